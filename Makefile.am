@@ -1,0 +1,36 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/include -I$(builddir)
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef $(WERROR)
+AM_CFLAGS = -std=gnu11 $(WARNINGS) $(TOOLS_CFLAGS) $(SANITIZE)
+LDADD = libtools.a $(TOOLS_LIBS)
+BUILT_SOURCES =
+CLEANFILES =
+nodist_libtools_a_SOURCES =
+EXTRA_DIST = \
+	LICENSE \
+	tests/e2e
+
+# Code that needs no library, and so serves both the preloaded library and the tools.
+freestanding_sources = \
+	format/cursor.h \
+	format/stream.h \
+	format/stream_write.c \
+	format/stream_write.h \
+	unwind/unwind.h \
+	unwind/x86_64.h
+
+noinst_LIBRARIES = libtools.a
+libtools_a_SOURCES = $(freestanding_sources) 
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = preprof.pc
+
+check_LIBRARIES = libtesting.a
+libtesting_a_SOURCES = \
+	tests/unit/support/main.c \
+	tests/unit/support/testing.h
+check_PROGRAMS = \
+	tests/unit/test_cursor
+TESTS = $(check_PROGRAMS)
+AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
+$(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
+$(check_PROGRAMS): libtesting.a

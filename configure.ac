@@ -1,0 +1,33 @@
+AC_INIT([preprof], [0.1.0])
+AC_CONFIG_SRCDIR([format/stream.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*-linux-gnu], [],
+	[AC_MSG_ERROR([preprof needs x86-64 Linux with glibc; this is $host])])
+
+AC_PROG_CC
+AM_PROG_AS
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([preprof needs glibc 2.35 or later])])
+
+PKG_CHECK_MODULES([TOOLS], [glib-2.0 >= 2.72 gio-unix-2.0 libdw libelf jansson libprotobuf-c zlib])
+AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"],
+	[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian: protobuf-c-compiler)])])
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: `make check' will fail])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_ARG_ENABLE([sanitizers],
+	[AS_HELP_STRING([--enable-sanitizers], [build the tools and unit tests with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+	[AC_SUBST([SANITIZE], ['-fsanitize=address,undefined -fno-sanitize-recover=all'])])
+
+AC_CONFIG_FILES([Makefile preprof.pc])
+AC_OUTPUT
