@@ -19,7 +19,8 @@ freestanding_sources = \
 	unwind/x86_64.h
 
 noinst_LIBRARIES = libtools.a
-libtools_a_SOURCES = $(freestanding_sources) 
+libtools_a_SOURCES = $(freestanding_sources) \
+	symbolize/symbolize.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc

@@ -1,0 +1,101 @@
+/*
+ * Addresses to functions, inlined frames and source lines.
+ *
+ * Nothing is read until it is asked for, and nothing here fails: a binary that is missing,
+ * changed or damaged yields frames named by address, and a status that says why.
+ *
+ * Ownership: the symbolizer owns every binary and string that it returns, until it is destroyed.
+ *            Strings hold whatever bytes the binary does: escape them before showing them.
+ * Context:   one thread at a time.
+ */
+#ifndef PP_SYMBOLIZE_SYMBOLIZE_H
+#define PP_SYMBOLIZE_SYMBOLIZE_H
+
+#include <glib.h>
+
+#include "format/cursor.h"
+
+struct pp_symbolizer;
+
+/* One ELF file, however many processes load it, wherever, and under whatever path. */
+struct pp_binary;
+
+/* Copied by pp_symbolizer_create. All zero is the default. */
+struct pp_symbolizer_options {
+	const char *const *symbol_folders; /* --symbols, searched to any depth; ends with NULL */
+	const char *sysroot;		   /* --sysroot: tried before / for every path */
+	bool lines;			   /* also find files and lines, which takes longer */
+	/* Called before a step that may be long, with words such as "downloading symbols of". */
+	void (*progress)(void *context, const char *action, const char *binary_name);
+	void *context;
+};
+
+struct pp_source_frame {
+	/* Never NULL: the demangled name alone, `foo@plt`, or `libfoo.so+0xSTART`. */
+	const char *function;
+	const char *file; /* where this frame is executing or calling; NULL if not known */
+	uint32_t line;	  /* 0 if not known */
+	bool inlined;	  /* into the frame before it */
+	bool named;	  /* false for `libfoo.so+0xSTART` */
+};
+
+enum pp_symbols_level {
+	PP_SYMBOLS_NO_FILE,    /* not found, not readable or not ELF */
+	PP_SYMBOLS_MISMATCH,   /* only a file with another build id was found; it is not used */
+	PP_SYMBOLS_EXPORTED,   /* stripped: names of exported functions only */
+	PP_SYMBOLS_FUNCTIONS,  /* every function's name, but no inlined frames or lines */
+	PP_SYMBOLS_DEBUG_INFO, /* everything */
+};
+
+struct pp_symbols_status {
+	enum pp_symbols_level level;
+	const char *problem; /* a phrase such as "is stripped"; NULL if nothing is missing */
+	const char *advice;  /* a phrase such as "install libc6-dbg"; NULL likewise */
+};
+
+enum pp_file_role { PP_FILE_BINARY, PP_FILE_DEBUG, PP_FILE_DWZ, PP_FILE_SPLIT_DWARF };
+
+struct pp_used_file {
+	enum pp_file_role role;
+	const char *path;
+	const char *build_id; /* in hex; empty if it has none */
+};
+
+/* `options` may be NULL. */
+struct pp_symbolizer *pp_symbolizer_create(const struct pp_symbolizer_options *options);
+void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer);
+typedef struct pp_symbolizer pp_symbolizer; /* for g_autoptr */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_symbolizer, pp_symbolizer_destroy)
+
+/*
+ * The binary of a MODULE record, given its three blobs, which are copied. Modules with one build
+ * id, or with none and one path, give the same pointer. Reads no file.
+ */
+struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_bytes path,
+				       struct pp_bytes build_id, struct pp_bytes image);
+
+/* As first recorded, its last component, and the build id in hex or "". These read no file. */
+const char *pp_binary_path(const struct pp_binary *binary);
+const char *pp_binary_name(const struct pp_binary *binary);
+const char *pp_binary_build_id(const struct pp_binary *binary);
+
+/*
+ * The frames at `svma`, which is an address inside an instruction minus the module's bias:
+ * the real function first, then what was inlined into it. Returns how many, at least 1.
+ *
+ * The array is valid until the next lookup. Its strings last, and are interned: within one
+ * symbolizer equal text means equal pointers. Costs a few binary searches; cache by address.
+ */
+size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
+			const struct pp_source_frame **frames_ret);
+
+/* What was found. Ask after the lookups, and only of binaries that had any. */
+struct pp_symbols_status pp_binary_status(struct pp_binary *binary);
+
+/*
+ * The files that the lookups so far have drawn on, as struct pp_used_file. Copies of them anywhere
+ * in a symbol folder, under the same last components, give the same frames on another machine.
+ */
+const GArray *pp_binary_files(struct pp_binary *binary);
+
+#endif
