@@ -20,6 +20,19 @@ freestanding_sources = \
 
 noinst_LIBRARIES = libtools.a
 libtools_a_SOURCES = $(freestanding_sources) \
+	analyze/health.h \
+	analyze/load.h \
+	analyze/profile.h \
+	analyze/recording.h \
+	analyze/sample.h \
+	analyze/stacks.h \
+	analyze/totals.h \
+	analyze/units.h \
+	output/exporter.h \
+	output/file.h \
+	output/json.h \
+	output/table.h \
+	output/text.h \
 	symbolize/symbolize.h
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -1,0 +1,32 @@
+/*
+ * What the commands that read recordings share: INPUT, the filters, progress and warnings.
+ *
+ *	g_auto(pp_load_options) options = { 0 };
+ *
+ *	if (!pp_reading_parse(&pp_command_NAME, entries, &options, &argc, &argv))
+ *		return PP_EXIT_USAGE;
+ *	g_autoptr(pp_profile) profile = pp_reading_load(argv + 1, &options, &error);
+ *
+ *	if (!profile)
+ *		return pp_fail(error);
+ */
+#ifndef PP_CLI_READING_H
+#define PP_CLI_READING_H
+
+#include "analyze/load.h"
+#include "cli/command.h"
+
+/* pp_command_parse, for the command's own `entries` and the shared options. */
+bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,
+		      struct pp_load_options *options, int *argc, char ***argv);
+
+/* Free the strings that parsing put there. */
+void pp_reading_clear(struct pp_load_options *options);
+typedef struct pp_load_options pp_load_options;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pp_load_options, pp_reading_clear)
+
+/* Load `inputs`, with progress on a terminal and the recording's warnings on stderr. */
+struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
+				   GError **error);
+
+#endif
