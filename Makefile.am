@@ -12,6 +12,9 @@ EXTRA_DIST = \
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
 	format/cursor.h \
+	format/nettrace_frame.c \
+	format/nettrace_frame.h \
+	format/runtime_events.h \
 	format/stream.h \
 	format/stream_write.c \
 	format/stream_write.h \
@@ -20,6 +23,8 @@ freestanding_sources = \
 
 noinst_LIBRARIES = libtools.a
 libtools_a_SOURCES = $(freestanding_sources) \
+	format/nettrace.c \
+	format/nettrace.h \
 	analyze/health.h \
 	analyze/load.h \
 	analyze/profile.h \
