@@ -94,7 +94,8 @@ struct pp_symbols_status pp_binary_status(struct pp_binary *binary);
 
 /*
  * The files that the lookups so far have drawn on, as struct pp_used_file. Copies of them anywhere
- * in a symbol folder, under the same last components, give the same frames on another machine.
+ * in a symbol folder, under the same last components, give the same frames on another machine;
+ * split DWARF must lie beside the binary. The array is valid until the next call.
  */
 const GArray *pp_binary_files(struct pp_binary *binary);
 

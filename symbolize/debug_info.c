@@ -1,0 +1,403 @@
+#include "symbolize/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <unistd.h>
+
+#include "symbolize/die_names.h"
+#include "symbolize/unpack.h"
+
+enum { MAX_NESTING = 512, NO_CALLER = -1 };
+
+struct inlined_call {
+	Dwarf_Die die;
+	int caller; /* an index among the function's calls, or NO_CALLER */
+};
+
+struct function {
+	Dwarf_Die die;
+	GArray *calls; /* NULL until indexed */
+	struct pp_ranges calls_by_svma;
+};
+
+struct unit {
+	Dwarf_Die die;	/* has the line table */
+	Dwarf_Die tree; /* has the functions: the same entry, unless the unit is split */
+	GArray *functions;
+	struct pp_ranges functions_by_svma;
+	bool searched_fully;
+};
+
+struct source {
+	Dwarf *dwarf;
+	struct pp_elf *unpacked;
+};
+
+struct pp_debug_info {
+	struct pp_elf *file;
+	struct source main, dwz;
+	GStringChunk *strings;
+	struct pp_die_names *names;
+	bool lines;
+	GHashTable *units;	 /* by the offset of their entry */
+	GArray *unit_offsets;	 /* filled only if .debug_aranges fails us, */
+	struct pp_ranges listed; /* as is this index into it */
+	GPtrArray *split_files;
+	const char *missing_split_file;
+};
+
+static bool source_open(struct source *source, const struct pp_elf *file, bool lines)
+{
+	if (pp_elf_is_packed(file)) {
+		source->unpacked = pp_elf_unpack(file, lines);
+		if (source->unpacked)
+			source->dwarf = dwarf_begin_elf(source->unpacked->elf, DWARF_C_READ, NULL);
+	} else if (!file->path) {
+		source->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	} else {
+		/* From a descriptor, libdw learns the folder in which to look for .dwo files. */
+		int fd = pp_open_regular_file(file->path);
+
+		if (fd < 0)
+			return false;
+		source->dwarf = dwarf_begin(fd, DWARF_C_READ);
+		elf_cntl(dwarf_getelf(source->dwarf), ELF_C_FDREAD);
+		close(fd);
+	}
+	return source->dwarf != NULL;
+}
+
+static void source_close(struct source *source)
+{
+	dwarf_end(source->dwarf);
+	pp_elf_close(source->unpacked);
+}
+
+static void function_clear(void *pointer)
+{
+	struct function *function = pointer;
+
+	g_clear_pointer(&function->calls, g_array_unref);
+	pp_ranges_clear(&function->calls_by_svma);
+}
+
+static void unit_destroy(void *pointer)
+{
+	struct unit *unit = pointer;
+
+	g_array_unref(unit->functions);
+	pp_ranges_clear(&unit->functions_by_svma);
+	g_free(unit);
+}
+
+struct pp_debug_info *pp_debug_info_open(struct pp_elf *file, GStringChunk *strings, bool lines)
+{
+	struct pp_debug_info *info = g_new0(struct pp_debug_info, 1);
+
+	info->file = file;
+	info->strings = strings;
+	info->lines = lines;
+	info->names = pp_die_names_create(strings);
+	info->units = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
+	info->split_files = g_ptr_array_new();
+	if (!source_open(&info->main, file, lines))
+		g_clear_pointer(&info, pp_debug_info_close);
+	return info;
+}
+
+void pp_debug_info_close(struct pp_debug_info *info)
+{
+	pp_die_names_destroy(info->names);
+	g_hash_table_unref(info->units);
+	g_clear_pointer(&info->unit_offsets, g_array_unref);
+	pp_ranges_clear(&info->listed);
+	g_ptr_array_unref(info->split_files);
+	source_close(&info->main);
+	source_close(&info->dwz);
+	g_free(info);
+}
+
+const char *pp_debug_info_wants_dwz(struct pp_debug_info *info, char **build_id_ret)
+{
+	const char *path;
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->main.dwarf, &path, &id);
+
+	if (size <= 0)
+		return NULL;
+	*build_id_ret = pp_build_id_text((struct pp_bytes){ id, size });
+	return path;
+}
+
+bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf *file)
+{
+	if (!source_open(&info->dwz, file, info->lines))
+		return false;
+	dwarf_setalt(info->main.dwarf, info->dwz.dwarf);
+	return true;
+}
+
+const GPtrArray *pp_debug_info_split_files(const struct pp_debug_info *info)
+{
+	return info->split_files;
+}
+
+const char *pp_debug_info_missing_split_file(const struct pp_debug_info *info)
+{
+	return info->missing_split_file;
+}
+
+/*
+ * Add the code of `die`, and tell whether it has any. What the linker discarded is left at or near
+ * address 0, from where it may reach over real code.
+ */
+static bool add_code(struct pp_debug_info *info, Dwarf_Die *die, struct pp_ranges *ranges,
+		     uint32_t value)
+{
+	Dwarf_Addr base, start, end;
+	bool any = false;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (pp_ranges_find(&info->file->code, start)) {
+			pp_ranges_add(ranges, start, end, value);
+			any = true;
+		}
+	}
+	return any;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* libdw opens the .dwo file itself, in one of two places, and would hang on a FIFO. */
+static void attach_split_file(struct pp_debug_info *info, struct unit *unit, const char *name)
+{
+	g_autofree char *beside = g_path_get_dirname(info->file->path ?: "/");
+	g_autofree char *folder = g_canonicalize_filename(beside, NULL);
+	g_autofree char *built_in = g_canonicalize_filename(
+		string_attribute(&unit->die, DW_AT_comp_dir) ?: ".", folder);
+	const char *folders[] = { built_in, folder }, *found = NULL;
+	bool safe = true;
+	Dwarf_Die tree;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+		g_autofree char *path = g_canonicalize_filename(name, folders[i]);
+
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			found = g_string_chunk_insert_const(info->strings, path);
+		else if (g_file_test(path, G_FILE_TEST_EXISTS))
+			safe = false;
+	}
+	if (found && safe &&
+	    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) == 0 &&
+	    tree.addr) {
+		unit->tree = tree;
+		g_ptr_array_add(info->split_files, (void *)found);
+	} else {
+		info->missing_split_file = name;
+	}
+}
+
+/* Nearly all functions are directly in the unit or in namespaces; only `fully` looks elsewhere. */
+static void index_functions(struct pp_debug_info *info, struct unit *unit, Dwarf_Die *scope,
+			    bool fully, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_NESTING || dwarf_child(scope, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram &&
+		    add_code(info, &die, &unit->functions_by_svma, unit->functions->len))
+			g_array_append_vals(unit->functions, &(struct function){ .die = die }, 1);
+		if (fully || tag == DW_TAG_namespace || tag == DW_TAG_module)
+			index_functions(info, unit, &die, fully, depth + 1);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct unit *unit_at_offset(struct pp_debug_info *info, Dwarf_Off offset)
+{
+	struct unit *unit = g_hash_table_lookup(info->units, GSIZE_TO_POINTER(offset));
+	Dwarf_Die die;
+
+	if (unit || !dwarf_offdie(info->main.dwarf, offset, &die))
+		return unit;
+	unit = g_new0(struct unit, 1);
+	unit->die = unit->tree = die;
+	unit->functions = g_array_new(FALSE, FALSE, sizeof(struct function));
+	g_array_set_clear_func(unit->functions, function_clear);
+	g_hash_table_insert(info->units, GSIZE_TO_POINTER(offset), unit);
+
+	const char *split_name = string_attribute(&die, DW_AT_dwo_name)
+					 ?: string_attribute(&die, DW_AT_GNU_dwo_name);
+
+	if (split_name)
+		attach_split_file(info, unit, split_name);
+	index_functions(info, unit, &unit->tree, false, 0);
+	return unit;
+}
+
+static void list_units(struct pp_debug_info *info)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	info->unit_offsets = g_array_new(FALSE, FALSE, sizeof(Dwarf_Off));
+	while (dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
+		Dwarf_Off offset = dwarf_dieoffset(&die);
+
+		if (die.addr && add_code(info, &die, &info->listed, info->unit_offsets->len))
+			g_array_append_val(info->unit_offsets, offset);
+	}
+}
+
+/* .debug_aranges is quick, but clang writes none, so it may cover only some of the units. */
+static struct unit *find_unit(struct pp_debug_info *info, uint64_t svma)
+{
+	Dwarf_Aranges *aranges;
+	Dwarf_Addr start;
+	Dwarf_Off offset;
+
+	if (!info->unit_offsets) {
+		if (dwarf_getaranges(info->main.dwarf, &aranges, NULL) == 0 &&
+		    !dwarf_getarangeinfo(dwarf_getarange_addr(aranges, svma), &start, NULL,
+					 &offset) &&
+		    pp_ranges_find(&info->file->code, start))
+			return unit_at_offset(info, offset);
+		list_units(info);
+	}
+
+	const struct pp_range *found = pp_ranges_find(&info->listed, svma);
+
+	if (!found)
+		return NULL;
+	return unit_at_offset(info, g_array_index(info->unit_offsets, Dwarf_Off, found->value));
+}
+
+static struct function *find_function(struct pp_debug_info *info, struct unit *unit, uint64_t svma)
+{
+	const struct pp_range *found = pp_ranges_find(&unit->functions_by_svma, svma);
+
+	if (!found && !unit->searched_fully) {
+		unit->searched_fully = true;
+		index_functions(info, unit, &unit->tree, true, 0);
+		found = pp_ranges_find(&unit->functions_by_svma, svma);
+	}
+	return found ? &g_array_index(unit->functions, struct function, found->value) : NULL;
+}
+
+static void index_calls(struct pp_debug_info *info, struct function *function, Dwarf_Die *scope,
+			int caller, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_NESTING || dwarf_child(scope, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die), index = (int)function->calls->len;
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			struct inlined_call call = { die, caller };
+
+			g_array_append_val(function->calls, call);
+			add_code(info, &die, &function->calls_by_svma, index);
+			index_calls(info, function, &die, index, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			index_calls(info, function, &die, caller, depth + 1);
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+/* A callee comes after its caller. Their ranges need not nest, when adjacent ones were merged. */
+static int innermost_call(struct pp_debug_info *info, struct function *function, uint64_t svma)
+{
+	int innermost = NO_CALLER;
+
+	if (!function->calls) {
+		function->calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call));
+		index_calls(info, function, &function->die, NO_CALLER, 0);
+	}
+	for (const struct pp_range *range = pp_ranges_find(&function->calls_by_svma, svma); range;
+	     range = pp_range_outer(range, svma))
+		innermost = MAX(innermost, (int)range->value);
+	return innermost;
+}
+
+static void set_place(struct pp_debug_info *info, struct unit *unit, const char *file,
+		      uint32_t line, struct pp_source_frame *frame)
+{
+	const char *folder = string_attribute(&unit->die, DW_AT_comp_dir);
+	g_autofree char *absolute = NULL;
+
+	if (!file)
+		return;
+	if (g_path_is_absolute(file))
+		absolute = g_canonicalize_filename(file, "/");
+	else if (folder && g_path_is_absolute(folder))
+		absolute = g_canonicalize_filename(file, folder);
+	frame->file = g_string_chunk_insert_const(info->strings, absolute ?: file);
+	frame->line = line;
+}
+
+static void place_at_address(struct pp_debug_info *info, struct unit *unit, uint64_t svma,
+			     struct pp_source_frame *frame)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, svma);
+	int line;
+
+	if (row && dwarf_lineno(row, &line) == 0)
+		set_place(info, unit, dwarf_linesrc(row, NULL, NULL), line, frame);
+}
+
+static void place_at_call(struct pp_debug_info *info, struct unit *unit, Dwarf_Die *call,
+			  struct pp_source_frame *frame)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
+	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
+		set_place(info, unit, dwarf_filesrc(files, file, NULL, NULL), line, frame);
+}
+
+void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames)
+{
+	struct unit *unit = find_unit(info, svma);
+
+	if (!unit)
+		return;
+
+	struct function *function = find_function(info, unit, svma);
+	struct pp_source_frame frame = { 0 };
+
+	if (info->lines)
+		place_at_address(info, unit, svma, &frame);
+	for (int i = function ? innermost_call(info, function, svma) : NO_CALLER; i != NO_CALLER;) {
+		struct inlined_call *call = &g_array_index(function->calls, struct inlined_call, i);
+
+		frame.function = pp_die_name(info->names, &call->die);
+		frame.inlined = frame.named = true;
+		if (frame.function)
+			g_array_insert_val(frames, 1, frame);
+		frame = (struct pp_source_frame){ 0 };
+		if (info->lines)
+			place_at_call(info, unit, &call->die, &frame);
+		i = call->caller;
+	}
+
+	struct pp_source_frame *outer = &g_array_index(frames, struct pp_source_frame, 0);
+
+	outer->file = frame.file;
+	outer->line = frame.line;
+	if (!outer->function && function)
+		outer->function = pp_die_name(info->names, &function->die);
+}

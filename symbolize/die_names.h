@@ -1,0 +1,17 @@
+/* The names of functions that are known only from DWARF, as inlined ones are. */
+#ifndef PP_SYMBOLIZE_DIE_NAMES_H
+#define PP_SYMBOLIZE_DIE_NAMES_H
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+
+struct pp_die_names;
+
+/* Names are interned in `strings`. */
+struct pp_die_names *pp_die_names_create(GStringChunk *strings);
+void pp_die_names_destroy(struct pp_die_names *names);
+
+/* The name, with its scopes, of a subprogram or an inlined call. NULL if it has none. */
+const char *pp_die_name(struct pp_die_names *names, Dwarf_Die *function);
+
+#endif

@@ -1,0 +1,142 @@
+#include "symbolize/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int pp_open_regular_file(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return -1;
+	if (!S_ISREG(status.st_mode) || status.st_size == 0) {
+		errno = ENOEXEC;
+		return -1;
+	}
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+char *pp_build_id_text(struct pp_bytes build_id)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < build_id.size; i++)
+		g_string_append_printf(text, "%02x", ((const uint8_t *)build_id.data)[i]);
+	return g_string_free(text, FALSE);
+}
+
+const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) != 0)
+		return "";
+	return elf_strptr(file->elf, names, header->sh_name) ?: "";
+}
+
+static void survey_sections(struct pp_elf *file)
+{
+	GElf_Shdr header;
+
+	file->has_code = !elf_nextscn(file->elf, NULL);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		if (header.sh_flags & SHF_EXECINSTR)
+			pp_ranges_add(&file->code, header.sh_addr, header.sh_addr + header.sh_size,
+				      elf_ndxscn(section));
+		if (header.sh_type == SHT_NOBITS)
+			continue;
+
+		const char *name = pp_elf_section_name(file, &header);
+
+		file->has_code |= (header.sh_flags & SHF_EXECINSTR) != 0;
+		file->has_symtab |= header.sh_type == SHT_SYMTAB;
+		file->has_dwarf |= !strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info");
+	}
+}
+
+static struct pp_elf *wrap(Elf *elf, const char *path, void *image)
+{
+	struct pp_elf *file = g_new0(struct pp_elf, 1);
+	const void *id = NULL;
+
+	file->elf = elf;
+	file->path = g_strdup(path);
+	file->image = image;
+	if (!elf || elf_kind(elf) != ELF_K_ELF || gelf_getclass(elf) != ELFCLASS64) {
+		pp_elf_close(file);
+		errno = ENOEXEC;
+		return NULL;
+	}
+
+	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+
+	file->build_id = pp_build_id_text((struct pp_bytes){ id, MAX(id_size, 0) });
+	survey_sections(file);
+	return file;
+}
+
+struct pp_elf *pp_elf_open(const char *path)
+{
+	int fd = pp_open_regular_file(path);
+
+	if (fd < 0)
+		return NULL;
+	elf_version(EV_CURRENT);
+
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	if (elf && elf_kind(elf) == ELF_K_ELF)
+		elf_cntl(elf, ELF_C_FDREAD);
+	close(fd);
+	return wrap(elf, path, NULL);
+}
+
+struct pp_elf *pp_elf_adopt(void *image, size_t size)
+{
+	elf_version(EV_CURRENT);
+	return wrap(elf_memory(image, size), NULL, image);
+}
+
+void pp_elf_close(struct pp_elf *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	pp_ranges_clear(&file->code);
+	g_free(file->image);
+	g_free(file->build_id);
+	g_free(file->path);
+	g_free(file);
+}
+
+struct pp_bytes pp_elf_bytes(const struct pp_elf *file)
+{
+	struct pp_bytes bytes = { 0 };
+
+	bytes.data = elf_rawfile(file->elf, &bytes.size);
+	return bytes;
+}
+
+struct pp_cursor pp_elf_at(const struct pp_elf *file, uint64_t svma)
+{
+	struct pp_bytes bytes = pp_elf_bytes(file);
+	struct pp_cursor whole = pp_cursor_over(bytes.data, bytes.size);
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t offset = svma - segment.p_vaddr;
+
+		if (segment.p_type != PT_LOAD || offset >= segment.p_filesz)
+			continue;
+		pp_cursor_take(&whole, segment.p_offset);
+		pp_cursor_take(&whole, offset);
+		return pp_cursor_split(&whole, segment.p_filesz - offset);
+	}
+	return pp_cursor_over(NULL, 0);
+}

@@ -1,0 +1,46 @@
+/* An open ELF file, and what is needed to tell whether it is the right one. */
+#ifndef PP_SYMBOLIZE_ELF_FILE_H
+#define PP_SYMBOLIZE_ELF_FILE_H
+
+#include <gelf.h>
+#include <glib.h>
+
+#include "format/cursor.h"
+#include "symbolize/ranges.h"
+
+struct pp_elf {
+	Elf *elf;
+	char *path;	       /* NULL for an image in memory */
+	char *build_id;	       /* in hex; empty if it has none */
+	struct pp_ranges code; /* executable sections; the value is the section's index */
+	bool has_code;	       /* false for a separate debug file */
+	bool has_symtab;
+	bool has_dwarf;
+	void *image;
+};
+
+/*
+ * A descriptor for reading `path`, or -1 and errno. Never blocks, and never opens a FIFO or a
+ * device: a recording may name any path. What is not a regular file gives ENOEXEC.
+ */
+int pp_open_regular_file(const char *path);
+
+/* NULL and errno on failure; ENOEXEC if it is not a 64-bit ELF file. No descriptor stays open. */
+struct pp_elf *pp_elf_open(const char *path);
+/* Likewise from `image`, which came from g_malloc and is now the result's, or freed. */
+struct pp_elf *pp_elf_adopt(void *image, size_t size);
+void pp_elf_close(struct pp_elf *file);
+
+/* The section's name, or "". */
+const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *header);
+
+/* The file's bytes from `svma` to the end of its segment. Empty if there are none. */
+struct pp_cursor pp_elf_at(const struct pp_elf *file, uint64_t svma);
+
+/* The whole file. */
+struct pp_bytes pp_elf_bytes(const struct pp_elf *file);
+
+/* A build id in hex. Release it with g_free. */
+char *pp_build_id_text(struct pp_bytes build_id);
+
+#endif

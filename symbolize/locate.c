@@ -1,0 +1,305 @@
+#include "symbolize/locate.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "symbolize/debuginfod.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+struct pp_locator {
+	char **roots; /* the sysroot, if any, and then "/" */
+	char **folders;
+	/* Lists of the paths of the ELF files in `folders`; NULL until needed. */
+	GHashTable *by_build_id, *by_name;
+	struct pp_debuginfod *debuginfod;
+	bool lacks_debuginfod;
+	void (*progress)(void *context, const char *action, const char *binary_name);
+	void *context;
+};
+
+struct search {
+	struct pp_locator *locator;
+	enum pp_file_role role;
+	const char *build_id;
+	const GElf_Word *crc; /* of the debug file, for a binary with no build id */
+	struct pp_misses *misses;
+	struct pp_elf *found;
+	bool done; /* nothing could be better than `found` */
+};
+
+struct pp_locator *pp_locator_create(const struct pp_symbolizer_options *options)
+{
+	struct pp_locator *locator = g_new0(struct pp_locator, 1);
+	const char *roots[] = { options->sysroot, "/", NULL };
+
+	locator->roots = g_strdupv((char **)roots + !options->sysroot);
+	locator->folders = g_strdupv((char **)options->symbol_folders);
+	locator->progress = options->progress;
+	locator->context = options->context;
+	return locator;
+}
+
+void pp_locator_destroy(struct pp_locator *locator)
+{
+	g_strfreev(locator->roots);
+	g_strfreev(locator->folders);
+	g_clear_pointer(&locator->by_build_id, g_hash_table_unref);
+	g_clear_pointer(&locator->by_name, g_hash_table_unref);
+	g_clear_pointer(&locator->debuginfod, pp_debuginfod_destroy);
+	g_free(locator);
+}
+
+bool pp_locator_lacks_debuginfod(const struct pp_locator *locator)
+{
+	return locator->lacks_debuginfod;
+}
+
+void pp_locator_announce(const struct pp_locator *locator, const char *action, const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	if (locator->progress)
+		locator->progress(locator->context, action, name);
+}
+
+static bool is_same_build(const struct search *search, const struct pp_elf *file)
+{
+	struct pp_bytes bytes = pp_elf_bytes(file);
+
+	if (*search->build_id && (*file->build_id || !search->crc))
+		return !strcmp(file->build_id, search->build_id);
+	return !search->crc || crc32_z(0, bytes.data, bytes.size) == *search->crc;
+}
+
+/* Consider the file at `path`. Returns errno if it cannot be opened. */
+static int try_file(struct search *search, const char *path)
+{
+	if (search->done)
+		return 0;
+
+	struct pp_elf *file = pp_elf_open(path);
+
+	if (!file)
+		return errno;
+	if (!is_same_build(search, file)) {
+		if (!search->misses->other_build)
+			search->misses->other_build = g_strdup(path);
+	} else {
+		search->done = search->role == PP_FILE_BINARY  ? file->has_code
+			       : search->role == PP_FILE_DEBUG ? file->has_dwarf
+							       : true;
+		if (search->done || (search->role == PP_FILE_DEBUG && file->has_symtab)) {
+			pp_elf_close(search->found);
+			search->found = g_steal_pointer(&file);
+		}
+	}
+	pp_elf_close(file);
+	return 0;
+}
+
+static int try_in_folder(struct search *search, const char *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+
+	return try_file(search, path);
+}
+
+static int try_in_roots(struct search *search, const char *path)
+{
+	int error = 0;
+
+	if (!g_path_is_absolute(path))
+		return try_file(search, path);
+	for (char **root = search->locator->roots; *root; root++)
+		error = try_in_folder(search, *root, path);
+	return error;
+}
+
+static void list_under(GHashTable *table, const char *key, const char *path)
+{
+	GPtrArray *paths = g_hash_table_lookup(table, key);
+
+	if (!paths) {
+		paths = g_ptr_array_new_with_free_func(g_free);
+		g_hash_table_insert(table, g_strdup(key), paths);
+	}
+	g_ptr_array_add(paths, g_strdup(path));
+}
+
+/* Every file is looked into, so that neither the layout nor the names in a folder matter. */
+static void index_folders(struct pp_locator *locator)
+{
+	GDestroyNotify release = (GDestroyNotify)g_ptr_array_unref;
+	FTS *walk = fts_open(locator->folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+
+	locator->by_build_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release);
+	locator->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release);
+	if (!walk)
+		return;
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_level == 0 && entry->fts_info == FTS_D)
+			pp_locator_announce(locator, "looking for symbols in", entry->fts_path);
+		if (entry->fts_info != FTS_F && entry->fts_info != FTS_SL)
+			continue;
+
+		struct pp_elf *file = pp_elf_open(entry->fts_path);
+
+		if (!file)
+			continue;
+		if (*file->build_id)
+			list_under(locator->by_build_id, file->build_id, entry->fts_path);
+		list_under(locator->by_name, entry->fts_name, entry->fts_path);
+		pp_elf_close(file);
+	}
+	fts_close(walk);
+}
+
+static void try_listed(struct search *search, GHashTable *table, const char *key)
+{
+	const GPtrArray *paths = g_hash_table_lookup(table, key);
+
+	for (guint i = 0; paths && i < paths->len; i++)
+		try_file(search, paths->pdata[i]);
+}
+
+static void try_symbol_folders(struct search *search, const char *path)
+{
+	struct pp_locator *locator = search->locator;
+	g_autofree char *name = g_path_get_basename(path);
+
+	if (search->done || !locator->folders || !*locator->folders)
+		return;
+	if (!locator->by_name)
+		index_folders(locator);
+	try_listed(search, locator->by_build_id, search->build_id);
+	try_listed(search, locator->by_name, name);
+}
+
+static void try_build_id_folder(struct search *search)
+{
+	const char *id = search->build_id;
+
+	if (strlen(id) <= 2)
+		return;
+
+	g_autofree char *path =
+		g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+
+	try_in_roots(search, path);
+}
+
+static void try_debuginfod(struct search *search, const char *path)
+{
+	struct pp_locator *locator = search->locator;
+
+	if (search->done || !*search->build_id || !pp_debuginfod_is_wanted())
+		return;
+	if (!locator->debuginfod && !locator->lacks_debuginfod)
+		locator->debuginfod = pp_debuginfod_create();
+	locator->lacks_debuginfod = !locator->debuginfod;
+	if (locator->lacks_debuginfod)
+		return;
+	pp_locator_announce(locator, "asking debuginfod for", path);
+
+	char *copy = pp_debuginfod_fetch(locator->debuginfod, search->build_id,
+					 search->role != PP_FILE_BINARY);
+
+	if (copy)
+		try_file(search, copy);
+	free(copy);
+}
+
+struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
+				const char *build_id, struct pp_misses *misses)
+{
+	struct search search = {
+		.locator = locator, .role = PP_FILE_BINARY, .build_id = build_id, .misses = misses
+	};
+
+	/* With no id to go by, what the user points to is likelier right than what is here now. */
+	if (!*build_id)
+		try_symbol_folders(&search, paths->pdata[0]);
+	for (guint i = 0; i < paths->len; i++) {
+		int error = try_in_roots(&search, paths->pdata[i]);
+
+		if (i == 0)
+			misses->error = error;
+	}
+	try_symbol_folders(&search, paths->pdata[0]);
+	try_debuginfod(&search, paths->pdata[0]);
+	return search.found;
+}
+
+/* The folder of the file itself, at the end of any symbolic links. */
+static char *real_folder(const char *path)
+{
+	char *real = realpath(path, NULL);
+	char *folder = g_path_get_dirname(real ?: path);
+
+	free(real);
+	return folder;
+}
+
+static void try_debug_link(struct search *search, const char *path, const struct pp_elf *binary,
+			   const char *link)
+{
+	g_autofree char *hidden = g_build_filename(".debug", link, NULL);
+	g_autofree char *recorded = g_path_get_dirname(path);
+	g_autofree char *real = real_folder(binary->path ?: path);
+	const char *beside[] = { real, recorded };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(beside); i++) {
+		g_autofree char *mirrored = g_build_filename(DEBUG_FOLDER, beside[i], link, NULL);
+
+		try_in_folder(search, beside[i], link);
+		try_in_folder(search, beside[i], hidden);
+		try_in_roots(search, mirrored);
+	}
+	try_symbol_folders(search, link);
+}
+
+struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path,
+				    const char *build_id, const struct pp_elf *binary,
+				    struct pp_misses *misses)
+{
+	struct search search = {
+		.locator = locator, .role = PP_FILE_DEBUG, .build_id = build_id, .misses = misses
+	};
+	GElf_Word crc;
+	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &crc) : NULL;
+
+	try_build_id_folder(&search);
+	if (*build_id)
+		try_symbol_folders(&search, path);
+	if (link) {
+		search.crc = &crc;
+		try_debug_link(&search, path, binary, link);
+	}
+	try_debuginfod(&search, path);
+	return search.found;
+}
+
+struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_elf *debug_file,
+				  const char *link, const char *build_id)
+{
+	struct pp_misses misses = { 0 };
+	struct search search = {
+		.locator = locator, .role = PP_FILE_DWZ, .build_id = build_id, .misses = &misses
+	};
+	g_autofree char *folder = real_folder(debug_file->path ?: "/");
+
+	if (g_path_is_absolute(link))
+		try_in_roots(&search, link);
+	else
+		try_in_folder(&search, folder, link);
+	try_build_id_folder(&search);
+	try_symbol_folders(&search, link);
+	try_debuginfod(&search, link);
+	g_free(misses.other_build);
+	return search.found;
+}

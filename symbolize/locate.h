@@ -1,0 +1,40 @@
+/* Finding a binary and its debug files, and refusing those of another build. */
+#ifndef PP_SYMBOLIZE_LOCATE_H
+#define PP_SYMBOLIZE_LOCATE_H
+
+#include "symbolize/elf_file.h"
+#include "symbolize/symbolize.h"
+
+struct pp_locator;
+
+/* What went wrong in a search. Start it zeroed, and release `other_build` with g_free. */
+struct pp_misses {
+	char *other_build; /* the path of a file with the right name and the wrong build id */
+	int error;	   /* why the binary could not be opened where it was recorded */
+};
+
+struct pp_locator *pp_locator_create(const struct pp_symbolizer_options *options);
+void pp_locator_destroy(struct pp_locator *locator);
+
+/* Each of these returns NULL or a file to release with pp_elf_close. Ids are in hex, or empty. */
+
+/* `paths` are all those under which the binary was recorded. */
+struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
+				const char *build_id, struct pp_misses *misses);
+
+/* A file with DWARF or, failing that, a symbol table. `binary` may be NULL. */
+struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path,
+				    const char *build_id, const struct pp_elf *binary,
+				    struct pp_misses *misses);
+
+/* The dwz file that `debug_file` calls `link`. */
+struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_elf *debug_file,
+				  const char *link, const char *build_id);
+
+/* Whether debuginfod was to be asked, but its client library is not installed. */
+bool pp_locator_lacks_debuginfod(const struct pp_locator *locator);
+
+/* Tell the caller of the symbolizer that `action` on the file at `path` begins. */
+void pp_locator_announce(const struct pp_locator *locator, const char *action, const char *path);
+
+#endif

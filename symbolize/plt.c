@@ -1,0 +1,163 @@
+/*
+ * A stub is named by what it does: it jumps through a slot, and a relocation says what fills the
+ * slot. The order of stubs and relocations differs between linkers, so that is never relied on.
+ */
+#include "symbolize/plt.h"
+
+#include <string.h>
+
+struct relocation {
+	const char *symbol;	/* NULL for an indirect function, */
+	uint64_t resolver_svma; /* which has this instead */
+};
+
+struct pp_plt {
+	struct pp_elf *file;
+	struct pp_symtab *symtab;
+	struct pp_ranges sections; /* the value is the size of a stub */
+	GArray *relocations;	   /* NULL until a stub is asked for */
+	struct pp_ranges by_slot;
+	struct pp_ranges by_number; /* the place in .rela.plt */
+};
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define BND_PREFIX "\xf2"
+#define MOVE_TO_R11 "\x41\xbb"
+#define JUMP_THROUGH_SLOT "\xff\x25"
+#define PUSH "\x68"
+
+static bool skip(struct pp_cursor *code, const char *opcode)
+{
+	size_t size = strlen(opcode);
+
+	if (code->left < size || memcmp(code->at, opcode, size) != 0)
+		return false;
+	pp_cursor_take(code, size);
+	return true;
+}
+
+/* sh_entsize is missing or wrong with several linkers. Only .plt.got may have short stubs. */
+static uint32_t stub_size(const struct pp_elf *file, const GElf_Shdr *header, const char *name)
+{
+	struct pp_cursor code = pp_elf_at(file, header->sh_addr);
+	bool may_be_short = !strcmp(name, ".plt.got") || header->sh_entsize == 8;
+
+	return may_be_short && !skip(&code, ENDBR64) ? 8 : 16;
+}
+
+struct pp_plt *pp_plt_create(struct pp_elf *file, struct pp_symtab *symtab)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt", NULL };
+	struct pp_plt *plt = g_new0(struct pp_plt, 1);
+	GElf_Shdr header;
+
+	plt->file = file;
+	plt->symtab = symtab;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? pp_elf_section_name(file, &header) : "";
+
+		if (g_strv_contains(names, name))
+			pp_ranges_add(&plt->sections, header.sh_addr,
+				      header.sh_addr + header.sh_size,
+				      stub_size(file, &header, name));
+	}
+	return plt;
+}
+
+void pp_plt_destroy(struct pp_plt *plt)
+{
+	g_clear_pointer(&plt->relocations, g_array_unref);
+	pp_ranges_clear(&plt->sections);
+	pp_ranges_clear(&plt->by_slot);
+	pp_ranges_clear(&plt->by_number);
+	g_free(plt);
+}
+
+static const char *symbol_name(Elf *elf, Elf_Scn *table, int index)
+{
+	GElf_Shdr header;
+	GElf_Sym entry;
+
+	if (!gelf_getshdr(table, &header) || !gelf_getsym(elf_getdata(table, NULL), index, &entry))
+		return NULL;
+	return elf_strptr(elf, header.sh_link, entry.st_name);
+}
+
+static void read_relocations(struct pp_plt *plt, Elf_Scn *section, const GElf_Shdr *header)
+{
+	Elf *elf = plt->file->elf;
+	Elf_Data *entries = elf_getdata(section, NULL);
+	Elf_Scn *symbols = elf_getscn(elf, header->sh_link);
+	bool numbered = !strcmp(pp_elf_section_name(plt->file, header), ".rela.plt");
+	GElf_Rela entry;
+
+	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
+		uint64_t type = GELF_R_TYPE(entry.r_info);
+		struct relocation relocation = { 0 };
+
+		if (type == R_X86_64_IRELATIVE)
+			relocation.resolver_svma = entry.r_addend;
+		else if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+			relocation.symbol = symbol_name(elf, symbols, GELF_R_SYM(entry.r_info));
+		else
+			continue;
+		pp_ranges_add(&plt->by_slot, entry.r_offset, entry.r_offset + 1,
+			      plt->relocations->len);
+		if (numbered)
+			pp_ranges_add(&plt->by_number, i, i + 1, plt->relocations->len);
+		g_array_append_val(plt->relocations, relocation);
+	}
+}
+
+static void index_relocations(struct pp_plt *plt)
+{
+	GElf_Shdr header;
+
+	plt->relocations = g_array_new(FALSE, FALSE, sizeof(struct relocation));
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC)
+			read_relocations(plt, section, &header);
+}
+
+static const struct pp_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma)
+{
+	struct pp_cursor code = pp_elf_at(plt->file, stub_svma);
+	size_t size_before = code.left;
+
+	skip(&code, ENDBR64);
+	/* With indirect branch tracking, the half of a stub that binds it lazily stands alone. */
+	if (skip(&code, PUSH))
+		return pp_ranges_find(&plt->by_number, pp_cursor_u32(&code));
+	if (skip(&code, MOVE_TO_R11))
+		pp_cursor_u32(&code);
+	skip(&code, BND_PREFIX);
+	if (!skip(&code, JUMP_THROUGH_SLOT))
+		return NULL;
+
+	int32_t distance = (int32_t)pp_cursor_u32(&code);
+
+	return pp_ranges_find(&plt->by_slot, stub_svma + (size_before - code.left) + distance);
+}
+
+const char *pp_plt_target(struct pp_plt *plt, uint64_t svma)
+{
+	const struct pp_range *section = pp_ranges_find(&plt->sections, svma);
+
+	if (!section)
+		return NULL;
+	if (!plt->relocations)
+		index_relocations(plt);
+
+	const struct pp_range *found =
+		decode_stub(plt, svma - (svma - section->start) % section->value);
+
+	if (!found)
+		return NULL;
+
+	const struct relocation *relocation =
+		&g_array_index(plt->relocations, struct relocation, found->value);
+
+	return relocation->symbol ?: pp_symtab_function(plt->symtab, relocation->resolver_svma);
+}

@@ -1,0 +1,16 @@
+/* The stubs through which x86-64 code calls other objects, as each of the linkers writes them. */
+#ifndef PP_SYMBOLIZE_PLT_H
+#define PP_SYMBOLIZE_PLT_H
+
+#include "symbolize/symtab.h"
+
+struct pp_plt;
+
+/* Both arguments must outlive the result. */
+struct pp_plt *pp_plt_create(struct pp_elf *file, struct pp_symtab *symtab);
+void pp_plt_destroy(struct pp_plt *plt);
+
+/* The symbol that the stub at `svma` leads to, or NULL if there is no stub. */
+const char *pp_plt_target(struct pp_plt *plt, uint64_t svma);
+
+#endif

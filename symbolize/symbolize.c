@@ -1,0 +1,253 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "symbolize/binary.h"
+#include "symbolize/extents.h"
+#include "symbolize/names.h"
+
+static void binary_destroy(void *pointer)
+{
+	struct pp_binary *binary = pointer;
+
+	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
+	g_clear_pointer(&binary->plt, pp_plt_destroy);
+	g_clear_pointer(&binary->symtab, pp_symtab_destroy);
+	pp_elf_close(binary->file);
+	pp_elf_close(binary->debug_file);
+	pp_elf_close(binary->dwz_file);
+	g_free(binary->misses.other_build);
+	g_free(binary->debug_misses.other_build);
+	g_array_unref(binary->used_files);
+	g_ptr_array_unref(binary->paths);
+	g_free(binary);
+}
+
+struct pp_symbolizer *pp_symbolizer_create(const struct pp_symbolizer_options *options)
+{
+	static const struct pp_symbolizer_options defaults;
+	struct pp_symbolizer *symbolizer = g_new0(struct pp_symbolizer, 1);
+
+	if (!options)
+		options = &defaults;
+	symbolizer->locator = pp_locator_create(options);
+	symbolizer->binaries = g_hash_table_new_full(NULL, NULL, NULL, binary_destroy);
+	symbolizer->names = g_hash_table_new(NULL, NULL);
+	symbolizer->strings = g_string_chunk_new(64 << 10);
+	symbolizer->frames = g_array_new(FALSE, FALSE, sizeof(struct pp_source_frame));
+	symbolizer->lines = options->lines;
+	return symbolizer;
+}
+
+void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	g_hash_table_unref(symbolizer->binaries);
+	g_hash_table_unref(symbolizer->names);
+	g_array_unref(symbolizer->frames);
+	g_string_chunk_free(symbolizer->strings);
+	pp_locator_destroy(symbolizer->locator);
+	g_free(symbolizer);
+}
+
+const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	return g_string_chunk_insert_const(symbolizer->strings, text);
+}
+
+static const char *intern_path(struct pp_symbolizer *symbolizer, struct pp_bytes path)
+{
+	static const char deleted[] = " (deleted)"; /* as /proc marks a file that was replaced */
+	g_autofree char *text = g_strndup(path.size ? path.data : "", path.size);
+
+	if (g_str_has_suffix(text, deleted))
+		text[strlen(text) - strlen(deleted)] = '\0';
+	return g_string_chunk_insert_const(symbolizer->strings, *text ? text : "[unknown]");
+}
+
+struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_bytes path,
+				       struct pp_bytes build_id, struct pp_bytes image)
+{
+	const char *path_text = intern_path(symbolizer, path);
+	g_autofree char *id = pp_build_id_text(build_id);
+	const char *key = *id ? pp_symbolizer_intern(symbolizer, "id %s", id)
+			      : pp_symbolizer_intern(symbolizer, "path %s", path_text);
+	struct pp_binary *binary = g_hash_table_lookup(symbolizer->binaries, key);
+
+	if (!binary) {
+		g_autofree char *name = g_path_get_basename(path_text);
+
+		binary = g_new0(struct pp_binary, 1);
+		binary->symbolizer = symbolizer;
+		binary->paths = g_ptr_array_new();
+		binary->name = g_string_chunk_insert_const(symbolizer->strings, name);
+		binary->build_id = g_string_chunk_insert_const(symbolizer->strings, id);
+		binary->used_files = g_array_new(FALSE, FALSE, sizeof(struct pp_used_file));
+		g_hash_table_insert(symbolizer->binaries, (void *)key, binary);
+	}
+	if (!g_ptr_array_find(binary->paths, path_text, NULL))
+		g_ptr_array_add(binary->paths, (void *)path_text);
+	if (image.size && !binary->file && !binary->symtab) {
+		binary->is_image = true;
+		binary->file = pp_elf_adopt(g_memdup2(image.data, image.size), image.size);
+	}
+	return binary;
+}
+
+const char *pp_binary_path(const struct pp_binary *binary)
+{
+	return binary->paths->pdata[0];
+}
+
+const char *pp_binary_name(const struct pp_binary *binary)
+{
+	return binary->name;
+}
+
+const char *pp_binary_build_id(const struct pp_binary *binary)
+{
+	return binary->build_id;
+}
+
+/* Without its dwz file the DWARF is not used: libdw would take one of any build in its place. */
+static void load_debug_info(struct pp_binary *binary, struct pp_elf *file)
+{
+	struct pp_symbolizer *symbolizer = binary->symbolizer;
+	g_autofree char *dwz_id = NULL;
+
+	binary->debug_info = pp_debug_info_open(file, symbolizer->strings, symbolizer->lines);
+	binary->has_damaged_dwarf = !binary->debug_info;
+	if (!binary->debug_info)
+		return;
+
+	const char *link = pp_debug_info_wants_dwz(binary->debug_info, &dwz_id);
+
+	if (!link)
+		return;
+	binary->dwz_file = pp_locate_dwz_file(symbolizer->locator, file, link, dwz_id);
+	if (binary->dwz_file && pp_debug_info_set_dwz(binary->debug_info, binary->dwz_file))
+		return;
+	binary->missing_dwz_file = g_string_chunk_insert_const(symbolizer->strings, link);
+	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
+}
+
+void pp_binary_load(struct pp_binary *binary)
+{
+	if (binary->symtab)
+		return;
+
+	struct pp_locator *locator = binary->symbolizer->locator;
+	const char *path = pp_binary_path(binary), *id = binary->build_id;
+
+	binary->symtab = pp_symtab_create();
+	if (!binary->is_image)
+		binary->file = pp_locate_binary(locator, binary->paths, id, &binary->misses);
+	if (!binary->file || !binary->file->has_dwarf)
+		binary->debug_file = pp_locate_debug_file(
+			locator, path, binary->file ? binary->file->build_id : id, binary->file,
+			&binary->debug_misses);
+
+	pp_locator_announce(locator, "reading symbols of", path);
+	if (binary->file) {
+		pp_symtab_add(binary->symtab, binary->file);
+		binary->plt = pp_plt_create(binary->file, binary->symtab);
+	}
+	if (binary->debug_file)
+		pp_symtab_add(binary->symtab, binary->debug_file);
+
+	struct pp_elf *richest = binary->debug_file ?: binary->file;
+
+	if (richest && richest->has_dwarf)
+		load_debug_info(binary, richest);
+}
+
+static const char *name_of_symbol(struct pp_symbolizer *symbolizer, const char *symbol)
+{
+	if (!symbol)
+		return NULL;
+
+	const char *name = g_hash_table_lookup(symbolizer->names, symbol);
+
+	if (!name) {
+		g_autofree char *text = pp_name_of_symbol(symbol);
+
+		name = g_string_chunk_insert_const(symbolizer->strings, text);
+		g_hash_table_insert(symbolizer->names, (void *)symbol, (void *)name);
+	}
+	return name;
+}
+
+/* For code that neither a sized symbol nor DWARF covers. */
+static void name_by_position(struct pp_binary *binary, uint64_t svma, struct pp_source_frame *frame)
+{
+	uint64_t start_svma = svma;
+	bool has_start = binary->file && pp_function_start(binary->file, svma, &start_svma);
+	const char *label = pp_symtab_label(binary->symtab, svma, has_start ? &start_svma : NULL);
+
+	frame->named = label != NULL;
+	frame->function = name_of_symbol(binary->symbolizer, label)
+				  ?: pp_symbolizer_intern(binary->symbolizer, "%s+0x%" PRIx64,
+							  binary->name, start_svma);
+}
+
+size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
+			const struct pp_source_frame **frames_ret)
+{
+	struct pp_symbolizer *symbolizer = binary->symbolizer;
+	struct pp_source_frame frame = { .named = true };
+	GArray *frames = g_array_set_size(symbolizer->frames, 0);
+
+	pp_binary_load(binary);
+
+	const char *stub_target = binary->plt ? pp_plt_target(binary->plt, svma) : NULL;
+
+	if (stub_target)
+		frame.function = pp_symbolizer_intern(symbolizer, "%s@plt",
+						      name_of_symbol(symbolizer, stub_target));
+	else
+		frame.function =
+			name_of_symbol(symbolizer, pp_symtab_function(binary->symtab, svma));
+	g_array_append_val(frames, frame);
+	if (binary->debug_info && !stub_target)
+		pp_debug_info_lookup(binary->debug_info, svma, frames);
+
+	struct pp_source_frame *outer = &g_array_index(frames, struct pp_source_frame, 0);
+
+	if (!outer->function)
+		name_by_position(binary, svma, outer);
+	*frames_ret = outer;
+	return frames->len;
+}
+
+static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf *file)
+{
+	if (file && file->path)
+		g_array_append_vals(files,
+				    &(struct pp_used_file){ role, file->path, file->build_id }, 1);
+}
+
+const GArray *pp_binary_files(struct pp_binary *binary)
+{
+	GArray *files = g_array_set_size(binary->used_files, 0);
+
+	pp_binary_load(binary);
+	add_used_file(files, PP_FILE_BINARY, binary->file);
+	add_used_file(files, PP_FILE_DEBUG, binary->debug_file);
+	add_used_file(files, PP_FILE_DWZ, binary->dwz_file);
+	if (!binary->debug_info)
+		return files;
+
+	const GPtrArray *split = pp_debug_info_split_files(binary->debug_info);
+
+	for (guint i = 0; i < split->len; i++) {
+		struct pp_used_file file = { PP_FILE_SPLIT_DWARF, split->pdata[i], "" };
+
+		g_array_append_val(files, file);
+	}
+	return files;
+}

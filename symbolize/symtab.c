@@ -1,0 +1,162 @@
+#include "symbolize/symtab.h"
+
+#include <string.h>
+
+/* The bit of a .gnu.version entry that marks a symbol kept only for old programs. */
+enum { VERSION_HIDDEN = 0x8000 };
+
+struct symbol {
+	const char *name;
+	const char *best_alias; /* once it has been chosen */
+	uint8_t binding;
+	bool dynamic;
+	bool obsolete;
+};
+
+struct pp_symtab {
+	GArray *symbols;
+	struct pp_ranges functions;
+	struct pp_ranges labels; /* each reaches to the end of its section */
+};
+
+struct pp_symtab *pp_symtab_create(void)
+{
+	struct pp_symtab *symtab = g_new0(struct pp_symtab, 1);
+
+	symtab->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	return symtab;
+}
+
+void pp_symtab_destroy(struct pp_symtab *symtab)
+{
+	g_array_unref(symtab->symbols);
+	pp_ranges_clear(&symtab->functions);
+	pp_ranges_clear(&symtab->labels);
+	g_free(symtab);
+}
+
+static Elf_Data *find_versions(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_versym)
+			return elf_getdata(section, NULL);
+	return NULL;
+}
+
+static bool may_be_code(const GElf_Sym *entry)
+{
+	int type = GELF_ST_TYPE(entry->st_info);
+
+	return entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+static void add_table(struct pp_symtab *symtab, struct pp_elf *file, Elf_Scn *section,
+		      const GElf_Shdr *header)
+{
+	bool dynamic = header->sh_type == SHT_DYNSYM;
+	Elf_Data *entries = elf_getdata(section, NULL);
+	Elf_Data *versions = dynamic ? find_versions(file->elf) : NULL;
+	GElf_Sym entry;
+
+	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
+		if (!may_be_code(&entry))
+			continue;
+
+		const struct pp_range *code = pp_ranges_find(&file->code, entry.st_value);
+		GElf_Versym version = 0;
+		struct symbol symbol = {
+			.name = elf_strptr(file->elf, header->sh_link, entry.st_name),
+			.binding = GELF_ST_BIND(entry.st_info),
+			.dynamic = dynamic,
+			.obsolete =
+				gelf_getversym(versions, i, &version) && version & VERSION_HIDDEN,
+		};
+
+		if (!code || !symbol.name || !*symbol.name)
+			continue;
+		if (entry.st_size)
+			pp_ranges_add(&symtab->functions, entry.st_value,
+				      entry.st_value + entry.st_size, symtab->symbols->len);
+		else
+			pp_ranges_add(&symtab->labels, entry.st_value, code->end,
+				      symtab->symbols->len);
+		g_array_append_val(symtab->symbols, symbol);
+	}
+}
+
+void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+			add_table(symtab, file, section, &header);
+}
+
+/* Whether a programmer is likelier to have written `a` than `b`. */
+static bool is_more_public(const struct symbol *a, const struct symbol *b)
+{
+	size_t scores[2][5];
+
+	for (int i = 0; i < 2; i++) {
+		const struct symbol *symbol = i ? b : a;
+
+		scores[i][0] = !symbol->dynamic || symbol->obsolete; /* free, not cfree */
+		scores[i][1] = strspn(symbol->name, "_");	     /* poll, not __poll */
+		scores[i][2] = symbol->binding == STB_LOCAL;
+		scores[i][3] = symbol->binding == STB_WEAK; /* strchr, not index */
+		scores[i][4] = strlen(symbol->name);	    /* open, not open64 */
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(scores[0]); i++)
+		if (scores[0][i] != scores[1][i])
+			return scores[0][i] < scores[1][i];
+	return strcmp(a->name, b->name) < 0;
+}
+
+static struct symbol *symbol_of(const struct pp_symtab *symtab, const struct pp_range *range)
+{
+	return &g_array_index(symtab->symbols, struct symbol, range->value);
+}
+
+static const char *best_alias(const struct pp_symtab *symtab, const struct pp_range *range)
+{
+	struct symbol *found = symbol_of(symtab, range);
+	const struct symbol *best = found;
+
+	if (found->best_alias)
+		return found->best_alias;
+	for (const struct pp_range *alias = range;
+	     (alias = pp_range_outer(alias, range->start)) && alias->start == range->start;)
+		if (is_more_public(symbol_of(symtab, alias), best))
+			best = symbol_of(symtab, alias);
+	return found->best_alias = best->name;
+}
+
+const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma)
+{
+	const struct pp_range *range = pp_ranges_find(&symtab->functions, svma);
+
+	return range ? best_alias(symtab, range) : NULL;
+}
+
+const char *pp_symtab_label(struct pp_symtab *symtab, uint64_t svma, const uint64_t *start_svma)
+{
+	const struct pp_range *label = pp_ranges_find(&symtab->labels, svma);
+	const struct pp_range *function = pp_ranges_before(&symtab->functions, svma);
+
+	if (!label || (function && function->start >= label->start))
+		return NULL;
+	if (start_svma)
+		return label->start >= *start_svma ? best_alias(symtab, label) : NULL;
+	/* Any number of nameless functions may follow an exported label, so it needs a full table.
+	 */
+	for (const struct pp_range *alias = label; alias && alias->start == label->start;
+	     alias = pp_range_outer(alias, svma))
+		if (!symbol_of(symtab, alias)->dynamic)
+			return best_alias(symtab, label);
+	return NULL;
+}

@@ -1,0 +1,146 @@
+#include "symbolize/unpack.h"
+
+#include <libdeflate.h>
+#include <string.h>
+#include <zstd.h>
+
+enum { COMPRESS_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which glibc has had only since 2.37 */
+static const uint64_t max_section_size = UINT64_C(1) << 36;
+
+struct section {
+	Elf64_Shdr header; /* as in the new image */
+	struct pp_bytes stored;
+	uint32_t compression; /* 0 for none */
+};
+
+bool pp_elf_is_packed(const struct pp_elf *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+			return true;
+	return false;
+}
+
+static bool is_wanted(const char *name, bool lines)
+{
+	static const char *const always[] = {
+		".debug_info",	   ".debug_abbrev",   ".debug_aranges",	   ".debug_addr",
+		".debug_ranges",   ".debug_rnglists", ".debug_str",	   ".debug_str_offsets",
+		".debug_line_str", ".debug_types",    ".gnu_debugaltlink", NULL
+	};
+
+	return g_strv_contains(always, name) || (lines && !strcmp(name, ".debug_line"));
+}
+
+static bool describe(const struct pp_elf *file, const GElf_Shdr *header, struct section *section)
+{
+	struct pp_bytes bytes = pp_elf_bytes(file);
+	struct pp_cursor whole = pp_cursor_over(bytes.data, bytes.size);
+
+	pp_cursor_take(&whole, header->sh_offset);
+
+	struct pp_cursor stored = pp_cursor_split(&whole, header->sh_size);
+
+	*section = (struct section){ .header = { .sh_name = header->sh_name,
+						 .sh_type = header->sh_type,
+						 .sh_size = header->sh_size } };
+	if (header->sh_flags & SHF_COMPRESSED) {
+		section->compression = pp_cursor_u32(&stored);
+		pp_cursor_u32(&stored); /* reserved */
+		section->header.sh_size = pp_cursor_u64(&stored);
+		pp_cursor_u64(&stored); /* alignment */
+	}
+	section->stored = pp_cursor_take(&stored, stored.left);
+	return !stored.failed && section->header.sh_size <= max_section_size;
+}
+
+/* The null section, the table of names, and then the wanted ones. */
+static bool choose_sections(const struct pp_elf *file, bool lines, GArray *sections)
+{
+	struct section chosen;
+	GElf_Shdr header;
+	size_t names;
+
+	g_array_set_size(sections, 1);
+	if (elf_getshdrstrndx(file->elf, &names) != 0 ||
+	    !gelf_getshdr(elf_getscn(file->elf, names), &header) ||
+	    !describe(file, &header, &chosen))
+		return false;
+	g_array_append_val(sections, chosen);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+		    !is_wanted(pp_elf_section_name(file, &header), lines))
+			continue;
+		if (!describe(file, &header, &chosen) || sections->len == SHN_LORESERVE - 1)
+			return false;
+		g_array_append_val(sections, chosen);
+	}
+	return true;
+}
+
+static bool inflate_zlib(struct pp_bytes stored, void *out, size_t size)
+{
+	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+	bool done = state && libdeflate_zlib_decompress(state, stored.data, stored.size, out, size,
+							NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(state);
+	return done;
+}
+
+static bool expand(const struct section *section, void *out)
+{
+	size_t size = section->header.sh_size;
+
+	if (size == 0)
+		return true;
+	if (section->compression == ELFCOMPRESS_ZLIB)
+		return inflate_zlib(section->stored, out, size);
+	if (section->compression == COMPRESS_ZSTD)
+		return ZSTD_decompress(out, size, section->stored.data, section->stored.size) ==
+		       size;
+	if (section->compression != 0 || section->stored.size != size)
+		return false;
+	memcpy(out, section->stored.data, size);
+	return true;
+}
+
+struct pp_elf *pp_elf_unpack(const struct pp_elf *file, bool lines)
+{
+	g_autoptr(GArray) sections = g_array_new(FALSE, TRUE, sizeof(struct section));
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(file->elf, &header) || !choose_sections(file, lines, sections))
+		return NULL;
+	header.e_phoff = 0;
+	header.e_phnum = 0;
+	header.e_shoff = sizeof(header);
+	header.e_shnum = sections->len;
+	header.e_shstrndx = 1;
+
+	size_t size = sizeof(header) + sections->len * sizeof(Elf64_Shdr);
+
+	for (guint i = 1; i < sections->len; i++) {
+		Elf64_Shdr *placed = &g_array_index(sections, struct section, i).header;
+
+		placed->sh_offset = size;
+		size += placed->sh_size;
+	}
+
+	g_autofree uint8_t *image = g_try_malloc(size);
+
+	if (!image)
+		return NULL;
+	memcpy(image, &header, sizeof(header));
+	for (guint i = 0; i < sections->len; i++) {
+		const struct section *section = &g_array_index(sections, struct section, i);
+
+		memcpy(image + sizeof(header) + i * sizeof(Elf64_Shdr), &section->header,
+		       sizeof(Elf64_Shdr));
+		if (!expand(section, image + section->header.sh_offset))
+			return NULL;
+	}
+	return pp_elf_adopt(g_steal_pointer(&image), size);
+}
