@@ -38,7 +38,32 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	output/json.h \
 	output/table.h \
 	output/text.h \
-	symbolize/symbolize.h
+	symbolize/binary.h \
+	symbolize/debug_info.c \
+	symbolize/debug_info.h \
+	symbolize/debuginfod.c \
+	symbolize/debuginfod.h \
+	symbolize/die_names.c \
+	symbolize/die_names.h \
+	symbolize/elf_file.c \
+	symbolize/elf_file.h \
+	symbolize/extents.c \
+	symbolize/extents.h \
+	symbolize/locate.c \
+	symbolize/locate.h \
+	symbolize/names.c \
+	symbolize/names.h \
+	symbolize/plt.c \
+	symbolize/plt.h \
+	symbolize/ranges.c \
+	symbolize/ranges.h \
+	symbolize/status.c \
+	symbolize/symbolize.c \
+	symbolize/symbolize.h \
+	symbolize/symtab.c \
+	symbolize/symtab.h \
+	symbolize/unpack.c \
+	symbolize/unpack.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
@@ -53,3 +78,5 @@ TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
+
+include symbolize/symbolize.mk
