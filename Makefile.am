@@ -7,7 +7,10 @@ CLEANFILES =
 nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
 	LICENSE \
-	tests/e2e
+	docs \
+	tests/e2e \
+	tests/fuzz \
+	tests/programs
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
@@ -70,10 +73,15 @@ pkgconfig_DATA = preprof.pc
 
 check_LIBRARIES = libtesting.a
 libtesting_a_SOURCES = \
+	tests/unit/support/built.c \
+	tests/unit/support/built.h \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h
 check_PROGRAMS = \
-	tests/unit/test_cursor
+	tests/unit/test_cursor \
+	tests/unit/test_symbol_files \
+	tests/unit/test_symbol_names \
+	tests/unit/test_symbolize
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)

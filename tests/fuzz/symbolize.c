@@ -1,0 +1,19 @@
+/* The input is an ELF image, as a recording holds one for the vDSO. Seed it with small programs. */
+#include "symbolize/symbolize.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autoptr(pp_symbolizer) symbolizer =
+		pp_symbolizer_create(&(struct pp_symbolizer_options){ .lines = true });
+	struct pp_binary *binary =
+		pp_symbolizer_binary(symbolizer, (struct pp_bytes){ "[image]", 7 },
+				     (struct pp_bytes){ 0 }, (struct pp_bytes){ data, size });
+	const struct pp_source_frame *frames;
+
+	for (uint64_t svma = 0; svma < 0x2000; svma += 13)
+		pp_binary_lookup(binary, svma, &frames);
+	pp_binary_status(binary);
+	return 0;
+}

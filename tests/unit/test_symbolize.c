@@ -1,0 +1,245 @@
+/* Names and lines, from what each compiler and linker writes. */
+#include "tests/unit/support/built.h"
+#include "tests/unit/support/testing.h"
+
+#define MARKS " $F \"$S/marks.c\" "
+#define SPLIT_OFF                                                                                  \
+	"; objcopy --only-keep-debug program program.debug; strip program;"                        \
+	"objcopy --add-gnu-debuglink=program.debug program"
+
+struct recipe {
+	const char *needs, *commands;
+};
+
+static const struct pp_symbolizer_options with_lines = { .lines = true };
+
+static const struct recipe c_builds[] = {
+	{ "gcc", "gcc" MARKS "-gdwarf-5" },
+	{ "gcc", "gcc" MARKS "-gdwarf-4 -no-pie" },
+	{ "gcc", "gcc" MARKS "-gz=zlib" },
+	{ "gcc", "gcc" MARKS "-gz=zlib-gnu" },
+	{ "gcc", "gcc" MARKS "; objcopy --compress-debug-sections=zstd program" },
+	{ "gcc", "gcc" MARKS "-flto" },
+	{ "gcc", "gcc" MARKS "-gsplit-dwarf -gdwarf-5" },
+	{ "gcc", "gcc" MARKS "-gsplit-dwarf -gdwarf-4" },
+	{ "gcc", "gcc" MARKS SPLIT_OFF },
+	{ "gcc", "gcc" MARKS "-Wl,--build-id=none" SPLIT_OFF "; mkdir .debug; mv *.debug .debug" },
+	{ "dwz", "gcc" MARKS "; cp program twin; dwz -m shared program twin" },
+	{ "dwz", "gcc" MARKS "; cp program twin; dwz -m shared -M \"$PWD/shared\" program twin;"
+		 "objcopy --compress-debug-sections shared" SPLIT_OFF
+		 "; objcopy --compress-debug-sections program.debug" },
+	{ "ld.gold", "gcc" MARKS "-fuse-ld=gold -ffunction-sections -Wl,--gc-sections" },
+	{ "ld.lld", "gcc" MARKS "-fuse-ld=lld" },
+	{ "mold", "gcc" MARKS "-fuse-ld=mold -no-pie" },
+	{ "clang", "clang" MARKS "-gdwarf-5" },
+	{ "clang", "clang" MARKS "-gdwarf-4 -gsplit-dwarf" },
+	{ "clang", "clang" MARKS "-flto=thin -fuse-ld=lld" },
+	/* Only one of the two units is in .debug_aranges. */
+	{ "clang", "echo 'int f(void) { return 1; }' | gcc -g -xc -c -o f.o -; clang" MARKS "f.o" },
+};
+
+START_TEST(frames_and_lines_are_right_however_it_was_built)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(&with_lines);
+	const struct pp_source_frame *frames;
+	uint32_t line, call_line;
+
+	pp_built_run(c_builds[_i].commands);
+
+	const char *marks = pp_built_run("./program");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+	uint64_t svma = pp_built_mark(marks, "inlined", &line);
+
+	ck_assert_str_eq(pp_built_frames(binary, svma), "holder;middle;inner");
+	pp_binary_lookup(binary, svma, &frames);
+	pp_built_mark(marks, "call", &call_line);
+	ck_assert_uint_eq(frames[2].line, line);
+	ck_assert_uint_eq(frames[1].line, call_line);
+	for (int i = 0; i < 3; i++)
+		ck_assert(g_str_has_suffix(frames[i].file, "/tests/programs/symbols/marks.c"));
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "plain", NULL)), "holder");
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "cold", NULL)), "two_parts");
+	ck_assert_int_eq(pp_binary_status(binary).level, PP_SYMBOLS_DEBUG_INFO);
+	ck_assert_ptr_null(pp_binary_status(binary).problem);
+}
+END_TEST
+
+static const struct recipe cxx_builds[] = {
+	{ "g++", "g++ $F \"$S/marks.cc\"" },
+	{ "g++", "g++ $F \"$S/marks.cc\" -flto -gdwarf-4" },
+	{ "clang++", "clang++ $F \"$S/marks.cc\"" },
+};
+
+START_TEST(cxx_names_have_scopes_and_no_parameters)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+
+	pp_built_run(cxx_builds[_i].commands);
+
+	const char *marks = pp_built_run("./program");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+	const char *lambda = pp_built_frames(binary, pp_built_mark(marks, "lambda", NULL));
+
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "method", NULL)),
+			 "shop::Cart<int>::total;shop::Cart<int>::add");
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "internal", NULL)),
+			 "shop::Cart<int>::total;(anonymous namespace)::Hidden::work");
+	ck_assert_msg(
+		g_pattern_match_simple("shop::visit*::operator();shop::visit*::operator()", lambda),
+		"%s", lambda);
+}
+END_TEST
+
+static const struct recipe rust_builds[] = {
+	{ "rustc", "rustc -O -g -o program \"$S/marks.rs\"" },
+	{ "rustc", "rustc -O -g -o program \"$S/marks.rs\" -C symbol-mangling-version=v0" },
+};
+
+START_TEST(rust_names_have_no_hash)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+
+	pp_built_run(rust_builds[_i].commands);
+
+	uint64_t svma = pp_built_mark(pp_built_run("./program"), "method", NULL);
+	const char *frames = pp_built_frames(pp_built_binary(symbolizer), svma);
+
+	ck_assert_msg(
+		g_regex_match_simple("^<?marks::shop::Cart>?::total;<?marks::shop::Cart>?::here$",
+				     frames, 0, 0),
+		"%s", frames);
+}
+END_TEST
+
+static const struct recipe linkers[] = {
+	{ "gcc", "gcc" MARKS "-Wl,-z,lazy" },
+	{ "gcc", "gcc" MARKS "-Wl,-z,now -no-pie" },
+	{ "gcc", "gcc" MARKS "-fcf-protection -Wl,-z,ibtplt" },
+	{ "ld.gold", "gcc" MARKS "-fuse-ld=gold" },
+	{ "ld.lld", "gcc" MARKS "-fuse-ld=lld" },
+	{ "mold", "gcc" MARKS "-fuse-ld=mold" },
+};
+
+START_TEST(a_stub_is_named_after_its_target)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+
+	pp_built_run(linkers[_i].commands);
+
+	const char *calls = pp_built_run("objdump -d program | sed -nE 's/.*(call|jmp) "
+					 "+([0-9a-f]+) <([a-z_]+)[@$]plt>/\\3 \\2/p';"
+					 "strip program");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(calls, "fflush", NULL)),
+			 "fflush@plt");
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(calls, "exit", NULL) + 5),
+			 "exit@plt");
+}
+END_TEST
+
+START_TEST(a_stripped_function_is_one_frame_named_by_its_start)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+	g_autofree char *build = g_strconcat(linkers[_i].commands, " -rdynamic", NULL);
+
+	pp_built_run(build);
+
+	const char *starts = pp_built_run("nm program | awk '{ print $3, $1 }'; strip program");
+	g_autofree char *want =
+		g_strdup_printf("program+0x%lx", pp_built_mark(starts, "holder", NULL));
+	const char *marks = pp_built_run("./program");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "inlined", NULL)), want);
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "plain", NULL)), want);
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "exported", NULL)),
+			 "exported");
+	ck_assert_int_eq(pp_binary_status(binary).level, PP_SYMBOLS_EXPORTED);
+}
+END_TEST
+
+START_TEST(assembly_labels_name_what_follows_them_and_no_more)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+	const char *starts = pp_built_run(
+		"printf '.globl bare\\nbare: nop; nop\\nsized: nop\\n.size sized, 1\\nnop\\n' >a.s;"
+		"gcc -shared -nostdlib -o program a.s; nm program | awk '{ print $3, $1 }'");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+	uint64_t svma = pp_built_mark(starts, "bare", NULL);
+
+	ck_assert_str_eq(pp_built_frames(binary, svma + 1), "bare");
+	ck_assert_str_eq(pp_built_frames(binary, svma + 2), "sized");
+	ck_assert(g_str_has_prefix(pp_built_frames(binary, svma + 3), "program+0x"));
+}
+END_TEST
+
+START_TEST(of_libcs_aliases_the_public_one_is_shown)
+{
+	static const char *const names[] = { "poll", "malloc", "free", "open", "printf", "raise" };
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+	const char *starts =
+		pp_built_run("ln -s \"$(gcc -print-file-name=libc.so.6)\" program;"
+			     "nm -D program | awk '{ sub(/@.*/, \"\", $3); print \"<\" $3, $1 }'");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+	const struct pp_source_frame *frames;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *mark = g_strconcat("<", names[i], NULL);
+
+		pp_binary_lookup(binary, pp_built_mark(starts, mark, NULL) + 1, &frames);
+		ck_assert_str_eq(frames[0].function, names[i]);
+	}
+}
+END_TEST
+
+START_TEST(an_image_needs_no_file_and_survives_any_damage)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+	g_autofree char *image = NULL;
+	size_t size;
+
+	pp_built_run(_i ? "gcc" MARKS "-gz" : "gcc" MARKS);
+
+	uint64_t svma = pp_built_mark(pp_built_run("./program"), "inlined", NULL);
+
+	ck_assert(g_file_get_contents("program", &image, &size, NULL));
+	for (int round = 0; round < 300; round++) {
+		g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(&with_lines);
+		g_autofree char *copy = g_memdup2(image, size);
+
+		for (int i = 0; i < round / 4; i++)
+			copy[g_rand_int_range(random, 0, size)] = (char)g_rand_int(random);
+
+		struct pp_binary *binary = pp_symbolizer_binary(
+			symbolizer, (struct pp_bytes){ "[image]", 7 }, (struct pp_bytes){ 0 },
+			(struct pp_bytes){ copy, size });
+
+		if (round == 0)
+			ck_assert_str_eq(pp_built_frames(binary, svma), "holder;middle;inner");
+		for (uint64_t at = svma & ~0xfff; at < svma + 256; at += 23)
+			ck_assert_str_ne(pp_built_frames(binary, at), "");
+	}
+}
+END_TEST
+
+static void add_recipes(TCase *tests, const TTest *test, const struct recipe *recipes, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (pp_built_has(recipes[i].needs))
+			tcase_add_loop_test(tests, test, i, i + 1);
+}
+#define ADD_RECIPES(test, recipes) add_recipes(tests, test, recipes, G_N_ELEMENTS(recipes))
+
+void pp_test_add(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, pp_built_enter, pp_built_leave);
+	ADD_RECIPES(frames_and_lines_are_right_however_it_was_built, c_builds);
+	ADD_RECIPES(cxx_names_have_scopes_and_no_parameters, cxx_builds);
+	ADD_RECIPES(rust_names_have_no_hash, rust_builds);
+	ADD_RECIPES(a_stub_is_named_after_its_target, linkers);
+	ADD_RECIPES(a_stripped_function_is_one_frame_named_by_its_start, linkers);
+	tcase_add_test(tests, assembly_labels_name_what_follows_them_and_no_more);
+	tcase_add_test(tests, of_libcs_aliases_the_public_one_is_shown);
+	tcase_add_loop_test(tests, an_image_needs_no_file_and_survives_any_damage, 0, 2);
+}
