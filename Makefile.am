@@ -21,8 +21,38 @@ freestanding_sources = \
 	format/stream.h \
 	format/stream_write.c \
 	format/stream_write.h \
+	unwind/cfi.c \
+	unwind/cfi.h \
+	unwind/code.c \
+	unwind/code.h \
+	unwind/code_step.c \
+	unwind/code_step.h \
+	unwind/eh_frame.c \
+	unwind/eh_frame.h \
+	unwind/expression.c \
+	unwind/expression.h \
+	unwind/fp_search.c \
+	unwind/fp_search.h \
+	unwind/instruction.h \
+	unwind/jit_code.c \
+	unwind/jit_code.h \
+	unwind/memory.c \
+	unwind/memory.h \
+	unwind/object.c \
+	unwind/object.h \
+	unwind/rule.c \
+	unwind/rule.h \
+	unwind/step.c \
+	unwind/step.h \
+	unwind/table_step.c \
+	unwind/table_step.h \
+	unwind/trace.c \
+	unwind/trace.h \
+	unwind/unwind.c \
 	unwind/unwind.h \
-	unwind/x86_64.h
+	unwind/x86_64.c \
+	unwind/x86_64.h \
+	unwind/x86_64_instruction.c
 
 noinst_LIBRARIES = libtools.a
 libtools_a_SOURCES = $(freestanding_sources) \
@@ -75,13 +105,16 @@ check_LIBRARIES = libtesting.a
 libtesting_a_SOURCES = \
 	tests/unit/support/built.c \
 	tests/unit/support/built.h \
+	tests/unit/support/live_stack.c \
+	tests/unit/support/live_stack.h \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h
 check_PROGRAMS = \
 	tests/unit/test_cursor \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \
-	tests/unit/test_symbolize
+	tests/unit/test_symbolize \
+	tests/unit/test_unwind_live
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)

@@ -1,0 +1,31 @@
+/* Unwinding the test program itself. */
+#ifndef PP_TESTS_LIVE_STACK_H
+#define PP_TESTS_LIVE_STACK_H
+
+#include "unwind/unwind.h"
+
+/* A source for the calling thread, with a generation that no other has had. */
+struct pp_unwind_source pp_live_source(enum pp_unwind_method method);
+
+/* Let the source's stack begin at the red zone under `sp`, if that is on the thread's own stack. */
+void pp_live_set_stack(struct pp_unwind_source *source, uint64_t sp);
+
+/* Release with free(). */
+struct pp_walk *pp_live_walk_create(void);
+
+/* Walk from the caller of this function. */
+void pp_live_unwind(struct pp_unwind_source *source, struct pp_walk *walk);
+
+/* How the walks from each instruction of a run compared with the calls that were really made. */
+struct pp_stepped {
+	unsigned steps;
+	unsigned cut;	 /* true as far as they went */
+	unsigned wrong;	 /* a frame was invented or left out */
+	unsigned reused; /* they shared frames with the one before */
+	uint64_t first_cut_pc, first_wrong_pc;
+};
+
+/* Run `function` one instruction at a time, and walk at each. */
+struct pp_stepped pp_live_single_step(enum pp_unwind_method method, void (*function)(void));
+
+#endif
