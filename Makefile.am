@@ -96,7 +96,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	symbolize/symtab.c \
 	symbolize/symtab.h \
 	symbolize/unpack.c \
-	symbolize/unpack.h
+	symbolize/unpack.h \
+	output/exporters.def
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
