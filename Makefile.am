@@ -15,8 +15,12 @@ EXTRA_DIST = \
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
 	format/cursor.h \
+	format/jitdump.h \
+	format/jitdump_read.c \
 	format/nettrace_frame.c \
 	format/nettrace_frame.h \
+	format/perf_map.c \
+	format/perf_map.h \
 	format/runtime_events.h \
 	format/stream.h \
 	format/stream_write.c \
