@@ -15,6 +15,8 @@ EXTRA_DIST = \
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
 	format/cursor.h \
+	format/ipc.c \
+	format/ipc.h \
 	format/jitdump.h \
 	format/jitdump_read.c \
 	format/nettrace_frame.c \
@@ -116,6 +118,7 @@ libtesting_a_SOURCES = \
 	tests/unit/support/testing.h
 check_PROGRAMS = \
 	tests/unit/test_cursor \
+	tests/unit/test_ipc \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \
 	tests/unit/test_symbolize \
