@@ -10,7 +10,12 @@ EXTRA_DIST = \
 	docs \
 	tests/e2e \
 	tests/fuzz \
-	tests/programs
+	tests/programs \
+	scripts/build \
+	scripts/demo \
+	scripts/lint \
+	scripts/packages \
+	scripts/test
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
@@ -128,4 +133,4 @@ AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
 
-include symbolize/symbolize.mk
+include scripts/scripts.mk

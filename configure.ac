@@ -12,10 +12,14 @@ AS_CASE([$host], [x86_64-*-linux-gnu], [],
 AC_PROG_CC
 AM_PROG_AS
 AM_PROG_AR
+AC_SUBST([AR_FLAGS], [cr])
 AC_PROG_RANLIB
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([preprof needs glibc 2.35 or later])])
 
-PKG_CHECK_MODULES([TOOLS], [glib-2.0 >= 2.72 gio-unix-2.0 libdw libelf jansson libprotobuf-c zlib])
+PKG_CHECK_MODULES([TOOLS],
+	[glib-2.0 >= 2.72 gio-unix-2.0 libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
+	[AC_MSG_ERROR([$TOOLS_PKG_ERRORS
+On Debian, scripts/packages installs all that the build needs.])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"],
 	[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])

@@ -1,1 +1,0 @@
-TOOLS_LIBS += -ldeflate -lzstd
