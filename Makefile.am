@@ -122,6 +122,7 @@ libtesting_a_SOURCES = \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h
 check_PROGRAMS = \
+	tests/unit/test_code_files \
 	tests/unit/test_cursor \
 	tests/unit/test_ipc \
 	tests/unit/test_symbol_files \

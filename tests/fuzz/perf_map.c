@@ -1,0 +1,22 @@
+#include <stdlib.h>
+
+#include "format/perf_map.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct pp_cursor input = pp_cursor_over(data, size);
+	struct pp_record record;
+
+	while (pp_perf_map_next(&input, true, &record)) {
+		struct pp_bytes name = record.blob[PP_CODE_NAME];
+
+		if (record.number[PP_CODE_SIZE] == 0 || name.size == 0 ||
+		    (const uint8_t *)name.data + name.size > data + size)
+			abort();
+	}
+	if (input.left > 0)
+		abort();
+	return 0;
+}

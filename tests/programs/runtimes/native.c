@@ -1,0 +1,49 @@
+/* The native end of each runtime's call chain. Every call burns about two milliseconds of CPU. */
+#include <stddef.h>
+#include <time.h>
+
+static long cpu_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* Returns the thread's CPU time in milliseconds. */
+__attribute__((noinline)) int native_spin(void)
+{
+	for (long end_us = cpu_us() + 2000; cpu_us() < end_us;)
+		for (volatile int i = 0; i < 50000; i++)
+			;
+	return cpu_us() / 1000;
+}
+
+int native_call_back(int (*callback)(void))
+{
+	return callback();
+}
+
+int Java_Chain_spin(void *env, void *class)
+{
+	return native_spin();
+}
+
+/* Node-API, whose binary interface is stable. */
+int napi_create_int32(void *env, int value, void **result) __attribute__((weak));
+int napi_create_function(void *env, const char *name, size_t length, void *(*call)(void *, void *),
+			 void *data, void **result) __attribute__((weak));
+
+static void *node_spin(void *env, void *info)
+{
+	void *result;
+
+	napi_create_int32(env, native_spin(), &result);
+	return result;
+}
+
+void *napi_register_module_v1(void *env, void *exports)
+{
+	napi_create_function(env, "spin", 4, node_spin, NULL, &exports);
+	return exports;
+}
