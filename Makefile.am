@@ -19,6 +19,8 @@ EXTRA_DIST = \
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
+	format/clr_events.c \
+	format/clr_events.h \
 	format/cursor.h \
 	format/ipc.c \
 	format/ipc.h \
@@ -120,11 +122,14 @@ libtesting_a_SOURCES = \
 	tests/unit/support/live_stack.c \
 	tests/unit/support/live_stack.h \
 	tests/unit/support/main.c \
-	tests/unit/support/testing.h
+	tests/unit/support/testing.h \
+	tests/unit/support/trace_writer.c \
+	tests/unit/support/trace_writer.h
 check_PROGRAMS = \
 	tests/unit/test_code_files \
 	tests/unit/test_cursor \
 	tests/unit/test_ipc \
+	tests/unit/test_nettrace \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \
 	tests/unit/test_symbolize \

@@ -347,12 +347,9 @@ struct pp_nettrace *pp_nettrace_parse(struct pp_bytes file, GError **error)
 	struct pp_nettrace_block block;
 	enum pp_nettrace_step step;
 
-	while ((step = pp_nettrace_next_block((struct pp_bytes){ rest.at, rest.left },
-					      file.size - rest.left, &block)) ==
-	       PP_NETTRACE_GOT_BLOCK) {
+	while ((step = pp_nettrace_take_block(&rest, file.size - rest.left, &block)) ==
+	       PP_NETTRACE_GOT_BLOCK)
 		pp_nettrace_add_block(trace, block.kind, block.body, false);
-		pp_cursor_take(&rest, block.framed_size);
-	}
 	if (step == PP_NETTRACE_OTHER_VERSION) {
 		g_set_error(error, PP_NETTRACE_ERROR, PP_NETTRACE_ERROR_VERSION,
 			    "this is %s format %u; preprof reads nettrace formats 4 and 5",

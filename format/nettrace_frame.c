@@ -94,10 +94,10 @@ static enum pp_nettrace_step read_type(struct pp_cursor *cursor, bool is_first,
 	return PP_NETTRACE_GOT_BLOCK;
 }
 
-enum pp_nettrace_step pp_nettrace_next_block(struct pp_bytes bytes, uint64_t offset,
+enum pp_nettrace_step pp_nettrace_take_block(struct pp_cursor *rest, uint64_t offset,
 					     struct pp_nettrace_block *block)
 {
-	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
+	struct pp_cursor cursor = *rest;
 	enum pp_nettrace_step step = PP_NETTRACE_GOT_BLOCK;
 	uint32_t size = TRACE_BODY_SIZE;
 
@@ -114,11 +114,11 @@ enum pp_nettrace_step pp_nettrace_next_block(struct pp_bytes bytes, uint64_t off
 	if (block->kind != PP_NETTRACE_TRACE) {
 		size = pp_cursor_u32(&cursor);
 		// The body is aligned to four bytes of the whole stream.
-		pp_cursor_take(&cursor, -(offset + bytes.size - cursor.left) % 4);
+		pp_cursor_take(&cursor, -(offset + rest->left - cursor.left) % 4);
 	}
 	block->body = pp_cursor_take(&cursor, size);
 	if (pp_cursor_u8(&cursor) != TAG_END)
 		return failure(&cursor);
-	block->framed_size = bytes.size - cursor.left;
+	*rest = cursor;
 	return PP_NETTRACE_GOT_BLOCK;
 }

@@ -28,15 +28,14 @@ enum pp_nettrace_step {
 struct pp_nettrace_block {
 	enum pp_nettrace_block_kind kind;
 	struct pp_bytes body;
-	size_t framed_size; /* how far the next block is from the bytes given */
-	uint32_t version;   /* of the format: set with the first block and with OTHER_VERSION */
+	uint32_t version; /* of the format: set with the first block and with OTHER_VERSION */
 };
 
 /* Whether a stream of any version, netperf included, starts with these bytes. 32 are enough. */
 bool pp_nettrace_has_magic(struct pp_bytes start);
 
-/* Find the block at the start of `bytes`, which lie `offset` bytes into their stream. */
-enum pp_nettrace_step pp_nettrace_next_block(struct pp_bytes bytes, uint64_t offset,
+/* Take the next block, which lies `offset` bytes into its stream. Else `rest` stays as it is. */
+enum pp_nettrace_step pp_nettrace_take_block(struct pp_cursor *rest, uint64_t offset,
 					     struct pp_nettrace_block *block);
 
 #endif

@@ -1,0 +1,136 @@
+#include "tests/unit/support/trace_writer.h"
+
+#include <string.h>
+
+#include "format/stream_write.h"
+
+static void put(GByteArray *bytes, uint64_t value, size_t size)
+{
+	g_byte_array_append(bytes, (const uint8_t *)&value, size);
+}
+
+static void put_leb(GByteArray *bytes, uint64_t value)
+{
+	uint8_t coded[10];
+
+	g_byte_array_append(bytes, coded, pp_put_uleb(coded, value) - coded);
+}
+
+static GByteArray *vpack(const char *layout, va_list values)
+{
+	GByteArray *bytes = g_byte_array_new();
+
+	for (; *layout; layout++) {
+		if (*layout == 's') {
+			glong count;
+			g_autofree gunichar2 *units = g_utf8_to_utf16(va_arg(values, const char *),
+								      -1, NULL, &count, NULL);
+
+			g_byte_array_append(bytes, (const uint8_t *)units, 2 * count + 2);
+		} else if (*layout == '8') {
+			put(bytes, va_arg(values, uint64_t), 8);
+		} else {
+			put(bytes, va_arg(values, unsigned), *layout - '0');
+		}
+	}
+	return bytes;
+}
+
+static GByteArray *pack(const char *layout, ...)
+{
+	va_list values;
+
+	va_start(values, layout);
+	GByteArray *bytes = vpack(layout, values);
+
+	va_end(values);
+	return bytes;
+}
+
+static void put_object(GByteArray *file, const char *name, uint32_t version, GByteArray *body)
+{
+	put(file, 0x010505, 3);
+	put(file, version, 4);
+	put(file, version, 4);
+	put(file, strlen(name), 4);
+	g_byte_array_append(file, (const uint8_t *)name, strlen(name));
+	put(file, 6, 1);
+	if (!g_str_equal(name, "Trace")) {
+		put(file, body->len, 4);
+		put(file, 0, -file->len % 4);
+	}
+	g_byte_array_append(file, body->data, body->len);
+	put(file, 6, 1);
+	g_byte_array_unref(body);
+}
+
+struct pp_trace_writer pp_trace_begin(uint32_t version)
+{
+	static const char start[] = "Nettrace\x14\0\0\0!FastSerialization.1";
+	struct pp_trace_writer writer = { .bytes = g_byte_array_new(), .tid = 1 };
+
+	g_byte_array_append(writer.bytes, (const uint8_t *)start, sizeof(start) - 1);
+	put_object(writer.bytes, "Trace", version,
+		   pack("22222222884444", 2024, 1, 1, 1, 0, 0, 0, 0, (uint64_t)PP_TRACE_START_US,
+			UINT64_C(1000000), 8, PP_TRACE_PID, 2, 1000000));
+	return writer;
+}
+
+static GByteArray *event_block(const struct pp_trace_writer *writer, uint32_t type, uint64_t ticks,
+			       GByteArray *payload)
+{
+	uint32_t sequence = type ? writer->sequences[writer->tid] : 0;
+	uint64_t tid = writer->tid, zero = 0;
+	GByteArray *block = pack("2288", 20, !writer->is_plain, ticks, ticks);
+
+	if (writer->is_plain) {
+		g_autoptr(GByteArray) header =
+			pack("4448844888884", 76 + payload->len, type, sequence, tid, tid, 0,
+			     writer->stack_id, ticks, zero, zero, zero, zero, payload->len);
+
+		g_byte_array_append(block, header->data, header->len);
+	} else {
+		const uint64_t fields[] = { type, sequence - (type != 0), tid, 0,
+					    tid,  writer->stack_id,	  ticks, payload->len };
+
+		put(block, 0x8f, 1);
+		for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+			put_leb(block, fields[i]);
+	}
+	g_byte_array_append(block, payload->data, payload->len);
+	put(block, 0, writer->is_plain ? -payload->len % 4 : 0);
+	g_byte_array_unref(payload);
+	return block;
+}
+
+void pp_trace_event(struct pp_trace_writer *writer, uint64_t time_us, const char *provider,
+		    uint32_t id, const char *layout, ...)
+{
+	uint64_t ticks = PP_TRACE_START_US + time_us;
+	uint32_t type = ++writer->types;
+	va_list values;
+
+	put_object(writer->bytes, "MetadataBlock", 2,
+		   event_block(writer, 0, ticks,
+			       pack("4s4s8444", type, provider, id, "", UINT64_C(0), 0, 4, 0)));
+	writer->sequences[writer->tid]++;
+	va_start(values, layout);
+	put_object(writer->bytes, "EventBlock", 2,
+		   event_block(writer, type, ticks, vpack(layout, values)));
+	va_end(values);
+}
+
+void pp_trace_stack(struct pp_trace_writer *writer, const uint64_t *addresses, size_t count)
+{
+	writer->stack_id = ++writer->stacks;
+	GByteArray *block = pack("444", writer->stack_id, 1, (unsigned)count * 8);
+
+	g_byte_array_append(block, (const uint8_t *)addresses, count * 8);
+	put_object(writer->bytes, "StackBlock", 2, block);
+}
+
+GBytes *pp_trace_end(struct pp_trace_writer *writer)
+{
+	put(writer->bytes, 1, 1);
+	return g_byte_array_free_to_bytes(g_steal_pointer(&writer->bytes));
+}
