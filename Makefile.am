@@ -8,6 +8,7 @@ nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
 	LICENSE \
 	docs \
+	examples \
 	tests/e2e \
 	tests/fuzz \
 	tests/programs \
@@ -26,6 +27,8 @@ freestanding_sources = \
 	format/ipc.h \
 	format/jitdump.h \
 	format/jitdump_read.c \
+	format/jitdump_write.c \
+	format/jitdump_write.h \
 	format/nettrace_frame.c \
 	format/nettrace_frame.h \
 	format/perf_map.c \
@@ -111,6 +114,7 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	symbolize/unpack.c \
 	symbolize/unpack.h \
 	output/exporters.def
+include_HEADERS = include/preprof.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
@@ -129,6 +133,7 @@ check_PROGRAMS = \
 	tests/unit/test_code_files \
 	tests/unit/test_cursor \
 	tests/unit/test_ipc \
+	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \
