@@ -30,6 +30,7 @@ struct pp_health {
 	/* All that the user should know of the above, the library's notes and the passes' advice.
 	 */
 	GPtrArray *sentences;
+	size_t serious; /* how many of the first sentences say that data is missing */
 };
 
 struct pp_health *pp_health_create(const struct pp_profile *profile);

@@ -10,6 +10,7 @@
 #define PP_ANALYZE_PROFILE_H
 
 #include "analyze/recording.h"
+#include "symbolize/symbolize.h"
 
 #define PP_NONE UINT32_MAX
 
@@ -39,21 +40,13 @@ struct pp_thread {
 	bool is_selected; /* by --pid, --command and --thread */
 };
 
-enum pp_symbols {
-	PP_SYMBOLS_FULL,     /* names, lines and inlined frames */
-	PP_SYMBOLS_NAMES,    /* a symbol table, or a runtime's names */
-	PP_SYMBOLS_STRIPPED, /* exported names at most */
-	PP_SYMBOLS_MISSING,  /* no readable file */
-	PP_SYMBOLS_MISMATCH, /* the file is no longer the one that ran */
-};
-
 /* An ELF object, the same in all processes that have its build id; or one runtime's JIT code. */
 struct pp_module {
-	const char *path;     /* "[jit]", "[mono]" and the like for JIT code */
-	const char *name;     /* the last part of the path */
-	const char *build_id; /* in hexadecimal, or "" */
-	enum pp_symbols symbols;
-	const char *advice;	       /* why symbols are lacking and how to get them, or "" */
+	const char *path;	  /* "[jit]", "[mono]" and the like for JIT code */
+	const char *name;	  /* the last part of the path */
+	const char *build_id;	  /* in hexadecimal, or "" */
+	struct pp_binary *binary; /* NULL for JIT code */
+	struct pp_symbols_status symbols;
 	uint64_t start_svma, end_svma; /* its range, in the addresses of the file */
 	bool is_jit, is_preprof;
 };
@@ -90,11 +83,12 @@ struct pp_frame {
 
 struct pp_profile {
 	struct pp_recording *recording; /* unfiltered */
-	GArray *processes;		/* struct pp_process, by start */
-	GArray *threads;		/* struct pp_thread */
-	GArray *modules;		/* struct pp_module */
-	GArray *functions;		/* struct pp_function */
-	GArray *frames;			/* struct pp_frame */
+	struct pp_symbolizer *symbolizer;
+	GArray *processes; /* struct pp_process, by start */
+	GArray *threads;   /* struct pp_thread */
+	GArray *modules;   /* struct pp_module */
+	GArray *functions; /* struct pp_function */
+	GArray *frames;	   /* struct pp_frame */
 
 	/* A cut stack begins with [truncated]. No sample has the empty stack. */
 	struct pp_stacks stacks;
@@ -150,6 +144,7 @@ uint32_t pp_profile_add_frame(struct pp_profile *profile, const struct pp_frame 
 /* The frame of the synthetic function with this name. */
 uint32_t pp_profile_add_label(struct pp_profile *profile, const char *name);
 
+/* Add a sentence to the advice, unless it is there already. */
 void pp_profile_advise(struct pp_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif

@@ -13,6 +13,9 @@
 
 #define PP_FOREVER UINT64_MAX
 
+/* For comparison functions. */
+#define PP_COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
+
 /* The domain of errors in reading. Each message names the thing, the cause and what to do. */
 #define PP_READ_ERROR g_quark_from_static_string("pp-read-error")
 
@@ -80,6 +83,8 @@ struct pp_image {
 	int status;	 /* as from waitpid, with PP_ENDING_EXIT */
 	bool is_damaged; /* a file was damaged, or its writing failed */
 	uint64_t cpu_ns, sampler_cpu_ns;
+	uint64_t sampled_cpu_ns; /* the weight of its running samples */
+	bool used_perf;
 	uint64_t counters[PP_COUNTERS];
 
 	GArray *threads;	 /* struct pp_raw_thread */
@@ -99,6 +104,7 @@ struct pp_recording {
 	GPtrArray *images;   /* struct pp_image, by time of day at their start */
 	GPtrArray *warnings; /* sentences about the input: damage, failed writes, runs left out */
 	bool is_damaged;     /* some input, perhaps of no known image, could not be read whole */
+	GHashTable *by_identity; /* private */
 };
 
 /* Nanoseconds since 1970, the clock of a profile, for a time in `image`. */

@@ -23,6 +23,11 @@ struct pp_sample {
 	uint8_t state;	  /* enum pp_state: what we conclude, in a profile */
 };
 
+static inline uint64_t pp_sample_start(const struct pp_sample *sample)
+{
+	return sample->time_ns - MIN(sample->weight_ns, sample->time_ns);
+}
+
 /* A trapped sample is a managed one too. */
 enum pp_state { PP_EXTERNAL, PP_MANAGED, PP_TRAPPED, PP_STATES };
 

@@ -1,0 +1,243 @@
+#include "analyze/health_words.h"
+
+#include <string.h>
+
+#include "analyze/units.h"
+
+/* Longer lists end with a count, and name the view that has them whole. */
+enum { MOST_LISTED = 3, MOST_NOTES = 8, MOST_FILES = 4 };
+
+#define SAY(health, ...) g_ptr_array_add((health)->sentences, g_strdup_printf(__VA_ARGS__))
+
+static bool is_unprofiled(const struct pp_process *process)
+{
+	return !process->is_profiled;
+}
+
+static bool is_unfinished(const struct pp_process *process)
+{
+	for (size_t i = 0; i < process->images->len; i++) {
+		const struct pp_image *image = process->images->pdata[i];
+
+		if (image->ending == PP_ENDING_NONE && !image->is_damaged)
+			return true;
+	}
+	return false;
+}
+
+/* "2 processes (cc1 71, as 72)", or NULL if there are none of this kind. */
+static char *list_processes(const struct pp_profile *profile,
+			    bool (*is_listed)(const struct pp_process *process))
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(profile, i);
+
+		if (!process->is_selected || !is_listed(process))
+			continue;
+		if (++count <= MOST_LISTED)
+			g_string_append_printf(names, "%s%s %u", count > 1 ? ", " : "",
+					       *process->name ? process->name : "pid",
+					       process->pid);
+	}
+	if (count == 0)
+		return NULL;
+	return g_strdup_printf("%s (%s%s)", pp_counted(count, "process", "processes").text,
+			       names->str, count > MOST_LISTED ? ", ..." : "");
+}
+
+static void describe_losses(struct pp_health *health, const struct pp_profile *profile)
+{
+	const uint64_t *counters = health->counters;
+	g_autofree char *unfinished = list_processes(profile, is_unfinished);
+	g_autofree char *unprofiled = list_processes(profile, is_unprofiled);
+
+	if (counters[PP_COUNT_LOST_SAMPLES])
+		SAY(health,
+		    "%s lost, worth %s: they came faster than they could be written. A lower rate "
+		    "(-F) helps.",
+		    pp_counted(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
+		    pp_duration(counters[PP_COUNT_LOST_NS]).text);
+	if (counters[PP_COUNT_LOST_RECORDS])
+		SAY(health, "%s lost, so names, threads or events may be missing.",
+		    pp_counted(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
+			       "records other than samples were")
+			    .text);
+	if (counters[PP_COUNT_UNSAMPLED_THREADS])
+		SAY(health,
+		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
+		    "timer was to be had.",
+		    pp_counted(counters[PP_COUNT_UNSAMPLED_THREADS], "thread", "threads").text);
+	if (unfinished)
+		SAY(health,
+		    "The recording of %s has no ending: killed, crashed or still running. Up to "
+		    "the "
+		    "last 100 ms may be missing.",
+		    unfinished);
+	if (unprofiled) {
+		g_autofree char *time = g_strdup_printf(
+			", with %s of CPU time,", pp_duration(health->unprofiled_cpu_ns).text);
+
+		SAY(health,
+		    "%s%s could not be profiled: a static or setuid program, a cleared "
+		    "environment, "
+		    "or no right to write the recording. `preprof report --processes` has the "
+		    "list.",
+		    unprofiled, health->unprofiled_cpu_ns ? time : "");
+	}
+}
+
+static char *note_text(const struct pp_record *note)
+{
+	struct pp_bytes bytes = note->blob[PP_NOTE_TEXT];
+	g_autofree char *text = g_strndup(bytes.size ? bytes.data : "", bytes.size);
+	int number = (int)MIN(note->number[PP_NOTE_ERRNO], INT_MAX);
+
+	if (g_str_has_suffix(text, "."))
+		text[strlen(text) - 1] = '\0';
+	if (number == 0)
+		return g_strconcat(text, ".", NULL);
+	return g_strdup_printf("%s (%s).", text, g_strerror(number));
+}
+
+/* A note that many processes have is given once. That of a recording which stopped is serious. */
+static void describe_notes(struct pp_health *health, const struct pp_profile *profile,
+			   bool of_stopped)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct pp_record record;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(profile, i);
+
+		for (size_t j = 0; process->is_selected && j < process->images->len; j++) {
+			const struct pp_image *image = process->images->pdata[j];
+
+			if ((image->ending == PP_ENDING_STOPPED) != of_stopped)
+				continue;
+			if (of_stopped && g_hash_table_add(seen, g_strdup("")))
+				SAY(health,
+				    "The recording of %s (%u) stopped before the program did.",
+				    process->name, process->pid);
+			for (size_t at = 0; pp_image_next_event(image, &at, &record);) {
+				if (record.type != PP_RECORD_NOTE)
+					continue;
+				g_autofree char *text = note_text(&record);
+
+				if (g_hash_table_add(seen, g_strdup(text)) &&
+				    g_hash_table_size(seen) <= MOST_NOTES)
+					g_ptr_array_add(health->sentences, g_steal_pointer(&text));
+			}
+		}
+	}
+	if (g_hash_table_size(seen) > MOST_NOTES)
+		SAY(health, "There are %s; --pid shows those of one process.",
+		    pp_counted(g_hash_table_size(seen) - MOST_NOTES, "more note", "more notes")
+			    .text);
+}
+
+static void describe_cuts(struct pp_health *health)
+{
+	static const char *const reasons[] = {
+		[PP_STOP_FULL] = "too deep",
+		[PP_STOP_OFF_STACK] = "led out of the stack",
+		[PP_STOP_NO_ADVANCE] = "led in a circle",
+		[PP_STOP_NO_RULE] = "in code with no unwind table or frame pointer",
+		[PP_STOP_BAD_RULE] = "with an unwind table that could not be followed",
+		[PP_STOP_UNSEEN] = "never seen, shown as [not sampled]",
+	};
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (size_t stop = PP_STOP_FULL; stop < G_N_ELEMENTS(reasons); stop++)
+		if (health->stops[stop].samples > 0)
+			g_string_append_printf(list, "%s%s %s", list->len ? "; " : "",
+					       pp_count(health->stops[stop].samples).text,
+					       reasons[stop]);
+	if (list->len > 0)
+		SAY(health, "%s cut (%s of the time), under [truncated]: %s.",
+		    pp_counted(health->split.cut.samples, "stack is", "stacks are").text,
+		    pp_percent(health->split.cut.weight_ns, health->split.all.weight_ns).text,
+		    list->str);
+}
+
+static void describe_sampling(struct pp_health *health, const struct pp_profile *profile)
+{
+	enum { LEAST_GAP_NS = 200000000 };
+	const uint64_t *counters = health->counters;
+	const GPtrArray *images = profile->recording->images;
+	uint64_t known_ns = health->sampled_cpu_ns + counters[PP_COUNT_LOST_NS];
+	unsigned modes = 0;
+	bool was_paused = false;
+
+	for (size_t i = 0; i < images->len; i++) {
+		modes |= ((const struct pp_image *)images->pdata[i])->modes;
+		was_paused |= ((const struct pp_image *)images->pdata[i])->was_paused;
+	}
+	if (modes == (1U << PP_MODE_CPU | 1U << PP_MODE_WALL))
+		SAY(health, "This mixes CPU mode with wall mode, so part of it has no waits. "
+			    "--state running compares like with like.");
+	if (was_paused)
+		SAY(health, "Sampling was paused for %s of the time.", modes ? "part" : "all");
+	else if (health->cpu_ns > known_ns + MAX(LEAST_GAP_NS, health->cpu_ns / 10))
+		SAY(health, "The samples stand for only %s of the %s of CPU time that was used.",
+		    pp_duration(health->sampled_cpu_ns).text, pp_duration(health->cpu_ns).text);
+	if (counters[PP_COUNT_TIMER_FALLBACKS])
+		SAY(health,
+		    "%s refused a perf event and fell back to the timer, which fires at most once "
+		    "a "
+		    "kernel tick. There are fewer samples, but shares are right.",
+		    pp_counted(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
+			    .text);
+	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
+		SAY(health, "The cgroup's CPU limit throttled the program %s, for %s in all.",
+		    pp_counted(counters[PP_COUNT_THROTTLES], "time", "times").text,
+		    pp_duration(counters[PP_COUNT_THROTTLED_NS]).text);
+}
+
+static void describe_symbols(struct pp_health *health, const struct pp_profile *profile)
+{
+	for (size_t i = 0; i < MIN(health->unnamed->len, MOST_FILES); i++) {
+		const struct pp_unnamed *unnamed =
+			&g_array_index(health->unnamed, struct pp_unnamed, i);
+		struct pp_short share =
+			pp_percent(unnamed->amount.weight_ns, health->split.all.weight_ns);
+
+		if (unnamed->module == PP_NONE) {
+			SAY(health,
+			    "%s of the time has frames in code of no known file, shown as "
+			    "[unknown]: "
+			    "JIT code that nothing described, or a library that was gone too soon.",
+			    share.text);
+			continue;
+		}
+		const struct pp_module *module = pp_profile_module(profile, unnamed->module);
+		const char *advice = module->symbols.advice;
+
+		SAY(health, "%s %s, so %s of the time has unnamed frames%s%s.", module->path,
+		    module->symbols.problem ?: "has code with no symbol", share.text,
+		    advice ? ": " : "", advice ?: "");
+	}
+	if (health->unnamed->len > MOST_FILES)
+		SAY(health, "%s symbols; `preprof report --modules` has the list.",
+		    pp_counted(health->unnamed->len - MOST_FILES, "more file lacks",
+			       "more files lack")
+			    .text);
+}
+
+void pp_health_describe(struct pp_health *health, const struct pp_profile *profile)
+{
+	if (profile->recording->is_damaged)
+		SAY(health,
+		    "Part of the recording is missing: a file is damaged, or writing it failed.");
+	describe_notes(health, profile, true);
+	describe_losses(health, profile);
+	health->serious = health->sentences->len;
+	describe_cuts(health);
+	describe_sampling(health, profile);
+	describe_notes(health, profile, false);
+	for (size_t i = 0; i < profile->advice->len; i++)
+		g_ptr_array_add(health->sentences, g_strdup(profile->advice->pdata[i]));
+	describe_symbols(health, profile);
+}

@@ -1,0 +1,420 @@
+/* Building an image from records: its threads, its samples and the time that it covers. */
+#include "analyze/image.h"
+
+#include "format/stream_read.h"
+#include "format/stream_write.h"
+
+/* What is known of a thread id while records are being added. */
+struct track {
+	GArray *threads; /* uint32_t: those that had this id, in order */
+	GArray *path;	 /* uint32_t: the stack at each depth of the last sample */
+	size_t open;	 /* one more than the index of its open sample, or 0 */
+};
+
+struct pp_image_builder {
+	GHashTable *tracks;	    /* by thread id */
+	GHashTable *frames;	    /* address to one more than its index */
+	uint64_t progress_ns;	    /* the latest PROGRESS of any piece */
+	uint64_t piece_progress_ns; /* and of this one, with its CPU times */
+	uint64_t piece_cpu_ns, piece_sampler_cpu_ns;
+	bool pieces_overlap;
+};
+
+static void track_destroy(void *data)
+{
+	struct track *track = data;
+
+	g_array_unref(track->threads);
+	g_array_unref(track->path);
+	g_free(track);
+}
+
+static void thread_clear(void *thread)
+{
+	g_slist_free(((struct pp_raw_thread *)thread)->earlier_names);
+}
+
+const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes)
+{
+	return bytes.size ? g_string_chunk_insert_len(image->storage, bytes.data, bytes.size) : "";
+}
+
+struct pp_image *pp_image_create(const char *path, const struct pp_record *process)
+{
+	struct pp_image *image = g_new(struct pp_image, 1);
+	const uint64_t *number = process->number;
+	uint64_t time_ns = number[PP_TIME_NS];
+
+	*image = (struct pp_image){
+		.pid = number[PP_PROCESS_PID],
+		.parent_pid = number[PP_PROCESS_PARENT_PID],
+		.uid = number[PP_PROCESS_UID],
+		.is_fork = number[PP_PROCESS_IS_FORK],
+		.start_ns = number[PP_PROCESS_START_NS] ? number[PP_PROCESS_START_NS] : time_ns,
+		.first_ns = time_ns,
+		.last_ns = time_ns,
+		.clock_offset_ns = number[PP_PROCESS_REALTIME_NS]
+					   ? number[PP_PROCESS_REALTIME_NS] - time_ns
+					   : 0,
+		.tick_ns = number[PP_PROCESS_TICK_NS],
+		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
+		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
+		.code = g_array_new(false, false, sizeof(struct pp_code)),
+		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
+		.addresses = g_array_new(false, false, sizeof(uint64_t)),
+		.events = g_array_new(false, false, sizeof(struct pp_event)),
+		.storage = g_string_chunk_new(2048),
+		.builder = g_new0(struct pp_image_builder, 1),
+	};
+	g_array_set_clear_func(image->threads, thread_clear);
+	pp_stacks_init(&image->stacks);
+	image->path = g_string_chunk_insert(image->storage, path);
+	image->host_name = pp_image_keep(image, process->blob[PP_PROCESS_HOST_NAME]);
+	image->folder = pp_image_keep(image, process->blob[PP_PROCESS_FOLDER]);
+	image->arguments = process->blob[PP_PROCESS_ARGUMENTS];
+	image->arguments.data = pp_image_keep(image, image->arguments);
+	image->builder->tracks = g_hash_table_new_full(NULL, NULL, NULL, track_destroy);
+	image->builder->frames = g_hash_table_new(NULL, NULL);
+	return image;
+}
+
+void pp_image_destroy(struct pp_image *image)
+{
+	g_hash_table_unref(image->builder->tracks);
+	g_hash_table_unref(image->builder->frames);
+	g_free(image->builder);
+	g_array_unref(image->threads);
+	g_array_unref(image->mappings);
+	g_array_unref(image->code);
+	g_array_unref(image->samples);
+	g_array_unref(image->addresses);
+	g_array_unref(image->events);
+	g_string_chunk_free(image->storage);
+	pp_stacks_clear(&image->stacks);
+	g_free(image);
+}
+
+static struct pp_raw_thread *thread_at(const struct pp_image *image, const struct track *track,
+				       size_t position)
+{
+	return &g_array_index(image->threads, struct pp_raw_thread,
+			      g_array_index(track->threads, uint32_t, position));
+}
+
+static struct pp_raw_thread *last_thread(const struct pp_image *image, const struct track *track)
+{
+	return thread_at(image, track, track->threads->len - 1);
+}
+
+static void add_thread(struct pp_image *image, struct track *track, uint32_t tid, uint64_t time_ns)
+{
+	struct pp_raw_thread thread = { tid, "", NULL, time_ns, PP_FOREVER };
+
+	g_array_append_val(track->threads, image->threads->len);
+	g_array_append_val(image->threads, thread);
+}
+
+static struct track *find_track(const struct pp_image *image, uint32_t tid)
+{
+	return g_hash_table_lookup(image->builder->tracks, GUINT_TO_POINTER(tid));
+}
+
+static struct track *need_track(struct pp_image *image, uint32_t tid, uint64_t time_ns)
+{
+	struct track *track = find_track(image, tid);
+
+	if (!track) {
+		track = g_new0(struct track, 1);
+		track->threads = g_array_new(false, false, sizeof(uint32_t));
+		track->path = g_array_new(false, false, sizeof(uint32_t));
+		g_hash_table_insert(image->builder->tracks, GUINT_TO_POINTER(tid), track);
+		add_thread(image, track, tid, time_ns);
+	}
+	return track;
+}
+
+int pp_image_find_thread(const struct pp_image *image, uint32_t tid, uint64_t time_ns)
+{
+	const struct track *track = find_track(image, tid);
+
+	if (!track)
+		return -1;
+	size_t low = 0, high = track->threads->len;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		*(thread_at(image, track, middle)->start_ns <= time_ns ? &low : &high) = middle;
+	}
+	return (int)g_array_index(track->threads, uint32_t, low);
+}
+
+/* An open sample that gets no SAMPLE_END held until the last PROGRESS, or at most `limit_ns`. */
+static void close_sample(struct pp_image *image, struct track *track, uint64_t limit_ns)
+{
+	if (!track->open)
+		return;
+	struct pp_sample *sample =
+		&g_array_index(image->samples, struct pp_sample, track->open - 1);
+	uint64_t end_ns = MIN(image->builder->piece_progress_ns, limit_ns);
+
+	if (end_ns > sample->time_ns) {
+		sample->weight_ns += end_ns - sample->time_ns;
+		sample->time_ns = end_ns;
+	}
+	track->open = 0;
+}
+
+static void close_all_samples(struct pp_image *image)
+{
+	GHashTableIter iterator;
+	void *track;
+
+	g_hash_table_iter_init(&iterator, image->builder->tracks);
+	while (g_hash_table_iter_next(&iterator, NULL, &track))
+		close_sample(image, track, PP_FOREVER);
+}
+
+void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process)
+{
+	struct pp_image_builder *builder = image->builder;
+	uint64_t time_ns = process->number[PP_TIME_NS];
+
+	close_all_samples(image);
+	builder->piece_progress_ns = builder->piece_cpu_ns = builder->piece_sampler_cpu_ns = 0;
+	builder->pieces_overlap |= time_ns < image->last_ns;
+	if (time_ns >= image->last_ns)
+		image->ending = PP_ENDING_NONE;
+	image->first_ns = MIN(image->first_ns, time_ns);
+}
+
+static uint32_t frame_of(struct pp_image *image, uint64_t address)
+{
+	void *key = GSIZE_TO_POINTER(address);
+	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(image->builder->frames, key));
+
+	if (!known) {
+		known = g_array_append_val(image->addresses, address)->len;
+		g_hash_table_insert(image->builder->frames, key, GUINT_TO_POINTER(known));
+	}
+	return known - 1;
+}
+
+static uint32_t intern_stack(struct pp_image *image, GArray *path,
+			     const struct pp_stream_sample *sample, uint32_t shared)
+{
+	size_t depth = MIN(MIN(shared, sample->depth), path->len);
+	uint32_t stack = depth > 0 ? g_array_index(path, uint32_t, depth - 1) : PP_EMPTY_STACK;
+
+	g_array_set_size(path, sample->depth);
+	for (; depth < sample->depth; depth++) {
+		stack = pp_stacks_push(&image->stacks, stack,
+				       frame_of(image, sample->frames[depth]));
+		g_array_index(path, uint32_t, depth) = stack;
+	}
+	return stack;
+}
+
+void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *sample,
+			 uint32_t shared)
+{
+	struct pp_sample kept = {
+		.time_ns = sample->time_ns,
+		.weight_ns = sample->weight_ns,
+		.syscall = MIN(sample->syscall, UINT16_MAX),
+		.flags = sample->flags,
+		.stop = sample->depth > 0 ? sample->stop : PP_STOP_UNSEEN,
+		.activity = sample->activity,
+		.mark = sample->mark,
+	};
+	struct track *track = need_track(image, sample->tid, pp_sample_start(&kept));
+
+	kept.thread = pp_image_find_thread(image, sample->tid, sample->time_ns);
+	kept.stack = intern_stack(image, track->path, sample, shared);
+	g_array_append_val(image->samples, kept);
+	if (sample->flags & PP_SAMPLE_OPEN) {
+		close_sample(image, track, pp_sample_start(&kept));
+		track->open = image->samples->len;
+	}
+	image->last_ns = MAX(image->last_ns, sample->time_ns);
+}
+
+static void end_sample(struct pp_image *image, const uint64_t *number)
+{
+	struct track *track = find_track(image, number[PP_SAMPLE_END_TID]);
+
+	if (!track || !track->open)
+		return;
+	struct pp_sample *sample =
+		&g_array_index(image->samples, struct pp_sample, track->open - 1);
+
+	sample->time_ns = number[PP_TIME_NS];
+	sample->weight_ns = number[PP_SAMPLE_END_WEIGHT_NS];
+	track->open = 0;
+}
+
+static void name_thread(struct pp_image *image, const struct pp_record *record)
+{
+	uint32_t tid = record->number[PP_THREAD_TID];
+	uint64_t time_ns = record->number[PP_TIME_NS];
+	struct track *track = need_track(image, tid, time_ns);
+
+	if (time_ns >= last_thread(image, track)->end_ns)
+		add_thread(image, track, tid, time_ns);
+
+	struct pp_raw_thread *thread = last_thread(image, track);
+	const char *name = pp_image_keep(image, record->blob[PP_THREAD_NAME]);
+
+	if (!*name || g_str_equal(name, thread->name))
+		return;
+	if (*thread->name)
+		thread->earlier_names =
+			g_slist_prepend(thread->earlier_names, (void *)thread->name);
+	thread->name = name;
+}
+
+static void end_thread(struct pp_image *image, const uint64_t *number)
+{
+	struct track *track = find_track(image, number[PP_THREAD_TID]);
+
+	if (!track)
+		return;
+	close_sample(image, track, number[PP_TIME_NS]);
+	last_thread(image, track)->end_ns = number[PP_TIME_NS];
+}
+
+/* Add to `sum` what a piece's count has grown by, unless another piece has covered that time. */
+static void add_growth(uint64_t *sum, uint64_t *last, uint64_t now, bool is_new)
+{
+	if (now <= *last)
+		return;
+	if (is_new)
+		*sum += now - *last;
+	*last = now;
+}
+
+static void note_progress(struct pp_image *image, const uint64_t *number)
+{
+	struct pp_image_builder *builder = image->builder;
+	uint64_t time_ns = number[PP_TIME_NS];
+	bool is_new = !builder->pieces_overlap || time_ns > builder->progress_ns;
+
+	add_growth(&image->cpu_ns, &builder->piece_cpu_ns, number[PP_PROGRESS_CPU_NS], is_new);
+	add_growth(&image->sampler_cpu_ns, &builder->piece_sampler_cpu_ns,
+		   number[PP_PROGRESS_SAMPLER_CPU_NS], is_new);
+	builder->piece_progress_ns = MAX(builder->piece_progress_ns, time_ns);
+	builder->progress_ns = MAX(builder->progress_ns, time_ns);
+}
+
+static void note_end(struct pp_image *image, const uint64_t *number)
+{
+	if (number[PP_END_REASON] == PP_END_EXIT) {
+		image->ending = PP_ENDING_EXIT;
+		image->status = (int)number[PP_END_STATUS];
+	} else if (image->ending == PP_ENDING_NONE) {
+		image->ending =
+			number[PP_END_REASON] == PP_END_PIECE ? PP_ENDING_PIECE : PP_ENDING_STOPPED;
+	}
+}
+
+static void keep_event(struct pp_image *image, const struct pp_record *record)
+{
+	struct pp_event event = { record->number[PP_TIME_NS],
+				  { NULL, pp_stream_record_size(record) } };
+	g_autofree uint8_t *encoded = g_malloc(event.bytes.size);
+
+	pp_stream_put_record(encoded, record);
+	event.bytes.data = pp_image_keep(image, (struct pp_bytes){ encoded, event.bytes.size });
+	g_array_append_val(image->events, event);
+}
+
+void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
+{
+	image->last_ns = MAX(image->last_ns, record->number[PP_TIME_NS]);
+	switch (record->type) {
+	case PP_RECORD_SAMPLE:
+	case PP_RECORD_RESET:
+	case PP_RECORD_PROCESS:
+		break;
+	case PP_RECORD_SAMPLE_END:
+		end_sample(image, record->number);
+		break;
+	case PP_RECORD_PROGRESS:
+		note_progress(image, record->number);
+		break;
+	case PP_RECORD_END:
+		note_end(image, record->number);
+		break;
+	case PP_RECORD_THREAD:
+		name_thread(image, record);
+		break;
+	case PP_RECORD_THREAD_END:
+		end_thread(image, record->number);
+		break;
+	default:
+		keep_event(image, record);
+	}
+}
+
+bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record)
+{
+	if (*position >= image->events->len)
+		return false;
+	struct pp_bytes bytes = g_array_index(image->events, struct pp_event, (*position)++).bytes;
+	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
+
+	return pp_stream_take_record(&cursor, record);
+}
+
+/* Captures that ran at once hold the same samples, and their own parts of the same long waits. */
+static void drop_repeats(struct pp_image *image)
+{
+	g_autofree struct pp_sample *last = g_new0(struct pp_sample, image->threads->len);
+	g_autofree struct pp_sample *last_wait = g_new0(struct pp_sample, image->threads->len);
+	size_t count = 0;
+
+	for (size_t i = 0; i < image->samples->len; i++) {
+		struct pp_sample sample = g_array_index(image->samples, struct pp_sample, i);
+		struct pp_sample *before = &last[sample.thread], *wait = &last_wait[sample.thread];
+
+		if (sample.flags & PP_SAMPLE_OPEN) {
+			uint64_t start_ns = MAX(pp_sample_start(&sample), pp_sample_start(wait));
+			uint64_t shared_ns = wait->time_ns - MIN(start_ns, wait->time_ns);
+
+			*wait = sample;
+			sample.weight_ns -= shared_ns;
+			if (shared_ns > 0 && sample.weight_ns == 0)
+				continue;
+		} else if (sample.time_ns == before->time_ns && sample.stack == before->stack &&
+			   sample.activity == before->activity) {
+			continue;
+		}
+		*before = g_array_index(image->samples, struct pp_sample, count++) = sample;
+	}
+	g_array_set_size(image->samples, count);
+}
+
+static int compare_events(const void *one, const void *other)
+{
+	return PP_COMPARE(((const struct pp_event *)one)->time_ns,
+			  ((const struct pp_event *)other)->time_ns);
+}
+
+void pp_image_finish(struct pp_image *image)
+{
+	close_all_samples(image);
+	g_hash_table_remove_all(image->builder->frames);
+	pp_stacks_trim(&image->stacks);
+	g_array_sort(image->events, compare_events);
+	pp_samples_sort(image->samples);
+	if (image->builder->pieces_overlap)
+		drop_repeats(image);
+	for (size_t i = 0; i < image->samples->len; i++) {
+		const struct pp_sample *sample =
+			&g_array_index(image->samples, struct pp_sample, i);
+
+		image->used_perf |= (sample->flags & PP_SAMPLE_FROM_PERF) != 0;
+		if (sample->activity == PP_RUNNING)
+			image->sampled_cpu_ns += sample->weight_ns;
+	}
+}

@@ -1,0 +1,28 @@
+/* The life of a struct pp_image, for analyze/recording.c. */
+#ifndef PP_ANALYZE_IMAGE_H
+#define PP_ANALYZE_IMAGE_H
+
+#include "analyze/recording.h"
+
+/* An entry of image->events: a record in its encoded form. */
+struct pp_event {
+	uint64_t time_ns;
+	struct pp_bytes bytes;
+};
+
+struct pp_image *pp_image_create(const char *path, const struct pp_record *process);
+void pp_image_destroy(struct pp_image *image);
+
+/* What is added from now on comes from the file that this PROCESS record begins. */
+void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process);
+
+/* Nothing more will be added: put samples and events in order. */
+void pp_image_finish(struct pp_image *image);
+
+/* Work out the mappings, the code, the counters, the settings and an exec from the events. */
+void pp_image_replay_events(struct pp_image *image);
+
+/* A terminated copy that lives as long as the image. */
+const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes);
+
+#endif

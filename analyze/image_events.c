@@ -1,0 +1,173 @@
+/* What follows from an image's events once they are in time order. */
+#include "analyze/image.h"
+
+struct replay {
+	struct pp_image *image;
+	GHashTable *mappings, *code; /* start address to one more than the index of what is there */
+	size_t pending_execs;
+	bool has_settings;
+};
+
+static struct pp_span span_of(uint64_t start_avma, uint64_t size, uint64_t time_ns, bool is_late)
+{
+	uint64_t end_avma = start_avma + MIN(size, UINT64_MAX - start_avma);
+
+	return (struct pp_span){ start_avma, end_avma, time_ns, PP_FOREVER, is_late };
+}
+
+/* End what starts at `avma`, and return it; or NULL. The items of `table` begin with a span. */
+static void *unload(GHashTable *live, GArray *table, uint64_t avma, uint64_t time_ns)
+{
+	void *position;
+
+	if (!g_hash_table_steal_extended(live, GSIZE_TO_POINTER(avma), NULL, &position))
+		return NULL;
+	struct pp_span *span = (void *)(table->data + (GPOINTER_TO_SIZE(position) - 1) *
+							      g_array_get_element_size(table));
+
+	span->until_ns = time_ns;
+	return span;
+}
+
+static void load(GHashTable *live, GArray *table, const struct pp_span *item)
+{
+	unload(live, table, item->start_avma, item->from_ns);
+	g_array_append_vals(table, item, 1);
+	g_hash_table_insert(live, GSIZE_TO_POINTER(item->start_avma), GSIZE_TO_POINTER(table->len));
+}
+
+static void load_module(struct replay *replay, const struct pp_record *record)
+{
+	const uint64_t *number = record->number;
+	uint64_t start = number[PP_MODULE_START_AVMA], end = MAX(number[PP_MODULE_END_AVMA], start);
+	/* A module is recorded when it is first noticed, which is after it was loaded. */
+	struct pp_mapping mapping = {
+		.span = span_of(start, end - start, number[PP_TIME_NS], true),
+		.bias = number[PP_MODULE_BIAS],
+		.path = pp_image_keep(replay->image, record->blob[PP_MODULE_PATH]),
+		.build_id = record->blob[PP_MODULE_BUILD_ID],
+		.contents = record->blob[PP_MODULE_IMAGE],
+		.is_preprof = number[PP_MODULE_IS_PREPROF],
+	};
+
+	load(replay->mappings, replay->image->mappings, &mapping.span);
+}
+
+/* A later version's runtime is one that we know nothing of. */
+static enum pp_runtime_id note_runtime(struct pp_image *image, uint64_t id)
+{
+	enum pp_runtime_id runtime = id <= PP_RUNTIME_CPYTHON ? id : PP_RUNTIME_OTHER;
+
+	image->runtimes |= 1U << runtime;
+	return runtime;
+}
+
+static void load_code(struct replay *replay, const struct pp_record *record)
+{
+	const uint64_t *number = record->number;
+	struct pp_code code = {
+		.span = span_of(number[PP_CODE_AVMA], number[PP_CODE_SIZE], number[PP_TIME_NS],
+				number[PP_CODE_FLAGS] & PP_CODE_TIME_IS_LATE),
+		.name = pp_image_keep(replay->image, record->blob[PP_CODE_NAME]),
+		.bytes = record->blob[PP_CODE_BYTES],
+		.lines = record->blob[PP_CODE_LINES],
+		.unwind = record->blob[PP_CODE_UNWIND],
+		.runtime = note_runtime(replay->image, number[PP_CODE_RUNTIME]),
+		.flags = number[PP_CODE_FLAGS],
+	};
+
+	load(replay->code, replay->image->code, &code.span);
+}
+
+static void move_code(struct replay *replay, const uint64_t *number)
+{
+	GArray *table = replay->image->code;
+	struct pp_code *old = unload(replay->code, table, number[PP_CODE_AVMA], number[PP_TIME_NS]);
+
+	if (!old) {
+		/* What moved is unknown, but what lay at its new address is gone. */
+		unload(replay->code, table, number[PP_CODE_NEW_AVMA], number[PP_TIME_NS]);
+		return;
+	}
+	struct pp_code code = *old;
+	uint64_t size = number[PP_CODE_SIZE];
+
+	code.span = span_of(number[PP_CODE_NEW_AVMA],
+			    size ? size : old->span.end_avma - old->span.start_avma,
+			    number[PP_TIME_NS], number[PP_CODE_FLAGS] & PP_CODE_TIME_IS_LATE);
+	load(replay->code, table, &code.span);
+}
+
+static void apply_settings(struct replay *replay, const uint64_t *number)
+{
+	struct pp_image *image = replay->image;
+	bool is_paused = number[PP_SETTINGS_PAUSED];
+
+	image->was_paused |= is_paused;
+	if (is_paused && replay->has_settings)
+		return;
+	replay->has_settings = true;
+	image->mode = number[PP_SETTINGS_MODE] == PP_MODE_WALL ? PP_MODE_WALL : PP_MODE_CPU;
+	image->rate_hz = number[PP_SETTINGS_RATE_HZ];
+	image->engine = number[PP_SETTINGS_ENGINE] <= PP_ENGINE_TIMER ? number[PP_SETTINGS_ENGINE]
+								      : PP_ENGINE_AUTO;
+	if (!is_paused)
+		image->modes |= 1U << image->mode;
+}
+
+static void apply(struct replay *replay, const struct pp_record *record)
+{
+	struct pp_image *image = replay->image;
+	const uint64_t *number = record->number;
+
+	switch (record->type) {
+	case PP_RECORD_SETTINGS:
+		apply_settings(replay, number);
+		break;
+	case PP_RECORD_MODULE:
+		load_module(replay, record);
+		break;
+	case PP_RECORD_MODULE_UNLOAD:
+		unload(replay->mappings, image->mappings, number[PP_MODULE_START_AVMA],
+		       number[PP_TIME_NS]);
+		break;
+	case PP_RECORD_COUNT:
+		if (number[PP_COUNT_WHICH] < PP_COUNTERS)
+			image->counters[number[PP_COUNT_WHICH]] += number[PP_COUNT_AMOUNT];
+		break;
+	case PP_RECORD_EXEC:
+		replay->pending_execs += number[PP_CHILD_PID] == image->pid;
+		break;
+	case PP_RECORD_EXEC_FAILED:
+		replay->pending_execs -=
+			number[PP_CHILD_PID] == image->pid && replay->pending_execs;
+		break;
+	case PP_RECORD_CODE_LOAD:
+		load_code(replay, record);
+		break;
+	case PP_RECORD_CODE_MOVE:
+		move_code(replay, number);
+		break;
+	case PP_RECORD_CODE_UNLOAD:
+		unload(replay->code, image->code, number[PP_CODE_AVMA], number[PP_TIME_NS]);
+		break;
+	case PP_RECORD_RUNTIME:
+		note_runtime(image, number[PP_RUNTIME_ID]);
+		break;
+	default:
+		break;
+	}
+}
+
+void pp_image_replay_events(struct pp_image *image)
+{
+	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) code = g_hash_table_new(NULL, NULL);
+	struct replay replay = { .image = image, .mappings = mappings, .code = code };
+	struct pp_record record;
+
+	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
+		apply(&replay, &record);
+	if (replay.pending_execs > 0 && image->ending != PP_ENDING_EXIT)
+		image->ending = PP_ENDING_EXEC;
+}

@@ -1,0 +1,43 @@
+#include "analyze/load.h"
+
+#include "analyze/filter.h"
+#include "analyze/inputs.h"
+#include "analyze/passes.h"
+#include "analyze/stream_input.h"
+
+struct pp_recording *pp_recording_load(const char *const *inputs,
+				       const struct pp_load_options *options, GError **error)
+{
+	static const char *const default_inputs[] = { PP_DEFAULT_INPUT, NULL };
+	g_autoptr(pp_recording) recording = pp_recording_create();
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+
+	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
+		/* Inputs of other formats are recognized here, before the folders and streams. */
+		if (!pp_input_list(*inputs, options->all_runs, files, recording, error))
+			return NULL;
+	}
+	if (!pp_stream_input_read_files(recording, files, options->progress, error))
+		return NULL;
+	pp_recording_finish(recording);
+	return g_steal_pointer(&recording);
+}
+
+struct pp_profile *pp_profile_build(struct pp_recording *recording,
+				    const struct pp_load_options *options, GError **error)
+{
+	g_autoptr(pp_profile) profile = pp_profile_create(recording);
+	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, error);
+
+	if (!filter)
+		return NULL;
+	pp_find_processes(profile);
+	if (!pp_filter_select(filter, profile, error))
+		return NULL;
+	pp_name_samples(profile, options);
+	/* Passes that need every frame, annotations too, come before this one. */
+	pp_hide_frames(profile, options->show_hidden);
+	pp_filter_apply(filter, profile);
+	pp_stacks_trim(&profile->stacks);
+	return g_steal_pointer(&profile);
+}
