@@ -74,19 +74,59 @@ noinst_LIBRARIES = libtools.a
 libtools_a_SOURCES = $(freestanding_sources) \
 	format/nettrace.c \
 	format/nettrace.h \
+	format/stream_read.c \
+	format/stream_read.h \
+	analyze/address_map.c \
+	analyze/address_map.h \
+	analyze/filter.c \
+	analyze/filter.h \
+	analyze/health.c \
 	analyze/health.h \
+	analyze/health_words.c \
+	analyze/health_words.h \
+	analyze/image.c \
+	analyze/image.h \
+	analyze/image_events.c \
+	analyze/inputs.c \
+	analyze/inputs.h \
+	analyze/load.c \
 	analyze/load.h \
+	analyze/moment.c \
+	analyze/moment.h \
+	analyze/naming.c \
+	analyze/passes.h \
+	analyze/processes.c \
+	analyze/profile.c \
 	analyze/profile.h \
+	analyze/recording.c \
 	analyze/recording.h \
+	analyze/reshape.c \
+	analyze/sample.c \
 	analyze/sample.h \
+	analyze/stacks.c \
 	analyze/stacks.h \
+	analyze/stream_input.c \
+	analyze/stream_input.h \
+	analyze/totals.c \
 	analyze/totals.h \
+	analyze/units.c \
 	analyze/units.h \
 	output/exporter.h \
+	output/file.c \
 	output/file.h \
+	output/folded.c \
+	output/head.c \
+	output/head.h \
+	output/json.c \
 	output/json.h \
+	output/rows.c \
+	output/rows.h \
+	output/table.c \
 	output/table.h \
+	output/text.c \
 	output/text.h \
+	output/view.h \
+	output/view_processes.c \
 	symbolize/binary.h \
 	symbolize/debug_info.c \
 	symbolize/debug_info.h \
@@ -114,6 +154,17 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	symbolize/unpack.c \
 	symbolize/unpack.h \
 	output/exporters.def
+
+bin_PROGRAMS = preprof
+preprof_SOURCES = \
+	cli/command.c \
+	cli/command.h \
+	cli/export.c \
+	cli/info.c \
+	cli/main.c \
+	cli/reading.c \
+	cli/reading.h \
+	cli/commands.def
 include_HEADERS = include/preprof.h
 
 pkgconfigdir = $(libdir)/pkgconfig
@@ -144,4 +195,5 @@ AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
 
+include analyze/syscalls.mk
 include scripts/scripts.mk

@@ -12,6 +12,7 @@ struct pp_exporter {
 	const char *default_path;  /* without -o; NULL for stdout */
 	bool is_binary;		   /* never written to a terminal */
 	bool functions_only;	   /* it needs no address, file or line */
+	const GOptionEntry *options; /* of its own, for `preprof export`; or NULL */
 
 	/*
 	 * One of these is set. What they write gets its real name only if they succeed, and the

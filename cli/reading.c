@@ -1,0 +1,132 @@
+#include "cli/reading.h"
+
+#include <unistd.h>
+
+#include "analyze/filter.h"
+#include "output/text.h"
+
+static bool check_folder(const char *option, const char *path)
+{
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return true;
+	pp_say("%s: %s is not a folder", option, path);
+	return false;
+}
+
+/* So that a slip is told at once, and not after a long recording has been read. */
+static bool check_options(const struct pp_load_options *options)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, &error);
+
+	if (!filter) {
+		pp_fail(error);
+		return false;
+	}
+	for (char **folder = options->symbol_folders; folder && *folder; folder++)
+		if (!check_folder("--symbols", *folder))
+			return false;
+	return !options->sysroot || check_folder("--sysroot", options->sysroot);
+}
+
+bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,
+		      struct pp_load_options *options, int *argc, char ***argv)
+{
+	/* GLib passes a file name on as it is, where it would refuse a string of odd bytes. */
+	const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
+	struct pp_filters *filters = &options->filters;
+	const GOptionEntry shared[] = {
+		{ "pid", 0, 0, many, &filters->pids, "Only these processes", "PID,..." },
+		{ "command", 0, 0, many, &filters->commands,
+		  "Only processes whose command line matches", "REGEX" },
+		{ "thread", 0, 0, many, &filters->threads,
+		  "Only this thread; a name may have * and ?", "NAME|TID" },
+		{ "from", 0, 0, one, &filters->from,
+		  "Start at 2.5s, -10s (before the end) or 14:03:20", "TIME" },
+		{ "to", 0, 0, one, &filters->to, "End at this time", "TIME" },
+		{ "focus", 0, 0, many, &filters->focus, "Only stacks with a function that matches",
+		  "REGEX" },
+		{ "ignore", 0, 0, many, &filters->ignore, "No stacks with a function that matches",
+		  "REGEX" },
+		{ "state", 0, 0, many, &filters->states,
+		  "Only running, runnable, blocked, managed, external or trapped", "STATE" },
+		{ "group-by", 0, 0, one, &filters->group_by, "Add a root frame: process or thread",
+		  "KIND" },
+		{ "show-hidden", 0, 0, G_OPTION_ARG_NONE, &options->show_hidden,
+		  "Keep the plumbing frames of runtimes and of preprof", NULL },
+		{ "physical", 0, 0, G_OPTION_ARG_NONE, &options->physical,
+		  "Do not stitch awaiting callers onto async stacks", NULL },
+		{ "all-runs", 0, 0, G_OPTION_ARG_NONE, &options->all_runs,
+		  "Merge an output folder's runs; else the newest is read", NULL },
+		{ "symbols", 0, 0, many, &options->symbol_folders,
+		  "Also look for binaries and debug files here", "DIR" },
+		{ "sysroot", 0, 0, one, &options->sysroot,
+		  "Look for every recorded path under here first", "DIR" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GOptionContext) context = pp_command_options(command, entries);
+
+	g_option_context_add_main_entries(context, shared, NULL);
+	return pp_command_parse(context, argc, argv) && check_options(options);
+}
+
+void pp_reading_clear(struct pp_load_options *options)
+{
+	struct pp_filters *filters = &options->filters;
+
+	g_strfreev(filters->pids);
+	g_strfreev(filters->commands);
+	g_strfreev(filters->threads);
+	g_strfreev(filters->states);
+	g_strfreev(filters->focus);
+	g_strfreev(filters->ignore);
+	g_free(filters->from);
+	g_free(filters->to);
+	g_free(filters->group_by);
+	g_strfreev(options->symbol_folders);
+	g_free(options->sysroot);
+	g_strfreev(options->trap_functions);
+	*options = (struct pp_load_options){ 0 };
+}
+
+/* Work that is over within a moment shows no progress. */
+enum { QUIET_US = 300000, REDRAW_US = 100000 };
+static gint64 started_us, drawn_us;
+
+static void show_progress(const char *step, uint64_t done, uint64_t total)
+{
+	gint64 now_us = g_get_monotonic_time();
+
+	/* A step of unknown length may be long and will not call again, so it is always drawn. */
+	if (total > 0 && (now_us - started_us < QUIET_US || now_us - drawn_us < REDRAW_US))
+		return;
+	g_autofree char *line =
+		total > 0 ? g_strdup_printf("preprof: %s, %.0f%%", step,
+					    100.0 * (double)MIN(done, total) / (double)total)
+			  : g_strdup_printf("preprof: %s", step);
+	g_autofree char *clean = pp_text_clean(line);
+	g_autofree char *fitted = pp_text_shorten(clean, pp_terminal_of(stderr).width - 1);
+
+	fprintf(stderr, "\r%s\033[K", fitted);
+	drawn_us = now_us;
+}
+
+struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
+				   GError **error)
+{
+	struct pp_load_options own = *options;
+
+	if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
+		own.progress = show_progress;
+	started_us = g_get_monotonic_time();
+	drawn_us = 0;
+	struct pp_recording *recording =
+		pp_recording_load((const char *const *)inputs, &own, error);
+	struct pp_profile *profile = recording ? pp_profile_build(recording, &own, error) : NULL;
+
+	if (drawn_us)
+		fputs("\r\033[K", stderr);
+	for (size_t i = 0; profile && i < recording->warnings->len; i++)
+		pp_say("%s", (const char *)recording->warnings->pdata[i]);
+	return profile;
+}
