@@ -26,12 +26,11 @@ static uint32_t *name_frames(const struct pp_profile *profile, GPtrArray *names)
 		/* The format cannot quote its separator. */
 		char *name = g_strdelimit(pp_text_clean(pp_profile_function(profile, i)->name), ";",
 					  ':');
-		void *index = GSIZE_TO_POINTER(i);
 
 		g_ptr_array_add(names, name);
-		if (!g_hash_table_lookup_extended(known, name, NULL, &index))
-			g_hash_table_insert(known, name, index);
-		by_function[i] = GPOINTER_TO_SIZE(index);
+		if (!g_hash_table_contains(known, name))
+			g_hash_table_insert(known, name, GSIZE_TO_POINTER(i));
+		by_function[i] = GPOINTER_TO_SIZE(g_hash_table_lookup(known, name));
 	}
 	for (size_t i = 0; i < profile->frames->len; i++)
 		keys[i] = by_function[keys[i]];
