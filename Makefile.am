@@ -20,6 +20,8 @@ EXTRA_DIST = \
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources = \
+	format/clr_contract.c \
+	format/clr_contract.h \
 	format/clr_events.c \
 	format/clr_events.h \
 	format/cursor.h \
@@ -78,8 +80,17 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	format/stream_read.h \
 	analyze/address_map.c \
 	analyze/address_map.h \
+	analyze/dotnet.h \
+	analyze/dotnet_gc.c \
+	analyze/dotnet_jit.c \
+	analyze/event_source.c \
+	analyze/event_source.h \
 	analyze/filter.c \
 	analyze/filter.h \
+	analyze/gc_log.c \
+	analyze/gc_log.h \
+	analyze/gc_stats.c \
+	analyze/gc_stats.h \
 	analyze/health.c \
 	analyze/health.h \
 	analyze/health_words.c \
@@ -89,11 +100,15 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/image_events.c \
 	analyze/inputs.c \
 	analyze/inputs.h \
+	analyze/jit_stats.c \
+	analyze/jit_stats.h \
 	analyze/load.c \
 	analyze/load.h \
 	analyze/moment.c \
 	analyze/moment.h \
 	analyze/naming.c \
+	analyze/nettrace_input.c \
+	analyze/nettrace_input.h \
 	analyze/passes.h \
 	analyze/processes.c \
 	analyze/profile.c \
@@ -105,18 +120,30 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/sample.h \
 	analyze/stacks.c \
 	analyze/stacks.h \
+	analyze/state_rules.c \
+	analyze/state_rules.h \
+	analyze/states.c \
+	analyze/states.h \
 	analyze/stream_input.c \
 	analyze/stream_input.h \
+	analyze/tally.c \
+	analyze/tally.h \
 	analyze/totals.c \
 	analyze/totals.h \
 	analyze/units.c \
 	analyze/units.h \
 	output/exporter.h \
+	output/figures.c \
+	output/figures.h \
 	output/file.c \
 	output/file.h \
 	output/folded.c \
+	output/gc_view.c \
+	output/gc_view.h \
 	output/head.c \
 	output/head.h \
+	output/jit_view.c \
+	output/jit_view.h \
 	output/json.c \
 	output/json.h \
 	output/rows.c \
@@ -160,12 +187,17 @@ preprof_SOURCES = \
 	cli/command.c \
 	cli/command.h \
 	cli/export.c \
+	cli/gc.c \
 	cli/info.c \
+	cli/jit.c \
 	cli/main.c \
 	cli/reading.c \
 	cli/reading.h \
 	cli/commands.def
 include_HEADERS = include/preprof.h
+dist_man_MANS = \
+	man/preprof-gc.1 \
+	man/preprof-jit.1
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
@@ -181,8 +213,10 @@ libtesting_a_SOURCES = \
 	tests/unit/support/trace_writer.c \
 	tests/unit/support/trace_writer.h
 check_PROGRAMS = \
+	tests/unit/test_clr_contract \
 	tests/unit/test_code_files \
 	tests/unit/test_cursor \
+	tests/unit/test_gc_stats \
 	tests/unit/test_ipc \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \

@@ -245,6 +245,12 @@ bool pp_filter_select(const struct pp_filter *filter, struct pp_profile *profile
 	return true;
 }
 
+bool pp_filter_keeps_name(const struct pp_filter *filter, const char *name)
+{
+	return (filter->focus->len == 0 || matches(filter->focus, name)) &&
+	       !matches(filter->ignore, name);
+}
+
 enum { FOCUSED = 1, IGNORED = 2 };
 
 /* For each stack, which kinds of pattern any of its functions matches. NULL without patterns. */

@@ -2,7 +2,9 @@
 
 #include "analyze/filter.h"
 #include "analyze/inputs.h"
+#include "analyze/nettrace_input.h"
 #include "analyze/passes.h"
+#include "analyze/states.h"
 #include "analyze/stream_input.h"
 
 struct pp_recording *pp_recording_load(const char *const *inputs,
@@ -14,6 +16,11 @@ struct pp_recording *pp_recording_load(const char *const *inputs,
 
 	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
 		/* Inputs of other formats are recognized here, before the folders and streams. */
+		if (pp_is_nettrace_file(*inputs)) {
+			if (!pp_recording_read_nettrace(recording, *inputs, error))
+				return NULL;
+			continue;
+		}
 		if (!pp_input_list(*inputs, options->all_runs, files, recording, error))
 			return NULL;
 	}
@@ -34,7 +41,10 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 	pp_find_processes(profile);
 	if (!pp_filter_select(filter, profile, error))
 		return NULL;
+	if (options->events_only)
+		return g_steal_pointer(&profile);
 	pp_name_samples(profile, options);
+	pp_states_classify(profile, options->trap_functions);
 	/* Passes that need every frame, annotations too, come before this one. */
 	pp_hide_frames(profile, options->show_hidden);
 	pp_filter_apply(filter, profile);

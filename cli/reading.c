@@ -50,6 +50,8 @@ bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entr
 		  "REGEX" },
 		{ "state", 0, 0, many, &filters->states,
 		  "Only running, runnable, blocked, managed, external or trapped", "STATE" },
+		{ "trap", 0, 0, many, &options->trap_functions,
+		  "Count time under this function as trapped; it may have * and ?", "FUNCTION" },
 		{ "group-by", 0, 0, one, &filters->group_by, "Add a root frame: process or thread",
 		  "KIND" },
 		{ "show-hidden", 0, 0, G_OPTION_ARG_NONE, &options->show_hidden,
