@@ -57,10 +57,18 @@ static void *carve(size_t size, pp_jit_allocate_fn *allocate)
 	return list.chunk + list.chunk_left;
 }
 
+/* A multiplication alone is too regular: heights would follow the addresses of some patterns. */
+static uint64_t scramble(uint64_t value)
+{
+	for (unsigned round = 0; round < 3; round++)
+		value = (value ^ value >> 31) * UINT64_C(0x9e3779b97f4a7c15);
+	return value;
+}
+
 static struct node *make_node(pp_jit_allocate_fn *allocate)
 {
 	/* A quarter of the nodes of each level reach the next. */
-	uint64_t random = ++list.nodes_made * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t random = scramble(++list.nodes_made);
 	unsigned height = 1 + __builtin_clzll(random | UINT64_C(1) << (65 - 2 * MAX_HEIGHT)) / 2;
 	struct node *node = list.free_nodes[height];
 

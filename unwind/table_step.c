@@ -92,7 +92,8 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_frame *fr
 	uint64_t pc = regs.value[PP_REG_PC], sp = regs.value[PP_REG_SP];
 
 	/* A signal, longjmp or swapcontext may change stacks, and vfork has no frame at all. */
-	if (sp <= frame->sp && !is_signal_frame && !(frame->flags & PP_FRAME_EXACT))
+	if ((sp <= frame->sp && !is_signal_frame && !(frame->flags & PP_FRAME_EXACT)) ||
+	    (sp == frame->sp && pc == pp_frame_pc(frame)))
 		return pp_step_stop(walker, PP_STOP_NO_ADVANCE);
 	if (sp >> PP_SP_BITS)
 		return pp_step_stop(walker, PP_STOP_OFF_STACK);

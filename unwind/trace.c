@@ -15,6 +15,7 @@ struct path {
 	struct value sp, fp;
 	struct value fp_copy; /* where the first fp has been stored */
 	bool passed_call;
+	uint64_t call_end_avma[2]; /* of the latest call with sp at an even word, and at an odd */
 };
 
 /* A depth-first search that goes through each branch and jump once. */
@@ -75,13 +76,20 @@ static void pop(struct path *path, unsigned number)
 	path->sp = plus(path->sp, 8);
 }
 
+static void pass_call(struct path *path)
+{
+	path->passed_call = true;
+	if (path->sp.base == SP)
+		path->call_end_avma[path->sp.offset / 8 & 1] = path->pc;
+}
+
 static void execute(struct path *path, const struct pp_instruction *instruction)
 {
 	struct value address = plus(*reg(path, instruction->base), instruction->amount);
 
 	switch (instruction->effect) {
 	case PP_DOES_CALL:
-		path->passed_call = true;
+		pass_call(path);
 		break;
 	case PP_DOES_PUSH:
 		path->sp = plus(path->sp, -8);
@@ -230,15 +238,46 @@ static bool has_strayed(const struct trace *trace, const struct pp_instruction *
 		(instruction->effect == PP_DOES_PUSH && instruction->reg == PP_REG_FP));
 }
 
+/*
+ * The end of a call that `rule` would leave unaligned, or 0. Compilers align the stack for a call
+ * unless they know the callee well, so it is more likely one that never returns.
+ */
+static uint64_t unaligned_call(const struct trace *trace, struct pp_rule rule)
+{
+	if (!trace->code->is_in_object || rule.kind != PP_RULE_CODE_SP)
+		return 0;
+	return trace->path.call_end_avma[~(rule.cfa_offset / 8) & 1];
+}
+
+/* Does the call before `pc` go straight to a function that is seen to return? */
+static bool calls_and_returns(struct trace *trace, uint64_t pc, unsigned budget)
+{
+	struct pp_instruction instruction;
+
+	if (!pp_code_call_before(trace->code, pc, &instruction) ||
+	    instruction.target != PP_TARGET_DIRECT)
+		return false;
+	begin(trace, trace->code, instruction.target_avma, budget);
+	while (next(trace, &instruction)) {
+		if (instruction.effect == PP_DOES_RETURN &&
+		    same(trace->path.sp, (struct value){ 0, SP }))
+			return true;
+		follow(trace, &instruction, 0);
+	}
+	return false;
+}
+
 PP_RARE struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t pc,
 					  bool follows_call, unsigned budget)
 {
-	struct pp_rule best = { .kind = PP_RULE_BLIND };
+	struct pp_rule best = { .kind = PP_RULE_BLIND }, unaligned = { 0 };
 	struct pp_instruction instruction;
+	uint64_t suspect_call = 0;
 	struct trace trace;
 
 	begin(&trace, code, pc, budget);
-	trace.path.passed_call = follows_call;
+	if (follows_call)
+		pass_call(&trace.path);
 	while (next(&trace, &instruction)) {
 		if (has_strayed(&trace, &instruction)) {
 			backtrack(&trace);
@@ -246,8 +285,12 @@ PP_RARE struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t p
 		}
 		struct pp_rule rule = judge(&trace.path, &instruction);
 
-		if (rule.kind == PP_RULE_CODE_SP || rule.kind == PP_RULE_CODE_FP)
+		if (unaligned_call(&trace, rule)) {
+			unaligned = rule;
+			suspect_call = unaligned_call(&trace, rule);
+		} else if (rule.kind == PP_RULE_CODE_SP || rule.kind == PP_RULE_CODE_FP) {
 			return rule;
+		}
 		/* A frame that is yet to make a call is whole, however oddly it is left. */
 		if (best.kind == PP_RULE_BLIND &&
 		    (rule.kind == PP_RULE_JUMP ||
@@ -255,7 +298,7 @@ PP_RARE struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t p
 			best = rule;
 		follow(&trace, &instruction, 0);
 	}
-	return best;
+	return suspect_call && calls_and_returns(&trace, suspect_call, budget) ? unaligned : best;
 }
 
 /* One path that avoids an `alloca` says nothing of the path that was taken. */
