@@ -1,0 +1,119 @@
+#include <glib.h>
+#include <string.h>
+
+#include "tests/unit/support/made_process.h"
+
+enum { FUNCTIONS = 4, WALKS = 6 };
+
+/* Most words point at code or into the stack, or no walk would get far. */
+static uint64_t take_word(struct pp_cursor *input)
+{
+	uint8_t kind = pp_cursor_u8(input), offset = pp_cursor_u8(input);
+
+	switch (kind % 8) {
+	case 0:
+		return (uint64_t)(int8_t)offset << (kind / 8 * 2);
+	case 1:
+	case 2:
+		return PP_MADE_STACK + (offset & ~7);
+	case 3:
+		return PP_MADE_JIT + offset;
+	case 4:
+		return PP_MADE_CODE + offset;
+	default: /* after the call that follows a short prologue */
+		return PP_MADE_CODE + offset / PP_MADE_FUNCTION_BYTES * PP_MADE_FUNCTION_BYTES + 6;
+	}
+}
+
+static struct pp_made_process *take_process(struct pp_cursor *input)
+{
+	struct pp_made_function functions[FUNCTIONS];
+	enum pp_unwind_method method = pp_cursor_u8(input) % 3;
+	uint8_t described = pp_cursor_u8(input);
+
+	for (unsigned n = 0; n < FUNCTIONS; n++) {
+		uint8_t shape = pp_cursor_u8(input);
+
+		functions[n].code =
+			pp_cursor_take(input, pp_cursor_u8(input) % PP_MADE_FUNCTION_BYTES);
+		functions[n].cfi =
+			shape & 0x80 ? (struct pp_bytes){ 0 } : pp_cursor_take(input, shape & 0x3f);
+		functions[n].is_signal_frame = shape & 0x40;
+	}
+	struct pp_made_process *process = pp_made_process(functions, FUNCTIONS, method);
+
+	for (unsigned damage = pp_cursor_u8(input) % 4; damage > 0; damage--) {
+		size_t offset = pp_cursor_u16(input) % process->tables_size;
+
+		process->tables[offset] = pp_cursor_u8(input);
+	}
+	for (unsigned n = 0; n < FUNCTIONS; n++) {
+		uint64_t record[16] = { sizeof(record) - 3 * sizeof(uint64_t) };
+		size_t size = MIN(process->tables_size, record[0]);
+		size_t skipped = described >> (FUNCTIONS + n) & 1 ? pp_cursor_u8(input) : SIZE_MAX;
+
+		if (skipped < size)
+			memcpy(record + 3, process->tables + skipped, size - skipped);
+		if (described >> n & 1)
+			pp_made_describe(n, (struct pp_bytes){ record, sizeof(record) });
+	}
+	return process;
+}
+
+static void check_walk(struct pp_made_process *process, const struct pp_regs *regs,
+		       struct pp_walk *walk, struct pp_walk *fresh)
+{
+	g_autofree uint64_t *before = g_memdup2(walk->frames, walk->depth * sizeof(*before));
+	struct pp_unwind_source forgetful = process->source;
+	uint32_t depth_before = walk->depth;
+
+	pp_unwind(&process->source, regs, walk);
+	g_assert_true(walk->depth >= 1 && walk->depth <= PP_UNWIND_MAX_FRAMES);
+	g_assert_true(walk->stop < PP_STOP_UNSEEN);
+	g_assert_true(walk->shared <= MIN(walk->depth, depth_before));
+	g_assert_cmpmem(walk->frames, walk->shared * 8, before, walk->shared * 8);
+	for (uint32_t i = 0; i < walk->depth; i++)
+		g_assert_true(walk->frames[i] >> PP_FRAME_KIND_SHIFT == 0);
+
+	*fresh = (struct pp_walk){ 0 };
+	forgetful.generation = 0;
+	pp_unwind(&forgetful, regs, fresh);
+	/* Without tables, a step chooses among guesses by words that the next walk does not check.
+	 */
+	if (!walk->by_frame_pointer) {
+		g_assert_cmpint(walk->stop, ==, fresh->stop);
+		g_assert_cmpmem(walk->frames, walk->depth * 8, fresh->frames, fresh->depth * 8);
+	}
+}
+
+uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size)
+{
+	struct pp_cursor input = pp_cursor_over(data, size);
+	struct pp_made_process *process = take_process(&input);
+	static struct pp_walk *walk, *fresh;
+	struct pp_regs regs = { 0 };
+	uint32_t deepest = 0;
+
+	if (!walk) {
+		walk = g_malloc(pp_walk_size());
+		fresh = g_malloc(pp_walk_size());
+	}
+	*walk = (struct pp_walk){ 0 };
+	for (unsigned i = 0; i < PP_MADE_STACK_WORDS; i++)
+		process->stack[i] = take_word(&input);
+	for (unsigned i = 0; i < WALKS; i++) {
+		uint8_t choice = pp_cursor_u8(&input);
+
+		process->stack[choice % PP_MADE_STACK_WORDS] = take_word(&input);
+		if (i == 0 || (choice & 0x80)) {
+			uint64_t sp = choice & 0x40 ? take_word(&input) : PP_MADE_STACK;
+
+			pp_regs_from_wait(&regs, sp, take_word(&input));
+			regs.value[PP_REG_FP] = take_word(&input);
+			regs.known |= choice & 0x20 ? 0 : (1u << PP_REG_COUNT) - 1;
+		}
+		check_walk(process, &regs, walk, fresh);
+		deepest = MAX(deepest, walk->depth);
+	}
+	return deepest;
+}
