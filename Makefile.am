@@ -14,6 +14,7 @@ EXTRA_DIST = \
 	tests/programs \
 	scripts/build \
 	scripts/demo \
+	scripts/fuzz \
 	scripts/lint \
 	scripts/packages \
 	scripts/test
@@ -208,6 +209,9 @@ libtesting_a_SOURCES = \
 	tests/unit/support/built.h \
 	tests/unit/support/live_stack.c \
 	tests/unit/support/live_stack.h \
+	tests/unit/support/made_garbage.c \
+	tests/unit/support/made_process.c \
+	tests/unit/support/made_process.h \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h \
 	tests/unit/support/trace_writer.c \
@@ -218,12 +222,16 @@ check_PROGRAMS = \
 	tests/unit/test_cursor \
 	tests/unit/test_gc_stats \
 	tests/unit/test_ipc \
+	tests/unit/test_jit_code \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \
 	tests/unit/test_symbolize \
-	tests/unit/test_unwind_live
+	tests/unit/test_unwind_decoders \
+	tests/unit/test_unwind_live \
+	tests/unit/test_unwind_made \
+	tests/unit/test_unwind_system
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
@@ -231,3 +239,4 @@ $(check_PROGRAMS): libtesting.a
 
 include analyze/syscalls.mk
 include scripts/scripts.mk
+include tests/fuzz.mk
