@@ -37,6 +37,8 @@ freestanding_sources = \
 	format/perf_map.c \
 	format/perf_map.h \
 	format/runtime_events.h \
+	format/settings.c \
+	format/settings.h \
 	format/stream.h \
 	format/stream_write.c \
 	format/stream_write.h \

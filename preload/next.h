@@ -1,0 +1,23 @@
+/* The definitions that the library's interposed functions hide. */
+#ifndef PP_PRELOAD_NEXT_H
+#define PP_PRELOAD_NEXT_H
+
+#include "preload/sys.h"
+
+struct pp_next {
+	const char *name;
+	void *_Atomic address;
+};
+
+/* At file scope, once for each function. PP_NEXT(name) can then be called like `name`. */
+#define PP_HIDES(name)                                                                             \
+	static struct pp_next next_##name                                                          \
+		__attribute__((section("pp_next"), used)) = { #name, NULL }
+#define PP_NEXT(name) ((__typeof__(&name))pp_next_address(&next_##name))
+
+void *pp_next_address(struct pp_next *next);
+
+/* Look them all up, since that is not safe in a signal handler or a vfork child. */
+void pp_next_start(void);
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * A part of the library beside sampling: a runtime, the control socket, the API. Each is a
+ * `const struct pp_service pp_service_NAME` that services.def lists. Any hook may be NULL.
+ */
+#ifndef PP_PRELOAD_SERVICE_H
+#define PP_PRELOAD_SERVICE_H
+
+#include "preload/sink.h"
+
+/* Why the sampler is about to go, and its descriptors with it. */
+enum pp_farewell {
+	PP_FAREWELL_EXIT, /* the process ends */
+	PP_FAREWELL_STOP, /* the recording ends, and the program goes on */
+	PP_FAREWELL_EXEC, /* if the exec fails, `attach` follows, with the descriptors still open */
+	PP_FAREWELL_ASIDE, /* for unshare or setns; `attach` follows, on a new sampler */
+};
+
+struct pp_service {
+	/* In the constructor, before the sampler starts. May use libc and set variables. */
+	void (*start)(void);
+	/* In a forked child, before its sampler starts. The parent's may have been anywhere. */
+	void (*after_fork)(void);
+
+	/* The rest run on the sampler. The host waits for `attach` and `detach`. */
+	void (*attach)(void);
+	/* At each pass. Returns when it next needs one, or PP_NEVER. */
+	uint64_t (*poll)(uint64_t now_ns);
+	void (*detach)(enum pp_farewell farewell);
+
+	/* Each record that goes to all sinks, even while there is none. */
+	void (*observe)(const struct pp_record *record);
+	/* A sink has begun, or is about to end: the time to add what it needs to stand alone. */
+	void (*sink_opened)(struct pp_sink *sink);
+	void (*sink_closing)(struct pp_sink *sink);
+};
+
+#define PP_SERVICE(name) extern const struct pp_service pp_service_##name;
+#include "preload/services.def"
+#undef PP_SERVICE
+
+/* Ends with NULL. */
+extern const struct pp_service *const pp_services[];
+
+#define PP_TELL_SERVICES(hook, ...)                                                                \
+	do {                                                                                       \
+		for (const struct pp_service *const *each = pp_services; *each; each++) {          \
+			if ((*each)->hook)                                                         \
+				(*each)->hook(__VA_ARGS__);                                        \
+		}                                                                                  \
+	} while (0)
+
+#endif
