@@ -1,0 +1,162 @@
+/*
+ * The boxes of a flame graph. A box merges the tree's nodes that have one path of functions, and
+ * its children are worked out only when it is wide enough to be seen. So the cost of a graph, even
+ * an inverted one, follows what is on the screen.
+ */
+import { KINDS } from "page/tree.js";
+
+/** @import { Tree, Weights } from "page/tree.js" */
+
+/**
+ * @typedef {object} Box
+ * @property {number} frame its function and kind as one number, which tells siblings apart
+ * @property {number} function
+ * @property {number} kind
+ * @property {Box | null} parent
+ * @property {number} depth
+ * @property {number[]} sums one for each quantity of the weights
+ * @property {number[]} members pairs: a node that is here, and the node whose weight it brings
+ * @property {Box[] | null} children
+ */
+
+/**
+ * A place in a row, in pixels. One without a box stands for several that are too narrow to draw.
+ * @typedef {{box: Box | null, x: number, width: number}} Cell
+ */
+
+const NARROWEST_PX = 1.5;
+
+export class Boxes {
+  /**
+   * @param {Tree} tree
+   * @param {Weights} weights
+   * @param {boolean} inverted
+   */
+  constructor(tree, weights, inverted) {
+    this.tree = tree;
+    this.inverted = inverted;
+    this.quantities = inverted ? weights.self : weights.total;
+    /** @type {Box} */
+    this.root = {
+      frame: -1, function: 0, kind: KINDS.indexOf("marker"), parent: null, depth: 0,
+      sums: weights.total.map((total) => total[0]), members: [0, 0], children: null,
+    };
+  }
+
+  /**
+   * Call `visit` with each member of the row under `box`.
+   * @param {Box} box
+   * @param {(node: number, source: number) => void} visit
+   */
+  #eachBelow({ members, depth }, visit) {
+    const { parent, end, size } = this.tree;
+    const time = this.quantities[0];
+    if (this.inverted && depth === 0) {
+      for (let node = 1; node < size; node++) if (time[node] > 0) visit(node, node);
+      return;
+    }
+    for (let i = 0; i < members.length; i += 2) {
+      const node = members[i];
+      if (this.inverted) {
+        if (parent[node] > 0) visit(parent[node], members[i + 1]);
+        continue;
+      }
+      for (let child = node + 1; child < end[node]; child = end[child])
+        if (time[child] > 0) visit(child, child);
+    }
+  }
+
+  /**
+   * By name, so that a function keeps its place as the selection changes; inverted, widest first.
+   * @param {Box} box
+   */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const { tree, quantities } = this;
+    /** @type {Map<number, Box>} */
+    const byFrame = new Map();
+    this.#eachBelow(box, (node, source) => {
+      const frame = tree.function[node] * KINDS.length + tree.kind[node];
+      let child = byFrame.get(frame);
+      if (!child) {
+        child = {
+          frame, function: tree.function[node], kind: tree.kind[node], parent: box,
+          depth: box.depth + 1, sums: quantities.map(() => 0), members: [], children: null,
+        };
+        byFrame.set(frame, child);
+      }
+      child.members.push(node, source);
+      for (let i = 0; i < quantities.length; i++) child.sums[i] += quantities[i][source];
+    });
+    box.members = [];
+    box.children = [...byFrame.values()].sort(this.inverted
+      ? (a, b) => b.sums[0] - a.sums[0]
+      : (a, b) => (tree.names[a.function] < tree.names[b.function] ? -1 : 1));
+    return box.children;
+  }
+
+  /**
+   * The box at the end of `path`, or as far along it as there is one.
+   * @param {number[]} path
+   */
+  find(path) {
+    let box = this.root;
+    for (const frame of path) {
+      const child = this.childrenOf(box).find((candidate) => candidate.frame === frame);
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+
+  /**
+   * The rows of the graph when `zoomed` is `width` pixels wide.
+   * @param {Box} zoomed
+   * @param {number} width
+   */
+  layOut(zoomed, width) {
+    /** @type {Cell[][]} */
+    const rows = lineage(zoomed).map((box) => [{ box, x: 0, width }]);
+    const scale = width / zoomed.sums[0];
+    for (;;) {
+      /** @type {Cell[]} */
+      const row = [];
+      for (const { box, x } of rows[rows.length - 1])
+        if (box) place(this.childrenOf(box), x, scale, row);
+      if (row.length === 0) return rows;
+      rows.push(row);
+    }
+  }
+}
+
+/**
+ * Add siblings to a row, from `x` on. The narrow ones go last as one cell, since a gap in their
+ * place would read as the parent's own time.
+ * @param {Box[]} siblings
+ * @param {number} x
+ * @param {number} scale
+ * @param {Cell[]} row
+ */
+function place(siblings, x, scale, row) {
+  let narrow = 0;
+  for (const box of siblings) {
+    const width = box.sums[0] * scale;
+    if (width < NARROWEST_PX) {
+      narrow += width;
+      continue;
+    }
+    row.push({ box, x, width });
+    x += width;
+  }
+  if (narrow > 0) row.push({ box: null, x, width: narrow });
+}
+
+/**
+ * The boxes from the root to `box`.
+ * @param {Box} box
+ */
+export function lineage(box) {
+  const boxes = [box];
+  for (let above = box.parent; above; above = above.parent) boxes.push(above);
+  return boxes.reverse();
+}

@@ -1,0 +1,142 @@
+/* The table of functions, and beside it the callers, callees and hot lines of the chosen one. */
+import { byId, fill, make, span } from "page/dom.js";
+import { escapePattern } from "page/shell.js";
+import * as state from "page/state.js";
+import { shareColumn, Table } from "page/table.js";
+import { duration, percent } from "page/units.js";
+
+/** @import { Model } from "page/model.js" */
+/** @import { Column } from "page/table.js" */
+/** @import { Weights } from "page/tree.js" */
+/** @typedef {{key: number, self: number, total: number}} Cost */
+
+/** @param {string} path */
+function lastPart(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+export class Functions {
+  #wholeNs = 0;
+
+  /** @param {Model} model */
+  constructor(model) {
+    const { names, modules } = model.tree;
+    this.model = model;
+    /** @type {Column<Cost>} */
+    this.nameColumn = { title: "Function", type: "name", value: ({ key }) => names[key] };
+    this.table = new Table([
+      shareColumn("Self", (/** @type {Cost} */ row) => row.self, () => this.#wholeNs),
+      shareColumn("Total", (row) => row.total, () => this.#wholeNs),
+      this.nameColumn,
+      { title: "Module", type: "word", value: ({ key }) => modules[key] },
+    ], {
+      sort: "Self",
+      onSort: (sort) => state.set({ sort }, "replaceState"),
+      onChoose: ({ key }) => state.set({ function: String(key) }, "replaceState"),
+      arrowsChoose: true,
+    });
+    fill(byId("functions"), this.table.element);
+  }
+
+  #costs = state.remember((/** @type {Weights} */ weights) => {
+    const { tree } = this.model;
+    const costs = tree.sumBy(weights, tree.names.length, (node) => tree.function[node]);
+    return costs.sort((a, b) => b.self - a.self || b.total - a.total);
+  });
+
+  #list = state.remember(
+    (/** @type {Cost[]} */ costs, /** @type {boolean[] | null} */ matches, /** @type {string} */ sort) => {
+      const rows = costs.filter(({ key }) => !matches || matches[key]);
+      this.table.show(rows, sort);
+      return rows;
+    });
+
+  /**
+   * @param {Weights} weights
+   * @param {boolean[] | null} matches
+   */
+  render(weights, matches) {
+    this.#wholeNs = weights.total[0][0];
+    const costs = this.#costs(weights);
+    const listed = this.#list(costs, matches, state.get("sort"));
+    const [wanted] = state.getNumbers("function");
+    const chosen = costs.find(({ key }) => key === wanted) ?? listed[0];
+    this.table.mark((row) => row === chosen);
+    this.#detail(weights, chosen);
+  }
+
+  #detail = state.remember((/** @type {Weights} */ weights, /** @type {Cost | undefined} */ chosen) => {
+    const panel = byId("detail");
+    const hadFocus = panel.contains(document.activeElement);
+    fill(panel);
+    if (!chosen) return;
+    const { tree } = this.model;
+    const { parent, function: functions } = tree;
+    const { key: id, self, total } = chosen;
+    const callers = tree.sumBy(weights, tree.names.length, (node) =>
+      (functions[node] === id && parent[node] > 0 ? functions[parent[node]] : -1));
+    const callees = tree.sumBy(weights, tree.names.length, (node) =>
+      (functions[parent[node]] === id ? functions[node] : -1));
+    const share = (/** @type {number} */ ns) => `${duration(ns)} (${percent(ns, this.#wholeNs)})`;
+    const find = () => state.set({ view: "", zoom: "", search: exactly(tree.names[id]) });
+    fill(panel,
+      make("h2", { className: "name" }, tree.names[id]),
+      make("p", { className: "faint" },
+        [tree.modules[id], `self ${share(self)}`, `total ${share(total)}`].filter(Boolean).join("  ·  ")),
+      make("button", { className: "control", onclick: find }, "Find in the flame graph"),
+      this.#neighbours("callers", "Called by", callers, total),
+      this.#neighbours("callees", "Calls", callees, total),
+      this.#lines(weights, chosen));
+    if (hadFocus) panel.focus();
+  });
+
+  /**
+   * @param {string} id
+   * @param {string} title
+   * @param {Cost[]} costs
+   * @param {number} wholeNs
+   */
+  #neighbours(id, title, costs, wholeNs) {
+    const table = new Table(
+      [shareColumn("Time", (/** @type {Cost} */ row) => row.total, () => wholeNs), { ...this.nameColumn, title }],
+      { sort: "Time", onChoose: ({ key }) => state.set({ function: String(key) }) });
+    return make("section", { id }, table.show(costs).element);
+  }
+
+  /**
+   * @param {Weights} weights
+   * @param {Cost} chosen
+   */
+  #lines(weights, chosen) {
+    const { tree, source } = this.model;
+    const { file, line } = tree.locations;
+    // One line is several locations if its function is inlined in some places and called in others.
+    /** @type {Map<string, number>} */
+    const byPlace = new Map();
+    const canonical = new Int32Array(line.length).fill(-1);
+    const costs = tree.sumBy(weights, line.length, (node) => {
+      const location = tree.location[node];
+      if (tree.function[node] !== chosen.key || line[location] === 0) return -1;
+      if (canonical[location] < 0) {
+        const place = `${line[location]} ${file[location]}`;
+        byPlace.set(place, (canonical[location] = byPlace.get(place) ?? location));
+      }
+      return canonical[location];
+    });
+    if (costs.length === 0)
+      return make("p", { id: "lines", className: "faint" }, "No source lines: this code has no line table.");
+    const place = (/** @type {Cost} */ { key }) => make("span", { title: file[key] },
+      span("faint", `${lastPart(file[key])}:${line[key]} `), make("code", {}, source(key)));
+    const table = new Table([
+      shareColumn("Total", (/** @type {Cost} */ row) => row.total, () => chosen.total),
+      { title: "Self", type: "number", value: (row) => row.self, show: (row) => duration(row.self) },
+      { title: "Line", type: "name", value: ({ key }) => line[key], show: place },
+    ], { sort: "Total" });
+    return make("section", { id: "lines" }, table.show(costs).element);
+  }
+}
+
+/** @param {string} name */
+function exactly(name) {
+  return `^${escapePattern(name)}$`;
+}

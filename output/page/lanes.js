@@ -1,0 +1,103 @@
+/* What each row of the timeline draws, and what it says of the moment under the pointer. */
+import { span, swatch } from "page/dom.js";
+import { overlaps, rangeOf } from "page/model.js";
+import { spread, STATES } from "page/samples.js";
+import { bytes, counted, duration } from "page/units.js";
+
+/** @import { Child } from "page/dom.js" */
+/** @import { Collection, Compilation, Model, RuntimeEvent } from "page/model.js" */
+/** @import { Range } from "page/samples.js" */
+
+/**
+ * @typedef {object} Lane
+ * @property {(range: Range, width: number) => [color: string, slices: Float32Array][]} layers
+ *   from the bottom up, each with the fraction of the height that it fills at each pixel
+ * @property {(time: number, slack: number) => Child[]} describe
+ */
+
+const TIP_LINES = 6;
+/** Of a lane, at a pixel that an event touches, however briefly. */
+const LEAST_HEIGHT = 0.3;
+
+/**
+ * @param {Model} model
+ * @param {number} thread
+ * @returns {Lane}
+ */
+export function threadLane({ samples, tree }, thread) {
+  return {
+    layers: (range, width) => samples.slice(thread, range, width).map((slices, i) => [STATES[i].id, slices]),
+    describe(time, slack) {
+      const sample = samples.find(thread, time, slack);
+      if (sample < 0) return [];
+      const { id, label } = STATES[samples.state[sample]];
+      const lines = [swatch(id, `${label}, ${duration(samples.weight[sample])}`)];
+      for (let node = samples.node[sample]; node > 0 && lines.length <= TIP_LINES; node = tree.parent[node])
+        lines.push(span("name clipped", tree.names[tree.function[node]]));
+      return lines;
+    },
+  };
+}
+
+/**
+ * @param {RuntimeEvent[]} events
+ * @param {Range} range
+ * @param {number} width
+ */
+function cover(events, range, width) {
+  const slices = new Float32Array(width);
+  for (const [start, end] of events.map(rangeOf)) spread(slices, range, start, Math.max(end, start + 1));
+  return slices.map((part) => (part > 0 ? Math.max(part, LEAST_HEIGHT) : 0));
+}
+
+/**
+ * The events within `slack` of `time`, longest first.
+ * @template {RuntimeEvent} Kind
+ * @param {Kind[]} events
+ * @param {number} time
+ * @param {number} slack
+ */
+function near(events, time, slack) {
+  const found = events.filter((event) => overlaps(event, time - slack, time + slack));
+  return found.sort((a, b) => (b.duration_ns ?? 0) - (a.duration_ns ?? 0));
+}
+
+/** @param {Collection} collection */
+function describeCollection({ number, generation, type, reason, heap_after_bytes: heap }) {
+  const parts = [`${type} collection ${number ?? ""}`.trim(), generation !== null && `generation ${generation}`,
+    reason, heap !== null && `${bytes(heap)} left`];
+  return parts.filter(Boolean).join(", ");
+}
+
+/**
+ * @param {Collection[]} collections
+ * @param {RuntimeEvent[]} pauses
+ * @returns {Lane}
+ */
+export function collectionLane(collections, pauses) {
+  const background = collections.filter(({ type }) => type === "background");
+  return {
+    layers: (range, width) =>
+      [["gc-pause", cover(pauses, range, width)], ["gc-work", cover(background, range, width)]],
+    describe: (time, slack) => [
+      ...near(pauses, time, slack).slice(0, 1).map(({ duration_ns }) =>
+        swatch("gc-pause", `paused for ${duration(duration_ns ?? 0)}`)),
+      ...near(collections, time, slack).slice(0, TIP_LINES).map(describeCollection),
+    ],
+  };
+}
+
+/**
+ * @param {Compilation[]} compilations
+ * @returns {Lane}
+ */
+export function compilationLane(compilations) {
+  return {
+    layers: (range, width) => [["jit-work", cover(compilations, range, width)]],
+    describe(time, slack) {
+      const found = near(compilations, time, slack);
+      return [found.length > 0 && swatch("jit-work", `${counted(found.length, "method")} compiled`),
+        ...found.slice(0, TIP_LINES).map(({ name }) => span("name clipped", name))];
+    },
+  };
+}

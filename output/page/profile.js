@@ -1,0 +1,122 @@
+/* The page of `preprof export --format html`: its views, and the colours of its flame graph. */
+import { unpack } from "page/data.js";
+import { byId, color, fill, swatch } from "page/dom.js";
+import { Flame } from "page/flame.js";
+import { Functions } from "page/functions.js";
+import { healthView } from "page/health.js";
+import { Model } from "page/model.js";
+import { collectionView, compilationView } from "page/runtime.js";
+import { OFF_CPU_PART, STATES, TRAPPED_PART } from "page/samples.js";
+import { searchMatches, start } from "page/shell.js";
+import * as state from "page/state.js";
+import { Timeline } from "page/timeline.js";
+import { KINDS } from "page/tree.js";
+import { counted, duration, percent } from "page/units.js";
+
+/** @import { Box, Boxes } from "page/boxes.js" */
+/** @import { Brush } from "page/flame.js" */
+/** @import { ProfileDocument } from "page/model.js" */
+/** @import { Tree } from "page/tree.js" */
+
+/** @type {Record<string, string>} */
+const KIND_LABELS = { native: "native", inlined: "inlined", jit: "JIT", stitched: "stitched" };
+const STRIPE_PX = 3;
+
+/**
+ * A number from 0 to 1 that is always the same for one text.
+ * @param {string} text
+ */
+function scatter(text) {
+  let hash = 0;
+  for (let i = 0; i < Math.min(text.length, 64); i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  return (hash >>> 0) / 2 ** 32;
+}
+
+/**
+ * A box has the colour of its kind, in a shade that its module and name pick, unless most of its
+ * time is trapped or off the CPU. If its time is mixed, a stripe at its foot shows the parts.
+ * @param {Tree} tree
+ * @returns {Brush}
+ */
+function makeBrush(tree) {
+  const [offCpu, trapped] = ["off-cpu", "trapped-frame"].map(color);
+  const ends = KINDS.map((kind) => [color(kind), color(`${kind}-other`)]);
+  return (context, box, x, y, width, height) => {
+    const [one, other] = ends[box.kind];
+    const mix = 14 * Math.round(5 * scatter(tree.modules[box.function]))
+      + 10 * Math.round(3 * scatter(tree.names[box.function]));
+    const [time, offTime = 0, trappedTime = 0] = box.sums;
+    /** @type {[string, number][]} */
+    const parts = [[`color-mix(in srgb, ${one} ${mix}%, ${other})`, time - offTime - trappedTime],
+      [trapped, trappedTime], [offCpu, offTime]];
+    const [mainColor, mainTime] = parts.reduce((most, part) => (part[1] > most[1] ? part : most));
+    context.fillStyle = mainColor;
+    context.fillRect(x, y, width, height);
+    if ((width * (time - mainTime)) / time < 1) return;
+    for (const [partColor, partTime] of parts) {
+      context.fillStyle = partColor;
+      context.fillRect(x, y + height - STRIPE_PX, (width * partTime) / time, STRIPE_PX);
+      x += (width * partTime) / time;
+    }
+  };
+}
+
+/**
+ * @param {Box} box
+ * @param {Boxes} boxes
+ */
+function describe(box, boxes) {
+  const [time] = box.sums;
+  const own = boxes.childrenOf(box).reduce((left, child) => left - child.sums[0], time);
+  const lines = [
+    `${duration(time)}, ${percent(time, boxes.root.sums[0])}`,
+    !boxes.inverted && own >= 1 && `self ${duration(own)}`,
+    box.sums[OFF_CPU_PART] > 0 && `${percent(box.sums[OFF_CPU_PART], time)} of it off the CPU`,
+    box.sums[TRAPPED_PART] > 0 && `${percent(box.sums[TRAPPED_PART], time)} of it trapped`,
+    [KIND_LABELS[KINDS[box.kind]], boxes.tree.modules[box.function]].filter(Boolean).join(", "),
+  ];
+  return lines.flatMap((line) => (line ? [line] : []));
+}
+
+/**
+ * The legend has only what the profile has.
+ * @param {Model} model
+ */
+function showLegend({ tree, samples }) {
+  const has = (/** @type {string} */ name) => samples.hasState[STATES.findIndex(({ id }) => id === name)];
+  const kinds = Object.keys(KIND_LABELS).filter((kind) => tree.kind.includes(KINDS.indexOf(kind)));
+  fill(byId("legend"), ...kinds.map((kind) => swatch(kind, KIND_LABELS[kind])),
+    has("trapped") && swatch("trapped-frame", "trapped"),
+    (has("blocked") || has("runnable")) && swatch("off-cpu", "off CPU"));
+}
+
+export async function main() {
+  const { document, columns } = await unpack();
+  const model = new Model(/** @type {ProfileDocument} */ (document), columns);
+  const { data, tree } = model;
+  const timeline = new Timeline(model);
+  const functions = new Functions(model);
+  const flame = new Flame(tree, { paint: () => makeBrush(tree), describe, open(box) {
+    state.set({ view: "functions", function: String(box.function) });
+    byId("detail").focus();
+  } });
+  const weights = () => model.selection().weights;
+  const matches = () => searchMatches(tree.names);
+  showLegend(model);
+
+  start(data, [
+    { id: "flame", title: "Flame graph", render: () => flame.render(weights(), matches()) },
+    { id: "functions", title: "Functions", render: () => functions.render(weights(), matches()) },
+    ...(data.collections.length > 0 ? [collectionView(model)] : []),
+    ...(data.compilations.length > 0 ? [compilationView(model)] : []),
+    healthView(data.health),
+  ], () => {
+    const { total: [total], count } = weights();
+    const found = matches();
+    const matched = found && tree.matchedWeight(total, found);
+    timeline.render();
+    byId("selected").textContent = `${duration(total[0])} in ${counted(count, "sample")}`;
+    byId("matched").textContent =
+      matched === null ? "" : `${percent(matched, total[0])} matched (${duration(matched)})`;
+  });
+}

@@ -1,0 +1,135 @@
+/* The GC and JIT views: figures and a table for the events that touch the selection. */
+import { byId, cards, fill } from "page/dom.js";
+import { fromRange, overlaps, rangeOf } from "page/model.js";
+import { searchPattern } from "page/shell.js";
+import * as state from "page/state.js";
+import { Table } from "page/table.js";
+import { bytes, count, duration, moment, percent } from "page/units.js";
+
+/** @import { Collection, Compilation, Model, RuntimeEvent, Selected } from "page/model.js" */
+/** @import { View } from "page/shell.js" */
+/** @import { Column } from "page/table.js" */
+
+/**
+ * A column of quantities, of which a runtime may report none.
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number | null} value
+ * @param {(value: number) => string} format
+ * @returns {Column<Row>}
+ */
+function quantity(title, value, format) {
+  const show = (/** @type {Row} */ row) => {
+    const known = value(row);
+    return known === null ? "–" : format(known);
+  };
+  return { title, type: "number", value: (row) => value(row) ?? -1, show };
+}
+
+/**
+ * @template {RuntimeEvent} Row
+ * @param {Model} model
+ * @param {Row[]} rows
+ * @returns {Column<Row>[]}
+ */
+function whenAndWhere({ data }, rows) {
+  const hasSeveral = rows.some(({ process }) => process !== rows[0].process);
+  const pid = quantity("Process", (/** @type {Row} */ row) => data.processes[row.process].pid, String);
+  return [...(hasSeveral ? [pid] : []), quantity("Start", (row) => row.start_ns, (ns) => moment(ns, 1e6))];
+}
+
+/**
+ * @param {(number | null)[]} values
+ * @param {(sum: number) => string} format
+ */
+function sumOf(values, format) {
+  const known = values.filter((value) => value !== null);
+  return known.length > 0 ? format(known.reduce((a, b) => a + b)) : "–";
+}
+
+/**
+ * @param {Collection[]} rows
+ * @param {RuntimeEvent[]} pauses
+ * @param {Selected} selected
+ * @returns {[string, string][]}
+ */
+function collectionFigures(rows, pauses, { span: [from, to] }) {
+  const lengths = pauses.map((pause) => pause.duration_ns ?? 0).sort((a, b) => a - b);
+  const rank = (/** @type {number} */ part) =>
+    (lengths.length > 0 ? duration(lengths[Math.ceil(part * lengths.length) - 1]) : "–");
+  const paused = pauses.map(rangeOf).reduce((sum, [start, end]) => sum + Math.min(end, to) - Math.max(start, from), 0);
+  const processes = new Set(pauses.map(({ process }) => process)).size;
+  const generations = [...new Set(rows.map((row) => row.generation))].filter((one) => one !== null).sort();
+  const heap = rows.reduce((most, row) => Math.max(most, row.heap_after_bytes ?? -1), -1);
+  return [
+    ["collections", count(rows.length)],
+    ...generations.map((one) => /** @type {[string, string]} */ (
+      [`of generation ${one}`, count(rows.filter((row) => row.generation === one).length)])),
+    ["paused", duration(paused)],
+    ["of the time", percent(paused, (to - from) * processes)],
+    ["median pause", rank(0.5)], ["99th percentile", rank(0.99)], ["longest pause", rank(1)],
+    ["largest heap after", heap < 0 ? "–" : bytes(heap)],
+  ];
+}
+
+/**
+ * @param {Model} model
+ * @returns {View}
+ */
+export function collectionView(model) {
+  const { collections, pauses, range } = model.data;
+  /** Select the collection, and show it with some time on either side. */
+  const visit = (/** @type {Collection} */ row) => {
+    const own = pauses.filter((pause) => pause.process === row.process && overlaps(pause, ...rangeOf(row)));
+    const edges = [row, ...own].flatMap(rangeOf);
+    const [from, to] = [Math.min(...edges), Math.max(...edges)];
+    const margin = Math.max(3 * (to - from), 5e6);
+    const window = fromRange([Math.max(from - margin, range[0]), Math.min(to + margin, range[1])]);
+    state.set({ view: "", zoom: "", range: fromRange([from, to]), window });
+  };
+  /** @type {Table<Collection>} */
+  const table = new Table([
+    quantity("Number", (row) => row.number, String),
+    ...whenAndWhere(model, collections),
+    quantity("Generation", (row) => row.generation, String),
+    quantity("Pause", (row) => row.pause_ns, duration),
+    quantity("To suspend", (row) => row.suspend_ns, duration),
+    quantity("Duration", (row) => row.duration_ns, duration),
+    quantity("Heap after", (row) => row.heap_after_bytes, bytes),
+    { title: "Type", type: "word", value: (row) => row.type },
+    { title: "Reason", type: "name", value: (row) => row.reason },
+  ], { sort: "Pause", onChoose: visit });
+  const show = state.remember((/** @type {Selected} */ selected) => {
+    const rows = collections.filter(selected.touches);
+    const figures = collectionFigures(rows, pauses.filter(selected.touches), selected);
+    fill(byId("view-gc"), cards(figures), table.show(rows).element);
+  });
+  return { id: "gc", title: "GC", render: () => show(model.selection()) };
+}
+
+/**
+ * @param {Model} model
+ * @returns {View}
+ */
+export function compilationView(model) {
+  const { compilations } = model.data;
+  /** @type {Table<Compilation>} */
+  const table = new Table([
+    ...whenAndWhere(model, compilations),
+    quantity("Compile time", (row) => row.duration_ns, duration),
+    quantity("Bytecode", (row) => row.il_bytes, bytes),
+    quantity("Machine code", (row) => row.native_bytes, bytes),
+    { title: "Tier", type: "word", value: (row) => row.tier },
+    { title: "Method", type: "name", value: (row) => row.name },
+  ], { sort: compilations.some((row) => row.duration_ns) ? "Compile time" : "Machine code" });
+  const show = state.remember((/** @type {Selected} */ selected, /** @type {RegExp | null} */ pattern) => {
+    const rows = compilations.filter((row) => selected.touches(row) && (!pattern || pattern.test(row.name)));
+    fill(byId("view-jit"), cards([
+      ["methods compiled", count(rows.length)],
+      ["compile time", sumOf(rows.map((row) => row.duration_ns), duration)],
+      ["bytecode", sumOf(rows.map((row) => row.il_bytes), bytes)],
+      ["machine code", sumOf(rows.map((row) => row.native_bytes), bytes)],
+    ]), table.show(rows).element);
+  });
+  return { id: "jit", title: "JIT", render: () => show(model.selection(), searchPattern()) };
+}

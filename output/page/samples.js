@@ -1,0 +1,116 @@
+/* The samples, thread after thread and in time order within each, and sums over them. */
+
+/** @import { Columns } from "page/data.js" */
+/** @import { Tree } from "page/tree.js" */
+
+/** In the order of enum lane_state in output/html.c. Each is also a colour of the style sheet. */
+export const STATES = [
+  { id: "running", label: "running" },
+  { id: "managed", label: "running managed code" },
+  { id: "trapped", label: "trapped by the runtime" },
+  { id: "runnable", label: "waiting for a CPU" },
+  { id: "blocked", label: "blocked" },
+  { id: "unknown", label: "not seen" },
+];
+const TRAPPED = STATES.findIndex(({ id }) => id === "trapped");
+
+/** The places of two parts of the time among the quantities that `weigh` gives. */
+export const [OFF_CPU_PART, TRAPPED_PART] = [1, 2];
+
+/** @typedef {[from: number, to: number]} Range nanoseconds from the start of the recording */
+
+export class Samples {
+  /** @param {Columns} columns */
+  constructor(columns) {
+    this.node = columns.sample_node;
+    this.state = columns.sample_state;
+    this.weight = columns.sample_weight_ns;
+    /** Each sample stands for the `weight` before its end. */
+    this.end = columns.sample_step_us;
+    /** Where each thread's samples begin, and one more for the end. */
+    this.first = [0];
+    this.hasState = STATES.map(() => false);
+
+    const { end, state, hasState } = this;
+    for (const length of columns.thread_samples) {
+      const first = this.first[this.first.length - 1];
+      for (let i = first, time = 0; i < first + length; i++) {
+        end[i] = time += end[i] * 1000;
+        hasState[state[i]] = true;
+      }
+      this.first.push(first + length);
+    }
+  }
+
+  /**
+   * The tree's weights for some threads, and for the part of each sample that is inside `range`.
+   * @param {Tree} tree
+   * @param {Iterable<number>} threads
+   * @param {Range} range
+   */
+  weigh(tree, threads, [from, to]) {
+    const { node, state, weight, end, hasState } = this;
+    const hasParts = hasState.some((found, index) => found && index >= TRAPPED);
+    const self = Array.from({ length: hasParts ? 3 : 1 }, () => new Float64Array(tree.size));
+    const partOf = STATES.map(({ id }) =>
+      (id === "trapped" ? TRAPPED_PART : id === "runnable" || id === "blocked" ? OFF_CPU_PART : 0));
+    const all = self[0];
+    let count = 0;
+    for (const thread of threads) {
+      for (let i = this.first[thread], last = this.first[thread + 1]; i < last; i++) {
+        const time = Math.min(end[i], to) - Math.max(end[i] - weight[i], from);
+        if (time <= 0) continue;
+        count++;
+        all[node[i]] += time;
+        if (partOf[state[i]]) self[partOf[state[i]]][node[i]] += time;
+      }
+    }
+    return { ...tree.weigh(self), count };
+  }
+
+  /**
+   * For each state, how much of each of `width` equal slices of `range` the thread spent in it.
+   * @param {number} thread
+   * @param {Range} range
+   * @param {number} width
+   */
+  slice(thread, range, width) {
+    const { state, weight, end } = this;
+    const slices = STATES.map(() => new Float32Array(width));
+    for (let i = this.first[thread], last = this.first[thread + 1]; i < last; i++)
+      spread(slices[state[i]], range, end[i] - weight[i], end[i]);
+    return slices;
+  }
+
+  /**
+   * The thread's sample at `time` or up to `slack` from it, or -1.
+   * @param {number} thread
+   * @param {number} time
+   * @param {number} slack
+   */
+  find(thread, time, slack) {
+    let [low, high] = [this.first[thread], this.first[thread + 1] - 1];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.end[middle] < time) low = middle + 1;
+      else high = middle;
+    }
+    const isNear = time >= this.end[low] - this.weight[low] - slack && time <= this.end[low] + slack;
+    return isNear ? low : -1;
+  }
+}
+
+/**
+ * Add to each of the equal slices of `range` the fraction of it that lies between two times.
+ * @param {Float32Array} slices
+ * @param {Range} range
+ * @param {number} start
+ * @param {number} end
+ */
+export function spread(slices, range, start, end) {
+  const scale = slices.length / (range[1] - range[0]);
+  const left = Math.max((start - range[0]) * scale, 0);
+  const right = Math.min((end - range[0]) * scale, slices.length);
+  if (right <= left) return;
+  for (let x = Math.floor(left); x < right; x++) slices[x] += Math.min(right, x + 1) - Math.max(left, x);
+}

@@ -1,0 +1,130 @@
+/* What both pages have around their views: the heading, tabs, search, theme and shortcuts. */
+import { arrowThrough, byId, fill, make, onKey, span } from "page/dom.js";
+import * as state from "page/state.js";
+
+/** @import { Document } from "page/data.js" */
+
+/**
+ * @typedef {object} View
+ * @property {string} id also of its section, after "view-"
+ * @property {string} title
+ * @property {string} [badge]
+ * @property {() => void} render called after each change while it is in front
+ */
+
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+
+/** @param {string} text */
+export function escapePattern(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/**
+ * The search as a pattern, which ignores case unless it has a capital. What is not a regular
+ * expression, such as `operator[` or `c++`, is looked for as it stands.
+ */
+const compile = state.remember((/** @type {string} */ text) => {
+  const source = text.trim();
+  const flags = /[A-Z]/.test(source.replace(/\\./g, "")) ? "" : "i";
+  if (!source) return null;
+  const literal = escapePattern(source);
+  try {
+    // A name that is pasted whole, brackets and all, finds itself too.
+    return new RegExp(`${new RegExp(source).source}|${literal}`, flags);
+  } catch {
+    return new RegExp(literal, flags);
+  }
+});
+
+export function searchPattern() {
+  return compile(state.get("search"));
+}
+
+const matchAll = state.remember((/** @type {string[]} */ names, /** @type {RegExp | null} */ pattern) =>
+  pattern && names.map((name) => pattern.test(name)));
+
+/**
+ * Which of `names` the search finds, or null if there is no search.
+ * @param {string[]} names
+ */
+export function searchMatches(names) {
+  return matchAll(names, searchPattern());
+}
+
+export function theme() {
+  const chosen = state.get("theme");
+  if (chosen === "dark" || chosen === "light") return chosen;
+  return prefersDark.matches ? "dark" : "light";
+}
+
+/** @param {View[]} views */
+function addControls(views) {
+  const help = /** @type {HTMLDialogElement} */ (byId("help"));
+  const invert = () => state.set({ inverted: state.get("inverted") ? "" : "1", zoom: "" });
+  const switchTheme = () => state.set({ theme: theme() === "dark" ? "light" : "dark" }, "replaceState");
+  byId("invert").onclick = invert;
+  byId("theme").onclick = switchTheme;
+  byId("show-help").onclick = () => help.showModal();
+  prefersDark.onchange = () => state.preview({});
+  searchBox.oninput = () => state.set({ search: searchBox.value }, "replaceState");
+  searchBox.onkeydown = (event) => onKey(event, {
+    Escape: () => (searchBox.value ? state.set({ search: "" }) : searchBox.blur()),
+  });
+
+  /** @type {state.Key[]} */
+  const undoOrder = ["zoom", "search", "range", "threads", "window"];
+  const shortcuts = {
+    ...Object.fromEntries(views.map(({ id }, i) => [i + 1, () => state.set({ view: i ? id : "" })])),
+    "/": () => { searchBox.focus(); searchBox.select(); },
+    "?": () => help.showModal(),
+    i: invert,
+    t: switchTheme,
+    Escape: () => state.set({ [undoOrder.find(state.get) ?? "zoom"]: "" }),
+  };
+  addEventListener("keydown", (event) => {
+    if (event.target !== searchBox && !help.open) onKey(event, shortcuts);
+  });
+}
+
+/**
+ * Show the page.
+ * @param {Document} data
+ * @param {View[]} views
+ * @param {() => void} renderCommon called after each change, before the view in front
+ */
+export function start(data, views, renderCommon) {
+  document.title = `${data.title} – preprof`;
+  fill(byId("title"), data.title).title = data.title;
+  fill(byId("facts"), ...data.facts.map((fact) => span("", fact)));
+  const tabs = views.map(({ id, title, badge }, i) => make("button",
+    { id: `tab-${id}`, role: "tab", onclick: () => state.set({ view: i ? id : "" }) },
+    title, badge ? span("badge", badge) : null));
+  arrowThrough(fill(byId("tabs"), ...tabs), "button", ["ArrowLeft", "ArrowRight"], (tab) => tab.click());
+  addControls(views);
+
+  byId("loading").hidden = true;
+  byId("page").hidden = false;
+  state.watch(() => {
+    const front = views.find(({ id }) => id === state.get("view")) ?? views[0];
+    document.documentElement.dataset.theme = theme();
+    byId("page").dataset.view = front.id;
+    byId("tip").hidden = true;
+    byId("invert").ariaPressed = String(Boolean(state.get("inverted")));
+    if (searchBox.value !== state.get("search")) searchBox.value = state.get("search");
+    views.forEach((view, i) => {
+      byId(`view-${view.id}`).hidden = view !== front;
+      tabs[i].ariaSelected = String(view === front);
+      tabs[i].tabIndex = view === front ? 0 : -1;
+    });
+    renderCommon();
+    front.render();
+  });
+  requestAnimationFrame(() => setTimeout(() => performance.mark("preprof-drawn")));
+}
+
+/** @param {unknown} error */
+export function showFailure(error) {
+  byId("loading").hidden = false;
+  byId("loading").textContent = `This page cannot be shown. The file may be damaged or cut short. (${error})`;
+}

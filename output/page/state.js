@@ -1,0 +1,78 @@
+/* What the user chose, kept in the URL's fragment so that links, reloading and Back all work. */
+
+/**
+ * @typedef {"view" | "search" | "zoom" | "inverted" | "range" | "window" | "threads" | "function"
+ *   | "sort" | "width" | "theme"} Key
+ * @typedef {Partial<Record<Key, string>>} Changes an empty value is the default
+ */
+
+let chosen = new URLSearchParams(location.hash.slice(1));
+let render = () => {};
+
+/** @param {Key} key */
+export function get(key) {
+  return chosen.get(key) ?? "";
+}
+
+/**
+ * A list of whole numbers. Whatever else a mangled link has there is dropped.
+ * @param {Key} key
+ */
+export function getNumbers(key) {
+  return get(key).split(".").filter((word) => /^\d{1,15}$/.test(word)).map(Number);
+}
+
+/** @param {Iterable<number>} numbers */
+export function fromNumbers(numbers) {
+  return [...numbers].map(Math.round).join(".");
+}
+
+/**
+ * Show `changes` and leave the URL alone, as in the middle of a drag.
+ * @param {Changes} changes
+ */
+export function preview(changes) {
+  for (const [key, value] of Object.entries(changes)) {
+    if (value) chosen.set(key, value);
+    else chosen.delete(key);
+  }
+  render();
+}
+
+/**
+ * @param {Changes} changes
+ * @param {"pushState" | "replaceState"} [how] small steps replace, to keep Back useful
+ */
+export function set(changes, how = "pushState") {
+  preview(changes);
+  if (String(chosen) !== location.hash.slice(1)) history[how](null, "", `#${chosen}`);
+}
+
+/**
+ * Call `callback` now and after each change.
+ * @param {() => void} callback
+ */
+export function watch(callback) {
+  render = callback;
+  addEventListener("hashchange", () => {
+    chosen = new URLSearchParams(location.hash.slice(1));
+    render();
+  });
+  render();
+}
+
+/**
+ * `compute`, run again only when an argument differs from that of the last call.
+ * @template {unknown[]} Arguments
+ * @template Result
+ * @param {(...args: Arguments) => Result} compute
+ * @returns {(...args: Arguments) => Result}
+ */
+export function remember(compute) {
+  /** @type {{args: Arguments, result: Result} | undefined} */
+  let last;
+  return (...args) => {
+    if (!last || last.args.some((arg, i) => arg !== args[i])) last = { args, result: compute(...args) };
+    return last.result;
+  };
+}

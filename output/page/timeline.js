@@ -1,0 +1,174 @@
+/* The timeline's rows: a lane for each thread under its process, painted when it comes into view. */
+import { arrowThrough, blankCanvas, byId, color, fill, make, showTip, span, swatch } from "page/dom.js";
+import { collectionLane, compilationLane, threadLane } from "page/lanes.js";
+import { RangePicker } from "page/range.js";
+import { STATES } from "page/samples.js";
+import { theme } from "page/shell.js";
+import * as state from "page/state.js";
+import { duration, moment } from "page/units.js";
+
+/** @import { Lane } from "page/lanes.js" */
+/** @import { Model } from "page/model.js" */
+
+const LANE_PX = 16;
+
+/**
+ * @template {{process: number}} Item
+ * @param {Item[]} items
+ * @param {number} processCount
+ */
+function byProcess(items, processCount) {
+  /** @type {Item[][]} */
+  const groups = Array.from({ length: processCount }, () => []);
+  for (const item of items) groups[item.process].push(item);
+  return groups;
+}
+
+export class Timeline {
+  /** @type {Map<Element, Lane>} by its track */
+  #lanes = new Map();
+  /** @type {Map<Element, string>} the tracks in view, and the look that each was painted for */
+  #inView = new Map();
+  /** @type {{button: HTMLElement, threads: number[]}[]} */
+  #choosers = [];
+  #observer = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) this.#inView.set(target, "");
+      else if (this.#inView.delete(target)) target.replaceChildren();
+    }
+    this.#paint();
+  }, { root: byId("timeline"), rootMargin: "100px" });
+
+  /** @param {Model} model */
+  constructor(model) {
+    const { data, samples } = model;
+    this.model = model;
+    this.picker = new RangePicker(data.range);
+    this.#addRows();
+    this.#choosers[0]?.button.setAttribute("tabindex", "0");
+    arrowThrough(byId("lanes"), "button", ["ArrowUp", "ArrowDown"]);
+    fill(byId("states"),
+      ...STATES.filter((_, i) => samples.hasState[i]).map(({ id, label }) => swatch(id, label)),
+      data.collections.length > 0 && swatch("gc-pause", "GC pause"),
+      data.collections.some(({ type }) => type === "background") && swatch("gc-work", "background GC"),
+      data.compilations.length > 0 && swatch("jit-work", "compiling"));
+    byId("lanes").addEventListener("pointermove", (event) => this.#hover(event));
+    byId("lanes").addEventListener("pointerleave", (event) => showTip(event, null));
+    byId("everything").onclick = () => state.set({ range: "", threads: "" });
+    new ResizeObserver(() => this.render()).observe(byId("axis"));
+  }
+
+  #addRows() {
+    const { model } = this;
+    const { processes } = model.data;
+    const threads = byProcess(model.data.threads.map((thread, id) => ({ ...thread, id })), processes.length);
+    const collections = byProcess(model.data.collections, processes.length);
+    const pauses = byProcess(model.data.pauses, processes.length);
+    const compilations = byProcess(model.data.compilations, processes.length);
+    processes.forEach(({ pid, command }, i) => {
+      if (threads[i].length + collections[i].length + compilations[i].length === 0) return;
+      const heading = this.#chooser(threads[i].map(({ id }) => id), command, `process ${pid}`);
+      byId("lanes").append(make("div", { className: "process" }, heading));
+      if (collections[i].length > 0) this.#addLane(span("label faint", "GC"), collectionLane(collections[i], pauses[i]));
+      if (compilations[i].length > 0) this.#addLane(span("label faint", "JIT"), compilationLane(compilations[i]));
+      for (const { id, tid, name, running_ns } of threads[i].sort((a, b) => b.running_ns - a.running_ns)) {
+        const button = this.#chooser([id], name || "thread", String(tid));
+        button.title = `${name}: thread ${tid}, ${duration(running_ns)} on a CPU`;
+        this.#addLane(button, threadLane(model, id));
+      }
+    });
+  }
+
+  /**
+   * A button that chooses `threads` alone, or with Ctrl, Shift or Command, adds or removes them.
+   * @param {number[]} threads
+   * @param {string} name
+   * @param {string} number
+   */
+  #chooser(threads, name, number) {
+    const button = make("button", { className: "label", tabIndex: -1, title: name },
+      span("clipped", name), span("faint", number));
+    button.onclick = ({ ctrlKey, shiftKey, metaKey, detail: clicks }) => {
+      const chosen = this.model.chosenThreads();
+      const isOn = threads.every((thread) => chosen.has(thread));
+      const adds = ctrlKey || shiftKey || metaKey || clicks === 0; // by keyboard, too
+      const turnsOff = isOn && (adds || chosen.size === threads.length);
+      if (!adds) chosen.clear();
+      for (const thread of threads) chosen[turnsOff ? "delete" : "add"](thread);
+      state.set({ threads: state.fromNumbers(chosen) });
+    };
+    this.#choosers.push({ button, threads });
+    return button;
+  }
+
+  /**
+   * @param {HTMLElement} label
+   * @param {Lane} lane
+   */
+  #addLane(label, lane) {
+    const track = make("div", { className: "track" });
+    byId("lanes").append(make("div", { className: "lane" }, label, track));
+    this.#lanes.set(track, lane);
+    this.#observer.observe(track);
+  }
+
+  #markChosen = state.remember((/** @type {string} */ key) => {
+    const chosen = this.model.chosenThreads();
+    byId("lanes").classList.toggle("choosing", key !== "" && chosen.size > 0);
+    for (const { button, threads } of this.#choosers)
+      button.ariaPressed = String(threads.length > 0 && threads.every((thread) => chosen.has(thread)));
+  });
+
+  render() {
+    this.picker.render();
+    this.#markChosen(state.get("threads"));
+    byId("everything").hidden = !state.get("range") && !state.get("threads");
+    this.#paint();
+  }
+
+  #paint() {
+    const width = byId("axis").clientWidth;
+    const look = `${width} ${theme()} ${state.get("window")}`;
+    for (const [track, painted] of this.#inView) {
+      const layers = painted !== look && width > 0 && this.#lanes.get(track)?.layers(this.picker.window(), width);
+      if (!layers) continue;
+      track.replaceChildren(drawLayers(layers, width));
+      this.#inView.set(track, look);
+    }
+  }
+
+  /** @param {PointerEvent} event */
+  #hover(event) {
+    const lane = event.target instanceof Element && this.#lanes.get(event.target);
+    if (!lane || this.picker.isDragging) {
+      showTip(event, null);
+      return;
+    }
+    const time = this.picker.timeAt(event.clientX);
+    const [from, to] = this.picker.window();
+    const pixel = (to - from) / byId("axis").clientWidth;
+    showTip(event, [span("faint", moment(time, pixel)), ...lane.describe(time, pixel)]);
+  }
+}
+
+/**
+ * @param {ReturnType<Lane["layers"]>} layers
+ * @param {number} width
+ */
+function drawLayers(layers, width) {
+  const canvas = make("canvas");
+  const context = blankCanvas(canvas, width, LANE_PX);
+  const filled = new Float32Array(width);
+  for (const [name, slices] of layers) {
+    context.fillStyle = color(name);
+    context.beginPath();
+    slices.forEach((part, x) => {
+      // A pixel at least, so that a brief wake-up shows in a long recording.
+      const height = Math.min(part > 0 ? Math.max(part * LANE_PX, 1) : 0, LANE_PX - filled[x]);
+      filled[x] += height;
+      if (height > 0) context.rect(x, LANE_PX - filled[x], 1, height);
+    });
+    context.fill();
+  }
+  return canvas;
+}

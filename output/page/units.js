@@ -1,0 +1,67 @@
+/* Numbers as people read them. */
+
+const grouped = new Intl.NumberFormat("en-US");
+
+/** @param {number} value */
+export function count(value) {
+  return grouped.format(Math.round(value));
+}
+
+/**
+ * @param {number} value
+ * @param {string} noun
+ * @param {string} [nouns]
+ */
+export function counted(value, noun, nouns = `${noun}s`) {
+  return `${count(value)} ${value === 1 ? noun : nouns}`;
+}
+
+/**
+ * Three significant digits or more, in the largest unit that leaves a whole part.
+ * @param {number} value
+ * @param {number} step
+ * @param {string[]} units
+ */
+function scaled(value, step, units) {
+  let unit = 0;
+  for (; unit < units.length - 1 && value >= step - 0.5; unit++) value /= step;
+  if (unit === 0 || value >= 99.95) return `${count(value)} ${units[unit]}`;
+  return `${value.toFixed(value >= 9.995 ? 1 : 2)} ${units[unit]}`;
+}
+
+/** @param {number} ns */
+export function duration(ns) {
+  return ns < 0.5 ? "0" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+}
+
+/** @param {number} size */
+export function bytes(size) {
+  return scaled(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+  const value = whole > 0 ? (100 * part) / whole : 0;
+  return value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(1)}%`;
+}
+
+/**
+ * @param {number} value
+ * @param {(magnitude: number) => string} format
+ */
+export function signed(value, format) {
+  return (value > 0 ? "+" : value < 0 ? "−" : "") + format(Math.abs(value));
+}
+
+/**
+ * A moment as seconds from the start, with the digits to tell apart moments `stepNs` apart.
+ * @param {number} ns
+ * @param {number} stepNs
+ */
+export function moment(ns, stepNs) {
+  const digits = Math.min(Math.max(Math.ceil(9 - Math.log10(stepNs) - 1e-9), 0), 6);
+  return `${(ns / 1e9).toFixed(digits)} s`;
+}

@@ -1,0 +1,99 @@
+"""Recordings whose every sample is known, for testing what reads them. Functions are recorded as JIT code."""
+import itertools
+import os
+import struct
+import zlib
+from pathlib import Path
+
+# From format/stream.h and format/runtime_events.h.
+SAMPLE, PROCESS, SETTINGS, END, THREAD, COUNT, CODE_LOAD = 1, 5, 6, 7, 10, 12, 32
+PAUSE, COLLECTION, COMPILATION = 49, 50, 51
+RUNNING, RUNNABLE, BLOCKED = range(3)
+TRAPPED_MARK, STOP_NO_RULE = 3, 4
+MS = 1_000_000
+START_NS = 1000 * MS
+BLOCK_RECORDS = 10_000
+pids = itertools.count(1000, 100)
+
+
+def uleb(value):
+    out = bytearray()
+    while value > 127:
+        out.append(value & 127 | 128)
+        value >>= 7
+    return bytes(out + bytes([value]))
+
+
+def zigzag(value):
+    return 2 * value if value >= 0 else -2 * value - 1
+
+
+class Recording:
+    """One process. Times are milliseconds from its start; each thread's samples follow one another."""
+
+    def __init__(self, command="app", wall=False, began_s=1_700_000_000):
+        self.pid = next(pids)
+        self.records, self.addresses, self.tids, self.clocks, self.stacks = [], {}, {}, {}, {}
+        self.previous = (0, 0, 0)
+        arguments = b"".join(os.fsencode(word) + b"\0" for word in command.split(" "))
+        self.add(PROCESS, 0, [self.pid, 1, began_s * 1000 * MS, 0, 0, 4 * MS, START_NS], [arguments, "host", "/"])
+        self.add(SETTINGS, 0, [wall, 1000])
+
+    def frame(self, kind, payload):
+        self.records.append(uleb(kind) + uleb(len(payload)) + payload)
+
+    def add(self, kind, ms, numbers, blobs=()):
+        numbers = [len(numbers) + 1, self.time_ns(ms), *numbers]
+        blobs = [uleb(len(blob)) + blob for blob in map(os.fsencode, blobs)]
+        self.frame(kind, b"".join([*map(uleb, numbers), *blobs]))
+
+    @staticmethod
+    def time_ns(ms):
+        return START_NS + round(ms * MS)
+
+    def address(self, name):
+        if name not in self.addresses:
+            self.addresses[name] = 0x10000 + 16 * len(self.addresses)
+            self.add(CODE_LOAD, 0, [self.addresses[name], 16, 1], [name])
+        return self.addresses[name]
+
+    def sample(self, stack, ms=1, thread="main", activity=RUNNING, mark=0, stop=0):
+        """`stack` is a list of names from the outermost, or those joined by semicolons."""
+        if thread not in self.tids:
+            self.tids[thread] = self.pid + len(self.tids)
+            self.add(THREAD, 0, [self.tids[thread]], [thread])
+        frames = [self.address(name) for name in (stack.split(";") if isinstance(stack, str) else stack)]
+        shared = len(os.path.commonprefix([frames, self.stacks.get(thread, [])]))
+        self.stacks[thread] = frames
+        self.clocks[thread] = self.clocks.get(thread, 0) + ms
+        present = (self.tids[thread], self.time_ns(self.clocks[thread]), round(ms * MS))
+        numbers = [*(zigzag(now - then) for now, then in zip(present, self.previous)), 0,
+                   activity | mark << 2 | stop << 4, shared, len(frames) - shared,
+                   *(zigzag(frame - caller) << 1 | 1 for caller, frame in list(zip([0, *frames], frames))[shared:])]
+        self.previous = present
+        self.frame(SAMPLE, b"".join(map(uleb, numbers)))
+        return self
+
+    def run(self, stack, ms, **options):
+        """A sample for each millisecond."""
+        for _ in range(ms):
+            self.sample(stack, **options)
+        return self
+
+    def collect(self, start_ms, ms, generation):
+        self.add(PAUSE, start_ms + ms, [1, self.time_ns(start_ms), self.pid, self.time_ns(start_ms)])
+        self.add(COLLECTION, start_ms + ms, [1, self.time_ns(start_ms), self.pid, 0, 0, generation + 1], ["full heap"])
+
+    def compile(self, start_ms, ms, name):
+        self.add(COMPILATION, start_ms + ms, [1, self.time_ns(start_ms), self.pid, 1, 11, 101], [name, "lib", "fast"])
+
+    def save(self, folder):
+        """Write it into `folder`, which is then a run. Returns that."""
+        self.add(END, max(self.clocks.values(), default=0), [0, 0])
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        with open(Path(folder, f"{self.pid}.preprof"), "wb") as out:
+            out.write(b"PREPROF\n" + struct.pack("<II", 1, 0))
+            for first in range(0, len(self.records), BLOCK_RECORDS):
+                block = b"".join(self.records[first:first + BLOCK_RECORDS])
+                out.write(struct.pack("<II", len(block), zlib.adler32(block)) + block)
+        return folder

@@ -1,0 +1,246 @@
+"""The pages of `export --format html` and `diff -o`, in a browser, on recordings whose contents are known."""
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+import browser
+import harness
+import synthetic
+from synthetic import Recording
+
+HOSTILE = "</script><img src=x onerror=\"document.title='taken'\"><!--"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.chromium(harness.need("chromium"), harness.need("chromedriver")) as started:
+        yield started
+
+
+@pytest.fixture
+def tab(chromium):
+    """A browser whose console must stay clear. It reports every request too, since the page forbids them."""
+    yield chromium
+    assert chromium.errors() == []
+
+
+def show(tab, *recordings, fragment=""):
+    for recording in recordings:
+        recording.save("run")
+    harness.preprof("export", "-o", "page.html", "run")
+    return tab.open("page.html", fragment)
+
+
+@pytest.fixture
+def page(tab):
+    """One second of `main`: parse, then render. A second thread works all along."""
+    recording = Recording("app --serve").run("main;parse;lex", 300).run("main;parse;copy", 100)
+    recording.run("main;render;copy", 500).run("main;render", 100).run("worker;walk;walk;walk", 1000, thread="helper")
+    return show(tab, recording)
+
+
+def label(page, name):
+    return page.find(f'#lanes button[title^="{name}"]')
+
+
+def test_boxes_are_as_wide_as_their_time(page):
+    assert page.text("#title") == "app --serve"
+    assert page.text("#selected") == "2.00 s in 2,000 samples"
+    assert page.box_tip(0.19, 2)[:2] == ["parse", "400 ms, 20.0%"]
+    assert page.box_tip(0.21, 2)[:3] == ["render", "600 ms, 30.0%", "self 100 ms"]
+    assert page.box_tip(0.44, 3)[0] == "copy"
+    assert page.box_tip(0.46, 3) == []
+
+
+def test_zoom_fills_the_width_and_is_kept_in_the_url(page):
+    page.at_box(0.1, 2).click().perform()
+    assert page.box_tip(0.9, 3)[:2] == ["lex", "300 ms, 15.0%"]
+    zoomed = page.fragment()
+    page.driver.back()
+    page.wait(lambda: page.box_tip(0.9, 3)[0] == "walk")
+    page.open("page.html", zoomed)
+    assert page.box_tip(0.9, 3)[0] == "lex"
+    page.find("#unzoom").click()
+    assert page.box_tip(0.9, 3)[0] == "walk"
+
+
+@pytest.mark.parametrize("typed, matched", [
+    ("^(lex|copy)$", "45.0% matched (900 ms)"),
+    ("parse|lex", "20.0% matched (400 ms)"),  # a stack counts once
+    ("Parse", "0.0% matched (0)"),
+    ("operator[", "0.0% matched (0)"),
+])
+def test_search_gives_the_matched_share(page, typed, matched):
+    page.press("/", typed)
+    assert page.text("#matched") == matched
+    assert (page.box_color(0.1, 3) == page.color("match")) == ("lex" in typed)
+    assert page.open("page.html", page.fragment()).text("#matched") == matched
+
+
+def test_inverted_view_merges_the_callers_of_a_function(page):
+    page.find("#invert").click()
+    assert page.box_tip(0.6, 1)[:2] == ["copy", "600 ms, 30.0%"]
+    assert page.box_tip(0.6, 2)[:2] == ["render", "500 ms, 25.0%"]
+    assert page.box_tip(0.78, 2)[:2] == ["parse", "100 ms, 5.0%"]
+
+
+def test_range_and_threads_narrow_the_other_views(page):
+    page.drag("#lanes .track", 0.5, 0.8)
+    assert float(page.text("#selected").split()[0]) == pytest.approx(600, abs=5)
+    assert page.box_tip(0.1, 2)[0] == "render"
+    label(page, "main").click()
+    page.find("#tab-functions").click()
+    assert sorted(page.column("#functions", 3)) == ["copy", "main", "render"]
+    page.open("page.html", page.fragment())
+    assert float(page.text("#selected").split()[0]) == pytest.approx(300, abs=3)
+    page.find("#everything").click()
+    assert page.text("#selected") == "2.00 s in 2,000 samples"
+
+
+def test_table_sorts_and_shows_callers_and_callees(page):
+    page.press("2")
+    assert page.column("#functions", 3)[:3] == ["walk", "copy", "lex"]
+    assert page.column("#functions", 2)[0] == "1.00 s50.0%"  # recursion counts once
+    page.find("#functions tbody tr:nth-child(2)").click()
+    assert page.column("#callers", 2) == ["render", "parse"]
+    assert page.column("#callers", 1) == ["500 ms83.3%", "100 ms16.7%"]
+    page.find("#callers tbody tr:nth-child(2)").click()
+    assert page.column("#callees", 2) == ["lex", "copy"]
+    page.find("#functions th:nth-child(3) button").click()
+    assert page.column("#functions", 3) == ["copy", "lex", "main", "parse", "render", "walk", "worker"]
+
+
+def test_keyboard_reaches_the_timeline_and_the_graph(page):
+    def tab_to(selector):
+        for _ in range(15):
+            page.press(Keys.TAB)
+            if page.script("return document.activeElement.matches(arguments[0])", selector):
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    tab_to("#lanes button")
+    page.press(Keys.DOWN, Keys.SPACE, Keys.RIGHT)
+    assert page.text("#selected") == "50.0 ms in 50 samples"
+    page.press(Keys.ESCAPE, Keys.ESCAPE)
+    tab_to("#flame")
+    page.press(Keys.DOWN, Keys.DOWN, Keys.LEFT, Keys.ENTER)
+    assert page.text("#cursor .name") == "parse"
+    assert page.box_tip(0.9, 3)[0] == "lex"
+    page.press("d")
+    assert page.text("#detail h2") == "parse"
+
+
+def test_dark_theme_repaints_the_graph(page):
+    page.open("page.html", "theme=light")
+    light = page.box_color(0.1, 2)
+    page.press("t")
+    assert page.fragment() == "theme=dark"
+    assert sum(page.box_color(0.1, 2)) < sum(light) - 150
+
+
+def test_states_and_runtime_events_are_shown_and_narrowed(tab):
+    recording = Recording(wall=True).run("main;work", 200).sample("main;wait", 600, activity=synthetic.BLOCKED)
+    recording.sample("main;yield", 200, activity=synthetic.BLOCKED, mark=synthetic.TRAPPED_MARK)
+    recording.collect(100, 10, generation=0)
+    recording.collect(800, 200, generation=2)
+    recording.compile(20, 5, "work")
+    page = show(tab, recording)
+    assert {"JIT", "trapped", "off CPU"} <= set(page.texts("#legend .key"))
+    assert [page.box_color(0.3, 2), page.box_color(0.9, 2)] == [page.color("off-cpu"), page.color("trapped-frame")]
+    assert page.texts(".lane .label")[1:3] == ["GC", "JIT"]
+    page.wait(lambda: len(page.texts(".track canvas")) == 3)
+    assert page.pixel("#lanes > :nth-child(2) canvas", 0.9, 8) == page.color("gc-pause")
+    assert [page.pixel("#lanes > :last-child canvas", x, 8) for x in (0.5, 0.9)] == [
+        page.color("blocked"), page.color("trapped")]
+    page.find("#tab-gc").click()
+    assert page.figures().items() >= {"collections": "2", "paused": "210 ms", "of the time": "21.0%"}.items()
+    page.open("page.html", "view=gc&range=300000.900000")
+    assert page.figures().items() >= {"collections": "1", "paused": "100 ms"}.items()
+    assert page.text("#selected") == "600 ms in 2 samples"  # long samples are cut at the edges
+    page.open("page.html", "view=jit")
+    assert page.figures().items() >= {"methods compiled": "1", "compile time": "5.00 ms"}.items()
+
+
+def test_threads_are_grouped_by_process(tab):
+    page = show(tab, Recording("first").run("a", 10), Recording("second").run("b", 20).run("c", 5, thread="other"))
+    assert page.texts("#lanes .clipped") == ["first", "main", "second", "main", "other"]
+    label(page, "second").click()
+    assert page.text("#selected") == "25.0 ms in 25 samples"
+
+
+def test_health_tells_of_lost_samples_and_cut_stacks(tab):
+    recording = Recording().run("main", 75).run("leaf", 25, stop=synthetic.STOP_NO_RULE)
+    recording.add(synthetic.COUNT, 50, [0, 7])
+    page = show(tab, recording, fragment="view=health")
+    assert page.figures().items() >= {"samples lost": "7", "of the time in cut stacks": "25.0%"}.items()
+    assert re.search(r"\b7 samples", page.text(".warnings"))
+
+
+def test_hostile_names_stay_text(tab):
+    recording = Recording(HOSTILE.replace(" ", "/")).run([HOSTILE, HOSTILE, "bad\udcffbyte"], 50, thread=HOSTILE)
+    recording.compile(1, 1, HOSTILE)
+    page = show(tab, recording)
+    Recording().run("main", 50).save("before")
+    harness.preprof("diff", "-o", "diff.html", "before", "run")
+    for path, views in ("page.html", ["functions", "jit"]), ("diff.html", ["functions"]):
+        assert "onerror" not in Path(path).read_text()
+        page.open(path, "width=after")
+        assert page.box_tip(0.5, 1)[0] == HOSTILE
+        assert page.box_tip(0.5, 3)[0] == "bad\ufffdbyte"
+        for view in views:
+            page.find(f"#tab-{view}").click()
+            assert HOSTILE in page.texts("td")
+        assert page.script("return document.images.length") == 0
+        assert page.driver.title.endswith("preprof")
+
+
+def test_mangled_link_shows_the_whole_profile(page):
+    page.open("page.html", "zoom=99999.x&range=9.3&threads=77&view=none&function=-1&sort=%ff&window=1")
+    assert page.text("#selected") == "2.00 s in 2,000 samples"
+    assert page.box_tip(0.1, 2)[0] == "parse"
+
+
+def test_recording_without_samples_says_so(tab):
+    assert "no samples" in show(tab, Recording()).text("#nothing")
+
+
+def test_file_cut_short_says_so(page):
+    Path("cut.html").write_bytes(Path("page.html").read_bytes()[:-40])
+    assert "cut short" in page.open("cut.html").text("#loading")
+
+
+def test_differential_graph_colours_what_changed_beyond_noise(tab):
+    for name, times in {"b1": (100, 300, 100), "b2": (100, 300, 500), "a1": (300, 100, 200), "a2": (300, 100, 700)}.items():
+        recording = Recording()
+        for function, ms in zip(("grows", "shrinks", "varies"), times):
+            recording.run(["main", function], ms)
+        recording.save(name)
+    harness.preprof("diff", "-o", "diff.html", "b1", "b2", "vs", "a1", "a2")
+    page = tab.open("diff.html", "theme=light")
+    assert page.box_tip(0.1, 2)[:2] == ["grows", "+200 ms (+200.0%)"]
+    assert page.box_tip(0.9, 2)[:2] == ["varies", "+150 ms (+50.0%), within noise"]
+    grew, shrank, same = (page.box_color(x, 2) for x in (0.1, 0.4, 0.9))
+    assert grew[0] > grew[2] + 50 and shrank[2] > shrank[0] + 50 and same == page.color("same")
+    page.find("#width-after").click()
+    assert page.box_tip(0.33, 2)[0] == "grows"
+    page.press("2")
+    assert page.column("#view-functions", 1)[:3] == ["+200 ms", "−200 ms", "~ +150 ms"]
+
+
+def test_hot_lines_of_a_real_program(tab):
+    source = Path(shutil.copy(harness.ROOT / "tests/programs/views/phases.c", ".")).resolve()
+    harness.preloaded(harness.build(source), 100, 100)
+
+    def hottest_line(*options):
+        harness.preprof("export", "-o", "page.html", *options)
+        return tab.open("page.html", "view=functions&search=^spin$").column("#lines", 3)[0]
+
+    assert re.fullmatch(r"phases.c:\d+ .*// the hot line", hottest_line())
+    assert re.fullmatch(r"phases.c:\d+ ", hottest_line("--no-source"))
+    source.write_text("\n" + source.read_text())
+    assert re.fullmatch(r"phases.c:\d+ ", hottest_line())  # its lines have moved
+    tab.press("1")
+    assert tab.texts("#legend .key") == ["native", "inlined"]

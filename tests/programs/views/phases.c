@@ -1,0 +1,33 @@
+/* phases FIRST_MS SECOND_MS: spends that much CPU time in each of two functions. */
+#include <stdlib.h>
+#include <time.h>
+
+static volatile unsigned sink;
+
+static inline __attribute__((always_inline)) void spin(long ms)
+{
+	for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;)
+		for (unsigned i = 0; i < 200000; i++)
+			sink += i; // the hot line
+}
+
+static __attribute__((noinline)) void first(long ms)
+{
+	spin(ms);
+	sink = 1;
+}
+
+static __attribute__((noinline)) void second(long ms)
+{
+	spin(ms);
+	sink = 2;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 3)
+		return 2;
+	first(strtol(argv[1], NULL, 10));
+	second(strtol(argv[2], NULL, 10));
+	return 0;
+}
