@@ -7,6 +7,7 @@ CLEANFILES =
 nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
 	LICENSE \
+	bench \
 	docs \
 	examples \
 	tests/e2e \
@@ -83,6 +84,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	format/stream_read.h \
 	analyze/address_map.c \
 	analyze/address_map.h \
+	analyze/comparison.c \
+	analyze/comparison.h \
 	analyze/dotnet.h \
 	analyze/dotnet_gc.c \
 	analyze/dotnet_jit.c \
@@ -107,11 +110,15 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/jit_stats.h \
 	analyze/load.c \
 	analyze/load.h \
+	analyze/matching.c \
+	analyze/matching.h \
 	analyze/moment.c \
 	analyze/moment.h \
 	analyze/naming.c \
 	analyze/nettrace_input.c \
 	analyze/nettrace_input.h \
+	analyze/noise.c \
+	analyze/noise.h \
 	analyze/passes.h \
 	analyze/processes.c \
 	analyze/profile.c \
@@ -135,6 +142,12 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/totals.h \
 	analyze/units.c \
 	analyze/units.h \
+	output/by_thread.c \
+	output/by_thread.h \
+	output/diff.h \
+	output/diff_json.c \
+	output/diff_page.c \
+	output/diff_text.c \
 	output/exporter.h \
 	output/figures.c \
 	output/figures.h \
@@ -145,12 +158,24 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	output/gc_view.h \
 	output/head.c \
 	output/head.h \
+	output/html.c \
+	output/html_events.h \
 	output/jit_view.c \
 	output/jit_view.h \
 	output/json.c \
 	output/json.h \
+	output/page.c \
+	output/page.h \
+	output/page_files.c \
+	output/page_files.h \
+	output/pprof.c \
 	output/rows.c \
 	output/rows.h \
+	output/source_lines.c \
+	output/source_lines.h \
+	output/speedscope.c \
+	output/string_table.c \
+	output/string_table.h \
 	output/table.c \
 	output/table.h \
 	output/text.c \
@@ -189,6 +214,7 @@ bin_PROGRAMS = preprof
 preprof_SOURCES = \
 	cli/command.c \
 	cli/command.h \
+	cli/diff.c \
 	cli/export.c \
 	cli/gc.c \
 	cli/info.c \
@@ -199,6 +225,7 @@ preprof_SOURCES = \
 	cli/commands.def
 include_HEADERS = include/preprof.h
 dist_man_MANS = \
+	man/preprof-diff.1 \
 	man/preprof-gc.1 \
 	man/preprof-jit.1
 
@@ -240,5 +267,6 @@ $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
 
 include analyze/syscalls.mk
+include output/output.mk
 include scripts/scripts.mk
 include tests/fuzz.mk

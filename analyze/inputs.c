@@ -136,3 +136,32 @@ bool pp_input_list(const char *input, bool all_runs, GPtrArray *files,
 				  input);
 	return true;
 }
+
+static int compare_times(const void *one, const void *other, void *times)
+{
+	return PP_COMPARE(GPOINTER_TO_SIZE(g_hash_table_lookup(times, *(void *const *)one)),
+			  GPOINTER_TO_SIZE(g_hash_table_lookup(times, *(void *const *)other)));
+}
+
+GPtrArray *pp_input_runs(const char *input)
+{
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+	GPtrArray *runs = g_ptr_array_new_with_free_func(g_free);
+
+	list_folder(input, files, folders, NULL);
+	for (size_t i = 0; i < folders->len; i++) {
+		g_ptr_array_set_size(files, 0);
+		// One that cannot be listed stays in, so that reading it says why.
+		if (list_folder(folders->pdata[i], files, NULL, NULL) && files->len == 0)
+			continue;
+		char *run = g_strdup(folders->pdata[i]);
+
+		g_ptr_array_add(runs, run);
+		g_hash_table_insert(times, run,
+				    GSIZE_TO_POINTER(files->len ? run_time_ns(files) : 0));
+	}
+	g_ptr_array_sort_with_data(runs, compare_times, times);
+	return runs;
+}

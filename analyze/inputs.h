@@ -13,4 +13,7 @@
 bool pp_input_list(const char *input, bool all_runs, GPtrArray *files,
 		   struct pp_recording *recording, GError **error);
 
+/* The paths of an output folder's runs, oldest first. Any other input has none. */
+GPtrArray *pp_input_runs(const char *input);
+
 #endif
