@@ -4,14 +4,13 @@
 
 #include "unwind/unwind.h"
 
-enum { PP_ANNOTATION_MAX_FRAMES = 64 };
-
 struct pp_thread;
 
 struct pp_annotation {
 	enum pp_mark mark; /* starts as the thread's own */
-	uint32_t count;
-	uint64_t frames[PP_ANNOTATION_MAX_FRAMES]; /* they follow the sample's innermost frame */
+	/* To store another stack than the walk's, write all of it here and set the depth. */
+	uint64_t *frames; /* room for PP_STACK_MAX_FRAMES */
+	uint32_t depth;
 };
 
 /*
@@ -25,7 +24,8 @@ typedef void pp_annotator_fn(struct pp_thread *thread, const struct pp_unwind_so
 /* For good, from any thread. Each function is added once; there is room for four. */
 void pp_annotator_add(pp_annotator_fn *annotator);
 
+/* Fills in the sample's stack and mark, and adds to its flags. `scratch` may become the stack. */
 void pp_annotate(struct pp_thread *thread, const struct pp_unwind_source *source,
-		 const struct pp_walk *walk, struct pp_annotation *annotation_ret);
+		 const struct pp_walk *walk, uint64_t *scratch, struct pp_stream_sample *sample);
 
 #endif

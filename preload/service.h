@@ -18,6 +18,8 @@ enum pp_farewell {
 struct pp_service {
 	/* In the constructor, before the sampler starts. May use libc and set variables. */
 	void (*start)(void);
+	/* Still in the constructor, once `attach` has run. Not called if there is no recording. */
+	void (*started)(void);
 	/* In a forked child, before its sampler starts. The parent's may have been anywhere. */
 	void (*after_fork)(void);
 
@@ -32,6 +34,8 @@ struct pp_service {
 	/* A sink has begun, or is about to end: the time to add what it needs to stand alone. */
 	void (*sink_opened)(struct pp_sink *sink);
 	void (*sink_closing)(struct pp_sink *sink);
+	/* These frames of a sample are about to be written to the sink. */
+	void (*sink_frames)(struct pp_sink *sink, const uint64_t *frames, uint32_t count);
 };
 
 #define PP_SERVICE(name) extern const struct pp_service pp_service_##name;

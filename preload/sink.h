@@ -23,6 +23,7 @@ struct pp_sink {
 	bool is_paused;
 	bool is_congested; /* while the owner has it set, samples are dropped and counted */
 
+	unsigned index;		     /* while it is open: its own number below PP_MAX_SINKS */
 	struct pp_sink_state *state; /* private; NULL while closed */
 };
 

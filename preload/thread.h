@@ -134,6 +134,7 @@ static inline struct pp_walk *pp_thread_walk(struct pp_thread *thread)
 struct pp_walk *pp_thread_outside_walk(struct pp_thread *thread);
 uint64_t *pp_thread_latest_frames(struct pp_thread *thread);
 uint64_t *pp_thread_own_frames(struct pp_thread *thread);
+uint64_t *pp_thread_scratch_frames(struct pp_thread *thread);
 unsigned char *pp_thread_samples(struct pp_thread *thread);
 
 /* The id of a thread's CPU clock. */
