@@ -106,6 +106,10 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/image_events.c \
 	analyze/inputs.c \
 	analyze/inputs.h \
+	analyze/jit_frames.c \
+	analyze/jit_frames.h \
+	analyze/jit_names.c \
+	analyze/jit_names.h \
 	analyze/jit_stats.c \
 	analyze/jit_stats.h \
 	analyze/load.c \
@@ -126,6 +130,7 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/recording.c \
 	analyze/recording.h \
 	analyze/reshape.c \
+	analyze/runtime_frames.c \
 	analyze/sample.c \
 	analyze/sample.h \
 	analyze/stacks.c \
@@ -252,6 +257,7 @@ check_PROGRAMS = \
 	tests/unit/test_gc_stats \
 	tests/unit/test_ipc \
 	tests/unit/test_jit_code \
+	tests/unit/test_jit_names \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
 	tests/unit/test_symbol_files \

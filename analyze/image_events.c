@@ -72,6 +72,7 @@ static void load_code(struct replay *replay, const struct pp_record *record)
 		.bytes = record->blob[PP_CODE_BYTES],
 		.lines = record->blob[PP_CODE_LINES],
 		.unwind = record->blob[PP_CODE_UNWIND],
+		.inlines = record->blob[PP_CODE_INLINES],
 		.runtime = note_runtime(replay->image, number[PP_CODE_RUNTIME]),
 		.flags = number[PP_CODE_FLAGS],
 	};

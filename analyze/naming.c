@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "analyze/address_map.h"
+#include "analyze/jit_frames.h"
 #include "analyze/passes.h"
-
-enum { RUNTIMES = PP_RUNTIME_CPYTHON + 1 };
 
 /* The frames at one address: a run of namer.frames. */
 struct meaning {
@@ -18,10 +17,11 @@ struct meaning {
 struct namer {
 	struct pp_profile *profile;
 	const struct pp_load_options *options;
-	GArray *frames;	      /* uint32_t */
-	GHashTable *modules;  /* binary to one more than its module */
-	GPtrArray *addresses; /* for each module, a table of addresses in the file to meanings */
-	uint32_t jit_modules[RUNTIMES]; /* one more than the module, or 0 */
+	GArray *frames;	     /* uint32_t */
+	GHashTable *modules; /* binary to one more than its module */
+	GPtrArray
+		*addresses; /* for each native one, a table of addresses in the file to meanings */
+	struct pp_jit_namer *jit;
 	uint64_t samples_done, samples_in_all;
 
 	/* For the image in hand. */
@@ -34,8 +34,15 @@ struct namer {
 
 static uint32_t add_module(struct namer *namer, const struct pp_module *module)
 {
+	g_ptr_array_set_size(namer->addresses, namer->profile->modules->len);
 	g_ptr_array_add(namer->addresses, g_hash_table_new_full(NULL, NULL, NULL, g_free));
 	return g_array_append_vals(namer->profile->modules, module, 1)->len;
+}
+
+static void free_addresses(void *table)
+{
+	if (table)
+		g_hash_table_unref(table);
 }
 
 static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapping)
@@ -65,27 +72,6 @@ static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapp
 		g_hash_table_insert(namer->modules, binary, GUINT_TO_POINTER(*known));
 	}
 	return *known - 1;
-}
-
-static uint32_t jit_module(struct namer *namer, enum pp_runtime_id runtime)
-{
-	static const char *const names[RUNTIMES] = {
-		[PP_RUNTIME_OTHER] = "[perf map]", [PP_RUNTIME_API] = "[jit]",
-		[PP_RUNTIME_CORECLR] = "[dotnet]", [PP_RUNTIME_MONO] = "[mono]",
-		[PP_RUNTIME_HOTSPOT] = "[java]",   [PP_RUNTIME_NODE] = "[node]",
-		[PP_RUNTIME_CPYTHON] = "[python]",
-	};
-	struct pp_module module = {
-		.path = names[runtime],
-		.name = names[runtime],
-		.build_id = "",
-		.symbols.level = PP_SYMBOLS_FUNCTIONS,
-		.is_jit = true,
-	};
-
-	if (!namer->jit_modules[runtime])
-		namer->jit_modules[runtime] = add_module(namer, &module);
-	return namer->jit_modules[runtime] - 1;
 }
 
 static struct meaning add_frame(struct namer *namer, const struct pp_function *function,
@@ -138,20 +124,10 @@ static struct meaning name_native(struct namer *namer, const struct pp_mapping *
 
 static struct meaning name_code(struct namer *namer, const struct pp_code *code, uint64_t avma)
 {
-	struct pp_frame frame = { .address = avma };
+	uint32_t first = namer->frames->len;
 
-	if (!namer->options->functions_only)
-		frame.line = pp_code_find_line(code, avma, &frame.file);
-	struct pp_function function = {
-		.name = *code->name ? code->name : "[unnamed code]",
-		.file = frame.file,
-		.module = jit_module(namer, code->runtime),
-		.kind = PP_FUNCTION_JIT,
-		.runtime = code->runtime,
-		.is_stub = code->flags & PP_CODE_IS_STUB,
-	};
-
-	return add_frame(namer, &function, frame);
+	pp_jit_namer_name(namer->jit, code, avma, namer->frames);
+	return (struct meaning){ .first = first, .count = namer->frames->len - first };
 }
 
 static struct meaning name_address(struct namer *namer, uint64_t avma, uint64_t *until_ns)
@@ -263,9 +239,10 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 {
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) addresses =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(free_addresses);
+	g_autoptr(pp_jit_namer) jit = pp_jit_namer_create(profile, !options->functions_only);
 	struct namer namer = { .profile = profile,
+			       .jit = jit,
 			       .options = options,
 			       .frames = frames,
 			       .modules = modules,

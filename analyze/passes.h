@@ -10,6 +10,9 @@ void pp_find_processes(struct pp_profile *profile);
 /* Copy the samples of the selected threads, with stacks of named frames. */
 void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *options);
 
+/* Mark the frames of an interpreter whose functions are named as hidden; say why others are not. */
+void pp_treat_runtime_frames(struct pp_profile *profile);
+
 /* Take annotations out of the stacks, and hidden functions too unless `show_hidden`. */
 void pp_hide_frames(struct pp_profile *profile, bool show_hidden);
 

@@ -40,9 +40,9 @@ struct pp_thread {
 	bool is_selected; /* by --pid, --command and --thread */
 };
 
-/* An ELF object, the same in all processes that have its build id; or one runtime's JIT code. */
+/* An ELF object, the same in all processes that have its build id; or a unit of JIT code. */
 struct pp_module {
-	const char *path;	  /* "[jit]", "[mono]" and the like for JIT code */
+	const char *path;	  /* "[jit]", "[dotnet] App" and the like for JIT code */
 	const char *name;	  /* the last part of the path */
 	const char *build_id;	  /* in hexadecimal, or "" */
 	struct pp_binary *binary; /* NULL for JIT code */

@@ -39,7 +39,7 @@ struct pp_mapping {
 struct pp_code {
 	struct pp_span span;
 	const char *name; /* as the runtime spells it */
-	struct pp_bytes bytes, lines, unwind;
+	struct pp_bytes bytes, lines, unwind, inlines;
 	uint32_t runtime; /* enum pp_runtime_id */
 	uint32_t flags;	  /* PP_CODE_* */
 };

@@ -136,6 +136,12 @@ enum {
 	PP_CODE_BYTES,
 	PP_CODE_LINES,	/* rows by rising offset: ULEB offset, ULEB line, file name and NUL */
 	PP_CODE_UNWIND, /* the body of a jitdump unwinding record */
+	/*
+	 * In ULEBs: a count of methods, then a name and a file for each, both with a NUL. Then rows
+	 * that tile the code from its start: a length, how many outer scopes the row before passes
+	 * on, how many follow, and for each of those a method and a line.
+	 */
+	PP_CODE_INLINES,
 };
 enum {
 	PP_CODE_TIME_IS_LATE = 1, /* the time is when it was noticed; the code is older */

@@ -1,0 +1,167 @@
+/* The native frames of language runtimes: hiding CPython's, and saying why names are missing. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analyze/passes.h"
+
+#define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
+
+static const struct pp_function *function_of(const struct pp_profile *profile, uint32_t stack)
+{
+	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
+}
+
+static bool is_interpreter_plumbing(const struct pp_module *module, const char *name)
+{
+	// The stack's root, and the work that no line of Python accounts for.
+	static const char *const kept[] = {
+		"_start",	   "main", "Py_InitializeFromConfig", "Py_FinalizeEx", "take_gil",
+		"gc_collect_main", NULL,
+	};
+
+	if (g_strv_contains(kept, name))
+		return false;
+	// A program that has the interpreter linked in keeps its own functions.
+	return strstr(module->name, "python") || g_str_has_prefix(name, "Py") ||
+	       g_str_has_prefix(name, "_Py");
+}
+
+/* For each module, whether named Python functions call into it: that makes it their interpreter. */
+static bool *find_interpreters(const struct pp_profile *profile)
+{
+	bool *is_interpreter = g_new0(bool, profile->modules->len + 1);
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile->stacks.nodes[stack].parent;
+		const struct pp_function *function = function_of(profile, stack);
+
+		if (parent != PP_EMPTY_STACK && function->kind == PP_FUNCTION_NATIVE &&
+		    function_of(profile, parent)->runtime == PP_RUNTIME_CPYTHON &&
+		    g_str_equal(function->name, PYTHON_EVALUATOR))
+			is_interpreter[function->module] = true;
+	}
+	return is_interpreter;
+}
+
+/* The version of a runtime, if the image recorded one; else NULL. */
+static char *version_of(const struct pp_image *image, enum pp_runtime_id runtime)
+{
+	struct pp_record record;
+
+	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
+		if (record.type == PP_RECORD_RUNTIME && record.number[PP_RUNTIME_ID] == runtime &&
+		    record.blob[PP_RUNTIME_VERSION].size > 0)
+			return g_strndup(record.blob[PP_RUNTIME_VERSION].data,
+					 record.blob[PP_RUNTIME_VERSION].size);
+	return NULL;
+}
+
+static bool is_old_python(const char *version)
+{
+	enum { FIRST_MINOR_WITH_NAMES = 12 };
+
+	return version && (!g_str_has_prefix(version, "3.") ||
+			   g_ascii_strtoull(version + 2, NULL, 10) < FIRST_MINOR_WITH_NAMES);
+}
+
+/* How to tell that a runtime was at work, and what to say if it described no code. */
+static const struct sign {
+	enum pp_runtime_id runtime;
+	const char *module, *function; /* patterns */
+	const char *advice;
+} signs[] = {
+	{ PP_RUNTIME_CPYTHON, "*", PYTHON_EVALUATOR,
+	  "Python functions have no names here. They need CPython 3.12 or later, `python` in "
+	  "PREPROF_RUNTIMES if that is set, and PYTHONPERFSUPPORT=1 if the interpreter is loaded "
+	  "by dlopen." },
+	{ PP_RUNTIME_HOTSPOT, "libjvm.so", "*",
+	  "Java methods have no names here. They need `java` in PREPROF_RUNTIMES if that is set, "
+	  "and -agentpath with the path of libpreprof.so if a program loads the JVM by dlopen." },
+	{ PP_RUNTIME_CORECLR, "libcoreclr.so", "*",
+	  ".NET methods have no names here. They need `dotnet` in PREPROF_RUNTIMES if that is set, "
+	  "a writable output folder, and no DOTNET_PerfMapEnabled=0." },
+};
+
+static unsigned signs_in(const struct pp_profile *profile, const struct pp_function *function)
+{
+	unsigned found = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(signs) && function->kind == PP_FUNCTION_NATIVE; i++)
+		if (!fnmatch(signs[i].module, pp_profile_module(profile, function->module)->name,
+			     0) &&
+		    !fnmatch(signs[i].function, function->name, 0))
+			found |= 1U << signs[i].runtime;
+	return found;
+}
+
+/* For each image that has samples in any runtimes, a bit for each of them. */
+static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
+{
+	g_autofree uint8_t *by_function = g_new(uint8_t, profile->functions->len + 1);
+	g_autofree uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
+	g_autofree uint8_t *by_thread = g_new0(uint8_t, profile->threads->len + 1);
+	GHashTable *by_image = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		by_function[i] = signs_in(profile, pp_profile_function(profile, i));
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
+		by_stack[stack] = by_stack[profile->stacks.nodes[stack].parent] |
+				  by_function[pp_profile_leaf(profile, stack)->function];
+	for (size_t i = 0; i < profile->samples->len; i++)
+		by_thread[pp_profile_sample(profile, i)->thread] |=
+			by_stack[pp_profile_sample(profile, i)->stack];
+	for (size_t i = 0; i < profile->threads->len; i++) {
+		void *image = (void *)pp_profile_thread(profile, i)->image;
+		unsigned runtimes = GPOINTER_TO_UINT(g_hash_table_lookup(by_image, image));
+
+		if (by_thread[i])
+			g_hash_table_insert(by_image, image,
+					    GUINT_TO_POINTER(runtimes | by_thread[i]));
+	}
+	return by_image;
+}
+
+static void advise_once(struct pp_profile *profile, const char *sentence)
+{
+	if (!g_ptr_array_find_with_equal_func(profile->advice, sentence, g_str_equal, NULL))
+		pp_profile_advise(profile, "%s", sentence);
+}
+
+static void advise_on_image(struct pp_profile *profile, const struct pp_image *image,
+			    unsigned runtimes)
+{
+	for (size_t i = 0; i < image->code->len; i++)
+		runtimes &= ~(1U << g_array_index(image->code, struct pp_code, i).runtime);
+	for (const struct sign *sign = signs; sign < signs + G_N_ELEMENTS(signs); sign++) {
+		if (!(runtimes & 1U << sign->runtime))
+			continue;
+		g_autofree char *version = version_of(image, sign->runtime);
+		g_autofree char *too_old = NULL;
+
+		if (sign->runtime == PP_RUNTIME_CPYTHON && is_old_python(version))
+			too_old = g_strdup_printf(
+				"Python %s cannot name its functions, so the interpreter's own are "
+				"shown. Names need CPython 3.12 or later.",
+				version);
+		advise_once(profile, too_old ? too_old : sign->advice);
+	}
+}
+
+void pp_treat_runtime_frames(struct pp_profile *profile)
+{
+	g_autofree bool *is_interpreter = find_interpreters(profile);
+	g_autoptr(GHashTable) sampled = find_sampled_runtimes(profile);
+	const GPtrArray *images = profile->recording->images;
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		struct pp_function *function = pp_profile_function(profile, i);
+
+		if (function->kind == PP_FUNCTION_NATIVE && is_interpreter[function->module] &&
+		    is_interpreter_plumbing(pp_profile_module(profile, function->module),
+					    function->name))
+			function->hiding = PP_HIDDEN;
+	}
+	for (size_t i = 0; i < images->len; i++)
+		advise_on_image(profile, images->pdata[i],
+				GPOINTER_TO_UINT(g_hash_table_lookup(sampled, images->pdata[i])));
+}

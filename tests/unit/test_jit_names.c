@@ -1,0 +1,85 @@
+#include "analyze/jit_names.h"
+#include "tests/unit/support/testing.h"
+
+static const struct {
+	enum pp_runtime_id runtime;
+	const char *spelling, *function, *unit;
+	bool is_stub;
+} cases[] = {
+	{ PP_RUNTIME_CORECLR, "int32 [Chain] Demo.Chain::Outer()[QuickJitted]", "Demo.Chain.Outer",
+	  "Chain", false },
+	{ PP_RUNTIME_CORECLR, "string[] [Chain] Demo.Chain::Outer(char[])[OptimizedTier1OSR]",
+	  "Demo.Chain.Outer", "Chain", false },
+	{ PP_RUNTIME_CORECLR,
+	  "instance class [Lib]A.B`1<bool> [My.Lib] "
+	  "A.Map`2+Item[System.__Canon,A.L`1[X[,]]]::.ctor("
+	  "class [Lib]A.C)[PreJIT]",
+	  "A.Map+Item<__Canon,A.L<X[,]>>..ctor", "My.Lib", false },
+	{ PP_RUNTIME_CORECLR, "instance void [App] Program+<Leaf>d__5::MoveNext()",
+	  "Program+<Leaf>d__5.MoveNext", "App", false },
+	{ PP_RUNTIME_CORECLR, "int32 [App] dynamicClass::IL_STUB_PInvoke()[Optimized]",
+	  "IL_STUB_PInvoke", "App", true },
+	{ PP_RUNTIME_CORECLR, "stub Link<Thunk>", "stub Link<Thunk>", "", true },
+	{ PP_RUNTIME_MONO, "A.Type/List`1<T_REF>:.ctor (int)", "A.Type+List<T_REF>..ctor", "",
+	  false },
+	{ PP_RUNTIME_MONO, "(wrapper managed-to-native) A.B:spin ()", "A.B.spin", "", false },
+	{ PP_RUNTIME_MONO, "(wrapper runtime-invoke) object:invoke (object)",
+	  "(wrapper runtime-invoke) object.invoke", "", true },
+	{ PP_RUNTIME_HOTSPOT, "Interpreter", "[interpreted Java]", "", false },
+	{ PP_RUNTIME_NODE, "JS:~outer /a b/c.js:10:15", "outer", "/a b/c.js", false },
+	{ PP_RUNTIME_NODE, "JS:*'get size node:fs:1:2", "get size", "node:fs", false },
+	{ PP_RUNTIME_NODE, "LazyCompile:*get [Symbol.x] evalmachine:1:2", "get [Symbol.x]",
+	  "evalmachine", false },
+	{ PP_RUNTIME_NODE, "Eval:~ file:///a/c.mjs:7:1", "<anonymous> (c.mjs:7)", "file:///a/c.mjs",
+	  false },
+	{ PP_RUNTIME_NODE, "JS:^f :1:20", "f", "", false },
+	{ PP_RUNTIME_NODE, "JS:fib-3-liftoff", "fib", "", false },
+	{ PP_RUNTIME_NODE, "JS:fib-3-turbofan", "fib", "", false },
+	{ PP_RUNTIME_NODE, "Builtin:Add", "Builtin:Add", "", true },
+	{ PP_RUNTIME_NODE, "RegExp:a :1:2", "RegExp:a :1:2", "", false },
+	{ PP_RUNTIME_CPYTHON, "py::A.f:/a:b/c.py", "A.f", "/a:b/c.py", false },
+	{ PP_RUNTIME_CPYTHON, "py::<module>:/a/c.py", "<module> (c.py)", "/a/c.py", false },
+	{ PP_RUNTIME_OTHER, "JS:*kept /a.js:1:1", "JS:*kept /a.js:1:1", "", false },
+	{ PP_RUNTIME_API, "", "[unnamed code]", "", false },
+};
+
+START_TEST(a_method_has_one_name_in_every_tier)
+{
+	g_auto(pp_jit_name) name = pp_jit_name_parse(cases[_i].runtime, cases[_i].spelling);
+
+	ck_assert_str_eq(name.function, cases[_i].function);
+	ck_assert_str_eq(name.unit, cases[_i].unit);
+	ck_assert_int_eq(name.is_stub, cases[_i].is_stub);
+}
+END_TEST
+
+START_TEST(any_spelling_gives_a_name)
+{
+	static const char signs[] = " :[]`()-/*1";
+	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+
+	for (int round = 0; round < 1000; round++) {
+		g_autoptr(GString) text = g_string_new(cases[_i].spelling);
+
+		for (int changes = round % 6; changes > 0 && text->len > 0; changes--) {
+			int at = g_rand_int_range(random, 0, text->len);
+
+			if (g_rand_boolean(random))
+				text->str[at] = signs[g_rand_int_range(random, 0, strlen(signs))];
+			else
+				g_string_erase(text, at, MIN(text->len - at, (size_t)round % 20));
+		}
+		g_autofree char *exact = g_strdup(text->str);
+		g_auto(pp_jit_name) name = pp_jit_name_parse(cases[_i].runtime, exact);
+
+		ck_assert(*name.function && name.file && name.unit);
+		ck_assert_uint_le(strlen(name.function), text->len + strlen("<anonymous> ()"));
+	}
+}
+END_TEST
+
+void pp_test_add(TCase *tests)
+{
+	tcase_add_loop_test(tests, a_method_has_one_name_in_every_tier, 0, G_N_ELEMENTS(cases));
+	tcase_add_loop_test(tests, any_spelling_gives_a_name, 0, G_N_ELEMENTS(cases));
+}
