@@ -164,6 +164,7 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	output/head.c \
 	output/head.h \
 	output/html.c \
+	output/html_events.c \
 	output/html_events.h \
 	output/jit_view.c \
 	output/jit_view.h \

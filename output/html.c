@@ -259,9 +259,7 @@ static bool write_html(const struct pp_profile *profile, FILE *out, G_GNUC_UNUSE
 	add_health(page, profile);
 	add_threads(page, profile);
 	add_samples(page, profile);
-	pp_page_set(page, "collections", json_array());
-	pp_page_set(page, "pauses", json_array());
-	pp_page_set(page, "compilations", json_array());
+	pp_html_add_events(page, profile);
 	pp_page_write(page, out);
 	return true;
 }

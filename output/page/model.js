@@ -16,7 +16,7 @@ import { Tree } from "page/tree.js";
  * @typedef {{process: number, start_ns: number, duration_ns: number | null}} RuntimeEvent
  * @typedef {RuntimeEvent & {number: number | null, generation: number | null, type: string,
  *   reason: string, pause_ns: number | null, suspend_ns: number | null,
- *   heap_after_bytes: number | null}} Collection
+ *   heap_after_bytes: number | null, promoted_bytes: number | null}} Collection
  * @typedef {RuntimeEvent & {name: string, tier: string, il_bytes: number | null,
  *   native_bytes: number | null}} Compilation
  *

@@ -96,6 +96,7 @@ export function collectionView(model) {
     quantity("To suspend", (row) => row.suspend_ns, duration),
     quantity("Duration", (row) => row.duration_ns, duration),
     quantity("Heap after", (row) => row.heap_after_bytes, bytes),
+    quantity("Promoted", (row) => row.promoted_bytes, bytes),
     { title: "Type", type: "word", value: (row) => row.type },
     { title: "Reason", type: "name", value: (row) => row.reason },
   ], { sort: "Pause", onChoose: visit });
