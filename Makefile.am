@@ -84,6 +84,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	format/stream_read.h \
 	analyze/address_map.c \
 	analyze/address_map.h \
+	analyze/call_tree.c \
+	analyze/call_tree.h \
 	analyze/comparison.c \
 	analyze/comparison.h \
 	analyze/dotnet.h \
@@ -147,6 +149,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/totals.h \
 	analyze/units.c \
 	analyze/units.h \
+	analyze/waits.c \
+	analyze/waits.h \
 	output/by_thread.c \
 	output/by_thread.h \
 	output/diff.h \
@@ -186,8 +190,16 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	output/table.h \
 	output/text.c \
 	output/text.h \
+	output/tree.c \
+	output/tree.h \
 	output/view.h \
+	output/view_callers.c \
+	output/view_functions.c \
+	output/view_lines.c \
+	output/view_modules.c \
 	output/view_processes.c \
+	output/view_threads.c \
+	output/view_tree.c \
 	symbolize/binary.h \
 	symbolize/debug_info.c \
 	symbolize/debug_info.h \
@@ -228,6 +240,7 @@ preprof_SOURCES = \
 	cli/main.c \
 	cli/reading.c \
 	cli/reading.h \
+	cli/report.c \
 	cli/commands.def
 include_HEADERS = include/preprof.h
 dist_man_MANS = \

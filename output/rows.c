@@ -36,12 +36,18 @@ void pp_weight_columns(struct pp_table *table, const char *title)
 	pp_table_column(table, "time", PP_COLUMN_NUMBER);
 }
 
-void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
-		     uint64_t weight_ns)
+void pp_share_cell(struct pp_table *table, const struct pp_view_request *request,
+		   uint64_t weight_ns)
 {
 	uint64_t all_ns = request->health->split.all.weight_ns;
 
 	pp_table_cell(table, weight_ns ? pp_percent(weight_ns, all_ns).text : "-");
+}
+
+void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
+		     uint64_t weight_ns)
+{
+	pp_share_cell(table, request, weight_ns);
 	pp_table_cell(table, weight_ns ? pp_duration(weight_ns).text : "-");
 }
 
@@ -79,6 +85,14 @@ void pp_print_rows(const struct pp_view_request *request, const struct pp_termin
 	if (count > request->limit)
 		pp_print_wrapped(terminal, "", "... and %s more; --limit 0 shows all.",
 				 pp_count(count - request->limit).text);
+}
+
+void pp_print_module_advice(const struct pp_module *module, const struct pp_terminal *terminal)
+{
+	const char *advice = module->symbols.advice;
+
+	pp_print_wrapped(terminal, "Note      ", "%s %s%s%s.", module->path,
+			 module->symbols.problem, advice ? ": " : "", advice ?: "");
 }
 
 const char *pp_function_module(const struct pp_profile *profile, uint32_t function)

@@ -17,6 +17,10 @@ void pp_ranks_sort(GArray *ranks);
 GArray *pp_rank_costs(const struct pp_view_request *request, const struct pp_cost *costs,
 		      size_t count);
 
+/* A cell with a share of all the time. */
+void pp_share_cell(struct pp_table *table, const struct pp_view_request *request,
+		   uint64_t weight_ns);
+
 /* Two columns, or cells: a share of all the time, and the time itself. */
 void pp_weight_columns(struct pp_table *table, const char *title);
 void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
@@ -30,6 +34,9 @@ void pp_activity_cells(struct pp_table *table, const struct pp_view_request *req
 /* Print a titled table that has the first of `count` rows, and say how many were left out. */
 void pp_print_rows(const struct pp_view_request *request, const struct pp_terminal *terminal,
 		   const char *title, const struct pp_table *table, size_t count);
+
+/* A note on what the module's symbols lack, and how to get it. It must have a problem. */
+void pp_print_module_advice(const struct pp_module *module, const struct pp_terminal *terminal);
 
 /* The name of a function's module, or "". */
 const char *pp_function_module(const struct pp_profile *profile, uint32_t function);

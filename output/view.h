@@ -17,6 +17,7 @@ struct pp_view_request {
 
 struct pp_view {
 	bool needs_lines;
+	bool is_list; /* its light rows matter too, so a file or a pipe gets them all */
 
 	/* Optional: whether the request can be met. It is asked before anything is printed. */
 	bool (*check)(const struct pp_view_request *request, GError **error);

@@ -50,10 +50,7 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 	pp_table_cellf(table, "%.3f", (double)start_offset_ns(request->profile, process) / 1e9);
 	pp_table_cell(table, pp_duration(process->end_ns - process->start_ns).text);
 	pp_table_cell(table, process->has_cpu ? pp_duration(process->cpu_ns).text : "?");
-	pp_table_cell(table, split->all.samples ? pp_percent(split->all.weight_ns,
-							     request->health->split.all.weight_ns)
-							  .text
-						: "-");
+	pp_share_cell(table, request, split->all.weight_ns);
 	pp_table_cell(table, ending);
 	pp_table_cellf(table, "%s%s", process->is_profiled ? "" : "[not profiled] ",
 		       process->command);
@@ -123,4 +120,6 @@ static void add_processes(const struct pp_view_request *request, json_t *report)
 	}
 }
 
-const struct pp_view pp_view_processes = { .print = print_processes, .add_json = add_processes };
+const struct pp_view pp_view_processes = { .is_list = true,
+					   .print = print_processes,
+					   .add_json = add_processes };

@@ -1,0 +1,156 @@
+/* One function: the paths that lead to it, and what it calls. */
+#include <string.h>
+
+#include "output/rows.h"
+#include "output/tree.h"
+
+enum likeness { UNLIKE, CONTAINS, ENDS_WITH, EQUAL };
+
+/* "parse" is the end of `json::parse(char const*)` and of `Json.parse`, but only part of `sparse`.
+ */
+static enum likeness compare_name(const char *name, const char *wanted)
+{
+	size_t length = strlen(wanted);
+
+	if (g_str_equal(name, wanted))
+		return EQUAL;
+	for (const char *at = name; length > 0 && (at = strstr(at, wanted)); at++)
+		if ((at == name || strchr(":. /", at[-1])) && strchr("(< ", at[length]))
+			return ENDS_WITH;
+	return strcasestr(name, wanted) ? CONTAINS : UNLIKE;
+}
+
+/* By function, whether it has samples and a name as like the wanted one as any. */
+static bool *choose(const struct pp_view_request *request, const struct pp_cost *costs)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree char *wanted = g_strstrip(g_strdup(request->function));
+	g_autofree uint8_t *likeness = g_new0(uint8_t, profile->functions->len);
+	bool *is_chosen = g_new(bool, profile->functions->len);
+	uint8_t best = CONTAINS;
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		if (costs[i].total.samples > 0)
+			likeness[i] = compare_name(pp_profile_function(profile, i)->name, wanted);
+		best = MAX(best, likeness[i]);
+	}
+	for (size_t i = 0; i < profile->functions->len; i++)
+		is_chosen[i] = likeness[i] == best;
+	return is_chosen;
+}
+
+struct subject {
+	const char *name; /* of the heaviest chosen function; NULL if there is none */
+	GString *others;  /* the next few names */
+	bool *is_chosen;
+};
+
+static void subject_clear(struct subject *subject)
+{
+	g_string_free(subject->others, true);
+	g_free(subject->is_chosen);
+}
+
+typedef struct subject subject;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(subject, subject_clear)
+
+static struct pp_view_request by_total(const struct pp_view_request *request)
+{
+	struct pp_view_request own = *request;
+
+	own.by_total = true;
+	return own;
+}
+
+static struct subject find_subject(const struct pp_view_request *request)
+{
+	enum { MOST_OTHERS = 4 };
+	const struct pp_profile *profile = request->profile;
+	const struct pp_view_request order = by_total(request);
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
+	struct subject found = { NULL, g_string_new(NULL), choose(request, costs) };
+	size_t others = 0;
+
+	for (size_t i = 0; i < ranks->len; i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+		const char *name = pp_profile_function(profile, function)->name;
+
+		if (found.is_chosen[function] && !found.name)
+			found.name = name;
+		else if (found.is_chosen[function] && name != found.name && ++others <= MOST_OTHERS)
+			g_string_append_printf(found.others, ", '%s'", name);
+	}
+	if (others > MOST_OTHERS)
+		g_string_append_printf(found.others, " and %zu more", others - MOST_OTHERS);
+	return found;
+}
+
+static bool check_callers(const struct pp_view_request *request, GError **error)
+{
+	g_auto(subject) found = find_subject(request);
+
+	if (!found.name)
+		g_set_error(
+			error, PP_READ_ERROR, 0,
+			"no sample has a function like '%s'; `preprof report --limit 0` lists them",
+			request->function);
+	else if (found.others->len > 0)
+		g_set_error(error, PP_READ_ERROR, 0, "'%s' could be '%s'%s; name one of them",
+			    request->function, found.name, found.others->str);
+	return found.name && found.others->len == 0;
+}
+
+static void print_callers(const struct pp_view_request *request, const struct pp_terminal *terminal)
+{
+	const struct pp_profile *profile = request->profile;
+	const struct pp_view_request order = by_total(request);
+	g_auto(subject) found = find_subject(request);
+	g_autoptr(pp_call_tree) tree = pp_call_tree_create(profile);
+	g_autoptr(pp_call_tree) callers = pp_call_tree_invert(tree, found.is_chosen);
+	g_autofree struct pp_cost *costs =
+		pp_call_tree_callees(tree, found.is_chosen, profile->functions->len);
+	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
+	g_autoptr(pp_table) table = pp_table_create();
+
+	pp_tree_print(callers, request, "Callers, each below the function that it calls", terminal);
+	pp_weight_columns(table, "total");
+	pp_table_column(table, "self", PP_COLUMN_NUMBER);
+	pp_table_column(table, "function", PP_COLUMN_TEXT);
+	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+
+		pp_weight_cells(table, request, costs[function].total.weight_ns);
+		pp_share_cell(table, request, costs[function].self.weight_ns);
+		pp_table_cell(table, pp_profile_function(profile, function)->name);
+	}
+	pp_print_rows(request, terminal, "What it calls", table, ranks->len);
+}
+
+static void add_callers(const struct pp_view_request *request, json_t *report)
+{
+	const struct pp_profile *profile = request->profile;
+	const struct pp_view_request order = by_total(request);
+	g_auto(subject) found = find_subject(request);
+	g_autoptr(pp_call_tree) tree = pp_call_tree_create(profile);
+	g_autoptr(pp_call_tree) callers = pp_call_tree_invert(tree, found.is_chosen);
+	g_autofree struct pp_cost *costs =
+		pp_call_tree_callees(tree, found.is_chosen, profile->functions->len);
+	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
+
+	pp_json_set_text(report, "function", found.name);
+	json_object_set_new(report, "callers", pp_tree_json(callers, request));
+	json_t *rows = pp_json_add_array(report, "callees");
+
+	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+		json_t *row = pp_function_json(profile, function);
+
+		pp_json_set_cost(row, costs[function]);
+		json_array_append_new(rows, row);
+	}
+}
+
+const struct pp_view pp_view_callers = { .check = check_callers,
+					 .print = print_callers,
+					 .add_json = add_callers };
