@@ -1,7 +1,7 @@
 /*
  * The jitdump format of Linux perf: its constants, and a reader for a file that is still growing.
  *
- *	header     u32 magic, version, header size, ELF machine, 0, pid; u64 time, flags
+ *	header     u32 magic, version, header size, ELF machine, spare, pid; u64 time, flags
  *	record     u32 type, size of the whole record; u64 time; then by type:
  *	LOAD       u32 pid, tid; u64 vma, address, code size, index; name and NUL; code
  *	MOVE       u32 pid, tid; u64 vma, old address, new address, code size, index
@@ -24,7 +24,8 @@
 enum {
 	PP_JITDUMP_MAGIC = 0x4a695444,
 	PP_JITDUMP_VERSION = 1,
-	PP_JITDUMP_ARCH_TIMESTAMP = 1, /* a flag: times count CPU cycles, not nanoseconds */
+	PP_JITDUMP_OUR_MARK = 0x70657270, /* the spare field of the dumps that preprof writes */
+	PP_JITDUMP_ARCH_TIMESTAMP = 1,	  /* a flag: times count CPU cycles, not nanoseconds */
 
 	PP_JITDUMP_HEADER_SIZE = 40,
 	/* The sizes of records without their parts of varying length. */
@@ -53,7 +54,8 @@ struct pp_jitdump_reader {
 	size_t lines_room_size;
 	bool has_header;
 	bool counts_cycles;
-	uint32_t pid; /* the writer's, once there is a header */
+	bool is_ours;
+	uint32_t pid; /* the writer's */
 };
 
 enum pp_jitdump_status {

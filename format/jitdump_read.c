@@ -14,7 +14,8 @@ static enum pp_jitdump_status read_header(struct pp_jitdump_reader *reader, stru
 	uint32_t version = pp_cursor_u32(&header);
 	uint32_t size = pp_cursor_u32(&header);
 
-	pp_cursor_take(&header, 8);
+	pp_cursor_u32(&header);
+	uint32_t spare = pp_cursor_u32(&header);
 	uint32_t pid = pp_cursor_u32(&header);
 
 	pp_cursor_u64(&header);
@@ -29,6 +30,7 @@ static enum pp_jitdump_status read_header(struct pp_jitdump_reader *reader, stru
 	pp_cursor_take(input, size);
 	reader->has_header = true;
 	reader->counts_cycles = flags & PP_JITDUMP_ARCH_TIMESTAMP;
+	reader->is_ours = spare == PP_JITDUMP_OUR_MARK;
 	reader->pid = pid;
 	return PP_JITDUMP_RECORD;
 }

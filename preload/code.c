@@ -1,0 +1,51 @@
+#include "preload/code.h"
+
+#include "preload/events.h"
+#include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/service.h"
+#include "unwind/jit_code.h"
+
+static pp_lock_t lock;
+
+/* Without memory for this the unwinder still has frame pointers, and marks what it cannot do. */
+static void tell_unwinder(const struct pp_record *record)
+{
+	uint64_t avma = record->number[PP_CODE_AVMA];
+
+	if (record->type == PP_RECORD_CODE_LOAD)
+		pp_jit_code_add(avma, record->number[PP_CODE_SIZE], record->blob[PP_CODE_UNWIND],
+				pp_map);
+	else if (record->type == PP_RECORD_CODE_MOVE)
+		pp_jit_code_move(avma, record->number[PP_CODE_NEW_AVMA], pp_map);
+	else
+		pp_jit_code_remove(avma);
+}
+
+void pp_code_describe(const struct pp_record *record)
+{
+	if (!pp_is_active())
+		return;
+	pp_lock(&lock);
+	tell_unwinder(record);
+	pp_events_put(record);
+	pp_unlock(&lock);
+	pp_sampler_nudge();
+}
+
+bool pp_code_try_describe(const struct pp_record *record)
+{
+	if (!pp_try_lock(&lock))
+		return false;
+	tell_unwinder(record);
+	pp_unlock(&lock);
+	pp_sinks_put(record);
+	return true;
+}
+
+static void after_fork(void)
+{
+	lock = 0;
+}
+
+const struct pp_service pp_service_code = { .after_fork = after_fork };
