@@ -19,11 +19,13 @@ static enum lane_state lane_state_of(const struct pp_sample *sample)
 {
 	if (sample->state == PP_TRAPPED)
 		return TRAPPED;
-	if (sample->activity == PP_RUNNING)
-		return sample->state == PP_MANAGED ? MANAGED : RUNNING;
 	if (sample->activity == PP_RUNNABLE)
 		return RUNNABLE;
-	return sample->activity == PP_BLOCKED ? BLOCKED : UNKNOWN;
+	if (sample->activity == PP_BLOCKED)
+		return BLOCKED;
+	if (sample->state == PP_MANAGED)
+		return MANAGED;
+	return sample->activity == PP_RUNNING ? RUNNING : UNKNOWN;
 }
 
 static enum pp_page_kind kind_of(const struct pp_profile *profile, const struct pp_frame *frame)
@@ -238,7 +240,8 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 	pp_page_add_figure(page, "engine", health->engine);
 	pp_page_add_figure(page, "recording", health->is_complete ? "complete" : "incomplete");
 	for (size_t i = 0; i < health->sentences->len; i++)
-		pp_page_add_warning(page, health->sentences->pdata[i]);
+		(i < health->serious ? pp_page_add_warning
+				     : pp_page_add_note)(page, health->sentences->pdata[i]);
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		const struct pp_unnamed *code =
 			&g_array_index(health->unnamed, struct pp_unnamed, i);

@@ -38,7 +38,7 @@ struct pp_page *pp_page_create(const char *script, const char *title)
 	const struct pp_page_location root = { .kind = PP_PAGE_MARKER, .file = "", .source = "" };
 
 	page->script = script;
-	page->health = json_pack("{s[] s[] s[]}", "figures", "warnings", "unnamed");
+	page->health = json_pack("{s[] s[] s[] s[]}", "figures", "warnings", "notes", "unnamed");
 	page->document = json_pack("{so s[] so}", "title", pp_json_text(title), "facts", "health",
 				   page->health);
 	pp_string_table_init(&page->strings);
@@ -87,6 +87,11 @@ void pp_page_add_figure(struct pp_page *page, const char *caption, const char *f
 void pp_page_add_warning(struct pp_page *page, const char *sentence)
 {
 	json_array_append_new(json_object_get(page->health, "warnings"), pp_json_text(sentence));
+}
+
+void pp_page_add_note(struct pp_page *page, const char *sentence)
+{
+	json_array_append_new(json_object_get(page->health, "notes"), pp_json_text(sentence));
 }
 
 void pp_page_add_unnamed(struct pp_page *page, const char *module, const char *time,

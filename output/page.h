@@ -37,6 +37,7 @@ void pp_page_add_fact(struct pp_page *page, const char *format, ...) G_GNUC_PRIN
 /* Add to the view of the recording's health. */
 void pp_page_add_figure(struct pp_page *page, const char *caption, const char *figure);
 void pp_page_add_warning(struct pp_page *page, const char *sentence);
+void pp_page_add_note(struct pp_page *page, const char *sentence);
 void pp_page_add_unnamed(struct pp_page *page, const char *module, const char *time,
 			 const char *advice);
 

@@ -25,6 +25,15 @@ import { KINDS } from "page/tree.js";
  */
 
 const NARROWEST_PX = 1.5;
+const MOST_MATCHES = 2000;
+
+/**
+ * @param {Tree} tree
+ * @param {number} node
+ */
+function frameOf(tree, node) {
+  return tree.function[node] * KINDS.length + tree.kind[node];
+}
 
 export class Boxes {
   /**
@@ -76,7 +85,7 @@ export class Boxes {
     /** @type {Map<number, Box>} */
     const byFrame = new Map();
     this.#eachBelow(box, (node, source) => {
-      const frame = tree.function[node] * KINDS.length + tree.kind[node];
+      const frame = frameOf(tree, node);
       let child = byFrame.get(frame);
       if (!child) {
         child = {
@@ -107,6 +116,22 @@ export class Boxes {
       box = child;
     }
     return box;
+  }
+
+  /**
+   * The outermost boxes whose functions match, widest first. Of a very long list, only its start.
+   * @param {boolean[]} matches by function
+   */
+  matching(matches) {
+    if (this.inverted) return this.childrenOf(this.root).filter((box) => matches[box.function]);
+    const { tree, quantities: [time] } = this;
+    const nodes = tree.matchingNodes(matches).filter((node) => time[node] > 0).sort((a, b) => time[b] - time[a]);
+    const boxes = nodes.slice(0, MOST_MATCHES).map((last) => {
+      const path = [];
+      for (let node = last; node > 0; node = tree.parent[node]) path.push(frameOf(tree, node));
+      return this.find(path.reverse());
+    });
+    return [...new Set(boxes)].sort((a, b) => b.sums[0] - a.sums[0]);
   }
 
   /**

@@ -18,6 +18,7 @@ import * as state from "page/state.js";
 
 const ROW_PX = 18;
 const TEXT_PAD_PX = 4;
+const CALLERS_SHOWN = 5;
 
 export class Flame {
   #scroller = byId("flame");
@@ -56,6 +57,8 @@ export class Flame {
       if (box) zoomTo(box);
     });
     byId("unzoom").onclick = () => state.set({ zoom: "" });
+    byId("search").addEventListener("keydown", (event) =>
+      onKey(event, { Enter: () => this.#visitMatch(event.shiftKey ? -1 : 1) }));
     byId("open").onclick = () => this.#open();
   }
 
@@ -74,7 +77,7 @@ export class Flame {
     byId("nothing").hidden = boxes.root.sums[0] > 0;
     this.#draw();
     if (moved) this.#moveCursor(zoomed);
-    if (isFirst) this.#scroller.scrollTop = (zoomed.depth - 3) * ROW_PX;
+    if (isFirst) this.#scrollToZoomed(zoomed);
   }
 
   #draw() {
@@ -138,6 +141,22 @@ export class Flame {
     byId("open").hidden = !box.parent;
     const lowest = (box.depth + 2) * ROW_PX - this.#scroller.clientHeight;
     this.#scroller.scrollTop = Math.min(Math.max(this.#scroller.scrollTop, lowest), box.depth * ROW_PX);
+  }
+
+  /** @param {1 | -1} step */
+  #visitMatch(step) {
+    if (!this.#shown || !this.#matches || this.#scroller.clientWidth === 0) return;
+    const found = this.#shown.boxes.matching(this.#matches);
+    const at = found.indexOf(this.#shown.zoomed);
+    const next = found.at(at < 0 ? 0 : (at + step) % found.length);
+    if (!next) return;
+    zoomTo(next);
+    this.#scrollToZoomed(next);
+  }
+
+  /** @param {Box} zoomed */
+  #scrollToZoomed(zoomed) {
+    this.#scroller.scrollTop = (zoomed.depth - CALLERS_SHOWN) * ROW_PX;
   }
 
   #open() {

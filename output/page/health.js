@@ -6,7 +6,8 @@ import { byId, cards, fill, make } from "page/dom.js";
 /**
  * @typedef {object} Health
  * @property {[caption: string, figure: string][]} figures
- * @property {string[]} warnings
+ * @property {string[]} warnings that data is missing or misleading
+ * @property {string[]} notes
  * @property {[module: string, time: string, advice: string][]} unnamed
  */
 
@@ -14,14 +15,15 @@ import { byId, cards, fill, make } from "page/dom.js";
  * @param {Health} health
  * @returns {View}
  */
-export function healthView({ figures, warnings, unnamed }) {
+export function healthView({ figures, warnings, notes, unnamed }) {
   const row = (/** @type {"td" | "th"} */ tag, /** @type {string[]} */ texts) =>
     make("tr", {}, ...texts.map((text) => make(tag, {}, text)));
+  const list = (/** @type {string} */ className, /** @type {string[]} */ sentences) =>
+    sentences.length > 0 && make("ul", { className }, ...sentences.map((sentence) => make("li", {}, sentence)));
   fill(byId("view-health"),
     cards(figures),
-    warnings.length > 0
-      ? make("ul", { className: "warnings" }, ...warnings.map((warning) => make("li", {}, warning)))
-      : make("p", {}, "There is nothing to warn of."),
+    list("warnings", warnings) || make("p", {}, "There is nothing to warn of."),
+    list("notes", notes),
     unnamed.length > 0 && make("table", { className: "prose" },
       row("th", ["Code without names", "On the stack for", "How to get them"]),
       ...unnamed.map((texts) => row("td", texts))));

@@ -115,7 +115,7 @@ export async function main() {
     const found = matches();
     const matched = found && tree.matchedWeight(total, found);
     timeline.render();
-    byId("selected").textContent = `${duration(total[0])} in ${counted(count, "sample")}`;
+    byId("selected").textContent = count ? `${duration(total[0])} in ${counted(count, "sample")}` : "No samples";
     byId("matched").textContent =
       matched === null ? "" : `${percent(matched, total[0])} matched (${duration(matched)})`;
   });

@@ -10,7 +10,7 @@ export const STATES = [
   { id: "trapped", label: "trapped by the runtime" },
   { id: "runnable", label: "waiting for a CPU" },
   { id: "blocked", label: "blocked" },
-  { id: "unknown", label: "not seen" },
+  { id: "unknown", label: "running or not: unknown" },
 ];
 const TRAPPED = STATES.findIndex(({ id }) => id === "trapped");
 

@@ -80,17 +80,25 @@ export class Tree {
   }
 
   /**
+   * The nodes whose functions match, but for those under another that does.
+   * @param {boolean[]} matches by function
+   */
+  matchingNodes(matches) {
+    const nodes = [];
+    for (let node = 1; node < this.size; ) {
+      const found = matches[this.function[node]];
+      if (found) nodes.push(node);
+      node = found ? this.end[node] : node + 1;
+    }
+    return nodes;
+  }
+
+  /**
    * The weight of the stacks that have a matching function.
    * @param {Float64Array} total
    * @param {boolean[]} matches by function
    */
   matchedWeight(total, matches) {
-    let sum = 0;
-    for (let node = 1; node < this.size; ) {
-      const found = matches[this.function[node]];
-      if (found) sum += total[node];
-      node = found ? this.end[node] : node + 1;
-    }
-    return sum;
+    return this.matchingNodes(matches).reduce((sum, node) => sum + total[node], 0);
   }
 }

@@ -19,24 +19,23 @@ export function counted(value, noun, nouns = `${noun}s`) {
 /**
  * Three significant digits or more, in the largest unit that leaves a whole part.
  * @param {number} value
- * @param {number} step
- * @param {string[]} units
+ * @param {string[]} units each a thousand of the one before
  */
-function scaled(value, step, units) {
+function scaled(value, units) {
   let unit = 0;
-  for (; unit < units.length - 1 && value >= step - 0.5; unit++) value /= step;
+  for (; unit < units.length - 1 && value >= 999.5; unit++) value /= 1000;
   if (unit === 0 || value >= 99.95) return `${count(value)} ${units[unit]}`;
   return `${value.toFixed(value >= 9.995 ? 1 : 2)} ${units[unit]}`;
 }
 
 /** @param {number} ns */
 export function duration(ns) {
-  return ns < 0.5 ? "0" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+  return ns < 0.5 ? "0" : scaled(ns, ["ns", "µs", "ms", "s"]);
 }
 
 /** @param {number} size */
 export function bytes(size) {
-  return scaled(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  return scaled(size, ["B", "kB", "MB", "GB", "TB"]);
 }
 
 /**

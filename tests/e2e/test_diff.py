@@ -141,7 +141,8 @@ def recorded(name, *flags, times, strip=False):
 
 
 def test_functions_match_across_builds():
-    functions = diff(recorded("old", "-O1", "-no-pie", times=(100, 400)), recorded("new", times=(400, 100)))["functions"]
+    old, new = recorded("old", "-O1", "-no-pie", times=(100, 400)), recorded("new", times=(400, 100))
+    functions = diff(old, new)["functions"]
     for name, change_us in ("first", 300_000), ("second", -300_000):
         assert functions[name]["total"]["change_us"] == pytest.approx(change_us, abs=50_000)
         assert not functions[name]["total"]["within_noise"]
@@ -149,7 +150,8 @@ def test_functions_match_across_builds():
 
 @pytest.mark.parametrize("strip_both", [True, False])
 def test_stripped_code_is_compared_by_library(strip_both):
-    result = diff(recorded("old", "-O1", times=(50, 50), strip=strip_both), recorded("new", times=(200, 200), strip=True))
+    old = recorded("old", "-O1", times=(50, 50), strip=strip_both)
+    result = diff(old, recorded("new", times=(200, 200), strip=True))
     own = {name: row["self"] for name, row in result["functions"].items() if row["module"] in ("old", "new")}
     assert list(own) == ["[new]"]
     assert own["[new]"]["change_us"] == pytest.approx(300_000, abs=50_000)

@@ -21,7 +21,7 @@ ODD_NAME = 'say "hi"\\ \u00e9'
 def pprof(*words):
     go = [harness.need("go"), "tool", "pprof", "-symbolize=none", "-unit=us", "-nodefraction=0"]
     environment = {**os.environ, "GOPROXY": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
-    return subprocess.run([*go, *words, "out.pb.gz"], env=environment, capture_output=True, text=True, check=True).stdout
+    return subprocess.check_output([*go, *words, "out.pb.gz"], env=environment, text=True)
 
 
 def pprof_top(*words):
@@ -32,7 +32,8 @@ def pprof_top(*words):
 
 
 def save_two_threads():
-    recording = Recording("app --serve", wall=True).run("main;parse", 30).run(["main", ODD_NAME], 20).run("main;parse", 5)
+    recording = Recording("app --serve", wall=True)
+    recording.run("main;parse", 30).run(["main", ODD_NAME], 20).run("main;parse", 5)
     recording.sample("worker;wait", 400, thread="helper", activity=synthetic.BLOCKED).run("worker", 10, thread="helper")
     return recording.save("run")
 
@@ -49,7 +50,7 @@ def test_pprof_agrees_with_report():
     assert f" of {harness.info()['samples']}" in pprof("-top", "-sample_index=samples")
 
     raw = pprof("-raw")
-    notes = subprocess.run(["readelf", "-n", program], capture_output=True, text=True, check=True).stdout
+    notes = subprocess.check_output(["readelf", "-n", program], text=True)
     build_id = re.search(r"Build ID: (\w+)", notes)[1]
     assert re.search(rf"(?m)^1: \S+ {re.escape(str(program))} {build_id} ", raw)
     source = (harness.ROOT / "tests/programs/views/phases.c").read_text().splitlines()

@@ -80,6 +80,13 @@ def test_search_gives_the_matched_share(page, typed, matched):
     assert page.open("page.html", page.fragment()).text("#matched") == matched
 
 
+def test_enter_visits_the_matches_from_the_widest(page):
+    page.press("/", "copy")
+    for caller in "render", "parse", "render":
+        page.press(Keys.ENTER)
+        assert [page.box_tip(0.9, depth)[0] for depth in (2, 3)] == [caller, "copy"]
+
+
 def test_inverted_view_merges_the_callers_of_a_function(page):
     page.find("#invert").click()
     assert page.box_tip(0.6, 1)[:2] == ["copy", "600 ms, 30.0%"]
@@ -213,7 +220,8 @@ def test_file_cut_short_says_so(page):
 
 
 def test_differential_graph_colours_what_changed_beyond_noise(tab):
-    for name, times in {"b1": (100, 300, 100), "b2": (100, 300, 500), "a1": (300, 100, 200), "a2": (300, 100, 700)}.items():
+    runs = {"b1": (100, 300, 100), "b2": (100, 300, 500), "a1": (300, 100, 200), "a2": (300, 100, 700)}
+    for name, times in runs.items():
         recording = Recording()
         for function, ms in zip(("grows", "shrinks", "varies"), times):
             recording.run(["main", function], ms)
