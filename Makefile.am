@@ -14,6 +14,8 @@ EXTRA_DIST = \
 	tests/fuzz \
 	tests/programs \
 	scripts/build \
+	scripts/check-real-programs \
+	scripts/completion.bash \
 	scripts/demo \
 	scripts/fuzz \
 	scripts/lint \
@@ -211,6 +213,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	symbolize/elf_file.h \
 	symbolize/extents.c \
 	symbolize/extents.h \
+	symbolize/loading.c \
+	symbolize/loading.h \
 	symbolize/locate.c \
 	symbolize/locate.h \
 	symbolize/names.c \
@@ -230,6 +234,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 
 bin_PROGRAMS = preprof
 preprof_SOURCES = \
+	cli/child.c \
+	cli/child.h \
 	cli/command.c \
 	cli/command.h \
 	cli/diff.c \
@@ -237,16 +243,28 @@ preprof_SOURCES = \
 	cli/gc.c \
 	cli/info.c \
 	cli/jit.c \
+	cli/library.c \
+	cli/library.h \
 	cli/main.c \
 	cli/reading.c \
 	cli/reading.h \
+	cli/record.c \
+	cli/record_options.c \
+	cli/record_options.h \
+	cli/record_summary.c \
+	cli/record_summary.h \
 	cli/report.c \
 	cli/commands.def
+
+dist_bin_SCRIPTS = scripts/preprof-run
 include_HEADERS = include/preprof.h
 dist_man_MANS = \
+	man/libpreprof.7 \
 	man/preprof-diff.1 \
 	man/preprof-gc.1 \
-	man/preprof-jit.1
+	man/preprof-jit.1 \
+	man/preprof-record.1 \
+	man/preprof-run.1
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc

@@ -33,5 +33,13 @@ AC_ARG_ENABLE([sanitizers],
 AS_IF([test "$enable_sanitizers" = yes],
 	[AC_SUBST([SANITIZE], ['-fsanitize=address,undefined -fno-sanitize-recover=all'])])
 
+dnl The way from bindir to libdir. Their values name other variables.
+BIN_TO_LIB=$(
+	test "$prefix" = NONE && prefix=$ac_default_prefix
+	test "$exec_prefix" = NONE && exec_prefix=$prefix
+	for round in 1 2; do eval "bindir=\"$bindir\" libdir=\"$libdir\""; done
+	realpath -m -s --relative-to="$bindir" "$libdir")
+AC_SUBST([BIN_TO_LIB])
+
 AC_CONFIG_FILES([Makefile preprof.pc])
 AC_OUTPUT

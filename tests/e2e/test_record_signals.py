@@ -1,0 +1,126 @@
+"""`preprof record` stands between the program and whoever started it, and neither can tell."""
+import contextlib
+import os
+import pty
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import PREPROF, build, command_line, run
+
+SIGNALS = "tests/programs/record/signals.c"
+
+
+@contextlib.contextmanager
+def recording(*words, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True, **options}
+    with subprocess.Popen(command_line([PREPROF, "record", *words]), **options) as record:
+        try:
+            yield record
+        finally:
+            record.kill()
+
+
+def state_of(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "Z"
+
+
+def await_state(pid, states):
+    deadline = time.monotonic() + 30
+    while state_of(pid) not in states:
+        assert time.monotonic() < deadline, f"{pid} is in state {state_of(pid)}"
+        time.sleep(0.01)
+
+
+def finish(record):
+    """What the program prints before it ends."""
+    record.send_signal(signal.SIGUSR2)
+    rest = record.stdout.read()
+    assert record.wait() == 0
+    return rest
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "KILL", "SEGV", "PIPE"])
+def test_it_dies_of_the_signal_that_killed_the_program(name):
+    done = run(PREPROF, "record", "sh", "-c", f"ulimit -c 0; kill -{name} $$", status=-signal.Signals["SIG" + name])
+    assert "preprof report" in done.stderr
+
+
+def test_signals_are_passed_on_with_their_values():
+    with recording(build(SIGNALS)) as record:
+        record.stdout.readline()
+        for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1:
+            record.send_signal(number)
+            assert record.stdout.readline() == f"{number} 0\n"
+        run("kill", "-q", 42, "-s", signal.SIGRTMIN + 1, record.pid)
+        assert record.stdout.readline() == f"{signal.SIGRTMIN + 1} 42\n"
+        assert finish(record) == ""
+
+
+def test_killing_it_kills_the_program():
+    with recording(build(SIGNALS)) as record:
+        program = int(record.stdout.readline())
+        record.kill()
+        await_state(program, "Z")
+
+
+def test_it_stops_and_continues_with_the_program():
+    with recording(build(SIGNALS), process_group=0) as record:
+        program = int(record.stdout.readline())
+        record.send_signal(signal.SIGTSTP)
+        assert os.WSTOPSIG(os.waitpid(record.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+        assert state_of(program) == "T"
+        record.send_signal(signal.SIGCONT)
+        assert finish(record) == ""
+
+
+def test_the_program_alone_can_be_stopped_and_continued():
+    with recording(build(SIGNALS), process_group=0) as record:
+        program = int(record.stdout.readline())
+        os.kill(program, signal.SIGSTOP)
+        await_state(program, "T")
+        os.kill(program, signal.SIGCONT)
+        assert finish(record) == ""
+
+
+def test_a_terminal_signals_the_program_once():
+    keyboard, terminal = pty.openpty()
+    name = os.ttyname(terminal)
+    with recording(build(SIGNALS), start_new_session=True, preexec_fn=lambda: os.open(name, os.O_RDWR)) as record:
+        record.stdout.readline()
+        # While it is stopped, a second signal could not merge with the first.
+        record.send_signal(signal.SIGSTOP)
+        await_state(record.pid, "T")
+        os.write(keyboard, b"\x03")
+        assert record.stdout.readline() == f"{signal.SIGINT} 0\n"
+        record.send_signal(signal.SIGCONT)
+        os.close(terminal)
+        os.close(keyboard)
+        assert record.stdout.readline() == f"{signal.SIGHUP} 0\n"
+        assert finish(record) == ""
+
+
+def test_ignored_and_blocked_signals_are_inherited():
+    show = ["/usr/bin/python3", "-c", "from signal import *; print(getsignal(SIGHUP), getsignal(SIGCHLD), "
+            "getsignal(SIGTERM), pthread_sigmask(SIG_BLOCK, []))"]
+    setting = ["env", "--ignore-signal=HUP,CHLD", "--block-signal=USR1"]
+    assert run(*setting, PREPROF, "record", *show).stdout == run(*setting, *show).stdout
+
+
+def test_a_reader_sees_the_end_when_the_program_closes_its_output():
+    with recording("sh", "-c", "echo all; exec >&-; read -r line", stdin=subprocess.PIPE) as record:
+        assert record.stdout.read() == "all\n"
+        assert record.poll() is None
+
+
+def test_a_stderr_that_nobody_reads_leaves_the_status_alone():
+    with recording("sh", "-c", "read -r line; exit 3", stdin=subprocess.PIPE, stderr=subprocess.PIPE) as record:
+        record.stderr.close()
+        record.stdin.close()
+        assert record.wait() == 3

@@ -1,0 +1,70 @@
+"""Names in a profile, with binaries as users have them: stripped, split, rebuilt and moved."""
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, build, folded, need, preloaded, preprof, run, share
+
+BUSY = "tests/programs/record/busy.c"
+
+
+def own_copy(program):
+    """A copy that the ordinary user may change."""
+    run("cp", program, "app")
+    return "./app"
+
+
+def test_a_stripped_function_is_one_frame_at_its_first_address():
+    app = own_copy(build(BUSY))
+    start = int(re.search(r"(\w+) t spin", run("nm", app).stdout)[1], 16)
+    run("strip", app)
+    preloaded(app)
+    assert share(folded(), rf";app\+{start:#x}(;|$)") > 90
+    assert re.search(r"app.*no symbols", " ".join(preprof("report").stdout.split()))
+
+
+@pytest.mark.parametrize("place", [".", ".debug"])
+def test_a_debuglink_gives_names_and_lines(place):
+    app = own_copy(build(BUSY))
+    run("mkdir", "-p", place)
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", app, f"{place}/app.debug")
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={place}/app.debug", app)
+    preloaded(app)
+    assert share(folded(), r";main;spin(;|$)") > 90
+    assert re.search(r"busy\.c:[89]\b", preprof("report", "--lines").stdout)
+
+
+def test_a_rebuilt_program_is_reported_and_its_old_copy_is_found_by_build_id():
+    preloaded(build(BUSY))
+    Path("old").mkdir()
+    shutil.move("program", "old/program")
+    build(BUSY, "-Dspin=impostor")
+    assert share(folded(), "impostor|spin") == 0
+    assert "build id" in " ".join(preprof("report").stdout.split())
+    assert share(folded("--symbols", "old"), r";main;spin(;|$)") > 90
+
+
+def test_a_sysroot_has_the_files_of_another_machine():
+    program = build(BUSY)
+    preloaded(program)
+    moved = Path("root") / program.relative_to("/")
+    moved.parent.mkdir(parents=True)
+    shutil.move(program, moved)
+    assert share(folded(), "spin") == 0
+    assert share(folded("--sysroot", "root"), r";main;spin(;|$)") > 90
+
+
+def test_cxx_names_are_demangled_and_inlined_functions_are_frames():
+    preloaded(build("tests/programs/symbols/busy.cc"))
+    assert share(folded(), r";main;shop::Cart<long>::total;shop::Cart<long>::add$") > 90
+
+
+def test_rust_names_have_no_hash():
+    run("cp", "/dev/stdin", "busy.rs", input=(ROOT / "tests/programs/symbols/busy.rs").read_text())
+    run(need("rustc"), "-O", "busy.rs")
+    preloaded("./busy")
+    stacks = folded()
+    assert share(stacks, r";busy::shop::total$") > 80
+    assert share(stacks, r"::h[0-9a-f]{16}|_ZN") == 0
