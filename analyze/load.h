@@ -24,6 +24,7 @@ struct pp_load_options {
 
 	/* Frames get no address, file or line. Far fewer stacks then differ, which saves time. */
 	bool functions_only;
+	bool frees_raw;	       /* the recording loses its samples and stacks once they are named */
 	bool events_only;      /* the profile gets processes and threads, but no samples */
 	pp_progress *progress; /* or NULL */
 };

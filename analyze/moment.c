@@ -1,44 +1,10 @@
 #include "analyze/moment.h"
 
 #include <glib.h>
-#include <string.h>
+
+#include "format/settings.h"
 
 #define SECOND_NS UINT64_C(1000000000)
-
-/* A sum of terms such as "1m 30.5s". A number alone is in seconds. */
-static bool parse_offset(const char *text, uint64_t *ns_ret)
-{
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = { { "ns", 1 },     { "us", 1e3 },	{ "\u00b5s", 1e3 }, { "ms", 1e6 },
-		      { "sec", 1e9 },  { "s", 1e9 },	{ "min", 60e9 },    { "m", 60e9 },
-		      { "h", 3600e9 }, { "d", 86400e9 } };
-	double sum = 0;
-
-	for (const char *at = text; at == text || *at; at += strspn(at, " ")) {
-		char *end;
-		double number = g_ascii_strtod(at, &end);
-		size_t unit = 0;
-
-		if (end == at || end != at + strspn(at, "0123456789."))
-			return false;
-		if (at == text && !*end) {
-			sum = number * 1e9;
-			break;
-		}
-		at = end + strspn(end, " ");
-		while (unit < G_N_ELEMENTS(units) &&
-		       g_ascii_strncasecmp(at, units[unit].name, strlen(units[unit].name)) != 0)
-			unit++;
-		if (unit == G_N_ELEMENTS(units))
-			return false;
-		sum += number * units[unit].ns;
-		at += strlen(units[unit].name);
-	}
-	*ns_ret = sum < 9e18 ? (uint64_t)(sum + 0.5) : UINT64_C(9000000000000000000);
-	return true;
-}
 
 static bool parse_date_time(const char *text, uint64_t *time_ns_ret)
 {
@@ -88,7 +54,7 @@ bool pp_moment_parse(const char *text, uint64_t start_ns, uint64_t end_ns, uint6
 	g_autofree char *word = g_strstrip(g_ascii_strup(text, -1));
 	uint64_t offset_ns;
 
-	if (parse_offset(word + (*word == '-' || *word == '+'), &offset_ns)) {
+	if (pp_settings_duration(word + (*word == '-' || *word == '+'), &offset_ns)) {
 		*time_ns_ret = *word == '-' ? end_ns - MIN(offset_ns, end_ns)
 					    : start_ns + MIN(offset_ns, UINT64_MAX - start_ns);
 		return true;

@@ -7,7 +7,7 @@
 
 /*
  * Nanoseconds since 1970 for `text`, in a recording that runs from `start_ns` to `end_ns`:
- * "2.5s" or "1m30s" from its start, "-10s" from its end, a time of day such as "14:03:22.5" on the
+ * "2.5s" or "3m" from its start, "-10s" from its end, a time of day such as "14:03:22.5" on the
  * day that puts it nearest to the recording, or an ISO 8601 date and time. Times are local unless
  * they name a zone. Returns false if `text` is none of these.
  */

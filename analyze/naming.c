@@ -178,7 +178,8 @@ static uint32_t push_label(struct pp_profile *profile, uint32_t stack, const cha
 	return pp_stacks_push(&profile->stacks, stack, pp_profile_add_label(profile, name));
 }
 
-static void name_image_samples(struct namer *namer, uint32_t first_thread)
+/* Name `samples`, which are the image's or a copy, in place, and drop those that are not wanted. */
+static void name_samples(struct namer *namer, GArray *samples, uint32_t first_thread)
 {
 	struct pp_profile *profile = namer->profile;
 	const struct pp_image *image = namer->image;
@@ -187,10 +188,11 @@ static void name_image_samples(struct namer *namer, uint32_t first_thread)
 	g_autoptr(pp_stack_mapper) cut = pp_stack_mapper_create(&image->stacks, push_named, namer);
 	uint32_t truncated = push_label(profile, PP_EMPTY_STACK, "[truncated]");
 	uint32_t unseen = push_label(profile, truncated, "[not sampled]");
+	size_t count = 0;
 
 	namer->until_ns = 0;
-	for (size_t i = 0; i < image->samples->len; i++) {
-		struct pp_sample sample = g_array_index(image->samples, struct pp_sample, i);
+	for (size_t i = 0; i < samples->len; i++) {
+		struct pp_sample sample = g_array_index(samples, struct pp_sample, i);
 
 		if (namer->options->progress && namer->samples_done++ % 256 == 0)
 			namer->options->progress("naming", namer->samples_done,
@@ -210,18 +212,39 @@ static void name_image_samples(struct namer *namer, uint32_t first_thread)
 			sample.stack = pp_stack_mapper_map(
 				sample.stop == PP_STOP_ROOT ? whole : cut, sample.stack);
 		sample.time_ns = pp_image_time_of_day(image, sample.time_ns);
-		g_array_append_val(profile->samples, sample);
+		g_array_index(samples, struct pp_sample, count++) = sample;
+	}
+	g_array_set_size(samples, count);
+}
+
+static void take_samples(struct namer *namer, struct pp_image *image, uint32_t first_thread)
+{
+	struct pp_profile *profile = namer->profile;
+	GArray *samples = namer->options->frees_raw ? image->samples : g_array_copy(image->samples);
+
+	name_samples(namer, samples, first_thread);
+	if (namer->options->frees_raw) {
+		image->samples = g_array_new(false, false, sizeof(struct pp_sample));
+		pp_stacks_clear(&image->stacks);
+		pp_stacks_init(&image->stacks);
+	}
+	if (profile->samples->len == 0) {
+		g_array_unref(profile->samples);
+		profile->samples = samples;
+	} else {
+		g_array_append_vals(profile->samples, samples->data, samples->len);
+		g_array_unref(samples);
 	}
 }
 
-static void name_image(struct namer *namer, const struct pp_image *image, uint32_t first_thread)
+static void name_image(struct namer *namer, struct pp_image *image, uint32_t first_thread)
 {
 	namer->image = image;
 	namer->mappings = pp_address_map_create(image->mappings);
 	namer->code = pp_address_map_create(image->code);
 	namer->meanings = g_new0(struct meaning, image->addresses->len);
 	namer->mapping_modules = g_new0(uint32_t, image->mappings->len);
-	name_image_samples(namer, first_thread);
+	take_samples(namer, image, first_thread);
 	pp_address_map_destroy(namer->mappings);
 	pp_address_map_destroy(namer->code);
 	g_free(namer->meanings);
@@ -261,7 +284,7 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 	for (size_t thread = 0; thread < profile->threads->len;) {
 		const struct pp_image *image = pp_profile_thread(profile, thread)->image;
 
-		name_image(&namer, image, thread);
+		name_image(&namer, (struct pp_image *)image, thread);
 		thread += image->threads->len;
 	}
 	for (size_t i = 0; i < profile->modules->len; i++) {

@@ -136,6 +136,20 @@ uint32_t pp_profile_add_label(struct pp_profile *profile, const char *name)
 	return pp_profile_add_frame(profile, &frame);
 }
 
+GPtrArray *pp_samples_by_thread(const struct pp_profile *profile)
+{
+	GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+
+	for (size_t i = 0; i < profile->threads->len; i++)
+		g_ptr_array_add(threads, g_ptr_array_new());
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		g_ptr_array_add(threads->pdata[sample->thread], sample);
+	}
+	return threads;
+}
+
 void pp_profile_advise(struct pp_profile *profile, const char *format, ...)
 {
 	va_list arguments;

@@ -144,6 +144,9 @@ uint32_t pp_profile_add_frame(struct pp_profile *profile, const struct pp_frame 
 /* The frame of the synthetic function with this name. */
 uint32_t pp_profile_add_label(struct pp_profile *profile, const char *name);
 
+/* For each of the profile's threads, a GPtrArray of its struct pp_sample in time order. */
+GPtrArray *pp_samples_by_thread(const struct pp_profile *profile);
+
 /* Add a sentence to the advice, unless it is there already. */
 void pp_profile_advise(struct pp_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -104,24 +104,19 @@ void pp_group_stacks(struct pp_profile *profile, bool by_process, bool by_thread
 {
 	if (!by_process && !by_thread)
 		return;
-	/* Each thread's samples as a list, whose links are one more than an index. */
-	g_autofree uint32_t *first = g_new0(uint32_t, profile->threads->len);
-	g_autofree uint32_t *next = g_new(uint32_t, profile->samples->len);
+	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	struct reshaping reshaping;
 	g_autoptr(pp_stack_mapper) mapper =
 		pp_stack_mapper_create(&profile->stacks, push_unless_hidden, &reshaping);
 
-	for (size_t i = profile->samples->len; i-- > 0;) {
-		next[i] = first[pp_profile_sample(profile, i)->thread];
-		first[pp_profile_sample(profile, i)->thread] = i + 1;
-	}
 	begin(&reshaping, profile, NULL);
 	for (size_t i = 0; i < profile->threads->len; i++) {
 		const struct pp_thread *thread = pp_profile_thread(profile, i);
 		const struct pp_process *process = pp_profile_process(profile, thread->process);
+		const GPtrArray *samples = threads->pdata[i];
 		uint32_t root = PP_EMPTY_STACK;
 
-		if (!first[i])
+		if (samples->len == 0)
 			continue;
 		if (by_process)
 			root = push_group(profile, &reshaping.stacks, root, process->name,
@@ -130,8 +125,8 @@ void pp_group_stacks(struct pp_profile *profile, bool by_process, bool by_thread
 			root = push_group(profile, &reshaping.stacks, root, thread->name, "thread",
 					  thread->tid);
 		pp_stack_mapper_restart(mapper, root);
-		for (uint32_t link = first[i]; link; link = next[link - 1]) {
-			struct pp_sample *sample = pp_profile_sample(profile, link - 1);
+		for (size_t j = 0; j < samples->len; j++) {
+			struct pp_sample *sample = samples->pdata[j];
 
 			sample->stack = pp_stack_mapper_map(mapper, sample->stack);
 		}

@@ -54,59 +54,83 @@ struct pp_split *pp_totals_by_process(const struct pp_profile *profile)
 }
 
 /*
- * One walk over the tree of stacks. A key's total is what is added to the running sum between
- * entering and leaving each of its outermost occurrences, so recursion counts once.
+ * A key's total is what is added to the running sum while it is on the stack at all, so recursion
+ * counts once. Each thread's samples are followed in order and only the frames that change are
+ * touched: that is as much work as the recording has bytes, and needs no memory for each stack.
  */
 struct costing {
 	const struct pp_stack_node *nodes;
 	const uint32_t *keys;
-	const struct pp_amount *by_stack;
 	struct pp_cost *costs;
 	uint32_t *depths; /* how often each key is on the stack in hand */
+	uint32_t stack;
 	struct pp_amount sum;
 };
 
-static bool enter_stack(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
+static void move_to(struct costing *costing, uint32_t stack)
 {
-	struct costing *costing = context;
-	uint32_t key = costing->keys[costing->nodes[stack].frame];
+	const struct pp_amount sum = costing->sum, minus_sum = { -sum.samples, -sum.weight_ns };
 
-	if (key != PP_NONE) {
-		struct pp_cost *cost = &costing->costs[key];
+	// A stack's number is above its parent's, so the higher of two is not part of the other.
+	for (uint32_t old = costing->stack, new = stack; old != new;) {
+		for (; new > old; new = costing->nodes[new].parent) {
+			uint32_t key = costing->keys[costing->nodes[new].frame];
 
-		pp_amount_add(&cost->self, costing->by_stack[stack]);
-		if (costing->depths[key]++ == 0) {
-			cost->total.samples -= costing->sum.samples;
-			cost->total.weight_ns -= costing->sum.weight_ns;
+			if (key != PP_NONE && costing->depths[key]++ == 0)
+				pp_amount_add(&costing->costs[key].total, minus_sum);
+		}
+		for (; old > new; old = costing->nodes[old].parent) {
+			uint32_t key = costing->keys[costing->nodes[old].frame];
+
+			if (key != PP_NONE && --costing->depths[key] == 0)
+				pp_amount_add(&costing->costs[key].total, sum);
 		}
 	}
-	pp_amount_add(&costing->sum, costing->by_stack[stack]);
-	return true;
+	costing->stack = stack;
 }
 
-static void leave_stack(uint32_t stack, void *context)
+static void count_sample(struct costing *costing, const struct pp_sample *sample)
 {
-	struct costing *costing = context;
-	uint32_t key = costing->keys[costing->nodes[stack].frame];
+	uint32_t leaf = costing->keys[costing->nodes[sample->stack].frame];
 
-	if (key != PP_NONE && --costing->depths[key] == 0)
-		pp_amount_add(&costing->costs[key].total, costing->sum);
+	move_to(costing, sample->stack);
+	pp_amount_add(&costing->sum, amount_of(sample));
+	if (leaf != PP_NONE)
+		pp_amount_add(&costing->costs[leaf].self, amount_of(sample));
+}
+
+static void count_thread(struct costing *costing, const GPtrArray *thread, pp_sample_test *test)
+{
+	enum { STACK_AHEAD = 8, SAMPLE_AHEAD = 16 };
+	const struct pp_sample *const *samples = (const void *)thread->pdata;
+
+	for (size_t i = 0; i < thread->len; i++) {
+		// One thread's samples and stacks lie far apart, among those of the others.
+		if (i + SAMPLE_AHEAD < thread->len) {
+			const struct pp_stack_node *leaf =
+				&costing->nodes[samples[i + STACK_AHEAD]->stack];
+
+			__builtin_prefetch(samples[i + SAMPLE_AHEAD]);
+			__builtin_prefetch(leaf);
+		}
+		if (!test || test(samples[i]))
+			count_sample(costing, samples[i]);
+	}
 }
 
 struct pp_cost *pp_totals_by_key(const struct pp_profile *profile, pp_sample_test *test,
 				 const uint32_t *keys, size_t key_count)
 {
-	g_autofree struct pp_amount *by_stack = pp_totals_by_stack(profile, test);
+	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	g_autofree uint32_t *depths = g_new0(uint32_t, key_count);
 	struct costing costing = { .nodes = profile->stacks.nodes,
 				   .keys = keys,
-				   .by_stack = by_stack,
 				   .costs = g_new0(struct pp_cost, key_count),
 				   .depths = depths };
 
-	pp_stacks_walk(&profile->stacks, &(struct pp_stack_visitor){ .enter = enter_stack,
-								     .leave = leave_stack,
-								     .context = &costing });
+	for (size_t i = 0; i < threads->len; i++)
+		count_thread(&costing, threads->pdata[i], test);
+	move_to(&costing, PP_EMPTY_STACK);
 	return costing.costs;
 }
 

@@ -82,7 +82,7 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 				     exporter->name);
 	if (g_str_has_suffix(path, PP_STREAM_SUFFIX))
 		return pp_fail_usage("-o %s names a recording; -o is for the file to write", path);
-	options->functions_only = exporter->functions_only;
+	options->functions_only = options->frees_raw = exporter->functions_only;
 	g_autoptr(pp_profile) profile = pp_reading_load(inputs, options, &error);
 	struct job job = { exporter, profile };
 

@@ -12,7 +12,7 @@ static int run_info(int argc, char **argv)
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(pp_load_options) options = { .functions_only = true };
+	g_auto(pp_load_options) options = { .functions_only = true, .frees_raw = true };
 	g_autoptr(GError) error = NULL;
 
 	if (!pp_reading_parse(&pp_command_info, entries, &options, &argc, &argv))

@@ -118,7 +118,7 @@ static void print_report(const struct pp_view *view, const struct pp_view_reques
 static int run_report(int argc, char **argv)
 {
 	g_auto(choices) given = { .limit = UNSET };
-	g_auto(pp_load_options) options = { 0 };
+	g_auto(pp_load_options) options = { .frees_raw = true };
 	g_autoptr(GError) error = NULL;
 	struct pp_view_request request;
 

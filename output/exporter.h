@@ -11,7 +11,7 @@ struct pp_exporter {
 	const char *extensions[4]; /* such as ".pb.gz": the longest that ends -o picks the format */
 	const char *default_path;  /* without -o; NULL for stdout */
 	bool is_binary;		   /* never written to a terminal */
-	bool functions_only;	   /* it needs no address, file or line */
+	bool functions_only;	   /* it needs no address, file or line, and no raw sample */
 	const GOptionEntry *options; /* of its own, for `preprof export`; or NULL */
 
 	/*
