@@ -17,7 +17,7 @@ AC_PROG_RANLIB
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([preprof needs glibc 2.35 or later])])
 
 PKG_CHECK_MODULES([TOOLS],
-	[glib-2.0 >= 2.72 gio-unix-2.0 libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
+	[glib-2.0 >= 2.72 gio-unix-2.0 libarchive libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
 	[AC_MSG_ERROR([$TOOLS_PKG_ERRORS
 On Debian, scripts/packages installs all that the build needs.])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"],

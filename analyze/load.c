@@ -1,5 +1,6 @@
 #include "analyze/load.h"
 
+#include "analyze/archive.h"
 #include "analyze/filter.h"
 #include "analyze/inputs.h"
 #include "analyze/nettrace_input.h"
@@ -12,19 +13,23 @@ struct pp_recording *pp_recording_load(const char *const *inputs,
 {
 	static const char *const default_inputs[] = { PP_DEFAULT_INPUT, NULL };
 	g_autoptr(pp_recording) recording = pp_recording_create();
-	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) streams = g_ptr_array_new();
+	GPtrArray *files = recording->files;
 
 	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
-		/* Inputs of other formats are recognized here, before the folders and streams. */
-		if (pp_is_nettrace_file(*inputs)) {
-			if (!pp_recording_read_nettrace(recording, *inputs, error))
-				return NULL;
-			continue;
-		}
-		if (!pp_input_list(*inputs, options->all_runs, files, recording, error))
+		if (pp_is_archive_file(*inputs)
+			    ? !pp_archive_unpack(recording, *inputs, files, options->progress,
+						 error)
+			    : !pp_input_list(*inputs, options->all_runs, files, recording, error))
 			return NULL;
 	}
-	if (!pp_stream_input_read_files(recording, files, options->progress, error))
+	for (size_t i = 0; i < files->len; i++) {
+		if (!pp_is_nettrace_file(files->pdata[i]))
+			g_ptr_array_add(streams, files->pdata[i]);
+		else if (!pp_recording_read_nettrace(recording, files->pdata[i], error))
+			return NULL;
+	}
+	if (!pp_stream_input_read_files(recording, streams, options->progress, error))
 		return NULL;
 	pp_recording_finish(recording);
 	return g_steal_pointer(&recording);

@@ -272,8 +272,14 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 			       .addresses = addresses };
 	const GPtrArray *images = profile->recording->images;
 
+	g_autoptr(GPtrArray) folders = g_ptr_array_new();
+
+	for (char **folder = options->symbol_folders; folder && *folder; folder++)
+		g_ptr_array_add(folders, *folder);
+	g_ptr_array_extend(folders, profile->recording->symbol_folders, NULL, NULL);
+	g_ptr_array_add(folders, NULL);
 	profile->symbolizer = pp_symbolizer_create(&(struct pp_symbolizer_options){
-		.symbol_folders = (const char *const *)options->symbol_folders,
+		.symbol_folders = (const char *const *)folders->pdata,
 		.sysroot = options->sysroot,
 		.lines = !options->functions_only,
 		.progress = options->progress ? tell_of_symbols : NULL,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/image.h"
+#include "analyze/scratch.h"
 
 struct pp_recording *pp_recording_create(void)
 {
@@ -11,6 +12,9 @@ struct pp_recording *pp_recording_create(void)
 
 	recording->images = g_ptr_array_new_with_free_func((GDestroyNotify)pp_image_destroy);
 	recording->warnings = g_ptr_array_new_with_free_func(g_free);
+	recording->files = g_ptr_array_new_with_free_func(g_free);
+	recording->symbol_folders = g_ptr_array_new_with_free_func(g_free);
+	recording->scratches = g_ptr_array_new_with_free_func((GDestroyNotify)pp_scratch_destroy);
 	recording->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return recording;
 }
@@ -19,6 +23,9 @@ void pp_recording_destroy(struct pp_recording *recording)
 {
 	g_ptr_array_unref(recording->images);
 	g_ptr_array_unref(recording->warnings);
+	g_ptr_array_unref(recording->files);
+	g_ptr_array_unref(recording->symbol_folders);
+	g_ptr_array_unref(recording->scratches);
 	g_hash_table_unref(recording->by_identity);
 	g_free(recording);
 }

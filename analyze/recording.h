@@ -104,7 +104,10 @@ struct pp_recording {
 	GPtrArray *images;   /* struct pp_image, by time of day at their start */
 	GPtrArray *warnings; /* sentences about the input: damage, failed writes, runs left out */
 	bool is_damaged;     /* some input, perhaps of no known image, could not be read whole */
-	GHashTable *by_identity; /* private */
+	GPtrArray *files;    /* the paths that were read */
+	GPtrArray *symbol_folders; /* that came with the input */
+	GPtrArray *scratches;	   /* struct pp_scratch: where archives were unpacked */
+	GHashTable *by_identity;   /* private */
 };
 
 /* Nanoseconds since 1970, the clock of a profile, for a time in `image`. */

@@ -29,11 +29,32 @@ static bool check_options(const struct pp_load_options *options)
 	return !options->sysroot || check_folder("--sysroot", options->sysroot);
 }
 
+/* GLib passes a file name on as it is, where it would refuse a string of odd bytes. */
+static const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
+
+static bool parse(const struct pp_command *command, const GOptionEntry *entries,
+		  const GOptionEntry *filters, struct pp_load_options *options, int *argc,
+		  char ***argv)
+{
+	const GOptionEntry places[] = {
+		{ "all-runs", 0, 0, G_OPTION_ARG_NONE, &options->all_runs,
+		  "Merge an output folder's runs; else the newest is read", NULL },
+		{ "symbols", 0, 0, many, &options->symbol_folders,
+		  "Also look for binaries and debug files here", "DIR" },
+		{ "sysroot", 0, 0, one, &options->sysroot,
+		  "Look for every recorded path under here first", "DIR" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GOptionContext) context = pp_command_options(command, entries);
+
+	g_option_context_add_main_entries(context, filters, NULL);
+	g_option_context_add_main_entries(context, places, NULL);
+	return pp_command_parse(context, argc, argv) && check_options(options);
+}
+
 bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,
 		      struct pp_load_options *options, int *argc, char ***argv)
 {
-	/* GLib passes a file name on as it is, where it would refuse a string of odd bytes. */
-	const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
 	struct pp_filters *filters = &options->filters;
 	const GOptionEntry shared[] = {
 		{ "pid", 0, 0, many, &filters->pids, "Only these processes", "PID,..." },
@@ -58,18 +79,17 @@ bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entr
 		  "Keep the plumbing frames of runtimes and of preprof", NULL },
 		{ "physical", 0, 0, G_OPTION_ARG_NONE, &options->physical,
 		  "Do not stitch awaiting callers onto async stacks", NULL },
-		{ "all-runs", 0, 0, G_OPTION_ARG_NONE, &options->all_runs,
-		  "Merge an output folder's runs; else the newest is read", NULL },
-		{ "symbols", 0, 0, many, &options->symbol_folders,
-		  "Also look for binaries and debug files here", "DIR" },
-		{ "sysroot", 0, 0, one, &options->sysroot,
-		  "Look for every recorded path under here first", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_autoptr(GOptionContext) context = pp_command_options(command, entries);
 
-	g_option_context_add_main_entries(context, shared, NULL);
-	return pp_command_parse(context, argc, argv) && check_options(options);
+	return parse(command, entries, shared, options, argc, argv);
+}
+
+bool pp_reading_parse_unfiltered(const struct pp_command *command, const GOptionEntry *entries,
+				 struct pp_load_options *options, int *argc, char ***argv)
+{
+	return parse(command, entries, (GOptionEntry[]){ G_OPTION_ENTRY_NULL }, options, argc,
+		     argv);
 }
 
 void pp_reading_clear(struct pp_load_options *options)
@@ -113,21 +133,31 @@ static void show_progress(const char *step, uint64_t done, uint64_t total)
 	drawn_us = now_us;
 }
 
+pp_progress *pp_reading_progress(void)
+{
+	started_us = g_get_monotonic_time();
+	drawn_us = 0;
+	return isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0 ? show_progress
+										 : NULL;
+}
+
+void pp_reading_end_progress(void)
+{
+	if (drawn_us)
+		fputs("\r\033[K", stderr);
+}
+
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error)
 {
 	struct pp_load_options own = *options;
 
-	if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
-		own.progress = show_progress;
-	started_us = g_get_monotonic_time();
-	drawn_us = 0;
+	own.progress = pp_reading_progress();
 	struct pp_recording *recording =
 		pp_recording_load((const char *const *)inputs, &own, error);
 	struct pp_profile *profile = recording ? pp_profile_build(recording, &own, error) : NULL;
 
-	if (drawn_us)
-		fputs("\r\033[K", stderr);
+	pp_reading_end_progress();
 	for (size_t i = 0; profile && i < recording->warnings->len; i++)
 		pp_say("%s", (const char *)recording->warnings->pdata[i]);
 	return profile;

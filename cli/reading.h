@@ -20,6 +20,14 @@
 bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,
 		      struct pp_load_options *options, int *argc, char ***argv);
 
+/* The same without the filters, for a command that takes a recording whole. */
+bool pp_reading_parse_unfiltered(const struct pp_command *command, const GOptionEntry *entries,
+				 struct pp_load_options *options, int *argc, char ***argv);
+
+/* Begin a line of progress on stderr, and wipe it. NULL if that is no terminal. */
+pp_progress *pp_reading_progress(void);
+void pp_reading_end_progress(void);
+
 /* Free the strings that parsing put there. */
 void pp_reading_clear(struct pp_load_options *options);
 typedef struct pp_load_options pp_load_options;

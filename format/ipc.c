@@ -192,7 +192,7 @@ bool pp_ipc_get_collect(const struct pp_ipc_message *message, struct pp_ipc_coll
 	}
 	// The runtime ignores what follows the last provider, so clients may rely on that.
 	providers->left -= cursor.left;
-	return count > 0;
+	return !cursor.failed;
 }
 
 bool pp_ipc_narrow(struct pp_bytes text, char *out, size_t room)

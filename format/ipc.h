@@ -92,8 +92,8 @@ size_t pp_ipc_put_collect(uint8_t *out, size_t room, enum pp_ipc_command command
 			  const struct pp_ipc_provider *providers, size_t count);
 
 /*
- * Check a whole request to collect. `providers` is then at the first of at least one provider, and
- * is empty after the last. Fails for any other command.
+ * Check a whole request to collect. `providers` is then at the first provider, and is empty after
+ * the last. Fails for any other command.
  */
 bool pp_ipc_get_collect(const struct pp_ipc_message *message, struct pp_ipc_collect *collect,
 			struct pp_cursor *providers);

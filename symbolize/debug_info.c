@@ -197,6 +197,7 @@ static void attach_split_file(struct pp_debug_info *info, struct unit *unit, con
 	    tree.addr) {
 		unit->tree = tree;
 		g_ptr_array_add(info->split_files, (void *)found);
+		g_ptr_array_add(info->split_files, (void *)name);
 	} else {
 		info->missing_split_file = name;
 	}

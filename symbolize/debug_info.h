@@ -25,7 +25,10 @@ bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf *file);
  */
 void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames);
 
-/* The paths of the .dwo files that lookups have used, and that of one they missed or NULL. */
+/*
+ * The .dwo files that lookups have used, each as its path and then the name that led there; and
+ * the name of one that they missed, or NULL.
+ */
 const GPtrArray *pp_debug_info_split_files(const struct pp_debug_info *info);
 const char *pp_debug_info_missing_split_file(const struct pp_debug_info *info);
 

@@ -222,8 +222,11 @@ struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *pat
 	};
 
 	/* With no id to go by, what the user points to is likelier right than what is here now. */
-	if (!*build_id)
+	if (!*build_id) {
+		for (char **folder = locator->folders; folder && *folder; folder++)
+			try_in_folder(&search, *folder, paths->pdata[0]);
 		try_symbol_folders(&search, paths->pdata[0]);
+	}
 	for (guint i = 0; i < paths->len; i++) {
 		int error = try_in_roots(&search, paths->pdata[i]);
 

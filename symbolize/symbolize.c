@@ -227,8 +227,8 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf *file)
 {
 	if (file && file->path)
-		g_array_append_vals(files,
-				    &(struct pp_used_file){ role, file->path, file->build_id }, 1);
+		g_array_append_vals(
+			files, &(struct pp_used_file){ role, file->path, file->build_id, NULL }, 1);
 }
 
 const GArray *pp_binary_files(struct pp_binary *binary)
@@ -244,8 +244,9 @@ const GArray *pp_binary_files(struct pp_binary *binary)
 
 	const GPtrArray *split = pp_debug_info_split_files(binary->debug_info);
 
-	for (guint i = 0; i < split->len; i++) {
-		struct pp_used_file file = { PP_FILE_SPLIT_DWARF, split->pdata[i], "" };
+	for (guint i = 0; i < split->len; i += 2) {
+		struct pp_used_file file = { PP_FILE_SPLIT_DWARF, split->pdata[i], "",
+					     split->pdata[i + 1] };
 
 		g_array_append_val(files, file);
 	}

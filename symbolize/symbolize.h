@@ -59,6 +59,7 @@ struct pp_used_file {
 	enum pp_file_role role;
 	const char *path;
 	const char *build_id; /* in hex; empty if it has none */
+	const char *link;     /* of split DWARF: the path by which the binary names it */
 };
 
 /* `options` may be NULL. */
