@@ -28,6 +28,7 @@ freestanding_sources = \
 	format/clr_contract.h \
 	format/clr_events.c \
 	format/clr_events.h \
+	format/control.h \
 	format/cursor.h \
 	format/ipc.c \
 	format/ipc.h \
@@ -86,6 +87,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	format/stream_read.h \
 	analyze/address_map.c \
 	analyze/address_map.h \
+	analyze/archive.c \
+	analyze/archive.h \
 	analyze/call_tree.c \
 	analyze/call_tree.h \
 	analyze/comparison.c \
@@ -137,6 +140,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/runtime_frames.c \
 	analyze/sample.c \
 	analyze/sample.h \
+	analyze/scratch.c \
+	analyze/scratch.h \
 	analyze/stacks.c \
 	analyze/stacks.h \
 	analyze/state_rules.c \
@@ -153,6 +158,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/units.h \
 	analyze/waits.c \
 	analyze/waits.h \
+	output/archive.c \
+	output/archive.h \
 	output/by_thread.c \
 	output/by_thread.h \
 	output/diff.h \
@@ -234,8 +241,12 @@ libtools_a_SOURCES = $(freestanding_sources) \
 
 bin_PROGRAMS = preprof
 preprof_SOURCES = \
+	cli/archive.c \
+	cli/capture.c \
+	cli/capture.h \
 	cli/child.c \
 	cli/child.h \
+	cli/collect.c \
 	cli/command.c \
 	cli/command.h \
 	cli/diff.c \
@@ -246,6 +257,9 @@ preprof_SOURCES = \
 	cli/library.c \
 	cli/library.h \
 	cli/main.c \
+	cli/peer.c \
+	cli/peer.h \
+	cli/ps.c \
 	cli/reading.c \
 	cli/reading.h \
 	cli/record.c \
@@ -254,6 +268,8 @@ preprof_SOURCES = \
 	cli/record_summary.c \
 	cli/record_summary.h \
 	cli/report.c \
+	cli/sockets.c \
+	cli/sockets.h \
 	cli/commands.def
 
 dist_bin_SCRIPTS = scripts/preprof-run

@@ -1,0 +1,138 @@
+"""Running programs that are captured while they run. Every socket lies in the test's own folder."""
+import contextlib
+import os
+import socket
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import harness
+
+MAGIC = b"DOTNET_IPC_V1\0"
+STOP, COLLECT, COLLECT2, STATUS, OK, ERROR = 0x0201, 0x0202, 0x0203, 0x5001, 0xFF00, 0xFFFF
+
+
+def own(**more):
+    """The variables that keep both kinds of socket, and the search for them, in the working directory."""
+    return {"TMPDIR": os.getcwd(), **more}
+
+
+def until(condition, what, timeout=60):
+    """Wait for `condition` to give something, and return that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+@contextlib.contextmanager
+def running(*words, env=None, root=False):
+    process = subprocess.Popen(harness.command_line(words, own(**(env or {})), root), text=True, errors="replace",
+                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def ready(*words, **options):
+    """Run a program that prints "ready"."""
+    with running(*words, **options) as process:
+        assert process.stdout.readline() == "ready\n", process.stderr.read()
+        yield process
+
+
+def paused(**more):
+    return {"LD_PRELOAD": harness.LIBRARY, "PREPROF_PAUSED": 1, **more}
+
+
+def preprof(*words, env=None, **options):
+    return harness.preprof(*words, env=own(**(env or {})), **options)
+
+
+def collect(process, *words, output="capture", duration="500ms", **options):
+    return preprof("collect", "-p", process.pid, "-d", duration, "-o", output, *words, **options)
+
+
+@contextlib.contextmanager
+def collecting(process, output, *words):
+    """A `collect` with no duration, which has begun."""
+    with running(harness.PREPROF, "collect", "-p", process.pid, "-o", output, *words) as client:
+        line = client.stderr.readline()
+        assert "capturing" in line, line
+        yield client
+
+
+def sockets(pid="*"):
+    return sorted(Path().glob(f"preprof-{pid}-*-socket"))
+
+
+def message(command, payload=b""):
+    return MAGIC + struct.pack("<H", 20 + len(payload)) + struct.pack(">H", command) + bytes(2) + payload
+
+
+def text(words):
+    return struct.pack("<I", len(words) + 1) + (words + "\0").encode("utf-16-le")
+
+
+def collect_request(arguments="", buffer_mb=16, rundown=None):
+    """CollectTracing, or CollectTracing2 if the rundown is chosen."""
+    choice = b"" if rundown is None else bytes([rundown])
+    provider = struct.pack("<IQI", 1, 0, 4) + text("preprof") + text(arguments)
+    return message(COLLECT2 if choice else COLLECT, struct.pack("<II", buffer_mb, 1) + choice + provider)
+
+
+def connect(process):
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(str(until(lambda: sockets(process.pid), "the socket")[0]))
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 60, 0))
+    return connection
+
+
+def reply(connection):
+    """The command and the payload."""
+    header = connection.recv(20, socket.MSG_WAITALL)
+    assert header.startswith(MAGIC)
+    size, = struct.unpack_from("<H", header, 14)
+    return struct.unpack_from(">H", header, 16)[0], connection.recv(size - 20, socket.MSG_WAITALL)
+
+
+def ask(process, request):
+    with connect(process) as connection:
+        connection.sendall(request)
+        connection.shutdown(socket.SHUT_WR)
+        return reply(connection)
+
+
+def begin(process, request):
+    """The connection of a new capture, and its id as bytes."""
+    connection = connect(process)
+    connection.sendall(request)
+    command, session = reply(connection)
+    assert command == OK, session.hex()
+    return connection, session
+
+
+def finish(process, connection, session, output):
+    assert ask(process, message(STOP, session)) == (OK, session)
+    with connection, connection.makefile("rb") as stream:
+        Path(output).write_bytes(stream.read())
+
+
+def captures(process):
+    return ask(process, message(STATUS))[1][10]
+
+
+def cpu_ms(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
+
+
+def let_run(process, ms):
+    """Wait until the process has used that much more CPU time."""
+    target = cpu_ms(process) + ms
+    until(lambda: cpu_ms(process) >= target, "the program to run")
