@@ -19,7 +19,8 @@ static const char *const tier_names[TIER_MASK + 1] = {
 enum { MOST_NESTED = 64 };
 
 struct started {
-	uint64_t method_id, time_ns;
+	const struct pp_nettrace_event *event;
+	uint64_t method_id;
 	uint32_t il_bytes;
 };
 
@@ -136,17 +137,54 @@ static GArray *started_on(struct reader *reader, uint32_t tid)
 	return started;
 }
 
+static struct pp_compilation compilation_at(const struct reader *reader,
+					    const struct pp_nettrace_event *event,
+					    uint64_t module_id)
+{
+	const char *module = g_hash_table_lookup(reader->modules, GSIZE_TO_POINTER(module_id));
+
+	return (struct pp_compilation){
+		.process = reader->source->process,
+		.tid = event->tid,
+		.module = module ? module : "",
+		.start_ns = pp_image_time_of_day(reader->source->image, event->time_ns),
+		.compile_ns = PP_UNKNOWN,
+		.il_bytes = PP_UNKNOWN,
+		.native_bytes = PP_UNKNOWN,
+	};
+}
+
+/* One that failed, or that the trace's end cut off, is a method but adds to no other total. */
+static void give_up(struct reader *reader, GArray *started, size_t from, size_t count)
+{
+	for (size_t i = from; i < from + count; i++) {
+		const struct pp_nettrace_event *event =
+			g_array_index(started, struct started, i).event;
+		struct pp_cursor cursor = pp_nettrace_payload(event);
+
+		pp_cursor_u64(&cursor); // the method
+		struct pp_compilation method =
+			compilation_at(reader, event, pp_cursor_u64(&cursor));
+
+		pp_cursor_take(&cursor, 8); // its token and size
+		method.name = read_full_name(&cursor, reader->stats->texts);
+		method.tier = "unfinished";
+		if (pp_event_source_has_time(reader->source, method.start_ns))
+			g_array_append_val(reader->stats->methods, method);
+	}
+	g_array_remove_range(started, from, count);
+}
+
 static void begin_compilation(struct reader *reader, const struct pp_nettrace_event *event)
 {
 	struct pp_cursor cursor = pp_nettrace_payload(event);
-	struct started begun = { .method_id = pp_cursor_u64(&cursor), .time_ns = event->time_ns };
+	struct started begun = { .method_id = pp_cursor_u64(&cursor), .event = event };
 	GArray *started = started_on(reader, event->tid);
 
 	pp_cursor_take(&cursor, 12); // its module and token
 	begun.il_bytes = pp_cursor_u32(&cursor);
-	// A compilation that fails never ends.
 	if (started->len == MOST_NESTED)
-		g_array_remove_index(started, 0);
+		give_up(reader, started, 0, 1);
 	if (!cursor.failed)
 		g_array_append_val(started, begun);
 }
@@ -159,31 +197,21 @@ static void end_compilation(struct reader *reader, const struct pp_nettrace_even
 
 	if (!pp_dotnet_read_method(event, reader->stats->texts, &method) || !method.is_jitted)
 		return;
-	const char *module =
-		g_hash_table_lookup(reader->modules, GSIZE_TO_POINTER(method.module_id));
-	struct pp_compilation done = {
-		.process = source->process,
-		.tid = event->tid,
-		.name = full_name(reader->stats->texts, &method),
-		.module = module ? module : "",
-		.tier = method.tier,
-		.compiled_in =
-			method.is_background ? PP_COMPILED_BACKGROUND : PP_COMPILED_FOREGROUND,
-		.start_ns = pp_image_time_of_day(source->image, event->time_ns),
-		.compile_ns = PP_UNKNOWN,
-		.il_bytes = PP_UNKNOWN,
-		.native_bytes = method.size,
-	};
+	struct pp_compilation done = compilation_at(reader, event, method.module_id);
 
+	done.name = full_name(reader->stats->texts, &method);
+	done.tier = method.tier;
+	done.compiled_in = method.is_background ? PP_COMPILED_BACKGROUND : PP_COMPILED_FOREGROUND;
+	done.native_bytes = method.size;
 	for (size_t i = started->len; i-- > 0;) {
 		const struct started *begun = &g_array_index(started, struct started, i);
 
 		if (begun->method_id != method.id)
 			continue;
-		done.compile_ns = event->time_ns - begun->time_ns;
+		done.compile_ns = event->time_ns - begun->event->time_ns;
 		done.start_ns -= done.compile_ns;
 		done.il_bytes = begun->il_bytes;
-		g_array_set_size(started, i);
+		g_array_remove_index(started, i);
 		break;
 	}
 	if (pp_event_source_has_time(source, done.start_ns))
@@ -244,4 +272,8 @@ void pp_dotnet_add_jit(const struct pp_event_source *source, struct pp_jit_stats
 			break;
 		}
 	}
+	g_autoptr(GList) threads = g_hash_table_get_values(started);
+
+	for (const GList *each = threads; each; each = each->next)
+		give_up(&reader, each->data, 0, ((GArray *)each->data)->len);
 }

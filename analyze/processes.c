@@ -122,7 +122,8 @@ static void add_image(struct tree *tree, struct pp_image *image)
 	g_ptr_array_add(process->images, image);
 	process->end_ns = MAX(process->end_ns, pp_image_time_of_day(image, image->last_ns));
 	process->cpu_ns += image->cpu_ns;
-	process->is_profiled = process->has_cpu = image->ending != PP_ENDING_EXEC;
+	process->is_profiled = image->ending != PP_ENDING_EXEC;
+	process->has_cpu = process->is_profiled && process->cpu_ns > 0; /* a .nettrace has none */
 	process->has_status = image->ending == PP_ENDING_EXIT;
 	process->status = image->status;
 	set_command(tree, process, image->arguments);

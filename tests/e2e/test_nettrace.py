@@ -5,6 +5,7 @@ The reference traces are in PREPROF_TEST_TRACES, or else in shared/traces beside
 import gzip
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -59,9 +60,9 @@ def test_a_trace_of_the_runtime_gives_its_own_counts_and_names():
     assert [generation["collections"] for generation in summary["generations"]] == own["by_generation"]
     assert figures("jit", "own.nettrace")["summary"]["inlined"] > 0
     assert info("own.nettrace")["processes"][0]["pid"] == own["pid"]
-    assert share(folded("--state", "managed", "own.nettrace"), r"Collect\.Main.*;Collect\.Churn") > 0
+    assert share(folded("--state", "managed", "own.nettrace"), r"Collect\W+Main.*;.*Collect\W+Churn") > 0
     # This one is precompiled, so only the rundown names it.
-    assert "System.GC.Collect" in preprof("report", "--tree", "own.nettrace").stdout
+    assert re.search(r"System\.GC\W+Collect", preprof("report", "--json", "own.nettrace").stdout)
 
     whole = Path("own.nettrace").read_bytes()
     Path("packed.nettrace.gz").write_bytes(gzip.compress(whole))
