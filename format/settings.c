@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include "format/runtime_events.h"
+#include "format/clr_events.h"
 
 #define SECOND_NS UINT64_C(1000000000)
-
-enum { DEFAULT_EVENTS = PP_EVENTS_COLLECTIONS | PP_EVENTS_ALLOCATIONS | PP_EVENTS_JIT };
 
 struct choice {
 	const char *name;
@@ -236,9 +234,13 @@ static bool parse_events(struct pp_settings *settings, struct pp_bytes text)
 		{ "waits", PP_EVENTS_WAITS },
 		{ 0 },
 	};
+	static const struct choice fewer[] = { { "none", 0 },
+					       { "minimal", PP_EVENTS_COLLECTIONS },
+					       { 0 } };
 
-	settings->events = is_word(text, "none") ? 0 : DEFAULT_EVENTS;
-	return settings->events == 0 || choose_many(text, choices, &settings->events);
+	settings->events = PP_CLR_DEFAULT_KINDS;
+	return choose(text, fewer, &settings->events) ||
+	       choose_many(text, choices, &settings->events);
 }
 
 static bool parse_rotate(struct pp_settings *settings, struct pp_bytes text)
@@ -262,8 +264,8 @@ const struct pp_setting pp_settings_table[] = {
 	{ "PREPROF_ASYNC", "1 or 0", parse_async },
 	{ "PREPROF_RUNTIMES", "auto, none, or a list of dotnet, mono, java, node, python and other",
 	  parse_runtimes },
-	{ "PREPROF_GC_EVENTS",
-	  "none, all, or a list of inlining, finalizers, pins, heaps and waits", parse_events },
+	{ "PREPROF_GC_EVENTS", "none, minimal, all, or a list of inlining, finalizers and waits",
+	  parse_events },
 	{ "PREPROF_ROTATE", "a duration of 100ms or more, such as 60s, 5m or 1h", parse_rotate },
 	{ "PREPROF_KEEP", "a whole number from 1 to 1000000", parse_keep },
 	{ "PREPROF_SOCKET_DIR", NULL, parse_socket_dir },
@@ -276,7 +278,7 @@ struct pp_settings pp_settings_default(void)
 	return (struct pp_settings){ .output = "preprof.data",
 				     .rate_hz = PP_RATE_DEFAULT_HZ,
 				     .runtimes = UINT32_MAX,
-				     .events = DEFAULT_EVENTS };
+				     .events = PP_CLR_DEFAULT_KINDS };
 }
 
 const char *pp_settings_set(struct pp_settings *settings, const char *variable, const char *value)

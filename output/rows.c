@@ -53,10 +53,13 @@ void pp_weight_cells(struct pp_table *table, const struct pp_view_request *reque
 
 static unsigned count_activities(const struct pp_view_request *request)
 {
-	if (request->profile->mode != PP_MODE_WALL)
+	const struct pp_split *split = &request->health->split;
+	uint64_t unknown = split->activity[PP_ACTIVITY_UNKNOWN].samples;
+
+	/* A .nettrace does not say which threads ran. */
+	if (request->profile->mode != PP_MODE_WALL || unknown == split->all.samples)
 		return 0;
-	return request->health->split.activity[PP_ACTIVITY_UNKNOWN].samples ? PP_ACTIVITIES
-									    : PP_ACTIVITY_UNKNOWN;
+	return unknown ? PP_ACTIVITIES : PP_ACTIVITY_UNKNOWN;
 }
 
 void pp_activity_columns(struct pp_table *table, const struct pp_view_request *request)
@@ -73,6 +76,28 @@ void pp_activity_cells(struct pp_table *table, const struct pp_view_request *req
 
 		pp_table_cell(table, weight_ns ? pp_duration(weight_ns).text : "-");
 	}
+}
+
+void pp_state_columns(struct pp_table *table, const struct pp_view_request *request)
+{
+	if (request->health->split.managed.samples > 0)
+		pp_table_column(table, pp_state_name(PP_MANAGED), PP_COLUMN_NUMBER);
+	if (request->health->split.trapped.samples > 0)
+		pp_table_column(table, pp_state_name(PP_TRAPPED), PP_COLUMN_NUMBER);
+}
+
+static void add_part(struct pp_table *table, struct pp_amount part, struct pp_amount all)
+{
+	pp_table_cell(table, part.weight_ns ? pp_percent(part.weight_ns, all.weight_ns).text : "-");
+}
+
+void pp_state_cells(struct pp_table *table, const struct pp_view_request *request,
+		    const struct pp_split *split)
+{
+	if (request->health->split.managed.samples > 0)
+		add_part(table, split->managed, split->all);
+	if (request->health->split.trapped.samples > 0)
+		add_part(table, split->trapped, split->all);
 }
 
 void pp_print_rows(const struct pp_view_request *request, const struct pp_terminal *terminal,

@@ -31,6 +31,11 @@ void pp_activity_columns(struct pp_table *table, const struct pp_view_request *r
 void pp_activity_cells(struct pp_table *table, const struct pp_view_request *request,
 		       const struct pp_split *split);
 
+/* A column or cell each for the managed and the trapped share of a row, if any sample is so. */
+void pp_state_columns(struct pp_table *table, const struct pp_view_request *request);
+void pp_state_cells(struct pp_table *table, const struct pp_view_request *request,
+		    const struct pp_split *split);
+
 /* Print a titled table that has the first of `count` rows, and say how many were left out. */
 void pp_print_rows(const struct pp_view_request *request, const struct pp_terminal *terminal,
 		   const char *title, const struct pp_table *table, size_t count);

@@ -17,26 +17,46 @@ static bool is_blocked(const struct pp_sample *sample)
 	return sample->activity == PP_BLOCKED;
 }
 
-/* How each function's total time divides. Only `activity` is filled in; NULL in CPU mode. */
-static struct pp_split *split_totals(const struct pp_profile *profile, const struct pp_cost *all)
+static bool is_unknown(const struct pp_sample *sample)
 {
-	static pp_sample_test *const tests[] = { is_running, is_runnable, is_blocked };
+	return sample->activity == PP_ACTIVITY_UNKNOWN;
+}
 
-	if (profile->mode != PP_MODE_WALL)
-		return NULL;
+static bool is_managed(const struct pp_sample *sample)
+{
+	return sample->state != PP_EXTERNAL;
+}
+
+static bool is_trapped(const struct pp_sample *sample)
+{
+	return sample->state == PP_TRAPPED;
+}
+
+/* Set one member of each function's split to its total of the samples that pass `test`. */
+static void split_off(const struct pp_profile *profile, struct pp_split *splits,
+		      pp_sample_test *test, size_t part_offset)
+{
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, test);
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		G_STRUCT_MEMBER(struct pp_amount, &splits[i], part_offset) = costs[i].total;
+}
+
+/* How each function's total time divides: by state, and in wall mode by activity. */
+static struct pp_split *split_totals(const struct pp_view_request *request,
+				     const struct pp_cost *all)
+{
+	static pp_sample_test *const tests[] = { is_running, is_runnable, is_blocked, is_unknown };
+	const struct pp_profile *profile = request->profile;
 	struct pp_split *splits = g_new0(struct pp_split, profile->functions->len);
 
 	for (size_t i = 0; i < profile->functions->len; i++)
-		splits[i].activity[PP_ACTIVITY_UNKNOWN] = all[i].total;
-	for (size_t activity = 0; activity < G_N_ELEMENTS(tests); activity++) {
-		g_autofree struct pp_cost *costs = pp_totals_by_function(profile, tests[activity]);
-
-		for (size_t i = 0; i < profile->functions->len; i++) {
-			splits[i].activity[activity] = costs[i].total;
-			splits[i].activity[PP_ACTIVITY_UNKNOWN].samples -= costs[i].total.samples;
-			splits[i].activity[PP_ACTIVITY_UNKNOWN].weight_ns -=
-				costs[i].total.weight_ns;
-		}
+		splits[i].all = all[i].total;
+	for (size_t i = 0; profile->mode == PP_MODE_WALL && i < G_N_ELEMENTS(tests); i++)
+		split_off(profile, splits, tests[i], offsetof(struct pp_split, activity[i]));
+	if (request->health->split.managed.samples > 0) {
+		split_off(profile, splits, is_managed, offsetof(struct pp_split, managed));
+		split_off(profile, splits, is_trapped, offsetof(struct pp_split, trapped));
 	}
 	return splits;
 }
@@ -71,7 +91,7 @@ static void print_waits(const struct pp_view_request *request, const struct pp_t
 static void add_cost_cells(struct pp_table *table, const struct pp_view_request *request,
 			   struct pp_cost cost, const struct pp_split *split)
 {
-	if (split) {
+	if (request->profile->mode == PP_MODE_WALL) {
 		pp_share_cell(table, request, cost.self.weight_ns);
 		pp_share_cell(table, request, cost.total.weight_ns);
 		pp_activity_cells(table, request, split);
@@ -79,6 +99,7 @@ static void add_cost_cells(struct pp_table *table, const struct pp_view_request 
 		pp_weight_cells(table, request, cost.self.weight_ns);
 		pp_weight_cells(table, request, cost.total.weight_ns);
 	}
+	pp_state_cells(table, request, split);
 }
 
 static void print_functions(const struct pp_view_request *request,
@@ -86,11 +107,12 @@ static void print_functions(const struct pp_view_request *request,
 {
 	const struct pp_profile *profile = request->profile;
 	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
-	g_autofree struct pp_split *splits = split_totals(profile, costs);
+	g_autofree struct pp_split *splits = split_totals(request, costs);
 	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
 	g_autoptr(pp_table) table = pp_table_create();
+	bool is_wall = profile->mode == PP_MODE_WALL;
 
-	if (splits) {
+	if (is_wall) {
 		pp_table_column(table, "self", PP_COLUMN_NUMBER);
 		pp_table_column(table, "total", PP_COLUMN_NUMBER);
 		pp_activity_columns(table, request);
@@ -98,17 +120,18 @@ static void print_functions(const struct pp_view_request *request,
 		pp_weight_columns(table, "self");
 		pp_weight_columns(table, "total");
 	}
+	pp_state_columns(table, request);
 	pp_table_column(table, "module", PP_COLUMN_TEXT);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
 
-		add_cost_cells(table, request, costs[function], splits ? &splits[function] : NULL);
+		add_cost_cells(table, request, costs[function], &splits[function]);
 		pp_table_cell(table, pp_function_module(profile, function));
 		pp_table_cell(table, pp_profile_function(profile, function)->name);
 	}
 	pp_print_rows(request, terminal,
-		      splits ? "Functions, with their total time split" : "Functions", table,
+		      is_wall ? "Functions, with their total time split" : "Functions", table,
 		      ranks->len);
 	print_waits(request, terminal);
 }
@@ -141,7 +164,7 @@ static void add_functions(const struct pp_view_request *request, json_t *report)
 {
 	const struct pp_profile *profile = request->profile;
 	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
-	g_autofree struct pp_split *splits = split_totals(profile, costs);
+	g_autofree struct pp_split *splits = split_totals(request, costs);
 	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
 	json_t *rows = pp_json_add_array(report, "functions");
 
@@ -150,7 +173,13 @@ static void add_functions(const struct pp_view_request *request, json_t *report)
 		json_t *row = pp_function_json(profile, function);
 
 		pp_json_set_cost(row, costs[function]);
-		for (unsigned activity = 0; splits && activity < PP_ACTIVITIES; activity++) {
+		pp_json_set_us(row, "managed_us", splits[function].managed.weight_ns);
+		pp_json_set_us(row, "external_us",
+			       costs[function].total.weight_ns -
+				       splits[function].managed.weight_ns);
+		pp_json_set_us(row, "trapped_us", splits[function].trapped.weight_ns);
+		for (unsigned activity = 0;
+		     profile->mode == PP_MODE_WALL && activity < PP_ACTIVITIES; activity++) {
 			g_autofree char *key = g_strconcat(pp_activity_name(activity), "_us", NULL);
 
 			pp_json_set_us(row, key, splits[function].activity[activity].weight_ns);

@@ -33,6 +33,7 @@ static void print_threads(const struct pp_view_request *request, const struct pp
 
 	pp_weight_columns(table, "share");
 	pp_activity_columns(table, request);
+	pp_state_columns(table, request);
 	if (!is_wall) {
 		pp_table_column(table, "samples", PP_COLUMN_NUMBER);
 		pp_table_column(table, "life", PP_COLUMN_NUMBER);
@@ -46,6 +47,7 @@ static void print_threads(const struct pp_view_request *request, const struct pp
 
 		pp_weight_cells(table, request, splits[index].all.weight_ns);
 		pp_activity_cells(table, request, &splits[index]);
+		pp_state_cells(table, request, &splits[index]);
 		if (!is_wall) {
 			pp_table_cell(table, pp_count(splits[index].all.samples).text);
 			pp_table_cell(table, pp_duration(thread->end_ns - thread->start_ns).text);
