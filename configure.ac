@@ -12,7 +12,7 @@ AS_CASE([$host], [x86_64-*-linux-gnu], [],
 AC_PROG_CC
 AM_PROG_AS
 AM_PROG_AR
-AC_SUBST([AR_FLAGS], [cr])
+AC_SUBST([ARFLAGS], [cr])
 AC_PROG_RANLIB
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([preprof needs glibc 2.35 or later])])
 

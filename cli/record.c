@@ -1,6 +1,7 @@
 /* `preprof record`: run a program under the library, wait for it, and say what was written. */
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyze/inputs.h"
@@ -9,6 +10,7 @@
 #include "cli/library.h"
 #include "cli/record_options.h"
 #include "cli/record_summary.h"
+#include "cli/sockets.h"
 #include "symbolize/loading.h"
 
 static const struct {
@@ -16,13 +18,13 @@ static const struct {
 	bool is_harmed; /* its loader would complain of the library, or give up */
 } obstacles[] = {
 	[PP_LOADING_STATIC] = { "is statically linked, so no loader reads LD_PRELOAD",
-				"link it dynamically" },
+				"link it dynamically", false },
 	[PP_LOADING_SETUID] = { "is setuid, so the loader ignores LD_PRELOAD",
-				"run it as its owner, or run a copy" },
+				"run it as its owner, or run a copy", false },
 	[PP_LOADING_SETGID] = { "is setgid, so the loader ignores LD_PRELOAD",
-				"run it in its group, or run a copy" },
+				"run it in its group, or run a copy", false },
 	[PP_LOADING_CAPABILITIES] = { "has file capabilities, so the loader ignores LD_PRELOAD",
-				      "run it as root, or run a copy" },
+				      "run it as root, or run a copy", false },
 	[PP_LOADING_32_BIT] = { "is a 32-bit program, and libpreprof.so is 64-bit",
 				"build it for x86-64", true },
 	[PP_LOADING_MUSL] = { "uses musl, and libpreprof.so needs glibc", "build it against glibc",
@@ -109,6 +111,8 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 	}
 	int failure = pp_child_run(program, &child);
 
+	if (!failure && WIFSIGNALED(child.status))
+		pp_sockets_clear_after(child.pid, g_getenv("PREPROF_SOCKET_DIR"));
 	/* Only an empty folder goes. */
 	if (rmdir(run) != 0)
 		pp_record_summarize(shortened(run), &child);

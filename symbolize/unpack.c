@@ -53,7 +53,12 @@ static bool describe(const struct pp_elf *file, const GElf_Shdr *header, struct 
 		pp_cursor_u64(&stored); /* alignment */
 	}
 	section->stored = pp_cursor_take(&stored, stored.left);
-	return !stored.failed && section->header.sh_size <= max_section_size;
+
+	/* The most that each format can make of a byte. A larger size is damage. */
+	uint64_t ratio = section->compression == COMPRESS_ZSTD ? 32768 : 1032;
+
+	return !stored.failed &&
+	       section->header.sh_size <= MIN(max_section_size, ratio * section->stored.size);
 }
 
 /* The null section, the table of names, and then the wanted ones. */

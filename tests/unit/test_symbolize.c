@@ -199,7 +199,9 @@ START_TEST(an_image_needs_no_file_and_survives_any_damage)
 	g_autofree char *image = NULL;
 	size_t size;
 
-	pp_built_run(_i ? "gcc" MARKS "-gz" : "gcc" MARKS);
+	/* With no folder's name in it, the image and so the damage are the same in every run. */
+#define PLACELESS "-ffile-prefix-map=\"$PWD\"=. -ffile-prefix-map=\"$S\"=. "
+	pp_built_run(_i ? "gcc" MARKS PLACELESS "-gz" : "gcc" MARKS PLACELESS);
 
 	uint64_t svma = pp_built_mark(pp_built_run("./program"), "inlined", NULL);
 

@@ -16,6 +16,7 @@ void pp_built_enter(void)
 	g_setenv("F", "-O2 -g -D_GNU_SOURCE -fno-optimize-sibling-calls -Wl,--build-id -o program",
 		 TRUE);
 	g_unsetenv("DEBUGINFOD_URLS");
+	g_unsetenv("MAKEFLAGS");
 	texts = g_ptr_array_new_with_free_func(g_free);
 	folder = g_dir_make_tmp("preprof-test-XXXXXX", NULL);
 	ck_assert_int_eq(chdir(folder), 0);
