@@ -44,6 +44,8 @@ freestanding_sources = \
 	format/settings.c \
 	format/settings.h \
 	format/stream.h \
+	format/stream_take.c \
+	format/stream_take.h \
 	format/stream_write.c \
 	format/stream_write.h \
 	unwind/cfi.c \

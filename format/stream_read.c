@@ -87,31 +87,6 @@ static bool visit_sample(struct reader *reader, struct pp_cursor *cursor)
 	return true;
 }
 
-/* Fields beyond those that we have room for are a later version's, and are skipped. */
-static bool take_fields(struct pp_cursor *payload, uint64_t type, struct pp_record *record)
-{
-	uint64_t numbers = pp_cursor_uleb(payload);
-
-	*record = (struct pp_record){ .type = MIN(type, UINT32_MAX) };
-	for (uint64_t i = 0; i < numbers && !payload->failed; i++) {
-		uint64_t number = pp_cursor_uleb(payload);
-
-		if (i < PP_RECORD_MAX_NUMBERS)
-			record->number[i] = number;
-	}
-	for (size_t i = 0; i < PP_RECORD_MAX_BLOBS && payload->left > 0; i++)
-		record->blob[i] = pp_cursor_take(payload, pp_cursor_uleb(payload));
-	return !payload->failed;
-}
-
-bool pp_stream_take_record(struct pp_cursor *cursor, struct pp_record *record)
-{
-	uint64_t type = pp_cursor_uleb(cursor);
-	struct pp_cursor payload = pp_cursor_split(cursor, pp_cursor_uleb(cursor));
-
-	return take_fields(&payload, type, record);
-}
-
 static bool visit_record(struct reader *reader, uint64_t type, struct pp_cursor *payload)
 {
 	struct pp_record record;
@@ -122,7 +97,7 @@ static bool visit_record(struct reader *reader, uint64_t type, struct pp_cursor 
 		return true;
 	}
 	/* A later version's record may have another layout. */
-	if (!take_fields(payload, type, &record))
+	if (!pp_stream_take_fields(payload, type, &record))
 		return type > PP_RECORD_RUNTIME ||
 		       (type > PP_RECORD_EXEC_FAILED && type < PP_RECORD_CODE_LOAD);
 	if (type == PP_RECORD_THREAD_END)

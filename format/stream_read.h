@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "format/stream.h"
+#include "format/stream_take.h"
 
 /* What is passed to these lasts only for the call. Each returns false to stop the reading. */
 struct pp_stream_visitor {
@@ -35,8 +35,5 @@ struct pp_stream_result {
 
 /* Visit all that precedes the end or the first damage. One block is held in memory at a time. */
 struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor);
-
-/* The inverse of pp_stream_put_record. The blobs point into the cursor's bytes. */
-bool pp_stream_take_record(struct pp_cursor *cursor, struct pp_record *record);
 
 #endif
