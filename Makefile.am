@@ -48,6 +48,7 @@ freestanding_sources = \
 	format/stream_take.h \
 	format/stream_write.c \
 	format/stream_write.h \
+	format/task_records.h \
 	unwind/cfi.c \
 	unwind/cfi.h \
 	unwind/code.c \
@@ -85,12 +86,20 @@ noinst_LIBRARIES = libtools.a
 libtools_a_SOURCES = $(freestanding_sources) \
 	format/nettrace.c \
 	format/nettrace.h \
+	format/perf_data.c \
+	format/perf_data.h \
 	format/stream_read.c \
 	format/stream_read.h \
 	analyze/address_map.c \
 	analyze/address_map.h \
 	analyze/archive.c \
 	analyze/archive.h \
+	analyze/async.c \
+	analyze/async.h \
+	analyze/async_api.c \
+	analyze/async_dotnet.c \
+	analyze/async_names.c \
+	analyze/async_names.h \
 	analyze/call_tree.c \
 	analyze/call_tree.h \
 	analyze/comparison.c \
@@ -98,6 +107,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/dotnet.h \
 	analyze/dotnet_gc.c \
 	analyze/dotnet_jit.c \
+	analyze/dotnet_tasks.c \
+	analyze/dotnet_tasks.h \
 	analyze/event_source.c \
 	analyze/event_source.h \
 	analyze/filter.c \
@@ -150,6 +161,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/state_rules.h \
 	analyze/states.c \
 	analyze/states.h \
+	analyze/stitch.c \
+	analyze/stitch.h \
 	analyze/stream_input.c \
 	analyze/stream_input.h \
 	analyze/tally.c \
@@ -189,6 +202,7 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	output/page.h \
 	output/page_files.c \
 	output/page_files.h \
+	output/perf.c \
 	output/pprof.c \
 	output/rows.c \
 	output/rows.h \

@@ -13,6 +13,7 @@ static void allocate_costs(struct pp_call_tree *tree)
 	pp_stacks_trim(&tree->stacks);
 	tree->costs = g_new0(struct pp_cost, tree->stacks.count);
 	tree->is_recursive = g_new0(bool, tree->stacks.count);
+	tree->is_stitched = g_new0(bool, tree->stacks.count);
 }
 
 static void add_cost(struct pp_cost *sum, struct pp_cost more)
@@ -36,9 +37,10 @@ struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile)
 		nodes[stack] = is_repeat ? parent : pp_stacks_push(&tree->stacks, parent, function);
 	}
 	allocate_costs(tree);
-	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
-		if (nodes[stack] == nodes[old[stack].parent])
-			tree->is_recursive[nodes[stack]] = true;
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		tree->is_recursive[nodes[stack]] |= nodes[stack] == nodes[old[stack].parent];
+		tree->is_stitched[nodes[stack]] |= pp_profile_leaf(profile, stack)->is_stitched;
+	}
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 		struct pp_amount amount = { 1, sample->weight_ns };
@@ -77,6 +79,11 @@ struct pp_call_tree *pp_call_tree_invert(const struct pp_call_tree *tree, const 
 				paths[node] = pp_stacks_push(&inverse->stacks, paths[node],
 							     nodes[at].frame);
 	allocate_costs(inverse);
+	for (uint32_t node = 1; node < tree->stacks.count; node++)
+		for (uint32_t at = paths[node] ? node : 0, path = 0; at; at = nodes[at].parent) {
+			path = pp_stacks_push(&inverse->stacks, path, nodes[at].frame);
+			inverse->is_stitched[path] |= tree->is_stitched[at];
+		}
 	for (uint32_t node = 1; node < tree->stacks.count; node++) {
 		struct pp_cost cost = { .total = tree->costs[node].self };
 
@@ -122,5 +129,6 @@ void pp_call_tree_destroy(struct pp_call_tree *tree)
 	pp_stacks_clear(&tree->stacks);
 	g_free(tree->costs);
 	g_free(tree->is_recursive);
+	g_free(tree->is_stitched);
 	g_free(tree);
 }

@@ -9,6 +9,8 @@ struct pp_call_tree {
 	struct pp_stacks stacks; /* whose frames are functions */
 	struct pp_cost *costs;
 	bool *is_recursive;
+	bool *is_stitched; /* in some samples it awaits its callee, and is not on the thread's stack
+			    */
 };
 
 struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile);

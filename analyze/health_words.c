@@ -162,6 +162,23 @@ static void describe_cuts(struct pp_health *health)
 		    list->str);
 }
 
+static void describe_tasks(struct pp_health *health)
+{
+	const struct pp_split *split = &health->split;
+
+	if (split->stitched.samples > 0)
+		SAY(health,
+		    "%s of the time is shown under the tasks that await it; --physical shows the "
+		    "threads' own stacks.",
+		    pp_percent(split->stitched.weight_ns, split->all.weight_ns).text);
+	if (split->unstitched.samples > 0)
+		SAY(health,
+		    "%s (%s of the time) ran in tasks with no known caller, and so kept the "
+		    "thread's own stack.",
+		    pp_counted(split->unstitched.samples, "sample", "samples").text,
+		    pp_percent(split->unstitched.weight_ns, split->all.weight_ns).text);
+}
+
 static void describe_sampling(struct pp_health *health, const struct pp_profile *profile)
 {
 	enum { LEAST_GAP_NS = 200000000 };
@@ -235,6 +252,7 @@ void pp_health_describe(struct pp_health *health, const struct pp_profile *profi
 	describe_losses(health, profile);
 	health->serious = health->sentences->len;
 	describe_cuts(health);
+	describe_tasks(health);
 	describe_sampling(health, profile);
 	describe_notes(health, profile, false);
 	for (size_t i = 0; i < profile->advice->len; i++)

@@ -17,6 +17,11 @@ struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_pl
 	struct pp_jit_namer namer = { profile, has_places, g_hash_table_new(NULL, NULL),
 				      g_hash_table_new(NULL, NULL) };
 
+	for (size_t i = 0; i < profile->modules->len; i++)
+		if (pp_profile_module(profile, i)->is_jit)
+			g_hash_table_insert(namer.modules,
+					    (void *)pp_profile_module(profile, i)->path,
+					    GSIZE_TO_POINTER(i));
 	return g_memdup2(&namer, sizeof(namer));
 }
 

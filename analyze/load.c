@@ -1,6 +1,7 @@
 #include "analyze/load.h"
 
 #include "analyze/archive.h"
+#include "analyze/async.h"
 #include "analyze/filter.h"
 #include "analyze/inputs.h"
 #include "analyze/nettrace_input.h"
@@ -51,7 +52,8 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 	pp_name_samples(profile, options);
 	pp_treat_runtime_frames(profile);
 	pp_states_classify(profile, options->trap_functions);
-	/* Passes that need every frame, annotations too, come before this one. */
+	/* Passes that need every frame, annotations too, come before these two. */
+	pp_async_apply(profile, options);
 	pp_hide_frames(profile, options->show_hidden);
 	pp_filter_apply(filter, profile);
 	pp_stacks_trim(&profile->stacks);

@@ -28,6 +28,9 @@ static inline uint64_t pp_sample_start(const struct pp_sample *sample)
 	return sample->time_ns - MIN(sample->weight_ns, sample->time_ns);
 }
 
+/* More flags, in a profile: it ran in a task, and its stack is logical, or had to stay physical. */
+enum { PP_SAMPLE_STITCHED = 0x4000, PP_SAMPLE_UNSTITCHED = 0x8000 };
+
 /* A trapped sample is a managed one too. */
 enum pp_state { PP_EXTERNAL, PP_MANAGED, PP_TRAPPED, PP_STATES };
 

@@ -16,6 +16,10 @@ void pp_split_add(struct pp_split *split, const struct pp_sample *sample)
 		pp_amount_add(&split->trapped, amount);
 	if (sample->stop != PP_STOP_ROOT)
 		pp_amount_add(&split->cut, amount);
+	if (sample->flags & PP_SAMPLE_STITCHED)
+		pp_amount_add(&split->stitched, amount);
+	if (sample->flags & PP_SAMPLE_UNSTITCHED)
+		pp_amount_add(&split->unstitched, amount);
 }
 
 struct pp_amount *pp_totals_by_stack(const struct pp_profile *profile, pp_sample_test *test)

@@ -19,6 +19,7 @@ struct pp_split {
 	struct pp_amount all, cut;
 	struct pp_amount managed; /* the trapped ones too */
 	struct pp_amount external, trapped;
+	struct pp_amount stitched, unstitched;
 	struct pp_amount activity[PP_ACTIVITIES];
 };
 

@@ -32,7 +32,8 @@ static void put_zeros(const struct pp_jitdump_writer *writer, size_t size)
 void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t time_ns)
 {
 	PUT_WORDS(writer, pair(PP_JITDUMP_MAGIC, PP_JITDUMP_VERSION),
-		  pair(PP_JITDUMP_HEADER_SIZE, EM_X86_64), pair(0, writer->pid), time_ns, 0);
+		  pair(PP_JITDUMP_HEADER_SIZE, EM_X86_64), pair(writer->mark, writer->pid), time_ns,
+		  0);
 }
 
 struct row {

@@ -12,6 +12,7 @@ struct pp_jitdump_writer {
 	void (*write)(void *context, const void *bytes, size_t size);
 	void *context;
 	uint32_t pid;
+	uint32_t mark; /* for the header: PP_JITDUMP_OUR_MARK or 0 */
 };
 
 void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t time_ns);

@@ -143,6 +143,8 @@ void pp_json_set_split(json_t *object, const struct pp_split *split)
 	set_amount(object, "managed", split->managed);
 	set_amount(object, "external", split->external);
 	set_amount(object, "trapped", split->trapped);
+	set_amount(object, "stitched", split->stitched);
+	set_amount(object, "unstitched", split->unstitched);
 	for (unsigned i = 0; i < PP_ACTIVITIES; i++)
 		set_amount(object, pp_activity_name(i), split->activity[i]);
 }

@@ -89,7 +89,8 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 		    const struct pp_call_tree *tree, uint32_t node, const char *drawing,
 		    size_t room)
 {
-	const char *mark = tree->is_recursive[node] ? " (recursive)" : "";
+	g_autofree char *mark = g_strconcat(tree->is_stitched[node] ? " (async)" : "",
+					    tree->is_recursive[node] ? " (recursive)" : "", NULL);
 	g_autofree char *clean = pp_text_clean(
 		pp_profile_function(request->profile, tree->stacks.nodes[node].frame)->name);
 	size_t used = pp_text_width(drawing) + strlen(mark);
@@ -162,6 +163,7 @@ json_t *pp_tree_json(const struct pp_call_tree *tree, const struct pp_view_reque
 		pp_json_set_cost(object, tree->costs[row.node]);
 		json_object_set_new(object, "recursive",
 				    json_boolean(tree->is_recursive[row.node]));
+		json_object_set_new(object, "stitched", json_boolean(tree->is_stitched[row.node]));
 		json_array_append_new(rows, object);
 	}
 	listing_clear(&listing);

@@ -224,6 +224,23 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 	return frames->len;
 }
 
+bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segment *segment_ret)
+{
+	GElf_Phdr header;
+
+	pp_binary_load(binary);
+	if (!binary->file || !binary->file->path)
+		return false;
+	for (int i = 0; gelf_getphdr(binary->file->elf, i, &header); i++) {
+		if (header.p_type != PT_LOAD || svma - header.p_vaddr >= header.p_memsz)
+			continue;
+		*segment_ret = (struct pp_segment){ binary->file->path, header.p_vaddr,
+						    header.p_memsz, header.p_offset };
+		return true;
+	}
+	return false;
+}
+
 static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf *file)
 {
 	if (file && file->path)

@@ -90,6 +90,14 @@ const char *pp_binary_build_id(const struct pp_binary *binary);
 size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 			const struct pp_source_frame **frames_ret);
 
+struct pp_segment {
+	const char *path; /* where the file was found */
+	uint64_t svma, size, file_offset;
+};
+
+/* The loaded segment that holds `svma`. False if there is none, or no file on disk. */
+bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segment *segment_ret);
+
 /* What was found. Ask after the lookups, and only of binaries that had any. */
 struct pp_symbols_status pp_binary_status(struct pp_binary *binary);
 

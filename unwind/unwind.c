@@ -50,6 +50,11 @@ size_t pp_walk_size(void)
 		       (sizeof(uint64_t) + sizeof(struct mark) + sizeof(struct pp_frame));
 }
 
+uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index)
+{
+	return marks_of((struct state *)walk)[index].sp;
+}
+
 /* Is the step from old frame `index` to its caller still as it was? */
 static inline bool step_holds(struct pp_walker *walker, const uint64_t *frames,
 			      const struct mark *marks, uint32_t index)

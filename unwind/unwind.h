@@ -63,6 +63,9 @@ struct pp_walk {
 
 size_t pp_walk_size(void);
 
+/* The stack pointer in the frame at `index`. */
+uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index);
+
 /*
  * Walk from `regs` and leave the result in `walk`; the depth is at least 1. Rules are cached
  * for the whole process, and any number of threads may walk at once, each with its own `walk`.

@@ -14,7 +14,7 @@ static void append(void *file, const void *bytes, size_t size)
 
 static struct pp_jitdump_writer begin(GByteArray *file)
 {
-	struct pp_jitdump_writer writer = { append, file, 42 };
+	struct pp_jitdump_writer writer = { append, file, 42, 0 };
 
 	pp_jitdump_write_header(&writer, 1);
 	return writer;
