@@ -315,6 +315,7 @@ libtesting_a_SOURCES = \
 	tests/unit/support/trace_writer.c \
 	tests/unit/support/trace_writer.h
 check_PROGRAMS = \
+	tests/unit/test_analyze \
 	tests/unit/test_clr_contract \
 	tests/unit/test_code_files \
 	tests/unit/test_cursor \
@@ -324,6 +325,7 @@ check_PROGRAMS = \
 	tests/unit/test_jit_names \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
+	tests/unit/test_stream_read \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \
 	tests/unit/test_symbolize \

@@ -12,6 +12,7 @@ struct pp_filter {
 	GPtrArray *commands, *focus, *ignore; /* GRegex */
 	unsigned states, activities;	      /* a bit for each that is wanted; 0 for all */
 	bool by_process, by_thread;
+	uint64_t from_ns, to_ns; /* known once a profile has been selected from */
 };
 
 #define REFUSE(error, ...)                                                                         \
@@ -222,7 +223,7 @@ static void select_threads(const struct pp_filter *filter, struct pp_profile *pr
 				  "no thread matches; `preprof report --threads` lists them");
 }
 
-bool pp_filter_select(const struct pp_filter *filter, struct pp_profile *profile, GError **error)
+bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GError **error)
 {
 	const struct pp_filters *given = filter->given;
 	uint64_t start_ns = profile->origin_ns, end_ns = profile->end_ns;
@@ -237,6 +238,8 @@ bool pp_filter_select(const struct pp_filter *filter, struct pp_profile *profile
 		pp_recording_warn(profile->recording,
 				  "that time is outside the recording, which lasts %s",
 				  pp_duration(end_ns - start_ns).text);
+	filter->from_ns = given->from ? from_ns : 0;
+	filter->to_ns = given->to ? to_ns : PP_FOREVER;
 	profile->start_ns = CLAMP(from_ns, start_ns, end_ns);
 	profile->end_ns = CLAMP(to_ns, profile->start_ns, end_ns);
 	profile->is_filtered = given->pids || given->commands || given->threads || given->states ||
@@ -291,10 +294,6 @@ static bool clip(struct pp_sample *sample, uint64_t from_ns, uint64_t to_ns)
 static void drop_samples(const struct pp_filter *filter, struct pp_profile *profile)
 {
 	g_autofree uint8_t *matched = match_stacks(filter, profile);
-	uint64_t from_ns = filter->given->from ? profile->start_ns : 0;
-	uint64_t to_ns = filter->given->to ? profile->end_ns : PP_FOREVER;
-	bool is_whole_end = profile->end_ns == to_ns && profile->samples->len > 0 &&
-			    pp_profile_sample(profile, profile->samples->len - 1)->time_ns <= to_ns;
 	size_t count = 0;
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
@@ -305,7 +304,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 		    (matched && matched[sample.stack] != FOCUSED))
 			continue;
 		if ((!filter->given->from && !filter->given->to) ||
-		    clip(&sample, from_ns, is_whole_end ? PP_FOREVER : to_ns))
+		    clip(&sample, filter->from_ns, filter->to_ns))
 			*pp_profile_sample(profile, count++) = sample;
 	}
 	if (count == 0 && profile->samples->len > 0)

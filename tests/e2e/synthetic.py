@@ -7,6 +7,8 @@ from pathlib import Path
 
 # From format/stream.h and format/runtime_events.h.
 SAMPLE, PROCESS, SETTINGS, END, THREAD, COUNT, CODE_LOAD = 1, 5, 6, 7, 10, 12, 32
+SAMPLE_END, PROGRESS, MODULE, NOTE, CHILD, CHILD_EXIT, EXEC = 3, 4, 8, 13, 14, 15, 16
+FROM_PERF, OPEN, HAS_SYSCALL = 1, 4, 8
 PAUSE, COLLECTION, COMPILATION = 49, 50, 51
 RUNNING, RUNNABLE, BLOCKED = range(3)
 TRAPPED_MARK, STOP_NO_RULE = 3, 4
@@ -31,12 +33,12 @@ def zigzag(value):
 class Recording:
     """One process. Times are milliseconds from its start; each thread's samples follow one another."""
 
-    def __init__(self, command="app", wall=False, began_s=1_700_000_000):
-        self.pid = next(pids)
+    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1):
+        self.pid = pid or next(pids)
         self.records, self.addresses, self.tids, self.clocks, self.stacks = [], {}, {}, {}, {}
         self.previous = (0, 0, 0)
         arguments = b"".join(os.fsencode(word) + b"\0" for word in command.split(" "))
-        self.add(PROCESS, 0, [self.pid, 1, began_s * 1000 * MS, 0, 0, 4 * MS, START_NS], [arguments, "host", "/"])
+        self.add(PROCESS, 0, [self.pid, parent, began_s * 1000 * MS, 0, 0, 4 * MS, START_NS], [arguments, "host", "/"])
         self.add(SETTINGS, 0, [wall, 1000])
 
     def frame(self, kind, payload):
@@ -57,7 +59,7 @@ class Recording:
             self.add(CODE_LOAD, 0, [self.addresses[name], 16, 1], [name])
         return self.addresses[name]
 
-    def sample(self, stack, ms=1, thread="main", activity=RUNNING, mark=0, stop=0):
+    def sample(self, stack, ms=1, thread="main", activity=RUNNING, mark=0, stop=0, flags=0, syscall=None):
         """`stack` is a list of names from the outermost, or those joined by semicolons."""
         if thread not in self.tids:
             self.tids[thread] = self.pid + len(self.tids)
@@ -67,8 +69,9 @@ class Recording:
         self.stacks[thread] = frames
         self.clocks[thread] = self.clocks.get(thread, 0) + ms
         present = (self.tids[thread], self.time_ns(self.clocks[thread]), round(ms * MS))
-        numbers = [*(zigzag(now - then) for now, then in zip(present, self.previous)), 0,
-                   activity | mark << 2 | stop << 4, shared, len(frames) - shared,
+        numbers = [*(zigzag(now - then) for now, then in zip(present, self.previous)),
+                   flags | (0 if syscall is None else HAS_SYSCALL), activity | mark << 2 | stop << 4,
+                   *([] if syscall is None else [syscall]), shared, len(frames) - shared,
                    *(zigzag(frame - caller) << 1 | 1 for caller, frame in list(zip([0, *frames], frames))[shared:])]
         self.previous = present
         self.frame(SAMPLE, b"".join(map(uleb, numbers)))
@@ -87,9 +90,10 @@ class Recording:
     def compile(self, start_ms, ms, name):
         self.add(COMPILATION, start_ms + ms, [1, self.time_ns(start_ms), self.pid, 1, 11, 101], [name, "lib", "fast"])
 
-    def save(self, folder):
+    def save(self, folder, ending=(0, 0)):
         """Write it into `folder`, which is then a run. Returns that."""
-        self.add(END, max(self.clocks.values(), default=0), [0, 0])
+        if ending:
+            self.add(END, max(self.clocks.values(), default=0), ending)
         Path(folder).mkdir(parents=True, exist_ok=True)
         with open(Path(folder, f"{self.pid}.preprof"), "wb") as out:
             out.write(b"PREPROF\n" + struct.pack("<II", 1, 0))

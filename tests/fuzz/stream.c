@@ -1,0 +1,72 @@
+/*
+ * The input is read as a file, and then as the records of a good block that follows a PROCESS
+ * record, which no checksum turns away. Its size picks the filters, and every view is shown.
+ */
+#include <stdlib.h>
+
+#include "analyze/stream_input.h"
+#include "format/stream_write.h"
+#include "output/exporter.h"
+#include "output/head.h"
+#include "output/view.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void show(const struct pp_profile *profile, FILE *out)
+{
+	static const struct pp_view *const views[] = {
+		&pp_view_functions, &pp_view_lines,   &pp_view_modules,	  &pp_view_tree,
+		&pp_view_callers,   &pp_view_threads, &pp_view_processes,
+	};
+	g_autoptr(pp_health) health = pp_health_create(profile);
+	struct pp_view_request request = { profile, health, "[unknown]", 30, 0.5, false };
+	struct pp_terminal terminal = { out, 40, true };
+	json_t *report = pp_head_json(profile, health);
+
+	pp_print_info(profile, health, &terminal);
+	pp_print_head(profile, health, &terminal);
+	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+		if (views[i]->check && !views[i]->check(&request, NULL))
+			continue;
+		views[i]->print(&request, &terminal);
+		views[i]->add_json(&request, report);
+	}
+	pp_json_print(report, out);
+	pp_exporter_folded.write(profile, out, NULL);
+}
+
+static void read_and_show(const uint8_t *file, size_t size)
+{
+	struct pp_load_options options = { .functions_only = size & 1, .frees_raw = size & 1 };
+	struct pp_recording *recording = pp_recording_create();
+	FILE *in = fmemopen((void *)file, size, "rb"), *out = fopen("/dev/null", "we");
+
+	if (size & 2)
+		options.filters =
+			(struct pp_filters){ .from = "1ms", .group_by = "process,thread" };
+	pp_stream_input_read(recording, in, "input", NULL);
+	pp_recording_finish(recording);
+	g_autoptr(pp_profile) profile = pp_profile_build(recording, &options, NULL);
+
+	if (!profile)
+		abort();
+	show(profile, out);
+	fclose(in);
+	fclose(out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct pp_record process = { .type = PP_RECORD_PROCESS, .number = { 1, 1 } };
+	g_autofree uint8_t *file = g_malloc(size + 64);
+	uint8_t *block = pp_stream_put_header(file);
+	uint8_t *end = pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, &process);
+
+	if (size == 0)
+		return 0;
+	end = mempcpy(end, data, size);
+	pp_stream_seal_block(block, end - block - PP_BLOCK_HEADER_SIZE);
+	read_and_show(data, size);
+	read_and_show(file, end - file);
+	return 0;
+}
