@@ -152,7 +152,10 @@ static bool parse_socket_dir(struct pp_settings *settings, struct pp_bytes text)
 
 static bool parse_jitdump_dir(struct pp_settings *settings, struct pp_bytes text)
 {
-	settings->jitdump_dir = text.data;
+	struct pp_bytes word = trimmed(text.data, text.size);
+
+	settings->no_jitdump = is_word(word, "none") || is_word(word, "off") || is_word(word, "0");
+	settings->jitdump_dir = settings->no_jitdump ? NULL : text.data;
 	return true;
 }
 

@@ -24,6 +24,7 @@ struct pp_settings {
 	uint32_t events;   /* enum pp_event_kind */
 	bool paused;
 	bool async;
+	bool no_jitdump;
 };
 
 struct pp_setting {

@@ -1,6 +1,7 @@
 #include "preload/code.h"
 
 #include "preload/events.h"
+#include "preload/jitdump_file.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/service.h"
@@ -26,6 +27,7 @@ void pp_code_describe(const struct pp_record *record)
 {
 	if (!pp_is_active())
 		return;
+	pp_jitdump_prepare();
 	pp_lock(&lock);
 	tell_unwinder(record);
 	pp_events_put(record);

@@ -11,6 +11,7 @@
 #include <signal.h>
 
 #include "preload/sys.h"
+#include "preload/task_stack.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -69,7 +70,6 @@ struct pp_thread {
 	bool needs_altstack;
 
 	/* For annotators. Zero in a new thread. */
-	void *volatile task;
 	void *volatile runtime_data;
 
 	_Atomic uint32_t life;
@@ -86,6 +86,7 @@ struct pp_thread {
 	struct pp_thread *next_free;
 
 	struct pp_watch watch;
+	struct pp_task_stack tasks;
 };
 
 /* NULL on a thread that the library did not see start, or has seen end. */
