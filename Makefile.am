@@ -293,10 +293,14 @@ include_HEADERS = include/preprof.h
 dist_man_MANS = \
 	man/libpreprof.7 \
 	man/preprof-diff.1 \
+	man/preprof-export.1 \
 	man/preprof-gc.1 \
+	man/preprof-info.1 \
 	man/preprof-jit.1 \
 	man/preprof-record.1 \
-	man/preprof-run.1
+	man/preprof-report.1 \
+	man/preprof-run.1 \
+	man/preprof.1
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
