@@ -55,11 +55,16 @@ static uint64_t run_time_ns(const GPtrArray *files)
 	return earliest;
 }
 
+static bool is_named_as_run(const char *path)
+{
+	return g_regex_match_simple("/\\d{8}-\\d{6}-\\d+[^/]*$", path, G_REGEX_RAW, 0);
+}
+
 static bool list_runs(const char *input, const GPtrArray *folders, bool all_runs, GPtrArray *files,
 		      struct pp_recording *recording, GError **error)
 {
 	g_autoptr(GError) failure = NULL;
-	const char *newest = NULL;
+	const char *newest = NULL, *empty = NULL;
 	uint64_t newest_ns = 0;
 	size_t runs = 0;
 
@@ -72,8 +77,12 @@ static bool list_runs(const char *input, const GPtrArray *folders, bool all_runs
 			if (!failure)
 				failure = g_steal_pointer(&refusal);
 		}
-		if (own->len == 0)
+		if (own->len == 0) {
+			if (is_named_as_run(folders->pdata[i]) && !failure)
+				empty = folders->pdata[i];
 			continue;
+		}
+		empty = NULL;
 		runs++;
 		if (all_runs) {
 			g_ptr_array_extend_and_steal(files, g_steal_pointer(&own));
@@ -86,6 +95,11 @@ static bool list_runs(const char *input, const GPtrArray *folders, bool all_runs
 			newest_ns = time_ns;
 		}
 	}
+	if (runs > 0 && empty)
+		pp_recording_warn(recording,
+				  "the last run, %s, wrote nothing (is the disk full?); this is an "
+				  "earlier one",
+				  empty);
 	if (runs == 0 && failure)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	else if (runs == 0)

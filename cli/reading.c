@@ -147,6 +147,19 @@ void pp_reading_end_progress(void)
 		fputs("\r\033[K", stderr);
 }
 
+/* A full disk spoils the file of every process in a build. */
+static void say_warnings(const GPtrArray *warnings)
+{
+	enum { MOST_WARNINGS = 8 };
+
+	for (size_t i = 0; i < MIN(warnings->len, MOST_WARNINGS); i++)
+		pp_say("%s", (const char *)warnings->pdata[i]);
+	if (warnings->len > MOST_WARNINGS)
+		pp_say("and %s; `preprof info --json` has them all",
+		       pp_counted(warnings->len - MOST_WARNINGS, "more warning", "more warnings")
+			       .text);
+}
+
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error)
 {
@@ -158,7 +171,7 @@ struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_opt
 	struct pp_profile *profile = recording ? pp_profile_build(recording, &own, error) : NULL;
 
 	pp_reading_end_progress();
-	for (size_t i = 0; profile && i < recording->warnings->len; i++)
-		pp_say("%s", (const char *)recording->warnings->pdata[i]);
+	if (profile)
+		say_warnings(recording->warnings);
 	return profile;
 }

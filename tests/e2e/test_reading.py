@@ -74,6 +74,14 @@ def test_an_output_folder_gives_its_newest_run_and_says_so():
     assert folded("preprof.data", "preprof.data/a") == {"new": 2}, "a file that is named twice counts once"
 
 
+def test_an_earlier_run_does_not_pass_for_one_that_wrote_nothing():
+    Recording().run("old", 1).save("preprof.data/20260101-120000-7")
+    os.mkdir("preprof.data/20251231-120000-9")
+    assert not preprof("report").stderr
+    os.mkdir("preprof.data/20260101-120500-8")
+    assert "20260101-120500-8, wrote nothing" in preprof("report").stderr
+
+
 def test_a_recording_can_come_through_a_pipe():
     server()
     script = 'cat run/600.preprof | "$0" export -f folded /dev/stdin'
