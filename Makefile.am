@@ -51,6 +51,7 @@ freestanding_sources = \
 	format/task_records.h \
 	unwind/cfi.c \
 	unwind/cfi.h \
+	unwind/cfi_opcodes.h \
 	unwind/code.c \
 	unwind/code.h \
 	unwind/code_step.c \
@@ -61,6 +62,7 @@ freestanding_sources = \
 	unwind/expression.h \
 	unwind/fp_search.c \
 	unwind/fp_search.h \
+	unwind/hot.h \
 	unwind/instruction.h \
 	unwind/jit_code.c \
 	unwind/jit_code.h \
@@ -68,6 +70,8 @@ freestanding_sources = \
 	unwind/memory.h \
 	unwind/object.c \
 	unwind/object.h \
+	unwind/quick_rule.c \
+	unwind/quick_rule.h \
 	unwind/rule.c \
 	unwind/rule.h \
 	unwind/step.c \

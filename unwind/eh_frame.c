@@ -15,7 +15,7 @@ enum {
 	PE_DATAREL = 0x30,
 };
 
-enum { INDEX_ROW_BYTES = 8, MAX_SCANNED_ENTRIES = 4096 };
+enum { INDEX_ROW_BYTES = 8, MAX_HINTED_ROWS = 1024, MAX_SCANNED_ENTRIES = 4096 };
 
 static PP_RARE uint64_t unusual_number(struct pp_cursor *cursor, uint8_t format)
 {
@@ -51,7 +51,7 @@ uint64_t pp_eh_pointer(struct pp_cursor *cursor, const struct pp_stack *view, ui
 }
 
 PP_RARE bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
-			      struct pp_eh_index *index_ret, uint64_t *eh_frame_avma_ret)
+			      struct pp_eh_index *index_ret)
 {
 	struct pp_cursor cursor = pp_view_cursor(segment, hdr_avma);
 	uint8_t version = pp_cursor_u8(&cursor);
@@ -59,14 +59,14 @@ PP_RARE bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
 	uint8_t count_encoding = pp_cursor_u8(&cursor);
 	uint8_t table_encoding = pp_cursor_u8(&cursor);
 
-	*eh_frame_avma_ret = pp_eh_pointer(&cursor, segment, frame_encoding);
+	uint64_t eh_frame_avma = pp_eh_pointer(&cursor, segment, frame_encoding);
 	uint64_t count = pp_eh_pointer(&cursor, segment, count_encoding);
 
 	/* Every linker writes this encoding, and libgcc searches no other. */
 	if (cursor.failed || version != 1 || table_encoding != (PE_DATAREL | PE_SDATA4) ||
 	    count > cursor.left / INDEX_ROW_BYTES)
 		return false;
-	*index_ret = (struct pp_eh_index){ cursor.at, count, hdr_avma, { 0 } };
+	*index_ret = (struct pp_eh_index){ cursor.at, count, hdr_avma, eh_frame_avma, { 0 } };
 	return true;
 }
 
@@ -155,16 +155,59 @@ static inline int64_t index_cell(const struct pp_eh_index *index, uint64_t row, 
 	return cell;
 }
 
-/* The last row that starts at or before `wanted`, or row 0. */
-static uint64_t search(const struct pp_eh_index *index, int64_t wanted)
+/* The last row from `low` and before `high` that starts at or before `avma`, or else `low`. */
+static inline uint64_t search(const struct pp_eh_index *index, uint64_t low, uint64_t high,
+			      uint64_t avma)
 {
-	uint64_t low = 0;
+	int64_t wanted = (int64_t)(avma - index->hdr_avma);
 
-	for (uint64_t count = index->count; count > 1; count -= count / 2) {
-		if (index_cell(index, low + count / 2, 0) <= wanted)
-			low += count / 2;
-	}
+	for (uint64_t count = high - low; count > 1; count -= count / 2)
+		low += index_cell(index, low + count / 2, 0) <= wanted ? count / 2 : 0;
 	return low;
+}
+
+atomic_uint pp_eh_hints[PP_EH_HINTS];
+
+static PP_RARE uint64_t search_whole(const struct pp_eh_index *index, uint64_t avma)
+{
+	uint64_t stretch_avma = avma / PP_EH_HINT_BYTES * PP_EH_HINT_BYTES;
+
+	for (unsigned i = 0; i < 2; i++, stretch_avma += PP_EH_HINT_BYTES)
+		atomic_store_explicit(pp_eh_hint(stretch_avma),
+				      search(index, 0, index->count, stretch_avma),
+				      memory_order_relaxed);
+	return search(index, 0, index->count, avma);
+}
+
+/* Hints may be another object's, so the answer is checked. */
+static inline uint64_t search_by_hints(const struct pp_eh_index *index, uint64_t avma)
+{
+	uint64_t low = atomic_load_explicit(pp_eh_hint(avma), memory_order_relaxed);
+	uint64_t last =
+		atomic_load_explicit(pp_eh_hint(avma + PP_EH_HINT_BYTES), memory_order_relaxed);
+	int64_t wanted = (int64_t)(avma - index->hdr_avma);
+
+	if (low > last || last >= index->count || last - low > MAX_HINTED_ROWS)
+		return search_whole(index, avma);
+	pp_prefetch(index->table + low * INDEX_ROW_BYTES, (last + 2 - low) * INDEX_ROW_BYTES);
+	uint64_t row = search(index, low, last + 1, avma);
+
+	if (index_cell(index, row, 0) > wanted ||
+	    (row + 1 < index->count && index_cell(index, row + 1, 0) <= wanted))
+		return search_whole(index, avma);
+	return row;
+}
+
+PP_HOT uint64_t pp_eh_index_search(const struct pp_eh_index *index, uint64_t avma)
+{
+	if (index->count == 0)
+		return 0;
+	/* Most functions share one of the first CIEs. */
+	pp_prefetch((const void *)index->eh_frame_avma, 2 * PP_CACHE_LINE_BYTES);
+	uint64_t fde_avma = index->hdr_avma + index_cell(index, search_by_hints(index, avma), 1);
+
+	pp_prefetch((const void *)fde_avma, 2 * PP_CACHE_LINE_BYTES);
+	return fde_avma;
 }
 
 enum pp_lookup pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
@@ -172,11 +215,27 @@ enum pp_lookup pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
 {
 	if (index->count == 0)
 		return PP_LOOKUP_NONE;
-	uint64_t row = search(index, (int64_t)(avma - index->hdr_avma));
-
-	if (!read_fde(&index->frames, index->hdr_avma + index_cell(index, row, 1), fde_ret))
+	if (!read_fde(&index->frames, pp_eh_index_search(index, avma), fde_ret))
 		return PP_LOOKUP_DAMAGED;
 	return covers(fde_ret, avma);
+}
+
+PP_RARE void pp_eh_index_prepare(const struct pp_eh_index *index)
+{
+	if (index->count == 0)
+		return;
+	uint64_t avma = index->hdr_avma + index_cell(index, 0, 0);
+	uint64_t last_avma = index->hdr_avma + index_cell(index, index->count - 1, 0);
+
+	if (last_avma - avma > (uint64_t)PP_EH_HINTS * PP_EH_HINT_BYTES)
+		return;
+	for (; avma <= last_avma; avma += PP_EH_HINT_BYTES) {
+		struct pp_cursor fde =
+			pp_view_cursor(&index->frames, pp_eh_index_search(index, avma));
+
+		if (fde.left > 0)
+			(void)*(const volatile uint8_t *)fde.at;
+	}
 }
 
 PP_RARE enum pp_lookup pp_eh_frame_scan(const struct pp_stack *frames, uint64_t code_avma,

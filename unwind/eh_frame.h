@@ -5,13 +5,15 @@
 #ifndef PP_UNWIND_EH_FRAME_H
 #define PP_UNWIND_EH_FRAME_H
 
+#include <stdatomic.h>
+
 #include "unwind/memory.h"
 
 /* The sorted table of .eh_frame_hdr. */
 struct pp_eh_index {
 	const uint8_t *table;
 	uint64_t count;
-	uint64_t hdr_avma;
+	uint64_t hdr_avma, eh_frame_avma;
 	struct pp_stack frames; /* holds .eh_frame */
 };
 
@@ -28,9 +30,28 @@ struct pp_fde {
 
 enum pp_lookup { PP_LOOKUP_FOUND, PP_LOOKUP_NONE, PP_LOOKUP_DAMAGED };
 
-/* Fills in all but `frames`, and says where those are. False if there is no usable table. */
+/* Fills in all but `frames`. False if there is no usable table. */
 bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
-		      struct pp_eh_index *index_ret, uint64_t *eh_frame_avma_ret);
+		      struct pp_eh_index *index_ret);
+
+/*
+ * For each stretch of addresses, in whichever object, the row of the index at its start. A whole
+ * search waits for a dozen cache lines in turn; the rows between two hints are fetched at once.
+ */
+enum { PP_EH_HINTS = 4096, PP_EH_HINT_BYTES = 8192 };
+
+extern __attribute__((visibility("hidden"))) atomic_uint pp_eh_hints[PP_EH_HINTS];
+
+static inline atomic_uint *pp_eh_hint(uint64_t avma)
+{
+	return &pp_eh_hints[avma / PP_EH_HINT_BYTES % PP_EH_HINTS];
+}
+
+/* Set the hints for a whole object, and bring its tables into memory, unless it is too large. */
+void pp_eh_index_prepare(const struct pp_eh_index *index);
+
+/* The address of the only FDE that can cover `avma`, or 0. It may be garbage. */
+uint64_t pp_eh_index_search(const struct pp_eh_index *index, uint64_t avma);
 
 enum pp_lookup pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
 				struct pp_fde *fde_ret);

@@ -2,10 +2,8 @@
 #ifndef PP_UNWIND_MEMORY_H
 #define PP_UNWIND_MEMORY_H
 
+#include "unwind/hot.h"
 #include "unwind/unwind.h"
-
-/* Keeps code that few samples need out of the lines and pages that all of them touch. */
-#define PP_RARE __attribute__((cold, noinline))
 
 /* Zero all but `source` before the first read. */
 struct pp_memory {

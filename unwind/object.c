@@ -85,8 +85,8 @@ static struct {
 	} slot[REMEMBERED_MODULES];
 } remembered;
 
-static bool recall(struct slot *slot, uint32_t generation, uint64_t avma,
-		   struct pp_module *module_ret)
+static inline bool recall(struct slot *slot, uint32_t generation, uint64_t avma,
+			  struct pp_module *module_ret)
 {
 	unsigned version = atomic_load_explicit(&slot->version, memory_order_acquire);
 	union module_words copy;
@@ -119,21 +119,25 @@ static PP_RARE bool discover(struct pp_memory *memory, uint64_t avma, struct pp_
 	const struct pp_unwind_source *source = memory->source;
 	const struct pp_object *object = &module_ret->object;
 	struct pp_eh_index *index = &module_ret->index;
-	uint64_t eh_frame_avma;
 
 	*module_ret = (struct pp_module){ 0 };
 	if (!source->find_object(source->context, avma, &module_ret->object))
 		return false;
 	struct pp_stack segment = pp_object_segment(memory, object, object->eh_frame_hdr_avma, 0);
 
-	if (pp_eh_index_open(&segment, object->eh_frame_hdr_avma, index, &eh_frame_avma))
-		index->frames = pp_object_segment(memory, object, eh_frame_avma, 0);
+	if (pp_eh_index_open(&segment, object->eh_frame_hdr_avma, index))
+		index->frames = pp_object_segment(memory, object, index->eh_frame_avma, 0);
 	if (source->generation != 0)
 		remember(source->generation, module_ret);
 	return true;
 }
 
-bool pp_module_recall(uint32_t generation, uint64_t avma, struct pp_module *module_ret)
+PP_HOT void pp_module_prefetch(void)
+{
+	pp_prefetch(remembered.slot, 3 * sizeof(struct slot));
+}
+
+PP_HOT bool pp_module_recall(uint32_t generation, uint64_t avma, struct pp_module *module_ret)
 {
 	for (unsigned i = 0; generation != 0 && i < REMEMBERED_MODULES; i++) {
 		if (recall(&remembered.slot[i], generation, avma, module_ret))

@@ -16,6 +16,9 @@ bool pp_module_find(struct pp_memory *memory, uint64_t avma, struct pp_module *m
 /* The same, from what is remembered alone. */
 bool pp_module_recall(uint32_t generation, uint64_t avma, struct pp_module *module_ret);
 
+/* Start to fetch the first that were remembered. */
+void pp_module_prefetch(void);
+
 /* The readable segment that holds `avma` and has all of the PF_ `flags`, or an empty view. */
 struct pp_stack pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
 				  uint64_t avma, uint32_t flags);

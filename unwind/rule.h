@@ -28,7 +28,7 @@ enum pp_rule_kind {
 	PP_RULE_DOUBT, /* the frame pointer is known not to be this frame's */
 };
 
-enum { PP_FP_UNCHANGED = 0, PP_FP_IN_RECORD = 2, PP_FP_MAX_SLOT = 255 };
+enum { PP_FP_UNCHANGED = 0, PP_FP_IN_RECORD = 2, PP_FP_MAX_SLOT = 127 };
 
 struct pp_rule {
 	int32_t cfa_offset;
@@ -47,49 +47,57 @@ static inline bool pp_rule_save_fp(struct pp_rule *rule, int64_t offset)
  * Rules are filed by address and by salt, which stands for all else that they depend on. A salt of
  * 0 turns the cache off.
  */
-enum { PP_RULE_SET_BITS = 12, PP_RULE_WAYS = 4 };
+enum { PP_RULE_SET_BITS = 10, PP_RULE_WAYS = 8 };
 
-/* `check` mixes the key with the rule, so an entry torn by two writers matches no key. */
-struct pp_rule_entry {
-	_Atomic uint64_t check, rule;
-};
+/*
+ * An entry is one word, so it cannot tear. From the top it has a tag, the offset in words, the slot
+ * and the kind. Set and tag together tell apart any two addresses that have the same salt.
+ */
+enum { PP_RULE_KIND_BITS = 4, PP_RULE_SLOT_BITS = 7, PP_RULE_OFFSET_BITS = 16 };
+enum { PP_RULE_BITS = PP_RULE_KIND_BITS + PP_RULE_SLOT_BITS + PP_RULE_OFFSET_BITS };
 
-extern __attribute__((visibility(
-	"hidden"))) struct pp_rule_entry pp_rule_cache[1 << PP_RULE_SET_BITS][PP_RULE_WAYS];
+extern __attribute__((
+	visibility("hidden"))) _Atomic uint64_t pp_rule_cache[1 << PP_RULE_SET_BITS][PP_RULE_WAYS];
 
 #define PP_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-union pp_rule_word {
-	struct pp_rule rule;
-	uint64_t word;
-};
-
-static inline struct pp_rule_entry *pp_rule_set(uint64_t avma)
+static inline _Atomic uint64_t *pp_rule_set(uint64_t avma)
 {
-	return pp_rule_cache[avma * PP_GOLDEN_RATIO >> (64 - PP_RULE_SET_BITS)];
+	uint64_t scatter = (avma >> PP_RULE_SET_BITS) * PP_GOLDEN_RATIO >> (64 - PP_RULE_SET_BITS);
+
+	return pp_rule_cache[(avma ^ scatter) % (1 << PP_RULE_SET_BITS)];
 }
 
-static inline uint64_t pp_rule_check(uint64_t avma, uint64_t salt, uint64_t word)
+static inline uint64_t pp_rule_tag(uint64_t avma, uint64_t salt)
 {
-	return avma ^ salt ^ (word ^ word >> 32) * UINT64_C(0xd6e8feb86659fd93);
+	return (avma >> PP_RULE_SET_BITS << PP_RULE_BITS ^ salt) >> PP_RULE_BITS;
 }
 
 /* The kind is PP_RULE_NONE if there is no entry. */
 static inline struct pp_rule pp_rule_recall(uint64_t avma, uint64_t salt)
 {
-	struct pp_rule_entry *set = pp_rule_set(avma);
+	_Atomic uint64_t *set = pp_rule_set(avma);
+	uint64_t tag = pp_rule_tag(avma, salt), found = 0;
 
-	for (unsigned way = 0; salt != 0 && way < PP_RULE_WAYS; way++) {
-		union pp_rule_word found = { .word = atomic_load_explicit(&set[way].rule,
-									  memory_order_relaxed) };
+	/* Which way holds it cannot be predicted, so all are looked at. */
+	for (unsigned way = 0; way < PP_RULE_WAYS; way++) {
+		uint64_t entry = atomic_load_explicit(&set[way], memory_order_relaxed);
 
-		if (atomic_load_explicit(&set[way].check, memory_order_relaxed) ==
-		    pp_rule_check(avma, salt, found.word))
-			return found.rule;
+		found = entry >> PP_RULE_BITS == tag ? entry : found;
 	}
-	return (struct pp_rule){ 0 };
+	if (salt == 0 || avma >> (PP_RULE_SET_BITS + 64 - PP_RULE_BITS))
+		found = 0;
+	return (struct pp_rule){
+		8 * (uint16_t)(found >> (PP_RULE_KIND_BITS + PP_RULE_SLOT_BITS)),
+		found % (1 << PP_RULE_KIND_BITS),
+		(found >> PP_RULE_KIND_BITS) % (1 << PP_RULE_SLOT_BITS),
+	};
 }
 
+/* Take the page faults of the cache now. */
+void pp_rule_prepare(void);
+
+/* A rule that does not fit an entry, as for a frame of over 512 KB, is not kept. */
 void pp_rule_remember(uint64_t avma, uint64_t salt, struct pp_rule rule);
 
 #endif

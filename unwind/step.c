@@ -1,6 +1,7 @@
 #include "unwind/step.h"
 
 #include "unwind/code_step.h"
+#include "unwind/quick_rule.h"
 #include "unwind/table_step.h"
 
 static struct pp_rule rule_in_object(struct pp_walker *walker, const struct pp_module *module,
@@ -19,6 +20,21 @@ static struct pp_rule rule_in_object(struct pp_walker *walker, const struct pp_m
 	if ((pp_frame_pc(frame) == fde.end_avma) && pp_code_is_context_start(walker, frame))
 		return (struct pp_rule){ .kind = PP_RULE_CONTEXT_START };
 	return pp_table_rule(&fde, frame->avma);
+}
+
+PP_HOT struct pp_rule pp_step_quick_rule(const struct pp_walker *walker,
+					 const struct pp_frame *frame)
+{
+	struct pp_module module;
+
+	if (walker->method == PP_UNWIND_FP ||
+	    !pp_module_recall(walker->memory.source->generation, frame->avma, &module))
+		return (struct pp_rule){ 0 };
+	struct pp_rule rule = pp_quick_rule(&module.index, frame->avma);
+
+	if (rule.kind != PP_RULE_NONE)
+		pp_rule_remember(frame->avma, pp_salt_for_frame(walker->salt, frame), rule);
+	return rule;
 }
 
 static struct pp_rule find_rule(struct pp_walker *walker, const struct pp_frame *frame)

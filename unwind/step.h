@@ -110,6 +110,9 @@ static inline struct pp_rule pp_step_cached_rule(const struct pp_walker *walker,
 	return pp_rule_recall(frame->avma, pp_salt_for_frame(walker->salt, frame));
 }
 
+/* The rule for a frame that has none cached, if it is quickly found. Otherwise PP_RULE_NONE. */
+struct pp_rule pp_step_quick_rule(const struct pp_walker *walker, const struct pp_frame *frame);
+
 /* Step by whatever means the frame needs. `rule` is its cached one, or of kind PP_RULE_NONE. */
 enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_frame *frame,
 		     struct pp_frame *caller_ret);

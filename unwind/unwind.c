@@ -6,6 +6,7 @@
 
 #include "unwind/fp_search.h"
 #include "unwind/jit_code.h"
+#include "unwind/object.h"
 #include "unwind/step.h"
 
 enum { FIRST_CAPACITY = 64, START_UP_FRAMES = 4 };
@@ -139,7 +140,11 @@ static inline uint32_t follow(struct pp_walker *walker, struct state *state, uin
 			walker->stop = PP_STOP_FULL;
 			break;
 		}
+		__builtin_prefetch(pp_eh_hint(frame->avma));
 		struct pp_rule rule = pp_step_cached_rule(walker, frame);
+
+		if (rule.kind == PP_RULE_NONE)
+			rule = pp_step_quick_rule(walker, frame);
 		enum pp_step step =
 			rule.kind == PP_RULE_SP || rule.kind == PP_RULE_FP
 				? pp_step_by_offset(walker, rule, rule.kind == PP_RULE_FP, frame,
@@ -201,8 +206,35 @@ static inline uint32_t reusable_frames(struct state *state, uint64_t salt)
 	return is_same_code && walk->stop == PP_STOP_ROOT ? walk->depth : 0;
 }
 
-void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs,
-	       struct pp_walk *walk)
+/* The return addresses that will have to be confirmed arrive while the new frames are walked. */
+static inline void prefetch_old_stack(struct state *state, const struct pp_stack *stack)
+{
+	uint64_t bias = (uintptr_t)stack->bytes - stack->base_avma;
+
+	for (uint32_t i = 0; i < state->walk.depth && i < FIRST_CAPACITY; i++)
+		__builtin_prefetch((const void *)(bias + marks_of(state)[i].sp - 8));
+}
+
+PP_HOT void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc)
+{
+	__builtin_prefetch(walk);
+	__builtin_prefetch(pp_rule_set(pc));
+	__builtin_prefetch(pp_eh_hint(pc));
+	pp_module_prefetch();
+}
+
+PP_RARE void pp_unwind_prepare(const struct pp_unwind_source *source, uint64_t avma)
+{
+	struct pp_memory memory = { .source = source };
+	struct pp_module module;
+
+	pp_rule_prepare();
+	if (pp_module_find(&memory, avma, &module))
+		pp_eh_index_prepare(&module.index);
+}
+
+PP_HOT void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs,
+		      struct pp_walk *walk)
 {
 	struct state *state = (struct state *)walk;
 	uint64_t salt = pp_salt_for_walk(source->generation, source->method);
@@ -212,6 +244,7 @@ void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs
 		*state = (struct state){ .capacity = FIRST_CAPACITY };
 	walker.memory = (struct pp_memory){ .source = source };
 	walker.first_regs = regs;
+	prefetch_old_stack(state, &source->stack);
 	for (uint32_t kept = reusable_frames(state, salt);; kept = 0) {
 		struct pp_frame *trail = trail_of(state);
 

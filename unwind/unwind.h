@@ -76,4 +76,13 @@ uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index);
 void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs,
 	       struct pp_walk *walk);
 
+/* Optional, as early as possible before pp_unwind: start to fetch what it will touch first. */
+void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc);
+
+/*
+ * Optional, from any thread while no object is unloaded: take the page faults and the slow searches
+ * that the first walks through the object at `avma` would. Up to a few milliseconds.
+ */
+void pp_unwind_prepare(const struct pp_unwind_source *source, uint64_t avma);
+
 #endif

@@ -1,6 +1,8 @@
 #include "unwind/x86_64.h"
 
-void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context)
+#include "unwind/hot.h"
+
+PP_HOT void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context)
 {
 	const greg_t *saved = context->uc_mcontext.gregs;
 

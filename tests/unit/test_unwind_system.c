@@ -15,6 +15,7 @@
 #include "tests/unit/support/testing.h"
 #include "unwind/cfi.h"
 #include "unwind/object.h"
+#include "unwind/quick_rule.h"
 #include "unwind/table_step.h"
 #include "unwind/trace.h"
 
@@ -40,6 +41,7 @@ static struct {
 	struct pp_unwind_source source;
 	struct pp_memory memory;
 	struct pp_module module;
+	unsigned quick_rules;
 } library;
 
 static void open_library(const char *name)
@@ -178,7 +180,10 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 	EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_LOOKUP_FOUND, avma);
 	EXPECT(pp_cfi_row(&fde, avma, &row) && fde.is_signal_frame == is_signal_frame, avma);
 	struct pp_rule rule = pp_table_rule(&fde, avma);
+	struct pp_rule quick = pp_quick_rule(&library.module.index, avma);
 
+	library.quick_rules += quick.kind != PP_RULE_NONE;
+	EXPECT(quick.kind == PP_RULE_NONE || memcmp(&quick, &rule, sizeof(rule)) == 0, avma);
 	EXPECT((rule.kind == PP_RULE_ROOT) == !(want.known >> PP_REG_PC & 1), avma);
 	if (rule.kind == PP_RULE_ROOT)
 		return;
@@ -196,6 +201,8 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 START_TEST(every_row_agrees_with_libdw)
 {
 	open_library(libraries[_i].name);
+	if (_i > 0)
+		pp_unwind_prepare(&library.source, library.module.object.start_avma);
 	elf_version(EV_CURRENT);
 	int fd = open(library.map->l_name, O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
@@ -223,6 +230,8 @@ START_TEST(every_row_agrees_with_libdw)
 		rows++;
 	}
 	ck_assert_uint_gt(rows, libraries[_i].least_rows);
+	/* Each row was tried twice. */
+	ck_assert_uint_gt(library.quick_rules, 1.7 * rows);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);
 	close(fd);

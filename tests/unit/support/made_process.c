@@ -40,13 +40,12 @@ static void put_u32(GByteArray *bytes, uint32_t value)
 	g_byte_array_append(bytes, (const guint8 *)&value, sizeof(value));
 }
 
-/* A CIE and an FDE, with an absolute address. Returns the FDE's offset. */
-static uint32_t put_entries(GByteArray *frames, const struct pp_made_function *function,
-			    uint32_t avma)
+/* A CIE and an FDE, as compilers write them but for the address. Returns the FDE's offset. */
+static uint32_t put_entries(GByteArray *frames, const struct pp_made_function *function)
 {
-	static const char plain[] = "\0\0\0\0\1zR\0\1\x78\x10\1\3\x0c\7\x08\x90\1";
-	static const char signal[] = "\0\0\0\0\1zRS\0\1\x78\x10\1\3\x0c\7\x08\x90\1";
-	uint32_t cie = frames->len, size = sizeof(plain) + function->is_signal_frame;
+	static const char plain[] = "\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0";
+	static const char signal[] = "\0\0\0\0\1zRS\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1";
+	uint32_t cie = frames->len, size = sizeof(plain);
 
 	put_u32(frames, size);
 	g_byte_array_append(frames, (const guint8 *)(function->is_signal_frame ? signal : plain),
@@ -55,7 +54,7 @@ static uint32_t put_entries(GByteArray *frames, const struct pp_made_function *f
 
 	put_u32(frames, 13 + function->cfi.size);
 	put_u32(frames, frames->len - cie);
-	put_u32(frames, avma);
+	put_u32(frames, 0);
 	put_u32(frames, PP_MADE_FUNCTION_BYTES);
 	g_byte_array_append(frames, (const guint8 *)"", 1);
 	g_byte_array_append(frames, function->cfi.data, function->cfi.size);
@@ -71,7 +70,7 @@ static void put_tables(const struct pp_made_function *functions, unsigned count)
 	for (unsigned n = 0; n < count; n++) {
 		if (functions[n].cfi.data) {
 			starts[rows] = PP_MADE_CODE + n * PP_MADE_FUNCTION_BYTES;
-			offsets[rows] = put_entries(frames, &functions[n], starts[rows]);
+			offsets[rows] = put_entries(frames, &functions[n]);
 			rows++;
 		}
 	}
@@ -82,6 +81,10 @@ static void put_tables(const struct pp_made_function *functions, unsigned count)
 	put_u32(hdr, hdr_avma + hdr_size);
 	put_u32(hdr, rows);
 	for (unsigned row = 0; row < rows; row++) {
+		uint32_t field = offsets[row] + 8;
+		uint32_t distance = starts[row] - (hdr_avma + hdr_size + field);
+
+		memcpy(frames->data + field, &distance, sizeof(distance));
 		put_u32(hdr, starts[row] - hdr_avma);
 		put_u32(hdr, hdr_size + offsets[row]);
 	}

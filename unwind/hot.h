@@ -1,0 +1,24 @@
+/*
+ * A signal handler runs on cold caches, and waits for each line and page that it touches. So the
+ * code that most samples need lies together, and data is asked for ahead of its use.
+ */
+#ifndef PP_UNWIND_HOT_H
+#define PP_UNWIND_HOT_H
+
+#include <stddef.h>
+
+#define PP_HOT __attribute__((section("pp_hot")))
+
+/* Keeps code that few samples need out of the lines and pages that all of them touch. */
+#define PP_RARE __attribute__((cold, noinline))
+
+enum { PP_CACHE_LINE_BYTES = 64 };
+
+/* Any address will do: this never faults. */
+static inline void pp_prefetch(const void *start, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += PP_CACHE_LINE_BYTES)
+		__builtin_prefetch((const void *)((size_t)start + offset), 0, 2);
+}
+
+#endif
