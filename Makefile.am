@@ -334,6 +334,7 @@ check_PROGRAMS = \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
 	tests/unit/test_noise \
+	tests/unit/test_states \
 	tests/unit/test_stream_read \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \

@@ -43,6 +43,7 @@ struct pass {
 	struct facts *facts;   /* by stack */
 	GHashTable *pauses;    /* by image */
 	uint32_t *trapped_in;  /* by thread: the stack of its last sample, if a pause held that */
+	uint8_t *roles;	       /* by thread: enum pp_thread_role */
 };
 
 static const struct pp_state_rule **rules_by_module(const struct pp_profile *profile)
@@ -252,6 +253,10 @@ static enum pp_state state_of(struct pass *pass, const struct pp_sample *sample)
 	bool is_held = is_held_by_pause(pass, sample, facts);
 
 	pass->trapped_in[sample->thread] = is_held ? sample->stack : PP_EMPTY_STACK;
+	// .NET's flags also cover its background collector, which runs no managed code.
+	if (sample->mark != PP_MARK_NONE && facts.place == NEVER_MANAGED && !facts.is_named_trap &&
+	    pass->roles[sample->thread] != PP_THREAD_ORDINARY)
+		return PP_EXTERNAL;
 	if (is_held || sample->mark == PP_MARK_TRAPPED || facts.is_named_trap)
 		return PP_TRAPPED;
 	// The runtime's own threads stop for it too. A cut stack may have lost its managed frames.
@@ -305,8 +310,11 @@ void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 	g_autofree uint32_t *trapped_in = g_new0(uint32_t, profile->threads->len + 1);
 	g_autoptr(GHashTable) pauses =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	struct pass pass = { profile, traits, facts, pauses, trapped_in };
+	g_autofree uint8_t *roles = g_new(uint8_t, profile->threads->len + 1);
+	struct pass pass = { profile, traits, facts, pauses, trapped_in, roles };
 
+	for (size_t i = 0; i < profile->threads->len; i++)
+		roles[i] = pp_thread_role(pp_profile_thread(profile, i)->name);
 	for (; trap_functions && *trap_functions; trap_functions++)
 		mark_named_traps(&pass, *trap_functions);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
