@@ -292,6 +292,106 @@ preprof_SOURCES = \
 	cli/sockets.h \
 	cli/commands.def
 
+# The library is linked as a program is, since it has no versions and nothing links against it.
+preloaddir = $(libdir)
+preload_PROGRAMS = libpreprof.so
+libpreprof_so_SOURCES = $(freestanding_sources) \
+	preload/altstack.c \
+	preload/annotate.c \
+	preload/annotate.h \
+	preload/api.c \
+	preload/api.h \
+	preload/api_code.c \
+	preload/api_tasks.c \
+	preload/bytes.c \
+	preload/census.c \
+	preload/census.h \
+	preload/clock.c \
+	preload/code.c \
+	preload/code.h \
+	preload/credentials.c \
+	preload/credentials.h \
+	preload/env.c \
+	preload/env.h \
+	preload/events.c \
+	preload/events.h \
+	preload/exec.c \
+	preload/exit.c \
+	preload/family.h \
+	preload/file.c \
+	preload/file.h \
+	preload/filter.c \
+	preload/filter.h \
+	preload/fork.c \
+	preload/handler.c \
+	preload/handler.h \
+	preload/host_action.h \
+	preload/jitdump_file.c \
+	preload/jitdump_file.h \
+	preload/lifetime.c \
+	preload/lifetime.h \
+	preload/module_table.h \
+	preload/modules.c \
+	preload/modules.h \
+	preload/next.c \
+	preload/next.h \
+	preload/outside.c \
+	preload/outside.h \
+	preload/pass.c \
+	preload/pass.h \
+	preload/process.c \
+	preload/process.h \
+	preload/sampler.c \
+	preload/sampler.h \
+	preload/samples.c \
+	preload/samples.h \
+	preload/sandbox.c \
+	preload/sandbox.h \
+	preload/service.c \
+	preload/service.h \
+	preload/signal_actions.c \
+	preload/signal_forward.c \
+	preload/signal_masks.c \
+	preload/signals.h \
+	preload/sink.c \
+	preload/sink.h \
+	preload/sources.c \
+	preload/sources.h \
+	preload/start.c \
+	preload/sys.c \
+	preload/sys.h \
+	preload/syscall.c \
+	preload/task_stack.h \
+	preload/task_table.c \
+	preload/task_table.h \
+	preload/tasks.c \
+	preload/tasks.h \
+	preload/text.c \
+	preload/text.h \
+	preload/thread.c \
+	preload/thread.h \
+	preload/unload.c \
+	preload/wall.c \
+	preload/wall.h \
+	preload/x86_64.c \
+	preload/x86_64.h \
+	preload/runtimes/coreclr_state.c \
+	preload/runtimes/eventpipe.c \
+	preload/runtimes/eventpipe_setup.c \
+	preload/runtimes/eventpipe_setup.h \
+	preload/runtimes/peek.c \
+	preload/runtimes/peek.h \
+	preload/services.def
+# Its own flags come last: fortified calls and canaries would need libc where it must not be used.
+libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
+	-fasynchronous-unwind-tables -fno-plt -ffunction-sections
+libpreprof_so_LDFLAGS = -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections \
+	-Wl,--version-script=$(srcdir)/preload/exports.map
+libpreprof_so_LDADD =
+EXTRA_libpreprof_so_DEPENDENCIES = $(srcdir)/preload/exports.map
+$(libpreprof_so_OBJECTS): override CFLAGS += -fno-stack-protector -U_FORTIFY_SOURCE
+EXTRA_DIST += preload/exports.map
+
 dist_bin_SCRIPTS = scripts/preprof-run
 include_HEADERS = include/preprof.h
 dist_man_MANS = \

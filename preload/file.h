@@ -18,6 +18,9 @@ void pp_file_rotate(void);
 /* Whether the file gets samples. A host thread gets here through pp_sampler_call. */
 void pp_file_set_paused(bool is_paused);
 
+/* True too if there is no file. */
+bool pp_file_is_paused(void);
+
 bool pp_file_is_sink(const struct pp_sink *sink);
 void pp_file_after_fork(void);
 

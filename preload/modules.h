@@ -23,6 +23,8 @@ void pp_modules_resolve_path(struct pp_record *record);
 /* Whether the object at this address was linked by Go. */
 bool pp_modules_is_go(uint64_t avma);
 
+void pp_modules_start(void);
 void pp_modules_after_fork(void);
+void pp_unload_after_fork(void);
 
 #endif

@@ -15,6 +15,10 @@ struct pp_next {
 		__attribute__((section("pp_next"), used)) = { #name, NULL }
 #define PP_NEXT(name) ((__typeof__(&name))pp_next_address(&next_##name))
 
+/* Export an interposed function under another of libc's names for it. */
+#define PP_ALIAS(alias, name)                                                                      \
+	__asm__(".globl " #alias "\n.type " #alias ", @function\n.set " #alias ", " #name)
+
 void *pp_next_address(struct pp_next *next);
 
 /* Look them all up, since that is not safe in a signal handler or a vfork child. */

@@ -18,6 +18,9 @@ struct pp_process {
 	uint64_t tick_ns;
 	uint32_t pid, parent_pid;
 	bool is_fork;
+	bool began_run;
+	bool is_recorded; /* and so are the children that it forks */
+	bool has_begun;	  /* the constructor has run */
 };
 
 extern struct pp_process pp_process;
@@ -33,7 +36,7 @@ bool pp_process_start(int argc, char **argv);
 void pp_process_after_fork(void);
 void pp_process_set_active(bool is_active);
 
-/* One line on stderr, if this process began the run. */
+/* One line on stderr. Children are then left alone, so that a tree complains once. */
 void pp_process_complain(const char *path, long error);
 
 #endif

@@ -6,6 +6,7 @@
 #ifndef PP_PRELOAD_SAMPLER_H
 #define PP_PRELOAD_SAMPLER_H
 
+#include "preload/service.h"
 #include "preload/sys.h"
 
 /* Start it and wait until it has opened the recording. 0, or why there is no recording. */
@@ -17,6 +18,21 @@ void pp_sampler_wake(void);
 
 /* Have it make a pass within 50 ms. From anywhere; a system call only if it sleeps for longer. */
 void pp_sampler_nudge(void);
+
+/* Have it look at threads within 2 ms. From anywhere. */
+void pp_sampler_hurry(void);
+
+/* On the sampler: write every sample and record that is waiting, and leave no sample open. */
+void pp_sampler_settle(void);
+
+/* On the sampler: write everything out, and end the thread after this job or pass. */
+void pp_sampler_leave(enum pp_farewell farewell, int wait_status);
+
+/* On the sampler: make no passes, for some seconds at most. */
+void pp_sampler_hold(bool is_held);
+
+/* On the sampler: the CPU time that it and those before it have used. */
+uint64_t pp_sampler_cpu_ns(void);
 
 /* On the sampler: let input on `fd`, or room for output, cause a pass. Makes it non-blocking. */
 long pp_sampler_wake_on(int fd);
@@ -35,9 +51,8 @@ long pp_sampler_call(struct pp_job job);
 void pp_sampler_exit(int wait_status);
 void pp_sampler_stop(const char *why);
 
-/* On a host thread: end the sampler, and wait until the kernel has forgotten it. */
-bool pp_sampler_step_aside(void);
-void pp_sampler_step_back(void);
+/* On a host thread: end it, and wait until the kernel has forgotten it. */
+bool pp_sampler_dismiss(enum pp_farewell farewell, int wait_status);
 
 bool pp_on_sampler(void);
 

@@ -27,7 +27,10 @@ struct pp_service {
 	void (*attach)(void);
 	/* At each pass. Returns when it next needs one, or PP_NEVER. */
 	uint64_t (*poll)(uint64_t now_ns);
+	/* After an exit or a stop the sinks are closed by now; otherwise they are flushed. */
 	void (*detach)(enum pp_farewell farewell);
+	/* The sampler is about to follow the host to another effective user. */
+	void (*user_changing)(uint32_t uid);
 
 	/* Each record that goes to all sinks, even while there is none. */
 	void (*observe)(const struct pp_record *record);

@@ -17,7 +17,7 @@ struct pp_sink {
 	/* Gets the stream's header, then whole blocks. */
 	void (*take)(struct pp_sink *sink, const uint8_t *bytes, size_t size);
 	uint32_t piece;
-	/* Call pp_sink_update after changing these three. */
+	/* Call pp_sampler_settle before changing these three, and pp_sink_update after. */
 	uint32_t rate_hz;
 	enum pp_mode mode;
 	bool is_paused;
@@ -46,7 +46,9 @@ void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample
 void pp_sinks_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t weight_ns);
 void pp_sinks_rename_thread(struct pp_thread *thread);
 void pp_sinks_end_thread(struct pp_thread *thread, uint64_t time_ns);
-void pp_sinks_put_progress(void);
+void pp_sinks_put_progress(bool is_last);
+void pp_sinks_replan(void);
+void pp_sinks_close(enum pp_end_reason reason, int wait_status);
 void pp_sinks_flush(void);
 void pp_sinks_after_fork(void);
 

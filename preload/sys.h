@@ -14,6 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #define PP_EXPORT __attribute__((visibility("default")))
 #define PP_COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
@@ -33,6 +34,11 @@ long pp_sys_call(long number, long a, long b, long c, long d, long e, long f);
 
 /* Finds the vDSO's clock. Until then the time takes a system call. */
 void pp_sys_start(void);
+
+static inline struct timespec pp_timespec(uint64_t ns)
+{
+	return (struct timespec){ ns / PP_SECOND_NS, ns % PP_SECOND_NS };
+}
 
 /* CLOCK_MONOTONIC. */
 uint64_t pp_now_ns(void);
@@ -66,6 +72,7 @@ uint64_t pp_limit(int resource);
 uint64_t pp_block_signals(void);
 void pp_set_signal_mask(uint64_t mask);
 
+void pp_sleep(uint64_t duration_ns);
 long pp_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_ns);
 void pp_futex_wake(_Atomic uint32_t *word);
 

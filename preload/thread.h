@@ -36,18 +36,18 @@ struct pp_wall {
 	uint64_t given_blocked_ns, given_runnable_ns;
 	uint64_t wait_since_ns, wait_weight_ns; /* of the open sample, when it was written */
 	int syscall_fd, schedstat_fd;
-	bool is_started, is_waiting, was_running;
+	bool is_started, is_waiting, was_running, has_walked;
 };
 
 /* The sampler's alone. */
 struct pp_watch {
 	struct pp_stream_sample latest; /* its frames are in the block */
-	uint64_t named_ns, sampled_ns;
+	uint64_t named_ns, sampled_ns;	/* when its name was last read, and it was last sampled */
+	uint64_t weight_ns;		/* of its own samples so far */
 	uint64_t polled_cpu_ns; /* of a thread with no timer: how much has been accounted for */
 	uint32_t drained_size;
-	uint32_t own_depth; /* of the handler's latest walk */
 	bool is_latest_own; /* `latest` came from the handler */
-	bool was_refused_perf, was_counted_unsampled;
+	bool was_refused_perf, was_counted_unsampled, was_accounted;
 	int perf_fd;
 	/* A bit for each sink: it knows the thread, has its latest stack, has its open sample. */
 	uint16_t known_in, latest_in, open_in;
@@ -76,11 +76,12 @@ struct pp_thread {
 	_Atomic uint32_t plan_number; /* that of the sampling plan that its timer follows */
 	_Atomic bool is_deaf;	      /* our signal is really blocked */
 	uint32_t tid, slot;
-	uint64_t start_ns, end_ns, end_cpu_ns, end_delay_ns;
+	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
 	stack_t host_altstack; /* what the host believes to be installed */
 	void *(*routine)(void *);
 	void *argument;
+	size_t stack_size;
 	bool inherits_block; /* its creator believed our signal to be blocked */
 	unsigned exit_rounds;
 	struct pp_thread *next_free;

@@ -1,0 +1,179 @@
+#include "preload/handler.h"
+
+#include "preload/annotate.h"
+#include "preload/modules.h"
+#include "preload/process.h"
+#include "preload/samples.h"
+#include "preload/signals.h"
+#include "preload/x86_64.h"
+
+/* After this much system time that no tick has landed in, the kernel is not telling. */
+enum { UNPLACED_TICKS = 8 };
+
+/* Thread 0 is the caller. The second clock advances only at ticks that land in user code. */
+enum { OWN_CPU_CLOCK = -2, OWN_USER_CLOCK = -3 };
+
+static void age_source(struct pp_thread *thread, uint8_t fresh)
+{
+	atomic_compare_exchange_strong(&thread->source, &fresh, fresh + 1);
+}
+
+static uint64_t unaccounted_ns(struct pp_thread *thread)
+{
+	uint64_t cpu_ns = pp_clock_ns(OWN_CPU_CLOCK);
+
+	/* A perf event also counts time that a hypervisor took away. */
+	if (cpu_ns > 0 && cpu_ns + 2 * thread->period_ns < thread->accounted_cpu_ns)
+		thread->accounted_cpu_ns = cpu_ns;
+	return cpu_ns > thread->accounted_cpu_ns ? cpu_ns - thread->accounted_cpu_ns : 0;
+}
+
+/*
+ * A perf event sees only user code. What it leaves of the thread's CPU time is system time, and
+ * goes to the ticks that land in the kernel.
+ */
+static uint64_t weigh_system_time(struct pp_thread *thread, uint16_t *flags)
+{
+	uint64_t user_ns = pp_clock_ns(OWN_USER_CLOCK), owed_ns = unaccounted_ns(thread);
+	bool was_in_kernel = user_ns == thread->user_ns;
+
+	thread->user_ns = user_ns;
+	/* On average half a period of user time is still on its way to a perf sample. */
+	owed_ns -= PP_MIN(owed_ns, thread->period_ns / 2);
+	if (was_in_kernel)
+		*flags |= PP_SAMPLE_IN_KERNEL;
+	return was_in_kernel || owed_ns > UNPLACED_TICKS * pp_process.tick_ns + thread->period_ns
+		       ? owed_ns
+		       : 0;
+}
+
+/* The CPU time that this signal stands for; 0 if it calls for no sample. */
+static uint64_t weigh(struct pp_thread *thread, const siginfo_t *info, uint16_t *flags)
+{
+	uint8_t source = atomic_load_explicit(&thread->source, memory_order_relaxed);
+	bool is_tick = info->si_code == SI_TIMER;
+	uint64_t weight_ns = thread->period_ns;
+
+	*flags = source >= PP_SOURCE_FRESH_PERF ? PP_SAMPLE_FROM_PERF : 0;
+	if (source == PP_SOURCE_TIMER && is_tick) {
+		weight_ns *= 1 + (uint64_t)info->si_overrun;
+	} else if (source == PP_SOURCE_FRESH_TIMER && is_tick) {
+		uint64_t passed_ns = weight_ns * info->si_overrun;
+
+		age_source(thread, source);
+		thread->accounted_cpu_ns += passed_ns;
+		/* It stands for the threads that no tick ever meets, too. */
+		return weight_ns > pp_process.tick_ns ? weight_ns + passed_ns
+						      : PP_MAX(pp_process.tick_ns, passed_ns);
+	} else if (source == PP_SOURCE_FRESH_PERF) {
+		age_source(thread, source);
+		thread->user_ns = pp_clock_ns(OWN_USER_CLOCK);
+		weight_ns = unaccounted_ns(thread);
+	} else if (source != PP_SOURCE_PERF) {
+		return 0;
+	} else if (is_tick) {
+		weight_ns = weigh_system_time(thread, flags);
+	}
+	thread->accounted_cpu_ns += weight_ns;
+	return weight_ns;
+}
+
+static struct pp_stack view_of(uint64_t start_avma, uint64_t end_avma)
+{
+	return (struct pp_stack){ (const unsigned char *)start_avma, start_avma,
+				  end_avma - start_avma };
+}
+
+static bool is_on_stack(const struct pp_thread *thread, uint64_t avma)
+{
+	return avma >= thread->stack_start_avma && avma < thread->stack_end_avma;
+}
+
+static bool view_memory(void *context __attribute__((unused)), uint64_t avma,
+			struct pp_stack *view_ret)
+{
+	const uint64_t page_mask = PP_PAGE_SIZE - 1;
+	uint64_t start_avma = avma & ~page_mask, end_avma = ((avma + 7) | page_mask) + 1;
+
+	if (!pp_is_readable(avma) ||
+	    (end_avma - start_avma > PP_PAGE_SIZE && !pp_is_readable(end_avma - PP_PAGE_SIZE)))
+		return false;
+	*view_ret = view_of(start_avma, end_avma);
+	return true;
+}
+
+static void take_sample(struct pp_thread *thread, const ucontext_t *context,
+			struct pp_stream_sample *sample)
+{
+	struct pp_walk *walk = pp_thread_walk(thread);
+	struct pp_unwind_source source = { .find_object = pp_modules_find,
+					   .view = view_memory,
+					   .generation = pp_modules_generation(),
+					   .method = pp_process.settings.unwind };
+	struct pp_regs regs;
+
+	pp_regs_from_context(&regs, context);
+	uint64_t sp = regs.value[PP_REG_SP];
+
+	if (is_on_stack(thread, sp))
+		source.stack = view_of(PP_MAX(sp - PP_RED_ZONE_SIZE, sp & -(uint64_t)PP_PAGE_SIZE),
+				       thread->stack_end_avma);
+	pp_unwind(&source, &regs, walk);
+	pp_annotate(thread, &source, walk, pp_thread_scratch_frames(thread), sample);
+	bool is_plain = sample->frames == walk->frames;
+	uint32_t shared = is_plain ? PP_MIN(walk->shared, thread->shared_limit) : 0;
+
+	thread->shared_limit =
+		pp_samples_store(thread, sample, shared) && is_plain ? walk->depth : 0;
+}
+
+/* The time passed with our signal really blocked, and says nothing of the stack that is here now.
+ */
+static bool was_held_back(const ucontext_t *context, uint64_t weight_ns, uint64_t period_ns)
+{
+	return weight_ns > 3 * pp_process.tick_ns + period_ns && pp_context_left_mask_call(context);
+}
+
+static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucontext_t *context)
+{
+	struct pp_stream_sample sample = { .stop = PP_STOP_UNSEEN };
+
+	/* The kernel installs what it finds here when the handler returns. */
+	if (thread->needs_altstack &&
+	    (context->uc_stack.ss_flags & SS_DISABLE || !context->uc_stack.ss_size)) {
+		context->uc_stack = (stack_t){ pp_thread_altstack(thread), 0, PP_ALTSTACK_SIZE };
+		thread->needs_altstack = false;
+	}
+	sample.weight_ns = weigh(thread, info, &sample.flags);
+	if (sample.weight_ns == 0)
+		return;
+	sample.time_ns = pp_now_ns();
+	if (was_held_back(context, sample.weight_ns, thread->period_ns)) {
+		pp_samples_store(thread, &sample, 0);
+		thread->shared_limit = 0;
+	} else {
+		take_sample(thread, context, &sample);
+	}
+}
+
+void pp_handler(int number, siginfo_t *info, void *context)
+{
+	struct pp_thread *thread;
+
+	if (pp_is_timer_signal(info)) {
+		thread = (void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK);
+		if (thread->timer_id != info->si_timerid)
+			thread = NULL;
+	} else if (info->si_code == POLL_IN) {
+		thread = pp_self;
+	} else {
+		pp_signals_forward(number, info, context);
+		return;
+	}
+	if (thread)
+		sample_thread(thread, info, context);
+	if (pp_context_restarted_call(context) >= 0)
+		pp_signals_keep_interruption(context);
+	if (pp_host_shares_signal)
+		pp_signals_forward(number, info, context);
+}

@@ -1,0 +1,11 @@
+/* Calls by which the host shuts itself in: new namespaces and seccomp filters. */
+#ifndef PP_PRELOAD_SANDBOX_H
+#define PP_PRELOAD_SANDBOX_H
+
+#include "preload/sys.h"
+
+/* Before a call that sets a seccomp mode. Returns what to pass to pp_sandbox_filter_failed. */
+int pp_sandbox_before_filter(bool is_strict, const void *filter, unsigned flags);
+void pp_sandbox_filter_failed(int number);
+
+#endif

@@ -1,0 +1,251 @@
+#include "preload/sources.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "preload/events.h"
+#include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/samples.h"
+#include "preload/signals.h"
+#include "preload/tasks.h"
+
+/* Descriptors that perf events leave free, for files and sockets. */
+enum { SPARE_DESCRIPTORS = 24 };
+
+struct pp_plan pp_plan;
+
+/* Each timer takes one of the user's pending signals, and the host must keep its share. */
+static _Atomic int64_t timers, timer_budget;
+static bool is_perf_denied, is_short_of_timers;
+
+void pp_plan_set(uint64_t period_ns, bool is_wall)
+{
+	timer_budget = PP_MIN(pp_limit(RLIMIT_SIGPENDING) / 2, (uint64_t)PP_MAX_THREADS);
+	pp_plan.since_ns = pp_now_ns();
+	pp_plan.period_ns = period_ns;
+	pp_plan.is_wall = is_wall && period_ns > 0;
+	pp_plan.number++;
+}
+
+/* A relative time is never past, so the kernel fires from a tick and not from this call. */
+static void set_timer(int id, uint64_t first_ns, uint64_t interval_ns)
+{
+	const struct itimerspec times = { pp_timespec(interval_ns), pp_timespec(first_ns) };
+
+	pp_sys(SYS_timer_settime, id, 0, &times, NULL);
+}
+
+/*
+ * Timers fire on ticks. The first is the very next tick, or with a longer period one of the ticks
+ * in it by chance, so that threads shorter than either still add up.
+ */
+static uint64_t first_expiry_ns(const struct pp_thread *thread)
+{
+	uint64_t chance = (thread->start_ns ^ pp_plan.number) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+
+	return chance % thread->period_ns / pp_process.tick_ns * pp_process.tick_ns + 1;
+}
+
+static bool start_timer(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
+{
+	struct sigevent event = { .sigev_value.sival_ptr =
+					  (void *)((uintptr_t)thread | PP_TIMER_TAG),
+				  .sigev_signo = pp_signal,
+				  .sigev_notify = SIGEV_THREAD_ID,
+				  ._sigev_un._tid = thread->tid };
+	int id;
+
+	if (timers++ >= budget ||
+	    pp_sys(SYS_timer_create, pp_thread_clock(thread->tid), &event, &id) < 0) {
+		timers--;
+		return false;
+	}
+	thread->accounted_cpu_ns = cpu_ns;
+	thread->source = PP_SOURCE_FRESH_TIMER;
+	thread->timer_id = id;
+	if (thread->life & PP_THREAD_ENDING)
+		pp_sources_stop_timer(thread);
+	else
+		set_timer(id, first_expiry_ns(thread), thread->period_ns);
+	return true;
+}
+
+void pp_sources_begin(struct pp_thread *thread)
+{
+	thread->plan_number = pp_plan.number;
+	thread->period_ns = pp_plan.period_ns;
+	/* Half of the budget is kept for threads that prove to use the CPU. */
+	if (thread->period_ns > 0)
+		start_timer(thread, 0, timer_budget / 2);
+}
+
+void pp_sources_stop_timer(struct pp_thread *thread)
+{
+	int id = atomic_exchange(&thread->timer_id, -1);
+
+	if (id >= 0) {
+		pp_sys(SYS_timer_delete, id);
+		timers--;
+	}
+}
+
+static void stop(struct pp_thread *thread, uint64_t cpu_ns)
+{
+	pp_sources_stop_timer(thread);
+	if (thread->watch.perf_fd >= 0)
+		pp_sys(SYS_close, thread->watch.perf_fd);
+	thread->watch.perf_fd = -1;
+	thread->source = PP_SOURCE_NONE;
+	thread->watch.polled_cpu_ns = cpu_ns;
+}
+
+void pp_sources_stop(struct pp_thread *thread)
+{
+	stop(thread, 0);
+	thread->plan_number = pp_plan.number - 1;
+}
+
+static long open_perf(struct pp_thread *thread)
+{
+	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					      .size = PERF_ATTR_SIZE_VER0,
+					      .config = PERF_COUNT_SW_TASK_CLOCK,
+					      .sample_period = thread->period_ns,
+					      .exclude_kernel = 1,
+					      .exclude_hv = 1 };
+	const struct f_owner_ex owner = { F_OWNER_TID, thread->tid };
+
+	/* A filter that came from outside cannot be read, and many kill for this call. */
+	if (pp_process.settings.engine == PP_ENGINE_AUTO && pp_sys(SYS_prctl, PR_GET_SECCOMP) != 0)
+		return -EPERM;
+	long fd = pp_sys(SYS_perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return fd;
+	if ((uint64_t)fd + SPARE_DESCRIPTORS < pp_limit(RLIMIT_NOFILE) &&
+	    pp_sys(SYS_fcntl, fd, F_SETOWN_EX, &owner) == 0 &&
+	    pp_sys(SYS_fcntl, fd, F_SETSIG, pp_signal) == 0 &&
+	    pp_sys(SYS_fcntl, fd, F_SETFL, O_ASYNC) == 0)
+		return fd;
+	pp_sys(SYS_close, fd);
+	return -EMFILE;
+}
+
+/* The handler finds a perf event's thread through thread-local storage. */
+static bool start_perf(struct pp_thread *thread)
+{
+	long fd = is_perf_denied || thread->is_adopted || !pp_on_sampler() ? -EMFILE
+									   : open_perf(thread);
+	int timer_id = thread->timer_id;
+
+	if (fd >= 0) {
+		thread->watch.perf_fd = fd;
+		thread->source = PP_SOURCE_FRESH_PERF;
+		/* From now on the timer is there to see system time, and must see every tick. */
+		if (timer_id >= 0 && thread->period_ns > pp_process.tick_ns / 2)
+			set_timer(timer_id, 1, pp_process.tick_ns / 2);
+		return true;
+	}
+	if (fd == -ESRCH)
+		return false;
+	thread->watch.was_refused_perf = true;
+	pp_count(PP_COUNT_TIMER_FALLBACKS, 1);
+	if (fd != -EMFILE && fd != -ENFILE && fd != -ENOMEM) {
+		is_perf_denied = true;
+		pp_note("perf events are not available, so timers took the samples, at the "
+			"kernel's "
+			"tick rate at most",
+			-fd);
+	}
+	return false;
+}
+
+/* Opening an event can take milliseconds, so by default a thread has to earn it. */
+static bool wants_perf(const struct pp_thread *thread)
+{
+	enum pp_engine engine = pp_process.settings.engine;
+
+	if (thread->source == PP_SOURCE_NONE || thread->watch.perf_fd >= 0 ||
+	    thread->watch.was_refused_perf)
+		return false;
+	return engine == PP_ENGINE_PERF ||
+	       (engine == PP_ENGINE_AUTO && thread->period_ns < pp_process.tick_ns &&
+		thread->watch.weight_ns >= 3 * pp_process.tick_ns);
+}
+
+static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
+{
+	if (thread->is_adopted)
+		thread->is_deaf = pp_task_blocks_signal(thread->tid, pp_signal);
+	if (thread->is_deaf || start_timer(thread, cpu_ns, budget) || budget < timer_budget)
+		return;
+	is_short_of_timers = true;
+	thread->accounted_cpu_ns = cpu_ns;
+	if (pp_process.settings.engine != PP_ENGINE_TIMER && !thread->watch.was_refused_perf)
+		start_perf(thread);
+}
+
+static void account_unsampled(struct pp_thread *thread, uint64_t cpu_ns, uint64_t now_ns)
+{
+	struct pp_watch *watch = &thread->watch;
+
+	pp_samples_write_unseen(thread, PP_RUNNING, now_ns, cpu_ns - watch->polled_cpu_ns);
+	watch->polled_cpu_ns = cpu_ns;
+	pp_count(PP_COUNT_UNSAMPLED_THREADS, !watch->was_counted_unsampled);
+	watch->was_counted_unsampled = true;
+}
+
+bool pp_sources_need_care(const struct pp_thread *thread)
+{
+	return thread->plan_number != pp_plan.number ||
+	       (pp_plan.period_ns > 0 && (thread->timer_id < 0 || is_short_of_timers ||
+					  pp_process.settings.engine == PP_ENGINE_PERF));
+}
+
+static uint64_t cpu_ns_of(const struct pp_thread *thread)
+{
+	return thread->life & PP_THREAD_ENDED ? thread->end_cpu_ns
+					      : pp_clock_ns(pp_thread_clock(thread->tid));
+}
+
+void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
+{
+	bool is_ending = thread->life & PP_THREAD_ENDING;
+	bool is_idle =
+		now_ns > PP_MAX(thread->watch.sampled_ns, thread->start_ns) + PP_SECOND_NS / 4;
+
+	if (thread->plan_number != pp_plan.number) {
+		stop(thread, cpu_ns_of(thread));
+		thread->plan_number = pp_plan.number;
+		thread->period_ns = pp_plan.period_ns;
+		if (thread->period_ns > 0 && !is_ending)
+			start(thread, thread->watch.polled_cpu_ns,
+			      PP_MAX(timer_budget / 2, PP_MIN(timer_budget, 1)));
+	} else if (thread->source != PP_SOURCE_NONE) {
+		if (thread->is_deaf || (is_short_of_timers && is_idle && timers >= timer_budget))
+			stop(thread, cpu_ns_of(thread));
+	} else if (thread->period_ns > 0) {
+		uint64_t cpu_ns = cpu_ns_of(thread);
+
+		if (cpu_ns > thread->watch.polled_cpu_ns + (is_ending ? 0 : PP_MS_NS)) {
+			account_unsampled(thread, cpu_ns,
+					  is_ending ? thread->end_ns ?: now_ns : now_ns);
+			thread->watch.sampled_ns = now_ns;
+			if (!is_ending)
+				start(thread, cpu_ns, timer_budget);
+		}
+	}
+	if (!is_ending && wants_perf(thread))
+		start_perf(thread);
+}
+
+void pp_sources_after_fork(void)
+{
+	timers = 0;
+	is_perf_denied = is_short_of_timers = false;
+	pp_plan_set(0, false);
+}

@@ -1,0 +1,62 @@
+/* The library's constructor. */
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "preload/family.h"
+#include "preload/lifetime.h"
+#include "preload/modules.h"
+#include "preload/next.h"
+#include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/signals.h"
+
+/* Only from a place ahead of libc does the library see the calls that it must. */
+static bool is_preloaded(void)
+{
+	struct dl_find_object self, libc;
+
+	if (_dl_find_object(&pp_process, &self) != 0 ||
+	    _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0)
+		return false;
+	for (const struct link_map *map = self.dlfo_link_map; map; map = map->l_next) {
+		if (map == libc.dlfo_link_map)
+			return true;
+	}
+	return false;
+}
+
+/* glibc passes the program's arguments, which lie above the first thread's frames. */
+__attribute__((constructor)) static void start(int argc, char **argv)
+{
+	int error = errno;
+
+	pp_process.has_begun = true;
+	if (!is_preloaded() || getauxval(AT_SECURE))
+		return;
+	pp_next_start();
+	pp_sys_start();
+	if (pp_process_start(argc, argv)) {
+		pp_process_set_active(true);
+		pp_modules_start();
+		pp_signals_take(SIGURG);
+		pp_lifetime_start(argv);
+		pp_fork_start();
+		pp_exit_start();
+		PP_TELL_SERVICES(start);
+		long result = pp_sampler_start();
+
+		if (result < 0 && pp_process.began_run)
+			pp_process_complain(pp_process.run_folder, result);
+		else if (pp_is_active())
+			PP_TELL_SERVICES(started);
+	}
+	errno = error;
+}
+
+/* gcc's ASan refuses to start unless it is the first library. A program's own options win. */
+PP_EXPORT const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}

@@ -1,0 +1,66 @@
+#include "preload/x86_64.h"
+
+#include "preload/filter.h"
+
+long pp_sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (pp_filter_count > 0 && !pp_filter_allows(number, (const long[]){ a, b, c, d, e, f }))
+		return -EPERM;
+	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+/*
+ * Debuggers and libgcc know a signal frame by these very bytes, provided that no unwind table
+ * covers them or the byte before.
+ */
+__asm__(".text\n"
+	"nop\n"
+	".globl pp_sigreturn\n"
+	".hidden pp_sigreturn\n"
+	".type pp_sigreturn, @function\n"
+	"pp_sigreturn:\n"
+	"__restore_rt:\n"
+	"	movq $15, %rax\n"
+	"	syscall\n"
+	".size pp_sigreturn, . - pp_sigreturn\n");
+
+__asm__(".text\n"
+	".globl pp_clone\n"
+	".hidden pp_clone\n"
+	".type pp_clone, @function\n"
+	"pp_clone:\n"
+	"	.cfi_startproc\n"
+	"	mov %r8, %r9\n"
+	"	mov %rcx, %r8\n"
+	"	mov %rdx, %r10\n"
+	"	mov $56, %eax\n"
+	"	syscall\n"
+	"	test %eax, %eax\n"
+	"	jz 1f\n"
+	"	ret\n"
+	"1:	.cfi_undefined rip\n"
+	"	xor %ebp, %ebp\n"
+	"	call *%r9\n"
+	"	ud2\n"
+	"	.cfi_endproc\n"
+	".size pp_clone, . - pp_clone\n");
+
+bool pp_context_left_mask_call(const ucontext_t *context)
+{
+	const greg_t *regs = context->uc_mcontext.gregs;
+
+	return regs[REG_RCX] == regs[REG_RIP] && regs[REG_RAX] == 0 && regs[REG_R10] == 8 &&
+	       (regs[REG_RDI] == 1 || regs[REG_RDI] == 2);
+}
+
+void pp_context_interrupt_call(ucontext_t *context)
+{
+	context->uc_mcontext.gregs[REG_RAX] = -EINTR;
+	context->uc_mcontext.gregs[REG_RIP] += 2;
+}

@@ -1,0 +1,44 @@
+/* What the library knows about x86-64, beside unwinding. All of it is async-signal-safe. */
+#ifndef PP_PRELOAD_X86_64_H
+#define PP_PRELOAD_X86_64_H
+
+#include <linux/audit.h>
+#include <ucontext.h>
+
+#include "preload/sys.h"
+
+#define PP_AUDIT_ARCH AUDIT_ARCH_X86_64
+#define PP_VDSO_CLOCK "__vdso_clock_gettime"
+
+enum { PP_RED_ZONE_SIZE = 128, PP_SA_RESTORER = 0x04000000 };
+
+struct pp_kernel_action {
+	void *handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+/* Returns from a signal handler. */
+void pp_sigreturn(void);
+
+/* Start `body`, which must not return, on a new thread. Returns its id, which `*tid` gets too. */
+long pp_clone(unsigned long flags, void *stack_top, _Atomic uint32_t *tid, void *tls,
+	      void (*body)(void));
+
+/* Whether the signal came as the thread returned from rt_sigprocmask, as far as registers tell. */
+bool pp_context_left_mask_call(const ucontext_t *context);
+
+/* The number of the system call that the kernel is about to restart, or -1. */
+static inline long pp_context_restarted_call(const ucontext_t *context)
+{
+	const greg_t *regs = context->uc_mcontext.gregs;
+
+	/* The instruction leaves the address after it in rcx, and the kernel has stepped back. */
+	return regs[REG_RCX] == regs[REG_RIP] + 2 ? regs[REG_RAX] : -1;
+}
+
+/* Have that call fail with EINTR instead. */
+void pp_context_interrupt_call(ucontext_t *context);
+
+#endif
