@@ -5,18 +5,20 @@
 #include "unwind/trace.h"
 
 /* How many instructions are followed: a PLT entry's worth, or a fair function's. */
-enum { STUB_BUDGET = 8, FUNCTION_BUDGET = 600 };
+enum { STUB_BUDGET = 8, FUNCTION_BUDGET = 1200 };
 
 static const struct pp_rule frame_record = { 16, PP_RULE_CODE_FP, PP_FP_IN_RECORD };
 
-/* For what holds only until JIT code changes. */
-static uint64_t jit_salt(uint64_t salt, unsigned topic)
-{
-	return salt *
-	       ((((uint64_t)pp_jit_code_epoch() + 1) << 3 | topic << 1) * PP_GOLDEN_RATIO | 1);
-}
+enum topic { DESCRIBED_RULE, UNDESCRIBED_RULE, RETURN_ADDRESS };
 
-enum { TOPIC_RULE, TOPIC_RETURN_ADDRESS };
+/* For what holds only until JIT code is removed, or for want of a description until any is added.
+ */
+static uint64_t jit_salt(uint64_t salt, enum topic topic)
+{
+	uint64_t count = topic == UNDESCRIBED_RULE ? pp_jit_code_epoch() : pp_jit_code_removals();
+
+	return salt * (((count + 1) << 3 | topic << 1) * PP_GOLDEN_RATIO | 1);
+}
 
 static bool is_near_landmark(const struct pp_code *code, uint64_t pc, enum pp_landmark landmark)
 {
@@ -97,12 +99,16 @@ static struct pp_rule prologue_rule(const struct pp_code *code, const struct pp_
 	struct pp_function function = { jit->start_avma, jit->end_avma };
 	struct pp_layout layout;
 
+	if (pp_code_is_landmark(code, jit->start_avma, PP_LANDMARK_REPLACEMENT))
+		return otherwise.kind == PP_RULE_BLIND
+			       ? (struct pp_rule){ .kind = PP_RULE_REPLACEMENT }
+			       : otherwise;
 	if (!pp_trace_from_start(code, &function, pc, &layout))
 		return otherwise;
 	struct pp_rule rule = { layout.cfa_offset, PP_RULE_CODE_SP, PP_FP_UNCHANGED };
 
 	if (layout.has_fp && layout.fp_offset == layout.cfa_offset - 16 && layout.is_fp_saved)
-		return frame_record;
+		return (struct pp_rule){ layout.cfa_offset, PP_RULE_RECORD, PP_FP_IN_RECORD };
 	if (layout.is_fp_unchanged ||
 	    (layout.is_fp_saved &&
 	     pp_rule_save_fp(&rule, (int64_t)layout.saved_fp_offset - layout.cfa_offset)))
@@ -113,13 +119,19 @@ static struct pp_rule prologue_rule(const struct pp_code *code, const struct pp_
 PP_RARE struct pp_rule pp_code_recall_jit_rule(const struct pp_walker *walker,
 					       const struct pp_frame *frame)
 {
-	return pp_rule_recall(frame->avma,
-			      jit_salt(pp_salt_for_frame(walker->salt, frame), TOPIC_RULE));
+	uint64_t salt = pp_salt_for_frame(walker->salt, frame);
+	struct pp_rule rule = pp_rule_recall(frame->avma, jit_salt(salt, DESCRIBED_RULE));
+
+	return rule.kind != PP_RULE_NONE
+		       ? rule
+		       : pp_rule_recall(frame->avma, jit_salt(salt, UNDESCRIBED_RULE));
 }
 
 PP_RARE struct pp_rule pp_code_rule_in_jit(struct pp_walker *walker, const struct pp_frame *frame)
 {
-	uint64_t salt = jit_salt(pp_salt_for_frame(walker->salt, frame), TOPIC_RULE);
+	uint64_t salt = pp_salt_for_frame(walker->salt, frame);
+	const uint64_t salts[] = { jit_salt(salt, UNDESCRIBED_RULE),
+				   jit_salt(salt, DESCRIBED_RULE) };
 	bool is_exact = frame->flags & PP_FRAME_EXACT;
 	struct pp_code code = { .memory = &walker->memory };
 	struct pp_rule rule = { 0 };
@@ -134,17 +146,17 @@ PP_RARE struct pp_rule pp_code_rule_in_jit(struct pp_walker *walker, const struc
 		rule = pp_table_rule(&fde, frame->avma);
 	if (rule.kind == PP_RULE_NONE || rule.kind == PP_RULE_DAMAGED)
 		rule = trace_rule(walker, &code, frame);
-	if (is_described && walker->method == PP_UNWIND_AUTO && rule.kind == PP_RULE_BLIND)
+	if (is_described && walker->method == PP_UNWIND_AUTO && rule.kind >= PP_RULE_JUMP)
 		rule = prologue_rule(&code, &jit, pp_frame_pc(frame), rule);
 	/* Code that nobody describes may be replaced unseen. Calls seldom fall on the same spot. */
 	if (is_described || !is_exact)
-		pp_rule_remember(frame->avma, salt, rule);
+		pp_rule_remember(frame->avma, salts[is_described], rule);
 	return rule;
 }
 
 static bool follows_call(struct pp_walker *walker, uint64_t pc)
 {
-	uint64_t salt = jit_salt(walker->salt, TOPIC_RETURN_ADDRESS);
+	uint64_t salt = jit_salt(walker->salt, RETURN_ADDRESS);
 	struct pp_instruction call;
 	struct pp_code code;
 	uint64_t word;
@@ -203,13 +215,48 @@ static bool is_new_thread(const struct pp_walker *walker, const struct pp_frame 
 	       result == 0;
 }
 
+/* Is fp still, or again, the value that was pushed where the rule has the frame record? */
+static bool holds_callers_fp(struct pp_walker *walker, struct pp_rule rule,
+			     const struct pp_frame *frame)
+{
+	uint64_t saved;
+
+	return pp_step_load(walker, frame->sp + rule.cfa_offset - 16, &saved) && saved == frame->fp;
+}
+
 /* A frame record further out than sp suggests, when sp is not to be trusted. */
-static bool prefers_record(struct pp_rule rule, const struct pp_frame *frame)
+static bool prefers_record(struct pp_walker *walker, struct pp_rule rule,
+			   const struct pp_frame *frame)
 {
 	const uint32_t both = PP_FRAME_SP_LOOSE | PP_FRAME_FP_KNOWN;
 
 	return (frame->flags & both) == both && rule.kind == PP_RULE_CODE_SP &&
-	       rule.fp_slot == PP_FP_IN_RECORD && frame->fp + 16 > frame->sp + rule.cfa_offset;
+	       rule.fp_slot == PP_FP_IN_RECORD && frame->fp + 16 > frame->sp + rule.cfa_offset &&
+	       !holds_callers_fp(walker, rule, frame);
+}
+
+/*
+ * On-stack replacement in CoreCLR. The new code's record has an address in the old code, and a copy
+ * of the caller's fp. The old frame has a fixed size, and is left out.
+ */
+static enum pp_step step_past_replaced(struct pp_walker *walker, struct pp_frame *frame,
+				       struct pp_frame *caller_ret)
+{
+	struct pp_frame stepped = *frame, old;
+	enum pp_step step = attempt(walker, frame_record, &stepped, &old);
+
+	if (step != PP_STEP_MADE)
+		return step;
+	struct pp_rule rule = pp_code_recall_jit_rule(walker, &old);
+
+	if (rule.kind == PP_RULE_NONE)
+		rule = pp_code_rule_in_jit(walker, &old);
+	if ((rule.kind != PP_RULE_CODE_SP && rule.kind != PP_RULE_RECORD) ||
+	    !holds_callers_fp(walker, rule, &old))
+		return pp_step_stop(walker, PP_STOP_NO_RULE);
+	*frame = stepped;
+	frame->flags |= PP_FRAME_OPAQUE;
+	return attempt(walker, rule, &old, caller_ret);
 }
 
 PP_RARE enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule,
@@ -221,7 +268,12 @@ PP_RARE enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule,
 	}
 	if (rule.kind == PP_RULE_DOUBT)
 		return pp_step_stop(walker, PP_STOP_NO_RULE);
-	if (prefers_record(rule, frame) &&
+	if (rule.kind == PP_RULE_REPLACEMENT)
+		return step_past_replaced(walker, frame, caller_ret);
+	if (rule.kind == PP_RULE_RECORD && (frame->flags & PP_FRAME_FP_KNOWN) &&
+	    frame->fp + 16 != frame->sp + rule.cfa_offset && !holds_callers_fp(walker, rule, frame))
+		rule.kind = PP_RULE_BLIND;
+	if (prefers_record(walker, rule, frame) &&
 	    attempt(walker, frame_record, frame, caller_ret) == PP_STEP_MADE)
 		return PP_STEP_MADE;
 	if (rule.kind != PP_RULE_BLIND && attempt(walker, rule, frame, caller_ret) == PP_STEP_MADE)

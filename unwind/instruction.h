@@ -45,12 +45,13 @@ bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
 bool pp_instruction_call_before(struct pp_bytes code, uint64_t end_avma,
 				struct pp_instruction *call_ret);
 
-/* Places in the C library and the loader where unwind tables fall short. */
+/* Places where neither unwind tables nor frame records tell the truth. */
 enum pp_landmark {
 	PP_LANDMARK_ENTRY,	   /* the first instructions of a process */
 	PP_LANDMARK_CONTEXT_START, /* what a function started by makecontext returns to */
 	PP_LANDMARK_SIGNAL_RETURN, /* what a signal handler returns to */
-	PP_LANDMARK_CLONE,	   /* the system call that makes a thread */
+	PP_LANDMARK_REPLACEMENT, /* the start of a method that CoreCLR swaps in for a running one */
+	PP_LANDMARK_CLONE,	 /* the system call that makes a thread */
 };
 
 enum { PP_LANDMARK_MAX_BYTES = 16, PP_ENTRY_CODE_BYTES = 96, PP_CLONE_CODE_BYTES = 16 };

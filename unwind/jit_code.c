@@ -234,3 +234,8 @@ uint32_t pp_jit_code_epoch(void)
 {
 	return list.epoch;
 }
+
+uint32_t pp_jit_code_removals(void)
+{
+	return list.removals;
+}

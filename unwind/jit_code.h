@@ -44,4 +44,7 @@ bool pp_jit_code_find(uint64_t avma, struct pp_jit_code *code_ret);
 /* Changes with every call by the writer. */
 uint32_t pp_jit_code_epoch(void);
 
+/* Changes whenever code is removed, moved or overlapped. */
+uint32_t pp_jit_code_removals(void);
+
 #endif

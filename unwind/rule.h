@@ -23,9 +23,13 @@ enum pp_rule_kind {
 	PP_RULE_CLONE,	       /* a root in the new thread; as PP_RULE_CODE_SP in the old */
 	PP_RULE_CODE_SP,
 	PP_RULE_CODE_FP,
-	PP_RULE_JUMP,  /* as PP_RULE_CODE_SP, if an indirect jump is a tail call */
-	PP_RULE_BLIND, /* nothing is known, and the frame pointer may be tried */
-	PP_RULE_DOUBT, /* the frame pointer is known not to be this frame's */
+	PP_RULE_JUMP,	/* as PP_RULE_CODE_SP, if an indirect jump is a tail call */
+	PP_RULE_RECORD, /* as PP_RULE_CODE_SP, if its slot is seen to hold fp, or fp to point there
+			 */
+	PP_RULE_REPLACEMENT, /* its record leads to a frame of the same call, which it has taken
+				over */
+	PP_RULE_BLIND,	     /* nothing is known, and the frame pointer may be tried */
+	PP_RULE_DOUBT,	     /* the frame pointer is known not to be this frame's */
 };
 
 enum { PP_FP_UNCHANGED = 0, PP_FP_IN_RECORD = 2, PP_FP_MAX_SLOT = 127 };

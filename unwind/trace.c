@@ -23,6 +23,7 @@ struct trace {
 	const struct pp_code *code;
 	struct path path;
 	unsigned budget, pending_count;
+	bool is_exhausted; /* no path is left */
 	struct path pending[MAX_PENDING];
 	uint8_t seen[SEEN_BITS / 8];
 };
@@ -125,16 +126,18 @@ static void begin(struct trace *trace, const struct pp_code *code, uint64_t pc, 
 	trace->path = (struct path){ .pc = pc, .sp = { 0, SP }, .fp = { 0, FP } };
 	trace->budget = budget;
 	trace->pending_count = 0;
+	trace->is_exhausted = false;
 	__builtin_memset(trace->seen, 0, sizeof(trace->seen));
 }
 
 /* Give up this path for the latest that was put off. If there is none, the trace is over. */
 static void backtrack(struct trace *trace)
 {
-	if (trace->pending_count > 0)
-		trace->path = trace->pending[--trace->pending_count];
-	else
+	trace->is_exhausted = trace->pending_count == 0;
+	if (trace->is_exhausted)
 		trace->budget = 0;
+	else
+		trace->path = trace->pending[--trace->pending_count];
 }
 
 /* Decode and execute one instruction, all but its change to the flow of control. */
@@ -207,6 +210,14 @@ static struct pp_rule conclude(struct value place, struct value fp)
 	return rule;
 }
 
+/* fp has been set from sp, so the trace may have begun in a prologue, after fp was pushed. */
+static struct pp_rule guess_new_record(struct value fp)
+{
+	if (fp.base != SP || fp.offset < 0)
+		return (struct pp_rule){ .kind = fp.base == SP ? PP_RULE_NONE : PP_RULE_DOUBT };
+	return (struct pp_rule){ fp.offset + 16, PP_RULE_RECORD, PP_FP_IN_RECORD };
+}
+
 /* What the latest instruction proves or suggests; PP_RULE_NONE for most. */
 static struct pp_rule judge(const struct path *path, const struct pp_instruction *instruction)
 {
@@ -218,6 +229,9 @@ static struct pp_rule judge(const struct path *path, const struct pp_instruction
 	if (!path->passed_call && path->fp.base == SP && same(path->fp, path->fp_copy))
 		return conclude(plus(path->fp, 8), first_fp);
 
+	if (instruction->effect == PP_DOES_SET && instruction->reg == PP_REG_FP &&
+	    instruction->base == PP_REG_SP)
+		return guess_new_record(path->fp);
 	if (instruction->effect == PP_DOES_RETURN)
 		return conclude(path->sp, path->fp);
 	if (instruction->effect != PP_DOES_JUMP || instruction->target == PP_TARGET_DIRECT)
@@ -293,11 +307,15 @@ PP_RARE struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t p
 		}
 		/* A frame that is yet to make a call is whole, however oddly it is left. */
 		if (best.kind == PP_RULE_BLIND &&
-		    (rule.kind == PP_RULE_JUMP ||
-		     (rule.kind == PP_RULE_DOUBT && !trace.path.passed_call)))
+		    (rule.kind == PP_RULE_JUMP || rule.kind == PP_RULE_RECORD ||
+		     (rule.kind == PP_RULE_DOUBT &&
+		      (!trace.path.passed_call || instruction.effect == PP_DOES_SET))))
 			best = rule;
 		follow(&trace, &instruction, 0);
 	}
+	/* In a long function, an indirect jump is more likely a `switch`. */
+	if (best.kind == PP_RULE_JUMP && !trace.is_exhausted)
+		best = (struct pp_rule){ .kind = PP_RULE_BLIND };
 	return suspect_call && calls_and_returns(&trace, suspect_call, budget) ? unaligned : best;
 }
 
@@ -322,15 +340,16 @@ PP_RARE bool pp_trace_from_start(const struct pp_code *code, const struct pp_fun
 	struct pp_instruction instruction;
 	struct trace trace;
 	const struct path *path = &trace.path;
+	bool is_only_path = true; /* still in the prologue, which no loop comes back to */
 
 	begin(&trace, code, function->start_avma, FROM_START_BUDGET);
 	while (path->pc != pc && next(&trace, &instruction)) {
+		is_only_path &= instruction.effect != PP_DOES_BRANCH && path->fp.base != SP;
 		follow(&trace, &instruction, pc);
 		while (trace.budget > 0 && path->pc != pc && !pp_function_holds(function, path->pc))
 			backtrack(&trace);
 	}
-	if (trace.budget == 0 || path->sp.base != SP || path->sp.offset > 0 ||
-	    may_grow(code, function))
+	if (trace.budget == 0)
 		return false;
 	*layout_ret = (struct pp_layout){
 		.cfa_offset = 8 - path->sp.offset,
@@ -340,5 +359,6 @@ PP_RARE bool pp_trace_from_start(const struct pp_code *code, const struct pp_fun
 		.is_fp_saved = path->fp_copy.base == SP,
 		.saved_fp_offset = path->fp_copy.offset - path->sp.offset,
 	};
-	return true;
+	return path->sp.base == SP && path->sp.offset <= 0 &&
+	       (is_only_path || !may_grow(code, function));
 }

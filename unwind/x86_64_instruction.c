@@ -382,6 +382,8 @@ PP_RARE bool pp_instruction_is_landmark(struct pp_cursor code, enum pp_landmark 
 		return SKIP(&code, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
 	case PP_LANDMARK_SIGNAL_RETURN: /* mov $SYS_rt_sigreturn,%rax; syscall */
 		return SKIP(&code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
+	case PP_LANDMARK_REPLACEMENT: /* mov (%rbp),%rax; push %rax */
+		return SKIP(&code, "\x48\x8b\x45\0\x50");
 	case PP_LANDMARK_CLONE: /* mov $SYS_clone,%eax or $SYS_clone3; syscall */
 		return SKIP(&code, "\xb8\x38\0\0\0\x0f\x05") ||
 		       SKIP(&code, "\xb8\xb3\x01\0\0\x0f\x05");

@@ -26,7 +26,9 @@ enum {
 	BARE,
 	BARE_FRAMED,
 	LOOPING,
-	MAIN
+	MAIN,
+	ENDLESS,
+	REPLACING
 };
 
 static const struct pp_made_function functions[] = {
@@ -47,6 +49,8 @@ static const struct pp_made_function functions[] = {
 	/* Calls GROWING, and then LEAF. */
 	[MAIN] = { .code = PP_BYTES("\xe8\x3b\xfe\xff\xff\xe8\x76\xfd\xff\xff"),
 		   PP_BYTES("\x07\x10") },
+	[ENDLESS] = { .code = PP_BYTES(ENTER SUB_24 CALL_RAX SPIN) },
+	[REPLACING] = { .code = PP_BYTES("\x48\x8b\x45\0\x50\x48\x89\xe5" SPIN) },
 };
 
 #define AT(function, offset) (PP_MADE_CODE + (function)*PP_MADE_FUNCTION_BYTES + (offset))
@@ -132,6 +136,19 @@ static const struct made_case {
 	  JIT(LOOPING, 6),
 	  WORD(4),
 	  { 0, 0, 0, JIT(BARE_FRAMED, 6), 0, TO_ROOT },
+	  .stop = PP_STOP_ROOT,
+	  { JIT(BARE_FRAMED, 6), TO_ROOT },
+	  .is_described = true },
+	{ "JIT code that never returns, between the two halves of its prologue",
+	  JIT(ENDLESS, 1),
+	  WORD(2),
+	  { WORD(2), JIT(BARE_FRAMED, 6), 0, TO_ROOT },
+	  .stop = PP_STOP_ROOT,
+	  { JIT(BARE_FRAMED, 6), TO_ROOT } },
+	{ "JIT code that has taken over the frame of a running method",
+	  JIT(REPLACING, 8),
+	  WORD(0),
+	  { WORD(7), JIT(ENDLESS, 10), 0, 0, 0, WORD(7), JIT(BARE_FRAMED, 6), 0, TO_ROOT },
 	  .stop = PP_STOP_ROOT,
 	  { JIT(BARE_FRAMED, 6), TO_ROOT },
 	  .is_described = true },
