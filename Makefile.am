@@ -449,6 +449,7 @@ $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
 
 include analyze/syscalls.mk
+include bench/bench.mk
 include output/output.mk
 include scripts/scripts.mk
 include tests/fuzz.mk
