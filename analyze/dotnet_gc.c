@@ -228,9 +228,8 @@ static void add_allocation(struct reader *reader)
 	pp_tally_add(&reader->stats->allocated, type, bytes, PP_UNKNOWN);
 }
 
-static void name_types(struct reader *reader)
+static void name_types(GHashTable *type_names, struct pp_cursor *payload)
 {
-	struct pp_cursor *payload = &reader->payload;
 	uint32_t count = pp_cursor_u32(payload);
 
 	pp_cursor_u16(payload); // the instance
@@ -238,8 +237,7 @@ static void name_types(struct reader *reader)
 		uint64_t id = pp_cursor_u64(payload);
 
 		pp_cursor_take(payload, 17); // its module, token and flags
-		g_hash_table_insert(reader->type_names, GSIZE_TO_POINTER(id),
-				    pp_nettrace_text(payload));
+		g_hash_table_insert(type_names, GSIZE_TO_POINTER(id), pp_nettrace_text(payload));
 		pp_cursor_take(payload, pp_cursor_u32(payload) * UINT64_C(8)); // its parameters
 	}
 }
@@ -350,7 +348,6 @@ static const struct {
 	{ PP_CLR_PROVIDER, PP_CLR_GC_START, begin_collection },
 	{ PP_CLR_PROVIDER, PP_CLR_GC_END, end_collection },
 	{ PP_CLR_PROVIDER, PP_CLR_HEAP_STATS, add_heap_statistics },
-	{ PP_CLR_PROVIDER, PP_CLR_BULK_TYPE, name_types },
 	{ PP_CLR_PROVIDER, PP_CLR_FINALIZE_OBJECT, add_finalized },
 	{ PP_CLR_PROVIDER, PP_CLR_PIN_OBJECT, add_pinned },
 	{ PP_CLR_PROVIDER, PP_CLR_MARK, add_marking },
@@ -395,6 +392,14 @@ void pp_dotnet_add_gc(const struct pp_event_source *source, GArray *collections,
 		.allocated_bytes = PP_UNKNOWN,
 	};
 
+	// A type is described just after the first event that refers to it.
+	for (size_t i = 0; i < source->trace->events->len; i++) {
+		const struct pp_nettrace_event *event = pp_nettrace_event(source->trace, i);
+		struct pp_cursor payload = pp_nettrace_payload(event);
+
+		if (pp_dotnet_event_id(event, PP_CLR_PROVIDER) == PP_CLR_BULK_TYPE)
+			name_types(type_names, &payload);
+	}
 	for (size_t i = 0; i < source->trace->events->len; i++)
 		read_event(&reader, pp_nettrace_event(source->trace, i));
 }

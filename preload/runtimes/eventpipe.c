@@ -190,12 +190,17 @@ static void ask_runtime(void)
 		pp_eventpipe_ask(stream.kinds, stream.fd);
 }
 
-static void finish_stream(enum pp_farewell farewell)
+static void catch_up(void)
 {
 	if (!stream.fd)
 		return;
 	note_listeners(pp_now_ns());
 	read_windows(pp_now_ns(), WINDOWS_AT_THE_END);
+}
+
+static void finish_stream(enum pp_farewell farewell)
+{
+	catch_up();
 	if (stream.fd && farewell != PP_FAREWELL_EXEC)
 		close_stream(
 			farewell == PP_FAREWELL_ASIDE && stream.storage
@@ -216,6 +221,7 @@ static void add_listener(struct pp_sink *sink)
 
 static void remove_listener(struct pp_sink *sink)
 {
+	catch_up();
 	stream.listeners[sink->index].sink = NULL;
 }
 

@@ -36,14 +36,14 @@ static bool is_set(const char *name)
 	return value && *value;
 }
 
-/* What a profiled parent set must not pass for the user's. The runtime takes empty for unset. */
+/* What a profiled parent set must not pass for the user's. */
 static void forget_inherited(void)
 {
 	if (!is_set(variables[PATH].name) ||
 	    !pp_after(pp_env_get(variables[PATH].name), PATH_START))
 		return;
 	for (size_t i = 0; i < PP_COUNT_OF(variables); i++)
-		pp_env_set(variables[i].name, "");
+		pp_env_unset(variables[i].name);
 }
 
 unsigned pp_eventpipe_choose_kinds(void)

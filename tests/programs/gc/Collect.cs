@@ -52,6 +52,23 @@ static class Collect
         sink = null;
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Report()
+    {
+        long methods = JitInfo.GetCompiledMethodCount();
+        int young = GC.CollectionCount(0), middle = GC.CollectionCount(1), old = GC.CollectionCount(2);
+        Console.WriteLine(JsonSerializer.Serialize(new Dictionary<string, object>
+        {
+            ["pid"] = Environment.ProcessId,
+            ["by_generation"] = new[] { young - middle, middle - old, old },
+            ["pause_ms"] = GC.GetTotalPauseDuration().TotalMilliseconds,
+            ["allocated_bytes"] = GC.GetTotalAllocatedBytes(),
+            ["finalized"] = Mortal.Finalized,
+            ["is_server"] = GCSettings.IsServerGC,
+            ["methods"] = methods,
+        }));
+    }
+
     static void Main(string[] arguments)
     {
         var pinned = GCHandle.Alloc(new short[500], GCHandleType.Pinned);
@@ -72,17 +89,7 @@ static class Collect
         // This waits for any background collection, and leaves too little garbage for another.
         GC.Collect();
         pinned.Free();
-        int young = GC.CollectionCount(0), middle = GC.CollectionCount(1), old = GC.CollectionCount(2);
-        Console.WriteLine(JsonSerializer.Serialize(new Dictionary<string, object>
-        {
-            ["pid"] = Environment.ProcessId,
-            ["by_generation"] = new[] { young - middle, middle - old, old },
-            ["pause_ms"] = GC.GetTotalPauseDuration().TotalMilliseconds,
-            ["allocated_bytes"] = GC.GetTotalAllocatedBytes(),
-            ["finalized"] = Mortal.Finalized,
-            ["is_server"] = GCSettings.IsServerGC,
-            ["methods"] = JitInfo.GetCompiledMethodCount(),
-        }));
+        Report();
         if (arguments.Length > 0)
             Environment.Exit(int.Parse(arguments[0]));
     }
