@@ -213,34 +213,78 @@ static void describe_sampling(struct pp_health *health, const struct pp_profile 
 		    pp_duration(counters[PP_COUNT_THROTTLED_NS]).text);
 }
 
+static const struct pp_unnamed *unnamed_at(const struct pp_health *health, size_t index)
+{
+	return &g_array_index(health->unnamed, struct pp_unnamed, index);
+}
+
+static struct pp_short unnamed_share(const struct pp_health *health, size_t index)
+{
+	return pp_percent(unnamed_at(health, index)->amount.weight_ns, health->split.all.weight_ns);
+}
+
+/* Name the files after the `first` that have its problem and its cure, and mark them as told. */
+static void append_alike(GString *sentence, const struct pp_health *health,
+			 const struct pp_profile *profile, size_t first, bool *is_told)
+{
+	struct pp_symbols_status status =
+		pp_profile_module(profile, unnamed_at(health, first)->module)->symbols;
+	size_t count = 0;
+
+	for (size_t i = first + 1; i < health->unnamed->len; i++) {
+		if (unnamed_at(health, i)->module == PP_NONE)
+			continue;
+		const struct pp_module *module =
+			pp_profile_module(profile, unnamed_at(health, i)->module);
+
+		if (g_strcmp0(module->symbols.problem, status.problem) != 0 ||
+		    g_strcmp0(module->symbols.advice, status.advice) != 0)
+			continue;
+		is_told[i] = true;
+		if (++count <= MOST_LISTED)
+			g_string_append_printf(sentence, "%s%s (%s)",
+					       count > 1 ? ", " : ". Likewise ", module->name,
+					       unnamed_share(health, i).text);
+	}
+	if (count > MOST_LISTED)
+		g_string_append_printf(sentence, " and %zu more, which --modules lists",
+				       count - MOST_LISTED);
+}
+
+static void describe_module(struct pp_health *health, const struct pp_profile *profile,
+			    size_t index, bool *is_told)
+{
+	const struct pp_module *module =
+		pp_profile_module(profile, unnamed_at(health, index)->module);
+	g_autoptr(GString) sentence = g_string_new(module->path);
+
+	g_string_append_printf(sentence, " %s, so %s of the time has unnamed frames",
+			       module->symbols.problem ?: "has code with no symbol",
+			       unnamed_share(health, index).text);
+	if (module->symbols.advice)
+		g_string_append_printf(sentence, ": %s", module->symbols.advice);
+	append_alike(sentence, health, profile, index, is_told);
+	SAY(health, "%s.", sentence->str);
+}
+
 static void describe_symbols(struct pp_health *health, const struct pp_profile *profile)
 {
-	for (size_t i = 0; i < MIN(health->unnamed->len, MOST_FILES); i++) {
-		const struct pp_unnamed *unnamed =
-			&g_array_index(health->unnamed, struct pp_unnamed, i);
-		struct pp_short share =
-			pp_percent(unnamed->amount.weight_ns, health->split.all.weight_ns);
+	g_autofree bool *is_told = g_new0(bool, health->unnamed->len);
+	size_t files = 0;
 
-		if (unnamed->module == PP_NONE) {
+	for (size_t i = 0; i < health->unnamed->len; i++) {
+		if (unnamed_at(health, i)->module == PP_NONE)
 			SAY(health,
 			    "%s of the time has frames in code of no known file, shown as "
 			    "[unknown]: "
 			    "JIT code that nothing described, or a library that was gone too soon.",
-			    share.text);
-			continue;
-		}
-		const struct pp_module *module = pp_profile_module(profile, unnamed->module);
-		const char *advice = module->symbols.advice;
-
-		SAY(health, "%s %s, so %s of the time has unnamed frames%s%s.", module->path,
-		    module->symbols.problem ?: "has code with no symbol", share.text,
-		    advice ? ": " : "", advice ?: "");
+			    unnamed_share(health, i).text);
+		else if (!is_told[i] && ++files <= MOST_FILES)
+			describe_module(health, profile, i, is_told);
 	}
-	if (health->unnamed->len > MOST_FILES)
+	if (files > MOST_FILES)
 		SAY(health, "%s symbols; `preprof report --modules` has the list.",
-		    pp_counted(health->unnamed->len - MOST_FILES, "more file lacks",
-			       "more files lack")
-			    .text);
+		    pp_counted(files - MOST_FILES, "more file lacks", "more files lack").text);
 }
 
 void pp_health_describe(struct pp_health *health, const struct pp_profile *profile)

@@ -39,7 +39,8 @@ static void print_splits(const struct pp_profile *profile, const struct pp_split
 	g_autoptr(GString) activities = g_string_new(NULL);
 	g_autoptr(GString) states = g_string_new(NULL);
 
-	if (profile->mode == PP_MODE_WALL && split->all.samples > 0) {
+	if (profile->mode == PP_MODE_WALL &&
+	    split->all.samples > split->activity[PP_ACTIVITY_UNKNOWN].samples) {
 		for (unsigned i = 0; i < PP_ACTIVITIES; i++)
 			if (i != PP_ACTIVITY_UNKNOWN || split->activity[i].samples > 0)
 				append_share(activities, pp_activity_name(i), split->activity[i],

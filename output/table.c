@@ -1,10 +1,11 @@
 #include "output/table.h"
 
-enum { GAP = 2, NARROWEST_TEXT = 8 };
+enum { GAP = 2, NARROWEST_TEXT = 8, NARROWEST_ASIDE = 14 };
 
 struct column {
 	enum pp_column kind;
 	size_t width;
+	bool is_left_out;
 };
 
 struct pp_table {
@@ -58,33 +59,60 @@ void pp_table_cellf(struct pp_table *table, const char *format, ...)
 	pp_table_cell(table, text);
 }
 
-/* Narrow the widest text, again and again, until all fits. The last column counts as a third. */
-static void fit(struct column *columns, size_t count, size_t width)
+static bool can_narrow(struct column column)
 {
-	size_t used = GAP * (count - 1);
+	return column.kind >= PP_COLUMN_TEXT && column.width > NARROWEST_TEXT;
+}
+
+/* The last column has what the row is about, so it keeps up to three times the width of another. */
+static struct column *find_widest(struct column *columns, size_t count)
+{
+	struct column *widest = NULL;
+	size_t most = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (columns[i].kind == PP_COLUMN_TEXT)
-			columns[i].width = MIN(columns[i].width, width);
-		used += columns[i].width;
-	}
-	for (; used > width; used--) {
-		struct column *widest = NULL;
-		size_t most = 0;
+		size_t claim = columns[i].width * (i + 1 < count ? 3 : 1);
 
-		for (size_t i = 0; i < count; i++) {
-			size_t claim = columns[i].width * (i + 1 < count ? 3 : 1);
-
-			if (columns[i].kind == PP_COLUMN_TEXT &&
-			    columns[i].width > NARROWEST_TEXT && claim > most) {
-				widest = &columns[i];
-				most = claim;
-			}
+		if (can_narrow(columns[i]) && claim > most) {
+			widest = &columns[i];
+			most = claim;
 		}
-		if (!widest)
-			return;
+	}
+	return widest;
+}
+
+/* Narrow the widest text, again and again, until all fits. Returns a column to leave out, or NULL.
+ */
+static struct column *fit(struct column *columns, size_t count, size_t width)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (can_narrow(columns[i]))
+			columns[i].width = MIN(columns[i].width, width);
+		used += columns[i].is_left_out ? 0 : columns[i].width + GAP;
+	}
+	for (struct column *widest; used > width + GAP && (widest = find_widest(columns, count));
+	     used--) {
+		if (widest->kind == PP_COLUMN_ASIDE && widest->width <= NARROWEST_ASIDE)
+			return widest;
 		widest->width--;
 	}
+	return NULL;
+}
+
+static struct column *lay_out(const struct pp_table *table, size_t width)
+{
+	size_t count = table->columns->len;
+	struct column *columns = g_memdup2(table->columns->data, count * sizeof(*columns));
+
+	for (struct column *aside; width > 0 && (aside = fit(columns, count, width));) {
+		*aside = (struct column){ .is_left_out = true };
+		for (size_t i = 0; i < count; i++)
+			if (!columns[i].is_left_out)
+				columns[i] = g_array_index(table->columns, struct column, i);
+	}
+	return columns;
 }
 
 static void append_cell(GString *line, const char *cell, struct column column)
@@ -99,19 +127,17 @@ static void append_cell(GString *line, const char *cell, struct column column)
 void pp_table_print(const struct pp_table *table, const struct pp_terminal *terminal)
 {
 	size_t count = table->columns->len;
-	g_autofree struct column *columns =
-		g_memdup2(table->columns->data, count * sizeof(*columns));
+	g_autofree struct column *columns = lay_out(table, terminal->width);
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	if (terminal->width > 0 && count > 0)
-		fit(columns, count, terminal->width);
 	for (size_t first = table->has_titles ? 0 : count; first < table->cells->len;
 	     first += count) {
 		bool is_marked = first == 0 && terminal->is_styled;
 
 		g_string_truncate(line, 0);
 		for (size_t i = 0; i < count && first + i < table->cells->len; i++)
-			append_cell(line, table->cells->pdata[first + i], columns[i]);
+			if (!columns[i].is_left_out)
+				append_cell(line, table->cells->pdata[first + i], columns[i]);
 		fprintf(terminal->out, is_marked ? "\033[2m%s\033[0m\n" : "%s\n",
 			g_strchomp(line->str));
 	}

@@ -8,6 +8,7 @@ enum pp_column {
 	PP_COLUMN_NUMBER, /* to the right */
 	PP_COLUMN_WORD,	  /* to the left */
 	PP_COLUMN_TEXT,	  /* to the left, and shortened if the table is too wide */
+	PP_COLUMN_ASIDE,  /* likewise, but left out rather than shortened beyond recognition */
 };
 
 typedef struct pp_table pp_table;

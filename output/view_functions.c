@@ -121,7 +121,7 @@ static void print_functions(const struct pp_view_request *request,
 		pp_weight_columns(table, "total");
 	}
 	pp_state_columns(table, request);
-	pp_table_column(table, "module", PP_COLUMN_TEXT);
+	pp_table_column(table, "module", PP_COLUMN_ASIDE);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
@@ -131,8 +131,10 @@ static void print_functions(const struct pp_view_request *request,
 		pp_table_cell(table, pp_profile_function(profile, function)->name);
 	}
 	pp_print_rows(request, terminal,
-		      is_wall ? "Functions, with their total time split" : "Functions", table,
-		      ranks->len);
+		      is_wall || request->health->split.managed.samples > 0
+			      ? "Functions, with their total time split"
+			      : "Functions",
+		      table, ranks->len);
 	print_waits(request, terminal);
 }
 

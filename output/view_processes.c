@@ -40,31 +40,71 @@ static GArray *rank_processes(const struct pp_profile *profile, const struct pp_
 	return ranks;
 }
 
-static void add_row(struct pp_table *table, const struct pp_view_request *request,
-		    const struct pp_process *process, const struct pp_split *split)
+/* The last part of a word such as "src/main.c"; NULL if it does not look like a file. */
+static const char *file_name_in(const char *word)
 {
-	g_autofree char *ending = describe_ending(process);
+	const char *slash = strrchr(word, '/'), *name = slash ? slash + 1 : word;
+	const char *dot = strrchr(name, '.');
+	bool has_extension = dot && dot > name && g_ascii_isalpha(dot[1]);
+
+	return has_extension && *word != '-' && !strpbrk(word, " \n") ? name : NULL;
+}
+
+/* A compiler's command line is mostly options. What tells it from the next is the files in it. */
+static char *abridge(const struct pp_process *process, size_t room)
+{
+	g_auto(GStrv) words = NULL;
+
+	if (strlen(process->command) <= room ||
+	    !g_shell_parse_argv(process->command, NULL, &words, NULL))
+		return g_strdup(process->command);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GString) files = g_string_new(NULL);
+
+	for (char **word = words + 1; *word; word++) {
+		const char *name = file_name_in(*word);
+
+		if (!name || !g_hash_table_add(seen, (void *)name))
+			continue;
+		if (files->len > 0 &&
+		    strlen(process->name) + files->len + strlen(name) + strlen(" ... ") > room)
+			break;
+		g_string_append_printf(files, " %s", name);
+	}
+	return files->len ? g_strconcat(process->name, " ...", files->str, NULL)
+			  : g_strdup(process->command);
+}
+
+static void add_row(struct pp_table *table, const struct pp_view_request *request,
+		    const struct pp_process *process, const struct pp_split *split, size_t room)
+{
+	g_autofree char *ending = describe_ending(process), *command = abridge(process, room);
 
 	pp_table_cellf(table, "%u", process->pid);
 	pp_table_cellf(table, "%u", process->parent_pid);
 	pp_table_cellf(table, "%.3f", (double)start_offset_ns(request->profile, process) / 1e9);
 	pp_table_cell(table, pp_duration(process->end_ns - process->start_ns).text);
 	pp_table_cell(table, process->has_cpu ? pp_duration(process->cpu_ns).text : "?");
-	pp_share_cell(table, request, split->all.weight_ns);
+	if (process->is_profiled || split->all.samples > 0)
+		pp_share_cell(table, request, split->all.weight_ns);
+	else
+		pp_table_cell(table, "?");
 	pp_table_cell(table, ending);
-	pp_table_cellf(table, "%s%s", process->is_profiled ? "" : "[not profiled] ",
-		       process->command);
+	pp_table_cellf(table, "%s%s", process->is_profiled ? "" : "* ", command);
 }
 
 static void print_processes(const struct pp_view_request *request,
 			    const struct pp_terminal *terminal)
 {
+	enum { NUMBERS_WIDTH = 56 };
 	static const char *const titles[] = { "pid", "parent", "start", "wall",
 					      "CPU", "share",  "exit" };
 	const struct pp_profile *profile = request->profile;
 	g_autofree struct pp_split *splits = pp_totals_by_process(profile);
 	g_autoptr(GArray) ranks = rank_processes(profile, splits);
 	g_autoptr(pp_table) table = pp_table_create();
+	size_t room =
+		terminal->width ? terminal->width - MIN(terminal->width, NUMBERS_WIDTH) : SIZE_MAX;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		pp_table_column(table, titles[i], PP_COLUMN_NUMBER);
@@ -72,9 +112,11 @@ static void print_processes(const struct pp_view_request *request,
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
 
-		add_row(table, request, pp_profile_process(profile, index), &splits[index]);
+		add_row(table, request, pp_profile_process(profile, index), &splits[index], room);
 	}
 	pp_print_rows(request, terminal, "Processes", table, ranks->len);
+	if (request->health->unprofiled > 0)
+		pp_print_wrapped(terminal, "", "A * marks a command that was not profiled.");
 }
 
 static json_t *process_json(const struct pp_profile *profile, const struct pp_process *process)

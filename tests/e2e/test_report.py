@@ -36,10 +36,10 @@ def parser():
 
 def test_recursion_counts_once_in_a_total():
     assert rows(report(parser().save("run")), "Functions")[:4] == [
-        "65.0% 65.0 ms 65.0% 65.0 ms [jit] json::scan(int)", "25.0% 25.0 ms 25.0% 25.0 ms [jit] rescan",
-        "10.0% 10.0 ms 60.0% 60.0 ms [jit] parse", "- - 75.0% 75.0 ms [jit] main"]
+        "65.0% 65.0 ms 65.0% 65.0 ms 100.0% [jit] json::scan(int)", "25.0% 25.0 ms 25.0% 25.0 ms 100.0% [jit] rescan",
+        "10.0% 10.0 ms 60.0% 60.0 ms 100.0% [jit] parse", "- - 75.0% 75.0 ms 100.0% [jit] main"]
     assert rows(report("run", "--sort", "total", "-n", 1), "Functions") == [
-        "- - 75.0% 75.0 ms [jit] main", "... and 5 more; --limit 0 shows all."]
+        "- - 75.0% 75.0 ms 100.0% [jit] main", "... and 5 more; --limit 0 shows all."]
 
 
 def test_the_tree_indents_forks_and_says_what_it_left_out():
@@ -65,7 +65,7 @@ def test_wall_mode_splits_time_and_names_the_system_call():
     made = Recording(wall=True).run("main;work", 20).sample("main;work", 10, activity=RUNNABLE)
     text = report(made.sample("main;wait", 70, activity=BLOCKED, syscall=7).save("run"))
     assert "running 20.0 ms (20.0%), runnable 10.0 ms (10.0%), blocked 70.0 ms (70.0%)" in text
-    assert "- 100.0% 20.0 ms 10.0 ms 70.0 ms [jit] main" in rows(text, "Functions")
+    assert "- 100.0% 20.0 ms 10.0 ms 70.0 ms 30.0% [jit] main" in rows(text, "Functions")
     assert rows(text, "Where threads were blocked") == ["70.0% 70.0 ms poll wait main"]
     assert [(row["running_us"], row["blocked_us"]) for row in data("--threads", "run")["threads"]] == [(20000, 70000)]
 
@@ -126,7 +126,22 @@ def test_processes_lists_children_that_left_no_recording():
     assert "1 process (busybox 77), with 15.0 ms of CPU time, could not be profiled" in text
     assert rows(text, "Processes")[:2] == [
         f"{child.pid} {parent.pid} 0.000 30.0 ms 31.0 ms 96.8% 2 cc slow.c",
-        f"77 {parent.pid} 0.005 20.0 ms 15.0 ms - SIGKILL [not profiled] busybox 'two words'"]
+        f"77 {parent.pid} 0.005 20.0 ms 15.0 ms ? SIGKILL * busybox 'two words'"]
+
+
+def test_a_command_that_is_too_long_keeps_its_files():
+    command = "/usr/lib/gcc/12/cc1 -quiet -I ../include -DV=1.x src/slow.c -dumpbase slow.c -O2 -o /tmp/cc1.s -fPIC"
+    Recording(command).run("main", 1).save("run")
+    assert report("--processes", "run", env={"COLUMNS": 80}).endswith("  cc1 ... slow.c cc1.s\n")
+    assert report("--processes", "run").endswith(f"  {command}\n")
+
+
+def test_a_narrow_terminal_loses_the_module_before_the_function():
+    made = Recording()
+    made.add(MODULE, 0, [0x500000, 0x600000, 0x500000], ["/no/libwith-a-long-name.so"])
+    made.addresses = {"gone": 0x500010}
+    text = report(made.run("gone", 1).save("run"), env={"COLUMNS": 64})
+    assert rows(text, "Functions") == ["100.0% 1.00 ms 100.0% 1.00 ms libwith-a-long-name.so+0x10"]
 
 
 @pytest.mark.parametrize("view", VIEWS, ids=str)
