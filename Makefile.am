@@ -304,11 +304,14 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/api_code.c \
 	preload/api_tasks.c \
 	preload/bytes.c \
+	preload/capture.c \
+	preload/capture.h \
 	preload/census.c \
 	preload/census.h \
 	preload/clock.c \
 	preload/code.c \
 	preload/code.h \
+	preload/control.c \
 	preload/credentials.c \
 	preload/credentials.h \
 	preload/env.c \
@@ -328,19 +331,28 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/host_action.h \
 	preload/jitdump_file.c \
 	preload/jitdump_file.h \
+	preload/keep.c \
+	preload/keep.h \
+	preload/ledger.c \
+	preload/ledger.h \
 	preload/lifetime.c \
 	preload/lifetime.h \
+	preload/listener.c \
+	preload/listener.h \
 	preload/module_table.h \
 	preload/modules.c \
 	preload/modules.h \
 	preload/next.c \
 	preload/next.h \
+	preload/outbox.c \
+	preload/outbox.h \
 	preload/outside.c \
 	preload/outside.h \
 	preload/pass.c \
 	preload/pass.h \
 	preload/process.c \
 	preload/process.h \
+	preload/rotation.c \
 	preload/sampler.c \
 	preload/sampler.h \
 	preload/samples.c \
@@ -357,6 +369,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/sink.h \
 	preload/sources.c \
 	preload/sources.h \
+	preload/spans.c \
+	preload/spans.h \
 	preload/start.c \
 	preload/sys.c \
 	preload/sys.h \
@@ -396,11 +410,14 @@ dist_bin_SCRIPTS = scripts/preprof-run
 include_HEADERS = include/preprof.h
 dist_man_MANS = \
 	man/libpreprof.7 \
+	man/preprof-archive.1 \
+	man/preprof-collect.1 \
 	man/preprof-diff.1 \
 	man/preprof-export.1 \
 	man/preprof-gc.1 \
 	man/preprof-info.1 \
 	man/preprof-jit.1 \
+	man/preprof-ps.1 \
 	man/preprof-record.1 \
 	man/preprof-report.1 \
 	man/preprof-run.1 \
@@ -434,6 +451,7 @@ check_PROGRAMS = \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
 	tests/unit/test_noise \
+	tests/unit/test_spans \
 	tests/unit/test_states \
 	tests/unit/test_stream_read \
 	tests/unit/test_symbol_files \

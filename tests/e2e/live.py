@@ -136,3 +136,35 @@ def let_run(process, ms):
     """Wait until the process has used that much more CPU time."""
     target = cpu_ms(process) + ms
     until(lambda: cpu_ms(process) >= target, "the program to run")
+
+
+def order(process, word):
+    """Have tests/programs/live/service.c do something. Returns the id of the process that did."""
+    print(word, file=process.stdin, flush=True)
+    return int(process.stdout.readline() or 0)
+
+
+@contextlib.contextmanager
+def service(*orders, env=None, root=False):
+    if not Path("program").exists():
+        harness.build("tests/programs/live/service.c")
+    with ready("./program", env=paused(**(env or {})), root=root) as process:
+        for word in orders:
+            order(process, word)
+        yield process
+
+
+def tasks(process):
+    return list(Path(f"/proc/{process.pid}/task").iterdir())
+
+
+def status_number(folder, key):
+    return int(Path(folder, "status").read_text().split(f"\n{key}:")[1].split()[0])
+
+
+def holdings(process):
+    """What a leak would add to: descriptors in all tables, timers, threads, and kilobytes mapped."""
+    folder = Path(f"/proc/{process.pid}")
+    timers = (folder / "timers").read_text().count("ID:") if (folder / "timers").exists() else 0
+    descriptors = sum(len(os.listdir(task / "fd")) for task in tasks(process))
+    return descriptors, timers, len(tasks(process)), status_number(folder, "VmSize")
