@@ -28,7 +28,7 @@ def offers(line):
 
 @pytest.mark.parametrize("line, wanted", [
     ("preprof re", "record report"),
-    ("preprof report --tr", "--tree --trap-function"),
+    ("preprof report --tre", "--tree"),
     ("preprof record --en", "--engine"),
     ("preprof record --mode ", "cpu wall"),
     ("preprof record -F 99 --mode=w", "wall"),

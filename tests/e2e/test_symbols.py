@@ -22,7 +22,7 @@ def test_a_stripped_function_is_one_frame_at_its_first_address():
     run("strip", app)
     preloaded(app)
     assert share(folded(), rf";app\+{start:#x}(;|$)") > 90
-    assert re.search(r"app.*no symbols", " ".join(preprof("report").stdout.split()))
+    assert re.search(r"/app is stripped", " ".join(preprof("report").stdout.split()))
 
 
 @pytest.mark.parametrize("place", [".", ".debug"])
@@ -62,7 +62,7 @@ def test_cxx_names_are_demangled_and_inlined_functions_are_frames():
 
 
 def test_rust_names_have_no_hash():
-    run("cp", "/dev/stdin", "busy.rs", input=(ROOT / "tests/programs/symbols/busy.rs").read_text())
+    shutil.copy(ROOT / "tests/programs/symbols/busy.rs", ".")
     run(need("rustc"), "-O", "busy.rs")
     preloaded("./busy")
     stacks = folded()
