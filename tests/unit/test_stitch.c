@@ -125,7 +125,7 @@ START_TEST(any_graph_gives_the_true_chain_or_none)
 
 		for (int i = 0; i < COUNT; i++)
 			add_task(profile, tasks, (char[]){ (char)('A' + i), 0 },
-				 MAX(g_rand_int_range(random, -2, COUNT), -1));
+				 g_rand_int_range(random, -1, COUNT));
 		for (int steps = 0; task != PP_NONE && steps < COUNT; steps++) {
 			g_string_prepend(want, (char[]){ (char)('A' + task), ' ', 0 });
 			task = g_array_index(tasks, struct pp_task, task).parent;

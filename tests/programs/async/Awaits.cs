@@ -48,13 +48,19 @@ static class Awaits
 
     static async Task InRun(Action work) => await Task.Run(work);
 
+    static async Task InLambda(Action work) => await Task.Run(async () =>
+    {
+        work();
+        await Task.Delay(1);
+    });
+
     static async ValueTask AfterValueTask(Action work)
     {
         await Task.Yield();
         work();
     }
 
-    static async Task InWhenAll(Action work) => await Task.WhenAll(AfterYield(work), AfterDelay(() => { }));
+    static async Task InWhenAll(Action work) => await Task.WhenAll(AfterDelay(work), AfterYield(() => { }));
 
     static async Task Finisher() => await Task.Delay(1);
 
@@ -88,6 +94,7 @@ static class Awaits
             case "yield": await AfterYield(work); break;
             case "channel": await AfterChannel(work); break;
             case "run": await InRun(work); break;
+            case "lambda": await InLambda(work); break;
             case "value": await AfterValueTask(work); break;
             case "all": await InWhenAll(work); break;
             case "inline": await AfterInline(work); break;

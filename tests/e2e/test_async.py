@@ -1,0 +1,94 @@
+"""Logical stacks for the tasks of preprof.h."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import build, folded, info, need, preloaded, preprof, run, share, time_ms, LIBRARY
+
+TASKS = "tests/programs/api/tasks.c"
+
+
+@pytest.mark.parametrize("source, flags, shared, heavy, light", [
+    ("event_loop.c", [], "checksum_block", "upload;checksum", "download;checksum"),
+    ("coroutines.cc", ["-std=c++20"], "scan_rows", "checkout;reserve_stock;query", "browse;query"),
+    ("coroutines.cc", ["-std=c++20", "-O0"], "scan_rows", "checkout;reserve_stock;query", "browse;query"),
+])
+def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared, heavy, light):
+    program = build(f"examples/{source}", *flags)
+    # With a random 3 to 1, five points are five standard deviations of 2,000 samples.
+    preloaded(program, 600 if "-O0" in flags else 1500, env={"PREPROF_RATE": 4000})
+    stacks = folded("--focus", shared)
+    assert share(stacks, f"^{heavy};{shared}") == pytest.approx(75, abs=5)
+    assert share(stacks, f"^{light};{shared}") == pytest.approx(25, abs=5)
+    assert share(stacks, f"^({heavy}|{light});{shared}") >= 99
+    counts = info("--focus", shared)
+    assert counts["stitched"] >= 0.99 * counts["samples"]
+
+    assert share(folded("--physical", "--focus", shared), "run_loop|Pool::work") == pytest.approx(100)
+    assert time_ms(folded("--physical", "--focus", shared), heavy.split(";")[0] + ";.*" + shared) == 0 or "-O0" in flags
+    tree = json.loads(preprof("report", "--tree", "--json").stdout)["tree"]
+    marks = {row["function"]: row["stitched"] for row in tree if row["function"] == shared or row["depth"] == 0}
+    assert marks[heavy.split(";")[0]] and not marks[shared]
+    assert f"{light.split(';')[0]} (async)" in preprof("report", "--tree").stdout
+
+
+def test_only_the_scheduler_is_replaced():
+    preloaded(build(TASKS), "shapes")
+    stacks = folded("--focus", "^work$")
+    shapes = [
+        "root;inlined;inlined_callback",
+        "root;nested;run_child;dispatch;child",
+        "root;parent",
+        "root;innermost",
+        "(.truncated.;)?root;fiber(;__start_context)?",
+        "root;helper;_start;.*;main;shapes",
+        "root;ticks;(tick;){254}.more tasks.;tick",
+        "_start;.*;shapes;dispatch;run_no_task;dispatch",
+        "_start;.*;shapes;dispatch",
+    ]
+    for shape in shapes:
+        assert time_ms(stacks, f"^{shape};work") == pytest.approx(100, abs=30), shape
+    assert share(stacks, f"^({'|'.join(shapes)});work") == pytest.approx(100)
+    assert info("--focus", "^work$")["unstitched_us"] == pytest.approx(100_000, abs=30_000)
+    assert "no known caller" in preprof("report").stdout
+
+
+def test_a_recording_grows_with_samples_and_not_with_switches():
+    preloaded(build(TASKS), "switch", 10_000_000)
+    size = sum(path.stat().st_size for path in Path("preprof.data").rglob("*") if path.is_file())
+    assert size < 30_000 + 100 * info()["samples"]
+
+
+def test_switches_and_states_make_no_system_call():
+    run(need("strace"), "-o", "calls", "-e", "signal=none", "-E", f"LD_PRELOAD={LIBRARY}", "-E", "PREPROF_PAUSED=1",
+        build(TASKS), "switch", 100_000)
+    assert re.search(r"^getppid.*\ngetppid", Path("calls").read_text(), re.M)
+
+
+def test_tasks_past_the_limit_stay_physical_and_the_report_says_why():
+    preloaded(build(TASKS), "names")
+    stacks = folded()
+    assert time_ms(stacks, "^root;early;work") == pytest.approx(200, abs=30)
+    assert time_ms(stacks, "name_each;dispatch;work") == pytest.approx(100, abs=30)
+    assert "Name tasks by their kind" in " ".join(preprof("report").stdout.split())
+
+
+def test_a_blocked_thread_is_shown_in_its_task():
+    preloaded(build(TASKS), "nap", env={"PREPROF_MODE": "wall"})
+    assert time_ms(folded(), "^root;waiting;nap;poll") >= 250
+
+
+def test_each_piece_and_each_child_describes_its_own_tasks():
+    preloaded(build(TASKS), "fork", env={"PREPROF_ROTATE": "150ms"})
+    sampled = [stacks for path in Path("preprof.data").rglob("*.preprof") if (stacks := folded("--focus", "^work$", path))]
+    assert len(sampled) >= 3
+    assert all(share(stacks, "^root;early;work") == pytest.approx(100) for stacks in sampled)
+
+
+def test_asking_for_tasks_where_there_are_none_gets_a_warning():
+    preloaded("true", env={"PREPROF_ASYNC": 1})
+    assert "--async found no tasks" in preprof("info").stdout
+    preloaded("true")
+    assert "--async" not in preprof("info").stdout

@@ -1,0 +1,87 @@
+"""Logical stacks on the real .NET, and the names by which its boundaries are known."""
+import re
+from pathlib import Path
+
+import pytest
+
+import dotnet
+from harness import folded, info, preloaded, preprof, run, share, time_ms
+
+AWAITS = "tests/programs/async/Awaits.cs"
+WAYS = {
+    "delay": "Awaits.AfterDelay",
+    "yield": "Awaits.AfterYield",
+    "channel": "Awaits.AfterChannel",
+    "run": "Awaits.InRun",
+    "lambda": r"Awaits.InLambda;Awaits\+<>c__DisplayClass\w+.<InLambda>b__0",
+    "value": "Awaits.AfterValueTask",
+    "all": "Awaits.InWhenAll;Task.WhenAll;Awaits.AfterDelay",
+    "inline": "Awaits.AfterInline",
+    "before": "Awaits.BeforeWait",
+}
+BOX = r"System.Runtime.CompilerServices.AsyncTaskMethodBuilder\+AsyncStateMachineBox<[^;]*<{}>d__\d+>"
+
+
+def record(*arguments, **env):
+    preloaded(*dotnet.build(AWAITS), *arguments, env={"PREPROF_ASYNC": 1, **env})
+
+
+def test_the_shared_function_goes_to_the_right_roots():
+    record(40, 2_000_000, *WAYS)
+    stacks = folded("--focus", r"Awaits\.Spin")
+    assert share(stacks, "^Awaits.Heavy;Awaits.Shared;.*ForHeavy") == pytest.approx(75, abs=5)
+    assert share(stacks, "^Awaits.Light;Awaits.Shared;.*ForLight") == pytest.approx(25, abs=5)
+    assert time_ms(stacks, "Awaits.Heavy;.*ForLight|Awaits.Light;.*ForHeavy") == 0
+    counts = info("--focus", r"Awaits\.Spin")
+    assert counts["stitched_us"] >= 0.95 * counts["weight_us"]
+    for way, chain in WAYS.items():
+        whole = f"^Awaits.(Heavy|Light);Awaits.Shared;{chain};Awaits.For(Heavy|Light);Awaits.Spin"
+        assert share(stacks, whole) >= 0.6 * 100 / len(WAYS), way
+    assert time_ms(folded(), r"AsyncStateMachineBox|ExecutionContext\.Run|d__\d+\.MoveNext") == 0
+    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^Awaits.*AsyncStateMachineBox") >= 80
+
+
+def resumption(method):
+    """The frames that resume `method`, from the leaf to the root."""
+    box = BOX.format(method)
+    return [f"Awaits.{method}", box + ".ExecutionContextCallback", r"System.Threading.ExecutionContext.Run\w+",
+            box + ".MoveNext"]
+
+
+@pytest.mark.parametrize("way, frames", [
+    ("yield", [*resumption("AfterYield"), "System.Threading.ThreadPoolWorkQueue.Dispatch"]),
+    ("run", ["System.Threading.Tasks.Task.ExecuteWithThreadLocal", "System.Threading.ThreadPoolWorkQueue.Dispatch"]),
+    ("inline", [*resumption("AfterInline"), "System.Threading.Tasks.Task.RunContinuations", *resumption("Finisher"),
+                "System.Threading.Tasks.Task.RunContinuations", "System.Threading.ThreadPoolWorkQueue.Dispatch"]),
+])
+def test_the_physical_stack_has_the_boundaries_in_order(way, frames):
+    record(5, 5_000_000, way)
+    stacks = folded("--physical", "--show-hidden", "--focus", r"Awaits\.Spin")
+    leaf_first = {";".join(reversed(stack.split(";"))): ms for stack, ms in stacks.items()}
+    assert share(leaf_first, "Awaits.Spin;([^;]+;)*?" + ";([^;]+;)*?".join(frames) + ";") >= 80
+
+
+def test_a_task_without_events_keeps_its_physical_stack_and_is_counted():
+    record(10, 2_000_000, "pooled")
+    assert share(folded("--focus", r"Awaits\.Spin"), "WorkerThreadStart;Awaits.Pooled;Awaits.For") >= 95
+    counts = info("--focus", r"Awaits\.Spin")
+    assert (counts["stitched"], counts["unstitched"]) == (0, counts["samples"])
+
+
+def test_without_the_option_methods_are_named_and_the_report_points_to_it():
+    record(10, 3_000_000, "yield", PREPROF_ASYNC=0)
+    assert share(folded("--focus", r"Awaits\.Spin"), "WorkerThreadStart;Awaits.AfterYield;Awaits.For") >= 95
+    assert "record with --async" in " ".join(preprof("report").stdout.split())
+
+
+def test_a_runtime_whose_names_match_nothing_gets_a_warning():
+    providers = "System.Threading.Tasks.TplEventSource:0x39:4,Microsoft-DotNETCore-SampleProfiler:0:5"
+    run(*dotnet.build(AWAITS), 10, 3_000_000, "delay", env={
+        "DOTNET_EnableEventPipe": 1, "DOTNET_EventPipeOutputPath": "real.nettrace", "DOTNET_EventPipeConfig": providers})
+    assert share(folded("--focus", r"Awaits\.Spin", "real.nettrace"), "^Awaits.(Heavy|Light);Awaits.Shared") >= 90
+    old, new = (name.encode("utf-16-le") for name in ("AsyncStateMachineBox", "AsyncStateMachineBin"))
+    Path("renamed.nettrace").write_bytes(Path("real.nettrace").read_bytes().replace(old, new))
+    warning = re.compile(r"No\s+frame\s+of\s+this\s+.NET")
+    assert warning.search(preprof("info", "renamed.nettrace").stdout)
+    assert not warning.search(preprof("info", "real.nettrace").stdout)
+    assert info("renamed.nettrace")["stitched"] == 0
