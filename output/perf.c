@@ -376,6 +376,5 @@ const struct pp_exporter pp_exporter_perf = {
 	.name = "perf",
 	.default_path = "preprof.perf",
 	.is_binary = true,
-	.functions_only = true,
 	.write_folder = write_perf,
 };

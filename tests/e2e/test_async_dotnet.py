@@ -76,8 +76,8 @@ def test_without_the_option_methods_are_named_and_the_report_points_to_it():
 
 def test_a_runtime_whose_names_match_nothing_gets_a_warning():
     providers = "System.Threading.Tasks.TplEventSource:0x39:4,Microsoft-DotNETCore-SampleProfiler:0:5"
-    run(*dotnet.build(AWAITS), 10, 3_000_000, "delay", env={
-        "DOTNET_EnableEventPipe": 1, "DOTNET_EventPipeOutputPath": "real.nettrace", "DOTNET_EventPipeConfig": providers})
+    env = {"EnableEventPipe": 1, "EventPipeOutputPath": "real.nettrace", "EventPipeConfig": providers}
+    run(*dotnet.build(AWAITS), 10, 3_000_000, "delay", env={f"DOTNET_{name}": value for name, value in env.items()})
     assert share(folded("--focus", r"Awaits\.Spin", "real.nettrace"), "^Awaits.(Heavy|Light);Awaits.Shared") >= 90
     old, new = (name.encode("utf-16-le") for name in ("AsyncStateMachineBox", "AsyncStateMachineBin"))
     Path("renamed.nettrace").write_bytes(Path("real.nettrace").read_bytes().replace(old, new))

@@ -9,7 +9,7 @@ import pytest
 
 import synthetic
 from harness import LIBRARY, ROOT, build, folded, need, preloaded, preprof, run, share, time_ms
-from test_runtimes import CHAINS, command
+from test_runtimes import CHAINS, PROGRAMS, command
 
 CODE = "tests/programs/api/code.c"
 LOAD, MOVE, LINES, CLOSE, UNWINDING = range(5)
@@ -46,7 +46,7 @@ def perf_record(*words, chains=("-g",), **env):
     if probe.returncode != 0:
         pytest.skip("this user may not use perf events")
     settings = [f"{name}={value}" for name, value in {"LD_PRELOAD": LIBRARY, **env}.items()]
-    perf("record", "-k", "mono", "-e", "cpu-clock:u", "-F", 500, *chains, "-N", "-o", "perf.data", "env", *settings, *words)
+    perf("record", "-k", "mono", "-e", "cpu-clock:u", "-F", 500, *chains, "-N", "env", *settings, *words)
     return inject("perf.data")
 
 
@@ -55,7 +55,7 @@ def example_jit():
 
 
 def hot_lines(path):
-    report = perf("report", "-i", path, "--stdio", "--no-children", "-g", "none", "--sort", "srcline", "--symbols", "inner")
+    report = perf("report", "-i", path, "--stdio", "--no-children", "-g", "none", "-s", "srcline", "-S", "inner")
     return set(re.findall(r"% +(\S+)", report.stdout))
 
 
@@ -101,7 +101,7 @@ def test_exported_samples_of_a_runtime_have_whole_chains(runtime):
 def test_perfs_own_samples_of_a_runtime_get_names(runtime):
     words = command(runtime)
     # perf's own walk needs frame pointers.
-    build("tests/programs/runtimes/native.c", "-shared", "-fPIC", "-O0", "-fno-omit-frame-pointer", output="libnative.so")
+    build(PROGRAMS / "native.c", "-shared", "-fPIC", "-O0", "-fno-omit-frame-pointer", output="libnative.so")
     stacks = script(perf_record(*words, 600))
     assert time_ms(stacks, CALLS if runtime != "python" else "py::") >= 300
 
@@ -129,7 +129,8 @@ def test_forked_and_replaced_images_keep_their_own_code(route):
     assert not list(Path("preprof.data").rglob("*.dump"))
 
 
-@pytest.mark.parametrize("env", [{"PREPROF_JITDUMP": " None"}, {"PREPROF_ROTATE": "1h"}, {"PREPROF_JITDUMP": "program/x"}])
+@pytest.mark.parametrize("env", [
+    {"PREPROF_JITDUMP": " None"}, {"PREPROF_ROTATE": "1h"}, {"PREPROF_JITDUMP": "program/x"}])
 def test_the_recording_does_not_need_the_jitdump(env):
     assert preloaded(build(CODE), "many", 1, env=env).stderr == ""
     assert not list(Path().rglob("*.dump"))

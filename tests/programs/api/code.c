@@ -126,6 +126,7 @@ static void paused(void)
 
 int main(int argc, char **argv)
 {
+	REQUIRE(argc > 1);
 	if (strcmp(argv[1], "reuse") == 0)
 		reuse();
 	else if (strcmp(argv[1], "many") == 0)

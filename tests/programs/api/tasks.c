@@ -132,6 +132,7 @@ static void name_each(void)
 
 int main(int argc, char **argv)
 {
+	REQUIRE(argc > 1);
 	if (strcmp(argv[1], "shapes") == 0) {
 		shapes();
 	} else if (strcmp(argv[1], "switch") == 0) {
