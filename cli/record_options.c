@@ -22,7 +22,7 @@ static const struct record_option {
 	  "Runtimes that name their code (auto)" },
 	{ "PREPROF_GC_EVENTS", "gc-events", 0, "none|minimal|all|LIST",
 	  "Which GC and JIT events are recorded" },
-	{ "PREPROF_JITDUMP", "jitdump", 0, "DIR", "Also write a jitdump there, for perf" },
+	{ "PREPROF_JITDUMP", "jitdump", 0, "DIR", "Where the jitdump for perf goes, or none" },
 	{ "PREPROF_ROTATE", "rotate", 0, "DURATION", "Begin a new piece this often, as in 5m" },
 	{ "PREPROF_KEEP", "keep", 0, "N", "Keep only the newest N pieces" },
 	{ "PREPROF_SOCKET_DIR", "socket-dir", 0, "DIR", "Where the control socket goes" },
@@ -71,7 +71,8 @@ static bool apply(const struct record_option *option, const char *value)
 		return false;
 	}
 	/* The program may change its directory before it starts a child. */
-	bool is_relative = g_strcmp0(option->value, "DIR") == 0 && *value && *value != '/';
+	bool is_relative = g_strcmp0(option->value, "DIR") == 0 && *value && *value != '/' &&
+			   !settings.no_jitdump;
 	g_autofree char *here = g_get_current_dir();
 	g_autofree char *path = is_relative ? g_build_filename(here, value, NULL) : NULL;
 

@@ -144,9 +144,10 @@ def test_native_names_hold_for_other_layouts(flags):
     assert share(script(exported()), "^_start;.*main;(run_loop;)?checksum_block") >= 90
 
 
-def test_filters_cut_stacks_and_repeated_ids_reach_perf():
+def test_filters_cut_stacks_and_repeated_ids_reach_perf(monkeypatch):
     one = synthetic.Recording(pid=500, wall=True).run("main;a", 5).sample("lost;b", 7, stop=synthetic.STOP_NO_RULE)
     one.sample("main;wait", 100, activity=synthetic.BLOCKED).save("one")
+    monkeypatch.setattr(synthetic, "START_NS", 2 * synthetic.START_NS)
     synthetic.Recording(pid=500, began_s=1_700_000_100).run("other;c", 3).save("two")
     assert script(exported("one", "two")) == {"main;a": 5, "[truncated];lost;b": 7, "main;wait": 100, "other;c": 3}
     assert "wall-clock" in perf("report", "-i", "jit.data", "--stdio").stdout
