@@ -70,6 +70,15 @@ static GHashTable *samples_by_image(const struct pp_profile *profile)
 	return by_image;
 }
 
+static size_t count_images_with_threads(const GPtrArray *images)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < images->len; i++)
+		count += ((const struct pp_image *)images->pdata[i])->threads->len > 0;
+	return count;
+}
+
 static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 {
 	g_autoptr(GHashTable) by_image = samples_by_image(profile);
@@ -81,13 +90,14 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 					      g_hash_table_lookup(by_image, images->pdata[i]),
 					      roles };
 
+		is_requested = is_requested || was_requested(work.image);
 		if (!work.samples)
 			continue;
 		has_tasks |= pp_async_stitch_api(&work);
 		has_tasks |= pp_async_stitch_dotnet(&work);
-		is_requested = is_requested || was_requested(work.image);
 	}
-	if (has_tasks)
+	// The tasks may be in a process that was left out.
+	if (has_tasks || g_hash_table_size(by_image) < count_images_with_threads(images))
 		return;
 	if (is_requested)
 		pp_profile_advise(profile,
