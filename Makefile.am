@@ -421,7 +421,8 @@ dist_man_MANS = \
 	man/preprof-record.1 \
 	man/preprof-report.1 \
 	man/preprof-run.1 \
-	man/preprof.1
+	man/preprof.1 \
+	man/preprof.3
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
@@ -441,9 +442,11 @@ libtesting_a_SOURCES = \
 	tests/unit/support/trace_writer.h
 check_PROGRAMS = \
 	tests/unit/test_analyze \
+	tests/unit/test_async_names \
 	tests/unit/test_clr_contract \
 	tests/unit/test_code_files \
 	tests/unit/test_cursor \
+	tests/unit/test_dotnet_tasks \
 	tests/unit/test_gc_stats \
 	tests/unit/test_ipc \
 	tests/unit/test_jit_code \
@@ -453,6 +456,7 @@ check_PROGRAMS = \
 	tests/unit/test_noise \
 	tests/unit/test_spans \
 	tests/unit/test_states \
+	tests/unit/test_stitch \
 	tests/unit/test_stream_read \
 	tests/unit/test_symbol_files \
 	tests/unit/test_symbol_names \

@@ -87,6 +87,18 @@ static struct pp_bytes unwinding_of(const struct pp_record *load)
 	return blob;
 }
 
+uint64_t pp_jitdump_mapped_size(const struct pp_record *load)
+{
+	struct pp_bytes unwinding = unwinding_of(load);
+	struct pp_cursor cursor = pp_cursor_over(unwinding.data, unwinding.size);
+	uint64_t size = load->number[PP_CODE_SIZE];
+
+	pp_cursor_take(&cursor, 16);
+	uint64_t mapped_size = pp_cursor_u64(&cursor);
+
+	return mapped_size > 0 ? ((size + 7) & -UINT64_C(8)) + mapped_size : size;
+}
+
 bool pp_jitdump_write_load(const struct pp_jitdump_writer *writer, const struct pp_record *load,
 			   uint64_t index)
 {

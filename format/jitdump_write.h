@@ -25,7 +25,10 @@ void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t ti
 bool pp_jitdump_write_load(const struct pp_jitdump_writer *writer, const struct pp_record *load,
 			   uint64_t index);
 
-/* A CODE_MOVE, with its size, of the code that was loaded with `index`. */
+/* How much perf maps for a load that was written: the code, and perhaps unwind data after it. */
+uint64_t pp_jitdump_mapped_size(const struct pp_record *load);
+
+/* A CODE_MOVE, with the mapped size as its size, of the code that was loaded with `index`. */
 void pp_jitdump_write_move(const struct pp_jitdump_writer *writer, const struct pp_record *move,
 			   uint64_t index);
 

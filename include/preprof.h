@@ -44,8 +44,9 @@ struct preprof_code {
 	const void *eh_frame;
 	size_t eh_frame_size;
 	/*
-	 * How many bytes after the code will hold no other code. perf unwinds by `eh_frame` only if
-	 * it has eh_frame_size + 32 of them. preprof needs none, and never touches them.
+	 * How many bytes after the code, moved or not, hold no other code. perf unwinds by
+	 * `eh_frame` only if it has eh_frame_size + 32 of them. preprof needs none, and never
+	 * touches them.
 	 */
 	size_t gap_size;
 	const void *bytes; /* a readable copy of the code */

@@ -207,7 +207,7 @@ static void write_load(const struct pp_record *load)
 	open_dump(NULL);
 	if (dump.state == OPEN && pp_jitdump_write_load(&out, load, dump.load_count + 1))
 		remember((struct slot){ number[PP_CODE_AVMA], ++dump.load_count,
-					number[PP_CODE_SIZE] });
+					pp_jitdump_mapped_size(load) });
 }
 
 static void write_move(struct pp_record move)

@@ -46,7 +46,8 @@ def perf_record(*words, chains=("-g",), **env):
     if probe.returncode != 0:
         pytest.skip("this user may not use perf events")
     settings = [f"{name}={value}" for name, value in {"LD_PRELOAD": LIBRARY, **env}.items()]
-    perf("record", "-k", "mono", "-e", "cpu-clock:u", "-F", 500, *chains, "--user-callchains", "-N", "env", *settings, *words)
+    perf("record", "-k", "mono", "-e", "cpu-clock:u", "-F", 500, *chains, "--user-callchains", "-N", "-o", "perf.data",
+         "env", *settings, *words)
     return inject("perf.data")
 
 
