@@ -13,6 +13,7 @@ EXTRA_DIST = \
 	tests/e2e \
 	tests/fuzz \
 	tests/programs \
+	tests/recordings \
 	scripts/build \
 	scripts/check-real-programs \
 	scripts/completion.bash \

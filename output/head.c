@@ -28,8 +28,7 @@ static char *format_time(uint64_t time_ns, bool is_iso)
 static void append_share(GString *text, const char *name, struct pp_amount part,
 			 const struct pp_split *split)
 {
-	g_string_append_printf(text, "%s%s %s (%s)", text->len ? ", " : "", name,
-			       pp_duration(part.weight_ns).text,
+	g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", name,
 			       pp_percent(part.weight_ns, split->all.weight_ns).text);
 }
 

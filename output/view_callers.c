@@ -101,52 +101,70 @@ static bool check_callers(const struct pp_view_request *request, GError **error)
 	return found.name && found.others->len == 0;
 }
 
+struct relatives {
+	const char *name;
+	struct pp_call_tree *callers;
+	struct pp_cost *callees; /* by function */
+	GArray *ranks;		 /* of the callees */
+};
+
+static void relatives_clear(struct relatives *relatives)
+{
+	pp_call_tree_destroy(relatives->callers);
+	g_free(relatives->callees);
+	g_array_unref(relatives->ranks);
+}
+
+typedef struct relatives relatives;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(relatives, relatives_clear)
+
+static struct relatives find_relatives(const struct pp_view_request *request)
+{
+	const struct pp_view_request order = by_total(request);
+	size_t count = request->profile->functions->len;
+	g_auto(subject) found = find_subject(request);
+	g_autoptr(pp_call_tree) tree = pp_call_tree_create(request->profile);
+	struct pp_cost *callees = pp_call_tree_callees(tree, found.is_chosen, count);
+
+	return (struct relatives){ found.name, pp_call_tree_invert(tree, found.is_chosen), callees,
+				   pp_rank_costs(&order, callees, count) };
+}
+
 static void print_callers(const struct pp_view_request *request, const struct pp_terminal *terminal)
 {
 	const struct pp_profile *profile = request->profile;
-	const struct pp_view_request order = by_total(request);
-	g_auto(subject) found = find_subject(request);
-	g_autoptr(pp_call_tree) tree = pp_call_tree_create(profile);
-	g_autoptr(pp_call_tree) callers = pp_call_tree_invert(tree, found.is_chosen);
-	g_autofree struct pp_cost *costs =
-		pp_call_tree_callees(tree, found.is_chosen, profile->functions->len);
-	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
+	g_auto(relatives) found = find_relatives(request);
 	g_autoptr(pp_table) table = pp_table_create();
 
-	pp_tree_print(callers, request, "Callers, each below the function that it calls", terminal);
+	pp_tree_print(found.callers, request, "Callers, each below the function that it calls",
+		      terminal);
 	pp_weight_columns(table, "total");
 	pp_table_column(table, "self", PP_COLUMN_NUMBER);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
-	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
-		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+	for (size_t i = 0; i < MIN(found.ranks->len, request->limit); i++) {
+		uint32_t function = g_array_index(found.ranks, struct pp_rank, i).index;
 
-		pp_weight_cells(table, request, costs[function].total.weight_ns);
-		pp_share_cell(table, request, costs[function].self.weight_ns);
+		pp_weight_cells(table, request, found.callees[function].total.weight_ns);
+		pp_share_cell(table, request, found.callees[function].self.weight_ns);
 		pp_table_cell(table, pp_profile_function(profile, function)->name);
 	}
-	pp_print_rows(request, terminal, "What it calls", table, ranks->len);
+	pp_print_rows(request, terminal, "What it calls", table, found.ranks->len);
 }
 
 static void add_callers(const struct pp_view_request *request, json_t *report)
 {
 	const struct pp_profile *profile = request->profile;
-	const struct pp_view_request order = by_total(request);
-	g_auto(subject) found = find_subject(request);
-	g_autoptr(pp_call_tree) tree = pp_call_tree_create(profile);
-	g_autoptr(pp_call_tree) callers = pp_call_tree_invert(tree, found.is_chosen);
-	g_autofree struct pp_cost *costs =
-		pp_call_tree_callees(tree, found.is_chosen, profile->functions->len);
-	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
+	g_auto(relatives) found = find_relatives(request);
 
 	pp_json_set_text(report, "function", found.name);
-	json_object_set_new(report, "callers", pp_tree_json(callers, request));
+	json_object_set_new(report, "callers", pp_tree_json(found.callers, request));
 	json_t *rows = pp_json_add_array(report, "callees");
 
-	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
-		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+	for (size_t i = 0; i < MIN(found.ranks->len, request->limit); i++) {
+		uint32_t function = g_array_index(found.ranks, struct pp_rank, i).index;
 		json_t *row = pp_function_json(profile, function);
 
-		pp_json_set_cost(row, costs[function]);
+		pp_json_set_cost(row, found.callees[function]);
 		json_array_append_new(rows, row);
 	}
 }

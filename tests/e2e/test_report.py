@@ -9,7 +9,7 @@ import unicodedata
 
 import pytest
 
-from harness import PREPROF, command_line, folded, info, preprof
+from harness import PREPROF, command_line, folded, info, preprof, run
 from synthetic import (BLOCKED, CHILD, CHILD_EXIT, COUNT, EXEC, FROM_PERF, MODULE, MS, NOTE, OPEN, PROGRESS, RUNNABLE,
                        SAMPLE_END, STOP_NO_RULE, Recording)
 
@@ -64,7 +64,7 @@ def test_callers_takes_a_short_name_unless_it_is_ambiguous():
 def test_wall_mode_splits_time_and_names_the_system_call():
     made = Recording(wall=True).run("main;work", 20).sample("main;work", 10, activity=RUNNABLE)
     text = report(made.sample("main;wait", 70, activity=BLOCKED, syscall=7).save("run"))
-    assert "running 20.0 ms (20.0%), runnable 10.0 ms (10.0%), blocked 70.0 ms (70.0%)" in text
+    assert "running 20.0%, runnable 10.0%, blocked 70.0%" in text
     assert "- 100.0% 20.0 ms 10.0 ms 70.0 ms 30.0% [jit] main" in rows(text, "Functions")
     assert rows(text, "Where threads were blocked") == ["70.0% 70.0 ms poll wait main"]
     assert [(row["running_us"], row["blocked_us"]) for row in data("--threads", "run")["threads"]] == [(20000, 70000)]
@@ -166,6 +166,17 @@ def test_only_a_terminal_gets_styles(env, is_styled):
     subprocess.run(command_line([PREPROF, "report", parser().save("run")], env), stdout=theirs, check=True)
     os.close(theirs)
     assert (b"\033[1mFunctions" in os.read(ours, 4096)) == is_styled
+    os.close(ours)
+
+
+def test_only_a_terminal_gets_progress_and_it_is_wiped_away():
+    Recording(pid=1).run("main", 5000).save("run")
+    words = ["sh", "-c", 'cat run/1.preprof | "$0" report /dev/stdin', PREPROF]
+    assert not run(*words).stderr
+    ours, theirs = pty.openpty()
+    subprocess.run(command_line(words), stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+    os.close(theirs)
+    assert re.fullmatch(rb"\rpreprof: reading.*\r\033\[K", os.read(ours, 4096), re.S)
     os.close(ours)
 
 
