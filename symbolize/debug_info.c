@@ -293,24 +293,47 @@ static struct function *find_function(struct pp_debug_info *info, struct unit *u
 	return found ? &g_array_index(unit->functions, struct function, found->value) : NULL;
 }
 
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0 : number;
+}
+
+/*
+ * gcc may split a function and inline the part again. It describes that as a call of the function
+ * to itself, from the place of its own name, and the source has no such call.
+ */
+static bool is_rejoined_part(struct pp_debug_info *info, Dwarf_Die *call, Dwarf_Die *caller)
+{
+	Dwarf_Word column = number_attribute(call, DW_AT_call_column);
+
+	return column != 0 && column == number_attribute(call, DW_AT_decl_column) &&
+	       number_attribute(call, DW_AT_call_line) == number_attribute(call, DW_AT_decl_line) &&
+	       g_strcmp0(pp_die_name(info->names, call), pp_die_name(info->names, caller)) == 0;
+}
+
 static void index_calls(struct pp_debug_info *info, struct function *function, Dwarf_Die *scope,
 			int caller, int depth)
 {
-	Dwarf_Die die;
+	Dwarf_Die die, outer = function->die;
 
 	if (depth > MAX_NESTING || dwarf_child(scope, &die) != 0)
 		return;
+	if (caller != NO_CALLER)
+		outer = g_array_index(function->calls, struct inlined_call, caller).die;
 	do {
 		int tag = dwarf_tag(&die), index = (int)function->calls->len;
 
-		if (tag == DW_TAG_inlined_subroutine) {
+		if (tag == DW_TAG_inlined_subroutine && !is_rejoined_part(info, &die, &outer)) {
 			struct inlined_call call = { die, caller };
 
 			g_array_append_val(function->calls, call);
 			add_code(info, &die, &function->calls_by_svma, index);
 			index_calls(info, function, &die, index, depth + 1);
 		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-			   tag == DW_TAG_catch_block) {
+			   tag == DW_TAG_catch_block || tag == DW_TAG_inlined_subroutine) {
 			index_calls(info, function, &die, caller, depth + 1);
 		}
 	} while (dwarf_siblingof(&die, &die) == 0);

@@ -42,12 +42,13 @@ def behaves_the_same(profiled, *words, **options):
     return under
 
 
-def sensible_profile(cut_percent=2):
+def sensible_profile():
     """The stacks of the running time, once the recording has been found sound."""
     facts = info()
     assert facts["complete"]
     assert facts["lost"] <= facts["samples"] / 100
-    assert facts["truncated_us"] <= facts["weight_us"] * cut_percent / 100
+    # A process may end before its first sample. That time is shown as such, and is no broken stack.
+    assert share(folded(), r"^\[truncated\];(?!\[not sampled\])") < 2
     return folded("--state", "running")
 
 

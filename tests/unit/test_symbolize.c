@@ -190,6 +190,11 @@ START_TEST(of_libcs_aliases_the_public_one_is_shown)
 		pp_binary_lookup(binary, pp_built_mark(starts, mark, NULL) + 1, &frames);
 		ck_assert_str_eq(frames[0].function, names[i]);
 	}
+	/* gcc splits read and inlines the part again, under its inner name. That is no call. */
+	for (uint64_t offset = 0; offset < 96; offset++)
+		ck_assert_str_eq(
+			pp_built_frames(binary, pp_built_mark(starts, "<read", NULL) + offset),
+			"read");
 }
 END_TEST
 
