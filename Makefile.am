@@ -390,12 +390,27 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/wall.h \
 	preload/x86_64.c \
 	preload/x86_64.h \
+	preload/runtimes/coreclr.c \
 	preload/runtimes/coreclr_state.c \
+	preload/runtimes/cpython.c \
+	preload/runtimes/cpython_fork.c \
+	preload/runtimes/discover.c \
+	preload/runtimes/discover.h \
 	preload/runtimes/eventpipe.c \
 	preload/runtimes/eventpipe_setup.c \
 	preload/runtimes/eventpipe_setup.h \
+	preload/runtimes/follow.c \
+	preload/runtimes/follow.h \
+	preload/runtimes/hotspot.c \
+	preload/runtimes/hotspot_method.c \
+	preload/runtimes/hotspot_method.h \
+	preload/runtimes/jvmti.h \
+	preload/runtimes/mono.c \
+	preload/runtimes/node.c \
 	preload/runtimes/peek.c \
 	preload/runtimes/peek.h \
+	preload/runtimes/table.c \
+	preload/runtimes/table.h \
 	preload/services.def
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.
 libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \

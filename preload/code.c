@@ -35,14 +35,13 @@ void pp_code_describe(const struct pp_record *record)
 	pp_sampler_nudge();
 }
 
-bool pp_code_try_describe(const struct pp_record *record)
+void pp_code_describe_on_sampler(const struct pp_record *record)
 {
-	if (!pp_try_lock(&lock))
-		return false;
-	tell_unwinder(record);
-	pp_unlock(&lock);
+	if (pp_try_lock(&lock)) {
+		tell_unwinder(record);
+		pp_unlock(&lock);
+	}
 	pp_sinks_put(record);
-	return true;
 }
 
 static void after_fork(void)

@@ -10,7 +10,7 @@
 /* On a host thread, outside signal handlers. Does nothing while the library is not active. */
 void pp_code_describe(const struct pp_record *record);
 
-/* On the sampler, which may not wait. False if nothing was done: try again at a later pass. */
-bool pp_code_try_describe(const struct pp_record *record);
+/* The sampler may not wait: while a host thread is in the call above, the unwinder is not told. */
+void pp_code_describe_on_sampler(const struct pp_record *record);
 
 #endif

@@ -1,18 +1,21 @@
-/** Usage: Chain MILLISECONDS */
+/** Usage: Chain MILLISECONDS. Only compiled methods have names, so it warms them up first. */
 public class Chain {
-    static native int spin();
+    static native int spin(int times);
 
-    static int inner() { return spin() + 1; }
+    static int inner(int times) { return spin(times) + 1; }
 
-    static int middle() { return inner() + 1; }
+    static int middle(int times) { return inner(times) + 1; }
 
-    static int outer() { return middle() + 1; }
+    static int outer(int times) { return middle(times) + 1; }
 
     public static void main(String[] arguments) {
         System.load(new java.io.File("libnative.so").getAbsolutePath());
-        int endMs = spin() + Integer.parseInt(arguments[0]);
+        for (int i = 0; i < 30000; i++) {
+            outer(0);
+        }
+        int endMs = spin(1) + Integer.parseInt(arguments[0]);
 
-        while (outer() < endMs) { }
+        while (outer(1) < endMs) { }
         System.out.println("done");
     }
 }

@@ -24,9 +24,10 @@ int native_call_back(int (*callback)(void))
 	return callback();
 }
 
-int Java_Chain_spin(void *env, void *class)
+int Java_Chain_spin(void *env, void *class, int times)
 {
-	return native_spin();
+	(void)env, (void)class;
+	return times ? native_spin() : 0;
 }
 
 /* Node-API, whose binary interface is stable. */
@@ -38,6 +39,7 @@ static void *node_spin(void *env, void *info)
 {
 	void *result;
 
+	(void)info;
 	napi_create_int32(env, native_spin(), &result);
 	return result;
 }

@@ -1,0 +1,28 @@
+/*
+ * Finding the perf maps and jitdumps of this process: where a runtime was asked to put them, where
+ * JITs usually do, and among the mapped files. Context: a service's `start`.
+ */
+#ifndef PP_PRELOAD_RUNTIMES_DISCOVER_H
+#define PP_PRELOAD_RUNTIMES_DISCOVER_H
+
+#include "preload/process.h"
+#include "preload/runtimes/follow.h"
+
+#define PP_PERF_MAP_FOLDER "/tmp"
+
+/* Whether PREPROF_RUNTIMES allows it. */
+static inline bool pp_runtime_is_wanted(enum pp_runtime_id runtime)
+{
+	return pp_process.settings.runtimes & 1U << runtime;
+}
+
+/* Look out for this file too. Its process id is filled in, and its folder must last. */
+void pp_discover_expect(struct pp_code_file file);
+
+/*
+ * Record that the process has this runtime; on any host thread. Files that nobody expected are
+ * taken to be its, and with `describes_itself` to repeat what it says in another way.
+ */
+void pp_discover_runtime(enum pp_runtime_id runtime, bool describes_itself, const char *version);
+
+#endif

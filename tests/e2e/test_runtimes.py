@@ -1,0 +1,188 @@
+"""The five runtimes, with no flags from the user."""
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import dotnet
+import harness
+from harness import folded, need, preloaded, preprof, share, time_ms
+
+PROGRAMS = harness.ROOT / "tests/programs/runtimes"
+WHOLE = r"^(?!\[truncated\]).*"
+CHAINS = {
+    "dotnet": "Demo.Chain.Main;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;native_spin",
+    "mono": "Demo.Chain.Main;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;Demo.Chain.native_spin;native_spin",
+    "java": r"\[interpreted Java\];Chain.outer;Chain.middle;Chain.inner;Chain.spin;Java_Chain_spin;native_spin",
+    "node": r"<anonymous> \(chain.js:1\);outer;middle;inner;.*node_spin;native_spin",
+    "python": r"<module> \(chain.py\);outer;middle;inner;.*native_spin",
+}
+
+
+def command(runtime, name="Chain"):
+    """Build a program of tests/programs/runtimes in the working directory, and return what runs it."""
+    harness.build(PROGRAMS / "native.c", "-shared", "-fPIC", output="libnative.so")
+    if runtime == "dotnet":
+        return dotnet.build(PROGRAMS / f"{name}.cs")
+    if runtime == "mono":
+        subprocess.run([need("mcs"), "-optimize", "-debug", PROGRAMS / f"{name}.cs", f"-out:{name}.exe"], check=True)
+        return [need("mono"), f"{name}.exe"]
+    if runtime == "java":
+        subprocess.run([need("javac"), "-J-XX:TieredStopAtLevel=1", "-d", ".", PROGRAMS / f"{name}.java"], check=True)
+        return [need("java"), name]
+    if runtime == "node":
+        return [need("node"), shutil.copy(PROGRAMS / "chain.js", ".")]
+    return [need("python3.13"), shutil.copy(PROGRAMS / "chain.py", ".")]
+
+
+def shared_files():
+    """What the processes of the latest run left in /tmp."""
+    pids = [process["pid"] for process in harness.info()["processes"]]
+    paths = [Path("/tmp", name) for pid in pids for name in (f"perf-{pid}.map", f"jit-{pid}.dump")]
+    return [path for path in paths if path.exists()]
+
+
+def thread_under(function):
+    """The stacks of the one thread that runs `function`, without the thread's own frame."""
+    stacks = {tuple(stack.split(";", 1)): ms for stack, ms in folded("--group-by", "thread").items()}
+    (hot,) = {thread for thread, stack in stacks if function in stack}
+    return {stack: ms for (thread, stack), ms in stacks.items() if thread == hot}
+
+
+def under(stacks, pattern):
+    return {stack: ms for stack, ms in stacks.items() if re.search(pattern, stack)}
+
+
+@pytest.mark.parametrize("runtime", CHAINS)
+def test_a_chain_into_native_code_is_named_in_order_and_nothing_is_left(runtime):
+    words = command(runtime)
+    before = set(Path().iterdir())
+    done = preloaded(*words, 1000)
+    assert done.stdout == "done\n"
+    assert re.fullmatch("Picked up JAVA_TOOL_OPTIONS: .*\n" if runtime == "java" else "", done.stderr)
+    assert set(Path().iterdir()) - before == {Path("preprof.data")}
+    assert shared_files() == []
+    for dump in Path("preprof.data").rglob("*.dump"):
+        dump.unlink()
+    stacks = thread_under("native_spin")
+    assert share(stacks, r"\[truncated\]|\[unknown\]") <= 5
+    assert time_ms(stacks, WHOLE + CHAINS[runtime]) >= 950
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "mono"])
+def test_a_stack_runs_through_native_code_and_back(runtime):
+    preloaded(*command(runtime), 400, "callback")
+    chain = "Chain.Main;Demo.Chain.ThroughNative;.*native_call_back;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;"
+    assert share(under(folded(), "native_spin"), WHOLE + chain) >= 95
+
+
+@pytest.mark.parametrize("runtime, env", [
+    ("dotnet", {}), ("dotnet", {"DOTNET_TieredCompilation": "0"}), ("mono", {})])
+def test_no_managed_caller_goes_missing(runtime, env):
+    preloaded(*command(runtime, "Busy"), 50, env=env)
+    stacks = under(folded(), r"Busy\.(Leaf|Thin|Compare)")
+    assert share(stacks, WHOLE + r"Busy\.Main;Busy\.Round;") >= 98
+    whole = under(stacks, WHOLE)
+    assert time_ms(whole, r"(?<!Busy\.Thin);Busy\.Leaf") == 0
+    assert time_ms(whole, r"(?<!Busy\.Round)(?<!Busy\.Compare);Busy\.Thin") == 0
+    assert share(under(whole, r"Busy\.Compare"), r"Busy\.Round;.*IntroSort.*;Busy\.Compare") == 100
+
+
+@pytest.mark.parametrize("runtime", CHAINS)
+def test_a_runtime_that_is_not_listed_is_not_asked(runtime):
+    others = ",".join(set(CHAINS) - {runtime})
+    assert preloaded(*command(runtime), 100, env={"PREPROF_RUNTIMES": others}).stderr == ""
+    assert time_ms(folded(), r"(?i)[;.]middle;") == 0
+    if runtime in ("dotnet", "java", "python"):
+        assert "PREPROF_RUNTIMES" in preprof("report").stdout
+
+
+def test_other_programs_get_only_the_variables_of_dotnet():
+    names = {line.split("=")[0] for line in preloaded("env").stdout.splitlines()}
+    assert not {name for name in names if re.match("JAVA|NODE|PYTHON|MONO", name)}
+    assert "DOTNET_PerfMap" not in preloaded("env", env={"PREPROF_RUNTIMES": "none"}).stdout
+
+
+@pytest.mark.parametrize("runtime, setting", [
+    ("dotnet", "DOTNET_PerfMapEnabled=1"), ("dotnet", "DOTNET_PerfMapEnabled=3"),
+    ("node", "NODE_OPTIONS=--perf-basic-prof-only-functions"), ("python", "PYTHONPERFSUPPORT=1")])
+def test_a_map_that_the_user_asks_for_is_read_and_kept(runtime, setting):
+    preloaded("sh", "-c", 'env "$@"', "sh", setting, *command(runtime), 200)
+    kept = shared_files()
+    for path in kept:
+        path.unlink()
+    assert ".map" in [path.suffix for path in kept]
+    assert share(under(folded(), "native_spin"), CHAINS[runtime]) >= 90
+
+
+def test_a_child_without_the_library_runs_unharmed():
+    script = "child_process.execSync(`LD_PRELOAD= node -p process.pid`, {stdio: 'inherit'}); 0"
+    Path(f"/tmp/perf-{int(preloaded(need('node'), '-e', script).stdout)}.map").unlink()
+    assert preloaded("env", "-u", "LD_PRELOAD", *command("dotnet"), 1).stdout == "done\n"
+
+
+def test_node_keeps_its_options_its_workers_and_jitless():
+    script = "new worker_threads.Worker('console.log(process.title)', {eval: true, env: {...process.env}})"
+    assert preloaded(need("node"), "-e", script, env={"NODE_OPTIONS": "--title=mine"}).stdout == "mine\n"
+    script = "child_process.execSync('node --jitless -p 7', {stdio: 'inherit'})"
+    assert preloaded(need("node"), "-e", script).stdout == "7\n"
+    assert shared_files() == []
+
+
+def test_node_leaves_no_map_when_killed_while_paused():
+    script = "while (fs.existsSync(`/tmp/perf-${process.pid}.map`)); process.kill(process.pid, 'SIGKILL')"
+    preloaded(need("node"), "-e", script, env={"PREPROF_PAUSED": "1"}, status=-9, timeout=30)
+
+
+def test_java_keeps_the_users_options_and_reports_collections_and_compilations():
+    done = preloaded(*command("java", "Garbage"), env={"JAVA_TOOL_OPTIONS": "-Dmine=kept -XX:+UseSerialGC -Xmx32m"})
+    count, *rest = done.stdout.split()
+    assert rest == ["-Dmine=kept", "-XX:+UseSerialGC", "-Xmx32m", "kept"]
+    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    assert len(collections) == int(count) > 5
+    assert all(one["pause_ms"] > 0 and one["generation"] is None for one in collections)
+    assert "Garbage.litter" in preprof("jit", "--json").stdout
+
+
+def test_mono_reports_collections_compilations_and_lines():
+    mono, program = command("mono", "Busy")
+    young, old = map(int, preloaded(mono, "--debug", program, 20).stdout.split())
+    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    generations = [one["generation"] for one in collections]
+    # Mono collects once or twice more as it shuts down.
+    assert young <= generations.count(0) <= young + 2 and old <= generations.count(1) <= old + 2
+    assert all(one["pause_ms"] >= one["suspend_ms"] > 0 for one in collections)
+    (leaf,) = [one for one in json.loads(preprof("jit", "--json").stdout)["methods"] if "Leaf" in one["name"]]
+    assert leaf["compile_ms"] > 0 and leaf["il_bytes"] > 10 and leaf["native_bytes"] > 10
+    assert "Busy.cs:14" in preprof("report", "--lines").stdout
+
+
+def test_pythons_own_frames_are_hidden_until_asked_for_even_in_isolated_mode():
+    python, script = command("python")
+    preloaded(python, "-I", "-X", "dev", script, 200)
+    assert time_ms(folded(), "_PyEval_EvalFrameDefault") == 0
+    assert share(under(folded("--show-hidden"), "native_spin"), "outer;_PyEval_EvalFrameDefault;.*middle;") >= 95
+
+
+def test_an_older_python_says_why_it_has_no_names():
+    version = harness.run("/usr/bin/python3", "-V").stdout.split()[1]
+    if int(version.split(".")[1]) >= 12:
+        pytest.skip("the system's Python is not old")
+    preloaded("/usr/bin/python3", command("python")[1], 100)
+    assert f"Python {version} cannot name its functions" in " ".join(preprof("report").stdout.split())
+    assert share(folded(), "_PyEval_EvalFrameDefault") > 50
+
+
+def test_python_recurses_forks_throws_and_reuses_code_as_ever():
+    command("python")
+    done = preloaded(need("python3.13"), shutil.copy(PROGRAMS / "tricks.py", "."))
+    assert (done.stdout, done.stderr) == ("100000 caught True\n", "")
+    stacks = folded()
+    for chain in "descend;\\[deeper Python frames\\]", "before_fork;in_child", "made_0", "made_1":
+        assert time_ms(stacks, f";{chain};.*native_spin") == pytest.approx(100, abs=25)
+    assert "recursed so deeply" in preprof("info").stdout
+    for path in shared_files():
+        path.unlink()
