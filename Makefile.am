@@ -388,6 +388,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/unload.c \
 	preload/wall.c \
 	preload/wall.h \
+	preload/warm.c \
 	preload/x86_64.c \
 	preload/x86_64.h \
 	preload/runtimes/coreclr.c \

@@ -1,6 +1,7 @@
 #include "preload/annotate.h"
 
 #include "preload/thread.h"
+#include "unwind/hot.h"
 
 static pp_annotator_fn *_Atomic annotators[4];
 
@@ -15,8 +16,9 @@ void pp_annotator_add(pp_annotator_fn *annotator)
 	}
 }
 
-void pp_annotate(struct pp_thread *thread, const struct pp_unwind_source *source,
-		 const struct pp_walk *walk, uint64_t *scratch, struct pp_stream_sample *sample)
+PP_HOT void pp_annotate(struct pp_thread *thread, const struct pp_unwind_source *source,
+			const struct pp_walk *walk, uint64_t *scratch,
+			struct pp_stream_sample *sample)
 {
 	struct pp_annotation annotation = { thread->mark, scratch, 0 };
 

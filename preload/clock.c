@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "preload/x86_64.h"
+#include "unwind/hot.h"
 
 static int (*vdso_clock)(clockid_t clock, struct timespec *now_ret);
 
@@ -31,7 +32,7 @@ void pp_sys_start(void)
 	}
 }
 
-uint64_t pp_now_ns(void)
+PP_HOT uint64_t pp_now_ns(void)
 {
 	struct timespec now;
 

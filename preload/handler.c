@@ -6,6 +6,7 @@
 #include "preload/samples.h"
 #include "preload/signals.h"
 #include "preload/x86_64.h"
+#include "unwind/hot.h"
 
 /* After this much system time that no tick has landed in, the kernel is not telling. */
 enum { UNPLACED_TICKS = 8 };
@@ -138,6 +139,8 @@ static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucont
 {
 	struct pp_stream_sample sample = { .stop = PP_STOP_UNSEEN };
 
+	pp_unwind_prefetch(pp_thread_walk(thread), pp_context_pc(context));
+
 	/* The kernel installs what it finds here when the handler returns. */
 	if (thread->needs_altstack &&
 	    (context->uc_stack.ss_flags & SS_DISABLE || !context->uc_stack.ss_size)) {
@@ -156,7 +159,7 @@ static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucont
 	}
 }
 
-void pp_handler(int number, siginfo_t *info, void *context)
+PP_HOT void pp_handler(int number, siginfo_t *info, void *context)
 {
 	struct pp_thread *thread;
 

@@ -7,7 +7,7 @@
 #include "format/cursor.h"
 #include "preload/sys.h"
 
-enum { PP_MAX_MODULES = 4096 };
+enum { PP_MAX_MODULES = 4096, PP_MAX_FIRST_MODULES = 128 };
 
 struct pp_module {
 	_Atomic uint64_t start_avma; /* 0 if free, 1 while it is filled in */
@@ -24,7 +24,10 @@ struct pp_module_table {
 	uint64_t vdso_avma;
 	const struct link_map *program_map;
 	uint64_t program_start_avma, program_end_avma;
-	const char *program; /* as given to exec */
+	const char *program;			     /* as given to exec */
+	uint64_t first_biases[PP_MAX_FIRST_MODULES]; /* of the objects that were there at the start
+						      */
+	uint32_t first_count;
 	struct pp_module modules[PP_MAX_MODULES];
 };
 

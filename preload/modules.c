@@ -9,6 +9,7 @@
 #include "preload/module_table.h"
 #include "preload/process.h"
 #include "preload/text.h"
+#include "unwind/hot.h"
 
 struct pp_module_table pp_module_table;
 
@@ -180,6 +181,15 @@ static void notice(const struct dl_find_object *found)
 	}
 }
 
+static bool was_there_at_start(const struct dl_find_object *found)
+{
+	for (uint32_t i = 0; i < pp_module_table.first_count; i++) {
+		if (pp_module_table.first_biases[i] == found->dlfo_link_map->l_addr)
+			return true;
+	}
+	return false;
+}
+
 bool pp_modules_find(void *context __attribute__((unused)), uint64_t avma,
 		     struct pp_object *object_ret)
 {
@@ -192,12 +202,12 @@ bool pp_modules_find(void *context __attribute__((unused)), uint64_t avma,
 	notice(&found);
 	*object_ret =
 		(struct pp_object){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
-				    (uintptr_t)found.dlfo_eh_frame };
+				    (uintptr_t)found.dlfo_eh_frame, was_there_at_start(&found) };
 	return true;
 }
 
 /* The generation is odd, and so never 0. */
-uint32_t pp_modules_generation(void)
+PP_HOT uint32_t pp_modules_generation(void)
 {
 	return pp_module_table.unloads > 0 ? 0 : pp_module_table.generation;
 }

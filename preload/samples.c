@@ -7,6 +7,7 @@
 #include "preload/events.h"
 #include "preload/sampler.h"
 #include "preload/sink.h"
+#include "unwind/hot.h"
 
 enum { WRITING = 1 };
 
@@ -22,8 +23,8 @@ static uint32_t entry_size(uint32_t depth, uint32_t shared)
 	return sizeof(struct entry) + (depth - shared) * sizeof(uint64_t);
 }
 
-bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sample *sample,
-		      uint32_t shared)
+PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sample *sample,
+			     uint32_t shared)
 {
 	uint32_t start = atomic_fetch_add(&thread->samples_size, WRITING);
 	uint32_t end = start + entry_size(sample->depth, shared);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "preload/sampler.h"
+#include "unwind/hot.h"
 
 enum { FRAMES_SIZE = PP_STACK_MAX_FRAMES * sizeof(uint64_t), WARM_BLOCKS = 64 };
 
@@ -21,12 +22,12 @@ static size_t in_pages(size_t size)
 	return (size + PP_PAGE_SIZE - 1) & ~(size_t)(PP_PAGE_SIZE - 1);
 }
 
-unsigned char *pp_thread_samples(struct pp_thread *thread)
+PP_HOT unsigned char *pp_thread_samples(struct pp_thread *thread)
 {
 	return (unsigned char *)thread + in_pages(sizeof(*thread) + pp_walk_size());
 }
 
-uint64_t *pp_thread_scratch_frames(struct pp_thread *thread)
+PP_HOT uint64_t *pp_thread_scratch_frames(struct pp_thread *thread)
 {
 	return (uint64_t *)(pp_thread_samples(thread) + PP_SAMPLES_SIZE);
 }

@@ -33,8 +33,16 @@ static int measure_program(struct dl_phdr_info *info, size_t size __attribute__(
 	return 1;
 }
 
+static int note_first(struct dl_phdr_info *info, size_t size __attribute__((unused)),
+		      void *context __attribute__((unused)))
+{
+	pp_module_table.first_biases[pp_module_table.first_count++] = info->dlpi_addr;
+	return pp_module_table.first_count == PP_MAX_FIRST_MODULES;
+}
+
 void pp_modules_start(void)
 {
+	dl_iterate_phdr(note_first, NULL);
 	dl_iterate_phdr(measure_program, NULL);
 	pp_module_table.generation = 1;
 	pp_module_table.vdso_avma = getauxval(AT_SYSINFO_EHDR);

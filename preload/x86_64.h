@@ -26,6 +26,11 @@ void pp_sigreturn(void);
 long pp_clone(unsigned long flags, void *stack_top, _Atomic uint32_t *tid, void *tls,
 	      void (*body)(void));
 
+static inline uint64_t pp_context_pc(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RIP];
+}
+
 /* Whether the signal came as the thread returned from rt_sigprocmask, as far as registers tell. */
 bool pp_context_left_mask_call(const ucontext_t *context);
 

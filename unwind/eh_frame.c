@@ -229,9 +229,14 @@ PP_RARE void pp_eh_index_prepare(const struct pp_eh_index *index)
 
 	if (last_avma - avma > (uint64_t)PP_EH_HINTS * PP_EH_HINT_BYTES)
 		return;
-	for (; avma <= last_avma; avma += PP_EH_HINT_BYTES) {
+	avma -= avma % PP_EH_HINT_BYTES;
+	for (uint64_t row = 0; avma <= last_avma + PP_EH_HINT_BYTES; avma += PP_EH_HINT_BYTES) {
+		while (row + 1 < index->count &&
+		       index_cell(index, row + 1, 0) <= (int64_t)(avma - index->hdr_avma))
+			row++;
+		atomic_store_explicit(pp_eh_hint(avma), row, memory_order_relaxed);
 		struct pp_cursor fde =
-			pp_view_cursor(&index->frames, pp_eh_index_search(index, avma));
+			pp_view_cursor(&index->frames, index->hdr_avma + index_cell(index, row, 1));
 
 		if (fde.left > 0)
 			(void)*(const volatile uint8_t *)fde.at;

@@ -137,17 +137,35 @@ PP_HOT void pp_module_prefetch(void)
 	pp_prefetch(remembered.slot, 3 * sizeof(struct slot));
 }
 
-PP_HOT bool pp_module_recall(uint32_t generation, uint64_t avma, struct pp_module *module_ret)
+/* Forgets the slot if its object is no longer there. */
+static PP_RARE bool confirm(const struct pp_unwind_source *source, struct slot *slot, uint64_t avma,
+			    const struct pp_object *object)
 {
-	for (unsigned i = 0; generation != 0 && i < REMEMBERED_MODULES; i++) {
-		if (recall(&remembered.slot[i], generation, avma, module_ret))
-			return true;
+	struct pp_object now;
+
+	if (source->find_object(source->context, avma, &now) &&
+	    now.start_avma == object->start_avma && now.end_avma == object->end_avma &&
+	    now.eh_frame_hdr_avma == object->eh_frame_hdr_avma)
+		return true;
+	slot->generation = 0;
+	return false;
+}
+
+PP_HOT bool pp_module_recall(const struct pp_unwind_source *source, uint64_t avma,
+			     struct pp_module *module_ret)
+{
+	for (unsigned i = 0; source->generation != 0 && i < REMEMBERED_MODULES; i++) {
+		struct slot *slot = &remembered.slot[i];
+
+		if (recall(slot, source->generation, avma, module_ret))
+			return module_ret->object.is_permanent ||
+			       confirm(source, slot, avma, &module_ret->object);
 	}
 	return false;
 }
 
 PP_RARE bool pp_module_find(struct pp_memory *memory, uint64_t avma, struct pp_module *module_ret)
 {
-	return pp_module_recall(memory->source->generation, avma, module_ret) ||
+	return pp_module_recall(memory->source, avma, module_ret) ||
 	       discover(memory, avma, module_ret);
 }

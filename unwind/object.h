@@ -14,7 +14,8 @@ struct pp_module {
 bool pp_module_find(struct pp_memory *memory, uint64_t avma, struct pp_module *module_ret);
 
 /* The same, from what is remembered alone. */
-bool pp_module_recall(uint32_t generation, uint64_t avma, struct pp_module *module_ret);
+bool pp_module_recall(const struct pp_unwind_source *source, uint64_t avma,
+		      struct pp_module *module_ret);
 
 /* Start to fetch the first that were remembered. */
 void pp_module_prefetch(void);

@@ -28,7 +28,7 @@ PP_HOT struct pp_rule pp_step_quick_rule(const struct pp_walker *walker,
 	struct pp_module module;
 
 	if (walker->method == PP_UNWIND_FP ||
-	    !pp_module_recall(walker->memory.source->generation, frame->avma, &module))
+	    !pp_module_recall(walker->memory.source, frame->avma, &module))
 		return (struct pp_rule){ 0 };
 	struct pp_rule rule = pp_quick_rule(&module.index, frame->avma);
 
@@ -42,7 +42,7 @@ static struct pp_rule find_rule(struct pp_walker *walker, const struct pp_frame 
 	struct pp_module module;
 	struct pp_rule rule;
 
-	if (pp_module_recall(walker->memory.source->generation, frame->avma, &module) ||
+	if (pp_module_recall(walker->memory.source, frame->avma, &module) ||
 	    ((rule = pp_code_recall_jit_rule(walker, frame)).kind == PP_RULE_NONE &&
 	     pp_module_find(&walker->memory, frame->avma, &module))) {
 		rule = rule_in_object(walker, &module, frame);

@@ -43,7 +43,7 @@ static struct pp_frame *trail_of(struct state *state)
 	return (struct pp_frame *)(marks_of(state) + state->capacity);
 }
 
-size_t pp_walk_size(void)
+PP_HOT size_t pp_walk_size(void)
 {
 	/* The trail has room for the caller of the last frame that is kept. */
 	return sizeof(struct state) + sizeof(struct pp_frame) +

@@ -27,6 +27,8 @@ struct pp_stack {
 struct pp_object {
 	uint64_t start_avma, end_avma; /* the ELF header is at the start */
 	uint64_t eh_frame_hdr_avma;    /* 0 if it has none */
+	/* Any other is asked about before each read, since libc unloads some without a word. */
+	bool is_permanent;
 };
 
 /* How a walk learns about the process. */

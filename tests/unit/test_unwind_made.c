@@ -1,6 +1,7 @@
 /* Walks of stacks that are made by hand. */
 #include <glib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "tests/unit/support/made_process.h"
 #include "tests/unit/support/testing.h"
@@ -251,6 +252,23 @@ START_TEST(rules_do_not_outlive_their_object)
 }
 END_TEST
 
+START_TEST(an_object_that_went_without_notice_is_not_read)
+{
+	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
+	struct pp_regs regs;
+	struct pp_made_process *process = make(&cases[0], &regs);
+
+	pp_unwind(&process->source, &regs, walk);
+	munmap((void *)PP_MADE_OBJECT,
+	       process->tables + process->tables_size - (uint8_t *)PP_MADE_OBJECT);
+	process->tables = NULL;
+	regs.value[PP_REG_PC]++;
+	process->stack[0] = JUNK;
+	pp_unwind(&process->source, &regs, walk);
+	ck_assert_int_eq(walk->stop, PP_STOP_NO_RULE);
+}
+END_TEST
+
 START_TEST(signal_frames_that_lead_to_each_other_end_the_walk)
 {
 	const struct made_case cycle = {
@@ -307,6 +325,7 @@ void pp_test_add(TCase *tests)
 			    G_N_ELEMENTS(cases));
 	tcase_add_test(tests, a_change_far_out_in_the_stack_is_noticed);
 	tcase_add_test(tests, rules_do_not_outlive_their_object);
+	tcase_add_test(tests, an_object_that_went_without_notice_is_not_read);
 	tcase_add_test(tests, signal_frames_that_lead_to_each_other_end_the_walk);
 	tcase_add_loop_test(tests, no_garbage_breaks_a_walk, 0, 3);
 }

@@ -22,7 +22,7 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 		return false;
 	*object_ret =
 		(struct pp_object){ (uint64_t)found.dlfo_map_start, (uint64_t)found.dlfo_map_end,
-				    (uint64_t)found.dlfo_eh_frame };
+				    (uint64_t)found.dlfo_eh_frame, false };
 	return true;
 }
 

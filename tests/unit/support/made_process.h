@@ -24,7 +24,9 @@ struct pp_made_function {
 struct pp_made_process {
 	struct pp_unwind_source source;
 	uint64_t *stack; /* PP_MADE_STACK_WORDS of them, zeroed */
-	uint8_t *tables; /* .eh_frame_hdr and .eh_frame, directly before unreadable memory */
+	/* .eh_frame_hdr and .eh_frame, directly before unreadable memory. NULL unloads the object.
+	 */
+	uint8_t *tables;
 	size_t tables_size;
 	size_t code_size;
 };
