@@ -4,15 +4,16 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "preload/events.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/text.h"
 
 static struct pp_sink sink;
 static char path[PATH_MAX];
-static long fd = -1, error;
+static long fd = -1, folder = -1, error;
 static uint64_t whole_size;
-static bool was_created;
+static bool was_created, was_refused;
 
 static long write_at(const uint8_t *bytes, size_t size, uint64_t offset)
 {
@@ -46,7 +47,9 @@ static void take(struct pp_sink *self __attribute__((unused)), const uint8_t *by
 /* The lock tells whoever prunes old pieces that this one is in use. */
 static long open_file(int flags)
 {
-	fd = pp_sys(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
+	const char *name = folder >= 0 ? path + pp_text_bytes(pp_process.run_folder).size + 1 : path;
+
+	fd = pp_sys(SYS_openat, folder, name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
 	error = fd < 0 ? fd : 0;
 	if (fd >= 0 && pp_process.settings.keep > 0)
 		pp_sys(SYS_flock, fd, LOCK_EX | LOCK_NB);
@@ -71,6 +74,7 @@ long pp_file_attach(void)
 {
 	const struct pp_settings *settings = &pp_process.settings;
 
+	folder = -1;
 	if (was_created)
 		return sink.state ? open_file(0) : 0;
 	was_created = true;
@@ -102,11 +106,29 @@ void pp_file_check(void)
 
 void pp_file_rotate(void)
 {
-	if (!sink.state)
+	// One long piece is better than none.
+	if (sink.state && pp_sys(SYS_faccessat2, pp_file_run_folder(), ".", W_OK, AT_EACCESS) == -EACCES) {
+		if (!was_refused)
+			pp_note("not rotated: this process may not write to the run's folder", 0);
+		was_refused = true;
 		return;
+	}
 	pp_file_close(PP_END_PIECE, 0);
 	sink.piece++;
 	create();
+}
+
+long pp_file_run_folder(void)
+{
+	if (folder < 0)
+		folder = pp_sys(SYS_openat, AT_FDCWD, pp_process.run_folder,
+				O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return folder;
+}
+
+bool pp_file_has_failed(void)
+{
+	return !sink.state && !sink.is_paused;
 }
 
 void pp_file_set_paused(bool is_paused)

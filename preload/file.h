@@ -12,8 +12,12 @@ void pp_file_check(void);
 
 void pp_file_close(enum pp_end_reason reason, int wait_status);
 
-/* Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. */
+/* Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. After a failure, this tries anew. */
 void pp_file_rotate(void);
+bool pp_file_has_failed(void);
+
+/* A descriptor, opened at the first call, that outlasts the right to follow the folder's path. */
+long pp_file_run_folder(void);
 
 /* Whether the file gets samples. A host thread gets here through pp_sampler_call. */
 void pp_file_set_paused(bool is_paused);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "preload/file.h"
 #include "preload/process.h"
 #include "preload/text.h"
 
@@ -19,6 +20,7 @@ struct piece {
 struct survey {
 	void (*visit)(struct survey *survey, const char *name, uint64_t key, uint64_t number);
 	int output, run;
+	bool is_own_run_only; /* `output` is that run: the process has lost the right to see others */
 	uint64_t run_inode;
 	size_t files_in_run, removed_in_run;
 
@@ -29,10 +31,7 @@ struct survey {
 
 bool pp_keep_mark_run(void)
 {
-	char path[PATH_MAX];
-
-	return pp_format(path, sizeof(path), "%s/" MARK, pp_process.run_folder) &&
-	       pp_sys(SYS_mknodat, AT_FDCWD, path, S_IFREG | 0600, 0) == 0;
+	return pp_sys(SYS_mknodat, pp_file_run_folder(), MARK, S_IFREG | 0600, 0) == 0;
 }
 
 /* The name is PID-STARTNS.preprof, or PID-STARTNS-NUMBER.preprof. */
@@ -78,6 +77,14 @@ static void visit_run(const char *name, void *context)
 		pp_sys(SYS_unlinkat, survey->output, name, AT_REMOVEDIR);
 	}
 	pp_sys(SYS_close, survey->run);
+}
+
+static void visit_runs(struct survey *survey)
+{
+	if (survey->is_own_run_only)
+		visit_run(".", survey);
+	else
+		pp_list_folder(survey->output, visit_run, survey);
 }
 
 static void count_file(struct survey *survey, const char *name, uint64_t key, uint64_t number)
@@ -148,7 +155,7 @@ static void remove_file(struct survey *survey, const char *name, uint64_t key, u
 static void remove_old(struct survey *survey, size_t keep)
 {
 	survey->visit = count_file;
-	pp_list_folder(survey->output, visit_run, survey);
+	visit_runs(survey);
 	if (survey->files <= keep)
 		return;
 	survey->places = 2 * survey->files + 64;
@@ -156,26 +163,25 @@ static void remove_old(struct survey *survey, size_t keep)
 	if (!survey->pieces)
 		return;
 	survey->visit = date_file;
-	pp_list_folder(survey->output, visit_run, survey);
+	visit_runs(survey);
 	if (survey->count > keep) {
 		survey->oldest_kept_ns = find_oldest_kept(survey, keep);
 		survey->visit = remove_file;
-		pp_list_folder(survey->output, visit_run, survey);
+		visit_runs(survey);
 	}
 	pp_unmap(survey->pieces, survey->places * sizeof(struct piece));
 }
 
 void pp_keep_remove_old(void)
 {
-	struct survey survey = { 0 };
-	char path[PATH_MAX];
+	if (!pp_process.settings.keep)
+		return;
 
-	if (!pp_process.settings.keep ||
-	    !pp_format(path, sizeof(path), "%s/..", pp_process.run_folder))
-		return;
-	survey.output = pp_sys(SYS_openat, AT_FDCWD, path, FOLDER_FLAGS);
-	if (survey.output < 0)
-		return;
+	long output = pp_sys(SYS_openat, pp_file_run_folder(), "..", FOLDER_FLAGS);
+	struct survey survey = { .output = output >= 0 ? output : pp_file_run_folder(),
+				 .is_own_run_only = output < 0 };
+
 	remove_old(&survey, pp_process.settings.keep);
-	pp_sys(SYS_close, survey.output);
+	if (output >= 0)
+		pp_sys(SYS_close, output);
 }

@@ -1,5 +1,7 @@
 /* PREPROF_ROTATE: when the recording on disk goes on in a new file, and when old ones are removed.
  */
+#include <sys/stat.h>
+
 #include "preload/file.h"
 #include "preload/keep.h"
 #include "preload/process.h"
@@ -25,7 +27,17 @@ static uint64_t poll(uint64_t now_ns)
 		pp_keep_remove_old();
 	}
 	// A paused process is not woken for this; it rotates when it has something to write.
-	return pp_file_is_paused() ? PP_NEVER : due_ns;
+	return pp_file_is_paused() && !pp_file_has_failed() ? PP_NEVER : due_ns;
+}
+
+/* A server that drops root must still be able to make its pieces. Root loses nothing by this. */
+static void user_changing(uint32_t uid)
+{
+	struct stat status;
+
+	if (pp_process.settings.rotate_ns &&
+	    pp_sys(SYS_fstat, pp_file_run_folder(), &status) == 0 && status.st_uid == 0)
+		pp_sys(SYS_fchown, pp_file_run_folder(), uid, -1);
 }
 
 static void after_fork(void)
@@ -33,4 +45,8 @@ static void after_fork(void)
 	due_ns = 0;
 }
 
-const struct pp_service pp_service_rotation = { .after_fork = after_fork, .poll = poll };
+const struct pp_service pp_service_rotation = {
+	.after_fork = after_fork,
+	.poll = poll,
+	.user_changing = user_changing,
+};

@@ -102,8 +102,8 @@ def test_redis_under_load_is_captured_over_and_over():
         names = [f"capture-{number}-{i}" for i in range(3)]
         with contextlib.ExitStack() as stack:
             clients = [stack.enter_context(live.collecting(redis, name, "-F", chance.choice([99, 997, 4000]),
-                                                           "--mode", chance.choice(["cpu", "wall"])))
-                       for name in names]
+                                                           "--mode", mode))
+                       for name, mode in zip(names, ["cpu", "wall", chance.choice(["cpu", "wall"])])]
             live.let_run(redis, 30)
             clients.pop(victim := chance.randrange(3)).kill()
             live.let_run(redis, 10)

@@ -81,6 +81,22 @@ def test_keep_spares_a_file_that_is_being_written():
         assert len(pieces(idle.pid)) == 1 and len(pieces(process.pid)) == 1
 
 
+@pytest.mark.skipif(not harness.IS_ROOT, reason="needs root")
+def test_rotation_goes_on_after_root_is_dropped():
+    with live.service("setuid", "work", env={**ROTATING, "PREPROF_KEEP": 2}, root=True) as process:
+        await_piece(process.pid, 6)
+        end(process)
+    assert len([path for path in pieces() if path.owner() != "root"]) == 2
+    assert harness.share(harness.folded(pieces()[-2], root=True), "hot_loop") > 90
+
+
+def test_a_piece_that_is_removed_is_followed_by_another():
+    with live.service(env=ROTATING) as process:
+        for _ in range(3):
+            for path in live.until(pieces, "a piece"):
+                path.unlink()
+
+
 def test_a_late_piece_names_code_that_was_compiled_early():
     script = harness.ROOT / "tests/programs/live/busy.js"
     with live.ready(harness.need("node"), "--no-turbo-inlining", script, env=live.paused(**ROTATING)) as process:

@@ -1,7 +1,7 @@
 /* Works in one thread, waits for orders in another, and answers each order with a line. */
-#include <sched.h>
-
 #include "host.h"
+
+#include <sched.h>
 
 static FRAME void hot_loop(void)
 {
