@@ -40,18 +40,59 @@ static long open_folder(void)
 }
 
 /* Clients find the path in /proc/net/unix, so even the stand-in for a long one works for them. */
-static long bind_name(int fd)
+static struct sockaddr_un address_of(const char *file)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	char self[32] = "";
 
-	if (!pp_format(address.sun_path, sizeof(address.sun_path), "%s/%s", folder_path, name)) {
+	if (!pp_format(address.sun_path, sizeof(address.sun_path), "%s/%s", folder_path, file)) {
 		pp_sys(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", self, sizeof(self) - 1);
 		pp_format(address.sun_path, sizeof(address.sun_path), "/proc/%s/fd/%u/%s", self,
-			  folder, name);
+			  folder, file);
 	}
-	// The file takes the socket's mode, so it is private from the first moment.
+	return address;
+}
+
+/* The file takes the socket's mode, so it is private from the first moment. */
+static long bind_name(int fd)
+{
+	struct sockaddr_un address = address_of(name);
+
 	return pp_sys(SYS_fchmod, fd, 0600) ?: pp_sys(SYS_bind, fd, &address, sizeof(address));
+}
+
+/* The id may be of another namespace, so only a refused connection proves that nobody is there. */
+static void remove_if_left(const char *file, void *context __attribute__((unused)))
+{
+	const char *rest = pp_after(file, PP_CONTROL_PREFIX);
+	uint64_t pid = rest ? pp_take_number(&rest, 10) : 0;
+	struct stat status;
+
+	if (pid == 0 || pid > INT32_MAX || !pp_find_after(rest, PP_CONTROL_SUFFIX) ||
+	    (pid != pp_process.pid && pp_sys(SYS_kill, pid, 0) != -ESRCH) ||
+	    pp_sys(SYS_newfstatat, folder, file, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+	    !S_ISSOCK(status.st_mode))
+		return;
+
+	struct sockaddr_un address = address_of(file);
+	long fd = pp_sys(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return;
+	if (pp_sys(SYS_connect, fd, &address, sizeof(address)) == -ECONNREFUSED)
+		pp_sys(SYS_unlinkat, folder, file, 0);
+	pp_sys(SYS_close, fd);
+}
+
+/* A service that is killed and restarted leaves one socket in its own folder, not one each time. */
+static void sweep_folder(void)
+{
+	long list = pp_sys(SYS_openat, folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (list < 0)
+		return;
+	pp_list_folder(list, remove_if_left, NULL);
+	pp_sys(SYS_close, list);
 }
 
 long pp_listener_open(void)
@@ -62,6 +103,8 @@ long pp_listener_open(void)
 	folder = open_folder();
 	if (folder < 0)
 		return folder;
+	if (pp_process.began_run && !pp_process.is_fork && pp_process.settings.socket_dir)
+		sweep_folder();
 
 	long fd = pp_sys(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 

@@ -6,21 +6,37 @@
 #include "preload/keep.h"
 #include "preload/process.h"
 
-static uint64_t due_ns; /* 0 before the first pass */
+static uint64_t due_ns; /* 0 until the first sampler of this image has attached */
+static bool is_new_run;
+
+static void attach(void)
+{
+	const struct pp_settings *settings = &pp_process.settings;
+
+	if (due_ns)
+		return;
+	due_ns = settings->rotate_ns ? pp_process.start_ns + settings->rotate_ns : PP_NEVER;
+	is_new_run = (settings->rotate_ns || settings->keep) && pp_keep_mark_run();
+}
+
+/* A service that keeps failing within its first period must not fill the disk either. */
+static void remove_earlier_runs(void)
+{
+	if (is_new_run)
+		pp_keep_remove_old();
+	is_new_run = false;
+}
+
+static void detach(enum pp_farewell farewell __attribute__((unused)))
+{
+	remove_earlier_runs();
+}
 
 static uint64_t poll(uint64_t now_ns)
 {
 	const struct pp_settings *settings = &pp_process.settings;
 
-	if (!settings->rotate_ns && !settings->keep)
-		return PP_NEVER;
-	if (!due_ns) {
-		due_ns = settings->rotate_ns ? pp_process.start_ns + settings->rotate_ns : PP_NEVER;
-		// A service that keeps failing within its first period must not fill the disk
-		// either.
-		if (pp_keep_mark_run())
-			pp_keep_remove_old();
-	}
+	remove_earlier_runs();
 	if (now_ns >= due_ns) {
 		due_ns = now_ns + settings->rotate_ns - (now_ns - due_ns) % settings->rotate_ns;
 		pp_file_rotate();
@@ -35,6 +51,7 @@ static void user_changing(uint32_t uid)
 {
 	struct stat status;
 
+	remove_earlier_runs();
 	if (pp_process.settings.rotate_ns &&
 	    pp_sys(SYS_fstat, pp_file_run_folder(), &status) == 0 && status.st_uid == 0)
 		pp_sys(SYS_fchown, pp_file_run_folder(), uid, -1);
@@ -47,6 +64,8 @@ static void after_fork(void)
 
 const struct pp_service pp_service_rotation = {
 	.after_fork = after_fork,
+	.attach = attach,
 	.poll = poll,
+	.detach = detach,
 	.user_changing = user_changing,
 };

@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import time
 import types
@@ -73,8 +74,8 @@ def test_each_capture_and_the_file_have_their_own_mode():
     assert (harness.info("wall")["mode"], harness.info("wall")["rate_hz"]) == ("wall", 200)
     assert 40 < harness.share(harness.folded("wall"), "await_order") < 60
     assert harness.info("cpu")["samples"] > 35
-    for name in "cpu", "preprof.data":
-        assert (harness.info(name)["mode"], harness.info(name)["rate_hz"]) == ("cpu", 50)
+    for name, rate_hz in ("cpu", 200), ("preprof.data", 50):
+        assert (harness.info(name)["mode"], harness.info(name)["rate_hz"]) == ("cpu", rate_hz)
         assert harness.share(harness.folded(name), "hot_loop") > 90
 
 
@@ -134,6 +135,41 @@ def test_the_socket_is_found_in_any_folder(folder, name):
         live.collect(process, output="saved/", duration="200ms")
         live.preprof("collect", "--socket", entry["socket"], "-d", "200ms", "-o", "saved")
     assert len(os.listdir("saved")) == 2 and harness.info("saved")["samples"] > 0
+
+
+def test_a_restart_clears_what_a_killed_process_left_and_no_more():
+    settings = {"PREPROF_SOCKET_DIR": "."}
+    with live.service(env=settings) as neighbour:
+        with live.service(env=settings) as killed:
+            assert len(live.sockets()) == 2
+        assert live.sockets(killed.pid)
+        with live.service(env=settings) as process:
+            assert set(live.sockets()) == {*live.sockets(neighbour.pid), *live.sockets(process.pid)}
+            assert len(listed()) == 2
+
+
+@needs_root
+def test_a_process_in_a_container_is_found_and_captured_from_outside():
+    """All of it runs in namespaces of its own, where `ps --all` can meet no process but ours."""
+    isolated = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--net"]
+    if harness.run(*isolated, "true", root=True, status=None).returncode != 0:
+        pytest.skip("namespaces are not allowed here")
+    harness.build("tests/programs/live/service.c")
+    shutil.copy(harness.PREPROF, ".")
+    shutil.copy(harness.LIBRARY, ".")
+    os.mkfifo("answers")
+    inside = "mount -t tmpfs none /tmp && LD_PRELOAD=./libpreprof.so PREPROF_PAUSED=1 PREPROF_OUTPUT=/tmp exec ./program"
+    script = f"""
+        mount -t tmpfs none /tmp
+        (echo work; sleep 100) | {" ".join(isolated)} sh -c '{inside}' >answers &
+        exec <answers; read _; read inner
+        ./preprof ps --json >listed
+        ./preprof collect -p $(pgrep -x program) -d 300ms -o capture && echo $inner $(pgrep -x program)
+    """
+    inner, outer = map(int, harness.run(*isolated, "sh", "-c", script, root=True).stdout.split())
+    entry, = json.loads(Path("listed").read_text())["processes"]
+    assert (inner, entry["pid"]) == (1, outer) and "/preprof-1-" in entry["socket"]
+    assert harness.info("capture", root=True)["samples"] > 0
 
 
 def test_a_ninth_capture_is_refused_and_leaves_its_output_alone():
