@@ -12,6 +12,7 @@ EXTRA_DIST = \
 	examples \
 	tests/e2e \
 	tests/fuzz \
+	tests/hosts \
 	tests/programs \
 	tests/recordings \
 	scripts/build \
@@ -327,6 +328,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/filter.c \
 	preload/filter.h \
 	preload/fork.c \
+	preload/glibc.h \
 	preload/handler.c \
 	preload/handler.h \
 	preload/host_action.h \
@@ -385,6 +387,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/text.h \
 	preload/thread.c \
 	preload/thread.h \
+	preload/throttle.c \
+	preload/timer_threads.c \
 	preload/unload.c \
 	preload/wall.c \
 	preload/wall.h \

@@ -119,10 +119,13 @@ static bool is_present(const struct pp_thread *thread)
 	return thread->life != 0 && !(thread->life & PP_THREAD_ENDED);
 }
 
-static bool is_known(uint32_t tid)
+/* One that is about to announce itself has used next to no CPU. */
+static bool is_announced(uint32_t tid)
 {
+	if (pp_threads_starting() > 0 && pp_clock_ns(pp_thread_clock(tid)) < PP_MS_NS)
+		return true;
 	PP_FOR_EACH_THREAD(thread) {
-		if (thread->life != 0 && thread->tid == tid)
+		if (thread->life != 0 && thread->tid == tid && !thread->is_adopted)
 			return true;
 	}
 	return false;
@@ -139,20 +142,23 @@ static void visit_task(const char *name, void *context __attribute__((unused)))
 		expected[tid / 8] &= ~(1 << tid % 8);
 		return;
 	}
-	/* One that is about to announce itself has used next to no CPU. */
-	if (tid == pp_process.pid || tid == pp_sampler_tid() ||
-	    (pp_threads_starting() > 0 && pp_clock_ns(pp_thread_clock(tid)) < PP_MS_NS) ||
-	    is_known(tid))
+	if (tid == pp_process.pid || tid == pp_sampler_tid() || is_announced(tid))
 		return;
 	struct pp_thread *thread = pp_thread_claim();
 
 	if (!thread)
 		return;
 	thread->tid = tid;
+	thread->end_ns = thread->start_ns;
 	thread->is_adopted = thread->needs_altstack = true;
 	thread->plan_number = pp_plan.number - 1;
 	pp_thread_publish(thread);
 	pp_thread_watch(thread);
+	/* If it announces itself after this check, it finds this block and ends it. */
+	if (is_announced(tid)) {
+		thread->life |= PP_THREAD_ENDING | PP_THREAD_ENDED;
+		return;
+	}
 	pp_sources_tend(thread, pp_now_ns());
 	pp_wall_look_soon(thread);
 }

@@ -6,6 +6,7 @@
 
 #include "preload/events.h"
 #include "preload/family.h"
+#include "preload/glibc.h"
 #include "preload/next.h"
 #include "preload/sampler.h"
 
@@ -30,7 +31,7 @@ static void finish_quickly(void)
 void pp_exit_start(void)
 {
 	on_exit(finish, NULL);
-	at_quick_exit(finish_quickly);
+	__cxa_at_quick_exit(finish_quickly, NULL);
 }
 
 PP_EXPORT void _exit(int code)

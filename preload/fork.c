@@ -9,6 +9,7 @@
 #include "preload/events.h"
 #include "preload/family.h"
 #include "preload/file.h"
+#include "preload/glibc.h"
 #include "preload/lifetime.h"
 #include "preload/modules.h"
 #include "preload/next.h"
@@ -59,7 +60,7 @@ static void go_on_in_parent(void)
 
 void pp_fork_start(void)
 {
-	pthread_atfork(NULL, go_on_in_parent, start_in_child);
+	__register_atfork(NULL, go_on_in_parent, start_in_child, NULL);
 }
 
 void pp_fork_note_child(long pid)

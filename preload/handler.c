@@ -11,6 +11,9 @@
 /* After this much system time that no tick has landed in, the kernel is not telling. */
 enum { UNPLACED_TICKS = 8 };
 
+/* How many times its own weight one sample takes over from other threads. */
+enum { MOST_DEBT_FACTOR = 16 };
+
 /* Thread 0 is the caller. The second clock advances only at ticks that land in user code. */
 enum { OWN_CPU_CLOCK = -2, OWN_USER_CLOCK = -3 };
 
@@ -48,6 +51,23 @@ static uint64_t weigh_system_time(struct pp_thread *thread, uint16_t *flags)
 		       : 0;
 }
 
+/* A thread's first sample also stands for the threads that no tick ever meets. */
+static uint64_t weigh_first(struct pp_thread *thread, uint64_t passed_ns)
+{
+	uint64_t tick_ns = pp_process.tick_ns;
+	int64_t weight_ns = thread->period_ns > tick_ns ? thread->period_ns + passed_ns
+							: PP_MAX(tick_ns, passed_ns);
+	int64_t debt_ns = thread->debt_ns ? *thread->debt_ns : 0;
+
+	thread->accounted_cpu_ns += passed_ns;
+	thread->advance_ns = weight_ns - passed_ns;
+	debt_ns = PP_MAX(debt_ns, -weight_ns / 2);
+	debt_ns = PP_MIN(debt_ns, MOST_DEBT_FACTOR * weight_ns);
+	if (debt_ns != 0)
+		*thread->debt_ns -= debt_ns;
+	return weight_ns + debt_ns;
+}
+
 /* The CPU time that this signal stands for; 0 if it calls for no sample. */
 static uint64_t weigh(struct pp_thread *thread, const siginfo_t *info, uint16_t *flags)
 {
@@ -59,13 +79,8 @@ static uint64_t weigh(struct pp_thread *thread, const siginfo_t *info, uint16_t 
 	if (source == PP_SOURCE_TIMER && is_tick) {
 		weight_ns *= 1 + (uint64_t)info->si_overrun;
 	} else if (source == PP_SOURCE_FRESH_TIMER && is_tick) {
-		uint64_t passed_ns = weight_ns * info->si_overrun;
-
 		age_source(thread, source);
-		thread->accounted_cpu_ns += passed_ns;
-		/* It stands for the threads that no tick ever meets, too. */
-		return weight_ns > pp_process.tick_ns ? weight_ns + passed_ns
-						      : PP_MAX(pp_process.tick_ns, passed_ns);
+		return weigh_first(thread, weight_ns * info->si_overrun);
 	} else if (source == PP_SOURCE_FRESH_PERF) {
 		age_source(thread, source);
 		thread->user_ns = pp_clock_ns(OWN_USER_CLOCK);
@@ -170,13 +185,12 @@ PP_HOT void pp_handler(int number, siginfo_t *info, void *context)
 	} else if (info->si_code == POLL_IN) {
 		thread = pp_self;
 	} else {
-		pp_signals_forward(number, info, context);
-		return;
+		thread = NULL;
 	}
 	if (thread)
 		sample_thread(thread, info, context);
 	if (pp_context_restarted_call(context) >= 0)
 		pp_signals_keep_interruption(context);
-	if (pp_host_shares_signal)
+	if (!pp_is_sampling_signal(info) || pp_host_shares_signal)
 		pp_signals_forward(number, info, context);
 }

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "preload/census.h"
+#include "preload/glibc.h"
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
@@ -37,6 +38,8 @@ static void leave(struct pp_thread *thread)
 		thread->life |= PP_THREAD_WATCHED;
 		return;
 	}
+	thread->end_cpu_ns = thread->period_ns > 0 ? pp_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+	pp_sources_end(thread, thread->end_cpu_ns);
 	bool was_unsampled = thread->period_ns > 0 && thread->source == PP_SOURCE_NONE;
 
 	if (!(life & PP_THREAD_WATCHED) && thread->samples_size == 0 && !pp_plan.is_wall &&
@@ -45,7 +48,7 @@ static void leave(struct pp_thread *thread)
 		return;
 	}
 	thread->end_ns = pp_now_ns();
-	thread->end_cpu_ns = pp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	thread->end_cpu_ns = thread->end_cpu_ns ?: pp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	pp_sys(SYS_prctl, PR_GET_NAME, thread->end_name);
 	thread->life |= PP_THREAD_WATCHED | PP_THREAD_ENDED;
 	pp_wall_look_soon(thread);
@@ -149,6 +152,23 @@ void pp_lifetime_after_fork(void)
 	}
 }
 
+void pp_lifetime_enter_late(void)
+{
+	struct pp_thread *thread =
+		!pp_self && pp_is_active() && has_exit_key ? pp_thread_claim() : NULL;
+
+	if (!thread)
+		return;
+	enter(thread, (uintptr_t)pthread_self(), PTHREAD_STACK_MIN);
+	PP_FOR_EACH_THREAD(adopted) {
+		if (adopted->is_adopted && adopted->life != 0 && adopted->tid == thread->tid) {
+			adopted->life |= PP_THREAD_ENDING;
+			pp_sources_stop_timer(adopted);
+			adopted->life |= PP_THREAD_ENDED;
+		}
+	}
+}
+
 /* The host's routine is jumped to, so that no frame of ours lies under it. */
 static void *run_thread(void *block)
 {
@@ -160,7 +180,7 @@ static void *run_thread(void *block)
 
 static struct pp_thread *prepare(const pthread_attr_t *attributes, void *routine, void *argument)
 {
-	bool is_wanted = pp_is_active() || !pp_process.has_begun;
+	bool is_wanted = pp_is_active() || (!pp_process.has_begun && _dl_find_object);
 	struct pp_thread *thread = is_wanted && can_see_exits() ? pp_thread_claim() : NULL;
 	pthread_attr_t defaults;
 	sigset_t mask;

@@ -8,6 +8,9 @@
 void pp_lifetime_start(const void *stack_top);
 void pp_lifetime_after_fork(void);
 
+/* On a thread that libc has just started for the host. */
+void pp_lifetime_enter_late(void);
+
 /* Whether this is the only thread of the host's that the library knows of. */
 bool pp_lifetime_is_alone(void);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "preload/events.h"
+#include "preload/glibc.h"
 #include "preload/module_table.h"
 #include "preload/process.h"
 #include "preload/text.h"

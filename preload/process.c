@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "preload/env.h"
+#include "preload/glibc.h"
 #include "preload/text.h"
 
 struct pp_process pp_process;

@@ -16,15 +16,20 @@
 /* Descriptors that perf events leave free, for files and sockets. */
 enum { SPARE_DESCRIPTORS = 24 };
 
+enum { SHORT_LIFE_TICKS = 3 };
+
 struct pp_plan pp_plan;
 
 /* Each timer takes one of the user's pending signals, and the host must keep its share. */
 static _Atomic int64_t timers, timer_budget;
+static _Atomic int64_t debts_ns[251];
 static bool is_perf_denied, is_short_of_timers;
 
 void pp_plan_set(uint64_t period_ns, bool is_wall)
 {
 	timer_budget = PP_MIN(pp_limit(RLIMIT_SIGPENDING) / 2, (uint64_t)PP_MAX_THREADS);
+	for (size_t i = 0; i < PP_COUNT_OF(debts_ns) && pp_plan.number > 0; i++)
+		debts_ns[i] = 0;
 	pp_plan.since_ns = pp_now_ns();
 	pp_plan.period_ns = period_ns;
 	pp_plan.is_wall = is_wall && period_ns > 0;
@@ -76,11 +81,25 @@ static bool start_timer(struct pp_thread *thread, uint64_t cpu_ns, int64_t budge
 
 void pp_sources_begin(struct pp_thread *thread)
 {
+	if (thread->routine)
+		thread->debt_ns =
+			&debts_ns[(uintptr_t)thread->routine / 16 % PP_COUNT_OF(debts_ns)];
 	thread->plan_number = pp_plan.number;
 	thread->period_ns = pp_plan.period_ns;
 	/* Half of the budget is kept for threads that prove to use the CPU. */
 	if (thread->period_ns > 0)
 		start_timer(thread, 0, timer_budget / 2);
+}
+
+void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns)
+{
+	bool is_timed =
+		thread->source == PP_SOURCE_FRESH_TIMER || thread->source == PP_SOURCE_TIMER;
+
+	if (is_timed && thread->debt_ns && cpu_ns > 0 &&
+	    cpu_ns < SHORT_LIFE_TICKS * pp_process.tick_ns)
+		*thread->debt_ns +=
+			(int64_t)(cpu_ns - thread->accounted_cpu_ns - thread->advance_ns);
 }
 
 void pp_sources_stop_timer(struct pp_thread *thread)
@@ -233,7 +252,7 @@ void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 
 		if (cpu_ns > thread->watch.polled_cpu_ns + (is_ending ? 0 : PP_MS_NS)) {
 			account_unsampled(thread, cpu_ns,
-					  is_ending ? thread->end_ns ?: now_ns : now_ns);
+					  thread->life & PP_THREAD_ENDED ? thread->end_ns : now_ns);
 			thread->watch.sampled_ns = now_ns;
 			if (!is_ending)
 				start(thread, cpu_ns, timer_budget);

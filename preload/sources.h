@@ -36,6 +36,13 @@ void pp_plan_set(uint64_t period_ns, bool is_wall);
 /* On a new thread, before it is published. */
 void pp_sources_begin(struct pp_thread *thread);
 
+/*
+ * On a thread that ends, with its timer stopped. On a busy machine short threads tend to run
+ * between two ticks. So what the weights of such a thread missed is kept as a debt, for the first
+ * sample of another thread with the same routine.
+ */
+void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns);
+
 /* On the thread itself or on the sampler. Async-signal-safe. */
 void pp_sources_stop_timer(struct pp_thread *thread);
 

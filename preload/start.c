@@ -1,9 +1,9 @@
 /* The library's constructor. */
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/auxv.h>
 
 #include "preload/family.h"
+#include "preload/glibc.h"
 #include "preload/lifetime.h"
 #include "preload/modules.h"
 #include "preload/next.h"
@@ -16,7 +16,7 @@ static bool is_preloaded(void)
 {
 	struct dl_find_object self, libc;
 
-	if (_dl_find_object(&pp_process, &self) != 0 ||
+	if (!_dl_find_object || _dl_find_object(&pp_process, &self) != 0 ||
 	    _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0)
 		return false;
 	for (const struct link_map *map = self.dlfo_link_map; map; map = map->l_next) {

@@ -69,6 +69,9 @@ struct pp_thread {
 	bool is_adopted; /* found by the sampler: its thread-local storage is not to be trusted */
 	bool needs_altstack;
 
+	_Atomic int64_t *debt_ns; /* shared by the threads that run its routine: see sources.h */
+	uint64_t advance_ns;	  /* what its first sample weighed beyond its own time */
+
 	/* For annotators. Zero in a new thread. */
 	void *volatile runtime_data;
 

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "preload/events.h"
+#include "preload/glibc.h"
 #include "preload/module_table.h"
 #include "preload/modules.h"
 #include "preload/next.h"

@@ -1,0 +1,57 @@
+/* What every host program shares: a way to use CPU time, and a way to fail. */
+#define _GNU_SOURCE 1
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A function that keeps its own frame and its own name. */
+#define FRAME __attribute__((noipa))
+#define INLINE static inline __attribute__((always_inline))
+
+#define REQUIRE(holds)                                                                             \
+	do {                                                                                       \
+		if (!(holds)) {                                                                    \
+			fprintf(stderr, "host changed: %s (errno %d)\n", #holds, errno);           \
+			_exit(1);                                                                  \
+		}                                                                                  \
+	} while (0)
+
+INLINE double clock_ms(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+/* Repeat the next statement until this thread has used `ms` of CPU time. */
+#define FOR_CPU_MS(ms)                                                                             \
+	for (double end_ = clock_ms(CLOCK_THREAD_CPUTIME_ID) + (ms);                               \
+	     clock_ms(CLOCK_THREAD_CPUTIME_ID) < end_;)
+#define TIMES(n) for (long turn_ = 0; turn_ < (n); turn_++)
+#define BURN(ms)                                                                                   \
+	FOR_CPU_MS(ms)                                                                             \
+		TIMES(100000)                                                                      \
+	__asm__ volatile("")
+
+INLINE pthread_t start(void *(*body)(void *))
+{
+	pthread_t thread;
+	REQUIRE(pthread_create(&thread, NULL, body, NULL) == 0);
+	return thread;
+}
+
+INLINE void reap(pid_t child)
+{
+	int status;
+	REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}

@@ -1,0 +1,22 @@
+/* Code with no unwind data points rbp at unreadable memory; the host's SIGSEGV handler never runs.
+ * time: junk_loop 400 720
+ */
+#include "host.h"
+void junk_loop(void *junk);
+__asm__(".text\n.globl junk_loop\n.type junk_loop,@function\njunk_loop:\n"
+	"push %rbp\nmov %rdi,%rbp\nmov $1000000,%eax\n1: dec %eax\njnz 1b\npop %rbp\nret\n"
+	".size junk_loop,.-junk_loop");
+static void on_fault(int number)
+{
+	REQUIRE(number != SIGSEGV);
+}
+int main(void)
+{
+	void *closed = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	signal(SIGSEGV, on_fault);
+	FOR_CPU_MS(600) {
+		junk_loop(closed);
+		junk_loop((char *)&closed + (1 << 19));
+	}
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* The process ends when the host's last thread does.
+ * time: survivor 320 480
+ */
+#include "host.h"
+FRAME void *survivor(void *none)
+{
+	BURN(400);
+	return none;
+}
+int main(void)
+{
+	start(survivor);
+	pthread_exit(NULL);
+}

@@ -1,0 +1,24 @@
+/* The host runs its own SIGPROF timer and gets its own ticks, no more.
+ * time: main;ticking 480 720
+ */
+#include "host.h"
+#include <sys/time.h>
+static volatile int ticks;
+static void on_tick(int number)
+{
+	(void)number;
+	ticks++;
+}
+FRAME void ticking(void)
+{
+	BURN(600);
+}
+int main(void)
+{
+	struct itimerval every_50_ms = { { 0, 50000 }, { 0, 50000 } };
+	signal(SIGPROF, on_tick);
+	setitimer(ITIMER_PROF, &every_50_ms, NULL);
+	ticking();
+	REQUIRE(ticks >= 7 && ticks <= 16);
+	return 0;
+}

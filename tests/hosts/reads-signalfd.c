@@ -1,0 +1,25 @@
+/* The host blocks SIGURG and reads it from a descriptor, as PostgreSQL does.
+ * time: main;serve 320 480
+ */
+#include "host.h"
+#include <sys/signalfd.h>
+FRAME void serve(int fd)
+{
+	struct signalfd_siginfo info;
+	TIMES(20) {
+		BURN(20);
+		REQUIRE(read(fd, &info, sizeof info) == -1 && errno == EAGAIN);
+		REQUIRE(kill(getpid(), SIGURG) == 0);
+		REQUIRE(read(fd, &info, sizeof info) == sizeof info &&
+			info.ssi_pid == (unsigned)getpid());
+	}
+}
+int main(void)
+{
+	sigset_t urgent;
+	sigemptyset(&urgent);
+	sigaddset(&urgent, SIGURG);
+	sigprocmask(SIG_BLOCK, &urgent, NULL);
+	serve(signalfd(-1, &urgent, SFD_NONBLOCK));
+	return 0;
+}

@@ -1,0 +1,15 @@
+/* The host puts every signal back to its default, as launchers do.
+ * time: main;after_reset 480 720
+ */
+#include "host.h"
+FRAME void after_reset(void)
+{
+	BURN(600);
+}
+int main(void)
+{
+	TIMES(64)
+		signal(turn_ + 1, SIG_DFL);
+	after_reset();
+	return 0;
+}

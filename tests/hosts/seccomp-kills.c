@@ -1,0 +1,36 @@
+/* A filter on all threads kills for the profiler's calls: in threads, children and after an exec.
+ * time: main;confined 240 360
+ */
+#include "host.h"
+#include "filter.h"
+static const int calls[] = {
+	SYS_perf_event_open, SYS_timer_create, SYS_timer_settime, SYS_timer_delete,
+	SYS_sigaltstack,     SYS_tgkill,       SYS_getdents64,	  SYS_process_vm_readv,
+	SYS_socket,	     SYS_close_range,  SYS_uname,	  SYS_prctl
+};
+FRAME void confined(void)
+{
+	BURN(300);
+}
+static void *brief(void *none)
+{
+	BURN(20);
+	return none;
+}
+int main(int count, char **words)
+{
+	if (count > 1)
+		return 0;
+	forbid(calls, sizeof calls / sizeof *calls, SECCOMP_RET_KILL_PROCESS,
+	       SECCOMP_FILTER_FLAG_TSYNC);
+	confined();
+	pthread_join(start(brief), NULL);
+	pid_t child = fork();
+	if (child == 0) {
+		brief(NULL);
+		execl(words[0], words[0], "again", NULL);
+		_exit(1);
+	}
+	reap(child);
+	return 0;
+}

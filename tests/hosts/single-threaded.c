@@ -1,0 +1,17 @@
+/* A host with one thread keeps libc's lock-free paths for stdio and malloc, and its errno.
+ * share: main;alone 90 100
+ */
+#include "host.h"
+#include <sys/single_threaded.h>
+FRAME void alone(void)
+{
+	errno = EDOM;
+	BURN(400);
+	REQUIRE(*(volatile int *)&errno == EDOM);
+}
+int main(void)
+{
+	alone();
+	REQUIRE(__libc_single_threaded);
+	return 0;
+}

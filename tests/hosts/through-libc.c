@@ -1,0 +1,22 @@
+/* Stacks pass through a system library that has no frame pointers.
+ * share: main;sort_all;. 90 100
+ */
+#include "host.h"
+static int values[50000];
+FRAME int compare(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+FRAME void sort_all(void)
+{
+	FOR_CPU_MS(600) {
+		TIMES(50000)
+			values[turn_] = turn_ * 7919 % 50021;
+		qsort(values, 50000, sizeof *values, compare);
+	}
+}
+int main(void)
+{
+	sort_all();
+	return 0;
+}

@@ -1,0 +1,15 @@
+/* Samples inside the vDSO have their callers.
+ * share: main;read_clock 98 100
+ */
+#include "host.h"
+FRAME void read_clock(void)
+{
+	FOR_CPU_MS(600)
+		TIMES(10000)
+			clock_ms(CLOCK_MONOTONIC);
+}
+int main(void)
+{
+	read_clock();
+	return 0;
+}
