@@ -181,8 +181,6 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/waits.h \
 	output/archive.c \
 	output/archive.h \
-	output/by_thread.c \
-	output/by_thread.h \
 	output/diff.h \
 	output/diff_json.c \
 	output/diff_page.c \

@@ -1,8 +1,19 @@
 #include "analyze/matching.h"
 
+/* The file that the first process ran last, by the name that its module has; or "". */
 static const char *program_of(const struct pp_profile *profile)
 {
-	return profile->processes->len > 0 ? pp_profile_process(profile, 0)->name : "";
+	const GPtrArray *images =
+		profile->processes->len ? pp_profile_process(profile, 0)->images : NULL;
+	const struct pp_image *image =
+		images && images->len ? images->pdata[images->len - 1] : NULL;
+
+	if (!image || image->mappings->len == 0)
+		return "";
+	const char *path = g_array_index(image->mappings, struct pp_mapping, 0).path;
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
 }
 
 /* A module's name without its version. The programs that were started all get the last one's. */
@@ -11,8 +22,8 @@ static const char *library_of(struct pp_matching *matching, const struct pp_prof
 {
 	static const char version[] = "(-[\\d.]+)?\\.so(\\.\\d+)*$";
 	g_autoptr(GRegex) pattern = g_regex_new(version, G_REGEX_RAW, 0, NULL);
-	const char *name =
-		g_str_equal(module->name, program_of(profile)) ? matching->program : module->name;
+	bool is_program = *matching->program && g_str_equal(module->name, program_of(profile));
+	const char *name = is_program ? matching->program : module->name;
 	g_autofree char *library = g_regex_replace_literal(pattern, name, -1, 0, ".so", 0, NULL);
 
 	return g_string_chunk_insert_const(matching->texts, library);

@@ -161,3 +161,14 @@ void pp_profile_advise(struct pp_profile *profile, const char *format, ...)
 	if (!g_ptr_array_find_with_equal_func(profile->advice, sentence, g_str_equal, NULL))
 		g_ptr_array_add(profile->advice, g_steal_pointer(&sentence));
 }
+
+const char *pp_profile_title(const struct pp_profile *profile)
+{
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(profile, i);
+
+		if (process->is_selected && *process->command)
+			return process->command;
+	}
+	return "profile";
+}

@@ -150,4 +150,7 @@ GPtrArray *pp_samples_by_thread(const struct pp_profile *profile);
 /* Add a sentence to the advice, unless it is there already. */
 void pp_profile_advise(struct pp_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* What was recorded, in a line: the command of the first selected process. */
+const char *pp_profile_title(const struct pp_profile *profile);
+
 #endif

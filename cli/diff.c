@@ -187,7 +187,7 @@ static int run(int argc, char **argv)
 		  "List at most N functions of each kind (15); 0 for all", "N" },
 		{ 0 },
 	};
-	g_auto(pp_load_options) options = { .functions_only = true };
+	g_auto(pp_load_options) options = { .functions_only = true, .frees_raw = true };
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
 

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "output/by_thread.h"
 #include "output/diff.h"
 
 static json_int_t microseconds(double ns)

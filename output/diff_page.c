@@ -1,7 +1,6 @@
 /* The page of a comparison. output/page/diff.js describes what it is given. */
 #include <math.h>
 
-#include "output/by_thread.h"
 #include "output/diff.h"
 #include "output/page.h"
 

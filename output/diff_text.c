@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "output/by_thread.h"
 #include "output/diff.h"
 #include "output/table.h"
 
@@ -8,6 +7,7 @@ enum section { GREW, SHRANK, WITHIN_NOISE, SECTIONS };
 
 /* Changes within noise are listed only to show how near they come. */
 enum { NOISE_ROWS = 5 };
+enum { NEARLY_ALL_PERCENT = 95 };
 
 static struct pp_short duration(double ns)
 {
@@ -56,16 +56,22 @@ static enum section section_of(const struct pp_function_change *function)
 	return change->change_ns > 0 ? GREW : SHRANK;
 }
 
-static double rank_of(const struct pp_function_change *function)
+/* First those that changed themselves, then their callers, and last `main` and its like. */
+static double rank_of(const struct pp_comparison *comparison,
+		      const struct pp_function_change *function)
 {
-	// Callers come after the functions that changed themselves.
-	return pp_change_is_noise(&function->self) ? -1 / fabs(function->total.change_ns)
-						   : fabs(function->self.change_ns);
+	if (!pp_change_is_noise(&function->self))
+		return fabs(function->self.change_ns);
+	if (pp_comparison_share(comparison, &function->total, PP_BEFORE) > NEARLY_ALL_PERCENT &&
+	    pp_comparison_share(comparison, &function->total, PP_AFTER) > NEARLY_ALL_PERCENT)
+		return -INFINITY;
+	return -1 / fabs(function->total.change_ns);
 }
 
-static int compare_ranks(const void *left, const void *right)
+static int compare_ranks(const void *left, const void *right, void *comparison)
 {
-	return PP_COMPARE(rank_of(*(void *const *)right), rank_of(*(void *const *)left));
+	return PP_COMPARE(rank_of(comparison, *(void *const *)right),
+			  rank_of(comparison, *(void *const *)left));
 }
 
 static void add_change(struct pp_table *table, const struct pp_comparison *comparison,
@@ -140,8 +146,8 @@ void pp_diff_print(const struct pp_comparison *comparison, size_t limit,
 		if (round(function->self.change_ns) != 0 || round(function->total.change_ns) != 0)
 			g_ptr_array_add(sections[section_of(function)], function);
 	}
-	g_ptr_array_sort(grew, compare_ranks);
-	g_ptr_array_sort(shrank, compare_ranks);
+	g_ptr_array_sort_with_data(grew, compare_ranks, (void *)comparison);
+	g_ptr_array_sort_with_data(shrank, compare_ranks, (void *)comparison);
 	print_head(comparison, terminal);
 	if (grew->len + shrank->len == 0)
 		fputs("\nNo function changed by more than noise.\n", terminal->out);

@@ -1,7 +1,6 @@
 /* The interactive page of one profile. output/page/model.js describes what it is given. */
 #include "analyze/health.h"
 #include "analyze/units.h"
-#include "output/by_thread.h"
 #include "output/exporter.h"
 #include "output/html_events.h"
 #include "output/source_lines.h"
@@ -191,7 +190,8 @@ static void add_threads(struct pp_page *page, const struct pp_profile *profile)
 		const struct pp_process *process = pp_profile_process(profile, i);
 
 		json_array_append_new(processes,
-				      json_pack("{si so}", "pid", process->pid, "command",
+				      json_pack("{si so so}", "pid", process->pid, "name",
+						pp_json_text(process->name), "command",
 						pp_json_text(process->command)));
 	}
 	for (size_t i = 0; i < profile->threads->len; i++) {
@@ -242,16 +242,6 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 	for (size_t i = 0; i < health->sentences->len; i++)
 		(i < health->serious ? pp_page_add_warning
 				     : pp_page_add_note)(page, health->sentences->pdata[i]);
-	for (size_t i = 0; i < health->unnamed->len; i++) {
-		const struct pp_unnamed *code =
-			&g_array_index(health->unnamed, struct pp_unnamed, i);
-		const struct pp_module *module =
-			code->module == PP_NONE ? NULL : pp_profile_module(profile, code->module);
-
-		pp_page_add_unnamed(page, module ? module->name : "in no known file",
-				    pp_percent(code->amount.weight_ns, split->all.weight_ns).text,
-				    module && module->symbols.advice ? module->symbols.advice : "");
-	}
 }
 
 static bool write_html(const struct pp_profile *profile, FILE *out, G_GNUC_UNUSED GError **error)

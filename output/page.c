@@ -38,7 +38,7 @@ struct pp_page *pp_page_create(const char *script, const char *title)
 	const struct pp_page_location root = { .kind = PP_PAGE_MARKER, .file = "", .source = "" };
 
 	page->script = script;
-	page->health = json_pack("{s[] s[] s[] s[]}", "figures", "warnings", "notes", "unnamed");
+	page->health = json_pack("{s[] s[] s[]}", "figures", "warnings", "notes");
 	page->document = json_pack("{so s[] so}", "title", pp_json_text(title), "facts", "health",
 				   page->health);
 	pp_string_table_init(&page->strings);
@@ -92,13 +92,6 @@ void pp_page_add_warning(struct pp_page *page, const char *sentence)
 void pp_page_add_note(struct pp_page *page, const char *sentence)
 {
 	json_array_append_new(json_object_get(page->health, "notes"), pp_json_text(sentence));
-}
-
-void pp_page_add_unnamed(struct pp_page *page, const char *module, const char *time,
-			 const char *advice)
-{
-	json_array_append_new(json_object_get(page->health, "unnamed"),
-			      json_pack("[oso]", pp_json_text(module), time, pp_json_text(advice)));
 }
 
 struct pp_page_column *pp_page_add_column(struct pp_page *page, const char *name)

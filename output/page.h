@@ -38,8 +38,6 @@ void pp_page_add_fact(struct pp_page *page, const char *format, ...) G_GNUC_PRIN
 void pp_page_add_figure(struct pp_page *page, const char *caption, const char *figure);
 void pp_page_add_warning(struct pp_page *page, const char *sentence);
 void pp_page_add_note(struct pp_page *page, const char *sentence);
-void pp_page_add_unnamed(struct pp_page *page, const char *module, const char *time,
-			 const char *advice);
 
 /* A new column. Unless its name, a constant, ends in _ns or _us, its values must fit 32 bits. */
 struct pp_page_column *pp_page_add_column(struct pp_page *page, const char *name);

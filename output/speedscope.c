@@ -3,7 +3,6 @@
 
 #include "analyze/totals.h"
 #include "config.h"
-#include "output/by_thread.h"
 #include "output/exporter.h"
 #include "output/json.h"
 

@@ -92,7 +92,7 @@ function changeColumns(key, title) {
     { title: `${title} change`, type: "number", value: (row) => Math.abs(row[key].change_us),
       show: (row) => span(tone(row[key]), row[key].within_noise && "~ ", signed(row[key].change_us, time)) },
     { title: `${title} share`, type: "number", value: (row) => Math.abs(row[key].change_points),
-      show: (row) => signed(row[key].change_points, (points) => `${points.toFixed(1)} pt`) },
+      show: (row) => signed(Math.round(10 * row[key].change_points) / 10, (points) => `${points.toFixed(1)} pt`) },
     { title: `${title} before`, type: "number", value: (row) => row[key].before_us,
       show: (row) => time(row[key].before_us) },
     { title: `${title} after`, type: "number", value: (row) => row[key].after_us,

@@ -1,5 +1,5 @@
 /* How far the recording can be trusted. It is about all of it, whatever is selected. */
-import { byId, cards, fill, make } from "page/dom.js";
+import { byId, cards, fill, make, span } from "page/dom.js";
 
 /** @import { View } from "page/shell.js" */
 
@@ -8,24 +8,18 @@ import { byId, cards, fill, make } from "page/dom.js";
  * @property {[caption: string, figure: string][]} figures
  * @property {string[]} warnings that data is missing or misleading
  * @property {string[]} notes
- * @property {[module: string, time: string, advice: string][]} unnamed
  */
 
 /**
  * @param {Health} health
  * @returns {View}
  */
-export function healthView({ figures, warnings, notes, unnamed }) {
-  const row = (/** @type {"td" | "th"} */ tag, /** @type {string[]} */ texts) =>
-    make("tr", {}, ...texts.map((text) => make(tag, {}, text)));
+export function healthView({ figures, warnings, notes }) {
   const list = (/** @type {string} */ className, /** @type {string[]} */ sentences) =>
     sentences.length > 0 && make("ul", { className }, ...sentences.map((sentence) => make("li", {}, sentence)));
-  fill(byId("view-health"),
-    cards(figures),
-    list("warnings", warnings) || make("p", {}, "There is nothing to warn of."),
-    list("notes", notes),
-    unnamed.length > 0 && make("table", { className: "prose" },
-      row("th", ["Code without names", "On the stack for", "How to get them"]),
-      ...unnamed.map((texts) => row("td", texts))));
-  return { id: "health", title: "Health", badge: warnings.length > 0 ? String(warnings.length) : "", render() {} };
+  const count = warnings.length + notes.length;
+  fill(byId("view-health"), cards(figures), list("warnings", warnings), list("notes", notes),
+    count === 0 && make("p", {}, "There is nothing to warn of."));
+  const badge = count > 0 && span(warnings.length > 0 ? "badge serious" : "badge", String(count));
+  return { id: "health", title: "Health", badge, render() {} };
 }

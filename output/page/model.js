@@ -1,5 +1,5 @@
 /* A recorded profile, and the part of it that the user has selected. */
-import { Samples } from "page/samples.js";
+import { Samples, STATES } from "page/samples.js";
 import * as state from "page/state.js";
 import { Tree } from "page/tree.js";
 
@@ -9,7 +9,7 @@ import { Tree } from "page/tree.js";
 
 /**
  * Times are nanoseconds from the start of the recording. `process` is an index, as is a thread.
- * @typedef {{pid: number, command: string}} Process
+ * @typedef {{pid: number, name: string, command: string}} Process
  * @typedef {{process: number, tid: number, name: string, running_ns: number}} Thread
  *
  * What a runtime did not report is null.
@@ -65,6 +65,11 @@ export function overlaps(event, from, to) {
   return end >= from && start <= to;
 }
 
+/** The ids of the states whose samples are not selected. */
+export function leftOutStates() {
+  return state.get("without").split(".").filter(Boolean);
+}
+
 export class Model {
   /**
    * @param {ProfileDocument} data
@@ -92,12 +97,13 @@ export class Model {
     const touches = (/** @type {RuntimeEvent} */ event) =>
       (chosen.size === 0 || processes.has(event.process)) && overlaps(event, from, to);
     const span = range ?? this.data.range;
-    return { key, touches, span, weights: this.samples.weigh(this.tree, threads, [from, to]) };
+    const isLeftOut = STATES.map(({ id }) => leftOutStates().includes(id));
+    return { key, touches, span, weights: this.samples.weigh(this.tree, threads, [from, to], isLeftOut) };
   });
 
   /** The same object for as long as the selection stays the same. */
   selection() {
-    return this.#select(`${state.get("range")} ${state.get("threads")}`);
+    return this.#select(`${state.get("range")} ${state.get("threads")} ${state.get("without")}`);
   }
 }
 

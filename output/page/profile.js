@@ -43,8 +43,8 @@ function makeBrush(tree) {
   const ends = KINDS.map((kind) => [color(kind), color(`${kind}-other`)]);
   return (context, box, x, y, width, height) => {
     const [one, other] = ends[box.kind];
-    const mix = 14 * Math.round(5 * scatter(tree.modules[box.function]))
-      + 10 * Math.round(3 * scatter(tree.names[box.function]));
+    const mix = 10 * Math.round(5 * scatter(tree.modules[box.function]))
+      + 10 * Math.round(5 * scatter(tree.names[box.function]));
     const [time, offTime = 0, trappedTime = 0] = box.sums;
     /** @type {[string, number][]} */
     const parts = [[`color-mix(in srgb, ${one} ${mix}%, ${other})`, time - offTime - trappedTime],

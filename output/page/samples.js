@@ -47,8 +47,9 @@ export class Samples {
    * @param {Tree} tree
    * @param {Iterable<number>} threads
    * @param {Range} range
+   * @param {boolean[]} isLeftOut by state
    */
-  weigh(tree, threads, [from, to]) {
+  weigh(tree, threads, [from, to], isLeftOut) {
     const { node, state, weight, end, hasState } = this;
     const hasParts = hasState.some((found, index) => found && index >= TRAPPED);
     const self = Array.from({ length: hasParts ? 3 : 1 }, () => new Float64Array(tree.size));
@@ -58,8 +59,9 @@ export class Samples {
     let count = 0;
     for (const thread of threads) {
       for (let i = this.first[thread], last = this.first[thread + 1]; i < last; i++) {
-        const time = Math.min(end[i], to) - Math.max(end[i] - weight[i], from);
-        if (time <= 0) continue;
+        const start = end[i] - weight[i];
+        if (end[i] <= from || start >= to || isLeftOut[state[i]]) continue;
+        const time = Math.min(end[i], to) - Math.max(start, from);
         count++;
         all[node[i]] += time;
         if (partOf[state[i]]) self[partOf[state[i]]][node[i]] += time;

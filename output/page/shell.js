@@ -3,12 +3,13 @@ import { arrowThrough, byId, fill, make, onKey, span } from "page/dom.js";
 import * as state from "page/state.js";
 
 /** @import { Document } from "page/data.js" */
+/** @import { Child } from "page/dom.js" */
 
 /**
  * @typedef {object} View
  * @property {string} id also of its section, after "view-"
  * @property {string} title
- * @property {string} [badge]
+ * @property {Child} [badge]
  * @property {() => void} render called after each change while it is in front
  */
 
@@ -73,7 +74,7 @@ function addControls(views) {
   });
 
   /** @type {state.Key[]} */
-  const undoOrder = ["zoom", "search", "range", "threads", "window"];
+  const undoOrder = ["zoom", "search", "range", "threads", "without", "window"];
   const shortcuts = {
     ...Object.fromEntries(views.map(({ id }, i) => [i + 1, () => state.set({ view: i ? id : "" })])),
     "/": () => { searchBox.focus(); searchBox.select(); },
@@ -99,7 +100,7 @@ export function start(data, views, renderCommon) {
   fill(byId("facts"), ...data.facts.map((fact) => span("", fact)));
   const tabs = views.map(({ id, title, badge }, i) => make("button",
     { id: `tab-${id}`, role: "tab", onclick: () => state.set({ view: i ? id : "" }) },
-    title, badge ? span("badge", badge) : null));
+    title, badge ?? null));
   arrowThrough(fill(byId("tabs"), ...tabs), "button", ["ArrowLeft", "ArrowRight"], (tab) => tab.click());
   addControls(views);
 

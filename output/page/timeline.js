@@ -1,6 +1,7 @@
 /* The timeline's rows: a lane for each thread under its process, painted when it comes into view. */
 import { arrowThrough, blankCanvas, byId, color, fill, make, showTip, span, swatch } from "page/dom.js";
 import { collectionLane, compilationLane, threadLane } from "page/lanes.js";
+import { leftOutStates } from "page/model.js";
 import { RangePicker } from "page/range.js";
 import { STATES } from "page/samples.js";
 import { theme } from "page/shell.js";
@@ -24,6 +25,21 @@ function byProcess(items, processCount) {
   return groups;
 }
 
+/**
+ * A key of the legend that also takes its state's samples out of the selection.
+ * @param {string} id
+ * @param {string} label
+ */
+function stateSwitch(id, label) {
+  const box = make("input", { type: "checkbox", name: id, className: "swatch" });
+  box.style.background = `var(--${id})`;
+  box.onchange = () => {
+    const others = leftOutStates().filter((other) => other !== id);
+    state.set({ without: (box.checked ? others : [...others, id]).join(".") });
+  };
+  return make("label", { className: "key", title: "Count this time, or leave it out" }, box, label);
+}
+
 export class Timeline {
   /** @type {Map<Element, Lane>} by its track */
   #lanes = new Map();
@@ -42,19 +58,20 @@ export class Timeline {
   /** @param {Model} model */
   constructor(model) {
     const { data, samples } = model;
+    const states = STATES.filter((_, i) => samples.hasState[i]);
     this.model = model;
     this.picker = new RangePicker(data.range);
     this.#addRows();
     this.#choosers[0]?.button.setAttribute("tabindex", "0");
     arrowThrough(byId("lanes"), "button", ["ArrowUp", "ArrowDown"]);
     fill(byId("states"),
-      ...STATES.filter((_, i) => samples.hasState[i]).map(({ id, label }) => swatch(id, label)),
+      ...states.map(({ id, label }) => (states.length > 1 ? stateSwitch(id, label) : swatch(id, label))),
       data.collections.length > 0 && swatch("gc-pause", "GC pause"),
       data.collections.some(({ type }) => type === "background") && swatch("gc-work", "background GC"),
       data.compilations.length > 0 && swatch("jit-work", "compiling"));
     byId("lanes").addEventListener("pointermove", (event) => this.#hover(event));
     byId("lanes").addEventListener("pointerleave", (event) => showTip(event, null));
-    byId("everything").onclick = () => state.set({ range: "", threads: "" });
+    byId("everything").onclick = () => state.set({ range: "", threads: "", without: "" });
     new ResizeObserver(() => this.render()).observe(byId("axis"));
   }
 
@@ -65,9 +82,11 @@ export class Timeline {
     const collections = byProcess(model.data.collections, processes.length);
     const pauses = byProcess(model.data.pauses, processes.length);
     const compilations = byProcess(model.data.compilations, processes.length);
-    processes.forEach(({ pid, command }, i) => {
+    processes.forEach(({ pid, name: program, command }, i) => {
       if (threads[i].length + collections[i].length + compilations[i].length === 0) return;
-      const heading = this.#chooser(threads[i].map(({ id }) => id), command, `process ${pid}`);
+      const heading = this.#chooser(threads[i].map(({ id }) => id), program || "process", String(pid));
+      heading.title = command;
+      heading.append(span("command faint clipped", command.replace(/^(?:'[^']*'|\S)+ ?/, "")));
       byId("lanes").append(make("div", { className: "process" }, heading));
       if (collections[i].length > 0) this.#addLane(span("label faint", "GC"), collectionLane(collections[i], pauses[i]));
       if (compilations[i].length > 0) this.#addLane(span("label faint", "JIT"), compilationLane(compilations[i]));
@@ -122,7 +141,8 @@ export class Timeline {
   render() {
     this.picker.render();
     this.#markChosen(state.get("threads"));
-    byId("everything").hidden = !state.get("range") && !state.get("threads");
+    byId("everything").hidden = !state.get("range") && !state.get("threads") && !state.get("without");
+    for (const box of byId("states").querySelectorAll("input")) box.checked = !leftOutStates().includes(box.name);
     this.#paint();
   }
 

@@ -136,7 +136,8 @@ def recorded(name, *flags, times, strip=False):
     program = harness.build("tests/programs/views/phases.c", *flags, output=name)
     if strip:
         subprocess.run(["strip", program], check=True)
-    harness.preloaded(program, *times, env={"PREPROF_OUTPUT": f"{name}.data"})
+    Path(f"{name}-link").symlink_to(program)  # so that the command does not name the binary
+    harness.preloaded(f"./{name}-link", *times, env={"PREPROF_OUTPUT": f"{name}.data"})
     return f"{name}.data"
 
 
@@ -152,7 +153,8 @@ def test_functions_match_across_builds():
 def test_stripped_code_is_compared_by_library(strip_both):
     old = recorded("old", "-O1", times=(50, 50), strip=strip_both)
     result = diff(old, recorded("new", times=(200, 200), strip=True))
-    own = {name: row["self"] for name, row in result["functions"].items() if row["module"] in ("old", "new")}
+    own = {name: row["self"] for name, row in result["functions"].items()
+           if row["module"] in ("old", "new") and not name.endswith("@plt")}
     assert list(own) == ["[new]"]
     assert own["[new]"]["change_us"] == pytest.approx(300_000, abs=50_000)
     assert any("symbols of new" in warning for warning in result["warnings"]) != strip_both

@@ -162,6 +162,8 @@ def test_states_and_runtime_events_are_shown_and_narrowed(tab):
     assert page.pixel("#lanes > :nth-child(2) canvas", 0.9, 8) == page.color("gc-pause")
     assert [page.pixel("#lanes > :last-child canvas", x, 8) for x in (0.5, 0.9)] == [
         page.color("blocked"), page.color("trapped")]
+    page.find("#states [name=blocked]").click()
+    assert (page.text("#selected"), page.box_tip(0.3, 2)[0]) == ("400 ms in 201 samples", "work")
     page.find("#tab-gc").click()
     assert page.figures().items() >= {"collections": "2", "paused": "210 ms", "of the time": "21.0%"}.items()
     page.open("page.html", "view=gc&range=300000.900000")
@@ -173,7 +175,7 @@ def test_states_and_runtime_events_are_shown_and_narrowed(tab):
 
 def test_threads_are_grouped_by_process(tab):
     page = show(tab, Recording("first").run("a", 10), Recording("second").run("b", 20).run("c", 5, thread="other"))
-    assert page.texts("#lanes .clipped") == ["first", "main", "second", "main", "other"]
+    assert page.texts("#lanes .label > :first-child") == ["first", "main", "second", "main", "other"]
     label(page, "second").click()
     assert page.text("#selected") == "25.0 ms in 25 samples"
 
