@@ -47,7 +47,8 @@ static void take(struct pp_sink *self __attribute__((unused)), const uint8_t *by
 /* The lock tells whoever prunes old pieces that this one is in use. */
 static long open_file(int flags)
 {
-	const char *name = folder >= 0 ? path + pp_text_bytes(pp_process.run_folder).size + 1 : path;
+	const char *name =
+		folder >= 0 ? path + pp_text_bytes(pp_process.run_folder).size + 1 : path;
 
 	fd = pp_sys(SYS_openat, folder, name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
 	error = fd < 0 ? fd : 0;
@@ -107,7 +108,8 @@ void pp_file_check(void)
 void pp_file_rotate(void)
 {
 	// One long piece is better than none.
-	if (sink.state && pp_sys(SYS_faccessat2, pp_file_run_folder(), ".", W_OK, AT_EACCESS) == -EACCES) {
+	if (sink.state &&
+	    pp_sys(SYS_faccessat2, pp_file_run_folder(), ".", W_OK, AT_EACCESS) == -EACCES) {
 		if (!was_refused)
 			pp_note("not rotated: this process may not write to the run's folder", 0);
 		was_refused = true;

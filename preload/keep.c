@@ -20,7 +20,8 @@ struct piece {
 struct survey {
 	void (*visit)(struct survey *survey, const char *name, uint64_t key, uint64_t number);
 	int output, run;
-	bool is_own_run_only; /* `output` is that run: the process has lost the right to see others */
+	bool is_own_run_only; /* `output` is that run: the process has lost the right to see others
+			       */
 	uint64_t run_inode;
 	size_t files_in_run, removed_in_run;
 

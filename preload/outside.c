@@ -9,6 +9,7 @@
 #include "preload/sampler.h"
 #include "preload/tasks.h"
 #include "preload/text.h"
+#include "preload/x86_64.h"
 
 enum { STACK_COPY_SIZE = 8 << 10, VIEW_SIZE = 8 << 10, SYSCALL_ARGUMENTS = 6 };
 
@@ -86,14 +87,13 @@ static bool view_copy(void *context __attribute__((unused)), uint64_t avma,
 	return avma + 8 <= view_ret->base_avma + view_ret->size;
 }
 
-static void unwind(struct pp_thread *thread, uint64_t sp, uint64_t pc,
+static void unwind(struct pp_thread *thread, const struct pp_regs *regs,
 		   struct pp_stream_sample *sample)
 {
 	static unsigned char bytes[STACK_COPY_SIZE];
 	static uint64_t scratch[PP_STACK_MAX_FRAMES];
-	uint64_t to_top = thread->stack_end_avma - sp;
+	uint64_t sp = regs->value[PP_REG_SP], to_top = thread->stack_end_avma - sp;
 	struct pp_walk *walk = pp_thread_outside_walk(thread);
-	struct pp_regs regs;
 
 	if (!pp_modules_hold())
 		return;
@@ -107,8 +107,7 @@ static void unwind(struct pp_thread *thread, uint64_t sp, uint64_t pc,
 	if (!thread->watch.wall.has_walked)
 		*walk = (struct pp_walk){ 0 };
 	thread->watch.wall.has_walked = true;
-	pp_regs_from_wait(&regs, sp, pc);
-	pp_unwind(&source, &regs, walk);
+	pp_unwind(&source, regs, walk);
 	pp_annotate(thread, &source, walk, scratch, sample);
 	pp_modules_let_go();
 }
@@ -125,6 +124,8 @@ static bool is_untimed_wait(uint64_t call, const uint64_t *arguments)
 enum pp_activity pp_outside_look(struct pp_thread *thread, struct pp_stream_sample *sample_ret)
 {
 	const char *text = read_line(thread, thread->watch.wall.syscall_fd, "syscall");
+	uint64_t arguments[SYSCALL_ARGUMENTS];
+	struct pp_regs regs;
 
 	if (text[0] == 0 || text[0] == 'r')
 		return text[0] ? PP_RUNNING : PP_ACTIVITY_UNKNOWN;
@@ -132,8 +133,6 @@ enum pp_activity pp_outside_look(struct pp_thread *thread, struct pp_stream_samp
 	if (text[0] == '-') {
 		text += 2;
 	} else {
-		uint64_t arguments[SYSCALL_ARGUMENTS];
-
 		sample_ret->syscall = pp_take_number(&text, 10);
 		for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 			arguments[i] = pp_take_number(&text, 16);
@@ -144,7 +143,10 @@ enum pp_activity pp_outside_look(struct pp_thread *thread, struct pp_stream_samp
 	}
 	uint64_t sp = pp_take_number(&text, 16), pc = pp_take_number(&text, 16);
 
+	pp_regs_from_wait(&regs, sp, pc);
+	if (sample_ret->flags & PP_SAMPLE_HAS_SYSCALL)
+		pp_regs_add_arguments(&regs, arguments);
 	if (pc != 0)
-		unwind(thread, sp, pc, sample_ret);
+		unwind(thread, &regs, sample_ret);
 	return PP_BLOCKED;
 }

@@ -43,7 +43,7 @@ static void hold_for_host(int number, siginfo_t *info, ucontext_t *context)
 {
 	PP_SIGNAL_BITS(&context->uc_sigmask) |= pp_signal_bit(number);
 	if (pp_self) {
-		pp_self->is_deaf = true;
+		pp_self->is_deaf = pp_self->was_deaf = true;
 		pp_sources_stop_timer(pp_self);
 	}
 	send_again(number, info);

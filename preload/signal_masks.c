@@ -80,7 +80,10 @@ PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
 		PP_SIGNAL_BITS(&wanted) = bits;
 	} else if (settles) {
 		pp_host_mask = (struct pp_host_mask){ blocks, 0 };
-		pp_self->is_deaf = pp_self->is_deaf && how == SIG_BLOCK;
+		if (pp_self->is_deaf && how != SIG_BLOCK) {
+			pp_self->is_deaf = false;
+			pp_sampler_wake();
+		}
 	}
 	int result = PP_NEXT(pthread_sigmask)(how, set ? &wanted : NULL, &old);
 

@@ -208,16 +208,6 @@ static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
 		start_perf(thread);
 }
 
-static void account_unsampled(struct pp_thread *thread, uint64_t cpu_ns, uint64_t now_ns)
-{
-	struct pp_watch *watch = &thread->watch;
-
-	pp_samples_write_unseen(thread, PP_RUNNING, now_ns, cpu_ns - watch->polled_cpu_ns);
-	watch->polled_cpu_ns = cpu_ns;
-	pp_count(PP_COUNT_UNSAMPLED_THREADS, !watch->was_counted_unsampled);
-	watch->was_counted_unsampled = true;
-}
-
 bool pp_sources_need_care(const struct pp_thread *thread)
 {
 	return thread->plan_number != pp_plan.number ||
@@ -229,6 +219,26 @@ static uint64_t cpu_ns_of(const struct pp_thread *thread)
 {
 	return thread->life & PP_THREAD_ENDED ? thread->end_cpu_ns
 					      : pp_clock_ns(pp_thread_clock(thread->tid));
+}
+
+/* A thread with no source gets one, if it can, as soon as it uses the CPU. */
+static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_urgent)
+{
+	struct pp_watch *watch = &thread->watch;
+	bool is_ending = thread->life & PP_THREAD_ENDING;
+	uint64_t cpu_ns = cpu_ns_of(thread);
+
+	if (cpu_ns <= watch->polled_cpu_ns + (is_ending || is_urgent ? 0 : PP_MS_NS))
+		return;
+	pp_samples_write_unseen(thread, PP_RUNNING,
+				thread->life & PP_THREAD_ENDED ? thread->end_ns : now_ns,
+				cpu_ns - watch->polled_cpu_ns);
+	watch->polled_cpu_ns = cpu_ns;
+	watch->sampled_ns = now_ns;
+	pp_count(PP_COUNT_UNSAMPLED_THREADS, !watch->was_counted_unsampled);
+	watch->was_counted_unsampled = true;
+	if (!is_ending)
+		start(thread, cpu_ns, timer_budget);
 }
 
 void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
@@ -244,19 +254,16 @@ void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 		if (thread->period_ns > 0 && !is_ending)
 			start(thread, thread->watch.polled_cpu_ns,
 			      PP_MAX(timer_budget / 2, PP_MIN(timer_budget, 1)));
-	} else if (thread->source != PP_SOURCE_NONE) {
-		if (thread->is_deaf || (is_short_of_timers && is_idle && timers >= timer_budget))
-			stop(thread, cpu_ns_of(thread));
 	} else if (thread->period_ns > 0) {
-		uint64_t cpu_ns = cpu_ns_of(thread);
+		bool was_deaf = atomic_exchange(&thread->was_deaf, false);
 
-		if (cpu_ns > thread->watch.polled_cpu_ns + (is_ending ? 0 : PP_MS_NS)) {
-			account_unsampled(thread, cpu_ns,
-					  thread->life & PP_THREAD_ENDED ? thread->end_ns : now_ns);
-			thread->watch.sampled_ns = now_ns;
-			if (!is_ending)
-				start(thread, cpu_ns, timer_budget);
-		}
+		if (thread->source != PP_SOURCE_NONE && was_deaf)
+			stop(thread, thread->accounted_cpu_ns);
+		else if (thread->source != PP_SOURCE_NONE && is_short_of_timers && is_idle &&
+			 timers >= timer_budget)
+			stop(thread, cpu_ns_of(thread));
+		if (thread->source == PP_SOURCE_NONE)
+			poll_unsampled(thread, now_ns, was_deaf);
 	}
 	if (!is_ending && wants_perf(thread))
 		start_perf(thread);

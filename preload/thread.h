@@ -78,6 +78,7 @@ struct pp_thread {
 	_Atomic uint32_t life;
 	_Atomic uint32_t plan_number; /* that of the sampling plan that its timer follows */
 	_Atomic bool is_deaf;	      /* our signal is really blocked */
+	_Atomic bool was_deaf;	      /* since the sampler last looked, and its timer is gone */
 	uint32_t tid, slot;
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];

@@ -64,3 +64,13 @@ void pp_context_interrupt_call(ucontext_t *context)
 	context->uc_mcontext.gregs[REG_RAX] = -EINTR;
 	context->uc_mcontext.gregs[REG_RIP] += 2;
 }
+
+void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments)
+{
+	static const uint8_t numbers[] = { 5, 4, 1, 10, 8, 9 };
+
+	for (size_t i = 0; i < PP_COUNT_OF(numbers); i++) {
+		regs->value[numbers[i]] = arguments[i];
+		regs->known |= 1U << numbers[i];
+	}
+}

@@ -6,6 +6,7 @@
 #include <ucontext.h>
 
 #include "preload/sys.h"
+#include "unwind/x86_64.h"
 
 #define PP_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define PP_VDSO_CLOCK "__vdso_clock_gettime"
@@ -30,6 +31,9 @@ static inline uint64_t pp_context_pc(const ucontext_t *context)
 {
 	return context->uc_mcontext.gregs[REG_RIP];
 }
+
+/* Add the registers that hold a system call's six arguments. vfork keeps its caller in one. */
+void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments);
 
 /* Whether the signal came as the thread returned from rt_sigprocmask, as far as registers tell. */
 bool pp_context_left_mask_call(const ucontext_t *context);

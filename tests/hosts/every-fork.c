@@ -19,8 +19,8 @@
 	}
 WORK(by_fork)
 WORK(by_bare_fork)
-WORK(by_fork_call) WORK(by_clone) WORK(by_daemon) WORK(by_thread)
-	WORK(as_program) static char stack[1 << 16];
+WORK(by_fork_call)
+WORK(by_clone) WORK(by_daemon) WORK(by_thread) WORK(as_program) static char stack[1 << 16];
 static void finish(pid_t child, int (*work)(void *))
 {
 	if (child == 0)
