@@ -29,9 +29,9 @@ const struct pp_state_rule pp_state_rules[] = {
 		.runtime = "HotSpot",
 		.libraries = "libjvm.so",
 		.traps = "SafepointSynchronize::block*|SafepointSynchronize::handle_polling_page*|"
-			 "SafepointMechanism::process*|*::attempt_allocation_slow*|VMThread::"
-			 "execute*|"
-			 "GCLocker::stall_until_clear*",
+			 "SafepointMechanism::process*|VMThread::execute*|"
+			 "*::attempt_allocation_slow*|*::mem_allocate_work*|*::alloc_page_stall*|"
+			 "*::handle_alloc_failure*|GCLocker::stall_until_clear*",
 		.collector_threads = "VM Thread|GC Thread#*|ParGC Thread#*",
 		.background_threads = "G1 Conc#*|G1 Main Marker",
 	},

@@ -201,23 +201,28 @@ static size_t pauses_before(const GArray *pauses, uint64_t time_ns)
 	return low;
 }
 
-static bool is_in_pause(const GArray *pauses, uint64_t time_ns)
+static bool has_pause_in(const GArray *pauses, uint64_t from_ns, uint64_t until_ns)
 {
-	size_t next = pauses_before(pauses, time_ns);
+	size_t next = pauses_before(pauses, from_ns);
 
 	return next < pauses->len &&
-	       g_array_index(pauses, struct pp_gc_pause, next).start_ns <= time_ns;
+	       g_array_index(pauses, struct pp_gc_pause, next).start_ns <= until_ns;
 }
 
 /*
  * A wait for a pause lies within it, but a sample's ends are known only to the sampling period, or
- * worse on a busy machine. So half of it must, and it must not sleep through several.
+ * worse on a busy machine. So half of it must, give or take a few time slices, and it must not
+ * sleep through several.
  */
 static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample)
 {
-	enum { MOST_PAUSES = 3 };
+	enum { MOST_PAUSES = 3, SLACK_NS = 10000000 };
 	uint64_t start_ns = sample->time_ns - sample->weight_ns, paused_ns = 0;
 	size_t first = pauses_before(pauses, start_ns);
+
+	if (sample->weight_ns <= SLACK_NS)
+		return has_pause_in(pauses, start_ns - MIN(start_ns, SLACK_NS),
+				    sample->time_ns + SLACK_NS);
 
 	for (size_t i = first; i < pauses->len; i++) {
 		const struct pp_gc_pause *pause = &g_array_index(pauses, struct pp_gc_pause, i);
@@ -228,7 +233,7 @@ static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample
 			return false;
 		paused_ns += MIN(pause->end_ns, sample->time_ns) - MAX(pause->start_ns, start_ns);
 	}
-	return paused_ns >= sample->weight_ns / 2 && paused_ns > 0;
+	return paused_ns + SLACK_NS >= sample->weight_ns / 2 && paused_ns > 0;
 }
 
 static bool is_held_by_pause(struct pass *pass, const struct pp_sample *sample, struct facts facts)
@@ -243,7 +248,7 @@ static bool is_held_by_pause(struct pass *pass, const struct pp_sample *sample, 
 		return facts.is_pause_wait && (sample->flags & PP_SAMPLE_UNTIMED_WAIT) &&
 		       waits_for_pause(pauses, sample);
 	// A thread that has been let go is still held until it gets a CPU.
-	return is_in_pause(pauses, sample->time_ns) ||
+	return has_pause_in(pauses, sample->time_ns, sample->time_ns) ||
 	       (facts.is_pause_wait && pass->trapped_in[sample->thread] == sample->stack);
 }
 

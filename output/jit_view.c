@@ -26,7 +26,7 @@ static void print_summary(const struct pp_jit_stats *stats, const struct pp_term
 	if (stats->inlinings->len == 0)
 		pp_print_wrapped(
 			terminal, "Inlining     ",
-			"no decision was recorded (.NET needs PREPROF_GC_EVENTS=inlining)");
+			"no decision was recorded (PREPROF_GC_EVENTS=inlining asks for them)");
 	else
 		pp_print_wrapped(terminal, "Inlining     ",
 				 "%s calls inlined, %s not (--inlining lists them)",

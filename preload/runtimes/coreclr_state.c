@@ -9,7 +9,7 @@
 
 #include "format/clr_contract.h"
 #include "preload/annotate.h"
-#include "preload/process.h"
+#include "preload/runtimes/discover.h"
 #include "preload/runtimes/peek.h"
 #include "preload/service.h"
 #include "preload/thread.h"
@@ -82,7 +82,7 @@ static void look_for_runtime(const struct pp_record *record)
 	struct descriptor descriptor = { 0 };
 
 	if (record->type != PP_RECORD_MODULE || structures ||
-	    !(pp_process.settings.runtimes & 1 << PP_RUNTIME_CORECLR))
+	    !pp_runtime_is_wanted(PP_RUNTIME_CORECLR))
 		return;
 	uint64_t avma =
 		pp_peek_export(record->number[PP_MODULE_START_AVMA], record->number[PP_MODULE_BIAS],

@@ -4,7 +4,7 @@
 
 #include "format/clr_events.h"
 #include "preload/env.h"
-#include "preload/process.h"
+#include "preload/runtimes/discover.h"
 #include "preload/sampler.h"
 #include "preload/text.h"
 
@@ -55,7 +55,7 @@ unsigned pp_eventpipe_choose_kinds(void)
 		if (is_set(variables[i].name) || is_set(variables[i].newer_name))
 			return 0;
 	// The stream's length counts against this limit, and passing it would kill the host.
-	if (!(settings->runtimes & 1 << PP_RUNTIME_CORECLR) || pp_limit(RLIMIT_FSIZE) != UINT64_MAX)
+	if (!pp_runtime_is_wanted(PP_RUNTIME_CORECLR) || pp_limit(RLIMIT_FSIZE) != UINT64_MAX)
 		return 0;
 	return settings->events | (settings->async ? PP_EVENTS_TASKS : 0);
 }

@@ -5,7 +5,7 @@
 #include "tests/unit/support/testing.h"
 
 /* There is one pause. A sample stands for 100 ns. */
-enum { PAUSE_START_NS = 1000, PAUSE_END_NS = 2000, INSIDE = 1500, OUTSIDE = 5000 };
+enum { PAUSE_START_NS = 1000, PAUSE_END_NS = 2000, INSIDE = 1500, OUTSIDE = 50000000 };
 enum { RUNS, SLEEPS, WAITS /* with no timeout */ };
 
 #define CLR_WAIT "libcoreclr.so!a libc.so.6!pthread_cond_wait"

@@ -4,6 +4,7 @@ import threading
 import time
 
 SECONDS = float(sys.argv[1])
+sys.setswitchinterval(float(sys.argv[2]))
 
 
 def spin():

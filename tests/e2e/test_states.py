@@ -1,0 +1,95 @@
+"""Managed, external and trapped, on real runtimes under constant collections."""
+import json
+import subprocess
+
+import pytest
+
+import dotnet
+from harness import ROOT, TOOLS, folded, need, preloaded, preprof, share
+
+WALL = {"PREPROF_MODE": "wall"}
+PROGRAMS = ROOT / "tests/programs/gc"
+
+
+def threads(key, *words):
+    rows = json.loads(preprof("report", "--threads", "--json", *words).stdout)["threads"]
+    return {row[key]: row for row in rows}
+
+
+def percent(row, state):
+    return 100 * row[f"{state}_us"] / row["weight_us"]
+
+
+def on_dotnet():
+    return dotnet.build(PROGRAMS / "Held.cs")
+
+
+def on_mono():
+    subprocess.run([need("mcs"), "-optimize", "-out:Held.exe", PROGRAMS / "Held.cs"], check=True)
+    return [need("mono"), "Held.exe"]
+
+
+def on_hotspot():
+    subprocess.run([need("javac"), "-d", ".", PROGRAMS / "Held.java"], check=True)
+    return [need("java"), "-XX:+UseG1GC", "Held"]
+
+
+@pytest.mark.parametrize("build", [on_dotnet, on_mono, on_hotspot])
+def test_stopped_threads_are_trapped_and_waiting_ones_external(build):
+    preloaded(*build(), 3000, env=WALL)
+    # The middle of the run, when every thread is at its work.
+    middle = ["--from", "-2.5s", "--to", "-1s"]
+    rows = threads("name", *middle)
+    assert percent(rows["loop"], "managed") >= 95
+    # A thread is stopped at least while a collection lasts, and is not trapped while it runs its loop.
+    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    loop = threads("name")["loop"]
+    start_ms = loop["start_us"] / 1000
+    stopped_ms = sum(each["duration_ms"] for each in collections
+                     if start_ms < each["start_ms"] < start_ms + loop["wall_us"] / 1000 and each["type"] != "background")
+    assert loop["trapped_us"] / 1000 >= 0.9 * stopped_ms > 300
+    assert not [stack for stack in folded("--thread", "loop", "--state", "trapped") if stack.lower().endswith("held.loop")]
+    assert percent(rows["allocate"], "trapped") > percent(rows["loop"], "trapped") / 2
+    for name in "native", "sleep", "wait":
+        assert percent(rows[name], "external") >= 95, name
+    assert share(folded("--thread", "loop", "--state", "trapped", *middle), r"Held\.[Ll]oop") >= 95
+
+
+def test_dotnets_own_flag_needs_no_events():
+    preloaded(*on_dotnet(), 1000, env={**WALL, "PREPROF_GC_EVENTS": "none"})
+    rows = threads("name")
+    assert percent(rows["loop"], "trapped") > 20 and percent(rows["sleep"], "external") > 80
+    assert "no runtime reported" in preprof("gc").stderr
+
+
+def test_cpu_mode_points_to_wall_mode_where_pauses_are_long():
+    preloaded(*on_dotnet(), 500)
+    report = " ".join(preprof("report").stdout.split())
+    assert "Garbage collection paused" in report and "--mode wall" in report
+    assert percent(threads("name")["loop"], "managed") >= 90
+
+
+@pytest.mark.parametrize("python", ["/usr/bin/python3", TOOLS / "bin/python3.13"])
+def test_two_python_threads_are_each_trapped_half_the_time(python):
+    source = (PROGRAMS / "fight.py").read_text()
+    # Turns must be long beside the wait for a CPU on a busy machine.
+    *fighters, sleeper = map(int, preloaded(need(str(python)), "-c", source, 2, 0.1, env=WALL).stdout.split())
+    rows = threads("tid")
+    for tid in fighters:
+        assert percent(rows[tid], "managed") >= 95
+        assert percent(rows[tid], "trapped") == pytest.approx(50, abs=15)
+    assert percent(rows[sleeper], "external") >= 90
+
+
+def test_node_is_managed_in_its_compiled_code():
+    preloaded(need("node"), "-e", "function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum ^= i; return sum; } spin()")
+    functions = json.loads(preprof("report", "--json").stdout)["functions"]
+    spin = next(row for row in functions if "spin" in row["function"])
+    assert spin["managed_us"] >= 0.95 * spin["total_us"]
+
+
+def test_a_named_function_is_a_trap():
+    preloaded("sleep", "0.2", env=WALL)
+    assert folded("--state", "trapped") == {}
+    assert share(folded("--trap", "*nanosleep", "--state", "trapped"), "nanosleep") == 100
+    assert "No sample is under the trap function 'absent'" in preprof("report", "--trap", "absent").stdout
