@@ -3,7 +3,7 @@
 #include "preload/thread.h"
 #include "unwind/hot.h"
 
-static pp_annotator_fn *_Atomic annotators[4];
+static PP_HOT_DATA pp_annotator_fn *_Atomic annotators[4];
 
 void pp_annotator_add(pp_annotator_fn *annotator)
 {

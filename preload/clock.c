@@ -7,7 +7,7 @@
 #include "preload/x86_64.h"
 #include "unwind/hot.h"
 
-static int (*vdso_clock)(clockid_t clock, struct timespec *now_ret);
+static PP_HOT_DATA int (*vdso_clock)(clockid_t clock, struct timespec *now_ret);
 
 void pp_sys_start(void)
 {

@@ -154,8 +154,6 @@ static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucont
 {
 	struct pp_stream_sample sample = { .stop = PP_STOP_UNSEEN };
 
-	pp_unwind_prefetch(pp_thread_walk(thread), pp_context_pc(context));
-
 	/* The kernel installs what it finds here when the handler returns. */
 	if (thread->needs_altstack &&
 	    (context->uc_stack.ss_flags & SS_DISABLE || !context->uc_stack.ss_size)) {
@@ -165,6 +163,7 @@ static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucont
 	sample.weight_ns = weigh(thread, info, &sample.flags);
 	if (sample.weight_ns == 0)
 		return;
+	pp_samples_prefetch(thread);
 	sample.time_ns = pp_now_ns();
 	if (was_held_back(context, sample.weight_ns, thread->period_ns)) {
 		pp_samples_store(thread, &sample, 0);
@@ -178,16 +177,18 @@ PP_HOT void pp_handler(int number, siginfo_t *info, void *context)
 {
 	struct pp_thread *thread;
 
+	pp_prefetch_hot_data();
+	pp_modules_prefetch();
 	if (pp_is_timer_signal(info)) {
 		thread = (void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK);
-		if (thread->timer_id != info->si_timerid)
-			thread = NULL;
 	} else if (info->si_code == POLL_IN) {
 		thread = pp_self;
 	} else {
 		thread = NULL;
 	}
 	if (thread)
+		pp_unwind_prefetch(pp_thread_walk(thread), pp_context_pc(context));
+	if (thread && (info->si_code == POLL_IN || thread->timer_id == info->si_timerid))
 		sample_thread(thread, info, context);
 	if (pp_context_restarted_call(context) >= 0)
 		pp_signals_keep_interruption(context);

@@ -213,6 +213,11 @@ PP_HOT uint32_t pp_modules_generation(void)
 	return pp_module_table.unloads > 0 ? 0 : pp_module_table.generation;
 }
 
+PP_HOT void pp_modules_prefetch(void)
+{
+	__builtin_prefetch(&pp_module_table);
+}
+
 uint64_t pp_modules_take_stray_address(void)
 {
 	return atomic_exchange(&stray_avma, 0);

@@ -9,6 +9,7 @@
 /* For struct pp_unwind_source. Async-signal-safe. */
 bool pp_modules_find(void *context, uint64_t avma, struct pp_object *object_ret);
 uint32_t pp_modules_generation(void);
+void pp_modules_prefetch(void); /* what that will read */
 
 /* The latest address that a walk met outside all objects since the last call, or 0. */
 uint64_t pp_modules_take_stray_address(void);

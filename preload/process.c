@@ -10,8 +10,9 @@
 #include "preload/env.h"
 #include "preload/glibc.h"
 #include "preload/text.h"
+#include "unwind/hot.h"
 
-struct pp_process pp_process;
+PP_HOT_DATA struct pp_process pp_process;
 
 /* In a page that the kernel zeroes at fork, so that it is false in a child that we did not see. */
 static volatile bool *active;

@@ -23,6 +23,13 @@ static uint32_t entry_size(uint32_t depth, uint32_t shared)
 	return sizeof(struct entry) + (depth - shared) * sizeof(uint64_t);
 }
 
+PP_HOT void pp_samples_prefetch(struct pp_thread *thread)
+{
+	uint32_t size = atomic_load_explicit(&thread->samples_size, memory_order_relaxed);
+
+	pp_prefetch(pp_thread_samples(thread) + size, 2 * PP_CACHE_LINE_BYTES);
+}
+
 PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sample *sample,
 			     uint32_t shared)
 {

@@ -11,6 +11,9 @@
 bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sample *sample,
 		      uint32_t shared);
 
+/* In the handler: start to fetch where the next sample will go. */
+void pp_samples_prefetch(struct pp_thread *thread);
+
 /* On the sampler: write what the thread has stored. Returns whether there was any. */
 bool pp_samples_drain(struct pp_thread *thread);
 

@@ -2,9 +2,10 @@
 #include "preload/handler.h"
 #include "preload/host_action.h"
 #include "preload/signals.h"
+#include "unwind/hot.h"
 
 _Atomic int pp_signal = SIGURG;
-_Atomic bool pp_host_shares_signal;
+PP_HOT_DATA _Atomic bool pp_host_shares_signal;
 struct pp_host_actions pp_host_actions;
 
 __thread struct pp_host_mask pp_host_mask;

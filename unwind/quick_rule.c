@@ -7,8 +7,9 @@
 static const char c_cie[] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b" ENTRY_RULES;
 static const char cxx_cie[] = "\x1c\0\0\0\0\0\0\0\1zPLR\0\1\x78\x10\7";
 static const char cxx_cie_end[] = "\x1b" ENTRY_RULES;
+static const char plt_expression[] = "\x0b\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22\0\0\0\0";
 
-enum { CXX_CIE_BYTES = 32, MAX_FDE_BYTES = 1 << 16 };
+enum { PLT_PUSHED_AT = 11, CXX_CIE_BYTES = 32, MAX_FDE_BYTES = 1 << 16 };
 
 #define HOLDS(bytes, text) same_bytes(bytes, text, sizeof(text) - 1)
 
@@ -35,6 +36,13 @@ static inline bool is_plain_cie(struct pp_cursor cie)
 		 HOLDS(cie.at + CXX_CIE_BYTES - 8, cxx_cie_end)));
 }
 
+/* sp + 8 + (pc % 16 >= 11) * 8, as the last thing in the program. Linkers add four bytes of
+ * padding. */
+static inline bool is_plt_expression(struct pp_cursor program)
+{
+	return program.left == sizeof(plt_expression) - 1 && HOLDS(program.at, plt_expression);
+}
+
 /* A ULEB128 number of up to three bytes. Any other fails the cursor. */
 static inline uint32_t short_number(struct pp_cursor *program)
 {
@@ -51,7 +59,7 @@ static inline uint32_t short_number(struct pp_cursor *program)
 	return 0;
 }
 
-static inline struct pp_rule run(struct pp_cursor program, int64_t distance)
+static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uint64_t pc)
 {
 	const struct pp_rule none = { 0 };
 	struct pp_rule rule = { 8, PP_RULE_SP, PP_FP_UNCHANGED }, saved = none;
@@ -87,6 +95,10 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance)
 			rule.kind = reg == PP_REG_SP ? PP_RULE_SP : PP_RULE_FP;
 			rule.cfa_offset = op == CFA_DEF_CFA ? (int32_t)short_number(&program)
 							    : rule.cfa_offset;
+		} else if (op == CFA_DEF_CFA_EXPRESSION && is_plt_expression(program)) {
+			rule.cfa_offset = pc % 16 >= PLT_PUSHED_AT ? 16 : 8;
+			rule.kind = PP_RULE_SP;
+			return rule;
 		} else if (op == CFA_GNU_ARGS_SIZE) {
 			short_number(&program);
 		} else if (op != CFA_NOP) {
@@ -96,7 +108,7 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance)
 	return program.failed ? none : rule;
 }
 
-PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t avma)
+PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t avma, bool is_exact)
 {
 	struct {
 		uint32_t length, cie_distance;
@@ -114,8 +126,8 @@ PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t av
 
 	pp_cursor_take(&program, short_number(&program));
 	if (head.length > MAX_FDE_BYTES || head.size > INT32_MAX || distance >= head.size ||
-	    distance + 1 == head.size ||
+	    (distance + 1 == head.size && !is_exact) ||
 	    !is_plain_cie(pp_view_cursor(&index->frames, fde_avma + 4 - head.cie_distance)))
 		return (struct pp_rule){ 0 };
-	return run(program, distance);
+	return run(program, distance, avma + !is_exact);
 }

@@ -10,9 +10,9 @@
 #include "unwind/rule.h"
 
 /*
- * What pp_table_rule gives, or PP_RULE_NONE: in any unusual case, and for the last byte of a
- * function.
+ * A rule of kind PP_RULE_SP or PP_RULE_FP, or else PP_RULE_NONE. `avma` is an instruction's first
+ * byte if `is_exact`, or else a call's last; a call that ends its function is not dealt with.
  */
-struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t avma);
+struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t avma, bool is_exact);
 
 #endif

@@ -30,7 +30,8 @@ PP_HOT struct pp_rule pp_step_quick_rule(const struct pp_walker *walker,
 	if (walker->method == PP_UNWIND_FP ||
 	    !pp_module_recall(walker->memory.source, frame->avma, &module))
 		return (struct pp_rule){ 0 };
-	struct pp_rule rule = pp_quick_rule(&module.index, frame->avma);
+	struct pp_rule rule =
+		pp_quick_rule(&module.index, frame->avma, frame->flags & PP_FRAME_EXACT);
 
 	if (rule.kind != PP_RULE_NONE)
 		pp_rule_remember(frame->avma, pp_salt_for_frame(walker->salt, frame), rule);

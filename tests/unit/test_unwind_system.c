@@ -180,13 +180,14 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 	EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_LOOKUP_FOUND, avma);
 	EXPECT(pp_cfi_row(&fde, avma, &row) && fde.is_signal_frame == is_signal_frame, avma);
 	struct pp_rule rule = pp_table_rule(&fde, avma);
-	struct pp_rule quick = pp_quick_rule(&library.module.index, avma);
+	struct pp_rule quick = pp_quick_rule(&library.module.index, avma, true);
 
 	library.quick_rules += quick.kind != PP_RULE_NONE;
-	EXPECT(quick.kind == PP_RULE_NONE || memcmp(&quick, &rule, sizeof(rule)) == 0, avma);
 	EXPECT((rule.kind == PP_RULE_ROOT) == !(want.known >> PP_REG_PC & 1), avma);
-	if (rule.kind == PP_RULE_ROOT)
+	if (rule.kind == PP_RULE_ROOT) {
+		EXPECT(quick.kind == PP_RULE_NONE, avma);
 		return;
+	}
 	EXPECT(pp_cfi_apply(&fde, &row, &memory, &got, &stop), avma);
 	EXPECT((got.known & want.known) == want.known, avma);
 	for (int reg = 0; reg < PP_REG_COUNT; reg++) {
@@ -194,6 +195,8 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 			EXPECT(got.value[reg] == (want.known >> reg & 1 ? want : regs).value[reg],
 			       avma);
 	}
+	if (quick.kind != PP_RULE_NONE)
+		check_compact_rule(quick, &regs, &got);
 	if (rule.kind != PP_RULE_FULL)
 		check_compact_rule(rule, &regs, &got);
 }
@@ -231,7 +234,7 @@ START_TEST(every_row_agrees_with_libdw)
 	}
 	ck_assert_uint_gt(rows, libraries[_i].least_rows);
 	/* Each row was tried twice. */
-	ck_assert_uint_gt(library.quick_rules, 1.7 * rows);
+	ck_assert_uint_gt(library.quick_rules, 1.95 * rows);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);
 	close(fd);
