@@ -22,6 +22,7 @@ page_files = \
 	output/page/flame.js \
 	output/page/functions.js \
 	output/page/health.js \
+	output/page/labels.js \
 	output/page/lanes.js \
 	output/page/model.js \
 	output/page/profile.js \

@@ -12,6 +12,7 @@
 	X(flame, js)                                                                               \
 	X(functions, js)                                                                           \
 	X(health, js)                                                                              \
+	X(labels, js)                                                                              \
 	X(lanes, js)                                                                               \
 	X(model, js)                                                                               \
 	X(profile, js)                                                                             \

@@ -1,6 +1,7 @@
 /* The flame graph: drawing the rows that are in view, and moving about by pointer and keyboard. */
 import { Boxes, lineage } from "page/boxes.js";
 import { blankCanvas, byId, color, fill, make, onKey, showTip, span } from "page/dom.js";
+import { fit } from "page/labels.js";
 import * as state from "page/state.js";
 
 /** @import { Box, Cell } from "page/boxes.js" */
@@ -190,22 +191,4 @@ export class Flame {
 /** @param {Box} box */
 function zoomTo(box) {
   state.set({ zoom: state.fromNumbers(lineage(box).slice(1).map(({ frame }) => frame)) });
-}
-
-/**
- * As much of a name as fits. Outer namespaces go first, since siblings mostly share them.
- * @param {CanvasRenderingContext2D} context
- * @param {string} name
- * @param {number} width
- */
-function fit(context, name, width) {
-  if (width < 18) return "";
-  const excess = (/** @type {string} */ text) => context.measureText(text).width / width;
-  // No letter is under two pixels wide, and names can run to many thousands of them.
-  let text = name.slice(0, Math.max(width / 2, 200));
-  if (excess(text) <= 1) return text;
-  text = text.replace(/^(?:\w+(?:::|\.))+(?=\w+(?:::|\.)[A-Za-z_~<]\w{2})/, "…");
-  for (let ratio = excess(text); ratio > 1 && text.length > 2; ratio = excess(text))
-    text = `${text.slice(0, Math.min(text.length / ratio, text.length - 1) - 1)}…`;
-  return text;
 }
