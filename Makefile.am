@@ -414,6 +414,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/runtimes/peek.h \
 	preload/runtimes/table.c \
 	preload/runtimes/table.h \
+	preload/runtimes/v8_builtins.c \
+	preload/runtimes/v8_builtins.h \
 	preload/services.def
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.
 libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \

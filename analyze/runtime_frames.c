@@ -1,4 +1,4 @@
-/* The native frames of language runtimes: hiding CPython's, and saying why names are missing. */
+/* Runtimes' own frames: hiding CPython's, labelling stubs, and saying why names are missing. */
 #include <fnmatch.h>
 #include <string.h>
 
@@ -147,11 +147,72 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 	}
 }
 
+/* These runtimes describe every method but not every stub. Others give PP_RUNTIME_OTHER. */
+static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
+					     const struct pp_function *caller)
+{
+	if (caller->kind == PP_FUNCTION_NATIVE) {
+		const char *module = pp_profile_module(profile, caller->module)->name;
+		bool is_precompiled =
+			g_str_has_suffix(module, ".dll.so") || g_str_has_suffix(module, ".exe.so");
+
+		return is_precompiled ? PP_RUNTIME_MONO : PP_RUNTIME_OTHER;
+	}
+	return caller->runtime == PP_RUNTIME_CORECLR || caller->runtime == PP_RUNTIME_MONO
+		       ? caller->runtime
+		       : PP_RUNTIME_OTHER;
+}
+
+/* The stack's innermost frame, as a stub if a method calls it and nobody has named it. */
+static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
+{
+	struct pp_stack_node node = profile->stacks.nodes[stack];
+	const struct pp_function *function = function_of(profile, stack);
+
+	if (function->kind != PP_FUNCTION_SYNTHETIC || !function->is_unnamed ||
+	    node.parent == PP_EMPTY_STACK)
+		return node.frame;
+	enum pp_runtime_id runtime = runtime_with_stubs(profile, function_of(profile, node.parent));
+	struct pp_frame frame = *pp_profile_frame(profile, node.frame);
+	struct pp_function stub = {
+		.name = runtime == PP_RUNTIME_MONO ? "[Mono stub]" : "[.NET stub]",
+		.module = PP_NONE,
+		.kind = PP_FUNCTION_JIT,
+		.runtime = runtime,
+		.is_stub = true,
+	};
+
+	if (runtime == PP_RUNTIME_OTHER)
+		return node.frame;
+	frame.function = pp_profile_add_function(profile, &stub);
+	return pp_profile_add_frame(profile, &frame);
+}
+
+static void label_stubs(struct pp_profile *profile)
+{
+	uint32_t count = profile->stacks.count;
+	g_autofree uint32_t *labelled = g_new0(uint32_t, count);
+
+	for (uint32_t stack = 1; stack < count; stack++) {
+		struct pp_stack_node node = profile->stacks.nodes[stack];
+		uint32_t frame = label_if_stub(profile, stack);
+
+		labelled[stack] =
+			frame == node.frame && labelled[node.parent] == node.parent
+				? stack
+				: pp_stacks_push(&profile->stacks, labelled[node.parent], frame);
+	}
+	for (size_t i = 0; i < profile->samples->len; i++)
+		pp_profile_sample(profile, i)->stack =
+			labelled[pp_profile_sample(profile, i)->stack];
+}
+
 void pp_treat_runtime_frames(struct pp_profile *profile)
 {
 	g_autofree bool *is_interpreter = find_interpreters(profile);
 	g_autoptr(GHashTable) sampled = find_sampled_runtimes(profile);
 	const GPtrArray *images = profile->recording->images;
+	unsigned runtimes = 0;
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
 		struct pp_function *function = pp_profile_function(profile, i);
@@ -161,6 +222,10 @@ void pp_treat_runtime_frames(struct pp_profile *profile)
 					    function->name))
 			function->hiding = PP_HIDDEN;
 	}
+	for (size_t i = 0; i < images->len; i++)
+		runtimes |= ((const struct pp_image *)images->pdata[i])->runtimes;
+	if (runtimes & (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO))
+		label_stubs(profile);
 	for (size_t i = 0; i < images->len; i++)
 		advise_on_image(profile, images->pdata[i],
 				GPOINTER_TO_UINT(g_hash_table_lookup(sampled, images->pdata[i])));

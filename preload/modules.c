@@ -128,6 +128,20 @@ static void announce(const struct dl_find_object *found, struct pp_bytes build_i
 	pp_events_put(&record);
 }
 
+void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size)
+{
+	struct dl_find_object found;
+
+	if (pp_module_locate(avma, &found))
+		pp_events_put(&(struct pp_record){
+			.type = PP_RECORD_MODULE,
+			.number = { 0, copy_avma, copy_avma + size,
+				    found.dlfo_link_map->l_addr + copy_avma - avma },
+			.blob = { pp_text_bytes(found.dlfo_link_map->l_name),
+				  build_id_of(headers_of(&found)) },
+		});
+}
+
 static struct pp_module *free_module(void)
 {
 	for (uint32_t i = 0; i < PP_MAX_MODULES; i++) {

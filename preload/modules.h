@@ -21,6 +21,9 @@ void pp_modules_let_go(void);
 /* On the sampler: give a MODULE record an absolute path, valid until the next call. */
 void pp_modules_resolve_path(struct pp_record *record);
 
+/* On the sampler: a part of an object that stays loaded has a copy, which takes its symbols. */
+void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size);
+
 /* Whether the object at this address was linked by Go. */
 bool pp_modules_is_go(uint64_t avma);
 

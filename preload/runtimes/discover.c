@@ -11,6 +11,8 @@
 #include "preload/events.h"
 #include "preload/file.h"
 #include "preload/modules.h"
+#include "preload/runtimes/v8_builtins.h"
+#include "preload/sampler.h"
 #include "preload/service.h"
 #include "preload/text.h"
 #include "unwind/jit_code.h"
@@ -137,7 +139,7 @@ static void try_to_open(struct pp_code_file *file)
 }
 
 /* A line of the process's maps, without its line break. It is written to. */
-static void consider_mapping(char *line, size_t length)
+static void consider_dump(char *line, size_t length)
 {
 	char ending[32];
 
@@ -156,7 +158,21 @@ static void consider_mapping(char *line, size_t length)
 					   .is_dump = true });
 }
 
-/* The writer of a jitdump maps it, which is how perf finds it too. */
+static void consider_mapping(char *line, size_t length)
+{
+	const char *at = line;
+	uint64_t start_avma = pp_take_number(&at, 16);
+
+	at += *at == '-';
+	uint64_t end_avma = pp_take_number(&at, 16);
+
+	if (pp_after(at, " r-x"))
+		pp_v8_builtins_consider(start_avma, end_avma);
+	// The writer of a jitdump maps it, which is how perf finds it too.
+	if (length > 0 && line[length - 1] == 'p' && pp_runtime_is_wanted(PP_RUNTIME_OTHER))
+		consider_dump(line, length);
+}
+
 static void scan_mappings(void)
 {
 	char text[4 * PATH_MAX];
@@ -172,8 +188,7 @@ static void scan_mappings(void)
 			if (text[at] != '\n')
 				continue;
 			text[at] = 0;
-			if (at > line && text[at - 1] == 'p')
-				consider_mapping(text + line, at - line);
+			consider_mapping(text + line, at - line);
 			line = at + 1;
 		}
 		held = end - line;
@@ -211,7 +226,7 @@ static bool is_stray(uint64_t avma)
 {
 	struct pp_jit_code code;
 
-	return avma && !pp_jit_code_find(avma, &code) && pp_runtime_is_wanted(PP_RUNTIME_OTHER);
+	return avma && !pp_jit_code_find(avma, &code) && !pp_v8_builtins_hold(avma);
 }
 
 static uint64_t poll(uint64_t now_ns)
@@ -260,6 +275,7 @@ static void catch_up(bool is_last)
 static void sink_closing(struct pp_sink *sink)
 {
 	catch_up(pp_file_is_sink(sink) && !pp_process.settings.rotate_ns);
+	pp_sampler_settle();
 }
 
 static void detach(enum pp_farewell farewell)

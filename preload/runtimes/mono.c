@@ -162,13 +162,16 @@ static struct pp_record load_of(const void *code, uint64_t size, const char *nam
 
 static void jit_done(void *profiler, void *asked, void *info)
 {
-	// A native method is announced twice: as itself, and as the wrapper that is its code.
+	// A shared generic method is announced as what was asked for, and then again as itself.
+	static __thread void *echo;
 	void *method = mono_jit_info_get_method(info), *code = mono_jit_info_get_code_start(info);
-	uint64_t start_ns = take_start_ns(asked);
+	bool is_echo = asked == echo;
 
 	(void)profiler;
-	if (!pp_is_active() || method != asked)
+	echo = asked != method ? method : NULL;
+	if (is_echo || !pp_is_active())
 		return;
+	uint64_t start_ns = take_start_ns(asked);
 	struct pp_record load = load_of(code, mono_jit_info_get_code_size(info), "");
 	struct pp_code_table lines = { 0 };
 	struct dl_find_object object;

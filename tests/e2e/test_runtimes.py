@@ -10,6 +10,7 @@ import pytest
 import dotnet
 import harness
 from harness import folded, need, preloaded, preprof, share, time_ms
+from test_exports import pprof
 
 PROGRAMS = harness.ROOT / "tests/programs/runtimes"
 WHOLE = r"^(?!\[truncated\]).*"
@@ -83,7 +84,9 @@ def test_a_stack_runs_through_native_code_and_back(runtime):
     ("dotnet", {}), ("dotnet", {"DOTNET_TieredCompilation": "0"}), ("mono", {})])
 def test_no_managed_caller_goes_missing(runtime, env):
     preloaded(*command(runtime, "Busy"), 50, env=env)
-    stacks = under(folded(), r"Busy\.(Leaf|Thin|Compare)")
+    stacks = folded()
+    assert share(stacks, r"\[unknown\]") < 1
+    stacks = under(stacks, r"Busy\.(Leaf|Thin|Compare)")
     assert share(stacks, WHOLE + r"Busy\.Main;Busy\.Round;") >= 98
     whole = under(stacks, WHOLE)
     assert time_ms(whole, r"(?<!Busy\.Thin);Busy\.Leaf") == 0
@@ -132,6 +135,12 @@ def test_node_keeps_its_options_its_workers_and_jitless():
     assert shared_files() == []
 
 
+def test_nodes_built_in_functions_are_named_between_its_own():
+    script = "function order(a, b) { return a - b } Array.from(Array(5e5), Math.random).sort(order)"
+    preloaded(need("node"), "-e", script)
+    assert share(under(folded(), ";order$"), WHOLE + "Builtins_ArrayPrototypeSort;Builtins_[^[]*;order") >= 95
+
+
 def test_node_leaves_no_map_when_killed_while_paused():
     script = "while (fs.existsSync(`/tmp/perf-${process.pid}.map`)); process.kill(process.pid, 'SIGKILL')"
     preloaded(need("node"), "-e", script, env={"PREPROF_PAUSED": "1"}, status=-9, timeout=30)
@@ -145,6 +154,16 @@ def test_java_keeps_the_users_options_and_reports_collections_and_compilations()
     assert len(collections) == int(count) > 5
     assert all(one["pause_ms"] > 0 and one["generation"] is None for one in collections)
     assert "Garbage.litter" in preprof("jit", "--json").stdout
+
+
+@pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+def test_java_methods_that_were_inlined_are_frames_with_lines(compiler):
+    java, program = command("java")
+    preloaded(java, compiler, "-Xbatch", program, 200)
+    assert share(under(folded(), "native_spin"), CHAINS["java"]) >= 95
+    preprof("export", "--format", "pprof", "-o", "profile")
+    lines = r"Chain.inner Chain.java:5.*\n +Chain.middle Chain.java:7.*\n +Chain.outer Chain.java:9"
+    assert re.search(lines, pprof("-raw", "profile"))
 
 
 def test_mono_reports_collections_compilations_and_lines():
