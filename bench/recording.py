@@ -66,6 +66,15 @@ def start(rig: Rig) -> None:
                 (start_row(rig, name, command) for name, command in commands.items()))
 
 
+def paused(rig: Rig) -> None:
+    """Time that a paused library, which makes its control socket at once, adds to a process."""
+    waiting = rig.preprof()
+    waiting.variables["PREPROF_PAUSED"] = "1"
+    each = figures(40 * rig.repeats, {"none": NONE, "recording": rig.preprof(), "paused": waiting},
+                   lambda profiler: run(["true"], profiler).wall_s * 1000)
+    print_table(["true", "ms"], ([name, f"{figure:.2f}"] for name, figure in each.items()))
+
+
 def threads(rig: Rig) -> None:
     """Time to create and join a thread, on one core."""
     def measure(profiler: Profiler) -> float:

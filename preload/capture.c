@@ -34,9 +34,9 @@ struct capture {
 static struct capture captures[PP_CONTROL_MAX_CAPTURES];
 static uint64_t sessions;
 
-#define FOR_EACH_CAPTURE(capture)                                                                  \
-	for (struct capture *capture = captures; capture < captures + PP_COUNT_OF(captures);       \
-	     capture++)
+#define FOR_EACH_CAPTURE(each)                                                                     \
+	for (struct capture * (each) = captures; (each) < captures + PP_COUNT_OF(captures);        \
+	     (each)++)
 
 static size_t buffer_size(const struct capture *capture)
 {

@@ -16,7 +16,7 @@ enum { MAX_CALLERS = 32, REQUEST_ROOM = PP_IPC_MAX_SIZE + 1 };
 static const uint64_t request_timeout_ns = 5 * PP_SECOND_NS;
 
 /* Most processes of a build or a script are gone by then, and never pay for a socket. */
-static const uint64_t opening_delay_ns = 100 * PP_MS_NS;
+static const uint64_t opening_delay_ns = 10 * PP_MS_NS;
 
 /* A connection whose request is not yet whole. */
 struct caller {

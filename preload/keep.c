@@ -20,8 +20,7 @@ struct piece {
 struct survey {
 	void (*visit)(struct survey *survey, const char *name, uint64_t key, uint64_t number);
 	int output, run;
-	bool is_own_run_only; /* `output` is that run: the process has lost the right to see others
-			       */
+	bool is_own_run_only; /* `output` is that run: the process may no longer see others */
 	uint64_t run_inode;
 	size_t files_in_run, removed_in_run;
 
@@ -33,6 +32,11 @@ struct survey {
 bool pp_keep_mark_run(void)
 {
 	return pp_sys(SYS_mknodat, pp_file_run_folder(), MARK, S_IFREG | 0600, 0) == 0;
+}
+
+static uint64_t written_ns(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * PP_SECOND_NS + status->st_mtim.tv_nsec;
 }
 
 /* The name is PID-STARTNS.preprof, or PID-STARTNS-NUMBER.preprof. */
@@ -59,6 +63,22 @@ static void visit_file(const char *name, void *context)
 	survey->visit(survey, name, key ?: 1, numbers[2]);
 }
 
+/* .NET's jitdump is large, and is of no use once the pieces of its process are gone. */
+static void remove_dump(const char *name, void *context)
+{
+	const struct survey *survey = context;
+	const char *rest = pp_after(name, "jit-");
+	uint64_t pid = rest ? pp_take_number(&rest, 10) : 0;
+	struct stat status;
+
+	if (pid == 0 || !pp_after(rest, ".dump") ||
+	    pp_sys(SYS_newfstatat, survey->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return;
+	if (survey->removed_in_run == survey->files_in_run ||
+	    (written_ns(&status) < survey->oldest_kept_ns && pp_sys(SYS_kill, pid, 0) == -ESRCH))
+		pp_sys(SYS_unlinkat, survey->run, name, 0);
+}
+
 static void visit_run(const char *name, void *context)
 {
 	struct survey *survey = context;
@@ -73,6 +93,8 @@ static void visit_run(const char *name, void *context)
 		survey->run_inode = status.st_ino;
 		pp_list_folder(survey->run, visit_file, survey);
 	}
+	if (survey->removed_in_run > 0)
+		pp_list_folder(survey->run, remove_dump, survey);
 	if (survey->removed_in_run > 0 && survey->removed_in_run == survey->files_in_run) {
 		pp_sys(SYS_unlinkat, survey->run, MARK, 0);
 		pp_sys(SYS_unlinkat, survey->output, name, AT_REMOVEDIR);
@@ -115,8 +137,7 @@ static void date_file(struct survey *survey, const char *name, uint64_t key, uin
 	survey->count += !piece->key;
 	piece->key = key;
 	// A file and its successor are written within one tick; the number puts them in order.
-	piece->time_ns = PP_MAX(piece->time_ns, status.st_mtim.tv_sec * PP_SECOND_NS +
-							status.st_mtim.tv_nsec + number);
+	piece->time_ns = PP_MAX(piece->time_ns, written_ns(&status) + number);
 }
 
 /* The latest time that at least `keep` pieces are no older than, found bit by bit. */

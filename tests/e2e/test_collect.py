@@ -158,7 +158,7 @@ def test_a_process_in_a_container_is_found_and_captured_from_outside():
     shutil.copy(harness.PREPROF, ".")
     shutil.copy(harness.LIBRARY, ".")
     os.mkfifo("answers")
-    inside = "mount -t tmpfs none /tmp && LD_PRELOAD=./libpreprof.so PREPROF_PAUSED=1 PREPROF_OUTPUT=/tmp exec ./program"
+    inside = "mount -t tmpfs none /tmp; LD_PRELOAD=./libpreprof.so PREPROF_PAUSED=1 PREPROF_OUTPUT=/tmp exec ./program"
     script = f"""
         mount -t tmpfs none /tmp
         (echo work; sleep 100) | {" ".join(isolated)} sh -c '{inside}' >answers &

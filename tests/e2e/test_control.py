@@ -85,7 +85,7 @@ def test_microsofts_client_is_understood():
     shutil.copy(library, ".")
     client = dotnet.build("tests/programs/live/Client.cs", f"-r:{library}", "-nowarn:1701")
     names = ["rundown", "no-rundown", "keywords"]
-    with live.service("work") as process:
+    with live.service("work"):
         assert harness.run(*client, live.sockets()[0].resolve(), *names, env=live.own()).stdout == "unsupported\n"
     for name in names:
         facts = harness.info(name)
@@ -118,7 +118,8 @@ def test_redis_under_load_is_captured_over_and_over():
 
     chance = random.Random(7)
     rounds = -(-int(os.environ.get("PREPROF_TEST_CAPTURES", 24)) // 3)
-    server = [harness.need("redis-server"), "--port", "0", "--unixsocket", "redis.sock", "--save", "", "--logfile", "log"]
+    server = [harness.need("redis-server"), "--port", "0", "--unixsocket", "redis.sock", "--save", "",
+              "--logfile", "log"]
     with live.running(*server, env=live.paused()) as redis:
         live.until(lambda: cli("ping") == "PONG\n", "redis")
         with live.running("python3", harness.ROOT / "tests/programs/live/count.py", "redis.sock") as load:
@@ -137,3 +138,35 @@ def test_redis_under_load_is_captured_over_and_over():
         facts = harness.info(name)
         assert facts["complete"] and facts["samples"] > 0 and facts["lost"] == 0
     assert harness.share(harness.folded(*finished), "aeMain") > 10
+
+
+def test_the_rundown_has_the_code_that_is_there_and_none_that_is_gone():
+    with live.ready(harness.build("tests/programs/live/churn.c"), env=live.paused()) as process:
+        whole, bare = (live.begin(process, collect_request(rundown=choice)) for choice in (None, False))
+        live.order(process, "run")
+        live.finish(process, *whole, "whole")
+        live.finish(process, *bare, "bare")
+    names = [b"overlaid", b"overlay", b"moved", b"unloaded", b"replaced", b"idle", b"replacement"]
+    assert [Path("whole").read_bytes().count(name) for name in names] == [0, 1, 1, 0, 1, 1, 1]
+    assert [Path("bare").read_bytes().count(name) for name in names] == [0, 0, 0, 0, 0, 0, 1]
+    stacks = harness.folded("whole")
+    for name in "overlay", "moved", "replaced", "replacement":
+        assert 15 < harness.share(stacks, f";{name}$") < 35
+
+
+def test_a_flood_of_names_ends_a_stalled_capture_and_leaves_memory_flat():
+    def flood():
+        live.order(process, "flood")
+        live.captures(process)
+        return live.status_number(f"/proc/{process.pid}", "VmRSS")
+
+    with live.ready(harness.build("tests/programs/live/churn.c"), env=live.paused()) as process:
+        before_kb = max(flood(), flood())
+        connection, _ = live.begin(process, collect_request(buffer_mb=1))
+        for _ in range(8):
+            assert flood() < before_kb + 30000
+        with connection, connection.makefile("rb") as stream:
+            Path("capture").write_bytes(stream.read())
+        assert flood() < before_kb + 10000
+    assert Path("capture").stat().st_size < 18 << 20
+    assert "too far behind" in " ".join(harness.preprof("info", "capture").stdout.split())

@@ -57,9 +57,10 @@ def test_keep_counts_over_restarts_and_spares_other_recordings():
             end(process)
     assert len(pieces()) == 4 and unrotated.exists() and len(pieces(process.pid)) >= 2
     assert len(os.listdir("preprof.data")) <= 3
+    (pieces(process.pid)[0].parent / f"jit-{process.pid}.dump").touch()
     for _ in range(5):
         harness.preloaded("true", env=live.own(PREPROF_ROTATE="1h", PREPROF_KEEP=3))
-    assert len(pieces()) == 4 and not pieces(process.pid)
+    assert len(pieces()) == len(os.listdir("preprof.data")) == 4 and not pieces(process.pid)
 
 
 def test_every_process_keeps_its_history_in_flat_memory():
@@ -91,7 +92,7 @@ def test_rotation_goes_on_after_root_is_dropped():
 
 
 def test_a_piece_that_is_removed_is_followed_by_another():
-    with live.service(env=ROTATING) as process:
+    with live.service(env=ROTATING):
         for _ in range(3):
             for path in live.until(pieces, "a piece"):
                 path.unlink()
@@ -162,7 +163,7 @@ def test_a_damaged_or_hostile_archive_does_no_harm(folder):
         link = tarfile.TarInfo("preprof-archive/symbols/out")
         link.type, link.linkname = tarfile.SYMTYPE, str(folder)
         archive.addfile(link)
-        for name in "preprof-archive/symbols/out/escaped", "preprof-archive/symbols/../../../escaped", f"{folder}/escaped":
-            archive.addfile(tarfile.TarInfo(name), io.BytesIO())
+        for place in "preprof-archive/symbols/out", "preprof-archive/symbols/../../..", folder:
+            archive.addfile(tarfile.TarInfo(f"{place}/escaped"), io.BytesIO())
     assert harness.folded("a.tar", env=live.own()) == harness.folded()
     assert not Path("escaped").exists()
