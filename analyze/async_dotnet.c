@@ -16,7 +16,7 @@ enum { ENOUGH_SAMPLES = 10 };
 struct source {
 	const struct pp_async_work *work;
 	const struct pp_dotnet_tasks *log;
-	GArray *tasks; /* struct pp_task: those of the log, then one for unknown callers */
+	GArray *tasks; /* struct pp_task: those of the log, then those that stand for gaps */
 	GArray *frames, *boundaries;
 };
 
@@ -87,19 +87,21 @@ static void make_tasks(struct source *source)
 	struct pp_profile *profile = source->work->profile;
 	g_autoptr(GHashTable) by_name = frames_by_machine(source->work);
 	uint32_t count = source->log->tasks->len;
+	uint32_t unknown = pp_task_frame(profile, "[unknown task]");
+	uint32_t unrecorded = pp_task_frame(profile, "[unrecorded calls]");
 
+	g_array_set_size(source->tasks, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct pp_dotnet_task *known = logged(source, i);
 		struct pp_task task = { known->parent, frame_of(profile, by_name, known) };
+		// Methods that called down to an adopted task never waited, and so have no events.
+		struct pp_task gap = { known->parent, known->is_adopted ? unrecorded : unknown };
 
-		if (task.parent == PP_NONE && known->may_have_lost_parent &&
-		    known->kind != PP_DOTNET_UNNAMED)
-			task.parent = count;
-		g_array_append_val(source->tasks, task);
+		if (known->is_adopted || (task.parent == PP_NONE && known->may_have_lost_parent &&
+					  known->kind != PP_DOTNET_UNNAMED))
+			task.parent = g_array_append_val(source->tasks, gap)->len - 1;
+		g_array_index(source->tasks, struct pp_task, i) = task;
 	}
-	g_array_append_vals(source->tasks,
-			    &(struct pp_task){ PP_NONE, pp_task_frame(profile, "[unknown task]") },
-			    1);
 }
 
 static uint32_t function_at(const struct source *source, size_t position)

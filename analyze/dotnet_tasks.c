@@ -34,9 +34,10 @@ struct thread {
 
 /* What is needed of a task only while reading. */
 struct origin {
-	uint32_t creator;  /* the task that ran when it began */
+	uint32_t run;	   /* whose own code began it */
 	uint32_t previous; /* the one that began before it on its thread */
 	uint32_t losses_at_begin, losses_at_end;
+	bool ended_in_run;
 };
 
 struct reader {
@@ -82,7 +83,7 @@ static struct origin *origin_of(const struct reader *reader, uint32_t task)
 static uint32_t add_task(struct reader *reader, uint32_t id)
 {
 	struct pp_dotnet_task task = { .name = "", .parent = PP_NONE };
-	struct origin origin = { PP_NONE, PP_NONE, reader->losses, PP_NONE };
+	struct origin origin = { PP_NONE, PP_NONE, reader->losses, PP_NONE, false };
 
 	g_array_append_val(reader->result->tasks, task);
 	g_array_append_val(reader->origins, origin);
@@ -98,12 +99,29 @@ static uint32_t task_of(struct reader *reader, uint32_t id)
 	return known ? known - 1 : add_task(reader, id);
 }
 
-static uint32_t running_task(const struct reader *reader, const struct thread *thread)
+static struct pp_dotnet_run *run_at(const struct reader *reader, uint32_t run)
 {
-	return thread->run == PP_NONE
-		       ? PP_NONE
-		       : g_array_index(reader->result->runs, struct pp_dotnet_run, thread->run)
-				 .task;
+	return &g_array_index(reader->result->runs, struct pp_dotnet_run, run);
+}
+
+static uint32_t task_of_run(const struct reader *reader, uint32_t run)
+{
+	return run == PP_NONE ? PP_NONE : run_at(reader, run)->task;
+}
+
+static const struct work *innermost_work(const struct thread *thread)
+{
+	GArray *works = thread->works;
+
+	return works->len > 0 ? &g_array_index(works, struct work, works->len - 1) : NULL;
+}
+
+/* The run whose own code is executing. While a completion is announced, it could be anyone's. */
+static uint32_t acting_run(const struct thread *thread)
+{
+	const struct work *work = innermost_work(thread);
+
+	return work && work->kind == WORK_EXECUTES ? thread->run : PP_NONE;
 }
 
 static void set_run(struct thread *thread, uint64_t time_ns, uint32_t run)
@@ -143,7 +161,7 @@ static void begin_operation(struct reader *reader, struct thread *thread, uint32
 	task_at(reader, task)->kind = kinds[i].kind;
 	task_at(reader, task)->name =
 		g_string_chunk_insert_const(reader->result->names, text + strlen(kinds[i].prefix));
-	origin_of(reader, task)->creator = running_task(reader, thread);
+	origin_of(reader, task)->run = acting_run(thread);
 	origin_of(reader, task)->previous = thread->last_begun;
 	thread->last_begun = task;
 }
@@ -151,16 +169,14 @@ static void begin_operation(struct reader *reader, struct thread *thread, uint32
 /*
  * WhenAll, WhenAny and Unwrap say when a child has joined them, but not which: it is the task whose
  * completion is being announced on this thread. A child that was complete beforehand joins at once,
- * inside whatever the creator's thread was doing, and stays unknown.
+ * inside whatever the creator's thread was doing, and is left to adopt_orphans.
  */
 static void join(struct reader *reader, const struct thread *thread, uint32_t parent)
 {
-	if (thread->works->len == 0)
-		return;
-	const struct work *work =
-		&g_array_index(thread->works, struct work, thread->works->len - 1);
+	const struct work *work = innermost_work(thread);
 
-	if (work->kind != WORK_NOTIFIES || parent >= work->older_tasks || parent == work->task)
+	if (!work || work->kind != WORK_NOTIFIES || parent >= work->older_tasks ||
+	    parent == work->task)
 		return;
 	set_parent(reader, work->task, parent);
 
@@ -170,7 +186,7 @@ static void join(struct reader *reader, const struct thread *thread, uint32_t pa
 
 	if (task_at(reader, parent)->kind == PP_DOTNET_UNWRAP && delegate != PP_NONE &&
 	    task_at(reader, delegate)->kind == PP_DOTNET_DELEGATE &&
-	    origin_of(reader, work->task)->creator == delegate)
+	    task_of_run(reader, origin_of(reader, work->task)->run) == delegate)
 		set_parent(reader, delegate, parent);
 }
 
@@ -183,26 +199,29 @@ static void begin_work(struct reader *reader, struct thread *thread, uint64_t ti
 	g_array_append_val(thread->works, work);
 	if (kind != WORK_EXECUTES)
 		return;
-	g_array_append_vals(runs, &(struct pp_dotnet_run){ task, thread->run }, 1);
+	g_array_append_vals(runs, &(struct pp_dotnet_run){ task, thread->run, false }, 1);
 	set_run(thread, time_ns, runs->len - 1);
 }
 
-static void forget_works(struct thread *thread, uint64_t time_ns)
+/* End the thread's works until `count` are left. */
+static void end_works(struct reader *reader, struct thread *thread, uint64_t time_ns, size_t count)
 {
-	g_array_set_size(thread->works, 0);
-	set_run(thread, time_ns, PP_NONE);
+	if (count == thread->works->len)
+		return;
+	uint32_t outer = g_array_index(thread->works, struct work, count).outer_run;
+
+	for (uint32_t run = thread->run; run != outer; run = run_at(reader, run)->outer)
+		run_at(reader, run)->is_over = true;
+	set_run(thread, time_ns, outer);
+	g_array_set_size(thread->works, count);
 }
 
-static void end_work(struct thread *thread, uint64_t time_ns, uint32_t kind)
+static void end_operation(struct reader *reader, uint32_t task)
 {
-	GArray *works = thread->works;
+	struct origin *origin = origin_of(reader, task);
 
-	if (works->len == 0 || g_array_index(works, struct work, works->len - 1).kind != kind) {
-		forget_works(thread, time_ns);
-		return;
-	}
-	set_run(thread, time_ns, g_array_index(works, struct work, works->len - 1).outer_run);
-	g_array_set_size(works, works->len - 1);
+	origin->losses_at_end = reader->losses;
+	origin->ended_in_run = origin->run != PP_NONE && !run_at(reader, origin->run)->is_over;
 }
 
 static void begin_wait(struct reader *reader, const struct thread *thread, struct pp_cursor rest)
@@ -213,7 +232,7 @@ static void begin_wait(struct reader *reader, const struct thread *thread, struc
 
 	if (rest.failed)
 		return;
-	uint32_t parent = behavior != WAIT_IS_AWAIT ? running_task(reader, thread)
+	uint32_t parent = behavior != WAIT_IS_AWAIT ? task_of_run(reader, acting_run(thread))
 			  : awaiting != 0	    ? task_of(reader, awaiting)
 						    : PP_NONE;
 
@@ -226,7 +245,8 @@ static void read_event(struct reader *reader, struct thread *thread,
 	struct pp_cursor payload = pp_nettrace_payload(event);
 	uint32_t first = pp_cursor_u32(&payload);
 	struct pp_cursor rest = payload;
-	uint32_t second = pp_cursor_u32(&rest), task;
+	uint32_t second = pp_cursor_u32(&rest);
+	const struct work *work = innermost_work(thread);
 	g_autofree char *text = NULL;
 
 	switch (payload.failed ? -1 : pp_dotnet_event_id(event, PP_CLR_TASK_PROVIDER)) {
@@ -238,8 +258,7 @@ static void read_event(struct reader *reader, struct thread *thread,
 		begin_operation(reader, thread, first, text);
 		break;
 	case OPERATION_END:
-		task = task_of(reader, first);
-		origin_of(reader, task)->losses_at_end = reader->losses;
+		end_operation(reader, task_of(reader, first));
 		break;
 	case OPERATION_RELATION:
 		if (second == RELATION_JOIN || second == RELATION_CHOICE)
@@ -249,22 +268,40 @@ static void read_event(struct reader *reader, struct thread *thread,
 		begin_work(reader, thread, event->time_ns, task_of(reader, first), second);
 		break;
 	case WORK_END:
-		end_work(thread, event->time_ns, first);
+		end_works(reader, thread, event->time_ns,
+			  work && work->kind == first ? thread->works->len - 1 : 0);
 		break;
 	default:
 		break;
 	}
 }
 
-static void draw_conclusions(struct reader *reader)
+/*
+ * Awaiting a task that is already complete writes no event. On a busy machine that is common: the
+ * thread that starts a task loses its CPU to it. Without the test on the end, this would adopt the
+ * background work that a task merely set off.
+ */
+static void adopt_orphans(struct reader *reader)
 {
 	for (uint32_t i = 0; i < reader->origins->len; i++) {
 		struct pp_dotnet_task *task = task_at(reader, i);
 		const struct origin *origin = origin_of(reader, i);
-		bool has_code = task->kind == PP_DOTNET_METHOD || task->kind == PP_DOTNET_DELEGATE;
 
 		task->may_have_lost_parent =
 			MIN(origin->losses_at_end, reader->losses) != origin->losses_at_begin;
+		task->is_adopted = task->parent == PP_NONE && origin->ended_in_run &&
+				   !task->may_have_lost_parent;
+		if (task->is_adopted)
+			task->parent = task_of_run(reader, origin->run);
+	}
+}
+
+static void mark_ancestors_of_code(struct reader *reader)
+{
+	for (uint32_t i = 0; i < reader->origins->len; i++) {
+		const struct pp_dotnet_task *task = task_at(reader, i);
+		bool has_code = task->kind == PP_DOTNET_METHOD || task->kind == PP_DOTNET_DELEGATE;
+
 		for (uint32_t up = has_code ? task->parent : PP_NONE;
 		     up != PP_NONE && !task_at(reader, up)->has_child_with_code;
 		     up = task_at(reader, up)->parent)
@@ -290,13 +327,14 @@ struct pp_dotnet_tasks *pp_dotnet_tasks_read(const struct pp_nettrace *trace)
 
 		if (event->lost_before > 0) {
 			reader.losses++;
-			forget_works(thread, thread->last_ns);
+			end_works(&reader, thread, thread->last_ns, 0);
 			thread->last_begun = PP_NONE;
 		}
 		thread->last_ns = event->time_ns;
 		read_event(&reader, thread, event);
 	}
-	draw_conclusions(&reader);
+	adopt_orphans(&reader);
+	mark_ancestors_of_code(&reader);
 
 	// A loss after a thread's last event leaves no mark on that thread.
 	GHashTableIter threads;
@@ -304,7 +342,7 @@ struct pp_dotnet_tasks *pp_dotnet_tasks_read(const struct pp_nettrace *trace)
 	g_hash_table_iter_init(&threads, result.threads);
 	for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
 		if (trace->lost_events > 0)
-			forget_works(thread, ((struct thread *)thread)->last_ns);
+			end_works(&reader, thread, ((struct thread *)thread)->last_ns, 0);
 	return g_memdup2(&result, sizeof(result));
 }
 

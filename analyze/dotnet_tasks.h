@@ -17,6 +17,7 @@ struct pp_dotnet_task {
 	const char *name; /* equal names are equal pointers */
 	uint32_t parent;  /* the first to await it, or PP_NONE */
 	uint8_t kind;
+	bool is_adopted; /* nothing awaited it: it began and ended within one run of its parent */
 	bool has_child_with_code;
 	bool may_have_lost_parent; /* events were dropped while it lived */
 };
@@ -25,6 +26,7 @@ struct pp_dotnet_task {
 struct pp_dotnet_run {
 	uint32_t task;
 	uint32_t outer; /* the run that it is nested in, or PP_NONE */
+	bool is_over;
 };
 
 typedef struct pp_dotnet_tasks {

@@ -117,6 +117,18 @@ static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts
 	return !cursor.failed && scopes->len > 0;
 }
 
+void pp_jit_inlined_methods(const struct pp_code *code, uint64_t avma, GPtrArray *spellings)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct scope));
+
+	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
+		return;
+	for (size_t i = 1; i < scopes->len; i++)
+		g_ptr_array_add(spellings,
+				texts->pdata[2 * g_array_index(scopes, struct scope, i).method]);
+}
+
 static bool name_scopes(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
 			GArray *frames)
 {

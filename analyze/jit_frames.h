@@ -15,4 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_jit_namer, pp_jit_namer_destroy)
 void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
 		       GArray *frames);
 
+/* Append the spellings of the methods that `code` has inlined at `avma`, outermost first. */
+void pp_jit_inlined_methods(const struct pp_code *code, uint64_t avma, GPtrArray *spellings);
+
 #endif

@@ -82,7 +82,7 @@ void pp_perf_data_map(FILE *out, struct pp_perf_id id, const struct pp_perf_mapp
 		   mapping->path, id);
 }
 
-void pp_perf_data_sample(FILE *out, struct pp_perf_id id, uint64_t weight_ns,
+void pp_perf_data_sample(FILE *out, struct pp_perf_id id, uint64_t weight_ns, uint64_t avma,
 			 const uint64_t *addresses, size_t count)
 {
 	struct {
@@ -92,7 +92,7 @@ void pp_perf_data_sample(FILE *out, struct pp_perf_id id, uint64_t weight_ns,
 		uint64_t period, chain_length, context;
 	} sample = {
 		{ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(sample) + 8 * count },
-		addresses[0],
+		avma,
 		id,
 		weight_ns,
 		count + 1,

@@ -103,8 +103,10 @@ def test_perfs_own_samples_of_a_runtime_get_names(runtime):
     words = command(runtime)
     # perf's own walk needs frame pointers.
     build(PROGRAMS / "native.c", "-shared", "-fPIC", "-O0", "-fno-omit-frame-pointer", output="libnative.so")
-    stacks = script(perf_record(*words, 600))
-    assert time_ms(stacks, CALLS if runtime != "python" else "py::") >= 300
+    if runtime == "java":
+        words.insert(1, "-XX:-Inline")
+    stacks = script(perf_record(*words, 600, chains=["--call-graph", "dwarf" if runtime == "python" else "fp"]))
+    assert time_ms(stacks, CALLS) >= 300, stacks.most_common(3)
 
 
 def test_perf_names_code_at_one_address_by_time():

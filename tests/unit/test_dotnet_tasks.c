@@ -83,6 +83,10 @@ static const struct {
 	{ "d1 u2 m4 a24 (1 @ m3 ) (3 e3 [3 j2 ] )", "14" },
 	{ "d1 u2 m4 a24 (1 m3 ) (3 @ e3 [3 j2 ] )", "34" },
 	{ "m3 d1 u2 m4 a24 (1 @ ) [3 j2 ]", "1" },
+	// A task that is over before it can be awaited, and one that was only set off.
+	{ "m2 t2 (2 d1 t1 (1 @ ) e1 t2 )", "12" },
+	{ "m2 t2 (2 d1 t1 (1 @ t2 ) t1 ) e1", "1" },
+	{ "m2 t2 (2 e2 [2 d1 t1 (1 @ ) e1 t2 ] )", "1" },
 	// An id that comes again is another task.
 	{ "m1 m2 a12 e1 m1 (1 @ )", "1" },
 	{ "m1 m2 a12 (1 @ ! m3 )", "" },
