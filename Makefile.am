@@ -207,6 +207,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	output/page_files.c \
 	output/page_files.h \
 	output/perf.c \
+	output/perf_places.c \
+	output/perf_places.h \
 	output/pprof.c \
 	output/rows.c \
 	output/rows.h \

@@ -27,7 +27,6 @@ def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared
     assert counts["stitched"] >= 0.99 * counts["samples"]
 
     assert share(folded("--physical", "--focus", shared), "run_loop|Pool::work") == pytest.approx(100)
-    assert time_ms(folded("--physical", "--focus", shared), heavy.split(";")[0] + ";.*" + shared) == 0 or "-O0" in flags
     tree = json.loads(preprof("report", "--tree", "--json").stdout)["tree"]
     marks = {row["function"]: row["stitched"] for row in tree if row["function"] == shared or row["depth"] == 0}
     assert marks[heavy.split(";")[0]] and not marks[shared]

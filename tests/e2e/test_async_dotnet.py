@@ -40,7 +40,7 @@ def test_the_shared_function_goes_to_the_right_roots():
         assert time_ms(stacks, whole) > 0, way
     assert share(stacks, rf"^Awaits.(Heavy|Light);(Awaits.Shared;({'|'.join(WAYS.values())});Awaits.For|.*\[unrec)") >= 95
     assert time_ms(folded(), r"AsyncStateMachineBox|ExecutionContext\.Run|d__\d+\.MoveNext") == 0
-    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^Awaits.*AsyncStateMachineBox") >= 80
+    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^Awaits.*ExecutionContext.Run") >= 90
 
 
 def resumption(method):

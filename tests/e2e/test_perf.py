@@ -91,22 +91,21 @@ def test_perfs_own_samples_of_the_example_jit_get_names_chains_and_lines():
 
 
 @pytest.mark.parametrize("runtime", CHAINS)
-def test_exported_samples_of_a_runtime_have_whole_chains(runtime):
-    preloaded(*command(runtime), 600)
+def test_both_routes_name_a_runtimes_code(runtime):
+    words = command(runtime)
+    preloaded(*words, 400)
     stacks = script(exported("--focus", "native_spin"))
     assert share(stacks, r"\[truncated\]") <= 5
-    assert time_ms(stacks, CALLS) >= 0.95 * time_ms(folded(), CALLS) >= 400
+    assert time_ms(stacks, CALLS) >= 0.95 * time_ms(folded(), CALLS) >= 300
 
-
-@pytest.mark.parametrize("runtime", CHAINS)
-def test_perfs_own_samples_of_a_runtime_get_names(runtime):
-    words = command(runtime)
-    # perf's own walk needs frame pointers.
+    # perf's own walk needs frame pointers. .NET leaves some out, and CPython has none.
     build(PROGRAMS / "native.c", "-shared", "-fPIC", "-O0", "-fno-omit-frame-pointer", output="libnative.so")
     if runtime == "java":
         words.insert(1, "-XX:-Inline")
-    stacks = script(perf_record(*words, 600, chains=["--call-graph", "dwarf" if runtime == "python" else "fp"]))
-    assert time_ms(stacks, CALLS) >= 300, stacks.most_common(3)
+    chains = ["--call-graph", "dwarf" if runtime == "python" else "fp"]
+    stacks = script(perf_record(*words, 400, chains=chains, PREPROF_PAUSED=1))
+    calls = {"dotnet": "Demo.Chain::.*;native_spin", "python": "py::inner.*;native_spin"}.get(runtime, CALLS)
+    assert time_ms(stacks, calls) >= 250
 
 
 def test_perf_names_code_at_one_address_by_time():
