@@ -189,6 +189,9 @@ static void name_by_position(struct pp_binary *binary, uint64_t svma, struct pp_
 	bool has_start = binary->file && pp_function_start(binary->file, svma, &start_svma);
 	const char *label = pp_symtab_label(binary->symtab, svma, has_start ? &start_svma : NULL);
 
+	/* A signal trampoline's entry in the table starts a byte early, as if after a call. */
+	if (!label && has_start && svma == start_svma)
+		label = pp_symtab_label(binary->symtab, svma + 1, &start_svma);
 	frame->named = label != NULL;
 	frame->function = name_of_symbol(binary->symbolizer, label)
 				  ?: pp_symbolizer_intern(binary->symbolizer, "%s+0x%" PRIx64,

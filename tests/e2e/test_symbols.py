@@ -68,3 +68,8 @@ def test_rust_names_have_no_hash():
     stacks = folded()
     assert share(stacks, r";busy::shop::total$") > 80
     assert share(stacks, r"::h[0-9a-f]{16}|_ZN") == 0
+
+
+def test_the_signal_trampoline_is_named():
+    preloaded(build("tests/hosts/inside-handler.c"))
+    assert share(folded(), r";__restore_rt;") > 50

@@ -21,7 +21,7 @@ int main(int count, char **arguments)
 
 	char *volatile block = malloc(8);
 
-	block[6 + count] = 1;
+	*(volatile char *)(block + 6 + count) = 1;
 	free(block);
 	puts("done");
 	return 0;
