@@ -422,7 +422,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.
 libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
 	-fasynchronous-unwind-tables -fno-plt -ffunction-sections
-libpreprof_so_LDFLAGS = -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections \
+libpreprof_so_LDFLAGS = -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/preload/exports.map
 libpreprof_so_LDADD =
 EXTRA_libpreprof_so_DEPENDENCIES = $(srcdir)/preload/exports.map

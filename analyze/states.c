@@ -39,11 +39,11 @@ struct facts {
 
 struct pass {
 	struct pp_profile *profile;
-	struct traits *traits; /* by function */
-	struct facts *facts;   /* by stack */
-	GHashTable *pauses;    /* by image */
-	uint32_t *trapped_in;  /* by thread: the stack of its last sample, if a pause held that */
-	uint8_t *roles;	       /* by thread: enum pp_thread_role */
+	struct traits *traits;	  /* by function */
+	struct facts *facts;	  /* by stack */
+	GHashTable *pauses;	  /* by image */
+	struct pp_sample *latest; /* by thread */
+	uint8_t *roles;		  /* by thread: enum pp_thread_role */
 };
 
 static const struct pp_state_rule **rules_by_module(const struct pp_profile *profile)
@@ -249,7 +249,26 @@ static bool is_held_by_pause(struct pass *pass, const struct pp_sample *sample, 
 		       waits_for_pause(pauses, sample);
 	// A thread that has been let go is still held until it gets a CPU.
 	return has_pause_in(pauses, sample->time_ns, sample->time_ns) ||
-	       (facts.is_pause_wait && pass->trapped_in[sample->thread] == sample->stack);
+	       (facts.is_pause_wait && pass->latest[sample->thread].stack == sample->stack &&
+		pass->latest[sample->thread].state == PP_TRAPPED);
+}
+
+/*
+ * Waiting for a CPU is put on the latest stack, and is known only once the thread has got one. So
+ * a thread that does so twice in a pause's wait, with no pause going on, had left it by then.
+ */
+static bool has_left_pause(struct pass *pass, const struct pp_sample *sample, struct facts facts)
+{
+	const struct pp_sample *latest = &pass->latest[sample->thread];
+
+	if (!facts.is_pause_wait || sample->activity != PP_RUNNABLE ||
+	    latest->activity != PP_RUNNABLE || latest->stack != sample->stack ||
+	    latest->state == PP_EXTERNAL)
+		return false;
+	const GArray *pauses =
+		pauses_of(pass, pp_profile_thread(pass->profile, sample->thread)->image);
+
+	return pauses->len > 0 && !has_pause_in(pauses, pp_sample_start(sample), sample->time_ns);
 }
 
 static enum pp_state state_of(struct pass *pass, const struct pp_sample *sample)
@@ -257,7 +276,8 @@ static enum pp_state state_of(struct pass *pass, const struct pp_sample *sample)
 	struct facts facts = pass->facts[sample->stack];
 	bool is_held = is_held_by_pause(pass, sample, facts);
 
-	pass->trapped_in[sample->thread] = is_held ? sample->stack : PP_EMPTY_STACK;
+	if (!facts.is_named_trap && has_left_pause(pass, sample, facts))
+		return PP_MANAGED;
 	// .NET's flags also cover its background collector, which runs no managed code.
 	if (sample->mark != PP_MARK_NONE && facts.place == NEVER_MANAGED && !facts.is_named_trap &&
 	    pass->roles[sample->thread] != PP_THREAD_ORDINARY)
@@ -312,11 +332,11 @@ void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 {
 	g_autofree struct traits *traits = traits_by_function(profile);
 	g_autofree struct facts *facts = g_new0(struct facts, profile->stacks.count);
-	g_autofree uint32_t *trapped_in = g_new0(uint32_t, profile->threads->len + 1);
+	g_autofree struct pp_sample *latest = g_new0(struct pp_sample, profile->threads->len + 1);
 	g_autoptr(GHashTable) pauses =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	g_autofree uint8_t *roles = g_new(uint8_t, profile->threads->len + 1);
-	struct pass pass = { profile, traits, facts, pauses, trapped_in, roles };
+	struct pass pass = { profile, traits, facts, pauses, latest, roles };
 
 	for (size_t i = 0; i < profile->threads->len; i++)
 		roles[i] = pp_thread_role(pp_profile_thread(profile, i)->name);
@@ -324,9 +344,12 @@ void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 		mark_named_traps(&pass, *trap_functions);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		facts[stack] = facts_of(&pass, stack);
-	for (size_t i = 0; i < profile->samples->len; i++)
-		pp_profile_sample(profile, i)->state =
-			state_of(&pass, pp_profile_sample(profile, i));
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		sample->state = state_of(&pass, sample);
+		latest[sample->thread] = *sample;
+	}
 	if (profile->mode == PP_MODE_CPU)
 		advise_wall_mode(&pass);
 }

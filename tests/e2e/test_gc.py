@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import dotnet
-from harness import ROOT, need, preloaded, preprof
+from harness import LIBRARY, ROOT, command_line, need, preloaded, preprof
 
 COLLECT = "tests/programs/gc/Collect.cs"
 
@@ -86,6 +86,22 @@ def test_each_rotated_piece_has_its_own_collections():
     pieces = [figures("gc", piece)["summary"] for piece in Path("preprof.data").glob("*/*.preprof")]
     assert sum(piece["collections"] > 0 for piece in pieces) > 1
     assert sum(piece["collections"] for piece in pieces) == whole["collections"]
+
+
+def test_a_paused_recording_stays_small_and_a_capture_gets_its_collections():
+    words = command_line([*dotnet.build("tests/programs/gc/Held.cs"), 60000], {"LD_PRELOAD": LIBRARY, "PREPROF_PAUSED": 1})
+    with subprocess.Popen(words) as host:
+        try:
+            for _ in range(50):
+                done = preprof("collect", "-p", host.pid, "-d", "500ms", "-o", "capture", status=None)
+                if done.returncode == 0 and figures("gc", "capture")["summary"]["collections"] > 1:
+                    break
+            preprof("collect", "-p", host.pid, "-d", "1500ms", "-o", "late")
+        finally:
+            host.kill()
+    late = figures("gc", "late")
+    assert late["collections"][0]["number"] > 1 and late["summary"]["lost_events"] == 0
+    assert figures("gc")["collections"] == []
 
 
 def test_mono_gives_its_pauses_and_compile_times():

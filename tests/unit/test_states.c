@@ -123,7 +123,25 @@ START_TEST(each_stack_gets_its_state)
 }
 END_TEST
 
+START_TEST(a_released_thread_is_trapped_only_until_it_gets_a_cpu)
+{
+	g_autoptr(pp_profile) profile = profile_with_a_pause("");
+	struct pp_sample sample = { .time_ns = PAUSE_END_NS,
+				    .weight_ns = 900,
+				    .stack = add_stack(profile, "Work " CLR_WAIT),
+				    .flags = PP_SAMPLE_UNTIMED_WAIT,
+				    .activity = PP_BLOCKED };
+
+	for (int i = 0; i < 3; i++, sample.activity = PP_RUNNABLE, sample.time_ns += OUTSIDE)
+		g_array_append_val(profile->samples, sample);
+	pp_states_classify(profile, NULL);
+	ck_assert_int_eq(pp_profile_sample(profile, 1)->state, PP_TRAPPED);
+	ck_assert_int_eq(pp_profile_sample(profile, 2)->state, PP_MANAGED);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_test(tests, a_released_thread_is_trapped_only_until_it_gets_a_cpu);
 	tcase_add_loop_test(tests, each_stack_gets_its_state, 0, G_N_ELEMENTS(cases));
 }
