@@ -73,13 +73,14 @@ static const struct sign {
 	{ PP_RUNTIME_CPYTHON, "*", PYTHON_EVALUATOR,
 	  "Python functions have no names here. They need CPython 3.12 or later, `python` in "
 	  "PREPROF_RUNTIMES if that is set, and PYTHONPERFSUPPORT=1 if the interpreter is loaded "
-	  "by dlopen." },
+	  "by dlopen or is free-threaded." },
 	{ PP_RUNTIME_HOTSPOT, "libjvm.so", "*",
 	  "Java methods have no names here. They need `java` in PREPROF_RUNTIMES if that is set, "
 	  "and -agentpath with the path of libpreprof.so if a program loads the JVM by dlopen." },
 	{ PP_RUNTIME_CORECLR, "libcoreclr.so", "*",
 	  ".NET methods have no names here. They need `dotnet` in PREPROF_RUNTIMES if that is set, "
-	  "a writable output folder, and no DOTNET_PerfMapEnabled=0." },
+	  "a writable output folder, no limit on the size of files, and no "
+	  "DOTNET_PerfMapEnabled=0." },
 };
 
 static unsigned signs_in(const struct pp_profile *profile, const struct pp_function *function)

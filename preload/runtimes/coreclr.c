@@ -64,7 +64,7 @@ static void start(void)
 	uint64_t kind = users_mode ? pp_take_number(&digits, 16) : DUMP;
 	char our_folder[PATH_MAX];
 
-	if (!pp_runtime_is_wanted(PP_RUNTIME_CORECLR) ||
+	if (!pp_runtime_is_wanted(PP_RUNTIME_CORECLR) || (!users_mode && !pp_runtime_may_write()) ||
 	    !pp_format(our_folder, sizeof(our_folder), "%s" OUR_FOLDER_END, pp_process.run_folder))
 		kind = OFF;
 	bool has_dump = kind == BOTH || kind == DUMP;

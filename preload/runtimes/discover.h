@@ -5,6 +5,8 @@
 #ifndef PP_PRELOAD_RUNTIMES_DISCOVER_H
 #define PP_PRELOAD_RUNTIMES_DISCOVER_H
 
+#include <sys/resource.h>
+
 #include "preload/process.h"
 #include "preload/runtimes/follow.h"
 
@@ -14,6 +16,12 @@
 static inline bool pp_runtime_is_wanted(enum pp_runtime_id runtime)
 {
 	return pp_process.settings.runtimes & 1U << runtime;
+}
+
+/* Whether a runtime may be asked for a file: one that outgrew a limit would end the process. */
+static inline bool pp_runtime_may_write(void)
+{
+	return pp_limit(RLIMIT_FSIZE) == UINT64_MAX;
 }
 
 /* Look out for this file too. Its process id is filled in, and its folder must last. */

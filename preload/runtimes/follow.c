@@ -75,6 +75,13 @@ static long open_path(const struct pp_code_file *file, struct stat *status_ret)
 	return fd;
 }
 
+static void remember_leftover(struct pp_code_file *file, int fd, const struct stat *status)
+{
+	file->leftover_size = status->st_size;
+	file->leftover_changed_ns = changed_ns(status);
+	file->leftover_sum = sum_before(fd, status->st_size);
+}
+
 void pp_code_file_mark_leftover(struct pp_code_file *file)
 {
 	struct stat status;
@@ -82,20 +89,20 @@ void pp_code_file_mark_leftover(struct pp_code_file *file)
 
 	if (fd < 0)
 		return;
-	file->leftover_size = status.st_size;
-	file->leftover_changed_ns = changed_ns(&status);
-	file->leftover_sum = sum_before(fd, status.st_size);
+	remember_leftover(file, fd, &status);
 	pp_sys(SYS_close, fd);
 }
 
 /* A dump is written anew from its start, but some writers of maps append to what they find. */
-static bool is_leftover(const struct pp_code_file *file, const struct stat *status)
+static bool is_leftover(struct pp_code_file *file, int fd, const struct stat *status)
 {
-	if (file->is_dump)
-		return !file->end_limit &&
-		       written_ns(status) + 2 * pp_process.tick_ns < pp_process.start_ns;
-	return file->leftover_size == (uint64_t)status->st_size &&
-	       file->leftover_changed_ns == changed_ns(status);
+	bool is_older = written_ns(status) + 2 * pp_process.tick_ns < pp_process.start_ns &&
+			!file->end_limit;
+
+	if (is_older && !file->is_dump)
+		remember_leftover(file, fd, status);
+	return is_older || (file->leftover_size == (uint64_t)status->st_size &&
+			    file->leftover_changed_ns == changed_ns(status));
 }
 
 /* Anyone can put a file of that name into a shared folder. */
@@ -122,7 +129,7 @@ bool pp_code_file_open(struct pp_code_file *file)
 	file->was_refused |= is_refused;
 	if (fd < 0)
 		return false;
-	if (is_refused || status.st_size == 0 || is_leftover(file, &status)) {
+	if (is_refused || status.st_size == 0 || is_leftover(file, fd, &status)) {
 		pp_sys(SYS_close, fd);
 		return false;
 	}

@@ -77,9 +77,16 @@ static const char *choose_flags(const char *options)
 		.is_temporary = !user_says(options, "perf-basic-prof"),
 	};
 
-	// Without executable memory there is no code to name, and V8 aborts on the second flag.
-	if (user_says(options, "--jitless") || user_says(options, "--lite-mode"))
+	// V8 aborts on the second flag if it may not compile, and a snapshot fits one set of flags.
+	if (user_says(options, "--jitless") || user_says(options, "--lite-mode") ||
+	    user_says(options, "--snapshot-blob") || user_says(options, "--build-snapshot") ||
+	    !pp_runtime_may_write()) {
+		pp_note("JavaScript functions have no names under --jitless, with a snapshot of "
+			"the "
+			"program's own, or with a limit on the size of files",
+			0);
 		return "";
+	}
 	long error = map.is_temporary ? make_map(&map) : 0;
 
 	if (error < 0) {

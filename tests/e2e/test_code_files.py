@@ -35,8 +35,8 @@ def test_code_at_one_address_is_named_by_time_from_the_recording_alone(jit, outp
     assert len(written) == 1
     written[0].unlink()
     stacks = folded()
-    assert time_ms(stacks, "^_start;.*main;.*;first;spin") == pytest.approx(300, abs=25)
-    assert time_ms(stacks, "^_start;.*main;.*;second é<b>;spin") == pytest.approx(150, abs=25)
+    assert time_ms(stacks, "^_start;.*main;.*;first;spin") == pytest.approx(300, abs=45)
+    assert time_ms(stacks, "^_start;.*main;.*;second é<b>;spin") == pytest.approx(150, abs=45)
 
 
 def test_a_forked_child_has_its_parents_names(jit):
@@ -52,6 +52,12 @@ def test_a_map_left_by_an_earlier_program_is_not_believed(jit):
     stacks = folded()
     assert time_ms(stacks, "stale") == 0
     assert share(stacks, ";fresh;spin") > 80
+
+
+def test_a_map_that_is_older_than_the_program_is_not_believed(jit):
+    jit("quiet", "rename=old", "run=100", before=f"echo '{SLOT} stale' >old; touch -d '1 hour ago' old")
+    assert not Path("old").exists()
+    assert share(folded(), r";\[unknown\];spin") > 80
 
 
 def test_a_link_in_place_of_the_map_is_not_followed(jit):

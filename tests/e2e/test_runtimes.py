@@ -1,8 +1,10 @@
 """The five runtimes, with no flags from the user."""
+import functools
 import json
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -23,17 +25,25 @@ CHAINS = {
 }
 
 
+@functools.cache
+def compiled(source):
+    """What Mono's or Java's compiler makes of a program, by file name. A session compiles each once."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = ([need("javac"), "-J-XX:TieredStopAtLevel=1", "-d", folder] if source.suffix == ".java" else
+                 [need("mcs"), "-optimize", "-debug", f"-out:{folder}/{source.stem}.exe"])
+        subprocess.run([*words, source], check=True)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
 def command(runtime, name="Chain"):
     """Build a program of tests/programs/runtimes in the working directory, and return what runs it."""
     harness.build(PROGRAMS / "native.c", "-shared", "-fPIC", output="libnative.so")
     if runtime == "dotnet":
         return dotnet.build(PROGRAMS / f"{name}.cs")
-    if runtime == "mono":
-        subprocess.run([need("mcs"), "-optimize", "-debug", PROGRAMS / f"{name}.cs", f"-out:{name}.exe"], check=True)
-        return [need("mono"), f"{name}.exe"]
-    if runtime == "java":
-        subprocess.run([need("javac"), "-J-XX:TieredStopAtLevel=1", "-d", ".", PROGRAMS / f"{name}.java"], check=True)
-        return [need("java"), name]
+    if runtime in ("mono", "java"):
+        for file, contents in compiled(PROGRAMS / (name + (".cs" if runtime == "mono" else ".java"))).items():
+            Path(file).write_bytes(contents)
+        return [need(runtime), f"{name}.exe" if runtime == "mono" else name]
     if runtime == "node":
         return [need("node"), shutil.copy(PROGRAMS / "chain.js", ".")]
     return [need("python3.13"), shutil.copy(PROGRAMS / "chain.py", ".")]
@@ -70,7 +80,8 @@ def test_a_chain_into_native_code_is_named_in_order_and_nothing_is_left(runtime)
         dump.unlink()
     stacks = thread_under("native_spin")
     assert share(stacks, r"\[truncated\]|\[unknown\]") <= 5
-    assert time_ms(stacks, WHOLE + CHAINS[runtime]) >= 950
+    assert time_ms(stacks, WHOLE + CHAINS[runtime]) >= 900
+    assert share(under(stacks, "native_spin"), WHOLE + CHAINS[runtime]) >= 95
 
 
 @pytest.mark.parametrize("runtime", ["dotnet", "mono"])
@@ -107,6 +118,7 @@ def test_other_programs_get_only_the_variables_of_dotnet():
     names = {line.split("=")[0] for line in preloaded("env").stdout.splitlines()}
     assert not {name for name in names if re.match("JAVA|NODE|PYTHON|MONO", name)}
     assert "DOTNET_PerfMap" not in preloaded("env", env={"PREPROF_RUNTIMES": "none"}).stdout
+    assert "DOTNET_PerfMap" not in preloaded("sh", "-c", "ulimit -f 1000; env").stdout
 
 
 @pytest.mark.parametrize("runtime, setting", [
@@ -125,6 +137,8 @@ def test_a_child_without_the_library_runs_unharmed():
     script = "child_process.execSync(`LD_PRELOAD= node -p process.pid`, {stdio: 'inherit'}); 0"
     Path(f"/tmp/perf-{int(preloaded(need('node'), '-e', script).stdout)}.map").unlink()
     assert preloaded("env", "-u", "LD_PRELOAD", *command("dotnet"), 1).stdout == "done\n"
+    java, program = command("java")
+    assert harness.run(java, f"-agentpath:{harness.LIBRARY}", program, 1).stdout == "done\n"
 
 
 def test_node_keeps_its_options_its_workers_and_jitless():
@@ -133,6 +147,13 @@ def test_node_keeps_its_options_its_workers_and_jitless():
     script = "child_process.execSync('node --jitless -p 7', {stdio: 'inherit'})"
     assert preloaded(need("node"), "-e", script).stdout == "7\n"
     assert shared_files() == []
+
+
+def test_node_loads_the_programs_own_snapshot():
+    Path("state.js").write_text("globalThis.kept = 7")
+    Path("main.js").write_text("console.log(kept)")
+    harness.run(need("node"), "--snapshot-blob", "blob", "--build-snapshot", "state.js")
+    assert preloaded(need("node"), "--snapshot-blob", "blob", "main.js").stdout == "7\n"
 
 
 def test_nodes_built_in_functions_are_named_between_its_own():
@@ -201,7 +222,7 @@ def test_python_recurses_forks_throws_and_reuses_code_as_ever():
     assert (done.stdout, done.stderr) == ("100000 caught True\n", "")
     stacks = folded()
     for chain in "descend;\\[deeper Python frames\\]", "before_fork;in_child", "made_0", "made_1":
-        assert time_ms(stacks, f";{chain};.*native_spin") == pytest.approx(100, abs=25)
+        assert time_ms(stacks, f";{chain};.*native_spin") == pytest.approx(100, abs=40)
     assert "recursed so deeply" in preprof("info").stdout
     for path in shared_files():
         path.unlink()

@@ -7,7 +7,7 @@
  *	many=COUNT         compile and call that many others, named many_0 and up
  *	run=MS             spend that much CPU time under the function
  *	fork               go on in a child, and wait for it
- *	wait               print "ready", and read a line
+ *	rename=FILE        put that file in the place of the map
  */
 #include <fcntl.h>
 #include <stdint.h>
@@ -83,8 +83,8 @@ static void step(const char *word, const char *value)
 	char text[64];
 	int status;
 
+	snprintf(text, sizeof(text), "/tmp/perf-%d.map", getpid());
 	if (strcmp(word, "map") == 0) {
-		snprintf(text, sizeof(text), "/tmp/perf-%d.map", getpid());
 		map = fopen(text, "a");
 	} else if (strcmp(word, "dump") == 0) {
 		open_dump(value);
@@ -99,11 +99,8 @@ static void step(const char *word, const char *value)
 		((function *)ARENA)(atol(value) * 1000000, spin);
 	} else if (strcmp(word, "fork") == 0 && fork() > 0) {
 		exit(wait(&status) < 0 || status != 0);
-	} else if (strcmp(word, "wait") == 0) {
-		puts("ready");
-		fflush(stdout);
-		if (!fgets(text, sizeof(text), stdin))
-			exit(1);
+	} else if (strcmp(word, "rename") == 0) {
+		rename(value, text);
 	}
 }
 
