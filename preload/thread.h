@@ -33,6 +33,7 @@ enum {
 struct pp_wall {
 	uint64_t since_ns, cpu_since_ns, delay_since_ns; /* where the accounts begin */
 	uint64_t look_ns, cpu_ns, delay_ns;		 /* at the latest look */
+	uint64_t steady_ns; /* since when it has been in one wait, or in none */
 	uint64_t given_blocked_ns, given_runnable_ns;
 	uint64_t wait_since_ns, wait_weight_ns; /* of the open sample, when it was written */
 	int syscall_fd, schedstat_fd;

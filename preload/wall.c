@@ -15,12 +15,14 @@
 #include "preload/sources.h"
 
 /*
- * A wait is looked at again after a sixteenth of its age, which bounds the error at its end.
+ * A wait, or a stretch with none, is looked at again after a sixteenth of its age, which bounds the
+ * error at its end.
  * Blocked time that eight looks have all missed belongs to no wait that will be seen.
  */
 enum { AGE_DIVISOR = 16, MISSED_LOOKS = 8 };
 
-#define LONGEST_GAP_NS (128 * PP_MS_NS)
+#define LONGEST_GAP_NS (130 * PP_MS_NS)
+#define LONGEST_BUSY_GAP_NS (9 * PP_MS_NS)
 
 /* By slot, and apart from the blocks, so that a pass over idle threads touches little. */
 static _Atomic uint64_t due_ns[PP_MAX_THREADS];
@@ -51,6 +53,7 @@ static void begin(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns)
 	thread->watch.was_accounted = true;
 	if (!(thread->life & PP_THREAD_ENDED))
 		pp_outside_open(thread);
+	wall->steady_ns = now_ns;
 	wall->since_ns = wall->look_ns = is_newborn ? thread->start_ns : now_ns;
 	if (!is_newborn) {
 		wall->cpu_since_ns = wall->cpu_ns = cpu_ns;
@@ -132,6 +135,7 @@ static void look_closely(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu
 {
 	struct pp_wall *wall = &thread->watch.wall;
 	uint64_t seen_ns = wall->look_ns, interval_ns = look_interval_ns();
+	int64_t owed_ns = blocked_owed_ns(wall);
 	bool has_run = cpu_ns != wall->cpu_ns;
 	struct pp_stream_sample sample = { .activity = PP_ACTIVITY_UNKNOWN,
 					   .stop = PP_STOP_UNSEEN };
@@ -142,6 +146,9 @@ static void look_closely(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu
 
 	pp_census_read_name(thread, now_ns);
 	update(thread, now_ns, cpu_ns, activity == PP_RUNNING);
+	if (is_waiting || wall->is_waiting ||
+	    blocked_owed_ns(wall) - owed_ns > (int64_t)(now_ns - seen_ns) / 32)
+		wall->steady_ns = now_ns;
 	end_wait(thread, seen_ns, activity == PP_BLOCKED);
 	pp_samples_drain(thread);
 	if (thread->watch.latest.depth > 0)
@@ -167,8 +174,8 @@ static uint64_t look(struct pp_thread *thread)
 		wall->look_ns = now_ns;
 	else if (wall->since_ns != now_ns)
 		look_closely(thread, now_ns, cpu_ns);
-	while (wall->is_waiting && 2 * gap_ns <= LONGEST_GAP_NS &&
-	       2 * gap_ns * AGE_DIVISOR <= now_ns - wall->wait_since_ns)
+	while (2 * gap_ns <= (wall->is_waiting ? LONGEST_GAP_NS : LONGEST_BUSY_GAP_NS) &&
+	       2 * gap_ns * AGE_DIVISOR <= now_ns - wall->steady_ns)
 		gap_ns *= 2;
 	return (now_ns / gap_ns + 1) * gap_ns;
 }

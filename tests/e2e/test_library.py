@@ -1,0 +1,107 @@
+"""The preloaded library as a file, and how it starts and ends."""
+import os
+import re
+import resource
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY, ROOT, build, command_line, folded, info, need, preloaded, run, share, time_ms
+
+BUILD = Path(os.environ.get("PREPROF_TEST_BUILD", ROOT / "build"))
+BUSY = "tests/programs/record/busy.c"
+
+# These run only on the host's threads, outside the handler. All others must do without libc.
+ON_HOST_THREADS = {"altstack", "clock", "env", "exec", "exit", "fork", "lifetime", "next", "process", "sandbox",
+                   "signal_actions", "signal_masks", "start", "syscall", "unload",
+                   "cpython", "cpython_fork", "hotspot", "hotspot_method", "mono", "node", "table"}
+
+
+def symbols(*words):
+    return {line.split()[-1].split("@")[0] for line in subprocess.check_output(["nm", *words], text=True).splitlines()}
+
+
+def test_code_for_the_handler_and_the_sampler_calls_no_library():
+    objects = [path for path in BUILD.rglob("libpreprof_so-*.o") if path.stem.split("-")[1] not in ON_HOST_THREADS]
+    subprocess.run(["ld", "-r", "-o", "all.o", *objects], check=True)
+    assert "pp_handler" in symbols("--defined-only", "all.o")
+    assert {name for name in symbols("-u", "all.o") if not name.startswith("pp_")} <= {"_dl_find_object", "_GLOBAL_OFFSET_TABLE_"}
+
+
+def test_it_needs_libc_alone_and_exports_only_the_api_and_what_it_interposes():
+    assert re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", LIBRARY).stdout) == ["libc.so.6"]
+    libc = run("cc", "-print-file-name=libc.so.6").stdout.strip()
+    assert symbols("-D", "--defined-only", LIBRARY) - symbols("-D", "--defined-only", libc) == {
+        "preprof_interface", "Agent_OnLoad", "__asan_default_options"}
+
+
+def test_a_musl_child_runs_and_is_listed():
+    subprocess.run([need("musl-gcc"), ROOT / BUSY], check=True)
+    done = preloaded("sh", "-c", "./a.out; echo $?")
+    assert (done.stdout, done.stderr) == ("done\n0\n", "")
+    assert info()["unprofiled_processes"] == 1
+
+
+def test_a_bad_variable_gets_one_line_for_a_whole_tree(folder):
+    done = preloaded("sh", "-c", "env true; env echo done; exit 3", env={"PREPROF_RATE": "fast\n\x1b[2J"}, status=3)
+    assert done.stdout == "done\n" and re.fullmatch(r"preprof: PREPROF_RATE must be [ -~]*\n", done.stderr)
+    assert list(folder.iterdir()) == []
+
+
+def test_variables_may_be_written_loosely():
+    preloaded("true", env={"PREPROF_MODE": " Wall\r", "PREPROF_RATE": "050 ", "PREPROF_ENGINE": ""})
+    assert (info()["mode"], info()["rate_hz"]) == ("wall", 50)
+
+
+def test_relative_paths_hold_after_a_change_of_directory(folder):
+    (folder / "lib").symlink_to(LIBRARY.parent)
+    done = run("sh", "-c", f"cd / && {build(BUSY)}", env={"LD_PRELOAD": "lib/libpreprof.so", "PREPROF_OUTPUT": "a/b c/"})
+    assert done.stderr == "" and len(list((folder / "a/b c").iterdir())) == 1
+    assert share(folded("a/b c"), ";main;spin") > 90
+
+
+@pytest.mark.parametrize("way", ["return", "exit", "_exit", "_Exit", "quick_exit", "exit_group", "exit call",
+                                 "exit instruction", "other thread", "last thread", "handler"])
+def test_every_way_to_end_keeps_the_status_and_finishes_the_recording(way):
+    preloaded(build("tests/programs/process/leave.c"), way, status=7, timeout=30)
+    recording = info()
+    assert recording["complete"] and recording["processes"][0]["exit_status"] == 7
+    assert 40 <= time_ms(folded(), ";main;work") <= 80
+
+
+@pytest.mark.parametrize("rate, engine, ran", [(20, "auto", "timer"), (250, "timer", "timer"), (100, "perf", "perf"),
+                                               (997, "auto", "perf"), (20000, "auto", "perf")])
+def test_weights_add_up_to_the_cpu_time(rate, engine, ran):
+    work = "import time\nwhile time.process_time() < 1.2: bytes(1 << 20) * 4; sum(range(100000))"
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    preloaded("/usr/bin/python3", "-c", work, env={"PREPROF_RATE": rate, "PREPROF_ENGINE": engine})
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    used_us = 1e6 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    recording = info()
+    if recording["timer_fallbacks"] and not os.environ.get("CI"):
+        pytest.skip("perf events are denied here")
+    assert recording["engine"] == ran and recording["lost"] == 0
+    assert recording["weight_us"] == pytest.approx(used_us - recording["sampler_cpu_us"], rel=0.06, abs=2e6 / rate)
+
+
+def test_a_recording_can_be_read_while_it_grows(folder):
+    words = command_line(["sh", "-c", "while :; do :; done"], {"LD_PRELOAD": LIBRARY})
+    with subprocess.Popen(words) as process:
+        try:
+            counts, deadline = set(), time.monotonic() + 60
+            while len(counts) < 4 and time.monotonic() < deadline:
+                if any(path.stat().st_size > 1000 for path in folder.glob("preprof.data/*/*.preprof")):
+                    assert not info()["complete"]
+                    counts.add(info()["samples"])
+        finally:
+            process.kill()
+    assert len(counts) == 4
+
+
+@pytest.mark.parametrize("mode", ["cpu", "wall"])
+def test_a_short_soak(mode):
+    done = preloaded(build("tests/programs/process/soak.cc"), 3, env={"PREPROF_RATE": 10000, "PREPROF_MODE": mode})
+    stacks = folded("--state=running")
+    assert done.stderr == "" and time_ms(stacks, "exceptions.*throw_from") > 0 and time_ms(stacks, "plugins") > 0

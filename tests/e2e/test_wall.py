@@ -1,0 +1,71 @@
+"""Wall mode: all of every thread's life."""
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import IS_ROOT, LIBRARY, build, command_line, folded, info, preloaded, preprof, time_ms
+
+WALL = {"PREPROF_MODE": "wall"}
+
+
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+def test_weights_add_up_to_each_life_and_are_split_by_state(engine):
+    done = preloaded(build("tests/programs/process/lives.c"), env={**WALL, "PREPROF_ENGINE": engine})
+    lives_ms = {name: float(ms) for name, ms in map(str.split, done.stdout.splitlines())}
+    threads = {thread["name"]: thread for thread in json.loads(preprof("report", "--threads", "--json").stdout)["threads"]}
+    for name, life_ms in lives_ms.items():
+        assert threads[name]["wall_us"] / 1000 >= life_ms
+        assert threads[name]["weight_us"] == pytest.approx(threads[name]["wall_us"], rel=0.05), name
+    for rival in threads["rival_one"], threads["rival_two"]:
+        assert rival["running_us"] == pytest.approx(300_000, rel=0.1) and rival["runnable_us"] > 150_000 > rival["blocked_us"]
+    assert threads["sleeper"]["blocked_us"] == pytest.approx(700_000, rel=0.05)
+    blocked = folded("--state=blocked")
+    assert time_ms(blocked, ";mixed;long_wait") > time_ms(blocked, ";mixed;short_wait") > 0
+
+
+def test_idle_threads_take_no_disk_and_outlast_a_kill(folder):
+    def size():
+        return sum(path.stat().st_size for path in folder.glob("preprof.data/*/*"))
+
+    words = command_line(["prlimit", "--nofile=256", build("tests/programs/process/idle.c")], {"LD_PRELOAD": LIBRARY, **WALL})
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        for _ in range(100):
+            before = size()
+            time.sleep(1)
+            if size() - before < 1000:
+                break
+        growth = size() - before
+        process.kill()
+    assert 0 < growth < 1000
+    assert time_ms(folded(), "start_thread;idler;pause") > 1000 * 850
+
+
+@pytest.fixture
+def tight_cgroup():
+    """A new group that may use a fifth of a CPU."""
+    top = Path("/sys/fs/cgroup")
+    group = (top / "cpu" if (top / "cpu/cpu.cfs_quota_us").exists() else top) / f"preprof-test-{os.getpid()}"
+    if not IS_ROOT or not os.access(group.parent, os.W_OK):
+        pytest.skip("no cgroup can be made here")
+    group.mkdir()
+    try:
+        limit = next((path for path in (group / "cpu.cfs_quota_us", group / "cpu.max") if path.exists()), None)
+        if not limit:
+            pytest.skip("the cgroup has no CPU controller")
+        limit.write_text("20000")
+        yield group
+    finally:
+        group.rmdir()
+
+
+def test_throttling_is_told(tight_cgroup):
+    words = command_line([build("tests/hosts/single-threaded.c")], {"LD_PRELOAD": LIBRARY, **WALL})
+    subprocess.run(["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', tight_cgroup, *words], check=True)
+    recording = info()
+    assert recording["throttled"] > 0 and recording["runnable_us"] > 2 * recording["running_us"]
+    assert "throttled" in preprof("report").stdout
