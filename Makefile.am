@@ -22,6 +22,7 @@ EXTRA_DIST = \
 	scripts/fuzz \
 	scripts/lint \
 	scripts/packages \
+	scripts/soak \
 	scripts/test
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
@@ -477,6 +478,7 @@ check_PROGRAMS = \
 	tests/unit/test_jitdump_write \
 	tests/unit/test_nettrace \
 	tests/unit/test_noise \
+	tests/unit/test_settings \
 	tests/unit/test_spans \
 	tests/unit/test_states \
 	tests/unit/test_stitch \

@@ -18,7 +18,7 @@
 #include "preload/wall.h"
 
 /* How much of a stack's stated size is not counted on: its top holds libc's thread data. */
-enum { STACK_MARGIN = 8 << 10, LARGEST_MAIN_STACK = 1 << 30 };
+enum { STACK_MARGIN = 8 << 10, SMALLEST_STACK = 16 << 10, LARGEST_MAIN_STACK = 1 << 30 };
 
 PP_HIDES(pthread_create);
 PP_HIDES(thrd_create);
@@ -159,7 +159,7 @@ void pp_lifetime_enter_late(void)
 
 	if (!thread)
 		return;
-	enter(thread, (uintptr_t)pthread_self(), PTHREAD_STACK_MIN);
+	enter(thread, (uintptr_t)pthread_self(), SMALLEST_STACK);
 	PP_FOR_EACH_THREAD(adopted) {
 		if (adopted->is_adopted && adopted->life != 0 && adopted->tid == thread->tid) {
 			adopted->life |= PP_THREAD_ENDING;

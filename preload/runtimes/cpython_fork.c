@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "preload/glibc.h"
 #include "preload/next.h"
 #include "preload/sampler.h"
 

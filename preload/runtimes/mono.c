@@ -8,6 +8,7 @@
 #include "format/runtime_events.h"
 #include "preload/code.h"
 #include "preload/events.h"
+#include "preload/glibc.h"
 #include "preload/runtimes/discover.h"
 #include "preload/runtimes/table.h"
 #include "preload/service.h"
