@@ -88,7 +88,9 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_frame *fr
 		is_made = apply_row(walker, frame, &regs, &is_signal_frame);
 	}
 	if (!is_made)
-		return PP_STEP_STOPPED;
+		return walker->stop == PP_STOP_BAD_RULE && !(frame->flags & PP_FRAME_FP_KNOWN)
+			       ? PP_STEP_NEEDS_FP
+			       : PP_STEP_STOPPED;
 	uint64_t pc = regs.value[PP_REG_PC], sp = regs.value[PP_REG_SP];
 
 	/* A signal, longjmp or swapcontext may change stacks, and vfork has no frame at all. */

@@ -1,0 +1,64 @@
+"""Stacks are complete on real programs and under frames of every shape, and never hold a false frame."""
+import re
+import resource
+import subprocess
+
+import pytest
+
+import harness
+from harness import build, folded, need, preloaded, time_ms
+
+BENCH = harness.ROOT / "bench"
+
+
+def workload(name):
+    """The command and its input."""
+    if name == "cc1plus":
+        path = subprocess.check_output([need("g++"), "-print-prog-name=cc1plus"], text=True).strip()
+        return [path, "-quiet", "-imultiarch", "x86_64-linux-gnu", "-D_GNU_SOURCE", "-o", "/dev/null"], "work.cc"
+    return [need(name)], "work.sql" if name == "sqlite3" else "work.py"
+
+
+def children_cpu_us():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1e6 * (usage.ru_utime + usage.ru_stime)
+
+
+@pytest.mark.parametrize("name", ["sqlite3", "python3", "cc1plus"])
+def test_stripped_programs_give_complete_stacks_whose_weights_add_up(name):
+    words, source = workload(name)
+    before = children_cpu_us()
+    preloaded(*words, input=(BENCH / source).read_text(), env={"PREPROF_RATE": 5000})
+    used_us = children_cpu_us() - before
+    info = harness.info()
+    assert info["samples"] >= (5000 if info["engine"] == "perf" else 100)
+    assert info["truncated"] <= info["samples"] / 1000
+    assert info["weight_us"] == pytest.approx(used_us, rel=0.05)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O0 -fno-omit-frame-pointer", "-O2 -fno-omit-frame-pointer", "-O2"])
+def test_blocked_stacks_are_complete_or_else_marked(compiler, flags):
+    subprocess.run([need(compiler), *harness.FLAGS, *flags.split(), harness.ROOT / "tests/programs/unwind/blocked.c",
+                    "-o", "blocked"], check=True)
+    preloaded("./blocked", env={"PREPROF_MODE": "wall"})
+    stacks = {stack: ms for stack, ms in folded().items() if re.search(r";\w*poll$", stack)}
+    for name in "fixed", "huge", "growing", "aligned", "aligned_growing", "switching":
+        assert time_ms(stacks, rf"^\w+;start_thread;call_{name};{name};\w*poll$") > 300, name
+    # After alloca, an indirect call or recursion leaves two records that could both be true.
+    whole = r"\w+;start_thread;call_(?:(?!recursive)(\w+);\1|recursive(?:;recursive){3})"
+    cut = r"\[truncated\];(?:by_pointer|recursive)"
+    assert [stack for stack in stacks if not re.fullmatch(rf"(?:{whole}|{cut});\w*poll", stack)] == []
+
+
+@pytest.mark.parametrize("flags", [
+    "-no-pie -Wl,-z,separate-code,-z,max-page-size=0x200000",
+    "-fno-asynchronous-unwind-tables",
+    "-fno-asynchronous-unwind-tables -fno-omit-frame-pointer",
+    "-fuse-ld=lld",
+])
+def test_stacks_are_complete_however_the_program_was_built(flags):
+    if "lld" in flags:
+        need("ld.lld")
+    preloaded(build("tests/hosts/through-libc.c", "-g0", *flags.split()))
+    assert harness.share(folded(), r"^_start;.*;main;.*qsort") > 95
