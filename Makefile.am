@@ -7,6 +7,7 @@ CLEANFILES =
 nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
 	LICENSE \
+	README.md \
 	bench \
 	docs \
 	examples \

@@ -101,6 +101,7 @@ void pp_credentials_follow_call(long number, const long *arguments)
 						       arguments[4] } });
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define DEFINE_FOLLOWED(name, parameters, arguments, then)                                         \
 	PP_HIDES(name);                                                                            \
 	PP_EXPORT int name parameters                                                              \
@@ -111,6 +112,7 @@ void pp_credentials_follow_call(long number, const long *arguments)
 			(then);                                                                    \
 		return result;                                                                     \
 	}
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_FOLLOWED(setuid, (uid_t id), (id), follow_user())
 DEFINE_FOLLOWED(seteuid, (uid_t id), (id), follow_user())

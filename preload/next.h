@@ -13,7 +13,7 @@ struct pp_next {
 #define PP_HIDES(name)                                                                             \
 	static struct pp_next next_##name                                                          \
 		__attribute__((section("pp_next"), used)) = { #name, NULL }
-#define PP_NEXT(name) ((__typeof__(&name))pp_next_address(&next_##name))
+#define PP_NEXT(name) ((__typeof__(&(name)))pp_next_address(&next_##name))
 
 /* Export an interposed function under another of libc's names for it. */
 #define PP_ALIAS(alias, name)                                                                      \

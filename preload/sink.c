@@ -31,8 +31,8 @@ static uint32_t sink_bits, rate_hz;
 static bool is_plan_stale;
 
 #define FOR_EACH_SINK(sink, bits)                                                                  \
-	for (struct pp_sink *sink = sink_from(0, bits); sink;                                      \
-	     sink = sink_from(sink->index + 1, bits))
+	for (struct pp_sink * (sink) = sink_from(0, bits); (sink);                                 \
+	     (sink) = sink_from((sink)->index + 1, bits))
 
 static struct pp_sink *sink_from(unsigned index, uint32_t bits)
 {

@@ -103,8 +103,8 @@ extern _Atomic uint32_t pp_thread_slots;
 
 /* Visits every block, whatever its `life`. */
 #define PP_FOR_EACH_THREAD(thread)                                                                 \
-	for (struct pp_thread *thread = pp_thread_from(0); thread;                                 \
-	     thread = pp_thread_from(thread->slot + 1))
+	for (struct pp_thread * (thread) = pp_thread_from(0); (thread);                            \
+	     (thread) = pp_thread_from((thread)->slot + 1))
 
 static inline struct pp_thread *pp_thread_from(uint32_t slot)
 {

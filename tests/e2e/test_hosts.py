@@ -22,7 +22,8 @@ def header(source, key):
 def build(source):
     env = dict(os.environ, FLAGS=" ".join(harness.FLAGS), SOURCE=str(source), ORIGIN="$ORIGIN")
     compiler = "c++" if source.suffix == ".cc" else "cc"
-    for command in [*header(source, "before"), f"{compiler} $FLAGS $SOURCE {' '.join(header(source, 'build'))} -o host"]:
+    compile_host = f"{compiler} $FLAGS $SOURCE {' '.join(header(source, 'build'))} -o host"
+    for command in [*header(source, "before"), compile_host]:
         subprocess.run(command, shell=True, env=env, check=True)
 
 
@@ -34,7 +35,8 @@ def test_host_is_unharmed_and_profiled(source, engine):
         pytest.skip("this host needs root")
     build(source)
     launch = " ".join(header(source, "launch")).split()
-    settings = [f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}", *(f"PREPROF_MODE={m}" for m in header(source, "mode"))]
+    mode = (header(source, "mode") or ["cpu"])[0]
+    settings = [f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}", f"PREPROF_MODE={mode}"]
     done = harness.run(*launch, "env", *settings, "./host", root=root, status=None, timeout=60)
     status = 128 - done.returncode if done.returncode < 0 else done.returncode
     assert (status, done.stderr) == (int((header(source, "status") or [0])[0]), "")

@@ -17,6 +17,9 @@ BUSY = "tests/programs/record/busy.c"
 ON_HOST_THREADS = {"altstack", "clock", "env", "exec", "exit", "fork", "lifetime", "next", "process", "sandbox",
                    "signal_actions", "signal_masks", "start", "syscall", "unload",
                    "cpython", "cpython_fork", "hotspot", "hotspot_method", "mono", "node", "table"}
+# The last two are V8's, and return constants.
+HARMLESS = {"_dl_find_object", "_GLOBAL_OFFSET_TABLE_",
+            "_ZN2v88internal23DefaultEmbeddedBlobCodeEv", "_ZN2v88internal27DefaultEmbeddedBlobCodeSizeEv"}
 
 
 def symbols(*words):
@@ -27,7 +30,8 @@ def test_code_for_the_handler_and_the_sampler_calls_no_library():
     objects = [path for path in BUILD.rglob("libpreprof_so-*.o") if path.stem.split("-")[1] not in ON_HOST_THREADS]
     subprocess.run(["ld", "-r", "-o", "all.o", *objects], check=True)
     assert "pp_handler" in symbols("--defined-only", "all.o")
-    assert {name for name in symbols("-u", "all.o") if not name.startswith("pp_")} <= {"_dl_find_object", "_GLOBAL_OFFSET_TABLE_"}
+    outside = {name for name in symbols("-u", "all.o") if not name.startswith(("pp_", "__start_pp_", "__stop_pp_"))}
+    assert outside <= HARMLESS
 
 
 def test_it_needs_libc_alone_and_exports_only_the_api_and_what_it_interposes():
@@ -57,7 +61,8 @@ def test_variables_may_be_written_loosely():
 
 def test_relative_paths_hold_after_a_change_of_directory(folder):
     (folder / "lib").symlink_to(LIBRARY.parent)
-    done = run("sh", "-c", f"cd / && {build(BUSY)}", env={"LD_PRELOAD": "lib/libpreprof.so", "PREPROF_OUTPUT": "a/b c/"})
+    env = {"LD_PRELOAD": "lib/libpreprof.so", "PREPROF_OUTPUT": "a/b c/"}
+    done = run("sh", "-c", f"cd / && {build(BUSY)}", env=env)
     assert done.stderr == "" and len(list((folder / "a/b c").iterdir())) == 1
     assert share(folded("a/b c"), ";main;spin") > 90
 

@@ -16,12 +16,14 @@ WALL = {"PREPROF_MODE": "wall"}
 def test_weights_add_up_to_each_life_and_are_split_by_state(engine):
     done = preloaded(build("tests/programs/process/lives.c"), env={**WALL, "PREPROF_ENGINE": engine})
     lives_ms = {name: float(ms) for name, ms in map(str.split, done.stdout.splitlines())}
-    threads = {thread["name"]: thread for thread in json.loads(preprof("report", "--threads", "--json").stdout)["threads"]}
+    report = json.loads(preprof("report", "--threads", "--json").stdout)
+    threads = {thread["name"]: thread for thread in report["threads"]}
     for name, life_ms in lives_ms.items():
         assert threads[name]["wall_us"] / 1000 >= life_ms
         assert threads[name]["weight_us"] == pytest.approx(threads[name]["wall_us"], rel=0.05), name
     for rival in threads["rival_one"], threads["rival_two"]:
-        assert rival["running_us"] == pytest.approx(300_000, rel=0.1) and rival["runnable_us"] > 150_000 > rival["blocked_us"]
+        assert rival["running_us"] == pytest.approx(300_000, rel=0.1)
+        assert rival["runnable_us"] > 150_000 > rival["blocked_us"]
     assert threads["sleeper"]["blocked_us"] == pytest.approx(700_000, rel=0.05)
     blocked = folded("--state=blocked")
     assert time_ms(blocked, ";mixed;long_wait") > time_ms(blocked, ";mixed;short_wait") > 0
@@ -31,7 +33,8 @@ def test_idle_threads_take_no_disk_and_outlast_a_kill(folder):
     def size():
         return sum(path.stat().st_size for path in folder.glob("preprof.data/*/*"))
 
-    words = command_line(["prlimit", "--nofile=256", build("tests/programs/process/idle.c")], {"LD_PRELOAD": LIBRARY, **WALL})
+    program = build("tests/programs/process/idle.c")
+    words = command_line(["prlimit", "--nofile=256", program], {"LD_PRELOAD": LIBRARY, **WALL})
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"ready\n"
         for _ in range(100):

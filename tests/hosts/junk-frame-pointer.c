@@ -8,7 +8,7 @@ __asm__(".text\n.globl junk_loop\n.type junk_loop,@function\njunk_loop:\n"
 	".size junk_loop,.-junk_loop");
 static void on_fault(int number)
 {
-	REQUIRE(number != SIGSEGV);
+	_exit(number);
 }
 int main(void)
 {

@@ -8,14 +8,6 @@ static void report(const char *name, double start_ms)
 	printf("%s %f\n", name, clock_ms(CLOCK_MONOTONIC) - start_ms);
 }
 
-#define LIFE(name, body)                                                                           \
-	FRAME void *name(void *none)                                                               \
-	{                                                                                          \
-		double start_ms = clock_ms(CLOCK_MONOTONIC);                                       \
-		body;                                                                              \
-		report(#name, start_ms);                                                           \
-		return none;                                                                       \
-	}
 FRAME void short_wait(void)
 {
 	usleep(2000);
@@ -24,16 +16,39 @@ FRAME void long_wait(void)
 {
 	usleep(6000);
 }
-LIFE(sleeper, poll(NULL, 0, 700))
-LIFE(rival_one, BURN(300))
-LIFE(rival_two, BURN(300))
-LIFE(
-	mixed, TIMES(80) {
+
+FRAME void *sleeper(void *none)
+{
+	double start_ms = clock_ms(CLOCK_MONOTONIC);
+
+	poll(NULL, 0, 700);
+	report("sleeper", start_ms);
+	return none;
+}
+
+FRAME void *mixed(void *none)
+{
+	double start_ms = clock_ms(CLOCK_MONOTONIC);
+
+	TIMES(80) {
 		BURN(1);
 		short_wait();
 		BURN(1);
 		long_wait();
-	})
+	}
+	report("mixed", start_ms);
+	return none;
+}
+
+FRAME void *rival(void *none)
+{
+	static _Atomic int count;
+	double start_ms = clock_ms(CLOCK_MONOTONIC);
+
+	BURN(300);
+	report(count++ ? "rival_two" : "rival_one", start_ms);
+	return none;
+}
 
 int main(void)
 {
@@ -42,7 +57,7 @@ int main(void)
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
 	sched_setaffinity(0, sizeof one, &one);
-	pthread_t all[] = { start(sleeper), start(rival_one), start(rival_two), start(mixed) };
+	pthread_t all[] = { start(sleeper), start(rival), start(rival), start(mixed) };
 
 	TIMES(4)
 		pthread_join(all[turn_], NULL);
