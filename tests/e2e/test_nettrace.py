@@ -48,7 +48,8 @@ def test_figures_equal_those_of_trace_event(name):
     assert_same(figures("jit", trace)["summary"], expected["jit"])
 
 
-@pytest.mark.parametrize("name, managed, external", [("net3-windows", 2, 35159), ("mixed-managed-external", 3904, 2427)])
+@pytest.mark.parametrize("name, managed, external",
+                         [("net3-windows", 2, 35159), ("mixed-managed-external", 3904, 2427)])
 def test_samples_keep_the_runtimes_marks(name, managed, external):
     assert_same(info(reference(name)), {"managed": managed, "external": external, "samples": managed + external})
 

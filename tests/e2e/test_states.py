@@ -46,9 +46,9 @@ def test_stopped_threads_are_trapped_and_waiting_ones_external(build):
     loop = threads("name")["loop"]
     start_ms = loop["start_us"] / 1000
     stopped_ms = sum(each["duration_ms"] for each in collections
-                     if start_ms < each["start_ms"] < start_ms + loop["wall_us"] / 1000 and each["type"] != "background")
+                     if 0 < each["start_ms"] - start_ms < loop["wall_us"] / 1000 and each["type"] != "background")
     assert loop["trapped_us"] / 1000 >= 0.9 * stopped_ms > 300
-    assert not [stack for stack in folded("--thread", "loop", "--state", "trapped") if stack.lower().endswith("held.loop")]
+    assert share(folded("--thread", "loop", "--state", "trapped"), r"Held\.[Ll]oop$") == 0
     assert percent(rows["allocate"], "trapped") > percent(rows["loop"], "trapped") / 2
     for name in "native", "sleep", "wait":
         assert percent(rows[name], "external") >= 95, name
@@ -82,7 +82,8 @@ def test_two_python_threads_are_each_trapped_half_the_time(python):
 
 
 def test_node_is_managed_in_its_compiled_code():
-    preloaded(need("node"), "-e", "function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum ^= i; return sum; } spin()")
+    source = "function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum ^= i; return sum; } spin()"
+    preloaded(need("node"), "-e", source)
     functions = json.loads(preprof("report", "--json").stdout)["functions"]
     spin = next(row for row in functions if "spin" in row["function"])
     assert spin["managed_us"] >= 0.95 * spin["total_us"]

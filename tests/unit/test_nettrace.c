@@ -104,7 +104,8 @@ START_TEST(damage_yields_nothing_outside_the_file)
 			for (size_t p = 0; p < G_N_ELEMENTS(parts); p++) {
 				const uint8_t *start = parts[p].data;
 
-				if (start && (start < bytes || start + parts[p].size > bytes + size))
+				if (start &&
+				    (start < bytes || start + parts[p].size > bytes + size))
 					ck_abort_msg("event %zu lies outside", i);
 			}
 		}
@@ -128,7 +129,10 @@ START_TEST(a_gap_in_a_threads_numbers_is_counted_as_lost)
 }
 END_TEST
 
-#define BYTES(literal) { literal, sizeof(literal) - 1 }
+#define BYTES(literal)                                                                             \
+	{                                                                                          \
+		literal, sizeof(literal) - 1                                                       \
+	}
 
 static const struct {
 	struct pp_bytes start;

@@ -86,6 +86,10 @@ static class Collect
             }
             GC.Collect(round % 2);
         }
+        // Large objects that outgrow the heap during a background collection are made to wait.
+        GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+        for (int i = 0; arguments.Length > 0 && i < 40; i++)
+            sink = GC.AllocateUninitializedArray<byte>(16 << 20);
         // This waits for any background collection, and leaves too little garbage for another.
         GC.Collect();
         pinned.Free();

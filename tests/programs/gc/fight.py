@@ -13,7 +13,7 @@ def spin():
         sum(value * value for value in range(1000))
 
 
-threads = [threading.Thread(target=spin), threading.Thread(target=spin), threading.Thread(target=time.sleep, args=[SECONDS])]
+threads = [threading.Thread(target=work) for work in (spin, spin, lambda: time.sleep(SECONDS))]
 for thread in threads:
     thread.start()
 for thread in threads:

@@ -90,7 +90,7 @@ static GByteArray *event_block(const struct pp_trace_writer *writer, uint32_t ty
 
 		g_byte_array_append(block, header->data, header->len);
 	} else {
-		const uint64_t fields[] = { type, sequence - (type != 0), tid, 0,
+		const uint64_t fields[] = { type, sequence - (type != 0), tid,	 0,
 					    tid,  writer->stack_id,	  ticks, payload->len };
 
 		put(block, 0x8f, 1);
