@@ -21,6 +21,7 @@ struct pp_module_table {
 	_Atomic uint32_t is_held; /* by the sampler */
 	_Atomic uint32_t count;
 	_Atomic uint64_t unloaded_ns;
+	bool may_be_stale; /* forked during an unload: the loader may list an object that is gone */
 	uint64_t vdso_avma;
 	const struct link_map *program_map;
 	uint64_t program_start_avma, program_end_avma;

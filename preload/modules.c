@@ -205,12 +205,20 @@ static bool was_there_at_start(const struct dl_find_object *found)
 	return false;
 }
 
+bool pp_modules_is_permanent(uint64_t avma)
+{
+	struct dl_find_object found;
+
+	return pp_module_locate(avma, &found) && was_there_at_start(&found);
+}
+
 bool pp_modules_find(void *context __attribute__((unused)), uint64_t avma,
 		     struct pp_object *object_ret)
 {
 	struct dl_find_object found;
 
-	if (!pp_module_locate(avma, &found)) {
+	if (!pp_module_locate(avma, &found) ||
+	    (pp_module_table.may_be_stale && !headers_of(&found).first)) {
 		atomic_store_explicit(&stray_avma, avma, memory_order_relaxed);
 		return false;
 	}

@@ -24,6 +24,9 @@ void pp_modules_resolve_path(struct pp_record *record);
 /* On the sampler: a part of an object that stays loaded has a copy, which takes its symbols. */
 void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size);
 
+/* Whether the object at this address was there at the start, and so is never unloaded. */
+bool pp_modules_is_permanent(uint64_t avma);
+
 /* Whether the object at this address was linked by Go. */
 bool pp_modules_is_go(uint64_t avma);
 

@@ -52,6 +52,7 @@ void pp_modules_start(void)
 
 void pp_unload_after_fork(void)
 {
+	pp_module_table.may_be_stale |= pp_module_table.unloads > own_unloads;
 	pp_module_table.unloads = own_unloads;
 }
 
