@@ -5,8 +5,13 @@
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/signals.h"
+#include "preload/x86_64.h"
 
-enum { LARGEST_STOOD_IN_FOR = PP_ALTSTACK_SIZE - (64 << 10), KERNEL_MIN_SIZE = 2048 };
+enum {
+	HANDLER_ROOM = 32 << 10,
+	LARGEST_STOOD_IN_FOR = PP_ALTSTACK_SIZE - 2 * HANDLER_ROOM,
+	KERNEL_MIN_SIZE = 2048,
+};
 
 #define AUTODISARM (1U << 31)
 
@@ -53,6 +58,26 @@ void pp_altstack_take_back(void)
 	stack_t ours = our_stack(pp_self);
 
 	pp_sys(SYS_sigaltstack, &ours, NULL);
+}
+
+_Atomic sighandler_t pp_altstack_handlers[NSIG];
+
+/*
+ * A handler may go to another stack and come back, as .NET's does. The kernel then takes the
+ * alternate stack to be empty and puts our signal at its top, so the host's frames begin lower.
+ */
+void pp_altstack_enter(int number, siginfo_t *info, void *context)
+{
+	void *handler = pp_altstack_handlers[number];
+	/* Another handler may be passing the signal on, and then the frame is not ours to move. */
+	stack_t stack = context == __builtin_dwarf_cfa() ? ((ucontext_t *)context)->uc_stack
+							 : (stack_t){ 0 };
+	uintptr_t top = (uintptr_t)stack.ss_sp + stack.ss_size;
+
+	if (stack.ss_size > LARGEST_STOOD_IN_FOR && top - (uintptr_t)context < HANDLER_ROOM &&
+	    top - pp_context_sp(context) >= stack.ss_size)
+		pp_context_move_and_run(number, info, context, handler, top, HANDLER_ROOM);
+	((void (*)(int, siginfo_t *, void *))handler)(number, info, context);
 }
 
 /* The kernel's own checks, in its order. */

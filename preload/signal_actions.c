@@ -48,6 +48,12 @@ static void install_ours(void)
 	install(pp_signal, pp_handler, our_flags(pp_host_action()), UINT64_MAX);
 }
 
+/* What the host set, given what was installed and what pp_altstack_enter stood in for then. */
+static sighandler_t as_set(sighandler_t installed, sighandler_t on_altstack)
+{
+	return (void *)installed == pp_altstack_enter ? on_altstack : installed;
+}
+
 static void believe(const struct sigaction *action)
 {
 	bool is_go = pp_is_function(action->sa_handler) &&
@@ -67,7 +73,8 @@ void pp_signals_take(int number)
 	if (is_taken)
 		PP_NEXT(sigaction)(pp_signal, pp_host_action(), NULL);
 	pp_sys(SYS_rt_sigaction, number, NULL, &real, 8);
-	believe(&(struct sigaction){ .sa_handler = real.handler,
+	believe(&(struct sigaction){ .sa_handler =
+					     as_set(real.handler, pp_altstack_handlers[number]),
 				     .sa_flags = (int)real.flags,
 				     .sa_mask.__val = { real.mask } });
 	pp_signal = number;
@@ -125,30 +132,47 @@ static int change_ours(const struct sigaction *action, struct sigaction *old_ret
 	return 0;
 }
 
+/* A library's constructor may set handlers before ours has run. */
 PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old_ret)
 {
 	if (is_ours(number))
 		return change_ours(action, old_ret);
-	if (!is_taken || number <= 0 || number >= NSIG)
+	if (number <= 0 || number >= NSIG)
 		return PP_NEXT(sigaction)(number, action, old_ret);
 	uint64_t ours = pp_signal_bit(pp_signal);
-	void (*old_masking)(int) = masking_handlers[number], (*masking)(int) = NULL;
-	struct sigaction stripped;
+	sighandler_t old_masking = masking_handlers[number], masking = NULL;
+	sighandler_t old_on_altstack = pp_altstack_handlers[number];
+	struct sigaction changed;
 
-	if (action && pp_is_function(action->sa_handler) &&
-	    (PP_SIGNAL_BITS(&action->sa_mask) & ours)) {
-		stripped = *action;
-		PP_SIGNAL_BITS(&stripped.sa_mask) &= ~ours;
-		masking = action->sa_handler;
-		action = &stripped;
+	if (action && pp_is_function(action->sa_handler) && (is_taken || !pp_process.has_begun)) {
+		changed = *action;
+		if (is_taken && (PP_SIGNAL_BITS(&action->sa_mask) & ours)) {
+			PP_SIGNAL_BITS(&changed.sa_mask) &= ~ours;
+			masking = action->sa_handler;
+		}
+		if ((action->sa_flags & SA_ONSTACK) && action->sa_sigaction != pp_altstack_enter &&
+		    !is_vfork_child()) {
+			pp_altstack_handlers[number] = action->sa_handler;
+			changed.sa_sigaction = pp_altstack_enter;
+		}
+		action = &changed;
 	}
 	if (PP_NEXT(sigaction)(number, action, old_ret) != 0)
 		return -1;
+	if (old_ret)
+		old_ret->sa_handler = as_set(old_ret->sa_handler, old_on_altstack);
 	if (old_ret && old_masking && old_ret->sa_handler == old_masking)
 		PP_SIGNAL_BITS(&old_ret->sa_mask) |= ours;
 	if (action && masking != old_masking && !is_vfork_child())
 		masking_handlers[number] = masking;
 	return 0;
+}
+
+static sighandler_t pass_on(__typeof__(&signal) next, int number, sighandler_t handler)
+{
+	sighandler_t old = next(number, handler);
+
+	return old == SIG_ERR ? old : as_set(old, pp_altstack_handlers[number]);
 }
 
 static sighandler_t set_handler(sighandler_t handler, unsigned flags)
@@ -168,13 +192,13 @@ static sighandler_t set_handler(sighandler_t handler, unsigned flags)
 PP_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
 	return is_ours(number) ? set_handler(handler, SA_RESTART)
-			       : PP_NEXT(signal)(number, handler);
+			       : pass_on(PP_NEXT(signal), number, handler);
 }
 
 PP_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 {
 	return is_ours(number) ? set_handler(handler, SA_RESETHAND | SA_NODEFER)
-			       : PP_NEXT(sysv_signal)(number, handler);
+			       : pass_on(PP_NEXT(sysv_signal), number, handler);
 }
 
 PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
@@ -182,7 +206,7 @@ PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 	sigset_t ours = { { 0 } }, old_mask;
 
 	if (!is_ours(number))
-		return PP_NEXT(sigset)(number, handler);
+		return pass_on(PP_NEXT(sigset), number, handler);
 	sighandler_t old =
 		handler == SIG_HOLD ? pp_host_action()->sa_handler : set_handler(handler, 0);
 

@@ -66,6 +66,10 @@ void pp_masks_take_back(void);
 void pp_altstack_install(struct pp_thread *thread);
 bool pp_altstack_remove(void);
 
+/* The handler that stands in for each of the host's that asks for the alternate stack. */
+extern _Atomic sighandler_t pp_altstack_handlers[NSIG];
+void pp_altstack_enter(int number, siginfo_t *info, void *context);
+
 /* Install the host's own for a while, if ours stands in for it; and ours again. */
 bool pp_altstack_lend(void);
 void pp_altstack_take_back(void);

@@ -1,5 +1,7 @@
 #include "preload/x86_64.h"
 
+#include <string.h>
+
 #include "preload/filter.h"
 
 long pp_sys_call(long number, long a, long b, long c, long d, long e, long f)
@@ -50,6 +52,31 @@ __asm__(".text\n"
 	"	ud2\n"
 	"	.cfi_endproc\n"
 	".size pp_clone, . - pp_clone\n");
+
+/* The frame begins with the handler's return address, just below the context. */
+_Noreturn void pp_run_handler(int number, void *info, void *context, void *handler);
+__asm__(".text\n"
+	".globl pp_run_handler\n"
+	".hidden pp_run_handler\n"
+	".type pp_run_handler, @function\n"
+	"pp_run_handler:\n"
+	"	.cfi_startproc\n"
+	"	xor %eax, %eax\n"
+	"	lea -8(%rdx), %rsp\n"
+	"	jmp *%rcx\n"
+	"	.cfi_endproc\n"
+	".size pp_run_handler, . - pp_run_handler\n");
+
+void pp_context_move_and_run(int number, siginfo_t *info, ucontext_t *context, void *handler,
+			     uintptr_t top, size_t distance)
+{
+	uintptr_t frame = (uintptr_t)context - 8;
+	ucontext_t *moved = (void *)((uintptr_t)context - distance);
+
+	memcpy((void *)(frame - distance), (void *)frame, top - frame);
+	moved->uc_mcontext.fpregs = (void *)((uintptr_t)context->uc_mcontext.fpregs - distance);
+	pp_run_handler(number, (char *)info - distance, moved, handler);
+}
 
 bool pp_context_left_mask_call(const ucontext_t *context)
 {

@@ -3,6 +3,7 @@
 #define PP_PRELOAD_X86_64_H
 
 #include <linux/audit.h>
+#include <signal.h>
 #include <ucontext.h>
 
 #include "preload/sys.h"
@@ -31,6 +32,18 @@ static inline uint64_t pp_context_pc(const ucontext_t *context)
 {
 	return context->uc_mcontext.gregs[REG_RIP];
 }
+
+static inline uint64_t pp_context_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RSP];
+}
+
+/*
+ * Copy a signal frame, which ends at `top`, down by `distance`, a multiple of 64, and enter
+ * `handler` there as the kernel would have.
+ */
+_Noreturn void pp_context_move_and_run(int number, siginfo_t *info, ucontext_t *context,
+				       void *handler, uintptr_t top, size_t distance);
 
 /* Add the registers that hold a system call's six arguments. vfork keeps its caller in one. */
 void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments);
