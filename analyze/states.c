@@ -32,8 +32,9 @@ enum place {
 };
 
 struct facts {
-	uint8_t place; /* enum place */
-	uint8_t rule;  /* with IN_RUNTIME and UNDER_RUNTIME */
+	uint8_t place;		  /* enum place */
+	uint8_t rule;		  /* with `is_from_runtime` */
+	bool is_from_runtime : 1; /* the innermost frame outside the C library is a runtime's */
 	bool is_trapped : 1, is_named_trap : 1, is_pause_wait : 1, is_own_wait : 1;
 };
 
@@ -132,15 +133,16 @@ static void enter_runtime(struct facts *facts, const struct pp_state_rule *rule,
 	if (facts->place != NEVER_MANAGED && facts->place != IN_NATIVE)
 		facts->place = IN_RUNTIME;
 	facts->rule = rule - pp_state_rules;
+	facts->is_from_runtime = true;
 }
 
 static void enter_system(struct facts *facts, const char *name)
 {
 	const struct pp_state_rule *rule = &pp_state_rules[facts->rule];
 
+	facts->is_trapped |= facts->is_from_runtime && pp_patterns_match(rule->lock_waits, name);
 	if (facts->place == IN_RUNTIME || facts->place == UNDER_RUNTIME) {
 		facts->place = UNDER_RUNTIME;
-		facts->is_trapped |= pp_patterns_match(rule->lock_waits, name);
 		facts->is_pause_wait |= pp_patterns_match(rule->pause_waits, name);
 	} else if (facts->place != NEVER_MANAGED) {
 		facts->place = facts->place == IN_MANAGED ? IN_SIGNAL_RETURN : IN_NATIVE;
@@ -169,6 +171,7 @@ static struct facts facts_of(const struct pass *pass, uint32_t stack)
 		enter_system(&facts, leaf_name(profile, stack));
 	else if (!(traits.flags & IS_OURS) && facts.place != NEVER_MANAGED)
 		facts.place = IN_NATIVE;
+	facts.is_from_runtime &= (traits.flags & (IS_RUNTIME | IS_SYSTEM | IS_OURS)) != 0;
 	facts.is_trapped |= (traits.flags & IS_TRAP) != 0;
 	facts.is_named_trap |= (traits.flags & IS_NAMED_TRAP) != 0;
 	return facts;
@@ -284,12 +287,15 @@ static enum pp_state state_of(struct pass *pass, const struct pp_sample *sample)
 		return PP_EXTERNAL;
 	if (is_held || sample->mark == PP_MARK_TRAPPED || facts.is_named_trap)
 		return PP_TRAPPED;
-	// The runtime's own threads stop for it too. A cut stack may have lost its managed frames.
-	if (facts.is_trapped && (facts.place != NEVER_MANAGED || sample->stop != PP_STOP_ROOT))
+	// The runtime's own threads stop for it too, but none takes an interpreter's lock except to
+	// run managed code. A cut stack may have lost its managed frames.
+	if (facts.is_trapped && (facts.place != NEVER_MANAGED || sample->stop != PP_STOP_ROOT ||
+				 pp_state_rules[facts.rule].is_interpreter))
 		return PP_TRAPPED;
 	if (sample->mark != PP_MARK_NONE)
 		return sample->mark == PP_MARK_MANAGED ? PP_MANAGED : PP_EXTERNAL;
-	if (sample->activity == PP_BLOCKED)
+	// Outside a system call, it is a page fault that blocks a thread.
+	if (sample->activity == PP_BLOCKED && (sample->flags & PP_SAMPLE_HAS_SYSCALL))
 		return PP_EXTERNAL;
 	if (facts.place == IN_RUNTIME && pp_state_rules[facts.rule].is_interpreter)
 		return PP_MANAGED;

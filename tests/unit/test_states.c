@@ -6,7 +6,7 @@
 
 /* There is one pause. A sample stands for 100 ns. */
 enum { PAUSE_START_NS = 1000, PAUSE_END_NS = 2000, INSIDE = 1500, OUTSIDE = 50000000 };
-enum { RUNS, SLEEPS, WAITS /* with no timeout */ };
+enum { RUNS, FAULTS, SLEEPS, WAITS /* with no timeout */ };
 
 #define CLR_WAIT "libcoreclr.so!a libc.so.6!pthread_cond_wait"
 #define PYTHON "python3!_PyEval_EvalFrameDefault "
@@ -22,6 +22,7 @@ static const struct {
 } cases[] = {
 	{ "app!main", RUNS, INSIDE, 0, PP_EXTERNAL, "" },
 	{ "Work", RUNS, OUTSIDE, 0, PP_MANAGED, "" },
+	{ "Work", FAULTS, OUTSIDE, 0, PP_MANAGED, "" },
 	{ "Work libz.so!deflate", RUNS, INSIDE, 0, PP_EXTERNAL, "" },
 	{ "Work libz.so!deflate Callback", RUNS, OUTSIDE, 0, PP_MANAGED, "" },
 
@@ -46,6 +47,11 @@ static const struct {
 	{ PYTHON "python3!long_add", RUNS, OUTSIDE, 0, PP_MANAGED, "" },
 	{ PYTHON "python3!take_gil", SLEEPS, OUTSIDE, 0, PP_TRAPPED, "" },
 	{ PYTHON "python3!a libc.so.6!pthread_cond_timedwait", SLEEPS, OUTSIDE, 0, PP_TRAPPED, "" },
+	{ "libpython3.so!a libc.so.6!pthread_cond_timedwait", SLEEPS, OUTSIDE, 0, PP_TRAPPED, "" },
+	{ PYTHON "ext.so!a python3!b libc.so.6!pthread_cond_timedwait", SLEEPS, OUTSIDE, 0,
+	  PP_TRAPPED, "" },
+	{ PYTHON "python3!b ext.so!a libc.so.6!pthread_cond_timedwait", SLEEPS, OUTSIDE, 0,
+	  PP_EXTERNAL, "" },
 	{ PYTHON "python3!a libc.so.6!sem_wait", WAITS, OUTSIDE, 0, PP_EXTERNAL, "" },
 
 	{ AOT, RUNS, OUTSIDE, 0, PP_MANAGED, "" },
@@ -111,7 +117,8 @@ START_TEST(each_stack_gets_its_state)
 		.time_ns = cases[_i].time_ns,
 		.weight_ns = 100,
 		.stack = add_stack(profile, cases[_i].stack),
-		.flags = cases[_i].doing == WAITS ? PP_SAMPLE_UNTIMED_WAIT : 0,
+		.flags = (cases[_i].doing == WAITS ? PP_SAMPLE_UNTIMED_WAIT : 0) |
+			 (cases[_i].doing >= SLEEPS ? PP_SAMPLE_HAS_SYSCALL : 0),
 		.activity = cases[_i].doing == RUNS ? PP_RUNNING : PP_BLOCKED,
 		.mark = cases[_i].mark,
 	};
