@@ -1,7 +1,7 @@
 /*
  * Page faults on an object's unwind tables cost the handler far more than a walk does. The sampler
- * takes them instead, at its first pass after a stack has gone through the object. Only objects
- * from the start are safe to read unasked: libc unloads some others without a word.
+ * takes them instead, at its first pass after a stack has gone through the object. Only objects from
+ * the start are safe to read unasked: libc unloads some others without a word.
  */
 #include "preload/modules.h"
 #include "preload/service.h"
@@ -11,20 +11,22 @@ static uint32_t waiting_count;
 
 static void note_module(const struct pp_record *record)
 {
-	if (record->type == PP_RECORD_MODULE && waiting_count < PP_COUNT_OF(waiting) &&
-	    pp_modules_is_permanent(record->number[PP_MODULE_START_AVMA]))
+	if (record->type == PP_RECORD_MODULE && waiting_count < PP_COUNT_OF(waiting))
 		waiting[waiting_count++] = record->number[PP_MODULE_START_AVMA];
 }
 
 static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
 {
-	if (waiting_count == 0)
+	if (waiting_count == 0 || !pp_modules_hold())
 		return PP_NEVER;
 	const struct pp_unwind_source source = { .find_object = pp_modules_find,
 						 .generation = pp_modules_generation() };
 
-	while (waiting_count > 0)
-		pp_unwind_prepare(&source, waiting[--waiting_count]);
+	while (waiting_count > 0) {
+		if (pp_modules_is_permanent(waiting[--waiting_count]))
+			pp_unwind_prepare(&source, waiting[waiting_count]);
+	}
+	pp_modules_let_go();
 	return PP_NEVER;
 }
 
