@@ -104,14 +104,17 @@ static class Awaits
         }
     }
 
+    // A method has no task until it first waits, so each root does that at once.
     static async Task Heavy(string way, int rounds)
     {
+        await Task.Yield();
         for (int i = 0; i < 3 * rounds; i++)
             await Shared(way, ForHeavy);
     }
 
     static async Task Light(string way, int rounds)
     {
+        await Task.Yield();
         for (int i = 0; i < rounds; i++)
             await Shared(way, ForLight);
     }
