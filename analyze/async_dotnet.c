@@ -121,6 +121,30 @@ static const struct pp_function *details_at(const struct source *source, size_t 
 	return pp_profile_function(source->work->profile, function_at(source, position));
 }
 
+/*
+ * The role of a frame in this stack. In hot code the JIT inlines a box into whatever calls it. What
+ * is left of that boundary is plumbing that calls a state machine, and is not starting it.
+ */
+static enum pp_async_role role_in_stack(const struct source *source, size_t position)
+{
+	enum pp_async_role role = role_at(source, position);
+
+	if (role != PP_ASYNC_PLUMBING || position + 1 == source->frames->len ||
+	    role_at(source, position + 1) != PP_ASYNC_NONE)
+		return role;
+	size_t at = position;
+
+	while (at > 0 && role_at(source, at) == PP_ASYNC_PLUMBING)
+		at--;
+	if (role_at(source, at) != PP_ASYNC_NONE && role_at(source, at) != PP_ASYNC_PLUMBING)
+		return role;
+	g_autofree char *machine = NULL;
+	g_autofree char *method =
+		pp_state_machine_method(details_at(source, position + 1)->name, &machine);
+
+	return method ? PP_ASYNC_RESUMES_METHOD : role;
+}
+
 static bool mentions(const char *function, const char *machine)
 {
 	const char *found = strstr(function, machine);
@@ -130,10 +154,9 @@ static bool mentions(const char *function, const char *machine)
 
 /* Whether the frames from the boundary up to `end` are those of the task. */
 static bool agrees(const struct source *source, const struct pp_dotnet_task *task,
-		   struct pp_boundary *boundary, size_t end)
+		   enum pp_async_role role, struct pp_boundary *boundary, size_t end)
 {
 	size_t at = boundary->first;
-	enum pp_async_role role = role_at(source, at);
 
 	if (role == PP_ASYNC_RUNS_DELEGATE) {
 		boundary->is_on_stack = true;
@@ -167,7 +190,7 @@ static void find_boundaries(struct source *source, uint32_t run)
 
 	g_array_set_size(source->boundaries, 0);
 	for (size_t at = end; at-- > 0;) {
-		enum pp_async_role role = role_at(source, at);
+		enum pp_async_role role = role_in_stack(source, at);
 		struct pp_boundary boundary = { .task = PP_NONE, .first = at };
 
 		if (role <= PP_ASYNC_PLUMBING)
@@ -177,7 +200,7 @@ static void find_boundaries(struct source *source, uint32_t run)
 				g_array_index(source->log->runs, struct pp_dotnet_run, run);
 			const struct pp_dotnet_task *task = logged(source, found.task);
 
-			if (agrees(source, task, &boundary, end) && has_place(task))
+			if (agrees(source, task, role, &boundary, end) && has_place(task))
 				boundary.task = found.task;
 			run = found.outer;
 		}

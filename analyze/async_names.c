@@ -30,10 +30,13 @@ const struct pp_async_name pp_async_names[] = {
 	{ SERVICES "*+StateMachineBox.MoveNext",		PP_ASYNC_RESUMES_UNKNOWN },
 	{ TASKS "Task.ExecuteWithThreadLocal",			PP_ASYNC_RUNS_DELEGATE },
 
+	{ SERVICES "*MethodBuilder.Start",			PP_ASYNC_STARTS_METHOD },
+	{ SERVICES "AsyncMethodBuilderCore.Start",		PP_ASYNC_STARTS_METHOD },
+
 	{ SERVICES "AsyncTaskMethodBuilder*",			PP_ASYNC_PLUMBING },
 	{ SERVICES "AsyncValueTaskMethodBuilder*",		PP_ASYNC_PLUMBING },
 	{ SERVICES "AsyncVoidMethodBuilder*",			PP_ASYNC_PLUMBING },
-	{ SERVICES "AsyncIteratorMethodBuilder*",		PP_ASYNC_PLUMBING },
+	{ SERVICES "AsyncIteratorMethodBuilder*",		PP_ASYNC_STARTS_METHOD },
 	{ SERVICES "PoolingAsyncValueTaskMethodBuilder*",	PP_ASYNC_PLUMBING },
 	{ SERVICES "AsyncMethodBuilderCore*",			PP_ASYNC_PLUMBING },
 	{ SERVICES "TaskAwaiter+<>c*",				PP_ASYNC_PLUMBING },

@@ -10,6 +10,7 @@
 /* All but the first are hidden. */
 enum pp_async_role {
 	PP_ASYNC_NONE,
+	PP_ASYNC_STARTS_METHOD, /* an async method's first call, whose caller is on the stack */
 	PP_ASYNC_PLUMBING,
 	PP_ASYNC_RESUMES_METHOD,  /* a boundary: the frames after it are an async method's */
 	PP_ASYNC_RUNS_DELEGATE,	  /* a boundary: they are those of Task.Run and the like */

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, folded, info, need, preloaded, preprof, run, share, time_ms, LIBRARY
+from harness import LIBRARY, build, folded, info, need, preloaded, preprof, run, share, time_ms
 
 TASKS = "tests/programs/api/tasks.c"
 
@@ -31,6 +31,11 @@ def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared
     marks = {row["function"]: row["stitched"] for row in tree if row["function"] == shared or row["depth"] == 0}
     assert marks[heavy.split(";")[0]] and not marks[shared]
     assert f"{light.split(';')[0]} (async)" in preprof("report", "--tree").stdout
+
+
+def test_no_sample_is_under_the_wrong_root():
+    preloaded(build(TASKS), "alternate", env={"PREPROF_RATE": 10_000})
+    assert set(folded("--focus", "^for_")) == {"left;shared;for_left", "right;shared;for_right"}
 
 
 def test_only_the_scheduler_is_replaced():

@@ -40,7 +40,15 @@ def test_the_shared_function_goes_to_the_right_roots():
         assert time_ms(stacks, whole) > 0, way
     assert share(stacks, rf"^Awaits.(Heavy|Light);(Awaits.Shared;({'|'.join(WAYS.values())});Awaits.For|.*\[unrec)") >= 95
     assert time_ms(folded(), r"AsyncStateMachineBox|ExecutionContext\.Run|d__\d+\.MoveNext") == 0
-    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^Awaits.*ExecutionContext.Run") >= 90
+    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^(?!clone3).*(MachineBox|ThreadLocal)") >= 90
+
+
+def test_boundaries_are_found_in_hot_code_too():
+    """The optimizing JIT inlines most of the frames that resume a task."""
+    record(1500, 60_000, "yield", "run", DOTNET_TC_CallCountingDelayMs=0)
+    stacks = folded("--focus", r"Awaits\.Spin")
+    assert share(stacks, "^Awaits.Heavy;.*ForHeavy|^Awaits.Light;.*ForLight") >= 95
+    assert time_ms(stacks, "Awaits.Heavy;.*ForLight|Awaits.Light;.*ForHeavy") == 0
 
 
 def resumption(method):
@@ -81,9 +89,13 @@ def test_a_runtime_whose_names_match_nothing_gets_a_warning():
     env = {"EnableEventPipe": 1, "EventPipeOutputPath": "real.nettrace", "EventPipeConfig": providers}
     run(*dotnet.build(AWAITS), 10, 3_000_000, "delay", env={f"DOTNET_{name}": value for name, value in env.items()})
     assert share(folded("--focus", r"Awaits\.Spin", "real.nettrace"), "^Awaits.(Heavy|Light);") >= 90
-    old, new = (name.encode("utf-16-le") for name in ("AsyncStateMachineBox", "AsyncStateMachineBin"))
-    Path("renamed.nettrace").write_bytes(Path("real.nettrace").read_bytes().replace(old, new))
-    warning = re.compile(r"No\s+frame\s+of\s+this\s+.NET")
-    assert warning.search(preprof("info", "renamed.nettrace").stdout)
-    assert not warning.search(preprof("info", "real.nettrace").stdout)
-    assert info("renamed.nettrace")["stitched"] == 0
+
+    def stitches_and_warns(old, new):
+        trace = Path("real.nettrace").read_bytes()
+        Path("renamed.nettrace").write_bytes(trace.replace(old.encode("utf-16-le"), new.encode("utf-16-le")))
+        warning = re.search(r"No\s+frame\s+of\s+this\s+.NET", preprof("info", "renamed.nettrace").stdout)
+        return info("renamed.nettrace")["stitched"] > 0, bool(warning)
+
+    # Without the box, as when it is inlined, the plumbing around it still marks the boundary.
+    assert stitches_and_warns("AsyncStateMachineBox", "AsyncStateMachineBin") == (True, False)
+    assert stitches_and_warns("Runtime.CompilerServices", "Runtime.CompilerRenamed_") == (False, True)

@@ -116,6 +116,31 @@ static void switch_often(long count)
 	}
 }
 
+FRAME static void for_left(void)
+{
+	TIMES(300)
+		__asm__ volatile("");
+}
+
+FRAME static void for_right(void)
+{
+	TIMES(100)
+		__asm__ volatile("");
+}
+
+/* Switches come far more often than samples, and each callback is named after its true root. */
+static void *alternate(void *unused)
+{
+	FOR_CPU_MS(200)
+		TIMES(1000) {
+			dispatch(preprof_task_create("shared", preprof_task_create("left", 0)),
+				 for_left);
+			dispatch(preprof_task_create("shared", preprof_task_create("right", 0)),
+				 for_right);
+		}
+	return unused;
+}
+
 /* Each has a name of its own, until there is no more room. */
 static void name_each(void)
 {
@@ -140,6 +165,11 @@ int main(int argc, char **argv)
 		getppid();
 		switch_often(atol(argv[2]));
 		getppid();
+	} else if (strcmp(argv[1], "alternate") == 0) {
+		pthread_t other = start(alternate);
+
+		alternate(NULL);
+		pthread_join(other, NULL);
 	} else if (strcmp(argv[1], "names") == 0) {
 		name_each();
 	} else if (strcmp(argv[1], "nap") == 0) {
