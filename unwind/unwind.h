@@ -2,7 +2,7 @@
  * Stack unwinding: registers and stack bytes in, addresses out.
  *
  * Context: everything here is async-signal-safe, allocates nothing, takes no lock, uses no
- *          thread-local storage, under 2 KB of stack, and leaves errno alone.
+ *          thread-local storage, under 4 KB of stack, and leaves errno alone.
  * Input:   registers and stack contents may be garbage. No frame is ever guessed: in doubt the
  *          walk stops and says why.
  */

@@ -114,7 +114,7 @@ NAMED void recursive(int depth)
 static void (*volatile pointer)(void) = by_pointer;
 
 #define CALLER(name, call)                                                                         \
-	NAMED void *call_##name(void *unused)                                                      \
+	static void *call_##name(void *unused)                                                     \
 	{                                                                                          \
 		call;                                                                              \
 		STAY();                                                                            \
