@@ -12,18 +12,22 @@
 #include "preload/samples.h"
 #include "preload/signals.h"
 #include "preload/tasks.h"
+#include "preload/text.h"
 
 /* Descriptors that perf events leave free, for files and sockets. */
 enum { SPARE_DESCRIPTORS = 24 };
 
 enum { SHORT_LIFE_TICKS = 3 };
 
+#define JUDGED_SPAN_NS (100 * PP_MS_NS)
+#define BRIEF_RUN_NS (PP_MS_NS / 10)
+
 struct pp_plan pp_plan;
 
 /* Each timer takes one of the user's pending signals, and the host must keep its share. */
 static _Atomic int64_t timers, timer_budget;
 static _Atomic int64_t debts_ns[251];
-static bool is_perf_denied, is_short_of_timers;
+static bool is_perf_denied, is_short_of_timers, has_noted_brief_runs;
 
 void pp_plan_set(uint64_t period_ns, bool is_wall)
 {
@@ -120,6 +124,7 @@ static void stop(struct pp_thread *thread, uint64_t cpu_ns)
 	thread->watch.perf_fd = -1;
 	thread->source = PP_SOURCE_NONE;
 	thread->watch.polled_cpu_ns = cpu_ns;
+	thread->watch.judge_at_ns = 0;
 }
 
 void pp_sources_stop(struct pp_thread *thread)
@@ -183,17 +188,63 @@ static bool start_perf(struct pp_thread *thread)
 	return false;
 }
 
-/* Opening an event can take milliseconds, so by default a thread has to earn it. */
-static bool wants_perf(const struct pp_thread *thread)
+/* Its mean time on the CPU between two context switches, since the last call; 0 if unknown. */
+static uint64_t mean_run_ns(struct pp_thread *thread)
 {
-	enum pp_engine engine = pp_process.settings.engine;
+	struct pp_watch *watch = &thread->watch;
+	char line[96];
+	const char *text = line;
 
-	if (thread->source == PP_SOURCE_NONE || thread->watch.perf_fd >= 0 ||
-	    thread->watch.was_refused_perf)
-		return false;
-	return engine == PP_ENGINE_PERF ||
-	       (engine == PP_ENGINE_AUTO && thread->period_ns < pp_process.tick_ns &&
-		thread->watch.weight_ns >= 3 * pp_process.tick_ns);
+	if (pp_task_read(thread->tid, "schedstat", line, sizeof(line)) <= 0)
+		return 0;
+	uint64_t cpu_ns = pp_take_number(&text, 10) - watch->judged_cpu_ns;
+
+	pp_take_number(&text, 10);
+	uint64_t runs = pp_take_number(&text, 10) - watch->judged_runs;
+
+	watch->judged_cpu_ns += cpu_ns;
+	watch->judged_runs += runs;
+	return runs > 0 ? cpu_ns / runs : 0;
+}
+
+static void go_back_to_timer(struct pp_thread *thread)
+{
+	pp_sys(SYS_close, thread->watch.perf_fd);
+	thread->watch.perf_fd = -1;
+	thread->source = PP_SOURCE_TIMER;
+	set_timer(thread->timer_id, thread->period_ns, thread->period_ns);
+}
+
+/*
+ * Opening an event can take milliseconds, so a thread has to earn it. And an event programs a
+ * hardware timer at each context switch, which in a virtual machine can double the cost of a thread
+ * that runs only briefly between two.
+ */
+static void choose_engine(struct pp_thread *thread)
+{
+	struct pp_watch *watch = &thread->watch;
+	bool is_on_perf = watch->perf_fd >= 0;
+
+	if (thread->period_ns >= pp_process.tick_ns ||
+	    watch->weight_ns < (watch->judge_at_ns ?: 3 * pp_process.tick_ns))
+		return;
+	watch->judge_at_ns = watch->weight_ns + JUDGED_SPAN_NS;
+	uint64_t run_ns = mean_run_ns(thread),
+		 brief_ns = PP_MIN(BRIEF_RUN_NS, thread->period_ns / 4);
+
+	if (run_ns == 0 || run_ns >= (is_on_perf ? brief_ns : 2 * brief_ns)) {
+		if (!is_on_perf)
+			start_perf(thread);
+		return;
+	}
+	if (is_on_perf && thread->timer_id >= 0)
+		go_back_to_timer(thread);
+	if (!has_noted_brief_runs)
+		pp_note("threads that switch context very often were sampled at the kernel's tick "
+			"rate, "
+			"since perf events would slow them; --engine perf overrides this",
+			0);
+	has_noted_brief_runs = true;
 }
 
 static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
@@ -265,13 +316,17 @@ void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 		if (thread->source == PP_SOURCE_NONE)
 			poll_unsampled(thread, now_ns, was_deaf);
 	}
-	if (!is_ending && wants_perf(thread))
+	if (is_ending || thread->source == PP_SOURCE_NONE || thread->watch.was_refused_perf)
+		return;
+	if (pp_process.settings.engine == PP_ENGINE_AUTO)
+		choose_engine(thread);
+	else if (pp_process.settings.engine == PP_ENGINE_PERF && thread->watch.perf_fd < 0)
 		start_perf(thread);
 }
 
 void pp_sources_after_fork(void)
 {
 	timers = 0;
-	is_perf_denied = is_short_of_timers = false;
+	is_perf_denied = is_short_of_timers = has_noted_brief_runs = false;
 	pp_plan_set(0, false);
 }

@@ -46,6 +46,8 @@ struct pp_watch {
 	uint64_t named_ns, sampled_ns;	/* when its name was last read, and it was last sampled */
 	uint64_t weight_ns;		/* of its own samples so far */
 	uint64_t polled_cpu_ns; /* of a thread with no timer: how much has been accounted for */
+	/* The weight at which its engine is next chosen, and the scheduler's figures last time. */
+	uint64_t judge_at_ns, judged_cpu_ns, judged_runs;
 	uint32_t drained_size;
 	bool is_latest_own; /* `latest` came from the handler */
 	bool was_refused_perf, was_counted_unsampled, was_accounted;

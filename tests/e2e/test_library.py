@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, build, command_line, folded, info, need, preloaded, run, share, time_ms
+from harness import LIBRARY, PREPROF, ROOT, build, command_line, folded, info, need, preloaded, run, share, time_ms
 
 BUILD = Path(os.environ.get("PREPROF_TEST_BUILD", ROOT / "build"))
 BUSY = "tests/programs/record/busy.c"
@@ -89,6 +89,18 @@ def test_weights_add_up_to_the_cpu_time(rate, engine, ran):
         pytest.skip("perf events are denied here")
     assert recording["engine"] == ran and recording["lost"] == 0
     assert recording["weight_us"] == pytest.approx(used_us - recording["sampler_cpu_us"], rel=0.06, abs=2e6 / rate)
+
+
+def test_a_thread_leaves_perf_events_while_it_switches_context_all_the_time():
+    preloaded(build("tests/programs/process/restless.c"))
+    if info()["timer_fallbacks"] and not os.environ.get("CI"):
+        pytest.skip("perf events are denied here")
+    stacks = folded()
+    assert "switch context very often" in run(PREPROF, "report").stdout
+    assert [time_ms(stacks, f"main;{name}") for name in ("before", "restless", "after")] == pytest.approx(
+        [300, 900, 600], abs=150)
+    # More than ticks can give, even at 300 Hz.
+    assert info("--focus", "after")["samples"] > 250
 
 
 def test_a_recording_can_be_read_while_it_grows(folder):
