@@ -62,6 +62,13 @@ def test_a_missing_library_is_named(folder, starter):
     assert done.stdout == "" and f"{folder}/lib/libpreprof.so" in done.stderr
 
 
+def test_the_demo_profiles_the_program_that_is_named():
+    program = build("tests/programs/record/busy.c")
+    done = run(ROOT / "scripts/demo", program, root=True, env={"PREPROF_BUILD": BUILD, "PATH": os.environ["PATH"]})
+    assert re.search(r"% .* program +spin\n", done.stdout)
+    assert Path("preprof.html").read_text().lower().startswith("<!doctype html>")
+
+
 def manual(name):
     return run(need("man"), "-M", PREFIX / "share/man", name, env={"MANWIDTH": 1000, "LANG": "C"}).stdout
 

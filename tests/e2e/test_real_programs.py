@@ -11,6 +11,7 @@ import signal
 import socket
 import subprocess
 import time
+import warnings
 from pathlib import Path
 
 import pytest
@@ -172,6 +173,7 @@ def test_cpython(profiled, name):
     assert ran, printed[-5000:]
     if failures:
         assert (ran, failures) == cpython_failures(*suite)[:2], printed[-10000:]
+        warnings.warn(f"these fail without preprof too: {failures}")
     assert time_ms(folded(), ";_PyEval_EvalFrameDefault") > 10
 
 
