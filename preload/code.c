@@ -2,12 +2,13 @@
 
 #include "preload/events.h"
 #include "preload/jitdump_file.h"
+#include "preload/pass.h"
 #include "preload/process.h"
-#include "preload/sampler.h"
 #include "preload/service.h"
 #include "unwind/jit_code.h"
 
 static pp_lock_t lock;
+static _Atomic bool has_news;
 
 /* Without memory for this the unwinder still has frame pointers, and marks what it cannot do. */
 static void tell_unwinder(const struct pp_record *record)
@@ -31,8 +32,8 @@ void pp_code_describe(const struct pp_record *record)
 	pp_lock(&lock);
 	tell_unwinder(record);
 	pp_events_put(record);
+	has_news = true;
 	pp_unlock(&lock);
-	pp_sampler_nudge();
 }
 
 void pp_code_describe_on_sampler(const struct pp_record *record)
@@ -44,9 +45,15 @@ void pp_code_describe_on_sampler(const struct pp_record *record)
 	pp_sinks_put(record);
 }
 
+/* Code comes in bursts. A sampler with a pass in view is not woken for each function. */
+static uint64_t poll(uint64_t now_ns)
+{
+	return atomic_exchange(&has_news, false) ? now_ns + PP_FLUSH_INTERVAL_NS : PP_NEVER;
+}
+
 static void after_fork(void)
 {
 	lock = 0;
 }
 
-const struct pp_service pp_service_code = { .after_fork = after_fork };
+const struct pp_service pp_service_code = { .after_fork = after_fork, .poll = poll };

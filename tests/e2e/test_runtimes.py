@@ -87,7 +87,7 @@ def test_a_chain_into_native_code_is_named_in_order_and_nothing_is_left(runtime)
 @pytest.mark.parametrize("runtime", ["dotnet", "mono"])
 def test_a_stack_runs_through_native_code_and_back(runtime):
     preloaded(*command(runtime), 400, "callback")
-    chain = "Chain.Main;Demo.Chain.ThroughNative;.*native_call_back;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;"
+    chain = "Main;Demo.Chain.ThroughNative;.*native_call_back;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;"
     assert share(under(folded(), "native_spin"), WHOLE + chain) >= 95
 
 

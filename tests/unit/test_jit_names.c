@@ -1,3 +1,4 @@
+#include "analyze/jit_frames.h"
 #include "analyze/jit_names.h"
 #include "tests/unit/support/testing.h"
 
@@ -78,8 +79,68 @@ START_TEST(any_spelling_gives_a_name)
 }
 END_TEST
 
+/* 4 bytes of a:1; 2 of a:1 and b:7; 3 of a:2. */
+static const char inlines[] = "\2a\0A.java\0b\0B.java\0"
+			      "\4\0\1\0\1"
+			      "\2\1\1\1\7"
+			      "\3\0\1\0\2";
+
+static char *frames_at(struct pp_bytes table, uint64_t offset)
+{
+	g_autoptr(pp_profile) profile = pp_profile_create(pp_recording_create());
+	g_autoptr(pp_jit_namer) namer = pp_jit_namer_create(profile, true);
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	struct pp_code code = { .span.start_avma = 0x100, .name = "a", .inlines = table };
+	GString *text = g_string_new("");
+
+	pp_jit_namer_name(namer, &code, 0x100 + offset, frames);
+	for (size_t i = 0; i < frames->len; i++) {
+		struct pp_frame *frame =
+			pp_profile_frame(profile, g_array_index(frames, uint32_t, i));
+
+		g_string_append_printf(text, "%s%s %s:%u", frame->is_inlined ? " > " : "",
+				       pp_profile_function(profile, frame->function)->name,
+				       frame->file, frame->line);
+	}
+	return g_string_free(text, false);
+}
+
+START_TEST(an_address_has_the_inlined_methods_of_its_row)
+{
+	static const struct {
+		uint64_t offset;
+		const char *want;
+	} places[] = { { 3, "a A.java:1" },
+		       { 4, "a A.java:1 > b B.java:7" },
+		       { 6, "a A.java:2" },
+		       { 9, "a :0" } };
+	g_autofree char *got =
+		frames_at((struct pp_bytes){ inlines, sizeof(inlines) - 1 }, places[_i].offset);
+
+	ck_assert_str_eq(got, places[_i].want);
+}
+END_TEST
+
+START_TEST(a_damaged_table_of_inlined_methods_still_gives_a_frame)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	for (size_t round = 0; round < 3000; round++) {
+		size_t size = 1 + round % sizeof(inlines);
+		g_autofree uint8_t *table = g_memdup2(inlines, size);
+
+		table[g_rand_int_range(random, 0, size)] = g_rand_int(random);
+		g_autofree char *got = frames_at((struct pp_bytes){ table, size }, round % 11);
+
+		ck_assert_str_ne(got, "");
+	}
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_loop_test(tests, an_address_has_the_inlined_methods_of_its_row, 0, 4);
+	tcase_add_test(tests, a_damaged_table_of_inlined_methods_still_gives_a_frame);
 	tcase_add_loop_test(tests, a_method_has_one_name_in_every_tier, 0, G_N_ELEMENTS(cases));
 	tcase_add_loop_test(tests, any_spelling_gives_a_name, 0, G_N_ELEMENTS(cases));
 }
