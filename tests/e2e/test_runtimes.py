@@ -102,7 +102,7 @@ def test_no_managed_caller_goes_missing(runtime, env):
     whole = under(stacks, WHOLE)
     assert time_ms(whole, r"(?<!Busy\.Thin);Busy\.Leaf") == 0
     assert time_ms(whole, r"(?<!Busy\.Round)(?<!Busy\.Compare);Busy\.Thin") == 0
-    assert share(under(whole, r"Busy\.Compare"), r"Busy\.Round;.*IntroSort.*;Busy\.Compare") == 100
+    assert under(whole, r"Busy\.Compare") == under(whole, r"Busy\.Round;.*IntroSort.*;Busy\.Compare") != {}
 
 
 @pytest.mark.parametrize("runtime", CHAINS)
