@@ -147,7 +147,9 @@ static void take_sample(struct pp_thread *thread, const ucontext_t *context,
  */
 static bool was_held_back(const ucontext_t *context, uint64_t weight_ns, uint64_t period_ns)
 {
-	return weight_ns > 3 * pp_process.tick_ns + period_ns && pp_context_left_mask_call(context);
+	return weight_ns > 3 * pp_process.tick_ns + period_ns &&
+	       (pp_context_left_mask_call(context) ||
+		(PP_SIGNAL_BITS(&context->uc_sigmask) & pp_signal_bit(pp_signal)));
 }
 
 static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucontext_t *context)
@@ -194,4 +196,6 @@ PP_HOT void pp_handler(int number, siginfo_t *info, void *context)
 		pp_signals_keep_interruption(context);
 	if (!pp_is_sampling_signal(info) || pp_host_shares_signal)
 		pp_signals_forward(number, info, context);
+	else if (pp_context_has_eintr(context))
+		pp_signals_keep_waiting(context);
 }

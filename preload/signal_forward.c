@@ -111,3 +111,20 @@ void pp_signals_keep_interruption(ucontext_t *context)
 		return;
 	}
 }
+
+/*
+ * ppoll and its like let signals in, and block them again after the first handler. If ours came
+ * first, it either woke the wait itself or has shut out the signal that did.
+ */
+void pp_signals_keep_waiting(ucontext_t *context)
+{
+	const uint64_t *wait_mask = pp_context_wait_mask(context);
+	uint64_t pending = 0;
+
+	if (!wait_mask)
+		return;
+	pp_sys(SYS_rt_sigpending, &pending, 8);
+	if ((pending | pp_signal_bit(pp_signal)) & ~*wait_mask &
+	    PP_SIGNAL_BITS(&context->uc_sigmask))
+		pp_context_repeat_wait(context);
+}

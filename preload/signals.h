@@ -46,6 +46,9 @@ void pp_signals_forward(int number, siginfo_t *info, ucontext_t *context);
 /* In the handler: do not restart a call that a waiting signal of the host's was to interrupt. */
 void pp_signals_keep_interruption(ucontext_t *context);
 
+/* In the handler, after EINTR: do not end a wait for which none of the host's handlers has run. */
+void pp_signals_keep_waiting(ucontext_t *context);
+
 /* signal_masks.c */
 
 /* Whether the host believes our signal to be blocked on this thread, given the real mask. */

@@ -86,6 +86,41 @@ bool pp_context_left_mask_call(const ucontext_t *context)
 	       (regs[REG_RDI] == 1 || regs[REG_RDI] == 2);
 }
 
+/* mov $number, %eax; syscall */
+struct __attribute__((packed)) call_code {
+	uint8_t move;
+	uint32_t number;
+	uint16_t call;
+};
+
+/* The call's number is gone from the registers, but libc loads it just before. */
+const uint64_t *pp_context_wait_mask(const ucontext_t *context)
+{
+	const greg_t *regs = context->uc_mcontext.gregs;
+	const struct call_code *code = (const struct call_code *)regs[REG_RIP] - 1;
+
+	if (!pp_is_readable((uintptr_t)code) || code->move != 0xb8 || code->call != 0x050f)
+		return NULL;
+	switch (code->number) {
+	case SYS_rt_sigsuspend:
+		return (const uint64_t *)regs[REG_RDI];
+	case SYS_ppoll:
+		return (const uint64_t *)regs[REG_R10];
+	case SYS_pselect6:
+		return regs[REG_R9] ? *(const uint64_t *const *)regs[REG_R9] : NULL;
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+		return (const uint64_t *)regs[REG_R8];
+	default:
+		return NULL;
+	}
+}
+
+void pp_context_repeat_wait(ucontext_t *context)
+{
+	context->uc_mcontext.gregs[REG_RIP] -= sizeof(struct call_code);
+}
+
 void pp_context_interrupt_call(ucontext_t *context)
 {
 	context->uc_mcontext.gregs[REG_RAX] = -EINTR;

@@ -63,4 +63,17 @@ static inline long pp_context_restarted_call(const ucontext_t *context)
 /* Have that call fail with EINTR instead. */
 void pp_context_interrupt_call(ucontext_t *context);
 
+static inline bool pp_context_has_eintr(const ucontext_t *context)
+{
+	const greg_t *regs = context->uc_mcontext.gregs;
+
+	return regs[REG_RAX] == -EINTR && regs[REG_RCX] == regs[REG_RIP];
+}
+
+/* The mask of the call that so failed, if that is one of libc's waits with a mask; else NULL. */
+const uint64_t *pp_context_wait_mask(const ucontext_t *context);
+
+/* Have that wait made again. */
+void pp_context_repeat_wait(ucontext_t *context);
+
 #endif
