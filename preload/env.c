@@ -46,6 +46,28 @@ const char *pp_env_get(const char *name)
 	return entry ? pp_env_value(entry, name) : NULL;
 }
 
+/* The first array is not shortened or lengthened: programs look for the auxiliary vector after it.
+ */
+static bool own_array(void)
+{
+	size_t count = 0;
+
+	while (environ && environ[count])
+		count++;
+	if (environ == own_environ && count < own_capacity)
+		return true;
+	/* Two more words, which are an empty vector. */
+	char **grown = pp_keep((count + SPARE_ENTRIES + 3) * sizeof(*grown));
+
+	if (!grown)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		grown[i] = environ[i];
+	own_capacity = count + SPARE_ENTRIES;
+	environ = own_environ = grown;
+	return true;
+}
+
 bool pp_env_set(const char *name, const char *value)
 {
 	size_t size = strlen(name) + strlen(value) + 2, index = index_of(name);
@@ -55,17 +77,8 @@ bool pp_env_set(const char *name, const char *value)
 		return false;
 	pp_format(entry, size, "%s=%s", name, value);
 	if (!environ || !environ[index]) {
-		if (environ != own_environ || index >= own_capacity) {
-			/* Two more words, for programs that look for the auxiliary vector there. */
-			char **grown = pp_keep((index + SPARE_ENTRIES + 3) * sizeof(*grown));
-
-			if (!grown)
-				return false;
-			for (size_t i = 0; i < index; i++)
-				grown[i] = environ[i];
-			own_capacity = index + SPARE_ENTRIES;
-			environ = own_environ = grown;
-		}
+		if (!own_array())
+			return false;
 		environ[index + 1] = NULL;
 	}
 	environ[index] = entry;
@@ -74,7 +87,7 @@ bool pp_env_set(const char *name, const char *value)
 
 void pp_env_unset(const char *name)
 {
-	if (!pp_env_get(name))
+	if (!pp_env_get(name) || !own_array())
 		return;
 	for (char **entry = environ + index_of(name); *entry; entry++)
 		entry[0] = entry[1];
