@@ -1,4 +1,5 @@
 /* dlclose: a second object can come to the same address, so what is known of the first must go. */
+#include <iconv.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -10,6 +11,7 @@
 #include "preload/process.h"
 
 PP_HIDES(dlclose);
+PP_HIDES(iconv_close);
 
 static __thread uint32_t own_unloads;
 
@@ -84,21 +86,32 @@ static int forget_unloaded(struct dl_phdr_info *info, size_t size __attribute__(
 	return 1;
 }
 
-PP_EXPORT int dlclose(void *handle)
+static int watch(int (*next)(void *), void *handle)
 {
 	struct pp_module_table *table = &pp_module_table;
 
 	if (!pp_is_active())
-		return PP_NEXT(dlclose)(handle);
+		return next(handle);
 	own_unloads++;
 	table->unloads++;
 	/* The sampler is reading unwind tables in place. It takes no lock, and is soon done. */
 	while (table->is_held)
 		pp_futex_wait(&table->is_held, true, 10 * PP_MS_NS);
-	int result = PP_NEXT(dlclose)(handle);
+	int result = next(handle);
 
 	dl_iterate_phdr(forget_unloaded, NULL);
 	table->unloads--;
 	own_unloads--;
 	return result;
+}
+
+PP_EXPORT int dlclose(void *handle)
+{
+	return watch(PP_NEXT(dlclose), handle);
+}
+
+/* libc unloads the converters that have not been used lately. */
+PP_EXPORT int iconv_close(iconv_t converter)
+{
+	return watch(PP_NEXT(iconv_close), converter);
 }
