@@ -16,6 +16,7 @@
 #include "preload/runtimes/discover.h"
 #include "preload/service.h"
 #include "preload/text.h"
+#include "preload/thread.h"
 
 #define WEAK __attribute__((weak))
 
@@ -203,11 +204,21 @@ static void *evaluate_deep(void *thread, void *frame, int is_throw)
 	return result;
 }
 
+/* Threads may have stacks that are ample for recursion only as long as it takes none. */
+static bool is_short_of_stack(void)
+{
+	enum { RESERVE = 128 << 10 };
+
+	return pp_self && (uintptr_t)__builtin_dwarf_cfa() - pp_self->stack_start_avma <
+				  PP_MIN((pp_self->stack_end_avma - pp_self->stack_start_avma) / 2,
+					 (uint64_t)RESERVE);
+}
+
 static void *evaluate(void *thread, void *frame, int is_throw)
 {
 	unsigned outer_depth = depth;
 
-	if (outer_depth >= python.max_depth)
+	if (outer_depth >= python.max_depth || is_short_of_stack())
 		return evaluate_deep(thread, frame, is_throw);
 	void *code = PyUnstable_InterpreterFrame_GetCode(frame), *extra = NULL;
 

@@ -2,6 +2,7 @@
 import ctypes
 import os
 import sys
+import threading
 
 spin = ctypes.CDLL("./libnative.so").native_spin
 WORK = "end_ms = spin() + 98\nwhile spin() < end_ms: pass"
@@ -14,6 +15,10 @@ def descend(levels):
     while spin() < end_ms:
         pass
     return 0
+
+
+def count_down(levels):
+    return levels and count_down(levels - 1)
 
 
 def in_child():
@@ -45,5 +50,9 @@ except KeyError:
     generator = catching()
     next(generator)
     caught = generator.throw(KeyError)
+threading.stack_size(64 << 10)
+small = threading.Thread(target=count_down, args=[900])
+small.start()
+small.join()
 sys.activate_stack_trampoline("perf")
 print(depth, caught, sys.is_stack_trampoline_active())
