@@ -180,7 +180,7 @@ static void *run_thread(void *block)
 
 static struct pp_thread *prepare(const pthread_attr_t *attributes, void *routine, void *argument)
 {
-	bool is_wanted = pp_is_active() || (!pp_process.has_begun && _dl_find_object);
+	bool is_wanted = pp_is_active() || (!pp_process.has_begun && pp_process_may_start());
 	struct pp_thread *thread = is_wanted && can_see_exits() ? pp_thread_claim() : NULL;
 	pthread_attr_t defaults;
 	sigset_t mask;

@@ -31,6 +31,9 @@ bool pp_is_active(void);
 /* The same, but false in a vfork child too. Costs a system call. */
 bool pp_is_own_process(void);
 
+/* Whether the constructor will try to start. May be called before it. */
+bool pp_process_may_start(void);
+
 /* Take in the settings and make the run's folder. If that fails, says why and returns false. */
 bool pp_process_start(int argc, char **argv);
 void pp_process_after_fork(void);

@@ -2,6 +2,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "preload/env.h"
 #include "preload/family.h"
 #include "preload/glibc.h"
 #include "preload/lifetime.h"
@@ -10,6 +11,7 @@
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/signals.h"
+#include "preload/text.h"
 
 /* Only from a place ahead of libc does the library see the calls that it must. */
 static bool is_preloaded(void)
@@ -26,13 +28,35 @@ static bool is_preloaded(void)
 	return false;
 }
 
+/* Two copies would each take the other's signals for their own. */
+static bool is_first_copy(void)
+{
+	struct dl_find_object first, self;
+
+	/* The program may hold a copy of the table alone. */
+	return _dl_find_object(dlsym(RTLD_DEFAULT, "preprof_interface"), &first) != 0 ||
+	       !first.dlfo_link_map->l_prev || _dl_find_object(&pp_process, &self) != 0 ||
+	       first.dlfo_link_map == self.dlfo_link_map;
+}
+
+/* Valgrind ends a program that makes a thread such as the sampler. */
+static bool is_under_valgrind(void)
+{
+	return pp_find_after(pp_env_get("LD_PRELOAD") ?: "", "/vgpreload_core-");
+}
+
+bool pp_process_may_start(void)
+{
+	return is_preloaded() && !getauxval(AT_SECURE) && is_first_copy() && !is_under_valgrind();
+}
+
 /* glibc passes the program's arguments, which lie above the first thread's frames. */
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
 	int error = errno;
 
 	pp_process.has_begun = true;
-	if (!is_preloaded() || getauxval(AT_SECURE))
+	if (!pp_process_may_start())
 		return;
 	pp_next_start();
 	pp_sys_start();

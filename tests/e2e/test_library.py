@@ -2,6 +2,7 @@
 import os
 import re
 import resource
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -46,6 +47,19 @@ def test_a_musl_child_runs_and_is_listed():
     done = preloaded("sh", "-c", "./a.out; echo $?")
     assert (done.stdout, done.stderr) == ("done\n0\n", "")
     assert info()["unprofiled_processes"] == 1
+
+
+def test_a_child_under_valgrind_runs_and_is_listed():
+    done = preloaded(need("valgrind"), "-q", "--tool=none", "echo", "done")
+    assert (done.stdout, done.stderr) == ("done\n", "")
+    assert info()["unprofiled_processes"] == 1
+
+
+def test_of_two_copies_one_records():
+    copy = shutil.copy(LIBRARY, "./copy.so")
+    run(build("tests/programs/process/leave.c"), "return", env={"LD_PRELOAD": f"{LIBRARY} {copy}"}, status=7)
+    assert len(list(Path().glob("preprof.data/*/*.preprof"))) == 1
+    assert 40 <= time_ms(folded(), ";main;work") <= 80
 
 
 def test_a_bad_variable_gets_one_line_for_a_whole_tree(folder):
