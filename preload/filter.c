@@ -15,7 +15,7 @@ static struct kept_filter {
 } filters[MAX_FILTERS];
 
 _Atomic uint32_t pp_filter_count;
-_Atomic bool pp_filter_forbids_start;
+_Atomic bool pp_filter_forbids_start, pp_filter_kills_threads;
 
 static uint32_t calculate(unsigned operation, uint32_t a, uint32_t b)
 {
@@ -123,6 +123,11 @@ int pp_filter_add(const struct sock_fprog *filter, bool binds_sampler)
 	filters[number].code = memcpy(code, filter->filter, size);
 	filters[number].binds_sampler = binds_sampler;
 	filters[number].length = filter->len;
+	for (size_t i = 0; i < filter->len; i++) {
+		if (BPF_CLASS(code[i].code) == BPF_RET &&
+		    (code[i].k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_KILL_THREAD)
+			pp_filter_kills_threads = true;
+	}
 	return (int)number;
 }
 

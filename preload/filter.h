@@ -14,6 +14,9 @@ extern _Atomic uint32_t pp_filter_count;
 /* A new image would be punished for what the library does when it starts. */
 extern _Atomic bool pp_filter_forbids_start;
 
+/* A filter may kill one thread, which does not end a process that has a sampler. */
+extern _Atomic bool pp_filter_kills_threads;
+
 /* What a filter returns for a call with six arguments. One that is malformed kills. */
 uint32_t pp_filter_run(const struct sock_fprog *filter, long number, const long *arguments);
 

@@ -13,8 +13,10 @@
 #include "preload/lifetime.h"
 #include "preload/modules.h"
 #include "preload/next.h"
+#include "preload/pass.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
+#include "preload/sandbox.h"
 #include "preload/signals.h"
 #include "preload/sources.h"
 #include "preload/text.h"
@@ -23,8 +25,8 @@ PP_HIDES(fork);
 PP_HIDES(_Fork);
 PP_HIDES(clone);
 PP_HIDES(daemon);
-PP_HIDES(posix_spawn);
-PP_HIDES(posix_spawnp);
+PP_HIDES_NEWER(posix_spawn, "GLIBC_2.15");
+PP_HIDES_NEWER(posix_spawnp, "GLIBC_2.15");
 
 static __thread bool is_in_daemon;
 
@@ -44,11 +46,12 @@ static void start_in_child(void)
 	pp_sinks_after_fork();
 	pp_file_after_fork();
 	pp_census_after_fork();
+	pp_pass_after_fork();
 	pp_process_set_active(true);
 	pp_set_signal_mask(mask);
 	pp_lifetime_after_fork();
-	PP_TELL_SERVICES(after_fork);
 	pp_sampler_start();
+	pp_sandbox_check_sampler();
 }
 
 /* daemon() ends the parent with a call that cannot be interposed. */

@@ -1,6 +1,6 @@
 #include "preload/next.h"
 
-#include <dlfcn.h>
+#include "preload/glibc.h"
 
 extern struct pp_next __start_pp_next[] __attribute__((visibility("hidden")));
 extern struct pp_next __stop_pp_next[] __attribute__((visibility("hidden")));
@@ -9,9 +9,13 @@ void *pp_next_address(struct pp_next *next)
 {
 	void *address = next->address;
 
-	if (!address)
-		next->address = address = dlsym(RTLD_NEXT, next->name);
-	return address;
+	if (address)
+		return address;
+	address = dlsym(RTLD_NEXT, next->name);
+	/* Before glibc 2.36 that finds the first version. */
+	if (next->version && dlvsym && address == dlvsym(RTLD_NEXT, next->name, "GLIBC_2.2.5"))
+		address = dlvsym(RTLD_NEXT, next->name, next->version);
+	return next->address = address;
 }
 
 void pp_next_start(void)

@@ -5,14 +5,17 @@
 #include "preload/sys.h"
 
 struct pp_next {
-	const char *name;
+	const char *name, *version;
 	void *_Atomic address;
 };
 
 /* At file scope, once for each function. PP_NEXT(name) can then be called like `name`. */
-#define PP_HIDES(name)                                                                             \
+#define PP_HIDES(name) PP_HIDES_NEWER(name, NULL)
+
+/* For a function whose first version in libc behaves differently from today's `version`. */
+#define PP_HIDES_NEWER(name, version)                                                              \
 	static struct pp_next next_##name                                                          \
-		__attribute__((section("pp_next"), used)) = { #name, NULL }
+		__attribute__((section("pp_next"), used, aligned(8))) = { #name, version, NULL }
 #define PP_NEXT(name) ((__typeof__(&(name)))pp_next_address(&next_##name))
 
 /* Export an interposed function under another of libc's names for it. */

@@ -6,6 +6,7 @@
 #include "preload/census.h"
 #include "preload/events.h"
 #include "preload/file.h"
+#include "preload/filter.h"
 #include "preload/modules.h"
 #include "preload/outside.h"
 #include "preload/process.h"
@@ -19,7 +20,7 @@
 enum { REST_FACTOR = 3 };
 
 static uint64_t flush_ns, services_ns, rested_ns;
-static bool is_deserted, was_reset;
+static bool is_deserted, was_reset, is_new_child;
 static int deserted_status;
 
 /* A file is finished by an EXEC of its own process only if that is its last record. */
@@ -76,8 +77,22 @@ void pp_sampler_settle(void)
 	pp_events_drain(write_event);
 }
 
+void pp_pass_after_fork(void)
+{
+	is_new_child = true;
+}
+
+/* Left to the sampler, since a child made by clone may have one page of stack. */
+static void tell_of_fork(void)
+{
+	if (is_new_child)
+		PP_TELL_SERVICES(after_fork);
+	is_new_child = false;
+}
+
 long pp_pass_attach(void)
 {
+	tell_of_fork();
 	exec_blobs = NULL;
 	pp_tasks_attach();
 	pp_outside_attach();
@@ -159,14 +174,14 @@ uint64_t pp_pass(bool is_asked)
 	uint64_t due_ns = pp_plan.is_wall ? look_at_threads() : PP_NEVER;
 
 	due_ns = PP_MIN(due_ns, services_ns);
-	if (pp_plan.period_ns > 0 || pp_census_saw_direct_exit())
+	if (pp_plan.period_ns > 0 || pp_census_saw_direct_exit() || pp_filter_kills_threads)
 		due_ns = PP_MIN(due_ns, flush_ns);
 	return due_ns;
 }
 
 bool pp_pass_found_deserted(int *status_ret)
 {
-	*status_ret = deserted_status;
+	*status_ret = is_deserted ? deserted_status : 0;
 	return is_deserted;
 }
 
@@ -195,6 +210,7 @@ void pp_pass_give_up(long error)
 	/* Past a limit on file sizes this thread would get a fatal signal. */
 	if (pp_limit(RLIMIT_FSIZE) != UINT64_MAX)
 		return;
+	tell_of_fork();
 	pp_plan_set(0, false);
 	pp_tasks_detach();
 	pp_note("the recording ends here, since no sampler thread could be started", (int)-error);

@@ -6,6 +6,8 @@
 
 #define PP_FLUSH_INTERVAL_NS (50 * PP_MS_NS)
 
+void pp_pass_after_fork(void);
+
 /* On a new sampler. 0, or why the file cannot be written. */
 long pp_pass_attach(void);
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "preload/events.h"
@@ -172,6 +173,20 @@ static void serve(int *status_ret)
 	}
 }
 
+/* The last thread to leave may be the one that sets the process's status. */
+static _Noreturn void end_with(int status)
+{
+	int number = WTERMSIG(status);
+
+	if (number != 0) {
+		pp_sys(SYS_rt_sigaction, number, &(struct pp_kernel_action){ 0 }, NULL, 8);
+		pp_sys(SYS_tgkill, pp_process.pid, tid, number);
+		pp_set_signal_mask(~(UINT64_C(1) << (number - 1)));
+	}
+	for (;;)
+		pp_sys(SYS_exit, number != 0 ? 128 + number : WEXITSTATUS(status));
+}
+
 static void run_sampler(void)
 {
 	int status = 0;
@@ -186,9 +201,7 @@ static void run_sampler(void)
 	earlier_cpu_ns = pp_sampler_cpu_ns();
 	is_serving = false;
 	reply(asked);
-	/* The last thread to leave may be the one that sets the process's status. */
-	for (;;)
-		pp_sys(SYS_exit, status >> 8 & 0xff);
+	end_with(status);
 }
 
 /* Sleeps, or where a filter forbids that, spins. */

@@ -10,6 +10,7 @@
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
+#include "preload/tasks.h"
 
 #ifndef CLONE_NEWTIME
 #define CLONE_NEWTIME 0x80
@@ -25,6 +26,7 @@ static void step_back(void)
 	int error = errno;
 
 	pp_sampler_start();
+	pp_sandbox_check_sampler();
 	errno = error;
 }
 
@@ -122,6 +124,23 @@ static bool is_sound(const struct sock_fprog *filter)
 	       filter->len <= BPF_MAXINSNS && pp_is_readable((uintptr_t)filter->filter);
 }
 
+static long can_see_threads(const long *arguments __attribute__((unused)))
+{
+	char start[2];
+
+	return pp_tasks_count() > 0 &&
+	       pp_task_read(pp_process.pid, "stat", start, sizeof(start)) > 0;
+}
+
+void pp_sandbox_check_sampler(void)
+{
+	if (pp_filter_kills_threads &&
+	    pp_sampler_call((struct pp_job){ can_see_threads, { 0 } }) == 0)
+		pp_sampler_stop(
+			"the recording ends here, since the program's seccomp filter can kill "
+			"its last thread, and without /proc that would go unnoticed");
+}
+
 int pp_sandbox_before_filter(bool is_strict, const void *program, unsigned flags)
 {
 	static struct sock_filter kill_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS);
@@ -148,6 +167,7 @@ int pp_sandbox_before_filter(bool is_strict, const void *program, unsigned flags
 	if (number < 0)
 		pp_sampler_stop(
 			"the recording ends here, since the program sets too many seccomp filters");
+	pp_sandbox_check_sampler();
 	return number;
 }
 

@@ -8,4 +8,7 @@
 int pp_sandbox_before_filter(bool is_strict, const void *filter, unsigned flags);
 void pp_sandbox_filter_failed(int number);
 
+/* With a new filter or a new sampler: end the recording if the sampler could outlive the host. */
+void pp_sandbox_check_sampler(void);
+
 #endif

@@ -20,10 +20,10 @@ struct pp_service {
 	void (*start)(void);
 	/* Still in the constructor, once `attach` has run. Not called if there is no recording. */
 	void (*started)(void);
-	/* In a forked child, before its sampler starts. The parent's may have been anywhere. */
-	void (*after_fork)(void);
 
-	/* The rest run on the sampler. The host waits for `attach` and `detach`. */
+	/* The rest run on the sampler. The host waits for `after_fork`, `attach` and `detach`. */
+	/* First thing in a forked child. The parent's sampler may have been anywhere. */
+	void (*after_fork)(void);
 	void (*attach)(void);
 	/* At each pass. Returns when it next needs one, or PP_NEVER. */
 	uint64_t (*poll)(uint64_t now_ns);

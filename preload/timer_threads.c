@@ -9,7 +9,7 @@
 #include "preload/next.h"
 #include "preload/process.h"
 
-PP_HIDES(timer_create);
+PP_HIDES_NEWER(timer_create, "GLIBC_2.3.3");
 
 typedef void notify_fn(union sigval value);
 
