@@ -234,9 +234,13 @@ static uint64_t poll(uint64_t now_ns)
 	uint64_t avma = pp_modules_take_stray_address();
 	uint64_t age_ns = now_ns - PP_MIN(now_ns, pp_process.start_ns);
 
+	// Most processes never get a file. Code that runs shows as a stray, so the rest can wait.
 	if (avma || (now_ns >= known.next_look_ns && age_ns >= LOOK_PERIOD_NS)) {
 		look_and_read(false);
-		known.next_look_ns = now_ns + LOOK_PERIOD_NS;
+		known.next_look_ns =
+			now_ns + PP_MAX(LOOK_PERIOD_NS, PP_MIN(age_ns / 2, PP_SECOND_NS));
+	} else {
+		read_files(false);
 	}
 	known.has_strays |= is_stray(avma);
 	known.had_strays |= known.has_strays;
