@@ -1,4 +1,5 @@
 /* The control socket's server: connections, their requests and the replies. docs/protocol.md. */
+#include <linux/poll.h>
 #include <sys/socket.h>
 
 #include "format/control.h"
@@ -225,6 +226,11 @@ static void admit(int fd, uint64_t now_ns)
 /* A flood of connections is taken in portions, and leaves the sampler time for its work. */
 static uint64_t accept_callers(uint64_t now_ns)
 {
+	struct pollfd listener = { server.fd, POLLIN, 0 };
+
+	/* accept makes a socket before it finds that nobody is there. */
+	if (pp_sys(SYS_poll, &listener, 1, 0) == 0)
+		return PP_NEVER;
 	for (int i = 0; i < MAX_CALLERS; i++) {
 		long fd = pp_sys(SYS_accept4, server.fd, NULL, NULL, SOCK_CLOEXEC);
 

@@ -97,17 +97,18 @@ static bool can_record_under(const struct sock_fprog *filter, bool binds_sampler
 static bool can_start_under(const struct sock_fprog *filter)
 {
 	static const uint16_t calls[] = {
-		SYS_accept4,	    SYS_bind,	      SYS_chdir,	   SYS_clock_getres,
-		SYS_clock_gettime,  SYS_clone,	      SYS_close_range,	   SYS_exit,
-		SYS_faccessat,	    SYS_fcntl,	      SYS_flock,	   SYS_fstat,
-		SYS_ftruncate,	    SYS_futex,	      SYS_getcwd,	   SYS_getdents64,
-		SYS_geteuid,	    SYS_getpid,	      SYS_getppid,	   SYS_gettid,
-		SYS_listen,	    SYS_lseek,	      SYS_madvise,	   SYS_mkdirat,
-		SYS_nanosleep,	    SYS_prctl,	      SYS_pread64,	   SYS_prlimit64,
-		SYS_pwrite64,	    SYS_readlinkat,   SYS_rt_sigaction,	   SYS_rt_sigpending,
-		SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigtimedwait, SYS_sigaltstack,
-		SYS_socket,	    SYS_tgkill,	      SYS_timer_create,	   SYS_timer_delete,
-		SYS_timer_settime,  SYS_umask,	      SYS_uname,	   SYS_unlinkat,
+		SYS_accept4,	   SYS_bind,	       SYS_chdir,	 SYS_clock_getres,
+		SYS_clock_gettime, SYS_clone,	       SYS_close_range,	 SYS_exit,
+		SYS_faccessat,	   SYS_fcntl,	       SYS_flock,	 SYS_fstat,
+		SYS_ftruncate,	   SYS_futex,	       SYS_getcwd,	 SYS_getdents64,
+		SYS_geteuid,	   SYS_getpid,	       SYS_getppid,	 SYS_gettid,
+		SYS_listen,	   SYS_lseek,	       SYS_madvise,	 SYS_mkdirat,
+		SYS_nanosleep,	   SYS_poll,	       SYS_prctl,	 SYS_pread64,
+		SYS_prlimit64,	   SYS_pwrite64,       SYS_readlinkat,	 SYS_rt_sigaction,
+		SYS_rt_sigpending, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigtimedwait,
+		SYS_sigaltstack,   SYS_socket,	       SYS_tgkill,	 SYS_timer_create,
+		SYS_timer_delete,  SYS_timer_settime,  SYS_umask,	 SYS_uname,
+		SYS_unlinkat,
 	};
 
 	for (size_t i = 0; i < PP_COUNT_OF(calls); i++) {
