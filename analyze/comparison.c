@@ -185,6 +185,15 @@ static void check_run(struct pp_comparison *comparison, size_t run)
 		     profile->is_filtered ? " that pass the filters" : "");
 	for (size_t i = 0; i < health->serious; i++)
 		warn(comparison, "%s: %s", name, (const char *)health->sentences->pdata[i]);
+	for (size_t i = 0; i < health->unnamed->len; i++) {
+		uint32_t index = g_array_index(health->unnamed, struct pp_unnamed, i).module;
+		const struct pp_module *module =
+			index == PP_NONE ? NULL : pp_profile_module(profile, index);
+
+		if (module && module->symbols.problem &&
+		    module->symbols.level <= PP_SYMBOLS_MISMATCH)
+			warn(comparison, "%s: %s %s.", name, module->path, module->symbols.problem);
+	}
 }
 
 static void check_runs(struct pp_comparison *comparison)

@@ -31,7 +31,7 @@ function byProcess(items, processCount) {
  * @param {string} label
  */
 function stateSwitch(id, label) {
-  const box = make("input", { type: "checkbox", name: id, className: "swatch" });
+  const box = Object.assign(document.createElement("input"), { type: "checkbox", name: id, className: "swatch" });
   box.style.background = `var(--${id})`;
   box.onchange = () => {
     const others = leftOutStates().filter((other) => other !== id);

@@ -158,3 +158,9 @@ def test_stripped_code_is_compared_by_library(strip_both):
     assert list(own) == ["[new]"]
     assert own["[new]"]["change_us"] == pytest.approx(300_000, abs=50_000)
     assert any("symbols of new" in warning for warning in result["warnings"]) != strip_both
+
+
+def test_overwritten_binary_is_named():
+    old = recorded("app", "-O1", times=(20, 20))
+    harness.build("tests/programs/views/phases.c", output="app")
+    assert re.search(r"run before: \S+/app has changed", harness.preprof("diff", old, old).stderr)

@@ -45,8 +45,12 @@ def test_pprof_agrees_with_report():
     report = json.loads(harness.preprof("report", "--json").stdout)
     top = pprof_top()
     assert {"first", "second", "spin"} <= set(top)
-    assert top == {row["function"]: pytest.approx((row["self_us"], row["total_us"]), abs=1)
-                   for row in report["functions"]}
+    assert set(top) == {row["function"] for row in report["functions"]}
+    for name, (own, total) in top.items():
+        # pprof joins functions of one name, such as the clock_gettime of libc and that of the vDSO.
+        rows = [row for row in report["functions"] if row["function"] == name]
+        assert own == pytest.approx(sum(row["self_us"] for row in rows), abs=2)
+        assert len(rows) > 1 or total == pytest.approx(rows[0]["total_us"], abs=1)
     assert f" of {harness.info()['samples']}" in pprof("-top", "-sample_index=samples")
 
     raw = pprof("-raw")
