@@ -10,6 +10,13 @@ from harness import LIBRARY, build, folded, info, need, preloaded, preprof, run,
 TASKS = "tests/programs/api/tasks.c"
 
 
+def record_enough(record):
+    """Five points are four standard deviations of 1,200 samples, for which the timer engine needs a longer run."""
+    record(1)
+    if (samples := info()["samples"]) < 1200:
+        record(1200 // samples + 1)
+
+
 @pytest.mark.parametrize("source, flags, shared, heavy, light", [
     ("event_loop.c", [], "checksum_block", "upload;checksum", "download;checksum"),
     ("coroutines.cc", ["-std=c++20"], "scan_rows", "checkout;reserve_stock;query", "browse;query"),
@@ -17,8 +24,7 @@ TASKS = "tests/programs/api/tasks.c"
 ])
 def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared, heavy, light):
     program = build(f"examples/{source}", *flags)
-    # With a random 3 to 1, five points are five standard deviations of 2,000 samples.
-    preloaded(program, 600 if "-O0" in flags else 1500, env={"PREPROF_RATE": 4000})
+    record_enough(lambda scale: preloaded(program, 800 * scale, env={"PREPROF_RATE": 6000}))
     stacks = folded("--focus", shared)
     assert share(stacks, f"^{heavy};{shared}") == pytest.approx(75, abs=5)
     assert share(stacks, f"^{light};{shared}") == pytest.approx(25, abs=5)
@@ -86,7 +92,8 @@ def test_a_blocked_thread_is_shown_in_its_task():
 
 def test_each_piece_and_each_child_describes_its_own_tasks():
     preloaded(build(TASKS), "fork", env={"PREPROF_ROTATE": "150ms"})
-    sampled = [stacks for path in Path("preprof.data").rglob("*.preprof") if (stacks := folded("--focus", "^work$", path))]
+    files = Path("preprof.data").rglob("*.preprof")
+    sampled = [stacks for path in files if (stacks := folded("--focus", "^work$", path))]
     assert len(sampled) >= 3
     assert all(share(stacks, "^root;early;work") == pytest.approx(100) for stacks in sampled)
 

@@ -6,6 +6,7 @@ import pytest
 
 import dotnet
 from harness import folded, info, preloaded, preprof, run, share, time_ms
+from test_async import record_enough
 
 AWAITS = "tests/programs/async/Awaits.cs"
 WAYS = {
@@ -27,7 +28,7 @@ def record(*arguments, **env):
 
 
 def test_the_shared_function_goes_to_the_right_roots():
-    record(20, 1_500_000, *WAYS)
+    record_enough(lambda scale: record(20 * scale, 1_500_000, *WAYS, PREPROF_RATE=2000))
     stacks = folded("--focus", r"Awaits\.Spin")
     assert share(stacks, "^Awaits.Heavy;.*ForHeavy") == pytest.approx(75, abs=5)
     assert share(stacks, "^Awaits.Light;.*ForLight") == pytest.approx(25, abs=5)
@@ -38,7 +39,8 @@ def test_the_shared_function_goes_to_the_right_roots():
         # On a busy machine some tasks are over before they are awaited, and have a gap in their chains.
         whole = f"^Awaits.(Heavy|Light);Awaits.Shared;{chain};Awaits.For(Heavy|Light);Awaits.Spin"
         assert time_ms(stacks, whole) > 0, way
-    assert share(stacks, rf"^Awaits.(Heavy|Light);(Awaits.Shared;({'|'.join(WAYS.values())});Awaits.For|.*\[unrec)") >= 95
+    chains = "|".join(WAYS.values())
+    assert share(stacks, rf"^Awaits.(Heavy|Light);(Awaits.Shared;({chains});Awaits.For|.*\[unrecorded)") >= 95
     assert time_ms(folded(), r"AsyncStateMachineBox|ExecutionContext\.Run|d__\d+\.MoveNext") == 0
     assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^(?!clone3).*(MachineBox|ThreadLocal)") >= 90
 
