@@ -42,7 +42,7 @@ def test_the_shared_function_goes_to_the_right_roots():
     chains = "|".join(WAYS.values())
     assert share(stacks, rf"^Awaits.(Heavy|Light);(Awaits.Shared;({chains});Awaits.For|.*\[unrecorded)") >= 95
     assert time_ms(folded(), r"AsyncStateMachineBox|ExecutionContext\.Run|d__\d+\.MoveNext") == 0
-    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^(?!clone3).*(MachineBox|ThreadLocal)") >= 90
+    assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^(?!clone3).*System.(Threading|Runtime)") >= 95
 
 
 def test_boundaries_are_found_in_hot_code_too():
