@@ -78,7 +78,7 @@ def test_two_python_threads_are_each_trapped_half_the_time(python):
     for tid in fighters:
         assert percent(rows[tid], "managed") >= 95
         assert percent(rows[tid], "trapped") == pytest.approx(50, abs=15)
-    assert percent(rows[sleeper], "external") >= 90
+    assert rows[sleeper]["external_us"] >= 0.95 * 2e6  # before and after its sleep, it waits for the lock too
 
 
 def test_node_is_managed_in_its_compiled_code():
