@@ -1,4 +1,5 @@
 """End-to-end tests run an installed preprof, as an ordinary user, each in an empty folder."""
+import fcntl
 import os
 import shutil
 import tempfile
@@ -17,3 +18,19 @@ def folder():
     yield path
     os.chdir(before)
     shutil.rmtree(path, ignore_errors=True)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: it judges elapsed time, so no other test may run beside it")
+
+
+@pytest.fixture(autouse=True)
+def cores(request, tmp_path_factory):
+    """Shares the machine between the workers of a session. One that waits for all of it holds the gate."""
+    own = tmp_path_factory.getbasetemp()
+    session = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    with open(session / "machine", "w") as machine:
+        with open(session / "gate", "w") as gate:
+            fcntl.flock(gate, fcntl.LOCK_EX)
+            fcntl.flock(machine, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield

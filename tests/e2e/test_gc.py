@@ -25,17 +25,15 @@ def names(rows, key):
     return [row[key] for row in rows]
 
 
+# The runtime's total leaves out the restart, which on a crowded machine can lose its CPU for several percent.
+@pytest.mark.alone
 @pytest.mark.parametrize("flavour, env", [("workstation", {"DOTNET_gcConcurrent": 0}), ("background", {}),
                                           ("server", {"DOTNET_gcServer": 1, "DOTNET_GCDynamicAdaptationMode": 0})])
 def test_dotnet_counts_and_pauses_equal_the_programs_own(flavour, env):
-    # The runtime's total leaves out the restart, which on a crowded machine can lose its CPU for several percent.
-    for _ in range(4):
-        own = json.loads(preloaded(*dotnet.build(COLLECT), env=env).stdout)
-        gc = figures("gc")
-        summary = gc["summary"]
-        assert counts(summary) == own["by_generation"]
-        if summary["pause_ms"] < 1.05 * own["pause_ms"]:
-            break
+    own = json.loads(preloaded(*dotnet.build(COLLECT), env=env).stdout)
+    gc = figures("gc")
+    summary = gc["summary"]
+    assert counts(summary) == own["by_generation"]
     assert names(gc["collections"], "number") == list(range(1, summary["collections"] + 1))
     assert ("background" in names(gc["collections"], "type")) == (flavour != "workstation")
     assert summary["pause_ms"] == pytest.approx(own["pause_ms"], rel=0.05)
