@@ -15,7 +15,8 @@ void *pp_next_address(struct pp_next *next)
 	/* Before glibc 2.36 that finds the first version. */
 	if (next->version && dlvsym && address == dlvsym(RTLD_NEXT, next->name, "GLIBC_2.2.5"))
 		address = dlvsym(RTLD_NEXT, next->name, next->version);
-	return next->address = address;
+	next->address = address;
+	return address;
 }
 
 void pp_next_start(void)

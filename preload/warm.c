@@ -1,7 +1,7 @@
 /*
  * Page faults on an object's unwind tables cost the handler far more than a walk does. The sampler
- * takes them instead, at its first pass after a stack has gone through the object. Only objects from
- * the start are safe to read unasked: libc unloads some others without a word.
+ * takes them instead, at its first pass after a stack has gone through the object. Only objects
+ * from the start are safe to read unasked: libc unloads some others without a word.
  */
 #include "preload/modules.h"
 #include "preload/service.h"

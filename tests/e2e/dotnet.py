@@ -27,13 +27,13 @@ def compiled(source, flags):
     references = [f"-r:{path}" for path in newest("packs/Microsoft.NETCore.App.Ref/*/ref/net*").glob("*.dll")]
     with tempfile.TemporaryDirectory() as folder:
         assembly = Path(folder, source.stem + ".dll")
-        subprocess.run([host(), newest("sdk/*/Roslyn/bincore/csc.dll"), "-nologo", "-optimize", "-unsafe", "-warnaserror",
-                        "-debug:portable", *references, *flags, f"-out:{assembly}", source], check=True)
+        subprocess.run([host(), newest("sdk/*/Roslyn/bincore/csc.dll"), "-nologo", "-optimize", "-unsafe",
+                        "-warnaserror", "-debug:portable", *references, *flags, f"-out:{assembly}", source], check=True)
         return assembly.read_bytes(), assembly.with_suffix(".pdb").read_bytes()
 
 
 def build(source, *flags):
-    """Compile a C# file, named from the project's root, into the working directory. Returns the command that runs it."""
+    """Compile a C# file, named from the project's root, into the working directory. Returns how to run it."""
     source = harness.ROOT / source
     assembly = Path(source.stem + ".dll").resolve()
     code, symbols = compiled(source, tuple(map(str, flags)))

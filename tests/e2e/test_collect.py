@@ -234,7 +234,8 @@ def test_the_socket_follows_a_process_that_drops_root(folder):
 def jit_command(runtime):
     source = harness.ROOT / "tests/programs/live"
     if runtime == "node":
-        return [harness.need("node"), "--no-concurrent-recompilation", "--no-turbo-inlining", source / "busy.js"]
+        return [harness.need("node"), "--no-concurrent-recompilation", "--no-turbo-inlining",
+                shutil.copy(source / "busy.js", ".")]
     if runtime == "dotnet":
         return dotnet.build(source / "Busy.cs")
     harness.run(harness.need("mcs"), "-optimize", "-out:busy.exe", source / "Busy.cs", root=True)

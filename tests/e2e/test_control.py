@@ -122,7 +122,8 @@ def test_redis_under_load_is_captured_over_and_over():
               "--logfile", "log"]
     with live.running(*server, env=live.paused()) as redis:
         live.until(lambda: cli("ping") == "PONG\n", "redis")
-        with live.running("python3", harness.ROOT / "tests/programs/live/count.py", "redis.sock") as load:
+        script = shutil.copy(harness.ROOT / "tests/programs/live/count.py", ".")
+        with live.running("python3", script, "redis.sock") as load:
             finished = capture_thrice("first")
             before = holdings_at_rest()
             for number in range(rounds):

@@ -99,7 +99,7 @@ def test_a_piece_that_is_removed_is_followed_by_another():
 
 
 def test_a_late_piece_names_code_that_was_compiled_early():
-    script = harness.ROOT / "tests/programs/live/busy.js"
+    script = shutil.copy(harness.ROOT / "tests/programs/live/busy.js", ".")
     with live.ready(harness.need("node"), "--no-turbo-inlining", script, env=live.paused(**ROTATING)) as process:
         await_piece(process.pid, len(pieces()) + 3)
     assert harness.share(harness.folded(pieces()[-3]), "compiledEarly") > 50

@@ -8,9 +8,9 @@
 
 struct pp_trace_writer {
 	GByteArray *bytes;
-	uint32_t tid;	   /* of the next events */
-	uint32_t stack_id; /* likewise */
-	bool is_plain;	   /* leave their headers uncompressed */
+	uint32_t tid;		/* of the next events */
+	uint32_t stack_id;	/* likewise */
+	bool is_plain;		/* leave their headers uncompressed */
 	uint32_t sequences[16]; /* the last event's number, by tid */
 	uint32_t types, stacks;
 };
