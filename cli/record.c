@@ -15,7 +15,7 @@
 
 static const struct {
 	const char *cause, *remedy;
-	bool is_harmed; /* its loader would complain of the library, or give up */
+	bool is_noisy; /* its loader would complain of the library on stderr */
 } obstacles[] = {
 	[PP_LOADING_STATIC] = { "is statically linked, so no loader reads LD_PRELOAD",
 				"link it dynamically", false },
@@ -28,7 +28,7 @@ static const struct {
 	[PP_LOADING_32_BIT] = { "is a 32-bit program, and libpreprof.so is 64-bit",
 				"build it for x86-64", true },
 	[PP_LOADING_MUSL] = { "uses musl, and libpreprof.so needs glibc", "build it against glibc",
-			      true },
+			      false },
 };
 
 static enum pp_loading warn_of_obstacle(const char *program)
@@ -100,7 +100,7 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 	if (!program)
 		return PP_EXIT_USAGE;
 	enum pp_loading loading = warn_of_obstacle(program[0]);
-	g_autofree char *run = obstacles[loading].is_harmed ? NULL : begin_run();
+	g_autofree char *run = obstacles[loading].is_noisy ? NULL : begin_run();
 
 	if (!run)
 		return pp_child_become(program);
