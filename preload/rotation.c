@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "preload/file.h"
-#include "preload/keep.h"
 #include "preload/process.h"
+#include "preload/retention.h"
 
 static uint64_t due_ns; /* 0 until the first sampler of this image has attached */
 static bool is_new_run;
@@ -16,14 +16,14 @@ static void attach(void)
 	if (due_ns)
 		return;
 	due_ns = settings->rotate_ns ? pp_process.start_ns + settings->rotate_ns : PP_NEVER;
-	is_new_run = (settings->rotate_ns || settings->keep) && pp_keep_mark_run();
+	is_new_run = (settings->rotate_ns || settings->keep) && pp_retention_mark_run();
 }
 
 /* A service that keeps failing within its first period must not fill the disk either. */
 static void remove_earlier_runs(void)
 {
 	if (is_new_run)
-		pp_keep_remove_old();
+		pp_retention_remove_old();
 	is_new_run = false;
 }
 
@@ -40,7 +40,7 @@ static uint64_t poll(uint64_t now_ns)
 	if (now_ns >= due_ns) {
 		due_ns = now_ns + settings->rotate_ns - (now_ns - due_ns) % settings->rotate_ns;
 		pp_file_rotate();
-		pp_keep_remove_old();
+		pp_retention_remove_old();
 	}
 	// A paused process is not woken for this; it rotates when it has something to write.
 	return pp_file_is_paused() && !pp_file_has_failed() ? PP_NEVER : due_ns;

@@ -8,7 +8,7 @@
 #include "preload/code.h"
 #include "preload/events.h"
 #include "preload/process.h"
-#include "preload/runtimes/table.h"
+#include "preload/runtimes/code_table.h"
 #include "preload/text.h"
 
 struct method {

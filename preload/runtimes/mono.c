@@ -9,8 +9,8 @@
 #include "preload/code.h"
 #include "preload/events.h"
 #include "preload/glibc.h"
+#include "preload/runtimes/code_table.h"
 #include "preload/runtimes/discover.h"
-#include "preload/runtimes/table.h"
 #include "preload/service.h"
 #include "preload/text.h"
 

@@ -17,7 +17,7 @@ BUSY = "tests/programs/record/busy.c"
 # These run only on the host's threads, outside the handler. All others must do without libc.
 ON_HOST_THREADS = {"altstack", "clock", "env", "exec", "exit", "fork", "lifetime", "next", "process", "sandbox",
                    "signal_actions", "signal_masks", "start", "syscall", "unload",
-                   "cpython", "cpython_fork", "hotspot", "hotspot_method", "mono", "node", "table"}
+                   "cpython", "cpython_fork", "hotspot", "hotspot_method", "mono", "node", "code_table"}
 # The last two are V8's, and return constants.
 HARMLESS = {"_dl_find_object", "_GLOBAL_OFFSET_TABLE_",
             "_ZN2v88internal23DefaultEmbeddedBlobCodeEv", "_ZN2v88internal27DefaultEmbeddedBlobCodeSizeEv"}

@@ -5,14 +5,14 @@
  * workers does not change how far back the recording goes. Only runs that were themselves
  * rotated or kept are touched, and never a file that is still being written.
  */
-#ifndef PP_PRELOAD_KEEP_H
-#define PP_PRELOAD_KEEP_H
+#ifndef PP_PRELOAD_RETENTION_H
+#define PP_PRELOAD_RETENTION_H
 
 #include <stdbool.h>
 
 /* Mark this run as one whose pieces may be removed. True for the one process that does so. */
-bool pp_keep_mark_run(void);
+bool pp_retention_mark_run(void);
 
-void pp_keep_remove_old(void);
+void pp_retention_remove_old(void);
 
 #endif

@@ -1,4 +1,4 @@
-#include "preload/runtimes/table.h"
+#include "preload/runtimes/code_table.h"
 
 #include <stdlib.h>
 #include <string.h>

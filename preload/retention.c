@@ -1,4 +1,4 @@
-#include "preload/keep.h"
+#include "preload/retention.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -29,7 +29,7 @@ struct survey {
 	uint64_t oldest_kept_ns;
 };
 
-bool pp_keep_mark_run(void)
+bool pp_retention_mark_run(void)
 {
 	return pp_sys(SYS_mknodat, pp_file_run_folder(), MARK, S_IFREG | 0600, 0) == 0;
 }
@@ -194,7 +194,7 @@ static void remove_old(struct survey *survey, size_t keep)
 	pp_unmap(survey->pieces, survey->places * sizeof(struct piece));
 }
 
-void pp_keep_remove_old(void)
+void pp_retention_remove_old(void)
 {
 	if (!pp_process.settings.keep)
 		return;

@@ -2,8 +2,8 @@
  * A growing buffer for the tables of a CODE_LOAD record. It uses malloc, so it is for a runtime's
  * own callbacks. All zeros is empty. A table that ran out of memory reads as empty.
  */
-#ifndef PP_PRELOAD_RUNTIMES_TABLE_H
-#define PP_PRELOAD_RUNTIMES_TABLE_H
+#ifndef PP_PRELOAD_RUNTIMES_CODE_TABLE_H
+#define PP_PRELOAD_RUNTIMES_CODE_TABLE_H
 
 #include "format/cursor.h"
 
