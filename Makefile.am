@@ -336,14 +336,14 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/host_action.h \
 	preload/jitdump_file.c \
 	preload/jitdump_file.h \
-	preload/keep.c \
-	preload/keep.h \
 	preload/ledger.c \
 	preload/ledger.h \
 	preload/lifetime.c \
 	preload/lifetime.h \
 	preload/listener.c \
 	preload/listener.h \
+	preload/mappings.c \
+	preload/mappings.h \
 	preload/module_table.h \
 	preload/modules.c \
 	preload/modules.h \
@@ -357,6 +357,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/pass.h \
 	preload/process.c \
 	preload/process.h \
+	preload/retention.c \
+	preload/retention.h \
 	preload/rotation.c \
 	preload/sampler.c \
 	preload/sampler.h \
@@ -397,6 +399,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/warm.c \
 	preload/x86_64.c \
 	preload/x86_64.h \
+	preload/runtimes/code_table.c \
+	preload/runtimes/code_table.h \
 	preload/runtimes/coreclr.c \
 	preload/runtimes/coreclr_state.c \
 	preload/runtimes/cpython.c \
@@ -416,8 +420,6 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/runtimes/node.c \
 	preload/runtimes/peek.c \
 	preload/runtimes/peek.h \
-	preload/runtimes/table.c \
-	preload/runtimes/table.h \
 	preload/runtimes/v8_builtins.c \
 	preload/runtimes/v8_builtins.h \
 	preload/services.def

@@ -1,12 +1,13 @@
 #include "preload/modules.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <string.h>
 
 #include "preload/events.h"
 #include "preload/glibc.h"
+#include "preload/mappings.h"
 #include "preload/module_table.h"
 #include "preload/process.h"
 #include "preload/text.h"
@@ -261,35 +262,20 @@ void pp_modules_let_go(void)
 		pp_futex_wake(&pp_module_table.is_held);
 }
 
-/* The path of the file that is mapped from `avma` on. */
-static bool find_mapped_path(uint64_t avma, char *path_ret, size_t size)
+/* A search for the file that is mapped from `avma` on. */
+struct search {
+	uint64_t avma;
+	char *path; /* has room for PATH_MAX */
+	bool is_found;
+};
+
+static bool take_path(const struct pp_mapped *mapped, void *context)
 {
-	static char text[2 * PATH_MAX];
-	long fd = pp_sys(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
-	size_t used = 0;
-	bool is_found = false, is_past = fd < 0;
+	struct search *search = context;
 
-	while (!is_past && (got = pp_sys(SYS_read, fd, text + used, sizeof(text) - used)) > 0) {
-		char *line = text, *end;
-
-		for (used += got; !is_past && (end = memchr(line, '\n', text + used - line));
-		     line = end + 1) {
-			const char *at = line, *path = memchr(line, '/', end - line);
-			uint64_t start_avma = pp_take_number(&at, 16);
-
-			*end = 0;
-			if (end - line > 10 && strcmp(end - 10, " (deleted)") == 0)
-				end[-10] = 0;
-			is_past = start_avma >= avma;
-			is_found =
-				start_avma == avma && path && pp_format(path_ret, size, "%s", path);
-		}
-		used = text + used - line;
-		memmove(text, line, used);
-	}
-	if (fd >= 0)
-		pp_sys(SYS_close, fd);
-	return is_found;
+	search->is_found = mapped->start_avma == search->avma && mapped->path &&
+			   pp_format(search->path, PATH_MAX, "%s", mapped->path);
+	return mapped->start_avma < search->avma;
 }
 
 /* The loader has no name for the program, and keeps that of a plugin as it was given. */
@@ -302,7 +288,10 @@ void pp_modules_resolve_path(struct pp_record *record)
 	if (start_avma == pp_module_table.vdso_avma ||
 	    (name.size > 0 && *(const char *)name.data == '/'))
 		return;
-	bool is_mapped = find_mapped_path(start_avma, path, sizeof(path));
+	struct search search = { start_avma, path, false };
+
+	pp_mappings_visit(take_path, &search);
+	bool is_mapped = search.is_found;
 
 	/* Another object may lie there by now, and then the best guess is the starting folder. */
 	if (name.size > 0 && (pp_module_table.unloads > 0 ||

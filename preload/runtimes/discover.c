@@ -4,12 +4,13 @@
  */
 #include "preload/runtimes/discover.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "preload/events.h"
 #include "preload/file.h"
+#include "preload/mappings.h"
 #include "preload/modules.h"
 #include "preload/runtimes/v8_builtins.h"
 #include "preload/sampler.h"
@@ -138,63 +139,31 @@ static void try_to_open(struct pp_code_file *file)
 	}
 }
 
-/* A line of the process's maps, without its line break. It is written to. */
-static void consider_dump(char *line, size_t length)
+static void consider_dump(const char *path)
 {
-	char ending[32];
+	char ending[32], folder[PATH_MAX];
 
 	pp_format(ending, sizeof(ending), "/jit-%u.dump", pp_process.pid);
-	if (length < strlen(ending) || strcmp(line + length - strlen(ending), ending) != 0)
-		return;
-	line[length - strlen(ending)] = 0;
-	const char *folder = pp_find_after(line, " /");
+	long length = (long)strlen(path) - (long)strlen(ending);
 
-	if (!folder || known.count == MAX_FILES || find(--folder, true))
+	if (length <= 0 || strcmp(path + length, ending) != 0 || known.count == MAX_FILES ||
+	    !pp_format(folder, sizeof(folder), "%.*s", (int)length, path) || find(folder, true))
 		return;
-	char *copy = pp_map(strlen(folder) + 1);
+	char *copy = pp_map(length + 1);
 
 	if (copy)
-		add((struct pp_code_file){ .folder = memcpy(copy, folder, strlen(folder) + 1),
+		add((struct pp_code_file){ .folder = memcpy(copy, folder, length),
 					   .is_dump = true });
 }
 
-static void consider_mapping(char *line, size_t length)
+static bool consider_mapping(const struct pp_mapped *mapped, void *context __attribute__((unused)))
 {
-	const char *at = line;
-	uint64_t start_avma = pp_take_number(&at, 16);
-
-	at += *at == '-';
-	uint64_t end_avma = pp_take_number(&at, 16);
-
-	if (pp_after(at, " r-x"))
-		pp_v8_builtins_consider(start_avma, end_avma);
+	if (mapped->is_code)
+		pp_v8_builtins_consider(mapped->start_avma, mapped->end_avma);
 	// The writer of a jitdump maps it, which is how perf finds it too.
-	if (length > 0 && line[length - 1] == 'p' && pp_runtime_is_wanted(PP_RUNTIME_OTHER))
-		consider_dump(line, length);
-}
-
-static void scan_mappings(void)
-{
-	char text[4 * PATH_MAX];
-	long fd = pp_sys(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-	size_t held = 0;
-
-	if (fd < 0)
-		return;
-	for (long got; (got = pp_sys(SYS_read, fd, text + held, sizeof(text) - held)) > 0;) {
-		size_t line = 0, end = held + got;
-
-		for (size_t at = held; at < end; at++) {
-			if (text[at] != '\n')
-				continue;
-			text[at] = 0;
-			consider_mapping(text + line, at - line);
-			line = at + 1;
-		}
-		held = end - line;
-		memmove(text, text + line, held);
-	}
-	pp_sys(SYS_close, fd);
+	if (mapped->path && !mapped->is_deleted && pp_runtime_is_wanted(PP_RUNTIME_OTHER))
+		consider_dump(mapped->path);
+	return true;
 }
 
 /* Dumps go first: they say more than a map of the same code. */
@@ -247,7 +216,7 @@ static uint64_t poll(uint64_t now_ns)
 	if (known.has_strays && now_ns >= known.next_scan_ns) {
 		uint64_t start_ns = pp_now_ns();
 
-		scan_mappings();
+		pp_mappings_visit(consider_mapping, NULL);
 		// A process may have 60,000 mappings: spend a thousandth of the time on them.
 		known.next_scan_ns = start_ns + 1000 * (pp_now_ns() - start_ns);
 		known.has_strays = false;
@@ -270,7 +239,7 @@ static void catch_up(bool is_last)
 	look_and_read(is_last);
 	known.had_strays |= is_stray(avma);
 	if (known.had_strays) {
-		scan_mappings();
+		pp_mappings_visit(consider_mapping, NULL);
 		look_and_read(is_last);
 	}
 	known.has_strays = known.had_strays = false;
