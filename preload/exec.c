@@ -74,8 +74,7 @@ int pp_exec_failed(struct pp_exec exec)
 	return -1;
 }
 
-/* How many entries an environment needs in order to keep the next image from starting us; or 1. */
-static size_t room_to_keep_out(char *const *envp)
+size_t pp_exec_room(char *const *envp)
 {
 	size_t count = 0;
 
@@ -86,8 +85,7 @@ static size_t room_to_keep_out(char *const *envp)
 	return count + 2;
 }
 
-/* The next image would inherit the filter, and not know what it forbids. */
-static char *const *keep_out(char *const *envp, char **room, size_t count)
+char *const *pp_exec_keep_out(char *const *envp, char **room, size_t count)
 {
 	char **next = room;
 	bool is_preloaded = false;
@@ -106,7 +104,7 @@ static char *const *keep_out(char *const *envp, char **room, size_t count)
 
 PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-	char *room[room_to_keep_out(envp)];
+	char *room[pp_exec_room(envp)];
 	/* Shells search their path by trying each folder. */
 	long found = pp_sys(SYS_faccessat, AT_FDCWD, path, F_OK);
 
@@ -114,35 +112,36 @@ PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 		return PP_NEXT(execve)(path, argv, envp);
 	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_NEXT(execve)(path, argv, keep_out(envp, room, PP_COUNT_OF(room)));
+	PP_NEXT(execve)(path, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	char *room[room_to_keep_out(envp)];
+	char *room[pp_exec_room(envp)];
 	struct pp_exec exec = pp_exec_begin(file, argv);
 
-	PP_NEXT(execvpe)(file, argv, keep_out(envp, room, PP_COUNT_OF(room)));
+	PP_NEXT(execvpe)(file, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[],
 		       int flags)
 {
-	char *room[room_to_keep_out(envp)];
+	char *room[pp_exec_room(envp)];
 	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_NEXT(execveat)(folder, path, argv, keep_out(envp, room, PP_COUNT_OF(room)), flags);
+	PP_NEXT(execveat)
+	(folder, path, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)), flags);
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	char *room[room_to_keep_out(envp)];
+	char *room[pp_exec_room(envp)];
 	struct pp_exec exec = pp_exec_begin(NULL, argv);
 
-	PP_NEXT(fexecve)(fd, argv, keep_out(envp, room, PP_COUNT_OF(room)));
+	PP_NEXT(fexecve)(fd, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 

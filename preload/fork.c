@@ -156,8 +156,10 @@ static int spawn(__typeof__(&posix_spawn) next, pid_t *pid_ret, const char *path
 {
 	uint64_t time_ns = pp_now_ns();
 	bool is_blocked = pp_masks_give_back();
+	char *room[pp_exec_room(envp)];
 	pid_t pid = 0;
-	int result = next(&pid, path, actions, attributes, argv, envp);
+	int result = next(&pid, path, actions, attributes, argv,
+			  pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
 
 	if (is_blocked)
 		pp_masks_take_back();

@@ -32,10 +32,24 @@ static int open_to_keep(const struct pp_thread *thread, const char *file)
 	return -1;
 }
 
-void pp_outside_open(struct pp_thread *thread)
+static long memory(void)
 {
 	if (memory_fd < 0)
 		memory_fd = pp_task_open(pp_sampler_tid(), "mem");
+	return memory_fd;
+}
+
+/* Not by process_vm_readv, for which many seccomp filters kill. */
+size_t pp_outside_read(uint64_t avma, void *bytes_ret, size_t size)
+{
+	long got = pp_sys(SYS_pread64, memory(), bytes_ret, size, avma);
+
+	return got > 0 ? got : 0;
+}
+
+void pp_outside_open(struct pp_thread *thread)
+{
+	memory();
 	thread->watch.wall.syscall_fd = open_to_keep(thread, "syscall");
 	thread->watch.wall.schedstat_fd = open_to_keep(thread, "schedstat");
 }
@@ -73,9 +87,7 @@ bool pp_outside_delay(struct pp_thread *thread, uint64_t *delay_ns_ret)
 
 static struct pp_stack copy(unsigned char *bytes, uint64_t avma, size_t size)
 {
-	long got = pp_sys(SYS_pread64, memory_fd, bytes, size, avma);
-
-	return (struct pp_stack){ bytes, avma, got > 0 ? got : 0 };
+	return (struct pp_stack){ bytes, avma, pp_outside_read(avma, bytes, size) };
 }
 
 static bool view_copy(void *context __attribute__((unused)), uint64_t avma,

@@ -7,6 +7,9 @@
 /* On a new sampler. */
 void pp_outside_attach(void);
 
+/* Copy memory that the host may unmap at any moment. Returns how many bytes there were. */
+size_t pp_outside_read(uint64_t avma, void *bytes_ret, size_t size);
+
 /* Open the thread's files now, since a change of user may forbid that later. */
 void pp_outside_open(struct pp_thread *thread);
 void pp_outside_close(struct pp_thread *thread);

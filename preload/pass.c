@@ -213,6 +213,7 @@ void pp_pass_give_up(long error)
 	tell_of_fork();
 	pp_plan_set(0, false);
 	pp_tasks_detach();
+	pp_outside_attach();
 	pp_note("the recording ends here, since no sampler thread could be started", (int)-error);
 	pp_file_attach();
 	pp_file_close(PP_END_STOPPED, 0);

@@ -108,7 +108,9 @@ static bool can_start_under(const struct sock_fprog *filter)
 		SYS_rt_sigpending, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigtimedwait,
 		SYS_sigaltstack,   SYS_socket,	       SYS_tgkill,	 SYS_timer_create,
 		SYS_timer_delete,  SYS_timer_settime,  SYS_umask,	 SYS_uname,
-		SYS_unlinkat,
+		SYS_unlinkat,	   SYS_connect,	       SYS_fchmod,	 SYS_getuid,
+		SYS_kill,	   SYS_memfd_create,   SYS_mknodat,	 SYS_stat,
+		SYS_unlink,
 	};
 
 	for (size_t i = 0; i < PP_COUNT_OF(calls); i++) {

@@ -1,9 +1,8 @@
 #include "preload/runtimes/peek.h"
 
 #include <elf.h>
-#include <sys/uio.h>
 
-#include "preload/sampler.h"
+#include "preload/outside.h"
 #include "preload/text.h"
 
 enum { MOST_ENTRIES = 256, LONGEST_NAME = 64 };
@@ -14,9 +13,7 @@ struct exports {
 
 bool pp_peek(uint64_t avma, void *bytes_ret, size_t size)
 {
-	struct iovec to = { bytes_ret, size }, from = { (void *)avma, size };
-
-	return pp_sys(SYS_process_vm_readv, pp_sampler_tid(), &to, 1, &from, 1, 0) == (long)size;
+	return pp_outside_read(avma, bytes_ret, size) == size;
 }
 
 uint64_t pp_peek_word(uint64_t avma)

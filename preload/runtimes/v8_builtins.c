@@ -1,10 +1,9 @@
 #include "preload/runtimes/v8_builtins.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
 #include "preload/modules.h"
-#include "preload/sampler.h"
+#include "preload/runtimes/peek.h"
 
 /* Each returns a constant, and so is safe on the sampler. */
 const uint8_t *v8_builtins(void) __asm__("_ZN2v88internal23DefaultEmbeddedBlobCodeEv")
@@ -27,13 +26,12 @@ bool pp_v8_builtins_hold(uint64_t avma)
 void pp_v8_builtins_consider(uint64_t start_avma, uint64_t end_avma)
 {
 	uint8_t start[256];
-	struct iovec to = { start, sizeof(start) }, from = { (void *)start_avma, sizeof(start) };
 
 	if (!v8_builtins || !v8_builtins_size || end_avma - start_avma < v8_builtins_size() ||
 	    start_avma == (uintptr_t)v8_builtins() || pp_v8_builtins_hold(start_avma))
 		return;
 	// The kernel reads for us, since a worker's copy may go at any time.
-	if (pp_sys(SYS_process_vm_readv, pp_sampler_tid(), &to, 1, &from, 1, 0) != sizeof(start) ||
+	if (!pp_peek(start_avma, start, sizeof(start)) ||
 	    memcmp(start, v8_builtins(), sizeof(start)) != 0)
 		return;
 	copies[copy_count++ % PP_COUNT_OF(copies)] = start_avma;

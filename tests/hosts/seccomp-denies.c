@@ -1,10 +1,9 @@
-/* A filter from before the exec refuses perf events and close_range, as containers do.
+/* A filter from before the exec refuses perf events and close_range, as containers do, and kills for debugging calls.
  * time: main;confined 240 360
  */
 #include "host.h"
 #include "filter.h"
-static const int calls[] = { SYS_perf_event_open, SYS_close_range, SYS_unshare,
-			     SYS_process_vm_readv };
+static const int calls[] = { SYS_perf_event_open, SYS_close_range, SYS_unshare };
 FRAME void confined(void)
 {
 	BURN(300);
@@ -16,5 +15,6 @@ int main(int count, char **words)
 		return 0;
 	}
 	forbid(calls, sizeof calls / sizeof *calls, SECCOMP_RET_ERRNO | EPERM, 0);
+	forbid((const int[]){ SYS_process_vm_readv, SYS_ptrace }, 2, SECCOMP_RET_KILL_PROCESS, 0);
 	return execl(words[0], words[0], "again", NULL);
 }

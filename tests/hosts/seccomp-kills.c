@@ -3,6 +3,7 @@
  */
 #include "host.h"
 #include "filter.h"
+#include <spawn.h>
 static const int calls[] = {
 	SYS_perf_event_open, SYS_timer_create, SYS_timer_settime, SYS_timer_delete,
 	SYS_sigaltstack,     SYS_tgkill,       SYS_getdents64,	  SYS_process_vm_readv,
@@ -21,6 +22,9 @@ int main(int count, char **words)
 {
 	if (count > 1)
 		return 0;
+	char *own_variables[64] = { NULL };
+	for (int i = 0; i < 63 && environ[i]; i++)
+		own_variables[i] = strdup(environ[i]);
 	forbid(calls, sizeof calls / sizeof *calls, SECCOMP_RET_KILL_PROCESS,
 	       SECCOMP_FILTER_FLAG_TSYNC);
 	confined();
@@ -31,6 +35,9 @@ int main(int count, char **words)
 		execl(words[0], words[0], "again", NULL);
 		_exit(1);
 	}
+	reap(child);
+	REQUIRE(posix_spawn(&child, words[0], NULL, NULL, (char *[]){ words[0], "again", NULL },
+			    own_variables) == 0);
 	reap(child);
 	return 0;
 }
