@@ -236,8 +236,6 @@ bool pp_process_start(int argc, char **argv)
 	struct dl_find_object self;
 	char folder[PATH_MAX];
 
-	if (run && strcmp(run, PP_NO_RUN) == 0)
-		return false;
 	identify();
 	pp_process.parent_pid = pp_sys(SYS_getppid);
 	pp_process.folder = "";

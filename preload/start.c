@@ -47,7 +47,9 @@ static bool is_under_valgrind(void)
 
 bool pp_process_may_start(void)
 {
-	return is_preloaded() && !getauxval(AT_SECURE) && is_first_copy() && !is_under_valgrind();
+	return is_preloaded() && !getauxval(AT_SECURE) &&
+	       strcmp(pp_env_get("PREPROF_RUN") ?: "", PP_NO_RUN) != 0 && is_first_copy() &&
+	       !is_under_valgrind();
 }
 
 /* glibc passes the program's arguments, which lie above the first thread's frames. */
@@ -56,11 +58,11 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	int error = errno;
 
 	pp_process.has_begun = true;
-	if (!pp_process_may_start())
+	if (!is_preloaded())
 		return;
 	pp_next_start();
 	pp_sys_start();
-	if (pp_process_start(argc, argv)) {
+	if (pp_process_may_start() && pp_process_start(argc, argv)) {
 		pp_process_set_active(true);
 		pp_modules_start();
 		pp_signals_take(SIGURG);

@@ -216,6 +216,11 @@ def test_an_older_python_says_why_it_has_no_names():
     assert share(folded(), "_PyEval_EvalFrameDefault") > 50
 
 
+@pytest.mark.parametrize("runtime", ["dotnet", "mono"])
+def test_null_references_are_caught_as_ever(runtime):
+    assert preloaded(*command(runtime, "Faults"), env={"PREPROF_RATE": 10000}).stdout == "10000\n"
+
+
 def test_python_recurses_forks_throws_and_reuses_code_as_ever():
     command("python")
     done = preloaded(need("python3.13"), shutil.copy(PROGRAMS / "tricks.py", "."))
