@@ -9,6 +9,7 @@
 
 #include "preload/env.h"
 #include "preload/glibc.h"
+#include "preload/signals.h"
 #include "preload/text.h"
 #include "unwind/hot.h"
 
@@ -47,7 +48,14 @@ static void say(char *line)
 			line[i] = '?';
 	}
 	line[length] = '\n';
-	pp_write_all(2, line, length + 1);
+	uint64_t mask = pp_block_signals();
+	long error = pp_write_all(2, line, length + 1);
+	uint64_t raised = pp_signal_bit(error == -EPIPE ? SIGPIPE : SIGXFSZ);
+
+	/* These failures come with a signal that would end the program. */
+	if (error == -EPIPE || error == -EFBIG)
+		pp_sys(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){ 0 }, 8);
+	pp_set_signal_mask(mask);
 }
 
 void pp_process_complain(const char *path, long error)

@@ -12,7 +12,7 @@ import pytest
 
 import harness
 
-HOSTS = sorted((harness.ROOT / "tests/hosts").glob("*.c*"))
+HOSTS = sorted((harness.ROOT / "tests/hosts").glob("[!.]*.c*"))
 
 
 def header(source, key):

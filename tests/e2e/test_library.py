@@ -68,6 +68,14 @@ def test_a_bad_variable_gets_one_line_for_a_whole_tree(folder):
     assert list(folder.iterdir()) == []
 
 
+def test_a_complaint_that_cannot_be_written_does_not_end_the_program():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as broken:
+        assert subprocess.call(command_line(["true"], {"LD_PRELOAD": LIBRARY, "PREPROF_RATE": "x"}), stderr=broken) == 0
+    run("sh", "-c", f"ulimit -f 0; LD_PRELOAD={LIBRARY} /bin/true 2>log")
+
+
 def test_variables_may_be_written_loosely():
     preloaded("true", env={"PREPROF_MODE": " Wall\r", "PREPROF_RATE": "050 ", "PREPROF_ENGINE": ""})
     assert (info()["mode"], info()["rate_hz"]) == ("wall", 50)
