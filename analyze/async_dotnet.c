@@ -214,17 +214,40 @@ static void find_boundaries(struct source *source, uint32_t run)
 	}
 }
 
+static bool is_named(const struct source *source)
+{
+	for (size_t at = 0; at < source->frames->len; at++)
+		if (details_at(source, at)->kind == PP_FUNCTION_SYNTHETIC &&
+		    details_at(source, at)->is_unnamed)
+			return false;
+	return true;
+}
+
+/*
+ * When the sample's stack was seen, which `seen_ns` keeps for each thread. A thread that waits for
+ * a CPU has the stack of its latest sample, and the end of any other wait is noticed late: by
+ * their own times, both may be in another task.
+ */
+static uint64_t time_of_stack(const struct pp_sample *sample, uint64_t *seen_ns)
+{
+	if (sample->activity != PP_RUNNABLE || seen_ns[sample->thread] == 0)
+		seen_ns[sample->thread] =
+			sample->time_ns -
+			(sample->activity == PP_BLOCKED ? sample->weight_ns / 2 : 0);
+	return seen_ns[sample->thread];
+}
+
 static void stitch_samples(struct source *source)
 {
 	const struct pp_async_work *work = source->work;
 	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, source->tasks);
+	g_autofree uint64_t *seen_ns = g_new0(uint64_t, work->profile->threads->len + 1);
 	size_t in_tasks = 0, with_boundaries = 0;
+	bool has_names = false; // not without a rundown, which is no fault of the runtime's
 
 	for (size_t i = 0; i < work->samples->len; i++) {
 		struct pp_sample *sample = work->samples->pdata[i];
-		// The end of a wait is noticed late, when the thread may be in another task.
-		uint64_t time_ns = sample->time_ns - work->image->clock_offset_ns -
-				   (sample->activity == PP_BLOCKED ? sample->weight_ns / 2 : 0);
+		uint64_t time_ns = time_of_stack(sample, seen_ns) - work->image->clock_offset_ns;
 		uint32_t run = pp_dotnet_run_at(
 			source->log, pp_profile_thread(work->profile, sample->thread)->tid,
 			time_ns);
@@ -234,13 +257,14 @@ static void stitch_samples(struct source *source)
 		pp_stacks_list(&work->profile->stacks, sample->stack, source->frames);
 		find_boundaries(source, run);
 		in_tasks += run != PP_NONE;
+		has_names = has_names || (run != PP_NONE && is_named(source));
 		with_boundaries += source->boundaries->len > 0;
 		if (source->boundaries->len > 0)
 			pp_stitch(stitcher, source->frames, source->boundaries, sample);
 		else if (run != PP_NONE)
 			sample->flags |= PP_SAMPLE_UNSTITCHED;
 	}
-	if (in_tasks >= ENOUGH_SAMPLES && with_boundaries == 0)
+	if (in_tasks >= ENOUGH_SAMPLES && with_boundaries == 0 && has_names)
 		pp_profile_advise(
 			work->profile,
 			"No frame of this .NET runtime has a name by which preprof knows a "

@@ -31,11 +31,15 @@ static void count_process(struct pp_health *health, const struct pp_process *pro
 		health->sampler_cpu_ns += image->sampler_cpu_ns;
 		if (image->used_perf)
 			health->engine = "perf";
+		else if (image->is_nettrace && !g_str_equal(health->engine, "perf"))
+			health->engine = "runtime";
+		health->lacks_early_pieces |= image->first_piece > 0;
 	}
 	health->processes++;
 	health->unprofiled += !process->is_profiled;
 	health->unfinished += process->images->len > 0 && !process->is_complete;
 	health->cpu_ns += recorded_ns;
+	health->unseen_cpu_ns += process->unseen_cpu_ns;
 	health->unprofiled_cpu_ns += process->cpu_ns - MIN(recorded_ns, process->cpu_ns);
 }
 

@@ -13,16 +13,18 @@ struct pp_unnamed {
 struct pp_health {
 	struct pp_split split;
 	struct pp_amount stops[PP_STOP_UNSEEN + 1]; /* by why the stack ends */
-	const char *engine;			    /* what ran: "perf" or "timer" */
+	const char *engine;			    /* what ran: "perf", "timer" or "runtime" */
 	uint32_t threads;			    /* that have samples */
 
 	/* These are of the selected processes, over the whole recording. */
 	uint32_t processes, unprofiled, unfinished;
 	bool is_complete; /* every recording has its ending, and none is damaged */
+	bool lacks_early_pieces;
 	uint64_t counters[PP_COUNTERS];
 	uint64_t cpu_ns;	    /* that profiled programs used, by the kernel's count */
 	uint64_t sampled_cpu_ns;    /* that their running samples stand for */
 	uint64_t unprofiled_cpu_ns; /* that the others are known to have used */
+	uint64_t unseen_cpu_ns;	    /* in loading and ending profiled children */
 	uint64_t sampler_cpu_ns;
 
 	GArray *unnamed; /* struct pp_unnamed, heaviest first */

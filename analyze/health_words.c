@@ -48,6 +48,16 @@ static char *list_processes(const struct pp_profile *profile,
 			       names->str, count > MOST_LISTED ? ", ..." : "");
 }
 
+/* Whether the input is files or captures, and so may lack processes that were profiled. */
+static bool is_excerpt(const struct pp_recording *recording)
+{
+	for (size_t i = 0; i < recording->images->len; i++)
+		if (((const struct pp_image *)recording->images->pdata[i])->ending ==
+		    PP_ENDING_PIECE)
+			return true;
+	return recording->has_loose_files;
+}
+
 static void describe_losses(struct pp_health *health, const struct pp_profile *profile)
 {
 	const uint64_t *counters = health->counters;
@@ -80,12 +90,12 @@ static void describe_losses(struct pp_health *health, const struct pp_profile *p
 		g_autofree char *time = g_strdup_printf(
 			", with %s of CPU time,", pp_duration(health->unprofiled_cpu_ns).text);
 
-		SAY(health,
-		    "%s%s could not be profiled: a static or setuid program, a cleared "
-		    "environment, "
-		    "or no right to write the recording. `preprof report --processes` has the "
-		    "list.",
-		    unprofiled, health->unprofiled_cpu_ns ? time : "");
+		SAY(health, "%s%s %s. `preprof report --processes` has the list.", unprofiled,
+		    health->unprofiled_cpu_ns ? time : "",
+		    is_excerpt(profile->recording)
+			    ? "ran outside this input: a file or a capture holds one process"
+			    : "could not be profiled: a static or setuid program, a cleared "
+			      "environment, or no right to write the recording");
 	}
 }
 
@@ -97,6 +107,9 @@ static char *note_text(const struct pp_record *note)
 
 	if (g_str_has_suffix(text, "."))
 		text[strlen(text) - 1] = '\0';
+	/* The library also says these after a colon. A program's name keeps its spelling. */
+	if (!g_regex_match_simple("^(pre)?(perf|prof)\\b|^node\\b", text, G_REGEX_RAW, 0))
+		text[0] = g_ascii_toupper(text[0]);
 	if (number == 0)
 		return g_strconcat(text, ".", NULL);
 	return g_strdup_printf("%s (%s).", text, g_strerror(number));
@@ -179,12 +192,41 @@ static void describe_tasks(struct pp_health *health)
 		    pp_percent(split->unstitched.weight_ns, split->all.weight_ns).text);
 }
 
+/* CPU time that the kernel counted and that no sample, loss or unprofiled child accounts for. */
+static void describe_gap(struct pp_health *health)
+{
+	enum { LEAST_GAP_NS = 50000000 };
+	uint64_t known_ns = health->sampled_cpu_ns + health->counters[PP_COUNT_LOST_NS];
+	uint64_t used_ns = health->cpu_ns + health->unseen_cpu_ns;
+
+	if (used_ns <= known_ns + MAX(LEAST_GAP_NS, used_ns / 10))
+		return;
+	g_autofree char *cause = g_strdup_printf(
+		": %s went into loading and ending processes, where preprof cannot sample",
+		pp_duration(health->unseen_cpu_ns).text);
+
+	SAY(health, "The samples stand for only %s of the %s of CPU time that was used%s.",
+	    pp_duration(health->sampled_cpu_ns).text, pp_duration(used_ns).text,
+	    health->unseen_cpu_ns > (used_ns - known_ns) / 4 ? cause : "");
+}
+
+static void describe_emptiness(struct pp_health *health, const struct pp_profile *profile)
+{
+	/* `preprof record` has only the raw samples. */
+	if (health->split.all.samples > 0 || health->sampled_cpu_ns > 0 || profile->is_filtered)
+		return;
+	if (g_str_equal(health->engine, "runtime"))
+		SAY(health,
+		    "This trace has no samples; `preprof gc` and `preprof jit` read its events.");
+	else if (profile->mode == PP_MODE_CPU && health->serious == 0)
+		SAY(health, "The program used too little CPU time for a sample. If it was waiting, "
+			    "--mode wall shows where.");
+}
+
 static void describe_sampling(struct pp_health *health, const struct pp_profile *profile)
 {
-	enum { LEAST_GAP_NS = 200000000 };
 	const uint64_t *counters = health->counters;
 	const GPtrArray *images = profile->recording->images;
-	uint64_t known_ns = health->sampled_cpu_ns + counters[PP_COUNT_LOST_NS];
 	unsigned modes = 0;
 	bool was_paused = false;
 
@@ -195,11 +237,13 @@ static void describe_sampling(struct pp_health *health, const struct pp_profile 
 	if (modes == (1U << PP_MODE_CPU | 1U << PP_MODE_WALL))
 		SAY(health, "This mixes CPU mode with wall mode, so part of it has no waits. "
 			    "--state running compares like with like.");
-	if (was_paused)
-		SAY(health, "Sampling was paused for %s of the time.", modes ? "part" : "all");
-	else if (health->cpu_ns > known_ns + MAX(LEAST_GAP_NS, health->cpu_ns / 10))
-		SAY(health, "The samples stand for only %s of the %s of CPU time that was used.",
-		    pp_duration(health->sampled_cpu_ns).text, pp_duration(health->cpu_ns).text);
+	if (was_paused) {
+		SAY(health, "Sampling was paused for %s of the time.%s", modes ? "part" : "all",
+		    modes ? "" : " Each capture by `preprof collect` has a file of its own.");
+	} else {
+		describe_gap(health);
+		describe_emptiness(health, profile);
+	}
 	if (counters[PP_COUNT_TIMER_FALLBACKS])
 		SAY(health,
 		    "%s refused a perf event and fell back to the timer, which fires at most once "
@@ -276,8 +320,8 @@ static void describe_symbols(struct pp_health *health, const struct pp_profile *
 		if (unnamed_at(health, i)->module == PP_NONE)
 			SAY(health,
 			    "%s of the time has frames in code of no known file, shown as "
-			    "[unknown]: "
-			    "JIT code that nothing described, or a library that was gone too soon.",
+			    "[unknown]: JIT code that nothing described, as in a capture with no "
+			    "rundown, or a library that was gone too soon.",
 			    unnamed_share(health, i).text);
 		else if (!is_told[i] && ++files <= MOST_FILES)
 			describe_module(health, profile, i, is_told);

@@ -56,6 +56,7 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.clock_offset_ns = number[PP_PROCESS_REALTIME_NS]
 					   ? number[PP_PROCESS_REALTIME_NS] - time_ns
 					   : 0,
+		.first_piece = number[PP_PROCESS_PIECE],
 		.tick_ns = number[PP_PROCESS_TICK_NS],
 		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
 		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
@@ -186,6 +187,7 @@ void pp_image_begin_piece(struct pp_image *image, const struct pp_record *proces
 	if (time_ns >= image->last_ns)
 		image->ending = PP_ENDING_NONE;
 	image->first_ns = MIN(image->first_ns, time_ns);
+	image->first_piece = MIN(image->first_piece, process->number[PP_PROCESS_PIECE]);
 }
 
 static uint32_t frame_of(struct pp_image *image, uint64_t address)

@@ -128,6 +128,7 @@ bool pp_input_list(const char *input, bool all_runs, GPtrArray *files,
 	}
 	if (!S_ISDIR(status.st_mode)) {
 		g_ptr_array_add(files, g_strdup(input));
+		recording->has_loose_files = true;
 		return true;
 	}
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);

@@ -18,10 +18,11 @@ struct pp_recording *pp_recording_load(const char *const *inputs,
 	GPtrArray *files = recording->files;
 
 	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
-		if (pp_is_archive_file(*inputs)
-			    ? !pp_archive_unpack(recording, *inputs, files, options->progress,
-						 error)
-			    : !pp_input_list(*inputs, options->all_runs, files, recording, error))
+		const char *input = g_str_equal(*inputs, "-") ? "/dev/stdin" : *inputs;
+
+		if (pp_is_archive_file(input)
+			    ? !pp_archive_unpack(recording, input, files, options->progress, error)
+			    : !pp_input_list(input, options->all_runs, files, recording, error))
 			return NULL;
 	}
 	for (size_t i = 0; i < files->len; i++) {

@@ -71,6 +71,7 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 				       [PP_PROCESS_START_NS] = trace->start_ns },
 				     { { arguments->str, arguments->len } } });
 
+	image->is_nettrace = true;
 	pp_image_add_record(
 		image, &(struct pp_record){
 			       .type = PP_RECORD_SETTINGS,

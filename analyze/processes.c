@@ -252,18 +252,45 @@ static void link_parents(struct tree *tree)
 	}
 }
 
-/* Of a program that left no recording, the CPU time is its family's less that of its children. */
+/* Whether its files cover all of its life, which captures and the last few pieces do not. */
+static bool is_recorded_whole(const struct pp_process *process)
+{
+	for (size_t i = 0; i < process->images->len; i++) {
+		const struct pp_image *image = process->images->pdata[i];
+
+		if (image->first_piece > 0 || distance(image->first_ns, image->start_ns) > NEAR_NS)
+			return false;
+	}
+	return process->is_complete;
+}
+
+static uint64_t sampler_cpu_ns(const struct pp_process *process)
+{
+	uint64_t sum_ns = 0;
+
+	for (size_t i = 0; i < process->images->len; i++)
+		sum_ns += ((const struct pp_image *)process->images->pdata[i])->sampler_cpu_ns;
+	return sum_ns;
+}
+
+/*
+ * Of a program that left no recording, the CPU time is its family's less that of its children. Of
+ * the others, what is left over went into loading and ending them.
+ */
 static void infer_cpu(struct tree *tree)
 {
 	for (size_t i = tree->nodes->len; i-- > 0;) {
 		struct node *node = tree->nodes->pdata[i];
 		struct pp_process *process = &node->process;
-		uint64_t family_ns =
-			MAX(node->family_cpu_ns, process->cpu_ns + node->children_cpu_ns);
+		uint64_t known_ns =
+			process->cpu_ns + sampler_cpu_ns(process) + node->children_cpu_ns;
+		uint64_t family_ns = MAX(node->family_cpu_ns, known_ns);
 
 		if (!process->is_profiled && node->has_family_cpu) {
-			process->cpu_ns = family_ns - node->children_cpu_ns;
+			process->cpu_ns += family_ns - known_ns;
 			process->has_cpu = true;
+		} else if (is_recorded_whole(process)) {
+			process->unseen_cpu_ns = family_ns - known_ns;
 		}
 		if (node->parent)
 			node->parent->children_cpu_ns += family_ns;

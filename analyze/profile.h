@@ -23,6 +23,7 @@ struct pp_process {
 	const char *host_name;
 	uint64_t start_ns, end_ns; /* the end is the last sign of life */
 	uint64_t cpu_ns;	   /* its own, by the kernel's count */
+	uint64_t unseen_cpu_ns;	   /* what its parent was told of beyond that and its children */
 	int status;		   /* as from waitpid */
 	bool has_status, has_cpu;
 	bool is_profiled;  /* false if the last program that it ran left no recording */

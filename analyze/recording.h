@@ -66,10 +66,12 @@ struct pp_image {
 	struct pp_bytes arguments; /* each ends with a NUL */
 	uint32_t pid, parent_pid, uid;
 	bool is_fork;
+	bool is_nettrace;  /* sampled by the runtime, not by preprof */
 	uint64_t start_ns; /* when the image began, which may be long before it was recorded */
 	uint64_t first_ns, last_ns; /* what the records cover */
 	uint64_t clock_offset_ns;   /* see pp_image_time_of_day */
 	uint64_t tick_ns;
+	uint64_t first_piece; /* how many of its files came before those that were read */
 
 	/* The last settings under which it sampled, and whether it ever was paused. */
 	enum pp_mode mode;
@@ -101,10 +103,11 @@ struct pp_image {
 };
 
 struct pp_recording {
-	GPtrArray *images;   /* struct pp_image, by time of day at their start */
-	GPtrArray *warnings; /* sentences about the input: damage, failed writes, runs left out */
-	bool is_damaged;     /* some input, perhaps of no known image, could not be read whole */
-	GPtrArray *files;    /* the paths that were read */
+	GPtrArray *images;    /* struct pp_image, by time of day at their start */
+	GPtrArray *warnings;  /* sentences about the input: damage, failed writes, runs left out */
+	bool is_damaged;      /* some input, perhaps of no known image, could not be read whole */
+	bool has_loose_files; /* some input is a file, so the rest of its run may be missing */
+	GPtrArray *files;     /* the paths that were read */
 	GPtrArray *symbol_folders; /* that came with the input */
 	GPtrArray *scratches;	   /* struct pp_scratch: where archives were unpacked */
 	GHashTable *by_identity;   /* private */

@@ -15,8 +15,9 @@ static bool is_interpreter_plumbing(const struct pp_module *module, const char *
 {
 	// The stack's root, and the work that no line of Python accounts for.
 	static const char *const kept[] = {
-		"_start",	   "main", "Py_InitializeFromConfig", "Py_FinalizeEx", "take_gil",
-		"gc_collect_main", NULL,
+		"_start",	 "main",     "Py_InitializeFromConfig",
+		"Py_FinalizeEx", "take_gil", "gc_collect_main",
+		"_Py_Finalize",	 NULL,
 	};
 
 	if (g_strv_contains(kept, name))

@@ -78,7 +78,11 @@ static bool read_input(struct input *input, GError **error)
 	if (!trouble)
 		return true;
 	if (!input->image) {
-		g_set_error(error, PP_READ_ERROR, result.status, "%s %s", input->path, trouble);
+		bool is_pipe = result.status == PP_STREAM_FOREIGN && ftello(input->in) < 0;
+
+		g_set_error(error, PP_READ_ERROR, result.status, "%s %s%s", input->path, trouble,
+			    is_pipe ? "; an archive or a .nettrace must be a file, not a pipe"
+				    : "");
 		return false;
 	}
 	pp_recording_warn(input->recording, "%s %s; what precedes that is used", input->path,

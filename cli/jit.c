@@ -29,7 +29,7 @@ static int run(int argc, char **argv)
 	const struct pp_terminal terminal = pp_terminal_of(stdout);
 
 	if (stats->processes == 0)
-		pp_say("no runtime reported compilations; .NET, Mono, HotSpot and preprof.h can");
+		pp_reading_say_no_events(profile, "compilations");
 	if (as_json)
 		pp_json_print(pp_jit_json(profile, stats), stdout);
 	else if (lists_inlining && stats->inlinings->len > 0)

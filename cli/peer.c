@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -21,7 +22,10 @@ static int connect_to(int fd, const char *path)
 		g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", file);
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 
-	int failure = connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? 0 : errno;
+	struct stat status;
+	int failure = fstat(file, &status) == 0 && !S_ISSOCK(status.st_mode)	       ? ENOTSOCK
+		      : connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? 0
+										       : errno;
 
 	close(file);
 	return failure;
@@ -34,6 +38,8 @@ static const char *explain_errno(int failure)
 		return "permission denied; only the process's own user and root may capture it";
 	case ECONNREFUSED:
 		return "no process listens there";
+	case ENOTSOCK:
+		return "it is not a socket; `preprof ps --json` lists those that can be captured";
 	case EAGAIN:
 		return "the process accepts no connection; is it stopped?";
 	default:

@@ -160,6 +160,30 @@ static void say_warnings(const GPtrArray *warnings)
 			       .text);
 }
 
+void pp_reading_say_no_events(const struct pp_profile *profile, const char *events)
+{
+	enum {
+		REPORTERS =
+			1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO | 1U << PP_RUNTIME_HOTSPOT
+	};
+	const GPtrArray *images = profile->recording->images;
+	const char *cause = "only .NET, Mono, HotSpot and users of preprof.h report them";
+
+	for (size_t i = 0; i < images->len; i++) {
+		const struct pp_image *image = images->pdata[i];
+
+		if (!(image->runtimes & REPORTERS))
+			continue;
+		if (profile->is_filtered)
+			cause = "the filters may have left them out";
+		else if (image->was_paused)
+			cause = "recording was paused, and a capture has its own file";
+		else
+			cause = "there were none, or --gc-events or --runtimes left them out";
+	}
+	pp_say("no runtime reported %s: %s", events, cause);
+}
+
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error)
 {

@@ -37,4 +37,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pp_load_options, pp_reading_clear)
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error);
 
+/* Say that the profile has no `events`, such as "collections", and the likely cause. */
+void pp_reading_say_no_events(const struct pp_profile *profile, const char *events);
+
 #endif

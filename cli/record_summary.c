@@ -38,9 +38,11 @@ static void say_what_was_written(const char *run, const struct pp_profile *profi
 static void say_coverage(const struct pp_health *health, const struct pp_child *child)
 {
 	uint64_t waited_ns = child->cpu_ns - MIN(child->cpu_ns, health->sampler_cpu_ns);
-	uint64_t used_ns = MAX(waited_ns, health->cpu_ns + health->unprofiled_cpu_ns);
+	uint64_t used_ns =
+		MAX(waited_ns, health->cpu_ns + health->unprofiled_cpu_ns + health->unseen_cpu_ns);
 
-	pp_say("sampled %.2f of the %.2f CPU seconds that the %s used",
+	pp_say("%s %.2f of the %.2f CPU seconds that the %s used",
+	       health->lacks_early_pieces ? "the pieces that were kept hold" : "sampled",
 	       (double)health->sampled_cpu_ns / 1e9, (double)used_ns / 1e9,
 	       health->processes > 1 ? "process tree" : "program");
 }

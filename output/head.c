@@ -59,17 +59,21 @@ static void print_samples(const struct pp_profile *profile, const struct pp_heal
 			  const struct pp_terminal *terminal)
 {
 	const struct pp_split *split = &health->split;
+	g_autofree char *engine = g_str_equal(health->engine, "runtime")
+					  ? g_strdup(" by the runtime's own sampler")
+					  : g_strdup_printf(" on the %s engine", health->engine);
 
 	pp_print_wrapped(terminal, "Sampled   ", "%s of %s time in %s, from %s of %s%s",
-			 pp_duration(split->all.weight_ns).text,
+			 split->all.weight_ns ? pp_duration(split->all.weight_ns).text : "0 ms",
 			 profile->mode == PP_MODE_WALL ? "wall-clock" : "CPU",
 			 pp_duration(profile->end_ns - profile->start_ns).text,
 			 pp_counted(health->threads, "thread", "threads").text,
 			 pp_counted(health->processes, "process", "processes").text,
 			 profile->is_filtered ? ", after filters" : "");
-	pp_print_wrapped(terminal, "Samples   ", "%s at %s Hz on the %s engine; %s lost, %s cut",
+	pp_print_wrapped(terminal, "Samples   ", "%s at %s Hz%s; %s lost, %s cut",
 			 pp_count(split->all.samples).text, pp_count(profile->rate_hz).text,
-			 health->engine, pp_count(health->counters[PP_COUNT_LOST_SAMPLES]).text,
+			 split->all.samples > 0 ? engine : "",
+			 pp_count(health->counters[PP_COUNT_LOST_SAMPLES]).text,
 			 pp_count(split->cut.samples).text);
 	print_splits(profile, split, terminal);
 }
@@ -122,7 +126,9 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 	if (health->cpu_ns > 0)
 		pp_print_wrapped(terminal, "CPU       ",
 				 "%s by the kernel's count, and %s in the sampler",
-				 pp_duration(health->cpu_ns + health->unprofiled_cpu_ns).text,
+				 pp_duration(health->cpu_ns + health->unprofiled_cpu_ns +
+					     health->unseen_cpu_ns)
+					 .text,
 				 pp_duration(health->sampler_cpu_ns).text);
 	print_sentences(health, terminal);
 }
@@ -186,6 +192,7 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	pp_json_set_count(head, "unprofiled_processes", health->unprofiled);
 	pp_json_set_us(head, "cpu_us", health->cpu_ns);
 	pp_json_set_us(head, "unprofiled_cpu_us", health->unprofiled_cpu_ns);
+	pp_json_set_us(head, "unseen_cpu_us", health->unseen_cpu_ns);
 	pp_json_set_us(head, "sampler_cpu_us", health->sampler_cpu_ns);
 	append_texts(warnings, profile->recording->warnings, 0, profile->recording->warnings->len);
 	append_texts(warnings, health->sentences, 0, health->serious);

@@ -1,5 +1,7 @@
 """Logical stacks on the real .NET, and the names by which its boundaries are known."""
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,19 @@ def test_the_shared_function_goes_to_the_right_roots():
     assert share(stacks, rf"^Awaits.(Heavy|Light);(Awaits.Shared;({chains});Awaits.For|.*\[unrecorded)") >= 95
     assert time_ms(folded(), r"AsyncStateMachineBox|ExecutionContext\.Run|d__\d+\.MoveNext") == 0
     assert share(folded("--show-hidden", "--focus", r"Awaits\.Spin"), "^(?!clone3).*System.(Threading|Runtime)") >= 95
+
+
+def test_a_thread_that_waits_for_a_cpu_stays_in_the_task_of_its_stack():
+    """A rival spins on the same CPU, so that much of the time is runnable."""
+    cpu = str(min(os.sched_getaffinity(0)))
+    with subprocess.Popen(["taskset", "-c", cpu, "timeout", "60", "sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            preloaded("taskset", "-c", cpu, *dotnet.build(AWAITS), 15, 1_500_000, "delay",
+                      env={"PREPROF_ASYNC": 1, "PREPROF_MODE": "wall"})
+        finally:
+            rival.terminate()
+    counts = info("--focus", r"Awaits\.Spin", "--state", "runnable")
+    assert counts["stitched_us"] > 0.9 * counts["weight_us"]
 
 
 def test_boundaries_are_found_in_hot_code_too():

@@ -129,6 +129,35 @@ def test_processes_lists_children_that_left_no_recording():
         f"77 {parent.pid} 0.005 20.0 ms 15.0 ms ? SIGKILL * busybox 'two words'"]
 
 
+def short_children():
+    """A shell whose 100 children each used 3 ms, of which the library saw 1."""
+    parent = Recording("sh").run("main", 1)
+    for _ in range(100):
+        child = Recording("true", parent=parent.pid).run("main", 1)
+        child.add(PROGRESS, 1, [1 * MS])
+        child.save("run")
+        parent.add(CHILD_EXIT, 1, [child.pid, 0, 3 * MS])
+    parent.add(PROGRESS, 1, [1 * MS])
+    return f"{parent.save('run')}/{parent.pid}.preprof"
+
+
+def test_the_head_tells_of_time_in_loading_and_ending_processes():
+    short_children()
+    assert "only 101 ms of the 301 ms of CPU time that was used: 200 ms went into loading" in report("run")
+    assert info("run")["unseen_cpu_us"] == 200_000
+
+
+def test_children_that_one_file_lacks_are_not_called_unprofiled():
+    with open(short_children(), "rb") as file:
+        text = report("-", stdin=file)
+    assert "with 300 ms of CPU time, ran outside this input" in text and "could not be profiled" not in text
+
+
+def test_a_recording_without_samples_says_why():
+    text = report(Recording().save("run"))
+    assert "too little CPU time for a sample" in text and "engine" not in text
+
+
 def test_a_command_that_is_too_long_keeps_its_files():
     command = "/usr/lib/gcc/12/cc1 -quiet -I ../include -DV=1.x src/slow.c -dumpbase slow.c -O2 -o /tmp/cc1.s -fPIC"
     Recording(command).run("main", 1).save("run")
