@@ -121,10 +121,13 @@ void pp_signals_keep_waiting(ucontext_t *context)
 	const uint64_t *wait_mask = pp_context_wait_mask(context);
 	uint64_t pending = 0;
 
-	if (!wait_mask)
-		return;
 	pp_sys(SYS_rt_sigpending, &pending, 8);
-	if ((pending | pp_signal_bit(pp_signal)) & ~*wait_mask &
-	    PP_SIGNAL_BITS(&context->uc_sigmask))
+	/* io_uring_enter lets the kernel fire a tick's timers before it waits.
+	 */
+	if (!wait_mask &&
+	    !(pending & ~PP_SIGNAL_BITS(&context->uc_sigmask) & ~pp_signal_bit(pp_signal)))
+		pp_context_repeat_ring_wait(context);
+	if (wait_mask && (pending | pp_signal_bit(pp_signal)) & ~*wait_mask &
+				 PP_SIGNAL_BITS(&context->uc_sigmask))
 		pp_context_repeat_wait(context);
 }

@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include <fcntl.h>
+#include <string.h>
+
 #include "preload/filter.h"
+#include "preload/text.h"
 
 long pp_sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -119,6 +123,47 @@ const uint64_t *pp_context_wait_mask(const ucontext_t *context)
 void pp_context_repeat_wait(ucontext_t *context)
 {
 	context->uc_mcontext.gregs[REG_RIP] -= sizeof(struct call_code);
+}
+
+static bool is_ring(unsigned fd)
+{
+	char path[48], target[32] = "";
+
+	pp_format(path, sizeof(path), "/proc/thread-self/fd/%u", fd);
+	pp_sys(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target) - 1);
+	return strcmp(target, "anon_inode:[io_uring]") == 0;
+}
+
+static bool loads_number(uint64_t call_avma, uint32_t number)
+{
+	enum { REACH = 24 };
+	const struct call_code load = { .move = 0xb8, .number = number };
+
+	if (!pp_is_readable(call_avma - REACH))
+		return false;
+	for (uint64_t avma = call_avma - REACH;
+	     avma + offsetof(struct call_code, call) <= call_avma; avma++) {
+		if (memcmp((const void *)avma, &load, offsetof(struct call_code, call)) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* libc has no function for it. It is known by its arguments: a ring, two counts and flags. */
+void pp_context_repeat_ring_wait(ucontext_t *context)
+{
+	enum { GET_EVENTS = 1, REGISTERED_RING = 16, MOST_EVENTS = 1 << 16 };
+	greg_t *regs = context->uc_mcontext.gregs;
+	uint32_t flags = regs[REG_R10];
+
+	if (!(flags & GET_EVENTS) || (uint64_t)regs[REG_RSI] > MOST_EVENTS ||
+	    (uint64_t)regs[REG_RDX] > MOST_EVENTS)
+		return;
+	if (flags & REGISTERED_RING ? loads_number(regs[REG_RIP] - 2, SYS_io_uring_enter)
+				    : is_ring(regs[REG_RDI])) {
+		regs[REG_RAX] = SYS_io_uring_enter;
+		regs[REG_RIP] -= 2;
+	}
 }
 
 void pp_context_interrupt_call(ucontext_t *context)

@@ -76,4 +76,7 @@ const uint64_t *pp_context_wait_mask(const ucontext_t *context);
 /* Have that wait made again. */
 void pp_context_repeat_wait(ucontext_t *context);
 
+/* If the call that so failed was a wait in io_uring_enter, have it made again. */
+void pp_context_repeat_ring_wait(ucontext_t *context);
+
 #endif
