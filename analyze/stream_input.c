@@ -69,6 +69,26 @@ static char *describe_trouble(struct pp_stream_result result, bool has_image)
 	}
 }
 
+/* Words to end the sentence that says that `in` is not a recording. */
+static const char *advise_on_foreign(FILE *in)
+{
+	char start[8] = "";
+
+	if (fseeko(in, 0, SEEK_SET) != 0)
+		return "; an archive or a .nettrace must be a file, not a pipe";
+	if (fread(start, 1, sizeof(start) - 1, in) == 0)
+		return "";
+	if (g_str_has_prefix(start, "\177ELF"))
+		return ": it is a program, which `preprof record --` runs and profiles";
+	if (g_str_has_prefix(start, "PERFILE"))
+		return ": it is perf's, and `perf report` reads it";
+	if (g_regex_match_simple("^(\\x1f\\x8b|\\x28\\xb5\\x2f\\xfd|\\xfd7zXZ|BZh|PK\\x03)", start,
+				 G_REGEX_RAW, 0))
+		return ": it is compressed, but not a whole archive from `preprof archive`; unpack "
+		       "it first";
+	return "";
+}
+
 static bool read_input(struct input *input, GError **error)
 {
 	struct pp_stream_visitor visitor = { add_record, add_sample, input };
@@ -78,11 +98,8 @@ static bool read_input(struct input *input, GError **error)
 	if (!trouble)
 		return true;
 	if (!input->image) {
-		bool is_pipe = result.status == PP_STREAM_FOREIGN && ftello(input->in) < 0;
-
 		g_set_error(error, PP_READ_ERROR, result.status, "%s %s%s", input->path, trouble,
-			    is_pipe ? "; an archive or a .nettrace must be a file, not a pipe"
-				    : "");
+			    result.status == PP_STREAM_FOREIGN ? advise_on_foreign(input->in) : "");
 		return false;
 	}
 	pp_recording_warn(input->recording, "%s %s; what precedes that is used", input->path,

@@ -1,26 +1,9 @@
 /* preprof archive: a recording with the binaries and debug files that it needs, in one file. */
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/units.h"
 #include "cli/reading.h"
 #include "output/archive.h"
-
-static bool is_an_input(const struct pp_recording *recording, char *const *inputs, const char *path)
-{
-	g_autoptr(GPtrArray) all = g_ptr_array_new();
-	struct stat output, input;
-
-	g_ptr_array_extend(all, recording->files, NULL, NULL);
-	for (; *inputs; inputs++)
-		g_ptr_array_add(all, *inputs);
-	for (size_t i = 0; i < all->len; i++) {
-		if (stat(path, &output) == 0 && stat(all->pdata[i], &input) == 0 &&
-		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-			return true;
-	}
-	return false;
-}
 
 static void tell_what_is_missing(const struct pp_profile *profile)
 {
@@ -56,8 +39,8 @@ static int run(int argc, char **argv)
 
 	if (!profile)
 		return pp_fail(error);
-	if (is_an_input(profile->recording, argv + 1, path))
-		return pp_fail_usage("%s is an input; name another file with -o", path);
+	if (!pp_reading_check_output(profile, argv + 1, path))
+		return PP_EXIT_USAGE;
 
 	bool is_written = pp_archive_write(profile, path, pp_reading_progress(), &totals, &error);
 

@@ -202,6 +202,9 @@ static int run(int argc, char **argv)
 
 	if (!profiles)
 		return pp_fail(error);
+	for (size_t i = 0; request.page && i < profiles->len; i++)
+		if (!pp_reading_check_output(profiles->pdata[i], argv + 1, request.page))
+			return PP_EXIT_USAGE;
 	g_autoptr(pp_comparison) comparison =
 		pp_comparison_create(profiles, runs_before, request.normalize);
 

@@ -86,6 +86,8 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 	g_autoptr(pp_profile) profile = pp_reading_load(inputs, options, &error);
 	struct job job = { exporter, profile };
 
+	if (profile && !pp_reading_check_output(profile, inputs, path))
+		return PP_EXIT_USAGE;
 	if (!profile || !(exporter->write ? pp_file_write(path, write_file, &job, &error)
 					  : pp_folder_write(path, write_folder, &job, &error)))
 		return pp_fail(error);

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/filter.h"
@@ -158,6 +159,27 @@ static void say_warnings(const GPtrArray *warnings)
 		pp_say("and %s; `preprof info --json` has them all",
 		       pp_counted(warnings->len - MOST_WARNINGS, "more warning", "more warnings")
 			       .text);
+}
+
+bool pp_reading_check_output(const struct pp_profile *profile, char *const *inputs,
+			     const char *path)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	struct stat output, input;
+
+	if (stat(path, &output) != 0)
+		return true;
+	g_ptr_array_extend(all, profile->recording->files, NULL, NULL);
+	for (; *inputs; inputs++)
+		g_ptr_array_add(all, *inputs);
+	for (size_t i = 0; i < all->len; i++) {
+		if (stat(all->pdata[i], &input) == 0 && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino) {
+			pp_fail_usage("%s is an input; name another file with -o", path);
+			return false;
+		}
+	}
+	return true;
 }
 
 void pp_reading_say_no_events(const struct pp_profile *profile, const char *events)

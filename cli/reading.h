@@ -37,6 +37,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pp_load_options, pp_reading_clear)
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error);
 
+/* False, after saying so, if writing `path` would destroy one of `inputs` or a file of theirs. */
+bool pp_reading_check_output(const struct pp_profile *profile, char *const *inputs,
+			     const char *path);
+
 /* Say that the profile has no `events`, such as "collections", and the likely cause. */
 void pp_reading_say_no_events(const struct pp_profile *profile, const char *events);
 

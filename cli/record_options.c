@@ -61,6 +61,22 @@ static char **divide(char **argv, GPtrArray *own)
 	return argv;
 }
 
+/* GLib would read --paused=0 as --paused. */
+static bool check_switches(char *const *words)
+{
+	for (; *words; words++) {
+		for (size_t i = 0; i < OPTIONS; i++) {
+			g_autofree char *start = g_strdup_printf("--%s=", options[i].name);
+
+			if (!options[i].value && g_str_has_prefix(*words, start)) {
+				pp_fail_usage("--%s takes no value", options[i].name);
+				return false;
+			}
+		}
+	}
+	return true;
+}
+
 static bool apply(const struct record_option *option, const char *value)
 {
 	struct pp_settings settings = pp_settings_default();
@@ -105,7 +121,7 @@ char **pp_record_options_apply(char **argv)
 
 	/* The parser takes words out of the list, and `own` must still free them. */
 	g_autofree char **words = g_memdup2(own->pdata, own->len * sizeof(char *));
-	bool is_good = pp_command_parse(context, &count, &words);
+	bool is_good = check_switches(words) && pp_command_parse(context, &count, &words);
 
 	for (size_t i = 0; i < OPTIONS; i++) {
 		if (is_good && (values[i] || switches[i]))

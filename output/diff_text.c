@@ -103,6 +103,7 @@ static void print_section(const struct pp_comparison *comparison, const char *ti
 	pp_table_column(table, "Total", PP_COLUMN_NUMBER);
 	pp_table_column(table, "Total share", PP_COLUMN_NUMBER);
 	pp_table_column(table, "Function", PP_COLUMN_TEXT);
+	pp_table_spare(table, "Total share,Self share");
 	for (size_t i = 0; i < MIN(functions->len, limit); i++) {
 		const struct pp_function_change *function = functions->pdata[i];
 

@@ -128,6 +128,7 @@ static void print_collections(const struct pp_profile *profile, const struct pp_
 		return;
 	pp_table_column(table, "kind", PP_COLUMN_WORD);
 	pp_table_column(table, "reason", PP_COLUMN_WORD);
+	pp_table_spare(table, "promoted,CPU,allocated,suspend,duration,reason,pid");
 	for (size_t i = 0; i < shown->len; i++) {
 		const struct pp_collection *collection = &g_array_index(
 			stats->collections, struct pp_collection, g_array_index(shown, size_t, i));

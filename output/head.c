@@ -1,5 +1,7 @@
 #include "output/head.h"
 
+#include "analyze/archive.h"
+
 static const char *mode_name(const struct pp_profile *profile)
 {
 	return profile->mode == PP_MODE_WALL ? "wall" : "cpu";
@@ -117,7 +119,10 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 			pp_print_wrapped(terminal, "Folder    ", "%s", image->folder);
 		if (*image->host_name)
 			pp_print_wrapped(terminal, "Host      ", "%s", image->host_name);
-		pp_print_wrapped(terminal, "File      ", "%s%s", image->path,
+		/* An archive's files are gone with the folder that they were unpacked in. */
+		const char *member = strstr(image->path, "/" PP_ARCHIVE_RECORDINGS);
+
+		pp_print_wrapped(terminal, "File      ", "%s%s", member ? member + 1 : image->path,
 				 profile->recording->images->len > 1 ? " and others" : "");
 	}
 	pp_print_wrapped(terminal, "Started   ", "%s", start);

@@ -1,5 +1,7 @@
 #include "output/jit_view.h"
 
+#include <string.h>
+
 #include "output/figures.h"
 
 static const struct pp_tally_layout tiers = { "By tier", "tiers", "tier",
@@ -35,6 +37,19 @@ static void print_summary(const struct pp_jit_stats *stats, const struct pp_term
 	pp_print_lost_events(stats->lost_events, terminal);
 }
 
+/* A long name loses its middle, which is the method itself unless its parameters go first. */
+static void add_name_cell(struct pp_table *table, const char *name,
+			  const struct pp_terminal *terminal)
+{
+	const char *parameters = strrchr(name, '(');
+
+	if (terminal->width && strlen(name) > terminal->width / 3 && parameters &&
+	    parameters != name)
+		pp_table_cellf(table, "%.*s", (int)(parameters - name), name);
+	else
+		pp_table_cell(table, name);
+}
+
 static void print_methods(const struct pp_profile *profile, const struct pp_jit_stats *stats,
 			  size_t rows, const struct pp_terminal *terminal)
 {
@@ -55,6 +70,7 @@ static void print_methods(const struct pp_profile *profile, const struct pp_jit_
 	pp_table_column(table, "tier", PP_COLUMN_TEXT);
 	pp_table_column(table, "module", PP_COLUMN_TEXT);
 	pp_table_column(table, "method", PP_COLUMN_TEXT);
+	pp_table_spare(table, "module,thread,in,IL,pid,start,native,tier");
 	for (size_t i = 0; i < shown->len; i++) {
 		const struct pp_compilation *method = &g_array_index(
 			stats->methods, struct pp_compilation, g_array_index(shown, size_t, i));
@@ -74,7 +90,7 @@ static void print_methods(const struct pp_profile *profile, const struct pp_jit_
 			       pp_known_text(pp_compiled_in_name(method->compiled_in)));
 		pp_table_cell(table, pp_known_text(method->tier));
 		pp_table_cell(table, pp_known_text(method->module));
-		pp_table_cell(table, pp_known_text(method->name));
+		add_name_cell(table, pp_known_text(method->name), terminal);
 	}
 	if (shown->len == stats->methods->len)
 		pp_print_heading(terminal, "Methods");

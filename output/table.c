@@ -1,6 +1,6 @@
 #include "output/table.h"
 
-enum { GAP = 2, NARROWEST_TEXT = 8, NARROWEST_ASIDE = 14 };
+enum { GAP = 2, NARROWEST_TEXT = 8, NARROWEST_ASIDE = 14, LEGIBLE_SUBJECT = 26 };
 
 struct column {
 	enum pp_column kind;
@@ -12,6 +12,7 @@ struct pp_table {
 	GArray *columns;
 	GPtrArray *cells; /* clean text; the first row has the titles */
 	bool has_titles;
+	char **spares;
 };
 
 struct pp_table *pp_table_create(void)
@@ -27,6 +28,7 @@ void pp_table_destroy(struct pp_table *table)
 {
 	g_array_unref(table->columns);
 	g_ptr_array_unref(table->cells);
+	g_strfreev(table->spares);
 	g_free(table);
 }
 
@@ -35,6 +37,11 @@ void pp_table_column(struct pp_table *table, const char *title, enum pp_column k
 	g_array_append_vals(table->columns, &(struct column){ .kind = kind }, 1);
 	pp_table_cell(table, title);
 	table->has_titles |= *title != '\0';
+}
+
+void pp_table_spare(struct pp_table *table, const char *titles)
+{
+	table->spares = g_strsplit(titles, ",", 0);
 }
 
 void pp_table_cell(struct pp_table *table, const char *text)
@@ -101,11 +108,48 @@ static struct column *fit(struct column *columns, size_t count, size_t width)
 	return NULL;
 }
 
-static struct column *lay_out(const struct pp_table *table, size_t width)
+/* The least width at which the text can still be read. */
+static size_t legible_width(const struct column *columns, size_t count)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t enough = i + 1 < count ? NARROWEST_ASIDE : LEGIBLE_SUBJECT;
+
+		if (!columns[i].is_left_out && columns[i].kind != PP_COLUMN_ASIDE)
+			used += GAP + (can_narrow(columns[i]) ? MIN(columns[i].width, enough)
+							      : columns[i].width);
+	}
+	return used - GAP;
+}
+
+/* Leave out spare columns until the rest is legible, and add their titles to `missing`. */
+static void drop_spares(const struct pp_table *table, struct column *columns, size_t width,
+			GString *missing)
+{
+	size_t count = table->columns->len;
+
+	for (char **title = table->spares; title && *title && legible_width(columns, count) > width;
+	     title++) {
+		bool is_there = false;
+
+		for (size_t i = 0; i < count; i++)
+			if (g_str_equal(table->cells->pdata[i], *title)) {
+				columns[i] = (struct column){ .is_left_out = true };
+				is_there = true;
+			}
+		if (is_there)
+			g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", *title);
+	}
+}
+
+static struct column *lay_out(const struct pp_table *table, size_t width, GString *missing)
 {
 	size_t count = table->columns->len;
 	struct column *columns = g_memdup2(table->columns->data, count * sizeof(*columns));
 
+	if (width > 0)
+		drop_spares(table, columns, width, missing);
 	for (struct column *aside; width > 0 && (aside = fit(columns, count, width));) {
 		*aside = (struct column){ .is_left_out = true };
 		for (size_t i = 0; i < count; i++)
@@ -127,7 +171,8 @@ static void append_cell(GString *line, const char *cell, struct column column)
 void pp_table_print(const struct pp_table *table, const struct pp_terminal *terminal)
 {
 	size_t count = table->columns->len;
-	g_autofree struct column *columns = lay_out(table, terminal->width);
+	g_autoptr(GString) missing = g_string_new(NULL);
+	g_autofree struct column *columns = lay_out(table, terminal->width, missing);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	for (size_t first = table->has_titles ? 0 : count; first < table->cells->len;
@@ -141,4 +186,7 @@ void pp_table_print(const struct pp_table *table, const struct pp_terminal *term
 		fprintf(terminal->out, is_marked ? "\033[2m%s\033[0m\n" : "%s\n",
 			g_strchomp(line->str));
 	}
+	if (missing->len > 0)
+		pp_print_wrapped(terminal, "", "A wider terminal, or a pipe, also gets: %s.",
+				 missing->str);
 }

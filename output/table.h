@@ -20,6 +20,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_table, pp_table_destroy)
 /* Add all the columns first. If no title has any text, there is no row of titles. */
 void pp_table_column(struct pp_table *table, const char *title, enum pp_column kind);
 
+/*
+ * Name the columns that go, in this order, where the terminal has no room for the last one's text.
+ * Commas divide the titles; one that the table lacks is passed over. Call it once at most.
+ */
+void pp_table_spare(struct pp_table *table, const char *titles);
+
 /* Add the next cell. They fill the rows from left to right. */
 void pp_table_cell(struct pp_table *table, const char *text);
 void pp_table_cellf(struct pp_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);

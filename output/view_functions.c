@@ -75,6 +75,7 @@ static void print_waits(const struct pp_view_request *request, const struct pp_t
 	pp_table_column(table, "system call", PP_COLUMN_WORD);
 	pp_table_column(table, "in", PP_COLUMN_TEXT);
 	pp_table_column(table, "called from", PP_COLUMN_TEXT);
+	pp_table_spare(table, "time,in");
 	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
 		const struct pp_wait *wait = &g_array_index(waits, struct pp_wait, i);
 
@@ -123,6 +124,7 @@ static void print_functions(const struct pp_view_request *request,
 	pp_state_columns(table, request);
 	pp_table_column(table, "module", PP_COLUMN_ASIDE);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
+	pp_table_spare(table, "unknown,time,managed,runnable,trapped,running,blocked");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
 

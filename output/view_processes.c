@@ -96,19 +96,21 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 static void print_processes(const struct pp_view_request *request,
 			    const struct pp_terminal *terminal)
 {
-	enum { NUMBERS_WIDTH = 56 };
+	enum { NUMBERS_WIDTH = 56, LEAST_ROOM = 24 };
 	static const char *const titles[] = { "pid", "parent", "start", "wall",
 					      "CPU", "share",  "exit" };
 	const struct pp_profile *profile = request->profile;
 	g_autofree struct pp_split *splits = pp_totals_by_process(profile);
 	g_autoptr(GArray) ranks = rank_processes(profile, splits);
 	g_autoptr(pp_table) table = pp_table_create();
-	size_t room =
-		terminal->width ? terminal->width - MIN(terminal->width, NUMBERS_WIDTH) : SIZE_MAX;
+	size_t room = terminal->width
+			      ? MAX(terminal->width, NUMBERS_WIDTH + LEAST_ROOM) - NUMBERS_WIDTH
+			      : SIZE_MAX;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		pp_table_column(table, titles[i], PP_COLUMN_NUMBER);
 	pp_table_column(table, "command", PP_COLUMN_TEXT);
+	pp_table_spare(table, "parent,start,wall");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
 

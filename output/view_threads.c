@@ -41,6 +41,7 @@ static void print_threads(const struct pp_view_request *request, const struct pp
 	pp_table_column(table, "pid", PP_COLUMN_NUMBER);
 	pp_table_column(table, "tid", PP_COLUMN_NUMBER);
 	pp_table_column(table, "name", PP_COLUMN_TEXT);
+	pp_table_spare(table, "unknown,samples,life,pid,time,runnable,managed");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
 		const struct pp_thread *thread = pp_profile_thread(profile, index);

@@ -113,10 +113,10 @@ def test_an_empty_file_in_a_run_is_a_failed_write():
 
 @pytest.mark.parametrize("contents, message", [
     (None, "cannot open wrong: No such file"), (b"", "wrong is empty"),
-    (b"\x7fELF" * 99, "wrong is not a preprof recording"),
+    (b"\x7fELF" * 99, "wrong is not a preprof recording: it is a program"), (b"\x1f\x8b" * 99, "unpack it first"),
     (b"PREPROF\n" + struct.pack("<II", 2, 0), "use a newer preprof"), (b"PREPROF\n\1", "wrong is cut short"),
     ("folder", "wrong holds no recording"),
-], ids=["absent", "empty", "program", "newer", "stub", "folder"])
+], ids=["absent", "empty", "program", "packed", "newer", "stub", "folder"])
 def test_a_wrong_input_gets_one_line_and_status_1(contents, message):
     if contents == "folder":
         os.mkdir("wrong")

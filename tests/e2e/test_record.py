@@ -58,6 +58,7 @@ def test_both_take_and_refuse_the_same_values(option):
 @both
 @pytest.mark.parametrize("words, said", [
     ([], "name a program"), (["--"], "name a program"), (["-F"], "missing argument for -F"),
+    (["--paused=0", "true"], "--paused takes no value"),
     (["--frob", "true"], "unknown option --frob"), (["-x", "true"], "unknown option -x")])
 def test_a_bad_command_line_is_refused(starter, words, said):
     assert said in run(*starter, *words, status=2).stderr

@@ -173,6 +173,16 @@ def test_a_narrow_terminal_loses_the_module_before_the_function():
     assert rows(text, "Functions") == ["100.0% 1.00 ms 100.0% 1.00 ms libwith-a-long-name.so+0x10"]
 
 
+@pytest.mark.parametrize("words", [["report"], ["jit"], ["diff", "before"]], ids=str)
+def test_columns_give_way_to_the_name_and_are_named(words):
+    made = Recording(wall=True).run("Shop.Checkout.ReserveStock", 90, mark=3).sample("wait", activity=3)
+    made.compile(0, 1, "Shop.Checkout.ReserveStock(class Shop.Cart,class Shop.Warehouse)")
+    Recording(wall=True).run("wait", 1).save("before")
+    text = preprof(*words, made.save("run"), env={"COLUMNS": 66}).stdout
+    assert "  Shop.Checkout.ReserveStock\n" in text and "A wider terminal, or a pipe, also gets: " in text
+    assert max(map(len, text.splitlines())) <= 66
+
+
 @pytest.mark.parametrize("view", VIEWS, ids=str)
 def test_views_fit_the_width_and_keep_names_harmless(view):
     made = Recording("app \033]0;title\a " + "argument " * 30)

@@ -154,7 +154,8 @@ def test_a_damaged_or_hostile_archive_does_no_harm(folder):
     harness.build("tests/programs/live/service.c", output="bin/app")
     record_in("bin")
     harness.preprof("archive", "-o", "a.tar")
-    harness.preprof("archive", "-o", "a.tar", "a.tar", status=2)
+    for words in ["archive"], ["export", "-f", "folded"], ["diff", "preprof.data"]:
+        assert "a.tar is an input" in harness.preprof(*words, "-o", "a.tar", "a.tar", status=2).stderr
     Path("cut.tar").write_bytes(Path("a.tar").read_bytes()[:-20000])
     assert "cut short" in harness.preprof("info", "cut.tar").stderr
     assert harness.info("cut.tar")["samples"] == harness.info()["samples"]
