@@ -189,7 +189,8 @@ PP_HOT void pp_handler(int number, siginfo_t *info, void *context)
 		thread = NULL;
 	}
 	if (thread)
-		pp_unwind_prefetch(pp_thread_walk(thread), pp_context_pc(context));
+		pp_unwind_prefetch(pp_thread_walk(thread), pp_context_pc(context),
+				   pp_context_sp(context));
 	if (thread && (info->si_code == POLL_IN || thread->timer_id == info->si_timerid))
 		sample_thread(thread, info, context);
 	if (pp_context_restarted_call(context) >= 0)

@@ -15,7 +15,12 @@ enum {
 	PE_DATAREL = 0x30,
 };
 
-enum { INDEX_ROW_BYTES = 8, MAX_HINTED_ROWS = 1024, MAX_SCANNED_ENTRIES = 4096 };
+enum {
+	INDEX_ROW_BYTES = 8,
+	MAX_HINTED_ROWS = 1024,
+	FDE_GUESS_BYTES = 384,
+	MAX_SCANNED_ENTRIES = 4096
+};
 
 static PP_RARE uint64_t unusual_number(struct pp_cursor *cursor, uint8_t format)
 {
@@ -50,6 +55,16 @@ uint64_t pp_eh_pointer(struct pp_cursor *cursor, const struct pp_stack *view, ui
 	return base + unusual_number(cursor, encoding & PE_FORMAT);
 }
 
+/* Column 0 is the function and column 1 its entry, both relative to the index. */
+static inline int64_t index_cell(const struct pp_eh_index *index, uint64_t row, unsigned column)
+{
+	int32_t cell;
+
+	__builtin_memcpy(&cell, index->table + row * INDEX_ROW_BYTES + column * sizeof(cell),
+			 sizeof(cell));
+	return cell;
+}
+
 PP_RARE bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
 			      struct pp_eh_index *index_ret)
 {
@@ -66,7 +81,11 @@ PP_RARE bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
 	if (cursor.failed || version != 1 || table_encoding != (PE_DATAREL | PE_SDATA4) ||
 	    count > cursor.left / INDEX_ROW_BYTES)
 		return false;
-	*index_ret = (struct pp_eh_index){ cursor.at, count, hdr_avma, eh_frame_avma, { 0 } };
+	*index_ret = (struct pp_eh_index){ cursor.at, count, hdr_avma, eh_frame_avma, 0, 0, { 0 } };
+	if (count > 0) {
+		index_ret->first_avma = hdr_avma + index_cell(index_ret, 0, 0);
+		index_ret->last_avma = hdr_avma + index_cell(index_ret, count - 1, 0);
+	}
 	return true;
 }
 
@@ -145,16 +164,6 @@ static enum pp_lookup covers(const struct pp_fde *fde, uint64_t avma)
 	return avma >= fde->start_avma && avma < fde->end_avma ? PP_LOOKUP_FOUND : PP_LOOKUP_NONE;
 }
 
-/* Column 0 is the function and column 1 its entry, both relative to the index. */
-static inline int64_t index_cell(const struct pp_eh_index *index, uint64_t row, unsigned column)
-{
-	int32_t cell;
-
-	__builtin_memcpy(&cell, index->table + row * INDEX_ROW_BYTES + column * sizeof(cell),
-			 sizeof(cell));
-	return cell;
-}
-
 /* The last row from `low` and before `high` that starts at or before `avma`, or else `low`. */
 static inline uint64_t search(const struct pp_eh_index *index, uint64_t low, uint64_t high,
 			      uint64_t avma)
@@ -166,30 +175,43 @@ static inline uint64_t search(const struct pp_eh_index *index, uint64_t low, uin
 	return low;
 }
 
-atomic_uint pp_eh_hints[PP_EH_HINTS];
+struct pp_eh_hint pp_eh_hints[PP_EH_HINTS];
+
+#define RELAXED(place) atomic_load_explicit(&(place), memory_order_relaxed)
+
+static void set_hint(const struct pp_eh_index *index, uint64_t avma, uint64_t row)
+{
+	struct pp_eh_hint *hint = pp_eh_hint(avma);
+
+	atomic_store_explicit(&hint->row, row, memory_order_relaxed);
+	atomic_store_explicit(&hint->fde_offset, index_cell(index, row, 1), memory_order_relaxed);
+}
 
 static PP_RARE uint64_t search_whole(const struct pp_eh_index *index, uint64_t avma)
 {
 	uint64_t stretch_avma = avma / PP_EH_HINT_BYTES * PP_EH_HINT_BYTES;
 
 	for (unsigned i = 0; i < 2; i++, stretch_avma += PP_EH_HINT_BYTES)
-		atomic_store_explicit(pp_eh_hint(stretch_avma),
-				      search(index, 0, index->count, stretch_avma),
-				      memory_order_relaxed);
+		set_hint(index, stretch_avma, search(index, 0, index->count, stretch_avma));
 	return search(index, 0, index->count, avma);
 }
 
 /* Hints may be another object's, so the answer is checked. */
 static inline uint64_t search_by_hints(const struct pp_eh_index *index, uint64_t avma)
 {
-	uint64_t low = atomic_load_explicit(pp_eh_hint(avma), memory_order_relaxed);
-	uint64_t last =
-		atomic_load_explicit(pp_eh_hint(avma + PP_EH_HINT_BYTES), memory_order_relaxed);
+	struct pp_eh_hint *hint = pp_eh_hint(avma), *next = pp_eh_hint(avma + PP_EH_HINT_BYTES);
+	uint64_t low = RELAXED(hint->row), last = RELAXED(next->row);
 	int64_t wanted = (int64_t)(avma - index->hdr_avma);
 
 	if (low > last || last >= index->count || last - low > MAX_HINTED_ROWS)
 		return search_whole(index, avma);
 	pp_prefetch(index->table + low * INDEX_ROW_BYTES, (last + 2 - low) * INDEX_ROW_BYTES);
+	/* FDEs mostly lie in the order of their code, so the right one can be on its way too. */
+	int64_t guess = RELAXED(hint->fde_offset);
+
+	guess += (RELAXED(next->fde_offset) - guess) * (int64_t)(avma % PP_EH_HINT_BYTES) /
+		 PP_EH_HINT_BYTES;
+	pp_prefetch((const void *)(index->hdr_avma + guess - FDE_GUESS_BYTES / 2), FDE_GUESS_BYTES);
 	uint64_t row = search(index, low, last + 1, avma);
 
 	if (index_cell(index, row, 0) > wanted ||
@@ -222,19 +244,16 @@ enum pp_lookup pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
 
 PP_RARE void pp_eh_index_prepare(const struct pp_eh_index *index)
 {
-	if (index->count == 0)
-		return;
-	uint64_t avma = index->hdr_avma + index_cell(index, 0, 0);
-	uint64_t last_avma = index->hdr_avma + index_cell(index, index->count - 1, 0);
+	uint64_t avma = index->first_avma, last_avma = index->last_avma;
 
-	if (last_avma - avma > (uint64_t)PP_EH_HINTS * PP_EH_HINT_BYTES)
+	if (index->count == 0 || last_avma - avma > (uint64_t)PP_EH_HINTS * PP_EH_HINT_BYTES)
 		return;
 	avma -= avma % PP_EH_HINT_BYTES;
 	for (uint64_t row = 0; avma <= last_avma + PP_EH_HINT_BYTES; avma += PP_EH_HINT_BYTES) {
 		while (row + 1 < index->count &&
 		       index_cell(index, row + 1, 0) <= (int64_t)(avma - index->hdr_avma))
 			row++;
-		atomic_store_explicit(pp_eh_hint(avma), row, memory_order_relaxed);
+		set_hint(index, avma, row);
 		struct pp_cursor fde =
 			pp_view_cursor(&index->frames, index->hdr_avma + index_cell(index, row, 1));
 

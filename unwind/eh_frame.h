@@ -14,7 +14,8 @@ struct pp_eh_index {
 	const uint8_t *table;
 	uint64_t count;
 	uint64_t hdr_avma, eh_frame_avma;
-	struct pp_stack frames; /* holds .eh_frame */
+	uint64_t first_avma, last_avma; /* where the first function starts, and the last */
+	struct pp_stack frames;		/* holds .eh_frame */
 };
 
 /* One function's entry, joined with its CIE. It borrows the tables. */
@@ -40,9 +41,14 @@ bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
  */
 enum { PP_EH_HINTS = 4096, PP_EH_HINT_BYTES = 8192 };
 
-extern __attribute__((visibility("hidden"))) atomic_uint pp_eh_hints[PP_EH_HINTS];
+struct pp_eh_hint {
+	atomic_uint row;
+	atomic_int fde_offset; /* as that row has it */
+};
 
-static inline atomic_uint *pp_eh_hint(uint64_t avma)
+extern __attribute__((visibility("hidden"))) struct pp_eh_hint pp_eh_hints[PP_EH_HINTS];
+
+static inline struct pp_eh_hint *pp_eh_hint(uint64_t avma)
 {
 	return &pp_eh_hints[avma / PP_EH_HINT_BYTES % PP_EH_HINTS];
 }

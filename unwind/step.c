@@ -22,14 +22,15 @@ static struct pp_rule rule_in_object(struct pp_walker *walker, const struct pp_m
 	return pp_table_rule(&fde, frame->avma);
 }
 
-PP_HOT struct pp_rule pp_step_quick_rule(const struct pp_walker *walker,
-					 const struct pp_frame *frame)
+PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker, const struct pp_frame *frame)
 {
 	struct pp_module module;
 
 	if (walker->method == PP_UNWIND_FP ||
 	    !pp_module_recall(walker->memory.source, frame->avma, &module))
 		return (struct pp_rule){ 0 };
+	walker->code_avma = module.index.first_avma;
+	walker->code_size = module.index.last_avma - module.index.first_avma;
 	struct pp_rule rule =
 		pp_quick_rule(&module.index, frame->avma, frame->flags & PP_FRAME_EXACT);
 

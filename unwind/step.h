@@ -33,7 +33,8 @@ struct pp_walker {
 	struct pp_memory memory;
 	enum pp_unwind_method method;
 	uint64_t salt;
-	enum pp_stop stop; /* why the latest step failed */
+	uint64_t code_avma, code_size; /* of the object whose tables were last searched */
+	enum pp_stop stop;	       /* why the latest step failed */
 	/*
 	 * The frames so far, innermost first, and the first one's registers. Those other than sp
 	 * and fp are brought up to date only when a rule asks for them. NULL in a trial walk.
@@ -111,7 +112,7 @@ static inline struct pp_rule pp_step_cached_rule(const struct pp_walker *walker,
 }
 
 /* The rule for a frame that has none cached, if it is quickly found. Otherwise PP_RULE_NONE. */
-struct pp_rule pp_step_quick_rule(const struct pp_walker *walker, const struct pp_frame *frame);
+struct pp_rule pp_step_quick_rule(struct pp_walker *walker, const struct pp_frame *frame);
 
 /* Step by whatever means the frame needs. `rule` is its cached one, or of kind PP_RULE_NONE. */
 enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_frame *frame,

@@ -10,6 +10,7 @@
 #include "unwind/step.h"
 
 enum { FIRST_CAPACITY = 64, START_UP_FRAMES = 4 };
+enum { STACK_TOP_BYTES = 320, LOOK_AHEAD_FROM = 1, LOOK_AHEAD_BYTES = 320 };
 
 /*
  * What is kept of a frame beside its address. In `flags`, USES_FP says that some step from here
@@ -123,10 +124,29 @@ static PP_RARE uint32_t finish_by_tables(struct pp_walker *walker, struct pp_fra
 	return count;
 }
 
+/*
+ * Start to fetch the rules of the next frames: a word a little way up the stack that points into
+ * the same code may be a return address. `*seen_avma` is how far this has got.
+ */
+static inline void look_ahead(const struct pp_walker *walker, uint64_t sp, uint64_t *seen_avma)
+{
+	/* A call leaves its return address at an odd word. */
+	uint64_t avma = (*seen_avma > sp ? *seen_avma : sp) | 8, word;
+
+	for (; avma < sp + LOOK_AHEAD_BYTES &&
+	       pp_view_word(&walker->memory.source->stack, avma, &word);
+	     avma += 16) {
+		if (word - walker->code_avma < walker->code_size)
+			__builtin_prefetch(pp_rule_set(word - 1));
+	}
+	*seen_avma = avma;
+}
+
 /* Returns the length of the trail, which ends before `*kept` old frames. */
 static inline uint32_t follow(struct pp_walker *walker, struct state *state, uint32_t *kept)
 {
 	struct pp_frame *trail = trail_of(state);
+	uint64_t seen_avma = 0;
 	uint32_t count = 0;
 
 	for (;; count++) {
@@ -141,6 +161,8 @@ static inline uint32_t follow(struct pp_walker *walker, struct state *state, uin
 			break;
 		}
 		__builtin_prefetch(pp_eh_hint(frame->avma));
+		if (count >= LOOK_AHEAD_FROM)
+			look_ahead(walker, frame->sp, &seen_avma);
 		struct pp_rule rule = pp_step_cached_rule(walker, frame);
 
 		if (rule.kind == PP_RULE_NONE)
@@ -215,9 +237,10 @@ static inline void prefetch_old_stack(struct state *state, const struct pp_stack
 		__builtin_prefetch((const void *)(bias + marks_of(state)[i].sp - 8));
 }
 
-PP_HOT void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc)
+PP_HOT void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp)
 {
 	__builtin_prefetch(walk);
+	pp_prefetch((const void *)sp, STACK_TOP_BYTES);
 	__builtin_prefetch(pp_rule_set(pc));
 	__builtin_prefetch(pp_eh_hint(pc));
 	pp_module_prefetch();
@@ -244,6 +267,7 @@ PP_HOT void pp_unwind(const struct pp_unwind_source *source, const struct pp_reg
 		*state = (struct state){ .capacity = FIRST_CAPACITY };
 	walker.memory = (struct pp_memory){ .source = source };
 	walker.first_regs = regs;
+	walker.code_avma = walker.code_size = 0;
 	prefetch_old_stack(state, &source->stack);
 	for (uint32_t kept = reusable_frames(state, salt);; kept = 0) {
 		struct pp_frame *trail = trail_of(state);

@@ -79,7 +79,7 @@ void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs
 	       struct pp_walk *walk);
 
 /* Optional, as early as possible before pp_unwind: start to fetch what it will touch first. */
-void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc);
+void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp);
 
 /*
  * Optional, from any thread while no object is unloaded: take the page faults and the slow searches
