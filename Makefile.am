@@ -132,6 +132,7 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/image.c \
 	analyze/image.h \
 	analyze/image_events.c \
+	analyze/image_repeats.c \
 	analyze/inputs.c \
 	analyze/inputs.h \
 	analyze/jit_frames.c \

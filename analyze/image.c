@@ -368,34 +368,6 @@ bool pp_image_next_event(const struct pp_image *image, size_t *position, struct 
 	return pp_stream_take_record(&cursor, record);
 }
 
-/* Captures that ran at once hold the same samples, and their own parts of the same long waits. */
-static void drop_repeats(struct pp_image *image)
-{
-	g_autofree struct pp_sample *last = g_new0(struct pp_sample, image->threads->len);
-	g_autofree struct pp_sample *last_wait = g_new0(struct pp_sample, image->threads->len);
-	size_t count = 0;
-
-	for (size_t i = 0; i < image->samples->len; i++) {
-		struct pp_sample sample = g_array_index(image->samples, struct pp_sample, i);
-		struct pp_sample *before = &last[sample.thread], *wait = &last_wait[sample.thread];
-
-		if (sample.flags & PP_SAMPLE_OPEN) {
-			uint64_t start_ns = MAX(pp_sample_start(&sample), pp_sample_start(wait));
-			uint64_t shared_ns = wait->time_ns - MIN(start_ns, wait->time_ns);
-
-			*wait = sample;
-			sample.weight_ns -= shared_ns;
-			if (shared_ns > 0 && sample.weight_ns == 0)
-				continue;
-		} else if (sample.time_ns == before->time_ns && sample.stack == before->stack &&
-			   sample.activity == before->activity) {
-			continue;
-		}
-		*before = g_array_index(image->samples, struct pp_sample, count++) = sample;
-	}
-	g_array_set_size(image->samples, count);
-}
-
 static int compare_events(const void *one, const void *other)
 {
 	return PP_COMPARE(((const struct pp_event *)one)->time_ns,
@@ -410,7 +382,7 @@ void pp_image_finish(struct pp_image *image)
 	g_array_sort(image->events, compare_events);
 	pp_samples_sort(image->samples);
 	if (image->builder->pieces_overlap)
-		drop_repeats(image);
+		pp_image_drop_repeats(image);
 	for (size_t i = 0; i < image->samples->len; i++) {
 		const struct pp_sample *sample =
 			&g_array_index(image->samples, struct pp_sample, i);

@@ -19,6 +19,9 @@ void pp_image_begin_piece(struct pp_image *image, const struct pp_record *proces
 /* Nothing more will be added: put samples and events in order. */
 void pp_image_finish(struct pp_image *image);
 
+/* Keep one of each sample and event that several files had. Both must be in time order. */
+void pp_image_drop_repeats(struct pp_image *image);
+
 /* Work out the mappings, the code, the counters, the settings and an exec from the events. */
 void pp_image_replay_events(struct pp_image *image);
 

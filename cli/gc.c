@@ -20,6 +20,9 @@ static int run(int argc, char **argv)
 
 	if (!pp_reading_parse(&pp_command_gc, entries, &options, &argc, &argv))
 		return PP_EXIT_USAGE;
+	if (options.filters.focus || options.filters.ignore || options.filters.states)
+		pp_say("--focus, --ignore and --state choose samples, and have no effect on "
+		       "collections");
 	g_autoptr(pp_profile) profile = pp_reading_load(argv + 1, &options, &error);
 
 	if (!profile)

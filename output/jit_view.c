@@ -13,7 +13,8 @@ static const struct pp_tally_layout refusals = { .heading = "Why calls were not 
 						 .name = "reason",
 						 .count = "calls" };
 
-static void print_summary(const struct pp_jit_stats *stats, const struct pp_terminal *terminal)
+static void print_summary(const struct pp_profile *profile, const struct pp_jit_stats *stats,
+			  const struct pp_terminal *terminal)
 {
 	pp_print_wrapped(terminal, "Methods      ", "%s in %s", pp_count(stats->methods->len).text,
 			 pp_counted(stats->processes, "process", "processes").text);
@@ -25,7 +26,9 @@ static void print_summary(const struct pp_jit_stats *stats, const struct pp_term
 	pp_print_wrapped(terminal, "Code         ", "%s of IL to %s of native code",
 			 pp_known_size(stats->il_bytes).text,
 			 pp_known_size(stats->native_bytes).text);
-	if (stats->inlinings->len == 0)
+	if (stats->inlinings->len == 0 && profile->is_filtered)
+		pp_print_wrapped(terminal, "Inlining     ", "no decision is left after filters");
+	else if (stats->inlinings->len == 0)
 		pp_print_wrapped(
 			terminal, "Inlining     ",
 			"no decision was recorded (PREPROF_GC_EVENTS=inlining asks for them)");
@@ -103,7 +106,7 @@ static void print_methods(const struct pp_profile *profile, const struct pp_jit_
 void pp_jit_print(const struct pp_profile *profile, const struct pp_jit_stats *stats, size_t rows,
 		  const struct pp_terminal *terminal)
 {
-	print_summary(stats, terminal);
+	print_summary(profile, stats, terminal);
 	pp_tally_print(&stats->tiers, &tiers, rows, terminal);
 	pp_tally_print(&stats->modules, &modules, rows, terminal);
 	if (stats->methods->len > 0)

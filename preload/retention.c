@@ -63,7 +63,21 @@ static void visit_file(const char *name, void *context)
 	survey->visit(survey, name, key ?: 1, numbers[2]);
 }
 
-/* .NET's jitdump is large, and is of no use once the pieces of its process are gone. */
+/* The library's own jitdump is alone in a folder, jit-PID-START. */
+static void remove_dump_folder(const struct survey *survey, const char *name, unsigned pid)
+{
+	long folder = pp_sys(SYS_openat, survey->run, name, FOLDER_FLAGS | O_NOFOLLOW);
+	char file[32];
+
+	if (folder < 0)
+		return;
+	pp_format(file, sizeof(file), "jit-%u.dump", pid);
+	pp_sys(SYS_unlinkat, folder, file, 0);
+	pp_sys(SYS_close, folder);
+	pp_sys(SYS_unlinkat, survey->run, name, AT_REMOVEDIR);
+}
+
+/* A jitdump is large, and is of no use once the pieces of its process are gone. */
 static void remove_dump(const char *name, void *context)
 {
 	const struct survey *survey = context;
@@ -71,6 +85,8 @@ static void remove_dump(const char *name, void *context)
 	uint64_t pid = rest ? pp_take_number(&rest, 10) : 0;
 	struct stat status;
 
+	if (pid && *rest == '-' && survey->removed_in_run == survey->files_in_run)
+		remove_dump_folder(survey, name, pid);
 	if (pid == 0 || !pp_after(rest, ".dump") ||
 	    pp_sys(SYS_newfstatat, survey->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return;

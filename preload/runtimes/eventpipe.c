@@ -61,10 +61,11 @@ static void close_stream(const char *why)
 		pp_note(why, 0);
 }
 
-static void put_block(struct pp_sink *sink, const struct pp_nettrace_block *block, bool is_copy)
+static void put_block(struct pp_sink *sink, const struct pp_nettrace_block *block, bool is_copy,
+		      uint64_t time_ns)
 {
 	pp_sink_put(sink, &(struct pp_record){ PP_RECORD_NETTRACE,
-					       { pp_now_ns(), block->kind, stream.kinds, is_copy },
+					       { time_ns, block->kind, stream.kinds, is_copy },
 					       { block->body } });
 }
 
@@ -76,6 +77,9 @@ static bool is_opening(const struct pp_nettrace_block *block)
 /* The reader counts the events that a congested sink missed, by their numbers. */
 static void hand_out(const struct pp_nettrace_block *block, uint64_t now_ns)
 {
+	// One time in all sinks tells a reader of overlapping captures that it is one block.
+	uint64_t time_ns = pp_now_ns();
+
 	for (size_t i = 0; i < PP_MAX_SINKS; i++) {
 		struct listener *listener = &stream.listeners[i];
 
@@ -84,10 +88,10 @@ static void hand_out(const struct pp_nettrace_block *block, uint64_t now_ns)
 			continue;
 		}
 		for (size_t at = 0; !listener->is_in_step && at < stream.opening_count; at++)
-			put_block(listener->sink, &stream.storage->opening[at], true);
+			put_block(listener->sink, &stream.storage->opening[at], true, time_ns);
 		listener->is_in_step = true;
 		if (!listener->sink->is_congested || is_opening(block))
-			put_block(listener->sink, block, false);
+			put_block(listener->sink, block, false, time_ns);
 	}
 }
 

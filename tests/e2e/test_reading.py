@@ -1,4 +1,5 @@
 """What all commands that read share: inputs, filters, damage, and mistakes on the command line."""
+import json
 import errno
 import os
 import struct
@@ -80,6 +81,16 @@ def test_an_earlier_run_does_not_pass_for_one_that_wrote_nothing():
     assert not preprof("report").stderr
     os.mkdir("preprof.data/20260101-120500-8")
     assert "20260101-120500-8, wrote nothing" in preprof("report").stderr
+
+
+def test_captures_that_overlap_count_each_event_once():
+    for folder, pauses in ("one", [10, 20]), ("other", [20, 30]):
+        made = Recording(pid=7, began_s=1_700_000_000 + len(folder)).run("main", 40)
+        for start_ms in pauses:
+            made.collect(start_ms, 1, 0)
+        made.save(folder)
+    assert info("one", "other")["samples"] == 40
+    assert json.loads(preprof("gc", "--json", "one", "other").stdout)["summary"]["collections"] == 3
 
 
 def test_a_recording_can_come_through_a_pipe():

@@ -57,7 +57,9 @@ def test_keep_counts_over_restarts_and_spares_other_recordings():
             end(process)
     assert len(pieces()) == 4 and unrotated.exists() and len(pieces(process.pid)) >= 2
     assert len(os.listdir("preprof.data")) <= 3
-    (pieces(process.pid)[0].parent / f"jit-{process.pid}.dump").touch()
+    run = pieces(process.pid)[0].parent
+    (run / f"jit-{process.pid}.dump").touch()
+    harness.run("install", "-D", "/dev/null", run / "jit-7-1234/jit-7.dump")
     for _ in range(5):
         harness.preloaded("true", env=live.own(PREPROF_ROTATE="1h", PREPROF_KEEP=3))
     assert len(pieces()) == len(os.listdir("preprof.data")) == 4 and not pieces(process.pid)
