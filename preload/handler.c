@@ -1,6 +1,7 @@
 #include "preload/handler.h"
 
 #include "preload/annotate.h"
+#include "preload/events.h"
 #include "preload/modules.h"
 #include "preload/process.h"
 #include "preload/samples.h"
@@ -10,6 +11,9 @@
 
 /* After this much system time that no tick has landed in, the kernel is not telling. */
 enum { UNPLACED_TICKS = 8 };
+
+/* Walks take no more than a fifth of a thread's time. */
+enum { REST_FACTOR = 4 };
 
 /* How many times its own weight one sample takes over from other threads. */
 enum { MOST_DEBT_FACTOR = 16 };
@@ -152,6 +156,32 @@ static bool was_held_back(const ucontext_t *context, uint64_t weight_ns, uint64_
 		(PP_SIGNAL_BITS(&context->uc_sigmask) & pp_signal_bit(pp_signal)));
 }
 
+static PP_RARE void note_rest(void)
+{
+	static atomic_bool is_noted;
+
+	if (!atomic_exchange(&is_noted, true))
+		pp_note("some stacks took too long to walk for this rate, so they got fewer and "
+			"heavier samples",
+			0);
+}
+
+/*
+ * Walks that take as long as the period would keep the thread from ever running on. So after a slow
+ * one the next signals only add to the weight. One alone may have been preempted, and does not
+ * count.
+ */
+static void plan_rest(struct pp_thread *thread, uint64_t began_ns)
+{
+	uint64_t now_ns = pp_now_ns(), walk_ns = now_ns - began_ns;
+	uint64_t rest_ns = REST_FACTOR * PP_MIN(walk_ns, thread->walk_ns);
+
+	thread->walk_ns = walk_ns;
+	thread->rest_until_ns = now_ns + rest_ns;
+	if (rest_ns > PP_MAX(thread->period_ns, PP_MS_NS / 5))
+		note_rest();
+}
+
 static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucontext_t *context)
 {
 	struct pp_stream_sample sample = { .stop = PP_STOP_UNSEEN };
@@ -170,8 +200,13 @@ static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucont
 	if (was_held_back(context, sample.weight_ns, thread->period_ns)) {
 		pp_samples_store(thread, &sample, 0);
 		thread->shared_limit = 0;
+	} else if (sample.time_ns < thread->rest_until_ns) {
+		thread->carried_ns += sample.weight_ns;
 	} else {
+		sample.weight_ns += thread->carried_ns;
+		thread->carried_ns = 0;
 		take_sample(thread, context, &sample);
+		plan_rest(thread, sample.time_ns);
 	}
 }
 

@@ -66,9 +66,10 @@ struct pp_thread {
 	uint64_t period_ns;
 	uint64_t accounted_cpu_ns; /* the reading of its CPU clock that weights add up to */
 	uint64_t user_ns;	   /* its user time at the latest tick */
-	uint32_t shared_limit;	   /* 0 if the handler's latest walk was not stored */
-	_Atomic uint8_t source;	   /* enum pp_source */
-	volatile uint8_t mark;	   /* enum pp_mark; the thread sets it */
+	uint64_t walk_ns, rest_until_ns, carried_ns; /* see plan_rest in handler.c */
+	uint32_t shared_limit;	/* 0 if the handler's latest walk was not stored */
+	_Atomic uint8_t source; /* enum pp_source */
+	volatile uint8_t mark;	/* enum pp_mark; the thread sets it */
 	bool is_adopted; /* found by the sampler: its thread-local storage is not to be trusted */
 	bool needs_altstack;
 

@@ -252,7 +252,7 @@ PP_RARE void pp_unwind_prepare(const struct pp_unwind_source *source, uint64_t a
 	struct pp_module module;
 
 	pp_rule_prepare();
-	if (pp_module_find(&memory, avma, &module))
+	if (pp_module_find(&memory, avma, &module) && module.object.is_permanent)
 		pp_eh_index_prepare(&module.index);
 }
 

@@ -82,8 +82,8 @@ void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs
 void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp);
 
 /*
- * Optional, from any thread while no object is unloaded: take the page faults and the slow searches
- * that the first walks through the object at `avma` would. Up to a few milliseconds.
+ * Optional, from any thread: take the page faults and the slow searches
+ * that the first walks through the permanent object at `avma` would. Up to a few milliseconds.
  */
 void pp_unwind_prepare(const struct pp_unwind_source *source, uint64_t avma);
 

@@ -62,3 +62,12 @@ def test_stacks_are_complete_however_the_program_was_built(flags):
         need("ld.lld")
     preloaded(build("tests/hosts/through-libc.c", "-g0", *flags.split()))
     assert harness.share(folded(), r"^_start;.*;main;.*qsort") > 95
+
+
+def test_walks_that_take_longer_than_the_period_let_the_program_run_on():
+    program = build("tests/programs/unwind/slow_walks.c")
+    preloaded(program, env={"PREPROF_RATE": 20000}, timeout=60)
+    info = harness.info()
+    assert info["weight_us"] == pytest.approx(info["cpu_us"], rel=0.15)
+    assert harness.share(folded(), r"^\[truncated\];descend;.*;load_and_unload") > 80
+    assert "too long to walk" in harness.preprof("report").stdout

@@ -205,7 +205,7 @@ START_TEST(every_row_agrees_with_libdw)
 {
 	open_library(libraries[_i].name);
 	if (_i > 0)
-		pp_unwind_prepare(&library.source, library.module.object.start_avma);
+		pp_eh_index_prepare(&library.module.index);
 	elf_version(EV_CURRENT);
 	int fd = open(library.map->l_name, O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);

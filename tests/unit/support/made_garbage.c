@@ -99,6 +99,7 @@ uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size)
 		fresh = g_malloc(pp_walk_size());
 	}
 	*walk = (struct pp_walk){ 0 };
+	process->is_permanent = size % 2;
 	pp_unwind_prepare(&process->source, PP_MADE_CODE);
 	for (unsigned i = 0; i < PP_MADE_STACK_WORDS; i++)
 		process->stack[i] = take_word(&input);

@@ -15,7 +15,7 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 {
 	(void)context;
 	*object_ret = (struct pp_object){ PP_MADE_OBJECT, PP_MADE_OBJECT + OBJECT_BYTES,
-					  (uint64_t)process.tables, false };
+					  (uint64_t)process.tables, process.is_permanent };
 	return process.tables && avma - PP_MADE_OBJECT < OBJECT_BYTES;
 }
 

@@ -29,6 +29,7 @@ struct pp_made_process {
 	uint8_t *tables;
 	size_t tables_size;
 	size_t code_size;
+	bool is_permanent;
 };
 
 /* There is one at a time: this ends the last, and forgets its JIT code. */
