@@ -308,8 +308,12 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 			*pp_profile_sample(profile, count++) = sample;
 	}
 	if (count == 0 && profile->samples->len > 0)
-		pp_recording_warn(profile->recording, "the filters leave none of %s",
-				  pp_counted(profile->samples->len, "sample", "samples").text);
+		pp_recording_warn(profile->recording, "the filters leave none of %s%s",
+				  pp_counted(profile->samples->len, "sample", "samples").text,
+				  profile->mode == PP_MODE_CPU && filter->activities &&
+						  !(filter->activities & 1U << PP_RUNNING)
+					  ? "; waits are recorded only with --mode wall"
+					  : "");
 	g_array_set_size(profile->samples, count);
 }
 

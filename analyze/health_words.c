@@ -35,7 +35,7 @@ static char *list_processes(const struct pp_profile *profile,
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		const struct pp_process *process = pp_profile_process(profile, i);
 
-		if (!process->is_selected || !is_listed(process))
+		if (!process->is_selected || process->is_running || !is_listed(process))
 			continue;
 		if (++count <= MOST_LISTED)
 			g_string_append_printf(names, "%s%s %u", count > 1 ? ", " : "",
@@ -218,7 +218,8 @@ static void describe_emptiness(struct pp_health *health, const struct pp_profile
 	if (g_str_equal(health->engine, "runtime"))
 		SAY(health,
 		    "This trace has no samples; `preprof gc` and `preprof jit` read its events.");
-	else if (profile->mode == PP_MODE_CPU && health->serious == 0)
+	else if (profile->mode == PP_MODE_CPU && health->serious == 0 &&
+		 health->unfinished + health->unprofiled == 0)
 		SAY(health, "The program used too little CPU time for a sample. If it was waiting, "
 			    "--mode wall shows where.");
 }

@@ -28,6 +28,7 @@ struct pp_process {
 	bool has_status, has_cpu;
 	bool is_profiled;  /* false if the last program that it ran left no recording */
 	bool is_complete;  /* its recording has an ending */
+	bool is_running;   /* known to be, which only `preprof record` can tell */
 	bool is_selected;  /* by --pid and --command */
 	GPtrArray *images; /* struct pp_image, in order; perhaps none */
 };

@@ -1,5 +1,6 @@
 #include "cli/record_summary.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "analyze/health.h"
@@ -47,6 +48,21 @@ static void say_coverage(const struct pp_health *health, const struct pp_child *
 	       health->processes > 1 ? "process tree" : "program");
 }
 
+/* A daemon's recording has no ending yet, and if it is in an exec, no beginning either. */
+static size_t mark_running(struct pp_profile *profile)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		struct pp_process *process = pp_profile_process(profile, i);
+
+		process->is_running = !process->has_status && process->pid > 1 &&
+				      kill((pid_t)process->pid, 0) == 0;
+		count += process->is_running;
+	}
+	return count;
+}
+
 static void say_how_to_look(const char *run)
 {
 	g_autofree char *safe = run[0] == '-' ? g_strconcat("./", run, NULL) : g_strdup(run);
@@ -75,10 +91,14 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 
 	pp_find_processes(profile);
 
+	size_t running = mark_running(profile);
 	g_autoptr(pp_health) health = pp_health_create(profile);
 
 	say_what_was_written(run, profile, health);
 	say_coverage(health, child);
+	if (running > 0)
+		pp_say("the program left %s running, so the recording may still grow",
+		       pp_counted(running, "process", "processes").text);
 	for (size_t i = 0; i < recording->warnings->len; i++)
 		pp_say("%s", (const char *)recording->warnings->pdata[i]);
 	for (size_t i = 0; i < health->sentences->len; i++)

@@ -57,13 +57,26 @@ static void print_splits(const struct pp_profile *profile, const struct pp_split
 	}
 }
 
+/* Words that follow the rate. A timer fires at most once a kernel tick, whatever was asked for. */
+static char *describe_engine(const struct pp_profile *profile, const struct pp_health *health)
+{
+	const GPtrArray *images = profile->recording->images;
+	uint64_t tick_ns = images->len ? ((const struct pp_image *)images->pdata[0])->tick_ns : 0;
+	uint64_t most_hz = tick_ns ? 1000000000 / tick_ns : UINT64_MAX;
+
+	if (g_str_equal(health->engine, "runtime"))
+		return g_strdup(" by the runtime's own sampler");
+	if (g_str_equal(health->engine, "timer") && profile->rate_hz > most_hz)
+		return g_strdup_printf(" on the timer engine, which gives %s at most",
+				       pp_count(most_hz).text);
+	return g_strdup_printf(" on the %s engine", health->engine);
+}
+
 static void print_samples(const struct pp_profile *profile, const struct pp_health *health,
 			  const struct pp_terminal *terminal)
 {
 	const struct pp_split *split = &health->split;
-	g_autofree char *engine = g_str_equal(health->engine, "runtime")
-					  ? g_strdup(" by the runtime's own sampler")
-					  : g_strdup_printf(" on the %s engine", health->engine);
+	g_autofree char *engine = describe_engine(profile, health);
 
 	pp_print_wrapped(terminal, "Sampled   ", "%s of %s time in %s, from %s of %s%s",
 			 split->all.weight_ns ? pp_duration(split->all.weight_ns).text : "0 ms",

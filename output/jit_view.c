@@ -18,11 +18,14 @@ static void print_summary(const struct pp_profile *profile, const struct pp_jit_
 {
 	pp_print_wrapped(terminal, "Methods      ", "%s in %s", pp_count(stats->methods->len).text,
 			 pp_counted(stats->processes, "process", "processes").text);
-	pp_print_wrapped(terminal, "Compile time ",
-			 "%s: %s in the foreground, %s in the background",
-			 pp_known_duration(stats->compile_ns).text,
-			 pp_known_duration(stats->foreground_ns).text,
-			 pp_known_duration(stats->background_ns).text);
+	if (stats->compile_ns == PP_UNKNOWN)
+		pp_print_wrapped(terminal, "Compile time ", "?");
+	else
+		pp_print_wrapped(terminal, "Compile time ",
+				 "%s: %s in the foreground, %s in the background",
+				 pp_known_duration(stats->compile_ns).text,
+				 pp_known_duration(stats->foreground_ns).text,
+				 pp_known_duration(stats->background_ns).text);
 	pp_print_wrapped(terminal, "Code         ", "%s of IL to %s of native code",
 			 pp_known_size(stats->il_bytes).text,
 			 pp_known_size(stats->native_bytes).text);

@@ -1,6 +1,7 @@
 """`preprof record` and `preprof-run`: options, streams, the run's folder and what is said."""
 import os
 import re
+import signal
 import stat
 import subprocess
 from pathlib import Path
@@ -125,6 +126,12 @@ def test_the_summary_gives_a_command_that_works():
     assert 0.17 < sampled < 0.3 and 0.19 < used < 0.3
     command = re.search("to see it: (.*)", said)[1]
     assert "spin" in run("sh", "-c", f"{PREFIX}/bin/{command}").stdout
+
+
+def test_the_summary_does_not_take_a_daemon_for_a_loss():
+    done = run(*RECORD, "sh", "-c", "sleep 60 >/dev/null 2>&1 & echo $!")
+    os.kill(int(done.stdout), signal.SIGTERM)
+    assert "left 1 process running" in done.stderr and not re.search("no ending|not be profiled", done.stderr)
 
 
 def test_the_summary_lists_children_that_were_not_profiled():

@@ -100,6 +100,7 @@ def test_the_head_tells_all_that_went_wrong():
 def test_a_sound_recording_gets_no_warning():
     done = preprof("report", parser().save("run"))
     assert not done.stderr and not re.search("Warning|Note", done.stdout)
+    assert "100 at 1,000 Hz on the timer engine, which gives 250 at most; 0 lost" in done.stdout
     assert info("run")["complete"]
 
 
@@ -151,6 +152,10 @@ def test_children_that_one_file_lacks_are_not_called_unprofiled():
     with open(short_children(), "rb") as file:
         text = report("-", stdin=file)
     assert "with 300 ms of CPU time, ran outside this input" in text and "could not be profiled" not in text
+
+
+def test_asking_a_cpu_recording_for_waits_points_to_wall_mode():
+    assert "only with --mode wall" in preprof("report", "--state", "blocked", parser().save("run")).stderr
 
 
 def test_a_recording_without_samples_says_why():
