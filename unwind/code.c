@@ -31,8 +31,8 @@ static struct pp_cursor fetch(const struct pp_code *code, uint64_t avma, void *b
 	return pp_cursor_over(buffer, pp_memory_copy(code->memory, avma, buffer, size));
 }
 
-PP_RARE bool pp_code_decode(const struct pp_code *code, uint64_t avma,
-			    struct pp_instruction *instruction_ret)
+bool pp_code_decode(const struct pp_code *code, uint64_t avma,
+		    struct pp_instruction *instruction_ret)
 {
 	uint8_t buffer[PP_INSTRUCTION_MAX_BYTES];
 

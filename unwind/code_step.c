@@ -116,8 +116,7 @@ static struct pp_rule prologue_rule(const struct pp_code *code, const struct pp_
 	return otherwise;
 }
 
-PP_RARE struct pp_rule pp_code_recall_jit_rule(const struct pp_walker *walker,
-					       const struct pp_frame *frame)
+struct pp_rule pp_code_recall_jit_rule(const struct pp_walker *walker, const struct pp_frame *frame)
 {
 	uint64_t salt = pp_salt_for_frame(walker->salt, frame);
 	struct pp_rule rule = pp_rule_recall(frame->avma, jit_salt(salt, DESCRIBED_RULE));
@@ -178,7 +177,7 @@ static bool follows_call(struct pp_walker *walker, uint64_t pc)
 	return true;
 }
 
-PP_RARE bool pp_code_is_return_address(struct pp_walker *walker, uint64_t pc)
+bool pp_code_is_return_address(struct pp_walker *walker, uint64_t pc)
 {
 	struct pp_jit_code jit;
 
@@ -259,8 +258,8 @@ static enum pp_step step_past_replaced(struct pp_walker *walker, struct pp_frame
 	return attempt(walker, rule, &old, caller_ret);
 }
 
-PP_RARE enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule,
-				  struct pp_frame *frame, struct pp_frame *caller_ret)
+enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule, struct pp_frame *frame,
+			  struct pp_frame *caller_ret)
 {
 	if (rule.kind == PP_RULE_CLONE && is_new_thread(walker, frame)) {
 		frame->flags |= PP_FRAME_OPAQUE;

@@ -134,7 +134,7 @@ static PP_RARE bool discover(struct pp_memory *memory, uint64_t avma, struct pp_
 
 PP_HOT void pp_module_prefetch(void)
 {
-	pp_prefetch(remembered.slot, 3 * sizeof(struct slot));
+	pp_prefetch(&remembered, 3 * sizeof(struct slot));
 }
 
 /* Forgets the slot if its object is no longer there. */
@@ -154,7 +154,9 @@ static PP_RARE bool confirm(const struct pp_unwind_source *source, struct slot *
 PP_HOT bool pp_module_recall(const struct pp_unwind_source *source, uint64_t avma,
 			     struct pp_module *module_ret)
 {
-	for (unsigned i = 0; source->generation != 0 && i < REMEMBERED_MODULES; i++) {
+	unsigned used = atomic_load_explicit(&remembered.next, memory_order_relaxed);
+
+	for (unsigned i = 0; source->generation != 0 && i < REMEMBERED_MODULES && i < used; i++) {
 		struct slot *slot = &remembered.slot[i];
 
 		if (recall(slot, source->generation, avma, module_ret))

@@ -281,8 +281,8 @@ static bool calls_and_returns(struct trace *trace, uint64_t pc, unsigned budget)
 	return false;
 }
 
-PP_RARE struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t pc,
-					  bool follows_call, unsigned budget)
+struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t pc, bool follows_call,
+				  unsigned budget)
 {
 	struct pp_rule best = { .kind = PP_RULE_BLIND }, unaligned = { 0 };
 	struct pp_instruction instruction;
@@ -334,8 +334,8 @@ static bool may_grow(const struct pp_code *code, const struct pp_function *funct
 	return false;
 }
 
-PP_RARE bool pp_trace_from_start(const struct pp_code *code, const struct pp_function *function,
-				 uint64_t pc, struct pp_layout *layout_ret)
+bool pp_trace_from_start(const struct pp_code *code, const struct pp_function *function,
+			 uint64_t pc, struct pp_layout *layout_ret)
 {
 	struct pp_instruction instruction;
 	struct trace trace;

@@ -113,9 +113,15 @@ static void read_opcode(struct pp_cursor *code, struct fields *fields)
 
 static int64_t read_signed(struct pp_cursor *code, unsigned size)
 {
-	unsigned unused_bits = (64 - 8 * size) % 64;
-
-	return (int64_t)(pp_cursor_uint(code, size) << unused_bits) >> unused_bits;
+	switch (size) {
+	case 1:
+		return (int8_t)pp_cursor_u8(code);
+	case 4:
+		return (int32_t)pp_cursor_u32(code);
+	default: /* no operand of another size matters */
+		pp_cursor_take(code, size);
+		return 0;
+	}
 }
 
 static void read_modrm(struct pp_cursor *code, struct fields *fields)
@@ -322,8 +328,8 @@ static void describe(const struct fields *fields, uint64_t end_avma,
 	}
 }
 
-PP_RARE bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
-				   struct pp_instruction *instruction_ret)
+bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
+			   struct pp_instruction *instruction_ret)
 {
 	struct fields fields = { .reg = NO_REGISTER, .rm = NO_REGISTER };
 	size_t size = code.left;
