@@ -8,12 +8,16 @@ static const char *program_of(const struct pp_profile *profile)
 	const struct pp_image *image =
 		images && images->len ? images->pdata[images->len - 1] : NULL;
 
-	if (!image || image->mappings->len == 0)
-		return "";
-	const char *path = g_array_index(image->mappings, struct pp_mapping, 0).path;
-	const char *slash = strrchr(path, '/');
+	/* Modules are recorded as samples meet them, so the program may come after its libraries.
+	 */
+	for (size_t i = 0; image && i < image->mappings->len; i++) {
+		const char *path = g_array_index(image->mappings, struct pp_mapping, i).path;
+		const char *slash = strrchr(path, '/');
 
-	return slash ? slash + 1 : path;
+		if (slash && !g_regex_match_simple("\\.(so|node)(\\.|$)", slash, G_REGEX_RAW, 0))
+			return slash + 1;
+	}
+	return "";
 }
 
 /* A module's name without its version. The programs that were started all get the last one's. */

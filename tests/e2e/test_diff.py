@@ -160,6 +160,18 @@ def test_stripped_code_is_compared_by_library(strip_both):
     assert any("symbols of new" in warning for warning in result["warnings"]) != strip_both
 
 
+def test_the_program_is_found_whichever_module_was_met_first():
+    for folder, names in ("before", ["libc.so.6", "old"]), ("after", ["new", "libc.so.6"]):
+        made = Recording()
+        for place, name in enumerate(names, 5):
+            made.add(synthetic.MODULE, 0, [place << 20, place + 1 << 20, place << 20], [f"/no/{name}"])
+            made.addresses[name] = place << 20
+            made.run(name, 10 if name == "libc.so.6" else 90)
+        made.save(folder)
+    changes = {name: row["self"]["change_us"] for name, row in diff("before", "after")["functions"].items()}
+    assert changes == {"[new]": 0, "[libc.so]": 0}
+
+
 def test_overwritten_binary_is_named():
     old = recorded("app", "-O1", times=(20, 20))
     harness.build("tests/programs/views/phases.c", output="app")
