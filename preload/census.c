@@ -16,6 +16,8 @@ enum { TID_LIMIT = 1 << 22, NO_CODE = -1 };
 
 #define NAME_INTERVAL_NS (200 * PP_MS_NS)
 
+_Atomic uint32_t pp_census_adopted;
+
 static _Atomic int direct_exit_code = NO_CODE;
 
 static void rename_thread(struct pp_thread *thread, const char *name)
@@ -53,6 +55,7 @@ void pp_census_retire(struct pp_thread *thread, uint64_t now_ns)
 	pp_sources_stop(thread);
 	pp_wall_forget(thread);
 	pp_sinks_end_thread(thread, end_ns);
+	pp_census_adopted -= thread->is_adopted;
 	pp_thread_release(thread);
 }
 
@@ -125,7 +128,7 @@ static bool is_announced(uint32_t tid)
 	if (pp_threads_starting() > 0 && pp_clock_ns(pp_thread_clock(tid)) < PP_MS_NS)
 		return true;
 	PP_FOR_EACH_THREAD(thread) {
-		if (thread->life != 0 && thread->tid == tid && !thread->is_adopted)
+		if (thread->tid == tid && !thread->is_adopted)
 			return true;
 	}
 	return false;
@@ -154,9 +157,10 @@ static void visit_task(const char *name, void *context __attribute__((unused)))
 	thread->plan_number = pp_plan.number - 1;
 	pp_thread_publish(thread);
 	pp_thread_watch(thread);
-	/* If it announces itself after this check, it finds this block and ends it. */
+	pp_census_adopted++;
+	/* If it announces itself after this check, it finds this block and disowns it. */
 	if (is_announced(tid)) {
-		thread->life |= PP_THREAD_ENDING | PP_THREAD_ENDED;
+		thread->life |= PP_THREAD_ENDING | PP_THREAD_DISOWNED | PP_THREAD_ENDED;
 		return;
 	}
 	pp_sources_tend(thread, pp_now_ns());
@@ -236,4 +240,5 @@ void pp_census_after_fork(void)
 {
 	direct_exit_code = NO_CODE;
 	expected = NULL;
+	pp_census_adopted = 0;
 }

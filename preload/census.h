@@ -4,6 +4,9 @@
 
 #include "preload/thread.h"
 
+/* How many blocks are for adopted threads. */
+extern _Atomic uint32_t pp_census_adopted;
+
 /* Write each thread's samples and tend its sources. Returns whether any had taken a sample. */
 bool pp_census_tend(uint64_t now_ns);
 

@@ -118,9 +118,26 @@ static void publish(struct pp_thread *thread)
 		pp_sampler_nudge();
 }
 
+/* A thread that is slow to get here can be found by the sampler first. Only one block may speak. */
+static void disown_double(uint32_t tid)
+{
+	atomic_thread_fence(memory_order_seq_cst);
+	if (pp_census_adopted == 0)
+		return;
+	PP_FOR_EACH_THREAD(other) {
+		if (other->is_adopted && other->tid == tid) {
+			other->life |= PP_THREAD_ENDING | PP_THREAD_DISOWNED;
+			pp_sources_stop_timer(other);
+			pp_altstack_remove();
+			other->life |= PP_THREAD_ENDED;
+		}
+	}
+}
+
 static void enter(struct pp_thread *thread, uint64_t stack_end_avma, uint64_t stack_size)
 {
 	thread->tid = pp_sys(SYS_gettid);
+	disown_double(thread->tid);
 	thread->stack_end_avma = stack_end_avma;
 	thread->stack_start_avma = stack_end_avma - (stack_size - PP_MIN(stack_size, STACK_MARGIN));
 	pthread_setspecific(exit_key, thread);
@@ -157,16 +174,8 @@ void pp_lifetime_enter_late(void)
 	struct pp_thread *thread =
 		!pp_self && pp_is_active() && has_exit_key ? pp_thread_claim() : NULL;
 
-	if (!thread)
-		return;
-	enter(thread, (uintptr_t)pthread_self(), SMALLEST_STACK);
-	PP_FOR_EACH_THREAD(adopted) {
-		if (adopted->is_adopted && adopted->life != 0 && adopted->tid == thread->tid) {
-			adopted->life |= PP_THREAD_ENDING;
-			pp_sources_stop_timer(adopted);
-			adopted->life |= PP_THREAD_ENDED;
-		}
-	}
+	if (thread)
+		enter(thread, (uintptr_t)pthread_self(), SMALLEST_STACK);
 }
 
 /* The host's routine is jumped to, so that no frame of ours lies under it. */

@@ -120,6 +120,8 @@ void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample
 	struct pp_watch *watch = &thread->watch;
 	uint32_t had_latest = watch->latest_in;
 
+	if (thread->life & PP_THREAD_DISOWNED)
+		return;
 	watch->latest_in = 0;
 	FOR_EACH_SINK(sink, UINT32_MAX)
 	{
@@ -162,15 +164,20 @@ void pp_sinks_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t we
 	thread->watch.open_in = 0;
 }
 
+static uint32_t sinks_that_know(const struct pp_thread *thread)
+{
+	return thread->life & PP_THREAD_DISOWNED ? 0 : thread->watch.known_in;
+}
+
 void pp_sinks_rename_thread(struct pp_thread *thread)
 {
-	FOR_EACH_SINK(sink, thread->watch.known_in)
+	FOR_EACH_SINK(sink, sinks_that_know(thread))
 	put_thread(sink, thread, pp_now_ns());
 }
 
 void pp_sinks_end_thread(struct pp_thread *thread, uint64_t time_ns)
 {
-	FOR_EACH_SINK(sink, thread->watch.known_in)
+	FOR_EACH_SINK(sink, sinks_that_know(thread))
 	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_THREAD_END,
 					       .number = { time_ns, thread->tid } });
 }

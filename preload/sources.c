@@ -85,6 +85,8 @@ static bool start_timer(struct pp_thread *thread, uint64_t cpu_ns, int64_t budge
 
 void pp_sources_begin(struct pp_thread *thread)
 {
+	bool is_new = pp_now_ns() < thread->start_ns + PP_MS_NS;
+
 	if (thread->routine)
 		thread->debt_ns =
 			&debts_ns[(uintptr_t)thread->routine / 16 % PP_COUNT_OF(debts_ns)];
@@ -92,7 +94,8 @@ void pp_sources_begin(struct pp_thread *thread)
 	thread->period_ns = pp_plan.period_ns;
 	/* Half of the budget is kept for threads that prove to use the CPU. */
 	if (thread->period_ns > 0)
-		start_timer(thread, 0, timer_budget / 2);
+		start_timer(thread, is_new ? 0 : pp_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+			    timer_budget / 2);
 }
 
 void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns)

@@ -122,6 +122,7 @@ void pp_thread_release(struct pp_thread *thread)
 {
 	uint32_t life = atomic_exchange(&thread->life, 0);
 
+	thread->tid = 0;
 	if (life == 0)
 		starting--;
 	if (free_count++ >= WARM_BLOCKS && (life & PP_THREAD_WATCHED)) {

@@ -26,7 +26,8 @@ enum {
 	PP_THREAD_LIVE = 1,
 	PP_THREAD_WATCHED = 2, /* the sampler uses the block, and will be the one to release it */
 	PP_THREAD_ENDING = 4,
-	PP_THREAD_ENDED = 8, /* the thread no longer touches the block */
+	PP_THREAD_ENDED = 8,	 /* the thread no longer touches the block */
+	PP_THREAD_DISOWNED = 16, /* adopted, but the thread then came with a block of its own */
 };
 
 /* Time off the CPU: see wall.c. */
