@@ -32,12 +32,18 @@ static bool was_requested(const struct pp_image *image)
 /* Whether more than a twentieth of the time is spent above a boundary. */
 static bool is_asynchronous(const struct pp_profile *profile, const uint8_t *roles)
 {
+	bool has_boundary = false;
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		has_boundary |= roles[i] > PP_ASYNC_PLUMBING;
+	if (!has_boundary)
+		return false;
 	g_autofree bool *is_resumed = g_new0(bool, profile->stacks.count);
 	uint64_t resumed_ns = 0, all_ns = 0;
 
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		is_resumed[stack] =
-			is_resumed[profile->stacks.nodes[stack].parent] ||
+			is_resumed[pp_stacks_parent(&profile->stacks, stack)] ||
 			roles[pp_profile_leaf(profile, stack)->function] > PP_ASYNC_PLUMBING;
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
@@ -138,7 +144,7 @@ static uint32_t skip_stub(const struct pp_profile *profile, uint32_t callers, co
 {
 	uint32_t stack = callers;
 
-	for (; stack != PP_EMPTY_STACK; stack = profile->stacks.nodes[stack].parent) {
+	for (; stack != PP_EMPTY_STACK; stack = pp_stacks_parent(&profile->stacks, stack)) {
 		const struct pp_function *function =
 			pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
 
@@ -146,7 +152,8 @@ static uint32_t skip_stub(const struct pp_profile *profile, uint32_t callers, co
 			continue;
 		g_autofree char *bare = pp_without_generic_arguments(function->name);
 
-		return g_str_equal(bare, method) ? profile->stacks.nodes[stack].parent : callers;
+		return g_str_equal(bare, method) ? pp_stacks_parent(&profile->stacks, stack)
+						 : callers;
 	}
 	return callers;
 }
@@ -161,7 +168,7 @@ static void rename_state_machines(struct pp_profile *profile, bool hides)
 	g_autofree uint32_t *renamed = g_new0(uint32_t, count);
 
 	for (uint32_t stack = 1; stack < count; stack++) {
-		struct pp_stack_node node = profile->stacks.nodes[stack];
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 		struct pp_frame frame = *pp_profile_frame(profile, node.frame);
 
 		frame.function = methods[frame.function];

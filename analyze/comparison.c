@@ -29,10 +29,10 @@ static uint32_t *merge_stacks(struct pp_comparison *comparison, const struct pp_
 	struct pp_stacks *tree = &comparison->tree;
 
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		uint32_t parent = nodes[profile->stacks.nodes[stack].parent];
-		uint32_t key = keys[profile->stacks.nodes[stack].frame];
+		uint32_t parent = nodes[pp_stacks_parent(&profile->stacks, stack)];
+		uint32_t key = keys[pp_stacks_frame(&profile->stacks, stack)];
 		bool repeats = matches[key].is_library && parent != PP_EMPTY_STACK &&
-			       tree->nodes[parent].frame == key;
+			       pp_stacks_frame(tree, parent) == key;
 
 		nodes[stack] = repeats ? parent : pp_stacks_push(tree, parent, key);
 	}
@@ -99,7 +99,7 @@ static void add_measures(double *sums, const double *more, size_t width)
 static bool enter(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
 {
 	struct summing *sums = context;
-	size_t key = sums->comparison->tree.nodes[stack].frame, width = sums->width;
+	size_t key = pp_stacks_frame(&sums->comparison->tree, stack), width = sums->width;
 
 	add_measures(&sums->self[key * width], pp_comparison_measures(sums->comparison, stack),
 		     width);
@@ -112,7 +112,7 @@ static void leave(uint32_t stack, void *context)
 {
 	struct summing *sums = context;
 
-	sums->depths[sums->comparison->tree.nodes[stack].frame]--;
+	sums->depths[pp_stacks_frame(&sums->comparison->tree, stack)]--;
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -138,7 +138,7 @@ static void sum_functions(struct pp_comparison *comparison)
 	struct summing sums = { comparison, width, under, self, total, depths };
 
 	for (uint32_t stack = tree->count - 1; stack > 0; stack--)
-		add_measures(&under[tree->nodes[stack].parent * width], &under[stack * width],
+		add_measures(&under[pp_stacks_parent(tree, stack) * width], &under[stack * width],
 			     width);
 	comparison->all = pp_change_of(under, comparison->runs);
 	pp_stacks_walk(tree, &(struct pp_stack_visitor){ NULL, enter, leave, &sums });

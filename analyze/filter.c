@@ -272,7 +272,7 @@ static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_pro
 			(matches(filter->ignore, name) ? IGNORED : 0);
 	}
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
-		by_stack[stack] = by_stack[profile->stacks.nodes[stack].parent] |
+		by_stack[stack] = by_stack[pp_stacks_parent(&profile->stacks, stack)] |
 				  by_function[pp_profile_leaf(profile, stack)->function];
 	return by_stack;
 }

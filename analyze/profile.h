@@ -127,7 +127,7 @@ PP_PROFILE_ACCESSOR(sample, samples)
 /* The innermost frame of a stack that is not empty. */
 static inline struct pp_frame *pp_profile_leaf(const struct pp_profile *profile, uint32_t stack)
 {
-	return pp_profile_frame(profile, profile->stacks.nodes[stack].frame);
+	return pp_profile_frame(profile, pp_stacks_frame(&profile->stacks, stack));
 }
 
 /* An empty profile, which takes over `recording`. */

@@ -33,12 +33,12 @@ static void finish(struct reshaping *reshaping, struct pp_profile *profile)
 static uint32_t hide_in_stack(struct reshaping *reshaping, struct pp_stack_mapper *mapper,
 			      uint32_t stack, GArray *leaves)
 {
-	const struct pp_stack_node *nodes = reshaping->profile->stacks.nodes;
+	const struct pp_stacks *stacks = &reshaping->profile->stacks;
 	uint32_t innermost = PP_NONE;
 
 	g_array_set_size(leaves, 0);
-	for (; stack != PP_EMPTY_STACK; stack = nodes[stack].parent) {
-		uint32_t frame = nodes[stack].frame;
+	for (; stack != PP_EMPTY_STACK; stack = pp_stacks_parent(stacks, stack)) {
+		uint32_t frame = pp_stacks_frame(stacks, stack);
 		uint32_t function = pp_profile_frame(reshaping->profile, frame)->function;
 
 		if (pp_profile_function(reshaping->profile, function)->kind ==

@@ -31,9 +31,12 @@ static bool is_interpreter_plumbing(const struct pp_module *module, const char *
 static bool *find_interpreters(const struct pp_profile *profile)
 {
 	bool *is_interpreter = g_new0(bool, profile->modules->len + 1);
+	bool has_python = false;
 
-	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		uint32_t parent = profile->stacks.nodes[stack].parent;
+	for (size_t i = 0; i < profile->functions->len; i++)
+		has_python |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_CPYTHON;
+	for (uint32_t stack = 1; has_python && stack < profile->stacks.count; stack++) {
+		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
 		const struct pp_function *function = function_of(profile, stack);
 
 		if (parent != PP_EMPTY_STACK && function->kind == PP_FUNCTION_NATIVE &&
@@ -103,11 +106,14 @@ static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
 	g_autofree uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
 	g_autofree uint8_t *by_thread = g_new0(uint8_t, profile->threads->len + 1);
 	GHashTable *by_image = g_hash_table_new(NULL, NULL);
+	unsigned all = 0;
 
 	for (size_t i = 0; i < profile->functions->len; i++)
-		by_function[i] = signs_in(profile, pp_profile_function(profile, i));
+		all |= by_function[i] = signs_in(profile, pp_profile_function(profile, i));
+	if (!all)
+		return by_image;
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
-		by_stack[stack] = by_stack[profile->stacks.nodes[stack].parent] |
+		by_stack[stack] = by_stack[pp_stacks_parent(&profile->stacks, stack)] |
 				  by_function[pp_profile_leaf(profile, stack)->function];
 	for (size_t i = 0; i < profile->samples->len; i++)
 		by_thread[pp_profile_sample(profile, i)->thread] |=
@@ -168,7 +174,7 @@ static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 /* The stack's innermost frame, as a stub if a method calls it and nobody has named it. */
 static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
 {
-	struct pp_stack_node node = profile->stacks.nodes[stack];
+	struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 	const struct pp_function *function = function_of(profile, stack);
 
 	if (function->kind != PP_FUNCTION_SYNTHETIC || !function->is_unnamed ||
@@ -196,7 +202,7 @@ static void label_stubs(struct pp_profile *profile)
 	g_autofree uint32_t *labelled = g_new0(uint32_t, count);
 
 	for (uint32_t stack = 1; stack < count; stack++) {
-		struct pp_stack_node node = profile->stacks.nodes[stack];
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 		uint32_t frame = label_if_stub(profile, stack);
 
 		labelled[stack] =

@@ -1,18 +1,23 @@
 /*
- * A node that directly follows its parent is found without the hash table. A new stack adds one
- * run of such nodes, so the table holds one entry for each new stack, not for each new frame.
+ * A new stack adds a run of nodes, each of which directly follows its parent. Only the first of a
+ * run, a branch, needs to name its parent or to be in the hash table. The others are a frame each.
  */
 #include "analyze/stacks.h"
 
 void pp_stacks_init(struct pp_stacks *stacks)
 {
-	*stacks = (struct pp_stacks){ .count = 1, .capacity = 16 };
-	stacks->nodes = g_new0(struct pp_stack_node, stacks->capacity);
+	*stacks = (struct pp_stacks){
+		.count = 1, .capacity = 16, .branch_count = 1, .branch_capacity = 4
+	};
+	stacks->words = g_new(uint32_t, stacks->capacity);
+	stacks->branches = g_new0(struct pp_stack_branch, stacks->branch_capacity);
+	stacks->words[PP_EMPTY_STACK] = PP_STACK_BRANCH;
 }
 
 void pp_stacks_clear(struct pp_stacks *stacks)
 {
-	g_free(stacks->nodes);
+	g_free(stacks->words);
+	g_free(stacks->branches);
 	g_free(stacks->slots);
 	*stacks = (struct pp_stacks){ 0 };
 }
@@ -23,77 +28,89 @@ void pp_stacks_trim(struct pp_stacks *stacks)
 	stacks->slot_count = 0;
 }
 
-static bool is_node(const struct pp_stacks *stacks, uint32_t stack, struct pp_stack_node node)
-{
-	return stacks->nodes[stack].parent == node.parent &&
-	       stacks->nodes[stack].frame == node.frame;
-}
-
-static size_t first_slot(const struct pp_stacks *stacks, struct pp_stack_node node)
+/*
+ * The slot that has `node`, or the free one where it belongs. The bits of a slot that an index
+ * does not need hold some of the hash, `*tag_ret`, so that other branches are seldom read.
+ */
+static uint32_t *find_slot(const struct pp_stacks *stacks, struct pp_stack_node node,
+			   uint32_t *tag_ret)
 {
 	uint64_t hash = ((uint64_t)node.parent << 32 | node.frame) * UINT64_C(0x9e3779b97f4a7c15);
+	uint32_t mask = stacks->slot_count - 1;
 
-	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-	return hash >> 32 & (stacks->slot_count - 1);
+	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32;
+	*tag_ret = hash & ~mask;
+	for (;; hash++) {
+		uint32_t *slot = &stacks->slots[hash & mask];
+		const struct pp_stack_node *found = &stacks->branches[*slot & mask].node;
+
+		if (!*slot || ((*slot & ~mask) == *tag_ret && found->parent == node.parent &&
+			       found->frame == node.frame))
+			return slot;
+	}
 }
 
 static void rebuild_table(struct pp_stacks *stacks)
 {
 	pp_stacks_trim(stacks);
-	stacks->slot_count = (size_t)2 << g_bit_storage(stacks->slots_used + 4);
+	stacks->slot_count = (size_t)2 << g_bit_storage(stacks->branch_count);
 	stacks->slots = g_new0(uint32_t, stacks->slot_count);
-	for (uint32_t stack = 1; stack < stacks->count; stack++) {
-		if (stacks->nodes[stack].parent == stack - 1)
-			continue;
-		size_t slot = first_slot(stacks, stacks->nodes[stack]);
+	for (uint32_t i = 1, tag; i < stacks->branch_count; i++) {
+		uint32_t *slot = find_slot(stacks, stacks->branches[i].node, &tag);
 
-		while (stacks->slots[slot])
-			slot = (slot + 1) & (stacks->slot_count - 1);
-		stacks->slots[slot] = stack;
+		*slot = tag | i;
 	}
 }
 
-static uint32_t append(struct pp_stacks *stacks, struct pp_stack_node node)
+static uint32_t append(struct pp_stacks *stacks, uint32_t word)
 {
-	if (stacks->count == UINT32_MAX - 1)
-		g_error("more than 4 billion distinct stacks");
 	if (stacks->count == stacks->capacity) {
+		if (stacks->count == PP_STACK_BRANCH)
+			g_error("more than 2 billion distinct stacks");
 		stacks->capacity *= 2;
-		stacks->nodes = g_renew(struct pp_stack_node, stacks->nodes, stacks->capacity);
+		stacks->words = g_renew(uint32_t, stacks->words, stacks->capacity);
 	}
-	stacks->nodes[stacks->count] = node;
+	stacks->words[stacks->count] = word;
 	return stacks->count++;
+}
+
+static uint32_t push_branch(struct pp_stacks *stacks, struct pp_stack_node node)
+{
+	if (stacks->branch_count >= stacks->slot_count / 2)
+		rebuild_table(stacks);
+
+	uint32_t tag, *slot = find_slot(stacks, node, &tag);
+
+	if (*slot)
+		return stacks->branches[*slot ^ tag].stack;
+	if (stacks->branch_count == stacks->branch_capacity) {
+		stacks->branch_capacity *= 2;
+		stacks->branches =
+			g_renew(struct pp_stack_branch, stacks->branches, stacks->branch_capacity);
+	}
+	*slot = tag | stacks->branch_count;
+	stacks->branches[stacks->branch_count] = (struct pp_stack_branch){ node, stacks->count };
+	return append(stacks, PP_STACK_BRANCH | stacks->branch_count++);
 }
 
 uint32_t pp_stacks_push(struct pp_stacks *stacks, uint32_t parent, uint32_t frame)
 {
-	struct pp_stack_node node = { parent, frame };
-
 	if (parent + 1 == stacks->count)
-		return append(stacks, node);
-	if (is_node(stacks, parent + 1, node))
+		return append(stacks, frame);
+	if (stacks->words[parent + 1] == frame)
 		return parent + 1;
-	if (stacks->slots_used >= stacks->slot_count / 2)
-		rebuild_table(stacks);
-
-	size_t slot = first_slot(stacks, node);
-
-	for (; stacks->slots[slot]; slot = (slot + 1) & (stacks->slot_count - 1))
-		if (is_node(stacks, stacks->slots[slot], node))
-			return stacks->slots[slot];
-	stacks->slots_used++;
-	return stacks->slots[slot] = append(stacks, node);
+	return push_branch(stacks, (struct pp_stack_node){ parent, frame });
 }
 
 void pp_stacks_list(const struct pp_stacks *stacks, uint32_t stack, GArray *frames)
 {
 	size_t depth = 0;
 
-	for (uint32_t at = stack; at != PP_EMPTY_STACK; at = stacks->nodes[at].parent)
+	for (uint32_t at = stack; at != PP_EMPTY_STACK; at = pp_stacks_parent(stacks, at))
 		depth++;
 	g_array_set_size(frames, depth);
-	for (uint32_t at = stack; at != PP_EMPTY_STACK; at = stacks->nodes[at].parent)
-		g_array_index(frames, uint32_t, --depth) = stacks->nodes[at].frame;
+	for (uint32_t at = stack; at != PP_EMPTY_STACK; at = pp_stacks_parent(stacks, at))
+		g_array_index(frames, uint32_t, --depth) = pp_stacks_frame(stacks, at);
 }
 
 struct walk {
@@ -137,8 +154,8 @@ void pp_stacks_walk(const struct pp_stacks *stacks, const struct pp_stack_visito
 	struct walk walk = { visitor, first_child, next_sibling, siblings };
 
 	for (uint32_t stack = stacks->count - 1; stack > 0; stack--) {
-		next_sibling[stack] = first_child[stacks->nodes[stack].parent];
-		first_child[stacks->nodes[stack].parent] = stack;
+		next_sibling[stack] = first_child[pp_stacks_parent(stacks, stack)];
+		first_child[pp_stacks_parent(stacks, stack)] = stack;
 	}
 	uint32_t parent = PP_EMPTY_STACK, next = order_children(&walk, parent), depth = 0;
 
@@ -147,7 +164,7 @@ void pp_stacks_walk(const struct pp_stacks *stacks, const struct pp_stack_visito
 			if (visitor->leave)
 				visitor->leave(parent, visitor->context);
 			next = next_sibling[parent];
-			parent = stacks->nodes[parent].parent;
+			parent = pp_stacks_parent(stacks, parent);
 			depth--;
 		} else if (visitor->enter(next, depth, visitor->context)) {
 			parent = next;
@@ -207,10 +224,11 @@ static bool is_mapped(const struct pp_stack_mapper *mapper, uint32_t stack)
 
 uint32_t pp_stack_mapper_map(struct pp_stack_mapper *mapper, uint32_t stack)
 {
-	const struct pp_stack_node *nodes = mapper->from->nodes;
+	const struct pp_stacks *stacks = mapper->from;
 	size_t depth = 0;
 
-	for (; stack != PP_EMPTY_STACK && !is_mapped(mapper, stack); stack = nodes[stack].parent) {
+	for (; stack != PP_EMPTY_STACK && !is_mapped(mapper, stack);
+	     stack = pp_stacks_parent(stacks, stack)) {
 		if (depth == mapper->path_capacity) {
 			mapper->path_capacity = 2 * depth + 64;
 			mapper->path = g_renew(uint32_t, mapper->path, mapper->path_capacity);
@@ -221,7 +239,7 @@ uint32_t pp_stack_mapper_map(struct pp_stack_mapper *mapper, uint32_t stack)
 
 	while (depth > 0) {
 		stack = mapper->path[--depth];
-		result = mapper->step(result, nodes[stack].frame, mapper->context);
+		result = mapper->step(result, pp_stacks_frame(stacks, stack), mapper->context);
 		mapper->results[stack] = result + 1;
 		if (mapper->round)
 			mapper->rounds[stack] = mapper->round;

@@ -19,20 +19,55 @@ struct pp_stack_node {
 	uint32_t frame;
 };
 
+/* A stack whose parent is not the one before it. */
+struct pp_stack_branch {
+	struct pp_stack_node node;
+	uint32_t stack;
+};
+
+#define PP_STACK_BRANCH UINT32_C(0x80000000)
+
 struct pp_stacks {
-	struct pp_stack_node *nodes; /* by stack; a push may move them */
-	uint32_t count;		     /* with the empty stack, which has no frame */
+	uint32_t count; /* with the empty stack, which has no frame */
 
 	/* Private. */
-	size_t capacity;
-	uint32_t *slots;
-	size_t slot_count, slots_used;
+	uint32_t *words; /* by stack: its frame, or PP_STACK_BRANCH and an index of `branches` */
+	struct pp_stack_branch *branches;
+	uint32_t *slots; /* a hash table of branches; 0 is free */
+	size_t capacity, branch_count, branch_capacity, slot_count;
 };
+
+/* Both are 0 for the empty stack. */
+static inline struct pp_stack_node pp_stacks_node(const struct pp_stacks *stacks, uint32_t stack)
+{
+	uint32_t word = stacks->words[stack];
+
+	if (word & PP_STACK_BRANCH)
+		return stacks->branches[word - PP_STACK_BRANCH].node;
+	return (struct pp_stack_node){ stack - 1, word };
+}
+
+static inline uint32_t pp_stacks_parent(const struct pp_stacks *stacks, uint32_t stack)
+{
+	return pp_stacks_node(stacks, stack).parent;
+}
+
+static inline uint32_t pp_stacks_frame(const struct pp_stacks *stacks, uint32_t stack)
+{
+	return pp_stacks_node(stacks, stack).frame;
+}
+
+/* Say that a stack and its nearest callers will soon be read. */
+static inline void pp_stacks_prefetch(const struct pp_stacks *stacks, uint32_t stack)
+{
+	__builtin_prefetch(&stacks->words[stack]);
+	__builtin_prefetch(&stacks->words[stack - MIN(stack, 15)]);
+}
 
 void pp_stacks_init(struct pp_stacks *stacks);
 void pp_stacks_clear(struct pp_stacks *stacks);
 
-/* The stack in which `parent` calls `frame`. */
+/* The stack in which `parent` calls `frame`, which is below PP_STACK_BRANCH. */
 uint32_t pp_stacks_push(struct pp_stacks *stacks, uint32_t parent, uint32_t frame);
 
 /* Give back the memory that only pushing needs. A later push takes it again. */

@@ -159,7 +159,7 @@ static const char *leaf_name(const struct pp_profile *profile, uint32_t stack)
 static struct facts facts_of(const struct pass *pass, uint32_t stack)
 {
 	const struct pp_profile *profile = pass->profile;
-	uint32_t parent = profile->stacks.nodes[stack].parent;
+	uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
 	struct traits traits = pass->traits[pp_profile_leaf(profile, stack)->function];
 	struct facts facts = pass->facts[parent];
 
@@ -343,13 +343,18 @@ void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	g_autofree uint8_t *roles = g_new(uint8_t, profile->threads->len + 1);
 	struct pass pass = { profile, traits, facts, pauses, latest, roles };
+	unsigned all_flags = 0;
 
 	for (size_t i = 0; i < profile->threads->len; i++)
 		roles[i] = pp_thread_role(pp_profile_thread(profile, i)->name);
 	for (; trap_functions && *trap_functions; trap_functions++)
 		mark_named_traps(&pass, *trap_functions);
-	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
-		facts[stack] = facts_of(&pass, stack);
+	for (size_t i = 0; i < profile->functions->len; i++)
+		all_flags |= traits[i].flags;
+	// The C library and our own frames say something only beside the others.
+	if (all_flags & ~(IS_SYSTEM | IS_OURS))
+		for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
+			facts[stack] = facts_of(&pass, stack);
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		struct pp_sample *sample = pp_profile_sample(profile, i);
 

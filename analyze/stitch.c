@@ -47,7 +47,7 @@ static struct chain lengthen(struct pp_profile *profile, struct chain chain, uin
 	if (chain.progress != CHAINED || frame == PP_NONE)
 		return chain;
 	if (chain.length > PP_STITCH_MAX_CHAIN) {
-		chain.stack = profile->stacks.nodes[chain.stack].parent;
+		chain.stack = pp_stacks_parent(&profile->stacks, chain.stack);
 		chain.length--;
 	} else if (chain.length == PP_STITCH_MAX_CHAIN) {
 		chain.stack = pp_stacks_push(&profile->stacks, chain.stack,

@@ -63,7 +63,7 @@ struct pp_split *pp_totals_by_process(const struct pp_profile *profile)
  * touched: that is as much work as the recording has bytes, and needs no memory for each stack.
  */
 struct costing {
-	const struct pp_stack_node *nodes;
+	const struct pp_stacks *stacks;
 	const uint32_t *keys;
 	struct pp_cost *costs;
 	uint32_t *depths; /* how often each key is on the stack in hand */
@@ -71,23 +71,36 @@ struct costing {
 	struct pp_amount sum;
 };
 
+/* Without a branch, since recursion makes the condition hard to predict. */
+static void add_if(struct pp_amount *sum, struct pp_amount more, bool holds)
+{
+	pp_amount_add(sum, (struct pp_amount){ more.samples * holds, more.weight_ns * holds });
+}
+
 static void move_to(struct costing *costing, uint32_t stack)
 {
+	const struct pp_stacks stacks = *costing->stacks;
 	const struct pp_amount sum = costing->sum, minus_sum = { -sum.samples, -sum.weight_ns };
 
 	// A stack's number is above its parent's, so the higher of two is not part of the other.
 	for (uint32_t old = costing->stack, new = stack; old != new;) {
-		for (; new > old; new = costing->nodes[new].parent) {
-			uint32_t key = costing->keys[costing->nodes[new].frame];
+		while (new > old) {
+			struct pp_stack_node node = pp_stacks_node(&stacks, new);
+			uint32_t key = costing->keys[node.frame];
 
-			if (key != PP_NONE && costing->depths[key]++ == 0)
-				pp_amount_add(&costing->costs[key].total, minus_sum);
+			if (key != PP_NONE)
+				add_if(&costing->costs[key].total, minus_sum,
+				       costing->depths[key]++ == 0);
+			new = node.parent;
 		}
-		for (; old > new; old = costing->nodes[old].parent) {
-			uint32_t key = costing->keys[costing->nodes[old].frame];
+		while (old > new) {
+			struct pp_stack_node node = pp_stacks_node(&stacks, old);
+			uint32_t key = costing->keys[node.frame];
 
-			if (key != PP_NONE && --costing->depths[key] == 0)
-				pp_amount_add(&costing->costs[key].total, sum);
+			if (key != PP_NONE)
+				add_if(&costing->costs[key].total, sum,
+				       --costing->depths[key] == 0);
+			old = node.parent;
 		}
 	}
 	costing->stack = stack;
@@ -95,7 +108,7 @@ static void move_to(struct costing *costing, uint32_t stack)
 
 static void count_sample(struct costing *costing, const struct pp_sample *sample)
 {
-	uint32_t leaf = costing->keys[costing->nodes[sample->stack].frame];
+	uint32_t leaf = costing->keys[pp_stacks_frame(costing->stacks, sample->stack)];
 
 	move_to(costing, sample->stack);
 	pp_amount_add(&costing->sum, amount_of(sample));
@@ -111,11 +124,8 @@ static void count_thread(struct costing *costing, const GPtrArray *thread, pp_sa
 	for (size_t i = 0; i < thread->len; i++) {
 		// One thread's samples and stacks lie far apart, among those of the others.
 		if (i + SAMPLE_AHEAD < thread->len) {
-			const struct pp_stack_node *leaf =
-				&costing->nodes[samples[i + STACK_AHEAD]->stack];
-
 			__builtin_prefetch(samples[i + SAMPLE_AHEAD]);
-			__builtin_prefetch(leaf);
+			pp_stacks_prefetch(costing->stacks, samples[i + STACK_AHEAD]->stack);
 		}
 		if (!test || test(samples[i]))
 			count_sample(costing, samples[i]);
@@ -127,7 +137,7 @@ struct pp_cost *pp_totals_by_key(const struct pp_profile *profile, pp_sample_tes
 {
 	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	g_autofree uint32_t *depths = g_new0(uint32_t, key_count);
-	struct costing costing = { .nodes = profile->stacks.nodes,
+	struct costing costing = { .stacks = &profile->stacks,
 				   .keys = keys,
 				   .costs = g_new0(struct pp_cost, key_count),
 				   .depths = depths };
@@ -174,7 +184,7 @@ uint32_t *pp_stacks_by_key(const struct pp_profile *profile, const uint32_t *key
 	uint32_t *stacks = g_new0(uint32_t, profile->stacks.count);
 
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		struct pp_stack_node node = profile->stacks.nodes[stack];
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 
 		stacks[stack] =
 			keys[node.frame] == PP_NONE

@@ -8,16 +8,16 @@ static uint32_t module_of(const struct pp_profile *profile, uint32_t stack)
 /* A stack that never leaves the leaf's module is told by its leaf and that leaf's caller. */
 static struct pp_wait describe(const struct pp_profile *profile, const struct pp_sample *sample)
 {
-	const struct pp_stack_node *nodes = profile->stacks.nodes;
+	const struct pp_stacks *stacks = &profile->stacks;
 	uint32_t module = module_of(profile, sample->stack), entry = sample->stack;
 
-	while (nodes[entry].parent != PP_EMPTY_STACK &&
-	       module_of(profile, nodes[entry].parent) == module)
-		entry = nodes[entry].parent;
-	if (nodes[entry].parent == PP_EMPTY_STACK ||
-	    module_of(profile, nodes[entry].parent) == PP_NONE)
+	while (pp_stacks_parent(stacks, entry) != PP_EMPTY_STACK &&
+	       module_of(profile, pp_stacks_parent(stacks, entry)) == module)
+		entry = pp_stacks_parent(stacks, entry);
+	if (pp_stacks_parent(stacks, entry) == PP_EMPTY_STACK ||
+	    module_of(profile, pp_stacks_parent(stacks, entry)) == PP_NONE)
 		entry = sample->stack;
-	uint32_t caller = nodes[entry].parent;
+	uint32_t caller = pp_stacks_parent(stacks, entry);
 
 	return (struct pp_wait){
 		.syscall = sample->flags & PP_SAMPLE_HAS_SYSCALL ? sample->syscall : PP_NONE,

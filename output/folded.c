@@ -39,7 +39,7 @@ static uint32_t *name_frames(const struct pp_profile *profile, GPtrArray *names)
 
 static const char *name_of(const struct folding *folding, uint32_t stack)
 {
-	return folding->names->pdata[folding->stacks.nodes[stack].frame];
+	return folding->names->pdata[pp_stacks_frame(&folding->stacks, stack)];
 }
 
 static int compare_names(uint32_t one, uint32_t other, void *context)

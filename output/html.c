@@ -46,7 +46,7 @@ static struct pp_amount *totals_under(const struct pp_profile *profile)
 	struct pp_amount *totals = pp_totals_by_stack(profile, NULL);
 
 	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--)
-		pp_amount_add(&totals[profile->stacks.nodes[stack].parent], totals[stack]);
+		pp_amount_add(&totals[pp_stacks_parent(&profile->stacks, stack)], totals[stack]);
 	return totals;
 }
 
@@ -58,7 +58,7 @@ static uint32_t *number_locations(const struct pp_profile *profile, const struct
 
 	pp_string_table_init(&seen);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		uint32_t index = profile->stacks.nodes[stack].frame;
+		uint32_t index = pp_stacks_frame(&profile->stacks, stack);
 
 		if (locations[index] || totals[stack].samples == 0)
 			continue;
@@ -137,11 +137,11 @@ static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile
 
 	pp_stacks_init(&tree);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		const struct pp_stack_node *node = &profile->stacks.nodes[stack];
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 
 		if (totals[stack].samples > 0)
 			nodes[stack] =
-				pp_stacks_push(&tree, nodes[node->parent], locations[node->frame]);
+				pp_stacks_push(&tree, nodes[node.parent], locations[node.frame]);
 	}
 	g_autofree uint32_t *places = pp_page_add_tree(page, &tree, NULL);
 

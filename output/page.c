@@ -141,9 +141,9 @@ static uint32_t *number_in_preorder(const struct pp_stacks *tree)
 	g_autofree uint32_t *taken = g_new0(uint32_t, tree->count);
 
 	for (uint32_t stack = tree->count - 1; stack > 0; stack--)
-		descendants[tree->nodes[stack].parent] += descendants[stack] + 1;
+		descendants[pp_stacks_parent(tree, stack)] += descendants[stack] + 1;
 	for (uint32_t stack = 1; stack < tree->count; stack++) {
-		uint32_t parent = tree->nodes[stack].parent;
+		uint32_t parent = pp_stacks_parent(tree, stack);
 
 		place[stack] = place[parent] + 1 + taken[parent];
 		taken[parent] += descendants[stack] + 1;
@@ -160,9 +160,9 @@ uint32_t *pp_page_add_tree(struct pp_page *page, const struct pp_stacks *tree,
 	g_autofree struct pp_stack_node *ordered = g_new0(struct pp_stack_node, tree->count);
 
 	for (uint32_t stack = 1; stack < tree->count; stack++) {
-		ordered[place[stack]].parent = place[tree->nodes[stack].parent];
-		ordered[place[stack]].frame =
-			by_frame ? by_frame[tree->nodes[stack].frame] : tree->nodes[stack].frame;
+		ordered[place[stack]].parent = place[pp_stacks_parent(tree, stack)];
+		ordered[place[stack]].frame = by_frame ? by_frame[pp_stacks_frame(tree, stack)]
+						       : pp_stacks_frame(tree, stack);
 	}
 	for (uint32_t node = 0; node < tree->count; node++) {
 		pp_page_put(distances, node - ordered[node].parent);

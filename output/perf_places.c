@@ -213,16 +213,17 @@ static struct place write_place(struct pp_perf_places *places, uint64_t avma, ui
 uint64_t pp_perf_places_chain(struct pp_perf_places *places, const struct pp_image *image,
 			      const struct pp_sample *sample, uint64_t time_ns, GArray *chain)
 {
-	const struct pp_stack_node *nodes = image->stacks.nodes;
+	const struct pp_stacks *stacks = &image->stacks;
 	uint32_t stack = sample->stack;
 	uint64_t leaf_avma = TRUNCATED_AVMA;
 
 	if (image != places->image)
 		enter_image(places, image, time_ns);
 	places->last_ns = time_ns;
-	for (g_array_set_size(chain, 0); stack != PP_EMPTY_STACK; stack = nodes[stack].parent) {
-		uint64_t avma = pp_image_address(image, nodes[stack].frame);
-		struct place *place = &places->by_frame[nodes[stack].frame];
+	for (g_array_set_size(chain, 0); stack != PP_EMPTY_STACK;
+	     stack = pp_stacks_parent(stacks, stack)) {
+		uint64_t avma = pp_image_address(image, pp_stacks_frame(stacks, stack));
+		struct place *place = &places->by_frame[pp_stacks_frame(stacks, stack)];
 
 		if (avma >> PP_FRAME_KIND_SHIFT != 0)
 			continue;

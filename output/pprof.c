@@ -55,16 +55,16 @@ static void find_locations(struct writer *writer)
 	writer->innermost = g_new0(uint32_t, profile->stacks.count);
 	writer->rest = g_new0(uint32_t, profile->stacks.count);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		const struct pp_stack_node *node = &profile->stacks.nodes[stack];
-		const struct pp_frame *frame = pp_profile_frame(profile, node->frame);
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
+		const struct pp_frame *frame = pp_profile_frame(profile, node.frame);
 		// What it was inlined into may have been hidden.
-		bool joins = frame->is_inlined && node->parent != PP_EMPTY_STACK &&
-			     pp_profile_leaf(profile, node->parent)->address == frame->address;
+		bool joins = frame->is_inlined && node.parent != PP_EMPTY_STACK &&
+			     pp_profile_leaf(profile, node.parent)->address == frame->address;
 
 		writer->innermost[stack] = pp_stacks_push(
-			&writer->locations,
-			joins ? writer->innermost[node->parent] : PP_EMPTY_STACK, node->frame);
-		writer->rest[stack] = joins ? writer->rest[node->parent] : node->parent;
+			&writer->locations, joins ? writer->innermost[node.parent] : PP_EMPTY_STACK,
+			node.frame);
+		writer->rest[stack] = joins ? writer->rest[node.parent] : node.parent;
 	}
 	writer->is_used = g_new0(bool, writer->locations.count);
 }
@@ -160,9 +160,10 @@ static void write_location(struct writer *writer, uint32_t id)
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	Pprof__Location message = PPROF__LOCATION__INIT;
 
-	for (uint32_t at = id; at != PP_EMPTY_STACK; at = writer->locations.nodes[at].parent) {
+	for (uint32_t at = id; at != PP_EMPTY_STACK;
+	     at = pp_stacks_parent(&writer->locations, at)) {
 		const struct pp_frame *frame =
-			pp_profile_frame(writer->profile, writer->locations.nodes[at].frame);
+			pp_profile_frame(writer->profile, pp_stacks_frame(&writer->locations, at));
 		uint32_t module = pp_profile_function(writer->profile, frame->function)->module;
 		Pprof__Line *line = g_new(Pprof__Line, 1);
 

@@ -37,7 +37,7 @@ static bool list_node(uint32_t node, uint32_t depth, void *context)
 		return false;
 	}
 	g_array_append_vals(listing->rows, &(struct row){ node, depth }, 1);
-	listing->shown_children[listing->tree->stacks.nodes[node].parent]++;
+	listing->shown_children[pp_stacks_parent(&listing->tree->stacks, node)]++;
 	return true;
 }
 
@@ -54,6 +54,7 @@ static struct listing list_tree(const struct pp_call_tree *tree, double min_perc
 		.least_ns = (double)tree->costs[PP_EMPTY_STACK].total.weight_ns * min_percent / 100,
 		.rows = g_array_new(false, false, sizeof(struct row)),
 		.shown_children = g_new0(uint32_t, tree->stacks.count),
+		.has_left_out = tree->has_left_out,
 	};
 
 	pp_stacks_walk(&tree->stacks,
@@ -92,7 +93,7 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 	g_autofree char *mark = g_strconcat(tree->is_stitched[node] ? " (async)" : "",
 					    tree->is_recursive[node] ? " (recursive)" : "", NULL);
 	g_autofree char *clean = pp_text_clean(
-		pp_profile_function(request->profile, tree->stacks.nodes[node].frame)->name);
+		pp_profile_function(request->profile, pp_stacks_frame(&tree->stacks, node))->name);
 	size_t used = pp_text_width(drawing) + strlen(mark);
 	g_autofree char *name = pp_text_shorten(clean, MAX(room, used + 8) - used);
 
@@ -156,8 +157,8 @@ json_t *pp_tree_json(const struct pp_call_tree *tree, const struct pp_view_reque
 
 	for (size_t i = 0; i < listing.rows->len; i++) {
 		struct row row = g_array_index(listing.rows, struct row, i);
-		json_t *object =
-			pp_function_json(request->profile, tree->stacks.nodes[row.node].frame);
+		json_t *object = pp_function_json(request->profile,
+						  pp_stacks_frame(&tree->stacks, row.node));
 
 		pp_json_set_count(object, "depth", row.depth);
 		pp_json_set_cost(object, tree->costs[row.node]);

@@ -123,10 +123,11 @@ static struct relatives find_relatives(const struct pp_view_request *request)
 	const struct pp_view_request order = by_total(request);
 	size_t count = request->profile->functions->len;
 	g_auto(subject) found = find_subject(request);
-	g_autoptr(pp_call_tree) tree = pp_call_tree_create(request->profile);
-	struct pp_cost *callees = pp_call_tree_callees(tree, found.is_chosen, count);
+	struct pp_call_tree *callers =
+		pp_call_tree_of_callers(request->profile, found.is_chosen, request->min_percent);
+	struct pp_cost *callees = pp_callee_costs(request->profile, found.is_chosen);
 
-	return (struct relatives){ found.name, pp_call_tree_invert(tree, found.is_chosen), callees,
+	return (struct relatives){ found.name, callers, callees,
 				   pp_rank_costs(&order, callees, count) };
 }
 

@@ -37,7 +37,7 @@ START_TEST(no_stack_is_interned_twice)
 
 	pp_stacks_trim(&profile->stacks);
 	for (uint32_t stack = 1; stack < count; stack++) {
-		struct pp_stack_node node = profile->stacks.nodes[stack];
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 
 		ck_assert_uint_lt(node.parent, stack);
 		ck_assert(g_hash_table_add(seen,
@@ -55,8 +55,9 @@ static struct pp_cost count_plainly(const struct pp_profile *profile, uint32_t f
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 		uint32_t stack = sample->stack;
 
-		while (stack != PP_EMPTY_STACK && profile->stacks.nodes[stack].frame != function)
-			stack = profile->stacks.nodes[stack].parent;
+		while (stack != PP_EMPTY_STACK &&
+		       pp_stacks_frame(&profile->stacks, stack) != function)
+			stack = pp_stacks_parent(&profile->stacks, stack);
 		if (stack == sample->stack)
 			pp_amount_add(&cost.self, (struct pp_amount){ 1, sample->weight_ns });
 		if (stack != PP_EMPTY_STACK)
@@ -68,7 +69,6 @@ static struct pp_cost count_plainly(const struct pp_profile *profile, uint32_t f
 START_TEST(totals_callers_and_callees_count_each_sample_once)
 {
 	g_autoptr(pp_profile) profile = make_profile(_i);
-	g_autoptr(pp_call_tree) tree = pp_call_tree_create(profile);
 	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
 
 	for (uint32_t function = 0; function < FUNCTIONS; function++) {
@@ -76,9 +76,8 @@ START_TEST(totals_callers_and_callees_count_each_sample_once)
 		bool is_chosen[FUNCTIONS] = { false };
 
 		is_chosen[function] = true;
-		g_autoptr(pp_call_tree) callers = pp_call_tree_invert(tree, is_chosen);
-		g_autofree struct pp_cost *callees =
-			pp_call_tree_callees(tree, is_chosen, FUNCTIONS);
+		g_autoptr(pp_call_tree) callers = pp_call_tree_of_callers(profile, is_chosen, 0);
+		g_autofree struct pp_cost *callees = pp_callee_costs(profile, is_chosen);
 		uint64_t parts_ns = want.self.weight_ns;
 
 		for (size_t i = 0; i < FUNCTIONS; i++)
@@ -87,6 +86,42 @@ START_TEST(totals_callers_and_callees_count_each_sample_once)
 		ck_assert_mem_eq(&callers->costs[1], &want, sizeof(want));
 		ck_assert_uint_eq(parts_ns, want.total.weight_ns);
 	}
+}
+END_TEST
+
+/* Every node of `whole` that has `percent` of the time is in `part`, with the same costs. */
+static void assert_has_heavy_nodes(struct pp_call_tree *part, const struct pp_call_tree *whole,
+				   unsigned percent)
+{
+	g_autofree uint32_t *same = g_new0(uint32_t, whole->stacks.count);
+	uint32_t count = part->stacks.count;
+
+	ck_assert(part->has_left_out && !whole->has_left_out);
+	ck_assert_uint_lt(count, whole->stacks.count);
+	for (uint32_t at = 1; at < whole->stacks.count; at++) {
+		struct pp_stack_node node = pp_stacks_node(&whole->stacks, at);
+
+		if (whole->costs[at].total.weight_ns * 100 <
+		    whole->costs->total.weight_ns * percent)
+			continue;
+		same[at] = pp_stacks_push(&part->stacks, same[node.parent], node.frame);
+		ck_assert_uint_lt(same[at], count);
+		ck_assert_mem_eq(&part->costs[same[at]], &whole->costs[at], sizeof(struct pp_cost));
+		ck_assert(part->is_recursive[same[at]] == whole->is_recursive[at]);
+	}
+}
+
+START_TEST(leaving_out_light_branches_changes_no_heavy_one)
+{
+	g_autoptr(pp_profile) profile = make_profile(_i);
+	const bool is_chosen[FUNCTIONS] = { true };
+	g_autoptr(pp_call_tree) tree = pp_call_tree_create(profile, 0);
+	g_autoptr(pp_call_tree) heavy_tree = pp_call_tree_create(profile, 2);
+	g_autoptr(pp_call_tree) callers = pp_call_tree_of_callers(profile, is_chosen, 0);
+	g_autoptr(pp_call_tree) heavy_callers = pp_call_tree_of_callers(profile, is_chosen, 2);
+
+	assert_has_heavy_nodes(heavy_tree, tree, 2);
+	assert_has_heavy_nodes(heavy_callers, callers, 2);
 }
 END_TEST
 
@@ -202,6 +237,7 @@ void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, no_stack_is_interned_twice, 0, SEEDS);
 	tcase_add_loop_test(tests, totals_callers_and_callees_count_each_sample_once, 0, SEEDS);
+	tcase_add_loop_test(tests, leaving_out_light_branches_changes_no_heavy_one, 0, SEEDS);
 	tcase_add_loop_test(tests, samples_sort_by_time_and_else_keep_their_order, 0, SEEDS);
 	tcase_add_loop_test(tests, an_address_means_what_lay_there_at_the_time, 0, SEEDS);
 	tcase_add_loop_test(tests, a_moment_is_an_offset_or_a_time_of_day, 0,

@@ -31,7 +31,7 @@ static char *spell(const struct pp_profile *profile, uint32_t stack)
 {
 	GString *text = g_string_new("");
 
-	for (; stack != PP_EMPTY_STACK; stack = profile->stacks.nodes[stack].parent) {
+	for (; stack != PP_EMPTY_STACK; stack = pp_stacks_parent(&profile->stacks, stack)) {
 		const struct pp_frame *frame = pp_profile_leaf(profile, stack);
 		const char *name = pp_profile_function(profile, frame->function)->name;
 
