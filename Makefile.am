@@ -100,6 +100,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	format/stream_read.h \
 	analyze/address_map.c \
 	analyze/address_map.h \
+	analyze/address_numbers.c \
+	analyze/address_numbers.h \
 	analyze/archive.c \
 	analyze/archive.h \
 	analyze/async.c \
@@ -125,6 +127,7 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	analyze/gc_log.h \
 	analyze/gc_stats.c \
 	analyze/gc_stats.h \
+	analyze/hash.h \
 	analyze/health.c \
 	analyze/health.h \
 	analyze/health_words.c \

@@ -5,6 +5,8 @@
  */
 #include "analyze/call_tree.h"
 
+#include "analyze/hash.h"
+
 typedef uint16_t path_hash;
 
 struct sieve {
@@ -14,9 +16,7 @@ struct sieve {
 
 static path_hash extend(path_hash path, uint32_t function)
 {
-	uint64_t hash = ((uint64_t)function << 16 | path) * UINT64_C(0x9e3779b97f4a7c15);
-
-	return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 48;
+	return pp_hash_pair(path, function) >> 48;
 }
 
 /* A little is taken off, against rounding. */

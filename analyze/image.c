@@ -1,8 +1,7 @@
 /* Building an image from records: its threads, its samples and the time that it covers. */
 #include "analyze/image.h"
 
-#include "format/stream_read.h"
-#include "format/stream_write.h"
+#include "analyze/address_numbers.h"
 
 /* What is known of a thread id while records are being added. */
 struct track {
@@ -12,8 +11,8 @@ struct track {
 };
 
 struct pp_image_builder {
-	GHashTable *tracks;	    /* by thread id */
-	GHashTable *frames;	    /* address to one more than its index */
+	GHashTable *tracks; /* by thread id */
+	struct pp_address_numbers frames;
 	uint64_t progress_ns;	    /* the latest PROGRESS of any piece */
 	uint64_t piece_progress_ns; /* and of this one, with its CPU times */
 	uint64_t piece_cpu_ns, piece_sampler_cpu_ns;
@@ -75,14 +74,14 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 	image->arguments = process->blob[PP_PROCESS_ARGUMENTS];
 	image->arguments.data = pp_image_keep(image, image->arguments);
 	image->builder->tracks = g_hash_table_new_full(NULL, NULL, NULL, track_destroy);
-	image->builder->frames = g_hash_table_new(NULL, NULL);
+	image->builder->frames.addresses = image->addresses;
 	return image;
 }
 
 void pp_image_destroy(struct pp_image *image)
 {
 	g_hash_table_unref(image->builder->tracks);
-	g_hash_table_unref(image->builder->frames);
+	pp_address_numbers_trim(&image->builder->frames);
 	g_free(image->builder);
 	g_array_unref(image->threads);
 	g_array_unref(image->mappings);
@@ -190,18 +189,6 @@ void pp_image_begin_piece(struct pp_image *image, const struct pp_record *proces
 	image->first_piece = MIN(image->first_piece, process->number[PP_PROCESS_PIECE]);
 }
 
-static uint32_t frame_of(struct pp_image *image, uint64_t address)
-{
-	void *key = GSIZE_TO_POINTER(address);
-	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(image->builder->frames, key));
-
-	if (!known) {
-		known = g_array_append_val(image->addresses, address)->len;
-		g_hash_table_insert(image->builder->frames, key, GUINT_TO_POINTER(known));
-	}
-	return known - 1;
-}
-
 static uint32_t intern_stack(struct pp_image *image, GArray *path,
 			     const struct pp_stream_sample *sample, uint32_t shared)
 {
@@ -210,8 +197,9 @@ static uint32_t intern_stack(struct pp_image *image, GArray *path,
 
 	g_array_set_size(path, sample->depth);
 	for (; depth < sample->depth; depth++) {
-		stack = pp_stacks_push(&image->stacks, stack,
-				       frame_of(image, sample->frames[depth]));
+		stack = pp_stacks_push(
+			&image->stacks, stack,
+			pp_address_number(&image->builder->frames, sample->frames[depth]));
 		g_array_index(path, uint32_t, depth) = stack;
 	}
 	return stack;
@@ -319,17 +307,6 @@ static void note_end(struct pp_image *image, const uint64_t *number)
 	}
 }
 
-static void keep_event(struct pp_image *image, const struct pp_record *record)
-{
-	struct pp_event event = { record->number[PP_TIME_NS],
-				  { NULL, pp_stream_record_size(record) } };
-	g_autofree uint8_t *encoded = g_malloc(event.bytes.size);
-
-	pp_stream_put_record(encoded, record);
-	event.bytes.data = pp_image_keep(image, (struct pp_bytes){ encoded, event.bytes.size });
-	g_array_append_val(image->events, event);
-}
-
 void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 {
 	image->last_ns = MAX(image->last_ns, record->number[PP_TIME_NS]);
@@ -354,18 +331,8 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 		end_thread(image, record->number);
 		break;
 	default:
-		keep_event(image, record);
+		pp_image_keep_event(image, record);
 	}
-}
-
-bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record)
-{
-	if (*position >= image->events->len)
-		return false;
-	struct pp_bytes bytes = g_array_index(image->events, struct pp_event, (*position)++).bytes;
-	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
-
-	return pp_stream_take_record(&cursor, record);
 }
 
 static int compare_events(const void *one, const void *other)
@@ -377,7 +344,7 @@ static int compare_events(const void *one, const void *other)
 void pp_image_finish(struct pp_image *image)
 {
 	close_all_samples(image);
-	g_hash_table_remove_all(image->builder->frames);
+	pp_address_numbers_trim(&image->builder->frames);
 	pp_stacks_trim(&image->stacks);
 	g_array_sort(image->events, compare_events);
 	pp_samples_sort(image->samples);

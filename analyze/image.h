@@ -16,6 +16,9 @@ void pp_image_destroy(struct pp_image *image);
 /* What is added from now on comes from the file that this PROCESS record begins. */
 void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process);
 
+/* Store a record that is not about threads or samples. */
+void pp_image_keep_event(struct pp_image *image, const struct pp_record *record);
+
 /* Nothing more will be added: put samples and events in order. */
 void pp_image_finish(struct pp_image *image);
 

@@ -1,23 +1,18 @@
 #include "analyze/profile.h"
 
+#include "analyze/hash.h"
+
 struct pp_profile_index {
 	GStringChunk *strings;
 	GHashTable *functions, *frames; /* a copy of the entry to one more than its index */
 };
-
-static guint mix(uint64_t one, uint64_t other)
-{
-	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-
-	return ((one * odd + other) * odd) >> 32;
-}
 
 /* Strings are interned, so their addresses stand for them. */
 static guint hash_function(const void *key)
 {
 	const struct pp_function *function = key;
 
-	return mix((uintptr_t)function->name, function->module);
+	return pp_hash_pair((uintptr_t)function->name, function->module) >> 32;
 }
 
 static gboolean equal_functions(const void *one_key, const void *other_key)
@@ -31,7 +26,7 @@ static guint hash_frame(const void *key)
 {
 	const struct pp_frame *frame = key;
 
-	return mix(frame->address, (uint64_t)frame->function << 32 | frame->line);
+	return pp_hash_pair(frame->address, (uint64_t)frame->function << 32 | frame->line) >> 32;
 }
 
 static gboolean equal_frames(const void *one_key, const void *other_key)

@@ -4,6 +4,8 @@
  */
 #include "analyze/stacks.h"
 
+#include "analyze/hash.h"
+
 void pp_stacks_init(struct pp_stacks *stacks)
 {
 	*stacks = (struct pp_stacks){
@@ -35,10 +37,8 @@ void pp_stacks_trim(struct pp_stacks *stacks)
 static uint32_t *find_slot(const struct pp_stacks *stacks, struct pp_stack_node node,
 			   uint32_t *tag_ret)
 {
-	uint64_t hash = ((uint64_t)node.parent << 32 | node.frame) * UINT64_C(0x9e3779b97f4a7c15);
-	uint32_t mask = stacks->slot_count - 1;
+	uint32_t hash = pp_hash_pair(node.parent, node.frame) >> 32, mask = stacks->slot_count - 1;
 
-	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32;
 	*tag_ret = hash & ~mask;
 	for (;; hash++) {
 		uint32_t *slot = &stacks->slots[hash & mask];

@@ -22,15 +22,14 @@ void pp_split_add(struct pp_split *split, const struct pp_sample *sample)
 		pp_amount_add(&split->unstitched, amount);
 }
 
-struct pp_amount *pp_totals_by_stack(const struct pp_profile *profile, pp_sample_test *test)
+struct pp_amount *pp_totals_by_stack(const struct pp_profile *profile)
 {
 	struct pp_amount *amounts = g_new0(struct pp_amount, profile->stacks.count);
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
-		if (!test || test(sample))
-			pp_amount_add(&amounts[sample->stack], amount_of(sample));
+		pp_amount_add(&amounts[sample->stack], amount_of(sample));
 	}
 	return amounts;
 }
@@ -132,9 +131,41 @@ static void count_thread(struct costing *costing, const GPtrArray *thread, pp_sa
 	}
 }
 
+enum { FEW_KEYS = 32 };
+
+/* With few keys, those of each stack fit in a word, and one loop up the stacks finds them. */
+static struct pp_cost *cost_few_keys(const struct pp_profile *profile, pp_sample_test *test,
+				     const uint32_t *keys, size_t key_count)
+{
+	struct pp_cost *costs = g_new0(struct pp_cost, key_count);
+	g_autofree uint32_t *sets = g_new0(uint32_t, profile->stacks.count);
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
+		uint32_t key = keys[node.frame];
+
+		sets[stack] = sets[node.parent] | (uint32_t)(key != PP_NONE) << key % FEW_KEYS;
+	}
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+		uint32_t leaf = keys[pp_stacks_frame(&profile->stacks, sample->stack)];
+
+		if (test && !test(sample))
+			continue;
+		if (leaf != PP_NONE)
+			pp_amount_add(&costs[leaf].self, amount_of(sample));
+		for (uint32_t set = sets[sample->stack]; set; set &= set - 1)
+			pp_amount_add(&costs[__builtin_ctz(set)].total, amount_of(sample));
+	}
+	return costs;
+}
+
 struct pp_cost *pp_totals_by_key(const struct pp_profile *profile, pp_sample_test *test,
 				 const uint32_t *keys, size_t key_count)
 {
+	if (key_count <= FEW_KEYS)
+		return cost_few_keys(profile, test, keys, key_count);
+
 	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	g_autofree uint32_t *depths = g_new0(uint32_t, key_count);
 	struct costing costing = { .stacks = &profile->stacks,
@@ -162,6 +193,22 @@ struct pp_cost *pp_totals_by_function(const struct pp_profile *profile, pp_sampl
 	g_autofree uint32_t *keys = pp_function_keys(profile);
 
 	return pp_totals_by_key(profile, test, keys, profile->functions->len);
+}
+
+bool *pp_functions_with_samples(const struct pp_profile *profile)
+{
+	g_autofree bool *by_stack = g_new0(bool, profile->stacks.count);
+	bool *by_function = g_new0(bool, profile->functions->len);
+
+	for (size_t i = 0; i < profile->samples->len; i++)
+		by_stack[pp_profile_sample(profile, i)->stack] = true;
+	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--) {
+		if (by_stack[stack]) {
+			by_stack[pp_stacks_parent(&profile->stacks, stack)] = true;
+			by_function[pp_profile_leaf(profile, stack)->function] = true;
+		}
+	}
+	return by_function;
 }
 
 struct pp_cost *pp_totals_by_module(const struct pp_profile *profile, pp_sample_test *test)

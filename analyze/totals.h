@@ -34,10 +34,13 @@ struct pp_cost {
 typedef bool pp_sample_test(const struct pp_sample *sample);
 
 /* Each returns an array, to be freed with g_free, as long as the table that it is named for. */
-struct pp_amount *pp_totals_by_stack(const struct pp_profile *profile, pp_sample_test *test);
+struct pp_amount *pp_totals_by_stack(const struct pp_profile *profile);
 struct pp_cost *pp_totals_by_function(const struct pp_profile *profile, pp_sample_test *test);
 struct pp_split *pp_totals_by_thread(const struct pp_profile *profile);
 struct pp_split *pp_totals_by_process(const struct pp_profile *profile);
+
+/* Whether each function is on the stack of any sample. Free with g_free. */
+bool *pp_functions_with_samples(const struct pp_profile *profile);
 
 /* With one more entry at the end, for frames of no module. Labels at the root count for nothing. */
 struct pp_cost *pp_totals_by_module(const struct pp_profile *profile, pp_sample_test *test);

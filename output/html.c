@@ -43,7 +43,7 @@ static enum pp_page_kind kind_of(const struct pp_profile *profile, const struct 
 /* The samples under each stack. Those with none, which filters leave behind, stay off the page. */
 static struct pp_amount *totals_under(const struct pp_profile *profile)
 {
-	struct pp_amount *totals = pp_totals_by_stack(profile, NULL);
+	struct pp_amount *totals = pp_totals_by_stack(profile);
 
 	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--)
 		pp_amount_add(&totals[pp_stacks_parent(&profile->stacks, stack)], totals[stack]);

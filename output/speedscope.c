@@ -15,14 +15,14 @@ static void write_json(json_t *value, FILE *out)
 /* Write the functions that samples use, and return the place of each in that list. */
 static uint32_t *write_frames(const struct pp_profile *profile, FILE *out)
 {
-	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autofree bool *has_samples = pp_functions_with_samples(profile);
 	uint32_t *places = g_new0(uint32_t, profile->functions->len);
 	json_t *frames = json_array();
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
 		const struct pp_function *function = pp_profile_function(profile, i);
 
-		if (costs[i].total.samples == 0)
+		if (!has_samples[i])
 			continue;
 		json_t *frame = json_object();
 

@@ -21,16 +21,17 @@ static enum likeness compare_name(const char *name, const char *wanted)
 }
 
 /* By function, whether it has samples and a name as like the wanted one as any. */
-static bool *choose(const struct pp_view_request *request, const struct pp_cost *costs)
+static bool *choose(const struct pp_view_request *request)
 {
 	const struct pp_profile *profile = request->profile;
 	g_autofree char *wanted = g_strstrip(g_strdup(request->function));
 	g_autofree uint8_t *likeness = g_new0(uint8_t, profile->functions->len);
+	g_autofree bool *has_samples = pp_functions_with_samples(profile);
 	bool *is_chosen = g_new(bool, profile->functions->len);
 	uint8_t best = CONTAINS;
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
-		if (costs[i].total.samples > 0)
+		if (has_samples[i])
 			likeness[i] = compare_name(pp_profile_function(profile, i)->name, wanted);
 		best = MAX(best, likeness[i]);
 	}
@@ -39,66 +40,70 @@ static bool *choose(const struct pp_view_request *request, const struct pp_cost 
 	return is_chosen;
 }
 
-struct subject {
-	const char *name; /* of the heaviest chosen function; NULL if there is none */
-	GString *others;  /* the next few names */
-	bool *is_chosen;
-};
-
-static void subject_clear(struct subject *subject)
+/* The name of the chosen functions; NULL if there are none, or their names differ. */
+static const char *common_name(const struct pp_profile *profile, const bool *is_chosen)
 {
-	g_string_free(subject->others, true);
-	g_free(subject->is_chosen);
+	const char *name = NULL;
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		if (!is_chosen[i])
+			continue;
+		if (name && name != pp_profile_function(profile, i)->name)
+			return NULL;
+		name = pp_profile_function(profile, i)->name;
+	}
+	return name;
 }
 
-typedef struct subject subject;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(subject, subject_clear)
-
-static struct pp_view_request by_total(const struct pp_view_request *request)
+static GArray *rank_by_total(const struct pp_view_request *request, const struct pp_cost *costs)
 {
-	struct pp_view_request own = *request;
+	struct pp_view_request order = *request;
 
-	own.by_total = true;
-	return own;
+	order.by_total = true;
+	return pp_rank_costs(&order, costs, request->profile->functions->len);
 }
 
-static struct subject find_subject(const struct pp_view_request *request)
+/* The names of the heaviest few of the chosen functions, or "". */
+static char *list_chosen(const struct pp_view_request *request, const bool *is_chosen)
 {
 	enum { MOST_OTHERS = 4 };
-	const struct pp_profile *profile = request->profile;
-	const struct pp_view_request order = by_total(request);
-	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
-	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
-	struct subject found = { NULL, g_string_new(NULL), choose(request, costs) };
+	g_autofree struct pp_cost *costs = pp_totals_by_function(request->profile, NULL);
+	g_autoptr(GArray) ranks = rank_by_total(request, costs);
+	GString *list = g_string_new(NULL);
+	const char *first = NULL;
 	size_t others = 0;
 
 	for (size_t i = 0; i < ranks->len; i++) {
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
-		const char *name = pp_profile_function(profile, function)->name;
+		const char *name = pp_profile_function(request->profile, function)->name;
 
-		if (found.is_chosen[function] && !found.name)
-			found.name = name;
-		else if (found.is_chosen[function] && name != found.name && ++others <= MOST_OTHERS)
-			g_string_append_printf(found.others, ", '%s'", name);
+		if (is_chosen[function] && !first)
+			g_string_printf(list, "'%s'", first = name);
+		else if (is_chosen[function] && name != first && ++others <= MOST_OTHERS)
+			g_string_append_printf(list, ", '%s'", name);
 	}
 	if (others > MOST_OTHERS)
-		g_string_append_printf(found.others, " and %zu more", others - MOST_OTHERS);
-	return found;
+		g_string_append_printf(list, " and %zu more", others - MOST_OTHERS);
+	return g_string_free(list, false);
 }
 
 static bool check_callers(const struct pp_view_request *request, GError **error)
 {
-	g_auto(subject) found = find_subject(request);
+	g_autofree bool *is_chosen = choose(request);
 
-	if (!found.name)
+	if (common_name(request->profile, is_chosen))
+		return true;
+	g_autofree char *list = list_chosen(request, is_chosen);
+
+	if (*list)
+		g_set_error(error, PP_READ_ERROR, 0, "'%s' could be %s; name one of them",
+			    request->function, list);
+	else
 		g_set_error(
 			error, PP_READ_ERROR, 0,
 			"no sample has a function like '%s'; `preprof report --limit 0` lists them",
 			request->function);
-	else if (found.others->len > 0)
-		g_set_error(error, PP_READ_ERROR, 0, "'%s' could be '%s'%s; name one of them",
-			    request->function, found.name, found.others->str);
-	return found.name && found.others->len == 0;
+	return false;
 }
 
 struct relatives {
@@ -120,15 +125,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(relatives, relatives_clear)
 
 static struct relatives find_relatives(const struct pp_view_request *request)
 {
-	const struct pp_view_request order = by_total(request);
-	size_t count = request->profile->functions->len;
-	g_auto(subject) found = find_subject(request);
+	const struct pp_profile *profile = request->profile;
+	g_autofree bool *is_chosen = choose(request);
 	struct pp_call_tree *callers =
-		pp_call_tree_of_callers(request->profile, found.is_chosen, request->min_percent);
-	struct pp_cost *callees = pp_callee_costs(request->profile, found.is_chosen);
+		pp_call_tree_of_callers(profile, is_chosen, request->min_percent);
+	struct pp_cost *callees = pp_callee_costs(profile, is_chosen);
 
-	return (struct relatives){ found.name, callers, callees,
-				   pp_rank_costs(&order, callees, count) };
+	return (struct relatives){ common_name(profile, is_chosen), callers, callees,
+				   rank_by_total(request, callees) };
 }
 
 static void print_callers(const struct pp_view_request *request, const struct pp_terminal *terminal)

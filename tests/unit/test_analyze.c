@@ -70,6 +70,8 @@ START_TEST(totals_callers_and_callees_count_each_sample_once)
 {
 	g_autoptr(pp_profile) profile = make_profile(_i);
 	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autofree uint32_t *keys = pp_function_keys(profile);
+	g_autofree struct pp_cost *among_many = pp_totals_by_key(profile, NULL, keys, 1000);
 
 	for (uint32_t function = 0; function < FUNCTIONS; function++) {
 		struct pp_cost want = count_plainly(profile, function);
@@ -83,6 +85,7 @@ START_TEST(totals_callers_and_callees_count_each_sample_once)
 		for (size_t i = 0; i < FUNCTIONS; i++)
 			parts_ns += callees[i].total.weight_ns;
 		ck_assert_mem_eq(&costs[function], &want, sizeof(want));
+		ck_assert_mem_eq(&among_many[function], &want, sizeof(want));
 		ck_assert_mem_eq(&callers->costs[1], &want, sizeof(want));
 		ck_assert_uint_eq(parts_ns, want.total.weight_ns);
 	}
