@@ -331,8 +331,6 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/family.h \
 	preload/file.c \
 	preload/file.h \
-	preload/filter.c \
-	preload/filter.h \
 	preload/fork.c \
 	preload/glibc.h \
 	preload/handler.c \
@@ -359,6 +357,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/outside.h \
 	preload/pass.c \
 	preload/pass.h \
+	preload/proc_threads.c \
+	preload/proc_threads.h \
 	preload/process.c \
 	preload/process.h \
 	preload/retention.c \
@@ -370,6 +370,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/samples.h \
 	preload/sandbox.c \
 	preload/sandbox.h \
+	preload/seccomp.c \
+	preload/seccomp.h \
 	preload/service.c \
 	preload/service.h \
 	preload/signal_actions.c \
@@ -389,8 +391,6 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/task_stack.h \
 	preload/task_table.c \
 	preload/task_table.h \
-	preload/tasks.c \
-	preload/tasks.h \
 	preload/text.c \
 	preload/text.h \
 	preload/thread.c \

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/samples.h"
 #include "preload/sink.h"
 #include "preload/sources.h"
-#include "preload/tasks.h"
 #include "preload/text.h"
 #include "preload/wall.h"
 
@@ -35,7 +35,7 @@ void pp_census_read_name(struct pp_thread *thread, uint64_t now_ns)
 	if (thread->life & PP_THREAD_ENDED) {
 		rename_thread(thread, thread->end_name);
 	} else if (now_ns >= thread->watch.named_ns + NAME_INTERVAL_NS) {
-		long size = pp_task_read(thread->tid, "comm", name, sizeof(name));
+		long size = pp_proc_thread_read(thread->tid, "comm", name, sizeof(name));
 
 		name[size > 0 ? size - 1 : 0] = 0;
 		rename_thread(thread, name);
@@ -137,7 +137,7 @@ static bool is_announced(uint32_t tid)
 /* A bit for each thread that has not yet shown up in the listing. Few of its pages are touched. */
 static uint8_t *expected;
 
-static void visit_task(const char *name, void *context __attribute__((unused)))
+static void visit_thread(const char *name, void *context __attribute__((unused)))
 {
 	uint32_t tid = pp_take_number(&name, 10) % TID_LIMIT;
 
@@ -190,7 +190,7 @@ static void compare_with_listing(uint64_t now_ns)
 		if (is_present(thread))
 			expected[tid / 8] |= 1 << tid % 8;
 	}
-	pp_tasks_list(visit_task, NULL);
+	pp_proc_threads_list(visit_thread, NULL);
 	PP_FOR_EACH_THREAD(thread) {
 		uint32_t tid = thread->tid % TID_LIMIT;
 
@@ -203,7 +203,7 @@ static void compare_with_listing(uint64_t now_ns)
 void pp_census_reconcile(uint64_t now_ns)
 {
 	/* The sampler and the first thread are counted for as long as the process lives. */
-	uint32_t known = 2, counted = pp_tasks_count();
+	uint32_t known = 2, counted = pp_proc_threads_count();
 
 	PP_FOR_EACH_THREAD(thread) {
 		if (is_present(thread) && thread->is_adopted)
@@ -218,7 +218,8 @@ bool pp_census_is_deserted(int *status_ret)
 {
 	/* The second count makes sure that the first thread did not start another before it left.
 	 */
-	if (pp_tasks_count() != 2 || !pp_tasks_first_is_gone(status_ret) || pp_tasks_count() != 2)
+	if (pp_proc_threads_count() != 2 || !pp_proc_threads_first_is_gone(status_ret) ||
+	    pp_proc_threads_count() != 2)
 		return false;
 	if (direct_exit_code != NO_CODE)
 		*status_ret = direct_exit_code << 8;

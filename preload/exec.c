@@ -7,11 +7,11 @@
 #include "preload/env.h"
 #include "preload/events.h"
 #include "preload/family.h"
-#include "preload/filter.h"
 #include "preload/next.h"
 #include "preload/pass.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
+#include "preload/seccomp.h"
 #include "preload/signals.h"
 #include "preload/sources.h"
 #include "preload/text.h"
@@ -78,7 +78,7 @@ size_t pp_exec_room(char *const *envp)
 {
 	size_t count = 0;
 
-	if (!pp_filter_forbids_start)
+	if (!pp_seccomp_forbids_start)
 		return 1;
 	while (envp && envp[count])
 		count++;

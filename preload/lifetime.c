@@ -10,11 +10,11 @@
 #include "preload/census.h"
 #include "preload/glibc.h"
 #include "preload/next.h"
+#include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/signals.h"
 #include "preload/sources.h"
-#include "preload/tasks.h"
 #include "preload/wall.h"
 
 /* How much of a stack's stated size is not counted on: its top holds libc's thread data. */
@@ -74,9 +74,9 @@ bool pp_lifetime_is_alone(void)
 	return pp_self && pp_threads_starting() == 0;
 }
 
-static long count_tasks(const long *arguments __attribute__((unused)))
+static long count_threads(const long *arguments __attribute__((unused)))
 {
-	return pp_tasks_count() ?: 2;
+	return pp_proc_threads_count() ?: 2;
 }
 
 /* The sampler must not outlive the last of the host's threads. */
@@ -87,7 +87,7 @@ void pp_lifetime_exit_directly(int code)
 	bool is_known = pp_self && pp_self->tid == pp_sys(SYS_gettid);
 
 	if (is_known && pp_lifetime_is_alone() &&
-	    pp_sampler_call((struct pp_job){ count_tasks, { 0 } }) == 2) {
+	    pp_sampler_call((struct pp_job){ count_threads, { 0 } }) == 2) {
 		pp_sampler_dismiss(PP_FAREWELL_EXIT, (code & 0xff) << 8);
 		return;
 	}

@@ -5,9 +5,9 @@
 
 #include "preload/annotate.h"
 #include "preload/modules.h"
+#include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
-#include "preload/tasks.h"
 #include "preload/text.h"
 #include "preload/x86_64.h"
 
@@ -23,7 +23,7 @@ void pp_outside_attach(void)
 
 static int open_to_keep(const struct pp_thread *thread, const char *file)
 {
-	long fd = pp_task_open(thread->tid, file);
+	long fd = pp_proc_thread_open(thread->tid, file);
 
 	if (fd >= 0 && (uint64_t)fd < pp_limit(RLIMIT_NOFILE) / 2)
 		return fd;
@@ -35,7 +35,7 @@ static int open_to_keep(const struct pp_thread *thread, const char *file)
 static long memory(void)
 {
 	if (memory_fd < 0)
-		memory_fd = pp_task_open(pp_sampler_tid(), "mem");
+		memory_fd = pp_proc_thread_open(pp_sampler_tid(), "mem");
 	return memory_fd;
 }
 
@@ -67,7 +67,7 @@ static const char *read_line(const struct pp_thread *thread, int fd, const char 
 {
 	static char text[256];
 	long size = fd >= 0 ? pp_sys(SYS_pread64, fd, text, sizeof(text) - 1, 0)
-			    : pp_task_read(thread->tid, file, text, sizeof(text));
+			    : pp_proc_thread_read(thread->tid, file, text, sizeof(text));
 
 	text[size > 0 ? size : 0] = 0;
 	return text;

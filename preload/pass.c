@@ -6,14 +6,14 @@
 #include "preload/census.h"
 #include "preload/events.h"
 #include "preload/file.h"
-#include "preload/filter.h"
 #include "preload/modules.h"
 #include "preload/outside.h"
+#include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
+#include "preload/seccomp.h"
 #include "preload/signals.h"
 #include "preload/sources.h"
-#include "preload/tasks.h"
 #include "preload/wall.h"
 
 /* Looking at threads takes no more than a quarter of a core. */
@@ -94,7 +94,7 @@ long pp_pass_attach(void)
 {
 	tell_of_fork();
 	exec_blobs = NULL;
-	pp_tasks_attach();
+	pp_proc_threads_attach();
 	pp_outside_attach();
 	long result = pp_file_attach();
 
@@ -174,7 +174,7 @@ uint64_t pp_pass(bool is_asked)
 	uint64_t due_ns = pp_plan.is_wall ? look_at_threads() : PP_NEVER;
 
 	due_ns = PP_MIN(due_ns, services_ns);
-	if (pp_plan.period_ns > 0 || pp_census_saw_direct_exit() || pp_filter_kills_threads)
+	if (pp_plan.period_ns > 0 || pp_census_saw_direct_exit() || pp_seccomp_kills_threads)
 		due_ns = PP_MIN(due_ns, flush_ns);
 	return due_ns;
 }
@@ -212,7 +212,7 @@ void pp_pass_give_up(long error)
 		return;
 	tell_of_fork();
 	pp_plan_set(0, false);
-	pp_tasks_detach();
+	pp_proc_threads_detach();
 	pp_outside_attach();
 	pp_note("the recording ends here, since no sampler thread could be started", (int)-error);
 	pp_file_attach();

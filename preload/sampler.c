@@ -10,9 +10,9 @@
 #include <time.h>
 
 #include "preload/events.h"
-#include "preload/filter.h"
 #include "preload/pass.h"
 #include "preload/process.h"
+#include "preload/seccomp.h"
 #include "preload/x86_64.h"
 
 /* libc's signal for cancelling: only ever aimed at one thread, so the host loses none to us. */
@@ -228,13 +228,13 @@ long pp_sampler_start(void)
 	long result = -EPERM;
 
 	control_block[0] = control_block[2] = control_block;
-	pp_filter_bind_sampler();
+	pp_seccomp_bind_sampler();
 	is_leaving = false;
 	is_serving = true;
 	held_until_ns = 0;
 	rest = AWAKE;
 	asked = answered + 1;
-	if (pp_filter_allows(SYS_clone, (const long[6]){ CLONE_FLAGS }))
+	if (pp_seccomp_allows(SYS_clone, (const long[6]){ CLONE_FLAGS }))
 		result = pp_clone(CLONE_FLAGS, stack + sizeof(stack), &tid, control_block,
 				  run_sampler);
 	if (result < 0) {

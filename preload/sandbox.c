@@ -6,11 +6,11 @@
 
 #include "preload/env.h"
 #include "preload/events.h"
-#include "preload/filter.h"
 #include "preload/next.h"
+#include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
-#include "preload/tasks.h"
+#include "preload/seccomp.h"
 
 #ifndef CLONE_NEWTIME
 #define CLONE_NEWTIME 0x80
@@ -71,7 +71,7 @@ PP_EXPORT int setns(int fd, int kinds)
 
 static uint32_t action_for(const struct sock_fprog *filter, long call)
 {
-	return pp_filter_run(filter, call, (const long[6]){ 0 }) & SECCOMP_RET_ACTION_FULL;
+	return pp_seccomp_run(filter, call, (const long[6]){ 0 }) & SECCOMP_RET_ACTION_FULL;
 }
 
 static bool lets_through(const struct sock_fprog *filter, const uint16_t *calls, size_t count)
@@ -114,11 +114,11 @@ static bool can_start_under(const struct sock_fprog *filter)
 	};
 
 	for (size_t i = 0; i < PP_COUNT_OF(calls); i++) {
-		if (!pp_filter_is_harmless(action_for(filter, calls[i])))
+		if (!pp_seccomp_is_harmless(action_for(filter, calls[i])))
 			return false;
 	}
 	return pp_process.settings.engine != PP_ENGINE_PERF ||
-	       pp_filter_is_harmless(action_for(filter, SYS_perf_event_open));
+	       pp_seccomp_is_harmless(action_for(filter, SYS_perf_event_open));
 }
 
 static bool is_sound(const struct sock_fprog *filter)
@@ -131,13 +131,13 @@ static long can_see_threads(const long *arguments __attribute__((unused)))
 {
 	char start[2];
 
-	return pp_tasks_count() > 0 &&
-	       pp_task_read(pp_process.pid, "stat", start, sizeof(start)) > 0;
+	return pp_proc_threads_count() > 0 &&
+	       pp_proc_thread_read(pp_process.pid, "stat", start, sizeof(start)) > 0;
 }
 
 void pp_sandbox_check_sampler(void)
 {
-	if (pp_filter_kills_threads &&
+	if (pp_seccomp_kills_threads &&
 	    pp_sampler_call((struct pp_job){ can_see_threads, { 0 } }) == 0)
 		pp_sampler_stop(
 			"the recording ends here, since the program's seccomp filter can kill "
@@ -155,14 +155,14 @@ int pp_sandbox_before_filter(bool is_strict, const void *program, unsigned flags
 	if (!is_sound(filter) || (pp_is_active() && !pp_is_own_process()))
 		return -1;
 	if (!can_start_under(filter) && pp_env_get("LD_PRELOAD") &&
-	    !atomic_exchange(&pp_filter_forbids_start, true))
+	    !atomic_exchange(&pp_seccomp_forbids_start, true))
 		pp_env_set("PREPROF_RUN", PP_NO_RUN);
 	if (!can_record_under(filter, binds_sampler))
 		pp_sampler_stop(
 			"the recording ends here, since the program's seccomp filter forbids "
 			"calls that sampling needs");
 	pp_note("the program set a seccomp filter; what that forbids, preprof goes without", 0);
-	int number = pp_filter_add(filter, binds_sampler);
+	int number = pp_seccomp_add(filter, binds_sampler);
 
 	/* The sampler could be between checking a call and making it. */
 	if (binds_sampler)
@@ -177,5 +177,5 @@ int pp_sandbox_before_filter(bool is_strict, const void *program, unsigned flags
 void pp_sandbox_filter_failed(int number)
 {
 	if (number >= 0)
-		pp_filter_cancel(number);
+		pp_seccomp_cancel(number);
 }

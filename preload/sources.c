@@ -7,11 +7,11 @@
 #include <time.h>
 
 #include "preload/events.h"
+#include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/samples.h"
 #include "preload/signals.h"
-#include "preload/tasks.h"
 #include "preload/text.h"
 
 /* Descriptors that perf events leave free, for files and sockets. */
@@ -198,7 +198,7 @@ static uint64_t mean_run_ns(struct pp_thread *thread)
 	char line[96];
 	const char *text = line;
 
-	if (pp_task_read(thread->tid, "schedstat", line, sizeof(line)) <= 0)
+	if (pp_proc_thread_read(thread->tid, "schedstat", line, sizeof(line)) <= 0)
 		return 0;
 	uint64_t cpu_ns = pp_take_number(&text, 10) - watch->judged_cpu_ns;
 
@@ -253,7 +253,7 @@ static void choose_engine(struct pp_thread *thread)
 static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
 {
 	if (thread->is_adopted)
-		thread->is_deaf = pp_task_blocks_signal(thread->tid, pp_signal);
+		thread->is_deaf = pp_proc_thread_blocks_signal(thread->tid, pp_signal);
 	if (thread->is_deaf || start_timer(thread, cpu_ns, budget) || budget < timer_budget)
 		return;
 	is_short_of_timers = true;

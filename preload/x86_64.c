@@ -5,12 +5,12 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "preload/filter.h"
+#include "preload/seccomp.h"
 #include "preload/text.h"
 
 long pp_sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
-	if (pp_filter_count > 0 && !pp_filter_allows(number, (const long[]){ a, b, c, d, e, f }))
+	if (pp_seccomp_count > 0 && !pp_seccomp_allows(number, (const long[]){ a, b, c, d, e, f }))
 		return -EPERM;
 	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
 

@@ -1,4 +1,4 @@
-#include "preload/tasks.h"
+#include "preload/proc_threads.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -11,12 +11,12 @@ enum { NOT_YET_OPENED = -1, UNAVAILABLE = -2 };
 
 static long tasks_fd;
 
-void pp_tasks_attach(void)
+void pp_proc_threads_attach(void)
 {
 	tasks_fd = NOT_YET_OPENED;
 }
 
-void pp_tasks_detach(void)
+void pp_proc_threads_detach(void)
 {
 	tasks_fd = UNAVAILABLE;
 }
@@ -39,19 +39,19 @@ static int folder(void)
 	return tasks_fd;
 }
 
-uint32_t pp_tasks_count(void)
+uint32_t pp_proc_threads_count(void)
 {
 	struct stat status;
 
 	return pp_sys(SYS_fstat, folder(), &status) == 0 ? status.st_nlink - 2 : 0;
 }
 
-void pp_tasks_list(void (*visit)(const char *tid, void *context), void *context)
+void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context)
 {
 	pp_list_folder(folder(), visit, context);
 }
 
-long pp_task_open(uint32_t tid, const char *file)
+long pp_proc_thread_open(uint32_t tid, const char *file)
 {
 	char path[40];
 
@@ -59,7 +59,7 @@ long pp_task_open(uint32_t tid, const char *file)
 	return pp_sys(SYS_openat, folder(), path, O_RDONLY | O_CLOEXEC);
 }
 
-long pp_task_read(uint32_t tid, const char *file, char *text_ret, size_t size)
+long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size)
 {
 	char path[40];
 
@@ -71,7 +71,7 @@ long pp_task_read(uint32_t tid, const char *file, char *text_ret, size_t size)
 static const char *stat_field(uint32_t tid, unsigned number)
 {
 	static char text[1200];
-	long size = pp_task_read(tid, "stat", text, sizeof(text));
+	long size = pp_proc_thread_read(tid, "stat", text, sizeof(text));
 	const char *at = text + PP_MAX(size, 0);
 
 	while (at > text && *at != ')')
@@ -81,14 +81,14 @@ static const char *stat_field(uint32_t tid, unsigned number)
 	return at;
 }
 
-bool pp_task_blocks_signal(uint32_t tid, int number)
+bool pp_proc_thread_blocks_signal(uint32_t tid, int number)
 {
 	const char *blocked = stat_field(tid, 32);
 
 	return pp_take_number(&blocked, 10) >> (number - 1) & 1;
 }
 
-bool pp_tasks_first_is_gone(int *status_ret)
+bool pp_proc_threads_first_is_gone(int *status_ret)
 {
 	if (*stat_field(pp_process.pid, 3) != 'Z')
 		return false;

@@ -1,4 +1,4 @@
-#include "preload/filter.h"
+#include "preload/seccomp.h"
 
 #include <linux/seccomp.h>
 #include <string.h>
@@ -14,8 +14,8 @@ static struct kept_filter {
 	_Atomic bool binds_sampler;
 } filters[MAX_FILTERS];
 
-_Atomic uint32_t pp_filter_count;
-_Atomic bool pp_filter_forbids_start, pp_filter_kills_threads;
+_Atomic uint32_t pp_seccomp_count;
+_Atomic bool pp_seccomp_forbids_start, pp_seccomp_kills_threads;
 
 static uint32_t calculate(unsigned operation, uint32_t a, uint32_t b)
 {
@@ -68,9 +68,9 @@ static uint32_t load(struct sock_filter step, const struct seccomp_data *data,
 	return word;
 }
 
-uint32_t pp_filter_run(const struct sock_fprog *filter, long number, const long *arguments)
+uint32_t pp_seccomp_run(const struct sock_fprog *filter, long number, const long *arguments)
 {
-	struct seccomp_data data = { (int)number, PP_AUDIT_ARCH, (uintptr_t)pp_filter_run, { 0 } };
+	struct seccomp_data data = { (int)number, PP_AUDIT_ARCH, (uintptr_t)pp_seccomp_run, { 0 } };
 	uint32_t a = 0, x = 0, memory[BPF_MEMWORDS] = { 0 };
 
 	memcpy(data.args, arguments, sizeof(data.args));
@@ -104,7 +104,7 @@ uint32_t pp_filter_run(const struct sock_fprog *filter, long number, const long 
 	return SECCOMP_RET_KILL_PROCESS;
 }
 
-bool pp_filter_is_harmless(uint32_t verdict)
+bool pp_seccomp_is_harmless(uint32_t verdict)
 {
 	uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
 
@@ -112,11 +112,11 @@ bool pp_filter_is_harmless(uint32_t verdict)
 	       action == SECCOMP_RET_ERRNO;
 }
 
-int pp_filter_add(const struct sock_fprog *filter, bool binds_sampler)
+int pp_seccomp_add(const struct sock_fprog *filter, bool binds_sampler)
 {
 	size_t size = filter->len * sizeof(*filter->filter);
-	struct sock_filter *code = pp_filter_count < MAX_FILTERS / 2 ? pp_map(size) : NULL;
-	uint32_t number = code ? pp_filter_count++ : MAX_FILTERS;
+	struct sock_filter *code = pp_seccomp_count < MAX_FILTERS / 2 ? pp_map(size) : NULL;
+	uint32_t number = code ? pp_seccomp_count++ : MAX_FILTERS;
 
 	if (number >= MAX_FILTERS)
 		return -1;
@@ -126,31 +126,31 @@ int pp_filter_add(const struct sock_fprog *filter, bool binds_sampler)
 	for (size_t i = 0; i < filter->len; i++) {
 		if (BPF_CLASS(code[i].code) == BPF_RET &&
 		    (code[i].k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_KILL_THREAD)
-			pp_filter_kills_threads = true;
+			pp_seccomp_kills_threads = true;
 	}
 	return (int)number;
 }
 
-void pp_filter_cancel(int number)
+void pp_seccomp_cancel(int number)
 {
 	filters[number].length = 0;
 }
 
-void pp_filter_bind_sampler(void)
+void pp_seccomp_bind_sampler(void)
 {
-	for (uint32_t i = 0; i < pp_filter_count && i < MAX_FILTERS; i++)
+	for (uint32_t i = 0; i < pp_seccomp_count && i < MAX_FILTERS; i++)
 		filters[i].binds_sampler = true;
 }
 
 /* A filter that one thread has set is taken to bind all of the host's. */
-bool pp_filter_allows(long number, const long *arguments)
+bool pp_seccomp_allows(long number, const long *arguments)
 {
-	for (uint32_t i = 0; i < pp_filter_count && i < MAX_FILTERS; i++) {
+	for (uint32_t i = 0; i < pp_seccomp_count && i < MAX_FILTERS; i++) {
 		struct sock_fprog filter = { filters[i].length, NULL };
 
 		filter.filter = filters[i].code;
 		if (filter.len > 0 && (filters[i].binds_sampler || !pp_on_sampler()) &&
-		    !pp_filter_is_harmless(pp_filter_run(&filter, number, arguments)))
+		    !pp_seccomp_is_harmless(pp_seccomp_run(&filter, number, arguments)))
 			return false;
 	}
 	return true;
