@@ -31,23 +31,21 @@ def report(rig: Rig) -> None:
     ])
 
 
-def scale_rows(rig: Rig, new_frames: int) -> list[list[str]]:
-    glib = subprocess.check_output(["pkg-config", "--cflags", "--libs", "glib-2.0"], text=True).split()
-    make = compiled("make_recording", f"-I{SOURCES.parent}", f"{SOURCES.parent}/format/stream_write.c", *glib)
-    files = {"1000000": "small.preprof", "10000000": "large.preprof"}
-    for samples, name in files.items():
-        run([make, samples, str(new_frames)])
-        Path("stdout").rename(name)
-    small, large = alternate(rig.repeats, files, lambda name: run(rig.command("report", name))).values()
-    small_s, large_s = (Figure(each.wall_s for each in runs) for runs in (small, large))
-    small_mb, large_mb = (Figure(each.peak_kb * 1024 / 1e6 for each in runs) for runs in (small, large))
-    return [["1,000,000", str(new_frames), f"{small_s:.2f}", f"{small_mb:.0f}", "under 2 s; under 200 MB",
-             f"{small_s.at_most(2)}; {small_mb.at_most(200)}"],
-            ["10,000,000", str(new_frames), f"{large_s:.2f}", f"{large_mb:.0f}",
-             f"at most 11 times the time: {large_s / small_s:.1f}", (large_s / small_s).at_most(11)]]
-
-
 def scale(rig: Rig) -> None:
     """`preprof report` on large recordings, with stacks about 30 deep."""
+    glib = subprocess.check_output(["pkg-config", "--cflags", "--libs", "glib-2.0"], text=True).split()
+    make = compiled("make_recording", f"-I{SOURCES.parent}", f"{SOURCES.parent}/format/stream_write.c", *glib)
+    # sqlite3 and python3 have about 3 new frames in a sample, and cc1plus about 10.
+    shapes = {"calm": (1_000_000, 3), "varied": (1_000_000, 10), "long": (10_000_000, 3)}
+    for name, shape in shapes.items():
+        run([make, *map(str, shape)])
+        Path("stdout").rename(f"{name}.preprof")
+    runs = alternate(rig.repeats, {name: rig.command("report", f"{name}.preprof") for name in shapes}, run)
+    took = {name: Figure(each.wall_s for each in runs[name]) for name in shapes}
+    peak = {name: Figure(each.peak_kb * 1024 / 1e6 for each in runs[name]) for name in shapes}
+    growth = took["long"] / took["calm"]
+    verdicts = {name: ["under 2 s; under 200 MB", f"{took[name].at_most(2)}; {peak[name].at_most(200)}"]
+                for name in shapes} | {"long": [f"at most 11 times the time: {growth:.1f}", growth.at_most(11)]}
     print_table(["samples", "new frames in each", "time, s", "peak memory, MB", "target", ""],
-                (row for new_frames in (3, 10) for row in scale_rows(rig, new_frames)))
+                ([f"{samples:,}", str(new_frames), f"{took[name]:.2f}", f"{peak[name]:.0f}", *verdicts[name]]
+                 for name, (samples, new_frames) in shapes.items()))

@@ -36,17 +36,27 @@ def handler(rig: Rig) -> None:
 def slowdown_row(rig: Rig, name: str, command: list[str]) -> list[str]:
     profilers = {"none": NONE, "empty": empty_handler(), "preprof": rig.preprof(), "gperftools": gperftools(),
                  "perf": perf()}
-    cpu = figures(rig.repeats, profilers, lambda profiler: run(command, profiler).cpu_s)
+    clocked = []
+
+    def measure(profiler: Profiler) -> float:
+        if profiler is not profilers["preprof"]:
+            return run(command, profiler).cpu_s
+        cpu_s = run(command, profiler, library("stopwatch")).cpu_s
+        own_s = Run.printed("calls") * Run.printed("mean_ns") / 1e9 + rig.info()["sampler_cpu_us"] / 1e6
+        clocked.append(100 * own_s / cpu_s)
+        return cpu_s
+
+    cpu = figures(rig.repeats, profilers, measure)
     added = {key: figure.percent_above(cpu["none"]) for key, figure in cpu.items() if key != "none"}
     excess = added["preprof"] - added["empty"]
     return [name, f"{cpu['none']:.2f}", *(f"{figure:.1f}" for figure in added.values()), f"{excess:.1f}",
-            excess.at_most(0.5)]
+            excess.at_most(0.5), f"{Figure(clocked):.2f}"]
 
 
 def slowdown(rig: Rig) -> None:
     """CPU time added to whole programs at 997 Hz, in percent, the profiler's own threads included."""
     print_table(["workload", "alone, s", "empty handler", "preprof", "gperftools (tick rate)", "perf, DWARF",
-                 "preprof above the empty handler", "at most 0.5"],
+                 "preprof above the empty handler", "at most 0.5", "its handler and sampler, by their clocks"],
                 (slowdown_row(rig, name, command) for name, command in workloads().items()))
 
 
