@@ -16,9 +16,9 @@ uint32_t pp_address_number(struct pp_address_numbers *numbers, uint64_t address)
 {
 	GArray *addresses = numbers->addresses;
 
-	if (addresses->len >= ((size_t)1 << numbers->slot_bits) / 4) {
+	if (addresses->len >= ((size_t)1 << numbers->slot_bits) / 2) {
 		g_free(numbers->slots);
-		numbers->slot_bits = g_bit_storage(addresses->len) + 3;
+		numbers->slot_bits = g_bit_storage(addresses->len) + 2;
 		numbers->slots = g_new0(uint32_t, (size_t)1 << numbers->slot_bits);
 		for (uint32_t i = 0; i < addresses->len; i++)
 			*find_slot(numbers, g_array_index(addresses, uint64_t, i)) = i + 1;

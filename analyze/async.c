@@ -145,8 +145,7 @@ static uint32_t skip_stub(const struct pp_profile *profile, uint32_t callers, co
 	uint32_t stack = callers;
 
 	for (; stack != PP_EMPTY_STACK; stack = pp_stacks_parent(&profile->stacks, stack)) {
-		const struct pp_function *function =
-			pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
+		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
 
 		if (function->hiding != PP_SHOWN)
 			continue;

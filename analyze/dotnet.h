@@ -42,10 +42,4 @@ void pp_dotnet_add_jit(const struct pp_event_source *source, struct pp_jit_stats
 void pp_dotnet_add_gc(const struct pp_event_source *source, GArray *collections, GArray *pauses,
 		      struct pp_gc_stats *stats);
 
-/* A collection of which nothing is known yet. */
-struct pp_collection pp_collection_unknown(const struct pp_event_source *source, uint64_t start_ns);
-
-/* The entry for this heap, which is added in order if need be. NULL for an absurd number. */
-struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number);
-
 #endif

@@ -1,9 +1,10 @@
 /* Collections, pauses and their details, from the .NET runtime's events. */
 #include "analyze/dotnet.h"
+#include "analyze/gc_log.h"
 
 enum { SUSPEND_FOR_GC = 1, SUSPEND_TO_PREPARE_GC = 6 };
 enum { JOIN_BEGINS = 0, JOIN_TYPE_WAIT = 1 };
-enum { NO_COLLECTION = -1, MOST_HEAPS = 4096 };
+enum { NO_COLLECTION = -1 };
 
 /* The spellings are those of .NET's own tools. */
 static const char *const reasons[] = {
@@ -59,34 +60,6 @@ struct reader {
 	uint32_t tid;
 	bool is_in_range, is_chosen;
 };
-
-struct pp_collection pp_collection_unknown(const struct pp_event_source *source, uint64_t start_ns)
-{
-	struct pp_collection new = { .process = source->process,
-				     .reason = "",
-				     .start_ns = start_ns };
-
-	new.number = new.generation = new.pinned_objects = PP_UNKNOWN;
-	new.duration_ns = new.pause_ns = new.suspend_ns = new.cpu_ns = PP_UNKNOWN;
-	new.heap_after_bytes = new.promoted_bytes = new.allocated_bytes = PP_UNKNOWN;
-	return new;
-}
-
-struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number)
-{
-	const struct pp_gc_heap new = { number, PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
-	size_t at = 0;
-
-	if (number >= MOST_HEAPS)
-		return NULL;
-	if (!*heaps)
-		*heaps = g_array_new(false, false, sizeof(new));
-	while (at < (*heaps)->len && g_array_index(*heaps, struct pp_gc_heap, at).number < number)
-		at++;
-	if (at == (*heaps)->len || g_array_index(*heaps, struct pp_gc_heap, at).number != number)
-		g_array_insert_val(*heaps, at, new);
-	return &g_array_index(*heaps, struct pp_gc_heap, at);
-}
 
 static const char *name_in(struct reader *reader, const char *const *names, size_t count,
 			   uint32_t value)

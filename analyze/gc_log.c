@@ -3,6 +3,36 @@
 #include "analyze/dotnet.h"
 #include "analyze/state_rules.h"
 
+enum { MOST_HEAPS = 4096 };
+
+struct pp_collection pp_collection_unknown(const struct pp_event_source *source, uint64_t start_ns)
+{
+	struct pp_collection new = { .process = source->process,
+				     .reason = "",
+				     .start_ns = start_ns };
+
+	new.number = new.generation = new.pinned_objects = PP_UNKNOWN;
+	new.duration_ns = new.pause_ns = new.suspend_ns = new.cpu_ns = PP_UNKNOWN;
+	new.heap_after_bytes = new.promoted_bytes = new.allocated_bytes = PP_UNKNOWN;
+	return new;
+}
+
+struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number)
+{
+	const struct pp_gc_heap new = { number, PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
+	size_t at = 0;
+
+	if (number >= MOST_HEAPS)
+		return NULL;
+	if (!*heaps)
+		*heaps = g_array_new(false, false, sizeof(new));
+	while (at < (*heaps)->len && g_array_index(*heaps, struct pp_gc_heap, at).number < number)
+		at++;
+	if (at == (*heaps)->len || g_array_index(*heaps, struct pp_gc_heap, at).number != number)
+		g_array_insert_val(*heaps, at, new);
+	return &g_array_index(*heaps, struct pp_gc_heap, at);
+}
+
 static struct pp_collection *collection_at(GArray *collections, size_t index)
 {
 	return &g_array_index(collections, struct pp_collection, index);

@@ -18,4 +18,10 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections);
 int pp_collections_compare(const void *a, const void *b);
 int pp_gc_pauses_compare(const void *a, const void *b);
 
+/* A collection of which nothing is known yet. */
+struct pp_collection pp_collection_unknown(const struct pp_event_source *source, uint64_t start_ns);
+
+/* The entry for this heap, which is added in order if need be. NULL for an absurd number. */
+struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number);
+
 #endif

@@ -1,4 +1,3 @@
-#include "analyze/dotnet.h"
 #include "analyze/gc_log.h"
 
 const char *pp_collection_type_name(enum pp_collection_type type)

@@ -196,10 +196,12 @@ static uint32_t intern_stack(struct pp_image *image, GArray *path,
 	uint32_t stack = depth > 0 ? g_array_index(path, uint32_t, depth - 1) : PP_EMPTY_STACK;
 
 	g_array_set_size(path, sample->depth);
+	// In a loop of their own, these lookups wait for memory at the same time.
+	for (size_t i = depth; i < sample->depth; i++)
+		g_array_index(path, uint32_t, i) =
+			pp_address_number(&image->builder->frames, sample->frames[i]);
 	for (; depth < sample->depth; depth++) {
-		stack = pp_stacks_push(
-			&image->stacks, stack,
-			pp_address_number(&image->builder->frames, sample->frames[depth]));
+		stack = pp_stacks_push(&image->stacks, stack, g_array_index(path, uint32_t, depth));
 		g_array_index(path, uint32_t, depth) = stack;
 	}
 	return stack;

@@ -52,7 +52,7 @@ static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapp
 
 	if (*known)
 		return *known - 1;
-	struct pp_bytes path = { mapping->path, strlen(mapping->path) };
+	struct pp_bytes path = pp_text_bytes(mapping->path);
 	struct pp_binary *binary = pp_symbolizer_binary(namer->profile->symbolizer, path,
 							mapping->build_id, mapping->contents);
 

@@ -22,11 +22,6 @@ struct last_sample {
 	uint64_t time_ns, round;
 };
 
-static struct pp_bytes bytes_of(const char *text)
-{
-	return (struct pp_bytes){ text, strlen(text) };
-}
-
 static char *find_command_line(const struct pp_nettrace *trace)
 {
 	for (size_t i = 0; i < trace->events->len; i++) {
@@ -119,7 +114,7 @@ static void add_method(const struct input *input, const struct pp_nettrace_event
 		&(struct pp_record){ PP_RECORD_CODE_LOAD,
 				     { event->time_ns, method.start_avma, method.size,
 				       PP_RUNTIME_CORECLR, is_late ? PP_CODE_TIME_IS_LATE : 0 },
-				     { bytes_of(name) } });
+				     { pp_text_bytes(name) } });
 }
 
 /*

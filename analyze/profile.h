@@ -130,6 +130,12 @@ static inline struct pp_frame *pp_profile_leaf(const struct pp_profile *profile,
 	return pp_profile_frame(profile, pp_stacks_frame(&profile->stacks, stack));
 }
 
+static inline struct pp_function *pp_profile_leaf_function(const struct pp_profile *profile,
+							   uint32_t stack)
+{
+	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
+}
+
 /* An empty profile, which takes over `recording`. */
 struct pp_profile *pp_profile_create(struct pp_recording *recording);
 void pp_profile_destroy(struct pp_profile *profile);

@@ -6,11 +6,6 @@
 
 #define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
 
-static const struct pp_function *function_of(const struct pp_profile *profile, uint32_t stack)
-{
-	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
-}
-
 static bool is_interpreter_plumbing(const struct pp_module *module, const char *name)
 {
 	// The stack's root, and the work that no line of Python accounts for.
@@ -37,10 +32,10 @@ static bool *find_interpreters(const struct pp_profile *profile)
 		has_python |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_CPYTHON;
 	for (uint32_t stack = 1; has_python && stack < profile->stacks.count; stack++) {
 		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
-		const struct pp_function *function = function_of(profile, stack);
+		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
 
 		if (parent != PP_EMPTY_STACK && function->kind == PP_FUNCTION_NATIVE &&
-		    function_of(profile, parent)->runtime == PP_RUNTIME_CPYTHON &&
+		    pp_profile_leaf_function(profile, parent)->runtime == PP_RUNTIME_CPYTHON &&
 		    g_str_equal(function->name, PYTHON_EVALUATOR))
 			is_interpreter[function->module] = true;
 	}
@@ -129,12 +124,6 @@ static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
 	return by_image;
 }
 
-static void advise_once(struct pp_profile *profile, const char *sentence)
-{
-	if (!g_ptr_array_find_with_equal_func(profile->advice, sentence, g_str_equal, NULL))
-		pp_profile_advise(profile, "%s", sentence);
-}
-
 static void advise_on_image(struct pp_profile *profile, const struct pp_image *image,
 			    unsigned runtimes)
 {
@@ -151,7 +140,7 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 				"Python %s cannot name its functions, so the interpreter's own are "
 				"shown. Names need CPython 3.12 or later.",
 				version);
-		advise_once(profile, too_old ? too_old : sign->advice);
+		pp_profile_advise(profile, "%s", too_old ? too_old : sign->advice);
 	}
 }
 
@@ -175,12 +164,13 @@ static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
 {
 	struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
-	const struct pp_function *function = function_of(profile, stack);
+	const struct pp_function *function = pp_profile_leaf_function(profile, stack);
 
 	if (function->kind != PP_FUNCTION_SYNTHETIC || !function->is_unnamed ||
 	    node.parent == PP_EMPTY_STACK)
 		return node.frame;
-	enum pp_runtime_id runtime = runtime_with_stubs(profile, function_of(profile, node.parent));
+	enum pp_runtime_id runtime =
+		runtime_with_stubs(profile, pp_profile_leaf_function(profile, node.parent));
 	struct pp_frame frame = *pp_profile_frame(profile, node.frame);
 	struct pp_function stub = {
 		.name = runtime == PP_RUNTIME_MONO ? "[Mono stub]" : "[.NET stub]",

@@ -153,7 +153,7 @@ static const char *leaf_name(const struct pp_profile *profile, uint32_t stack)
 {
 	if (stack == PP_EMPTY_STACK)
 		return "";
-	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function)->name;
+	return pp_profile_leaf_function(profile, stack)->name;
 }
 
 static struct facts facts_of(const struct pass *pass, uint32_t stack)

@@ -2,7 +2,7 @@
 
 static uint32_t module_of(const struct pp_profile *profile, uint32_t stack)
 {
-	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function)->module;
+	return pp_profile_leaf_function(profile, stack)->module;
 }
 
 /* A stack that never leaves the leaf's module is told by its leaf and that leaf's caller. */

@@ -58,7 +58,7 @@ static bool understand_sampling(struct options *own)
 		return refuse("--mode", own->mode_text, expected);
 	own->request.rate_hz = settings.rate_hz;
 	if (settings.mode != UINT32_MAX)
-		own->request.mode = settings.mode == PP_MODE_WALL ? "wall" : "cpu";
+		own->request.mode = pp_mode_name(settings.mode);
 	return true;
 }
 

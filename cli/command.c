@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "output/text.h"
@@ -80,4 +81,13 @@ int pp_fail(const GError *error)
 {
 	pp_say("%s", error->message);
 	return error->domain == G_OPTION_ERROR ? PP_EXIT_USAGE : PP_EXIT_FAILED;
+}
+
+bool pp_parse_percent(char *text, double *percent)
+{
+	char *end;
+
+	*percent = g_ascii_strtod(g_strdelimit(g_strstrip(text), ",", '.'), &end);
+	return end != text && isfinite(*percent) && *percent >= 0 &&
+	       g_regex_match_simple("^\\s*%?$", end, G_REGEX_RAW, 0);
 }

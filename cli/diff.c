@@ -22,15 +22,6 @@ static void clear_request(struct request *request)
 }
 
 /* As people write it: "5", "2.5%", "2,5 %". */
-static bool parse_percent(char *text, double *percent)
-{
-	char *end;
-
-	*percent = g_ascii_strtod(g_strdelimit(g_strstrip(text), ",", '.'), &end);
-	return end != text && isfinite(*percent) && *percent >= 0 &&
-	       g_regex_match_simple("^\\s*%?$", end, G_REGEX_RAW, 0);
-}
-
 /* Add the runs that one input stands for. */
 static void add_runs(GPtrArray *runs, const char *input, bool all_runs)
 {
@@ -160,7 +151,7 @@ static int report(const struct pp_comparison *comparison, const struct request *
 
 static int check_request(struct request *request)
 {
-	if (request->fail_above && !parse_percent(request->fail_above, &request->percent))
+	if (request->fail_above && !pp_parse_percent(request->fail_above, &request->percent))
 		return pp_fail_usage("--fail-above takes a percentage such as 5, not `%s`",
 				     request->fail_above);
 	if (request->limit < 0)

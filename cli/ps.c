@@ -83,11 +83,6 @@ static const char *state_of(const struct process *process)
 	return process->status.is_paused ? "paused" : "recording";
 }
 
-static const char *mode_of(const struct process *process)
-{
-	return process->status.mode == PP_MODE_WALL ? "wall" : "cpu";
-}
-
 static void print_json(const GArray *processes)
 {
 	json_t *list = json_array();
@@ -102,7 +97,7 @@ static void print_json(const GArray *processes)
 		pp_json_set_text(entry, "kind", process->is_dotnet ? "dotnet" : "preprof");
 		pp_json_set_text(entry, "state", state_of(process));
 		if (process->has_status) {
-			pp_json_set_text(entry, "mode", mode_of(process));
+			pp_json_set_text(entry, "mode", pp_mode_name(process->status.mode));
 			pp_json_set_count(entry, "rate_hz", process->status.rate_hz);
 			pp_json_set_count(entry, "captures", process->status.captures);
 		}
@@ -129,7 +124,8 @@ static void add_row(struct pp_table *table, const struct process *process)
 	pp_table_cell(table, process->is_dotnet ? "dotnet" : "preprof");
 	pp_table_cell(table, state_of(process));
 	if (process->has_status) {
-		pp_table_cellf(table, "%s, %u Hz", mode_of(process), process->status.rate_hz);
+		pp_table_cellf(table, "%s, %u Hz", pp_mode_name(process->status.mode),
+			       process->status.rate_hz);
 		pp_table_cellf(table, "%u", process->status.captures);
 	} else {
 		pp_table_cell(table, "-");

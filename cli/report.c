@@ -67,14 +67,6 @@ static const struct pp_view *choose_view(const struct choices *given)
 	return view;
 }
 
-static bool parse_percent(char *text, double *percent)
-{
-	char *end;
-
-	*percent = g_ascii_strtod(g_strstrip(text), &end);
-	return end > text && (!*end || g_str_equal(end, "%")) && *percent >= 0 && *percent <= 100;
-}
-
 /* Returns an exit status. JSON is whole unless it is asked not to be. */
 static int make_request(const struct choices *given, const struct pp_view *view,
 			struct pp_view_request *request)
@@ -89,7 +81,8 @@ static int make_request(const struct choices *given, const struct pp_view *view,
 	};
 	if (given->sort && !request->by_total && g_ascii_strcasecmp(given->sort, "self") != 0)
 		return pp_fail_usage("--sort: '%s' is neither self nor total", given->sort);
-	if (given->min_percent && !parse_percent(given->min_percent, &request->min_percent))
+	if (given->min_percent && (!pp_parse_percent(given->min_percent, &request->min_percent) ||
+				   request->min_percent > 100))
 		return pp_fail_usage("--min-percent: '%s' is not from 0 to 100",
 				     given->min_percent);
 	if (given->limit != UNSET && given->limit < 0)

@@ -17,6 +17,12 @@ struct pp_bytes {
 	size_t size;
 };
 
+/* A text without its NUL. NULL is empty. */
+static inline struct pp_bytes pp_text_bytes(const char *text)
+{
+	return (struct pp_bytes){ text, text ? __builtin_strlen(text) : 0 };
+}
+
 struct pp_cursor {
 	const uint8_t *at;
 	size_t left;

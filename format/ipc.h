@@ -23,7 +23,6 @@ enum pp_ipc_command {
 	PP_IPC_COLLECT_TRACING2 = 0x0203, /* adds `wants_rundown` */
 	PP_IPC_COLLECT_TRACING3 = 0x0204, /* adds `wants_stacks` */
 	PP_IPC_COLLECT_TRACING4 = 0x0205, /* asks for the rundown by keywords */
-	PP_IPC_RESUME_RUNTIME = 0x0401,
 	PP_IPC_STATUS = 0x5001,
 	PP_IPC_OK = 0xff00,
 	PP_IPC_ERROR = 0xffff,
@@ -35,7 +34,6 @@ enum pp_ipc_command {
 #define PP_IPC_NOT_SUPPORTED UINT32_C(0x80131515)
 #define PP_IPC_FAILED UINT32_C(0x80004005)
 #define PP_IPC_ACCESS_DENIED UINT32_C(0x80070005)
-#define PP_IPC_INVALID_ARGUMENT UINT32_C(0x80070057)
 
 enum { PP_IPC_FORMAT_NETTRACE = 1 }; /* 0 is the older netperf */
 

@@ -34,7 +34,6 @@ enum {
 	PP_JITDUMP_MOVE_SIZE = PP_JITDUMP_PREFIX_SIZE + 48,
 	PP_JITDUMP_LINES_SIZE = PP_JITDUMP_PREFIX_SIZE + 16,
 	PP_JITDUMP_ROW_SIZE = 16,
-	PP_JITDUMP_UNWINDING_SIZE = PP_JITDUMP_PREFIX_SIZE + 24,
 
 	/* The most that the reader takes for one function, with its lines and unwind data. */
 	PP_JITDUMP_MAX_FUNCTION_SIZE = 32 << 20,

@@ -292,7 +292,7 @@ const char *pp_settings_set(struct pp_settings *settings, const char *variable, 
 		setting++;
 	if (!setting->variable)
 		return "unset";
-	struct pp_bytes text = { value, strlen(value) };
+	struct pp_bytes text = pp_text_bytes(value);
 
 	if (setting->expected)
 		text = trimmed(value, text.size);

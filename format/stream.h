@@ -79,6 +79,12 @@ enum {
 enum { PP_PROCESS_ARGUMENTS /* each ends with a NUL */, PP_PROCESS_HOST_NAME, PP_PROCESS_FOLDER };
 
 enum pp_mode { PP_MODE_CPU, PP_MODE_WALL };
+
+static inline const char *pp_mode_name(enum pp_mode mode)
+{
+	return mode == PP_MODE_WALL ? "wall" : "cpu";
+}
+
 enum pp_engine { PP_ENGINE_AUTO, PP_ENGINE_PERF, PP_ENGINE_TIMER };
 /* The engine is the one asked for. PP_SAMPLE_FROM_PERF tells which ran. */
 enum { PP_SETTINGS_MODE = 1, PP_SETTINGS_RATE_HZ, PP_SETTINGS_ENGINE, PP_SETTINGS_PAUSED };

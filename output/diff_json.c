@@ -31,7 +31,7 @@ static json_t *side_json(const struct pp_comparison *comparison, enum pp_side si
 	json_t *object = json_object();
 
 	pp_json_set_text(object, "command", pp_profile_title(run));
-	pp_json_set_text(object, "mode", run->mode == PP_MODE_WALL ? "wall" : "cpu");
+	pp_json_set_text(object, "mode", pp_mode_name(run->mode));
 	pp_json_set_count(object, "runs", comparison->runs[side]);
 	pp_json_set_count(object, "samples", comparison->samples[side]);
 	return object;

@@ -2,11 +2,6 @@
 
 #include "analyze/archive.h"
 
-static const char *mode_name(const struct pp_profile *profile)
-{
-	return profile->mode == PP_MODE_WALL ? "wall" : "cpu";
-}
-
 /* The first process that was chosen; or NULL. */
 static const struct pp_process *first_process(const struct pp_profile *profile)
 {
@@ -197,7 +192,7 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	g_autofree char *start = format_time(profile->origin_ns, true);
 	json_t *head = json_object(), *warnings = json_array(), *notes = json_array();
 
-	pp_json_set_text(head, "mode", mode_name(profile));
+	pp_json_set_text(head, "mode", pp_mode_name(profile->mode));
 	pp_json_set_text(head, "engine", health->engine);
 	pp_json_set_count(head, "rate_hz", profile->rate_hz);
 	json_object_set_new(head, "complete", json_boolean(health->is_complete));

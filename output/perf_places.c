@@ -166,7 +166,7 @@ static void write_segment(struct pp_perf_places *places, const struct pp_mapping
 			  uint64_t avma, uint64_t time_ns)
 {
 	const struct pp_span *span = &mapping->span;
-	struct pp_bytes path = { mapping->path, strlen(mapping->path) };
+	struct pp_bytes path = pp_text_bytes(mapping->path);
 	struct pp_binary *binary = pp_symbolizer_binary(places->target->symbolizer, path,
 							mapping->build_id, mapping->contents);
 	struct pp_segment segment = { mapping->path, span->start_avma - mapping->bias,

@@ -206,7 +206,7 @@ static void write_header(struct writer *writer)
 
 	count.name = string(writer, "samples");
 	count.unit = string(writer, "count");
-	time.name = string(writer, profile->mode == PP_MODE_WALL ? "wall" : "cpu");
+	time.name = string(writer, pp_mode_name(profile->mode));
 	time.unit = string(writer, "nanoseconds");
 	EMIT(writer, ONLY(quantities, &count));
 	EMIT(writer, ONLY(quantities, &time), .default_quantity = time.name,

@@ -159,11 +159,6 @@ void pp_count(enum pp_counter counter, uint64_t amount)
 	counts[counter] += amount;
 }
 
-bool pp_events_are_waiting(void)
-{
-	return newest;
-}
-
 static void hand_over(const struct event *event, void (*take)(const struct pp_record *record))
 {
 	struct pp_record record = { .type = event->type };

@@ -19,7 +19,6 @@ void pp_count(enum pp_counter counter, uint64_t amount);
 
 /* For the sampler: hand over what was put so far, the counts last. */
 void pp_events_drain(void (*take)(const struct pp_record *record));
-bool pp_events_are_waiting(void);
 
 /* In a forked child: of what its parent had not written, keep only what describes JIT code. */
 void pp_events_after_fork(void);

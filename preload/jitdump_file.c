@@ -85,13 +85,6 @@ static long create(const char *folder, bool is_apart)
 			      O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
-static bool is_same_text(const char *one, const char *other)
-{
-	const char *rest = pp_after(one, other);
-
-	return rest && *rest == '\0';
-}
-
 static long open_dump(const long *arguments)
 {
 	const char *chosen = pp_process.settings.jitdump_dir;
@@ -113,7 +106,7 @@ static long open_dump(const long *arguments)
 
 	// CoreCLR in the run's folder, and others in /tmp, would overwrite a file of this name.
 	const char *folder = chosen ? chosen : pp_process.run_folder;
-	long fd = chosen && !is_same_text(chosen, "/tmp") ? create(folder, false) : -EEXIST;
+	long fd = chosen && __builtin_strcmp(chosen, "/tmp") != 0 ? create(folder, false) : -EEXIST;
 
 	if (fd == -EEXIST)
 		fd = create(folder, true);

@@ -106,8 +106,3 @@ const char *pp_find_after(const char *text, const char *word)
 		text++;
 	return rest;
 }
-
-struct pp_bytes pp_text_bytes(const char *text)
-{
-	return (struct pp_bytes){ text, text ? strlen(text) : 0 };
-}

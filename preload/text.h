@@ -20,6 +20,4 @@ const char *pp_after(const char *text, const char *prefix);
 /* What follows the first `word` in `text`, or NULL. */
 const char *pp_find_after(const char *text, const char *word);
 
-struct pp_bytes pp_text_bytes(const char *text);
-
 #endif

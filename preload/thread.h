@@ -77,9 +77,6 @@ struct pp_thread {
 	_Atomic int64_t *debt_ns; /* shared by the threads that run its routine: see sources.h */
 	uint64_t advance_ns;	  /* what its first sample weighed beyond its own time */
 
-	/* For annotators. Zero in a new thread. */
-	void *volatile runtime_data;
-
 	_Atomic uint32_t life;
 	_Atomic uint32_t plan_number; /* that of the sampling plan that its timer follows */
 	_Atomic bool is_deaf;	      /* our signal is really blocked */

@@ -4,21 +4,8 @@
 #include <elfutils/libdwelf.h>
 #include <unistd.h>
 
-#include "symbolize/die_names.h"
+#include "symbolize/die_code.h"
 #include "symbolize/unpack.h"
-
-enum { MAX_NESTING = 512, NO_CALLER = -1 };
-
-struct inlined_call {
-	Dwarf_Die die;
-	int caller; /* an index among the function's calls, or NO_CALLER */
-};
-
-struct function {
-	Dwarf_Die die;
-	GArray *calls; /* NULL until indexed */
-	struct pp_ranges calls_by_svma;
-};
 
 struct unit {
 	Dwarf_Die die;	/* has the line table */
@@ -71,14 +58,6 @@ static void source_close(struct source *source)
 {
 	dwarf_end(source->dwarf);
 	pp_elf_close(source->unpacked);
-}
-
-static void function_clear(void *pointer)
-{
-	struct function *function = pointer;
-
-	g_clear_pointer(&function->calls, g_array_unref);
-	pp_ranges_clear(&function->calls_by_svma);
 }
 
 static void unit_destroy(void *pointer)
@@ -147,25 +126,6 @@ const char *pp_debug_info_missing_split_file(const struct pp_debug_info *info)
 	return info->missing_split_file;
 }
 
-/*
- * Add the code of `die`, and tell whether it has any. What the linker discarded is left at or near
- * address 0, from where it may reach over real code.
- */
-static bool add_code(struct pp_debug_info *info, Dwarf_Die *die, struct pp_ranges *ranges,
-		     uint32_t value)
-{
-	Dwarf_Addr base, start, end;
-	bool any = false;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (pp_ranges_find(&info->file->code, start)) {
-			pp_ranges_add(ranges, start, end, value);
-			any = true;
-		}
-	}
-	return any;
-}
-
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -209,14 +169,16 @@ static void index_functions(struct pp_debug_info *info, struct unit *unit, Dwarf
 {
 	Dwarf_Die die;
 
-	if (depth > MAX_NESTING || dwarf_child(scope, &die) != 0)
+	if (depth > PP_DIE_MAX_NESTING || dwarf_child(scope, &die) != 0)
 		return;
 	do {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram &&
-		    add_code(info, &die, &unit->functions_by_svma, unit->functions->len))
-			g_array_append_vals(unit->functions, &(struct function){ .die = die }, 1);
+		    pp_die_add_code(info->file, &die, &unit->functions_by_svma,
+				    unit->functions->len))
+			g_array_append_vals(unit->functions,
+					    &(struct pp_die_function){ .die = die }, 1);
 		if (fully || tag == DW_TAG_namespace || tag == DW_TAG_module)
 			index_functions(info, unit, &die, fully, depth + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);
@@ -231,8 +193,8 @@ static struct unit *unit_at_offset(struct pp_debug_info *info, Dwarf_Off offset)
 		return unit;
 	unit = g_new0(struct unit, 1);
 	unit->die = unit->tree = die;
-	unit->functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-	g_array_set_clear_func(unit->functions, function_clear);
+	unit->functions = g_array_new(FALSE, FALSE, sizeof(struct pp_die_function));
+	g_array_set_clear_func(unit->functions, pp_die_function_clear);
 	g_hash_table_insert(info->units, GSIZE_TO_POINTER(offset), unit);
 
 	const char *split_name = string_attribute(&die, DW_AT_dwo_name)
@@ -253,7 +215,8 @@ static void list_units(struct pp_debug_info *info)
 	while (dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
 		Dwarf_Off offset = dwarf_dieoffset(&die);
 
-		if (die.addr && add_code(info, &die, &info->listed, info->unit_offsets->len))
+		if (die.addr &&
+		    pp_die_add_code(info->file, &die, &info->listed, info->unit_offsets->len))
 			g_array_append_val(info->unit_offsets, offset);
 	}
 }
@@ -281,7 +244,8 @@ static struct unit *find_unit(struct pp_debug_info *info, uint64_t svma)
 	return unit_at_offset(info, g_array_index(info->unit_offsets, Dwarf_Off, found->value));
 }
 
-static struct function *find_function(struct pp_debug_info *info, struct unit *unit, uint64_t svma)
+static struct pp_die_function *find_function(struct pp_debug_info *info, struct unit *unit,
+					     uint64_t svma)
 {
 	const struct pp_range *found = pp_ranges_find(&unit->functions_by_svma, svma);
 
@@ -290,68 +254,7 @@ static struct function *find_function(struct pp_debug_info *info, struct unit *u
 		index_functions(info, unit, &unit->tree, true, 0);
 		found = pp_ranges_find(&unit->functions_by_svma, svma);
 	}
-	return found ? &g_array_index(unit->functions, struct function, found->value) : NULL;
-}
-
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0 : number;
-}
-
-/*
- * gcc may split a function and inline the part again. It describes that as a call of the function
- * to itself, from the place of its own name, and the source has no such call.
- */
-static bool is_rejoined_part(struct pp_debug_info *info, Dwarf_Die *call, Dwarf_Die *caller)
-{
-	Dwarf_Word column = number_attribute(call, DW_AT_call_column);
-
-	return column != 0 && column == number_attribute(call, DW_AT_decl_column) &&
-	       number_attribute(call, DW_AT_call_line) == number_attribute(call, DW_AT_decl_line) &&
-	       g_strcmp0(pp_die_name(info->names, call), pp_die_name(info->names, caller)) == 0;
-}
-
-static void index_calls(struct pp_debug_info *info, struct function *function, Dwarf_Die *scope,
-			int caller, int depth)
-{
-	Dwarf_Die die, outer = function->die;
-
-	if (depth > MAX_NESTING || dwarf_child(scope, &die) != 0)
-		return;
-	if (caller != NO_CALLER)
-		outer = g_array_index(function->calls, struct inlined_call, caller).die;
-	do {
-		int tag = dwarf_tag(&die), index = (int)function->calls->len;
-
-		if (tag == DW_TAG_inlined_subroutine && !is_rejoined_part(info, &die, &outer)) {
-			struct inlined_call call = { die, caller };
-
-			g_array_append_val(function->calls, call);
-			add_code(info, &die, &function->calls_by_svma, index);
-			index_calls(info, function, &die, index, depth + 1);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-			   tag == DW_TAG_catch_block || tag == DW_TAG_inlined_subroutine) {
-			index_calls(info, function, &die, caller, depth + 1);
-		}
-	} while (dwarf_siblingof(&die, &die) == 0);
-}
-
-/* A callee comes after its caller. Their ranges need not nest, when adjacent ones were merged. */
-static int innermost_call(struct pp_debug_info *info, struct function *function, uint64_t svma)
-{
-	int innermost = NO_CALLER;
-
-	if (!function->calls) {
-		function->calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call));
-		index_calls(info, function, &function->die, NO_CALLER, 0);
-	}
-	for (const struct pp_range *range = pp_ranges_find(&function->calls_by_svma, svma); range;
-	     range = pp_range_outer(range, svma))
-		innermost = MAX(innermost, (int)range->value);
-	return innermost;
+	return found ? &g_array_index(unit->functions, struct pp_die_function, found->value) : NULL;
 }
 
 static void set_place(struct pp_debug_info *info, struct unit *unit, const char *file,
@@ -400,13 +303,16 @@ void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 	if (!unit)
 		return;
 
-	struct function *function = find_function(info, unit, svma);
+	struct pp_die_function *function = find_function(info, unit, svma);
 	struct pp_source_frame frame = { 0 };
 
 	if (info->lines)
 		place_at_address(info, unit, svma, &frame);
-	for (int i = function ? innermost_call(info, function, svma) : NO_CALLER; i != NO_CALLER;) {
-		struct inlined_call *call = &g_array_index(function->calls, struct inlined_call, i);
+	for (int i = function ? pp_innermost_call(info->file, info->names, function, svma)
+			      : PP_NO_CALLER;
+	     i != PP_NO_CALLER;) {
+		struct pp_inlined_call *call =
+			&g_array_index(function->calls, struct pp_inlined_call, i);
 
 		frame.function = pp_die_name(info->names, &call->die);
 		frame.inlined = frame.named = true;

@@ -62,9 +62,8 @@ static uint64_t value_if_named(const struct exports *exports, uint32_t index, co
 	    !pp_peek(exports->names_avma + symbol.st_name, found,
 		     PP_MIN(pp_text_bytes(name).size + 1, LONGEST_NAME)))
 		return 0;
-	const char *rest = pp_after(found, name);
-
-	return rest && !*rest && symbol.st_shndx != SHN_UNDEF ? symbol.st_value : 0;
+	return __builtin_strcmp(found, name) == 0 && symbol.st_shndx != SHN_UNDEF ? symbol.st_value
+										  : 0;
 }
 
 uint64_t pp_peek_export(uint64_t start_avma, uint64_t bias, const char *name)

@@ -1,0 +1,87 @@
+#include "symbolize/die_code.h"
+
+#include <dwarf.h>
+
+bool pp_die_add_code(struct pp_elf *file, Dwarf_Die *die, struct pp_ranges *ranges, uint32_t value)
+{
+	Dwarf_Addr base, start, end;
+	bool any = false;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (pp_ranges_find(&file->code, start)) {
+			pp_ranges_add(ranges, start, end, value);
+			any = true;
+		}
+	}
+	return any;
+}
+
+void pp_die_function_clear(void *pointer)
+{
+	struct pp_die_function *function = pointer;
+
+	g_clear_pointer(&function->calls, g_array_unref);
+	pp_ranges_clear(&function->calls_by_svma);
+}
+
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0 : number;
+}
+
+/*
+ * gcc may split a function and inline the part again. It describes that as a call of the function
+ * to itself, from the place of its own name, and the source has no such call.
+ */
+static bool is_rejoined_part(struct pp_die_names *names, Dwarf_Die *call, Dwarf_Die *caller)
+{
+	Dwarf_Word column = number_attribute(call, DW_AT_call_column);
+
+	return column != 0 && column == number_attribute(call, DW_AT_decl_column) &&
+	       number_attribute(call, DW_AT_call_line) == number_attribute(call, DW_AT_decl_line) &&
+	       g_strcmp0(pp_die_name(names, call), pp_die_name(names, caller)) == 0;
+}
+
+static void index_calls(struct pp_elf *file, struct pp_die_names *names,
+			struct pp_die_function *function, Dwarf_Die *scope, int caller, int depth)
+{
+	Dwarf_Die die, outer = function->die;
+
+	if (depth > PP_DIE_MAX_NESTING || dwarf_child(scope, &die) != 0)
+		return;
+	if (caller != PP_NO_CALLER)
+		outer = g_array_index(function->calls, struct pp_inlined_call, caller).die;
+	do {
+		int tag = dwarf_tag(&die), index = (int)function->calls->len;
+
+		if (tag == DW_TAG_inlined_subroutine && !is_rejoined_part(names, &die, &outer)) {
+			struct pp_inlined_call call = { die, caller };
+
+			g_array_append_val(function->calls, call);
+			pp_die_add_code(file, &die, &function->calls_by_svma, index);
+			index_calls(file, names, function, &die, index, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block || tag == DW_TAG_inlined_subroutine) {
+			index_calls(file, names, function, &die, caller, depth + 1);
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+/* A callee comes after its caller. Their ranges need not nest, when adjacent ones were merged. */
+int pp_innermost_call(struct pp_elf *file, struct pp_die_names *names,
+		      struct pp_die_function *function, uint64_t svma)
+{
+	int innermost = PP_NO_CALLER;
+
+	if (!function->calls) {
+		function->calls = g_array_new(FALSE, FALSE, sizeof(struct pp_inlined_call));
+		index_calls(file, names, function, &function->die, PP_NO_CALLER, 0);
+	}
+	for (const struct pp_range *range = pp_ranges_find(&function->calls_by_svma, svma); range;
+	     range = pp_range_outer(range, svma))
+		innermost = MAX(innermost, (int)range->value);
+	return innermost;
+}
