@@ -242,6 +242,8 @@ libtools_a_SOURCES = $(freestanding_sources) \
 	symbolize/debug_info.h \
 	symbolize/debuginfod.c \
 	symbolize/debuginfod.h \
+	symbolize/die_code.c \
+	symbolize/die_code.h \
 	symbolize/die_names.c \
 	symbolize/die_names.h \
 	symbolize/elf_file.c \

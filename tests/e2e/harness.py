@@ -5,8 +5,10 @@ PREPROF_TEST_PREFIX is where preprof is installed. Run by root, programs run as 
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,20 @@ def preloaded(*words, env=None, **options):
     return run(*words, env={"LD_PRELOAD": LIBRARY, **(env or {})}, **options)
 
 
+def until(condition, what, timeout=60):
+    """Wait for `condition` to give something, and return that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def children_cpu_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def build(source, *flags, output="program"):
     """Compile a C or C++ file, named from the project's root, into the working directory."""
     compiler = "c++" if str(source).endswith(".cc") else "cc"
@@ -65,8 +81,13 @@ def build(source, *flags, output="program"):
     return Path(output).resolve()
 
 
+def figures(command, *words, **options):
+    """What a command prints with --json."""
+    return json.loads(preprof(command, "--json", *words, **options).stdout)
+
+
 def info(*words, **options):
-    return json.loads(preprof("info", "--json", *words, **options).stdout)
+    return figures("info", *words, **options)
 
 
 def folded(*words, **options):

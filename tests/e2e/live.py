@@ -4,7 +4,6 @@ import os
 import socket
 import struct
 import subprocess
-import time
 from pathlib import Path
 
 import harness
@@ -16,15 +15,6 @@ STOP, COLLECT, COLLECT2, STATUS, OK, ERROR = 0x0201, 0x0202, 0x0203, 0x5001, 0xF
 def own(**more):
     """The variables that keep both kinds of socket, and the search for them, in the working directory."""
     return {"TMPDIR": os.getcwd(), **more}
-
-
-def until(condition, what, timeout=60):
-    """Wait for `condition` to give something, and return that."""
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
-    return result
 
 
 @contextlib.contextmanager
@@ -88,7 +78,7 @@ def collect_request(arguments="", buffer_mb=16, rundown=None):
 
 def connect(process):
     connection = socket.socket(socket.AF_UNIX)
-    connection.connect(str(until(lambda: sockets(process.pid), "the socket")[0]))
+    connection.connect(str(harness.until(lambda: sockets(process.pid), "the socket")[0]))
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 60, 0))
     return connection
 
@@ -135,7 +125,7 @@ def cpu_ms(process):
 def let_run(process, ms):
     """Wait until the process has used that much more CPU time."""
     target = cpu_ms(process) + ms
-    until(lambda: cpu_ms(process) >= target, "the program to run")
+    harness.until(lambda: cpu_ms(process) >= target, "the program to run")
 
 
 def order(process, word):

@@ -1,5 +1,4 @@
 """preprof.h: the header itself, JIT code, pausing, thread states and runtime events."""
-import json
 import re
 import resource
 import shutil
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, ROOT, build, folded, info, need, preloaded, preprof, run, share, time_ms
+from harness import PREFIX, ROOT, build, figures, folded, info, need, preloaded, preprof, run, share, time_ms
 
 CODE = "tests/programs/api/code.c"
 STRICT = f"-Wall -Wextra -Werror -pedantic -Wshadow -Wconversion -Wcast-qual -Wundef -I{PREFIX}/include".split()
@@ -64,7 +63,7 @@ def test_the_example_jit_has_names_lines_and_whole_stacks():
     assert sum(stacks.values()) == pytest.approx(600, abs=45), "warming up is left out"
     lines = re.findall(r"jit\.toy:(\d+)", preprof("report", "--lines").stdout)
     assert {"5", "6", "7"} & set(lines)
-    methods = json.loads(preprof("jit", "--json").stdout)["methods"]
+    methods = figures("jit")["methods"]
     assert sorted(method["name"] for method in methods) == ["inner", "middle", "outer"]
 
 
@@ -114,7 +113,7 @@ def test_the_example_runtime_tells_trapped_from_external():
     assert sleeper["external_us"] >= 0.9 * sleeper["weight_us"]
     assert share(folded("--thread", "worker", "--state", "trapped"), "compute;safepoint|enter_managed") >= 95
 
-    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    collections = figures("gc")["collections"]
     assert f"{len(collections)} collections\n" == printed
     assert {(each["generation"], each["reason"], each["heap_after_bytes"]) for each in collections} == {
         (0, "the heap is full", 8 << 20)}

@@ -1,11 +1,10 @@
 """Logical stacks for the tasks of preprof.h."""
-import json
 import re
 from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, build, folded, info, need, preloaded, preprof, run, share, time_ms
+from harness import LIBRARY, build, figures, folded, info, need, preloaded, preprof, run, share, time_ms
 
 TASKS = "tests/programs/api/tasks.c"
 
@@ -33,7 +32,7 @@ def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared
     assert counts["stitched"] >= 0.99 * counts["samples"]
 
     assert share(folded("--physical", "--focus", shared), "run_loop|Pool::work") == pytest.approx(100)
-    tree = json.loads(preprof("report", "--tree", "--json").stdout)["tree"]
+    tree = figures("report", "--tree")["tree"]
     marks = {row["function"]: row["stitched"] for row in tree if row["function"] == shared or row["depth"] == 0}
     assert marks[heavy.split(";")[0]] and not marks[shared]
     assert f"{light.split(';')[0]} (async)" in preprof("report", "--tree").stdout

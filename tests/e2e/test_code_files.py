@@ -1,12 +1,11 @@
 """Perf maps and jitdumps of JITs that know nothing of preprof."""
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 import harness
-from harness import folded, preloaded, preprof, share, time_ms
+from harness import children_cpu_s, folded, preloaded, preprof, share, time_ms
 
 SLOT = "100000000 8"
 
@@ -76,10 +75,6 @@ def test_the_map_of_another_user_is_not_believed(jit):
 def test_runtimes_none_reads_no_map(jit):
     jit("map", "emit=unwanted", "run=100", env={"PREPROF_RUNTIMES": "none"})
     assert share(folded(), r";\[unknown\];spin") > 80
-
-
-def children_cpu_s():
-    return sum(os.times()[2:4])
 
 
 @pytest.mark.parametrize("output", ["map", "dump=."])

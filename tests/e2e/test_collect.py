@@ -58,9 +58,9 @@ def test_a_paused_process_does_not_wake_before_or_after_a_capture():
         return switches() == before
 
     with live.service(env={"PREPROF_ROTATE": "100ms"}) as process:
-        live.until(stays_asleep, "rest", timeout=5)
+        harness.until(stays_asleep, "rest", timeout=5)
         live.collect(process, "--mode", "wall", duration="100ms")
-        live.until(stays_asleep, "rest", timeout=5)
+        harness.until(stays_asleep, "rest", timeout=5)
 
 
 def test_each_capture_and_the_file_have_their_own_mode():

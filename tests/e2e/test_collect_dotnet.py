@@ -25,7 +25,7 @@ def test_both_ways_give_traces_that_report_and_gc_read(process):
     for name in "with.nettrace", "without.nettrace":
         assert Path(name).read_bytes().startswith(b"Nettrace")
         assert harness.info(name)["complete"] and harness.info(name)["samples"] > 0
-        assert json.loads(harness.preprof("gc", "--json", name).stdout)["collections"]
+        assert harness.figures("gc", name)["collections"]
     assert "CompiledEarly" in harness.preprof("report", "with.nettrace").stdout
     assert "CompiledEarly" not in harness.preprof("report", "without.nettrace").stdout
     assert Path("without.nettrace").stat().st_size < Path("with.nettrace").stat().st_size
@@ -36,7 +36,7 @@ def test_both_ways_give_traces_that_report_and_gc_read(process):
 
 def test_the_trace_of_a_process_that_dies_is_read(process):
     with live.collecting(process, "cut.nettrace") as client:
-        live.until(lambda: Path("cut.nettrace").stat().st_size > 20000, "events")
+        harness.until(lambda: Path("cut.nettrace").stat().st_size > 20000, "events")
         process.send_signal(signal.SIGKILL)
         assert client.wait() == 0
         assert "died" in client.stderr.read()

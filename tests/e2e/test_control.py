@@ -39,7 +39,7 @@ def test_a_bad_request_gets_its_error_and_disturbs_nothing():
         before = live.holdings(process)
         for request, code in cases:
             assert live.ask(process, request) == error(code), request
-        live.until(lambda: live.holdings(process) == before, "all to be released", timeout=10)
+        harness.until(lambda: live.holdings(process) == before, "all to be released", timeout=10)
         live.order(process, "exit")
         assert process.wait() == 7 and process.stderr.read() == ""
 
@@ -64,7 +64,7 @@ def test_a_client_that_does_not_read_loses_only_its_own_samples():
     with live.service("wander") as process:
         slow, session = live.begin(process, collect_request(buffer_mb=1))
         with live.collecting(process, "quick") as client:
-            live.until(lambda: Path("quick").stat().st_size > 3 << 20, "the slow client's buffer to fill")
+            harness.until(lambda: Path("quick").stat().st_size > 3 << 20, "the slow client's buffer to fill")
             client.send_signal(signal.SIGINT)
             assert client.wait() == 0
         live.finish(process, slow, session, "slow")
@@ -113,7 +113,7 @@ def test_redis_under_load_is_captured_over_and_over():
         return names[:victim] + names[victim + 1:]
 
     def holdings_at_rest():
-        live.until(lambda: live.captures(redis) == 0, "the captures to end")
+        harness.until(lambda: live.captures(redis) == 0, "the captures to end")
         return live.holdings(redis)
 
     chance = random.Random(7)
@@ -121,15 +121,15 @@ def test_redis_under_load_is_captured_over_and_over():
     server = [harness.need("redis-server"), "--port", "0", "--unixsocket", "redis.sock", "--save", "",
               "--logfile", "log"]
     with live.running(*server, env=live.paused()) as redis:
-        live.until(lambda: cli("ping") == "PONG\n", "redis")
+        harness.until(lambda: cli("ping") == "PONG\n", "redis")
         script = shutil.copy(harness.ROOT / "tests/programs/live/count.py", ".")
         with live.running("python3", script, "redis.sock") as load:
             finished = capture_thrice("first")
             before = holdings_at_rest()
             for number in range(rounds):
                 finished += capture_thrice(number)
-            live.until(lambda: all(now <= then for now, then in zip(holdings_at_rest(), before)),
-                       f"its holdings to be {before} again", timeout=10)
+            harness.until(lambda: all(now <= then for now, then in zip(holdings_at_rest(), before)),
+                          f"its holdings to be {before} again", timeout=10)
             answered = load.communicate("")[0]
         assert load.returncode == 0 and cli("get", "count") == answered
         assert re.search(r"total_error_replies:0\s", cli("info", "stats"))

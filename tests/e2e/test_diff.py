@@ -22,7 +22,7 @@ def run_of(folder, began_s=1_700_000_000, **times):
 
 
 def diff(*words, **options):
-    result = json.loads(harness.preprof("diff", "--json", *words, **options).stdout)
+    result = harness.figures("diff", *words, **options)
     return {**result, "functions": {function["function"]: function for function in result["functions"]}}
 
 

@@ -42,7 +42,7 @@ def test_pprof_agrees_with_report():
     program = harness.build("tests/programs/views/phases.c")
     harness.preloaded(program, 100, 200)
     harness.preprof("export", "-o", "out.pb.gz")
-    report = json.loads(harness.preprof("report", "--json").stdout)
+    report = harness.figures("report")
     top = pprof_top()
     assert {"first", "second", "spin"} <= set(top)
     assert set(top) == {row["function"] for row in report["functions"]}

@@ -7,14 +7,10 @@ from pathlib import Path
 import pytest
 
 import dotnet
-from harness import LIBRARY, ROOT, command_line, need, preloaded, preprof
+from harness import LIBRARY, ROOT, command_line, figures, need, preloaded, preprof
 
 HELD = "tests/programs/gc/Held.cs"
 COLLECT = "tests/programs/gc/Collect.cs"
-
-
-def figures(command, *words):
-    return json.loads(preprof(command, "--json", *words).stdout)
 
 
 def counts(summary):

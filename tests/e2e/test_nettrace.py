@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import dotnet
-from harness import ROOT, folded, info, preprof, run, share
+from harness import ROOT, figures, folded, info, preprof, run, share
 
 TRACES = Path(os.environ.get("PREPROF_TEST_TRACES", ROOT.parent / "shared/traces"))
 
@@ -22,10 +22,6 @@ def reference(name):
         pytest.skip(f"{path} is not there")
     Path("trace.nettrace").write_bytes(gzip.decompress(path.read_bytes()))
     return "trace.nettrace"
-
-
-def figures(command, *words):
-    return json.loads(preprof(command, "--json", *words).stdout)
 
 
 def assert_same(got, expected):

@@ -1,5 +1,4 @@
 """What all commands that read share: inputs, filters, damage, and mistakes on the command line."""
-import json
 import errno
 import os
 import struct
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import synthetic
-from harness import PREPROF, command_line, folded, info, preprof
+from harness import PREPROF, command_line, figures, folded, info, preprof
 from synthetic import BLOCKED, THREAD, Recording
 
 
@@ -90,7 +89,7 @@ def test_captures_that_overlap_count_each_event_once():
             made.collect(start_ms, 1, 0)
         made.save(folder)
     assert info("one", "other")["samples"] == 40
-    assert json.loads(preprof("gc", "--json", "one", "other").stdout)["summary"]["collections"] == 3
+    assert figures("gc", "one", "other")["summary"]["collections"] == 3
 
 
 def test_a_recording_can_come_through_a_pipe():

@@ -3,7 +3,6 @@
 These are the quick forms. scripts/check-real-programs sets PREPROF_TEST_LONG for the long ones.
 """
 import contextlib
-import json
 import os
 import re
 import shutil
@@ -17,7 +16,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import PREFIX, ROOT, build, command_line, folded, info, missing, need, preprof, run, share, time_ms
+from harness import (PREFIX, ROOT, build, command_line, figures, folded, info, missing, need, preprof, run, share,
+                     time_ms)
 
 LONG = bool(os.environ.get("PREPROF_TEST_LONG"))
 LOAD_SECONDS = 5 if LONG else 1
@@ -227,6 +227,6 @@ def test_make(profiled):
     targets = [] if LONG else ["unwind/cfi.o", "unwind/expression.o"]
     run("sh", "-c", "cp -rp source copy && cd copy && ./configure -q")
     run(*profiled, "make", "-C", "copy", "-j2", *targets, timeout=900)
-    processes = json.loads(preprof("report", "--processes", "--json").stdout)["processes"]
+    processes = figures("report", "--processes")["processes"]
     assert any(re.search(r"/cc1 .*unwind/cfi\.c", process["command"]) for process in processes)
     assert share(sensible_profile(), ";main;toplev::main") > 50

@@ -1,16 +1,11 @@
 """Reading what the library really writes: today, and in the first version of the format."""
-import json
 import shutil
 
 import pytest
 
-from harness import ROOT, build, folded, info, preloaded, preprof, time_ms
+from harness import ROOT, build, figures, folded, info, preloaded, time_ms
 
 SOURCE = "tests/programs/report/app.c"
-
-
-def data(*words):
-    return json.loads(preprof("report", "--json", *words).stdout)
 
 
 def test_a_version_1_recording_reads_as_it_always_did():
@@ -21,22 +16,22 @@ def test_a_version_1_recording_reads_as_it_always_did():
     assert facts.items() <= info(run).items()
     assert [(row["pid"], row["parent_pid"], row["profiled"], row["exit_status"]) for row in info(run)["processes"]] == [
         (29020, 29019, True, 0), (29034, 29020, True, 4), (29036, 29034, False, 3)]
-    assert [(row["syscall"], row["caller"], row["weight_us"]) for row in data(run)["waits"]][0] == (
+    assert [(row["syscall"], row["caller"], row["weight_us"]) for row in figures("report", run)["waits"]][0] == (
         "poll", "app+0x11f1", 300168)
     assert time_ms(folded("--thread", "worker", run), r";app\+0x1290;app\+0x1222$") == 48.648
 
 
 def test_the_views_of_a_program_with_debug_information():
     preloaded(build(SOURCE), env={"PREPROF_MODE": "wall"})
-    hottest = data("--lines", "--state", "running")["lines"][0]
+    hottest = figures("report", "--lines", "--state", "running")["lines"][0]
     assert (hottest["function"], hottest["module"]) == ("mix", "program")
     assert hottest["file"].endswith(SOURCE) and hottest["line"] in (12, 13)
 
-    callers = data("--callers", "mix", "--state", "running")["callers"]
+    callers = figures("report", "--callers", "mix", "--state", "running")["callers"]
     assert {node["function"]: node["total_us"] for node in callers if node["depth"] == 2} == pytest.approx(
         {"main": 100_000, "work": 100_000}, rel=0.25)
 
-    wait = data("--thread", "worker")["waits"][0]
+    wait = figures("report", "--thread", "worker")["waits"][0]
     assert (wait["syscall"], wait["function"], wait["caller"]) == ("poll", "poll", "idle")
-    assert data("--modules", "--state", "running")["modules"][0]["symbols"] == "full"
-    assert [row["exit_status"] for row in data("--processes")["processes"]] == [0, 4, 3]
+    assert figures("report", "--modules", "--state", "running")["modules"][0]["symbols"] == "full"
+    assert [row["exit_status"] for row in figures("report", "--processes")["processes"]] == [0, 4, 3]

@@ -4,12 +4,11 @@ import os
 import pty
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import PREPROF, build, command_line, run
+from harness import PREPROF, build, command_line, run, until
 
 SIGNALS = "tests/programs/record/signals.c"
 
@@ -32,10 +31,7 @@ def state_of(pid):
 
 
 def await_state(pid, states):
-    deadline = time.monotonic() + 30
-    while state_of(pid) not in states:
-        assert time.monotonic() < deadline, f"{pid} is in state {state_of(pid)}"
-        time.sleep(0.01)
+    until(lambda: state_of(pid) in states, f"{pid} to be in one of the states {states}")
 
 
 def finish(record):

@@ -22,7 +22,7 @@ def await_piece(pid, number):
     def numbers():
         return [int(path.stem.split("-")[2]) for path in pieces(pid) if path.stem.count("-") == 2]
 
-    live.until(lambda: max(numbers(), default=0) >= number, f"piece {number}")
+    harness.until(lambda: max(numbers(), default=0) >= number, f"piece {number}")
 
 
 def end(process):
@@ -71,7 +71,7 @@ def test_every_process_keeps_its_history_in_flat_memory():
         await_piece(child, 5)
         before = live.holdings(process)
         await_piece(child, 15)
-        live.until(lambda: live.holdings(process) == before, "its holdings to be the same", timeout=10)
+        harness.until(lambda: live.holdings(process) == before, "its holdings to be the same", timeout=10)
         end(process)
     assert 3 <= len(pieces(child)) <= 5 and 3 <= len(pieces(process.pid)) <= 5
 
@@ -96,7 +96,7 @@ def test_rotation_goes_on_after_root_is_dropped():
 def test_a_piece_that_is_removed_is_followed_by_another():
     with live.service(env=ROTATING):
         for _ in range(3):
-            for path in live.until(pieces, "a piece"):
+            for path in harness.until(pieces, "a piece"):
                 path.unlink()
 
 

@@ -1,6 +1,5 @@
 """The five runtimes, with no flags from the user."""
 import functools
-import json
 import re
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ import pytest
 
 import dotnet
 import harness
-from harness import folded, need, preloaded, preprof, share, time_ms
+from harness import figures, folded, need, preloaded, preprof, share, time_ms
 from test_exports import pprof
 
 PROGRAMS = harness.ROOT / "tests/programs/runtimes"
@@ -171,7 +170,7 @@ def test_java_keeps_the_users_options_and_reports_collections_and_compilations()
     done = preloaded(*command("java", "Garbage"), env={"JAVA_TOOL_OPTIONS": "-Dmine=kept -XX:+UseSerialGC -Xmx32m"})
     count, *rest = done.stdout.split()
     assert rest == ["-Dmine=kept", "-XX:+UseSerialGC", "-Xmx32m", "kept"]
-    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    collections = figures("gc")["collections"]
     assert len(collections) == int(count) > 5
     assert all(one["pause_ms"] > 0 and one["generation"] is None for one in collections)
     assert "Garbage.litter" in preprof("jit", "--json").stdout
@@ -190,12 +189,12 @@ def test_java_methods_that_were_inlined_are_frames_with_lines(compiler):
 def test_mono_reports_collections_compilations_and_lines():
     mono, program = command("mono", "Busy")
     young, old = map(int, preloaded(mono, "--debug", program, 20).stdout.split())
-    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    collections = figures("gc")["collections"]
     generations = [one["generation"] for one in collections]
     # Mono collects once or twice more as it shuts down.
     assert young <= generations.count(0) <= young + 2 and old <= generations.count(1) <= old + 2
     assert all(one["pause_ms"] >= one["suspend_ms"] > 0 for one in collections)
-    (leaf,) = [one for one in json.loads(preprof("jit", "--json").stdout)["methods"] if "Leaf" in one["name"]]
+    (leaf,) = [one for one in figures("jit")["methods"] if "Leaf" in one["name"]]
     assert leaf["compile_ms"] > 0 and leaf["il_bytes"] > 10 and leaf["native_bytes"] > 10
     assert "Busy.cs:14" in preprof("report", "--lines").stdout
 

@@ -1,18 +1,17 @@
 """Managed, external and trapped, on real runtimes under constant collections."""
-import json
 import subprocess
 
 import pytest
 
 import dotnet
-from harness import ROOT, TOOLS, folded, need, preloaded, preprof, share
+from harness import ROOT, TOOLS, figures, folded, need, preloaded, preprof, share
 
 WALL = {"PREPROF_MODE": "wall"}
 PROGRAMS = ROOT / "tests/programs/gc"
 
 
 def threads(key, *words):
-    rows = json.loads(preprof("report", "--threads", "--json", *words).stdout)["threads"]
+    rows = figures("report", "--threads", *words)["threads"]
     return {row[key]: row for row in rows}
 
 
@@ -42,7 +41,7 @@ def test_stopped_threads_are_trapped_and_waiting_ones_external(build):
     rows = threads("name", *middle)
     assert percent(rows["loop"], "managed") >= 95
     # A thread is stopped at least while a collection lasts, and is not trapped while it runs its loop.
-    collections = json.loads(preprof("gc", "--json").stdout)["collections"]
+    collections = figures("gc")["collections"]
     loop = threads("name")["loop"]
     start_ms = loop["start_us"] / 1000
     stopped_ms = sum(each["duration_ms"] for each in collections
@@ -84,7 +83,7 @@ def test_two_python_threads_are_each_trapped_half_the_time(python):
 def test_node_is_managed_in_its_compiled_code():
     source = "function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum ^= i; return sum; } spin()"
     preloaded(need("node"), "-e", source)
-    functions = json.loads(preprof("report", "--json").stdout)["functions"]
+    functions = figures("report")["functions"]
     spin = next(row for row in functions if "spin" in row["function"])
     assert spin["managed_us"] >= 0.95 * spin["total_us"]
 

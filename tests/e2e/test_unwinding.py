@@ -1,12 +1,11 @@
 """Stacks are complete on real programs and under frames of every shape, and never hold a false frame."""
 import re
-import resource
 import subprocess
 
 import pytest
 
 import harness
-from harness import build, folded, need, preloaded, time_ms
+from harness import build, children_cpu_s, folded, need, preloaded, time_ms
 
 BENCH = harness.ROOT / "bench"
 
@@ -19,17 +18,12 @@ def workload(name):
     return [need(name)], "work.sql" if name == "sqlite3" else "work.py"
 
 
-def children_cpu_us():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return 1e6 * (usage.ru_utime + usage.ru_stime)
-
-
 @pytest.mark.parametrize("name", ["sqlite3", "python3", "cc1plus"])
 def test_stripped_programs_give_complete_stacks_whose_weights_add_up(name):
     words, source = workload(name)
-    before = children_cpu_us()
+    before = children_cpu_s()
     preloaded(*words, input=(BENCH / source).read_text(), env={"PREPROF_RATE": 5000})
-    used_us = children_cpu_us() - before
+    used_us = 1e6 * (children_cpu_s() - before)
     info = harness.info()
     assert info["samples"] >= (5000 if info["engine"] == "perf" else 100)
     assert info["truncated"] <= info["samples"] / 1000

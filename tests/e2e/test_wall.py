@@ -1,5 +1,4 @@
 """Wall mode: all of every thread's life."""
-import json
 import os
 import subprocess
 import time
@@ -7,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, LIBRARY, build, command_line, folded, info, preloaded, preprof, time_ms
+from harness import IS_ROOT, LIBRARY, build, command_line, figures, folded, info, preloaded, preprof, time_ms
 
 WALL = {"PREPROF_MODE": "wall"}
 
@@ -16,7 +15,7 @@ WALL = {"PREPROF_MODE": "wall"}
 def test_weights_add_up_to_each_life_and_are_split_by_state(engine):
     done = preloaded(build("tests/programs/process/lives.c"), env={**WALL, "PREPROF_ENGINE": engine})
     lives_ms = {name: float(ms) for name, ms in map(str.split, done.stdout.splitlines())}
-    report = json.loads(preprof("report", "--threads", "--json").stdout)
+    report = figures("report", "--threads")
     threads = {thread["name"]: thread for thread in report["threads"]}
     for name, life_ms in lives_ms.items():
         assert threads[name]["wall_us"] / 1000 >= life_ms
