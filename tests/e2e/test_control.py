@@ -141,17 +141,18 @@ def test_redis_under_load_is_captured_over_and_over():
     assert harness.share(harness.folded(*finished), "aeMain") > 10
 
 
+@pytest.mark.alone
 def test_the_rundown_has_the_code_that_is_there_and_none_that_is_gone():
     with live.ready(harness.build("tests/programs/live/churn.c"), env=live.paused()) as process:
         whole, bare = (live.begin(process, collect_request(rundown=choice)) for choice in (None, False))
         live.order(process, "run")
         live.finish(process, *whole, "whole")
         live.finish(process, *bare, "bare")
-    names = [b"overlaid", b"overlay", b"moved", b"unloaded", b"replaced", b"idle", b"replacement"]
+    names = [b"overlaid", b"overlay", b"moved", b"unloaded", b"replaced", b"idle", b"successor"]
     assert [Path("whole").read_bytes().count(name) for name in names] == [0, 1, 1, 0, 1, 1, 1]
     assert [Path("bare").read_bytes().count(name) for name in names] == [0, 0, 0, 0, 0, 0, 1]
     stacks = harness.folded("whole")
-    for name in "overlay", "moved", "replaced", "replacement":
+    for name in "overlay", "moved", "replaced", "successor":
         assert 15 < harness.share(stacks, f";{name}$") < 35
 
 

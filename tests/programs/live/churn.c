@@ -60,7 +60,7 @@ int main(void)
 			run(0);
 			run(200);
 			run(400);
-			load("replacement", 400);
+			load("successor", 400);
 			run(400);
 		}
 		printf("%d\n", getpid());
