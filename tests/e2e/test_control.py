@@ -8,6 +8,8 @@ import signal
 import struct
 from pathlib import Path
 
+import pytest
+
 import dotnet
 import harness
 import live
