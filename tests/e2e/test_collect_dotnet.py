@@ -37,6 +37,7 @@ def test_both_ways_give_traces_that_report_and_gc_read(process):
 def test_the_trace_of_a_process_that_dies_is_read(process):
     with live.collecting(process, "cut.nettrace") as client:
         harness.until(lambda: Path("cut.nettrace").stat().st_size > 20000, "events")
+        harness.until(lambda: harness.info("cut.nettrace")["samples"] > 0, "samples")
         process.send_signal(signal.SIGKILL)
         assert client.wait() == 0
         assert "died" in client.stderr.read()
