@@ -12,7 +12,7 @@ void pp_stacks_init(struct pp_stacks *stacks)
 		.count = 1, .capacity = 16, .branch_count = 1, .branch_capacity = 4
 	};
 	stacks->words = g_new(uint32_t, stacks->capacity);
-	stacks->branches = g_new0(struct pp_stack_branch, stacks->branch_capacity);
+	stacks->branches = g_new0(struct pp_stack_node, stacks->branch_capacity);
 	stacks->words[PP_EMPTY_STACK] = PP_STACK_BRANCH;
 }
 
@@ -30,35 +30,54 @@ void pp_stacks_trim(struct pp_stacks *stacks)
 	stacks->slot_count = 0;
 }
 
-/*
- * The slot that has `node`, or the free one where it belongs. The bits of a slot that an index
- * does not need hold some of the hash, `*tag_ret`, so that other branches are seldom read.
- */
-static uint32_t *find_slot(const struct pp_stacks *stacks, struct pp_stack_node node,
-			   uint32_t *tag_ret)
+static uint32_t hash_of(struct pp_stack_node node)
 {
-	uint32_t hash = pp_hash_pair(node.parent, node.frame) >> 32, mask = stacks->slot_count - 1;
+	return pp_hash_pair(node.parent, node.frame) >> 32;
+}
 
-	*tag_ret = hash & ~mask;
-	for (;; hash++) {
-		uint32_t *slot = &stacks->slots[hash & mask];
-		const struct pp_stack_node *found = &stacks->branches[*slot & mask].node;
+/* The bits of a slot that its stack does not need, so that other stacks are seldom read. */
+static uint32_t tag_of(const struct pp_stacks *stacks, struct pp_stack_node node)
+{
+	return hash_of(node) & ~stacks->stack_mask;
+}
 
-		if (!*slot || ((*slot & ~mask) == *tag_ret && found->parent == node.parent &&
-			       found->frame == node.frame))
+/* The slot that has `node`, or the free one where it belongs. */
+static uint32_t *find_slot(const struct pp_stacks *stacks, struct pp_stack_node node)
+{
+	uint32_t tag = tag_of(stacks, node);
+
+	for (uint32_t at = hash_of(node);; at++) {
+		uint32_t *slot = &stacks->slots[at & (stacks->slot_count - 1)];
+
+		if (!*slot)
+			return slot;
+		if ((*slot ^ tag) > stacks->stack_mask)
+			continue;
+		struct pp_stack_node found = pp_stacks_node(stacks, *slot ^ tag);
+
+		if (found.parent == node.parent && found.frame == node.frame)
 			return slot;
 	}
 }
 
 static void rebuild_table(struct pp_stacks *stacks)
 {
+	enum { AHEAD = 16 };
+
 	pp_stacks_trim(stacks);
 	stacks->slot_count = (size_t)2 << g_bit_storage(stacks->branch_count);
 	stacks->slots = g_new0(uint32_t, stacks->slot_count);
-	for (uint32_t i = 1, tag; i < stacks->branch_count; i++) {
-		uint32_t *slot = find_slot(stacks, stacks->branches[i].node, &tag);
+	stacks->stack_mask = ((uint64_t)2 << g_bit_storage(stacks->count)) - 1;
+	for (uint32_t stack = 1; stack < stacks->count; stack++) {
+		if (!(stacks->words[stack] & PP_STACK_BRANCH))
+			continue;
+		size_t index = stacks->words[stack] - PP_STACK_BRANCH;
+		struct pp_stack_node node = stacks->branches[index];
+		struct pp_stack_node later =
+			stacks->branches[MIN(index + AHEAD, stacks->branch_count - 1)];
 
-		*slot = tag | i;
+		__builtin_prefetch(&stacks->slots[hash_of(later) & (stacks->slot_count - 1)]);
+		*find_slot(stacks, node) = tag_of(stacks, node) | stack;
 	}
 }
 
@@ -76,20 +95,20 @@ static uint32_t append(struct pp_stacks *stacks, uint32_t word)
 
 static uint32_t push_branch(struct pp_stacks *stacks, struct pp_stack_node node)
 {
-	if (stacks->branch_count >= stacks->slot_count / 2)
+	if (stacks->branch_count >= stacks->slot_count / 2 || stacks->count > stacks->stack_mask)
 		rebuild_table(stacks);
 
-	uint32_t tag, *slot = find_slot(stacks, node, &tag);
+	uint32_t *slot = find_slot(stacks, node);
 
 	if (*slot)
-		return stacks->branches[*slot ^ tag].stack;
+		return *slot & stacks->stack_mask;
 	if (stacks->branch_count == stacks->branch_capacity) {
 		stacks->branch_capacity *= 2;
 		stacks->branches =
-			g_renew(struct pp_stack_branch, stacks->branches, stacks->branch_capacity);
+			g_renew(struct pp_stack_node, stacks->branches, stacks->branch_capacity);
 	}
-	*slot = tag | stacks->branch_count;
-	stacks->branches[stacks->branch_count] = (struct pp_stack_branch){ node, stacks->count };
+	*slot = tag_of(stacks, node) | stacks->count;
+	stacks->branches[stacks->branch_count] = node;
 	return append(stacks, PP_STACK_BRANCH | stacks->branch_count++);
 }
 

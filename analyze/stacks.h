@@ -19,12 +19,6 @@ struct pp_stack_node {
 	uint32_t frame;
 };
 
-/* A stack whose parent is not the one before it. */
-struct pp_stack_branch {
-	struct pp_stack_node node;
-	uint32_t stack;
-};
-
 #define PP_STACK_BRANCH UINT32_C(0x80000000)
 
 struct pp_stacks {
@@ -32,8 +26,9 @@ struct pp_stacks {
 
 	/* Private. */
 	uint32_t *words; /* by stack: its frame, or PP_STACK_BRANCH and an index of `branches` */
-	struct pp_stack_branch *branches;
-	uint32_t *slots; /* a hash table of branches; 0 is free */
+	struct pp_stack_node *branches; /* the stacks whose parent is not the one before them */
+	uint32_t *slots;		/* a hash table of those; 0 is free */
+	uint32_t stack_mask;		/* the bits of a slot that hold its stack */
 	size_t capacity, branch_count, branch_capacity, slot_count;
 };
 
@@ -43,7 +38,7 @@ static inline struct pp_stack_node pp_stacks_node(const struct pp_stacks *stacks
 	uint32_t word = stacks->words[stack];
 
 	if (word & PP_STACK_BRANCH)
-		return stacks->branches[word - PP_STACK_BRANCH].node;
+		return stacks->branches[word - PP_STACK_BRANCH];
 	return (struct pp_stack_node){ stack - 1, word };
 }
 
