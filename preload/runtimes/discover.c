@@ -152,7 +152,7 @@ static void consider_dump(const char *path)
 	char *copy = pp_map(length + 1);
 
 	if (copy)
-		add((struct pp_code_file){ .folder = memcpy(copy, folder, length),
+		add((struct pp_code_file){ .folder = memcpy(copy, folder, length + 1),
 					   .is_dump = true });
 }
 
