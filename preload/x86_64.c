@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "preload/seccomp.h"
 #include "preload/text.h"
