@@ -1,8 +1,7 @@
 #include "preload/x86_64.h"
 
-#include <string.h>
-
 #include <fcntl.h>
+#include <string.h>
 
 #include "preload/seccomp.h"
 #include "preload/text.h"
