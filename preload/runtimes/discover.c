@@ -27,7 +27,7 @@ enum { MAX_FILES = 16 };
 static struct {
 	unsigned count;
 	enum pp_runtime_id runtime;
-	bool describes_itself;
+	bool describes_itself, has_met_code;
 	bool has_strays, had_strays; /* samples in code that nobody has described */
 	uint64_t next_look_ns, next_scan_ns;
 	struct pp_code_file files[MAX_FILES];
@@ -195,7 +195,9 @@ static bool is_stray(uint64_t avma)
 {
 	struct pp_jit_code code;
 
-	return avma && !pp_jit_code_find(avma, &code) && !pp_v8_builtins_hold(avma);
+	// Only the latest address is told, so the first of all is a reason to look, whatever it is.
+	return avma && (!known.has_met_code ||
+			(!pp_jit_code_find(avma, &code) && !pp_v8_builtins_hold(avma)));
 }
 
 static uint64_t poll(uint64_t now_ns)
@@ -213,6 +215,7 @@ static uint64_t poll(uint64_t now_ns)
 	}
 	known.has_strays |= is_stray(avma);
 	known.had_strays |= known.has_strays;
+	known.has_met_code |= avma != 0;
 	if (known.has_strays && now_ns >= known.next_scan_ns) {
 		uint64_t start_ns = pp_now_ns();
 
