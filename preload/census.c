@@ -50,6 +50,7 @@ void pp_census_retire(struct pp_thread *thread, uint64_t now_ns)
 	thread->life |= PP_THREAD_ENDING;
 	pp_census_read_name(thread, now_ns);
 	pp_samples_drain(thread);
+	pp_sources_write_missed(thread, end_ns);
 	pp_wall_settle(thread, end_ns);
 	pp_sources_tend(thread, now_ns);
 	pp_sources_stop(thread);
@@ -104,6 +105,14 @@ void pp_census_settle(void)
 		pp_wall_settle(thread, now_ns);
 		if (thread->watch.known_in)
 			pp_census_read_name(thread, PP_NEVER);
+	}
+}
+
+void pp_census_write_missed(void)
+{
+	PP_FOR_EACH_THREAD(thread) {
+		if (thread->life != 0)
+			pp_sources_write_missed(thread, pp_now_ns());
 	}
 }
 

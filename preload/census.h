@@ -22,6 +22,9 @@ void pp_census_read_name(struct pp_thread *thread, uint64_t now_ns);
 /* Write the rest of a watched thread that has ended, and release it. */
 void pp_census_retire(struct pp_thread *thread, uint64_t now_ns);
 
+/* Before the image ends: write the CPU time of threads whose signal has not been coming. */
+void pp_census_write_missed(void);
+
 /* Stop every source and close every descriptor. */
 void pp_census_detach(void);
 

@@ -40,7 +40,8 @@ static void leave(struct pp_thread *thread)
 	}
 	thread->end_cpu_ns = thread->period_ns > 0 ? pp_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
 	pp_sources_end(thread, thread->end_cpu_ns);
-	bool was_unsampled = thread->period_ns > 0 && thread->source == PP_SOURCE_NONE;
+	bool was_unsampled = (thread->period_ns > 0 && thread->source == PP_SOURCE_NONE) ||
+			     pp_sources_missed_ns(thread, thread->end_cpu_ns) > 0;
 
 	if (!(life & PP_THREAD_WATCHED) && thread->samples_size == 0 && !pp_plan.is_wall &&
 	    !was_unsampled) {

@@ -187,6 +187,7 @@ bool pp_pass_found_deserted(int *status_ret)
 
 void pp_pass_detach(enum pp_farewell farewell, int wait_status)
 {
+	pp_census_write_missed();
 	pp_sampler_settle();
 	if (farewell == PP_FAREWELL_EXIT || farewell == PP_FAREWELL_STOP) {
 		pp_sinks_close(farewell == PP_FAREWELL_EXIT ? PP_END_EXIT : PP_END_STOPPED,

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "preload/census.h"
 #include "preload/events.h"
 #include "preload/proc_threads.h"
 #include "preload/process.h"
@@ -17,7 +18,7 @@
 /* Descriptors that perf events leave free, for files and sockets. */
 enum { SPARE_DESCRIPTORS = 24 };
 
-enum { SHORT_LIFE_TICKS = 3 };
+enum { SHORT_LIFE_TICKS = 3, MISSED_TICKS = 10 };
 
 #define JUDGED_SPAN_NS (100 * PP_MS_NS)
 #define BRIEF_RUN_NS (PP_MS_NS / 10)
@@ -107,6 +108,16 @@ void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns)
 	    cpu_ns < SHORT_LIFE_TICKS * pp_process.tick_ns)
 		*thread->debt_ns +=
 			(int64_t)(cpu_ns - thread->accounted_cpu_ns - thread->advance_ns);
+}
+
+uint64_t pp_sources_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns)
+{
+	uint64_t accounted_ns = thread->accounted_cpu_ns;
+	uint64_t usual_ns = MISSED_TICKS * pp_process.tick_ns + thread->period_ns;
+
+	return thread->source != PP_SOURCE_NONE && cpu_ns > accounted_ns + usual_ns
+		       ? cpu_ns - accounted_ns
+		       : 0;
 }
 
 void pp_sources_stop_timer(struct pp_thread *thread)
@@ -325,6 +336,17 @@ void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 		choose_engine(thread);
 	else if (pp_process.settings.engine == PP_ENGINE_PERF && thread->watch.perf_fd < 0)
 		start_perf(thread);
+}
+
+void pp_sources_write_missed(struct pp_thread *thread, uint64_t end_ns)
+{
+	uint64_t missed_ns = pp_sources_missed_ns(thread, cpu_ns_of(thread));
+
+	if (missed_ns == 0 || !pp_thread_watch(thread))
+		return;
+	thread->accounted_cpu_ns += missed_ns;
+	pp_census_read_name(thread, end_ns);
+	pp_samples_write_unseen(thread, PP_RUNNING, end_ns, missed_ns);
 }
 
 void pp_sources_after_fork(void)

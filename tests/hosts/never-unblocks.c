@@ -1,0 +1,17 @@
+/* Threads block every signal behind libc's back, and end so. Their time is shown, with no stack.
+ * time: not.sampled 340 440
+ * time: deaf 0 10
+ */
+#include "host.h"
+#include <sys/syscall.h>
+FRAME void *deaf(void *none)
+{
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(long){ -1 }, NULL, 8);
+	BURN(200);
+	return none;
+}
+int main(void)
+{
+	pthread_join(start(deaf), NULL);
+	return deaf(NULL) != NULL;
+}
