@@ -1,4 +1,5 @@
-# make bench [BENCH='handler curves --repeats 9']
-.PHONY: bench
-bench: all
+# make benchmark [BENCH='handler curves --repeats 9']
+# A target named as the folder would be run by `make dist`.
+.PHONY: benchmark
+benchmark: all
 	$(srcdir)/bench/run --build '$(abs_builddir)' $(BENCH)
