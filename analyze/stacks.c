@@ -4,7 +4,23 @@
  */
 #include "analyze/stacks.h"
 
+#include <sys/mman.h>
+
 #include "analyze/hash.h"
+
+/* These tables are read at random, so in large ones much of the time goes to finding the page. */
+static void *on_huge_pages(void *table, size_t size)
+{
+	size_t lead = (uintptr_t)table % 4096;
+
+	if (size >= 16 << 20)
+		madvise((char *)table - lead, lead + size, MADV_HUGEPAGE);
+	return table;
+}
+
+#define NEW_TABLE(count) on_huge_pages(g_new0(uint32_t, count), (count) * sizeof(uint32_t))
+#define GROW_TABLE(table, count)                                                                   \
+	on_huge_pages(g_realloc_n(table, count, sizeof(*(table))), (count) * sizeof(*(table)))
 
 void pp_stacks_init(struct pp_stacks *stacks)
 {
@@ -66,7 +82,7 @@ static void rebuild_table(struct pp_stacks *stacks)
 
 	pp_stacks_trim(stacks);
 	stacks->slot_count = (size_t)2 << g_bit_storage(stacks->branch_count);
-	stacks->slots = g_new0(uint32_t, stacks->slot_count);
+	stacks->slots = NEW_TABLE(stacks->slot_count);
 	stacks->stack_mask = ((uint64_t)2 << g_bit_storage(stacks->count)) - 1;
 	for (uint32_t stack = 1; stack < stacks->count; stack++) {
 		if (!(stacks->words[stack] & PP_STACK_BRANCH))
@@ -87,7 +103,7 @@ static uint32_t append(struct pp_stacks *stacks, uint32_t word)
 		if (stacks->count == PP_STACK_BRANCH)
 			g_error("more than 2 billion distinct stacks");
 		stacks->capacity *= 2;
-		stacks->words = g_renew(uint32_t, stacks->words, stacks->capacity);
+		stacks->words = GROW_TABLE(stacks->words, stacks->capacity);
 	}
 	stacks->words[stacks->count] = word;
 	return stacks->count++;
@@ -104,8 +120,7 @@ static uint32_t push_branch(struct pp_stacks *stacks, struct pp_stack_node node)
 		return *slot & stacks->stack_mask;
 	if (stacks->branch_count == stacks->branch_capacity) {
 		stacks->branch_capacity *= 2;
-		stacks->branches =
-			g_renew(struct pp_stack_node, stacks->branches, stacks->branch_capacity);
+		stacks->branches = GROW_TABLE(stacks->branches, stacks->branch_capacity);
 	}
 	*slot = tag_of(stacks, node) | stacks->count;
 	stacks->branches[stacks->branch_count] = node;
@@ -216,7 +231,7 @@ struct pp_stack_mapper *pp_stack_mapper_create(const struct pp_stacks *from, pp_
 		.from = from,
 		.step = step,
 		.context = context,
-		.results = g_new0(uint32_t, from->count),
+		.results = NEW_TABLE(from->count),
 		.rounds = g_new0(uint32_t, from->count),
 	};
 	return mapper;
