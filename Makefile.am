@@ -8,7 +8,6 @@ nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
 	LICENSE \
 	README.md \
-	bench \
 	docs \
 	examples \
 	tests/e2e \
@@ -504,8 +503,111 @@ AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
 
-include analyze/syscalls.mk
-include bench/bench.mk
-include output/output.mk
-include scripts/scripts.mk
-include tests/fuzz.mk
+# The names of the system calls come from the kernel's headers.
+BUILT_SOURCES += analyze/syscalls.def
+CLEANFILES += analyze/syscalls.def
+analyze/sample.$(OBJEXT): analyze/syscalls.def
+analyze/syscalls.def:
+	$(AM_V_GEN)$(MKDIR_P) analyze && echo '#include <asm/unistd.h>' | $(CC) -E -dM - | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+
+# make bench [BENCH='handler rate --repeats 9']
+# The files are named one by one: `make dist` would take the folder's name for this target.
+EXTRA_DIST += \
+	bench/Garbage.cs \
+	bench/api_calls.c \
+	bench/async \
+	bench/clock.h \
+	bench/create_threads.c \
+	bench/curves.py \
+	bench/dotnet_events \
+	bench/empty_handler.c \
+	bench/figures.py \
+	bench/load.c \
+	bench/make_recording.c \
+	bench/page \
+	bench/reading.py \
+	bench/recording.py \
+	bench/resident.c \
+	bench/rig.py \
+	bench/run \
+	bench/runtimes \
+	bench/stopwatch.c \
+	bench/work.cc \
+	bench/work.py \
+	bench/work.sql
+.PHONY: bench
+bench: all
+	$(srcdir)/bench/run --build '$(abs_builddir)' $(BENCH)
+
+# The pprof export's generated code.
+pprof_generated = output/pprof.pb-c.c output/pprof.pb-c.h
+nodist_libtools_a_SOURCES += $(pprof_generated)
+BUILT_SOURCES += $(pprof_generated)
+CLEANFILES += $(pprof_generated)
+EXTRA_DIST += output/pprof.proto
+
+output/pprof.pb-c.c: $(srcdir)/output/pprof.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/output/pprof.proto
+output/pprof.pb-c.h: output/pprof.pb-c.c ;
+output/pprof.$(OBJEXT): output/pprof.pb-c.h
+
+# The page's sources, which the assembler puts into page_files.o. The compiler does not see them.
+page_files = \
+	output/page/body.html \
+	output/page/layout.css \
+	output/page/theme.css \
+	output/page/boxes.js \
+	output/page/data.js \
+	output/page/diff.js \
+	output/page/dom.js \
+	output/page/flame.js \
+	output/page/functions.js \
+	output/page/health.js \
+	output/page/labels.js \
+	output/page/lanes.js \
+	output/page/model.js \
+	output/page/profile.js \
+	output/page/range.js \
+	output/page/runtime.js \
+	output/page/samples.js \
+	output/page/shell.js \
+	output/page/state.js \
+	output/page/table.js \
+	output/page/timeline.js \
+	output/page/tree.js \
+	output/page/units.js
+output/page_files.$(OBJEXT): $(page_files)
+EXTRA_DIST += $(page_files) output/page/eslint.config.mjs output/page/tsconfig.json \
+	output/page/package.json output/page/package-lock.json
+
+# Both commands find the library from where they are, so an installed tree can be moved.
+AM_CPPFLAGS += -DPP_BIN_TO_LIB='"$(BIN_TO_LIB)"'
+
+# The build tree gets a preprof-run of its own, beside the library.
+noinst_SCRIPTS = preprof-run
+CLEANFILES += preprof-run
+preprof-run: $(srcdir)/scripts/preprof-run config.status
+	$(AM_V_GEN)sed -e 's|^preprof_bin_to_lib=.*|preprof_bin_to_lib="$(BIN_TO_LIB)"|' \
+		-e 's|^preprof_version=.*|preprof_version=$(VERSION)|' \
+		$(srcdir)/scripts/preprof-run >$@ && chmod +x $@
+install-exec-hook: preprof-run
+	$(INSTALL_SCRIPT) preprof-run '$(DESTDIR)$(bindir)/preprof-run'
+
+# bash loads the completion of a command from the file of that name.
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = completions/preprof completions/preprof-run
+CLEANFILES += $(completion_DATA)
+$(completion_DATA): $(srcdir)/scripts/completion.bash
+	$(AM_V_GEN)$(MKDIR_P) completions && cat $(srcdir)/scripts/completion.bash >$@
+
+# For scripts/lint: the sources that the build writes, and the flags that find every header.
+.PHONY: generated lint-flags
+generated: $(BUILT_SOURCES) config.h
+lint-flags:
+	$(info $(DEFS) $(filter -D%,$(AM_CPPFLAGS)) -I. -Iinclude -Itests/hosts -isystem '$(abs_builddir)' \
+		$(patsubst -I%,-isystem %,$(TOOLS_CFLAGS) $(filter -I/%,$(AM_CPPFLAGS))))
+
+# For scripts/fuzz: the program fuzz-NAME is tests/fuzz/NAME.c with libFuzzer.
+fuzz-%: $(srcdir)/tests/fuzz/%.c libtesting.a libtools.a
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(TOOLS_LIBS)
