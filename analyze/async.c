@@ -90,6 +90,8 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 	g_autoptr(GHashTable) by_image = samples_by_image(profile);
 	const GPtrArray *images = profile->recording->images;
 	bool has_tasks = false, is_requested = false;
+	// Stitching adds functions, which have no entry in `roles`.
+	bool has_resumed_code = is_asynchronous(profile, roles);
 
 	for (size_t i = 0; i < images->len; i++) {
 		struct pp_async_work work = { profile, images->pdata[i],
@@ -109,7 +111,7 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 		pp_profile_advise(profile,
 				  "--async found no tasks, so all stacks are physical. It follows "
 				  "those of .NET 10, and of programs that use preprof.h.");
-	else if (is_asynchronous(profile, roles))
+	else if (has_resumed_code)
 		pp_profile_advise(
 			profile, "Resumed tasks are shown under the thread pool. To see who awaits "
 				 "them, record with --async.");

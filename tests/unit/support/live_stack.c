@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <sanitizer/asan_interface.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,8 @@ void pp_live_set_stack(struct pp_unwind_source *source, uint64_t sp)
 	bool is_own = start >= stack_start && start < stack_end;
 
 	source->stack = (struct pp_stack){ (void *)start, start, is_own ? stack_end - start : 0 };
+	/* A walk may read any word of a stack, the guards between variables too. */
+	ASAN_UNPOISON_MEMORY_REGION(source->stack.bytes, source->stack.size);
 }
 
 struct pp_walk *pp_live_walk_create(void)
