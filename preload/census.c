@@ -85,6 +85,8 @@ bool pp_census_tend(uint64_t now_ns)
 		if (thread->samples_size > 0) {
 			pp_census_read_name(thread, now_ns);
 			has_samples |= pp_samples_drain(thread);
+			if (thread->watch.wall.is_waiting)
+				pp_wall_look_soon(thread);
 		}
 		if (!pp_plan.is_wall)
 			pp_wall_forget(thread);

@@ -109,7 +109,16 @@ extern _Atomic uint32_t pp_thread_slots;
 
 static inline struct pp_thread *pp_thread_from(uint32_t slot)
 {
-	return slot < pp_thread_slots ? pp_threads[slot] : NULL;
+	enum { AHEAD = 8 };
+	uint32_t count = pp_thread_slots;
+
+	/* Each block is on a page of its own, and cold. */
+	if (slot + AHEAD < count) {
+		__builtin_prefetch(pp_threads[slot + AHEAD]);
+		__builtin_prefetch(&pp_threads[slot + AHEAD]->life);
+		__builtin_prefetch(&pp_threads[slot + AHEAD]->watch.perf_fd);
+	}
+	return slot < count ? pp_threads[slot] : NULL;
 }
 
 /* A zeroed thread, or NULL. The sampler gets NULL rather than wait. */

@@ -21,6 +21,10 @@
  */
 enum { AGE_DIVISOR = 16, MISSED_LOOKS = 8 };
 
+/* Among this many threads, waits are left alone for longer. */
+enum { CROWD = 256, CROWD_AGE_DIVISOR = 2 };
+
+#define LONGEST_CROWD_GAP_NS (260 * PP_MS_NS)
 #define LONGEST_GAP_NS (130 * PP_MS_NS)
 #define LONGEST_BUSY_GAP_NS (9 * PP_MS_NS)
 
@@ -174,8 +178,14 @@ static uint64_t look(struct pp_thread *thread)
 		wall->look_ns = now_ns;
 	else if (wall->since_ns != now_ns)
 		look_closely(thread, now_ns, cpu_ns);
-	while (2 * gap_ns <= (wall->is_waiting ? LONGEST_GAP_NS : LONGEST_BUSY_GAP_NS) &&
-	       2 * gap_ns * AGE_DIVISOR <= now_ns - wall->steady_ns)
+	bool is_in_crowd = wall->is_waiting && pp_thread_slots > CROWD;
+	uint64_t longest_ns = is_in_crowd	 ? LONGEST_CROWD_GAP_NS
+			      : wall->is_waiting ? LONGEST_GAP_NS
+						 : LONGEST_BUSY_GAP_NS;
+
+	longest_ns = PP_MIN(longest_ns, (now_ns - wall->steady_ns) /
+						(is_in_crowd ? CROWD_AGE_DIVISOR : AGE_DIVISOR));
+	while (2 * gap_ns <= longest_ns)
 		gap_ns *= 2;
 	return (now_ns / gap_ns + 1) * gap_ns;
 }

@@ -13,7 +13,7 @@ void pp_wall_settle(struct pp_thread *thread, uint64_t end_ns);
 /* Stop accounting for a watched thread, and close its descriptors. */
 void pp_wall_forget(struct pp_thread *thread);
 
-/* From any thread: this one has begun or ended. */
+/* From any thread: this one has begun, woken or ended. */
 void pp_wall_look_soon(const struct pp_thread *thread);
 
 /* Look at every thread anew. */
