@@ -21,7 +21,7 @@ def folder():
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "alone: it judges elapsed time, so no other test may run beside it")
+    config.addinivalue_line("markers", "alone: it judges how time was shared out, so no other test may run beside it")
 
 
 @pytest.fixture(autouse=True)

@@ -33,8 +33,9 @@ def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared
 
     assert share(folded("--physical", "--focus", shared), "run_loop|Pool::work") == pytest.approx(100)
     tree = figures("report", "--tree")["tree"]
-    marks = {row["function"]: row["stitched"] for row in tree if row["function"] == shared or row["depth"] == 0}
-    assert marks[heavy.split(";")[0]] and not marks[shared]
+    # A root that is caught running is a physical frame, and has a row of its own.
+    assert any(row["stitched"] for row in tree if row["depth"] == 0 and row["function"] == heavy.split(";")[0])
+    assert {row["stitched"] for row in tree if row["function"] == shared} == {False}
     assert f"{light.split(';')[0]} (async)" in preprof("report", "--tree").stdout
 
 

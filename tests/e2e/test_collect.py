@@ -244,7 +244,8 @@ def jit_command(runtime):
 
 @pytest.mark.parametrize("runtime", ["mono", "node", "dotnet"])
 def test_code_older_than_the_capture_is_named_by_the_rundown_alone(runtime):
-    with live.ready(*jit_command(runtime), env=live.paused(DOTNET_TieredCompilation=0)) as process:
+    env = live.paused(DOTNET_TieredCompilation=0, PREPROF_GC_EVENTS="none")  # events would swamp the sizes
+    with live.ready(*jit_command(runtime), env=env) as process:
         live.collect(process, "--no-rundown", output="without")
         live.collect(process, output="with")
         with live.collecting(process, "killed") as client:

@@ -27,6 +27,8 @@ def build(source):
         subprocess.run(command, shell=True, env=env, check=True)
 
 
+# Beside another busy process, a thread that keeps reading its CPU clock can run between the ticks for long.
+@pytest.mark.alone
 @pytest.mark.parametrize("engine", ["auto", "timer"])
 @pytest.mark.parametrize("source", HOSTS, ids=lambda source: source.stem)
 def test_host_is_unharmed_and_profiled(source, engine):

@@ -89,6 +89,7 @@ def test_relative_paths_hold_after_a_change_of_directory(folder):
     assert share(folded("a/b c"), ";main;spin") > 90
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("way", ["return", "exit", "_exit", "_Exit", "quick_exit", "exit_group", "exit call",
                                  "exit instruction", "other thread", "last thread", "handler"])
 def test_every_way_to_end_keeps_the_status_and_finishes_the_recording(way):
@@ -98,6 +99,7 @@ def test_every_way_to_end_keeps_the_status_and_finishes_the_recording(way):
     assert 40 <= time_ms(folded(), ";main;work") <= 80
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("rate, engine, ran", [(20, "auto", "timer"), (250, "timer", "timer"), (100, "perf", "perf"),
                                                (997, "auto", "perf"), (20000, "auto", "perf")])
 def test_weights_add_up_to_the_cpu_time(rate, engine, ran):

@@ -11,6 +11,7 @@ from harness import IS_ROOT, LIBRARY, build, command_line, figures, folded, info
 WALL = {"PREPROF_MODE": "wall"}
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("engine", ["auto", "timer"])
 def test_weights_add_up_to_each_life_and_are_split_by_state(engine):
     done = preloaded(build("tests/programs/process/lives.c"), env={**WALL, "PREPROF_ENGINE": engine})
