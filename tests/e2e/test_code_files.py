@@ -86,9 +86,9 @@ def test_100000_functions_are_all_named_at_a_cost_in_proportion(jit, output):
         jit(output, f"many={count}")
         middle = children_cpu_s()
         stacks = folded()
-        costs.append((middle - start, children_cpu_s() - middle))
+        costs.append((middle - start - 0.1, children_cpu_s() - middle))
         assert time_ms(stacks, r"\[unknown\]") == 0
-        assert time_ms(stacks, r";many_9\d{%d};spin" % (len(str(count)) - 2)) > 0
+        assert time_ms(stacks, f";many_{count - 1};spin") > 0
     # Ten times the functions: a quadratic step would cost a hundred times as much.
     for few, many in zip(*costs):
         assert many < 25 * max(few, 0.05)

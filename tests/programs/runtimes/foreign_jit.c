@@ -93,7 +93,8 @@ static void step(const char *word, const char *value)
 	} else if (strcmp(word, "many") == 0) {
 		for (long i = 0; i < atol(value); i++) {
 			snprintf(text, sizeof(text), "many_%ld", i);
-			emit(1 + i, text)(1000, spin);
+			// The last of several runs for long enough to be sampled.
+			emit(1 + i, text)(i > 0 && i + 1 == atol(value) ? 100000000 : 1000, spin);
 		}
 	} else if (strcmp(word, "run") == 0) {
 		((function *)ARENA)(atol(value) * 1000000, spin);
