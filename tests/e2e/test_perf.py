@@ -57,7 +57,7 @@ def example_jit():
 
 def hot_lines(path):
     report = perf("report", "-i", path, "--stdio", "--no-children", "-g", "none", "-s", "srcline", "-S", "inner")
-    return set(re.findall(r"% +(\S+)", report.stdout))
+    return set(re.findall(r"^ +[\d.]+% +(\S+)", report.stdout, re.M))
 
 
 def record_types(path):
