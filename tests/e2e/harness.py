@@ -102,4 +102,4 @@ def time_ms(stacks, pattern):
 
 def share(stacks, pattern):
     """The percentage of the weight in the stacks that match."""
-    return 100 * time_ms(stacks, pattern) / sum(stacks.values())
+    return round(100 * time_ms(stacks, pattern) / sum(stacks.values()), 6)
