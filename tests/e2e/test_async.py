@@ -21,6 +21,7 @@ def record_enough(record):
     ("coroutines.cc", ["-std=c++20"], "scan_rows", "checkout;reserve_stock;query", "browse;query"),
     ("coroutines.cc", ["-std=c++20", "-O0"], "scan_rows", "checkout;reserve_stock;query", "browse;query"),
 ])
+@pytest.mark.alone
 def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared, heavy, light):
     program = build(f"examples/{source}", *flags)
     record_enough(lambda scale: preloaded(program, 800 * scale, env={"PREPROF_RATE": 6000}))

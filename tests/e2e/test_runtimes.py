@@ -188,7 +188,7 @@ def test_java_methods_that_were_inlined_are_frames_with_lines(compiler):
 
 def test_mono_reports_collections_compilations_and_lines():
     mono, program = command("mono", "Busy")
-    young, old = map(int, preloaded(mono, "--debug", program, 20).stdout.split())
+    young, old = map(int, preloaded(mono, "--debug", program, 80).stdout.split())
     collections = figures("gc")["collections"]
     generations = [one["generation"] for one in collections]
     # Mono collects once or twice more as it shuts down.
@@ -196,7 +196,7 @@ def test_mono_reports_collections_compilations_and_lines():
     assert all(one["pause_ms"] >= one["suspend_ms"] > 0 for one in collections)
     (leaf,) = [one for one in figures("jit")["methods"] if "Leaf" in one["name"]]
     assert leaf["compile_ms"] > 0 and leaf["il_bytes"] > 10 and leaf["native_bytes"] > 10
-    assert "Busy.cs:14" in preprof("report", "--lines").stdout
+    assert "Busy.cs:14" in preprof("report", "--lines", "--limit=0").stdout
 
 
 def test_pythons_own_frames_are_hidden_until_asked_for_even_in_isolated_mode():
