@@ -127,7 +127,9 @@ def test_redis_under_load_is_captured_over_and_over():
         script = shutil.copy(harness.ROOT / "tests/programs/live/count.py", ".")
         with live.running("python3", script, "redis.sock") as load:
             finished = capture_thrice("first")
-            before = holdings_at_rest()
+            # Two buffers of records and the census's bitmap are mapped once, when first needed: 1 MB in all.
+            *counts, mapped_kb = holdings_at_rest()
+            before = (*counts, mapped_kb + 1024)
             for number in range(rounds):
                 finished += capture_thrice(number)
             harness.until(lambda: all(now <= then for now, then in zip(holdings_at_rest(), before)),
