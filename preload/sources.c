@@ -246,7 +246,10 @@ static void choose_engine(struct pp_thread *thread)
 	uint64_t run_ns = mean_run_ns(thread),
 		 brief_ns = PP_MIN(BRIEF_RUN_NS, thread->period_ns / 4);
 
-	if (run_ns == 0 || run_ns >= (is_on_perf ? brief_ns : 2 * brief_ns)) {
+	/* Tasks are often woken by timers that are in step with the tick, which then misses them.
+	 */
+	if (pp_process.settings.async || run_ns == 0 ||
+	    run_ns >= (is_on_perf ? brief_ns : 2 * brief_ns)) {
 		if (!is_on_perf)
 			start_perf(thread);
 		return;
