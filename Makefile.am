@@ -323,6 +323,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/control.c \
 	preload/credentials.c \
 	preload/credentials.h \
+	preload/engine.c \
+	preload/engine.h \
 	preload/env.c \
 	preload/env.h \
 	preload/events.c \
@@ -358,6 +360,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/outside.h \
 	preload/pass.c \
 	preload/pass.h \
+	preload/perf_event.c \
+	preload/perf_event.h \
 	preload/proc_threads.c \
 	preload/proc_threads.h \
 	preload/process.c \

@@ -93,6 +93,8 @@ static uint64_t weigh(struct pp_thread *thread, const siginfo_t *info, uint16_t 
 		return 0;
 	} else if (is_tick) {
 		weight_ns = weigh_system_time(thread, flags);
+	} else {
+		weight_ns = thread->perf_weight_ns;
 	}
 	thread->accounted_cpu_ns += weight_ns;
 	return weight_ns;

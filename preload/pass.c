@@ -139,6 +139,8 @@ static void write_out(uint64_t now_ns)
 		check_silence();
 	if (is_due && pp_plan.period_ns > 0)
 		pp_census_reconcile(now_ns);
+	if (is_due && pp_plan.period_ns > 0 && !was_reset)
+		pp_sources_find_missed(now_ns);
 	pp_events_drain(write_event);
 	poll_services(now_ns);
 	pp_file_check();

@@ -88,6 +88,16 @@ bool pp_proc_thread_blocks_signal(uint32_t tid, int number)
 	return pp_take_number(&blocked, 10) >> (number - 1) & 1;
 }
 
+uint64_t pp_proc_thread_sleeps(uint32_t tid)
+{
+	static char text[4096];
+
+	pp_proc_thread_read(tid, "status", text, sizeof(text));
+	const char *count = pp_find_after(text, "\nvoluntary_ctxt_switches:\t");
+
+	return count ? pp_take_number(&count, 10) : 0;
+}
+
 bool pp_proc_threads_first_is_gone(int *status_ret)
 {
 	if (*stat_field(pp_process.pid, 3) != 'Z')

@@ -23,6 +23,9 @@ long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t 
 
 bool pp_proc_thread_blocks_signal(uint32_t tid, int number);
 
+/* How often the thread has blocked; 0 if that is unknown. */
+uint64_t pp_proc_thread_sleeps(uint32_t tid);
+
 /* Whether the first thread has exited, and then its status as from waitpid. */
 bool pp_proc_threads_first_is_gone(int *status_ret);
 

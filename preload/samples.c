@@ -106,6 +106,8 @@ static void write_entry(struct pp_thread *thread, const struct entry *entry)
 	watch->is_latest_own = true;
 	watch->sampled_ns = entry->time_ns;
 	watch->weight_ns += entry->weight_ns;
+	if (!(entry->flags & PP_SAMPLE_FROM_PERF) && entry->stop != PP_STOP_UNSEEN)
+		watch->timer_gap_ns = PP_MAX(watch->timer_gap_ns, entry->weight_ns);
 }
 
 bool pp_samples_drain(struct pp_thread *thread)

@@ -1,34 +1,26 @@
 #include "preload/sources.h"
 
-#include <fcntl.h>
-#include <linux/perf_event.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
 
 #include "preload/census.h"
+#include "preload/engine.h"
 #include "preload/events.h"
+#include "preload/perf_event.h"
 #include "preload/proc_threads.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/samples.h"
 #include "preload/signals.h"
-#include "preload/text.h"
 
-/* Descriptors that perf events leave free, for files and sockets. */
-enum { SPARE_DESCRIPTORS = 24 };
-
-enum { SHORT_LIFE_TICKS = 3, MISSED_TICKS = 10 };
-
-#define JUDGED_SPAN_NS (100 * PP_MS_NS)
-#define BRIEF_RUN_NS (PP_MS_NS / 10)
+enum { SHORT_LIFE_TICKS = 3, MISSED_TICKS = 10, POLLED_THREADS = 8 };
 
 struct pp_plan pp_plan;
 
 /* Each timer takes one of the user's pending signals, and the host must keep its share. */
 static _Atomic int64_t timers, timer_budget;
 static _Atomic int64_t debts_ns[251];
-static bool is_perf_denied, is_short_of_timers, has_noted_brief_runs;
+static bool is_perf_denied, is_short_of_timers;
 
 void pp_plan_set(uint64_t period_ns, bool is_wall)
 {
@@ -55,7 +47,7 @@ static void set_timer(int id, uint64_t first_ns, uint64_t interval_ns)
  */
 static uint64_t first_expiry_ns(const struct pp_thread *thread)
 {
-	uint64_t chance = (thread->start_ns ^ pp_plan.number) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+	uint64_t chance = pp_chance(thread->start_ns ^ pp_plan.number);
 
 	return chance % thread->period_ns / pp_process.tick_ns * pp_process.tick_ns + 1;
 }
@@ -99,25 +91,31 @@ void pp_sources_begin(struct pp_thread *thread)
 			    timer_budget / 2);
 }
 
+static bool is_timed(const struct pp_thread *thread)
+{
+	return thread->source == PP_SOURCE_FRESH_TIMER || thread->source == PP_SOURCE_TIMER;
+}
+
 void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns)
 {
-	bool is_timed =
-		thread->source == PP_SOURCE_FRESH_TIMER || thread->source == PP_SOURCE_TIMER;
-
-	if (is_timed && thread->debt_ns && cpu_ns > 0 &&
+	if (is_timed(thread) && thread->debt_ns && cpu_ns > 0 &&
 	    cpu_ns < SHORT_LIFE_TICKS * pp_process.tick_ns)
 		*thread->debt_ns +=
 			(int64_t)(cpu_ns - thread->accounted_cpu_ns - thread->advance_ns);
 }
 
+bool pp_sources_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns)
+{
+	return gap_ns > MISSED_TICKS * pp_process.tick_ns + thread->period_ns;
+}
+
 uint64_t pp_sources_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns)
 {
 	uint64_t accounted_ns = thread->accounted_cpu_ns;
-	uint64_t usual_ns = MISSED_TICKS * pp_process.tick_ns + thread->period_ns;
+	uint64_t gap_ns = cpu_ns - PP_MIN(cpu_ns, accounted_ns);
 
-	return thread->source != PP_SOURCE_NONE && cpu_ns > accounted_ns + usual_ns
-		       ? cpu_ns - accounted_ns
-		       : 0;
+	return thread->source != PP_SOURCE_NONE && pp_sources_is_long_gap(thread, gap_ns) ? gap_ns
+											  : 0;
 }
 
 void pp_sources_stop_timer(struct pp_thread *thread)
@@ -133,9 +131,7 @@ void pp_sources_stop_timer(struct pp_thread *thread)
 static void stop(struct pp_thread *thread, uint64_t cpu_ns)
 {
 	pp_sources_stop_timer(thread);
-	if (thread->watch.perf_fd >= 0)
-		pp_sys(SYS_close, thread->watch.perf_fd);
-	thread->watch.perf_fd = -1;
+	pp_perf_event_close(thread);
 	thread->source = PP_SOURCE_NONE;
 	thread->watch.polled_cpu_ns = cpu_ns;
 	thread->watch.judge_at_ns = 0;
@@ -147,121 +143,47 @@ void pp_sources_stop(struct pp_thread *thread)
 	thread->plan_number = pp_plan.number - 1;
 }
 
-static long open_perf(struct pp_thread *thread)
-{
-	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					      .size = PERF_ATTR_SIZE_VER0,
-					      .config = PERF_COUNT_SW_TASK_CLOCK,
-					      .sample_period = thread->period_ns,
-					      .exclude_kernel = 1,
-					      .exclude_hv = 1 };
-	const struct f_owner_ex owner = { F_OWNER_TID, thread->tid };
-
-	/* A filter that came from outside cannot be read, and many kill for this call. */
-	if (pp_process.settings.engine == PP_ENGINE_AUTO && pp_sys(SYS_prctl, PR_GET_SECCOMP) != 0)
-		return -EPERM;
-	long fd = pp_sys(SYS_perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-
-	if (fd < 0)
-		return fd;
-	if ((uint64_t)fd + SPARE_DESCRIPTORS < pp_limit(RLIMIT_NOFILE) &&
-	    pp_sys(SYS_fcntl, fd, F_SETOWN_EX, &owner) == 0 &&
-	    pp_sys(SYS_fcntl, fd, F_SETSIG, pp_signal) == 0 &&
-	    pp_sys(SYS_fcntl, fd, F_SETFL, O_ASYNC) == 0)
-		return fd;
-	pp_sys(SYS_close, fd);
-	return -EMFILE;
-}
-
 /* The handler finds a perf event's thread through thread-local storage. */
-static bool start_perf(struct pp_thread *thread)
+static void start_perf(struct pp_thread *thread)
 {
-	long fd = is_perf_denied || thread->is_adopted || !pp_on_sampler() ? -EMFILE
-									   : open_perf(thread);
+	long result = is_perf_denied || thread->is_adopted || !pp_on_sampler()
+			      ? -EMFILE
+			      : pp_perf_event_open(thread);
 	int timer_id = thread->timer_id;
 
-	if (fd >= 0) {
-		thread->watch.perf_fd = fd;
+	if (result == 0) {
 		thread->source = PP_SOURCE_FRESH_PERF;
 		/* From now on the timer is there to see system time, and must see every tick. */
 		if (timer_id >= 0 && thread->period_ns > pp_process.tick_ns / 2)
 			set_timer(timer_id, 1, pp_process.tick_ns / 2);
-		return true;
+		return;
 	}
-	if (fd == -ESRCH)
-		return false;
+	if (result == -ESRCH)
+		return;
 	thread->watch.was_refused_perf = true;
 	pp_count(PP_COUNT_TIMER_FALLBACKS, 1);
-	if (fd != -EMFILE && fd != -ENFILE && fd != -ENOMEM) {
+	if (result != -EMFILE && result != -ENFILE && result != -ENOMEM) {
 		is_perf_denied = true;
-		pp_note("perf events are not available, so timers took the samples, at the "
-			"kernel's "
-			"tick rate at most",
-			-fd);
+		pp_note("perf events are not available, so timers took the samples, "
+			"at the kernel's tick rate at most",
+			-result);
 	}
-	return false;
 }
 
-/* Its mean time on the CPU between two context switches, since the last call; 0 if unknown. */
-static uint64_t mean_run_ns(struct pp_thread *thread)
+static void follow_engine(struct pp_thread *thread)
 {
-	struct pp_watch *watch = &thread->watch;
-	char line[96];
-	const char *text = line;
+	bool is_on_perf = thread->watch.perf_fd >= 0;
+	bool wants_perf = pp_process.settings.engine == PP_ENGINE_AUTO
+				  ? pp_engine_wants_perf(thread)
+				  : pp_process.settings.engine == PP_ENGINE_PERF;
 
-	if (pp_proc_thread_read(thread->tid, "schedstat", line, sizeof(line)) <= 0)
-		return 0;
-	uint64_t cpu_ns = pp_take_number(&text, 10) - watch->judged_cpu_ns;
-
-	pp_take_number(&text, 10);
-	uint64_t runs = pp_take_number(&text, 10) - watch->judged_runs;
-
-	watch->judged_cpu_ns += cpu_ns;
-	watch->judged_runs += runs;
-	return runs > 0 ? cpu_ns / runs : 0;
-}
-
-static void go_back_to_timer(struct pp_thread *thread)
-{
-	pp_sys(SYS_close, thread->watch.perf_fd);
-	thread->watch.perf_fd = -1;
-	thread->source = PP_SOURCE_TIMER;
-	set_timer(thread->timer_id, thread->period_ns, thread->period_ns);
-}
-
-/*
- * Opening an event can take milliseconds, so a thread has to earn it. And an event programs a
- * hardware timer at each context switch, which in a virtual machine can double the cost of a thread
- * that runs only briefly between two.
- */
-static void choose_engine(struct pp_thread *thread)
-{
-	struct pp_watch *watch = &thread->watch;
-	bool is_on_perf = watch->perf_fd >= 0;
-
-	if (thread->period_ns >= pp_process.tick_ns ||
-	    watch->weight_ns < (watch->judge_at_ns ?: 3 * pp_process.tick_ns))
-		return;
-	watch->judge_at_ns = watch->weight_ns + JUDGED_SPAN_NS;
-	uint64_t run_ns = mean_run_ns(thread),
-		 brief_ns = PP_MIN(BRIEF_RUN_NS, thread->period_ns / 4);
-
-	/* Tasks are often woken by timers that are in step with the tick, which then misses them.
-	 */
-	if (pp_process.settings.async || run_ns == 0 ||
-	    run_ns >= (is_on_perf ? brief_ns : 2 * brief_ns)) {
-		if (!is_on_perf)
-			start_perf(thread);
-		return;
+	if (wants_perf && !is_on_perf) {
+		start_perf(thread);
+	} else if (is_on_perf && !wants_perf && thread->timer_id >= 0) {
+		pp_perf_event_close(thread);
+		thread->source = PP_SOURCE_TIMER;
+		set_timer(thread->timer_id, thread->period_ns, thread->period_ns);
 	}
-	if (is_on_perf && thread->timer_id >= 0)
-		go_back_to_timer(thread);
-	if (!has_noted_brief_runs)
-		pp_note("threads that switch context very often were sampled at the kernel's tick "
-			"rate, "
-			"since perf events would slow them; --engine perf overrides this",
-			0);
-	has_noted_brief_runs = true;
 }
 
 static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
@@ -289,6 +211,14 @@ static uint64_t cpu_ns_of(const struct pp_thread *thread)
 					      : pp_clock_ns(pp_thread_clock(thread->tid));
 }
 
+/* Since its latest sample, or its start. */
+static uint64_t silence_ns(const struct pp_thread *thread, uint64_t now_ns)
+{
+	uint64_t since_ns = PP_MAX(thread->watch.sampled_ns, thread->start_ns);
+
+	return now_ns - PP_MIN(now_ns, since_ns);
+}
+
 /* A thread with no source gets one, if it can, as soon as it uses the CPU. */
 static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_urgent)
 {
@@ -312,8 +242,7 @@ static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_ur
 void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 {
 	bool is_ending = thread->life & PP_THREAD_ENDING;
-	bool is_idle =
-		now_ns > PP_MAX(thread->watch.sampled_ns, thread->start_ns) + PP_SECOND_NS / 4;
+	bool is_idle = silence_ns(thread, now_ns) > PP_SECOND_NS / 4;
 
 	if (thread->plan_number != pp_plan.number) {
 		stop(thread, cpu_ns_of(thread));
@@ -335,10 +264,28 @@ void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 	}
 	if (is_ending || thread->source == PP_SOURCE_NONE || thread->watch.was_refused_perf)
 		return;
-	if (pp_process.settings.engine == PP_ENGINE_AUTO)
-		choose_engine(thread);
-	else if (pp_process.settings.engine == PP_ENGINE_PERF && thread->watch.perf_fd < 0)
-		start_perf(thread);
+	follow_engine(thread);
+	pp_perf_event_vary(thread);
+}
+
+void pp_sources_find_missed(uint64_t now_ns)
+{
+	static uint32_t slot;
+	uint32_t count = pp_thread_slots;
+
+	if (pp_process.settings.engine != PP_ENGINE_AUTO || is_perf_denied)
+		return;
+	for (uint32_t i = 0; i < PP_MIN(count, (uint32_t)POLLED_THREADS); i++) {
+		struct pp_thread *thread = pp_threads[slot = (slot + 1) % count];
+
+		if (!is_timed(thread) || (thread->life & ~PP_THREAD_WATCHED) != PP_THREAD_LIVE ||
+		    !pp_sources_is_long_gap(thread, silence_ns(thread, now_ns)))
+			continue;
+		uint64_t missed_ns = pp_sources_missed_ns(thread, cpu_ns_of(thread));
+
+		if (missed_ns > 0 && pp_thread_watch(thread))
+			thread->watch.timer_gap_ns = missed_ns;
+	}
 }
 
 void pp_sources_write_missed(struct pp_thread *thread, uint64_t end_ns)
@@ -355,6 +302,7 @@ void pp_sources_write_missed(struct pp_thread *thread, uint64_t end_ns)
 void pp_sources_after_fork(void)
 {
 	timers = 0;
-	is_perf_denied = is_short_of_timers = has_noted_brief_runs = false;
+	is_perf_denied = is_short_of_timers = false;
+	pp_engine_after_fork();
 	pp_plan_set(0, false);
 }

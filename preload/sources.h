@@ -43,7 +43,10 @@ void pp_sources_begin(struct pp_thread *thread);
  */
 void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns);
 
-/* CPU time since the thread's last sample, if that is more than sampling explains; else 0. */
+/* Whether so much CPU time without a sample is more than chance explains. */
+bool pp_sources_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns);
+
+/* CPU time since the thread's last sample, if that is a long gap; else 0. */
 uint64_t pp_sources_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns);
 
 /* On the thread itself or on the sampler. Async-signal-safe. */
@@ -54,6 +57,9 @@ bool pp_sources_need_care(const struct pp_thread *thread);
 
 /* Follow the plan, move to perf, and account for time that cannot be sampled. */
 void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns);
+
+/* Read the CPU clocks of a few silent threads, in turn, to find those that no tick meets. */
+void pp_sources_find_missed(uint64_t now_ns);
 
 /* When the thread or the recording ends: write the time that its signal never came for. */
 void pp_sources_write_missed(struct pp_thread *thread, uint64_t end_ns);

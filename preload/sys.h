@@ -35,6 +35,12 @@ long pp_sys_call(long number, long a, long b, long c, long d, long e, long f);
 /* Finds the vDSO's clock. Until then the time takes a system call. */
 void pp_sys_start(void);
 
+/* 32 bits that look random, from a number that varies, such as a time. */
+static inline uint32_t pp_chance(uint64_t seed)
+{
+	return seed * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
 static inline struct timespec pp_timespec(uint64_t ns)
 {
 	return (struct timespec){ ns / PP_SECOND_NS, ns % PP_SECOND_NS };

@@ -48,7 +48,9 @@ struct pp_watch {
 	uint64_t weight_ns;		/* of its own samples so far */
 	uint64_t polled_cpu_ns; /* of a thread with no timer: how much has been accounted for */
 	/* The weight at which its engine is next chosen, and the scheduler's figures last time. */
-	uint64_t judge_at_ns, judged_cpu_ns, judged_runs;
+	uint64_t judge_at_ns, judged_cpu_ns, judged_sleeps;
+	uint64_t timer_gap_ns; /* the most CPU time between two samples of the timer, of late */
+	uint64_t varied_at_ns; /* its weight when its perf event last got a period */
 	uint32_t drained_size;
 	bool is_latest_own; /* `latest` came from the handler */
 	bool was_refused_perf, was_counted_unsampled, was_accounted;
@@ -65,8 +67,9 @@ struct pp_thread {
 	_Atomic int timer_id;	       /* -1 for none */
 	uint64_t stack_start_avma, stack_end_avma;
 	uint64_t period_ns;
-	uint64_t accounted_cpu_ns; /* the reading of its CPU clock that weights add up to */
-	uint64_t user_ns;	   /* its user time at the latest tick */
+	_Atomic uint64_t perf_weight_ns; /* of a sample from its perf event */
+	uint64_t accounted_cpu_ns;	 /* the reading of its CPU clock that weights add up to */
+	uint64_t user_ns;		 /* its user time at the latest tick */
 	uint64_t walk_ns, rest_until_ns, carried_ns; /* see plan_rest in handler.c */
 	uint32_t shared_limit;	/* 0 if the handler's latest walk was not stored */
 	_Atomic uint8_t source; /* enum pp_source */

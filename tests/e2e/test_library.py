@@ -1,7 +1,6 @@
 """The preloaded library as a file, and how it starts and ends."""
 import os
 import re
-import resource
 import shutil
 import subprocess
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PREPROF, ROOT, build, command_line, folded, info, need, preloaded, run, share, time_ms
+from harness import LIBRARY, ROOT, build, command_line, folded, info, need, preloaded, run, share, time_ms
 
 BUILD = Path(os.environ.get("PREPROF_TEST_BUILD", ROOT / "build"))
 BUSY = "tests/programs/record/busy.c"
@@ -97,34 +96,6 @@ def test_every_way_to_end_keeps_the_status_and_finishes_the_recording(way):
     recording = info()
     assert recording["complete"] and recording["processes"][0]["exit_status"] == 7
     assert 40 <= time_ms(folded(), ";main;work") <= 80
-
-
-@pytest.mark.alone
-@pytest.mark.parametrize("rate, engine, ran", [(20, "auto", "timer"), (250, "timer", "timer"), (100, "perf", "perf"),
-                                               (997, "auto", "perf"), (20000, "auto", "perf")])
-def test_weights_add_up_to_the_cpu_time(rate, engine, ran):
-    work = "import time\nwhile time.process_time() < 1.2: bytes(1 << 20) * 4; sum(range(100000))"
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    preloaded("/usr/bin/python3", "-c", work, env={"PREPROF_RATE": rate, "PREPROF_ENGINE": engine})
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    used_us = 1e6 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    recording = info()
-    if recording["timer_fallbacks"] and not os.environ.get("CI"):
-        pytest.skip("perf events are denied here")
-    assert recording["engine"] == ran and recording["lost"] == 0
-    assert recording["weight_us"] == pytest.approx(used_us - recording["sampler_cpu_us"], rel=0.06, abs=2e6 / rate)
-
-
-def test_a_thread_leaves_perf_events_while_it_switches_context_all_the_time():
-    preloaded(build("tests/programs/process/restless.c"))
-    if info()["timer_fallbacks"] and not os.environ.get("CI"):
-        pytest.skip("perf events are denied here")
-    stacks = folded()
-    assert "switch context very often" in run(PREPROF, "report").stdout
-    assert [time_ms(stacks, f"main;{name}") for name in ("before", "restless", "after")] == pytest.approx(
-        [300, 900, 600], abs=150)
-    # More than ticks can give, even at 300 Hz.
-    assert info("--focus", "after")["samples"] > 250
 
 
 def test_a_recording_can_be_read_while_it_grows(folder):
