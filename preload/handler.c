@@ -31,8 +31,10 @@ static uint64_t unaccounted_ns(struct pp_thread *thread)
 	uint64_t cpu_ns = pp_clock_ns(OWN_CPU_CLOCK);
 
 	/* A perf event also counts time that a hypervisor took away. */
-	if (cpu_ns > 0 && cpu_ns + 2 * thread->period_ns < thread->accounted_cpu_ns)
+	if (cpu_ns > 0 && cpu_ns + 2 * thread->period_ns < thread->accounted_cpu_ns) {
+		thread->excess_ns += thread->accounted_cpu_ns - cpu_ns;
 		thread->accounted_cpu_ns = cpu_ns;
+	}
 	return cpu_ns > thread->accounted_cpu_ns ? cpu_ns - thread->accounted_cpu_ns : 0;
 }
 
@@ -53,6 +55,17 @@ static uint64_t weigh_system_time(struct pp_thread *thread, uint16_t *flags)
 	return was_in_kernel || owed_ns > UNPLACED_TICKS * pp_process.tick_ns + thread->period_ns
 		       ? owed_ns
 		       : 0;
+}
+
+/* What earlier samples weighed beyond the CPU clock comes off the next ones. */
+static uint64_t weigh_user_time(struct pp_thread *thread)
+{
+	uint64_t weight_ns = thread->perf_weight_ns;
+	uint64_t repaid_ns = PP_MIN(thread->excess_ns, weight_ns / 2);
+
+	thread->accounted_cpu_ns += weight_ns;
+	thread->excess_ns -= repaid_ns;
+	return weight_ns - repaid_ns;
 }
 
 /* A thread's first sample also stands for the threads that no tick ever meets. */
@@ -94,7 +107,7 @@ static uint64_t weigh(struct pp_thread *thread, const siginfo_t *info, uint16_t 
 	} else if (is_tick) {
 		weight_ns = weigh_system_time(thread, flags);
 	} else {
-		weight_ns = thread->perf_weight_ns;
+		return weigh_user_time(thread);
 	}
 	thread->accounted_cpu_ns += weight_ns;
 	return weight_ns;

@@ -69,6 +69,7 @@ struct pp_thread {
 	uint64_t period_ns;
 	_Atomic uint64_t perf_weight_ns; /* of a sample from its perf event */
 	uint64_t accounted_cpu_ns;	 /* the reading of its CPU clock that weights add up to */
+	uint64_t excess_ns;		 /* what they add up to beyond it, and will give back */
 	uint64_t user_ns;		 /* its user time at the latest tick */
 	uint64_t walk_ns, rest_until_ns, carried_ns; /* see plan_rest in handler.c */
 	uint32_t shared_limit;	/* 0 if the handler's latest walk was not stored */
