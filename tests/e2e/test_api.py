@@ -54,13 +54,13 @@ def test_the_binary_interface_is_as_released():
 
 
 def test_the_example_jit_has_names_lines_and_whole_stacks():
-    words = [build("examples/jit.c"), shutil.copy(ROOT / "examples/jit.toy", "."), 0.6]
+    words = [build("examples/jit.c"), shutil.copy(ROOT / "examples/jit.toy", "."), 1.2]
     run(*words[:2], 0.01)
     preloaded(*words)
     stacks = folded()
     assert share(stacks, "^_start;.*;main;run;outer;middle;inner(;scramble)?$") >= 95
-    assert time_ms(stacks, "inner;scramble") > 100
-    assert sum(stacks.values()) == pytest.approx(600, abs=45), "warming up is left out"
+    assert time_ms(stacks, "inner;scramble") > 200
+    assert sum(stacks.values()) == pytest.approx(1200, abs=60), "warming up is left out"
     lines = re.findall(r"jit\.toy:(\d+)", preprof("report", "--lines").stdout)
     assert {"5", "6", "7"} & set(lines)
     methods = figures("jit")["methods"]

@@ -10,10 +10,13 @@ TASKS = "tests/programs/api/tasks.c"
 
 
 def record_enough(record):
-    """Five points are four standard deviations of 1,200 samples, for which the timer engine needs a longer run."""
+    """Five points are six standard deviations of 2,700 samples, for which the timer engine needs a longer run.
+
+    Each thread's first samples are the timer's and weigh a tick, so even at a high rate a run must take seconds.
+    """
     record(1)
-    if (samples := info()["samples"]) < 1200:
-        record(1200 // samples + 1)
+    if (samples := info()["samples"]) < 2700:
+        record(2700 // samples + 1)
 
 
 @pytest.mark.parametrize("source, flags, shared, heavy, light", [
@@ -24,7 +27,7 @@ def record_enough(record):
 @pytest.mark.alone
 def test_an_example_gives_the_shared_function_to_its_roots(source, flags, shared, heavy, light):
     program = build(f"examples/{source}", *flags)
-    record_enough(lambda scale: preloaded(program, 800 * scale, env={"PREPROF_RATE": 6000}))
+    record_enough(lambda scale: preloaded(program, 4000 * scale, env={"PREPROF_RATE": 3000}))
     stacks = folded("--focus", shared)
     assert share(stacks, f"^{heavy};{shared}") == pytest.approx(75, abs=5)
     assert share(stacks, f"^{light};{shared}") == pytest.approx(25, abs=5)

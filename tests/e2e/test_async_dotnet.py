@@ -31,7 +31,7 @@ def record(*arguments, **env):
 
 @pytest.mark.alone
 def test_the_shared_function_goes_to_the_right_roots():
-    record_enough(lambda scale: record(30 * scale, 1_500_000, *WAYS, PREPROF_RATE=2000))
+    record_enough(lambda scale: record(80 * scale, 1_500_000, *WAYS, PREPROF_RATE=2000))
     stacks = folded("--focus", r"Awaits\.Spin")
     assert share(stacks, "^Awaits.Heavy;.*ForHeavy") == pytest.approx(75, abs=5)
     assert share(stacks, "^Awaits.Light;.*ForLight") == pytest.approx(25, abs=5)

@@ -28,7 +28,8 @@ def test_both_ways_give_traces_that_report_and_gc_read(process):
         assert harness.figures("gc", name)["collections"]
     assert "CompiledEarly" in harness.preprof("report", "with.nettrace").stdout
     assert "CompiledEarly" not in harness.preprof("report", "without.nettrace").stdout
-    assert Path("without.nettrace").stat().st_size < Path("with.nettrace").stat().st_size
+    rundown = "Microsoft-Windows-DotNETRuntimeRundown".encode("utf-16-le")
+    assert rundown in Path("with.nettrace").read_bytes() and rundown not in Path("without.nettrace").read_bytes()
 
     harness.preprof("archive", "-o", "packed", "with.nettrace")
     assert harness.folded("packed") == harness.folded("with.nettrace")

@@ -21,12 +21,12 @@ def names(rows, key):
     return [row[key] for row in rows]
 
 
-# The runtime's total leaves out the restart, which on a crowded machine can lose its CPU for several percent.
+# The runtime's total leaves out the restart, which can wait milliseconds for a CPU. So the pauses must be long.
 @pytest.mark.alone
 @pytest.mark.parametrize("flavour, env", [("workstation", {"DOTNET_gcConcurrent": 0}), ("background", {}),
                                           ("server", {"DOTNET_gcServer": 1, "DOTNET_GCDynamicAdaptationMode": 0})])
 def test_dotnet_counts_and_pauses_equal_the_programs_own(flavour, env):
-    own = json.loads(preloaded(*dotnet.build(COLLECT), env=env).stdout)
+    own = json.loads(preloaded(*dotnet.build(COLLECT), env={**env, "LONG_PAUSES": 1}).stdout)
     gc = figures("gc")
     summary = gc["summary"]
     assert counts(summary) == own["by_generation"]

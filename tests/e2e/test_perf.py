@@ -52,7 +52,7 @@ def perf_record(*words, chains=("-g",), **env):
 
 
 def example_jit():
-    return [build("examples/jit.c"), shutil.copy(ROOT / "examples/jit.toy", "."), 0.4]
+    return [build("examples/jit.c"), shutil.copy(ROOT / "examples/jit.toy", "."), 1.2]
 
 
 def hot_lines(path):

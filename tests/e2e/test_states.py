@@ -68,6 +68,7 @@ def test_cpu_mode_points_to_wall_mode_where_pauses_are_long():
     assert percent(threads("name")["loop"], "managed") >= 90
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("python", ["/usr/bin/python3", TOOLS / "bin/python3.13"])
 def test_two_python_threads_are_each_trapped_half_the_time(python):
     source = (PROGRAMS / "fight.py").read_text()

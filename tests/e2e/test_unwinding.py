@@ -55,7 +55,8 @@ def test_stacks_are_complete_however_the_program_was_built(flags):
     if "lld" in flags:
         need("ld.lld")
     preloaded(build("tests/hosts/through-libc.c", "-g0", *flags.split()))
-    assert harness.share(folded(), r"^_start;.*;main;.*qsort") > 95
+    assert harness.share(folded(), r"^_start;.*;main;sort_all") > 95
+    assert harness.share(folded("--focus", "^compare$"), r"^_start;.*;main;sort_all;.*qsort") == 100
 
 
 def test_walks_that_take_longer_than_the_period_let_the_program_run_on():

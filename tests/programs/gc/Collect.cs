@@ -69,6 +69,13 @@ static class Collect
         }));
     }
 
+    static void PauseAtLength()
+    {
+        Churn(5_000_000, 1);
+        while (GC.GetTotalPauseDuration().TotalSeconds < 2)
+            GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+    }
+
     static void Main(string[] arguments)
     {
         var pinned = GCHandle.Alloc(new short[500], GCHandleType.Pinned);
@@ -90,6 +97,8 @@ static class Collect
         GC.Collect(2, GCCollectionMode.Forced, blocking: false);
         for (int i = 0; arguments.Length > 0 && i < 40; i++)
             sink = GC.AllocateUninitializedArray<byte>(16 << 20);
+        if (Environment.GetEnvironmentVariable("LONG_PAUSES") != null)
+            PauseAtLength();
         // This waits for any background collection, and leaves too little garbage for another.
         GC.Collect();
         pinned.Free();

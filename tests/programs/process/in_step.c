@@ -26,7 +26,7 @@ static void loop(double cycle_ms)
 {
 	double start_ms = clock_ms(CLOCK_MONOTONIC);
 
-	TIMES(2000 / cycle_ms) {
+	TIMES(4000 / cycle_ms) {
 		heavy(start_ms + (turn_ + 0.75) * cycle_ms);
 		light(start_ms + (turn_ + 1) * cycle_ms);
 	}

@@ -29,8 +29,8 @@ namespace Demo
 
         static void Main(string[] arguments)
         {
-            int endMs = native_spin() + int.Parse(arguments[0]);
             Callback callback = Outer;
+            int endMs = (arguments.Length > 1 ? ThroughNative(callback) : Outer()) + int.Parse(arguments[0]);
 
             while ((arguments.Length > 1 ? ThroughNative(callback) : Outer()) < endMs) { }
             Console.WriteLine("done");

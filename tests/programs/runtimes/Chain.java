@@ -13,7 +13,7 @@ public class Chain {
         for (int i = 0; i < 30000; i++) {
             outer(0);
         }
-        int endMs = spin(1) + Integer.parseInt(arguments[0]);
+        int endMs = outer(1) + Integer.parseInt(arguments[0]);
 
         while (outer(1) < endMs) { }
         System.out.println("done");

@@ -9,6 +9,6 @@ function inner() { return spin() + 1; }
 function middle() { return inner() + 1; }
 function outer() { return middle() + 1; }
 
-const endMs = spin() + Number(process.argv[2]);
+const endMs = outer() + Number(process.argv[2]);
 while (outer() < endMs);
 console.log('done');

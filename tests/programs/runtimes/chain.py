@@ -17,7 +17,7 @@ def outer():
     return middle() + 1
 
 
-end_ms = spin() + int(sys.argv[1])
+end_ms = outer() + int(sys.argv[1])
 while outer() < end_ms:
     pass
 print("done")
