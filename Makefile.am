@@ -299,6 +299,8 @@ preprof_SOURCES = \
 	cli/report.c \
 	cli/sockets.c \
 	cli/sockets.h \
+	cli/witness.c \
+	cli/witness.h \
 	cli/commands.def
 
 # The library is linked as a program is, since it has no versions and nothing links against it.

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/witness.h"
 
 /* What this process was started with, and the program must be too. */
 struct inheritance {
@@ -110,13 +111,18 @@ static uint64_t nanoseconds(struct timeval time)
 static void await_end(struct pp_child *child, const sigset_t *all)
 {
 	bool stop_was_asked = false;
+	struct pp_witness witness = { 0 };
 	struct rusage usage;
 	siginfo_t signal;
 
+	pp_witness_start(&witness);
 	for (;;) {
 		if (sigwaitinfo(all, &signal) < 0)
 			continue;
-		if (!is_known_to(child->pid, &signal))
+		bool was_for_both = pp_witness_saw(&witness, signal.si_signo) &&
+				    getpgid(child->pid) == getpgrp();
+
+		if (!was_for_both && !is_known_to(child->pid, &signal))
 			pass_on(child->pid, &signal);
 		if (is_stop(signal.si_signo) || signal.si_signo == SIGCONT)
 			stop_was_asked = signal.si_signo != SIGCONT;
@@ -128,6 +134,7 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 		if (stop_was_asked || is_stop(WSTOPSIG(child->status)))
 			undergo(WSTOPSIG(child->status));
 	}
+	pp_witness_stop(&witness);
 	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
 }
 

@@ -102,6 +102,27 @@ def test_a_terminal_signals_the_program_once():
         assert finish(record) == ""
 
 
+def test_a_signal_to_the_group_reaches_the_program_once():
+    with recording(build(SIGNALS), process_group=0) as record:
+        record.stdout.readline()
+        for numbers in [signal.SIGTERM], [signal.SIGTERM, signal.SIGHUP]:
+            # Once this is passed on, it has started up; and what it passed on before has arrived.
+            record.send_signal(signal.SIGWINCH)
+            assert record.stdout.readline() == f"{signal.SIGWINCH} 0\n"
+            record.send_signal(signal.SIGSTOP)
+            await_state(record.pid, "T")
+            for number in numbers:
+                os.killpg(record.pid, number)
+                assert record.stdout.readline() == f"{number} 0\n"
+            record.send_signal(signal.SIGCONT)
+        for number in signal.SIGWINCH, signal.SIGTERM:
+            record.send_signal(number)
+            assert record.stdout.readline() == f"{number} 0\n"
+        left = run("pgrep", "-P", record.pid).stdout.split()
+        assert finish(record) == ""
+    assert [state_of(pid) for pid in left] == ["Z", "Z"]
+
+
 def test_ignored_and_blocked_signals_are_inherited():
     show = ["/usr/bin/python3", "-c", "from signal import *; print(getsignal(SIGHUP), getsignal(SIGCHLD), "
             "getsignal(SIGTERM), pthread_sigmask(SIG_BLOCK, []))"]
