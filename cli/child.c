@@ -11,6 +11,8 @@
 #include "cli/command.h"
 #include "cli/witness.h"
 
+enum { PATIENCE_NS = 100 * 1000 * 1000 };
+
 /* What this process was started with, and the program must be too. */
 struct inheritance {
 	sigset_t mask;
@@ -67,6 +69,14 @@ static bool is_stop(int number)
 	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
+/* A stop discards a pending SIGCONT, so one that is pending is newer than any stop. */
+static bool was_continued(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT);
+}
+
 /* Whether the child has this signal already, or sent it. */
 static bool is_known_to(pid_t child, const siginfo_t *signal)
 {
@@ -90,8 +100,19 @@ static void pass_on(pid_t child, const siginfo_t *signal)
 		kill(child, signal->si_signo);
 }
 
-/* Undergo the default action of a signal. */
-static void undergo(int number)
+static bool has_gone_on(pid_t child)
+{
+	siginfo_t change = { 0 };
+
+	return waitid(P_PID, child, &change, WCONTINUED | WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       change.si_pid != 0;
+}
+
+/*
+ * Undergo the default action of the signal that ended or stopped the child. Raising a stop discards
+ * a SIGCONT that has just come; but if that was the group's, the child had it first.
+ */
+static void undergo(int number, pid_t child)
 {
 	sigset_t only, before;
 
@@ -99,6 +120,8 @@ static void undergo(int number)
 	sigaddset(&only, number);
 	signal(number, SIG_DFL);
 	raise(number);
+	if (is_stop(number) && has_gone_on(child))
+		sigtimedwait(&only, NULL, &(struct timespec){ 0 });
 	sigprocmask(SIG_UNBLOCK, &only, &before);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }
@@ -117,12 +140,15 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 
 	pp_witness_start(&witness);
 	for (;;) {
-		if (sigwaitinfo(all, &signal) < 0)
+		if (sigtimedwait(all, &signal, &(struct timespec){ .tv_nsec = PATIENCE_NS }) < 0) {
+			pp_witness_forget_strays(&witness);
 			continue;
+		}
 		bool was_for_both = pp_witness_saw(&witness, signal.si_signo) &&
-				    getpgid(child->pid) == getpgrp();
+				    signal.si_code != SI_QUEUE && getpgid(child->pid) == getpgrp();
 
-		if (!was_for_both && !is_known_to(child->pid, &signal))
+		if (!was_for_both && !is_known_to(child->pid, &signal) &&
+		    !(is_stop(signal.si_signo) && was_continued()))
 			pass_on(child->pid, &signal);
 		if (is_stop(signal.si_signo) || signal.si_signo == SIGCONT)
 			stop_was_asked = signal.si_signo != SIGCONT;
@@ -131,8 +157,8 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 		if (!WIFSTOPPED(child->status))
 			break;
 		/* Whoever sends SIGSTOP to the child alone will continue the child alone. */
-		if (stop_was_asked || is_stop(WSTOPSIG(child->status)))
-			undergo(WSTOPSIG(child->status));
+		if ((stop_was_asked || is_stop(WSTOPSIG(child->status))) && !was_continued())
+			undergo(WSTOPSIG(child->status), child->pid);
 	}
 	pp_witness_stop(&witness);
 	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
@@ -178,6 +204,6 @@ int pp_child_imitate_end(const struct pp_child *child)
 		return WEXITSTATUS(child->status);
 	/* A core of ours would take the place of the program's. */
 	prctl(PR_SET_DUMPABLE, 0);
-	undergo(WTERMSIG(child->status));
+	undergo(WTERMSIG(child->status), child->pid);
 	return 128 + WTERMSIG(child->status);
 }

@@ -37,7 +37,8 @@ static uint64_t pending_in(pid_t pid)
 	return line ? g_ascii_strtoull(line + strlen(key), NULL, 16) : 0;
 }
 
-bool pp_witness_saw(struct pp_witness *witness, int number)
+/* Returns the signals that it has had since the last call, or that were then still to come. */
+static uint64_t collect(struct pp_witness *witness)
 {
 	const struct pp_witness old = *witness;
 
@@ -47,10 +48,21 @@ bool pp_witness_saw(struct pp_witness *witness, int number)
 		witness->seen |= pending_in(old.pid);
 		pp_witness_stop(&old);
 	}
-	bool saw = witness->seen >> (number - 1) & 1;
+	uint64_t seen = witness->seen;
 
-	witness->seen &= pending_in(getpid());
-	return saw;
+	if (seen != 0)
+		witness->seen &= pending_in(getpid());
+	return seen;
+}
+
+bool pp_witness_saw(struct pp_witness *witness, int number)
+{
+	return collect(witness) >> (number - 1) & 1;
+}
+
+void pp_witness_forget_strays(struct pp_witness *witness)
+{
+	collect(witness);
 }
 
 void pp_witness_stop(const struct pp_witness *witness)

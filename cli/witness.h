@@ -22,6 +22,10 @@ void pp_witness_start(struct pp_witness *witness);
 /* Ask once about each signal that this process has taken. */
 bool pp_witness_saw(struct pp_witness *witness, int number);
 
+/* Call this often: a signal to the witness alone would make the next of its kind seem the group's.
+ */
+void pp_witness_forget_strays(struct pp_witness *witness);
+
 void pp_witness_stop(const struct pp_witness *witness);
 
 #endif

@@ -2,6 +2,7 @@
 import contextlib
 import os
 import pty
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -121,6 +122,35 @@ def test_a_signal_to_the_group_reaches_the_program_once():
         left = run("pgrep", "-P", record.pid).stdout.split()
         assert finish(record) == ""
     assert [state_of(pid) for pid in left] == ["Z", "Z"]
+
+
+def test_a_stop_that_is_at_once_undone_leaves_nothing_stopped():
+    with recording(build(SIGNALS), process_group=0) as record:
+        record.stdout.readline()
+        for gap in range(200):
+            os.killpg(record.pid, signal.SIGTSTP)
+            sum(range(gap * 100))
+            os.killpg(record.pid, signal.SIGCONT)
+            record.send_signal(signal.SIGWINCH)
+            assert select.select([record.stdout], [], [], 30)[0], gap
+            assert record.stdout.readline() == f"{signal.SIGWINCH} 0\n"
+        assert finish(record) == ""
+
+
+def test_a_signal_to_the_witness_alone_costs_the_program_none():
+    def witness():
+        return run("pgrep", "-x", "-P", record.pid, "cat", status=None).stdout.split()
+
+    with recording(build(SIGNALS)) as record:
+        record.stdout.readline()
+        first, = until(witness, "the witness")
+        os.kill(int(first), signal.SIGTERM)
+        until(lambda: first not in witness(), "another witness")
+        record.send_signal(signal.SIGWINCH)
+        assert record.stdout.readline() == f"{signal.SIGWINCH} 0\n"
+        record.send_signal(signal.SIGTERM)
+        assert select.select([record.stdout], [], [], 30)[0]
+        assert record.stdout.readline() == f"{signal.SIGTERM} 0\n"
 
 
 def test_ignored_and_blocked_signals_are_inherited():
