@@ -197,7 +197,9 @@ static void write_load(const struct pp_record *load)
 	if (number[PP_CODE_RUNTIME] == PP_RUNTIME_CORECLR ||
 	    number[PP_CODE_RUNTIME] == PP_RUNTIME_OTHER)
 		return;
-	open_dump(NULL);
+	// Where no sampler could be started, the descriptor would be one of the program's.
+	if (pp_on_sampler())
+		open_dump(NULL);
 	if (dump.state == OPEN && pp_jitdump_write_load(&out, load, dump.load_count + 1))
 		remember((struct slot){ number[PP_CODE_AVMA], ++dump.load_count,
 					pp_jitdump_mapped_size(load) });
