@@ -118,7 +118,8 @@ static bool can_start_under(const struct sock_fprog *filter)
 			return false;
 	}
 	return pp_process.settings.engine != PP_ENGINE_PERF ||
-	       pp_seccomp_is_harmless(action_for(filter, SYS_perf_event_open));
+	       (pp_seccomp_is_harmless(action_for(filter, SYS_perf_event_open)) &&
+		pp_seccomp_is_harmless(action_for(filter, SYS_ioctl)));
 }
 
 static bool is_sound(const struct sock_fprog *filter)
