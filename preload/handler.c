@@ -76,8 +76,10 @@ static uint64_t weigh_first(struct pp_thread *thread, uint64_t passed_ns)
 							: PP_MAX(tick_ns, passed_ns);
 	int64_t debt_ns = thread->debt_ns ? *thread->debt_ns : 0;
 
-	thread->accounted_cpu_ns += passed_ns;
-	thread->advance_ns = weight_ns - passed_ns;
+	/* A long period's first expiry comes by chance, so the timer cannot tell the time gone by.
+	 */
+	thread->advance_ns = thread->period_ns > tick_ns ? 0 : weight_ns - passed_ns;
+	thread->accounted_cpu_ns += weight_ns - thread->advance_ns;
 	debt_ns = PP_MAX(debt_ns, -weight_ns / 2);
 	debt_ns = PP_MIN(debt_ns, MOST_DEBT_FACTOR * weight_ns);
 	if (debt_ns != 0)

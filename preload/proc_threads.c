@@ -90,7 +90,7 @@ bool pp_proc_thread_blocks_signal(uint32_t tid, int number)
 
 uint64_t pp_proc_thread_sleeps(uint32_t tid)
 {
-	static char text[4096];
+	static char text[16 << 10];
 
 	pp_proc_thread_read(tid, "status", text, sizeof(text));
 	const char *count = pp_find_after(text, "\nvoluntary_ctxt_switches:\t");

@@ -133,6 +133,7 @@ static void stop(struct pp_thread *thread, uint64_t cpu_ns)
 	pp_sources_stop_timer(thread);
 	pp_perf_event_close(thread);
 	thread->source = PP_SOURCE_NONE;
+	thread->excess_ns = 0;
 	thread->watch.polled_cpu_ns = cpu_ns;
 	thread->watch.judge_at_ns = 0;
 }

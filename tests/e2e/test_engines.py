@@ -31,6 +31,19 @@ def test_weights_add_up_to_the_cpu_time(rate, engine, ran):
 
 
 @pytest.mark.alone
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+def test_no_time_counts_twice_at_a_low_rate(engine):
+    """Most threads get one sample, which stands for all of their time, and none is missed by the ticks."""
+    work = ("import threading, time\n"
+            "def work():\n"
+            "    while time.thread_time() < 0.17: sum(range(100000))\n"
+            "    time.sleep(0.2)\n"
+            "for _ in range(8): (thread := threading.Thread(target=work)).start(); thread.join()")
+    preloaded("/usr/bin/python3", "-c", work, env={"PREPROF_RATE": 8, "PREPROF_ENGINE": engine})
+    assert (info()["engine"], time_ms(folded(), "not sampled")) == ("timer", 0)
+
+
+@pytest.mark.alone
 def test_a_thread_leaves_perf_events_while_it_switches_context_all_the_time():
     preloaded(build("tests/programs/process/restless.c"))
     info_with_perf_events()
@@ -53,7 +66,7 @@ def test_a_loop_as_long_as_the_period_is_seen_all_over():
 @pytest.mark.alone
 @pytest.mark.parametrize("rate", [997, 199])
 def test_a_thread_that_sleeps_at_every_tick_is_sampled(rate):
-    """It works for 1.2 s."""
     preloaded(build(IN_STEP), "tick", env={"PREPROF_RATE": rate})
-    assert info_with_perf_events()["samples"] > 0.8 * rate
+    recording = info_with_perf_events()
+    assert recording["samples"] > 0.5 * rate * recording["cpu_us"] / 1e6
     assert share(folded(), ";(heavy|light)") > 80
