@@ -106,6 +106,7 @@ def test_many_functions_cost_time_in_proportion():
     assert costs[1] < 15 * costs[0]
 
 
+@pytest.mark.alone
 def test_the_example_runtime_tells_trapped_from_external():
     printed = preloaded(build("examples/runtime.c"), 1, env={"PREPROF_MODE": "wall"}).stdout
     worker, sleeper = info("--thread", "worker"), info("--thread", "sleeper")

@@ -73,12 +73,12 @@ def test_cpu_mode_points_to_wall_mode_where_pauses_are_long():
 def test_two_python_threads_are_each_trapped_half_the_time(python):
     source = (PROGRAMS / "fight.py").read_text()
     # Turns must be long beside the wait for a CPU on a busy machine.
-    *fighters, sleeper = map(int, preloaded(need(str(python)), "-c", source, 2, 0.1, env=WALL).stdout.split())
+    *fighters, sleeper = map(int, preloaded(need(str(python)), "-c", source, 4, 0.1, env=WALL).stdout.split())
     rows = threads("tid")
     for tid in fighters:
         assert percent(rows[tid], "managed") >= 95
         assert percent(rows[tid], "trapped") == pytest.approx(50, abs=15)
-    assert rows[sleeper]["external_us"] >= 0.95 * 2e6  # before and after its sleep, it waits for the lock too
+    assert rows[sleeper]["external_us"] >= 0.95 * 4e6  # before and after its sleep, it waits for the lock too
 
 
 def test_node_is_managed_in_its_compiled_code():

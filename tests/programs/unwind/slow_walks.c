@@ -4,8 +4,9 @@
 
 FRAME void load_and_unload(void)
 {
-	TIMES(2000)
-		dlclose(dlopen("libanl.so.1", RTLD_NOW));
+	FOR_CPU_MS(1200)
+		TIMES(50)
+			dlclose(dlopen("libanl.so.1", RTLD_NOW));
 }
 
 FRAME void descend(int levels)
