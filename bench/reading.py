@@ -11,7 +11,8 @@ def report(rig: Rig) -> None:
     both = perf()
     ours = rig.preprof()
     both.variables = ours.variables
-    run(["env", f"LD_PRELOAD={ours.preload[0]}", *cc1plus()], both)
+    # Not through `env`: after an exec, perf 6.1 cuts every stack at libc if the old libc lay at a lower address.
+    run(["/lib64/ld-linux-x86-64.so.2", "--preload", ours.preload[0], *cc1plus()], both)
     info = rig.info()
     size = sum(file.stat().st_size for file in Path(OUTPUT).rglob("*") if file.is_file()) / info["samples"]
     run(["perf", "script", "--no-inline", "--max-stack", "4096", "-F", "ip,sym"])
