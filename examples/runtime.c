@@ -7,8 +7,8 @@
  *	preprof gc
  *
  * One thread allocates and so collects, one computes and is stopped for each collection, and one
- * sleeps in a native call. The last two both wait in the kernel, but only one waits for the
- *runtime.
+ * sleeps in a native call. The last two both wait in the kernel, but the sleep is no wait for the
+ * runtime.
  */
 #define _GNU_SOURCE
 #include <preprof.h>
