@@ -2,13 +2,17 @@
 #include <stdlib.h>
 #include <time.h>
 
+/* A whole loop on one line: processors differ in which of its instructions they interrupt. */
+#define REPEAT(times, statement)                                                                   \
+	for (unsigned i = 0; i < (times); i++)                                                     \
+	statement
+
 static volatile unsigned sink;
 
 static inline __attribute__((always_inline)) void spin(long ms)
 {
 	for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;)
-		for (unsigned i = 0; i < 200000; i++)
-			sink += i; // the hot line
+		REPEAT(200000, sink += i); // the hot line
 }
 
 static __attribute__((noinline)) void first(long ms)
