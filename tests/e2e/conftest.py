@@ -24,6 +24,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "alone: it judges how time was shared out, so no other test may run beside it")
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that run alone come last, so that the machine is emptied for them once."""
+    items.sort(key=lambda item: item.get_closest_marker("alone") is not None)
+
+
 @pytest.fixture(autouse=True)
 def cores(request, tmp_path_factory):
     """Shares the machine between the workers of a session. One that waits for all of it holds the gate."""

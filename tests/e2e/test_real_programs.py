@@ -186,8 +186,8 @@ def test_rust(profiled):
 
 def test_go_that_calls_c():
     shutil.copy(ROOT / "tests/programs/real/workers.go", ".")
-    run(need("go"), "build", "workers.go", timeout=600,
-        env={"CC": "gcc", "CGO_ENABLED": 1, "CGO_CFLAGS": "-O1", "GOTOOLCHAIN": "local", "GOPROXY": "off"})
+    settings = {"CC": "gcc", "CGO_ENABLED": "1", "CGO_CFLAGS": "-O1", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
+    subprocess.run([need("go"), "build", "workers.go"], env={**os.environ, **settings}, check=True)
     for profiled in PROFILED.values():
         assert "user defined signal 1" in behaves_the_same(profiled, "./workers").stderr
         assert commands() == ["./workers"]
