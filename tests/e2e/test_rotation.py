@@ -1,4 +1,5 @@
 """Always-on profiling: pieces, how many are kept, and archives."""
+import glob
 import io
 import os
 import shutil
@@ -15,7 +16,9 @@ ROTATING = {"PREPROF_PAUSED": 0, "PREPROF_ROTATE": "200ms"}
 
 
 def pieces(pid="*"):
-    return sorted(Path("preprof.data").glob(f"*/{pid}-*.preprof"), key=lambda path: (len(path.name), path.name))
+    # A running service removes the runs that it has emptied, and Path.glob raises if one goes while it looks.
+    found = map(Path, glob.glob(f"preprof.data/*/{pid}-*.preprof"))
+    return sorted(found, key=lambda path: (len(path.name), path.name))
 
 
 def await_piece(pid, number):
