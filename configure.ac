@@ -1,5 +1,5 @@
 AC_INIT([preprof], [0.1.0])
-AC_CONFIG_SRCDIR([format/stream.h])
+AC_CONFIG_SRCDIR([format/stream/stream.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])

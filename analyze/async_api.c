@@ -4,7 +4,7 @@
 #include "analyze/address_map.h"
 #include "analyze/async.h"
 #include "analyze/stitch.h"
-#include "format/task_records.h"
+#include "format/stream/task_records.h"
 
 struct source {
 	struct pp_profile *profile;

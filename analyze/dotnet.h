@@ -7,7 +7,7 @@
 #include "analyze/event_source.h"
 #include "analyze/gc_stats.h"
 #include "analyze/jit_stats.h"
-#include "format/clr_events.h"
+#include "format/dotnet/clr_events.h"
 
 /* The event's number if it is from `provider`, else -1. */
 static inline int64_t pp_dotnet_event_id(const struct pp_nettrace_event *event,

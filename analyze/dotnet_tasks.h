@@ -3,7 +3,7 @@
 #define PP_ANALYZE_DOTNET_TASKS_H
 
 #include "analyze/profile.h"
-#include "format/nettrace.h"
+#include "format/readers/nettrace.h"
 
 enum pp_dotnet_task_kind {
 	PP_DOTNET_UNNAMED,  /* its beginning was not seen */

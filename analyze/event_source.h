@@ -3,8 +3,8 @@
 #define PP_ANALYZE_EVENT_SOURCE_H
 
 #include "analyze/profile.h"
-#include "format/nettrace.h"
-#include "format/runtime_events.h"
+#include "format/readers/nettrace.h"
+#include "format/stream/runtime_events.h"
 
 /*
  * The image's .NET events, on its clock; there may be none. The trace must not outlive the image.

@@ -1,8 +1,8 @@
 /* An image's events: keeping them, and what follows from them once they are in time order. */
 #include "analyze/image.h"
 
-#include "format/stream_take.h"
-#include "format/stream_write.h"
+#include "format/stream/decode.h"
+#include "format/stream/encode.h"
 
 void pp_image_keep_event(struct pp_image *image, const struct pp_record *record)
 {

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "format/settings.h"
+#include "format/settings/settings.h"
 
 #define SECOND_NS UINT64_C(1000000000)
 

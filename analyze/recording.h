@@ -141,8 +141,8 @@ int pp_image_find_thread(const struct pp_image *image, uint32_t tid, uint64_t ti
 char *pp_arguments_join(struct pp_bytes arguments);
 
 /*
- * Building. Any source of samples speaks in the records of format/stream.h: begin an image with
- * a PROCESS record, add records and samples in any order of time, and finish the recording.
+ * Building. Any source of samples speaks in the records of format/stream/stream.h: begin an image
+ * with a PROCESS record, add records and samples in any order of time, and finish the recording.
  * Only THREAD, THREAD_END and samples of one thread id must come in their true order.
  */
 struct pp_recording *pp_recording_create(void);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "analyze/units.h"
-#include "format/stream_read.h"
+#include "format/readers/stream_read.h"
 
 struct input {
 	struct pp_recording *recording;

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/stream_write.h"
+#include "format/stream/encode.h"
 
 enum { THREADS = 8, SITES = 20000, MOST_DEPTH = 40, PID = 1000, PERIOD_NS = 1000000 };
 enum { BLOCK_SIZE = 1 << 16, START_NS = 1000000000 };

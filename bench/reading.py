@@ -35,7 +35,7 @@ def report(rig: Rig) -> None:
 def scale(rig: Rig) -> None:
     """`preprof report` on large recordings, with stacks about 30 deep."""
     glib = subprocess.check_output(["pkg-config", "--cflags", "--libs", "glib-2.0"], text=True).split()
-    make = compiled("make_recording", f"-I{SOURCES.parent}", f"{SOURCES.parent}/format/stream_write.c", *glib)
+    make = compiled("make_recording", f"-I{SOURCES.parent}", f"{SOURCES.parent}/format/stream/encode.c", *glib)
     # sqlite3 and python3 have about 3 new frames in a sample, and cc1plus about 10.
     shapes = {"calm": (1_000_000, 3), "varied": (1_000_000, 10), "long": (10_000_000, 3)}
     for name, shape in shapes.items():

@@ -9,8 +9,8 @@
 
 #include "analyze/units.h"
 #include "cli/sockets.h"
-#include "format/clr_events.h"
-#include "format/control.h"
+#include "format/control/control.h"
+#include "format/dotnet/clr_events.h"
 
 enum { START_TIMEOUT_MS = 15000, REDRAW_MS = 200 };
 

@@ -10,8 +10,8 @@
 #include "cli/capture.h"
 #include "cli/command.h"
 #include "cli/sockets.h"
-#include "format/control.h"
-#include "format/settings.h"
+#include "format/control/control.h"
+#include "format/settings/settings.h"
 
 enum { DEFAULT_BUFFER_MB = 64 };
 

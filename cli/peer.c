@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "format/control.h"
+#include "format/control/control.h"
 
 /* Returns errno. Going through a descriptor lifts the limit of 107 bytes on the path. */
 static int connect_to(int fd, const char *path)

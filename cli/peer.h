@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <sys/socket.h>
 
-#include "format/ipc.h"
+#include "format/control/ipc.h"
 
 /* The codes of this domain are values of errno. */
 #define PP_PEER_ERROR g_quark_from_static_string("pp-peer-error")

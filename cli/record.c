@@ -8,10 +8,10 @@
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/library.h"
+#include "cli/preloadable.h"
 #include "cli/record_options.h"
 #include "cli/record_summary.h"
 #include "cli/sockets.h"
-#include "symbolize/loading.h"
 
 static const struct {
 	const char *cause, *remedy;

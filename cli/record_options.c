@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "format/settings.h"
+#include "format/settings/settings.h"
 
 static const struct record_option {
 	const char *variable, *name;

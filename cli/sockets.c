@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/control.h"
+#include "format/control/control.h"
 
 /* The process id in the name at the end of `path`, if that has the prefix; else 0. */
 static pid_t named_pid(const char *path, const char *prefix)

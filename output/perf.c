@@ -1,7 +1,7 @@
 /* The perf export: perf.data with the samples' physical stacks, and a jitdump for each process. */
 #include <errno.h>
 
-#include "format/perf_data.h"
+#include "format/readers/perf_data.h"
 #include "output/exporter.h"
 #include "output/file.h"
 #include "output/perf_places.h"

@@ -5,8 +5,8 @@
 #include "analyze/address_map.h"
 #include "analyze/jit_frames.h"
 #include "analyze/jit_names.h"
-#include "format/jitdump_write.h"
-#include "format/perf_data.h"
+#include "format/jit/jitdump_write.h"
+#include "format/readers/perf_data.h"
 #include "output/file.h"
 #include "output/text.h"
 

@@ -9,7 +9,7 @@
 #ifndef PP_UNWIND_UNWIND_H
 #define PP_UNWIND_UNWIND_H
 
-#include "format/stream.h"
+#include "format/stream/stream.h"
 #include "unwind/x86_64.h"
 
 enum { PP_UNWIND_MAX_FRAMES = 4096 };

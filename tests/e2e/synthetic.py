@@ -5,7 +5,7 @@ import struct
 import zlib
 from pathlib import Path
 
-# From format/stream.h and format/runtime_events.h.
+# From format/stream/stream.h and format/stream/runtime_events.h.
 SAMPLE, PROCESS, SETTINGS, END, THREAD, COUNT, CODE_LOAD = 1, 5, 6, 7, 10, 12, 32
 SAMPLE_END, PROGRESS, MODULE, NOTE, CHILD, CHILD_EXIT, EXEC = 3, 4, 8, 13, 14, 15, 16
 FROM_PERF, OPEN, HAS_SYSCALL = 1, 4, 8

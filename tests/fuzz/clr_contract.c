@@ -1,5 +1,5 @@
 /* The input is the JSON text of CoreCLR's contract descriptor. */
-#include "format/clr_contract.h"
+#include "format/dotnet/clr_contract.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The input is what a peer sends on a diagnostics socket, as a request or as a reply. */
 #include <stdlib.h>
 
-#include "format/ipc.h"
+#include "format/control/ipc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,8 +1,8 @@
 /* An input of odd size is taken to follow a good header. */
 #include <stdlib.h>
 
-#include "format/jitdump.h"
-#include "format/stream_write.h"
+#include "format/jit/jitdump.h"
+#include "format/stream/encode.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "format/perf_map.h"
+#include "format/jit/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

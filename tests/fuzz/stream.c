@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analyze/stream_input.h"
-#include "format/stream_write.h"
+#include "format/stream/encode.h"
 #include "output/exporter.h"
 #include "output/head.h"
 #include "output/view.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/stream_write.h"
+#include "format/stream/encode.h"
 
 static void put(GByteArray *bytes, uint64_t value, size_t size)
 {

@@ -1,0 +1,44 @@
+freestanding_sources += \
+	format/control/control.h \
+	format/control/ipc.c \
+	format/control/ipc.h \
+	format/cursor.h \
+	format/dotnet/clr_contract.c \
+	format/dotnet/clr_contract.h \
+	format/dotnet/clr_events.c \
+	format/dotnet/clr_events.h \
+	format/dotnet/nettrace_frame.c \
+	format/dotnet/nettrace_frame.h \
+	format/jit/jitdump.h \
+	format/jit/jitdump_read.c \
+	format/jit/jitdump_write.c \
+	format/jit/jitdump_write.h \
+	format/jit/perf_map.c \
+	format/jit/perf_map.h \
+	format/settings/settings.c \
+	format/settings/settings.h \
+	format/stream/decode.c \
+	format/stream/decode.h \
+	format/stream/encode.c \
+	format/stream/encode.h \
+	format/stream/runtime_events.h \
+	format/stream/stream.h \
+	format/stream/task_records.h
+
+libtools_a_SOURCES += \
+	format/readers/nettrace.c \
+	format/readers/nettrace.h \
+	format/readers/perf_data.c \
+	format/readers/perf_data.h \
+	format/readers/stream_read.c \
+	format/readers/stream_read.h
+
+check_PROGRAMS += \
+	tests/unit/format/test_clr_contract \
+	tests/unit/format/test_code_files \
+	tests/unit/format/test_cursor \
+	tests/unit/format/test_ipc \
+	tests/unit/format/test_jitdump_write \
+	tests/unit/format/test_nettrace \
+	tests/unit/format/test_settings \
+	tests/unit/format/test_stream_read

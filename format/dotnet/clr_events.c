@@ -1,0 +1,40 @@
+#include "format/dotnet/clr_events.h"
+
+static const struct {
+	unsigned kinds;
+	uint32_t level;
+	uint64_t keywords;
+} needs[] = {
+	{ PP_EVENTS_COLLECTIONS, PP_CLR_LEVEL_INFORMATION, PP_CLR_KEYWORD_GC },
+	{ PP_EVENTS_ALLOCATIONS | PP_EVENTS_PINS | PP_EVENTS_HEAPS, PP_CLR_LEVEL_VERBOSE,
+	  PP_CLR_KEYWORD_GC },
+	{ PP_EVENTS_FINALIZERS, PP_CLR_LEVEL_VERBOSE,
+	  PP_CLR_KEYWORD_GC | PP_CLR_KEYWORD_TYPE | PP_CLR_KEYWORD_TYPE_NAMES },
+	{ PP_EVENTS_JIT, PP_CLR_LEVEL_VERBOSE, PP_CLR_KEYWORD_JIT | PP_CLR_KEYWORD_LOADER },
+	{ PP_EVENTS_INLINING, PP_CLR_LEVEL_VERBOSE, PP_CLR_KEYWORD_JIT_TRACING },
+};
+
+size_t pp_clr_providers(unsigned kinds, struct pp_ipc_provider *providers)
+{
+	struct pp_ipc_provider runtime = { .name = PP_CLR_PROVIDER };
+	size_t count = 0;
+
+	for (size_t i = 0; i < sizeof(needs) / sizeof(*needs); i++) {
+		if (!(kinds & needs[i].kinds))
+			continue;
+		runtime.keywords |= needs[i].keywords;
+		if (runtime.level < needs[i].level)
+			runtime.level = needs[i].level;
+	}
+	if (runtime.keywords != 0)
+		providers[count++] = runtime;
+	if (kinds & PP_EVENTS_WAITS)
+		providers[count++] =
+			(struct pp_ipc_provider){ PP_CLR_PRIVATE_PROVIDER, PP_CLR_KEYWORD_GC,
+						  PP_CLR_LEVEL_INFORMATION, NULL };
+	if (kinds & PP_EVENTS_TASKS)
+		providers[count++] =
+			(struct pp_ipc_provider){ PP_CLR_TASK_PROVIDER, PP_CLR_TASK_KEYWORDS,
+						  PP_CLR_LEVEL_INFORMATION, NULL };
+	return count;
+}

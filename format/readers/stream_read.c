@@ -1,0 +1,192 @@
+#include "format/readers/stream_read.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <string.h>
+
+#include "format/stream/encode.h"
+
+struct reader {
+	const struct pp_stream_visitor *visitor;
+	struct pp_sample_coder coder;
+	GHashTable *stacks; /* thread id to a GArray of its previous sample's frames */
+	GByteArray *block;
+	bool is_stopped;
+};
+
+static uint64_t unzigzag(uint64_t value)
+{
+	return value >> 1 ^ (0 - (value & 1));
+}
+
+static GArray *previous_stack(struct reader *reader, uint32_t tid)
+{
+	GArray *stack = g_hash_table_lookup(reader->stacks, GUINT_TO_POINTER(tid));
+
+	if (!stack) {
+		stack = g_array_new(false, false, sizeof(uint64_t));
+		g_hash_table_insert(reader->stacks, GUINT_TO_POINTER(tid), stack);
+	}
+	return stack;
+}
+
+/* Turn `stack`, the thread's previous one, into this sample's. Returns how many frames stay. */
+static uint32_t take_frames(struct pp_cursor *cursor, uint64_t *dictionary, GArray *stack)
+{
+	uint64_t shared = pp_cursor_uleb(cursor), fresh = pp_cursor_uleb(cursor);
+
+	if (shared > stack->len || fresh > PP_STACK_MAX_FRAMES - shared) {
+		pp_cursor_fail(cursor);
+		return 0;
+	}
+	g_array_set_size(stack, shared + fresh);
+	for (size_t i = shared; i < stack->len; i++) {
+		uint64_t *frame = &g_array_index(stack, uint64_t, i);
+		uint64_t raw = pp_cursor_uleb(cursor);
+
+		if (raw & 1) {
+			*frame = (i > 0 ? frame[-1] : 0) + unzigzag(raw >> 1);
+			dictionary[pp_dictionary_slot(*frame)] = *frame;
+		} else if (raw >> 1 < 1 << PP_DICTIONARY_BITS) {
+			*frame = dictionary[raw >> 1];
+		} else {
+			pp_cursor_fail(cursor);
+		}
+	}
+	return shared;
+}
+
+static bool visit_sample(struct reader *reader, struct pp_cursor *cursor)
+{
+	struct pp_sample_coder *coder = &reader->coder;
+	struct pp_stream_sample sample = { 0 };
+
+	sample.tid = coder->tid += unzigzag(pp_cursor_uleb(cursor));
+	sample.time_ns = coder->time_ns += unzigzag(pp_cursor_uleb(cursor));
+	sample.weight_ns = coder->weight_ns += unzigzag(pp_cursor_uleb(cursor));
+	sample.flags = pp_cursor_uleb(cursor);
+	uint64_t state = pp_cursor_uleb(cursor);
+
+	sample.activity = state & 3;
+	sample.mark = state >> 2 & 3;
+	sample.stop = state >> 4 & 15;
+	/* A later version's reason for a cut still means that the stack is cut. */
+	if (sample.stop > PP_STOP_UNSEEN)
+		sample.stop = PP_STOP_NO_RULE;
+	if (sample.flags & PP_SAMPLE_HAS_SYSCALL)
+		sample.syscall = pp_cursor_uleb(cursor);
+
+	GArray *stack = previous_stack(reader, sample.tid);
+	uint32_t shared = take_frames(cursor, coder->dictionary, stack);
+
+	if (cursor->failed)
+		return false;
+	sample.frames = (const void *)stack->data;
+	sample.depth = stack->len;
+	reader->is_stopped = !reader->visitor->sample(reader->visitor->context, &sample, shared);
+	return true;
+}
+
+static bool visit_record(struct reader *reader, uint64_t type, struct pp_cursor *payload)
+{
+	struct pp_record record;
+
+	if (type == PP_RECORD_RESET) {
+		memset(&reader->coder, 0, sizeof(reader->coder));
+		g_hash_table_remove_all(reader->stacks);
+		return true;
+	}
+	/* A later version's record may have another layout. */
+	if (!pp_stream_take_fields(payload, type, &record))
+		return type > PP_RECORD_RUNTIME ||
+		       (type > PP_RECORD_EXEC_FAILED && type < PP_RECORD_CODE_LOAD);
+	if (type == PP_RECORD_THREAD_END)
+		g_hash_table_remove(reader->stacks, GUINT_TO_POINTER(record.number[PP_THREAD_TID]));
+	reader->is_stopped = !reader->visitor->record(reader->visitor->context, &record);
+	return true;
+}
+
+static bool visit_block(struct reader *reader)
+{
+	struct pp_cursor cursor = pp_cursor_over(reader->block->data, reader->block->len);
+
+	while (cursor.left > 0 && !reader->is_stopped) {
+		uint64_t type = pp_cursor_uleb(&cursor);
+		struct pp_cursor payload = pp_cursor_split(&cursor, pp_cursor_uleb(&cursor));
+
+		if (cursor.failed)
+			return false;
+		if (!(type == PP_RECORD_SAMPLE ? visit_sample(reader, &payload)
+					       : visit_record(reader, type, &payload)))
+			return false;
+	}
+	return true;
+}
+
+static enum pp_stream_status read_blocks(struct reader *reader, FILE *in, uint64_t *offset)
+{
+	while (!reader->is_stopped) {
+		uint8_t header[PP_BLOCK_HEADER_SIZE];
+		struct pp_cursor cursor =
+			pp_cursor_over(header, fread(header, 1, sizeof(header), in));
+
+		if (cursor.left == 0)
+			break;
+		uint32_t size = pp_cursor_u32(&cursor), checksum = pp_cursor_u32(&cursor);
+
+		if (cursor.failed)
+			return PP_STREAM_CUT;
+		if (size > PP_BLOCK_MAX_SIZE)
+			return PP_STREAM_DAMAGED;
+		g_byte_array_set_size(reader->block, size);
+		if (size > 0 && fread(reader->block->data, 1, size, in) < size)
+			return PP_STREAM_CUT;
+		if (pp_stream_checksum(reader->block->data, size) != checksum ||
+		    !visit_block(reader))
+			return PP_STREAM_DAMAGED;
+		*offset += sizeof(header) + size;
+	}
+	return PP_STREAM_OK;
+}
+
+static enum pp_stream_status read_header(FILE *in, struct pp_stream_result *result)
+{
+	uint8_t header[PP_STREAM_HEADER_SIZE];
+	size_t size = fread(header, 1, sizeof(header), in), magic_size = strlen(PP_STREAM_MAGIC);
+	struct pp_cursor cursor = pp_cursor_over(header, size);
+
+	if (size == 0)
+		return PP_STREAM_EMPTY;
+	if (memcmp(header, PP_STREAM_MAGIC, MIN(size, magic_size)) != 0)
+		return PP_STREAM_FOREIGN;
+	pp_cursor_take(&cursor, magic_size);
+	result->version = pp_cursor_u32(&cursor);
+	result->write_errno = (int)pp_cursor_u32(&cursor);
+	if (cursor.failed)
+		return PP_STREAM_CUT;
+	result->good_bytes = size;
+	return result->version == PP_STREAM_VERSION ? PP_STREAM_OK : PP_STREAM_OTHER_VERSION;
+}
+
+struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor)
+{
+	struct pp_stream_result result = { 0 };
+
+	result.status = read_header(in, &result);
+	if (result.status == PP_STREAM_OK) {
+		g_autofree struct reader *reader = g_new0(struct reader, 1);
+
+		reader->visitor = visitor;
+		reader->stacks =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+		reader->block = g_byte_array_new();
+		result.status = read_blocks(reader, in, &result.good_bytes);
+		g_hash_table_unref(reader->stacks);
+		g_byte_array_unref(reader->block);
+	}
+	if (ferror(in)) {
+		result.status = PP_STREAM_UNREADABLE;
+		result.read_errno = errno;
+	}
+	return result;
+}

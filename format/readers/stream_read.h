@@ -1,0 +1,39 @@
+/* The bytes of a recording to records and samples. Any bytes may be given. */
+#ifndef PP_FORMAT_READERS_STREAM_READ_H
+#define PP_FORMAT_READERS_STREAM_READ_H
+
+#include <stdio.h>
+
+#include "format/stream/decode.h"
+
+/* What is passed to these lasts only for the call. Each returns false to stop the reading. */
+struct pp_stream_visitor {
+	/* Every record but samples and RESET, those of unknown types too. */
+	bool (*record)(void *context, const struct pp_record *record);
+	/* The `shared` outermost frames are those of the thread's previous sample. */
+	bool (*sample)(void *context, const struct pp_stream_sample *sample, uint32_t shared);
+	void *context;
+};
+
+enum pp_stream_status {
+	PP_STREAM_OK,	   /* it ends between blocks, or the visitor stopped */
+	PP_STREAM_CUT,	   /* it ends inside the header or a block */
+	PP_STREAM_DAMAGED, /* a block is not as it was written */
+	PP_STREAM_EMPTY,
+	PP_STREAM_FOREIGN, /* not a recording */
+	PP_STREAM_OTHER_VERSION,
+	PP_STREAM_UNREADABLE,
+};
+
+struct pp_stream_result {
+	enum pp_stream_status status;
+	uint64_t good_bytes; /* all before this offset was visited */
+	uint32_t version;
+	int write_errno; /* why the writer had to stop, or 0 */
+	int read_errno;	 /* with PP_STREAM_UNREADABLE */
+};
+
+/* Visit all that precedes the end or the first damage. One block is held in memory at a time. */
+struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor);
+
+#endif

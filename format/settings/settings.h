@@ -1,0 +1,47 @@
+/*
+ * The PREPROF_* variables: their names, values and defaults. Needs no library.
+ * Letter case and surrounding white space do not matter, except in paths. Empty means the default.
+ */
+#ifndef PP_FORMAT_SETTINGS_SETTINGS_H
+#define PP_FORMAT_SETTINGS_SETTINGS_H
+
+#include "format/stream/stream.h"
+
+enum { PP_RATE_DEFAULT_HZ = 997, PP_RATE_MAX_HZ = 20000, PP_KEEP_MAX = 1000000 };
+
+/* Paths are borrowed, and NULL if unset. */
+struct pp_settings {
+	const char *output;
+	const char *socket_dir;
+	const char *jitdump_dir;
+	uint64_t rotate_ns; /* 0 for one piece */
+	uint32_t keep;	    /* 0 for all */
+	uint32_t rate_hz;
+	uint32_t mode;	   /* enum pp_mode */
+	uint32_t engine;   /* enum pp_engine */
+	uint32_t unwind;   /* enum pp_unwind_method */
+	uint32_t runtimes; /* a bit for each enum pp_runtime_id */
+	uint32_t events;   /* enum pp_event_kind */
+	bool paused;
+	bool async;
+	bool no_jitdump;
+};
+
+struct pp_setting {
+	const char *variable;
+	const char *expected; /* completes "it must be ..." */
+	bool (*parse)(struct pp_settings *settings, struct pp_bytes text);
+};
+
+/* Ends with a NULL variable. */
+extern const struct pp_setting pp_settings_table[];
+
+struct pp_settings pp_settings_default(void);
+
+/* NULL if the value is good; otherwise what it must be. */
+const char *pp_settings_set(struct pp_settings *settings, const char *variable, const char *value);
+
+/* A number, which may have a fraction, and ms, s, m, min, h or d. Seconds if there is no unit. */
+bool pp_settings_duration(const char *text, uint64_t *ns_ret);
+
+#endif

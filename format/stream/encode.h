@@ -1,0 +1,49 @@
+/*
+ * Records and samples to the bytes of a recording. Allocates nothing; async-signal-safe.
+ * Each function writes at `out`, where the caller has made room, and returns the end.
+ */
+#ifndef PP_FORMAT_STREAM_ENCODE_H
+#define PP_FORMAT_STREAM_ENCODE_H
+
+#include "format/stream/stream.h"
+
+/* What samples are encoded against. Zeroed at the start of a file and at each RESET record. */
+struct pp_sample_coder {
+	uint64_t time_ns;
+	uint64_t weight_ns;
+	uint32_t tid;
+	uint64_t dictionary[1 << PP_DICTIONARY_BITS];
+};
+
+static inline uint32_t pp_dictionary_slot(uint64_t frame)
+{
+	return (frame * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - PP_DICTIONARY_BITS);
+}
+
+/* Adler-32. */
+uint32_t pp_stream_checksum(const uint8_t *bytes, size_t size);
+
+uint8_t *pp_put_uleb(uint8_t *out, uint64_t value);
+uint8_t *pp_stream_put_header(uint8_t *out);
+
+/* Fill in the header at `block`, which `size` bytes of whole records follow. */
+void pp_stream_seal_block(uint8_t *block, size_t size);
+
+/* Exactly how many bytes pp_stream_put_record writes. */
+size_t pp_stream_record_size(const struct pp_record *record);
+uint8_t *pp_stream_put_record(uint8_t *out, const struct pp_record *record);
+
+/* The most that pp_stream_put_sample writes for a stack of this depth. */
+static inline size_t pp_stream_sample_bound(size_t depth)
+{
+	return 64 + 9 * depth;
+}
+
+/*
+ * `shared` outermost frames are left out: they must equal those of the thread's previous sample
+ * since the last RESET or THREAD_END.
+ */
+uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
+			      const struct pp_stream_sample *sample, uint32_t shared);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * Tasks in a recording: records 64 to 79, and the annotation frames that refer to them.
+ *
+ * Nothing is written when a task is made or switched to. A sample says which tasks its thread was
+ * running, and a file describes each of those, and its parents, once. Tasks that have the same
+ * name and the same parent are one.
+ */
+#ifndef PP_FORMAT_STREAM_TASK_RECORDS_H
+#define PP_FORMAT_STREAM_TASK_RECORDS_H
+
+#include "format/stream/stream.h"
+
+enum {
+	PP_RECORD_TASK = PP_RECORD_FIRST_ASYNC,
+	PP_RECORD_ASYNC_REQUEST, /* PREPROF_ASYNC was set */
+};
+
+/* An id is good for the whole image, and never 0. */
+enum { PP_TASK_ID = 1, PP_TASK_PARENT_ID /* 0 for a root */ };
+enum { PP_TASK_NAME };
+
+/* This stands for the part of a chain of tasks that was too deep to keep. */
+#define PP_TASK_ELISION "[more tasks]"
+
+enum pp_annotation_kind {
+	/* The frames after this belong to the task with this id; 0 if it could not be kept. */
+	PP_ANNOTATION_TASK = 1,
+	/*
+	 * Between a TASK and the frame that lies where the one that resumed it lay: an address in
+	 * the call that did so. Without it, that frame was not found.
+	 */
+	PP_ANNOTATION_RESUMER,
+};
+
+static inline uint64_t pp_annotation_make(enum pp_annotation_kind kind, uint64_t value)
+{
+	return (uint64_t)kind << PP_FRAME_KIND_SHIFT | value;
+}
+
+/* 0 for an address. */
+static inline unsigned pp_annotation_kind(uint64_t frame)
+{
+	return frame >> PP_FRAME_KIND_SHIFT;
+}
+
+static inline uint64_t pp_annotation_value(uint64_t frame)
+{
+	return frame & ((UINT64_C(1) << PP_FRAME_KIND_SHIFT) - 1);
+}
+
+#endif

@@ -1,0 +1,224 @@
+/* The table that preprof.h looks for, with pausing, thread states and runtime events. */
+#include "preload/host/api/api.h"
+
+#include "format/stream/runtime_events.h"
+#include "format/stream/task_records.h"
+#include "preload/host/start/run.h"
+#include "preload/sampler/disk/file.h"
+#include "preload/sampler/main/sampler.h"
+#include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/thread.h"
+
+enum { MAX_TEXT_SIZE = 4096 };
+
+/* Other libraries' constructors run before ours, and may already have paused or resumed. */
+static _Atomic enum { NO_WISH, WISH_PAUSED, WISH_RESUMED } early_wish;
+
+bool pp_api_take(void *own_ret, size_t own_size, const void *given, size_t given_size)
+{
+	__builtin_memset(own_ret, 0, own_size);
+	if (given)
+		__builtin_memcpy(own_ret, given, PP_MIN(own_size, given_size));
+	return given != NULL;
+}
+
+struct pp_bytes pp_api_text(const char *text)
+{
+	size_t size = 0;
+
+	while (text && size < MAX_TEXT_SIZE && text[size])
+		size++;
+	return (struct pp_bytes){ text, size };
+}
+
+static long set_paused_job(const long *arguments)
+{
+	pp_file_set_paused(arguments[0]);
+	return 0;
+}
+
+static void set_paused(bool is_paused)
+{
+	if (pp_is_own_process())
+		pp_sampler_call((struct pp_job){ set_paused_job, { is_paused } });
+	else if (!pp_is_active())
+		early_wish = is_paused ? WISH_PAUSED : WISH_RESUMED;
+}
+
+static void pause_sampling(void)
+{
+	set_paused(true);
+}
+
+static void resume_sampling(void)
+{
+	set_paused(false);
+}
+
+static inline void set_mark(enum pp_mark mark)
+{
+	struct pp_thread *thread = pp_self;
+
+	if (thread)
+		thread->mark = mark;
+}
+
+static void mark_managed(void)
+{
+	set_mark(PP_MARK_MANAGED);
+}
+
+static void mark_external(void)
+{
+	set_mark(PP_MARK_EXTERNAL);
+}
+
+static void mark_trapped(void)
+{
+	set_mark(PP_MARK_TRAPPED);
+}
+
+static uint32_t own_tid(void)
+{
+	return pp_self ? pp_self->tid : (uint32_t)pp_sys(SYS_gettid);
+}
+
+static void report(const struct pp_record *record)
+{
+	if (!pp_is_active())
+		return;
+	pp_events_put(record);
+	pp_sampler_nudge();
+}
+
+static uint64_t optional(uint64_t value, bool is_known)
+{
+	return value != 0 || is_known ? pp_known((int64_t)value) : 0;
+}
+
+static void report_suspension(const struct preprof_suspension *given, size_t size)
+{
+	struct preprof_suspension it;
+
+	if (pp_api_take(&it, sizeof(it), given, size))
+		report(&(struct pp_record){ .type = PP_RECORD_PAUSE,
+					    .number = {
+						    [PP_TIME_NS] = it.end_ns,
+						    [PP_PAUSE_RUNTIME] = PP_RUNTIME_API,
+						    [PP_PAUSE_START_NS] = it.start_ns,
+						    [PP_PAUSE_TID] = own_tid(),
+						    [PP_PAUSE_STOPPED_NS] = it.stopped_ns,
+					    } });
+}
+
+static void report_collection(const struct preprof_collection *given, size_t size)
+{
+	struct preprof_collection it;
+
+	if (!pp_api_take(&it, sizeof(it), given, size))
+		return;
+	struct pp_record record = { .type = PP_RECORD_COLLECTION };
+	uint64_t *number = record.number;
+
+	number[PP_TIME_NS] = it.end_ns;
+	number[PP_COLLECTION_RUNTIME] = PP_RUNTIME_API;
+	number[PP_COLLECTION_START_NS] = it.start_ns;
+	number[PP_COLLECTION_TID] = own_tid();
+	number[PP_COLLECTION_TYPE] =
+		it.type == PREPROF_COLLECTION_BACKGROUND   ? PP_COLLECTION_BACKGROUND
+		: it.type == PREPROF_COLLECTION_FOREGROUND ? PP_COLLECTION_FOREGROUND
+							   : PP_COLLECTION_BLOCKING;
+	number[PP_COLLECTION_NUMBER] = optional(it.number, false);
+	number[PP_COLLECTION_GENERATION] =
+		optional(it.generation, it.known & PREPROF_KNOWN_GENERATION);
+	number[PP_COLLECTION_HEAP_AFTER_BYTES] =
+		optional(it.heap_after_bytes, it.known & PREPROF_KNOWN_HEAP_AFTER);
+	number[PP_COLLECTION_PROMOTED_BYTES] =
+		optional(it.promoted_bytes, it.known & PREPROF_KNOWN_PROMOTED);
+	number[PP_COLLECTION_ALLOCATED_BYTES] =
+		optional(it.allocated_bytes, it.known & PREPROF_KNOWN_ALLOCATED);
+	record.blob[PP_COLLECTION_REASON] = pp_api_text(it.reason);
+	report(&record);
+}
+
+static void report_compilation(const struct preprof_compilation *given, size_t size)
+{
+	struct preprof_compilation it;
+
+	if (!pp_api_take(&it, sizeof(it), given, size))
+		return;
+	struct pp_record record = { .type = PP_RECORD_COMPILATION };
+	uint64_t *number = record.number;
+
+	number[PP_TIME_NS] = it.end_ns;
+	number[PP_COMPILATION_RUNTIME] = PP_RUNTIME_API;
+	number[PP_COMPILATION_START_NS] = it.start_ns;
+	number[PP_COMPILATION_TID] = own_tid();
+	number[PP_COMPILATION_IN] =
+		it.flags & PREPROF_COMPILATION_FOREGROUND   ? PP_COMPILED_FOREGROUND
+		: it.flags & PREPROF_COMPILATION_BACKGROUND ? PP_COMPILED_BACKGROUND
+							    : PP_COMPILED_UNKNOWN;
+	number[PP_COMPILATION_IL_BYTES] = optional(it.bytecode_size, false);
+	number[PP_COMPILATION_NATIVE_BYTES] = optional(it.native_size, false);
+	record.blob[PP_COMPILATION_NAME] = pp_api_text(it.name);
+	record.blob[PP_COMPILATION_MODULE] = pp_api_text(it.module);
+	record.blob[PP_COMPILATION_TIER] = pp_api_text(it.tier);
+	report(&record);
+}
+
+static void report_inlining(const char *method, const char *callee, const char *refusal)
+{
+	report(&(struct pp_record){ PP_RECORD_INLINING,
+				    { [PP_INLINING_FAILED] = refusal != NULL },
+				    { [PP_INLINING_METHOD] = pp_api_text(method),
+				      [PP_INLINING_CALLER] = pp_api_text(method),
+				      [PP_INLINING_CALLEE] = pp_api_text(callee),
+				      [PP_INLINING_REASON] = pp_api_text(refusal) } });
+}
+
+static void report_allocation(const char *type, uint64_t bytes)
+{
+	report(&(struct pp_record){ PP_RECORD_ALLOCATION,
+				    { [PP_ALLOCATION_BYTES] = bytes },
+				    { [PP_ALLOCATION_TYPE] = pp_api_text(type) } });
+}
+
+PP_EXPORT const struct preprof_functions preprof_interface = {
+	.size = sizeof(struct preprof_functions),
+	.now = pp_now_ns,
+	.pause = pause_sampling,
+	.resume = resume_sampling,
+	.code_load = pp_api_code_load,
+	.code_move = pp_api_code_move,
+	.code_unload = pp_api_code_unload,
+	.managed_enter = mark_managed,
+	.managed_leave = mark_external,
+	.trap_begin = mark_trapped,
+	.trap_end = mark_managed,
+	.report_suspension = report_suspension,
+	.report_collection = report_collection,
+	.report_compilation = report_compilation,
+	.report_inlining = report_inlining,
+	.report_allocation = report_allocation,
+	.task_create = pp_api_task_create,
+	.task_resume = pp_api_task_resume,
+	.task_switch = pp_api_task_switch,
+	.task_suspend = pp_api_task_suspend,
+	.task_complete = pp_api_task_complete,
+	.task_current = pp_api_task_current,
+};
+
+static void started(void)
+{
+	if (early_wish != NO_WISH)
+		set_paused(early_wish == WISH_PAUSED);
+}
+
+static void sink_opened(struct pp_sink *sink)
+{
+	if (pp_process.settings.async)
+		pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_ASYNC_REQUEST,
+						       .number = { pp_now_ns() } });
+}
+
+const struct pp_service pp_service_api = { .started = started, .sink_opened = sink_opened };

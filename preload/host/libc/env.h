@@ -1,0 +1,27 @@
+/*
+ * The host's environment, without its getenv, setenv or malloc. Children inherit what is set.
+ * Context: the constructor, or a host thread where setenv would be safe.
+ */
+#ifndef PP_PRELOAD_HOST_LIBC_ENV_H
+#define PP_PRELOAD_HOST_LIBC_ENV_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The value of PREPROF_RUN under which a process is left alone. */
+#define PP_NO_RUN "none"
+
+/* Zeroed memory that lasts as long as the process, or NULL. */
+void *pp_keep(size_t size);
+
+/* The value in "NAME=VALUE", or NULL if the entry is for another name. */
+const char *pp_env_value(const char *entry, const char *name);
+
+const char *pp_env_get(const char *name);
+
+/* Copies both. False if memory ran out. */
+bool pp_env_set(const char *name, const char *value);
+
+void pp_env_unset(const char *name);
+
+#endif

@@ -1,0 +1,190 @@
+/* exec: the recording is written out first, and the signal state becomes what the host believes. */
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload/host/libc/env.h"
+#include "preload/host/libc/interpose.h"
+#include "preload/host/process/family.h"
+#include "preload/host/signals/signals.h"
+#include "preload/host/start/run.h"
+#include "preload/sampler/engines/engine.h"
+#include "preload/sampler/main/round.h"
+#include "preload/sampler/main/sampler.h"
+#include "preload/signal_safe/base/seccomp_gate.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/record_queue.h"
+
+PP_HIDES(execve);
+PP_HIDES(execvpe);
+PP_HIDES(execveat);
+PP_HIDES(fexecve);
+
+static void put_exec(uint32_t type, long pid, const char *path, char *const *argv)
+{
+	pp_events_put_words(&(struct pp_record){ .type = type,
+						 .number[PP_CHILD_PID] = pid,
+						 .blob[PP_CHILD_PATH] = pp_text_bytes(path) },
+			    argv);
+}
+
+/* No signal of ours may be pending in the next image, and nothing may follow the EXEC record. */
+static long prepare_on_sampler(const long *arguments)
+{
+	struct pp_thread *thread = (struct pp_thread *)arguments[0];
+
+	pp_pass_detach(PP_FAREWELL_EXEC, 0);
+	if (thread && pp_thread_watch(thread))
+		pp_sources_stop(thread);
+	pp_sampler_hold(true);
+	return 0;
+}
+
+static long resume_on_sampler(const long *arguments __attribute__((unused)))
+{
+	pp_sampler_hold(false);
+	PP_TELL_SERVICES(attach);
+	return 0;
+}
+
+struct pp_exec pp_exec_begin(const char *path, char *const *argv)
+{
+	struct pp_exec exec = { .is_noted = pp_is_active(), .is_own = pp_is_own_process() };
+
+	put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(SYS_getpid), path, argv);
+	if (exec.is_own)
+		pp_sampler_call((struct pp_job){ prepare_on_sampler, { (long)pp_self } });
+	exec.is_blocked = pp_masks_give_back();
+	exec.is_ignored = pp_signals_ignore_for_exec();
+	return exec;
+}
+
+int pp_exec_failed(struct pp_exec exec)
+{
+	if (exec.is_ignored)
+		pp_signals_exec_failed();
+	if (exec.is_blocked)
+		pp_masks_take_back();
+	if (exec.is_noted)
+		put_exec(PP_RECORD_EXEC_FAILED, exec.is_own ? pp_process.pid : pp_sys(SYS_getpid),
+			 NULL, NULL);
+	if (exec.is_own)
+		pp_sampler_call((struct pp_job){ resume_on_sampler, { 0 } });
+	return -1;
+}
+
+size_t pp_exec_room(char *const *envp)
+{
+	size_t count = 0;
+
+	if (!pp_seccomp_forbids_start)
+		return 1;
+	while (envp && envp[count])
+		count++;
+	return count + 2;
+}
+
+char *const *pp_exec_keep_out(char *const *envp, char **room, size_t count)
+{
+	char **next = room;
+	bool is_preloaded = false;
+
+	for (size_t i = 0; i + 2 < count; i++) {
+		is_preloaded |= pp_env_value(envp[i], "LD_PRELOAD") != NULL;
+		if (!pp_env_value(envp[i], "PREPROF_RUN"))
+			*next++ = envp[i];
+	}
+	if (!is_preloaded)
+		return envp;
+	next[0] = "PREPROF_RUN=" PP_NO_RUN;
+	next[1] = NULL;
+	return room;
+}
+
+PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
+{
+	char *room[pp_exec_room(envp)];
+	/* Shells search their path by trying each folder. */
+	long found = pp_sys(SYS_faccessat, AT_FDCWD, path, F_OK);
+
+	if (found == -ENOENT || found == -EFAULT)
+		return PP_NEXT(execve)(path, argv, envp);
+	struct pp_exec exec = pp_exec_begin(path, argv);
+
+	PP_NEXT(execve)(path, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+	return pp_exec_failed(exec);
+}
+
+PP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+	char *room[pp_exec_room(envp)];
+	struct pp_exec exec = pp_exec_begin(file, argv);
+
+	PP_NEXT(execvpe)(file, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+	return pp_exec_failed(exec);
+}
+
+PP_EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[],
+		       int flags)
+{
+	char *room[pp_exec_room(envp)];
+	struct pp_exec exec = pp_exec_begin(path, argv);
+
+	PP_NEXT(execveat)
+	(folder, path, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)), flags);
+	return pp_exec_failed(exec);
+}
+
+PP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
+{
+	char *room[pp_exec_room(envp)];
+	struct pp_exec exec = pp_exec_begin(NULL, argv);
+
+	PP_NEXT(fexecve)(fd, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+	return pp_exec_failed(exec);
+}
+
+PP_EXPORT int execv(const char *path, char *const argv[])
+{
+	return execve(path, argv, environ);
+}
+
+PP_EXPORT int execvp(const char *file, char *const argv[])
+{
+	return execvpe(file, argv, environ);
+}
+
+static int exec_list(__typeof__(&execve) exec, const char *path, const char *first, va_list rest,
+		     bool has_envp)
+{
+	size_t count = 1;
+	va_list counted;
+
+	va_copy(counted, rest);
+	for (const char *word = first; word; count++)
+		word = va_arg(counted, const char *);
+	va_end(counted);
+	char *argv[count];
+
+	argv[0] = (char *)first;
+	for (size_t i = 1; i < count; i++)
+		argv[i] = va_arg(rest, char *);
+	return exec(path, argv, has_envp ? va_arg(rest, char *const *) : environ);
+}
+
+#define DEFINE_EXEC_LIST(name, exec, has_envp)                                                     \
+	PP_EXPORT int name(const char *path, const char *first, ...)                               \
+	{                                                                                          \
+		va_list rest;                                                                      \
+                                                                                                   \
+		va_start(rest, first);                                                             \
+		int result = exec_list(exec, path, first, rest, has_envp);                         \
+                                                                                                   \
+		va_end(rest);                                                                      \
+		return result;                                                                     \
+	}
+
+DEFINE_EXEC_LIST(execl, execve, false)
+DEFINE_EXEC_LIST(execle, execve, true)
+DEFINE_EXEC_LIST(execlp, execvpe, false)

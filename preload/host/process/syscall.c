@@ -1,0 +1,170 @@
+/* syscall() and prctl(): the ways by which programs reach what libc has no function for. */
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "preload/host/libc/interpose.h"
+#include "preload/host/process/credentials.h"
+#include "preload/host/process/family.h"
+#include "preload/host/process/seccomp.h"
+#include "preload/host/start/run.h"
+#include "preload/host/threads/lifetime.h"
+#include "preload/sampler/main/sampler.h"
+#include "preload/sampler/scan/thread_scan.h"
+
+PP_HIDES(syscall);
+PP_HIDES(prctl);
+
+static long call(long number, const long *a)
+{
+	return PP_NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static long set_option(const long *a)
+{
+	int option = (int)a[0], filter = -1;
+
+	if (option == PR_SET_SECCOMP &&
+	    (a[1] == SECCOMP_MODE_STRICT || a[1] == SECCOMP_MODE_FILTER))
+		filter = pp_sandbox_before_filter(a[1] == SECCOMP_MODE_STRICT, (void *)a[2], 0);
+	else if (option == PR_SET_TSC && a[1] == PR_TSC_SIGSEGV)
+		pp_sampler_stop(
+			"the recording ends here, since the program forbids reading the clock");
+	int result = PP_NEXT(prctl)(option, a[1], a[2], a[3], a[4]);
+
+	if (result < 0)
+		pp_sandbox_filter_failed(filter);
+	else
+		pp_credentials_follow_call(SYS_prctl, a);
+	return result;
+}
+
+static long set_filter(const long *a)
+{
+	unsigned operation = a[0];
+	int filter = -1;
+
+	/* Strict mode with flags is how libraries ask whether the call exists. */
+	if (operation == SECCOMP_SET_MODE_FILTER ||
+	    (operation == SECCOMP_SET_MODE_STRICT && !(unsigned)a[1] && !a[2]))
+		filter = pp_sandbox_before_filter(operation == SECCOMP_SET_MODE_STRICT,
+						  (void *)a[2], a[1]);
+	long result = call(SYS_seccomp, a);
+
+	if (result < 0)
+		pp_sandbox_filter_failed(filter);
+	return result;
+}
+
+static long exec_directly(long number, const long *a)
+{
+	const long *from_path = number == SYS_execve ? a : a + 1;
+	struct pp_exec exec =
+		pp_exec_begin((const char *)from_path[0], (char *const *)from_path[1]);
+
+	call(number, a);
+	return pp_exec_failed(exec);
+}
+
+static long make_process(long number, const long *a, unsigned long flags)
+{
+	long result = call(number, a);
+
+	pp_fork_follow(result, flags);
+	return result;
+}
+
+static long change_rights(long number, const long *a)
+{
+	long result = call(number, a);
+
+	if (result == 0)
+		pp_credentials_follow_call(number, a);
+	return result;
+}
+
+/* A child on another stack, or on this one, could not return through a frame of ours. */
+static bool is_plain_fork(long number, const long *a, unsigned long *flags_ret)
+{
+	const struct clone_args *arguments = (const void *)a[0];
+
+	if (number == SYS_clone3 && !pp_is_readable(a[0]))
+		return false;
+	*flags_ret = number == SYS_clone3 ? arguments->flags : (unsigned long)a[0];
+	return !(*flags_ret & CLONE_VM) &&
+	       !(number == SYS_clone3 ? arguments->stack : (uint64_t)a[1]);
+}
+
+/* False if the call is not one to take part in. */
+static __attribute__((noinline)) bool take_part(long number, const long *a, long *result_ret)
+{
+	unsigned long flags = 0;
+
+	switch (number) {
+	case SYS_exit:
+		pp_lifetime_exit_directly((int)a[0]);
+		return false;
+	case SYS_exit_group:
+		pp_sampler_exit(((int)a[0] & 0xff) << 8);
+		return false;
+	case SYS_clone:
+	case SYS_clone3:
+		if (!is_plain_fork(number, a, &flags))
+			return false;
+		__attribute__((fallthrough));
+	case SYS_fork:
+		*result_ret = make_process(number, a, flags);
+		return true;
+	case SYS_execve:
+	case SYS_execveat:
+		*result_ret = exec_directly(number, a);
+		return true;
+	case SYS_unshare:
+		*result_ret = unshare((int)a[0]);
+		return true;
+	case SYS_setns:
+		*result_ret = setns((int)a[0], (int)a[1]);
+		return true;
+	case SYS_prctl:
+		*result_ret = set_option(a);
+		return true;
+	case SYS_seccomp:
+		*result_ret = set_filter(a);
+		return true;
+	case SYS_setuid:
+	case SYS_setreuid:
+	case SYS_setresuid:
+	case SYS_setgid:
+	case SYS_setregid:
+	case SYS_setresgid:
+	case SYS_setgroups:
+	case SYS_capset:
+		*result_ret = change_rights(number, a);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* With fixed parameters, the usual call is a jump and leaves no frame of ours. */
+PP_EXPORT long interposed_syscall(long number, long a, long b, long c, long d, long e,
+				  long f) __asm__("syscall");
+long interposed_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (number != SYS_futex) {
+		long result;
+
+		if (take_part(number, (const long[]){ a, b, c, d, e, f }, &result))
+			return result;
+	}
+	return PP_NEXT(syscall)(number, a, b, c, d, e, f);
+}
+
+PP_EXPORT int interposed_prctl(int option, long b, long c, long d, long e) __asm__("prctl");
+int interposed_prctl(int option, long b, long c, long d, long e)
+{
+	return (int)set_option((const long[]){ option, b, c, d, e });
+}

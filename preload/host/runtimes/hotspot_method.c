@@ -1,0 +1,252 @@
+#include "preload/host/runtimes/hotspot_method.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/stream/runtime_events.h"
+#include "preload/blocking/jit_code.h"
+#include "preload/host/runtimes/code_table.h"
+#include "preload/host/start/run.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/record_queue.h"
+
+struct method {
+	void *id;
+	char *name; /* "java.util.Map$Entry.getKey" */
+	char *file;
+	struct pp_jvmti_line *lines;
+	int32_t line_count;
+};
+
+struct scope {
+	uint32_t method, line;
+};
+
+enum { MAX_METHODS = 2048, MAX_DEPTH = 256 };
+
+struct compiled {
+	pp_jvmti *env;
+	struct pp_code_table rows, lines;
+	uint32_t method_count;		    /* the first is the one that was compiled */
+	uint32_t depth;			    /* of the row in hand */
+	uint64_t row_start, row_end;	    /* as offsets */
+	uint32_t row_kept, last_outer_line; /* from the row before */
+	struct scope scopes[MAX_DEPTH];
+	struct method methods[MAX_METHODS];
+};
+
+/* "La/b/C;" is a.b.C. A hidden class has a dot and an address too, which differs in each run. */
+static char *name_of(char *class, const char *method)
+{
+	char *name;
+
+	class += *class == 'L';
+	class[strcspn(class, ".;")] = 0;
+	for (char *slash = class; (slash = strchr(slash, '/'));)
+		*slash = '.';
+	return asprintf(&name, "%s.%s", class, method) < 0 ? NULL : name;
+}
+
+/* Calls that fail, as for a class that is gone, leave their results alone. */
+static struct method look_up(pp_jvmti *env, void *id)
+{
+	struct method method = { .id = id };
+	char *class_name = NULL, *name = NULL;
+	void *class;
+
+	if (pp_jvmti_method_class(env, id, &class) == 0) {
+		pp_jvmti_class_signature(env, class, &class_name, NULL);
+		pp_jvmti_method_name(env, id, &name, NULL, NULL);
+		pp_jvmti_source_file(env, class, &method.file);
+		if (pp_jvmti_lines(env, id, &method.line_count, &method.lines) != 0)
+			method.line_count = 0;
+	}
+	if (class_name && name)
+		method.name = name_of(class_name, name);
+	pp_jvmti_free(env, class_name);
+	pp_jvmti_free(env, name);
+	return method;
+}
+
+static struct pp_bytes name_bytes(const struct method *method)
+{
+	return pp_text_bytes(method->name ?: "");
+}
+
+static void report_inlining(const struct compiled *compiled, uint32_t caller, uint32_t callee)
+{
+	if (pp_process.settings.events & PP_EVENTS_INLINING)
+		pp_events_put(&(struct pp_record){
+			.type = PP_RECORD_INLINING,
+			.blob = { [PP_INLINING_METHOD] = name_bytes(&compiled->methods[0]),
+				  [PP_INLINING_CALLER] = name_bytes(&compiled->methods[caller]),
+				  [PP_INLINING_CALLEE] = name_bytes(&compiled->methods[callee]) },
+		});
+}
+
+/* MAX_METHODS if there is no room. */
+static uint32_t index_of(struct compiled *compiled, void *id, uint32_t caller)
+{
+	uint32_t index = 0;
+
+	while (index < compiled->method_count && compiled->methods[index].id != id)
+		index++;
+	if (index == compiled->method_count && index < MAX_METHODS) {
+		compiled->methods[compiled->method_count++] = look_up(compiled->env, id);
+		if (index > 0)
+			report_inlining(compiled, caller, index);
+	}
+	return index;
+}
+
+/* The table is in no order. The entry of a method has a negative index. */
+static uint32_t line_at(const struct method *method, int32_t bytecode_index)
+{
+	struct pp_jvmti_line best = { .bytecode_index = -1 };
+
+	for (int32_t i = 0; i < method->line_count; i++)
+		if (method->lines[i].bytecode_index <= PP_MAX(bytecode_index, 0) &&
+		    method->lines[i].bytecode_index > best.bytecode_index)
+			best = method->lines[i];
+	return best.line;
+}
+
+static void put_row(struct compiled *compiled)
+{
+	if (compiled->row_end == compiled->row_start)
+		return;
+	pp_code_table_put_number(&compiled->rows, compiled->row_end - compiled->row_start);
+	pp_code_table_put_number(&compiled->rows, compiled->row_kept);
+	pp_code_table_put_number(&compiled->rows, compiled->depth - compiled->row_kept);
+	for (uint32_t i = compiled->row_kept; i < compiled->depth; i++) {
+		pp_code_table_put_number(&compiled->rows, compiled->scopes[i].method);
+		pp_code_table_put_number(&compiled->rows, compiled->scopes[i].line);
+	}
+	if (compiled->depth > 0 && compiled->scopes[0].line != compiled->last_outer_line) {
+		compiled->last_outer_line = compiled->scopes[0].line;
+		pp_code_table_put_line(&compiled->lines, compiled->row_start,
+				       compiled->last_outer_line, compiled->methods[0].file);
+	}
+	compiled->row_start = compiled->row_end;
+}
+
+/* The code from the last place up to `end` belongs to this one. Equal neighbours share a row. */
+static void add_place(struct compiled *compiled, const struct pp_jvmti_place *place, uint64_t end)
+{
+	struct scope scopes[MAX_DEPTH];
+	uint32_t depth = 0, kept = 0;
+
+	for (int32_t i = place->depth - 1; i >= 0 && depth < MAX_DEPTH; i--) {
+		uint32_t method =
+			index_of(compiled, place->methods[i], depth ? scopes[depth - 1].method : 0);
+
+		if (method == MAX_METHODS)
+			break;
+		scopes[depth++] = (struct scope){ method, line_at(&compiled->methods[method],
+								  place->bytecode_indexes[i]) };
+	}
+	while (kept < PP_MIN(depth, compiled->depth) &&
+	       memcmp(&scopes[kept], &compiled->scopes[kept], sizeof(*scopes)) == 0)
+		kept++;
+	if (kept != depth || kept != compiled->depth) {
+		put_row(compiled);
+		memcpy(compiled->scopes, scopes, depth * sizeof(*scopes));
+		compiled->depth = depth;
+		compiled->row_kept = kept;
+	}
+	compiled->row_end = end;
+}
+
+static void add_places(struct compiled *compiled, const struct pp_jvmti_record *record,
+		       const char *code, uint64_t size)
+{
+	while (record && record->kind != PP_JVMTI_INLINE_RECORD)
+		record = record->next;
+	for (int32_t i = 0; record && i < record->place_count; i++) {
+		uint64_t end = (uintptr_t)record->places[i].pc - (uintptr_t)code;
+
+		if (end > compiled->row_end && end <= size)
+			add_place(compiled, &record->places[i], end);
+	}
+	put_row(compiled);
+}
+
+/* Without inlined methods, the lines say it all. */
+static void put_inlines(const struct compiled *compiled, struct pp_code_table *inlines)
+{
+	if (compiled->method_count < 2 || compiled->rows.has_failed)
+		return;
+	pp_code_table_put_number(inlines, compiled->method_count);
+	for (uint32_t i = 0; i < compiled->method_count; i++) {
+		pp_code_table_put_text(inlines, compiled->methods[i].name);
+		pp_code_table_put_text(inlines, compiled->methods[i].file);
+	}
+	pp_code_table_put(inlines, pp_code_table_bytes(&compiled->rows));
+}
+
+/* The event comes afterwards and on another thread, so the start and the compiler are unknown. */
+static void report_compilation(const struct compiled *compiled, int32_t size, uint64_t time_ns)
+{
+	int64_t first, last = -1;
+	bool has_bytecode =
+		pp_jvmti_bytecode_range(compiled->env, compiled->methods[0].id, &first, &last) == 0;
+
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_COMPILATION,
+		.number = { [PP_TIME_NS] = time_ns,
+			    [PP_COMPILATION_RUNTIME] = PP_RUNTIME_HOTSPOT,
+			    [PP_COMPILATION_IL_BYTES] =
+				    pp_known(has_bytecode ? last + 1 : PP_UNKNOWN),
+			    [PP_COMPILATION_NATIVE_BYTES] = pp_known(size) },
+		.blob[PP_COMPILATION_NAME] = name_bytes(&compiled->methods[0]),
+	});
+}
+
+static void destroy(struct compiled *compiled)
+{
+	for (uint32_t i = 0; i < compiled->method_count; i++) {
+		free(compiled->methods[i].name);
+		pp_jvmti_free(compiled->env, compiled->methods[i].file);
+		pp_jvmti_free(compiled->env, compiled->methods[i].lines);
+	}
+	pp_code_table_free(&compiled->rows);
+	pp_code_table_free(&compiled->lines);
+	free(compiled);
+}
+
+void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const char *code,
+			    int32_t map_length, const void *map,
+			    const struct pp_jvmti_record *records)
+{
+	uint64_t time_ns = pp_now_ns();
+	struct pp_code_table inlines = { 0 };
+
+	(void)map_length, (void)map;
+	if (!pp_is_active())
+		return;
+	struct compiled *compiled = malloc(sizeof(*compiled));
+
+	if (!compiled) {
+		pp_count(PP_COUNT_LOST_RECORDS, 1);
+		return;
+	}
+	memset(compiled, 0, offsetof(struct compiled, scopes));
+	compiled->env = env;
+	index_of(compiled, method, 0);
+	add_places(compiled, records, code, size);
+	put_inlines(compiled, &inlines);
+	pp_code_describe(&(struct pp_record){
+		.type = PP_RECORD_CODE_LOAD,
+		.number = { time_ns, (uintptr_t)code, size, PP_RUNTIME_HOTSPOT,
+			    PP_CODE_TIME_IS_LATE },
+		.blob = { [PP_CODE_NAME] = name_bytes(&compiled->methods[0]),
+			  [PP_CODE_BYTES] = { code, size },
+			  [PP_CODE_LINES] = pp_code_table_bytes(&compiled->lines),
+			  [PP_CODE_INLINES] = pp_code_table_bytes(&inlines) },
+	});
+	if (pp_process.settings.events & PP_EVENTS_JIT)
+		report_compilation(compiled, size, time_ns);
+	pp_code_table_free(&inlines);
+	destroy(compiled);
+}

@@ -1,0 +1,287 @@
+/*
+ * Mono, through its profiler API, which may be used before the runtime starts. The declarations
+ * are those of that API's stable binary interface; weak, since most programs have no Mono.
+ */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "format/stream/runtime_events.h"
+#include "preload/blocking/jit_code.h"
+#include "preload/host/libc/glibc.h"
+#include "preload/host/runtimes/code_table.h"
+#include "preload/sampler/runtimes/code_file_search.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/record_queue.h"
+
+#define WEAK __attribute__((weak))
+
+struct debug_info {
+	const void *code_start;
+	uint32_t code_size, prologue_end, epilogue_begin;
+	const void *wrapper_address;
+	uint32_t place_count;
+	struct {
+		uint32_t il_offset, native_offset;
+	} * places;
+};
+
+struct source_location {
+	char *file;
+	uint32_t line;
+};
+
+WEAK void *mono_profiler_create(void *profiler);
+WEAK void mono_profiler_set_jit_begin_callback(void *handle, void (*)(void *, void *));
+WEAK void mono_profiler_set_jit_done_callback(void *handle, void (*)(void *, void *, void *));
+WEAK void mono_profiler_set_jit_code_buffer_callback(void *handle,
+						     void (*)(void *, const void *, uint64_t, int,
+							      const void *));
+WEAK void mono_profiler_set_gc_event_callback(void *handle, void (*)(void *, int, uint32_t, int));
+WEAK int mini_parse_debug_option(const char *option);
+WEAK void *mono_jit_info_get_code_start(void *info);
+WEAK int mono_jit_info_get_code_size(void *info);
+WEAK void *mono_jit_info_get_method(void *info);
+WEAK char *mono_method_full_name(void *method, int with_signature);
+WEAK void *mono_method_get_class(void *method);
+WEAK void *mono_class_get_image(void *class);
+WEAK const char *mono_image_get_name(void *image);
+WEAK uint32_t mono_method_get_flags(void *method, uint32_t *implementation_flags_ret);
+WEAK void *mono_method_get_header(void *method);
+WEAK const void *mono_method_header_get_code(void *header, uint32_t *size_ret, uint32_t *stack_ret);
+WEAK void mono_metadata_free_mh(void *header);
+WEAK void *mono_domain_get(void);
+WEAK int mono_debug_enabled(void);
+WEAK void *mono_debug_lookup_method(void *method);
+WEAK struct debug_info *mono_debug_find_method(void *method, void *domain);
+WEAK void mono_debug_free_method_jit_info(struct debug_info *info);
+WEAK struct source_location *mono_debug_method_lookup_location(void *source, int il_offset);
+WEAK void mono_debug_free_source_location(struct source_location *location);
+WEAK void mono_free(void *memory);
+
+enum { NESTING = 4 };
+
+/* Compilations nest, as when a class constructor must run. These are the latest to begin. */
+static __thread struct {
+	void *method;
+	uint64_t start_ns;
+} begun[NESTING];
+
+static void jit_begin(void *profiler, void *method)
+{
+	(void)profiler;
+	memmove(begun + 1, begun, sizeof(begun) - sizeof(*begun));
+	begun[0].method = method;
+	begun[0].start_ns = pp_now_ns();
+}
+
+/* 0 if it is not known. */
+static uint64_t take_start_ns(void *method)
+{
+	for (size_t i = 0; i < NESTING; i++) {
+		uint64_t start_ns = begun[i].start_ns;
+
+		if (begun[i].method != method)
+			continue;
+		memmove(begun + i, begun + i + 1, (NESTING - 1 - i) * sizeof(*begun));
+		begun[NESTING - 1].method = NULL;
+		return start_ns;
+	}
+	return 0;
+}
+
+/* Mono has lines only under --debug. */
+static void put_lines(void *method, struct pp_code_table *lines)
+{
+	void *source = mono_debug_enabled() ? mono_debug_lookup_method(method) : NULL;
+	struct debug_info *info = source ? mono_debug_find_method(method, mono_domain_get()) : NULL;
+	uint32_t last_offset = 0, last_line = 0;
+
+	if (!info)
+		return;
+	for (uint32_t i = 0; i < info->place_count; i++) {
+		uint32_t offset = info->places[i].native_offset;
+		struct source_location *location =
+			mono_debug_method_lookup_location(source, (int)info->places[i].il_offset);
+
+		if (!location)
+			continue;
+		if (offset >= last_offset && location->line != last_line) {
+			pp_code_table_put_line(lines, offset, location->line, location->file);
+			last_offset = offset;
+			last_line = location->line;
+		}
+		mono_debug_free_source_location(location);
+	}
+	mono_debug_free_method_jit_info(info);
+}
+
+static int64_t il_size(void *method)
+{
+	enum { PINVOKE = 0x2000, NOT_IL = 0x1003 };
+	uint32_t implementation = 0, size = 0;
+
+	if ((mono_method_get_flags(method, &implementation) & PINVOKE) || (implementation & NOT_IL))
+		return PP_UNKNOWN;
+	void *header = mono_method_get_header(method);
+
+	if (!header)
+		return PP_UNKNOWN;
+	mono_method_header_get_code(header, &size, NULL);
+	mono_metadata_free_mh(header);
+	return size;
+}
+
+static void report_compilation(void *method, const struct pp_record *load, uint64_t start_ns)
+{
+	const char *module =
+		mono_image_get_name(mono_class_get_image(mono_method_get_class(method)));
+
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_COMPILATION,
+		.number = { [PP_TIME_NS] = load->number[PP_TIME_NS],
+			    [PP_COMPILATION_RUNTIME] = PP_RUNTIME_MONO,
+			    [PP_COMPILATION_START_NS] = start_ns,
+			    [PP_COMPILATION_TID] = pp_sys(SYS_gettid),
+			    [PP_COMPILATION_IN] = PP_COMPILED_FOREGROUND,
+			    [PP_COMPILATION_IL_BYTES] = pp_known(il_size(method)),
+			    [PP_COMPILATION_NATIVE_BYTES] =
+				    pp_known((int64_t)load->number[PP_CODE_SIZE]) },
+		.blob = { [PP_COMPILATION_NAME] = load->blob[PP_CODE_NAME],
+			  [PP_COMPILATION_MODULE] = pp_text_bytes(module ?: "") },
+	});
+}
+
+static struct pp_record load_of(const void *code, uint64_t size, const char *name)
+{
+	return (struct pp_record){
+		.type = PP_RECORD_CODE_LOAD,
+		.number = { pp_now_ns(), (uintptr_t)code, size, PP_RUNTIME_MONO },
+		.blob = { pp_text_bytes(name), { code, size } },
+	};
+}
+
+static void jit_done(void *profiler, void *asked, void *info)
+{
+	// A shared generic method is announced as what was asked for, and then again as itself.
+	static __thread void *echo;
+	void *method = mono_jit_info_get_method(info), *code = mono_jit_info_get_code_start(info);
+	bool is_echo = asked == echo;
+
+	(void)profiler;
+	echo = asked != method ? method : NULL;
+	if (is_echo || !pp_is_active())
+		return;
+	uint64_t start_ns = take_start_ns(asked);
+	struct pp_record load = load_of(code, mono_jit_info_get_code_size(info), "");
+	struct pp_code_table lines = { 0 };
+	struct dl_find_object object;
+	bool is_precompiled = _dl_find_object(code, &object) == 0;
+	char *name = mono_method_full_name(method, true);
+
+	put_lines(method, &lines);
+	load.blob[PP_CODE_NAME] = pp_text_bytes(name ?: "");
+	load.blob[PP_CODE_LINES] = pp_code_table_bytes(&lines);
+	// Precompiled methods may call each other before Mono has looked at them.
+	load.number[PP_CODE_FLAGS] = is_precompiled ? PP_CODE_TIME_IS_LATE : 0;
+	pp_code_describe(&load);
+	if (!is_precompiled && (pp_process.settings.events & PP_EVENTS_JIT))
+		report_compilation(method, &load, start_ns);
+	pp_code_table_free(&lines);
+	mono_free(name);
+}
+
+static void code_buffer(void *profiler, const void *code, uint64_t size, int kind, const void *data)
+{
+	enum { METHOD = 0, SPECIFIC_TRAMPOLINE = 5 };
+	static const char *const names[] = {
+		[1] = "method trampoline",   [2] = "unbox trampoline", [3] = "interface trampoline",
+		[4] = "generics trampoline", [5] = "trampoline",       [6] = "helper",
+		[7] = "monitor helper",	     [8] = "delegate invoker", [9] = "exception helper",
+	};
+	char name[128];
+
+	(void)profiler;
+	if (kind == METHOD || size == 0)
+		return;
+	pp_format(name, sizeof(name), "[%s%s%s]",
+		  (unsigned)kind < PP_COUNT_OF(names) ? names[kind] : "stub",
+		  kind == SPECIFIC_TRAMPOLINE && data ? " " : "",
+		  kind == SPECIFIC_TRAMPOLINE && data ? (const char *)data : "");
+	struct pp_record load = load_of(code, size, name);
+
+	load.number[PP_CODE_FLAGS] = PP_CODE_IS_STUB;
+	pp_code_describe(&load);
+}
+
+enum { NURSERY, MAJOR, GENERATIONS };
+
+/* Mono holds its collector's lock around all of these events. */
+static struct {
+	uint64_t pause_start_ns, stopped_ns;
+	uint64_t start_ns[GENERATIONS]; /* 0 unless under way */
+} collector;
+
+static void report_collection(uint32_t generation)
+{
+	enum pp_collection_type type = PP_COLLECTION_BLOCKING;
+
+	if (collector.start_ns[generation] < collector.pause_start_ns)
+		type = PP_COLLECTION_BACKGROUND;
+	else if (collector.start_ns[MAJOR] && collector.start_ns[MAJOR] < collector.pause_start_ns)
+		type = PP_COLLECTION_FOREGROUND;
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_COLLECTION,
+		.number = { [PP_COLLECTION_RUNTIME] = PP_RUNTIME_MONO,
+			    [PP_COLLECTION_START_NS] = collector.start_ns[generation],
+			    [PP_COLLECTION_TID] = pp_sys(SYS_gettid),
+			    [PP_COLLECTION_TYPE] = type,
+			    [PP_COLLECTION_GENERATION] = pp_known(generation) },
+	});
+}
+
+/* Other threads may be stopped anywhere, so this takes no lock. */
+static void gc_event(void *profiler, int event, uint32_t generation, int is_serial)
+{
+	enum { START = 0, END = 5, STOPPING = 6, STOPPED = 7, RESTARTED = 9 };
+
+	(void)profiler, (void)is_serial;
+	if (!pp_is_active())
+		return;
+	if (event == STOPPING) {
+		collector.pause_start_ns = pp_now_ns();
+	} else if (event == STOPPED) {
+		collector.stopped_ns = pp_now_ns();
+	} else if (event == START && generation < GENERATIONS) {
+		collector.start_ns[generation] = pp_now_ns();
+	} else if (event == END && generation < GENERATIONS && collector.start_ns[generation]) {
+		report_collection(generation);
+		collector.start_ns[generation] = 0;
+	} else if (event == RESTARTED) {
+		pp_events_put(&(struct pp_record){
+			.type = PP_RECORD_PAUSE,
+			.number = { [PP_PAUSE_RUNTIME] = PP_RUNTIME_MONO,
+				    [PP_PAUSE_START_NS] = collector.pause_start_ns,
+				    [PP_PAUSE_TID] = pp_sys(SYS_gettid),
+				    [PP_PAUSE_STOPPED_NS] = collector.stopped_ns },
+		});
+	}
+}
+
+static void started(void)
+{
+	if (!mono_profiler_create || !pp_runtime_is_wanted(PP_RUNTIME_MONO))
+		return;
+	void *handle = mono_profiler_create(NULL);
+
+	if (mini_parse_debug_option)
+		mini_parse_debug_option("disable_omit_fp");
+	mono_profiler_set_jit_begin_callback(handle, jit_begin);
+	mono_profiler_set_jit_done_callback(handle, jit_done);
+	mono_profiler_set_jit_code_buffer_callback(handle, code_buffer);
+	if (pp_process.settings.events & PP_EVENTS_COLLECTIONS)
+		mono_profiler_set_gc_event_callback(handle, gc_event);
+	pp_discover_runtime(PP_RUNTIME_MONO, true, "");
+}
+
+const struct pp_service pp_service_mono = { .started = started };

@@ -1,0 +1,239 @@
+/* The interposed calls that set a signal's action. */
+#include "preload/host/libc/interpose.h"
+#include "preload/host/signals/signals.h"
+#include "preload/host/start/run.h"
+#include "preload/signal_safe/handler/handler.h"
+#include "preload/signal_safe/state/host_signals.h"
+#include "preload/signal_safe/state/modules.h"
+
+/* Old interfaces have to be interposed too. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+PP_HIDES(sigaction);
+PP_HIDES(signal);
+PP_HIDES(sysv_signal);
+PP_HIDES(sigset);
+PP_HIDES(sigignore);
+PP_HIDES(siginterrupt);
+
+static bool is_taken;
+static pp_lock_t action_lock;
+
+/* For each signal, the handler from whose mask we took our signal, so as to sample it. */
+static void (*_Atomic masking_handlers[NSIG])(int);
+
+static bool is_ours(int number)
+{
+	return is_taken && number == pp_signal;
+}
+
+static void install(int number, void *handler, unsigned long flags, uint64_t mask)
+{
+	const struct pp_kernel_action action = { handler, flags | PP_SA_RESTORER, pp_sigreturn,
+						 mask };
+
+	pp_sys(SYS_rt_sigaction, number, &action, NULL, 8);
+}
+
+/* Whether an interrupted call restarts is settled before a handler runs, so follow the host. */
+static unsigned long our_flags(const struct sigaction *host)
+{
+	bool restarts = !pp_is_function(host->sa_handler) || (host->sa_flags & SA_RESTART);
+
+	return SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0);
+}
+
+static void install_ours(void)
+{
+	install(pp_signal, pp_handler, our_flags(pp_host_action()), UINT64_MAX);
+}
+
+/* What the host set, given what was installed and what pp_altstack_enter stood in for then. */
+static sighandler_t as_set(sighandler_t installed, sighandler_t on_altstack)
+{
+	return (void *)installed == pp_altstack_enter ? on_altstack : installed;
+}
+
+static void believe(const struct sigaction *action)
+{
+	bool is_go = pp_is_function(action->sa_handler) &&
+		     pp_modules_is_go((uintptr_t)action->sa_handler);
+
+	if (!is_go)
+		pp_host_shares_signal = false;
+	pp_host_actions.both[!pp_host_actions.current] = *action;
+	pp_host_actions.current = !pp_host_actions.current;
+	pp_host_shares_signal = is_go;
+}
+
+void pp_signals_take(int number)
+{
+	struct pp_kernel_action real = { 0 };
+
+	if (is_taken)
+		PP_NEXT(sigaction)(pp_signal, pp_host_action(), NULL);
+	pp_sys(SYS_rt_sigaction, number, NULL, &real, 8);
+	believe(&(struct sigaction){ .sa_handler =
+					     as_set(real.handler, pp_altstack_handlers[number]),
+				     .sa_flags = (int)real.flags,
+				     .sa_mask.__val = { real.mask } });
+	pp_signal = number;
+	is_taken = true;
+	install_ours();
+}
+
+void pp_signals_after_fork(void)
+{
+	action_lock = 0;
+}
+
+bool pp_signals_ignore_for_exec(void)
+{
+	struct pp_kernel_action real = { 0 };
+
+	if (!is_taken || pp_host_action()->sa_handler != SIG_IGN)
+		return false;
+	/* A vfork child may have set an action of its own. */
+	pp_sys(SYS_rt_sigaction, pp_signal, NULL, &real, 8);
+	if (real.handler == pp_handler)
+		install(pp_signal, SIG_IGN, 0, 0);
+	return real.handler == pp_handler;
+}
+
+void pp_signals_exec_failed(void)
+{
+	install_ours();
+}
+
+/* A vfork child has actions of its own, but our memory. */
+static bool is_vfork_child(void)
+{
+	return pp_is_active() && !pp_is_own_process();
+}
+
+static int change_ours(const struct sigaction *action, struct sigaction *old_ret)
+{
+	struct sigaction wanted = action ? *action : (struct sigaction){ 0 }, old;
+	uint64_t mask = pp_block_signals();
+
+	pp_lock(&action_lock);
+	old = *pp_host_action();
+	if (action && is_vfork_child()) {
+		PP_NEXT(sigaction)(pp_signal, &wanted, NULL);
+	} else if (action) {
+		believe(&wanted);
+		if (our_flags(&wanted) != our_flags(&old) || pp_signals_were_reset())
+			install_ours();
+	}
+	pp_unlock(&action_lock);
+	pp_set_signal_mask(mask);
+	if (old_ret)
+		*old_ret = old;
+	return 0;
+}
+
+/* A library's constructor may set handlers before ours has run. */
+PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old_ret)
+{
+	if (is_ours(number))
+		return change_ours(action, old_ret);
+	if (number <= 0 || number >= NSIG)
+		return PP_NEXT(sigaction)(number, action, old_ret);
+	uint64_t ours = pp_signal_bit(pp_signal);
+	sighandler_t old_masking = masking_handlers[number], masking = NULL;
+	sighandler_t old_on_altstack = pp_altstack_handlers[number];
+	struct sigaction changed;
+
+	if (action && pp_is_function(action->sa_handler) && (is_taken || !pp_process.has_begun)) {
+		changed = *action;
+		if (is_taken && (PP_SIGNAL_BITS(&action->sa_mask) & ours)) {
+			PP_SIGNAL_BITS(&changed.sa_mask) &= ~ours;
+			masking = action->sa_handler;
+		}
+		if ((action->sa_flags & SA_ONSTACK) && action->sa_sigaction != pp_altstack_enter &&
+		    !is_vfork_child()) {
+			pp_altstack_handlers[number] = action->sa_handler;
+			changed.sa_sigaction = pp_altstack_enter;
+		}
+		action = &changed;
+	}
+	if (PP_NEXT(sigaction)(number, action, old_ret) != 0)
+		return -1;
+	if (old_ret)
+		old_ret->sa_handler = as_set(old_ret->sa_handler, old_on_altstack);
+	if (old_ret && old_masking && old_ret->sa_handler == old_masking)
+		PP_SIGNAL_BITS(&old_ret->sa_mask) |= ours;
+	if (action && masking != old_masking && !is_vfork_child())
+		masking_handlers[number] = masking;
+	return 0;
+}
+
+static sighandler_t pass_on(__typeof__(&signal) next, int number, sighandler_t handler)
+{
+	sighandler_t old = next(number, handler);
+
+	return old == SIG_ERR ? old : as_set(old, pp_altstack_handlers[number]);
+}
+
+static sighandler_t set_handler(sighandler_t handler, unsigned flags)
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = (int)flags }, old;
+
+	if (handler == SIG_ERR) {
+		errno = EINVAL;
+		return SIG_ERR;
+	}
+	if (flags == SA_RESTART)
+		PP_SIGNAL_BITS(&action.sa_mask) = pp_signal_bit(pp_signal);
+	change_ours(&action, &old);
+	return old.sa_handler;
+}
+
+PP_EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+	return is_ours(number) ? set_handler(handler, SA_RESTART)
+			       : pass_on(PP_NEXT(signal), number, handler);
+}
+
+PP_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+	return is_ours(number) ? set_handler(handler, SA_RESETHAND | SA_NODEFER)
+			       : pass_on(PP_NEXT(sysv_signal), number, handler);
+}
+
+PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+	sigset_t ours = { { 0 } }, old_mask;
+
+	if (!is_ours(number))
+		return pass_on(PP_NEXT(sigset), number, handler);
+	sighandler_t old =
+		handler == SIG_HOLD ? pp_host_action()->sa_handler : set_handler(handler, 0);
+
+	PP_SIGNAL_BITS(&ours) = pp_signal_bit(number);
+	sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &ours, &old_mask);
+	return PP_SIGNAL_BITS(&old_mask) & pp_signal_bit(number) ? SIG_HOLD : old;
+}
+
+PP_EXPORT int sigignore(int number)
+{
+	if (!is_ours(number))
+		return PP_NEXT(sigignore)(number);
+	set_handler(SIG_IGN, 0);
+	return 0;
+}
+
+PP_EXPORT int siginterrupt(int number, int interrupts)
+{
+	if (!is_ours(number))
+		return PP_NEXT(siginterrupt)(number, interrupts);
+	struct sigaction action = *pp_host_action();
+
+	action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
+	return change_ours(&action, NULL);
+}
+
+PP_ALIAS(__sigaction, sigaction);
+PP_ALIAS(bsd_signal, signal);
+PP_ALIAS(ssignal, signal);
+PP_ALIAS(__sysv_signal, sysv_signal);

@@ -1,0 +1,71 @@
+/* PREPROF_ROTATE: when the recording on disk goes on in a new file, and when old ones are removed.
+ */
+#include <sys/stat.h>
+
+#include "preload/host/start/run.h"
+#include "preload/sampler/disk/file.h"
+#include "preload/sampler/disk/retention.h"
+
+static uint64_t due_ns; /* 0 until the first sampler of this image has attached */
+static bool is_new_run;
+
+static void attach(void)
+{
+	const struct pp_settings *settings = &pp_process.settings;
+
+	if (due_ns)
+		return;
+	due_ns = settings->rotate_ns ? pp_process.start_ns + settings->rotate_ns : PP_NEVER;
+	is_new_run = (settings->rotate_ns || settings->keep) && pp_retention_mark_run();
+}
+
+/* A service that keeps failing within its first period must not fill the disk either. */
+static void remove_earlier_runs(void)
+{
+	if (is_new_run)
+		pp_retention_remove_old();
+	is_new_run = false;
+}
+
+static void detach(enum pp_farewell farewell __attribute__((unused)))
+{
+	remove_earlier_runs();
+}
+
+static uint64_t poll(uint64_t now_ns)
+{
+	const struct pp_settings *settings = &pp_process.settings;
+
+	remove_earlier_runs();
+	if (now_ns >= due_ns) {
+		due_ns = now_ns + settings->rotate_ns - (now_ns - due_ns) % settings->rotate_ns;
+		pp_file_rotate();
+		pp_retention_remove_old();
+	}
+	// A paused process is not woken for this; it rotates when it has something to write.
+	return pp_file_is_paused() && !pp_file_has_failed() ? PP_NEVER : due_ns;
+}
+
+/* A server that drops root must still be able to make its pieces. Root loses nothing by this. */
+static void user_changing(uint32_t uid)
+{
+	struct stat status;
+
+	remove_earlier_runs();
+	if (pp_process.settings.rotate_ns &&
+	    pp_sys(SYS_fstat, pp_file_run_folder(), &status) == 0 && status.st_uid == 0)
+		pp_sys(SYS_fchown, pp_file_run_folder(), uid, -1);
+}
+
+static void after_fork(void)
+{
+	due_ns = 0;
+}
+
+const struct pp_service pp_service_rotation = {
+	.after_fork = after_fork,
+	.attach = attach,
+	.poll = poll,
+	.detach = detach,
+	.user_changing = user_changing,
+};

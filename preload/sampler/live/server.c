@@ -1,0 +1,327 @@
+/* The control socket's server: connections, their requests and the replies. docs/protocol.md. */
+#include <linux/poll.h>
+#include <sys/socket.h>
+
+#include "format/control/control.h"
+#include "format/control/ipc.h"
+#include "preload/host/start/run.h"
+#include "preload/sampler/disk/file.h"
+#include "preload/sampler/live/listener.h"
+#include "preload/sampler/live/session.h"
+#include "preload/sampler/main/sampler.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/record_queue.h"
+
+enum { MAX_CALLERS = 32, REQUEST_ROOM = PP_IPC_MAX_SIZE + 1 };
+
+static const uint64_t request_timeout_ns = 5 * PP_SECOND_NS;
+
+/* Most processes of a build or a script are gone by then, and never pay for a socket. */
+static const uint64_t opening_delay_ns = 10 * PP_MS_NS;
+
+/* A connection whose request is not yet whole. */
+struct caller {
+	uint64_t deadline_ns; /* 0 for a free place */
+	int fd;
+	uint32_t size;
+};
+
+static struct {
+	enum { UNOPENED, LISTENING, FAILED } state;
+	int fd;
+	bool has_new_user;
+	struct caller callers[MAX_CALLERS];
+	uint8_t (*requests)[REQUEST_ROOM]; /* one for each caller; mapped while there are any */
+} server;
+
+static bool is_asked_for(void)
+{
+	return pp_process.settings.paused || pp_process.settings.socket_dir;
+}
+
+static void open_socket(void)
+{
+	long fd = pp_listener_open();
+	char note[PATH_MAX + 64];
+
+	server.state = fd < 0 ? FAILED : LISTENING;
+	server.fd = fd;
+	if (fd >= 0 || !is_asked_for())
+		return;
+	pp_format(note, sizeof(note), "no live captures: cannot make a socket in %s",
+		  pp_listener_folder());
+	pp_note(note, -fd);
+}
+
+static void reply_and_close(int fd, const uint8_t *reply, size_t size)
+{
+	uint8_t unread[4096];
+
+	pp_sys(SYS_sendto, fd, reply, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+	// Input that is left unread would make the end of the connection an error for the client.
+	for (int i = 0; i < 32; i++) {
+		if (pp_sys(SYS_recvfrom, fd, unread, sizeof(unread), MSG_DONTWAIT) <= 0)
+			break;
+	}
+	pp_sys(SYS_close, fd);
+}
+
+static void refuse(int fd, uint32_t code)
+{
+	uint8_t reply[PP_IPC_SHORT_SIZE];
+
+	reply_and_close(fd, reply, pp_ipc_put_error(reply, code));
+}
+
+/* "rate=99;mode=wall". Other keys are for later versions, and are passed over. */
+static bool take_arguments(char *text, struct pp_settings *settings)
+{
+	while (*text) {
+		const char *pair = text, *value;
+
+		while (*text && *text != ';')
+			text++;
+		if (*text)
+			*text++ = '\0';
+		while (*pair == ' ')
+			pair++;
+		if (((value = pp_after(pair, "rate=")) &&
+		     pp_settings_set(settings, "PREPROF_RATE", value)) ||
+		    ((value = pp_after(pair, "mode=")) &&
+		     pp_settings_set(settings, "PREPROF_MODE", value)))
+			return false;
+	}
+	return true;
+}
+
+static bool take_providers(struct pp_cursor providers, struct pp_settings *settings)
+{
+	struct pp_ipc_wide_provider provider;
+	char name[sizeof(PP_CONTROL_PROVIDER)], arguments[1024];
+
+	while (pp_ipc_next_provider(&providers, &provider)) {
+		if (!pp_ipc_narrow(provider.name, name, sizeof(name)) ||
+		    !pp_after(name, PP_CONTROL_PROVIDER))
+			continue;
+		if (!pp_ipc_narrow(provider.arguments, arguments, sizeof(arguments)) ||
+		    !take_arguments(arguments, settings))
+			return false;
+	}
+	return true;
+}
+
+static void serve_collect(int fd, const struct pp_ipc_message *request)
+{
+	struct pp_settings settings = pp_process.settings;
+	struct pp_ipc_collect collect;
+	struct pp_cursor providers;
+
+	if (!pp_ipc_get_collect(request, &collect, &providers) || collect.buffer_mb == 0 ||
+	    collect.format > PP_IPC_FORMAT_NETTRACE) {
+		refuse(fd, PP_IPC_BAD_ENCODING);
+		return;
+	}
+	if (!collect.wants_stacks || !take_providers(providers, &settings)) {
+		refuse(fd, PP_IPC_NOT_SUPPORTED);
+		return;
+	}
+	struct pp_capture_wish wish = { settings.rate_hz, settings.mode,
+					PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB),
+					collect.wants_rundown };
+
+	if (!pp_capture_begin(fd, &wish))
+		refuse(fd, PP_IPC_FAILED);
+}
+
+static void serve_stop(int fd, const struct pp_ipc_message *request)
+{
+	uint8_t reply[PP_IPC_SHORT_SIZE];
+	uint64_t session;
+
+	if (!pp_ipc_get_session(request, &session))
+		refuse(fd, PP_IPC_BAD_ENCODING);
+	else if (!pp_capture_stop(session))
+		refuse(fd, PP_IPC_FAILED);
+	else
+		reply_and_close(fd, reply, pp_ipc_put_session(reply, PP_IPC_OK, session));
+}
+
+static void serve_status(int fd)
+{
+	struct pp_ipc_status status = { .pid = pp_process.pid,
+					.rate_hz = pp_process.settings.rate_hz,
+					.mode = pp_process.settings.mode,
+					.is_paused = pp_file_is_paused(),
+					.captures = pp_captures_count(),
+					.max_captures = PP_CONTROL_MAX_CAPTURES };
+	uint8_t reply[PP_IPC_SHORT_SIZE];
+
+	reply_and_close(fd, reply, pp_ipc_put_status(reply, &status));
+}
+
+static void serve(int fd, const struct pp_ipc_message *request)
+{
+	if (request->command >= PP_IPC_COLLECT_TRACING &&
+	    request->command <= PP_IPC_COLLECT_TRACING4)
+		serve_collect(fd, request);
+	else if (request->command == PP_IPC_STOP_TRACING)
+		serve_stop(fd, request);
+	else if (request->command == PP_IPC_STATUS)
+		serve_status(fd);
+	else
+		refuse(fd, PP_IPC_UNKNOWN_COMMAND);
+}
+
+/* Read what has come, and answer if it is enough. The caller's place is then free. */
+static void hear(struct caller *caller, uint64_t now_ns)
+{
+	uint8_t *bytes = server.requests[caller - server.callers];
+	struct pp_ipc_message request;
+	enum pp_ipc_step step;
+
+	while ((step = pp_ipc_next_message((struct pp_bytes){ bytes, caller->size }, &request)) ==
+	       PP_IPC_NEEDS_MORE) {
+		long got = pp_sys(SYS_read, caller->fd, bytes + caller->size,
+				  request.size - caller->size);
+
+		if (got == -EAGAIN && now_ns < caller->deadline_ns)
+			return;
+		if (got <= 0)
+			break;
+		caller->size += got;
+	}
+	caller->deadline_ns = 0;
+	if (step == PP_IPC_GOT_MESSAGE)
+		serve(caller->fd, &request);
+	else
+		refuse(caller->fd,
+		       step == PP_IPC_WRONG_MAGIC ? PP_IPC_UNKNOWN_MAGIC : PP_IPC_BAD_ENCODING);
+}
+
+/* When all places are taken the oldest caller gives way, so stalled ones cannot shut others out. */
+static void admit(int fd, uint64_t now_ns)
+{
+	struct caller *place = server.callers;
+
+	if (!pp_listener_admits(fd)) {
+		refuse(fd, PP_IPC_ACCESS_DENIED);
+		return;
+	}
+	if (!server.requests)
+		server.requests = pp_map(MAX_CALLERS * sizeof(*server.requests));
+	if (!server.requests || pp_sampler_wake_on(fd) < 0) {
+		refuse(fd, PP_IPC_FAILED);
+		return;
+	}
+	for (struct caller *other = place; other < server.callers + MAX_CALLERS; other++) {
+		if (other->deadline_ns < place->deadline_ns)
+			place = other;
+	}
+	if (place->deadline_ns)
+		hear(place, PP_NEVER);
+	*place = (struct caller){ pp_now_ns() + request_timeout_ns, fd, 0 };
+	hear(place, now_ns);
+}
+
+/* A flood of connections is taken in portions, and leaves the sampler time for its work. */
+static uint64_t accept_callers(uint64_t now_ns)
+{
+	struct pollfd listener = { server.fd, POLLIN, 0 };
+
+	/* accept makes a socket before it finds that nobody is there. */
+	if (pp_sys(SYS_poll, &listener, 1, 0) == 0)
+		return PP_NEVER;
+	for (int i = 0; i < MAX_CALLERS; i++) {
+		long fd = pp_sys(SYS_accept4, server.fd, NULL, NULL, SOCK_CLOEXEC);
+
+		if (fd == -EAGAIN)
+			return PP_NEVER;
+		if (fd < 0)
+			return now_ns + 500 * PP_MS_NS;
+		admit(fd, now_ns);
+	}
+	return now_ns + PP_MS_NS;
+}
+
+static uint64_t hear_callers(uint64_t now_ns)
+{
+	uint64_t next_ns = PP_NEVER;
+
+	if (!server.requests)
+		return next_ns;
+	for (struct caller *caller = server.callers; caller < server.callers + MAX_CALLERS;
+	     caller++) {
+		if (caller->deadline_ns)
+			hear(caller, now_ns);
+		next_ns = PP_MIN(next_ns, caller->deadline_ns ?: PP_NEVER);
+	}
+	if (next_ns == PP_NEVER) {
+		pp_unmap(server.requests, MAX_CALLERS * sizeof(*server.requests));
+		server.requests = NULL;
+	}
+	return next_ns;
+}
+
+static uint64_t poll(uint64_t now_ns)
+{
+	uint64_t opening_ns = pp_process.start_ns + opening_delay_ns;
+
+	if (server.state == UNOPENED && now_ns < opening_ns)
+		return opening_ns;
+	if (server.state == UNOPENED)
+		open_socket();
+	if (server.state != LISTENING)
+		return PP_NEVER;
+	if (server.has_new_user)
+		pp_listener_renew(server.fd);
+	server.has_new_user = false;
+
+	// First, so that the place of a client that has gone is free for one that has come.
+	pp_captures_poll(now_ns);
+
+	uint64_t accept_ns = accept_callers(now_ns), hear_ns = hear_callers(now_ns);
+
+	return PP_MIN(PP_MIN(accept_ns, hear_ns), pp_captures_next_ns());
+}
+
+static void attach(void)
+{
+	if (is_asked_for())
+		open_socket();
+}
+
+static void detach(enum pp_farewell farewell)
+{
+	if (server.state == LISTENING)
+		pp_listener_close(server.fd);
+	server.state = UNOPENED;
+	for (struct caller *caller = server.callers; caller < server.callers + MAX_CALLERS;
+	     caller++) {
+		if (caller->deadline_ns)
+			refuse(caller->fd, PP_IPC_FAILED);
+		caller->deadline_ns = 0;
+	}
+	pp_captures_detach(farewell);
+}
+
+static void user_changing(uint32_t uid)
+{
+	if (server.state == LISTENING)
+		pp_listener_hand_over(uid);
+	server.has_new_user = true;
+}
+
+static void after_fork(void)
+{
+	server = (typeof(server)){ 0 };
+	pp_captures_after_fork();
+}
+
+const struct pp_service pp_service_control = {
+	.start = pp_listener_start,
+	.after_fork = after_fork,
+	.attach = attach,
+	.poll = poll,
+	.detach = detach,
+	.user_changing = user_changing,
+};

@@ -1,0 +1,35 @@
+/*
+ * Live captures: sinks that stream to a client's connection. Context: the sampler.
+ *
+ * Nothing here waits for a client while the program runs. What a client has not read is held in a
+ * buffer of its own; while that is full, its samples are dropped and counted.
+ */
+#ifndef PP_PRELOAD_SAMPLER_LIVE_SESSION_H
+#define PP_PRELOAD_SAMPLER_LIVE_SESSION_H
+
+#include "preload/signal_safe/state/component.h"
+
+struct pp_capture_wish {
+	uint32_t rate_hz;
+	enum pp_mode mode;
+	uint32_t buffer_mb;
+	bool wants_rundown;
+};
+
+/* Take `fd`; a later pass answers its request and begins the stream. False if there is no room. */
+bool pp_capture_begin(int fd, const struct pp_capture_wish *wish);
+
+/* False if no capture has this id. */
+bool pp_capture_stop(uint64_t session);
+
+unsigned pp_captures_count(void);
+
+/* When they next need a pass, or PP_NEVER. */
+uint64_t pp_captures_next_ns(void);
+
+/* These are as the hooks of struct pp_service. */
+void pp_captures_poll(uint64_t now_ns);
+void pp_captures_detach(enum pp_farewell farewell);
+void pp_captures_after_fork(void);
+
+#endif

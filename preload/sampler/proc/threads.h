@@ -1,0 +1,32 @@
+/* What /proc says of this process's threads. Context: the sampler. /proc may be missing. */
+#ifndef PP_PRELOAD_SAMPLER_PROC_THREADS_H
+#define PP_PRELOAD_SAMPLER_PROC_THREADS_H
+
+#include "preload/signal_safe/base/sys.h"
+
+/* On a new sampler. */
+void pp_proc_threads_attach(void);
+
+/* Act as if there were no /proc. */
+void pp_proc_threads_detach(void);
+
+/* How many threads the kernel counts, the sampler among them; 0 if that is unknown. */
+uint32_t pp_proc_threads_count(void);
+
+void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context);
+
+/* A descriptor for one of a thread's files, or a negative errno. */
+long pp_proc_thread_open(uint32_t tid, const char *file);
+
+/* As pp_read_file. */
+long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size);
+
+bool pp_proc_thread_blocks_signal(uint32_t tid, int number);
+
+/* How often the thread has blocked; 0 if that is unknown. */
+uint64_t pp_proc_thread_sleeps(uint32_t tid);
+
+/* Whether the first thread has exited, and then its status as from waitpid. */
+bool pp_proc_threads_first_is_gone(int *status_ret);
+
+#endif

@@ -1,0 +1,241 @@
+/*
+ * .NET's events, from the runtime to the sinks.
+ *
+ * The runtime is told to trace itself into a file, and that file is memory which the sampler holds.
+ * So it never waits for us, nothing is left on disk, and a child that inherits the variables
+ * without the library finds no such path and runs untraced.
+ */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "format/dotnet/nettrace_frame.h"
+#include "format/stream/runtime_events.h"
+#include "preload/host/runtimes/eventpipe_setup.h"
+#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/record_queue.h"
+
+enum {
+	WINDOW_SIZE = 1 << 20, /* the runtime's blocks have 100 KB at most */
+	WINDOWS_IN_A_PASS = 4,
+	WINDOWS_AT_THE_END = 1024,
+	MOST_OPENING_BLOCKS = 1024,
+	/* Should the path resolve in another process, that has no such descriptor to lose. */
+	UNLIKELY_FD = 997,
+};
+
+/* The runtime writes ten times a second. */
+#define BUSY_PERIOD_NS (100 * PP_MS_NS)
+#define LATENESS_NS (3 * BUSY_PERIOD_NS)
+#define IDLE_PERIOD_NS (10 * PP_SECOND_NS)
+
+struct storage {
+	uint8_t window[WINDOW_SIZE];
+	/* What a sink that joins late must get first: the Trace block and the metadata. */
+	struct pp_nettrace_block opening[MOST_OPENING_BLOCKS];
+	uint8_t opening_bytes[WINDOW_SIZE];
+};
+
+static struct {
+	unsigned kinds;
+	int fd; /* 0 for none */
+	uint64_t offset, next_ns, quiet_since_ns;
+	struct storage *storage; /* once the runtime has written */
+	size_t opening_count, opening_size;
+	struct listener {
+		struct pp_sink *sink;
+		uint64_t wanted_until_ns;
+		bool is_in_step; /* it has all that the next block depends on */
+	} listeners[PP_MAX_SINKS];
+} stream;
+
+/* The runtime's next write fails, at which it ends its session. */
+static void close_stream(const char *why)
+{
+	pp_sys(SYS_fcntl, stream.fd, F_ADD_SEALS, F_SEAL_GROW);
+	pp_sys(SYS_close, stream.fd);
+	stream.fd = 0;
+	stream.kinds = 0;
+	if (why)
+		pp_note(why, 0);
+}
+
+static void put_block(struct pp_sink *sink, const struct pp_nettrace_block *block, bool is_copy,
+		      uint64_t time_ns)
+{
+	pp_sink_put(sink, &(struct pp_record){ PP_RECORD_NETTRACE,
+					       { time_ns, block->kind, stream.kinds, is_copy },
+					       { block->body } });
+}
+
+static bool is_opening(const struct pp_nettrace_block *block)
+{
+	return block->kind == PP_NETTRACE_TRACE || block->kind == PP_NETTRACE_METADATA;
+}
+
+/* The reader counts the events that a congested sink missed, by their numbers. */
+static void hand_out(const struct pp_nettrace_block *block, uint64_t now_ns)
+{
+	// One time in all sinks tells a reader of overlapping captures that it is one block.
+	uint64_t time_ns = pp_now_ns();
+
+	for (size_t i = 0; i < PP_MAX_SINKS; i++) {
+		struct listener *listener = &stream.listeners[i];
+
+		if (!listener->sink || now_ns > listener->wanted_until_ns) {
+			listener->is_in_step = false;
+			continue;
+		}
+		for (size_t at = 0; !listener->is_in_step && at < stream.opening_count; at++)
+			put_block(listener->sink, &stream.storage->opening[at], true, time_ns);
+		listener->is_in_step = true;
+		if (!listener->sink->is_congested || is_opening(block))
+			put_block(listener->sink, block, false, time_ns);
+	}
+}
+
+/* Events of a type whose description did not fit are counted as lost by the reader. */
+static void keep_opening(struct pp_nettrace_block block)
+{
+	uint8_t *copy = stream.storage->opening_bytes + stream.opening_size;
+
+	if (stream.opening_count == MOST_OPENING_BLOCKS ||
+	    block.body.size > WINDOW_SIZE - stream.opening_size)
+		return;
+	block.body.data = __builtin_memcpy(copy, block.body.data, block.body.size);
+	stream.opening_size += block.body.size;
+	stream.storage->opening[stream.opening_count++] = block;
+}
+
+/* Hand out the whole blocks of one window. Returns whether there were any. */
+static bool read_window(uint64_t now_ns)
+{
+	long size =
+		pp_sys(SYS_pread64, stream.fd, stream.storage->window, WINDOW_SIZE, stream.offset);
+	struct pp_cursor rest = pp_cursor_over(stream.storage->window, PP_MAX(size, 0));
+	const uint64_t start = stream.offset, end = start + rest.left;
+	struct pp_nettrace_block block;
+	enum pp_nettrace_step step;
+
+	while ((step = pp_nettrace_take_block(&rest, stream.offset, &block)) ==
+	       PP_NETTRACE_GOT_BLOCK) {
+		stream.offset = end - rest.left;
+		if (block.kind != PP_NETTRACE_STACKS)
+			hand_out(&block, now_ns);
+		if (is_opening(&block))
+			keep_opening(block);
+	}
+	if (stream.offset > start)
+		pp_sys(SYS_fallocate, stream.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+		       stream.offset);
+	if (step == PP_NETTRACE_AT_END)
+		close_stream(NULL);
+	else if (step != PP_NETTRACE_NEEDS_MORE || rest.left == WINDOW_SIZE)
+		close_stream(".NET's event stream has an unknown format; collections and "
+			     "compilations are missing.");
+	return stream.offset > start;
+}
+
+/* Returns whether more may be waiting. */
+static bool read_windows(uint64_t now_ns, unsigned count)
+{
+	if (!stream.storage && pp_sys(SYS_lseek, stream.fd, 0, SEEK_END) > 0)
+		stream.storage = pp_map(sizeof(*stream.storage));
+	for (; count > 0 && stream.fd && stream.storage && read_window(now_ns); count--)
+		stream.quiet_since_ns = now_ns;
+	return count == 0;
+}
+
+/* The events of a sink's last moments before a pause arrive after it. */
+static void note_listeners(uint64_t now_ns)
+{
+	for (size_t i = 0; i < PP_MAX_SINKS; i++)
+		if (stream.listeners[i].sink && !stream.listeners[i].sink->is_paused)
+			stream.listeners[i].wanted_until_ns = now_ns + LATENESS_NS;
+}
+
+static uint64_t poll_stream(uint64_t now_ns)
+{
+	if (!stream.fd)
+		return PP_NEVER;
+	note_listeners(now_ns);
+	if (now_ns >= stream.next_ns)
+		stream.next_ns =
+			now_ns + (read_windows(now_ns, WINDOWS_IN_A_PASS) ? 0 : BUSY_PERIOD_NS);
+	// A quiet stream, as in any program that is not .NET, is left to passes with other causes.
+	return stream.next_ns + PP_MIN(now_ns - stream.quiet_since_ns, IDLE_PERIOD_NS);
+}
+
+static void choose_kinds(void)
+{
+	stream.kinds = pp_eventpipe_choose_kinds();
+}
+
+static void open_stream(void)
+{
+	if (stream.kinds == 0 || stream.fd)
+		return;
+	long first = pp_sys(SYS_memfd_create, "preprof-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (first < 0)
+		return;
+	long fd = pp_sys(SYS_fcntl, first, F_DUPFD_CLOEXEC,
+			 PP_MIN(pp_limit(RLIMIT_NOFILE) - 1, UNLIKELY_FD));
+
+	pp_sys(SYS_close, first);
+	stream.fd = (int)PP_MAX(fd, 0);
+	stream.quiet_since_ns = pp_now_ns();
+}
+
+static void ask_runtime(void)
+{
+	if (stream.fd)
+		pp_eventpipe_ask(stream.kinds, stream.fd);
+}
+
+static void catch_up(void)
+{
+	if (!stream.fd)
+		return;
+	note_listeners(pp_now_ns());
+	read_windows(pp_now_ns(), WINDOWS_AT_THE_END);
+}
+
+static void finish_stream(enum pp_farewell farewell)
+{
+	catch_up();
+	if (stream.fd && farewell != PP_FAREWELL_EXEC)
+		close_stream(
+			farewell == PP_FAREWELL_ASIDE && stream.storage
+				? ".NET's events end where the program called unshare or setns."
+				: NULL);
+}
+
+/* The variables still name the parent's sampler, and a runtime does not survive a fork. */
+static void forget_stream(void)
+{
+	stream = (typeof(stream)){ 0 };
+}
+
+static void add_listener(struct pp_sink *sink)
+{
+	stream.listeners[sink->index] = (struct listener){ .sink = sink };
+}
+
+static void remove_listener(struct pp_sink *sink)
+{
+	catch_up();
+	stream.listeners[sink->index].sink = NULL;
+}
+
+const struct pp_service pp_service_eventpipe = {
+	.start = choose_kinds,
+	.started = ask_runtime,
+	.after_fork = forget_stream,
+	.attach = open_stream,
+	.poll = poll_stream,
+	.detach = finish_stream,
+	.sink_opened = add_listener,
+	.sink_closing = remove_listener,
+};

@@ -1,0 +1,33 @@
+/*
+ * Page faults on an object's unwind tables cost the handler far more than a walk does. The sampler
+ * takes them instead, at its first pass after a stack has gone through the object. Only objects
+ * from the start are safe to read unasked: libc unloads some others without a word.
+ */
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/modules.h"
+
+static uint64_t waiting[16];
+static uint32_t waiting_count;
+
+static void note_module(const struct pp_record *record)
+{
+	if (record->type == PP_RECORD_MODULE && waiting_count < PP_COUNT_OF(waiting))
+		waiting[waiting_count++] = record->number[PP_MODULE_START_AVMA];
+}
+
+static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
+{
+	if (waiting_count == 0 || !pp_modules_hold())
+		return PP_NEVER;
+	const struct pp_unwind_source source = { .find_object = pp_modules_find,
+						 .generation = pp_modules_generation() };
+
+	while (waiting_count > 0) {
+		if (pp_modules_is_permanent(waiting[--waiting_count]))
+			pp_unwind_prepare(&source, waiting[waiting_count]);
+	}
+	pp_modules_let_go();
+	return PP_NEVER;
+}
+
+const struct pp_service pp_service_warm = { .observe = note_module, .poll = prepare_modules };

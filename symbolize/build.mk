@@ -1,0 +1,34 @@
+libtools_a_SOURCES += \
+	symbolize/binary.h \
+	symbolize/debug_info.c \
+	symbolize/debug_info.h \
+	symbolize/debuginfod.c \
+	symbolize/debuginfod.h \
+	symbolize/die_code.c \
+	symbolize/die_code.h \
+	symbolize/die_names.c \
+	symbolize/die_names.h \
+	symbolize/elf_file.c \
+	symbolize/elf_file.h \
+	symbolize/extents.c \
+	symbolize/extents.h \
+	symbolize/locate.c \
+	symbolize/locate.h \
+	symbolize/names.c \
+	symbolize/names.h \
+	symbolize/plt.c \
+	symbolize/plt.h \
+	symbolize/ranges.c \
+	symbolize/ranges.h \
+	symbolize/status.c \
+	symbolize/symbolize.c \
+	symbolize/symbolize.h \
+	symbolize/symtab.c \
+	symbolize/symtab.h \
+	symbolize/unpack.c \
+	symbolize/unpack.h
+
+check_PROGRAMS += \
+	tests/unit/symbolize/test_symbol_files \
+	tests/unit/symbolize/test_symbol_names \
+	tests/unit/symbolize/test_symbolize
