@@ -1,6 +1,6 @@
 #include "analyze/address_numbers.h"
 
-#include "analyze/hash.h"
+#include "format/hash.h"
 
 static uint32_t *find_slot(const struct pp_address_numbers *numbers, uint64_t address)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/stream/task_records.h"
+#include "format/stream/records.h"
 
 static uint8_t *find_roles(struct pp_profile *profile, bool hides)
 {

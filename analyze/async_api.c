@@ -4,7 +4,7 @@
 #include "analyze/address_map.h"
 #include "analyze/async.h"
 #include "analyze/stitch.h"
-#include "format/stream/task_records.h"
+#include "format/stream/records.h"
 
 struct source {
 	struct pp_profile *profile;
@@ -36,15 +36,15 @@ static void read_tasks(struct source *source)
 	struct pp_record record;
 
 	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
-		uint64_t id = record.number[PP_TASK_ID];
-		struct pp_bytes text = record.blob[PP_TASK_NAME];
+		uint64_t id = record.task.id;
+		struct pp_bytes text = record.task.name;
 
 		if (record.type != PP_RECORD_TASK || id == 0 || find_task(source, id) != PP_NONE)
 			continue;
 		g_autofree char *name = text.size > 0 ? g_strndup(text.data, text.size) : NULL;
 
 		add_task(source, id, name && *name ? name : "[unnamed task]");
-		g_array_append_val(parent_ids, record.number[PP_TASK_PARENT_ID]);
+		g_array_append_val(parent_ids, record.task.parent_id);
 	}
 	for (size_t i = 0; i < parent_ids->len; i++) {
 		uint64_t id = g_array_index(parent_ids, uint64_t, i);

@@ -280,7 +280,7 @@ bool pp_async_stitch_dotnet(const struct pp_async_work *work)
 	// Most recordings have no task events, and need not be decoded to find that out.
 	for (size_t at = 0; !is_asked && pp_image_next_event(work->image, &at, &record);)
 		is_asked = record.type == PP_RECORD_NETTRACE &&
-			   (record.number[PP_NETTRACE_EVENT_KINDS] & PP_EVENTS_TASKS);
+			   (record.nettrace.event_kinds & PP_EVENTS_TASKS);
 	if (!is_asked)
 		return false;
 	g_autoptr(pp_nettrace) trace = pp_image_nettrace(work->image, NULL);

@@ -28,7 +28,6 @@ libtools_a_SOURCES += \
 	analyze/gc_log.h \
 	analyze/gc_stats.c \
 	analyze/gc_stats.h \
-	analyze/hash.h \
 	analyze/health.c \
 	analyze/health.h \
 	analyze/health_words.c \

@@ -5,7 +5,7 @@
  */
 #include "analyze/call_tree.h"
 
-#include "analyze/hash.h"
+#include "format/hash.h"
 
 typedef uint16_t path_hash;
 

@@ -9,10 +9,9 @@ struct pp_nettrace *pp_image_nettrace(const struct pp_image *image, unsigned *ki
 	for (size_t at = 0; pp_image_next_event(image, &at, &record);) {
 		if (record.type != PP_RECORD_NETTRACE)
 			continue;
-		kinds |= record.number[PP_NETTRACE_EVENT_KINDS];
-		pp_nettrace_add_block(trace, record.number[PP_NETTRACE_BLOCK_KIND],
-				      record.blob[PP_NETTRACE_BODY],
-				      record.number[PP_NETTRACE_IS_COPY]);
+		kinds |= record.nettrace.event_kinds;
+		pp_nettrace_add_block(trace, record.nettrace.block_kind, record.nettrace.body,
+				      record.nettrace.is_copy);
 	}
 	pp_nettrace_finish(trace);
 	if (kinds_ret)
@@ -80,9 +79,9 @@ const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob)
 	return g_string_chunk_insert_const(texts, text ? text : "");
 }
 
-int64_t pp_record_duration_ns(const struct pp_record *record, unsigned start_field)
+int64_t pp_record_duration_ns(const struct pp_record *record, uint64_t start_ns)
 {
-	uint64_t start_ns = record->number[start_field], end_ns = record->number[PP_TIME_NS];
+	uint64_t end_ns = record->time_ns;
 
 	if (start_ns == 0 || start_ns > end_ns || end_ns > INT64_MAX)
 		return PP_UNKNOWN;

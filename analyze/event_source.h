@@ -4,7 +4,7 @@
 
 #include "analyze/profile.h"
 #include "format/readers/nettrace.h"
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 
 /*
  * The image's .NET events, on its clock; there may be none. The trace must not outlive the image.
@@ -35,6 +35,6 @@ bool pp_event_source_has_thread(const struct pp_event_source *source, uint32_t t
 const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob);
 
 /* The time from a record's start field to the record's own time, or PP_UNKNOWN. */
-int64_t pp_record_duration_ns(const struct pp_record *record, unsigned start_field);
+int64_t pp_record_duration_ns(const struct pp_record *record, uint64_t start_ns);
 
 #endif

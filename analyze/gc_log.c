@@ -60,51 +60,46 @@ int pp_gc_pauses_compare(const void *a, const void *b)
 static void add_collection(const struct pp_event_source *source, const struct pp_record *record,
 			   GArray *collections, GStringChunk *texts)
 {
-	const uint64_t *number = record->number;
-	int64_t duration_ns = pp_record_duration_ns(record, PP_COLLECTION_START_NS);
+	int64_t duration_ns = pp_record_duration_ns(record, record->collection.start_ns);
 	struct pp_collection new = pp_collection_unknown(
-		source,
-		pp_image_time_of_day(source->image, number[PP_TIME_NS] - MAX(duration_ns, 0)));
+		source, pp_image_time_of_day(source->image, record->time_ns - MAX(duration_ns, 0)));
 
-	new.tid = number[PP_COLLECTION_TID];
-	if (number[PP_COLLECTION_TYPE] <= PP_COLLECTION_FOREGROUND)
-		new.type = number[PP_COLLECTION_TYPE];
-	new.reason = pp_blob_text(texts, record->blob[PP_COLLECTION_REASON]);
-	new.number = pp_optional(number[PP_COLLECTION_NUMBER]);
-	new.generation = pp_optional(number[PP_COLLECTION_GENERATION]);
+	new.tid = record->collection.tid;
+	if (record->collection.type <= PP_COLLECTION_FOREGROUND)
+		new.type = record->collection.type;
+	new.reason = pp_blob_text(texts, record->collection.reason);
+	new.number = pp_optional(record->collection.number);
+	new.generation = pp_optional(record->collection.generation);
 	new.duration_ns = duration_ns;
-	new.heap_after_bytes = pp_optional(number[PP_COLLECTION_HEAP_AFTER_BYTES]);
-	new.promoted_bytes = pp_optional(number[PP_COLLECTION_PROMOTED_BYTES]);
-	new.allocated_bytes = pp_optional(number[PP_COLLECTION_ALLOCATED_BYTES]);
+	new.heap_after_bytes = pp_optional(record->collection.heap_after_bytes);
+	new.promoted_bytes = pp_optional(record->collection.promoted_bytes);
+	new.allocated_bytes = pp_optional(record->collection.allocated_bytes);
 	g_array_append_val(collections, new);
 }
 
 static void add_pause(const struct pp_event_source *source, const struct pp_record *record,
 		      GArray *pauses)
 {
-	const uint64_t *number = record->number;
-	uint64_t start_ns = number[PP_PAUSE_START_NS], stopped_ns = number[PP_PAUSE_STOPPED_NS];
-	bool has_stopped = start_ns <= stopped_ns && stopped_ns <= number[PP_TIME_NS];
+	uint64_t start_ns = record->pause.start_ns, stopped_ns = record->pause.stopped_ns;
+	bool has_stopped = start_ns <= stopped_ns && stopped_ns <= record->time_ns;
 	struct pp_gc_pause pause = {
 		.process = source->process,
-		.tid = number[PP_PAUSE_TID],
+		.tid = record->pause.tid,
 		.start_ns = pp_image_time_of_day(source->image, start_ns),
-		.end_ns = pp_image_time_of_day(source->image, number[PP_TIME_NS]),
+		.end_ns = pp_image_time_of_day(source->image, record->time_ns),
 		.suspend_ns = has_stopped ? (int64_t)(stopped_ns - start_ns) : PP_UNKNOWN,
 	};
 
-	if (pp_record_duration_ns(record, PP_PAUSE_START_NS) != PP_UNKNOWN)
+	if (pp_record_duration_ns(record, record->pause.start_ns) != PP_UNKNOWN)
 		g_array_append_val(pauses, pause);
 }
 
 static void add_allocation(const struct pp_event_source *source, const struct pp_record *record,
 			   struct pp_gc_stats *stats)
 {
-	if (pp_event_source_has_time(
-		    source, pp_image_time_of_day(source->image, record->number[PP_TIME_NS])))
-		pp_tally_add(&stats->allocated,
-			     pp_blob_text(stats->texts, record->blob[PP_ALLOCATION_TYPE]),
-			     record->number[PP_ALLOCATION_BYTES] & INT64_MAX, PP_UNKNOWN);
+	if (pp_event_source_has_time(source, pp_image_time_of_day(source->image, record->time_ns)))
+		pp_tally_add(&stats->allocated, pp_blob_text(stats->texts, record->allocation.type),
+			     record->allocation.bytes & INT64_MAX, PP_UNKNOWN);
 }
 
 /* Share a pause among the `count` collections that began in it: each has it from its own start. */

@@ -89,14 +89,14 @@ static uint64_t observed_ns(const struct pp_event_source *source)
 		has_more = pp_image_next_event(image, &at, &record);
 		if (has_more && record.type != PP_RECORD_SETTINGS)
 			continue;
-		uint64_t now_ns = has_more ? record.number[PP_TIME_NS] : image->last_ns;
+		uint64_t now_ns = has_more ? record.time_ns : image->last_ns;
 		uint64_t from_ns = MAX(pp_image_time_of_day(image, since_ns), source->from_ns);
 		uint64_t until_ns = MIN(pp_image_time_of_day(image, now_ns), source->until_ns);
 
 		if (!is_paused && from_ns < until_ns)
 			total_ns += until_ns - from_ns;
 		since_ns = now_ns;
-		is_paused = has_more && record.number[PP_SETTINGS_PAUSED];
+		is_paused = has_more && record.settings.is_paused;
 	}
 	return total_ns;
 }

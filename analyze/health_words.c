@@ -101,9 +101,9 @@ static void describe_losses(struct pp_health *health, const struct pp_profile *p
 
 static char *note_text(const struct pp_record *note)
 {
-	struct pp_bytes bytes = note->blob[PP_NOTE_TEXT];
+	struct pp_bytes bytes = note->note.text;
 	g_autofree char *text = g_strndup(bytes.size ? bytes.data : "", bytes.size);
-	int number = (int)MIN(note->number[PP_NOTE_ERRNO], INT_MAX);
+	int number = (int)MIN(note->note.error, INT_MAX);
 
 	if (g_str_has_suffix(text, "."))
 		text[strlen(text) - 1] = '\0';

@@ -41,22 +41,20 @@ const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes)
 struct pp_image *pp_image_create(const char *path, const struct pp_record *process)
 {
 	struct pp_image *image = g_new(struct pp_image, 1);
-	const uint64_t *number = process->number;
-	uint64_t time_ns = number[PP_TIME_NS];
+	uint64_t time_ns = process->time_ns;
 
 	*image = (struct pp_image){
-		.pid = number[PP_PROCESS_PID],
-		.parent_pid = number[PP_PROCESS_PARENT_PID],
-		.uid = number[PP_PROCESS_UID],
-		.is_fork = number[PP_PROCESS_IS_FORK],
-		.start_ns = number[PP_PROCESS_START_NS] ? number[PP_PROCESS_START_NS] : time_ns,
+		.pid = process->process.pid,
+		.parent_pid = process->process.parent_pid,
+		.uid = process->process.uid,
+		.is_fork = process->process.is_fork,
+		.start_ns = process->process.start_ns ? process->process.start_ns : time_ns,
 		.first_ns = time_ns,
 		.last_ns = time_ns,
-		.clock_offset_ns = number[PP_PROCESS_REALTIME_NS]
-					   ? number[PP_PROCESS_REALTIME_NS] - time_ns
-					   : 0,
-		.first_piece = number[PP_PROCESS_PIECE],
-		.tick_ns = number[PP_PROCESS_TICK_NS],
+		.clock_offset_ns =
+			process->process.realtime_ns ? process->process.realtime_ns - time_ns : 0,
+		.first_piece = process->process.piece,
+		.tick_ns = process->process.tick_ns,
 		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
 		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
 		.code = g_array_new(false, false, sizeof(struct pp_code)),
@@ -69,9 +67,9 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 	g_array_set_clear_func(image->threads, thread_clear);
 	pp_stacks_init(&image->stacks);
 	image->path = g_string_chunk_insert(image->storage, path);
-	image->host_name = pp_image_keep(image, process->blob[PP_PROCESS_HOST_NAME]);
-	image->folder = pp_image_keep(image, process->blob[PP_PROCESS_FOLDER]);
-	image->arguments = process->blob[PP_PROCESS_ARGUMENTS];
+	image->host_name = pp_image_keep(image, process->process.host_name);
+	image->folder = pp_image_keep(image, process->process.folder);
+	image->arguments = process->process.arguments;
 	image->arguments.data = pp_image_keep(image, image->arguments);
 	image->builder->tracks = g_hash_table_new_full(NULL, NULL, NULL, track_destroy);
 	image->builder->frames.addresses = image->addresses;
@@ -178,7 +176,7 @@ static void close_all_samples(struct pp_image *image)
 void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process)
 {
 	struct pp_image_builder *builder = image->builder;
-	uint64_t time_ns = process->number[PP_TIME_NS];
+	uint64_t time_ns = process->time_ns;
 
 	close_all_samples(image);
 	builder->piece_progress_ns = builder->piece_cpu_ns = builder->piece_sampler_cpu_ns = 0;
@@ -186,7 +184,7 @@ void pp_image_begin_piece(struct pp_image *image, const struct pp_record *proces
 	if (time_ns >= image->last_ns)
 		image->ending = PP_ENDING_NONE;
 	image->first_ns = MIN(image->first_ns, time_ns);
-	image->first_piece = MIN(image->first_piece, process->number[PP_PROCESS_PIECE]);
+	image->first_piece = MIN(image->first_piece, process->process.piece);
 }
 
 static uint32_t intern_stack(struct pp_image *image, GArray *path,
@@ -231,31 +229,31 @@ void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *
 	image->last_ns = MAX(image->last_ns, sample->time_ns);
 }
 
-static void end_sample(struct pp_image *image, const uint64_t *number)
+static void end_sample(struct pp_image *image, const struct pp_record *record)
 {
-	struct track *track = find_track(image, number[PP_SAMPLE_END_TID]);
+	struct track *track = find_track(image, record->sample_end.tid);
 
 	if (!track || !track->open)
 		return;
 	struct pp_sample *sample =
 		&g_array_index(image->samples, struct pp_sample, track->open - 1);
 
-	sample->time_ns = number[PP_TIME_NS];
-	sample->weight_ns = number[PP_SAMPLE_END_WEIGHT_NS];
+	sample->time_ns = record->time_ns;
+	sample->weight_ns = record->sample_end.weight_ns;
 	track->open = 0;
 }
 
 static void name_thread(struct pp_image *image, const struct pp_record *record)
 {
-	uint32_t tid = record->number[PP_THREAD_TID];
-	uint64_t time_ns = record->number[PP_TIME_NS];
+	uint32_t tid = record->thread.tid;
+	uint64_t time_ns = record->time_ns;
 	struct track *track = need_track(image, tid, time_ns);
 
 	if (time_ns >= last_thread(image, track)->end_ns)
 		add_thread(image, track, tid, time_ns);
 
 	struct pp_raw_thread *thread = last_thread(image, track);
-	const char *name = pp_image_keep(image, record->blob[PP_THREAD_NAME]);
+	const char *name = pp_image_keep(image, record->thread.name);
 
 	if (!*name || g_str_equal(name, thread->name))
 		return;
@@ -265,14 +263,14 @@ static void name_thread(struct pp_image *image, const struct pp_record *record)
 	thread->name = name;
 }
 
-static void end_thread(struct pp_image *image, const uint64_t *number)
+static void end_thread(struct pp_image *image, const struct pp_record *record)
 {
-	struct track *track = find_track(image, number[PP_THREAD_TID]);
+	struct track *track = find_track(image, record->thread.tid);
 
 	if (!track)
 		return;
-	close_sample(image, track, number[PP_TIME_NS]);
-	last_thread(image, track)->end_ns = number[PP_TIME_NS];
+	close_sample(image, track, record->time_ns);
+	last_thread(image, track)->end_ns = record->time_ns;
 }
 
 /* Add to `sum` what a piece's count has grown by, unless another piece has covered that time. */
@@ -285,52 +283,52 @@ static void add_growth(uint64_t *sum, uint64_t *last, uint64_t now, bool is_new)
 	*last = now;
 }
 
-static void note_progress(struct pp_image *image, const uint64_t *number)
+static void note_progress(struct pp_image *image, const struct pp_record *record)
 {
 	struct pp_image_builder *builder = image->builder;
-	uint64_t time_ns = number[PP_TIME_NS];
+	uint64_t time_ns = record->time_ns;
 	bool is_new = !builder->pieces_overlap || time_ns > builder->progress_ns;
 
-	add_growth(&image->cpu_ns, &builder->piece_cpu_ns, number[PP_PROGRESS_CPU_NS], is_new);
+	add_growth(&image->cpu_ns, &builder->piece_cpu_ns, record->progress.cpu_ns, is_new);
 	add_growth(&image->sampler_cpu_ns, &builder->piece_sampler_cpu_ns,
-		   number[PP_PROGRESS_SAMPLER_CPU_NS], is_new);
+		   record->progress.sampler_cpu_ns, is_new);
 	builder->piece_progress_ns = MAX(builder->piece_progress_ns, time_ns);
 	builder->progress_ns = MAX(builder->progress_ns, time_ns);
 }
 
-static void note_end(struct pp_image *image, const uint64_t *number)
+static void note_end(struct pp_image *image, const struct pp_record *record)
 {
-	if (number[PP_END_REASON] == PP_END_EXIT) {
+	if (record->end.reason == PP_END_EXIT) {
 		image->ending = PP_ENDING_EXIT;
-		image->status = (int)number[PP_END_STATUS];
+		image->status = (int)record->end.status;
 	} else if (image->ending == PP_ENDING_NONE) {
 		image->ending =
-			number[PP_END_REASON] == PP_END_PIECE ? PP_ENDING_PIECE : PP_ENDING_STOPPED;
+			record->end.reason == PP_END_PIECE ? PP_ENDING_PIECE : PP_ENDING_STOPPED;
 	}
 }
 
 void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 {
-	image->last_ns = MAX(image->last_ns, record->number[PP_TIME_NS]);
+	image->last_ns = MAX(image->last_ns, record->time_ns);
 	switch (record->type) {
 	case PP_RECORD_SAMPLE:
 	case PP_RECORD_RESET:
 	case PP_RECORD_PROCESS:
 		break;
 	case PP_RECORD_SAMPLE_END:
-		end_sample(image, record->number);
+		end_sample(image, record);
 		break;
 	case PP_RECORD_PROGRESS:
-		note_progress(image, record->number);
+		note_progress(image, record);
 		break;
 	case PP_RECORD_END:
-		note_end(image, record->number);
+		note_end(image, record);
 		break;
 	case PP_RECORD_THREAD:
 		name_thread(image, record);
 		break;
 	case PP_RECORD_THREAD_END:
-		end_thread(image, record->number);
+		end_thread(image, record);
 		break;
 	default:
 		pp_image_keep_event(image, record);

@@ -6,8 +6,7 @@
 
 void pp_image_keep_event(struct pp_image *image, const struct pp_record *record)
 {
-	struct pp_event event = { record->number[PP_TIME_NS],
-				  { NULL, pp_stream_record_size(record) } };
+	struct pp_event event = { record->time_ns, { NULL, pp_stream_record_size(record) } };
 	g_autofree uint8_t *encoded = g_malloc(event.bytes.size);
 
 	pp_stream_put_record(encoded, record);
@@ -62,16 +61,15 @@ static void load(GHashTable *live, GArray *table, const struct pp_span *item)
 
 static void load_module(struct replay *replay, const struct pp_record *record)
 {
-	const uint64_t *number = record->number;
-	uint64_t start = number[PP_MODULE_START_AVMA], end = MAX(number[PP_MODULE_END_AVMA], start);
+	uint64_t start = record->module.start_avma, end = MAX(record->module.end_avma, start);
 	/* A module is recorded when it is first noticed, which is after it was loaded. */
 	struct pp_mapping mapping = {
-		.span = span_of(start, end - start, number[PP_TIME_NS], true),
-		.bias = number[PP_MODULE_BIAS],
-		.path = pp_image_keep(replay->image, record->blob[PP_MODULE_PATH]),
-		.build_id = record->blob[PP_MODULE_BUILD_ID],
-		.contents = record->blob[PP_MODULE_IMAGE],
-		.is_preprof = number[PP_MODULE_IS_PREPROF],
+		.span = span_of(start, end - start, record->time_ns, true),
+		.bias = record->module.bias,
+		.path = pp_image_keep(replay->image, record->module.path),
+		.build_id = record->module.build_id,
+		.contents = record->module.image,
+		.is_preprof = record->module.is_preprof,
 	};
 
 	load(replay->mappings, replay->image->mappings, &mapping.span);
@@ -88,54 +86,53 @@ static enum pp_runtime_id note_runtime(struct pp_image *image, uint64_t id)
 
 static void load_code(struct replay *replay, const struct pp_record *record)
 {
-	const uint64_t *number = record->number;
 	struct pp_code code = {
-		.span = span_of(number[PP_CODE_AVMA], number[PP_CODE_SIZE], number[PP_TIME_NS],
-				number[PP_CODE_FLAGS] & PP_CODE_TIME_IS_LATE),
-		.name = pp_image_keep(replay->image, record->blob[PP_CODE_NAME]),
-		.bytes = record->blob[PP_CODE_BYTES],
-		.lines = record->blob[PP_CODE_LINES],
-		.unwind = record->blob[PP_CODE_UNWIND],
-		.inlines = record->blob[PP_CODE_INLINES],
-		.runtime = note_runtime(replay->image, number[PP_CODE_RUNTIME]),
-		.flags = number[PP_CODE_FLAGS],
+		.span = span_of(record->code.avma, record->code.size, record->time_ns,
+				record->code.flags & PP_CODE_TIME_IS_LATE),
+		.name = pp_image_keep(replay->image, record->code.name),
+		.bytes = record->code.bytes,
+		.lines = record->code.lines,
+		.unwind = record->code.unwinding,
+		.inlines = record->code.inlines,
+		.runtime = note_runtime(replay->image, record->code.runtime),
+		.flags = record->code.flags,
 	};
 
 	load(replay->code, replay->image->code, &code.span);
 }
 
-static void move_code(struct replay *replay, const uint64_t *number)
+static void move_code(struct replay *replay, const struct pp_record *record)
 {
 	GArray *table = replay->image->code;
-	struct pp_code *old = unload(replay->code, table, number[PP_CODE_AVMA], number[PP_TIME_NS]);
+	struct pp_code *old = unload(replay->code, table, record->code.avma, record->time_ns);
 
 	if (!old) {
 		/* What moved is unknown, but what lay at its new address is gone. */
-		unload(replay->code, table, number[PP_CODE_NEW_AVMA], number[PP_TIME_NS]);
+		unload(replay->code, table, record->code.new_avma, record->time_ns);
 		return;
 	}
 	struct pp_code code = *old;
-	uint64_t size = number[PP_CODE_SIZE];
+	uint64_t size = record->code.size;
 
-	code.span = span_of(number[PP_CODE_NEW_AVMA],
+	code.span = span_of(record->code.new_avma,
 			    size ? size : old->span.end_avma - old->span.start_avma,
-			    number[PP_TIME_NS], number[PP_CODE_FLAGS] & PP_CODE_TIME_IS_LATE);
+			    record->time_ns, record->code.flags & PP_CODE_TIME_IS_LATE);
 	load(replay->code, table, &code.span);
 }
 
-static void apply_settings(struct replay *replay, const uint64_t *number)
+static void apply_settings(struct replay *replay, const struct pp_record *record)
 {
 	struct pp_image *image = replay->image;
-	bool is_paused = number[PP_SETTINGS_PAUSED];
+	bool is_paused = record->settings.is_paused;
 
 	image->was_paused |= is_paused;
 	if (is_paused && replay->has_settings)
 		return;
 	replay->has_settings = true;
-	image->mode = number[PP_SETTINGS_MODE] == PP_MODE_WALL ? PP_MODE_WALL : PP_MODE_CPU;
-	image->rate_hz = number[PP_SETTINGS_RATE_HZ];
-	image->engine = number[PP_SETTINGS_ENGINE] <= PP_ENGINE_TIMER ? number[PP_SETTINGS_ENGINE]
-								      : PP_ENGINE_AUTO;
+	image->mode = record->settings.mode == PP_MODE_WALL ? PP_MODE_WALL : PP_MODE_CPU;
+	image->rate_hz = record->settings.rate_hz;
+	image->engine = record->settings.engine <= PP_ENGINE_TIMER ? record->settings.engine
+								   : PP_ENGINE_AUTO;
 	if (!is_paused)
 		image->modes |= 1U << image->mode;
 }
@@ -143,41 +140,39 @@ static void apply_settings(struct replay *replay, const uint64_t *number)
 static void apply(struct replay *replay, const struct pp_record *record)
 {
 	struct pp_image *image = replay->image;
-	const uint64_t *number = record->number;
 
 	switch (record->type) {
 	case PP_RECORD_SETTINGS:
-		apply_settings(replay, number);
+		apply_settings(replay, record);
 		break;
 	case PP_RECORD_MODULE:
 		load_module(replay, record);
 		break;
 	case PP_RECORD_MODULE_UNLOAD:
-		unload(replay->mappings, image->mappings, number[PP_MODULE_START_AVMA],
-		       number[PP_TIME_NS]);
+		unload(replay->mappings, image->mappings, record->module.start_avma,
+		       record->time_ns);
 		break;
 	case PP_RECORD_COUNT:
-		if (number[PP_COUNT_WHICH] < PP_COUNTERS)
-			image->counters[number[PP_COUNT_WHICH]] += number[PP_COUNT_AMOUNT];
+		if (record->count.counter < PP_COUNTERS)
+			image->counters[record->count.counter] += record->count.amount;
 		break;
 	case PP_RECORD_EXEC:
-		replay->pending_execs += number[PP_CHILD_PID] == image->pid;
+		replay->pending_execs += record->child.pid == image->pid;
 		break;
 	case PP_RECORD_EXEC_FAILED:
-		replay->pending_execs -=
-			number[PP_CHILD_PID] == image->pid && replay->pending_execs;
+		replay->pending_execs -= record->child.pid == image->pid && replay->pending_execs;
 		break;
 	case PP_RECORD_CODE_LOAD:
 		load_code(replay, record);
 		break;
 	case PP_RECORD_CODE_MOVE:
-		move_code(replay, number);
+		move_code(replay, record);
 		break;
 	case PP_RECORD_CODE_UNLOAD:
-		unload(replay->code, image->code, number[PP_CODE_AVMA], number[PP_TIME_NS]);
+		unload(replay->code, image->code, record->code.avma, record->time_ns);
 		break;
 	case PP_RECORD_RUNTIME:
-		note_runtime(image, number[PP_RUNTIME_ID]);
+		note_runtime(image, record->runtime.id);
 		break;
 	default:
 		break;

@@ -93,7 +93,7 @@ struct scope {
 	uint64_t method, line;
 };
 
-/* Read PP_CODE_INLINES: names and files in turn, and the scopes at `offset`. False if none. */
+/* Read the inlined methods: names and files in turn, and the scopes at `offset`. False if none. */
 static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts, GArray *scopes)
 {
 	struct pp_cursor cursor = pp_cursor_over(table.data, table.size);

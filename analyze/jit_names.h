@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* No string is NULL. */
 struct pp_jit_name {

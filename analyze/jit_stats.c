@@ -10,20 +10,20 @@ const char *pp_compiled_in_name(enum pp_compiled_in where)
 static void add_compilation(const struct pp_event_source *source, const struct pp_record *record,
 			    struct pp_jit_stats *stats)
 {
-	int64_t compile_ns = pp_record_duration_ns(record, PP_COMPILATION_START_NS);
-	uint64_t where = record->number[PP_COMPILATION_IN];
+	int64_t compile_ns = pp_record_duration_ns(record, record->compilation.start_ns);
+	uint64_t where = record->compilation.compiled_in;
 	struct pp_compilation method = {
 		.process = source->process,
-		.tid = record->number[PP_COMPILATION_TID],
-		.name = pp_blob_text(stats->texts, record->blob[PP_COMPILATION_NAME]),
-		.module = pp_blob_text(stats->texts, record->blob[PP_COMPILATION_MODULE]),
-		.tier = pp_blob_text(stats->texts, record->blob[PP_COMPILATION_TIER]),
+		.tid = record->compilation.tid,
+		.name = pp_blob_text(stats->texts, record->compilation.name),
+		.module = pp_blob_text(stats->texts, record->compilation.module),
+		.tier = pp_blob_text(stats->texts, record->compilation.tier),
 		.compiled_in = where <= PP_COMPILED_BACKGROUND ? where : PP_COMPILED_UNKNOWN,
-		.start_ns = pp_image_time_of_day(source->image,
-						 record->number[PP_TIME_NS] - MAX(compile_ns, 0)),
+		.start_ns =
+			pp_image_time_of_day(source->image, record->time_ns - MAX(compile_ns, 0)),
 		.compile_ns = compile_ns,
-		.il_bytes = pp_optional(record->number[PP_COMPILATION_IL_BYTES]),
-		.native_bytes = pp_optional(record->number[PP_COMPILATION_NATIVE_BYTES]),
+		.il_bytes = pp_optional(record->compilation.il_bytes),
+		.native_bytes = pp_optional(record->compilation.native_bytes),
 	};
 
 	if (pp_event_source_has_time(source, method.start_ns) &&
@@ -36,13 +36,13 @@ static void add_inlining(const struct pp_event_source *source, const struct pp_r
 {
 	struct pp_inlining inlining = {
 		.process = source->process,
-		.failed = record->number[PP_INLINING_FAILED],
-		.method = pp_blob_text(stats->texts, record->blob[PP_INLINING_METHOD]),
-		.caller = pp_blob_text(stats->texts, record->blob[PP_INLINING_CALLER]),
-		.callee = pp_blob_text(stats->texts, record->blob[PP_INLINING_CALLEE]),
-		.reason = pp_blob_text(stats->texts, record->blob[PP_INLINING_REASON]),
+		.failed = record->inlining.has_failed,
+		.method = pp_blob_text(stats->texts, record->inlining.method),
+		.caller = pp_blob_text(stats->texts, record->inlining.caller),
+		.callee = pp_blob_text(stats->texts, record->inlining.callee),
+		.reason = pp_blob_text(stats->texts, record->inlining.reason),
 	};
-	uint64_t time_ns = pp_image_time_of_day(source->image, record->number[PP_TIME_NS]);
+	uint64_t time_ns = pp_image_time_of_day(source->image, record->time_ns);
 
 	// The record names no thread.
 	if (pp_event_source_has_time(source, time_ns) && pp_event_source_has_thread(source, 0))

@@ -60,22 +60,26 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 	g_autoptr(GString) arguments = find_arguments(trace);
 	struct pp_image *image = pp_recording_begin_image(
 		recording, path,
-		&(struct pp_record){ PP_RECORD_PROCESS,
-				     { trace->start_ns, [PP_PROCESS_PID] = trace->pid,
-				       [PP_PROCESS_REALTIME_NS] = trace->realtime_ns,
-				       [PP_PROCESS_START_NS] = trace->start_ns },
-				     { { arguments->str, arguments->len } } });
+		&(struct pp_record){
+			.type = PP_RECORD_PROCESS,
+			.time_ns = trace->start_ns,
+			.process = { .pid = trace->pid,
+				     .realtime_ns = trace->realtime_ns,
+				     .start_ns = trace->start_ns,
+				     .arguments = { arguments->str, arguments->len } },
+		});
 
 	image->is_nettrace = true;
-	pp_image_add_record(
-		image, &(struct pp_record){
-			       .type = PP_RECORD_SETTINGS,
-			       .number = { trace->start_ns, [PP_SETTINGS_MODE] = PP_MODE_WALL,
-					   [PP_SETTINGS_RATE_HZ] = 1000000000 / input->period_ns,
-					   [PP_SETTINGS_ENGINE] = PP_ENGINE_TIMER } });
-	pp_image_add_record(
-		image, &(struct pp_record){ .type = PP_RECORD_RUNTIME,
-					    .number = { trace->start_ns, PP_RUNTIME_CORECLR } });
+	pp_image_add_record(image, &(struct pp_record){
+					   .type = PP_RECORD_SETTINGS,
+					   .time_ns = trace->start_ns,
+					   .settings = { .mode = PP_MODE_WALL,
+							 .rate_hz = 1000000000 / input->period_ns,
+							 .engine = PP_ENGINE_TIMER },
+				   });
+	pp_image_add_record(image, &(struct pp_record){ .type = PP_RECORD_RUNTIME,
+							.time_ns = trace->start_ns,
+							.runtime.id = PP_RUNTIME_CORECLR });
 	return image;
 }
 
@@ -88,11 +92,14 @@ static void add_blocks(const struct input *input, struct pp_bytes contents, unsi
 	while (pp_nettrace_take_block(&rest, contents.size - rest.left, &block) ==
 	       PP_NETTRACE_GOT_BLOCK)
 		if (block.kind != PP_NETTRACE_STACKS)
-			pp_image_add_record(
-				input->image,
-				&(struct pp_record){ PP_RECORD_NETTRACE,
-						     { input->trace->start_ns, block.kind, kinds },
-						     { block.body } });
+			pp_image_add_record(input->image,
+					    &(struct pp_record){
+						    .type = PP_RECORD_NETTRACE,
+						    .time_ns = input->trace->start_ns,
+						    .nettrace = { .block_kind = block.kind,
+								  .event_kinds = kinds,
+								  .body = block.body },
+					    });
 }
 
 /* The name is spelled as in the runtime's perf map, so that both kinds of recording read alike. */
@@ -109,12 +116,16 @@ static void add_method(const struct input *input, const struct pp_nettrace_event
 		"%s [%s] %s::%s%s[%s]", method.result, module ? module : "?", method.type,
 		method.name, method.parameters, *method.tier ? method.tier : "Optimized");
 
-	pp_image_add_record(
-		input->image,
-		&(struct pp_record){ PP_RECORD_CODE_LOAD,
-				     { event->time_ns, method.start_avma, method.size,
-				       PP_RUNTIME_CORECLR, is_late ? PP_CODE_TIME_IS_LATE : 0 },
-				     { pp_text_bytes(name) } });
+	pp_image_add_record(input->image,
+			    &(struct pp_record){
+				    .type = PP_RECORD_CODE_LOAD,
+				    .time_ns = event->time_ns,
+				    .code = { .avma = method.start_avma,
+					      .size = method.size,
+					      .runtime = PP_RUNTIME_CORECLR,
+					      .flags = is_late ? PP_CODE_TIME_IS_LATE : 0,
+					      .name = pp_text_bytes(name) },
+			    });
 }
 
 /*
@@ -206,16 +217,20 @@ static void end_image(struct pp_recording *recording, const char *path, const st
 		end_ns = MAX(end_ns, pp_nettrace_event(trace, trace->events->len - 1)->time_ns);
 	if (trace->lost_events > 0)
 		pp_image_add_record(input->image,
-				    &(struct pp_record){ .type = PP_RECORD_COUNT,
-							 .number = { end_ns, PP_COUNT_LOST_RECORDS,
-								     trace->lost_events } });
+				    &(struct pp_record){
+					    .type = PP_RECORD_COUNT,
+					    .time_ns = end_ns,
+					    .count = { .counter = PP_COUNT_LOST_RECORDS,
+						       .amount = trace->lost_events },
+				    });
 	if (trace->is_complete)
 		pp_image_add_record(input->image,
 				    &(struct pp_record){ .type = PP_RECORD_END,
-							 .number = { end_ns, PP_END_PIECE } });
+							 .time_ns = end_ns,
+							 .end.reason = PP_END_PIECE });
 	else
 		pp_image_add_record(input->image, &(struct pp_record){ .type = PP_RECORD_PROGRESS,
-								       .number = { end_ns } });
+								       .time_ns = end_ns });
 	if (trace->damaged_blocks > 0) {
 		input->image->is_damaged = true;
 		pp_recording_warn(recording, "%s is damaged; some of its events are left out",

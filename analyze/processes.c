@@ -79,8 +79,7 @@ static void set_command(struct tree *tree, struct pp_process *process, struct pp
 
 static struct pp_bytes arguments_of(const struct pp_record *record)
 {
-	return record
-		->blob[record->blob[PP_CHILD_ARGUMENTS].size ? PP_CHILD_ARGUMENTS : PP_CHILD_PATH];
+	return record->child.arguments.size ? record->child.arguments : record->child.path;
 }
 
 static struct pp_bytes exec_arguments(const struct pp_image *image)
@@ -89,7 +88,7 @@ static struct pp_bytes exec_arguments(const struct pp_image *image)
 	struct pp_record record;
 
 	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
-		if (record.type == PP_RECORD_EXEC && record.number[PP_CHILD_PID] == image->pid)
+		if (record.type == PP_RECORD_EXEC && record.child.pid == image->pid)
 			arguments = arguments_of(&record);
 	return arguments;
 }
@@ -184,8 +183,8 @@ static void adopt(struct tree *tree, struct node *parent, const struct sighting 
 static void observe(GPtrArray *children, GHashTable *living, const struct pp_image *image,
 		    const struct pp_record *record)
 {
-	uint32_t pid = record->number[PP_CHILD_PID];
-	uint64_t time_ns = pp_image_time_of_day(image, record->number[PP_TIME_NS]);
+	uint32_t pid = record->child.pid;
+	uint64_t time_ns = pp_image_time_of_day(image, record->time_ns);
 	struct sighting *child = g_hash_table_lookup(living, GUINT_TO_POINTER(pid));
 
 	if (!child || (record->type == PP_RECORD_CHILD && child->was_announced)) {
@@ -201,8 +200,8 @@ static void observe(GPtrArray *children, GHashTable *living, const struct pp_ima
 		child->was_announced = true;
 	} else if (record->type == PP_RECORD_CHILD_EXIT) {
 		child->has_exit = true;
-		child->status = (int)record->number[PP_CHILD_STATUS];
-		child->cpu_ns = record->number[PP_CHILD_CPU_NS];
+		child->status = (int)record->child.status;
+		child->cpu_ns = record->child.cpu_ns;
 		g_hash_table_remove(living, GUINT_TO_POINTER(pid));
 	} else {
 		child->exec_failed = record->type == PP_RECORD_EXEC_FAILED;
@@ -220,8 +219,7 @@ static void adopt_children(struct tree *tree, struct node *parent)
 
 		for (size_t at = 0; pp_image_next_event(image, &at, &record);)
 			if (record.type >= PP_RECORD_CHILD &&
-			    record.type <= PP_RECORD_EXEC_FAILED &&
-			    record.number[PP_CHILD_PID] != image->pid)
+			    record.type <= PP_RECORD_EXEC_FAILED && record.child.pid != image->pid)
 				observe(children, living, image, &record);
 	}
 	for (size_t i = 0; i < children->len; i++)

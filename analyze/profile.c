@@ -1,6 +1,6 @@
 #include "analyze/profile.h"
 
-#include "analyze/hash.h"
+#include "format/hash.h"
 
 struct pp_profile_index {
 	GStringChunk *strings;

@@ -48,10 +48,9 @@ static char *version_of(const struct pp_image *image, enum pp_runtime_id runtime
 	struct pp_record record;
 
 	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
-		if (record.type == PP_RECORD_RUNTIME && record.number[PP_RUNTIME_ID] == runtime &&
-		    record.blob[PP_RUNTIME_VERSION].size > 0)
-			return g_strndup(record.blob[PP_RUNTIME_VERSION].data,
-					 record.blob[PP_RUNTIME_VERSION].size);
+		if (record.type == PP_RECORD_RUNTIME && record.runtime.id == runtime &&
+		    record.runtime.version.size > 0)
+			return g_strndup(record.runtime.version.data, record.runtime.version.size);
 	return NULL;
 }
 

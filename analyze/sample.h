@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /*
  * It stands for the `weight_ns` that end at `time_ns`. The clock, and what `thread` and `stack`

@@ -6,7 +6,7 @@
 
 #include <sys/mman.h>
 
-#include "analyze/hash.h"
+#include "format/hash.h"
 
 /* These tables are read at random, so in large ones much of the time goes to finding the page. */
 static void *on_huge_pages(void *table, size_t size)

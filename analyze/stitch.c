@@ -1,6 +1,6 @@
 #include "analyze/stitch.h"
 
-#include "format/stream/task_records.h"
+#include "format/stream/records.h"
 
 enum progress { UNSEEN, ON_PATH, CHAINED, IN_CYCLE };
 

@@ -128,10 +128,10 @@ static bool peek_record(void *context, const struct pp_record *record)
 	struct file *file = context;
 
 	if (record->type == PP_RECORD_PROCESS) {
-		file->realtime_ns = record->number[PP_PROCESS_REALTIME_NS];
-		file->time_ns = record->number[PP_TIME_NS];
-		file->pid = record->number[PP_PROCESS_PID];
-		file->piece = record->number[PP_PROCESS_PIECE];
+		file->realtime_ns = record->process.realtime_ns;
+		file->time_ns = record->time_ns;
+		file->pid = record->process.pid;
+		file->piece = record->process.piece;
 	}
 	return false;
 }

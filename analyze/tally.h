@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 
 struct pp_tally_row {
 	char *name;

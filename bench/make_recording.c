@@ -47,9 +47,13 @@ static int add_module(struct dl_phdr_info *object, G_GNUC_UNUSED size_t size, vo
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 			continue;
 		put((struct pp_record){
-			PP_RECORD_MODULE,
-			{ START_NS, start, start + segment->p_memsz, object->dlpi_addr },
-			{ { object->dlpi_name, strlen(object->dlpi_name) } } });
+			.type = PP_RECORD_MODULE,
+			.time_ns = START_NS,
+			.module = { .start_avma = start,
+				    .end_avma = start + segment->p_memsz,
+				    .bias = object->dlpi_addr,
+				    .path = { object->dlpi_name, strlen(object->dlpi_name) } },
+		});
 		module_count++;
 		for (size_t site = 0; site < SITES; site++)
 			if (g_rand_int(random) % module_count == 0)
@@ -118,12 +122,18 @@ int main(int argc, char **argv)
 
 	fwrite(header, 1, pp_stream_put_header(header) - header, stdout);
 	put((struct pp_record){
-		PP_RECORD_PROCESS, { START_NS, PID }, { { "made", sizeof("made") } } });
-	put((struct pp_record){ .type = PP_RECORD_SETTINGS,
-				.number = { START_NS, PP_MODE_CPU, 1000 } });
+		.type = PP_RECORD_PROCESS,
+		.time_ns = START_NS,
+		.process = { .pid = PID, .arguments = { "made", sizeof("made") } },
+	});
+	put((struct pp_record){
+		.type = PP_RECORD_SETTINGS,
+		.time_ns = START_NS,
+		.settings = { .mode = PP_MODE_CPU, .rate_hz = 1000 },
+	});
 	dl_iterate_phdr(add_module, random);
 	put((struct pp_record){ .type = PP_RECORD_END,
-				.number = { put_samples(count, random, new_frames) } });
+				.time_ns = put_samples(count, random, new_frames) });
 	flush_block(0);
 	return fflush(stdout) != 0 || ferror(stdout);
 }

@@ -9,6 +9,7 @@ freestanding_sources += \
 	format/dotnet/clr_events.h \
 	format/dotnet/nettrace_frame.c \
 	format/dotnet/nettrace_frame.h \
+	format/hash.h \
 	format/jit/jitdump.h \
 	format/jit/jitdump_read.c \
 	format/jit/jitdump_write.c \
@@ -21,6 +22,9 @@ freestanding_sources += \
 	format/stream/decode.h \
 	format/stream/encode.c \
 	format/stream/encode.h \
+	format/stream/layout.c \
+	format/stream/layout.h \
+	format/stream/records.h \
 	format/stream/runtime_events.h \
 	format/stream/stream.h \
 	format/stream/task_records.h

@@ -122,15 +122,18 @@ static void write_code(struct pp_perf_places *places, const struct pp_code *code
 	struct pp_jitdump_writer writer = jitdump_writer(places);
 	// Unwind data is left out: the chains are whole, and perf would map it over the next code.
 	struct pp_record load = {
-		.number = { id_at(places, time_ns).time_ns, code->span.start_avma,
-			    MIN(size, MAX(code->bytes.size, MAX_MISSING_CODE_SIZE)) },
-		.blob = { { name, strlen(name) }, code->bytes, code->lines },
+		.time_ns = id_at(places, time_ns).time_ns,
+		.code = { .avma = code->span.start_avma,
+			  .size = MIN(size, MAX(code->bytes.size, MAX_MISSING_CODE_SIZE)),
+			  .name = { name, strlen(name) },
+			  .bytes = code->bytes,
+			  .lines = code->lines },
 	};
 
 	if (places->jitdump->len == 0) {
 		g_autofree char *path = jitdump_path(places, places->target->final_folder);
 
-		pp_jitdump_write_header(&writer, load.number[PP_TIME_NS]);
+		pp_jitdump_write_header(&writer, load.time_ns);
 		map_label(places, time_ns, JITDUMP_AVMA, path);
 	}
 	pp_jitdump_write_load(&writer, &load, ++places->code_count);

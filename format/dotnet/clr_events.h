@@ -3,7 +3,7 @@
 #define PP_FORMAT_DOTNET_CLR_EVENTS_H
 
 #include "format/control/ipc.h"
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 
 #define PP_CLR_PROVIDER "Microsoft-Windows-DotNETRuntime"
 #define PP_CLR_PRIVATE_PROVIDER "Microsoft-Windows-DotNETRuntimePrivate"

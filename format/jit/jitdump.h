@@ -16,7 +16,7 @@
 #ifndef PP_FORMAT_JIT_JITDUMP_H
 #define PP_FORMAT_JIT_JITDUMP_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* In a row of LINES, this file name stands for that of the row before. */
 #define PP_JITDUMP_SAME_FILE "\xff"
@@ -49,7 +49,7 @@ enum pp_jitdump_type {
 
 /* Zeroed at the start of a file, but for the room. */
 struct pp_jitdump_reader {
-	uint8_t *lines_room; /* for PP_CODE_LINES; rows that do not fit are left out */
+	uint8_t *lines_room; /* for code.lines; rows that do not fit are left out */
 	size_t lines_room_size;
 	bool has_header;
 	bool counts_cycles;

@@ -35,7 +35,7 @@ static enum pp_jitdump_status read_header(struct pp_jitdump_reader *reader, stru
 	return PP_JITDUMP_RECORD;
 }
 
-/* The rows of a LINES record that lie in the code, in rising order, as a PP_CODE_LINES blob. */
+/* The rows of a LINES record that lie in the code, in rising order, as the blob code.lines. */
 static struct pp_bytes convert_lines(const struct pp_jitdump_reader *reader, struct pp_cursor rows,
 				     uint64_t avma, uint64_t code_size)
 {
@@ -95,12 +95,12 @@ static bool read_load(struct pp_cursor *body, struct pp_record *record)
 
 	pp_cursor_u64(body);
 	record->type = PP_RECORD_CODE_LOAD;
-	record->number[PP_CODE_AVMA] = avma;
-	record->number[PP_CODE_SIZE] = size;
-	record->blob[PP_CODE_NAME] = pp_cursor_string(body);
+	record->code.avma = avma;
+	record->code.size = size;
+	record->code.name = pp_cursor_string(body);
 	// A name is of use without the code, which some writers leave out.
 	if (size <= body->left)
-		record->blob[PP_CODE_BYTES] = pp_cursor_take(body, size);
+		record->code.bytes = pp_cursor_take(body, size);
 	return is_range(avma, size);
 }
 
@@ -108,10 +108,10 @@ static bool read_move(struct pp_cursor *body, struct pp_record *record)
 {
 	pp_cursor_take(body, 16);
 	record->type = PP_RECORD_CODE_MOVE;
-	record->number[PP_CODE_AVMA] = pp_cursor_u64(body);
-	record->number[PP_CODE_NEW_AVMA] = pp_cursor_u64(body);
-	record->number[PP_CODE_SIZE] = pp_cursor_u64(body);
-	return is_range(record->number[PP_CODE_NEW_AVMA], record->number[PP_CODE_SIZE]);
+	record->code.avma = pp_cursor_u64(body);
+	record->code.new_avma = pp_cursor_u64(body);
+	record->code.size = pp_cursor_u64(body);
+	return is_range(record->code.new_avma, record->code.size);
 }
 
 enum pp_jitdump_status pp_jitdump_next(struct pp_jitdump_reader *reader, struct pp_cursor *input,
@@ -149,8 +149,7 @@ enum pp_jitdump_status pp_jitdump_next(struct pp_jitdump_reader *reader, struct 
 		if (type != PP_JITDUMP_LOAD && type != PP_JITDUMP_MOVE)
 			continue;
 
-		*record_ret =
-			(struct pp_record){ .number = { reader->counts_cycles ? 0 : time_ns } };
+		*record_ret = (struct pp_record){ .time_ns = reader->counts_cycles ? 0 : time_ns };
 		bool is_code = (type == PP_JITDUMP_LOAD ? read_load : read_move)(&body, record_ret);
 
 		if (body.failed)
@@ -160,10 +159,9 @@ enum pp_jitdump_status pp_jitdump_next(struct pp_jitdump_reader *reader, struct 
 			continue;
 		}
 		if (type == PP_JITDUMP_LOAD) {
-			record_ret->blob[PP_CODE_LINES] =
-				convert_lines(reader, lines, record_ret->number[PP_CODE_AVMA],
-					      record_ret->number[PP_CODE_SIZE]);
-			record_ret->blob[PP_CODE_UNWIND] = unwinding_of(unwinding);
+			record_ret->code.lines = convert_lines(reader, lines, record_ret->code.avma,
+							       record_ret->code.size);
+			record_ret->code.unwinding = unwinding_of(unwinding);
 		}
 		*input = ahead;
 		return PP_JITDUMP_RECORD;

@@ -49,10 +49,10 @@ struct rows {
 
 static struct rows rows_of(const struct pp_record *load)
 {
-	struct pp_bytes blob = load->blob[PP_CODE_LINES];
+	struct pp_bytes blob = load->code.lines;
 
 	return (struct rows){ .cursor = pp_cursor_over(blob.data, blob.size),
-			      .code_size = load->number[PP_CODE_SIZE] };
+			      .code_size = load->code.size };
 }
 
 /* perf ends its line table at the last row's address, so one more row is made at the code's end. */
@@ -75,7 +75,7 @@ static bool next_row(struct rows *rows)
 /* The unwind data, or nothing if its sizes would make perf read beyond it. */
 static struct pp_bytes unwinding_of(const struct pp_record *load)
 {
-	struct pp_bytes blob = load->blob[PP_CODE_UNWIND];
+	struct pp_bytes blob = load->code.unwinding;
 	struct pp_cursor cursor = pp_cursor_over(blob.data, blob.size);
 	uint64_t size = pp_cursor_u64(&cursor);
 	uint64_t hdr_size = pp_cursor_u64(&cursor);
@@ -91,7 +91,7 @@ uint64_t pp_jitdump_mapped_size(const struct pp_record *load)
 {
 	struct pp_bytes unwinding = unwinding_of(load);
 	struct pp_cursor cursor = pp_cursor_over(unwinding.data, unwinding.size);
-	uint64_t size = load->number[PP_CODE_SIZE];
+	uint64_t size = load->code.size;
 
 	pp_cursor_take(&cursor, 16);
 	uint64_t mapped_size = pp_cursor_u64(&cursor);
@@ -102,9 +102,9 @@ uint64_t pp_jitdump_mapped_size(const struct pp_record *load)
 bool pp_jitdump_write_load(const struct pp_jitdump_writer *writer, const struct pp_record *load,
 			   uint64_t index)
 {
-	uint64_t time_ns = load->number[PP_TIME_NS];
-	uint64_t avma = load->number[PP_CODE_AVMA], code_size = load->number[PP_CODE_SIZE];
-	struct pp_bytes name = load->blob[PP_CODE_NAME], code = load->blob[PP_CODE_BYTES];
+	uint64_t time_ns = load->time_ns;
+	uint64_t avma = load->code.avma, code_size = load->code.size;
+	struct pp_bytes name = load->code.name, code = load->code.bytes;
 	struct pp_bytes unwinding = unwinding_of(load);
 	uint64_t row_count = 0, lines_size = PP_JITDUMP_LINES_SIZE;
 
@@ -148,11 +148,9 @@ bool pp_jitdump_write_load(const struct pp_jitdump_writer *writer, const struct 
 void pp_jitdump_write_move(const struct pp_jitdump_writer *writer, const struct pp_record *move,
 			   uint64_t index)
 {
-	const uint64_t *number = move->number;
-
-	PUT_WORDS(writer, pair(PP_JITDUMP_MOVE, PP_JITDUMP_MOVE_SIZE), number[PP_TIME_NS],
-		  pair(writer->pid, writer->pid), number[PP_CODE_NEW_AVMA], number[PP_CODE_AVMA],
-		  number[PP_CODE_NEW_AVMA], number[PP_CODE_SIZE], index);
+	PUT_WORDS(writer, pair(PP_JITDUMP_MOVE, PP_JITDUMP_MOVE_SIZE), move->time_ns,
+		  pair(writer->pid, writer->pid), move->code.new_avma, move->code.avma,
+		  move->code.new_avma, move->code.size, index);
 }
 
 void pp_jitdump_write_close(const struct pp_jitdump_writer *writer, uint64_t time_ns)

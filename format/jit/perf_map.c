@@ -54,8 +54,7 @@ static bool read_line(struct pp_cursor line, struct pp_record *record_ret)
 		return false;
 	*record_ret = (struct pp_record){
 		.type = PP_RECORD_CODE_LOAD,
-		.number = { [PP_CODE_AVMA] = avma, [PP_CODE_SIZE] = size },
-		.blob = { [PP_CODE_NAME] = { line.at, line.left } },
+		.code = { .avma = avma, .size = size, .name = { line.at, line.left } },
 	};
 	return true;
 }

@@ -6,7 +6,7 @@
 #ifndef PP_FORMAT_JIT_PERF_MAP_H
 #define PP_FORMAT_JIT_PERF_MAP_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /*
  * Consume input up to the next line that describes code, and give that as a CODE_LOAD record with

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* Whom a record is about, and when. */
 struct pp_perf_id {

@@ -101,7 +101,7 @@ static bool visit_record(struct reader *reader, uint64_t type, struct pp_cursor 
 		return type > PP_RECORD_RUNTIME ||
 		       (type > PP_RECORD_EXEC_FAILED && type < PP_RECORD_CODE_LOAD);
 	if (type == PP_RECORD_THREAD_END)
-		g_hash_table_remove(reader->stacks, GUINT_TO_POINTER(record.number[PP_THREAD_TID]));
+		g_hash_table_remove(reader->stacks, GUINT_TO_POINTER(record.thread.tid));
 	reader->is_stopped = !reader->visitor->record(reader->visitor->context, &record);
 	return true;
 }

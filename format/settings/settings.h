@@ -5,7 +5,7 @@
 #ifndef PP_FORMAT_SETTINGS_SETTINGS_H
 #define PP_FORMAT_SETTINGS_SETTINGS_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 enum { PP_RATE_DEFAULT_HZ = 997, PP_RATE_MAX_HZ = 20000, PP_KEEP_MAX = 1000000 };
 

@@ -2,7 +2,7 @@
 #ifndef PP_FORMAT_STREAM_DECODE_H
 #define PP_FORMAT_STREAM_DECODE_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* The inverse of pp_stream_put_record. */
 bool pp_stream_take_record(struct pp_cursor *cursor, struct pp_record *record);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "format/stream/layout.h"
+
 uint32_t pp_stream_checksum(const uint8_t *bytes, size_t size)
 {
 	enum { MODULUS = 65521, LONGEST_RUN = 5552 };
@@ -57,22 +59,28 @@ void pp_stream_seal_block(uint8_t *block, size_t size)
 }
 
 /* Trailing zeros and empty blobs are left out. */
-struct shape {
-	size_t numbers, blobs, payload_size;
+struct record_shape {
+	size_t numbers; /* after the time */
+	size_t blobs, payload_size;
 };
 
-static struct shape shape_of(const struct pp_record *record)
+static struct record_shape shape_of(const struct pp_record *record)
 {
-	struct shape shape = { PP_RECORD_MAX_NUMBERS, PP_RECORD_MAX_BLOBS, 1 };
+	struct pp_record_layout layout = pp_record_layout(record->type);
+	struct record_shape shape = { layout.numbers, layout.blobs,
+				      1 + uleb_size(record->time_ns) };
 
-	while (shape.numbers > 0 && record->number[shape.numbers - 1] == 0)
+	while (shape.numbers > 0 && record->words[shape.numbers - 1] == 0)
 		shape.numbers--;
-	while (shape.blobs > 0 && record->blob[shape.blobs - 1].size == 0)
+	while (shape.blobs > 0 && pp_record_blob(record, shape.blobs - 1).size == 0)
 		shape.blobs--;
 	for (size_t i = 0; i < shape.numbers; i++)
-		shape.payload_size += uleb_size(record->number[i]);
-	for (size_t i = 0; i < shape.blobs; i++)
-		shape.payload_size += uleb_size(record->blob[i].size) + record->blob[i].size;
+		shape.payload_size += uleb_size(record->words[i]);
+	for (size_t i = 0; i < shape.blobs; i++) {
+		size_t size = pp_record_blob(record, i).size;
+
+		shape.payload_size += uleb_size(size) + size;
+	}
 	return shape;
 }
 
@@ -85,18 +93,21 @@ size_t pp_stream_record_size(const struct pp_record *record)
 
 uint8_t *pp_stream_put_record(uint8_t *out, const struct pp_record *record)
 {
-	struct shape shape = shape_of(record);
+	struct record_shape shape = shape_of(record);
 
 	out = pp_put_uleb(out, record->type);
 	out = pp_put_uleb(out, shape.payload_size);
-	out = pp_put_uleb(out, shape.numbers);
+	out = pp_put_uleb(out, 1 + shape.numbers);
+	out = pp_put_uleb(out, record->time_ns);
 	for (size_t i = 0; i < shape.numbers; i++)
-		out = pp_put_uleb(out, record->number[i]);
+		out = pp_put_uleb(out, record->words[i]);
 	for (size_t i = 0; i < shape.blobs; i++) {
-		out = pp_put_uleb(out, record->blob[i].size);
-		if (record->blob[i].size > 0)
-			memcpy(out, record->blob[i].data, record->blob[i].size);
-		out += record->blob[i].size;
+		struct pp_bytes blob = pp_record_blob(record, i);
+
+		out = pp_put_uleb(out, blob.size);
+		if (blob.size > 0)
+			memcpy(out, blob.data, blob.size);
+		out += blob.size;
 	}
 	return out;
 }

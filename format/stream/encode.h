@@ -5,7 +5,8 @@
 #ifndef PP_FORMAT_STREAM_ENCODE_H
 #define PP_FORMAT_STREAM_ENCODE_H
 
-#include "format/stream/stream.h"
+#include "format/hash.h"
+#include "format/stream/records.h"
 
 /* What samples are encoded against. Zeroed at the start of a file and at each RESET record. */
 struct pp_sample_coder {
@@ -17,7 +18,7 @@ struct pp_sample_coder {
 
 static inline uint32_t pp_dictionary_slot(uint64_t frame)
 {
-	return (frame * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - PP_DICTIONARY_BITS);
+	return (frame * PP_GOLDEN_RATIO) >> (64 - PP_DICTIONARY_BITS);
 }
 
 /* Adler-32. */

@@ -10,15 +10,6 @@
 
 #include "format/stream/stream.h"
 
-enum {
-	PP_RECORD_NETTRACE = PP_RECORD_FIRST_RUNTIME_EVENT, /* a block of .NET's event stream */
-	PP_RECORD_PAUSE,       /* the runtime held all of its threads */
-	PP_RECORD_COLLECTION,  /* a garbage collection */
-	PP_RECORD_COMPILATION, /* a method was compiled */
-	PP_RECORD_INLINING,    /* the compiler decided whether to inline a call */
-	PP_RECORD_ALLOCATION,  /* a sampled allocation */
-};
-
 #define PP_UNKNOWN INT64_C(-1)
 
 /* An optional number as it is stored. PP_UNKNOWN may be passed. */
@@ -50,22 +41,22 @@ enum pp_event_kind {
  * The blob is the body of a block, without its framing. A session begins with a Trace block. A
  * file that joins a session late begins with copies of that and of the metadata so far.
  */
-enum {
-	PP_NETTRACE_BLOCK_KIND = 1, /* enum pp_nettrace_block_kind */
-	PP_NETTRACE_EVENT_KINDS,    /* what the session asked for: enum pp_event_kind */
-	PP_NETTRACE_IS_COPY,
+struct pp_nettrace_record {
+	uint64_t block_kind;  /* enum pp_nettrace_block_kind */
+	uint64_t event_kinds; /* what the session asked for: enum pp_event_kind */
+	uint64_t is_copy;
+	struct pp_bytes body;
 };
-enum { PP_NETTRACE_BODY };
 
 /*
  * From the request to stop until all threads run again. It is charged to the collections that it
  * overlaps. A blocking collection that no pause overlaps is taken to be its own pause.
  */
-enum {
-	PP_PAUSE_RUNTIME = 1, /* enum pp_runtime_id */
-	PP_PAUSE_START_NS,
-	PP_PAUSE_TID,	     /* the thread that stopped the others */
-	PP_PAUSE_STOPPED_NS, /* when the last of them had stopped */
+struct pp_pause_record {
+	uint64_t runtime; /* enum pp_runtime_id */
+	uint64_t start_ns;
+	uint64_t tid;	     /* the thread that stopped the others */
+	uint64_t stopped_ns; /* when the last of them had stopped */
 };
 
 enum pp_collection_type {
@@ -75,18 +66,17 @@ enum pp_collection_type {
 };
 
 /* Collections are numbered by the reader, from 1, unless they have a number. */
-enum {
-	PP_COLLECTION_RUNTIME = 1,
-	PP_COLLECTION_START_NS,
-	PP_COLLECTION_TID,		/* the thread that did the work, or led it */
-	PP_COLLECTION_TYPE,		/* enum pp_collection_type */
-	PP_COLLECTION_NUMBER,		/* optional */
-	PP_COLLECTION_GENERATION,	/* optional: the oldest one collected; 0 is the youngest */
-	PP_COLLECTION_HEAP_AFTER_BYTES, /* optional */
-	PP_COLLECTION_PROMOTED_BYTES,	/* optional */
-	PP_COLLECTION_ALLOCATED_BYTES,	/* optional: since the collection before */
+struct pp_collection_record {
+	uint64_t runtime, start_ns;
+	uint64_t tid;		   /* the thread that did the work, or led it */
+	uint64_t type;		   /* enum pp_collection_type */
+	uint64_t number;	   /* optional */
+	uint64_t generation;	   /* optional: the oldest one collected; 0 is the youngest */
+	uint64_t heap_after_bytes; /* optional */
+	uint64_t promoted_bytes;   /* optional */
+	uint64_t allocated_bytes;  /* optional: since the collection before */
+	struct pp_bytes reason;
 };
-enum { PP_COLLECTION_REASON };
 
 enum pp_compiled_in {
 	PP_COMPILED_UNKNOWN,
@@ -94,27 +84,24 @@ enum pp_compiled_in {
 	PP_COMPILED_BACKGROUND,
 };
 
-enum {
-	PP_COMPILATION_RUNTIME = 1,
-	PP_COMPILATION_START_NS,
-	PP_COMPILATION_TID,
-	PP_COMPILATION_IN,	     /* enum pp_compiled_in */
-	PP_COMPILATION_IL_BYTES,     /* optional: the size of the bytecode */
-	PP_COMPILATION_NATIVE_BYTES, /* optional */
-};
-enum { PP_COMPILATION_NAME, PP_COMPILATION_MODULE, PP_COMPILATION_TIER };
-
-/* Without any record that says FAILED, the count of failures is unknown. */
-enum { PP_INLINING_FAILED = 1 };
-enum {
-	PP_INLINING_METHOD /* being compiled */,
-	PP_INLINING_CALLER,
-	PP_INLINING_CALLEE,
-	PP_INLINING_REASON
+struct pp_compilation_record {
+	uint64_t runtime, start_ns, tid;
+	uint64_t compiled_in;  /* enum pp_compiled_in */
+	uint64_t il_bytes;     /* optional: the size of the bytecode */
+	uint64_t native_bytes; /* optional */
+	struct pp_bytes name, module, tier;
 };
 
-/* The bytes are all that the sample stands for, not the size of one object. */
-enum { PP_ALLOCATION_BYTES = 1 };
-enum { PP_ALLOCATION_TYPE };
+/* Unless some record says that it has failed, the count of failures is unknown. */
+struct pp_inlining_record {
+	uint64_t has_failed;
+	struct pp_bytes method; /* the one being compiled */
+	struct pp_bytes caller, callee, reason;
+};
+
+struct pp_allocation_record {
+	uint64_t bytes; /* all that the sample stands for, not the size of one object */
+	struct pp_bytes type;
+};
 
 #endif

@@ -10,14 +10,11 @@
 
 #include "format/stream/stream.h"
 
-enum {
-	PP_RECORD_TASK = PP_RECORD_FIRST_ASYNC,
-	PP_RECORD_ASYNC_REQUEST, /* PREPROF_ASYNC was set */
+struct pp_task_record {
+	uint64_t id;	    /* good for the whole image, and never 0 */
+	uint64_t parent_id; /* 0 for a root */
+	struct pp_bytes name;
 };
-
-/* An id is good for the whole image, and never 0. */
-enum { PP_TASK_ID = 1, PP_TASK_PARENT_ID /* 0 for a root */ };
-enum { PP_TASK_NAME };
 
 /* This stands for the part of a chain of tasks that was too deep to keep. */
 #define PP_TASK_ELISION "[more tasks]"

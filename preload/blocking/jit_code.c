@@ -13,13 +13,12 @@ static _Atomic bool has_news;
 /* Without memory for this the unwinder still has frame pointers, and marks what it cannot do. */
 static void tell_unwinder(const struct pp_record *record)
 {
-	uint64_t avma = record->number[PP_CODE_AVMA];
+	uint64_t avma = record->code.avma;
 
 	if (record->type == PP_RECORD_CODE_LOAD)
-		pp_jit_code_add(avma, record->number[PP_CODE_SIZE], record->blob[PP_CODE_UNWIND],
-				pp_map);
+		pp_jit_code_add(avma, record->code.size, record->code.unwinding, pp_map);
 	else if (record->type == PP_RECORD_CODE_MOVE)
-		pp_jit_code_move(avma, record->number[PP_CODE_NEW_AVMA], pp_map);
+		pp_jit_code_move(avma, record->code.new_avma, pp_map);
 	else
 		pp_jit_code_remove(avma);
 }

@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_BLOCKING_JIT_CODE_H
 #define PP_PRELOAD_BLOCKING_JIT_CODE_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* On a host thread, outside signal handlers. Does nothing while the library is not active. */
 void pp_code_describe(const struct pp_record *record);

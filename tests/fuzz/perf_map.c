@@ -10,9 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pp_record record;
 
 	while (pp_perf_map_next(&input, true, &record)) {
-		struct pp_bytes name = record.blob[PP_CODE_NAME];
+		struct pp_bytes name = record.code.name;
 
-		if (record.number[PP_CODE_SIZE] == 0 || name.size == 0 ||
+		if (record.code.size == 0 || name.size == 0 ||
 		    (const uint8_t *)name.data + name.size > data + size)
 			abort();
 	}

@@ -57,7 +57,9 @@ static void read_and_show(const uint8_t *file, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct pp_record process = { .type = PP_RECORD_PROCESS, .number = { 1, 1 } };
+	const struct pp_record process = { .type = PP_RECORD_PROCESS,
+					   .time_ns = 1,
+					   .process.pid = 1 };
 	g_autofree uint8_t *file = g_malloc(size + 64);
 	uint8_t *block = pp_stream_put_header(file);
 	uint8_t *end = pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, &process);

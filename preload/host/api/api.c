@@ -1,8 +1,7 @@
 /* The table that preprof.h looks for, with pausing, thread states and runtime events. */
 #include "preload/host/api/api.h"
 
-#include "format/stream/runtime_events.h"
-#include "format/stream/task_records.h"
+#include "format/stream/records.h"
 #include "preload/host/start/run.h"
 #include "preload/sampler/disk/file.h"
 #include "preload/sampler/main/sampler.h"
@@ -101,14 +100,14 @@ static void report_suspension(const struct preprof_suspension *given, size_t siz
 	struct preprof_suspension it;
 
 	if (pp_api_take(&it, sizeof(it), given, size))
-		report(&(struct pp_record){ .type = PP_RECORD_PAUSE,
-					    .number = {
-						    [PP_TIME_NS] = it.end_ns,
-						    [PP_PAUSE_RUNTIME] = PP_RUNTIME_API,
-						    [PP_PAUSE_START_NS] = it.start_ns,
-						    [PP_PAUSE_TID] = own_tid(),
-						    [PP_PAUSE_STOPPED_NS] = it.stopped_ns,
-					    } });
+		report(&(struct pp_record){
+			.type = PP_RECORD_PAUSE,
+			.time_ns = it.end_ns,
+			.pause = { .runtime = PP_RUNTIME_API,
+				   .start_ns = it.start_ns,
+				   .tid = own_tid(),
+				   .stopped_ns = it.stopped_ns },
+		});
 }
 
 static void report_collection(const struct preprof_collection *given, size_t size)
@@ -118,26 +117,24 @@ static void report_collection(const struct preprof_collection *given, size_t siz
 	if (!pp_api_take(&it, sizeof(it), given, size))
 		return;
 	struct pp_record record = { .type = PP_RECORD_COLLECTION };
-	uint64_t *number = record.number;
 
-	number[PP_TIME_NS] = it.end_ns;
-	number[PP_COLLECTION_RUNTIME] = PP_RUNTIME_API;
-	number[PP_COLLECTION_START_NS] = it.start_ns;
-	number[PP_COLLECTION_TID] = own_tid();
-	number[PP_COLLECTION_TYPE] =
-		it.type == PREPROF_COLLECTION_BACKGROUND   ? PP_COLLECTION_BACKGROUND
-		: it.type == PREPROF_COLLECTION_FOREGROUND ? PP_COLLECTION_FOREGROUND
-							   : PP_COLLECTION_BLOCKING;
-	number[PP_COLLECTION_NUMBER] = optional(it.number, false);
-	number[PP_COLLECTION_GENERATION] =
-		optional(it.generation, it.known & PREPROF_KNOWN_GENERATION);
-	number[PP_COLLECTION_HEAP_AFTER_BYTES] =
+	record.time_ns = it.end_ns;
+	record.collection.runtime = PP_RUNTIME_API;
+	record.collection.start_ns = it.start_ns;
+	record.collection.tid = own_tid();
+	record.collection.type = it.type == PREPROF_COLLECTION_BACKGROUND ? PP_COLLECTION_BACKGROUND
+				 : it.type == PREPROF_COLLECTION_FOREGROUND
+					 ? PP_COLLECTION_FOREGROUND
+					 : PP_COLLECTION_BLOCKING;
+	record.collection.number = optional(it.number, false);
+	record.collection.generation = optional(it.generation, it.known & PREPROF_KNOWN_GENERATION);
+	record.collection.heap_after_bytes =
 		optional(it.heap_after_bytes, it.known & PREPROF_KNOWN_HEAP_AFTER);
-	number[PP_COLLECTION_PROMOTED_BYTES] =
+	record.collection.promoted_bytes =
 		optional(it.promoted_bytes, it.known & PREPROF_KNOWN_PROMOTED);
-	number[PP_COLLECTION_ALLOCATED_BYTES] =
+	record.collection.allocated_bytes =
 		optional(it.allocated_bytes, it.known & PREPROF_KNOWN_ALLOCATED);
-	record.blob[PP_COLLECTION_REASON] = pp_api_text(it.reason);
+	record.collection.reason = pp_api_text(it.reason);
 	report(&record);
 }
 
@@ -148,39 +145,41 @@ static void report_compilation(const struct preprof_compilation *given, size_t s
 	if (!pp_api_take(&it, sizeof(it), given, size))
 		return;
 	struct pp_record record = { .type = PP_RECORD_COMPILATION };
-	uint64_t *number = record.number;
 
-	number[PP_TIME_NS] = it.end_ns;
-	number[PP_COMPILATION_RUNTIME] = PP_RUNTIME_API;
-	number[PP_COMPILATION_START_NS] = it.start_ns;
-	number[PP_COMPILATION_TID] = own_tid();
-	number[PP_COMPILATION_IN] =
+	record.time_ns = it.end_ns;
+	record.compilation.runtime = PP_RUNTIME_API;
+	record.compilation.start_ns = it.start_ns;
+	record.compilation.tid = own_tid();
+	record.compilation.compiled_in =
 		it.flags & PREPROF_COMPILATION_FOREGROUND   ? PP_COMPILED_FOREGROUND
 		: it.flags & PREPROF_COMPILATION_BACKGROUND ? PP_COMPILED_BACKGROUND
 							    : PP_COMPILED_UNKNOWN;
-	number[PP_COMPILATION_IL_BYTES] = optional(it.bytecode_size, false);
-	number[PP_COMPILATION_NATIVE_BYTES] = optional(it.native_size, false);
-	record.blob[PP_COMPILATION_NAME] = pp_api_text(it.name);
-	record.blob[PP_COMPILATION_MODULE] = pp_api_text(it.module);
-	record.blob[PP_COMPILATION_TIER] = pp_api_text(it.tier);
+	record.compilation.il_bytes = optional(it.bytecode_size, false);
+	record.compilation.native_bytes = optional(it.native_size, false);
+	record.compilation.name = pp_api_text(it.name);
+	record.compilation.module = pp_api_text(it.module);
+	record.compilation.tier = pp_api_text(it.tier);
 	report(&record);
 }
 
 static void report_inlining(const char *method, const char *callee, const char *refusal)
 {
-	report(&(struct pp_record){ PP_RECORD_INLINING,
-				    { [PP_INLINING_FAILED] = refusal != NULL },
-				    { [PP_INLINING_METHOD] = pp_api_text(method),
-				      [PP_INLINING_CALLER] = pp_api_text(method),
-				      [PP_INLINING_CALLEE] = pp_api_text(callee),
-				      [PP_INLINING_REASON] = pp_api_text(refusal) } });
+	report(&(struct pp_record){
+		.type = PP_RECORD_INLINING,
+		.inlining = { .has_failed = refusal != NULL,
+			      .method = pp_api_text(method),
+			      .caller = pp_api_text(method),
+			      .callee = pp_api_text(callee),
+			      .reason = pp_api_text(refusal) },
+	});
 }
 
 static void report_allocation(const char *type, uint64_t bytes)
 {
-	report(&(struct pp_record){ PP_RECORD_ALLOCATION,
-				    { [PP_ALLOCATION_BYTES] = bytes },
-				    { [PP_ALLOCATION_TYPE] = pp_api_text(type) } });
+	report(&(struct pp_record){
+		.type = PP_RECORD_ALLOCATION,
+		.allocation = { .bytes = bytes, .type = pp_api_text(type) },
+	});
 }
 
 PP_EXPORT const struct preprof_functions preprof_interface = {
@@ -218,7 +217,7 @@ static void sink_opened(struct pp_sink *sink)
 {
 	if (pp_process.settings.async)
 		pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_ASYNC_REQUEST,
-						       .number = { pp_now_ns() } });
+						       .time_ns = pp_now_ns() });
 }
 
 const struct pp_service pp_service_api = { .started = started, .sink_opened = sink_opened };

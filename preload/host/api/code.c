@@ -22,7 +22,7 @@ struct frame_index {
 	int32_t frames_offset, count, code_offset, entry_offset;
 };
 
-/* Returns the size of PP_CODE_LINES, and writes it unless `out` is NULL. */
+/* Returns the size of the blob code.lines, and writes it unless `out` is NULL. */
 static size_t put_lines(uint8_t *out, const struct preprof_code *code)
 {
 	struct pp_bytes file = { "", 0 };
@@ -62,7 +62,7 @@ static size_t unwinding_bound(const struct preprof_code *code)
 }
 
 /*
- * Write PP_CODE_UNWIND. perf takes the table to lie after the code, aligned to 8, and its index
+ * Write code.unwinding. perf takes the table to lie after the code, aligned to 8, and its index
  * after that. Returns the size, or 0 if the table describes no function.
  */
 static size_t put_unwinding(uint8_t *out, const struct preprof_code *code)
@@ -114,23 +114,23 @@ void pp_api_code_load(const struct preprof_code *given, size_t size)
 	    (uintptr_t)code.address + code.size <= (uintptr_t)code.address)
 		return;
 	struct pp_record record = {
-		PP_RECORD_CODE_LOAD,
-		{ [PP_CODE_AVMA] = (uintptr_t)code.address,
-		  [PP_CODE_SIZE] = code.size,
-		  [PP_CODE_RUNTIME] = PP_RUNTIME_API,
-		  [PP_CODE_FLAGS] = code.flags & PREPROF_CODE_STUB ? PP_CODE_IS_STUB : 0 },
-		{ [PP_CODE_NAME] = pp_api_text(code.name),
-		  [PP_CODE_BYTES] = { code.bytes ? code.bytes : code.address,
-				      code.size <= MAX_PART_SIZE ? code.size : 0 } },
+		.type = PP_RECORD_CODE_LOAD,
+		.code = { .avma = (uintptr_t)code.address,
+			  .size = code.size,
+			  .runtime = PP_RUNTIME_API,
+			  .flags = code.flags & PREPROF_CODE_STUB ? PP_CODE_IS_STUB : 0,
+			  .name = pp_api_text(code.name),
+			  .bytes = { code.bytes ? code.bytes : code.address,
+				     code.size <= MAX_PART_SIZE ? code.size : 0 } },
 	};
 	uint8_t nearby[1024];
 	size_t lines_size = put_lines(NULL, &code), room_size = lines_size + unwinding_bound(&code);
 	uint8_t *room = room_size <= sizeof(nearby) ? nearby : pp_map(room_size);
 
 	if (room)
-		record.blob[PP_CODE_LINES] = (struct pp_bytes){ room, put_lines(room, &code) };
+		record.code.lines = (struct pp_bytes){ room, put_lines(room, &code) };
 	if (room && room_size > lines_size)
-		record.blob[PP_CODE_UNWIND] =
+		record.code.unwinding =
 			(struct pp_bytes){ room + lines_size,
 					   put_unwinding(room + lines_size, &code) };
 	pp_code_describe(&record);
@@ -141,14 +141,14 @@ void pp_api_code_load(const struct preprof_code *given, size_t size)
 void pp_api_code_move(const void *from, const void *to)
 {
 	if (to)
-		pp_code_describe(
-			&(struct pp_record){ .type = PP_RECORD_CODE_MOVE,
-					     .number = { [PP_CODE_AVMA] = (uintptr_t)from,
-							 [PP_CODE_NEW_AVMA] = (uintptr_t)to } });
+		pp_code_describe(&(struct pp_record){
+			.type = PP_RECORD_CODE_MOVE,
+			.code = { .avma = (uintptr_t)from, .new_avma = (uintptr_t)to },
+		});
 }
 
 void pp_api_code_unload(const void *address)
 {
 	pp_code_describe(&(struct pp_record){ .type = PP_RECORD_CODE_UNLOAD,
-					      .number = { [PP_CODE_AVMA] = (uintptr_t)address } });
+					      .code.avma = (uintptr_t)address });
 }

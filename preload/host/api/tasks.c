@@ -1,5 +1,5 @@
 /* Switching between the tasks of preprof.h, and putting them into samples. Async-signal-safe. */
-#include "format/stream/task_records.h"
+#include "format/stream/records.h"
 #include "preload/host/api/api.h"
 #include "preload/signal_safe/capture/annotate.h"
 #include "preload/signal_safe/state/task_table.h"

@@ -79,9 +79,9 @@ static int forget_unloaded(struct dl_phdr_info *info, size_t size __attribute__(
 		    !atomic_compare_exchange_strong(&module->start_avma, &start_avma, 0))
 			continue;
 		table->generation += 2;
-		pp_events_put(
-			&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD,
-					     .number = { table->unloaded_ns - 1, start_avma } });
+		pp_events_put(&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD,
+						   .time_ns = table->unloaded_ns - 1,
+						   .module.start_avma = start_avma });
 	}
 	return 1;
 }

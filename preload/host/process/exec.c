@@ -23,10 +23,12 @@ PP_HIDES(fexecve);
 
 static void put_exec(uint32_t type, long pid, const char *path, char *const *argv)
 {
-	pp_events_put_words(&(struct pp_record){ .type = type,
-						 .number[PP_CHILD_PID] = pid,
-						 .blob[PP_CHILD_PATH] = pp_text_bytes(path) },
-			    argv);
+	pp_events_put_words(
+		&(struct pp_record){
+			.type = type,
+			.child = { .pid = pid, .path = pp_text_bytes(path) },
+		},
+		argv);
 }
 
 /* No signal of ours may be pending in the next image, and nothing may follow the EXEC record. */

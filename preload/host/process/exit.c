@@ -57,8 +57,10 @@ static uint64_t in_ns(struct timeval time)
 
 static void note_child_exit(pid_t pid, int status, uint64_t cpu_ns)
 {
-	pp_events_put(&(struct pp_record){ .type = PP_RECORD_CHILD_EXIT,
-					   .number = { 0, pid, status, cpu_ns } });
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_CHILD_EXIT,
+		.child = { .pid = pid, .status = status, .cpu_ns = cpu_ns },
+	});
 }
 
 PP_EXPORT pid_t wait4(pid_t which, int *status_ret, int options, struct rusage *usage_ret)

@@ -69,8 +69,7 @@ void pp_fork_start(void)
 void pp_fork_note_child(long pid)
 {
 	if (pid > 0)
-		pp_events_put(&(struct pp_record){ .type = PP_RECORD_CHILD,
-						   .number[PP_CHILD_PID] = pid });
+		pp_events_put(&(struct pp_record){ .type = PP_RECORD_CHILD, .child.pid = pid });
 }
 
 static bool can_follow(unsigned long flags)
@@ -167,11 +166,15 @@ static int spawn(__typeof__(&posix_spawn) next, pid_t *pid_ret, const char *path
 		return result;
 	if (pid_ret)
 		*pid_ret = pid;
-	pp_events_put(&(struct pp_record){ .type = PP_RECORD_CHILD, .number = { time_ns, pid } });
-	pp_events_put_words(&(struct pp_record){ .type = PP_RECORD_EXEC,
-						 .number = { time_ns, pid },
-						 .blob[PP_CHILD_PATH] = pp_text_bytes(path) },
-			    argv);
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_CHILD, .time_ns = time_ns, .child.pid = pid });
+	pp_events_put_words(
+		&(struct pp_record){
+			.type = PP_RECORD_EXEC,
+			.time_ns = time_ns,
+			.child = { .pid = pid, .path = pp_text_bytes(path) },
+		},
+		argv);
 	return 0;
 }
 

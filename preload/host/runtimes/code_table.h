@@ -19,7 +19,7 @@ void pp_code_table_put_number(struct pp_code_table *table, uint64_t number);
 /* With its NUL. NULL is empty. */
 void pp_code_table_put_text(struct pp_code_table *table, const char *text);
 
-/* A row of PP_CODE_LINES. */
+/* A row of the blob code.lines. */
 void pp_code_table_put_line(struct pp_code_table *table, uint64_t offset, uint32_t line,
 			    const char *file);
 

@@ -142,8 +142,11 @@ static trampoline *make_trampoline(const char *name)
 		python.fresh += SLOT_SIZE;
 	pp_code_describe(&(struct pp_record){
 		.type = PP_RECORD_CODE_LOAD,
-		.number = { 0, (uintptr_t)slot, sizeof(trampoline_code), PP_RUNTIME_CPYTHON },
-		.blob = { pp_text_bytes(name), { slot, sizeof(trampoline_code) } },
+		.code = { .avma = (uintptr_t)slot,
+			  .size = sizeof(trampoline_code),
+			  .runtime = PP_RUNTIME_CPYTHON,
+			  .name = pp_text_bytes(name),
+			  .bytes = { slot, sizeof(trampoline_code) } },
 	});
 	return (trampoline *)slot;
 }

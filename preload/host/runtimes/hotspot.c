@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 #include "preload/blocking/jit_code.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/runtimes/hotspot_method.h"
@@ -66,8 +66,8 @@ static void restore_variable(void)
 static void method_unload(pp_jvmti *env, void *method, const void *code)
 {
 	(void)env, (void)method;
-	pp_code_describe(&(struct pp_record){ .type = PP_RECORD_CODE_UNLOAD,
-					      .number[PP_CODE_AVMA] = (uintptr_t)code });
+	pp_code_describe(
+		&(struct pp_record){ .type = PP_RECORD_CODE_UNLOAD, .code.avma = (uintptr_t)code });
 }
 
 static void code_generated(pp_jvmti *env, const char *name, const void *code, int32_t size)
@@ -78,9 +78,12 @@ static void code_generated(pp_jvmti *env, const char *name, const void *code, in
 	if (size > 0)
 		pp_code_describe(&(struct pp_record){
 			.type = PP_RECORD_CODE_LOAD,
-			.number = { 0, (uintptr_t)code, size, PP_RUNTIME_HOTSPOT,
-				    PP_CODE_TIME_IS_LATE | (is_stub ? PP_CODE_IS_STUB : 0) },
-			.blob = { pp_text_bytes(name), { code, size } },
+			.code = { .avma = (uintptr_t)code,
+				  .size = size,
+				  .runtime = PP_RUNTIME_HOTSPOT,
+				  .flags = PP_CODE_TIME_IS_LATE | (is_stub ? PP_CODE_IS_STUB : 0),
+				  .name = pp_text_bytes(name),
+				  .bytes = { code, size } },
 		});
 }
 
@@ -107,10 +110,10 @@ static void collection_finish(pp_jvmti *env)
 	if (pp_is_active())
 		pp_events_put(&(struct pp_record){
 			.type = PP_RECORD_COLLECTION,
-			.number = { [PP_COLLECTION_RUNTIME] = PP_RUNTIME_HOTSPOT,
-				    [PP_COLLECTION_START_NS] = collection_start_ns,
-				    [PP_COLLECTION_TID] = pp_sys(SYS_gettid),
-				    [PP_COLLECTION_TYPE] = PP_COLLECTION_BLOCKING },
+			.collection = { .runtime = PP_RUNTIME_HOTSPOT,
+					.start_ns = collection_start_ns,
+					.tid = pp_sys(SYS_gettid),
+					.type = PP_COLLECTION_BLOCKING },
 		});
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 #include "preload/blocking/jit_code.h"
 #include "preload/host/runtimes/code_table.h"
 #include "preload/host/start/run.h"
@@ -79,9 +79,9 @@ static void report_inlining(const struct compiled *compiled, uint32_t caller, ui
 	if (pp_process.settings.events & PP_EVENTS_INLINING)
 		pp_events_put(&(struct pp_record){
 			.type = PP_RECORD_INLINING,
-			.blob = { [PP_INLINING_METHOD] = name_bytes(&compiled->methods[0]),
-				  [PP_INLINING_CALLER] = name_bytes(&compiled->methods[caller]),
-				  [PP_INLINING_CALLEE] = name_bytes(&compiled->methods[callee]) },
+			.inlining = { .method = name_bytes(&compiled->methods[0]),
+				      .caller = name_bytes(&compiled->methods[caller]),
+				      .callee = name_bytes(&compiled->methods[callee]) },
 		});
 }
 
@@ -194,12 +194,11 @@ static void report_compilation(const struct compiled *compiled, int32_t size, ui
 
 	pp_events_put(&(struct pp_record){
 		.type = PP_RECORD_COMPILATION,
-		.number = { [PP_TIME_NS] = time_ns,
-			    [PP_COMPILATION_RUNTIME] = PP_RUNTIME_HOTSPOT,
-			    [PP_COMPILATION_IL_BYTES] =
-				    pp_known(has_bytecode ? last + 1 : PP_UNKNOWN),
-			    [PP_COMPILATION_NATIVE_BYTES] = pp_known(size) },
-		.blob[PP_COMPILATION_NAME] = name_bytes(&compiled->methods[0]),
+		.time_ns = time_ns,
+		.compilation = { .runtime = PP_RUNTIME_HOTSPOT,
+				 .il_bytes = pp_known(has_bytecode ? last + 1 : PP_UNKNOWN),
+				 .native_bytes = pp_known(size),
+				 .name = name_bytes(&compiled->methods[0]) },
 	});
 }
 
@@ -238,12 +237,15 @@ void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const cha
 	put_inlines(compiled, &inlines);
 	pp_code_describe(&(struct pp_record){
 		.type = PP_RECORD_CODE_LOAD,
-		.number = { time_ns, (uintptr_t)code, size, PP_RUNTIME_HOTSPOT,
-			    PP_CODE_TIME_IS_LATE },
-		.blob = { [PP_CODE_NAME] = name_bytes(&compiled->methods[0]),
-			  [PP_CODE_BYTES] = { code, size },
-			  [PP_CODE_LINES] = pp_code_table_bytes(&compiled->lines),
-			  [PP_CODE_INLINES] = pp_code_table_bytes(&inlines) },
+		.time_ns = time_ns,
+		.code = { .avma = (uintptr_t)code,
+			  .size = size,
+			  .runtime = PP_RUNTIME_HOTSPOT,
+			  .flags = PP_CODE_TIME_IS_LATE,
+			  .name = name_bytes(&compiled->methods[0]),
+			  .bytes = { code, size },
+			  .lines = pp_code_table_bytes(&compiled->lines),
+			  .inlines = pp_code_table_bytes(&inlines) },
 	});
 	if (pp_process.settings.events & PP_EVENTS_JIT)
 		report_compilation(compiled, size, time_ns);

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 #include "preload/blocking/jit_code.h"
 #include "preload/host/libc/glibc.h"
 #include "preload/host/runtimes/code_table.h"
@@ -139,16 +139,15 @@ static void report_compilation(void *method, const struct pp_record *load, uint6
 
 	pp_events_put(&(struct pp_record){
 		.type = PP_RECORD_COMPILATION,
-		.number = { [PP_TIME_NS] = load->number[PP_TIME_NS],
-			    [PP_COMPILATION_RUNTIME] = PP_RUNTIME_MONO,
-			    [PP_COMPILATION_START_NS] = start_ns,
-			    [PP_COMPILATION_TID] = pp_sys(SYS_gettid),
-			    [PP_COMPILATION_IN] = PP_COMPILED_FOREGROUND,
-			    [PP_COMPILATION_IL_BYTES] = pp_known(il_size(method)),
-			    [PP_COMPILATION_NATIVE_BYTES] =
-				    pp_known((int64_t)load->number[PP_CODE_SIZE]) },
-		.blob = { [PP_COMPILATION_NAME] = load->blob[PP_CODE_NAME],
-			  [PP_COMPILATION_MODULE] = pp_text_bytes(module ?: "") },
+		.time_ns = load->time_ns,
+		.compilation = { .runtime = PP_RUNTIME_MONO,
+				 .start_ns = start_ns,
+				 .tid = pp_sys(SYS_gettid),
+				 .compiled_in = PP_COMPILED_FOREGROUND,
+				 .il_bytes = pp_known(il_size(method)),
+				 .native_bytes = pp_known((int64_t)load->code.size),
+				 .name = load->code.name,
+				 .module = pp_text_bytes(module ?: "") },
 	});
 }
 
@@ -156,8 +155,12 @@ static struct pp_record load_of(const void *code, uint64_t size, const char *nam
 {
 	return (struct pp_record){
 		.type = PP_RECORD_CODE_LOAD,
-		.number = { pp_now_ns(), (uintptr_t)code, size, PP_RUNTIME_MONO },
-		.blob = { pp_text_bytes(name), { code, size } },
+		.time_ns = pp_now_ns(),
+		.code = { .avma = (uintptr_t)code,
+			  .size = size,
+			  .runtime = PP_RUNTIME_MONO,
+			  .name = pp_text_bytes(name),
+			  .bytes = { code, size } },
 	};
 }
 
@@ -180,10 +183,10 @@ static void jit_done(void *profiler, void *asked, void *info)
 	char *name = mono_method_full_name(method, true);
 
 	put_lines(method, &lines);
-	load.blob[PP_CODE_NAME] = pp_text_bytes(name ?: "");
-	load.blob[PP_CODE_LINES] = pp_code_table_bytes(&lines);
+	load.code.name = pp_text_bytes(name ?: "");
+	load.code.lines = pp_code_table_bytes(&lines);
 	// Precompiled methods may call each other before Mono has looked at them.
-	load.number[PP_CODE_FLAGS] = is_precompiled ? PP_CODE_TIME_IS_LATE : 0;
+	load.code.flags = is_precompiled ? PP_CODE_TIME_IS_LATE : 0;
 	pp_code_describe(&load);
 	if (!is_precompiled && (pp_process.settings.events & PP_EVENTS_JIT))
 		report_compilation(method, &load, start_ns);
@@ -210,7 +213,7 @@ static void code_buffer(void *profiler, const void *code, uint64_t size, int kin
 		  kind == SPECIFIC_TRAMPOLINE && data ? (const char *)data : "");
 	struct pp_record load = load_of(code, size, name);
 
-	load.number[PP_CODE_FLAGS] = PP_CODE_IS_STUB;
+	load.code.flags = PP_CODE_IS_STUB;
 	pp_code_describe(&load);
 }
 
@@ -232,11 +235,11 @@ static void report_collection(uint32_t generation)
 		type = PP_COLLECTION_FOREGROUND;
 	pp_events_put(&(struct pp_record){
 		.type = PP_RECORD_COLLECTION,
-		.number = { [PP_COLLECTION_RUNTIME] = PP_RUNTIME_MONO,
-			    [PP_COLLECTION_START_NS] = collector.start_ns[generation],
-			    [PP_COLLECTION_TID] = pp_sys(SYS_gettid),
-			    [PP_COLLECTION_TYPE] = type,
-			    [PP_COLLECTION_GENERATION] = pp_known(generation) },
+		.collection = { .runtime = PP_RUNTIME_MONO,
+				.start_ns = collector.start_ns[generation],
+				.tid = pp_sys(SYS_gettid),
+				.type = type,
+				.generation = pp_known(generation) },
 	});
 }
 
@@ -260,10 +263,10 @@ static void gc_event(void *profiler, int event, uint32_t generation, int is_seri
 	} else if (event == RESTARTED) {
 		pp_events_put(&(struct pp_record){
 			.type = PP_RECORD_PAUSE,
-			.number = { [PP_PAUSE_RUNTIME] = PP_RUNTIME_MONO,
-				    [PP_PAUSE_START_NS] = collector.pause_start_ns,
-				    [PP_PAUSE_TID] = pp_sys(SYS_gettid),
-				    [PP_PAUSE_STOPPED_NS] = collector.stopped_ns },
+			.pause = { .runtime = PP_RUNTIME_MONO,
+				   .start_ns = collector.pause_start_ns,
+				   .tid = pp_sys(SYS_gettid),
+				   .stopped_ns = collector.stopped_ns },
 		});
 	}
 }

@@ -190,31 +190,29 @@ static struct slot forget(uint64_t avma)
 
 static void write_load(const struct pp_record *load)
 {
-	const uint64_t *number = load->number;
 	struct pp_jitdump_writer out = writer();
 
-	forget(number[PP_CODE_AVMA]);
-	if (number[PP_CODE_RUNTIME] == PP_RUNTIME_CORECLR ||
-	    number[PP_CODE_RUNTIME] == PP_RUNTIME_OTHER)
+	forget(load->code.avma);
+	if (load->code.runtime == PP_RUNTIME_CORECLR || load->code.runtime == PP_RUNTIME_OTHER)
 		return;
 	// Where no sampler could be started, the descriptor would be one of the program's.
 	if (pp_on_sampler())
 		open_dump(NULL);
 	if (dump.state == OPEN && pp_jitdump_write_load(&out, load, dump.load_count + 1))
-		remember((struct slot){ number[PP_CODE_AVMA], ++dump.load_count,
+		remember((struct slot){ load->code.avma, ++dump.load_count,
 					pp_jitdump_mapped_size(load) });
 }
 
 static void write_move(struct pp_record move)
 {
-	struct slot code = forget(move.number[PP_CODE_AVMA]);
+	struct slot code = forget(move.code.avma);
 	struct pp_jitdump_writer out = writer();
 
 	if (code.index == 0 || dump.state != OPEN)
 		return;
-	move.number[PP_CODE_SIZE] = code.size;
+	move.code.size = code.size;
 	pp_jitdump_write_move(&out, &move, code.index);
-	code.avma = move.number[PP_CODE_NEW_AVMA];
+	code.avma = move.code.new_avma;
 	remember(code);
 }
 
@@ -225,7 +223,7 @@ static void observe(const struct pp_record *record)
 	else if (record->type == PP_RECORD_CODE_MOVE)
 		write_move(*record);
 	else if (record->type == PP_RECORD_CODE_UNLOAD)
-		forget(record->number[PP_CODE_AVMA]);
+		forget(record->code.avma);
 }
 
 static uint64_t poll(uint64_t now_ns)

@@ -70,7 +70,9 @@ static void take(struct pp_sink *sink, const uint8_t *bytes, size_t size)
 
 static struct pp_record note_of(const char *text)
 {
-	return (struct pp_record){ PP_RECORD_NOTE, { pp_now_ns() }, { pp_text_bytes(text) } };
+	return (struct pp_record){ .type = PP_RECORD_NOTE,
+				   .time_ns = pp_now_ns(),
+				   .note.text = pp_text_bytes(text) };
 }
 
 /* No block of the sink's can follow one that was dropped, but one with no samples can. */
@@ -78,7 +80,9 @@ static void add_last_words(struct capture *capture)
 {
 	struct pp_record note =
 		note_of("the capture ended early: its client fell too far behind in reading it");
-	struct pp_record end = { .type = PP_RECORD_END, { pp_now_ns(), PP_END_STOPPED } };
+	struct pp_record end = { .type = PP_RECORD_END,
+				 .time_ns = pp_now_ns(),
+				 .end.reason = PP_END_STOPPED };
 	uint8_t block[256], *records = block + PP_BLOCK_HEADER_SIZE;
 	uint8_t *after = pp_stream_put_record(pp_stream_put_record(records, &note), &end);
 

@@ -29,14 +29,14 @@ static char *exec_blobs;
 
 static size_t exec_blobs_size(void)
 {
-	return exec_record.blob[PP_CHILD_ARGUMENTS].size + exec_record.blob[PP_CHILD_PATH].size + 1;
+	return exec_record.child.arguments.size + exec_record.child.path.size + 1;
 }
 
 static void write_exec(void)
 {
 	if (!exec_blobs)
 		return;
-	exec_record.number[PP_TIME_NS] = pp_now_ns();
+	exec_record.time_ns = pp_now_ns();
 	pp_sinks_put(&exec_record);
 	pp_unmap(exec_blobs, exec_blobs_size());
 	exec_blobs = NULL;
@@ -44,25 +44,22 @@ static void write_exec(void)
 
 static void hold_back_exec(const struct pp_record *record)
 {
-	struct pp_bytes arguments = record->blob[PP_CHILD_ARGUMENTS],
-			path = record->blob[PP_CHILD_PATH];
+	struct pp_bytes arguments = record->child.arguments, path = record->child.path;
 
 	write_exec();
 	exec_record = *record;
 	exec_blobs = pp_map(exec_blobs_size());
 	if (!exec_blobs)
 		return;
-	exec_record.blob[PP_CHILD_ARGUMENTS].data =
-		memcpy(exec_blobs, arguments.data, arguments.size);
-	exec_record.blob[PP_CHILD_PATH].data =
-		memcpy(exec_blobs + arguments.size, path.data, path.size);
+	exec_record.child.arguments.data = memcpy(exec_blobs, arguments.data, arguments.size);
+	exec_record.child.path.data = memcpy(exec_blobs + arguments.size, path.data, path.size);
 }
 
 static void write_event(const struct pp_record *record)
 {
 	struct pp_record resolved = *record;
 
-	if (record->type == PP_RECORD_EXEC && record->number[PP_CHILD_PID] == pp_process.pid) {
+	if (record->type == PP_RECORD_EXEC && record->child.pid == pp_process.pid) {
 		hold_back_exec(record);
 		return;
 	}

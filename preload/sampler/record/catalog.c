@@ -79,49 +79,47 @@ static void load(struct pp_spans *spans, uint64_t start_avma, uint64_t end_avma,
 
 static void load_code(const struct pp_record *record)
 {
-	uint64_t start_avma = record->number[PP_CODE_AVMA];
+	uint64_t start_avma = record->code.avma;
 
-	load(&code, start_avma, start_avma + record->number[PP_CODE_SIZE], record);
+	load(&code, start_avma, start_avma + record->code.size, record);
 }
 
-static void move_code(const uint64_t *move)
+static void move_code(const struct pp_record *move)
 {
-	const struct pp_span_entry *entry = unload(&code, move[PP_CODE_AVMA]);
+	const struct pp_span_entry *entry = unload(&code, move->code.avma);
 
 	if (!entry) {
-		unload(&code, move[PP_CODE_NEW_AVMA]);
+		unload(&code, move->code.new_avma);
 		return;
 	}
 	struct pp_record record = pp_span_record(entry);
 
-	record.number[PP_TIME_NS] = move[PP_TIME_NS];
-	record.number[PP_CODE_AVMA] = move[PP_CODE_NEW_AVMA];
-	record.number[PP_CODE_SIZE] = move[PP_CODE_SIZE] ?: record.number[PP_CODE_SIZE];
+	record.time_ns = move->time_ns;
+	record.code.avma = move->code.new_avma;
+	record.code.size = move->code.size ?: record.code.size;
 	load_code(&record);
 }
 
 static void observe(const struct pp_record *record)
 {
-	const uint64_t *number = record->number;
-
 	switch (record->type) {
 	case PP_RECORD_MODULE:
-		load(&modules, number[PP_MODULE_START_AVMA], number[PP_MODULE_END_AVMA], record);
+		load(&modules, record->module.start_avma, record->module.end_avma, record);
 		break;
 	case PP_RECORD_MODULE_UNLOAD:
-		unload(&modules, number[PP_MODULE_START_AVMA]);
+		unload(&modules, record->module.start_avma);
 		break;
 	case PP_RECORD_RUNTIME:
-		load(&modules, number[PP_RUNTIME_ID], number[PP_RUNTIME_ID] + 1, record);
+		load(&modules, record->runtime.id, record->runtime.id + 1, record);
 		break;
 	case PP_RECORD_CODE_LOAD:
 		load_code(record);
 		break;
 	case PP_RECORD_CODE_MOVE:
-		move_code(number);
+		move_code(record);
 		break;
 	case PP_RECORD_CODE_UNLOAD:
-		unload(&code, number[PP_CODE_AVMA]);
+		unload(&code, record->code.avma);
 		break;
 	default:
 		break;
@@ -167,7 +165,7 @@ static void run_down(struct pp_sink *sink)
 
 		struct pp_record record = pp_span_record(entry);
 
-		record.blob[PP_CODE_BYTES] = record.blob[PP_CODE_UNWIND] = (struct pp_bytes){ 0 };
+		record.code.bytes = record.code.unwinding = (struct pp_bytes){ 0 };
 		pp_sink_put(sink, &record);
 	}
 }

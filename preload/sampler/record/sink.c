@@ -109,9 +109,12 @@ void pp_sinks_put(const struct pp_record *record)
 
 static void put_thread(struct pp_sink *sink, struct pp_thread *thread, uint64_t time_ns)
 {
-	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_THREAD,
-					       .number = { time_ns, thread->tid },
-					       .blob = { pp_text_bytes(thread->watch.name) } });
+	pp_sink_put(sink, &(struct pp_record){
+				  .type = PP_RECORD_THREAD,
+				  .time_ns = time_ns,
+				  .thread = { .tid = thread->tid,
+					      .name = pp_text_bytes(thread->watch.name) },
+			  });
 }
 
 void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample *sample,
@@ -157,7 +160,10 @@ void pp_sinks_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t we
 		if (thread->watch.open_in & 1 << sink->index)
 			pp_sink_put(sink, &(struct pp_record){
 						  .type = PP_RECORD_SAMPLE_END,
-						  .number = { time_ns, thread->tid, weight_ns } });
+						  .time_ns = time_ns,
+						  .sample_end = { .tid = thread->tid,
+								  .weight_ns = weight_ns },
+					  });
 		else if (!sink->is_paused && sink->mode == PP_MODE_WALL)
 			sink->state->lost_ns += weight_ns - thread->watch.wall.wait_weight_ns;
 	}
@@ -179,15 +185,18 @@ void pp_sinks_end_thread(struct pp_thread *thread, uint64_t time_ns)
 {
 	FOR_EACH_SINK(sink, sinks_that_know(thread))
 	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_THREAD_END,
-					       .number = { time_ns, thread->tid } });
+					       .time_ns = time_ns,
+					       .thread.tid = thread->tid });
 }
 
 static void put_count(struct pp_sink *sink, enum pp_counter counter, uint64_t *amount)
 {
 	if (*amount > 0)
-		pp_sink_put(sink,
-			    &(struct pp_record){ .type = PP_RECORD_COUNT,
-						 .number = { pp_now_ns(), counter, *amount } });
+		pp_sink_put(sink, &(struct pp_record){
+					  .type = PP_RECORD_COUNT,
+					  .time_ns = pp_now_ns(),
+					  .count = { .counter = counter, .amount = *amount },
+				  });
 	*amount = 0;
 }
 
@@ -200,10 +209,12 @@ static void put_progress(struct pp_sink *sink)
 	put_count(sink, PP_COUNT_LOST_SAMPLES, &state->lost_samples);
 	put_count(sink, PP_COUNT_LOST_NS, &state->lost_ns);
 	state->progress_ns = pp_now_ns();
-	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_PROGRESS,
-					       .number = { state->progress_ns,
-							   all_ns - PP_MIN(all_ns, sampler_ns),
-							   sampler_ns } });
+	pp_sink_put(sink, &(struct pp_record){
+				  .type = PP_RECORD_PROGRESS,
+				  .time_ns = state->progress_ns,
+				  .progress = { .cpu_ns = all_ns - PP_MIN(all_ns, sampler_ns),
+						.sampler_cpu_ns = sampler_ns },
+			  });
 	state->has_news = false;
 }
 
@@ -233,8 +244,12 @@ static void put_settings(struct pp_sink *sink)
 	sink->state->stated_rate_hz = sink->is_paused ? sink->rate_hz : rate_hz;
 	pp_sink_put(sink, &(struct pp_record){
 				  .type = PP_RECORD_SETTINGS,
-				  .number = { pp_now_ns(), sink->mode, sink->state->stated_rate_hz,
-					      pp_process.settings.engine, sink->is_paused } });
+				  .time_ns = pp_now_ns(),
+				  .settings = { .mode = sink->mode,
+						.rate_hz = sink->state->stated_rate_hz,
+						.engine = pp_process.settings.engine,
+						.is_paused = sink->is_paused },
+			  });
 }
 
 static void plan(struct pp_sink *changed)
@@ -271,21 +286,21 @@ static void put_process(struct pp_sink *sink)
 	struct utsname names = { 0 };
 	struct pp_record record = {
 		.type = PP_RECORD_PROCESS,
-		.number = { [PP_TIME_NS] = pp_now_ns(),
-			    [PP_PROCESS_PID] = pp_process.pid,
-			    [PP_PROCESS_PARENT_PID] = pp_process.parent_pid,
-			    [PP_PROCESS_REALTIME_NS] = pp_clock_ns(CLOCK_REALTIME),
-			    [PP_PROCESS_IS_FORK] = pp_process.is_fork,
-			    [PP_PROCESS_UID] = pp_sys(SYS_geteuid),
-			    [PP_PROCESS_TICK_NS] = pp_process.tick_ns,
-			    [PP_PROCESS_START_NS] = pp_process.start_ns,
-			    [PP_PROCESS_PIECE] = sink->piece },
-		.blob = { [PP_PROCESS_ARGUMENTS] = pp_process.arguments,
-			  [PP_PROCESS_FOLDER] = pp_text_bytes(pp_process.folder) },
+		.time_ns = pp_now_ns(),
+		.process = { .pid = pp_process.pid,
+			     .parent_pid = pp_process.parent_pid,
+			     .realtime_ns = pp_clock_ns(CLOCK_REALTIME),
+			     .is_fork = pp_process.is_fork,
+			     .uid = pp_sys(SYS_geteuid),
+			     .tick_ns = pp_process.tick_ns,
+			     .start_ns = pp_process.start_ns,
+			     .piece = sink->piece,
+			     .arguments = pp_process.arguments,
+			     .folder = pp_text_bytes(pp_process.folder) },
 	};
 
 	pp_sys(SYS_uname, &names);
-	record.blob[PP_PROCESS_HOST_NAME] = pp_text_bytes(names.nodename);
+	record.process.host_name = pp_text_bytes(names.nodename);
 	pp_sink_put(sink, &record);
 }
 
@@ -322,8 +337,11 @@ void pp_sink_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_sta
 	pp_sampler_settle();
 	PP_TELL_SERVICES(sink_closing, sink);
 	put_progress(sink);
-	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_END,
-					       .number = { pp_now_ns(), reason, wait_status } });
+	pp_sink_put(sink, &(struct pp_record){
+				  .type = PP_RECORD_END,
+				  .time_ns = pp_now_ns(),
+				  .end = { .reason = reason, .status = wait_status },
+			  });
 	flush(sink);
 	sink_bits &= others;
 	pp_unmap(sink->state, sizeof(*sink->state));

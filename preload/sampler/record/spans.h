@@ -8,7 +8,7 @@
 #ifndef PP_PRELOAD_SAMPLER_RECORD_SPANS_H
 #define PP_PRELOAD_SAMPLER_RECORD_SPANS_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* Zero is the empty set. */
 struct pp_spans {

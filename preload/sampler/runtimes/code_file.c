@@ -170,34 +170,33 @@ struct news {
 
 static bool is_known(const struct pp_record *record)
 {
-	uint64_t avma = record->number[PP_CODE_AVMA];
+	uint64_t avma = record->code.avma;
 	struct pp_jit_code code;
 
 	return pp_jit_code_find(avma, &code) && code.start_avma == avma &&
-	       code.end_avma == avma + record->number[PP_CODE_SIZE];
+	       code.end_avma == avma + record->code.size;
 }
 
 /* `end` is where the record ends in the file. */
 static void describe(const struct pp_code_file *file, const struct news *news, uint64_t end,
 		     struct pp_record *record)
 {
-	struct pp_bytes name = record->blob[PP_CODE_NAME];
-	uint64_t *number = record->number;
+	struct pp_bytes name = record->code.name;
 
 	if (file->may_repeat && is_known(record))
 		return;
-	number[PP_CODE_RUNTIME] = name.size > 4 && memcmp(name.data, "py::", 4) == 0
-					  ? PP_RUNTIME_CPYTHON
-					  : file->runtime;
+	record->code.runtime = name.size > 4 && memcmp(name.data, "py::", 4) == 0
+				       ? PP_RUNTIME_CPYTHON
+				       : file->runtime;
 	// With no time, or one of another clock, take the writing to have gone at an even pace.
-	if (number[PP_TIME_NS] == 0 || number[PP_TIME_NS] > pp_now_ns()) {
+	if (record->time_ns == 0 || record->time_ns > pp_now_ns()) {
 		double part = (double)(end - news->start) / (double)(news->end - news->start);
 
-		number[PP_TIME_NS] =
+		record->time_ns =
 			news->from_ns + (uint64_t)(part * (double)(news->until_ns - news->from_ns));
 	}
 	// Even a true time is that of the writing, and code may run before it is described.
-	number[PP_CODE_FLAGS] = PP_CODE_TIME_IS_LATE;
+	record->code.flags = PP_CODE_TIME_IS_LATE;
 	pp_code_describe_on_sampler(record);
 }
 

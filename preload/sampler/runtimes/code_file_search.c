@@ -68,9 +68,10 @@ void pp_discover_expect(struct pp_code_file file)
 
 void pp_discover_runtime(enum pp_runtime_id runtime, bool describes_itself, const char *version)
 {
-	pp_events_put(&(struct pp_record){ .type = PP_RECORD_RUNTIME,
-					   .number[PP_RUNTIME_ID] = runtime,
-					   .blob[PP_RUNTIME_VERSION] = pp_text_bytes(version) });
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_RUNTIME,
+		.runtime = { .id = runtime, .version = pp_text_bytes(version) },
+	});
 	known.runtime = runtime;
 	known.describes_itself = describes_itself;
 }

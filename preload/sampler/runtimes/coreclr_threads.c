@@ -84,9 +84,8 @@ static void look_for_runtime(const struct pp_record *record)
 	if (record->type != PP_RECORD_MODULE || structures ||
 	    !pp_runtime_is_wanted(PP_RUNTIME_CORECLR))
 		return;
-	uint64_t avma =
-		pp_peek_export(record->number[PP_MODULE_START_AVMA], record->number[PP_MODULE_BIAS],
-			       "DotNetRuntimeContractDescriptor");
+	uint64_t avma = pp_peek_export(record->module.start_avma, record->module.bias,
+				       "DotNetRuntimeContractDescriptor");
 
 	if (!avma || !pp_peek(avma, &descriptor, sizeof(descriptor)) ||
 	    descriptor.magic != DESCRIPTOR_MAGIC || !read_contract(&descriptor))

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 
 #include "format/dotnet/nettrace_frame.h"
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 #include "preload/host/runtimes/eventpipe_setup.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
@@ -64,9 +64,14 @@ static void close_stream(const char *why)
 static void put_block(struct pp_sink *sink, const struct pp_nettrace_block *block, bool is_copy,
 		      uint64_t time_ns)
 {
-	pp_sink_put(sink, &(struct pp_record){ PP_RECORD_NETTRACE,
-					       { time_ns, block->kind, stream.kinds, is_copy },
-					       { block->body } });
+	pp_sink_put(sink, &(struct pp_record){
+				  .type = PP_RECORD_NETTRACE,
+				  .time_ns = time_ns,
+				  .nettrace = { .block_kind = block->kind,
+						.event_kinds = stream.kinds,
+						.is_copy = is_copy,
+						.body = block->body },
+			  });
 }
 
 static bool is_opening(const struct pp_nettrace_block *block)

@@ -12,7 +12,7 @@ static uint32_t waiting_count;
 static void note_module(const struct pp_record *record)
 {
 	if (record->type == PP_RECORD_MODULE && waiting_count < PP_COUNT_OF(waiting))
-		waiting[waiting_count++] = record->number[PP_MODULE_START_AVMA];
+		waiting[waiting_count++] = record->module.start_avma;
 }
 
 static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))

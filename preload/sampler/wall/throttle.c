@@ -70,8 +70,11 @@ static void look_for_quota(void)
 
 static void put_count(enum pp_counter counter, uint64_t amount)
 {
-	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_COUNT,
-					  .number = { pp_now_ns(), counter, amount } });
+	pp_sinks_put(&(struct pp_record){
+		.type = PP_RECORD_COUNT,
+		.time_ns = pp_now_ns(),
+		.count = { .counter = counter, .amount = amount },
+	});
 }
 
 static void count_throttles(void)

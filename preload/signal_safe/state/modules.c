@@ -115,14 +115,18 @@ static void announce(const struct dl_find_object *found, struct pp_bytes build_i
 	const Elf64_Ehdr *header = found->dlfo_map_start;
 	struct pp_record record = {
 		.type = PP_RECORD_MODULE,
-		.number = { time_ns, start_avma, end_avma, found->dlfo_link_map->l_addr,
-			    (uintptr_t)announce - start_avma < end_avma - start_avma },
-		.blob = { pp_text_bytes(found->dlfo_link_map->l_name), build_id },
+		.time_ns = time_ns,
+		.module = { .start_avma = start_avma,
+			    .end_avma = end_avma,
+			    .bias = found->dlfo_link_map->l_addr,
+			    .is_preprof = (uintptr_t)announce - start_avma < end_avma - start_avma,
+			    .path = pp_text_bytes(found->dlfo_link_map->l_name),
+			    .build_id = build_id },
 	};
 
 	if (start_avma == pp_module_table.vdso_avma) {
-		record.blob[PP_MODULE_PATH] = pp_text_bytes("[vdso]");
-		record.blob[PP_MODULE_IMAGE] =
+		record.module.path = pp_text_bytes("[vdso]");
+		record.module.image =
 			(struct pp_bytes){ header,
 					   header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr) };
 	}
@@ -136,10 +140,11 @@ void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size)
 	if (pp_module_locate(avma, &found))
 		pp_events_put(&(struct pp_record){
 			.type = PP_RECORD_MODULE,
-			.number = { 0, copy_avma, copy_avma + size,
-				    found.dlfo_link_map->l_addr + copy_avma - avma },
-			.blob = { pp_text_bytes(found.dlfo_link_map->l_name),
-				  build_id_of(headers_of(&found)) },
+			.module = { .start_avma = copy_avma,
+				    .end_avma = copy_avma + size,
+				    .bias = found.dlfo_link_map->l_addr + copy_avma - avma,
+				    .path = pp_text_bytes(found.dlfo_link_map->l_name),
+				    .build_id = build_id_of(headers_of(&found)) },
 		});
 }
 
@@ -282,8 +287,8 @@ static bool take_path(const struct pp_mapped *mapped, void *context)
 void pp_modules_resolve_path(struct pp_record *record)
 {
 	static char path[PATH_MAX];
-	struct pp_bytes name = record->blob[PP_MODULE_PATH];
-	uint64_t start_avma = record->number[PP_MODULE_START_AVMA];
+	struct pp_bytes name = record->module.path;
+	uint64_t start_avma = record->module.start_avma;
 
 	if (start_avma == pp_module_table.vdso_avma ||
 	    (name.size > 0 && *(const char *)name.data == '/'))
@@ -294,8 +299,8 @@ void pp_modules_resolve_path(struct pp_record *record)
 	bool is_mapped = search.is_found;
 
 	/* Another object may lie there by now, and then the best guess is the starting folder. */
-	if (name.size > 0 && (pp_module_table.unloads > 0 ||
-			      pp_module_table.unloaded_ns > record->number[PP_TIME_NS])) {
+	if (name.size > 0 &&
+	    (pp_module_table.unloads > 0 || pp_module_table.unloaded_ns > record->time_ns)) {
 		const char *base = (const char *)name.data + name.size;
 		size_t length = strlen(path), base_size = 0;
 
@@ -310,7 +315,7 @@ void pp_modules_resolve_path(struct pp_record *record)
 		pp_format(path, sizeof(path), "%s/%.*s",
 			  *(const char *)name.data == '/' ? "" : pp_process.folder, (int)name.size,
 			  (const char *)name.data);
-	record->blob[PP_MODULE_PATH] = pp_text_bytes(path);
+	record->module.path = pp_text_bytes(path);
 }
 
 /* The child's file has to name them again, and the walks only ask about what they do not know. */

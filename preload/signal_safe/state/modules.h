@@ -3,6 +3,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_MODULES_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_MODULES_H
 
+#include "format/stream/records.h"
 #include "preload/signal_safe/base/sys.h"
 #include "unwind/unwind.h"
 

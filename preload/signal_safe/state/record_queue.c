@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "format/stream/layout.h"
 #include "preload/host/start/run.h"
 #include "preload/sampler/main/sampler.h"
 #include "preload/signal_safe/pure/text.h"
@@ -14,10 +15,8 @@ enum { CHUNK_SIZE = 256 << 10, MAX_MAPPED_SIZE = 1 << 30 };
 
 struct event {
 	struct event *older, *newer;
-	uint32_t type;
 	bool is_inherited;
-	uint32_t blob_size[PP_RECORD_MAX_BLOBS];
-	uint64_t number[PP_RECORD_MAX_NUMBERS];
+	struct pp_record record;
 	unsigned char blobs[];
 };
 
@@ -95,11 +94,9 @@ static void fill(struct event *event, const struct pp_record *record, char *cons
 {
 	unsigned char *at = event->blobs;
 
-	event->type = record->type;
+	event->record = *record;
 	event->is_inherited = false;
-	memcpy(event->number, record->number, sizeof(event->number));
-	if (event->number[PP_TIME_NS] == 0)
-		event->number[PP_TIME_NS] = pp_now_ns();
+	event->record.time_ns = record->time_ns ?: pp_now_ns();
 	/* Another thread could have lengthened a word since it was measured. */
 	for (size_t left = words_size; left > 0 && *words; words++) {
 		size_t size = strlen(*words) + 1;
@@ -109,10 +106,13 @@ static void fill(struct event *event, const struct pp_record *record, char *cons
 		at += size;
 		left -= size;
 	}
-	for (size_t i = 0; i < PP_RECORD_MAX_BLOBS; i++) {
-		event->blob_size[i] = record->blob[i].size + (i == 0 ? at - event->blobs : 0);
-		memcpy(at, record->blob[i].data, record->blob[i].size);
-		at += record->blob[i].size;
+	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++) {
+		struct pp_bytes blob = pp_record_blob(record, i);
+		unsigned char *start = i == 0 ? event->blobs : at;
+
+		memcpy(at, blob.data, blob.size);
+		at += blob.size;
+		pp_record_set_blob(&event->record, i, (struct pp_bytes){ start, at - start });
 	}
 }
 
@@ -124,8 +124,8 @@ void pp_events_put_words(const struct pp_record *record, char *const *words)
 		return;
 	for (char *const *word = words; word && *word; word++)
 		words_size += strlen(*word) + 1;
-	for (size_t i = 0; i < PP_RECORD_MAX_BLOBS; i++)
-		size += PP_MIN(record->blob[i].size, (size_t)PP_BLOCK_MAX_SIZE);
+	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++)
+		size += PP_MIN(pp_record_blob(record, i).size, (size_t)PP_BLOCK_MAX_SIZE);
 	size = (size + words_size + 7) & ~(size_t)7;
 	struct arena *arena = enter_arena();
 	struct event *event = size < PP_BLOCK_MAX_SIZE ? allocate(arena, size) : NULL;
@@ -149,9 +149,10 @@ void pp_events_put(const struct pp_record *record)
 
 void pp_note(const char *text, int error)
 {
-	pp_events_put(&(struct pp_record){ .type = PP_RECORD_NOTE,
-					   .number[PP_NOTE_ERRNO] = error,
-					   .blob[PP_NOTE_TEXT] = pp_text_bytes(text) });
+	pp_events_put(&(struct pp_record){
+		.type = PP_RECORD_NOTE,
+		.note = { .error = error, .text = pp_text_bytes(text) },
+	});
 }
 
 void pp_count(enum pp_counter counter, uint64_t amount)
@@ -161,16 +162,10 @@ void pp_count(enum pp_counter counter, uint64_t amount)
 
 static void hand_over(const struct event *event, void (*take)(const struct pp_record *record))
 {
-	struct pp_record record = { .type = event->type };
-	const unsigned char *at = event->blobs;
+	uint32_t type = event->record.type;
 
-	if (event->is_inherited &&
-	    (event->type < PP_RECORD_CODE_LOAD || event->type > PP_RECORD_RUNTIME))
-		return;
-	memcpy(record.number, event->number, sizeof(record.number));
-	for (size_t i = 0; i < PP_RECORD_MAX_BLOBS; at += event->blob_size[i++])
-		record.blob[i] = (struct pp_bytes){ at, event->blob_size[i] };
-	take(&record);
+	if (!event->is_inherited || (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME))
+		take(&event->record);
 }
 
 void pp_events_drain(void (*take)(const struct pp_record *record))
@@ -197,7 +192,9 @@ void pp_events_drain(void (*take)(const struct pp_record *record))
 		if (counts[i] > 0)
 			take(&(struct pp_record){
 				.type = PP_RECORD_COUNT,
-				.number = { pp_now_ns(), i, atomic_exchange(&counts[i], 0) } });
+				.time_ns = pp_now_ns(),
+				.count = { .counter = i, .amount = atomic_exchange(&counts[i], 0) },
+			});
 	}
 }
 

@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_RECORD_QUEUE_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_RECORD_QUEUE_H
 
-#include "format/stream/stream.h"
+#include "format/stream/records.h"
 
 /* Copies the record and its blobs. A time of 0 becomes now. What is lost is counted. */
 void pp_events_put(const struct pp_record *record);

@@ -1,6 +1,6 @@
 #include "preload/signal_safe/state/task_table.h"
 
-#include "format/stream/task_records.h"
+#include "format/stream/records.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/record_queue.h"
@@ -165,9 +165,13 @@ static void describe_tasks(struct pp_sink *sink, const uint64_t *frames, uint32_
 			const struct entry *entry = entry_at(id);
 
 			pp_sink_put(sink,
-				    &(struct pp_record){ PP_RECORD_TASK,
-							 { pp_now_ns(), id, entry->parent },
-							 { { entry->name, entry->name_size } } });
+				    &(struct pp_record){
+					    .type = PP_RECORD_TASK,
+					    .time_ns = pp_now_ns(),
+					    .task = { .id = id,
+						      .parent_id = entry->parent,
+						      .name = { entry->name, entry->name_size } },
+				    });
 		}
 	}
 }

@@ -1,7 +1,7 @@
 /* The rules for thread states, on stacks made for each. */
 #include "analyze/passes.h"
 #include "analyze/states.h"
-#include "format/stream/runtime_events.h"
+#include "format/stream/records.h"
 #include "tests/unit/support/testing.h"
 
 /* There is one pause. A sample stands for 100 ns. */
@@ -62,14 +62,19 @@ static const struct {
 static struct pp_profile *profile_with_a_pause(const char *thread)
 {
 	const struct pp_record records[] = {
-		{ PP_RECORD_THREAD, { 1, 7 }, { { thread, strlen(thread) } } },
-		{ .type = PP_RECORD_PAUSE, .number = { PAUSE_END_NS, 0, PAUSE_START_NS } },
+		{ .type = PP_RECORD_THREAD, .time_ns = 1, .thread = { 7, pp_text_bytes(thread) } },
+		{ .type = PP_RECORD_PAUSE,
+		  .time_ns = PAUSE_END_NS,
+		  .pause.start_ns = PAUSE_START_NS },
 	};
 	struct pp_recording *recording = pp_recording_create();
-	struct pp_image *image = pp_recording_begin_image(
-		recording, "test",
-		&(struct pp_record){ .type = PP_RECORD_PROCESS,
-				     .number = { 1, 7, [PP_PROCESS_REALTIME_NS] = 1 } });
+	struct pp_image *image =
+		pp_recording_begin_image(recording, "test",
+					 &(struct pp_record){
+						 .type = PP_RECORD_PROCESS,
+						 .time_ns = 1,
+						 .process = { .pid = 7, .realtime_ns = 1 },
+					 });
 
 	for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
 		pp_image_add_record(image, &records[i]);

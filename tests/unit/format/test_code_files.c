@@ -11,15 +11,18 @@ static void describe(GString *out, const struct pp_record *record)
 {
 	g_string_append_printf(out, "%s %lx+%lx",
 			       record->type == PP_RECORD_CODE_MOVE ? "move" : "load",
-			       record->number[PP_CODE_AVMA], record->number[PP_CODE_SIZE]);
+			       record->code.avma, record->code.size);
 	if (record->type == PP_RECORD_CODE_MOVE)
-		g_string_append_printf(out, " to %lx", record->number[PP_CODE_NEW_AVMA]);
-	if (record->number[PP_TIME_NS])
-		g_string_append_printf(out, " at %lu", record->number[PP_TIME_NS]);
-	for (int i = PP_CODE_NAME; i <= PP_CODE_UNWIND; i++) {
-		const uint8_t *bytes = record->blob[i].data;
+		g_string_append_printf(out, " to %lx", record->code.new_avma);
+	if (record->time_ns)
+		g_string_append_printf(out, " at %lu", record->time_ns);
+	const struct pp_bytes blobs[] = { record->code.name, record->code.bytes, record->code.lines,
+					  record->code.unwinding };
 
-		for (size_t at = 0; at < record->blob[i].size; at++)
+	for (size_t i = 0; i < G_N_ELEMENTS(blobs); i++) {
+		const uint8_t *bytes = blobs[i].data;
+
+		for (size_t at = 0; at < blobs[i].size; at++)
 			g_string_append_printf(out, g_ascii_isprint(bytes[at]) ? "%s%c" : "%s<%x>",
 					       at ? "" : " ", bytes[at]);
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/jit/jitdump_write.h"
+#include "format/stream/layout.h"
 #include "tests/unit/support/testing.h"
 
 #define BYTES(text) ((struct pp_bytes){ text, sizeof(text) - 1 })
@@ -26,18 +27,35 @@ static void assert_same(struct pp_bytes got, struct pp_bytes want)
 	ck_assert(want.size == 0 || memcmp(got.data, want.data, want.size) == 0);
 }
 
+static void assert_same_record(const struct pp_record *got, const struct pp_record *want)
+{
+	struct pp_record_layout layout = pp_record_layout(want->type);
+
+	ck_assert_uint_eq(got->type, want->type);
+	ck_assert_uint_eq(got->time_ns, want->time_ns);
+	ck_assert_mem_eq(got->words, want->words, layout.numbers * sizeof(*got->words));
+	for (size_t i = 0; i < layout.blobs; i++)
+		assert_same(pp_record_blob(got, i), pp_record_blob(want, i));
+}
+
 START_TEST(a_load_and_a_move_read_back_whole)
 {
 	const uint64_t unwinding[] = { 16, 8, 0, 0x1111, 0x2222 };
 	const struct pp_record load = {
-		PP_RECORD_CODE_LOAD,
-		{ 100, 0x7000, 4 },
-		{ BYTES("f"),
-		  BYTES("code"),
-		  BYTES("\0\5x.js\0\2\7y.js\0"),
-		  { unwinding, sizeof(unwinding) } },
+		.type = PP_RECORD_CODE_LOAD,
+		.time_ns = 100,
+		.code = { .avma = 0x7000,
+			  .size = 4,
+			  .name = BYTES("f"),
+			  .bytes = BYTES("code"),
+			  .lines = BYTES("\0\5x.js\0\2\7y.js\0"),
+			  .unwinding = { unwinding, sizeof(unwinding) } },
 	};
-	const struct pp_record move = { .number = { 200, 0x7000, 4, [PP_CODE_NEW_AVMA] = 0x9000 } };
+	const struct pp_record move = {
+		.type = PP_RECORD_CODE_MOVE,
+		.time_ns = 200,
+		.code = { .avma = 0x7000, .size = 4, .new_avma = 0x9000 },
+	};
 	g_autoptr(GByteArray) file = g_byte_array_new();
 	struct pp_jitdump_writer writer = begin(file);
 	uint8_t room[256];
@@ -51,11 +69,9 @@ START_TEST(a_load_and_a_move_read_back_whole)
 
 	ck_assert_int_eq(pp_jitdump_next(&reader, &input, &got), PP_JITDUMP_RECORD);
 	ck_assert_uint_eq(reader.pid, 42);
-	ck_assert_mem_eq(got.number, load.number, sizeof(got.number));
-	for (size_t i = 0; i < PP_RECORD_MAX_BLOBS; i++)
-		assert_same(got.blob[i], load.blob[i]);
+	assert_same_record(&got, &load);
 	ck_assert_int_eq(pp_jitdump_next(&reader, &input, &got), PP_JITDUMP_RECORD);
-	ck_assert_mem_eq(got.number, move.number, sizeof(got.number));
+	assert_same_record(&got, &move);
 	ck_assert_int_eq(pp_jitdump_next(&reader, &input, &got), PP_JITDUMP_NEEDS_MORE);
 	ck_assert_uint_eq(input.left, 0);
 }
@@ -64,7 +80,10 @@ END_TEST
 START_TEST(empty_and_huge_code_is_refused)
 {
 	const uint64_t sizes[] = { 0, PP_JITDUMP_MAX_FUNCTION_SIZE, UINT64_MAX };
-	const struct pp_record load = { .number = { 1, 0x7000, sizes[_i] } };
+	const struct pp_record load = {
+		.time_ns = 1,
+		.code = { .avma = 0x7000, .size = sizes[_i] },
+	};
 	g_autoptr(GByteArray) file = g_byte_array_new();
 	struct pp_jitdump_writer writer = begin(file);
 
@@ -80,24 +99,27 @@ START_TEST(any_blobs_give_a_well_framed_load)
 	for (int round = 0; round < 2000; round++) {
 		g_autoptr(GByteArray) file = g_byte_array_new();
 		struct pp_jitdump_writer writer = begin(file);
-		struct pp_record got, load = { .number = { 1, 0x7000, 1 + round % 40 } };
+		struct pp_record got, load = {
+			.time_ns = 1,
+			.code = { .avma = 0x7000, .size = 1 + round % 40 },
+		};
 		struct pp_jitdump_reader reader = { 0 };
+		struct pp_bytes *blobs[] = { &load.code.name, &load.code.bytes, &load.code.lines,
+					     &load.code.unwinding };
 		uint8_t noise[4][48];
 
 		for (size_t i = 0; i < 4; i++) {
 			for (size_t j = 0; j < sizeof(noise[i]); j++)
 				noise[i][j] = g_rand_int_range(random, 0, 4) * round;
-			load.blob[i] =
-				(struct pp_bytes){ noise[i], g_rand_int_range(random, 0, 49) };
+			*blobs[i] = (struct pp_bytes){ noise[i], g_rand_int_range(random, 0, 49) };
 		}
 		ck_assert(pp_jitdump_write_load(&writer, &load, 1));
 		struct pp_cursor input = pp_cursor_over(file->data, file->len);
 
 		ck_assert_int_eq(pp_jitdump_next(&reader, &input, &got), PP_JITDUMP_RECORD);
 		ck_assert_uint_eq(input.left, 0);
-		ck_assert_uint_eq(got.blob[PP_CODE_BYTES].size, load.number[PP_CODE_SIZE]);
-		ck_assert_ptr_eq((const uint8_t *)got.blob[PP_CODE_BYTES].data +
-					 got.blob[PP_CODE_BYTES].size,
+		ck_assert_uint_eq(got.code.bytes.size, load.code.size);
+		ck_assert_ptr_eq((const uint8_t *)got.code.bytes.data + got.code.bytes.size,
 				 file->data + file->len);
 	}
 }

@@ -1,5 +1,6 @@
 /* Random recordings: read back as written, and safe to read however they are cut or changed. */
 #include "format/readers/stream_read.h"
+#include "format/stream/layout.h"
 #include "tests/fuzz/stream.c" // NOLINT(bugprone-suspicious-include)
 #include "tests/unit/support/testing.h"
 
@@ -16,13 +17,17 @@ struct made {
 
 static bool describe_record(void *text, const struct pp_record *record)
 {
-	g_string_append_printf(text, "record %u", record->type);
-	for (size_t i = 0; i < PP_RECORD_MAX_NUMBERS; i++)
-		g_string_append_printf(text, " %lx", record->number[i]);
-	for (size_t i = 0; i < PP_RECORD_MAX_BLOBS; i++)
-		g_string_append_printf(text, " '%.*s'", (int)record->blob[i].size,
-				       record->blob[i].size ? (const char *)record->blob[i].data
-							    : "");
+	struct pp_record_layout layout = pp_record_layout(record->type);
+
+	g_string_append_printf(text, "record %u %lx", record->type, record->time_ns);
+	for (size_t i = 0; i < layout.numbers; i++)
+		g_string_append_printf(text, " %lx", record->words[i]);
+	for (size_t i = 0; i < layout.blobs; i++) {
+		struct pp_bytes blob = pp_record_blob(record, i);
+
+		g_string_append_printf(text, " '%.*s'", (int)blob.size,
+				       blob.size ? (const char *)blob.data : "");
+	}
 	g_string_append_c((GString *)text, '\n');
 	return true;
 }
@@ -75,19 +80,22 @@ static void make_record(struct made *made, GRand *random)
 {
 	uint32_t most = g_rand_boolean(random) ? PP_RECORD_EXEC_FAILED : 90;
 	struct pp_record record = { .type = PP_RECORD_RESET + g_rand_int(random) % most };
+	struct pp_record_layout layout = pp_record_layout(record.type);
 
-	for (size_t i = g_rand_int(random) % 8; i-- > 0;)
-		record.number[i] = any_number(random);
-	for (size_t i = g_rand_int(random) % 3; i-- > 0;)
-		record.blob[i] = (struct pp_bytes){ "a \033;\xff", g_rand_int(random) % 6 };
+	record.time_ns = any_number(random);
+	for (size_t i = g_rand_int(random) % (layout.numbers + 1); i-- > 0;)
+		record.words[i] = any_number(random);
+	for (size_t i = g_rand_int(random) % (layout.blobs + 1); i-- > 0;)
+		pp_record_set_blob(&record, i,
+				   (struct pp_bytes){ "a \033;\xff", g_rand_int(random) % 6 });
 	made->end = pp_stream_put_record(made->end, &record);
 	if (record.type == PP_RECORD_RESET) {
 		made->coder = (struct pp_sample_coder){ 0 };
 		memset(made->depths, 0, sizeof(made->depths));
 		return;
 	}
-	if (record.type == PP_RECORD_THREAD_END && (uint32_t)record.number[PP_THREAD_TID] < THREADS)
-		made->depths[(uint32_t)record.number[PP_THREAD_TID]] = 0;
+	if (record.type == PP_RECORD_THREAD_END && (uint32_t)record.thread.tid < THREADS)
+		made->depths[(uint32_t)record.thread.tid] = 0;
 	describe_record(made->text, &record);
 }
 

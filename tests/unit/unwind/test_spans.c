@@ -26,7 +26,9 @@ static uint64_t times[SLOTS]; /* of the record that each slot should have, or 0 
 static void toggle(uint64_t slot, uint64_t time_ns)
 {
 	static const char name[200] = "name";
-	struct pp_record record = { PP_RECORD_CODE_LOAD, { time_ns }, { { name, time_ns % 200 } } };
+	struct pp_record record = { .type = PP_RECORD_CODE_LOAD,
+				    .time_ns = time_ns,
+				    .code.name = { name, time_ns % 200 } };
 	uint64_t avma = slot * SLOT_SIZE;
 
 	if (times[slot])
@@ -44,8 +46,8 @@ static void check_all(void)
 		if (!times[slot])
 			continue;
 		ck_assert(entry && entry->start_avma == slot * SLOT_SIZE &&
-			  pp_span_record(entry).number[PP_TIME_NS] == times[slot] &&
-			  pp_span_record(entry).blob[0].size == times[slot] % 200);
+			  pp_span_record(entry).time_ns == times[slot] &&
+			  pp_span_record(entry).code.name.size == times[slot] % 200);
 		entry = pp_spans_from(&spans, entry->end_avma);
 	}
 	ck_assert_ptr_null(entry);
@@ -77,7 +79,9 @@ END_TEST
 
 START_TEST(a_removed_record_can_be_added_again_while_the_set_moves)
 {
-	struct pp_record record = { PP_RECORD_CODE_LOAD, { 1 }, { { "moved", 5 } } };
+	struct pp_record record = { .type = PP_RECORD_CODE_LOAD,
+				    .time_ns = 1,
+				    .code.name = { "moved", 5 } };
 
 	for (uint64_t avma = 0; avma < 10000; avma++) {
 		struct pp_span_entry *entry = pp_spans_add(&spans, avma, avma + 1, &record);
@@ -85,7 +89,7 @@ START_TEST(a_removed_record_can_be_added_again_while_the_set_moves)
 		record = pp_span_record(entry);
 		pp_spans_remove(&spans, entry);
 	}
-	ck_assert_mem_eq(record.blob[0].data, "moved", 5);
+	ck_assert_mem_eq(record.code.name.data, "moved", 5);
 }
 END_TEST
 

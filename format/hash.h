@@ -1,0 +1,18 @@
+/* Multiplicative hashing, for every table of ours. */
+#ifndef PP_FORMAT_HASH_H
+#define PP_FORMAT_HASH_H
+
+#include <stdint.h>
+
+/* 2^64 divided by the golden ratio. The recording format depends on this value. */
+#define PP_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+/* The high bits are the best. */
+static inline uint64_t pp_hash_pair(uint64_t one, uint64_t other)
+{
+	uint64_t hash = one * PP_GOLDEN_RATIO + other;
+
+	return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+}
+
+#endif

@@ -1,0 +1,212 @@
+/*
+ * The records of a recording, other than samples.
+ *
+ * In a file a record is its time, a list of numbers and a list of blobs. The structures below name
+ * them in that order: first every uint64_t, then every struct pp_bytes. What a file leaves out
+ * reads as zero or empty. So a new number goes after the last number and a new blob after the last
+ * blob, and no value here ever changes. A new structure also needs a row in layout.c.
+ */
+#ifndef PP_FORMAT_STREAM_RECORDS_H
+#define PP_FORMAT_STREAM_RECORDS_H
+
+#include "format/stream/runtime_events.h"
+#include "format/stream/stream.h"
+#include "format/stream/task_records.h"
+
+enum pp_record_type {
+	PP_RECORD_SAMPLE = 1,
+	PP_RECORD_RESET,	 /* what follows depends on no earlier sample */
+	PP_RECORD_SAMPLE_END,	 /* the final time and weight of a thread's open sample */
+	PP_RECORD_PROGRESS,	 /* the process was alive, and its open samples held, until now */
+	PP_RECORD_PROCESS,	 /* first in every file */
+	PP_RECORD_SETTINGS,	 /* second in every file, and again at each change */
+	PP_RECORD_END,		 /* last in a file that was finished */
+	PP_RECORD_MODULE,	 /* an ELF object lies here from this time on */
+	PP_RECORD_MODULE_UNLOAD, /* and no longer */
+	PP_RECORD_THREAD,	 /* before a thread's first sample, and again when it is renamed */
+	PP_RECORD_THREAD_END,	 /* its id may come again, for another thread */
+	PP_RECORD_COUNT,	 /* an amount to add to one of enum pp_counter */
+	PP_RECORD_NOTE,		 /* a sentence for the user */
+	PP_RECORD_CHILD,	 /* this process made another */
+	PP_RECORD_CHILD_EXIT,	 /* and waited for it */
+	PP_RECORD_EXEC,		 /* this process, or a child that shares its memory, calls exec */
+	PP_RECORD_EXEC_FAILED,	 /* cancels the last EXEC of that process id */
+
+	PP_RECORD_CODE_LOAD = 32, /* JIT code lies here from this time on, over whatever did */
+	PP_RECORD_CODE_MOVE,
+	PP_RECORD_CODE_UNLOAD,
+	PP_RECORD_RUNTIME, /* a language runtime was found in the process */
+
+	PP_RECORD_NETTRACE = 48, /* a block of .NET's event stream */
+	PP_RECORD_PAUSE,	 /* the runtime held all of its threads */
+	PP_RECORD_COLLECTION,	 /* a garbage collection */
+	PP_RECORD_COMPILATION,	 /* a method was compiled */
+	PP_RECORD_INLINING,	 /* the compiler decided whether to inline a call */
+	PP_RECORD_ALLOCATION,	 /* a sampled allocation */
+
+	PP_RECORD_TASK = 64,
+	PP_RECORD_ASYNC_REQUEST, /* PREPROF_ASYNC was set */
+};
+
+struct pp_sample_end_record {
+	uint64_t tid, weight_ns;
+};
+
+/* CPU times count from the start of the file. That of the program leaves out the sampler's. */
+struct pp_progress_record {
+	uint64_t cpu_ns, sampler_cpu_ns;
+};
+
+struct pp_process_record {
+	uint64_t pid, parent_pid;
+	uint64_t realtime_ns; /* the time of day at the record's time */
+	uint64_t is_fork;     /* the image is a copy of its parent's, not the result of exec */
+	uint64_t uid;
+	uint64_t tick_ns;  /* the period of the kernel's scheduler tick */
+	uint64_t start_ns; /* when the image began: the same in all of its pieces and captures */
+	uint64_t piece;	   /* how many files of this image came before */
+	uint64_t machine;  /* its CPU, as ELF's e_machine; 0 stands for x86-64 */
+	struct pp_bytes arguments; /* each ends with a NUL */
+	struct pp_bytes host_name;
+	struct pp_bytes folder; /* the working directory */
+};
+
+enum pp_mode { PP_MODE_CPU, PP_MODE_WALL };
+
+static inline const char *pp_mode_name(enum pp_mode mode)
+{
+	return mode == PP_MODE_WALL ? "wall" : "cpu";
+}
+
+enum pp_engine { PP_ENGINE_AUTO, PP_ENGINE_PERF, PP_ENGINE_TIMER };
+
+struct pp_settings_record {
+	uint64_t mode; /* enum pp_mode */
+	uint64_t rate_hz;
+	uint64_t engine; /* the enum pp_engine asked for; PP_SAMPLE_FROM_PERF tells which ran */
+	uint64_t is_paused;
+};
+
+enum pp_end_reason {
+	PP_END_EXIT,	/* the status is as from waitpid */
+	PP_END_STOPPED, /* recording ended before the program did; a note says why */
+	PP_END_PIECE,	/* a rotated piece or a capture is over */
+};
+
+/* A file whose last record is an EXEC of its own process is finished too. */
+struct pp_end_record {
+	uint64_t reason; /* enum pp_end_reason */
+	uint64_t status;
+};
+
+/* MODULE_UNLOAD has the start alone. */
+struct pp_module_record {
+	uint64_t start_avma, end_avma;
+	uint64_t bias; /* what the loader added to the addresses in the file */
+	uint64_t is_preprof;
+	struct pp_bytes path, build_id;
+	struct pp_bytes image; /* the whole file, for the vDSO */
+};
+
+/* The time of a thread's first THREAD record is its start. THREAD_END has the id alone. */
+struct pp_thread_record {
+	uint64_t tid;
+	struct pp_bytes name;
+};
+
+enum pp_counter {
+	PP_COUNT_LOST_SAMPLES,
+	PP_COUNT_LOST_NS,
+	PP_COUNT_LOST_RECORDS,	    /* records other than samples */
+	PP_COUNT_TIMER_FALLBACKS,   /* threads that were refused a perf event */
+	PP_COUNT_UNSAMPLED_THREADS, /* threads that could not be signalled, for a time or at all */
+	PP_COUNT_THROTTLES,	    /* periods in which the cgroup held the process back */
+	PP_COUNT_THROTTLED_NS,
+	PP_COUNTERS,
+};
+
+struct pp_count_record {
+	uint64_t counter; /* enum pp_counter */
+	uint64_t amount;
+};
+
+struct pp_note_record {
+	uint64_t error; /* an errno, or 0 */
+	struct pp_bytes text;
+};
+
+/* For CHILD, CHILD_EXIT, EXEC and EXEC_FAILED. Status and CPU time are in CHILD_EXIT alone. */
+struct pp_child_record {
+	uint64_t pid, status, cpu_ns;
+	struct pp_bytes arguments, path;
+};
+
+enum pp_runtime_id {
+	PP_RUNTIME_OTHER, /* a perf map or jitdump of an unknown writer */
+	PP_RUNTIME_API,
+	PP_RUNTIME_CORECLR,
+	PP_RUNTIME_MONO,
+	PP_RUNTIME_HOTSPOT,
+	PP_RUNTIME_NODE,
+	PP_RUNTIME_CPYTHON,
+};
+
+struct pp_runtime_record {
+	uint64_t id; /* enum pp_runtime_id */
+	struct pp_bytes version;
+};
+
+enum {
+	PP_CODE_TIME_IS_LATE = 1, /* the time is when it was noticed; the code is older */
+	PP_CODE_IS_STUB = 2,	  /* the runtime's glue, not a method */
+};
+
+/* For CODE_LOAD and CODE_MOVE. CODE_UNLOAD has the address alone. */
+struct pp_code_record {
+	uint64_t avma, size;
+	uint64_t runtime; /* enum pp_runtime_id */
+	uint64_t flags;
+	uint64_t new_avma;    /* of a move */
+	struct pp_bytes name; /* as the runtime spells it */
+	struct pp_bytes bytes;
+	struct pp_bytes lines; /* rows by rising offset: ULEB offset, ULEB line, file name, NUL */
+	struct pp_bytes unwinding; /* the body of a jitdump unwinding record */
+	/*
+	 * In ULEBs: a count of methods, then a name and a file for each, both with a NUL. Then rows
+	 * that tile the code from its start: a length, how many outer scopes the row before passes
+	 * on, how many follow, and for each of those a method and a line.
+	 */
+	struct pp_bytes inlines;
+};
+
+enum { PP_RECORD_MAX_WORDS = 16 };
+
+/* The type says which member of the union is in use. Blobs are borrowed. */
+struct pp_record {
+	uint32_t type;	  /* enum pp_record_type; a file may hold others */
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	union {
+		uint64_t words[PP_RECORD_MAX_WORDS]; /* for layout.h alone */
+		struct pp_sample_end_record sample_end;
+		struct pp_progress_record progress;
+		struct pp_process_record process;
+		struct pp_settings_record settings;
+		struct pp_end_record end;
+		struct pp_module_record module;
+		struct pp_thread_record thread;
+		struct pp_count_record count;
+		struct pp_note_record note;
+		struct pp_child_record child;
+		struct pp_code_record code;
+		struct pp_runtime_record runtime;
+		struct pp_nettrace_record nettrace;
+		struct pp_pause_record pause;
+		struct pp_collection_record collection;
+		struct pp_compilation_record compilation;
+		struct pp_inlining_record inlining;
+		struct pp_allocation_record allocation;
+		struct pp_task_record task;
+	};
+};
+
+#endif
