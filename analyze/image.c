@@ -210,7 +210,7 @@ void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *
 {
 	struct pp_sample kept = {
 		.time_ns = sample->time_ns,
-		.weight_ns = sample->weight_ns,
+		.weight_ns = sample->weight,
 		.syscall = MIN(sample->syscall, UINT16_MAX),
 		.flags = sample->flags,
 		.stop = sample->depth > 0 ? sample->stop : PP_STOP_UNSEEN,

@@ -169,7 +169,7 @@ static void add_sample(struct input *input, const struct pp_nettrace_event *even
 
 	if (kind != SAMPLE_MANAGED && kind != SAMPLE_EXTERNAL)
 		return;
-	sample.weight_ns = weigh_sample(input, event);
+	sample.weight = weigh_sample(input, event);
 	// All but the first are return addresses, which may lie past the end of their method.
 	for (uint32_t i = 0; i < sample.depth; i++)
 		frames[sample.depth - 1 - i] = (pp_cursor_uint(&stack, pointer_size) - (i > 0)) &

@@ -90,7 +90,7 @@ static uint64_t put_samples(uint64_t count, GRand *random, uint32_t new_frames)
 {
 	static struct pp_sample_coder coder;
 	static struct walk walks[THREADS];
-	struct pp_stream_sample sample = { .time_ns = START_NS, .weight_ns = PERIOD_NS };
+	struct pp_stream_sample sample = { .time_ns = START_NS, .weight = PERIOD_NS };
 
 	for (uint64_t i = 0; i < count; i++) {
 		struct walk *walk = &walks[i % THREADS];

@@ -63,7 +63,7 @@ static bool visit_sample(struct reader *reader, struct pp_cursor *cursor)
 
 	sample.tid = coder->tid += unzigzag(pp_cursor_uleb(cursor));
 	sample.time_ns = coder->time_ns += unzigzag(pp_cursor_uleb(cursor));
-	sample.weight_ns = coder->weight_ns += unzigzag(pp_cursor_uleb(cursor));
+	sample.weight = coder->weight_ns += unzigzag(pp_cursor_uleb(cursor));
 	sample.flags = pp_cursor_uleb(cursor);
 	uint64_t state = pp_cursor_uleb(cursor);
 

@@ -136,7 +136,7 @@ uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
 
 	end = pp_put_uleb(end, zigzag((uint64_t)sample->tid - coder->tid));
 	end = pp_put_uleb(end, zigzag(sample->time_ns - coder->time_ns));
-	end = pp_put_uleb(end, zigzag(sample->weight_ns - coder->weight_ns));
+	end = pp_put_uleb(end, zigzag(sample->weight - coder->weight_ns));
 	end = pp_put_uleb(end, sample->flags);
 	end = pp_put_uleb(end, sample->activity | sample->mark << 2 | sample->stop << 4);
 	if (sample->flags & PP_SAMPLE_HAS_SYSCALL)
@@ -144,7 +144,7 @@ uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
 	end = put_frames(end, coder, sample, shared);
 	coder->tid = sample->tid;
 	coder->time_ns = sample->time_ns;
-	coder->weight_ns = sample->weight_ns;
+	coder->weight_ns = sample->weight;
 
 	*out++ = PP_RECORD_SAMPLE;
 	out = pp_put_uleb(out, end - payload);

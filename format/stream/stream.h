@@ -48,15 +48,18 @@ enum {
  */
 #define PP_FRAME_KIND_SHIFT 56
 
-/* A sample stands for the `weight_ns` that end at `time_ns`. */
+/* What a sample measures. Time is in nanoseconds, which end at the sample's `time_ns`. */
+enum { PP_KIND_TIME };
+
 struct pp_stream_sample {
 	uint64_t time_ns;
-	uint64_t weight_ns;
+	uint64_t weight;	/* in the unit of its kind */
 	const uint64_t *frames; /* outermost first */
 	uint32_t depth;
 	uint32_t tid;
 	uint32_t syscall;
 	uint16_t flags;
+	uint8_t kind;
 	uint8_t stop;	  /* enum pp_stop */
 	uint8_t activity; /* enum pp_activity */
 	uint8_t mark;	  /* enum pp_mark */

@@ -136,7 +136,7 @@ void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample
 			continue;
 		if (sink->is_congested) {
 			state->lost_samples++;
-			state->lost_ns += sample->weight_ns;
+			state->lost_ns += sample->weight;
 			continue;
 		}
 		if (!(watch->known_in & bit))

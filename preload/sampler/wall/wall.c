@@ -101,9 +101,9 @@ static void begin_wait(struct pp_thread *thread, struct pp_stream_sample *sample
 	struct pp_wall *wall = &thread->watch.wall;
 
 	sample->time_ns = wall->wait_since_ns = wall->look_ns;
-	sample->weight_ns = wall->wait_weight_ns = PP_MAX(blocked_owed_ns(wall), 0);
+	sample->weight = wall->wait_weight_ns = PP_MAX(blocked_owed_ns(wall), 0);
 	sample->flags |= PP_SAMPLE_OPEN;
-	wall->given_blocked_ns += sample->weight_ns;
+	wall->given_blocked_ns += sample->weight;
 	wall->is_waiting = true;
 	pp_samples_write(thread, sample);
 }
@@ -116,11 +116,11 @@ static void give_runnable(struct pp_thread *thread, int64_t least_ns)
 	if (runnable_owed_ns(wall) < least_ns)
 		return;
 	sample.time_ns = wall->look_ns;
-	sample.weight_ns = runnable_owed_ns(wall);
+	sample.weight = runnable_owed_ns(wall);
 	sample.activity = PP_RUNNABLE;
 	sample.flags &= PP_SAMPLE_BY_FRAME_POINTER | PP_SAMPLE_UNTIMED_WAIT;
 	sample.stop = sample.depth > 0 ? sample.stop : PP_STOP_UNSEEN;
-	wall->given_runnable_ns += sample.weight_ns;
+	wall->given_runnable_ns += sample.weight;
 	pp_samples_write(thread, &sample);
 }
 

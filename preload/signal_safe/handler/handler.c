@@ -209,18 +209,18 @@ static void sample_thread(struct pp_thread *thread, const siginfo_t *info, ucont
 		context->uc_stack = (stack_t){ pp_thread_altstack(thread), 0, PP_ALTSTACK_SIZE };
 		thread->needs_altstack = false;
 	}
-	sample.weight_ns = weigh(thread, info, &sample.flags);
-	if (sample.weight_ns == 0)
+	sample.weight = weigh(thread, info, &sample.flags);
+	if (sample.weight == 0)
 		return;
 	pp_samples_prefetch(thread);
 	sample.time_ns = pp_now_ns();
-	if (was_held_back(context, sample.weight_ns, thread->period_ns)) {
+	if (was_held_back(context, sample.weight, thread->period_ns)) {
 		pp_samples_store(thread, &sample, 0);
 		thread->shared_limit = 0;
 	} else if (sample.time_ns < thread->rest_until_ns) {
-		thread->carried_ns += sample.weight_ns;
+		thread->carried_ns += sample.weight;
 	} else {
-		sample.weight_ns += thread->carried_ns;
+		sample.weight += thread->carried_ns;
 		thread->carried_ns = 0;
 		take_sample(thread, context, &sample);
 		plan_rest(thread, sample.time_ns);

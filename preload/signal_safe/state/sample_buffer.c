@@ -39,13 +39,13 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 	if (end > PP_SAMPLES_SIZE) {
 		thread->samples_size = start;
 		pp_count(PP_COUNT_LOST_SAMPLES, 1);
-		pp_count(PP_COUNT_LOST_NS, sample->weight_ns);
+		pp_count(PP_COUNT_LOST_NS, sample->weight);
 		return false;
 	}
 	struct entry *entry = (struct entry *)(pp_thread_samples(thread) + start);
 
-	*entry = (struct entry){ sample->time_ns, sample->weight_ns, shared,	  sample->depth,
-				 sample->flags,	  sample->stop,	     sample->mark };
+	*entry = (struct entry){ sample->time_ns, sample->weight, shared,      sample->depth,
+				 sample->flags,	  sample->stop,	  sample->mark };
 	for (uint32_t i = shared; i < sample->depth; i++)
 		((volatile uint64_t *)entry->frames)[i - shared] = sample->frames[i];
 	atomic_store_explicit(&thread->samples_size, end, memory_order_release);
@@ -82,7 +82,7 @@ void pp_samples_write_unseen(struct pp_thread *thread, enum pp_activity activity
 			     uint64_t weight_ns)
 {
 	pp_samples_write(thread, &(struct pp_stream_sample){ .time_ns = time_ns,
-							     .weight_ns = weight_ns,
+							     .weight = weight_ns,
 							     .stop = PP_STOP_UNSEEN,
 							     .activity = activity });
 }
@@ -96,7 +96,7 @@ static void write_entry(struct pp_thread *thread, const struct entry *entry)
 		frames[i] = entry->frames[i - entry->shared];
 	write_sample(thread,
 		     &(struct pp_stream_sample){ .time_ns = entry->time_ns,
-						 .weight_ns = entry->weight_ns,
+						 .weight = entry->weight_ns,
 						 .frames = frames,
 						 .depth = entry->depth,
 						 .flags = entry->flags,

@@ -35,7 +35,7 @@ static bool describe_record(void *text, const struct pp_record *record)
 static bool describe_sample(void *text, const struct pp_stream_sample *sample, uint32_t shared)
 {
 	g_string_append_printf(text, "sample %u %lx %lx %x %u %u %u %u %u", sample->tid,
-			       sample->time_ns, sample->weight_ns, sample->flags, sample->syscall,
+			       sample->time_ns, sample->weight, sample->flags, sample->syscall,
 			       sample->stop, sample->activity, sample->mark, shared);
 	for (size_t i = 0; i < sample->depth; i++)
 		g_string_append_printf(text, " %lx", sample->frames[i]);
@@ -57,7 +57,7 @@ static void make_sample(struct made *made, GRand *random)
 	uint32_t shared = g_rand_int(random) % (made->depths[tid] + 1);
 	struct pp_stream_sample sample = {
 		.time_ns = any_number(random),
-		.weight_ns = any_number(random),
+		.weight = any_number(random),
 		.frames = made->stacks[tid],
 		.depth = shared + g_rand_int(random) % (DEPTH - shared + 1),
 		.tid = tid,
