@@ -30,7 +30,7 @@ void pp_code_describe(const struct pp_record *record)
 	pp_jitdump_prepare();
 	pp_lock(&lock);
 	tell_unwinder(record);
-	pp_events_put(record);
+	pp_queue_put(record);
 	has_news = true;
 	pp_unlock(&lock);
 }
@@ -55,4 +55,4 @@ static void after_fork(void)
 	lock = 0;
 }
 
-const struct pp_service pp_service_code = { .after_fork = after_fork, .poll = poll };
+const struct pp_component pp_component_code = { .after_fork = after_fork, .poll = poll };

@@ -86,8 +86,8 @@ static void report(const struct pp_record *record)
 {
 	if (!pp_is_active())
 		return;
-	pp_events_put(record);
-	pp_sampler_nudge();
+	pp_queue_put(record);
+	pp_wake_for_flush();
 }
 
 static uint64_t optional(uint64_t value, bool is_known)
@@ -220,4 +220,4 @@ static void sink_opened(struct pp_sink *sink)
 						       .time_ns = pp_now_ns() });
 }
 
-const struct pp_service pp_service_api = { .started = started, .sink_opened = sink_opened };
+const struct pp_component pp_component_api = { .started = started, .sink_opened = sink_opened };

@@ -11,7 +11,7 @@ enum { SPARE_ENTRIES = 32, FIRST_ROOM = 16 << 10 };
 static char **own_environ;
 static size_t own_capacity;
 
-void *pp_keep(size_t size)
+void *pp_arena_allocate(size_t size)
 {
 	static _Alignas(8) char first[FIRST_ROOM];
 	static size_t used;
@@ -57,7 +57,7 @@ static bool own_array(void)
 	if (environ == own_environ && count < own_capacity)
 		return true;
 	/* Two more words, which are an empty vector. */
-	char **grown = pp_keep((count + SPARE_ENTRIES + 3) * sizeof(*grown));
+	char **grown = pp_arena_allocate((count + SPARE_ENTRIES + 3) * sizeof(*grown));
 
 	if (!grown)
 		return false;
@@ -71,7 +71,7 @@ static bool own_array(void)
 bool pp_env_set(const char *name, const char *value)
 {
 	size_t size = strlen(name) + strlen(value) + 2, index = index_of(name);
-	char *entry = pp_keep(size);
+	char *entry = pp_arena_allocate(size);
 
 	if (!entry)
 		return false;

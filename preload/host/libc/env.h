@@ -12,7 +12,7 @@
 #define PP_NO_RUN "none"
 
 /* Zeroed memory that lasts as long as the process, or NULL. */
-void *pp_keep(size_t size);
+void *pp_arena_allocate(size_t size);
 
 /* The value in "NAME=VALUE", or NULL if the entry is for another name. */
 const char *pp_env_value(const char *entry, const char *name);

@@ -2,10 +2,10 @@
 
 #include "preload/host/libc/glibc.h"
 
-extern struct pp_next __start_pp_next[] __attribute__((visibility("hidden")));
-extern struct pp_next __stop_pp_next[] __attribute__((visibility("hidden")));
+extern struct pp_real_function __start_pp_real_function[] __attribute__((visibility("hidden")));
+extern struct pp_real_function __stop_pp_real_function[] __attribute__((visibility("hidden")));
 
-void *pp_next_address(struct pp_next *next)
+void *pp_real_address(struct pp_real_function *next)
 {
 	void *address = next->address;
 
@@ -19,8 +19,9 @@ void *pp_next_address(struct pp_next *next)
 	return address;
 }
 
-void pp_next_start(void)
+void pp_real_resolve_all(void)
 {
-	for (struct pp_next *next = __start_pp_next; next < __stop_pp_next; next++)
-		pp_next_address(next);
+	for (struct pp_real_function *next = __start_pp_real_function;
+	     next < __stop_pp_real_function; next++)
+		pp_real_address(next);
 }

@@ -15,7 +15,7 @@ int capset(cap_user_header_t header, cap_user_data_t data);
 static long repeat_call(const long *call)
 {
 	if (call[0] == SYS_setresuid && call[2] != pp_sys(SYS_geteuid))
-		PP_TELL_SERVICES(user_changing, call[2]);
+		PP_COMPONENTS_CALL(user_changing, call[2]);
 	return pp_sys(call[0], call[1], call[2], call[3], call[4], call[5]) < 0;
 }
 
@@ -103,10 +103,10 @@ void pp_credentials_follow_call(long number, const long *arguments)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define DEFINE_FOLLOWED(name, parameters, arguments, then)                                         \
-	PP_HIDES(name);                                                                            \
+	PP_INTERPOSE(name);                                                                        \
 	PP_EXPORT int name parameters                                                              \
 	{                                                                                          \
-		int result = PP_NEXT(name) arguments;                                              \
+		int result = PP_REAL(name) arguments;                                              \
                                                                                                    \
 		if (result == 0)                                                                   \
 			(then);                                                                    \

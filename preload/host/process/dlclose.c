@@ -10,8 +10,8 @@
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-PP_HIDES(dlclose);
-PP_HIDES(iconv_close);
+PP_INTERPOSE(dlclose);
+PP_INTERPOSE(iconv_close);
 
 static __thread uint32_t own_unloads;
 
@@ -79,9 +79,9 @@ static int forget_unloaded(struct dl_phdr_info *info, size_t size __attribute__(
 		    !atomic_compare_exchange_strong(&module->start_avma, &start_avma, 0))
 			continue;
 		table->generation += 2;
-		pp_events_put(&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD,
-						   .time_ns = table->unloaded_ns - 1,
-						   .module.start_avma = start_avma });
+		pp_queue_put(&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD,
+						  .time_ns = table->unloaded_ns - 1,
+						  .module.start_avma = start_avma });
 	}
 	return 1;
 }
@@ -107,11 +107,11 @@ static int watch(int (*next)(void *), void *handle)
 
 PP_EXPORT int dlclose(void *handle)
 {
-	return watch(PP_NEXT(dlclose), handle);
+	return watch(PP_REAL(dlclose), handle);
 }
 
 /* libc unloads the converters that have not been used lately. */
 PP_EXPORT int iconv_close(iconv_t converter)
 {
-	return watch(PP_NEXT(iconv_close), converter);
+	return watch(PP_REAL(iconv_close), converter);
 }

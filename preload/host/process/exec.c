@@ -16,14 +16,14 @@
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-PP_HIDES(execve);
-PP_HIDES(execvpe);
-PP_HIDES(execveat);
-PP_HIDES(fexecve);
+PP_INTERPOSE(execve);
+PP_INTERPOSE(execvpe);
+PP_INTERPOSE(execveat);
+PP_INTERPOSE(fexecve);
 
 static void put_exec(uint32_t type, long pid, const char *path, char *const *argv)
 {
-	pp_events_put_words(
+	pp_queue_put_words(
 		&(struct pp_record){
 			.type = type,
 			.child = { .pid = pid, .path = pp_text_bytes(path) },
@@ -36,9 +36,9 @@ static long prepare_on_sampler(const long *arguments)
 {
 	struct pp_thread *thread = (struct pp_thread *)arguments[0];
 
-	pp_pass_detach(PP_FAREWELL_EXEC, 0);
-	if (thread && pp_thread_watch(thread))
-		pp_sources_stop(thread);
+	pp_round_detach(PP_DETACH_EXEC, 0);
+	if (thread && pp_thread_track(thread))
+		pp_engine_stop(thread);
 	pp_sampler_hold(true);
 	return 0;
 }
@@ -46,7 +46,7 @@ static long prepare_on_sampler(const long *arguments)
 static long resume_on_sampler(const long *arguments __attribute__((unused)))
 {
 	pp_sampler_hold(false);
-	PP_TELL_SERVICES(attach);
+	PP_COMPONENTS_CALL(attach);
 	return 0;
 }
 
@@ -57,17 +57,17 @@ struct pp_exec pp_exec_begin(const char *path, char *const *argv)
 	put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(SYS_getpid), path, argv);
 	if (exec.is_own)
 		pp_sampler_call((struct pp_job){ prepare_on_sampler, { (long)pp_self } });
-	exec.is_blocked = pp_masks_give_back();
-	exec.is_ignored = pp_signals_ignore_for_exec();
+	exec.is_blocked = pp_masks_make_real();
+	exec.is_ignored = pp_actions_ignore_for_exec();
 	return exec;
 }
 
 int pp_exec_failed(struct pp_exec exec)
 {
 	if (exec.is_ignored)
-		pp_signals_exec_failed();
+		pp_actions_exec_failed();
 	if (exec.is_blocked)
-		pp_masks_take_back();
+		pp_masks_resume_emulation();
 	if (exec.is_noted)
 		put_exec(PP_RECORD_EXEC_FAILED, exec.is_own ? pp_process.pid : pp_sys(SYS_getpid),
 			 NULL, NULL);
@@ -76,7 +76,7 @@ int pp_exec_failed(struct pp_exec exec)
 	return -1;
 }
 
-size_t pp_exec_room(char *const *envp)
+size_t pp_exec_environment_size(char *const *envp)
 {
 	size_t count = 0;
 
@@ -87,7 +87,7 @@ size_t pp_exec_room(char *const *envp)
 	return count + 2;
 }
 
-char *const *pp_exec_keep_out(char *const *envp, char **room, size_t count)
+char *const *pp_exec_environment(char *const *envp, char **room, size_t count)
 {
 	char **next = room;
 	bool is_preloaded = false;
@@ -106,44 +106,44 @@ char *const *pp_exec_keep_out(char *const *envp, char **room, size_t count)
 
 PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-	char *room[pp_exec_room(envp)];
+	char *room[pp_exec_environment_size(envp)];
 	/* Shells search their path by trying each folder. */
 	long found = pp_sys(SYS_faccessat, AT_FDCWD, path, F_OK);
 
 	if (found == -ENOENT || found == -EFAULT)
-		return PP_NEXT(execve)(path, argv, envp);
+		return PP_REAL(execve)(path, argv, envp);
 	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_NEXT(execve)(path, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+	PP_REAL(execve)(path, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	char *room[pp_exec_room(envp)];
+	char *room[pp_exec_environment_size(envp)];
 	struct pp_exec exec = pp_exec_begin(file, argv);
 
-	PP_NEXT(execvpe)(file, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+	PP_REAL(execvpe)(file, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[],
 		       int flags)
 {
-	char *room[pp_exec_room(envp)];
+	char *room[pp_exec_environment_size(envp)];
 	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_NEXT(execveat)
-	(folder, path, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)), flags);
+	PP_REAL(execveat)
+	(folder, path, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)), flags);
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	char *room[pp_exec_room(envp)];
+	char *room[pp_exec_environment_size(envp)];
 	struct pp_exec exec = pp_exec_begin(NULL, argv);
 
-	PP_NEXT(fexecve)(fd, argv, pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+	PP_REAL(fexecve)(fd, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 

@@ -10,10 +10,10 @@
 #include "preload/sampler/main/sampler.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-PP_HIDES(_exit);
-PP_HIDES(quick_exit);
-PP_HIDES(wait4);
-PP_HIDES(waitid);
+PP_INTERPOSE(_exit);
+PP_INTERPOSE(quick_exit);
+PP_INTERPOSE(wait4);
+PP_INTERPOSE(waitid);
 
 static int quick_code;
 
@@ -37,7 +37,7 @@ void pp_exit_start(void)
 PP_EXPORT void _exit(int code)
 {
 	finish(code, NULL);
-	PP_NEXT(_exit)(code);
+	PP_REAL(_exit)(code);
 	__builtin_unreachable();
 }
 
@@ -46,7 +46,7 @@ PP_ALIAS(_Exit, _exit);
 PP_EXPORT void quick_exit(int code)
 {
 	quick_code = code;
-	PP_NEXT(quick_exit)(code);
+	PP_REAL(quick_exit)(code);
 	__builtin_unreachable();
 }
 
@@ -57,7 +57,7 @@ static uint64_t in_ns(struct timeval time)
 
 static void note_child_exit(pid_t pid, int status, uint64_t cpu_ns)
 {
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_CHILD_EXIT,
 		.child = { .pid = pid, .status = status, .cpu_ns = cpu_ns },
 	});
@@ -67,7 +67,7 @@ PP_EXPORT pid_t wait4(pid_t which, int *status_ret, int options, struct rusage *
 {
 	int own_status, *status = status_ret ? status_ret : &own_status;
 	struct rusage own_usage, *usage = usage_ret ? usage_ret : &own_usage;
-	pid_t pid = PP_NEXT(wait4)(which, status, options, usage);
+	pid_t pid = PP_REAL(wait4)(which, status, options, usage);
 
 	if (pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
 		note_child_exit(pid, *status, in_ns(usage->ru_utime) + in_ns(usage->ru_stime));
@@ -91,7 +91,7 @@ PP_EXPORT pid_t wait(int *status_ret)
 
 PP_EXPORT int waitid(idtype_t kind, id_t which, siginfo_t *info_ret, int options)
 {
-	int result = PP_NEXT(waitid)(kind, which, info_ret, options);
+	int result = PP_REAL(waitid)(kind, which, info_ret, options);
 
 	if (result != 0 || !info_ret || info_ret->si_pid <= 0 || (options & WNOWAIT))
 		return result;

@@ -22,10 +22,11 @@ struct pp_exec pp_exec_begin(const char *path, char *const *argv);
 
 /*
  * The next image would inherit a seccomp filter, and not know what it forbids. Returns `envp`, or a
- * copy in `room` that keeps the library from starting. `count` is what pp_exec_room gave.
+ * copy in `room` that keeps the library from starting. `count` is what pp_exec_environment_size
+ * gave.
  */
-char *const *pp_exec_keep_out(char *const *envp, char **room, size_t count);
-size_t pp_exec_room(char *const *envp);
+char *const *pp_exec_environment(char *const *envp, char **room, size_t count);
+size_t pp_exec_environment_size(char *const *envp);
 
 /* Keeps errno, and returns -1. */
 int pp_exec_failed(struct pp_exec exec);

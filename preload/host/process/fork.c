@@ -21,12 +21,12 @@
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-PP_HIDES(fork);
-PP_HIDES(_Fork);
-PP_HIDES(clone);
-PP_HIDES(daemon);
-PP_HIDES_NEWER(posix_spawn, "GLIBC_2.15");
-PP_HIDES_NEWER(posix_spawnp, "GLIBC_2.15");
+PP_INTERPOSE(fork);
+PP_INTERPOSE(_Fork);
+PP_INTERPOSE(clone);
+PP_INTERPOSE(daemon);
+PP_INTERPOSE_VERSION(posix_spawn, "GLIBC_2.15");
+PP_INTERPOSE_VERSION(posix_spawnp, "GLIBC_2.15");
 
 static __thread bool is_in_daemon;
 
@@ -40,18 +40,18 @@ static void start_in_child(void)
 
 	pp_process_after_fork();
 	pp_sampler_after_fork();
-	pp_sources_after_fork();
-	pp_events_after_fork();
+	pp_engine_after_fork();
+	pp_queue_after_fork();
 	pp_modules_after_fork();
 	pp_sinks_after_fork();
 	pp_file_after_fork();
-	pp_census_after_fork();
-	pp_pass_after_fork();
+	pp_scan_after_fork();
+	pp_round_after_fork();
 	pp_process_set_active(true);
 	pp_set_signal_mask(mask);
 	pp_lifetime_after_fork();
 	pp_sampler_start();
-	pp_sandbox_check_sampler();
+	pp_filter_check_sampler();
 }
 
 /* daemon() ends the parent with a call that cannot be interposed. */
@@ -69,7 +69,7 @@ void pp_fork_start(void)
 void pp_fork_note_child(long pid)
 {
 	if (pid > 0)
-		pp_events_put(&(struct pp_record){ .type = PP_RECORD_CHILD, .child.pid = pid });
+		pp_queue_put(&(struct pp_record){ .type = PP_RECORD_CHILD, .child.pid = pid });
 }
 
 static bool can_follow(unsigned long flags)
@@ -90,7 +90,7 @@ void pp_fork_follow(long result, unsigned long flags)
 
 PP_EXPORT pid_t fork(void)
 {
-	pid_t pid = PP_NEXT(fork)();
+	pid_t pid = PP_REAL(fork)();
 
 	pp_fork_note_child(pid);
 	return pid;
@@ -98,7 +98,7 @@ PP_EXPORT pid_t fork(void)
 
 PP_EXPORT pid_t _Fork(void)
 {
-	pid_t pid = PP_NEXT(_Fork)();
+	pid_t pid = PP_REAL(_Fork)();
 
 	pp_fork_follow(pid, 0);
 	return pid;
@@ -107,7 +107,7 @@ PP_EXPORT pid_t _Fork(void)
 PP_EXPORT int daemon(int keeps_folder, int keeps_streams)
 {
 	is_in_daemon = true;
-	int result = PP_NEXT(daemon)(keeps_folder, keeps_streams);
+	int result = PP_REAL(daemon)(keeps_folder, keeps_streams);
 
 	is_in_daemon = false;
 	return result;
@@ -142,7 +142,7 @@ PP_EXPORT int clone(int (*routine)(void *), void *stack, int flags, void *argume
 	pid_t *child_tid = va_arg(rest, pid_t *);
 
 	va_end(rest);
-	int pid = PP_NEXT(clone)(is_followed ? run_cloned : routine, stack, flags,
+	int pid = PP_REAL(clone)(is_followed ? run_cloned : routine, stack, flags,
 				 is_followed ? &start : argument, parent_tid, tls, child_tid);
 
 	pp_fork_follow(pid, flags);
@@ -154,21 +154,21 @@ static int spawn(__typeof__(&posix_spawn) next, pid_t *pid_ret, const char *path
 		 char *const *argv, char *const *envp)
 {
 	uint64_t time_ns = pp_now_ns();
-	bool is_blocked = pp_masks_give_back();
-	char *room[pp_exec_room(envp)];
+	bool is_blocked = pp_masks_make_real();
+	char *room[pp_exec_environment_size(envp)];
 	pid_t pid = 0;
 	int result = next(&pid, path, actions, attributes, argv,
-			  pp_exec_keep_out(envp, room, PP_COUNT_OF(room)));
+			  pp_exec_environment(envp, room, PP_COUNT_OF(room)));
 
 	if (is_blocked)
-		pp_masks_take_back();
+		pp_masks_resume_emulation();
 	if (result != 0)
 		return result;
 	if (pid_ret)
 		*pid_ret = pid;
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_CHILD, .time_ns = time_ns, .child.pid = pid });
-	pp_events_put_words(
+	pp_queue_put_words(
 		&(struct pp_record){
 			.type = PP_RECORD_EXEC,
 			.time_ns = time_ns,
@@ -183,7 +183,7 @@ PP_EXPORT int posix_spawn(pid_t *pid_ret, const char *path,
 			  const posix_spawnattr_t *attributes, char *const argv[],
 			  char *const envp[])
 {
-	return spawn(PP_NEXT(posix_spawn), pid_ret, path, actions, attributes, argv, envp);
+	return spawn(PP_REAL(posix_spawn), pid_ret, path, actions, attributes, argv, envp);
 }
 
 PP_EXPORT int posix_spawnp(pid_t *pid_ret, const char *file,
@@ -191,5 +191,5 @@ PP_EXPORT int posix_spawnp(pid_t *pid_ret, const char *file,
 			   const posix_spawnattr_t *attributes, char *const argv[],
 			   char *const envp[])
 {
-	return spawn(PP_NEXT(posix_spawnp), pid_ret, file, actions, attributes, argv, envp);
+	return spawn(PP_REAL(posix_spawnp), pid_ret, file, actions, attributes, argv, envp);
 }

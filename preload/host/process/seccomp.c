@@ -18,15 +18,15 @@
 
 enum { NEEDS_ONE_THREAD = CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM };
 
-PP_HIDES(unshare);
-PP_HIDES(setns);
+PP_INTERPOSE(unshare);
+PP_INTERPOSE(setns);
 
 static void step_back(void)
 {
 	int error = errno;
 
 	pp_sampler_start();
-	pp_sandbox_check_sampler();
+	pp_filter_check_sampler();
 	errno = error;
 }
 
@@ -44,26 +44,26 @@ PP_EXPORT int unshare(int flags)
 {
 	int later = flags & (CLONE_NEWPID | CLONE_NEWTIME), result, tries = 0;
 
-	if (!(flags & NEEDS_ONE_THREAD) || !pp_sampler_dismiss(PP_FAREWELL_ASIDE, 0))
-		return PP_NEXT(unshare)(flags);
+	if (!(flags & NEEDS_ONE_THREAD) || !pp_sampler_join(PP_DETACH_SUSPEND, 0))
+		return PP_REAL(unshare)(flags);
 	do
-		result = PP_NEXT(unshare)(flags & ~later);
+		result = PP_REAL(unshare)(flags & ~later);
 	while (should_retry(result, &tries));
 	step_back();
-	return result == 0 && later ? PP_NEXT(unshare)(later) : result;
+	return result == 0 && later ? PP_REAL(unshare)(later) : result;
 }
 
 /* Only some kinds want a lone thread, and the descriptor need not say which kind it is. */
 PP_EXPORT int setns(int fd, int kinds)
 {
-	int error = errno, result = PP_NEXT(setns)(fd, kinds), tries = 0;
+	int error = errno, result = PP_REAL(setns)(fd, kinds), tries = 0;
 
 	if (result == 0 || (errno != EINVAL && errno != EUSERS) ||
-	    !pp_sampler_dismiss(PP_FAREWELL_ASIDE, 0))
+	    !pp_sampler_join(PP_DETACH_SUSPEND, 0))
 		return result;
 	do {
 		errno = error;
-		result = PP_NEXT(setns)(fd, kinds);
+		result = PP_REAL(setns)(fd, kinds);
 	} while (should_retry(result, &tries));
 	step_back();
 	return result;
@@ -136,7 +136,7 @@ static long can_see_threads(const long *arguments __attribute__((unused)))
 	       pp_proc_thread_read(pp_process.pid, "stat", start, sizeof(start)) > 0;
 }
 
-void pp_sandbox_check_sampler(void)
+void pp_filter_check_sampler(void)
 {
 	if (pp_seccomp_kills_threads &&
 	    pp_sampler_call((struct pp_job){ can_see_threads, { 0 } }) == 0)
@@ -145,7 +145,7 @@ void pp_sandbox_check_sampler(void)
 			"its last thread, and without /proc that would go unnoticed");
 }
 
-int pp_sandbox_before_filter(bool is_strict, const void *program, unsigned flags)
+int pp_filter_before_set(bool is_strict, const void *program, unsigned flags)
 {
 	static struct sock_filter kill_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS);
 	const struct sock_fprog everything = { 1, &kill_all },
@@ -171,11 +171,11 @@ int pp_sandbox_before_filter(bool is_strict, const void *program, unsigned flags
 	if (number < 0)
 		pp_sampler_stop(
 			"the recording ends here, since the program sets too many seccomp filters");
-	pp_sandbox_check_sampler();
+	pp_filter_check_sampler();
 	return number;
 }
 
-void pp_sandbox_filter_failed(int number)
+void pp_filter_set_failed(int number)
 {
 	if (number >= 0)
 		pp_seccomp_cancel(number);

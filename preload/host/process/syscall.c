@@ -15,12 +15,12 @@
 #include "preload/sampler/main/sampler.h"
 #include "preload/sampler/scan/thread_scan.h"
 
-PP_HIDES(syscall);
-PP_HIDES(prctl);
+PP_INTERPOSE(syscall);
+PP_INTERPOSE(prctl);
 
 static long call(long number, const long *a)
 {
-	return PP_NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+	return PP_REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 static long set_option(const long *a)
@@ -29,14 +29,14 @@ static long set_option(const long *a)
 
 	if (option == PR_SET_SECCOMP &&
 	    (a[1] == SECCOMP_MODE_STRICT || a[1] == SECCOMP_MODE_FILTER))
-		filter = pp_sandbox_before_filter(a[1] == SECCOMP_MODE_STRICT, (void *)a[2], 0);
+		filter = pp_filter_before_set(a[1] == SECCOMP_MODE_STRICT, (void *)a[2], 0);
 	else if (option == PR_SET_TSC && a[1] == PR_TSC_SIGSEGV)
 		pp_sampler_stop(
 			"the recording ends here, since the program forbids reading the clock");
-	int result = PP_NEXT(prctl)(option, a[1], a[2], a[3], a[4]);
+	int result = PP_REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 
 	if (result < 0)
-		pp_sandbox_filter_failed(filter);
+		pp_filter_set_failed(filter);
 	else
 		pp_credentials_follow_call(SYS_prctl, a);
 	return result;
@@ -50,12 +50,12 @@ static long set_filter(const long *a)
 	/* Strict mode with flags is how libraries ask whether the call exists. */
 	if (operation == SECCOMP_SET_MODE_FILTER ||
 	    (operation == SECCOMP_SET_MODE_STRICT && !(unsigned)a[1] && !a[2]))
-		filter = pp_sandbox_before_filter(operation == SECCOMP_SET_MODE_STRICT,
-						  (void *)a[2], a[1]);
+		filter = pp_filter_before_set(operation == SECCOMP_SET_MODE_STRICT, (void *)a[2],
+					      a[1]);
 	long result = call(SYS_seccomp, a);
 
 	if (result < 0)
-		pp_sandbox_filter_failed(filter);
+		pp_filter_set_failed(filter);
 	return result;
 }
 
@@ -160,7 +160,7 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
 		if (take_part(number, (const long[]){ a, b, c, d, e, f }, &result))
 			return result;
 	}
-	return PP_NEXT(syscall)(number, a, b, c, d, e, f);
+	return PP_REAL(syscall)(number, a, b, c, d, e, f);
 }
 
 PP_EXPORT int interposed_prctl(int option, long b, long c, long d, long e) __asm__("prctl");

@@ -85,7 +85,7 @@ static void start(void)
 			  users_folder);
 		place = users_copy;
 	}
-	pp_discover_expect((struct pp_code_file){
+	pp_runtime_expect_file((struct pp_code_file){
 		.folder = place,
 		.is_dump = has_dump,
 		.runtime = PP_RUNTIME_CORECLR,
@@ -93,4 +93,4 @@ static void start(void)
 	});
 }
 
-const struct pp_service pp_service_coreclr = { .start = start };
+const struct pp_component pp_component_coreclr = { .start = start };

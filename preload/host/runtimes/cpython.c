@@ -300,7 +300,7 @@ static void started(void)
 		return;
 	pp_format(version, sizeof(version), "%.*s", (int)strcspn(Py_GetVersion(), " "),
 		  Py_GetVersion());
-	pp_discover_runtime(PP_RUNTIME_CPYTHON, false, version);
+	pp_runtime_announce(PP_RUNTIME_CPYTHON, false, version);
 	if (!can_be_hooked())
 		return;
 	// Early releases of 3.12 allow only some 500 evaluations, one inside the other.
@@ -315,4 +315,4 @@ static void started(void)
 	}
 }
 
-const struct pp_service pp_service_cpython = { .started = started };
+const struct pp_component pp_component_cpython = { .started = started };

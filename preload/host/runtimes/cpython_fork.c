@@ -13,7 +13,7 @@
 
 extern char PyUnstable_InterpreterFrame_GetCode __attribute__((weak)); /* new in 3.12 */
 
-PP_HIDES(fopen64);
+PP_INTERPOSE(fopen64);
 
 static bool is_in_cpython(void *code)
 {
@@ -39,5 +39,5 @@ PP_EXPORT FILE *fopen64(const char *restrict path, const char *restrict mode)
 		errno = ENOENT;
 		return NULL;
 	}
-	return PP_NEXT(fopen64)(path, mode);
+	return PP_REAL(fopen64)(path, mode);
 }

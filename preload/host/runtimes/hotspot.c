@@ -108,7 +108,7 @@ static void collection_finish(pp_jvmti *env)
 {
 	(void)env;
 	if (pp_is_active())
-		pp_events_put(&(struct pp_record){
+		pp_queue_put(&(struct pp_record){
 			.type = PP_RECORD_COLLECTION,
 			.collection = { .runtime = PP_RUNTIME_HOTSPOT,
 					.start_ns = collection_start_ns,
@@ -164,10 +164,10 @@ int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved)
 	if (pp_jvmti_get(vm, &env, PP_JVMTI_VERSION) != 0)
 		return 0;
 	pp_jvmti_property(env, "java.vm.version", &version);
-	pp_discover_runtime(PP_RUNTIME_HOTSPOT, true, version ?: "");
+	pp_runtime_announce(PP_RUNTIME_HOTSPOT, true, version ?: "");
 	pp_jvmti_free(env, version);
 	listen_to(env);
 	return 0;
 }
 
-const struct pp_service pp_service_hotspot = { .started = started };
+const struct pp_component pp_component_hotspot = { .started = started };

@@ -77,7 +77,7 @@ static struct pp_bytes name_bytes(const struct method *method)
 static void report_inlining(const struct compiled *compiled, uint32_t caller, uint32_t callee)
 {
 	if (pp_process.settings.events & PP_EVENTS_INLINING)
-		pp_events_put(&(struct pp_record){
+		pp_queue_put(&(struct pp_record){
 			.type = PP_RECORD_INLINING,
 			.inlining = { .method = name_bytes(&compiled->methods[0]),
 				      .caller = name_bytes(&compiled->methods[caller]),
@@ -192,7 +192,7 @@ static void report_compilation(const struct compiled *compiled, int32_t size, ui
 	bool has_bytecode =
 		pp_jvmti_bytecode_range(compiled->env, compiled->methods[0].id, &first, &last) == 0;
 
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_COMPILATION,
 		.time_ns = time_ns,
 		.compilation = { .runtime = PP_RUNTIME_HOTSPOT,
@@ -227,7 +227,7 @@ void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const cha
 	struct compiled *compiled = malloc(sizeof(*compiled));
 
 	if (!compiled) {
-		pp_count(PP_COUNT_LOST_RECORDS, 1);
+		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 		return;
 	}
 	memset(compiled, 0, offsetof(struct compiled, scopes));

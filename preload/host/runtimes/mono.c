@@ -137,7 +137,7 @@ static void report_compilation(void *method, const struct pp_record *load, uint6
 	const char *module =
 		mono_image_get_name(mono_class_get_image(mono_method_get_class(method)));
 
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_COMPILATION,
 		.time_ns = load->time_ns,
 		.compilation = { .runtime = PP_RUNTIME_MONO,
@@ -233,7 +233,7 @@ static void report_collection(uint32_t generation)
 		type = PP_COLLECTION_BACKGROUND;
 	else if (collector.start_ns[MAJOR] && collector.start_ns[MAJOR] < collector.pause_start_ns)
 		type = PP_COLLECTION_FOREGROUND;
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_COLLECTION,
 		.collection = { .runtime = PP_RUNTIME_MONO,
 				.start_ns = collector.start_ns[generation],
@@ -261,7 +261,7 @@ static void gc_event(void *profiler, int event, uint32_t generation, int is_seri
 		report_collection(generation);
 		collector.start_ns[generation] = 0;
 	} else if (event == RESTARTED) {
-		pp_events_put(&(struct pp_record){
+		pp_queue_put(&(struct pp_record){
 			.type = PP_RECORD_PAUSE,
 			.pause = { .runtime = PP_RUNTIME_MONO,
 				   .start_ns = collector.pause_start_ns,
@@ -284,7 +284,7 @@ static void started(void)
 	mono_profiler_set_jit_code_buffer_callback(handle, code_buffer);
 	if (pp_process.settings.events & PP_EVENTS_COLLECTIONS)
 		mono_profiler_set_gc_event_callback(handle, gc_event);
-	pp_discover_runtime(PP_RUNTIME_MONO, true, "");
+	pp_runtime_announce(PP_RUNTIME_MONO, true, "");
 }
 
-const struct pp_service pp_service_mono = { .started = started };
+const struct pp_component pp_component_mono = { .started = started };

@@ -95,8 +95,8 @@ static const char *choose_flags(const char *options)
 			(int)-error);
 		return "";
 	}
-	pp_discover_expect(map);
-	pp_discover_runtime(PP_RUNTIME_NODE, false, "");
+	pp_runtime_expect_file(map);
+	pp_runtime_announce(PP_RUNTIME_NODE, false, "");
 	return map.is_temporary ? MAP_FLAG " " FRAMES_FLAG " " : FRAMES_FLAG " ";
 }
 
@@ -122,4 +122,4 @@ static void start(void)
 	pp_unmap(users, 2 * size);
 }
 
-const struct pp_service pp_service_node = { .start = start };
+const struct pp_component pp_component_node = { .start = start };

@@ -9,12 +9,12 @@
 /* Old interfaces have to be interposed too. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-PP_HIDES(sigaction);
-PP_HIDES(signal);
-PP_HIDES(sysv_signal);
-PP_HIDES(sigset);
-PP_HIDES(sigignore);
-PP_HIDES(siginterrupt);
+PP_INTERPOSE(sigaction);
+PP_INTERPOSE(signal);
+PP_INTERPOSE(sysv_signal);
+PP_INTERPOSE(sigset);
+PP_INTERPOSE(sigignore);
+PP_INTERPOSE(siginterrupt);
 
 static bool is_taken;
 static pp_lock_t action_lock;
@@ -66,12 +66,12 @@ static void believe(const struct sigaction *action)
 	pp_host_shares_signal = is_go;
 }
 
-void pp_signals_take(int number)
+void pp_actions_take_signal(int number)
 {
 	struct pp_kernel_action real = { 0 };
 
 	if (is_taken)
-		PP_NEXT(sigaction)(pp_signal, pp_host_action(), NULL);
+		PP_REAL(sigaction)(pp_signal, pp_host_action(), NULL);
 	pp_sys(SYS_rt_sigaction, number, NULL, &real, 8);
 	believe(&(struct sigaction){ .sa_handler =
 					     as_set(real.handler, pp_altstack_handlers[number]),
@@ -87,7 +87,7 @@ void pp_signals_after_fork(void)
 	action_lock = 0;
 }
 
-bool pp_signals_ignore_for_exec(void)
+bool pp_actions_ignore_for_exec(void)
 {
 	struct pp_kernel_action real = { 0 };
 
@@ -100,7 +100,7 @@ bool pp_signals_ignore_for_exec(void)
 	return real.handler == pp_handler;
 }
 
-void pp_signals_exec_failed(void)
+void pp_actions_exec_failed(void)
 {
 	install_ours();
 }
@@ -119,10 +119,10 @@ static int change_ours(const struct sigaction *action, struct sigaction *old_ret
 	pp_lock(&action_lock);
 	old = *pp_host_action();
 	if (action && is_vfork_child()) {
-		PP_NEXT(sigaction)(pp_signal, &wanted, NULL);
+		PP_REAL(sigaction)(pp_signal, &wanted, NULL);
 	} else if (action) {
 		believe(&wanted);
-		if (our_flags(&wanted) != our_flags(&old) || pp_signals_were_reset())
+		if (our_flags(&wanted) != our_flags(&old) || pp_handler_was_removed())
 			install_ours();
 	}
 	pp_unlock(&action_lock);
@@ -138,7 +138,7 @@ PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigac
 	if (is_ours(number))
 		return change_ours(action, old_ret);
 	if (number <= 0 || number >= NSIG)
-		return PP_NEXT(sigaction)(number, action, old_ret);
+		return PP_REAL(sigaction)(number, action, old_ret);
 	uint64_t ours = pp_signal_bit(pp_signal);
 	sighandler_t old_masking = masking_handlers[number], masking = NULL;
 	sighandler_t old_on_altstack = pp_altstack_handlers[number];
@@ -157,7 +157,7 @@ PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigac
 		}
 		action = &changed;
 	}
-	if (PP_NEXT(sigaction)(number, action, old_ret) != 0)
+	if (PP_REAL(sigaction)(number, action, old_ret) != 0)
 		return -1;
 	if (old_ret)
 		old_ret->sa_handler = as_set(old_ret->sa_handler, old_on_altstack);
@@ -192,13 +192,13 @@ static sighandler_t set_handler(sighandler_t handler, unsigned flags)
 PP_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
 	return is_ours(number) ? set_handler(handler, SA_RESTART)
-			       : pass_on(PP_NEXT(signal), number, handler);
+			       : pass_on(PP_REAL(signal), number, handler);
 }
 
 PP_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 {
 	return is_ours(number) ? set_handler(handler, SA_RESETHAND | SA_NODEFER)
-			       : pass_on(PP_NEXT(sysv_signal), number, handler);
+			       : pass_on(PP_REAL(sysv_signal), number, handler);
 }
 
 PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
@@ -206,7 +206,7 @@ PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 	sigset_t ours = { { 0 } }, old_mask;
 
 	if (!is_ours(number))
-		return pass_on(PP_NEXT(sigset), number, handler);
+		return pass_on(PP_REAL(sigset), number, handler);
 	sighandler_t old =
 		handler == SIG_HOLD ? pp_host_action()->sa_handler : set_handler(handler, 0);
 
@@ -218,7 +218,7 @@ PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 PP_EXPORT int sigignore(int number)
 {
 	if (!is_ours(number))
-		return PP_NEXT(sigignore)(number);
+		return PP_REAL(sigignore)(number);
 	set_handler(SIG_IGN, 0);
 	return 0;
 }
@@ -226,7 +226,7 @@ PP_EXPORT int sigignore(int number)
 PP_EXPORT int siginterrupt(int number, int interrupts)
 {
 	if (!is_ours(number))
-		return PP_NEXT(siginterrupt)(number, interrupts);
+		return PP_REAL(siginterrupt)(number, interrupts);
 	struct sigaction action = *pp_host_action();
 
 	action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;

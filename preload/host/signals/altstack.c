@@ -15,7 +15,7 @@ enum {
 
 #define AUTODISARM (1U << 31)
 
-PP_HIDES(sigaltstack);
+PP_INTERPOSE(sigaltstack);
 
 static stack_t our_stack(struct pp_thread *thread)
 {
@@ -45,7 +45,7 @@ bool pp_altstack_remove(void)
 	return pp_sys(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL) == 0;
 }
 
-bool pp_altstack_lend(void)
+bool pp_altstack_use_hosts(void)
 {
 	const stack_t *host = pp_self ? &pp_self->host_altstack : NULL;
 
@@ -53,7 +53,7 @@ bool pp_altstack_lend(void)
 	       pp_sys(SYS_sigaltstack, host, NULL) == 0;
 }
 
-void pp_altstack_take_back(void)
+void pp_altstack_use_ours(void)
 {
 	stack_t ours = our_stack(pp_self);
 
@@ -98,8 +98,8 @@ PP_EXPORT int sigaltstack(const stack_t *stack, stack_t *old_ret)
 	stack_t real;
 
 	if (!thread || (pp_is_active() && !pp_is_own_process()) ||
-	    PP_NEXT(sigaltstack)(NULL, &real) != 0)
-		return PP_NEXT(sigaltstack)(stack, old_ret);
+	    PP_REAL(sigaltstack)(NULL, &real) != 0)
+		return PP_REAL(sigaltstack)(stack, old_ret);
 	stack_t ours = our_stack(thread),
 		old = real.ss_sp == ours.ss_sp ? thread->host_altstack : real;
 
@@ -114,7 +114,7 @@ PP_EXPORT int sigaltstack(const stack_t *stack, stack_t *old_ret)
 			return -1;
 		}
 		if (!(stands_in && real.ss_sp == ours.ss_sp) &&
-		    PP_NEXT(sigaltstack)(stands_in ? &ours : stack, NULL) != 0)
+		    PP_REAL(sigaltstack)(stands_in ? &ours : stack, NULL) != 0)
 			return -1;
 		thread->host_altstack = stack->ss_flags & SS_DISABLE ? (stack_t){ 0 } : *stack;
 		thread->host_altstack.ss_flags = stack->ss_flags & ~SS_ONSTACK;

@@ -9,23 +9,23 @@
 #include "preload/signal_safe/handler/handler.h"
 #include "preload/signal_safe/state/host_signals.h"
 
-PP_HIDES(pthread_sigmask);
-PP_HIDES(sigsuspend);
-PP_HIDES(sigtimedwait);
-PP_HIDES(sigwait);
-PP_HIDES(signalfd);
+PP_INTERPOSE(pthread_sigmask);
+PP_INTERPOSE(sigsuspend);
+PP_INTERPOSE(sigtimedwait);
+PP_INTERPOSE(sigwait);
+PP_INTERPOSE(signalfd);
 
 /* SIGKILL, SIGSTOP and libc's own two are never blocked, whatever is asked. */
 #define NEVER_BLOCKED (UINT64_C(3) << 31 | 1 << (SIGKILL - 1) | 1 << (SIGSTOP - 1))
 
-void pp_masks_take_over(bool is_blocked_too)
+void pp_masks_begin_emulation(bool is_blocked_too)
 {
 	uint64_t ours = pp_signal_bit(pp_signal), old = 0;
 
 	/* An instance that is pending arrives at once, and must find itself blocked. */
 	pp_host_mask = (struct pp_host_mask){ true, 0 };
 	if (pp_self)
-		pp_self->is_deaf = false;
+		pp_self->is_signal_blocked = false;
 	pp_sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, &old, 8);
 	pp_host_mask = (struct pp_host_mask){ is_blocked_too || (old & ours), old & ~ours };
 }
@@ -38,7 +38,7 @@ static uint64_t real_mask(void)
 	return mask;
 }
 
-bool pp_masks_give_back(void)
+bool pp_masks_make_real(void)
 {
 	uint64_t ours = pp_signal_bit(pp_signal);
 	uint64_t mask = pp_host_mask.blocks_ours ? real_mask() : ours;
@@ -54,7 +54,7 @@ bool pp_masks_for_new_thread(void)
 	return pp_host_mask.blocks_ours && pp_masks_host_blocks(real_mask());
 }
 
-void pp_masks_take_back(void)
+void pp_masks_resume_emulation(void)
 {
 	uint64_t ours = pp_signal_bit(pp_signal);
 
@@ -71,7 +71,7 @@ PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
 	sigset_t wanted = { { blocks ? bits & ~ours : bits } }, old;
 
 	if (!pp_self)
-		return PP_NEXT(pthread_sigmask)(how, set, old_ret);
+		return PP_REAL(pthread_sigmask)(how, set, old_ret);
 	/* A vfork child has a mask of its own, but shares what we remember with its parent. */
 	bool is_guest =
 		settles && blocks != before.blocks_ours && pp_is_active() && !pp_is_own_process();
@@ -80,12 +80,12 @@ PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
 		PP_SIGNAL_BITS(&wanted) = bits;
 	} else if (settles) {
 		pp_host_mask = (struct pp_host_mask){ blocks, 0 };
-		if (pp_self->is_deaf && how != SIG_BLOCK) {
-			pp_self->is_deaf = false;
-			pp_sampler_wake();
+		if (pp_self->is_signal_blocked && how != SIG_BLOCK) {
+			pp_self->is_signal_blocked = false;
+			pp_wake_now();
 		}
 	}
-	int result = PP_NEXT(pthread_sigmask)(how, set ? &wanted : NULL, &old);
+	int result = PP_REAL(pthread_sigmask)(how, set ? &wanted : NULL, &old);
 
 	if (result != 0)
 		return result;
@@ -120,16 +120,16 @@ PP_EXPORT int sigsuspend(const sigset_t *mask)
 {
 	const struct pp_host_mask before = pp_host_mask;
 	sigset_t wanted = { { PP_SIGNAL_BITS(mask) } };
-	bool is_lent = pp_altstack_lend();
+	bool is_lent = pp_altstack_use_hosts();
 
 	if (is_lent && !pp_is_function(pp_host_action()->sa_handler))
 		PP_SIGNAL_BITS(&wanted) |= pp_signal_bit(pp_signal);
 	pp_host_mask.blocks_ours = false;
-	int result = PP_NEXT(sigsuspend)(&wanted);
+	int result = PP_REAL(sigsuspend)(&wanted);
 
 	pp_host_mask = before;
 	if (is_lent)
-		pp_altstack_take_back();
+		pp_altstack_use_ours();
 	return result;
 }
 
@@ -140,9 +140,9 @@ PP_EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info_ret, const struc
 	int number;
 
 	if (!(PP_SIGNAL_BITS(set) & pp_signal_bit(pp_signal)))
-		return PP_NEXT(sigtimedwait)(set, info_ret, timeout);
+		return PP_REAL(sigtimedwait)(set, info_ret, timeout);
 	do
-		number = PP_NEXT(sigtimedwait)(set, &info, timeout);
+		number = PP_REAL(sigtimedwait)(set, &info, timeout);
 	while (number == pp_signal && pp_is_sampling_signal(&info));
 	if (number > 0 && info_ret)
 		*info_ret = info;
@@ -159,7 +159,7 @@ PP_EXPORT int sigwait(const sigset_t *set, int *number_ret)
 	int number;
 
 	if (!(PP_SIGNAL_BITS(set) & pp_signal_bit(pp_signal)))
-		return PP_NEXT(sigwait)(set, number_ret);
+		return PP_REAL(sigwait)(set, number_ret);
 	do
 		number = sigtimedwait(set, NULL, NULL);
 	while (number < 0 && errno == EINTR);
@@ -192,10 +192,10 @@ PP_EXPORT int signalfd(int fd, const sigset_t *set, int flags)
 		bool is_wall = pp_plan.is_wall;
 
 		pp_sampler_call((struct pp_job){ change_plan, { true } });
-		pp_masks_give_back();
-		pp_signals_take(SIGPROF);
-		pp_masks_take_over(false);
+		pp_masks_make_real();
+		pp_actions_take_signal(SIGPROF);
+		pp_masks_begin_emulation(false);
 		pp_sampler_call((struct pp_job){ change_plan, { false, is_wall } });
 	}
-	return PP_NEXT(signalfd)(fd, set, flags);
+	return PP_REAL(signalfd)(fd, set, flags);
 }

@@ -30,15 +30,15 @@ static inline uint64_t pp_signal_bit(int number)
 /* signal_actions.c */
 
 /* Install the handler for `number`, and give back the signal that was ours before, if any. */
-void pp_signals_take(int number);
+void pp_actions_take_signal(int number);
 void pp_signals_after_fork(void);
 
 /* Whether the host has asked for our signal to be ignored, which an exec must keep. */
-bool pp_signals_ignore_for_exec(void);
-void pp_signals_exec_failed(void);
+bool pp_actions_ignore_for_exec(void);
+void pp_actions_exec_failed(void);
 
 /* Whether the handler was taken away by a direct system call. */
-bool pp_signals_were_reset(void);
+bool pp_handler_was_removed(void);
 
 /* In the handler: do with the signal what the host would have had done. */
 void pp_signals_forward(int number, siginfo_t *info, ucontext_t *context);
@@ -58,11 +58,11 @@ bool pp_masks_host_blocks(uint64_t real_mask);
 bool pp_masks_for_new_thread(void);
 
 /* Really unblock our signal on this thread, and remember whether the host had it blocked. */
-void pp_masks_take_over(bool is_blocked_too);
+void pp_masks_begin_emulation(bool is_blocked_too);
 
 /* Make the real mask what the host believes it to be. True if that blocked our signal. */
-bool pp_masks_give_back(void);
-void pp_masks_take_back(void);
+bool pp_masks_make_real(void);
+void pp_masks_resume_emulation(void);
 
 /* altstack.c */
 
@@ -74,7 +74,7 @@ extern _Atomic sighandler_t pp_altstack_handlers[NSIG];
 void pp_altstack_enter(int number, siginfo_t *info, void *context);
 
 /* Install the host's own for a while, if ours stands in for it; and ours again. */
-bool pp_altstack_lend(void);
-void pp_altstack_take_back(void);
+bool pp_altstack_use_hosts(void);
+void pp_altstack_use_ours(void);
 
 #endif

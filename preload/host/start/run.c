@@ -97,7 +97,7 @@ static const char *absolute(const char *path)
 {
 	const char *folder = path[0] == '/' ? "" : pp_process.folder;
 	size_t length = strlen(path), size = strlen(folder) + length + 2;
-	char *copy = path[0] == '/' || folder[0] ? pp_keep(size) : NULL;
+	char *copy = path[0] == '/' || folder[0] ? pp_arena_allocate(size) : NULL;
 
 	while (length > 1 && path[length - 1] == '/')
 		length--;
@@ -218,7 +218,7 @@ static void keep_arguments(int argc, char **argv)
 
 	for (int i = 0; i < argc; i++)
 		size += strlen(argv[i]) + 1;
-	char *words = pp_keep(size), *at = words;
+	char *words = pp_arena_allocate(size), *at = words;
 
 	if (!words)
 		return;

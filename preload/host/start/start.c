@@ -60,22 +60,22 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	pp_process.has_begun = true;
 	if (!is_preloaded())
 		return;
-	pp_next_start();
+	pp_real_resolve_all();
 	pp_sys_start();
 	if (pp_process_may_start() && pp_process_start(argc, argv)) {
 		pp_process_set_active(true);
 		pp_modules_start();
-		pp_signals_take(SIGURG);
+		pp_actions_take_signal(SIGURG);
 		pp_lifetime_start(argv);
 		pp_fork_start();
 		pp_exit_start();
-		PP_TELL_SERVICES(start);
+		PP_COMPONENTS_CALL(start);
 		long result = pp_sampler_start();
 
 		if (result < 0 && pp_process.began_run)
 			pp_process_complain(pp_process.run_folder, result);
 		else if (pp_is_active())
-			PP_TELL_SERVICES(started);
+			PP_COMPONENTS_CALL(started);
 	}
 	errno = error;
 }

@@ -20,30 +20,30 @@
 /* How much of a stack's stated size is not counted on: its top holds libc's thread data. */
 enum { STACK_MARGIN = 8 << 10, SMALLEST_STACK = 16 << 10, LARGEST_MAIN_STACK = 1 << 30 };
 
-PP_HIDES(pthread_create);
-PP_HIDES(thrd_create);
+PP_INTERPOSE(pthread_create);
+PP_INTERPOSE(thrd_create);
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static void leave(struct pp_thread *thread)
 {
-	uint32_t life = atomic_fetch_or(&thread->life, PP_THREAD_ENDING);
+	uint32_t state = atomic_fetch_or(&thread->state, PP_THREAD_ENDING);
 
 	pp_self = NULL;
-	pp_sources_stop_timer(thread);
+	pp_timer_stop(thread);
 	/* If a handler could still land on the block, the sampler frees it once the thread is gone.
 	 */
 	if (!pp_altstack_remove()) {
-		thread->life |= PP_THREAD_WATCHED;
+		thread->state |= PP_THREAD_TRACKED;
 		return;
 	}
 	thread->end_cpu_ns = thread->period_ns > 0 ? pp_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
-	pp_sources_end(thread, thread->end_cpu_ns);
-	bool was_unsampled = (thread->period_ns > 0 && thread->source == PP_SOURCE_NONE) ||
-			     pp_sources_missed_ns(thread, thread->end_cpu_ns) > 0;
+	pp_timer_end_thread(thread, thread->end_cpu_ns);
+	bool was_unsampled = (thread->period_ns > 0 && thread->source == PP_TRIGGER_NONE) ||
+			     pp_timer_missed_ns(thread, thread->end_cpu_ns) > 0;
 
-	if (!(life & PP_THREAD_WATCHED) && thread->samples_size == 0 && !pp_plan.is_wall &&
+	if (!(state & PP_THREAD_TRACKED) && thread->samples_size == 0 && !pp_plan.is_wall &&
 	    !was_unsampled) {
 		pp_thread_release(thread);
 		return;
@@ -51,9 +51,9 @@ static void leave(struct pp_thread *thread)
 	thread->end_ns = pp_now_ns();
 	thread->end_cpu_ns = thread->end_cpu_ns ?: pp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	pp_sys(SYS_prctl, PR_GET_NAME, thread->end_name);
-	thread->life |= PP_THREAD_WATCHED | PP_THREAD_ENDED;
+	thread->state |= PP_THREAD_TRACKED | PP_THREAD_ENDED;
 	pp_wall_look_soon(thread);
-	pp_sampler_nudge();
+	pp_wake_for_flush();
 }
 
 /* Comes back in each round of destructors, so that the host's are sampled too. */
@@ -69,7 +69,7 @@ static void on_thread_exit(void *value)
 bool pp_lifetime_is_alone(void)
 {
 	PP_FOR_EACH_THREAD(thread) {
-		if (thread != pp_self && thread->life && !(thread->life & PP_THREAD_ENDING))
+		if (thread != pp_self && thread->state && !(thread->state & PP_THREAD_ENDING))
 			return false;
 	}
 	return pp_self && pp_threads_starting() == 0;
@@ -89,12 +89,12 @@ void pp_lifetime_exit_directly(int code)
 
 	if (is_known && pp_lifetime_is_alone() &&
 	    pp_sampler_call((struct pp_job){ count_threads, { 0 } }) == 2) {
-		pp_sampler_dismiss(PP_FAREWELL_EXIT, (code & 0xff) << 8);
+		pp_sampler_join(PP_DETACH_EXIT, (code & 0xff) << 8);
 		return;
 	}
 	if (is_known)
 		leave(pp_self);
-	pp_census_note_direct_exit(code);
+	pp_scan_note_direct_exit(code);
 }
 
 static void make_exit_key(void)
@@ -116,21 +116,21 @@ static void publish(struct pp_thread *thread)
 	pp_thread_publish(thread);
 	pp_wall_look_soon(thread);
 	if (thread->plan_number != pp_plan.number)
-		pp_sampler_nudge();
+		pp_wake_for_flush();
 }
 
 /* A thread that is slow to get here can be found by the sampler first. Only one block may speak. */
 static void disown_double(uint32_t tid)
 {
 	atomic_thread_fence(memory_order_seq_cst);
-	if (pp_census_adopted == 0)
+	if (pp_scan_adopted == 0)
 		return;
 	PP_FOR_EACH_THREAD(other) {
 		if (other->is_adopted && other->tid == tid) {
-			other->life |= PP_THREAD_ENDING | PP_THREAD_DISOWNED;
-			pp_sources_stop_timer(other);
+			other->state |= PP_THREAD_ENDING | PP_THREAD_SUPERSEDED;
+			pp_timer_stop(other);
 			pp_altstack_remove();
-			other->life |= PP_THREAD_ENDED;
+			other->state |= PP_THREAD_ENDED;
 		}
 	}
 }
@@ -144,8 +144,8 @@ static void enter(struct pp_thread *thread, uint64_t stack_end_avma, uint64_t st
 	pthread_setspecific(exit_key, thread);
 	pp_altstack_install(thread);
 	pp_self = thread;
-	pp_masks_take_over(thread->inherits_block);
-	pp_sources_begin(thread);
+	pp_masks_begin_emulation(thread->inherits_block);
+	pp_timer_begin_thread(thread);
 	publish(thread);
 }
 
@@ -214,8 +214,8 @@ PP_EXPORT int pthread_create(pthread_t *id_ret, const pthread_attr_t *attributes
 	struct pp_thread *thread = prepare(attributes, routine, argument);
 
 	if (!thread)
-		return PP_NEXT(pthread_create)(id_ret, attributes, routine, argument);
-	int result = PP_NEXT(pthread_create)(id_ret, attributes, run_thread, thread);
+		return PP_REAL(pthread_create)(id_ret, attributes, routine, argument);
+	int result = PP_REAL(pthread_create)(id_ret, attributes, run_thread, thread);
 
 	if (result != 0)
 		pp_thread_release(thread);
@@ -236,8 +236,8 @@ PP_EXPORT int thrd_create(thrd_t *id_ret, thrd_start_t routine, void *argument)
 	struct pp_thread *thread = prepare(NULL, routine, argument);
 
 	if (!thread)
-		return PP_NEXT(thrd_create)(id_ret, routine, argument);
-	int result = PP_NEXT(thrd_create)(id_ret, run_c11_thread, thread);
+		return PP_REAL(thrd_create)(id_ret, routine, argument);
+	int result = PP_REAL(thrd_create)(id_ret, run_c11_thread, thread);
 
 	if (result != thrd_success)
 		pp_thread_release(thread);

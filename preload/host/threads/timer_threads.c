@@ -9,7 +9,7 @@
 #include "preload/host/start/run.h"
 #include "preload/host/threads/lifetime.h"
 
-PP_HIDES_NEWER(timer_create, "GLIBC_2.3.3");
+PP_INTERPOSE_VERSION(timer_create, "GLIBC_2.3.3");
 
 typedef void notify_fn(union sigval value);
 
@@ -45,9 +45,9 @@ PP_EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *tim
 {
 	if (!event || event->sigev_notify != SIGEV_THREAD || !event->sigev_notify_function ||
 	    !pp_is_active())
-		return PP_NEXT(timer_create)(clock, event, timer_ret);
+		return PP_REAL(timer_create)(clock, event, timer_ret);
 	struct sigevent wrapped = *event;
 
 	wrapped.sigev_notify_function = entry_for(event->sigev_notify_function);
-	return PP_NEXT(timer_create)(clock, &wrapped, timer_ret);
+	return PP_REAL(timer_create)(clock, &wrapped, timer_ret);
 }

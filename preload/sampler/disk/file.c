@@ -137,7 +137,7 @@ void pp_file_set_paused(bool is_paused)
 {
 	if (!sink.state || sink.is_paused == is_paused)
 		return;
-	pp_sampler_settle();
+	pp_scan_flush();
 	sink.is_paused = is_paused;
 	pp_sink_update(&sink);
 }

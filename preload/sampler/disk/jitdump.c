@@ -19,7 +19,7 @@ struct slot {
 };
 
 static struct dump {
-	_Atomic enum { UNTRIED, OPEN, SET_ASIDE, OVER } state;
+	_Atomic enum { UNTRIED, OPEN, SUSPENDED, OVER } state;
 	int fd;
 	char *path; /* and the buffer after it */
 	uint8_t *buffer;
@@ -233,21 +233,21 @@ static uint64_t poll(uint64_t now_ns)
 	return PP_NEVER;
 }
 
-static void detach(enum pp_farewell farewell)
+static void detach(enum pp_detach_reason reason)
 {
 	struct pp_jitdump_writer out = writer();
-	bool is_last = farewell == PP_FAREWELL_EXIT || farewell == PP_FAREWELL_STOP;
+	bool is_last = reason == PP_DETACH_EXIT || reason == PP_DETACH_STOP;
 
 	if (dump.state == OPEN && is_last)
 		pp_jitdump_write_close(&out, pp_now_ns());
 	flush();
-	if (dump.state == OPEN && farewell != PP_FAREWELL_EXEC)
-		dump.state = is_last ? OVER : SET_ASIDE;
+	if (dump.state == OPEN && reason != PP_DETACH_EXEC)
+		dump.state = is_last ? OVER : SUSPENDED;
 }
 
 static void attach(void)
 {
-	if (dump.state != SET_ASIDE)
+	if (dump.state != SUSPENDED)
 		return;
 	dump.fd = pp_sys(SYS_openat, AT_FDCWD, dump.path,
 			 O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
@@ -265,7 +265,7 @@ static void after_fork(void)
 	dump = (struct dump){ 0 };
 }
 
-const struct pp_service pp_service_jitdump = {
+const struct pp_component pp_component_jitdump = {
 	.after_fork = after_fork,
 	.attach = attach,
 	.poll = poll,

@@ -27,7 +27,7 @@ static void remove_earlier_runs(void)
 	is_new_run = false;
 }
 
-static void detach(enum pp_farewell farewell __attribute__((unused)))
+static void detach(enum pp_detach_reason reason __attribute__((unused)))
 {
 	remove_earlier_runs();
 }
@@ -62,7 +62,7 @@ static void after_fork(void)
 	due_ns = 0;
 }
 
-const struct pp_service pp_service_rotation = {
+const struct pp_component pp_component_rotation = {
 	.after_fork = after_fork,
 	.attach = attach,
 	.poll = poll,

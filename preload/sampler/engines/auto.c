@@ -50,7 +50,7 @@ static bool runs_briefly(struct pp_thread *thread, bool is_on_perf)
 	return true;
 }
 
-bool pp_engine_wants_perf(struct pp_thread *thread)
+bool pp_auto_wants_perf(struct pp_thread *thread)
 {
 	struct pp_watch *watch = &thread->watch;
 	bool is_on_perf = watch->perf_fd >= 0;
@@ -58,7 +58,7 @@ bool pp_engine_wants_perf(struct pp_thread *thread)
 
 	watch->timer_gap_ns = 0;
 	/* Work that a periodic timer wakes can keep its distance from the tick for good. */
-	if (pp_sources_is_long_gap(thread, gap_ns)) {
+	if (pp_timer_is_long_gap(thread, gap_ns)) {
 		watch->judge_at_ns = watch->weight_ns + MISSED_SPAN_NS;
 		return true;
 	}
@@ -68,7 +68,7 @@ bool pp_engine_wants_perf(struct pp_thread *thread)
 	return thread->period_ns < pp_process.tick_ns && !runs_briefly(thread, is_on_perf);
 }
 
-void pp_engine_after_fork(void)
+void pp_auto_after_fork(void)
 {
 	has_noted_brief_runs = false;
 }

@@ -5,8 +5,8 @@
 #include "preload/signal_safe/state/thread.h"
 
 /* Whether the thread should have a perf event from now on. */
-bool pp_engine_wants_perf(struct pp_thread *thread);
+bool pp_auto_wants_perf(struct pp_thread *thread);
 
-void pp_engine_after_fork(void);
+void pp_auto_after_fork(void);
 
 #endif

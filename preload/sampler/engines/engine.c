@@ -47,7 +47,7 @@ static void set_timer(int id, uint64_t first_ns, uint64_t interval_ns)
  */
 static uint64_t first_expiry_ns(const struct pp_thread *thread)
 {
-	uint64_t chance = pp_chance(thread->start_ns ^ pp_plan.number);
+	uint64_t chance = pp_random_from(thread->start_ns ^ pp_plan.number);
 
 	return chance % thread->period_ns / pp_process.tick_ns * pp_process.tick_ns + 1;
 }
@@ -67,16 +67,16 @@ static bool start_timer(struct pp_thread *thread, uint64_t cpu_ns, int64_t budge
 		return false;
 	}
 	thread->accounted_cpu_ns = cpu_ns;
-	thread->source = PP_SOURCE_FRESH_TIMER;
+	thread->source = PP_TRIGGER_NEW_TIMER;
 	thread->timer_id = id;
-	if (thread->life & PP_THREAD_ENDING)
-		pp_sources_stop_timer(thread);
+	if (thread->state & PP_THREAD_ENDING)
+		pp_timer_stop(thread);
 	else
 		set_timer(id, first_expiry_ns(thread), thread->period_ns);
 	return true;
 }
 
-void pp_sources_begin(struct pp_thread *thread)
+void pp_timer_begin_thread(struct pp_thread *thread)
 {
 	bool is_new = pp_now_ns() < thread->start_ns + PP_MS_NS;
 
@@ -93,10 +93,10 @@ void pp_sources_begin(struct pp_thread *thread)
 
 static bool is_timed(const struct pp_thread *thread)
 {
-	return thread->source == PP_SOURCE_FRESH_TIMER || thread->source == PP_SOURCE_TIMER;
+	return thread->source == PP_TRIGGER_NEW_TIMER || thread->source == PP_TRIGGER_TIMER;
 }
 
-void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns)
+void pp_timer_end_thread(struct pp_thread *thread, uint64_t cpu_ns)
 {
 	if (is_timed(thread) && thread->debt_ns && cpu_ns > 0 &&
 	    cpu_ns < SHORT_LIFE_TICKS * pp_process.tick_ns)
@@ -104,21 +104,21 @@ void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns)
 			(int64_t)(cpu_ns - thread->accounted_cpu_ns - thread->advance_ns);
 }
 
-bool pp_sources_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns)
+bool pp_timer_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns)
 {
 	return gap_ns > MISSED_TICKS * pp_process.tick_ns + thread->period_ns;
 }
 
-uint64_t pp_sources_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns)
+uint64_t pp_timer_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns)
 {
 	uint64_t accounted_ns = thread->accounted_cpu_ns;
 	uint64_t gap_ns = cpu_ns - PP_MIN(cpu_ns, accounted_ns);
 
-	return thread->source != PP_SOURCE_NONE && pp_sources_is_long_gap(thread, gap_ns) ? gap_ns
-											  : 0;
+	return thread->source != PP_TRIGGER_NONE && pp_timer_is_long_gap(thread, gap_ns) ? gap_ns
+											 : 0;
 }
 
-void pp_sources_stop_timer(struct pp_thread *thread)
+void pp_timer_stop(struct pp_thread *thread)
 {
 	int id = atomic_exchange(&thread->timer_id, -1);
 
@@ -130,15 +130,15 @@ void pp_sources_stop_timer(struct pp_thread *thread)
 
 static void stop(struct pp_thread *thread, uint64_t cpu_ns)
 {
-	pp_sources_stop_timer(thread);
+	pp_timer_stop(thread);
 	pp_perf_event_close(thread);
-	thread->source = PP_SOURCE_NONE;
+	thread->source = PP_TRIGGER_NONE;
 	thread->excess_ns = 0;
 	thread->watch.polled_cpu_ns = cpu_ns;
 	thread->watch.judge_at_ns = 0;
 }
 
-void pp_sources_stop(struct pp_thread *thread)
+void pp_engine_stop(struct pp_thread *thread)
 {
 	stop(thread, 0);
 	thread->plan_number = pp_plan.number - 1;
@@ -153,7 +153,7 @@ static void start_perf(struct pp_thread *thread)
 	int timer_id = thread->timer_id;
 
 	if (result == 0) {
-		thread->source = PP_SOURCE_FRESH_PERF;
+		thread->source = PP_TRIGGER_NEW_PERF;
 		/* From now on the timer is there to see system time, and must see every tick. */
 		if (timer_id >= 0 && thread->period_ns > pp_process.tick_ns / 2)
 			set_timer(timer_id, 1, pp_process.tick_ns / 2);
@@ -162,7 +162,7 @@ static void start_perf(struct pp_thread *thread)
 	if (result == -ESRCH)
 		return;
 	thread->watch.was_refused_perf = true;
-	pp_count(PP_COUNT_TIMER_FALLBACKS, 1);
+	pp_counter_add(PP_COUNT_TIMER_FALLBACKS, 1);
 	if (result != -EMFILE && result != -ENFILE && result != -ENOMEM) {
 		is_perf_denied = true;
 		pp_note("perf events are not available, so timers took the samples, "
@@ -175,14 +175,14 @@ static void follow_engine(struct pp_thread *thread)
 {
 	bool is_on_perf = thread->watch.perf_fd >= 0;
 	bool wants_perf = pp_process.settings.engine == PP_ENGINE_AUTO
-				  ? pp_engine_wants_perf(thread)
+				  ? pp_auto_wants_perf(thread)
 				  : pp_process.settings.engine == PP_ENGINE_PERF;
 
 	if (wants_perf && !is_on_perf) {
 		start_perf(thread);
 	} else if (is_on_perf && !wants_perf && thread->timer_id >= 0) {
 		pp_perf_event_close(thread);
-		thread->source = PP_SOURCE_TIMER;
+		thread->source = PP_TRIGGER_TIMER;
 		set_timer(thread->timer_id, thread->period_ns, thread->period_ns);
 	}
 }
@@ -190,8 +190,9 @@ static void follow_engine(struct pp_thread *thread)
 static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
 {
 	if (thread->is_adopted)
-		thread->is_deaf = pp_proc_thread_blocks_signal(thread->tid, pp_signal);
-	if (thread->is_deaf || start_timer(thread, cpu_ns, budget) || budget < timer_budget)
+		thread->is_signal_blocked = pp_proc_thread_blocks_signal(thread->tid, pp_signal);
+	if (thread->is_signal_blocked || start_timer(thread, cpu_ns, budget) ||
+	    budget < timer_budget)
 		return;
 	is_short_of_timers = true;
 	thread->accounted_cpu_ns = cpu_ns;
@@ -199,7 +200,7 @@ static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
 		start_perf(thread);
 }
 
-bool pp_sources_need_care(const struct pp_thread *thread)
+bool pp_engine_needs_update(const struct pp_thread *thread)
 {
 	return thread->plan_number != pp_plan.number ||
 	       (pp_plan.period_ns > 0 && (thread->timer_id < 0 || is_short_of_timers ||
@@ -208,8 +209,8 @@ bool pp_sources_need_care(const struct pp_thread *thread)
 
 static uint64_t cpu_ns_of(const struct pp_thread *thread)
 {
-	return thread->life & PP_THREAD_ENDED ? thread->end_cpu_ns
-					      : pp_clock_ns(pp_thread_clock(thread->tid));
+	return thread->state & PP_THREAD_ENDED ? thread->end_cpu_ns
+					       : pp_clock_ns(pp_thread_clock(thread->tid));
 }
 
 /* Since its latest sample, or its start. */
@@ -224,25 +225,25 @@ static uint64_t silence_ns(const struct pp_thread *thread, uint64_t now_ns)
 static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_urgent)
 {
 	struct pp_watch *watch = &thread->watch;
-	bool is_ending = thread->life & PP_THREAD_ENDING;
+	bool is_ending = thread->state & PP_THREAD_ENDING;
 	uint64_t cpu_ns = cpu_ns_of(thread);
 
 	if (cpu_ns <= watch->polled_cpu_ns + (is_ending || is_urgent ? 0 : PP_MS_NS))
 		return;
 	pp_samples_write_unseen(thread, PP_RUNNING,
-				thread->life & PP_THREAD_ENDED ? thread->end_ns : now_ns,
+				thread->state & PP_THREAD_ENDED ? thread->end_ns : now_ns,
 				cpu_ns - watch->polled_cpu_ns);
 	watch->polled_cpu_ns = cpu_ns;
 	watch->sampled_ns = now_ns;
-	pp_count(PP_COUNT_UNSAMPLED_THREADS, !watch->was_counted_unsampled);
+	pp_counter_add(PP_COUNT_UNSAMPLED_THREADS, !watch->was_counted_unsampled);
 	watch->was_counted_unsampled = true;
 	if (!is_ending)
 		start(thread, cpu_ns, timer_budget);
 }
 
-void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
+void pp_engine_update(struct pp_thread *thread, uint64_t now_ns)
 {
-	bool is_ending = thread->life & PP_THREAD_ENDING;
+	bool is_ending = thread->state & PP_THREAD_ENDING;
 	bool is_idle = silence_ns(thread, now_ns) > PP_SECOND_NS / 4;
 
 	if (thread->plan_number != pp_plan.number) {
@@ -253,23 +254,23 @@ void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns)
 			start(thread, thread->watch.polled_cpu_ns,
 			      PP_MAX(timer_budget / 2, PP_MIN(timer_budget, 1)));
 	} else if (thread->period_ns > 0) {
-		bool was_deaf = atomic_exchange(&thread->was_deaf, false);
+		bool was_signal_blocked = atomic_exchange(&thread->was_signal_blocked, false);
 
-		if (thread->source != PP_SOURCE_NONE && was_deaf)
+		if (thread->source != PP_TRIGGER_NONE && was_signal_blocked)
 			stop(thread, thread->accounted_cpu_ns);
-		else if (thread->source != PP_SOURCE_NONE && is_short_of_timers && is_idle &&
+		else if (thread->source != PP_TRIGGER_NONE && is_short_of_timers && is_idle &&
 			 timers >= timer_budget)
 			stop(thread, cpu_ns_of(thread));
-		if (thread->source == PP_SOURCE_NONE)
-			poll_unsampled(thread, now_ns, was_deaf);
+		if (thread->source == PP_TRIGGER_NONE)
+			poll_unsampled(thread, now_ns, was_signal_blocked);
 	}
-	if (is_ending || thread->source == PP_SOURCE_NONE || thread->watch.was_refused_perf)
+	if (is_ending || thread->source == PP_TRIGGER_NONE || thread->watch.was_refused_perf)
 		return;
 	follow_engine(thread);
 	pp_perf_event_vary(thread);
 }
 
-void pp_sources_find_missed(uint64_t now_ns)
+void pp_engine_find_missed(uint64_t now_ns)
 {
 	static uint32_t slot;
 	uint32_t count = pp_thread_slots;
@@ -279,31 +280,31 @@ void pp_sources_find_missed(uint64_t now_ns)
 	for (uint32_t i = 0; i < PP_MIN(count, (uint32_t)POLLED_THREADS); i++) {
 		struct pp_thread *thread = pp_threads[slot = (slot + 1) % count];
 
-		if (!is_timed(thread) || (thread->life & ~PP_THREAD_WATCHED) != PP_THREAD_LIVE ||
-		    !pp_sources_is_long_gap(thread, silence_ns(thread, now_ns)))
+		if (!is_timed(thread) || (thread->state & ~PP_THREAD_TRACKED) != PP_THREAD_LIVE ||
+		    !pp_timer_is_long_gap(thread, silence_ns(thread, now_ns)))
 			continue;
-		uint64_t missed_ns = pp_sources_missed_ns(thread, cpu_ns_of(thread));
+		uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));
 
-		if (missed_ns > 0 && pp_thread_watch(thread))
+		if (missed_ns > 0 && pp_thread_track(thread))
 			thread->watch.timer_gap_ns = missed_ns;
 	}
 }
 
-void pp_sources_write_missed(struct pp_thread *thread, uint64_t end_ns)
+void pp_engine_write_missed(struct pp_thread *thread, uint64_t end_ns)
 {
-	uint64_t missed_ns = pp_sources_missed_ns(thread, cpu_ns_of(thread));
+	uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));
 
-	if (missed_ns == 0 || !pp_thread_watch(thread))
+	if (missed_ns == 0 || !pp_thread_track(thread))
 		return;
 	thread->accounted_cpu_ns += missed_ns;
-	pp_census_read_name(thread, end_ns);
+	pp_thread_refresh_name(thread, end_ns);
 	pp_samples_write_unseen(thread, PP_RUNNING, end_ns, missed_ns);
 }
 
-void pp_sources_after_fork(void)
+void pp_engine_after_fork(void)
 {
 	timers = 0;
 	is_perf_denied = is_short_of_timers = false;
-	pp_engine_after_fork();
+	pp_auto_after_fork();
 	pp_plan_set(0, false);
 }

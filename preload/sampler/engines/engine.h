@@ -8,12 +8,12 @@
 #include "preload/signal_safe/state/thread.h"
 
 /* A fresh source has not yet given a sample. */
-enum pp_source {
-	PP_SOURCE_NONE,
-	PP_SOURCE_FRESH_TIMER,
-	PP_SOURCE_TIMER,
-	PP_SOURCE_FRESH_PERF,
-	PP_SOURCE_PERF,
+enum pp_trigger {
+	PP_TRIGGER_NONE,
+	PP_TRIGGER_NEW_TIMER,
+	PP_TRIGGER_TIMER,
+	PP_TRIGGER_NEW_PERF,
+	PP_TRIGGER_PERF,
 };
 
 /* How the process is to be sampled. The sampler alone changes it. */
@@ -34,39 +34,39 @@ void pp_plan_set(uint64_t period_ns, bool is_wall);
 #define PP_TIMER_TAG_MASK UINT64_C(0xffff000000000fff)
 
 /* On a new thread, before it is published. */
-void pp_sources_begin(struct pp_thread *thread);
+void pp_timer_begin_thread(struct pp_thread *thread);
 
 /*
  * On a thread that ends, with its timer stopped. On a busy machine short threads tend to run
  * between two ticks. So what the weights of such a thread missed is kept as a debt, for the first
  * sample of another thread with the same routine.
  */
-void pp_sources_end(struct pp_thread *thread, uint64_t cpu_ns);
+void pp_timer_end_thread(struct pp_thread *thread, uint64_t cpu_ns);
 
 /* Whether so much CPU time without a sample is more than chance explains. */
-bool pp_sources_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns);
+bool pp_timer_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns);
 
 /* CPU time since the thread's last sample, if that is a long gap; else 0. */
-uint64_t pp_sources_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns);
+uint64_t pp_timer_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns);
 
 /* On the thread itself or on the sampler. Async-signal-safe. */
-void pp_sources_stop_timer(struct pp_thread *thread);
+void pp_timer_stop(struct pp_thread *thread);
 
-/* The rest is for the sampler. Whether pp_sources_tend has anything to do: */
-bool pp_sources_need_care(const struct pp_thread *thread);
+/* The rest is for the sampler. Whether pp_engine_update has anything to do: */
+bool pp_engine_needs_update(const struct pp_thread *thread);
 
 /* Follow the plan, move to perf, and account for time that cannot be sampled. */
-void pp_sources_tend(struct pp_thread *thread, uint64_t now_ns);
+void pp_engine_update(struct pp_thread *thread, uint64_t now_ns);
 
 /* Read the CPU clocks of a few silent threads, in turn, to find those that no tick meets. */
-void pp_sources_find_missed(uint64_t now_ns);
+void pp_engine_find_missed(uint64_t now_ns);
 
 /* When the thread or the recording ends: write the time that its signal never came for. */
-void pp_sources_write_missed(struct pp_thread *thread, uint64_t end_ns);
+void pp_engine_write_missed(struct pp_thread *thread, uint64_t end_ns);
 
 /* The thread will be tended anew, if it lives. */
-void pp_sources_stop(struct pp_thread *thread);
+void pp_engine_stop(struct pp_thread *thread);
 
-void pp_sources_after_fork(void);
+void pp_engine_after_fork(void);
 
 #endif

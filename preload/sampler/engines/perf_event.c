@@ -17,7 +17,7 @@ static uint64_t draw_period_ns(const struct pp_thread *thread)
 {
 	uint64_t planned_ns = thread->period_ns;
 
-	return planned_ns - planned_ns / 8 + pp_chance(pp_now_ns()) % (planned_ns / 4);
+	return planned_ns - planned_ns / 8 + pp_random_from(pp_now_ns()) % (planned_ns / 4);
 }
 
 long pp_perf_event_open(struct pp_thread *thread)

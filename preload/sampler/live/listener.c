@@ -115,7 +115,7 @@ long pp_listener_open(void)
 	long error = bind_name(fd);
 
 	if (!error)
-		error = PP_MIN(pp_sampler_wake_on(fd), 0) ?: pp_sys(SYS_listen, fd, BACKLOG);
+		error = PP_MIN(pp_listener_wake_on(fd), 0) ?: pp_sys(SYS_listen, fd, BACKLOG);
 	if (error)
 		pp_listener_close(fd);
 	return error ?: fd;

@@ -125,11 +125,11 @@ static void serve_collect(int fd, const struct pp_ipc_message *request)
 		refuse(fd, PP_IPC_NOT_SUPPORTED);
 		return;
 	}
-	struct pp_capture_wish wish = { settings.rate_hz, settings.mode,
-					PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB),
-					collect.wants_rundown };
+	struct pp_session_request wish = { settings.rate_hz, settings.mode,
+					   PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB),
+					   collect.wants_rundown };
 
-	if (!pp_capture_begin(fd, &wish))
+	if (!pp_session_begin(fd, &wish))
 		refuse(fd, PP_IPC_FAILED);
 }
 
@@ -140,7 +140,7 @@ static void serve_stop(int fd, const struct pp_ipc_message *request)
 
 	if (!pp_ipc_get_session(request, &session))
 		refuse(fd, PP_IPC_BAD_ENCODING);
-	else if (!pp_capture_stop(session))
+	else if (!pp_session_stop(session))
 		refuse(fd, PP_IPC_FAILED);
 	else
 		reply_and_close(fd, reply, pp_ipc_put_session(reply, PP_IPC_OK, session));
@@ -152,7 +152,7 @@ static void serve_status(int fd)
 					.rate_hz = pp_process.settings.rate_hz,
 					.mode = pp_process.settings.mode,
 					.is_paused = pp_file_is_paused(),
-					.captures = pp_captures_count(),
+					.captures = pp_sessions_count(),
 					.max_captures = PP_CONTROL_MAX_CAPTURES };
 	uint8_t reply[PP_IPC_SHORT_SIZE];
 
@@ -209,7 +209,7 @@ static void admit(int fd, uint64_t now_ns)
 	}
 	if (!server.requests)
 		server.requests = pp_map(MAX_CALLERS * sizeof(*server.requests));
-	if (!server.requests || pp_sampler_wake_on(fd) < 0) {
+	if (!server.requests || pp_listener_wake_on(fd) < 0) {
 		refuse(fd, PP_IPC_FAILED);
 		return;
 	}
@@ -277,11 +277,11 @@ static uint64_t poll(uint64_t now_ns)
 	server.has_new_user = false;
 
 	// First, so that the place of a client that has gone is free for one that has come.
-	pp_captures_poll(now_ns);
+	pp_sessions_poll(now_ns);
 
 	uint64_t accept_ns = accept_callers(now_ns), hear_ns = hear_callers(now_ns);
 
-	return PP_MIN(PP_MIN(accept_ns, hear_ns), pp_captures_next_ns());
+	return PP_MIN(PP_MIN(accept_ns, hear_ns), pp_sessions_next_ns());
 }
 
 static void attach(void)
@@ -290,7 +290,7 @@ static void attach(void)
 		open_socket();
 }
 
-static void detach(enum pp_farewell farewell)
+static void detach(enum pp_detach_reason reason)
 {
 	if (server.state == LISTENING)
 		pp_listener_close(server.fd);
@@ -301,7 +301,7 @@ static void detach(enum pp_farewell farewell)
 			refuse(caller->fd, PP_IPC_FAILED);
 		caller->deadline_ns = 0;
 	}
-	pp_captures_detach(farewell);
+	pp_sessions_detach(reason);
 }
 
 static void user_changing(uint32_t uid)
@@ -314,10 +314,10 @@ static void user_changing(uint32_t uid)
 static void after_fork(void)
 {
 	server = (typeof(server)){ 0 };
-	pp_captures_after_fork();
+	pp_sessions_after_fork();
 }
 
-const struct pp_service pp_service_control = {
+const struct pp_component pp_component_server = {
 	.start = pp_listener_start,
 	.after_fork = after_fork,
 	.attach = attach,

@@ -16,14 +16,14 @@ enum { SPARE_SIZE = 16 << 20 };
 
 /* How long a client may read nothing once its capture has stopped, and once the host waits. */
 static const uint64_t drain_timeout_ns = 30 * PP_SECOND_NS;
-static const uint64_t farewell_silence_ns = 200 * PP_MS_NS, farewell_timeout_ns = PP_SECOND_NS;
+static const uint64_t last_silence_ns = 200 * PP_MS_NS, last_timeout_ns = PP_SECOND_NS;
 
 struct capture {
 	struct pp_sink sink;
 	enum { FREE, STARTING, RUNNING, DRAINING } state;
 	int fd;
 	uint64_t session;
-	struct pp_capture_wish wish;
+	struct pp_session_request wish;
 	struct pp_outbox outbox;
 	uint64_t sent_ns; /* when the client last took anything, or the capture stopped */
 	bool is_gone;	  /* the client */
@@ -127,7 +127,7 @@ static void begin_stream(struct capture *capture)
  * The stream waits for the next pass. A paused process has not been reading what its runtime
  * compiled, and this pass catches up: that code is older than the capture.
  */
-bool pp_capture_begin(int fd, const struct pp_capture_wish *wish)
+bool pp_session_begin(int fd, const struct pp_session_request *wish)
 {
 	FOR_EACH_CAPTURE(capture) {
 		if (capture->state != FREE)
@@ -153,7 +153,7 @@ static void drain(struct capture *capture, uint64_t now_ns)
 		release(capture);
 }
 
-bool pp_capture_stop(uint64_t session)
+bool pp_session_stop(uint64_t session)
 {
 	FOR_EACH_CAPTURE(capture) {
 		if (capture->state < RUNNING || capture->session != session)
@@ -206,7 +206,7 @@ static void tend(struct capture *capture)
 	}
 }
 
-void pp_captures_poll(uint64_t now_ns)
+void pp_sessions_poll(uint64_t now_ns)
 {
 	FOR_EACH_CAPTURE(capture) {
 		if (capture->state == STARTING)
@@ -218,7 +218,7 @@ void pp_captures_poll(uint64_t now_ns)
 	}
 }
 
-uint64_t pp_captures_next_ns(void)
+uint64_t pp_sessions_next_ns(void)
 {
 	uint64_t next_ns = PP_NEVER;
 
@@ -231,7 +231,7 @@ uint64_t pp_captures_next_ns(void)
 	return next_ns;
 }
 
-unsigned pp_captures_count(void)
+unsigned pp_sessions_count(void)
 {
 	unsigned count = 0;
 
@@ -246,7 +246,7 @@ static void hand_over_the_rest(void)
 	uint64_t start_ns = pp_now_ns(), active_ns = start_ns;
 
 	for (uint64_t now_ns = start_ns;
-	     now_ns < PP_MIN(active_ns + farewell_silence_ns, start_ns + farewell_timeout_ns);
+	     now_ns < PP_MIN(active_ns + last_silence_ns, start_ns + last_timeout_ns);
 	     now_ns = pp_now_ns()) {
 		int slow_fd = -1;
 
@@ -265,12 +265,12 @@ static void hand_over_the_rest(void)
 }
 
 /* At an exec the streams are left as they are: either it fails, or its record is their end. */
-void pp_captures_detach(enum pp_farewell farewell)
+void pp_sessions_detach(enum pp_detach_reason reason)
 {
 	FOR_EACH_CAPTURE(capture) {
-		if (capture->state != RUNNING || farewell == PP_FAREWELL_EXEC)
+		if (capture->state != RUNNING || reason == PP_DETACH_EXEC)
 			continue;
-		if (farewell == PP_FAREWELL_ASIDE && capture->sink.state) {
+		if (reason == PP_DETACH_SUSPEND && capture->sink.state) {
 			struct pp_record note =
 				note_of("the capture ended early: the program changed namespaces");
 
@@ -280,12 +280,12 @@ void pp_captures_detach(enum pp_farewell farewell)
 	}
 	hand_over_the_rest();
 	FOR_EACH_CAPTURE(capture) {
-		if (capture->state != FREE && farewell != PP_FAREWELL_EXEC)
+		if (capture->state != FREE && reason != PP_DETACH_EXEC)
 			release(capture);
 	}
 }
 
-void pp_captures_after_fork(void)
+void pp_sessions_after_fork(void)
 {
 	FOR_EACH_CAPTURE(capture)
 		capture->state = FREE;

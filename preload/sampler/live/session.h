@@ -9,7 +9,7 @@
 
 #include "preload/signal_safe/state/component.h"
 
-struct pp_capture_wish {
+struct pp_session_request {
 	uint32_t rate_hz;
 	enum pp_mode mode;
 	uint32_t buffer_mb;
@@ -17,19 +17,19 @@ struct pp_capture_wish {
 };
 
 /* Take `fd`; a later pass answers its request and begins the stream. False if there is no room. */
-bool pp_capture_begin(int fd, const struct pp_capture_wish *wish);
+bool pp_session_begin(int fd, const struct pp_session_request *wish);
 
 /* False if no capture has this id. */
-bool pp_capture_stop(uint64_t session);
+bool pp_session_stop(uint64_t session);
 
-unsigned pp_captures_count(void);
+unsigned pp_sessions_count(void);
 
 /* When they next need a pass, or PP_NEVER. */
-uint64_t pp_captures_next_ns(void);
+uint64_t pp_sessions_next_ns(void);
 
-/* These are as the hooks of struct pp_service. */
-void pp_captures_poll(uint64_t now_ns);
-void pp_captures_detach(enum pp_farewell farewell);
-void pp_captures_after_fork(void);
+/* These are as the hooks of struct pp_component. */
+void pp_sessions_poll(uint64_t now_ns);
+void pp_sessions_detach(enum pp_detach_reason reason);
+void pp_sessions_after_fork(void);
 
 #endif

@@ -68,13 +68,13 @@ static void write_event(const struct pp_record *record)
 	pp_sinks_put(&resolved);
 }
 
-void pp_sampler_settle(void)
+void pp_scan_flush(void)
 {
-	pp_census_settle();
-	pp_events_drain(write_event);
+	pp_scan_flush_threads();
+	pp_queue_drain(write_event);
 }
 
-void pp_pass_after_fork(void)
+void pp_round_after_fork(void)
 {
 	is_new_child = true;
 }
@@ -83,11 +83,11 @@ void pp_pass_after_fork(void)
 static void tell_of_fork(void)
 {
 	if (is_new_child)
-		PP_TELL_SERVICES(after_fork);
+		PP_COMPONENTS_CALL(after_fork);
 	is_new_child = false;
 }
 
-long pp_pass_attach(void)
+long pp_round_attach(void)
 {
 	tell_of_fork();
 	exec_blobs = NULL;
@@ -95,8 +95,8 @@ long pp_pass_attach(void)
 	pp_outside_attach();
 	long result = pp_file_attach();
 
-	PP_TELL_SERVICES(attach);
-	pp_census_tend(pp_now_ns());
+	PP_COMPONENTS_CALL(attach);
+	pp_scan_threads(pp_now_ns());
 	pp_wall_restart();
 	if (pp_plan.is_wall)
 		pp_wall_look(pp_now_ns());
@@ -109,8 +109,8 @@ long pp_pass_attach(void)
 /* A process that takes no samples may be idle; or it may be gone, or have removed the handler. */
 static void check_silence(void)
 {
-	is_deserted = pp_census_is_deserted(&deserted_status);
-	if (pp_plan.period_ns == 0 || was_reset || !pp_signals_were_reset())
+	is_deserted = pp_scan_host_is_gone(&deserted_status);
+	if (pp_plan.period_ns == 0 || was_reset || !pp_handler_was_removed())
 		return;
 	was_reset = true;
 	pp_note("the program removed the signal handler by a direct system call; no samples were "
@@ -121,7 +121,7 @@ static void check_silence(void)
 static void poll_services(uint64_t now_ns)
 {
 	services_ns = PP_NEVER;
-	for (const struct pp_service *const *each = pp_services; *each; each++) {
+	for (const struct pp_component *const *each = pp_components; *each; each++) {
 		uint64_t due_ns = (*each)->poll ? (*each)->poll(now_ns) : PP_NEVER;
 
 		services_ns = PP_MIN(services_ns, due_ns);
@@ -130,15 +130,15 @@ static void poll_services(uint64_t now_ns)
 
 static void write_out(uint64_t now_ns)
 {
-	bool is_due = now_ns >= flush_ns, has_samples = pp_census_tend(now_ns);
+	bool is_due = now_ns >= flush_ns, has_samples = pp_scan_threads(now_ns);
 
 	if (is_due && !has_samples)
 		check_silence();
 	if (is_due && pp_plan.period_ns > 0)
-		pp_census_reconcile(now_ns);
+		pp_adopt_threads(now_ns);
 	if (is_due && pp_plan.period_ns > 0 && !was_reset)
-		pp_sources_find_missed(now_ns);
-	pp_events_drain(write_event);
+		pp_engine_find_missed(now_ns);
+	pp_queue_drain(write_event);
 	poll_services(now_ns);
 	pp_file_check();
 	pp_sinks_replan();
@@ -164,7 +164,7 @@ static uint64_t look_at_threads(void)
 	return PP_MAX(due_ns, rested_ns);
 }
 
-uint64_t pp_pass(bool is_asked)
+uint64_t pp_round_run(bool is_asked)
 {
 	uint64_t now_ns = pp_now_ns();
 
@@ -173,39 +173,39 @@ uint64_t pp_pass(bool is_asked)
 	uint64_t due_ns = pp_plan.is_wall ? look_at_threads() : PP_NEVER;
 
 	due_ns = PP_MIN(due_ns, services_ns);
-	if (pp_plan.period_ns > 0 || pp_census_saw_direct_exit() || pp_seccomp_kills_threads)
+	if (pp_plan.period_ns > 0 || pp_scan_saw_direct_exit() || pp_seccomp_kills_threads)
 		due_ns = PP_MIN(due_ns, flush_ns);
 	return due_ns;
 }
 
-bool pp_pass_found_deserted(int *status_ret)
+bool pp_round_found_host_gone(int *status_ret)
 {
 	*status_ret = is_deserted ? deserted_status : 0;
 	return is_deserted;
 }
 
-void pp_pass_detach(enum pp_farewell farewell, int wait_status)
+void pp_round_detach(enum pp_detach_reason reason, int wait_status)
 {
-	pp_census_write_missed();
-	pp_sampler_settle();
-	if (farewell == PP_FAREWELL_EXIT || farewell == PP_FAREWELL_STOP) {
-		pp_sinks_close(farewell == PP_FAREWELL_EXIT ? PP_END_EXIT : PP_END_STOPPED,
+	pp_scan_write_missed();
+	pp_scan_flush();
+	if (reason == PP_DETACH_EXIT || reason == PP_DETACH_STOP) {
+		pp_sinks_close(reason == PP_DETACH_EXIT ? PP_END_EXIT : PP_END_STOPPED,
 			       wait_status);
 		pp_file_close(PP_END_STOPPED, 0);
 	}
 	pp_sinks_flush();
-	PP_TELL_SERVICES(detach, farewell);
-	pp_events_drain(write_event);
+	PP_COMPONENTS_CALL(detach, reason);
+	pp_queue_drain(write_event);
 	pp_sinks_put_progress(true);
 	write_exec();
 	pp_sinks_flush();
-	if (farewell == PP_FAREWELL_STOP)
+	if (reason == PP_DETACH_STOP)
 		pp_plan_set(0, false);
-	if (farewell == PP_FAREWELL_STOP || farewell == PP_FAREWELL_ASIDE)
-		pp_census_detach();
+	if (reason == PP_DETACH_STOP || reason == PP_DETACH_SUSPEND)
+		pp_scan_detach();
 }
 
-void pp_pass_give_up(long error)
+void pp_round_give_up(long error)
 {
 	/* Past a limit on file sizes this thread would get a fatal signal. */
 	if (pp_limit(RLIMIT_FSIZE) != UINT64_MAX)
@@ -217,5 +217,5 @@ void pp_pass_give_up(long error)
 	pp_note("the recording ends here, since no sampler thread could be started", (int)-error);
 	pp_file_attach();
 	pp_file_close(PP_END_STOPPED, 0);
-	pp_census_detach();
+	pp_scan_detach();
 }

@@ -6,21 +6,21 @@
 
 #define PP_FLUSH_INTERVAL_NS (50 * PP_MS_NS)
 
-void pp_pass_after_fork(void);
+void pp_round_after_fork(void);
 
 /* On a new sampler. 0, or why the file cannot be written. */
-long pp_pass_attach(void);
+long pp_round_attach(void);
 
 /* Do what is due, or everything if `is_asked`. Returns when more will be due, or PP_NEVER. */
-uint64_t pp_pass(bool is_asked);
+uint64_t pp_round_run(bool is_asked);
 
 /* Whether the latest pass found the host's threads all gone, and then their status. */
-bool pp_pass_found_deserted(int *status_ret);
+bool pp_round_found_host_gone(int *status_ret);
 
 /* Write everything out. After an exit or a stop, the recording is finished. */
-void pp_pass_detach(enum pp_farewell farewell, int wait_status);
+void pp_round_detach(enum pp_detach_reason reason, int wait_status);
 
 /* On a host thread, when there can be no sampler: write why, through a passing descriptor. */
-void pp_pass_give_up(long error);
+void pp_round_give_up(long error);
 
 #endif

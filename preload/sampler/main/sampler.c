@@ -65,14 +65,14 @@ static long send_wake(void)
 		       : -ESRCH;
 }
 
-void pp_sampler_wake(void)
+void pp_wake_now(void)
 {
 	is_nudged = true;
 	if (atomic_exchange(&rest, AWAKE) != AWAKE)
 		send_wake();
 }
 
-void pp_sampler_nudge(void)
+void pp_wake_for_flush(void)
 {
 	if (!is_nudged)
 		is_nudged = true;
@@ -80,13 +80,13 @@ void pp_sampler_nudge(void)
 		send_wake();
 }
 
-void pp_sampler_hurry(void)
+void pp_wake_for_wall(void)
 {
 	if (rest != AWAKE && atomic_exchange(&rest, AWAKE) != AWAKE)
 		send_wake();
 }
 
-long pp_sampler_wake_on(int fd)
+long pp_listener_wake_on(int fd)
 {
 	const struct f_owner_ex owner = { F_OWNER_TID, (int)tid };
 
@@ -115,14 +115,14 @@ static bool sleep_until(uint64_t due_ns)
 	     result > 0 && i < 1000 && pp_sys(SYS_rt_sigtimedwait, &wake, NULL, &left, 8) > 0; i++)
 		continue;
 	if (result < 0 && result != -EAGAIN && result != -EINTR)
-		pp_sampler_leave(PP_FAREWELL_STOP, 0);
+		pp_sampler_leave(PP_DETACH_STOP, 0);
 	return result > 0 || (is_nudged && left_ns >= PP_FLUSH_INTERVAL_NS);
 }
 
-void pp_sampler_leave(enum pp_farewell farewell, int wait_status)
+void pp_sampler_leave(enum pp_detach_reason reason, int wait_status)
 {
 	if (!is_leaving)
-		pp_pass_detach(farewell, wait_status);
+		pp_round_detach(reason, wait_status);
 	is_leaving = true;
 }
 
@@ -160,14 +160,14 @@ static void serve(int *status_ret)
 			return;
 		if (pp_now_ns() >= held_until_ns) {
 			is_nudged = false;
-			due_ns = pp_pass(is_woken || request != answered);
+			due_ns = pp_round_run(is_woken || request != answered);
 		} else {
 			due_ns = held_until_ns;
 		}
 		if (request != answered)
 			reply(request);
-		if (pp_pass_found_deserted(status_ret))
-			pp_sampler_leave(PP_FAREWELL_EXIT, *status_ret);
+		if (pp_round_found_host_gone(status_ret))
+			pp_sampler_leave(PP_DETACH_EXIT, *status_ret);
 		else
 			is_woken = sleep_until(due_ns);
 	}
@@ -195,7 +195,7 @@ static void run_sampler(void)
 	pp_sys(SYS_chdir, "/");
 	pp_sys(SYS_umask, 077);
 	pp_sys(SYS_prctl, PR_SET_NAME, "preprof");
-	answer = pp_pass_attach();
+	answer = pp_round_attach();
 	reply(asked);
 	serve(&status);
 	earlier_cpu_ns = pp_sampler_cpu_ns();
@@ -239,7 +239,7 @@ long pp_sampler_start(void)
 				  run_sampler);
 	if (result < 0) {
 		is_serving = false;
-		pp_pass_give_up(result);
+		pp_round_give_up(result);
 		pp_process_set_active(false);
 	} else {
 		result = await_answer(PATIENCE_SLICES) ? answer : 0;
@@ -289,12 +289,12 @@ static long leave(const long *arguments)
 }
 
 /* After its id is cleared the kernel still counts it for a moment. */
-bool pp_sampler_dismiss(enum pp_farewell farewell, int wait_status)
+bool pp_sampler_join(enum pp_detach_reason reason, int wait_status)
 {
 	uint32_t old_tid = tid;
 
 	if (!pp_is_own_process() ||
-	    pp_sampler_call((struct pp_job){ leave, { farewell, wait_status } }) != 0)
+	    pp_sampler_call((struct pp_job){ leave, { reason, wait_status } }) != 0)
 		return false;
 	for (int slices = PATIENCE_SLICES; tid != 0 && slices > 0; slices--)
 		wait_a_slice(&tid, old_tid);
@@ -306,7 +306,7 @@ bool pp_sampler_dismiss(enum pp_farewell farewell, int wait_status)
 void pp_sampler_exit(int wait_status)
 {
 	if (is_serving && pp_is_own_process())
-		pp_sampler_call((struct pp_job){ leave, { PP_FAREWELL_EXIT, wait_status } });
+		pp_sampler_call((struct pp_job){ leave, { PP_DETACH_EXIT, wait_status } });
 }
 
 void pp_sampler_stop(const char *why)
@@ -314,6 +314,6 @@ void pp_sampler_stop(const char *why)
 	if (!pp_is_own_process())
 		return;
 	pp_note(why, 0);
-	pp_sampler_dismiss(PP_FAREWELL_STOP, 0);
+	pp_sampler_join(PP_DETACH_STOP, 0);
 	pp_process_set_active(false);
 }

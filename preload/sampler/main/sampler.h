@@ -15,19 +15,19 @@ long pp_sampler_start(void);
 void pp_sampler_after_fork(void);
 
 /* Have it make a pass now. From anywhere; costs a system call. */
-void pp_sampler_wake(void);
+void pp_wake_now(void);
 
 /* Have it make a pass within 50 ms. From anywhere; a system call only if it sleeps for longer. */
-void pp_sampler_nudge(void);
+void pp_wake_for_flush(void);
 
 /* Have it look at threads within 2 ms. From anywhere. */
-void pp_sampler_hurry(void);
+void pp_wake_for_wall(void);
 
 /* On the sampler: write every sample and record that is waiting, and leave no sample open. */
-void pp_sampler_settle(void);
+void pp_scan_flush(void);
 
 /* On the sampler: write everything out, and end the thread after this job or pass. */
-void pp_sampler_leave(enum pp_farewell farewell, int wait_status);
+void pp_sampler_leave(enum pp_detach_reason reason, int wait_status);
 
 /* On the sampler: make no passes, for some seconds at most. */
 void pp_sampler_hold(bool is_held);
@@ -36,7 +36,7 @@ void pp_sampler_hold(bool is_held);
 uint64_t pp_sampler_cpu_ns(void);
 
 /* On the sampler: let input on `fd`, or room for output, cause a pass. Makes it non-blocking. */
-long pp_sampler_wake_on(int fd);
+long pp_listener_wake_on(int fd);
 
 /*
  * On a host thread: run `job` on the sampler, then a pass, and wait for both, for some seconds at
@@ -53,7 +53,7 @@ void pp_sampler_exit(int wait_status);
 void pp_sampler_stop(const char *why);
 
 /* On a host thread: end it, and wait until the kernel has forgotten it. */
-bool pp_sampler_dismiss(enum pp_farewell farewell, int wait_status);
+bool pp_sampler_join(enum pp_detach_reason reason, int wait_status);
 
 bool pp_on_sampler(void);
 

@@ -70,7 +70,7 @@ static void load(struct pp_spans *spans, uint64_t start_avma, uint64_t end_avma,
 		retire(spans, entry);
 	entry = pp_spans_add(spans, start_avma, end_avma, record);
 	if (!entry) {
-		pp_count(PP_COUNT_LOST_RECORDS, 1);
+		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 		return;
 	}
 	entry->bits = UINT16_MAX;
@@ -185,7 +185,7 @@ static void after_fork(void)
 	pp_spans_after_fork(&code);
 }
 
-const struct pp_service pp_service_ledger = {
+const struct pp_component pp_component_catalog = {
 	.after_fork = after_fork,
 	.observe = observe,
 	.sink_opened = sink_opened,

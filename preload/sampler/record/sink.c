@@ -91,7 +91,7 @@ void pp_sink_put(struct pp_sink *sink, const struct pp_record *record)
 	uint8_t *block = size <= PP_BLOCK_MAX_SIZE ? pp_map(PP_BLOCK_HEADER_SIZE + size) : NULL;
 
 	if (!block) {
-		pp_count(PP_COUNT_LOST_RECORDS, 1);
+		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 		return;
 	}
 	pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, record);
@@ -104,7 +104,7 @@ void pp_sinks_put(const struct pp_record *record)
 {
 	FOR_EACH_SINK(sink, UINT32_MAX)
 	pp_sink_put(sink, record);
-	PP_TELL_SERVICES(observe, record);
+	PP_COMPONENTS_CALL(observe, record);
 }
 
 static void put_thread(struct pp_sink *sink, struct pp_thread *thread, uint64_t time_ns)
@@ -123,7 +123,7 @@ void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample
 	struct pp_watch *watch = &thread->watch;
 	uint32_t had_latest = watch->latest_in;
 
-	if (thread->life & PP_THREAD_DISOWNED)
+	if (thread->state & PP_THREAD_SUPERSEDED)
 		return;
 	watch->latest_in = 0;
 	FOR_EACH_SINK(sink, UINT32_MAX)
@@ -141,7 +141,8 @@ void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample
 		}
 		if (!(watch->known_in & bit))
 			put_thread(sink, thread, thread->start_ns);
-		PP_TELL_SERVICES(sink_frames, sink, sample->frames + known, sample->depth - known);
+		PP_COMPONENTS_CALL(sink_frames, sink, sample->frames + known,
+				   sample->depth - known);
 		make_room(sink, pp_stream_sample_bound(sample->depth - known));
 		state->end = pp_stream_put_sample(state->end, &state->coder, sample, known);
 		watch->known_in |= bit;
@@ -172,7 +173,7 @@ void pp_sinks_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t we
 
 static uint32_t sinks_that_know(const struct pp_thread *thread)
 {
-	return thread->life & PP_THREAD_DISOWNED ? 0 : thread->watch.known_in;
+	return thread->state & PP_THREAD_SUPERSEDED ? 0 : thread->watch.known_in;
 }
 
 void pp_sinks_rename_thread(struct pp_thread *thread)
@@ -272,7 +273,7 @@ static void plan(struct pp_sink *changed)
 	if (period_ns != pp_plan.period_ns || is_wall != pp_plan.is_wall) {
 		pp_plan_set(period_ns, is_wall);
 		pp_wall_restart();
-		pp_census_tend(pp_now_ns());
+		pp_scan_threads(pp_now_ns());
 	}
 }
 
@@ -313,7 +314,7 @@ bool pp_sink_open(struct pp_sink *sink)
 		return false;
 	/* A process's first sink gets what was said before it was there. */
 	if (sink_bits != 0 || pp_plan.period_ns > 0)
-		pp_sampler_settle();
+		pp_scan_flush();
 	sink->state = state;
 	sink->index = index;
 	state->sampler_cpu_since_ns = pp_sampler_cpu_ns();
@@ -323,7 +324,7 @@ bool pp_sink_open(struct pp_sink *sink)
 	sink_bits |= 1 << index;
 	put_process(sink);
 	plan(sink);
-	PP_TELL_SERVICES(sink_opened, sink);
+	PP_COMPONENTS_CALL(sink_opened, sink);
 	flush(sink);
 	return true;
 }
@@ -334,8 +335,8 @@ void pp_sink_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_sta
 
 	if (!sink->state)
 		return;
-	pp_sampler_settle();
-	PP_TELL_SERVICES(sink_closing, sink);
+	pp_scan_flush();
+	PP_COMPONENTS_CALL(sink_closing, sink);
 	put_progress(sink);
 	pp_sink_put(sink, &(struct pp_record){
 				  .type = PP_RECORD_END,
@@ -349,7 +350,7 @@ void pp_sink_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_sta
 	if (reason == PP_END_EXIT)
 		return;
 	PP_FOR_EACH_THREAD(thread) {
-		if (thread->life & PP_THREAD_WATCHED) {
+		if (thread->state & PP_THREAD_TRACKED) {
 			thread->watch.known_in &= others;
 			thread->watch.latest_in &= others;
 			thread->watch.open_in &= others;

@@ -17,7 +17,7 @@ struct pp_sink {
 	/* Gets the stream's header, then whole blocks. */
 	void (*take)(struct pp_sink *sink, const uint8_t *bytes, size_t size);
 	uint32_t piece;
-	/* Call pp_sampler_settle before changing these three, and pp_sink_update after. */
+	/* Call pp_scan_flush before changing these three, and pp_sink_update after. */
 	uint32_t rate_hz;
 	enum pp_mode mode;
 	bool is_paused;

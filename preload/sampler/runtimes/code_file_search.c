@@ -57,7 +57,7 @@ static void add(struct pp_code_file file)
 	known.files[known.count++] = file;
 }
 
-void pp_discover_expect(struct pp_code_file file)
+void pp_runtime_expect_file(struct pp_code_file file)
 {
 	struct pp_code_file *usual = find(file.folder, file.is_dump);
 
@@ -66,9 +66,9 @@ void pp_discover_expect(struct pp_code_file file)
 	add(file);
 }
 
-void pp_discover_runtime(enum pp_runtime_id runtime, bool describes_itself, const char *version)
+void pp_runtime_announce(enum pp_runtime_id runtime, bool describes_itself, const char *version)
 {
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_RUNTIME,
 		.runtime = { .id = runtime, .version = pp_text_bytes(version) },
 	});
@@ -203,7 +203,7 @@ static bool is_stray(uint64_t avma)
 
 static uint64_t poll(uint64_t now_ns)
 {
-	uint64_t avma = pp_modules_take_stray_address();
+	uint64_t avma = pp_modules_take_unknown_address();
 	uint64_t age_ns = now_ns - PP_MIN(now_ns, pp_process.start_ns);
 
 	// Most processes never get a file. Code that runs shows as a stray, so the rest can wait.
@@ -235,7 +235,7 @@ static uint64_t poll(uint64_t now_ns)
 
 static void catch_up(bool is_last)
 {
-	uint64_t avma = pp_modules_take_stray_address();
+	uint64_t avma = pp_modules_take_unknown_address();
 
 	// Most processes of a build are over before any JIT could matter.
 	if (!avma && !known.had_strays && pp_now_ns() - pp_process.start_ns < LOOK_PERIOD_NS)
@@ -252,14 +252,14 @@ static void catch_up(bool is_last)
 static void sink_closing(struct pp_sink *sink)
 {
 	catch_up(pp_file_is_sink(sink) && !pp_process.settings.rotate_ns);
-	pp_sampler_settle();
+	pp_scan_flush();
 }
 
-static void detach(enum pp_farewell farewell)
+static void detach(enum pp_detach_reason reason)
 {
-	if (farewell == PP_FAREWELL_EXEC || farewell == PP_FAREWELL_ASIDE)
+	if (reason == PP_DETACH_EXEC || reason == PP_DETACH_SUSPEND)
 		catch_up(false);
-	if (farewell == PP_FAREWELL_STOP || farewell == PP_FAREWELL_ASIDE) {
+	if (reason == PP_DETACH_STOP || reason == PP_DETACH_SUSPEND) {
 		FOR_EACH_FILE(file)
 			pp_code_file_close(file);
 	}
@@ -267,7 +267,7 @@ static void detach(enum pp_farewell farewell)
 		remove_temporary(file);
 }
 
-const struct pp_service pp_service_discover = {
+const struct pp_component pp_component_code_files = {
 	.start = start,
 	.after_fork = after_fork,
 	.poll = poll,

@@ -25,12 +25,12 @@ static inline bool pp_runtime_may_write(void)
 }
 
 /* Look out for this file too. Its process id is filled in, and its folder must last. */
-void pp_discover_expect(struct pp_code_file file);
+void pp_runtime_expect_file(struct pp_code_file file);
 
 /*
  * Record that the process has this runtime; on any host thread. Files that nobody expected are
  * taken to be its, and with `describes_itself` to repeat what it says in another way.
  */
-void pp_discover_runtime(enum pp_runtime_id runtime, bool describes_itself, const char *version);
+void pp_runtime_announce(enum pp_runtime_id runtime, bool describes_itself, const char *version);
 
 #endif

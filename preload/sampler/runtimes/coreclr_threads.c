@@ -68,7 +68,7 @@ static bool read_contract(const struct descriptor *descriptor)
 {
 	void *json = descriptor->json_size <= LARGEST_JSON ? pp_map(descriptor->json_size) : NULL;
 	bool is_known =
-		json && pp_peek(descriptor->json_avma, json, descriptor->json_size) &&
+		json && pp_proc_memory_copy(descriptor->json_avma, json, descriptor->json_size) &&
 		pp_clr_contract_parse((struct pp_bytes){ json, descriptor->json_size }, &contract);
 
 	if (json)
@@ -84,14 +84,14 @@ static void look_for_runtime(const struct pp_record *record)
 	if (record->type != PP_RECORD_MODULE || structures ||
 	    !pp_runtime_is_wanted(PP_RUNTIME_CORECLR))
 		return;
-	uint64_t avma = pp_peek_export(record->module.start_avma, record->module.bias,
-				       "DotNetRuntimeContractDescriptor");
+	uint64_t avma = pp_proc_memory_export(record->module.start_avma, record->module.bias,
+					      "DotNetRuntimeContractDescriptor");
 
-	if (!avma || !pp_peek(avma, &descriptor, sizeof(descriptor)) ||
+	if (!avma || !pp_proc_memory_copy(avma, &descriptor, sizeof(descriptor)) ||
 	    descriptor.magic != DESCRIPTOR_MAGIC || !read_contract(&descriptor))
 		return;
-	store_variable_avma =
-		pp_peek_word(descriptor.pointers_avma + contract.store_index * sizeof(uint64_t));
+	store_variable_avma = pp_proc_memory_word(descriptor.pointers_avma +
+						  contract.store_index * sizeof(uint64_t));
 	structures = pp_map(PP_MAX_THREADS * sizeof(*structures));
 	if (structures)
 		pp_annotator_add(mark_sample);
@@ -103,19 +103,20 @@ static uint64_t walk_threads(uint64_t now_ns)
 		return PP_NEVER;
 	has_missed = false;
 	uint64_t cpu_ns = pp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	uint64_t link = pp_peek_word(pp_peek_word(store_variable_avma) + contract.first_link);
+	uint64_t link =
+		pp_proc_memory_word(pp_proc_memory_word(store_variable_avma) + contract.first_link);
 
-	for (size_t i = 0; link && i < PP_MAX_THREADS; i++, link = pp_peek_word(link)) {
+	for (size_t i = 0; link && i < PP_MAX_THREADS; i++, link = pp_proc_memory_word(link)) {
 		uint64_t avma = link - contract.next_link;
 
-		structures[pp_peek_word(avma + contract.os_id) % PP_MAX_THREADS] = avma;
+		structures[pp_proc_memory_word(avma + contract.os_id) % PP_MAX_THREADS] = avma;
 	}
 	cpu_ns = pp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	next_walk_ns = now_ns + PP_MAX(WALK_PERIOD_NS, cpu_ns * WALK_SHARE);
 	return PP_NEVER;
 }
 
-const struct pp_service pp_service_coreclr_state = {
+const struct pp_component pp_component_coreclr_threads = {
 	.poll = walk_threads,
 	.observe = look_for_runtime,
 };

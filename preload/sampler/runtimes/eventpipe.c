@@ -207,12 +207,12 @@ static void catch_up(void)
 	read_windows(pp_now_ns(), WINDOWS_AT_THE_END);
 }
 
-static void finish_stream(enum pp_farewell farewell)
+static void finish_stream(enum pp_detach_reason reason)
 {
 	catch_up();
-	if (stream.fd && farewell != PP_FAREWELL_EXEC)
+	if (stream.fd && reason != PP_DETACH_EXEC)
 		close_stream(
-			farewell == PP_FAREWELL_ASIDE && stream.storage
+			reason == PP_DETACH_SUSPEND && stream.storage
 				? ".NET's events end where the program called unshare or setns."
 				: NULL);
 }
@@ -234,7 +234,7 @@ static void remove_listener(struct pp_sink *sink)
 	stream.listeners[sink->index].sink = NULL;
 }
 
-const struct pp_service pp_service_eventpipe = {
+const struct pp_component pp_component_eventpipe = {
 	.start = choose_kinds,
 	.started = ask_runtime,
 	.after_fork = forget_stream,

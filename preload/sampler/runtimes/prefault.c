@@ -17,7 +17,7 @@ static void note_module(const struct pp_record *record)
 
 static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
 {
-	if (waiting_count == 0 || !pp_modules_hold())
+	if (waiting_count == 0 || !pp_unload_guard_try())
 		return PP_NEVER;
 	const struct pp_unwind_source source = { .find_object = pp_modules_find,
 						 .generation = pp_modules_generation() };
@@ -26,8 +26,9 @@ static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
 		if (pp_modules_is_permanent(waiting[--waiting_count]))
 			pp_unwind_prepare(&source, waiting[waiting_count]);
 	}
-	pp_modules_let_go();
+	pp_unload_guard_release();
 	return PP_NEVER;
 }
 
-const struct pp_service pp_service_warm = { .observe = note_module, .poll = prepare_modules };
+const struct pp_component pp_component_prefault = { .observe = note_module,
+						    .poll = prepare_modules };

@@ -31,7 +31,7 @@ void pp_v8_builtins_consider(uint64_t start_avma, uint64_t end_avma)
 	    start_avma == (uintptr_t)v8_builtins() || pp_v8_builtins_hold(start_avma))
 		return;
 	// The kernel reads for us, since a worker's copy may go at any time.
-	if (!pp_peek(start_avma, start, sizeof(start)) ||
+	if (!pp_proc_memory_copy(start_avma, start, sizeof(start)) ||
 	    memcmp(start, v8_builtins(), sizeof(start)) != 0)
 		return;
 	copies[copy_count++ % PP_COUNT_OF(copies)] = start_avma;

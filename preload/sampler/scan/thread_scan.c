@@ -16,7 +16,7 @@ enum { TID_LIMIT = 1 << 22, NO_CODE = -1 };
 
 #define NAME_INTERVAL_NS (200 * PP_MS_NS)
 
-_Atomic uint32_t pp_census_adopted;
+_Atomic uint32_t pp_scan_adopted;
 
 static _Atomic int direct_exit_code = NO_CODE;
 
@@ -28,11 +28,11 @@ static void rename_thread(struct pp_thread *thread, const char *name)
 	}
 }
 
-void pp_census_read_name(struct pp_thread *thread, uint64_t now_ns)
+void pp_thread_refresh_name(struct pp_thread *thread, uint64_t now_ns)
 {
 	char name[PP_THREAD_NAME_SIZE + 1];
 
-	if (thread->life & PP_THREAD_ENDED) {
+	if (thread->state & PP_THREAD_ENDED) {
 		rename_thread(thread, thread->end_name);
 	} else if (now_ns >= thread->watch.named_ns + NAME_INTERVAL_NS) {
 		long size = pp_proc_thread_read(thread->tid, "comm", name, sizeof(name));
@@ -43,86 +43,86 @@ void pp_census_read_name(struct pp_thread *thread, uint64_t now_ns)
 	}
 }
 
-void pp_census_retire(struct pp_thread *thread, uint64_t now_ns)
+void pp_scan_retire(struct pp_thread *thread, uint64_t now_ns)
 {
-	uint64_t end_ns = thread->life & PP_THREAD_ENDED ? thread->end_ns : now_ns;
+	uint64_t end_ns = thread->state & PP_THREAD_ENDED ? thread->end_ns : now_ns;
 
-	thread->life |= PP_THREAD_ENDING;
-	pp_census_read_name(thread, now_ns);
+	thread->state |= PP_THREAD_ENDING;
+	pp_thread_refresh_name(thread, now_ns);
 	pp_samples_drain(thread);
-	pp_sources_write_missed(thread, end_ns);
-	pp_wall_settle(thread, end_ns);
-	pp_sources_tend(thread, now_ns);
-	pp_sources_stop(thread);
+	pp_engine_write_missed(thread, end_ns);
+	pp_wall_flush(thread, end_ns);
+	pp_engine_update(thread, now_ns);
+	pp_engine_stop(thread);
 	pp_wall_forget(thread);
 	pp_sinks_end_thread(thread, end_ns);
-	pp_census_adopted -= thread->is_adopted;
+	pp_scan_adopted -= thread->is_adopted;
 	pp_thread_release(thread);
 }
 
 /* A thread that is left unwatched can release its own block, and so costs the sampler nothing. */
 static bool watch_if_needed(struct pp_thread *thread)
 {
-	uint32_t life = thread->life;
+	uint32_t state = thread->state;
 
-	return (life & PP_THREAD_WATCHED) ||
-	       (life == PP_THREAD_LIVE &&
-		(thread->samples_size > 0 || pp_sources_need_care(thread)) &&
-		pp_thread_watch(thread));
+	return (state & PP_THREAD_TRACKED) ||
+	       (state == PP_THREAD_LIVE &&
+		(thread->samples_size > 0 || pp_engine_needs_update(thread)) &&
+		pp_thread_track(thread));
 }
 
-bool pp_census_tend(uint64_t now_ns)
+bool pp_scan_threads(uint64_t now_ns)
 {
 	bool has_samples = false;
 
 	PP_FOR_EACH_THREAD(thread) {
 		if (!watch_if_needed(thread))
 			continue;
-		if (thread->life & PP_THREAD_ENDED) {
-			pp_census_retire(thread, now_ns);
+		if (thread->state & PP_THREAD_ENDED) {
+			pp_scan_retire(thread, now_ns);
 			continue;
 		}
 		if (thread->samples_size > 0) {
-			pp_census_read_name(thread, now_ns);
+			pp_thread_refresh_name(thread, now_ns);
 			has_samples |= pp_samples_drain(thread);
 			if (thread->watch.wall.is_waiting)
 				pp_wall_look_soon(thread);
 		}
 		if (!pp_plan.is_wall)
 			pp_wall_forget(thread);
-		pp_sources_tend(thread, now_ns);
+		pp_engine_update(thread, now_ns);
 	}
 	return has_samples;
 }
 
-void pp_census_settle(void)
+void pp_scan_flush_threads(void)
 {
 	uint64_t now_ns = pp_now_ns();
 
-	pp_census_tend(now_ns);
+	pp_scan_threads(now_ns);
 	PP_FOR_EACH_THREAD(thread) {
-		if (!(thread->life & PP_THREAD_WATCHED) &&
-		    !(pp_plan.is_wall && pp_thread_watch(thread)))
+		if (!(thread->state & PP_THREAD_TRACKED) &&
+		    !(pp_plan.is_wall && pp_thread_track(thread)))
 			continue;
-		pp_wall_settle(thread, now_ns);
+		pp_wall_flush(thread, now_ns);
 		if (thread->watch.known_in)
-			pp_census_read_name(thread, PP_NEVER);
+			pp_thread_refresh_name(thread, PP_NEVER);
 	}
 }
 
-void pp_census_write_missed(void)
+void pp_scan_write_missed(void)
 {
 	PP_FOR_EACH_THREAD(thread) {
-		if (thread->life != 0)
-			pp_sources_write_missed(thread, pp_now_ns());
+		if (thread->state != 0)
+			pp_engine_write_missed(thread, pp_now_ns());
 	}
 }
 
-void pp_census_detach(void)
+void pp_scan_detach(void)
 {
 	PP_FOR_EACH_THREAD(thread) {
-		if (pp_thread_watch(thread)) {
-			pp_sources_stop(thread);
+		if (pp_thread_track(thread)) {
+			pp_engine_stop(thread);
 			pp_wall_forget(thread);
 		}
 	}
@@ -130,7 +130,7 @@ void pp_census_detach(void)
 
 static bool is_present(const struct pp_thread *thread)
 {
-	return thread->life != 0 && !(thread->life & PP_THREAD_ENDED);
+	return thread->state != 0 && !(thread->state & PP_THREAD_ENDED);
 }
 
 /* One that is about to announce itself has used next to no CPU. */
@@ -167,14 +167,14 @@ static void visit_thread(const char *name, void *context __attribute__((unused))
 	thread->is_adopted = thread->needs_altstack = true;
 	thread->plan_number = pp_plan.number - 1;
 	pp_thread_publish(thread);
-	pp_thread_watch(thread);
-	pp_census_adopted++;
+	pp_thread_track(thread);
+	pp_scan_adopted++;
 	/* If it announces itself after this check, it finds this block and disowns it. */
 	if (is_announced(tid)) {
-		thread->life |= PP_THREAD_ENDING | PP_THREAD_DISOWNED | PP_THREAD_ENDED;
+		thread->state |= PP_THREAD_ENDING | PP_THREAD_SUPERSEDED | PP_THREAD_ENDED;
 		return;
 	}
-	pp_sources_tend(thread, pp_now_ns());
+	pp_engine_update(thread, pp_now_ns());
 	pp_wall_look_soon(thread);
 }
 
@@ -187,8 +187,8 @@ static bool is_gone(const struct pp_thread *thread)
 
 static void retire_if_gone(struct pp_thread *thread, uint64_t now_ns)
 {
-	if (is_gone(thread) && pp_thread_watch(thread) && is_gone(thread))
-		pp_census_retire(thread, now_ns);
+	if (is_gone(thread) && pp_thread_track(thread) && is_gone(thread))
+		pp_scan_retire(thread, now_ns);
 }
 
 static void compare_with_listing(uint64_t now_ns)
@@ -211,7 +211,7 @@ static void compare_with_listing(uint64_t now_ns)
 	pp_sys(SYS_madvise, expected, TID_LIMIT / 8, MADV_DONTNEED);
 }
 
-void pp_census_reconcile(uint64_t now_ns)
+void pp_adopt_threads(uint64_t now_ns)
 {
 	/* The sampler and the first thread are counted for as long as the process lives. */
 	uint32_t known = 2, counted = pp_proc_threads_count();
@@ -225,7 +225,7 @@ void pp_census_reconcile(uint64_t now_ns)
 		compare_with_listing(now_ns);
 }
 
-bool pp_census_is_deserted(int *status_ret)
+bool pp_scan_host_is_gone(int *status_ret)
 {
 	/* The second count makes sure that the first thread did not start another before it left.
 	 */
@@ -237,20 +237,20 @@ bool pp_census_is_deserted(int *status_ret)
 	return true;
 }
 
-bool pp_census_saw_direct_exit(void)
+bool pp_scan_saw_direct_exit(void)
 {
 	return direct_exit_code != NO_CODE;
 }
 
-void pp_census_note_direct_exit(int code)
+void pp_scan_note_direct_exit(int code)
 {
 	direct_exit_code = code & 0xff;
-	pp_sampler_nudge();
+	pp_wake_for_flush();
 }
 
-void pp_census_after_fork(void)
+void pp_scan_after_fork(void)
 {
 	direct_exit_code = NO_CODE;
 	expected = NULL;
-	pp_census_adopted = 0;
+	pp_scan_adopted = 0;
 }

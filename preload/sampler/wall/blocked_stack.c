@@ -40,7 +40,7 @@ static long memory(void)
 }
 
 /* Not by process_vm_readv, for which many seccomp filters kill. */
-size_t pp_outside_read(uint64_t avma, void *bytes_ret, size_t size)
+size_t pp_proc_memory_read(uint64_t avma, void *bytes_ret, size_t size)
 {
 	long got = pp_sys(SYS_pread64, memory(), bytes_ret, size, avma);
 
@@ -87,7 +87,7 @@ bool pp_outside_delay(struct pp_thread *thread, uint64_t *delay_ns_ret)
 
 static struct pp_stack copy(unsigned char *bytes, uint64_t avma, size_t size)
 {
-	return (struct pp_stack){ bytes, avma, pp_outside_read(avma, bytes, size) };
+	return (struct pp_stack){ bytes, avma, pp_proc_memory_read(avma, bytes, size) };
 }
 
 static bool view_copy(void *context __attribute__((unused)), uint64_t avma,
@@ -105,9 +105,9 @@ static void unwind(struct pp_thread *thread, const struct pp_regs *regs,
 	static unsigned char bytes[STACK_COPY_SIZE];
 	static uint64_t scratch[PP_STACK_MAX_FRAMES];
 	uint64_t sp = regs->value[PP_REG_SP], to_top = thread->stack_end_avma - sp;
-	struct pp_walk *walk = pp_thread_outside_walk(thread);
+	struct pp_walk *walk = pp_thread_blocked_walk(thread);
 
-	if (!pp_modules_hold())
+	if (!pp_unload_guard_try())
 		return;
 	const struct pp_unwind_source source = { .find_object = pp_modules_find,
 						 .view = view_copy,
@@ -121,7 +121,7 @@ static void unwind(struct pp_thread *thread, const struct pp_regs *regs,
 	thread->watch.wall.has_walked = true;
 	pp_unwind(&source, regs, walk);
 	pp_annotate(thread, &source, walk, scratch, sample);
-	pp_modules_let_go();
+	pp_unload_guard_release();
 }
 
 static bool is_untimed_wait(uint64_t call, const uint64_t *arguments)
@@ -133,7 +133,8 @@ static bool is_untimed_wait(uint64_t call, const uint64_t *arguments)
 }
 
 /* The line is "running", "-1 SP PC" outside a call, or the call, its arguments, SP and PC. */
-enum pp_activity pp_outside_look(struct pp_thread *thread, struct pp_stream_sample *sample_ret)
+enum pp_activity pp_blocked_stack_read(struct pp_thread *thread,
+				       struct pp_stream_sample *sample_ret)
 {
 	const char *text = read_line(thread, thread->watch.wall.syscall_fd, "syscall");
 	uint64_t arguments[SYSCALL_ARGUMENTS];

@@ -8,7 +8,7 @@
 void pp_outside_attach(void);
 
 /* Copy memory that the host may unmap at any moment. Returns how many bytes there were. */
-size_t pp_outside_read(uint64_t avma, void *bytes_ret, size_t size);
+size_t pp_proc_memory_read(uint64_t avma, void *bytes_ret, size_t size);
 
 /* Open the thread's files now, since a change of user may forbid that later. */
 void pp_outside_open(struct pp_thread *thread);
@@ -21,6 +21,7 @@ bool pp_outside_delay(struct pp_thread *thread, uint64_t *delay_ns_ret);
  * PP_BLOCKED, with the sample's stack and system call filled in; PP_RUNNING, which may mean
  * runnable; or PP_ACTIVITY_UNKNOWN. The stack is true only if the thread has not run meanwhile.
  */
-enum pp_activity pp_outside_look(struct pp_thread *thread, struct pp_stream_sample *sample_ret);
+enum pp_activity pp_blocked_stack_read(struct pp_thread *thread,
+				       struct pp_stream_sample *sample_ret);
 
 #endif

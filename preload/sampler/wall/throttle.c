@@ -113,6 +113,6 @@ static void forget(void)
 	due_ns = 0;
 }
 
-const struct pp_service pp_service_throttle = { .after_fork = forget,
-						.poll = poll_quota,
-						.sink_closing = count_at_close };
+const struct pp_component pp_component_throttle = { .after_fork = forget,
+						    .poll = poll_quota,
+						    .sink_closing = count_at_close };

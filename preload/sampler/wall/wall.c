@@ -55,7 +55,7 @@ static void begin(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns)
 
 	*wall = (struct pp_wall){ .is_started = true, .syscall_fd = -1, .schedstat_fd = -1 };
 	thread->watch.was_accounted = true;
-	if (!(thread->life & PP_THREAD_ENDED))
+	if (!(thread->state & PP_THREAD_ENDED))
 		pp_outside_open(thread);
 	wall->steady_ns = now_ns;
 	wall->since_ns = wall->look_ns = is_newborn ? thread->start_ns : now_ns;
@@ -143,12 +143,12 @@ static void look_closely(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu
 	bool has_run = cpu_ns != wall->cpu_ns;
 	struct pp_stream_sample sample = { .activity = PP_ACTIVITY_UNKNOWN,
 					   .stop = PP_STOP_UNSEEN };
-	enum pp_activity activity = pp_outside_look(thread, &sample);
+	enum pp_activity activity = pp_blocked_stack_read(thread, &sample);
 	bool is_waiting = activity == PP_BLOCKED
 				  ? pp_clock_ns(pp_thread_clock(thread->tid)) == cpu_ns
 				  : activity == PP_ACTIVITY_UNKNOWN && !has_run;
 
-	pp_census_read_name(thread, now_ns);
+	pp_thread_refresh_name(thread, now_ns);
 	update(thread, now_ns, cpu_ns, activity == PP_RUNNING);
 	if (is_waiting || wall->is_waiting ||
 	    blocked_owed_ns(wall) - owed_ns > (int64_t)(now_ns - seen_ns) / 32)
@@ -192,11 +192,11 @@ static uint64_t look(struct pp_thread *thread)
 
 static uint64_t visit(struct pp_thread *thread, uint64_t now_ns)
 {
-	if (!pp_thread_watch(thread))
+	if (!pp_thread_track(thread))
 		return PP_NEVER;
-	if (!(thread->life & PP_THREAD_ENDED))
+	if (!(thread->state & PP_THREAD_ENDED))
 		return look(thread);
-	pp_census_retire(thread, now_ns);
+	pp_scan_retire(thread, now_ns);
 	return PP_NEVER;
 }
 
@@ -221,10 +221,10 @@ uint64_t pp_wall_look(uint64_t now_ns)
 	return next_ns;
 }
 
-void pp_wall_settle(struct pp_thread *thread, uint64_t end_ns)
+void pp_wall_flush(struct pp_thread *thread, uint64_t end_ns)
 {
 	struct pp_wall *wall = &thread->watch.wall;
-	bool has_ended = thread->life & PP_THREAD_ENDED;
+	bool has_ended = thread->state & PP_THREAD_ENDED;
 
 	if (!wall->is_started && !pp_plan.is_wall)
 		return;
@@ -255,7 +255,7 @@ void pp_wall_look_soon(const struct pp_thread *thread)
 {
 	if (pp_plan.is_wall) {
 		due_ns[thread->slot] = 0;
-		pp_sampler_hurry();
+		pp_wake_for_wall();
 	}
 }
 

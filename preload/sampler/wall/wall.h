@@ -8,7 +8,7 @@
 uint64_t pp_wall_look(uint64_t now_ns);
 
 /* Account for a watched thread up to `end_ns`, and leave none of its samples open. */
-void pp_wall_settle(struct pp_thread *thread, uint64_t end_ns);
+void pp_wall_flush(struct pp_thread *thread, uint64_t end_ns);
 
 /* Stop accounting for a watched thread, and close its descriptors. */
 void pp_wall_forget(struct pp_thread *thread);

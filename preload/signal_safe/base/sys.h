@@ -36,7 +36,7 @@ long pp_sys_call(long number, long a, long b, long c, long d, long e, long f);
 void pp_sys_start(void);
 
 /* 32 bits that look random, from a number that varies, such as a time. */
-static inline uint32_t pp_chance(uint64_t seed)
+static inline uint32_t pp_random_from(uint64_t seed)
 {
 	return seed * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }

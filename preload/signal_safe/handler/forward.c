@@ -23,7 +23,7 @@ static struct pp_kernel_action real_action(int number)
 	return action;
 }
 
-bool pp_signals_were_reset(void)
+bool pp_handler_was_removed(void)
 {
 	return !pp_is_function(real_action(pp_signal).handler);
 }
@@ -44,8 +44,8 @@ static void hold_for_host(int number, siginfo_t *info, ucontext_t *context)
 {
 	PP_SIGNAL_BITS(&context->uc_sigmask) |= pp_signal_bit(number);
 	if (pp_self) {
-		pp_self->is_deaf = pp_self->was_deaf = true;
-		pp_sources_stop_timer(pp_self);
+		pp_self->is_signal_blocked = pp_self->was_signal_blocked = true;
+		pp_timer_stop(pp_self);
 	}
 	send_again(number, info);
 }

@@ -94,17 +94,17 @@ static uint64_t weigh(struct pp_thread *thread, const siginfo_t *info, uint16_t 
 	bool is_tick = info->si_code == SI_TIMER;
 	uint64_t weight_ns = thread->period_ns;
 
-	*flags = source >= PP_SOURCE_FRESH_PERF ? PP_SAMPLE_FROM_PERF : 0;
-	if (source == PP_SOURCE_TIMER && is_tick) {
+	*flags = source >= PP_TRIGGER_NEW_PERF ? PP_SAMPLE_FROM_PERF : 0;
+	if (source == PP_TRIGGER_TIMER && is_tick) {
 		weight_ns *= 1 + (uint64_t)info->si_overrun;
-	} else if (source == PP_SOURCE_FRESH_TIMER && is_tick) {
+	} else if (source == PP_TRIGGER_NEW_TIMER && is_tick) {
 		age_source(thread, source);
 		return weigh_first(thread, weight_ns * info->si_overrun);
-	} else if (source == PP_SOURCE_FRESH_PERF) {
+	} else if (source == PP_TRIGGER_NEW_PERF) {
 		age_source(thread, source);
 		thread->user_ns = pp_clock_ns(OWN_USER_CLOCK);
 		weight_ns = unaccounted_ns(thread);
-	} else if (source != PP_SOURCE_PERF) {
+	} else if (source != PP_TRIGGER_PERF) {
 		return 0;
 	} else if (is_tick) {
 		weight_ns = weigh_system_time(thread, flags);

@@ -1,6 +1,6 @@
 /*
  * A part of the library beside sampling: a runtime, the control socket, the API. Each is a
- * `const struct pp_service pp_service_NAME` that services.def lists. Any hook may be NULL.
+ * `const struct pp_component pp_component_NAME` that services.def lists. Any hook may be NULL.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_COMPONENT_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_COMPONENT_H
@@ -8,14 +8,14 @@
 #include "preload/sampler/record/sink.h"
 
 /* Why the sampler is about to go, and its descriptors with it. */
-enum pp_farewell {
-	PP_FAREWELL_EXIT, /* the process ends */
-	PP_FAREWELL_STOP, /* the recording ends, and the program goes on */
-	PP_FAREWELL_EXEC, /* if the exec fails, `attach` follows, with the descriptors still open */
-	PP_FAREWELL_ASIDE, /* for unshare or setns; `attach` follows, on a new sampler */
+enum pp_detach_reason {
+	PP_DETACH_EXIT, /* the process ends */
+	PP_DETACH_STOP, /* the recording ends, and the program goes on */
+	PP_DETACH_EXEC, /* if the exec fails, `attach` follows, with the descriptors still open */
+	PP_DETACH_SUSPEND, /* for unshare or setns; `attach` follows, on a new sampler */
 };
 
-struct pp_service {
+struct pp_component {
 	/* In the constructor, before the sampler starts. May use libc and set variables. */
 	void (*start)(void);
 	/* Still in the constructor, once `attach` has run. Not called if there is no recording. */
@@ -28,7 +28,7 @@ struct pp_service {
 	/* At each pass. Returns when it next needs one, or PP_NEVER. */
 	uint64_t (*poll)(uint64_t now_ns);
 	/* After an exit or a stop the sinks are closed by now; otherwise they are flushed. */
-	void (*detach)(enum pp_farewell farewell);
+	void (*detach)(enum pp_detach_reason reason);
 	/* The sampler is about to follow the host to another effective user. */
 	void (*user_changing)(uint32_t uid);
 
@@ -41,16 +41,16 @@ struct pp_service {
 	void (*sink_frames)(struct pp_sink *sink, const uint64_t *frames, uint32_t count);
 };
 
-#define PP_SERVICE(name) extern const struct pp_service pp_service_##name;
+#define PP_COMPONENT(name) extern const struct pp_component pp_component_##name;
 #include "preload/host/start/components.def"
-#undef PP_SERVICE
+#undef PP_COMPONENT
 
 /* Ends with NULL. */
-extern const struct pp_service *const pp_services[];
+extern const struct pp_component *const pp_components[];
 
-#define PP_TELL_SERVICES(hook, ...)                                                                \
+#define PP_COMPONENTS_CALL(hook, ...)                                                              \
 	do {                                                                                       \
-		for (const struct pp_service *const *each = pp_services; *each; each++) {          \
+		for (const struct pp_component *const *each = pp_components; *each; each++) {      \
 			if ((*each)->hook)                                                         \
 				(*each)->hook(__VA_ARGS__);                                        \
 		}                                                                                  \

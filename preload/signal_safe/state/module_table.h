@@ -11,7 +11,7 @@ enum { PP_MAX_MODULES = 4096, PP_MAX_FIRST_MODULES = 128 };
 
 struct pp_module {
 	_Atomic uint64_t start_avma; /* 0 if free, 1 while it is filled in */
-	uint64_t name_print, id_print;
+	uint64_t name_hash, id_hash;
 	struct pp_bytes build_id; /* in the object itself */
 };
 

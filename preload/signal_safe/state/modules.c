@@ -15,7 +15,7 @@
 
 struct pp_module_table pp_module_table;
 
-static _Atomic uint64_t stray_avma;
+static _Atomic uint64_t unknown_avma;
 
 /* Of a program with gaps between its segments, the loader gives one segment alone. */
 bool pp_module_locate(uint64_t avma, struct dl_find_object *found_ret)
@@ -94,7 +94,7 @@ static uint64_t mix(uint64_t hash, struct pp_bytes bytes)
 	return hash;
 }
 
-static uint64_t name_print(const struct dl_find_object *found)
+static uint64_t name_hash(const struct dl_find_object *found)
 {
 	return mix((uintptr_t)found->dlfo_map_end ^ (uintptr_t)found->dlfo_eh_frame << 16,
 		   pp_text_bytes(found->dlfo_link_map->l_name));
@@ -103,9 +103,9 @@ static uint64_t name_print(const struct dl_find_object *found)
 bool pp_module_is_same(const struct pp_module *module, const struct dl_find_object *found)
 {
 	return module->start_avma == (uintptr_t)found->dlfo_map_start &&
-	       module->name_print == name_print(found) &&
+	       module->name_hash == name_hash(found) &&
 	       (!module->build_id.data || (pp_is_readable((uintptr_t)module->build_id.data) &&
-					   module->id_print == mix(0, module->build_id)));
+					   module->id_hash == mix(0, module->build_id)));
 }
 
 static void announce(const struct dl_find_object *found, struct pp_bytes build_id, uint64_t time_ns)
@@ -130,7 +130,7 @@ static void announce(const struct dl_find_object *found, struct pp_bytes build_i
 			(struct pp_bytes){ header,
 					   header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr) };
 	}
-	pp_events_put(&record);
+	pp_queue_put(&record);
 }
 
 void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size)
@@ -138,7 +138,7 @@ void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size)
 	struct dl_find_object found;
 
 	if (pp_module_locate(avma, &found))
-		pp_events_put(&(struct pp_record){
+		pp_queue_put(&(struct pp_record){
 			.type = PP_RECORD_MODULE,
 			.module = { .start_avma = copy_avma,
 				    .end_avma = copy_avma + size,
@@ -183,7 +183,7 @@ static void notice(const struct dl_find_object *found)
 		if (module->start_avma != start_avma)
 			continue;
 		/* Only an unload can have put another object here. */
-		if ((table->unloads == 0 && module->name_print == name_print(found)) ||
+		if ((table->unloads == 0 && module->name_hash == name_hash(found)) ||
 		    pp_module_is_same(module, found))
 			return;
 		atomic_compare_exchange_strong(&module->start_avma, &start_avma, 0);
@@ -195,9 +195,9 @@ static void notice(const struct dl_find_object *found)
 
 	announce(found, build_id, time_ns ?: 1);
 	if (module) {
-		module->name_print = name_print(found);
+		module->name_hash = name_hash(found);
 		module->build_id = build_id;
-		module->id_print = mix(0, build_id);
+		module->id_hash = mix(0, build_id);
 		module->start_avma = (uintptr_t)found->dlfo_map_start;
 	}
 }
@@ -225,7 +225,7 @@ bool pp_modules_find(void *context __attribute__((unused)), uint64_t avma,
 
 	if (!pp_module_locate(avma, &found) ||
 	    (pp_module_table.may_be_stale && !headers_of(&found).first)) {
-		atomic_store_explicit(&stray_avma, avma, memory_order_relaxed);
+		atomic_store_explicit(&unknown_avma, avma, memory_order_relaxed);
 		return false;
 	}
 	notice(&found);
@@ -246,21 +246,21 @@ PP_HOT void pp_modules_prefetch(void)
 	__builtin_prefetch(&pp_module_table);
 }
 
-uint64_t pp_modules_take_stray_address(void)
+uint64_t pp_modules_take_unknown_address(void)
 {
-	return atomic_exchange(&stray_avma, 0);
+	return atomic_exchange(&unknown_avma, 0);
 }
 
-bool pp_modules_hold(void)
+bool pp_unload_guard_try(void)
 {
 	pp_module_table.is_held = true;
 	if (pp_module_table.unloads == 0)
 		return true;
-	pp_modules_let_go();
+	pp_unload_guard_release();
 	return false;
 }
 
-void pp_modules_let_go(void)
+void pp_unload_guard_release(void)
 {
 	pp_module_table.is_held = false;
 	if (pp_module_table.unloads > 0)

@@ -13,11 +13,11 @@ uint32_t pp_modules_generation(void);
 void pp_modules_prefetch(void); /* what that will read */
 
 /* The latest address that a walk met outside all objects since the last call, or 0. */
-uint64_t pp_modules_take_stray_address(void);
+uint64_t pp_modules_take_unknown_address(void);
 
 /* On the sampler: keep dlclose from unmapping anything. False if it is under way. */
-bool pp_modules_hold(void);
-void pp_modules_let_go(void);
+bool pp_unload_guard_try(void);
+void pp_unload_guard_release(void);
 
 /* On the sampler: give a MODULE record an absolute path, valid until the next call. */
 void pp_modules_resolve_path(struct pp_record *record);

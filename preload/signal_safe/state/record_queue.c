@@ -116,7 +116,7 @@ static void fill(struct event *event, const struct pp_record *record, char *cons
 	}
 }
 
-void pp_events_put_words(const struct pp_record *record, char *const *words)
+void pp_queue_put_words(const struct pp_record *record, char *const *words)
 {
 	size_t words_size = 0, size = sizeof(struct event);
 
@@ -136,26 +136,26 @@ void pp_events_put_words(const struct pp_record *record, char *const *words)
 		while (!atomic_compare_exchange_weak(&newest, &event->older, event))
 			continue;
 	} else {
-		pp_count(PP_COUNT_LOST_RECORDS, 1);
+		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 	}
 	arena->writers--;
-	pp_sampler_nudge();
+	pp_wake_for_flush();
 }
 
-void pp_events_put(const struct pp_record *record)
+void pp_queue_put(const struct pp_record *record)
 {
-	pp_events_put_words(record, NULL);
+	pp_queue_put_words(record, NULL);
 }
 
 void pp_note(const char *text, int error)
 {
-	pp_events_put(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_NOTE,
 		.note = { .error = error, .text = pp_text_bytes(text) },
 	});
 }
 
-void pp_count(enum pp_counter counter, uint64_t amount)
+void pp_counter_add(enum pp_counter counter, uint64_t amount)
 {
 	counts[counter] += amount;
 }
@@ -168,7 +168,7 @@ static void hand_over(const struct event *event, void (*take)(const struct pp_re
 		take(&event->record);
 }
 
-void pp_events_drain(void (*take)(const struct pp_record *record))
+void pp_queue_drain(void (*take)(const struct pp_record *record))
 {
 	unsigned idle = !current;
 	bool is_quiet = arenas[idle].writers == 0;
@@ -198,7 +198,7 @@ void pp_events_drain(void (*take)(const struct pp_record *record))
 	}
 }
 
-void pp_events_after_fork(void)
+void pp_queue_after_fork(void)
 {
 	struct event *taken = newest_taken, *list = newest;
 

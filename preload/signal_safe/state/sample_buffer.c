@@ -38,8 +38,8 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 
 	if (end > PP_SAMPLES_SIZE) {
 		thread->samples_size = start;
-		pp_count(PP_COUNT_LOST_SAMPLES, 1);
-		pp_count(PP_COUNT_LOST_NS, sample->weight);
+		pp_counter_add(PP_COUNT_LOST_SAMPLES, 1);
+		pp_counter_add(PP_COUNT_LOST_NS, sample->weight);
 		return false;
 	}
 	struct entry *entry = (struct entry *)(pp_thread_samples(thread) + start);
@@ -50,7 +50,7 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 		((volatile uint64_t *)entry->frames)[i - shared] = sample->frames[i];
 	atomic_store_explicit(&thread->samples_size, end, memory_order_release);
 	if (start < PP_SAMPLES_SIZE / 4 && end >= PP_SAMPLES_SIZE / 4)
-		pp_sampler_wake();
+		pp_wake_now();
 	return true;
 }
 

@@ -181,5 +181,5 @@ static void sink_opened(struct pp_sink *sink)
 	opened_at[sink->index] = ++openings;
 }
 
-const struct pp_service pp_service_tasks = { .sink_opened = sink_opened,
-					     .sink_frames = describe_tasks };
+const struct pp_component pp_component_tasks = { .sink_opened = sink_opened,
+						 .sink_frames = describe_tasks };

@@ -42,7 +42,7 @@ uint64_t *pp_thread_latest_frames(struct pp_thread *thread)
 	return pp_thread_own_frames(thread) + PP_STACK_MAX_FRAMES;
 }
 
-struct pp_walk *pp_thread_outside_walk(struct pp_thread *thread)
+struct pp_walk *pp_thread_blocked_walk(struct pp_thread *thread)
 {
 	return (struct pp_walk *)(pp_thread_latest_frames(thread) + PP_STACK_MAX_FRAMES);
 }
@@ -109,7 +109,7 @@ struct pp_thread *pp_thread_claim(void)
 
 void pp_thread_publish(struct pp_thread *thread)
 {
-	thread->life = PP_THREAD_LIVE;
+	thread->state = PP_THREAD_LIVE;
 	starting--;
 }
 
@@ -120,12 +120,12 @@ uint32_t pp_threads_starting(void)
 
 void pp_thread_release(struct pp_thread *thread)
 {
-	uint32_t life = atomic_exchange(&thread->life, 0);
+	uint32_t state = atomic_exchange(&thread->state, 0);
 
 	thread->tid = 0;
-	if (life == 0)
+	if (state == 0)
 		starting--;
-	if (free_count++ >= WARM_BLOCKS && (life & PP_THREAD_WATCHED)) {
+	if (free_count++ >= WARM_BLOCKS && (state & PP_THREAD_TRACKED)) {
 		pp_sys(SYS_madvise, pp_thread_altstack(thread), PP_ALTSTACK_SIZE, MADV_DONTNEED);
 		pp_sys(SYS_madvise, (char *)thread + PP_PAGE_SIZE,
 		       size_above_altstack() - PP_PAGE_SIZE, MADV_DONTNEED);
@@ -135,15 +135,15 @@ void pp_thread_release(struct pp_thread *thread)
 		continue;
 }
 
-bool pp_thread_watch(struct pp_thread *thread)
+bool pp_thread_track(struct pp_thread *thread)
 {
-	uint32_t life = thread->life;
+	uint32_t state = thread->state;
 
-	if (life == PP_THREAD_LIVE &&
-	    atomic_compare_exchange_strong(&thread->life, &life,
-					   PP_THREAD_LIVE | PP_THREAD_WATCHED))
+	if (state == PP_THREAD_LIVE &&
+	    atomic_compare_exchange_strong(&thread->state, &state,
+					   PP_THREAD_LIVE | PP_THREAD_TRACKED))
 		return true;
-	return life & PP_THREAD_WATCHED;
+	return state & PP_THREAD_TRACKED;
 }
 
 /* The other blocks are left mapped: touching them would cost a copy of each. */
@@ -164,6 +164,6 @@ struct pp_thread *pp_threads_after_fork(void)
 	thread->host_altstack = old.host_altstack;
 	thread->mark = old.mark;
 	thread->tasks = old.tasks;
-	thread->is_deaf = old.is_deaf;
+	thread->is_signal_blocked = old.is_signal_blocked;
 	return thread;
 }

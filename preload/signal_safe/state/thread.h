@@ -21,13 +21,13 @@ enum {
 	PP_THREAD_NAME_SIZE = 16,
 };
 
-/* Bits of pp_thread.life. */
+/* Bits of pp_thread.state. */
 enum {
 	PP_THREAD_LIVE = 1,
-	PP_THREAD_WATCHED = 2, /* the sampler uses the block, and will be the one to release it */
+	PP_THREAD_TRACKED = 2, /* the sampler uses the block, and will be the one to release it */
 	PP_THREAD_ENDING = 4,
-	PP_THREAD_ENDED = 8,	 /* the thread no longer touches the block */
-	PP_THREAD_DISOWNED = 16, /* adopted, but the thread then came with a block of its own */
+	PP_THREAD_ENDED = 8,	   /* the thread no longer touches the block */
+	PP_THREAD_SUPERSEDED = 16, /* adopted, but the thread then came with a block of its own */
 };
 
 /* Time off the CPU: see wall.c. */
@@ -73,7 +73,7 @@ struct pp_thread {
 	uint64_t user_ns;		 /* its user time at the latest tick */
 	uint64_t walk_ns, rest_until_ns, carried_ns; /* see plan_rest in handler.c */
 	uint32_t shared_limit;	/* 0 if the handler's latest walk was not stored */
-	_Atomic uint8_t source; /* enum pp_source */
+	_Atomic uint8_t source; /* enum pp_trigger */
 	volatile uint8_t mark;	/* enum pp_mark; the thread sets it */
 	bool is_adopted; /* found by the sampler: its thread-local storage is not to be trusted */
 	bool needs_altstack;
@@ -81,10 +81,10 @@ struct pp_thread {
 	_Atomic int64_t *debt_ns; /* shared by the threads that run its routine: see sources.h */
 	uint64_t advance_ns;	  /* what its first sample weighed beyond its own time */
 
-	_Atomic uint32_t life;
-	_Atomic uint32_t plan_number; /* that of the sampling plan that its timer follows */
-	_Atomic bool is_deaf;	      /* our signal is really blocked */
-	_Atomic bool was_deaf;	      /* since the sampler last looked, and its timer is gone */
+	_Atomic uint32_t state;
+	_Atomic uint32_t plan_number;	 /* that of the sampling plan that its timer follows */
+	_Atomic bool is_signal_blocked;	 /* our signal is really blocked */
+	_Atomic bool was_signal_blocked; /* since the sampler last looked, and its timer is gone */
 	uint32_t tid, slot;
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
@@ -106,7 +106,7 @@ extern __thread struct pp_thread *pp_self;
 extern struct pp_thread *_Atomic pp_threads[PP_MAX_THREADS];
 extern _Atomic uint32_t pp_thread_slots;
 
-/* Visits every block, whatever its `life`. */
+/* Visits every block, whatever its `state`. */
 #define PP_FOR_EACH_THREAD(thread)                                                                 \
 	for (struct pp_thread * (thread) = pp_thread_from(0); (thread);                            \
 	     (thread) = pp_thread_from((thread)->slot + 1))
@@ -119,7 +119,7 @@ static inline struct pp_thread *pp_thread_from(uint32_t slot)
 	/* Each block is on a page of its own, and cold. */
 	if (slot + AHEAD < count) {
 		__builtin_prefetch(pp_threads[slot + AHEAD]);
-		__builtin_prefetch(&pp_threads[slot + AHEAD]->life);
+		__builtin_prefetch(&pp_threads[slot + AHEAD]->state);
 		__builtin_prefetch(&pp_threads[slot + AHEAD]->watch.perf_fd);
 	}
 	return slot < count ? pp_threads[slot] : NULL;
@@ -136,7 +136,7 @@ void pp_thread_publish(struct pp_thread *thread);
 uint32_t pp_threads_starting(void);
 
 /* For the sampler: whether it may use the thread, which is then WATCHED. */
-bool pp_thread_watch(struct pp_thread *thread);
+bool pp_thread_track(struct pp_thread *thread);
 
 /* In a forked child: forget all threads but this one, and claim that again. May return NULL. */
 struct pp_thread *pp_threads_after_fork(void);
@@ -152,7 +152,7 @@ static inline struct pp_walk *pp_thread_walk(struct pp_thread *thread)
 	return (struct pp_walk *)(thread + 1);
 }
 
-struct pp_walk *pp_thread_outside_walk(struct pp_thread *thread);
+struct pp_walk *pp_thread_blocked_walk(struct pp_thread *thread);
 uint64_t *pp_thread_latest_frames(struct pp_thread *thread);
 uint64_t *pp_thread_own_frames(struct pp_thread *thread);
 uint64_t *pp_thread_scratch_frames(struct pp_thread *thread);
