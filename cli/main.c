@@ -3,12 +3,12 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "config.h"
 
 static const struct pp_command *const commands[] = {
 #define PP_COMMAND(name) &pp_command_##name,
-#include "cli/commands.def"
+#include "cli/commands/commands.def"
 #undef PP_COMMAND
 };
 

@@ -10,8 +10,8 @@ freestanding_sources += \
 	format/dotnet/nettrace_frame.c \
 	format/dotnet/nettrace_frame.h \
 	format/hash.h \
+	format/jit/jitdump.c \
 	format/jit/jitdump.h \
-	format/jit/jitdump_read.c \
 	format/jit/jitdump_write.c \
 	format/jit/jitdump_write.h \
 	format/jit/perf_map.c \

@@ -1,69 +1,71 @@
 libtools_a_SOURCES += \
-	output/archive.c \
-	output/archive.h \
-	output/diff.h \
-	output/diff_json.c \
-	output/diff_page.c \
-	output/diff_text.c \
-	output/exporter.h \
-	output/exporters.def \
-	output/figures.c \
-	output/figures.h \
-	output/file.c \
-	output/file.h \
-	output/folded.c \
-	output/gc_view.c \
-	output/gc_view.h \
-	output/head.c \
-	output/head.h \
-	output/html.c \
-	output/html_events.c \
-	output/html_events.h \
-	output/jit_view.c \
-	output/jit_view.h \
-	output/json.c \
-	output/json.h \
-	output/page.c \
-	output/page.h \
-	output/page_files.c \
-	output/page_files.h \
-	output/perf.c \
-	output/perf_places.c \
-	output/perf_places.h \
-	output/pprof.c \
-	output/rows.c \
-	output/rows.h \
-	output/source_lines.c \
-	output/source_lines.h \
-	output/speedscope.c \
-	output/string_table.c \
-	output/string_table.h \
-	output/table.c \
-	output/table.h \
-	output/text.c \
-	output/text.h \
-	output/tree.c \
-	output/tree.h \
-	output/view.h \
-	output/view_callers.c \
-	output/view_functions.c \
-	output/view_lines.c \
-	output/view_modules.c \
-	output/view_processes.c \
-	output/view_threads.c \
-	output/view_tree.c
+	output/base/file.c \
+	output/base/file.h \
+	output/base/json.c \
+	output/base/json.h \
+	output/base/string_table.c \
+	output/base/string_table.h \
+	output/base/table.c \
+	output/base/table.h \
+	output/base/text.c \
+	output/base/text.h \
+	output/export/archive.c \
+	output/export/archive.h \
+	output/export/exporter.h \
+	output/export/exporters.def \
+	output/export/folded.c \
+	output/export/perf.c \
+	output/export/perf_process.c \
+	output/export/perf_process.h \
+	output/export/pprof.c \
+	output/export/speedscope.c \
+	output/html/diff_page.c \
+	output/html/page.c \
+	output/html/page.h \
+	output/html/page_events.c \
+	output/html/page_events.h \
+	output/html/page_files.c \
+	output/html/page_files.h \
+	output/html/profile_page.c \
+	output/html/source_lines.c \
+	output/html/source_lines.h \
+	output/views/diff_json.c \
+	output/views/diff_text.c \
+	output/views/diff_text.h \
+	output/views/figures.c \
+	output/views/figures.h \
+	output/views/gc_view.c \
+	output/views/gc_view.h \
+	output/views/head.c \
+	output/views/head.h \
+	output/views/health_notes.c \
+	output/views/health_notes.h \
+	output/views/jit_view.c \
+	output/views/jit_view.h \
+	output/views/rows.c \
+	output/views/rows.h \
+	output/views/tree.c \
+	output/views/tree.h \
+	output/views/view.h \
+	output/views/view_callers.c \
+	output/views/view_functions.c \
+	output/views/view_lines.c \
+	output/views/view_modules.c \
+	output/views/view_processes.c \
+	output/views/view_threads.c \
+	output/views/view_tree.c
 
 # The pprof export's generated code.
-pprof_generated = output/pprof.pb-c.c output/pprof.pb-c.h
+pprof_generated = output/export/pprof.pb-c.c output/export/pprof.pb-c.h
 nodist_libtools_a_SOURCES += $(pprof_generated)
 BUILT_SOURCES += $(pprof_generated)
 CLEANFILES += $(pprof_generated)
-EXTRA_DIST += output/pprof.proto
+EXTRA_DIST += output/export/pprof.proto
 
-output/pprof.pb-c.c: $(srcdir)/output/pprof.proto
-	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/output/pprof.proto
-output/pprof.pb-c.h: output/pprof.pb-c.c ;
-output/pprof.$(OBJEXT): output/pprof.pb-c.h
+output/export/pprof.pb-c.c: $(srcdir)/output/export/pprof.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/output/export/pprof.proto
+output/export/pprof.pb-c.h: output/export/pprof.pb-c.c ;
+output/export/pprof.$(OBJEXT): output/export/pprof.pb-c.h
 
 # The page's sources, which the assembler puts into page_files.o. The compiler does not see them.
 page_files = \
@@ -90,6 +92,6 @@ page_files = \
 	output/page/timeline.js \
 	output/page/tree.js \
 	output/page/units.js
-output/page_files.$(OBJEXT): $(page_files)
+output/html/page_files.$(OBJEXT): $(page_files)
 EXTRA_DIST += $(page_files) output/page/eslint.config.mjs output/page/tsconfig.json \
 	output/page/package.json output/page/package-lock.json

@@ -1,5 +1,5 @@
 /*
- * Unpacking what output/page.c embeds: a JSON document, and columns of ULEB128 numbers. Both are
+ * Unpacking what output/html/page.c embeds: a JSON document, and columns of ULEB128 numbers. Both are
  * deflated and in base64, so no byte from the profiled program is ever seen by the HTML parser.
  */
 import { byId } from "page/dom.js";

@@ -37,7 +37,7 @@ function mean(values) {
 }
 
 /**
- * As pp_change_of in analyze/noise.c. After its width, a box has a variance and each run's time.
+ * As pp_change_of in analyze/diff/noise.c. After its width, a box has a variance and each run's time.
  * @param {number[]} sums
  * @param {Noise} noise
  */

@@ -3,7 +3,7 @@
 /** @import { Columns } from "page/data.js" */
 /** @import { Tree } from "page/tree.js" */
 
-/** In the order of enum lane_state in output/html.c. Each is also a colour of the style sheet. */
+/** In the order of enum lane_state in output/html/profile_page.c. Each is also a colour of the style sheet. */
 export const STATES = [
   { id: "running", label: "running" },
   { id: "managed", label: "running managed code" },

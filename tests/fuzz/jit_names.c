@@ -1,5 +1,5 @@
 /* The input is taken as a name in each runtime's spelling, and as a table of inlined methods. */
-#include "analyze/jit_frames.h"
+#include "analyze/runtimes/jit_frames.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

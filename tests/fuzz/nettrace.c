@@ -1,8 +1,8 @@
 /* The input is a .nettrace file, taken as far as the statistics. Seed it with short traces. */
-#include "analyze/load.h"
-#include "analyze/nettrace_input.h"
-#include "output/gc_view.h"
-#include "output/jit_view.h"
+#include "analyze/input/load.h"
+#include "analyze/input/nettrace_input.h"
+#include "output/views/gc_view.h"
+#include "output/views/jit_view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,11 +4,11 @@
  */
 #include <stdlib.h>
 
-#include "analyze/stream_input.h"
+#include "analyze/input/stream_input.h"
 #include "format/stream/encode.h"
-#include "output/exporter.h"
-#include "output/head.h"
-#include "output/view.h"
+#include "output/export/exporter.h"
+#include "output/views/head.h"
+#include "output/views/view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

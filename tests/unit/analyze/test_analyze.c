@@ -1,9 +1,9 @@
 /* The fast structures of analyze/, against the plainest way to get the same answer. */
 #include <stdlib.h>
 
-#include "analyze/address_map.h"
-#include "analyze/call_tree.h"
-#include "analyze/moment.h"
+#include "analyze/base/moment.h"
+#include "analyze/model/address_map.h"
+#include "analyze/stats/call_tree.h"
 #include "tests/unit/support/testing.h"
 
 enum { SEEDS = 10, FUNCTIONS = 5, THREADS = 3, SAMPLES = 400 };

@@ -2,7 +2,7 @@
  */
 #include <string.h>
 
-#include "analyze/async_names.h"
+#include "analyze/runtimes/async_names.h"
 #include "tests/unit/support/testing.h"
 
 #define SERVICES "System.Runtime.CompilerServices."

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/dotnet_tasks.h"
+#include "analyze/runtimes/dotnet_tasks.h"
 #include "format/dotnet/clr_events.h"
 #include "tests/unit/support/testing.h"
 #include "tests/unit/support/trace_writer.h"

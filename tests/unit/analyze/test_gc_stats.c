@@ -1,7 +1,7 @@
 /* The rules that turn .NET's events into figures, on traces made for each. */
-#include "analyze/dotnet.h"
-#include "analyze/load.h"
-#include "analyze/nettrace_input.h"
+#include "analyze/input/load.h"
+#include "analyze/input/nettrace_input.h"
+#include "analyze/runtimes/dotnet_event.h"
 #include "tests/unit/support/testing.h"
 #include "tests/unit/support/trace_writer.h"
 

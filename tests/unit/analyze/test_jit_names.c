@@ -1,5 +1,5 @@
-#include "analyze/jit_frames.h"
-#include "analyze/jit_names.h"
+#include "analyze/runtimes/jit_frames.h"
+#include "analyze/runtimes/jit_names.h"
 #include "tests/unit/support/testing.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 /* The margin of noise, held against simulated runs. */
 #include <math.h>
 
-#include "analyze/noise.h"
+#include "analyze/diff/noise.h"
 #include "tests/unit/support/testing.h"
 
 enum { TRIALS = 2000, SAMPLES = 400, MOST_RUNS = 10, RATE_HZ = 1000, PERIOD_NS = 1000000 };

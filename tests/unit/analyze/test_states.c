@@ -1,6 +1,6 @@
 /* The rules for thread states, on stacks made for each. */
-#include "analyze/passes.h"
-#include "analyze/states.h"
+#include "analyze/passes/passes.h"
+#include "analyze/passes/states.h"
 #include "format/stream/records.h"
 #include "tests/unit/support/testing.h"
 

@@ -1,7 +1,7 @@
 /* The stitcher, on tasks and stacks made by hand. Tasks are called A, B, C and so on. */
 #include <string.h>
 
-#include "analyze/stitch.h"
+#include "analyze/passes/stitch.h"
 #include "tests/unit/support/testing.h"
 
 /* "B:" in a stack resumes task B, "B=" does so where the next frame is B's own, and "?:" is

@@ -1,0 +1,58 @@
+#include "analyze/base/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+G_GNUC_PRINTF(1, 2) static struct pp_short print(const char *format, ...)
+{
+	struct pp_short result;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_vsnprintf(result.text, sizeof(result.text), format, arguments);
+	va_end(arguments);
+	return result;
+}
+
+/* Three significant digits, in the largest of the units that fits; each is 1000 of the last. */
+static struct pp_short scaled(uint64_t amount, const char *const *units)
+{
+	double value = (double)amount;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && units[unit + 1]; unit++)
+		value /= 1000;
+	int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+
+	return print("%.*f %s", decimals, value, units[unit]);
+}
+
+struct pp_short pp_duration(uint64_t ns)
+{
+	return ns == 0 ? print("0") : scaled(ns, (const char *[]){ "ns", "us", "ms", "s", NULL });
+}
+
+struct pp_short pp_size(uint64_t bytes)
+{
+	return scaled(bytes, (const char *[]){ "B", "kB", "MB", "GB", "TB", NULL });
+}
+
+struct pp_short pp_count(uint64_t count)
+{
+	if (count < 1000)
+		return print("%" PRIu64, count);
+	return print("%s,%03" PRIu64, pp_count(count / 1000).text, count % 1000);
+}
+
+struct pp_short pp_percent(uint64_t part, uint64_t all)
+{
+	double percent = all > 0 ? 100.0 * (double)part / (double)all : 0;
+
+	return part > 0 && percent < 0.05 ? print("<0.1%%") : print("%.1f%%", percent);
+}
+
+struct pp_short pp_counted(uint64_t count, const char *one, const char *many)
+{
+	return print("%s %s", pp_count(count).text, count == 1 ? one : many);
+}

@@ -1,0 +1,258 @@
+#include "analyze/diff/comparison.h"
+
+#include "analyze/base/units.h"
+#include "analyze/stats/health.h"
+
+static const char *const side_names[PP_SIDES] = { "before", "after" };
+
+static enum pp_side side_of(const struct pp_comparison *comparison, size_t run)
+{
+	return run < comparison->runs[PP_BEFORE] ? PP_BEFORE : PP_AFTER;
+}
+
+static size_t measure_count(const struct pp_comparison *comparison)
+{
+	return comparison->profiles->len + 1;
+}
+
+double *pp_comparison_measures(const struct pp_comparison *comparison, uint32_t stack)
+{
+	return (double *)comparison->measures->data + stack * measure_count(comparison);
+}
+
+/* The node for each of the profile's stacks. A library that calls itself is one frame. */
+static uint32_t *merge_stacks(struct pp_comparison *comparison, const struct pp_profile *profile)
+{
+	g_autofree uint32_t *keys = pp_matching_keys(comparison->matching, profile);
+	const struct pp_match *matches = (const void *)comparison->matching->matches->data;
+	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
+	struct pp_stacks *tree = &comparison->tree;
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t parent = nodes[pp_stacks_parent(&profile->stacks, stack)];
+		uint32_t key = keys[pp_stacks_frame(&profile->stacks, stack)];
+		bool repeats = matches[key].is_library && parent != PP_EMPTY_STACK &&
+			       pp_stacks_frame(tree, parent) == key;
+
+		nodes[stack] = repeats ? parent : pp_stacks_push(tree, parent, key);
+	}
+	g_array_set_size(comparison->measures, tree->count);
+	return nodes;
+}
+
+static void add_run(struct pp_comparison *comparison, size_t run, double scale)
+{
+	const struct pp_profile *profile = comparison->profiles->pdata[run];
+	g_autofree uint32_t *nodes = merge_stacks(comparison, profile);
+	enum pp_side side = side_of(comparison, run);
+	double in_mean = scale / comparison->runs[side];
+
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+		double *measures = pp_comparison_measures(comparison, nodes[sample->stack]);
+
+		measures[run] += scale * sample->weight_ns;
+		measures[comparison->profiles->len] +=
+			in_mean * in_mean * pp_sample_variance(sample, profile->rate_hz);
+	}
+	comparison->samples[side] += profile->samples->len;
+}
+
+static double time_of(const struct pp_profile *profile)
+{
+	double time_ns = 0;
+
+	for (size_t i = 0; i < profile->samples->len; i++)
+		time_ns += pp_profile_sample(profile, i)->weight_ns;
+	return time_ns;
+}
+
+static void add_runs(struct pp_comparison *comparison)
+{
+	const GPtrArray *profiles = comparison->profiles;
+	double before_ns = 0;
+
+	for (size_t run = 0; run < comparison->runs[PP_BEFORE]; run++)
+		before_ns += time_of(profiles->pdata[run]) / comparison->runs[PP_BEFORE];
+	for (size_t run = 0; run < profiles->len; run++) {
+		double time_ns = time_of(profiles->pdata[run]);
+
+		add_run(comparison, run,
+			comparison->is_normalized && time_ns > 0 ? before_ns / time_ns : 1);
+	}
+}
+
+struct summing {
+	const struct pp_comparison *comparison;
+	size_t width;
+	double *under;	      /* by stack: its measures and its callees' */
+	double *self, *total; /* by key */
+	uint32_t *depths;     /* by key: how often it is on the stack that is being visited */
+};
+
+static void add_measures(double *sums, const double *more, size_t width)
+{
+	for (size_t i = 0; i < width; i++)
+		sums[i] += more[i];
+}
+
+static bool enter(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
+{
+	struct summing *sums = context;
+	size_t key = pp_stacks_frame(&sums->comparison->tree, stack), width = sums->width;
+
+	add_measures(&sums->self[key * width], pp_comparison_measures(sums->comparison, stack),
+		     width);
+	if (sums->depths[key]++ == 0)
+		add_measures(&sums->total[key * width], &sums->under[stack * width], width);
+	return true;
+}
+
+static void leave(uint32_t stack, void *context)
+{
+	struct summing *sums = context;
+
+	sums->depths[pp_stacks_frame(&sums->comparison->tree, stack)]--;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct pp_function_change *a = left, *b = right;
+	int order = PP_COMPARE(ABS(b->self.change_ns), ABS(a->self.change_ns));
+
+	if (order == 0)
+		order = PP_COMPARE(ABS(b->total.change_ns), ABS(a->total.change_ns));
+	return order ? order : strcmp(a->match.name, b->match.name);
+}
+
+static void sum_functions(struct pp_comparison *comparison)
+{
+	const struct pp_stacks *tree = &comparison->tree;
+	const GArray *matches = comparison->matching->matches;
+	size_t width = measure_count(comparison);
+	g_autofree double *under =
+		g_memdup2(comparison->measures->data, tree->count * width * sizeof(double));
+	g_autofree double *self = g_new0(double, matches->len *width);
+	g_autofree double *total = g_new0(double, matches->len *width);
+	g_autofree uint32_t *depths = g_new0(uint32_t, matches->len);
+	struct summing sums = { comparison, width, under, self, total, depths };
+
+	for (uint32_t stack = tree->count - 1; stack > 0; stack--)
+		add_measures(&under[pp_stacks_parent(tree, stack) * width], &under[stack * width],
+			     width);
+	comparison->all = pp_change_of(under, comparison->runs);
+	pp_stacks_walk(tree, &(struct pp_stack_visitor){ NULL, enter, leave, &sums });
+	for (size_t key = 0; key < matches->len; key++) {
+		struct pp_function_change function = {
+			.match = g_array_index(matches, struct pp_match, key),
+			.self = pp_change_of(&self[key * width], comparison->runs),
+			.total = pp_change_of(&total[key * width], comparison->runs),
+		};
+
+		if (function.total.mean_ns[PP_BEFORE] + function.total.mean_ns[PP_AFTER] > 0)
+			g_array_append_val(comparison->functions, function);
+	}
+	g_array_sort(comparison->functions, compare_functions);
+}
+
+G_GNUC_PRINTF(2, 3) static void warn(struct pp_comparison *comparison, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	if (!g_ptr_array_find_with_equal_func(comparison->warnings, sentence, g_str_equal, NULL))
+		g_ptr_array_add(comparison->warnings, g_steal_pointer(&sentence));
+}
+
+static void check_run(struct pp_comparison *comparison, size_t run)
+{
+	const struct pp_profile *profile = comparison->profiles->pdata[run];
+	g_autoptr(pp_health) health = pp_health_create(profile);
+	enum pp_side side = side_of(comparison, run);
+	size_t number = 1 + run - (side == PP_AFTER ? comparison->runs[PP_BEFORE] : 0);
+	g_autofree char *name = comparison->runs[side] == 1
+					? g_strdup_printf("The run %s", side_names[side])
+					: g_strdup_printf("Run %zu %s", number, side_names[side]);
+
+	if (profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
+		warn(comparison,
+		     "The modes differ: some runs are in cpu mode and some in wall mode, "
+		     "which also counts waiting. --state running compares CPU time alone.");
+	if (profile->samples->len == 0)
+		warn(comparison, "%s has no samples%s.", name,
+		     profile->is_filtered ? " that pass the filters" : "");
+	for (size_t i = 0; i < health->serious; i++)
+		warn(comparison, "%s: %s", name, (const char *)health->sentences->pdata[i]);
+	for (size_t i = 0; i < health->unnamed->len; i++) {
+		uint32_t index = g_array_index(health->unnamed, struct pp_unnamed, i).module;
+		const struct pp_module *module =
+			index == PP_NONE ? NULL : pp_profile_module(profile, index);
+
+		if (module && module->symbols.problem &&
+		    module->symbols.level <= PP_SYMBOLS_MISMATCH)
+			warn(comparison, "%s: %s %s.", name, module->path, module->symbols.problem);
+	}
+}
+
+static void check_runs(struct pp_comparison *comparison)
+{
+	g_autoptr(GList) libraries = g_list_sort(
+		g_hash_table_get_keys(comparison->matching->half_named), (GCompareFunc)strcmp);
+
+	for (size_t run = 0; run < comparison->profiles->len; run++)
+		check_run(comparison, run);
+	for (const GList *library = libraries; library; library = library->next)
+		warn(comparison,
+		     "Only some runs have the symbols of %s, so it is compared as a whole. Keep "
+		     "each "
+		     "build, and name its folder with --symbols.",
+		     (const char *)library->data);
+}
+
+struct pp_comparison *pp_comparison_create(const GPtrArray *profiles, size_t runs_before,
+					   bool normalize)
+{
+	struct pp_comparison *comparison = g_new(struct pp_comparison, 1);
+
+	*comparison = (struct pp_comparison){
+		.profiles = profiles,
+		.runs = { runs_before, profiles->len - runs_before },
+		.is_normalized = normalize,
+		.functions = g_array_new(false, false, sizeof(struct pp_function_change)),
+		.warnings = g_ptr_array_new_with_free_func(g_free),
+		.matching = pp_matching_create(profiles),
+		.measures = g_array_new(false, true, (profiles->len + 1) * sizeof(double)),
+	};
+	pp_stacks_init(&comparison->tree);
+	add_runs(comparison);
+	sum_functions(comparison);
+	check_runs(comparison);
+	return comparison;
+}
+
+void pp_comparison_destroy(struct pp_comparison *comparison)
+{
+	g_array_unref(comparison->functions);
+	g_ptr_array_unref(comparison->warnings);
+	pp_matching_destroy(comparison->matching);
+	pp_stacks_clear(&comparison->tree);
+	g_array_unref(comparison->measures);
+	g_free(comparison);
+}
+
+double pp_comparison_share(const struct pp_comparison *comparison, const struct pp_change *change,
+			   enum pp_side side)
+{
+	double all_ns = comparison->all.mean_ns[side];
+
+	return all_ns > 0 ? 100 * change->mean_ns[side] / all_ns : 0;
+}
+
+bool pp_comparison_exceeds(const struct pp_comparison *comparison, const struct pp_change *change,
+			   double percent)
+{
+	return !pp_change_is_noise(change) &&
+	       change->change_ns > comparison->all.mean_ns[PP_BEFORE] * percent / 100;
+}

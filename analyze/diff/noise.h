@@ -1,0 +1,36 @@
+/*
+ * Telling a change from chance. What is compared is a vector of "measures": the nanoseconds that
+ * something took in each run before, then in each run after, and last the variance that sampling
+ * gives the difference of the two means. Measures of separate stacks add up.
+ */
+#ifndef PP_ANALYZE_DIFF_NOISE_H
+#define PP_ANALYZE_DIFF_NOISE_H
+
+#include "analyze/model/sample.h"
+
+enum pp_side { PP_BEFORE, PP_AFTER, PP_SIDES };
+
+/* How many standard deviations of sampling error still count as noise. */
+#define PP_NOISE_SIGMAS 3.0
+
+struct pp_change {
+	double mean_ns[PP_SIDES];
+	double change_ns;
+	double noise_ns; /* the largest change that sampling, or the runs' spread, could explain */
+};
+
+/* `runs` has the number of runs on each side, at least 1. output/page/diff.js does the same. */
+struct pp_change pp_change_of(const double *measures, const size_t runs[PP_SIDES]);
+
+static inline bool pp_change_is_noise(const struct pp_change *change)
+{
+	return ABS(change->change_ns) <= change->noise_ns;
+}
+
+/* The noise for each unit of the root of the runs' summed squared deviations from their means. */
+double pp_spread_factor(const size_t runs[PP_SIDES]);
+
+/* What a sample adds to the variance of a sum of weights, in square nanoseconds. */
+double pp_sample_variance(const struct pp_sample *sample, uint32_t rate_hz);
+
+#endif

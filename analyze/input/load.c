@@ -1,0 +1,62 @@
+#include "analyze/input/load.h"
+
+#include "analyze/input/archive.h"
+#include "analyze/input/inputs.h"
+#include "analyze/input/nettrace_input.h"
+#include "analyze/input/stream_input.h"
+#include "analyze/passes/async.h"
+#include "analyze/passes/filter.h"
+#include "analyze/passes/passes.h"
+#include "analyze/passes/states.h"
+
+struct pp_recording *pp_recording_load(const char *const *inputs,
+				       const struct pp_load_options *options, GError **error)
+{
+	static const char *const default_inputs[] = { PP_DEFAULT_INPUT, NULL };
+	g_autoptr(pp_recording) recording = pp_recording_create();
+	g_autoptr(GPtrArray) streams = g_ptr_array_new();
+	GPtrArray *files = recording->files;
+
+	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
+		const char *input = g_str_equal(*inputs, "-") ? "/dev/stdin" : *inputs;
+
+		if (pp_is_archive_file(input)
+			    ? !pp_archive_unpack(recording, input, files, options->progress, error)
+			    : !pp_input_list(input, options->all_runs, files, recording, error))
+			return NULL;
+	}
+	for (size_t i = 0; i < files->len; i++) {
+		if (!pp_is_nettrace_file(files->pdata[i]))
+			g_ptr_array_add(streams, files->pdata[i]);
+		else if (!pp_recording_read_nettrace(recording, files->pdata[i], error))
+			return NULL;
+	}
+	if (!pp_stream_input_read_files(recording, streams, options->progress, error))
+		return NULL;
+	pp_recording_finish(recording);
+	return g_steal_pointer(&recording);
+}
+
+struct pp_profile *pp_profile_build(struct pp_recording *recording,
+				    const struct pp_load_options *options, GError **error)
+{
+	g_autoptr(pp_profile) profile = pp_profile_create(recording);
+	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, error);
+
+	if (!filter)
+		return NULL;
+	pp_find_processes(profile);
+	if (!pp_filter_select(filter, profile, error))
+		return NULL;
+	if (options->events_only)
+		return g_steal_pointer(&profile);
+	pp_name_samples(profile, options);
+	pp_treat_runtime_frames(profile);
+	pp_states_classify(profile, options->trap_functions);
+	/* Passes that need every frame, annotations too, come before these two. */
+	pp_async_apply(profile, options);
+	pp_hide_frames(profile, options->show_hidden);
+	pp_filter_apply(filter, profile);
+	pp_stacks_trim(&profile->stacks);
+	return g_steal_pointer(&profile);
+}

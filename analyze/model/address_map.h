@@ -1,0 +1,27 @@
+/*
+ * What lay at an address at a time, among modules or pieces of JIT code that come and go.
+ * For n of them, making the map takes O(n log n) and a lookup O(log^2 n).
+ */
+#ifndef PP_ANALYZE_MODEL_ADDRESS_MAP_H
+#define PP_ANALYZE_MODEL_ADDRESS_MAP_H
+
+#include "analyze/model/recording.h"
+
+typedef struct pp_address_map pp_address_map;
+
+/* The elements of `items` begin with a struct pp_span and are sorted by `from_ns`. Borrowed. */
+struct pp_address_map *pp_address_map_create(GArray *items);
+void pp_address_map_destroy(struct pp_address_map *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_address_map, pp_address_map_destroy)
+
+/*
+ * The item last loaded over `avma`, unless it is gone; failing that the next to be loaded there,
+ * if its time is late; else NULL. `*until_ns` is lowered to when the answer may change.
+ */
+const void *pp_address_map_find(const struct pp_address_map *map, uint64_t avma, uint64_t time_ns,
+				uint64_t *until_ns);
+
+/* The line at `avma` by the code's own table, and its file; 0 and "" if there is none. */
+uint32_t pp_code_find_line(const struct pp_code *code, uint64_t avma, const char **file_ret);
+
+#endif

@@ -1,0 +1,361 @@
+/* Building an image from records: its threads, its samples and the time that it covers. */
+#include "analyze/model/image.h"
+
+#include "analyze/base/address_numbers.h"
+
+/* What is known of a thread id while records are being added. */
+struct track {
+	GArray *threads; /* uint32_t: those that had this id, in order */
+	GArray *path;	 /* uint32_t: the stack at each depth of the last sample */
+	size_t open;	 /* one more than the index of its open sample, or 0 */
+};
+
+struct pp_image_builder {
+	GHashTable *tracks; /* by thread id */
+	struct pp_address_numbers frames;
+	uint64_t progress_ns;	    /* the latest PROGRESS of any piece */
+	uint64_t piece_progress_ns; /* and of this one, with its CPU times */
+	uint64_t piece_cpu_ns, piece_sampler_cpu_ns;
+	bool pieces_overlap;
+};
+
+static void track_destroy(void *data)
+{
+	struct track *track = data;
+
+	g_array_unref(track->threads);
+	g_array_unref(track->path);
+	g_free(track);
+}
+
+static void thread_clear(void *thread)
+{
+	g_slist_free(((struct pp_raw_thread *)thread)->earlier_names);
+}
+
+const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes)
+{
+	return bytes.size ? g_string_chunk_insert_len(image->storage, bytes.data, bytes.size) : "";
+}
+
+struct pp_image *pp_image_create(const char *path, const struct pp_record *process)
+{
+	struct pp_image *image = g_new(struct pp_image, 1);
+	uint64_t time_ns = process->time_ns;
+
+	*image = (struct pp_image){
+		.pid = process->process.pid,
+		.parent_pid = process->process.parent_pid,
+		.uid = process->process.uid,
+		.is_fork = process->process.is_fork,
+		.start_ns = process->process.start_ns ? process->process.start_ns : time_ns,
+		.first_ns = time_ns,
+		.last_ns = time_ns,
+		.clock_offset_ns =
+			process->process.realtime_ns ? process->process.realtime_ns - time_ns : 0,
+		.first_piece = process->process.piece,
+		.tick_ns = process->process.tick_ns,
+		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
+		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
+		.code = g_array_new(false, false, sizeof(struct pp_code)),
+		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
+		.addresses = g_array_new(false, false, sizeof(uint64_t)),
+		.events = g_array_new(false, false, sizeof(struct pp_event)),
+		.storage = g_string_chunk_new(2048),
+		.builder = g_new0(struct pp_image_builder, 1),
+	};
+	g_array_set_clear_func(image->threads, thread_clear);
+	pp_stacks_init(&image->stacks);
+	image->path = g_string_chunk_insert(image->storage, path);
+	image->host_name = pp_image_keep(image, process->process.host_name);
+	image->folder = pp_image_keep(image, process->process.folder);
+	image->arguments = process->process.arguments;
+	image->arguments.data = pp_image_keep(image, image->arguments);
+	image->builder->tracks = g_hash_table_new_full(NULL, NULL, NULL, track_destroy);
+	image->builder->frames.addresses = image->addresses;
+	return image;
+}
+
+void pp_image_destroy(struct pp_image *image)
+{
+	g_hash_table_unref(image->builder->tracks);
+	pp_address_numbers_trim(&image->builder->frames);
+	g_free(image->builder);
+	g_array_unref(image->threads);
+	g_array_unref(image->mappings);
+	g_array_unref(image->code);
+	g_array_unref(image->samples);
+	g_array_unref(image->addresses);
+	g_array_unref(image->events);
+	g_string_chunk_free(image->storage);
+	pp_stacks_clear(&image->stacks);
+	g_free(image);
+}
+
+static struct pp_raw_thread *thread_at(const struct pp_image *image, const struct track *track,
+				       size_t position)
+{
+	return &g_array_index(image->threads, struct pp_raw_thread,
+			      g_array_index(track->threads, uint32_t, position));
+}
+
+static struct pp_raw_thread *last_thread(const struct pp_image *image, const struct track *track)
+{
+	return thread_at(image, track, track->threads->len - 1);
+}
+
+static void add_thread(struct pp_image *image, struct track *track, uint32_t tid, uint64_t time_ns)
+{
+	struct pp_raw_thread thread = { tid, "", NULL, time_ns, PP_FOREVER };
+
+	g_array_append_val(track->threads, image->threads->len);
+	g_array_append_val(image->threads, thread);
+}
+
+static struct track *find_track(const struct pp_image *image, uint32_t tid)
+{
+	return g_hash_table_lookup(image->builder->tracks, GUINT_TO_POINTER(tid));
+}
+
+static struct track *need_track(struct pp_image *image, uint32_t tid, uint64_t time_ns)
+{
+	struct track *track = find_track(image, tid);
+
+	if (!track) {
+		track = g_new0(struct track, 1);
+		track->threads = g_array_new(false, false, sizeof(uint32_t));
+		track->path = g_array_new(false, false, sizeof(uint32_t));
+		g_hash_table_insert(image->builder->tracks, GUINT_TO_POINTER(tid), track);
+		add_thread(image, track, tid, time_ns);
+	}
+	return track;
+}
+
+int pp_image_find_thread(const struct pp_image *image, uint32_t tid, uint64_t time_ns)
+{
+	const struct track *track = find_track(image, tid);
+
+	if (!track)
+		return -1;
+	size_t low = 0, high = track->threads->len;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		*(thread_at(image, track, middle)->start_ns <= time_ns ? &low : &high) = middle;
+	}
+	return (int)g_array_index(track->threads, uint32_t, low);
+}
+
+/* An open sample that gets no SAMPLE_END held until the last PROGRESS, or at most `limit_ns`. */
+static void close_sample(struct pp_image *image, struct track *track, uint64_t limit_ns)
+{
+	if (!track->open)
+		return;
+	struct pp_sample *sample =
+		&g_array_index(image->samples, struct pp_sample, track->open - 1);
+	uint64_t end_ns = MIN(image->builder->piece_progress_ns, limit_ns);
+
+	if (end_ns > sample->time_ns) {
+		sample->weight_ns += end_ns - sample->time_ns;
+		sample->time_ns = end_ns;
+	}
+	track->open = 0;
+}
+
+static void close_all_samples(struct pp_image *image)
+{
+	GHashTableIter iterator;
+	void *track;
+
+	g_hash_table_iter_init(&iterator, image->builder->tracks);
+	while (g_hash_table_iter_next(&iterator, NULL, &track))
+		close_sample(image, track, PP_FOREVER);
+}
+
+void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process)
+{
+	struct pp_image_builder *builder = image->builder;
+	uint64_t time_ns = process->time_ns;
+
+	close_all_samples(image);
+	builder->piece_progress_ns = builder->piece_cpu_ns = builder->piece_sampler_cpu_ns = 0;
+	builder->pieces_overlap |= time_ns < image->last_ns;
+	if (time_ns >= image->last_ns)
+		image->ending = PP_ENDING_NONE;
+	image->first_ns = MIN(image->first_ns, time_ns);
+	image->first_piece = MIN(image->first_piece, process->process.piece);
+}
+
+static uint32_t intern_stack(struct pp_image *image, GArray *path,
+			     const struct pp_stream_sample *sample, uint32_t shared)
+{
+	size_t depth = MIN(MIN(shared, sample->depth), path->len);
+	uint32_t stack = depth > 0 ? g_array_index(path, uint32_t, depth - 1) : PP_EMPTY_STACK;
+
+	g_array_set_size(path, sample->depth);
+	// In a loop of their own, these lookups wait for memory at the same time.
+	for (size_t i = depth; i < sample->depth; i++)
+		g_array_index(path, uint32_t, i) =
+			pp_address_number(&image->builder->frames, sample->frames[i]);
+	for (; depth < sample->depth; depth++) {
+		stack = pp_stacks_push(&image->stacks, stack, g_array_index(path, uint32_t, depth));
+		g_array_index(path, uint32_t, depth) = stack;
+	}
+	return stack;
+}
+
+void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *sample,
+			 uint32_t shared)
+{
+	struct pp_sample kept = {
+		.time_ns = sample->time_ns,
+		.weight_ns = sample->weight,
+		.syscall = MIN(sample->syscall, UINT16_MAX),
+		.flags = sample->flags,
+		.stop = sample->depth > 0 ? sample->stop : PP_STOP_UNSEEN,
+		.activity = sample->activity,
+		.mark = sample->mark,
+	};
+	struct track *track = need_track(image, sample->tid, pp_sample_start(&kept));
+
+	kept.thread = pp_image_find_thread(image, sample->tid, sample->time_ns);
+	kept.stack = intern_stack(image, track->path, sample, shared);
+	g_array_append_val(image->samples, kept);
+	if (sample->flags & PP_SAMPLE_OPEN) {
+		close_sample(image, track, pp_sample_start(&kept));
+		track->open = image->samples->len;
+	}
+	image->last_ns = MAX(image->last_ns, sample->time_ns);
+}
+
+static void end_sample(struct pp_image *image, const struct pp_record *record)
+{
+	struct track *track = find_track(image, record->sample_end.tid);
+
+	if (!track || !track->open)
+		return;
+	struct pp_sample *sample =
+		&g_array_index(image->samples, struct pp_sample, track->open - 1);
+
+	sample->time_ns = record->time_ns;
+	sample->weight_ns = record->sample_end.weight_ns;
+	track->open = 0;
+}
+
+static void name_thread(struct pp_image *image, const struct pp_record *record)
+{
+	uint32_t tid = record->thread.tid;
+	uint64_t time_ns = record->time_ns;
+	struct track *track = need_track(image, tid, time_ns);
+
+	if (time_ns >= last_thread(image, track)->end_ns)
+		add_thread(image, track, tid, time_ns);
+
+	struct pp_raw_thread *thread = last_thread(image, track);
+	const char *name = pp_image_keep(image, record->thread.name);
+
+	if (!*name || g_str_equal(name, thread->name))
+		return;
+	if (*thread->name)
+		thread->earlier_names =
+			g_slist_prepend(thread->earlier_names, (void *)thread->name);
+	thread->name = name;
+}
+
+static void end_thread(struct pp_image *image, const struct pp_record *record)
+{
+	struct track *track = find_track(image, record->thread.tid);
+
+	if (!track)
+		return;
+	close_sample(image, track, record->time_ns);
+	last_thread(image, track)->end_ns = record->time_ns;
+}
+
+/* Add to `sum` what a piece's count has grown by, unless another piece has covered that time. */
+static void add_growth(uint64_t *sum, uint64_t *last, uint64_t now, bool is_new)
+{
+	if (now <= *last)
+		return;
+	if (is_new)
+		*sum += now - *last;
+	*last = now;
+}
+
+static void note_progress(struct pp_image *image, const struct pp_record *record)
+{
+	struct pp_image_builder *builder = image->builder;
+	uint64_t time_ns = record->time_ns;
+	bool is_new = !builder->pieces_overlap || time_ns > builder->progress_ns;
+
+	add_growth(&image->cpu_ns, &builder->piece_cpu_ns, record->progress.cpu_ns, is_new);
+	add_growth(&image->sampler_cpu_ns, &builder->piece_sampler_cpu_ns,
+		   record->progress.sampler_cpu_ns, is_new);
+	builder->piece_progress_ns = MAX(builder->piece_progress_ns, time_ns);
+	builder->progress_ns = MAX(builder->progress_ns, time_ns);
+}
+
+static void note_end(struct pp_image *image, const struct pp_record *record)
+{
+	if (record->end.reason == PP_END_EXIT) {
+		image->ending = PP_ENDING_EXIT;
+		image->status = (int)record->end.status;
+	} else if (image->ending == PP_ENDING_NONE) {
+		image->ending =
+			record->end.reason == PP_END_PIECE ? PP_ENDING_PIECE : PP_ENDING_STOPPED;
+	}
+}
+
+void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
+{
+	image->last_ns = MAX(image->last_ns, record->time_ns);
+	switch (record->type) {
+	case PP_RECORD_SAMPLE:
+	case PP_RECORD_RESET:
+	case PP_RECORD_PROCESS:
+		break;
+	case PP_RECORD_SAMPLE_END:
+		end_sample(image, record);
+		break;
+	case PP_RECORD_PROGRESS:
+		note_progress(image, record);
+		break;
+	case PP_RECORD_END:
+		note_end(image, record);
+		break;
+	case PP_RECORD_THREAD:
+		name_thread(image, record);
+		break;
+	case PP_RECORD_THREAD_END:
+		end_thread(image, record);
+		break;
+	default:
+		pp_image_keep_event(image, record);
+	}
+}
+
+static int compare_events(const void *one, const void *other)
+{
+	return PP_COMPARE(((const struct pp_event *)one)->time_ns,
+			  ((const struct pp_event *)other)->time_ns);
+}
+
+void pp_image_finish(struct pp_image *image)
+{
+	close_all_samples(image);
+	pp_address_numbers_trim(&image->builder->frames);
+	pp_stacks_trim(&image->stacks);
+	g_array_sort(image->events, compare_events);
+	pp_samples_sort(image->samples);
+	if (image->builder->pieces_overlap)
+		pp_image_drop_repeats(image);
+	for (size_t i = 0; i < image->samples->len; i++) {
+		const struct pp_sample *sample =
+			&g_array_index(image->samples, struct pp_sample, i);
+
+		image->used_perf |= (sample->flags & PP_SAMPLE_FROM_PERF) != 0;
+		if (sample->activity == PP_RUNNING)
+			image->sampled_cpu_ns += sample->weight_ns;
+	}
+}

@@ -1,0 +1,164 @@
+/*
+ * The named layer: samples whose stacks are made of functions, from all processes, after the
+ * filters. Every view and export reads this. analyze/input/load.h makes one.
+ *
+ * Things refer to each other by index. Times are nanoseconds since 1970. Strings are never NULL,
+ * live as long as the profile, and may hold any bytes: they come from the profiled program.
+ * Tables may have entries that no sample uses.
+ */
+#ifndef PP_ANALYZE_MODEL_PROFILE_H
+#define PP_ANALYZE_MODEL_PROFILE_H
+
+#include "analyze/model/recording.h"
+#include "symbolize/symbolize.h"
+
+#define PP_NONE UINT32_MAX
+
+/* A chain of images that exec links, or a child that left no recording. */
+struct pp_process {
+	uint32_t pid, parent_pid;
+	uint32_t parent;     /* a process, or PP_NONE */
+	const char *command; /* the last command line, or "" if unknown */
+	const char *name;    /* the last part of its first word */
+	const char *host_name;
+	uint64_t start_ns, end_ns; /* the end is the last sign of life */
+	uint64_t cpu_ns;	   /* its own, by the kernel's count */
+	uint64_t unseen_cpu_ns;	   /* what its parent was told of beyond that and its children */
+	int status;		   /* as from waitpid */
+	bool has_status, has_cpu;
+	bool is_profiled;  /* false if the last program that it ran left no recording */
+	bool is_complete;  /* its recording has an ending */
+	bool is_running;   /* known to be, which only `preprof record` can tell */
+	bool is_selected;  /* by --pid and --command */
+	GPtrArray *images; /* struct pp_image, in order; perhaps none */
+};
+
+struct pp_thread {
+	uint32_t process;
+	uint32_t tid;
+	const char *name;
+	uint64_t start_ns, end_ns;
+	const struct pp_image *image;
+	bool is_selected; /* by --pid, --command and --thread */
+};
+
+/* An ELF object, the same in all processes that have its build id; or a unit of JIT code. */
+struct pp_module {
+	const char *path;	  /* "[jit]", "[dotnet] App" and the like for JIT code */
+	const char *name;	  /* the last part of the path */
+	const char *build_id;	  /* in hexadecimal, or "" */
+	struct pp_binary *binary; /* NULL for JIT code */
+	struct pp_symbols_status symbols;
+	uint64_t start_svma, end_svma; /* its range, in the addresses of the file */
+	bool is_jit, is_preprof;
+};
+
+enum pp_function_kind {
+	PP_FUNCTION_NATIVE,
+	PP_FUNCTION_JIT,
+	PP_FUNCTION_SYNTHETIC,	/* [truncated], [unknown], the roots of --group-by, tasks */
+	PP_FUNCTION_ANNOTATION, /* the frame's address is the annotation; gone after loading */
+};
+
+enum pp_hiding { PP_SHOWN, PP_HIDDEN, PP_HIDDEN_UNLESS_LEAF };
+
+/* One for each name, module and kind. */
+struct pp_function {
+	const char *name;
+	const char *file; /* of the first frame seen, or "" */
+	uint32_t module;  /* or PP_NONE */
+	uint8_t kind;	  /* enum pp_function_kind */
+	uint8_t hiding;	  /* enum pp_hiding; applied while loading, unless --show-hidden */
+	uint8_t runtime;  /* enum pp_runtime_id, for JIT code */
+	bool is_stub;	  /* a runtime's glue */
+	bool is_unnamed;  /* it has no symbol: the name is made of its module and address */
+};
+
+struct pp_frame {
+	uint64_t address; /* in the module's file if native, else in the process; or 0 */
+	const char *file; /* from pp_profile_intern; or "" */
+	uint32_t function;
+	uint32_t line;	  /* or 0 */
+	bool is_inlined;  /* into the frame before it, which has the same address */
+	bool is_stitched; /* an awaiting caller, which was not on the thread's stack */
+};
+
+struct pp_profile {
+	struct pp_recording *recording; /* unfiltered */
+	struct pp_symbolizer *symbolizer;
+	GArray *processes; /* struct pp_process, by start */
+	GArray *threads;   /* struct pp_thread */
+	GArray *modules;   /* struct pp_module */
+	GArray *functions; /* struct pp_function */
+	GArray *frames;	   /* struct pp_frame */
+
+	/* A cut stack begins with [truncated]. No sample has the empty stack. */
+	struct pp_stacks stacks;
+	GArray *samples; /* struct pp_sample, in time order */
+
+	uint64_t origin_ns;	   /* the start of the recording, from which --from counts */
+	uint64_t start_ns, end_ns; /* the part of it that --from and --to chose */
+	enum pp_mode mode;	   /* wall if any of it is */
+	uint32_t rate_hz;
+	bool is_filtered;
+	GPtrArray *advice; /* sentences that passes add for the head of a report */
+
+	struct pp_profile_index *index; /* private */
+};
+
+#define PP_PROFILE_ACCESSOR(type, table)                                                           \
+	static inline struct pp_##type *pp_profile_##type(const struct pp_profile *profile,        \
+							  size_t index)                            \
+	{                                                                                          \
+		return &g_array_index(profile->table, struct pp_##type, index);                    \
+	}
+
+/*
+ * pp_profile_process, pp_profile_thread, pp_profile_module, pp_profile_function, pp_profile_frame
+ * and pp_profile_sample. Adding to a table moves its entries.
+ */
+PP_PROFILE_ACCESSOR(process, processes)
+PP_PROFILE_ACCESSOR(thread, threads)
+PP_PROFILE_ACCESSOR(module, modules)
+PP_PROFILE_ACCESSOR(function, functions)
+PP_PROFILE_ACCESSOR(frame, frames)
+PP_PROFILE_ACCESSOR(sample, samples)
+
+/* The innermost frame of a stack that is not empty. */
+static inline struct pp_frame *pp_profile_leaf(const struct pp_profile *profile, uint32_t stack)
+{
+	return pp_profile_frame(profile, pp_stacks_frame(&profile->stacks, stack));
+}
+
+static inline struct pp_function *pp_profile_leaf_function(const struct pp_profile *profile,
+							   uint32_t stack)
+{
+	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
+}
+
+/* An empty profile, which takes over `recording`. */
+struct pp_profile *pp_profile_create(struct pp_recording *recording);
+void pp_profile_destroy(struct pp_profile *profile);
+typedef struct pp_profile pp_profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_profile, pp_profile_destroy)
+
+/* The profile's one copy of `text`, which may be NULL for "". */
+const char *pp_profile_intern(struct pp_profile *profile, const char *text);
+
+/* Each gives the index of an equal entry, which is added if need be. Strings are copied. */
+uint32_t pp_profile_add_function(struct pp_profile *profile, const struct pp_function *function);
+uint32_t pp_profile_add_frame(struct pp_profile *profile, const struct pp_frame *frame);
+
+/* The frame of the synthetic function with this name. */
+uint32_t pp_profile_add_label(struct pp_profile *profile, const char *name);
+
+/* For each of the profile's threads, a GPtrArray of its struct pp_sample in time order. */
+GPtrArray *pp_samples_by_thread(const struct pp_profile *profile);
+
+/* Add a sentence to the advice, unless it is there already. */
+void pp_profile_advise(struct pp_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* What was recorded, in a line: the command of the first selected process. */
+const char *pp_profile_title(const struct pp_profile *profile);
+
+#endif

@@ -1,0 +1,116 @@
+#include "analyze/model/recording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyze/base/scratch.h"
+#include "analyze/model/image.h"
+
+struct pp_recording *pp_recording_create(void)
+{
+	struct pp_recording *recording = g_new0(struct pp_recording, 1);
+
+	recording->images = g_ptr_array_new_with_free_func((GDestroyNotify)pp_image_destroy);
+	recording->warnings = g_ptr_array_new_with_free_func(g_free);
+	recording->files = g_ptr_array_new_with_free_func(g_free);
+	recording->symbol_folders = g_ptr_array_new_with_free_func(g_free);
+	recording->scratches = g_ptr_array_new_with_free_func((GDestroyNotify)pp_scratch_destroy);
+	recording->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return recording;
+}
+
+void pp_recording_destroy(struct pp_recording *recording)
+{
+	g_ptr_array_unref(recording->images);
+	g_ptr_array_unref(recording->warnings);
+	g_ptr_array_unref(recording->files);
+	g_ptr_array_unref(recording->symbol_folders);
+	g_ptr_array_unref(recording->scratches);
+	g_hash_table_unref(recording->by_identity);
+	g_free(recording);
+}
+
+struct pp_image *pp_recording_begin_image(struct pp_recording *recording, const char *path,
+					  const struct pp_record *process)
+{
+	struct pp_image *image = pp_image_create(path, process);
+	g_autofree char *identity =
+		g_strdup_printf("%u %" PRIu64 " %s", image->pid, image->start_ns, image->host_name);
+	struct pp_image *earlier = g_hash_table_lookup(recording->by_identity, identity);
+
+	if (earlier) {
+		pp_image_destroy(image);
+		pp_image_begin_piece(earlier, process);
+		return earlier;
+	}
+	g_hash_table_insert(recording->by_identity, g_steal_pointer(&identity), image);
+	g_ptr_array_add(recording->images, image);
+	return image;
+}
+
+void pp_recording_warn(struct pp_recording *recording, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(recording->warnings, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+/*
+ * Each file ties its clock to the time of day with an error of its own. Images of one machine and
+ * one boot take the first one's offset, so that their events keep their true order.
+ */
+static void share_clocks(GPtrArray *images)
+{
+	enum { SAME_CLOCK_NS = 1000000000 };
+	g_autoptr(GHashTable) by_host = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (size_t i = 0; i < images->len; i++) {
+		struct pp_image *image = images->pdata[i];
+		const struct pp_image *other = g_hash_table_lookup(by_host, image->host_name);
+
+		if (other && image->clock_offset_ns - other->clock_offset_ns + SAME_CLOCK_NS <
+				     2 * (uint64_t)SAME_CLOCK_NS)
+			image->clock_offset_ns = other->clock_offset_ns;
+		else
+			g_hash_table_insert(by_host, (void *)image->host_name, image);
+	}
+}
+
+static int compare_starts(const void *one_entry, const void *other_entry)
+{
+	const struct pp_image *one = *(struct pp_image *const *)one_entry;
+	const struct pp_image *other = *(struct pp_image *const *)other_entry;
+
+	return PP_COMPARE(pp_image_time_of_day(one, one->start_ns),
+			  pp_image_time_of_day(other, other->start_ns));
+}
+
+void pp_recording_finish(struct pp_recording *recording)
+{
+	for (size_t i = 0; i < recording->images->len; i++) {
+		pp_image_finish(recording->images->pdata[i]);
+		pp_image_replay_events(recording->images->pdata[i]);
+	}
+	g_ptr_array_sort(recording->images, compare_starts);
+	share_clocks(recording->images);
+	g_ptr_array_sort(recording->images, compare_starts);
+}
+
+char *pp_arguments_join(struct pp_bytes arguments)
+{
+	GString *line = g_string_new(NULL);
+	const char *bytes = arguments.data;
+
+	for (size_t at = 0; at < arguments.size;) {
+		g_autofree char *word =
+			g_strndup(bytes + at, strnlen(bytes + at, arguments.size - at));
+		bool is_plain = *word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?#");
+		g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+
+		g_string_append_printf(line, "%s%s", at > 0 ? " " : "", is_plain ? word : quoted);
+		at += strlen(word) + 1;
+	}
+	return g_string_free(line, false);
+}

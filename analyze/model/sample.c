@@ -1,0 +1,59 @@
+#include "analyze/model/sample.h"
+
+#include <string.h>
+
+const char *pp_state_name(enum pp_state state)
+{
+	static const char *const names[] = { "external", "managed", "trapped" };
+
+	return names[state];
+}
+
+const char *pp_activity_name(enum pp_activity activity)
+{
+	static const char *const names[] = { "running", "runnable", "blocked", "unknown" };
+
+	return names[activity];
+}
+
+const char *pp_syscall_name(unsigned number)
+{
+	static const char *const names[] = {
+#include "analyze/syscalls.def"
+	};
+
+	if (number < G_N_ELEMENTS(names) && names[number])
+		return names[number];
+	g_autofree char *name = g_strdup_printf("syscall %u", number);
+
+	return g_intern_string(name);
+}
+
+/*
+ * A merge sort that leaves alone what is in place. Samples come nearly in order, and for those
+ * it takes linear time and next to none of `spare`, where g_array_sort would copy them all.
+ */
+static void merge_sort(struct pp_sample *samples, size_t count, struct pp_sample *spare)
+{
+	size_t middle = count / 2, start = middle;
+
+	if (count < 2)
+		return;
+	merge_sort(samples, middle, spare);
+	merge_sort(samples + middle, count - middle, spare);
+	while (start > 0 && samples[start - 1].time_ns > samples[middle].time_ns)
+		start--;
+	memcpy(spare, samples + start, (middle - start) * sizeof(*spare));
+	for (size_t left = 0, right = middle, out = start; left < middle - start; out++) {
+		bool is_right = right < count && samples[right].time_ns < spare[left].time_ns;
+
+		samples[out] = is_right ? samples[right++] : spare[left++];
+	}
+}
+
+void pp_samples_sort(GArray *samples)
+{
+	g_autofree struct pp_sample *spare = g_new(struct pp_sample, samples->len / 2 + 1);
+
+	merge_sort((void *)samples->data, samples->len, spare);
+}

@@ -1,0 +1,49 @@
+/* A sample, as both the recording and the profile keep it. */
+#ifndef PP_ANALYZE_MODEL_SAMPLE_H
+#define PP_ANALYZE_MODEL_SAMPLE_H
+
+#include <glib.h>
+
+#include "format/stream/records.h"
+
+/*
+ * It stands for the `weight_ns` that end at `time_ns`. The clock, and what `thread` and `stack`
+ * index, are those of the image or profile that holds it.
+ */
+struct pp_sample {
+	uint64_t time_ns;
+	uint64_t weight_ns;
+	uint32_t thread;
+	uint32_t stack;
+	uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL */
+	uint16_t flags;	  /* PP_SAMPLE_* */
+	uint8_t stop;	  /* enum pp_stop: the stack is cut unless this is PP_STOP_ROOT */
+	uint8_t activity; /* enum pp_activity */
+	uint8_t mark;	  /* enum pp_mark: what the runtime said */
+	uint8_t state;	  /* enum pp_state: what we conclude, in a profile */
+};
+
+static inline uint64_t pp_sample_start(const struct pp_sample *sample)
+{
+	return sample->time_ns - MIN(sample->weight_ns, sample->time_ns);
+}
+
+/* More flags, in a profile: it ran in a task, and its stack is logical, or had to stay physical. */
+enum { PP_SAMPLE_STITCHED = 0x4000, PP_SAMPLE_UNSTITCHED = 0x8000 };
+
+/* A trapped sample is a managed one too. */
+enum pp_state { PP_EXTERNAL, PP_MANAGED, PP_TRAPPED, PP_STATES };
+
+enum { PP_ACTIVITIES = PP_ACTIVITY_UNKNOWN + 1 };
+
+/* The words that --state and the exports use: "managed", "blocked" and so on. */
+const char *pp_state_name(enum pp_state state);
+const char *pp_activity_name(enum pp_activity activity);
+
+/* The name of an x86-64 system call, or "syscall N". Never freed. */
+const char *pp_syscall_name(unsigned number);
+
+/* Put an array of samples in time order, keeping the order of those with equal times. */
+void pp_samples_sort(GArray *samples);
+
+#endif

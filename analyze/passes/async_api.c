@@ -1,0 +1,196 @@
+/* The tasks of preprof.h, whose boundaries are annotations in the samples. */
+#include <string.h>
+
+#include "analyze/model/address_map.h"
+#include "analyze/passes/async.h"
+#include "analyze/passes/stitch.h"
+#include "format/stream/records.h"
+
+struct source {
+	struct pp_profile *profile;
+	const struct pp_image *image;
+	GArray *tasks;
+	GHashTable *by_id; /* one more than the task */
+	struct pp_address_map *mappings;
+	GArray *frames, *boundaries;
+};
+
+static uint32_t find_task(const struct source *source, uint64_t id)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(source->by_id, GSIZE_TO_POINTER(id))) - 1;
+}
+
+static uint32_t add_task(struct source *source, uint64_t id, const char *name)
+{
+	struct pp_task task = { PP_NONE, pp_task_frame(source->profile, name) };
+
+	g_array_append_val(source->tasks, task);
+	g_hash_table_insert(source->by_id, GSIZE_TO_POINTER(id),
+			    GUINT_TO_POINTER(source->tasks->len));
+	return source->tasks->len - 1;
+}
+
+static void read_tasks(struct source *source)
+{
+	g_autoptr(GArray) parent_ids = g_array_new(false, false, sizeof(uint64_t));
+	struct pp_record record;
+
+	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
+		uint64_t id = record.task.id;
+		struct pp_bytes text = record.task.name;
+
+		if (record.type != PP_RECORD_TASK || id == 0 || find_task(source, id) != PP_NONE)
+			continue;
+		g_autofree char *name = text.size > 0 ? g_strndup(text.data, text.size) : NULL;
+
+		add_task(source, id, name && *name ? name : "[unnamed task]");
+		g_array_append_val(parent_ids, record.task.parent_id);
+	}
+	for (size_t i = 0; i < parent_ids->len; i++) {
+		uint64_t id = g_array_index(parent_ids, uint64_t, i);
+		uint32_t parent = find_task(source, id);
+
+		if (parent == PP_NONE && id != 0)
+			parent = add_task(source, id, "[unknown task]");
+		g_array_index(source->tasks, struct pp_task, i).parent = parent;
+	}
+}
+
+static const struct pp_frame *frame_at(const struct source *source, size_t position)
+{
+	return pp_profile_frame(source->profile, g_array_index(source->frames, uint32_t, position));
+}
+
+static const struct pp_function *function_at(const struct source *source, size_t position)
+{
+	return pp_profile_function(source->profile, frame_at(source, position)->function);
+}
+
+static uint64_t annotation_at(const struct source *source, size_t position)
+{
+	return function_at(source, position)->kind == PP_FUNCTION_ANNOTATION
+		       ? frame_at(source, position)->address
+		       : 0;
+}
+
+/*
+ * The position after the scheduler's last frame, or PP_NONE if the frame before the RESUMER at
+ * `end` is some other function's. Inlined frames are the scheduler's only as far as they also lead
+ * to the call that resumed: a callback that was inlined there is the task's.
+ */
+static uint32_t skip_resumer(const struct source *source, size_t end, uint64_t time_ns)
+{
+	uint64_t avma = pp_annotation_value(annotation_at(source, end)), until_ns = PP_FOREVER;
+	size_t start = end - 1, same = 0;
+
+	while (start > 0 && (frame_at(source, start)->is_inlined || annotation_at(source, start)))
+		start--;
+	const struct pp_function *function = function_at(source, start);
+	const struct pp_mapping *mapping =
+		pp_address_map_find(source->mappings, avma, time_ns, &until_ns);
+
+	if (function->kind != PP_FUNCTION_NATIVE)
+		return function->kind == PP_FUNCTION_JIT && !mapping ? end : PP_NONE;
+	if (!mapping)
+		return PP_NONE;
+	const struct pp_source_frame *site;
+	size_t count =
+		pp_binary_lookup(pp_profile_module(source->profile, function->module)->binary,
+				 avma - mapping->bias, &site);
+
+	while (same < count &&
+	       g_str_equal(site[same].function, function_at(source, MIN(start + same, end))->name))
+		same++;
+	return same > 0 ? MIN(start + same, end) : PP_NONE;
+}
+
+/* A coroutine's task is often named after its function, which is then not shown twice. */
+static bool is_on_stack(const struct source *source, const struct pp_boundary *boundary)
+{
+	uint32_t frame = g_array_index(source->tasks, struct pp_task, boundary->task).frame;
+	uint32_t task = pp_profile_frame(source->profile, frame)->function;
+
+	for (size_t at = boundary->first; at < source->frames->len; at++) {
+		const struct pp_function *function = function_at(source, at);
+
+		if (function->kind != PP_FUNCTION_ANNOTATION && function->hiding == PP_SHOWN)
+			return function->name == pp_profile_function(source->profile, task)->name;
+	}
+	return false;
+}
+
+static void find_boundaries(struct source *source, uint64_t time_ns)
+{
+	uint32_t first = 0;
+
+	g_array_set_size(source->boundaries, 0);
+	for (size_t at = 0; at < source->frames->len; at++) {
+		uint64_t annotation = annotation_at(source, at);
+
+		if (pp_annotation_kind(annotation) != PP_ANNOTATION_TASK)
+			continue;
+		// If the scheduler's frames cannot be told from the task's, all are kept.
+		if (at >= 2 &&
+		    pp_annotation_kind(annotation_at(source, at - 1)) == PP_ANNOTATION_RESUMER) {
+			uint32_t found = skip_resumer(source, at - 1, time_ns);
+
+			first = found == PP_NONE ? first : MAX(first, found);
+		}
+		struct pp_boundary boundary = {
+			.task = find_task(source, pp_annotation_value(annotation)), .first = first
+		};
+
+		boundary.is_on_stack = boundary.task != PP_NONE && is_on_stack(source, &boundary);
+		g_array_prepend_val(source->boundaries, boundary);
+	}
+}
+
+static void stitch_samples(struct source *source, const GPtrArray *samples)
+{
+	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(source->profile, source->tasks);
+	// The outcome depends on the stack alone: the first sample that had each.
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < samples->len; i++) {
+		struct pp_sample *sample = samples->pdata[i];
+		const struct pp_sample *model =
+			g_hash_table_lookup(done, GUINT_TO_POINTER(sample->stack));
+
+		if (model) {
+			sample->stack = model->stack;
+			sample->flags |= model->flags & (PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED);
+			sample->stop = model->stop == PP_STOP_ROOT ? PP_STOP_ROOT : sample->stop;
+			continue;
+		}
+		g_hash_table_insert(done, GUINT_TO_POINTER(sample->stack), sample);
+		pp_stacks_list(&source->profile->stacks, sample->stack, source->frames);
+		find_boundaries(source, sample->time_ns - source->image->clock_offset_ns);
+		if (source->boundaries->len > 0)
+			pp_stitch(stitcher, source->frames, source->boundaries, sample);
+	}
+}
+
+static bool has_task_annotations(const struct pp_image *image)
+{
+	for (uint32_t i = 0; i < image->addresses->len; i++)
+		if (pp_annotation_kind(pp_image_address(image, i)) == PP_ANNOTATION_TASK)
+			return true;
+	return false;
+}
+
+bool pp_async_stitch_api(const struct pp_async_work *work)
+{
+	if (!has_task_annotations(work->image))
+		return false;
+	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct pp_task));
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GArray) boundaries = g_array_new(false, false, sizeof(struct pp_boundary));
+	g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
+	g_autoptr(pp_address_map) mappings = pp_address_map_create(work->image->mappings);
+	struct source source = { work->profile, work->image, tasks,	by_id,
+				 mappings,	frames,	     boundaries };
+
+	read_tasks(&source);
+	stitch_samples(&source, work->samples);
+	return true;
+}

@@ -1,0 +1,296 @@
+/*
+ * .NET's tasks. Events say which tasks a thread was running, and frame names say where on its
+ * stack each begins. A boundary gets a task only if the two agree.
+ */
+#include <string.h>
+
+#include "analyze/passes/async.h"
+#include "analyze/passes/stitch.h"
+#include "analyze/runtimes/dotnet_tasks.h"
+#include "analyze/runtimes/event_selection.h"
+#include "analyze/runtimes/jit_frames.h"
+
+/* So many samples in tasks, of which none shows a boundary, are no accident. */
+enum { ENOUGH_SAMPLES = 10 };
+
+struct source {
+	const struct pp_async_work *work;
+	const struct pp_dotnet_tasks *log;
+	GArray *tasks; /* struct pp_task: those of the log, then those that stand for gaps */
+	GArray *frames, *boundaries;
+};
+
+static const struct pp_dotnet_task *logged(const struct source *source, uint32_t task)
+{
+	return &g_array_index(source->log->tasks, struct pp_dotnet_task, task);
+}
+
+/*
+ * Events name a state machine without its class. The image's code has both: this gives one more
+ * than the frame for each name, or 0 where two classes have it.
+ */
+static GHashTable *frames_by_machine(const struct pp_async_work *work)
+{
+	GHashTable *frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) methods =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(pp_jit_namer) namer = pp_jit_namer_create(work->profile, false);
+	g_autoptr(GArray) named = g_array_new(false, false, sizeof(uint32_t));
+
+	for (size_t i = 0; i < work->image->code->len; i++) {
+		const struct pp_code *code = &g_array_index(work->image->code, struct pp_code, i);
+
+		if (code->runtime != PP_RUNTIME_CORECLR || !strstr(code->name, "::MoveNext"))
+			continue;
+		pp_jit_namer_name(namer, code, code->span.start_avma, g_array_set_size(named, 0));
+		struct pp_frame frame = {
+			.function =
+				pp_profile_frame(work->profile, g_array_index(named, uint32_t, 0))
+					->function,
+			.is_stitched = true,
+		};
+		g_autofree char *machine = NULL;
+		g_autofree char *method = pp_state_machine_method(
+			pp_profile_function(work->profile, frame.function)->name, &machine);
+		const char *earlier = method ? g_hash_table_lookup(methods, machine) : NULL;
+
+		if (earlier && !g_str_equal(earlier, method)) {
+			g_hash_table_insert(frames, g_strdup(machine), NULL);
+		} else if (method && !earlier) {
+			g_hash_table_insert(
+				frames, g_strdup(machine),
+				GUINT_TO_POINTER(pp_profile_add_frame(work->profile, &frame) + 1));
+			g_hash_table_insert(methods, g_strdup(machine), g_strdup(method));
+		}
+	}
+	return frames;
+}
+
+static uint32_t frame_of(struct pp_profile *profile, GHashTable *by_name,
+			 const struct pp_dotnet_task *task)
+{
+	if (task->kind == PP_DOTNET_UNWRAP)
+		return PP_NONE;
+	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(by_name, task->name));
+
+	if (!known) {
+		g_autofree char *name = pp_state_machine_short_name(task->name);
+
+		known = 1 + pp_task_frame(profile, *name ? name : "[unknown task]");
+		g_hash_table_insert(by_name, g_strdup(task->name), GUINT_TO_POINTER(known));
+	}
+	return known - 1;
+}
+
+static void make_tasks(struct source *source)
+{
+	struct pp_profile *profile = source->work->profile;
+	g_autoptr(GHashTable) by_name = frames_by_machine(source->work);
+	uint32_t count = source->log->tasks->len;
+	uint32_t unknown = pp_task_frame(profile, "[unknown task]");
+	uint32_t unrecorded = pp_task_frame(profile, "[unrecorded calls]");
+
+	g_array_set_size(source->tasks, count);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct pp_dotnet_task *known = logged(source, i);
+		struct pp_task task = { known->parent, frame_of(profile, by_name, known) };
+		// Methods that called down to an adopted task never waited, and so have no events.
+		struct pp_task gap = { known->parent, known->is_adopted ? unrecorded : unknown };
+
+		if (known->is_adopted || (task.parent == PP_NONE && known->may_have_lost_parent &&
+					  known->kind != PP_DOTNET_UNNAMED))
+			task.parent = g_array_append_val(source->tasks, gap)->len - 1;
+		g_array_index(source->tasks, struct pp_task, i) = task;
+	}
+}
+
+static uint32_t function_at(const struct source *source, size_t position)
+{
+	return pp_profile_frame(source->work->profile,
+				g_array_index(source->frames, uint32_t, position))
+		->function;
+}
+
+static enum pp_async_role role_at(const struct source *source, size_t position)
+{
+	return source->work->roles[function_at(source, position)];
+}
+
+static const struct pp_function *details_at(const struct source *source, size_t position)
+{
+	return pp_profile_function(source->work->profile, function_at(source, position));
+}
+
+/*
+ * The role of a frame in this stack. In hot code the JIT inlines a box into whatever calls it. What
+ * is left of that boundary is plumbing that calls a state machine, and is not starting it.
+ */
+static enum pp_async_role role_in_stack(const struct source *source, size_t position)
+{
+	enum pp_async_role role = role_at(source, position);
+
+	if (role != PP_ASYNC_PLUMBING || position + 1 == source->frames->len ||
+	    role_at(source, position + 1) != PP_ASYNC_NONE)
+		return role;
+	size_t at = position;
+
+	while (at > 0 && role_at(source, at) == PP_ASYNC_PLUMBING)
+		at--;
+	if (role_at(source, at) != PP_ASYNC_NONE && role_at(source, at) != PP_ASYNC_PLUMBING)
+		return role;
+	g_autofree char *machine = NULL;
+	g_autofree char *method =
+		pp_state_machine_method(details_at(source, position + 1)->name, &machine);
+
+	return method ? PP_ASYNC_RESUMES_METHOD : role;
+}
+
+static bool mentions(const char *function, const char *machine)
+{
+	const char *found = strstr(function, machine);
+
+	return found && !g_ascii_isalnum(found[strlen(machine)]);
+}
+
+/* Whether the frames from the boundary up to `end` are those of the task. */
+static bool agrees(const struct source *source, const struct pp_dotnet_task *task,
+		   enum pp_async_role role, struct pp_boundary *boundary, size_t end)
+{
+	size_t at = boundary->first;
+
+	if (role == PP_ASYNC_RUNS_DELEGATE) {
+		boundary->is_on_stack = true;
+		return task->kind == PP_DOTNET_DELEGATE;
+	}
+	if (role != PP_ASYNC_RESUMES_METHOD || task->kind != PP_DOTNET_METHOD)
+		return false;
+	// A box is named after its state machine too, unless its code is shared by several.
+	bool is_box_named = mentions(details_at(source, at)->name, task->name);
+
+	while (at < end &&
+	       (role_at(source, at) != PP_ASYNC_NONE || details_at(source, at)->is_stub))
+		at++;
+	boundary->is_on_stack = at < end && mentions(details_at(source, at)->name, task->name);
+	return boundary->is_on_stack || is_box_named;
+}
+
+/*
+ * No event tells a root from a task whose caller went unrecorded. One that awaits other code heads
+ * the stacks of that code in any case, and so heads its own too.
+ */
+static bool has_place(const struct pp_dotnet_task *task)
+{
+	return task->parent != PP_NONE ||
+	       (task->has_child_with_code && !task->may_have_lost_parent);
+}
+
+static void find_boundaries(struct source *source, uint32_t run)
+{
+	size_t end = source->frames->len;
+
+	g_array_set_size(source->boundaries, 0);
+	for (size_t at = end; at-- > 0;) {
+		enum pp_async_role role = role_in_stack(source, at);
+		struct pp_boundary boundary = { .task = PP_NONE, .first = at };
+
+		if (role <= PP_ASYNC_PLUMBING)
+			continue;
+		if (run != PP_NONE) {
+			struct pp_dotnet_run found =
+				g_array_index(source->log->runs, struct pp_dotnet_run, run);
+			const struct pp_dotnet_task *task = logged(source, found.task);
+
+			if (agrees(source, task, role, &boundary, end) && has_place(task))
+				boundary.task = found.task;
+			run = found.outer;
+		}
+		// One resumption may pass through several of a box's methods.
+		while (at > 0 && role == PP_ASYNC_RESUMES_METHOD && role_at(source, at - 1) == role)
+			at--;
+		boundary.first = end = at;
+		g_array_append_val(source->boundaries, boundary);
+		if (boundary.task == PP_NONE)
+			return;
+	}
+}
+
+static bool is_named(const struct source *source)
+{
+	for (size_t at = 0; at < source->frames->len; at++)
+		if (details_at(source, at)->kind == PP_FUNCTION_SYNTHETIC &&
+		    details_at(source, at)->is_unnamed)
+			return false;
+	return true;
+}
+
+/*
+ * When the sample's stack was seen, which `seen_ns` keeps for each thread. A thread that waits for
+ * a CPU has the stack of its latest sample, and the end of any other wait is noticed late: by
+ * their own times, both may be in another task.
+ */
+static uint64_t time_of_stack(const struct pp_sample *sample, uint64_t *seen_ns)
+{
+	if (sample->activity != PP_RUNNABLE || seen_ns[sample->thread] == 0)
+		seen_ns[sample->thread] =
+			sample->time_ns -
+			(sample->activity == PP_BLOCKED ? sample->weight_ns / 2 : 0);
+	return seen_ns[sample->thread];
+}
+
+static void stitch_samples(struct source *source)
+{
+	const struct pp_async_work *work = source->work;
+	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, source->tasks);
+	g_autofree uint64_t *seen_ns = g_new0(uint64_t, work->profile->threads->len + 1);
+	size_t in_tasks = 0, with_boundaries = 0;
+	bool has_names = false; // not without a rundown, which is no fault of the runtime's
+
+	for (size_t i = 0; i < work->samples->len; i++) {
+		struct pp_sample *sample = work->samples->pdata[i];
+		uint64_t time_ns = time_of_stack(sample, seen_ns) - work->image->clock_offset_ns;
+		uint32_t run = pp_dotnet_run_at(
+			source->log, pp_profile_thread(work->profile, sample->thread)->tid,
+			time_ns);
+
+		if (sample->flags & (PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED))
+			continue;
+		pp_stacks_list(&work->profile->stacks, sample->stack, source->frames);
+		find_boundaries(source, run);
+		in_tasks += run != PP_NONE;
+		has_names = has_names || (run != PP_NONE && is_named(source));
+		with_boundaries += source->boundaries->len > 0;
+		if (source->boundaries->len > 0)
+			pp_stitch(stitcher, source->frames, source->boundaries, sample);
+		else if (run != PP_NONE)
+			sample->flags |= PP_SAMPLE_UNSTITCHED;
+	}
+	if (in_tasks >= ENOUGH_SAMPLES && with_boundaries == 0 && has_names)
+		pp_profile_advise(
+			work->profile,
+			"No frame of this .NET runtime has a name by which preprof knows a "
+			"resumed task, so its stacks are physical. preprof was made for "
+			".NET 10.");
+}
+
+bool pp_async_stitch_dotnet(const struct pp_async_work *work)
+{
+	bool is_asked = false;
+	struct pp_record record;
+
+	// Most recordings have no task events, and need not be decoded to find that out.
+	for (size_t at = 0; !is_asked && pp_image_next_event(work->image, &at, &record);)
+		is_asked = record.type == PP_RECORD_NETTRACE &&
+			   (record.nettrace.event_kinds & PP_EVENTS_TASKS);
+	if (!is_asked)
+		return false;
+	g_autoptr(pp_nettrace) trace = pp_image_nettrace(work->image, NULL);
+	g_autoptr(pp_dotnet_tasks) log = pp_dotnet_tasks_read(trace);
+	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct pp_task));
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GArray) boundaries = g_array_new(false, false, sizeof(struct pp_boundary));
+	struct source source = { work, log, tasks, frames, boundaries };
+
+	make_tasks(&source);
+	stitch_samples(&source);
+	return log->tasks->len > 0;
+}

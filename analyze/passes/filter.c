@@ -1,0 +1,325 @@
+#include "analyze/passes/filter.h"
+
+#include <string.h>
+
+#include "analyze/base/moment.h"
+#include "analyze/base/units.h"
+#include "analyze/passes/passes.h"
+
+struct pp_filter {
+	const struct pp_filters *given;
+	GHashTable *pids;
+	GPtrArray *commands, *focus, *ignore; /* GRegex */
+	unsigned states, activities;	      /* a bit for each that is wanted; 0 for all */
+	bool by_process, by_thread;
+	uint64_t from_ns, to_ns; /* known once a profile has been selected from */
+};
+
+#define REFUSE(error, ...)                                                                         \
+	(g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, __VA_ARGS__), false)
+
+typedef bool word_parser(struct pp_filter *filter, const char *word, GError **error);
+
+/* Each value is a list of words, with commas or spaces between them. */
+static bool parse_words(struct pp_filter *filter, char *const *values, word_parser *parse,
+			GError **error)
+{
+	for (; values && *values; values++) {
+		g_auto(GStrv) words = g_strsplit_set(*values, ", \t\r\n", -1);
+		size_t count = 0;
+
+		for (char **word = words; *word; word++) {
+			if (**word && !parse(filter, *word, error))
+				return false;
+			count += **word != '\0';
+		}
+		if (count == 0)
+			return parse(filter, *values, error);
+	}
+	return true;
+}
+
+static bool parse_pid(struct pp_filter *filter, const char *word, GError **error)
+{
+	guint64 pid;
+
+	if (!g_ascii_string_to_unsigned(word, 10, 0, UINT32_MAX, &pid, NULL))
+		return REFUSE(error, "--pid: '%s' is not a process id; --command takes names",
+			      word);
+	g_hash_table_add(filter->pids, GUINT_TO_POINTER(pid));
+	return true;
+}
+
+static bool parse_state(struct pp_filter *filter, const char *word, GError **error)
+{
+	for (unsigned state = 0; state < PP_STATES; state++)
+		if (g_ascii_strcasecmp(word, pp_state_name(state)) == 0) {
+			filter->states |= 1U << state | (state == PP_MANAGED) << PP_TRAPPED;
+			return true;
+		}
+	for (unsigned activity = 0; activity < PP_ACTIVITIES; activity++)
+		if (g_ascii_strcasecmp(word, pp_activity_name(activity)) == 0) {
+			filter->activities |= 1U << activity;
+			return true;
+		}
+	return REFUSE(
+		error,
+		"--state: '%s' is not managed, external, trapped, running, runnable or blocked",
+		word);
+}
+
+static bool parse_group(struct pp_filter *filter, const char *word, GError **error)
+{
+	if (g_ascii_strcasecmp(word, "process") == 0)
+		filter->by_process = true;
+	else if (g_ascii_strcasecmp(word, "thread") == 0)
+		filter->by_thread = true;
+	else
+		return REFUSE(error, "--group-by: '%s' is neither process nor thread", word);
+	return true;
+}
+
+static bool parse_patterns(const char *option, char *const *values, GPtrArray *patterns,
+			   GError **error)
+{
+	for (; values && *values; values++) {
+		g_autoptr(GError) cause = NULL;
+		/* Names may hold any bytes, so patterns match bytes. */
+		GRegex *pattern = g_regex_new(*values, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, &cause);
+
+		if (!pattern)
+			return REFUSE(error, "%s: %s", option, cause->message);
+		g_ptr_array_add(patterns, pattern);
+	}
+	return true;
+}
+
+static bool parse_moment(const char *option, const char *text, uint64_t start_ns, uint64_t end_ns,
+			 uint64_t *time_ns, GError **error)
+{
+	return !text || pp_moment_parse(text, start_ns, end_ns, time_ns) ||
+	       REFUSE(error,
+		      "%s: '%s' is not a time such as 2.5s (from the start), -10s (from the end) "
+		      "or "
+		      "14:03:20",
+		      option, text);
+}
+
+struct pp_filter *pp_filter_create(const struct pp_filters *filters, GError **error)
+{
+	g_autoptr(pp_filter) filter = g_new(struct pp_filter, 1);
+	uint64_t unused_ns;
+
+	*filter = (struct pp_filter){
+		.given = filters,
+		.pids = g_hash_table_new(NULL, NULL),
+		.commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
+		.focus = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
+		.ignore = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
+	};
+	if (parse_words(filter, filters->pids, parse_pid, error) &&
+	    parse_words(filter, filters->states, parse_state, error) &&
+	    parse_words(filter, (char *[]){ filters->group_by, NULL }, parse_group, error) &&
+	    parse_patterns("--command", filters->commands, filter->commands, error) &&
+	    parse_patterns("--focus", filters->focus, filter->focus, error) &&
+	    parse_patterns("--ignore", filters->ignore, filter->ignore, error) &&
+	    parse_moment("--from", filters->from, 0, 0, &unused_ns, error) &&
+	    parse_moment("--to", filters->to, 0, 0, &unused_ns, error))
+		return g_steal_pointer(&filter);
+	return NULL;
+}
+
+void pp_filter_destroy(struct pp_filter *filter)
+{
+	g_hash_table_unref(filter->pids);
+	g_ptr_array_unref(filter->commands);
+	g_ptr_array_unref(filter->focus);
+	g_ptr_array_unref(filter->ignore);
+	g_free(filter);
+}
+
+/* A name that is pasted whole matches too, whatever its brackets and stars mean in a pattern. */
+static bool matches(const GPtrArray *patterns, const char *text)
+{
+	for (size_t i = 0; i < patterns->len; i++)
+		if (g_str_equal(g_regex_get_pattern(patterns->pdata[i]), text) ||
+		    g_regex_match(patterns->pdata[i], text, 0, NULL))
+			return true;
+	return false;
+}
+
+/* A process is known by its last command. What it ran before an exec can be chosen on its own. */
+static bool wants_image(const struct pp_filter *filter, const struct pp_process *process,
+			const struct pp_image *image)
+{
+	if (g_hash_table_size(filter->pids) > 0 &&
+	    !g_hash_table_contains(filter->pids, GUINT_TO_POINTER(process->pid)))
+		return false;
+	if (filter->commands->len == 0 || matches(filter->commands, process->command))
+		return true;
+	g_autofree char *command =
+		image && !image->is_fork ? pp_arguments_join(image->arguments) : NULL;
+
+	return command && matches(filter->commands, command);
+}
+
+static bool is_named(const char *wanted, const char *name)
+{
+	enum { LONGEST_NAME = 15 }; /* the kernel cuts a thread's name to this */
+
+	return g_str_equal(wanted, name) || g_pattern_match_simple(wanted, name) ||
+	       (strlen(name) == LONGEST_NAME && g_str_has_prefix(wanted, name));
+}
+
+static bool wants_thread(char *const *wanted, const struct pp_raw_thread *thread)
+{
+	for (char *const *each = wanted; each && *each; each++) {
+		g_autofree char *word = g_strstrip(g_strdup(*each));
+		guint64 tid;
+
+		if (g_ascii_string_to_unsigned(word, 10, 0, UINT32_MAX, &tid, NULL) &&
+		    tid == thread->tid)
+			return true;
+		if (is_named(*each, thread->name) || (*word && is_named(word, thread->name)))
+			return true;
+		for (const GSList *name = thread->earlier_names; name; name = name->next)
+			if (is_named(word, name->data))
+				return true;
+	}
+	return !wanted;
+}
+
+static void select_threads(const struct pp_filter *filter, struct pp_profile *profile)
+{
+	bool has_process = false, has_thread = false;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		struct pp_process *process = pp_profile_process(profile, i);
+
+		process->is_selected = wants_image(filter, process, NULL);
+		has_process |= process->is_selected;
+	}
+	for (size_t i = 0; i < profile->threads->len;) {
+		const struct pp_image *image = pp_profile_thread(profile, i)->image;
+		struct pp_process *process =
+			pp_profile_process(profile, pp_profile_thread(profile, i)->process);
+		bool is_wanted = wants_image(filter, process, image);
+
+		process->is_selected |= is_wanted;
+		has_process |= is_wanted;
+		for (size_t j = 0; j < image->threads->len; j++, i++) {
+			pp_profile_thread(profile, i)->is_selected =
+				is_wanted && wants_thread(filter->given->threads,
+							  &g_array_index(image->threads,
+									 struct pp_raw_thread, j));
+			has_thread |= pp_profile_thread(profile, i)->is_selected;
+		}
+	}
+	if (!has_process && (filter->given->pids || filter->given->commands))
+		pp_recording_warn(profile->recording,
+				  "no process matches; `preprof report --processes` lists them");
+	else if (!has_thread && filter->given->threads)
+		pp_recording_warn(profile->recording,
+				  "no thread matches; `preprof report --threads` lists them");
+}
+
+bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GError **error)
+{
+	const struct pp_filters *given = filter->given;
+	uint64_t start_ns = profile->origin_ns, end_ns = profile->end_ns;
+	uint64_t from_ns = start_ns, to_ns = end_ns;
+
+	if (!parse_moment("--from", given->from, start_ns, end_ns, &from_ns, error) ||
+	    !parse_moment("--to", given->to, start_ns, end_ns, &to_ns, error))
+		return false;
+	if (given->from && given->to && from_ns > to_ns)
+		return REFUSE(error, "--from %s is later than --to %s", given->from, given->to);
+	if (from_ns > end_ns || to_ns < start_ns)
+		pp_recording_warn(profile->recording,
+				  "that time is outside the recording, which lasts %s",
+				  pp_duration(end_ns - start_ns).text);
+	filter->from_ns = given->from ? from_ns : 0;
+	filter->to_ns = given->to ? to_ns : PP_FOREVER;
+	profile->start_ns = CLAMP(from_ns, start_ns, end_ns);
+	profile->end_ns = CLAMP(to_ns, profile->start_ns, end_ns);
+	profile->is_filtered = given->pids || given->commands || given->threads || given->states ||
+			       given->focus || given->ignore || given->from || given->to;
+	select_threads(filter, profile);
+	return true;
+}
+
+bool pp_filter_keeps_name(const struct pp_filter *filter, const char *name)
+{
+	return (filter->focus->len == 0 || matches(filter->focus, name)) &&
+	       !matches(filter->ignore, name);
+}
+
+enum { FOCUSED = 1, IGNORED = 2 };
+
+/* For each stack, which kinds of pattern any of its functions matches. NULL without patterns. */
+static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_profile *profile)
+{
+	if (filter->focus->len == 0 && filter->ignore->len == 0)
+		return NULL;
+	g_autofree uint8_t *by_function = g_new(uint8_t, profile->functions->len);
+	uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		const char *name = pp_profile_function(profile, i)->name;
+
+		by_function[i] =
+			(filter->focus->len == 0 || matches(filter->focus, name) ? FOCUSED : 0) |
+			(matches(filter->ignore, name) ? IGNORED : 0);
+	}
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
+		by_stack[stack] = by_stack[pp_stacks_parent(&profile->stacks, stack)] |
+				  by_function[pp_profile_leaf(profile, stack)->function];
+	return by_stack;
+}
+
+/* A running sample belongs to its instant. A wait is known to have filled its time, and is split.
+ */
+static bool clip(struct pp_sample *sample, uint64_t from_ns, uint64_t to_ns)
+{
+	if (sample->activity == PP_RUNNING && !(sample->flags & PP_SAMPLE_OPEN))
+		return sample->time_ns >= from_ns && sample->time_ns < to_ns;
+	uint64_t start_ns = MAX(pp_sample_start(sample), from_ns);
+	uint64_t end_ns = MIN(sample->time_ns, to_ns);
+
+	sample->time_ns = end_ns;
+	sample->weight_ns = end_ns - start_ns;
+	return end_ns > start_ns;
+}
+
+static void drop_samples(const struct pp_filter *filter, struct pp_profile *profile)
+{
+	g_autofree uint8_t *matched = match_stacks(filter, profile);
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		struct pp_sample sample = *pp_profile_sample(profile, i);
+
+		if ((filter->states && !(filter->states & 1U << sample.state)) ||
+		    (filter->activities && !(filter->activities & 1U << sample.activity)) ||
+		    (matched && matched[sample.stack] != FOCUSED))
+			continue;
+		if ((!filter->given->from && !filter->given->to) ||
+		    clip(&sample, filter->from_ns, filter->to_ns))
+			*pp_profile_sample(profile, count++) = sample;
+	}
+	if (count == 0 && profile->samples->len > 0)
+		pp_recording_warn(profile->recording, "the filters leave none of %s%s",
+				  pp_counted(profile->samples->len, "sample", "samples").text,
+				  profile->mode == PP_MODE_CPU && filter->activities &&
+						  !(filter->activities & 1U << PP_RUNNING)
+					  ? "; waits are recorded only with --mode wall"
+					  : "");
+	g_array_set_size(profile->samples, count);
+}
+
+void pp_filter_apply(const struct pp_filter *filter, struct pp_profile *profile)
+{
+	if (profile->is_filtered)
+		drop_samples(filter, profile);
+	pp_group_stacks(profile, filter->by_process, filter->by_thread);
+}

@@ -1,0 +1,303 @@
+/*
+ * Raw stacks to named ones. An image's samples are named in time order, and what an address or a
+ * stack was found to mean is kept until the code at any address named so far changes.
+ */
+#include <string.h>
+
+#include "analyze/model/address_map.h"
+#include "analyze/passes/passes.h"
+#include "analyze/runtimes/jit_frames.h"
+
+/* The frames at one address: a run of namer.frames. */
+struct meaning {
+	uint64_t until_ns;
+	uint32_t first, count;
+};
+
+struct namer {
+	struct pp_profile *profile;
+	const struct pp_load_options *options;
+	GArray *frames;	     /* uint32_t */
+	GHashTable *modules; /* binary to one more than its module */
+	GPtrArray
+		*addresses; /* for each native one, a table of addresses in the file to meanings */
+	struct pp_jit_namer *jit;
+	uint64_t samples_done, samples_in_all;
+
+	/* For the image in hand. */
+	const struct pp_image *image;
+	struct pp_address_map *mappings, *code;
+	struct meaning *meanings;  /* by raw frame */
+	uint32_t *mapping_modules; /* one more than the module, or 0 */
+	uint64_t now_ns, until_ns;
+};
+
+static uint32_t add_module(struct namer *namer, const struct pp_module *module)
+{
+	g_ptr_array_set_size(namer->addresses, namer->profile->modules->len);
+	g_ptr_array_add(namer->addresses, g_hash_table_new_full(NULL, NULL, NULL, g_free));
+	return g_array_append_vals(namer->profile->modules, module, 1)->len;
+}
+
+static void free_addresses(void *table)
+{
+	if (table)
+		g_hash_table_unref(table);
+}
+
+static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapping)
+{
+	uint32_t *known = &namer->mapping_modules[mapping - (const struct pp_mapping *)(void *)
+								    namer->image->mappings->data];
+
+	if (*known)
+		return *known - 1;
+	struct pp_bytes path = pp_text_bytes(mapping->path);
+	struct pp_binary *binary = pp_symbolizer_binary(namer->profile->symbolizer, path,
+							mapping->build_id, mapping->contents);
+
+	*known = GPOINTER_TO_UINT(g_hash_table_lookup(namer->modules, binary));
+	if (!*known) {
+		struct pp_module module = {
+			.path = pp_binary_path(binary),
+			.name = pp_binary_name(binary),
+			.build_id = pp_binary_build_id(binary),
+			.binary = binary,
+			.start_svma = mapping->span.start_avma - mapping->bias,
+			.end_svma = mapping->span.end_avma - mapping->bias,
+			.is_preprof = mapping->is_preprof,
+		};
+
+		*known = add_module(namer, &module);
+		g_hash_table_insert(namer->modules, binary, GUINT_TO_POINTER(*known));
+	}
+	return *known - 1;
+}
+
+static struct meaning add_frame(struct namer *namer, const struct pp_function *function,
+				struct pp_frame frame)
+{
+	if (namer->options->functions_only && function->kind != PP_FUNCTION_ANNOTATION)
+		frame = (struct pp_frame){ .is_inlined = frame.is_inlined };
+	frame.function = pp_profile_add_function(namer->profile, function);
+	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
+
+	g_array_append_val(namer->frames, index);
+	return (struct meaning){ .first = namer->frames->len - 1, .count = 1 };
+}
+
+static struct meaning name_native(struct namer *namer, const struct pp_mapping *mapping,
+				  uint64_t avma)
+{
+	uint32_t module = native_module(namer, mapping);
+	uint64_t svma = avma - mapping->bias;
+	GHashTable *addresses = namer->addresses->pdata[module];
+	const struct meaning *known = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(svma));
+
+	if (known)
+		return *known;
+	const struct pp_source_frame *sources;
+	struct meaning meaning = { .first = namer->frames->len };
+
+	meaning.count =
+		pp_binary_lookup(pp_profile_module(namer->profile, module)->binary, svma, &sources);
+	for (size_t i = 0; i < meaning.count; i++) {
+		struct pp_function function = {
+			.name = sources[i].function,
+			.file = sources[i].file,
+			.module = module,
+			.kind = PP_FUNCTION_NATIVE,
+			.hiding = mapping->is_preprof ? PP_HIDDEN_UNLESS_LEAF : PP_SHOWN,
+			.is_unnamed = !sources[i].named,
+		};
+		struct pp_frame frame = { .address = svma,
+					  .file = sources[i].file,
+					  .line = sources[i].line,
+					  .is_inlined = sources[i].inlined };
+
+		add_frame(namer, &function, frame);
+	}
+	g_hash_table_insert(addresses, GSIZE_TO_POINTER(svma),
+			    g_memdup2(&meaning, sizeof(meaning)));
+	return meaning;
+}
+
+static struct meaning name_code(struct namer *namer, const struct pp_code *code, uint64_t avma)
+{
+	uint32_t first = namer->frames->len;
+
+	pp_jit_namer_name(namer->jit, code, avma, namer->frames);
+	return (struct meaning){ .first = first, .count = namer->frames->len - first };
+}
+
+static struct meaning name_address(struct namer *namer, uint64_t avma, uint64_t *until_ns)
+{
+	struct pp_function other = { .name = "[annotation]",
+				     .module = PP_NONE,
+				     .kind = PP_FUNCTION_ANNOTATION };
+
+	if (avma >> PP_FRAME_KIND_SHIFT == 0) {
+		const struct pp_code *code =
+			pp_address_map_find(namer->code, avma, namer->now_ns, until_ns);
+
+		if (code)
+			return name_code(namer, code, avma);
+		const struct pp_mapping *mapping =
+			pp_address_map_find(namer->mappings, avma, namer->now_ns, until_ns);
+
+		if (mapping)
+			return name_native(namer, mapping, avma);
+		other.name = "[unknown]";
+		other.kind = PP_FUNCTION_SYNTHETIC;
+		other.is_unnamed = true;
+	}
+	return add_frame(namer, &other, (struct pp_frame){ .address = avma });
+}
+
+static uint32_t push_named(uint32_t stack, uint32_t raw_frame, void *context)
+{
+	struct namer *namer = context;
+	struct meaning *meaning = &namer->meanings[raw_frame];
+
+	if (namer->now_ns >= meaning->until_ns) {
+		uint64_t until_ns = PP_FOREVER;
+
+		*meaning =
+			name_address(namer, pp_image_address(namer->image, raw_frame), &until_ns);
+		meaning->until_ns = until_ns;
+	}
+	namer->until_ns = MIN(namer->until_ns, meaning->until_ns);
+	for (size_t i = meaning->first; i < meaning->first + meaning->count; i++)
+		stack = pp_stacks_push(&namer->profile->stacks, stack,
+				       g_array_index(namer->frames, uint32_t, i));
+	return stack;
+}
+
+static uint32_t push_label(struct pp_profile *profile, uint32_t stack, const char *name)
+{
+	return pp_stacks_push(&profile->stacks, stack, pp_profile_add_label(profile, name));
+}
+
+/* Name `samples`, which are the image's or a copy, in place, and drop those that are not wanted. */
+static void name_samples(struct namer *namer, GArray *samples, uint32_t first_thread)
+{
+	struct pp_profile *profile = namer->profile;
+	const struct pp_image *image = namer->image;
+	g_autoptr(pp_stack_mapper) whole =
+		pp_stack_mapper_create(&image->stacks, push_named, namer);
+	g_autoptr(pp_stack_mapper) cut = pp_stack_mapper_create(&image->stacks, push_named, namer);
+	uint32_t truncated = push_label(profile, PP_EMPTY_STACK, "[truncated]");
+	uint32_t unseen = push_label(profile, truncated, "[not sampled]");
+	size_t count = 0;
+
+	namer->until_ns = 0;
+	for (size_t i = 0; i < samples->len; i++) {
+		struct pp_sample sample = g_array_index(samples, struct pp_sample, i);
+
+		if (namer->options->progress && namer->samples_done++ % 256 == 0)
+			namer->options->progress("naming", namer->samples_done,
+						 namer->samples_in_all);
+		sample.thread += first_thread;
+		if (!pp_profile_thread(profile, sample.thread)->is_selected)
+			continue;
+		namer->now_ns = sample.time_ns;
+		if (namer->now_ns >= namer->until_ns) {
+			pp_stack_mapper_restart(whole, PP_EMPTY_STACK);
+			pp_stack_mapper_restart(cut, truncated);
+			namer->until_ns = PP_FOREVER;
+		}
+		if (sample.stack == PP_EMPTY_STACK)
+			sample.stack = unseen;
+		else
+			sample.stack = pp_stack_mapper_map(
+				sample.stop == PP_STOP_ROOT ? whole : cut, sample.stack);
+		sample.time_ns = pp_image_time_of_day(image, sample.time_ns);
+		g_array_index(samples, struct pp_sample, count++) = sample;
+	}
+	g_array_set_size(samples, count);
+}
+
+static void take_samples(struct namer *namer, struct pp_image *image, uint32_t first_thread)
+{
+	struct pp_profile *profile = namer->profile;
+	GArray *samples = namer->options->frees_raw ? image->samples : g_array_copy(image->samples);
+
+	name_samples(namer, samples, first_thread);
+	if (namer->options->frees_raw) {
+		image->samples = g_array_new(false, false, sizeof(struct pp_sample));
+		pp_stacks_clear(&image->stacks);
+		pp_stacks_init(&image->stacks);
+	}
+	if (profile->samples->len == 0) {
+		g_array_unref(profile->samples);
+		profile->samples = samples;
+	} else {
+		g_array_append_vals(profile->samples, samples->data, samples->len);
+		g_array_unref(samples);
+	}
+}
+
+static void name_image(struct namer *namer, struct pp_image *image, uint32_t first_thread)
+{
+	namer->image = image;
+	namer->mappings = pp_address_map_create(image->mappings);
+	namer->code = pp_address_map_create(image->code);
+	namer->meanings = g_new0(struct meaning, image->addresses->len);
+	namer->mapping_modules = g_new0(uint32_t, image->mappings->len);
+	take_samples(namer, image, first_thread);
+	pp_address_map_destroy(namer->mappings);
+	pp_address_map_destroy(namer->code);
+	g_free(namer->meanings);
+	g_free(namer->mapping_modules);
+}
+
+static void tell_of_symbols(void *context, const char *action, const char *binary_name)
+{
+	g_autofree char *step = g_strdup_printf("%s %s", action, binary_name);
+
+	((pp_progress *)context)(step, 0, 0);
+}
+
+void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *options)
+{
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(free_addresses);
+	g_autoptr(pp_jit_namer) jit = pp_jit_namer_create(profile, !options->functions_only);
+	struct namer namer = { .profile = profile,
+			       .jit = jit,
+			       .options = options,
+			       .frames = frames,
+			       .modules = modules,
+			       .addresses = addresses };
+	const GPtrArray *images = profile->recording->images;
+
+	g_autoptr(GPtrArray) folders = g_ptr_array_new();
+
+	for (char **folder = options->symbol_folders; folder && *folder; folder++)
+		g_ptr_array_add(folders, *folder);
+	g_ptr_array_extend(folders, profile->recording->symbol_folders, NULL, NULL);
+	g_ptr_array_add(folders, NULL);
+	profile->symbolizer = pp_symbolizer_create(&(struct pp_symbolizer_options){
+		.symbol_folders = (const char *const *)folders->pdata,
+		.sysroot = options->sysroot,
+		.lines = !options->functions_only,
+		.progress = options->progress ? tell_of_symbols : NULL,
+		.context = options->progress,
+	});
+	for (size_t i = 0; i < images->len; i++)
+		namer.samples_in_all += ((struct pp_image *)images->pdata[i])->samples->len;
+	for (size_t thread = 0; thread < profile->threads->len;) {
+		const struct pp_image *image = pp_profile_thread(profile, thread)->image;
+
+		name_image(&namer, (struct pp_image *)image, thread);
+		thread += image->threads->len;
+	}
+	for (size_t i = 0; i < profile->modules->len; i++) {
+		struct pp_module *module = pp_profile_module(profile, i);
+
+		if (module->binary)
+			module->symbols = pp_binary_status(module->binary);
+	}
+	pp_samples_sort(profile->samples);
+}

@@ -1,0 +1,229 @@
+/* Runtimes' own frames: hiding CPython's, labelling stubs, and saying why names are missing. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analyze/passes/passes.h"
+
+#define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
+
+static bool is_interpreter_plumbing(const struct pp_module *module, const char *name)
+{
+	// The stack's root, and the work that no line of Python accounts for.
+	static const char *const kept[] = {
+		"_start",	 "main",     "Py_InitializeFromConfig",
+		"Py_FinalizeEx", "take_gil", "gc_collect_main",
+		"_Py_Finalize",	 NULL,
+	};
+
+	if (g_strv_contains(kept, name))
+		return false;
+	// A program that has the interpreter linked in keeps its own functions.
+	return strstr(module->name, "python") || g_str_has_prefix(name, "Py") ||
+	       g_str_has_prefix(name, "_Py");
+}
+
+/* For each module, whether named Python functions call into it: that makes it their interpreter. */
+static bool *find_interpreters(const struct pp_profile *profile)
+{
+	bool *is_interpreter = g_new0(bool, profile->modules->len + 1);
+	bool has_python = false;
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		has_python |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_CPYTHON;
+	for (uint32_t stack = 1; has_python && stack < profile->stacks.count; stack++) {
+		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
+		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+
+		if (parent != PP_EMPTY_STACK && function->kind == PP_FUNCTION_NATIVE &&
+		    pp_profile_leaf_function(profile, parent)->runtime == PP_RUNTIME_CPYTHON &&
+		    g_str_equal(function->name, PYTHON_EVALUATOR))
+			is_interpreter[function->module] = true;
+	}
+	return is_interpreter;
+}
+
+/* The version of a runtime, if the image recorded one; else NULL. */
+static char *version_of(const struct pp_image *image, enum pp_runtime_id runtime)
+{
+	struct pp_record record;
+
+	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
+		if (record.type == PP_RECORD_RUNTIME && record.runtime.id == runtime &&
+		    record.runtime.version.size > 0)
+			return g_strndup(record.runtime.version.data, record.runtime.version.size);
+	return NULL;
+}
+
+static bool is_old_python(const char *version)
+{
+	enum { FIRST_MINOR_WITH_NAMES = 12 };
+
+	return version && (!g_str_has_prefix(version, "3.") ||
+			   g_ascii_strtoull(version + 2, NULL, 10) < FIRST_MINOR_WITH_NAMES);
+}
+
+/* How to tell that a runtime was at work, and what to say if it described no code. */
+static const struct sign {
+	enum pp_runtime_id runtime;
+	const char *module, *function; /* patterns */
+	const char *advice;
+} signs[] = {
+	{ PP_RUNTIME_CPYTHON, "*", PYTHON_EVALUATOR,
+	  "Python functions have no names here. They need CPython 3.12 or later, `python` in "
+	  "PREPROF_RUNTIMES if that is set, and PYTHONPERFSUPPORT=1 if the interpreter is loaded "
+	  "by dlopen or is free-threaded." },
+	{ PP_RUNTIME_HOTSPOT, "libjvm.so", "*",
+	  "Java methods have no names here. They need `java` in PREPROF_RUNTIMES if that is set, "
+	  "and -agentpath with the path of libpreprof.so if a program loads the JVM by dlopen." },
+	{ PP_RUNTIME_CORECLR, "libcoreclr.so", "*",
+	  ".NET methods have no names here. They need `dotnet` in PREPROF_RUNTIMES if that is set, "
+	  "a writable output folder, no limit on the size of files, and no "
+	  "DOTNET_PerfMapEnabled=0." },
+};
+
+static unsigned signs_in(const struct pp_profile *profile, const struct pp_function *function)
+{
+	unsigned found = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(signs) && function->kind == PP_FUNCTION_NATIVE; i++)
+		if (!fnmatch(signs[i].module, pp_profile_module(profile, function->module)->name,
+			     0) &&
+		    !fnmatch(signs[i].function, function->name, 0))
+			found |= 1U << signs[i].runtime;
+	return found;
+}
+
+/* For each image that has samples in any runtimes, a bit for each of them. */
+static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
+{
+	g_autofree uint8_t *by_function = g_new(uint8_t, profile->functions->len + 1);
+	g_autofree uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
+	g_autofree uint8_t *by_thread = g_new0(uint8_t, profile->threads->len + 1);
+	GHashTable *by_image = g_hash_table_new(NULL, NULL);
+	unsigned all = 0;
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		all |= by_function[i] = signs_in(profile, pp_profile_function(profile, i));
+	if (!all)
+		return by_image;
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
+		by_stack[stack] = by_stack[pp_stacks_parent(&profile->stacks, stack)] |
+				  by_function[pp_profile_leaf(profile, stack)->function];
+	for (size_t i = 0; i < profile->samples->len; i++)
+		by_thread[pp_profile_sample(profile, i)->thread] |=
+			by_stack[pp_profile_sample(profile, i)->stack];
+	for (size_t i = 0; i < profile->threads->len; i++) {
+		void *image = (void *)pp_profile_thread(profile, i)->image;
+		unsigned runtimes = GPOINTER_TO_UINT(g_hash_table_lookup(by_image, image));
+
+		if (by_thread[i])
+			g_hash_table_insert(by_image, image,
+					    GUINT_TO_POINTER(runtimes | by_thread[i]));
+	}
+	return by_image;
+}
+
+static void advise_on_image(struct pp_profile *profile, const struct pp_image *image,
+			    unsigned runtimes)
+{
+	for (size_t i = 0; i < image->code->len; i++)
+		runtimes &= ~(1U << g_array_index(image->code, struct pp_code, i).runtime);
+	for (const struct sign *sign = signs; sign < signs + G_N_ELEMENTS(signs); sign++) {
+		if (!(runtimes & 1U << sign->runtime))
+			continue;
+		g_autofree char *version = version_of(image, sign->runtime);
+		g_autofree char *too_old = NULL;
+
+		if (sign->runtime == PP_RUNTIME_CPYTHON && is_old_python(version))
+			too_old = g_strdup_printf(
+				"Python %s cannot name its functions, so the interpreter's own are "
+				"shown. Names need CPython 3.12 or later.",
+				version);
+		pp_profile_advise(profile, "%s", too_old ? too_old : sign->advice);
+	}
+}
+
+/* These runtimes describe every method but not every stub. Others give PP_RUNTIME_OTHER. */
+static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
+					     const struct pp_function *caller)
+{
+	if (caller->kind == PP_FUNCTION_NATIVE) {
+		const char *module = pp_profile_module(profile, caller->module)->name;
+		bool is_precompiled =
+			g_str_has_suffix(module, ".dll.so") || g_str_has_suffix(module, ".exe.so");
+
+		return is_precompiled ? PP_RUNTIME_MONO : PP_RUNTIME_OTHER;
+	}
+	return caller->runtime == PP_RUNTIME_CORECLR || caller->runtime == PP_RUNTIME_MONO
+		       ? caller->runtime
+		       : PP_RUNTIME_OTHER;
+}
+
+/* The stack's innermost frame, as a stub if a method calls it and nobody has named it. */
+static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
+{
+	struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
+	const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+
+	if (function->kind != PP_FUNCTION_SYNTHETIC || !function->is_unnamed ||
+	    node.parent == PP_EMPTY_STACK)
+		return node.frame;
+	enum pp_runtime_id runtime =
+		runtime_with_stubs(profile, pp_profile_leaf_function(profile, node.parent));
+	struct pp_frame frame = *pp_profile_frame(profile, node.frame);
+	struct pp_function stub = {
+		.name = runtime == PP_RUNTIME_MONO ? "[Mono stub]" : "[.NET stub]",
+		.module = PP_NONE,
+		.kind = PP_FUNCTION_JIT,
+		.runtime = runtime,
+		.is_stub = true,
+	};
+
+	if (runtime == PP_RUNTIME_OTHER)
+		return node.frame;
+	frame.function = pp_profile_add_function(profile, &stub);
+	return pp_profile_add_frame(profile, &frame);
+}
+
+static void label_stubs(struct pp_profile *profile)
+{
+	uint32_t count = profile->stacks.count;
+	g_autofree uint32_t *labelled = g_new0(uint32_t, count);
+
+	for (uint32_t stack = 1; stack < count; stack++) {
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
+		uint32_t frame = label_if_stub(profile, stack);
+
+		labelled[stack] =
+			frame == node.frame && labelled[node.parent] == node.parent
+				? stack
+				: pp_stacks_push(&profile->stacks, labelled[node.parent], frame);
+	}
+	for (size_t i = 0; i < profile->samples->len; i++)
+		pp_profile_sample(profile, i)->stack =
+			labelled[pp_profile_sample(profile, i)->stack];
+}
+
+void pp_treat_runtime_frames(struct pp_profile *profile)
+{
+	g_autofree bool *is_interpreter = find_interpreters(profile);
+	g_autoptr(GHashTable) sampled = find_sampled_runtimes(profile);
+	const GPtrArray *images = profile->recording->images;
+	unsigned runtimes = 0;
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		struct pp_function *function = pp_profile_function(profile, i);
+
+		if (function->kind == PP_FUNCTION_NATIVE && is_interpreter[function->module] &&
+		    is_interpreter_plumbing(pp_profile_module(profile, function->module),
+					    function->name))
+			function->hiding = PP_HIDDEN;
+	}
+	for (size_t i = 0; i < images->len; i++)
+		runtimes |= ((const struct pp_image *)images->pdata[i])->runtimes;
+	if (runtimes & (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO))
+		label_stubs(profile);
+	for (size_t i = 0; i < images->len; i++)
+		advise_on_image(profile, images->pdata[i],
+				GPOINTER_TO_UINT(g_hash_table_lookup(sampled, images->pdata[i])));
+}

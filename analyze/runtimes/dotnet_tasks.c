@@ -1,0 +1,372 @@
+#include "analyze/runtimes/dotnet_tasks.h"
+
+#include "analyze/runtimes/dotnet_event.h"
+
+enum {
+	WAIT_BEGIN = 10,
+	OPERATION_BEGIN = 14,
+	OPERATION_END = 15,
+	OPERATION_RELATION = 16,
+	WORK_BEGIN = 17,
+	WORK_END = 18,
+};
+enum { WAIT_IS_AWAIT = 2 };
+enum { RELATION_JOIN = 1, RELATION_CHOICE = 2 };
+enum { WORK_NOTIFIES = 0, WORK_EXECUTES = 2 };
+
+/* From this time on, a thread's innermost run is this. */
+struct change {
+	uint64_t time_ns;
+	uint32_t run;
+};
+
+struct work {
+	uint32_t task, kind;
+	uint32_t outer_run;
+	uint32_t older_tasks; /* how many there were when it began */
+};
+
+struct thread {
+	GArray *changes, *works;
+	uint64_t last_ns; /* of its latest event */
+	uint32_t run, last_begun;
+};
+
+/* What is needed of a task only while reading. */
+struct origin {
+	uint32_t run;	   /* whose own code began it */
+	uint32_t previous; /* the one that began before it on its thread */
+	uint32_t losses_at_begin, losses_at_end;
+	bool ended_in_run;
+};
+
+struct reader {
+	struct pp_dotnet_tasks *result;
+	GHashTable *by_id; /* one more than the task */
+	GArray *origins;
+	uint32_t losses;
+};
+
+static void thread_destroy(void *pointer)
+{
+	struct thread *thread = pointer;
+
+	g_array_unref(thread->changes);
+	g_array_unref(thread->works);
+	g_free(thread);
+}
+
+static struct thread *thread_of(const struct reader *reader, uint32_t tid)
+{
+	struct thread *thread = g_hash_table_lookup(reader->result->threads, GUINT_TO_POINTER(tid));
+
+	if (!thread) {
+		thread = g_new(struct thread, 1);
+		*thread = (struct thread){ g_array_new(false, false, sizeof(struct change)),
+					   g_array_new(false, false, sizeof(struct work)), 0,
+					   PP_NONE, PP_NONE };
+		g_hash_table_insert(reader->result->threads, GUINT_TO_POINTER(tid), thread);
+	}
+	return thread;
+}
+
+static struct pp_dotnet_task *task_at(const struct reader *reader, uint32_t task)
+{
+	return &g_array_index(reader->result->tasks, struct pp_dotnet_task, task);
+}
+
+static struct origin *origin_of(const struct reader *reader, uint32_t task)
+{
+	return &g_array_index(reader->origins, struct origin, task);
+}
+
+static uint32_t add_task(struct reader *reader, uint32_t id)
+{
+	struct pp_dotnet_task task = { .name = "", .parent = PP_NONE };
+	struct origin origin = { PP_NONE, PP_NONE, reader->losses, PP_NONE, false };
+
+	g_array_append_val(reader->result->tasks, task);
+	g_array_append_val(reader->origins, origin);
+	g_hash_table_insert(reader->by_id, GUINT_TO_POINTER(id),
+			    GUINT_TO_POINTER(reader->origins->len));
+	return reader->origins->len - 1;
+}
+
+static uint32_t task_of(struct reader *reader, uint32_t id)
+{
+	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(reader->by_id, GUINT_TO_POINTER(id)));
+
+	return known ? known - 1 : add_task(reader, id);
+}
+
+static struct pp_dotnet_run *run_at(const struct reader *reader, uint32_t run)
+{
+	return &g_array_index(reader->result->runs, struct pp_dotnet_run, run);
+}
+
+static uint32_t task_of_run(const struct reader *reader, uint32_t run)
+{
+	return run == PP_NONE ? PP_NONE : run_at(reader, run)->task;
+}
+
+static const struct work *innermost_work(const struct thread *thread)
+{
+	GArray *works = thread->works;
+
+	return works->len > 0 ? &g_array_index(works, struct work, works->len - 1) : NULL;
+}
+
+/* The run whose own code is executing. While a completion is announced, it could be anyone's. */
+static uint32_t acting_run(const struct thread *thread)
+{
+	const struct work *work = innermost_work(thread);
+
+	return work && work->kind == WORK_EXECUTES ? thread->run : PP_NONE;
+}
+
+static void set_run(struct thread *thread, uint64_t time_ns, uint32_t run)
+{
+	if (run != thread->run)
+		g_array_append_vals(thread->changes, &(struct change){ time_ns, run }, 1);
+	thread->run = run;
+}
+
+static void set_parent(struct reader *reader, uint32_t task, uint32_t parent)
+{
+	if (task_at(reader, task)->parent == PP_NONE)
+		task_at(reader, task)->parent = parent;
+}
+
+static void begin_operation(struct reader *reader, struct thread *thread, uint32_t id, char *text)
+{
+	static const struct {
+		const char *prefix;
+		enum pp_dotnet_task_kind kind;
+	} kinds[] = {
+		{ "Async: ", PP_DOTNET_METHOD },
+		{ "Task: ", PP_DOTNET_DELEGATE },
+		{ "Task.ContinueWith: ", PP_DOTNET_DELEGATE },
+		{ "Task.Unwrap", PP_DOTNET_UNWRAP },
+		{ "", PP_DOTNET_PROMISE },
+	};
+	uint32_t task = task_of(reader, id);
+	size_t i = 0;
+
+	// Ids have 32 bits, and so come again.
+	if (task_at(reader, task)->kind != PP_DOTNET_UNNAMED)
+		task = add_task(reader, id);
+	while (!g_str_has_prefix(text, kinds[i].prefix))
+		i++;
+	text[strcspn(text, "`")] = '\0';
+	task_at(reader, task)->kind = kinds[i].kind;
+	task_at(reader, task)->name =
+		g_string_chunk_insert_const(reader->result->names, text + strlen(kinds[i].prefix));
+	origin_of(reader, task)->run = acting_run(thread);
+	origin_of(reader, task)->previous = thread->last_begun;
+	thread->last_begun = task;
+}
+
+/*
+ * WhenAll, WhenAny and Unwrap say when a child has joined them, but not which: it is the task whose
+ * completion is being announced on this thread. A child that was complete beforehand joins at once,
+ * inside whatever the creator's thread was doing, and is left to adopt_orphans.
+ */
+static void join(struct reader *reader, const struct thread *thread, uint32_t parent)
+{
+	const struct work *work = innermost_work(thread);
+
+	if (!work || work->kind != WORK_NOTIFIES || parent >= work->older_tasks ||
+	    parent == work->task)
+		return;
+	set_parent(reader, work->task, parent);
+
+	// Task.Run(async ...) makes a delegate and then an Unwrap, which the delegate's result
+	// joins.
+	uint32_t delegate = origin_of(reader, parent)->previous;
+
+	if (task_at(reader, parent)->kind == PP_DOTNET_UNWRAP && delegate != PP_NONE &&
+	    task_at(reader, delegate)->kind == PP_DOTNET_DELEGATE &&
+	    task_of_run(reader, origin_of(reader, work->task)->run) == delegate)
+		set_parent(reader, delegate, parent);
+}
+
+static void begin_work(struct reader *reader, struct thread *thread, uint64_t time_ns,
+		       uint32_t task, uint32_t kind)
+{
+	struct work work = { task, kind, thread->run, reader->origins->len };
+	GArray *runs = reader->result->runs;
+
+	g_array_append_val(thread->works, work);
+	if (kind != WORK_EXECUTES)
+		return;
+	g_array_append_vals(runs, &(struct pp_dotnet_run){ task, thread->run, false }, 1);
+	set_run(thread, time_ns, runs->len - 1);
+}
+
+/* End the thread's works until `count` are left. */
+static void end_works(struct reader *reader, struct thread *thread, uint64_t time_ns, size_t count)
+{
+	if (count == thread->works->len)
+		return;
+	uint32_t outer = g_array_index(thread->works, struct work, count).outer_run;
+
+	for (uint32_t run = thread->run; run != outer; run = run_at(reader, run)->outer)
+		run_at(reader, run)->is_over = true;
+	set_run(thread, time_ns, outer);
+	g_array_set_size(thread->works, count);
+}
+
+static void end_operation(struct reader *reader, uint32_t task)
+{
+	struct origin *origin = origin_of(reader, task);
+
+	origin->losses_at_end = reader->losses;
+	origin->ended_in_run = origin->run != PP_NONE && !run_at(reader, origin->run)->is_over;
+}
+
+static void begin_wait(struct reader *reader, const struct thread *thread, struct pp_cursor rest)
+{
+	pp_cursor_u32(&rest);
+	uint32_t awaited = pp_cursor_u32(&rest), behavior = pp_cursor_u32(&rest);
+	uint32_t awaiting = pp_cursor_u32(&rest);
+
+	if (rest.failed)
+		return;
+	uint32_t parent = behavior != WAIT_IS_AWAIT ? task_of_run(reader, acting_run(thread))
+			  : awaiting != 0	    ? task_of(reader, awaiting)
+						    : PP_NONE;
+
+	set_parent(reader, task_of(reader, awaited), parent);
+}
+
+static void read_event(struct reader *reader, struct thread *thread,
+		       const struct pp_nettrace_event *event)
+{
+	struct pp_cursor payload = pp_nettrace_payload(event);
+	uint32_t first = pp_cursor_u32(&payload);
+	struct pp_cursor rest = payload;
+	uint32_t second = pp_cursor_u32(&rest);
+	const struct work *work = innermost_work(thread);
+	g_autofree char *text = NULL;
+
+	switch (payload.failed ? -1 : pp_dotnet_event_id(event, PP_CLR_TASK_PROVIDER)) {
+	case WAIT_BEGIN:
+		begin_wait(reader, thread, payload);
+		break;
+	case OPERATION_BEGIN:
+		text = pp_nettrace_text(&payload);
+		begin_operation(reader, thread, first, text);
+		break;
+	case OPERATION_END:
+		end_operation(reader, task_of(reader, first));
+		break;
+	case OPERATION_RELATION:
+		if (second == RELATION_JOIN || second == RELATION_CHOICE)
+			join(reader, thread, task_of(reader, first));
+		break;
+	case WORK_BEGIN:
+		begin_work(reader, thread, event->time_ns, task_of(reader, first), second);
+		break;
+	case WORK_END:
+		end_works(reader, thread, event->time_ns,
+			  work && work->kind == first ? thread->works->len - 1 : 0);
+		break;
+	default:
+		break;
+	}
+}
+
+/*
+ * Awaiting a task that is already complete writes no event. On a busy machine that is common: the
+ * thread that starts a task loses its CPU to it. Without the test on the end, this would adopt the
+ * background work that a task merely set off.
+ */
+static void adopt_orphans(struct reader *reader)
+{
+	for (uint32_t i = 0; i < reader->origins->len; i++) {
+		struct pp_dotnet_task *task = task_at(reader, i);
+		const struct origin *origin = origin_of(reader, i);
+
+		task->may_have_lost_parent =
+			MIN(origin->losses_at_end, reader->losses) != origin->losses_at_begin;
+		task->is_adopted = task->parent == PP_NONE && origin->ended_in_run &&
+				   !task->may_have_lost_parent;
+		if (task->is_adopted)
+			task->parent = task_of_run(reader, origin->run);
+	}
+}
+
+static void mark_ancestors_of_code(struct reader *reader)
+{
+	for (uint32_t i = 0; i < reader->origins->len; i++) {
+		const struct pp_dotnet_task *task = task_at(reader, i);
+		bool has_code = task->kind == PP_DOTNET_METHOD || task->kind == PP_DOTNET_DELEGATE;
+
+		for (uint32_t up = has_code ? task->parent : PP_NONE;
+		     up != PP_NONE && !task_at(reader, up)->has_child_with_code;
+		     up = task_at(reader, up)->parent)
+			task_at(reader, up)->has_child_with_code = true;
+	}
+}
+
+struct pp_dotnet_tasks *pp_dotnet_tasks_read(const struct pp_nettrace *trace)
+{
+	struct pp_dotnet_tasks result = {
+		.tasks = g_array_new(false, false, sizeof(struct pp_dotnet_task)),
+		.runs = g_array_new(false, false, sizeof(struct pp_dotnet_run)),
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_destroy),
+		.names = g_string_chunk_new(4096),
+	};
+	g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) origins = g_array_new(false, false, sizeof(struct origin));
+	struct reader reader = { &result, by_id, origins, 0 };
+
+	for (size_t i = 0; i < trace->events->len; i++) {
+		const struct pp_nettrace_event *event = pp_nettrace_event(trace, i);
+		struct thread *thread = thread_of(&reader, event->tid);
+
+		if (event->lost_before > 0) {
+			reader.losses++;
+			end_works(&reader, thread, thread->last_ns, 0);
+			thread->last_begun = PP_NONE;
+		}
+		thread->last_ns = event->time_ns;
+		read_event(&reader, thread, event);
+	}
+	adopt_orphans(&reader);
+	mark_ancestors_of_code(&reader);
+
+	// A loss after a thread's last event leaves no mark on that thread.
+	GHashTableIter threads;
+
+	g_hash_table_iter_init(&threads, result.threads);
+	for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
+		if (trace->lost_events > 0)
+			end_works(&reader, thread, ((struct thread *)thread)->last_ns, 0);
+	return g_memdup2(&result, sizeof(result));
+}
+
+void pp_dotnet_tasks_destroy(struct pp_dotnet_tasks *tasks)
+{
+	g_array_unref(tasks->tasks);
+	g_array_unref(tasks->runs);
+	g_hash_table_unref(tasks->threads);
+	g_string_chunk_free(tasks->names);
+	g_free(tasks);
+}
+
+uint32_t pp_dotnet_run_at(const struct pp_dotnet_tasks *tasks, uint32_t tid, uint64_t time_ns)
+{
+	const struct thread *thread = g_hash_table_lookup(tasks->threads, GUINT_TO_POINTER(tid));
+	size_t low = 0, high = thread ? thread->changes->len : 0;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (g_array_index(thread->changes, struct change, middle).time_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low > 0 ? g_array_index(thread->changes, struct change, low - 1).run : PP_NONE;
+}

@@ -1,0 +1,89 @@
+#include "analyze/runtimes/event_selection.h"
+
+struct pp_nettrace *pp_image_nettrace(const struct pp_image *image, unsigned *kinds_ret)
+{
+	struct pp_nettrace *trace = pp_nettrace_create();
+	struct pp_record record;
+	unsigned kinds = 0;
+
+	for (size_t at = 0; pp_image_next_event(image, &at, &record);) {
+		if (record.type != PP_RECORD_NETTRACE)
+			continue;
+		kinds |= record.nettrace.event_kinds;
+		pp_nettrace_add_block(trace, record.nettrace.block_kind, record.nettrace.body,
+				      record.nettrace.is_copy);
+	}
+	pp_nettrace_finish(trace);
+	if (kinds_ret)
+		*kinds_ret = kinds;
+	return trace;
+}
+
+/* The ids of the selected threads, or NULL if no thread of a selected process is left out. */
+static GHashTable *chosen_tids(const struct pp_profile *profile)
+{
+	g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+	bool are_all = true;
+
+	for (size_t i = 0; i < profile->threads->len; i++) {
+		const struct pp_thread *thread = pp_profile_thread(profile, i);
+
+		if (thread->is_selected)
+			g_hash_table_add(tids, GUINT_TO_POINTER(thread->tid));
+		else if (pp_profile_process(profile, thread->process)->is_selected)
+			are_all = false;
+	}
+	return are_all ? NULL : g_steal_pointer(&tids);
+}
+
+void pp_event_sources_visit(const struct pp_profile *profile, pp_event_source_visitor *visit,
+			    void *data)
+{
+	g_autoptr(GHashTable) tids = chosen_tids(profile);
+	struct pp_event_source source = {
+		// Events reach a piece late, so its first ones may be older than it is.
+		.from_ns = profile->start_ns > profile->origin_ns ? profile->start_ns : 0,
+		.until_ns = profile->end_ns,
+		.chosen_tids = tids,
+	};
+
+	for (; source.process < profile->processes->len; source.process++) {
+		const struct pp_process *process = pp_profile_process(profile, source.process);
+
+		for (size_t i = 0; process->is_selected && i < process->images->len; i++) {
+			source.image = process->images->pdata[i];
+			g_autoptr(pp_nettrace) trace =
+				pp_image_nettrace(source.image, &source.kinds);
+
+			source.trace = trace;
+			visit(&source, data);
+		}
+	}
+}
+
+bool pp_event_source_has_time(const struct pp_event_source *source, uint64_t time_of_day_ns)
+{
+	return source->from_ns <= time_of_day_ns && time_of_day_ns <= source->until_ns;
+}
+
+bool pp_event_source_has_thread(const struct pp_event_source *source, uint32_t tid)
+{
+	return !source->chosen_tids ||
+	       g_hash_table_contains(source->chosen_tids, GUINT_TO_POINTER(tid));
+}
+
+const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob)
+{
+	g_autofree char *text = g_strndup(blob.data, blob.size);
+
+	return g_string_chunk_insert_const(texts, text ? text : "");
+}
+
+int64_t pp_record_duration_ns(const struct pp_record *record, uint64_t start_ns)
+{
+	uint64_t end_ns = record->time_ns;
+
+	if (start_ns == 0 || start_ns > end_ns || end_ns > INT64_MAX)
+		return PP_UNKNOWN;
+	return end_ns - start_ns;
+}

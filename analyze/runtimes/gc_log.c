@@ -1,0 +1,243 @@
+#include "analyze/runtimes/gc_log.h"
+
+#include "analyze/runtimes/dotnet_event.h"
+#include "analyze/runtimes/state_rules.h"
+
+enum { MOST_HEAPS = 4096 };
+
+struct pp_collection pp_collection_unknown(const struct pp_event_source *source, uint64_t start_ns)
+{
+	struct pp_collection new = { .process = source->process,
+				     .reason = "",
+				     .start_ns = start_ns };
+
+	new.number = new.generation = new.pinned_objects = PP_UNKNOWN;
+	new.duration_ns = new.pause_ns = new.suspend_ns = new.cpu_ns = PP_UNKNOWN;
+	new.heap_after_bytes = new.promoted_bytes = new.allocated_bytes = PP_UNKNOWN;
+	return new;
+}
+
+struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number)
+{
+	const struct pp_gc_heap new = { number, PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
+	size_t at = 0;
+
+	if (number >= MOST_HEAPS)
+		return NULL;
+	if (!*heaps)
+		*heaps = g_array_new(false, false, sizeof(new));
+	while (at < (*heaps)->len && g_array_index(*heaps, struct pp_gc_heap, at).number < number)
+		at++;
+	if (at == (*heaps)->len || g_array_index(*heaps, struct pp_gc_heap, at).number != number)
+		g_array_insert_val(*heaps, at, new);
+	return &g_array_index(*heaps, struct pp_gc_heap, at);
+}
+
+static struct pp_collection *collection_at(GArray *collections, size_t index)
+{
+	return &g_array_index(collections, struct pp_collection, index);
+}
+
+static uint64_t end_of(const struct pp_collection *collection)
+{
+	return collection->start_ns + MAX(collection->duration_ns, 0);
+}
+
+int pp_collections_compare(const void *a, const void *b)
+{
+	const struct pp_collection *first = a, *second = b;
+
+	return PP_COMPARE(first->start_ns, second->start_ns);
+}
+
+int pp_gc_pauses_compare(const void *a, const void *b)
+{
+	const struct pp_gc_pause *first = a, *second = b;
+
+	return PP_COMPARE(first->start_ns, second->start_ns);
+}
+
+static void add_collection(const struct pp_event_source *source, const struct pp_record *record,
+			   GArray *collections, GStringChunk *texts)
+{
+	int64_t duration_ns = pp_record_duration_ns(record, record->collection.start_ns);
+	struct pp_collection new = pp_collection_unknown(
+		source, pp_image_time_of_day(source->image, record->time_ns - MAX(duration_ns, 0)));
+
+	new.tid = record->collection.tid;
+	if (record->collection.type <= PP_COLLECTION_FOREGROUND)
+		new.type = record->collection.type;
+	new.reason = pp_blob_text(texts, record->collection.reason);
+	new.number = pp_optional(record->collection.number);
+	new.generation = pp_optional(record->collection.generation);
+	new.duration_ns = duration_ns;
+	new.heap_after_bytes = pp_optional(record->collection.heap_after_bytes);
+	new.promoted_bytes = pp_optional(record->collection.promoted_bytes);
+	new.allocated_bytes = pp_optional(record->collection.allocated_bytes);
+	g_array_append_val(collections, new);
+}
+
+static void add_pause(const struct pp_event_source *source, const struct pp_record *record,
+		      GArray *pauses)
+{
+	uint64_t start_ns = record->pause.start_ns, stopped_ns = record->pause.stopped_ns;
+	bool has_stopped = start_ns <= stopped_ns && stopped_ns <= record->time_ns;
+	struct pp_gc_pause pause = {
+		.process = source->process,
+		.tid = record->pause.tid,
+		.start_ns = pp_image_time_of_day(source->image, start_ns),
+		.end_ns = pp_image_time_of_day(source->image, record->time_ns),
+		.suspend_ns = has_stopped ? (int64_t)(stopped_ns - start_ns) : PP_UNKNOWN,
+	};
+
+	if (pp_record_duration_ns(record, record->pause.start_ns) != PP_UNKNOWN)
+		g_array_append_val(pauses, pause);
+}
+
+static void add_allocation(const struct pp_event_source *source, const struct pp_record *record,
+			   struct pp_gc_stats *stats)
+{
+	if (pp_event_source_has_time(source, pp_image_time_of_day(source->image, record->time_ns)))
+		pp_tally_add(&stats->allocated, pp_blob_text(stats->texts, record->allocation.type),
+			     record->allocation.bytes & INT64_MAX, PP_UNKNOWN);
+}
+
+/* Share a pause among the `count` collections that began in it: each has it from its own start. */
+static void share_pause(const struct pp_gc_pause *pause, struct pp_collection *collections,
+			size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct pp_collection *collection = &collections[i];
+		bool is_last = i + 1 == count;
+		int64_t ns = (is_last ? pause->end_ns : collections[i + 1].start_ns) -
+			     (i == 0 ? pause->start_ns : collection->start_ns);
+
+		// A background collection that opens with a young one waits for it, and no more.
+		if (!is_last && collection->type == PP_COLLECTION_BACKGROUND)
+			ns = MAX(pause->suspend_ns, 0);
+		pp_add_known(&collection->pause_ns, ns);
+		pp_add_known(&collection->suspend_ns, i == 0 ? pause->suspend_ns : 0);
+	}
+}
+
+static void charge_pauses(GArray *collections, GArray *pauses)
+{
+	struct pp_collection *blocking = NULL, *background = NULL;
+	size_t next = 0;
+
+	for (size_t i = 0; i < pauses->len; i++) {
+		const struct pp_gc_pause *pause = &g_array_index(pauses, struct pp_gc_pause, i);
+		size_t inside = 0;
+
+		for (; next < collections->len; next++) {
+			struct pp_collection *collection = collection_at(collections, next);
+
+			if (collection->start_ns > pause->end_ns)
+				break;
+			inside += collection->start_ns >= pause->start_ns;
+			*(collection->type == PP_COLLECTION_BACKGROUND ? &background : &blocking) =
+				collection;
+		}
+		if (inside > 0)
+			share_pause(pause, collection_at(collections, next - inside), inside);
+		else if (blocking && end_of(blocking) > pause->start_ns)
+			share_pause(pause, blocking, 1);
+		else if (background && (background->duration_ns == PP_UNKNOWN ||
+					end_of(background) >= pause->start_ns))
+			share_pause(pause, background, 1);
+	}
+}
+
+/* For runtimes that report their collections alone. */
+static void imply_pauses(GArray *collections, GArray *pauses)
+{
+	for (size_t i = 0; i < collections->len; i++) {
+		struct pp_collection *collection = collection_at(collections, i);
+		struct pp_gc_pause pause = { collection->process, collection->tid,
+					     collection->start_ns, end_of(collection), PP_UNKNOWN };
+
+		if (collection->pause_ns != PP_UNKNOWN || collection->duration_ns == PP_UNKNOWN ||
+		    collection->type == PP_COLLECTION_BACKGROUND)
+			continue;
+		collection->pause_ns = collection->duration_ns;
+		g_array_append_val(pauses, pause);
+	}
+	g_array_sort(pauses, pp_gc_pauses_compare);
+}
+
+void pp_gc_log_read(const struct pp_event_source *source, GArray *collections, GArray *pauses,
+		    struct pp_gc_stats *stats)
+{
+	struct pp_record record;
+
+	pp_dotnet_add_gc(source, collections, pauses, stats);
+	bool is_dotnet = collections->len > 0;
+
+	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
+		if (record.type == PP_RECORD_COLLECTION)
+			add_collection(source, &record, collections, stats->texts);
+		else if (record.type == PP_RECORD_PAUSE)
+			add_pause(source, &record, pauses);
+		else if (record.type == PP_RECORD_ALLOCATION)
+			add_allocation(source, &record, stats);
+	}
+	g_array_sort(collections, pp_collections_compare);
+	g_array_sort(pauses, pp_gc_pauses_compare);
+	for (size_t i = 0; i < collections->len; i++)
+		if (collection_at(collections, i)->number == PP_UNKNOWN)
+			collection_at(collections, i)->number = (int64_t)i + 1;
+	charge_pauses(collections, pauses);
+	// .NET reports every pause, so one that is missing was cut off, and its length is unknown.
+	if (!is_dotnet)
+		imply_pauses(collections, pauses);
+}
+
+static bool covers(const struct pp_collection *collection, uint64_t time_ns)
+{
+	return collection && collection->cpu_ns != PP_UNKNOWN && time_ns <= end_of(collection);
+}
+
+/*
+ * A sample counts wholly or not at all, by its own time: the CPU time that it stands for may have
+ * been spent long before, but on average as much is gained as lost.
+ */
+void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
+{
+	g_autofree uint8_t *roles = g_new(uint8_t, image->threads->len);
+	struct pp_collection *blocking = NULL, *background = NULL;
+	size_t next = 0;
+
+	if (image->samples->len == 0 ||
+	    g_array_index(image->samples, struct pp_sample, 0).activity == PP_ACTIVITY_UNKNOWN)
+		return;
+	for (size_t i = 0; i < image->threads->len; i++)
+		roles[i] =
+			pp_thread_role(g_array_index(image->threads, struct pp_raw_thread, i).name);
+	for (size_t i = 0; i < collections->len; i++)
+		if (collection_at(collections, i)->duration_ns != PP_UNKNOWN)
+			collection_at(collections, i)->cpu_ns = 0;
+
+	for (size_t i = 0; i < image->samples->len; i++) {
+		const struct pp_sample *sample =
+			&g_array_index(image->samples, struct pp_sample, i);
+		uint64_t time_ns = pp_image_time_of_day(image, sample->time_ns);
+		uint32_t tid =
+			g_array_index(image->threads, struct pp_raw_thread, sample->thread).tid;
+		enum pp_thread_role role = roles[sample->thread];
+
+		while (next < collections->len &&
+		       collection_at(collections, next)->start_ns <= time_ns) {
+			struct pp_collection *begun = collection_at(collections, next++);
+
+			*(begun->type == PP_COLLECTION_BACKGROUND ? &background : &blocking) =
+				begun;
+		}
+		if (sample->activity != PP_RUNNING)
+			continue;
+		if (covers(blocking, time_ns) &&
+		    (role == PP_THREAD_COLLECTS || tid == blocking->tid))
+			pp_add_known(&blocking->cpu_ns, sample->weight_ns & INT64_MAX);
+		else if (covers(background, time_ns) && role != PP_THREAD_ORDINARY)
+			pp_add_known(&background->cpu_ns, sample->weight_ns & INT64_MAX);
+	}
+}

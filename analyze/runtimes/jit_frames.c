@@ -1,0 +1,175 @@
+#include "analyze/runtimes/jit_frames.h"
+
+#include <string.h>
+
+#include "analyze/model/address_map.h"
+#include "analyze/runtimes/jit_names.h"
+
+struct pp_jit_namer {
+	struct pp_profile *profile;
+	bool has_places;
+	GHashTable *modules;   /* by interned path */
+	GHashTable *functions; /* by struct pp_code */
+};
+
+struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_places)
+{
+	struct pp_jit_namer namer = { profile, has_places, g_hash_table_new(NULL, NULL),
+				      g_hash_table_new(NULL, NULL) };
+
+	for (size_t i = 0; i < profile->modules->len; i++)
+		if (pp_profile_module(profile, i)->is_jit)
+			g_hash_table_insert(namer.modules,
+					    (void *)pp_profile_module(profile, i)->path,
+					    GSIZE_TO_POINTER(i));
+	return g_memdup2(&namer, sizeof(namer));
+}
+
+void pp_jit_namer_destroy(struct pp_jit_namer *namer)
+{
+	g_hash_table_unref(namer->modules);
+	g_hash_table_unref(namer->functions);
+	g_free(namer);
+}
+
+/* A module for each assembly or script keeps apart functions that have no more than a name. */
+static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime, const char *unit)
+{
+	static const char *const labels[] = {
+		[PP_RUNTIME_OTHER] = "[perf map]", [PP_RUNTIME_API] = "[jit]",
+		[PP_RUNTIME_CORECLR] = "[dotnet]", [PP_RUNTIME_MONO] = "[mono]",
+		[PP_RUNTIME_HOTSPOT] = "[java]",   [PP_RUNTIME_NODE] = "[node]",
+		[PP_RUNTIME_CPYTHON] = "[python]",
+	};
+	const char *slash = strrchr(unit, '/'), *space = *unit ? " " : "";
+	g_autofree char *path = g_strconcat(labels[runtime], space, unit, NULL);
+	g_autofree char *name = g_strconcat(labels[runtime], space, slash ? slash + 1 : unit, NULL);
+	struct pp_module module = {
+		.path = pp_profile_intern(namer->profile, path),
+		.name = pp_profile_intern(namer->profile, name),
+		.build_id = "",
+		.symbols.level = PP_SYMBOLS_FUNCTIONS,
+		.is_jit = true,
+	};
+	void *index;
+
+	if (!g_hash_table_lookup_extended(namer->modules, module.path, NULL, &index)) {
+		index = GUINT_TO_POINTER(namer->profile->modules->len);
+		g_array_append_val(namer->profile->modules, module);
+		g_hash_table_insert(namer->modules, (void *)module.path, index);
+	}
+	return GPOINTER_TO_UINT(index);
+}
+
+static uint32_t add_function(struct pp_jit_namer *namer, const struct pp_code *code,
+			     const char *spelling, const char *file)
+{
+	g_auto(pp_jit_name) name = pp_jit_name_parse(code->runtime, spelling);
+	bool is_stub = name.is_stub || (code->flags & PP_CODE_IS_STUB);
+	struct pp_function function = {
+		.name = name.function,
+		.file = *file ? file : name.file,
+		.module = module_of(namer, code->runtime, name.unit),
+		.kind = PP_FUNCTION_JIT,
+		.hiding = is_stub ? PP_HIDDEN_UNLESS_LEAF : PP_SHOWN,
+		.runtime = code->runtime,
+		.is_stub = is_stub,
+	};
+
+	return pp_profile_add_function(namer->profile, &function);
+}
+
+static void add_frame(struct pp_jit_namer *namer, struct pp_frame frame, GArray *frames)
+{
+	if (!namer->has_places)
+		frame = (struct pp_frame){ .function = frame.function,
+					   .is_inlined = frame.is_inlined };
+	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
+
+	g_array_append_val(frames, index);
+}
+
+struct scope {
+	uint64_t method, line;
+};
+
+/* Read the inlined methods: names and files in turn, and the scopes at `offset`. False if none. */
+static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts, GArray *scopes)
+{
+	struct pp_cursor cursor = pp_cursor_over(table.data, table.size);
+
+	for (uint64_t left = 2 * pp_cursor_uleb(&cursor); left > 0 && !cursor.failed; left--)
+		g_ptr_array_add(texts, (void *)pp_cursor_string(&cursor).data);
+	for (uint64_t end = 0; end <= offset && !cursor.failed;) {
+		end += pp_cursor_uleb(&cursor);
+		uint64_t kept = pp_cursor_uleb(&cursor);
+
+		g_array_set_size(scopes, MIN(kept, scopes->len));
+		for (uint64_t left = pp_cursor_uleb(&cursor); left > 0 && !cursor.failed; left--) {
+			struct scope scope = { .method = pp_cursor_uleb(&cursor) };
+
+			scope.line = pp_cursor_uleb(&cursor);
+			if (scope.method >= texts->len / 2 || scopes->len == PP_STACK_MAX_FRAMES)
+				return false;
+			g_array_append_val(scopes, scope);
+		}
+	}
+	return !cursor.failed && scopes->len > 0;
+}
+
+void pp_jit_inlined_methods(const struct pp_code *code, uint64_t avma, GPtrArray *spellings)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct scope));
+
+	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
+		return;
+	for (size_t i = 1; i < scopes->len; i++)
+		g_ptr_array_add(spellings,
+				texts->pdata[2 * g_array_index(scopes, struct scope, i).method]);
+}
+
+static bool name_scopes(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
+			GArray *frames)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct scope));
+
+	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
+		return false;
+	for (size_t i = 0; i < scopes->len; i++) {
+		const struct scope *scope = &g_array_index(scopes, struct scope, i);
+		const char *file = texts->pdata[2 * scope->method + 1];
+		struct pp_frame frame = {
+			.address = avma,
+			.file = file,
+			.function =
+				add_function(namer, code, texts->pdata[2 * scope->method], file),
+			.line = scope->line,
+			.is_inlined = i > 0,
+		};
+
+		add_frame(namer, frame, frames);
+	}
+	return true;
+}
+
+void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
+		       GArray *frames)
+{
+	struct pp_frame frame = { .address = avma, .file = "" };
+	void *function;
+
+	if (code->inlines.size > 0 && name_scopes(namer, code, avma, frames))
+		return;
+	if (namer->has_places)
+		frame.line = pp_code_find_line(code, avma, &frame.file);
+	if (!g_hash_table_lookup_extended(namer->functions, code, NULL, &function)) {
+		function = GUINT_TO_POINTER(add_function(namer, code, code->name, frame.file));
+		g_hash_table_insert(namer->functions, (void *)code, function);
+	}
+	frame.function = GPOINTER_TO_UINT(function);
+	if (!*frame.file)
+		frame.file = pp_profile_function(namer->profile, frame.function)->file;
+	add_frame(namer, frame, frames);
+}

@@ -1,0 +1,199 @@
+#include "analyze/runtimes/jit_names.h"
+
+#include <string.h>
+
+static char *between(const char *start, const char *end)
+{
+	return g_strndup(start, end - start);
+}
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* "Outer`1/Inner[System.__Canon,Item[]]" as C# writes it: "Outer+Inner<__Canon,Item[]>". */
+static void append_dotnet_type(GString *out, const char *at, const char *end)
+{
+	static const char shared[] = "System.__Canon";
+
+	while (at < end) {
+		const char *array_end = *at == '[' ? at + 1 + strspn(at + 1, ",*") : at;
+
+		if (*at == '[' && *array_end == ']') {
+			g_string_append_len(out, at, array_end + 1 - at);
+			at = array_end + 1;
+		} else if (*at == '`') {
+			at += 1 + strspn(at + 1, "0123456789");
+		} else if (strncmp(at, shared, strlen(shared)) == 0) {
+			at += strlen("System.");
+		} else {
+			char c = *at++;
+
+			g_string_append_c(out, c == '['	  ? '<'
+					       : c == ']' ? '>'
+					       : c == '/' ? '+'
+							  : c);
+		}
+	}
+}
+
+static char *dotnet_method(const char *type, const char *type_end, const char *method,
+			   const char *method_end)
+{
+	GString *out = g_string_new("");
+
+	append_dotnet_type(out, type, type_end);
+	g_string_append_c(out, '.');
+	return g_string_free(g_string_append_len(out, method, method_end - method), false);
+}
+
+/* "instance void [Assembly] Space.Type::Method(int32)[OptimizedTier1]", or "stub Kind<Owner>". */
+static void parse_coreclr(const char *spelling, struct pp_jit_name *name)
+{
+	const char *colons = strstr(spelling, "::");
+	const char *close = colons ? g_strrstr_len(spelling, colons - spelling, "] ") : NULL;
+	const char *open = close ? memrchr(spelling, '[', close - spelling) : NULL;
+
+	if (!open) {
+		name->is_stub = g_str_has_prefix(spelling, "stub");
+		return;
+	}
+	const char *method = colons + 2, *method_end = method + strcspn(method, "([");
+
+	name->unit = between(open + 1, close);
+	name->is_stub = g_str_has_prefix(method, "IL_STUB_");
+	name->function = name->is_stub ? between(method, method_end)
+				       : dotnet_method(close + 2, colons, method, method_end);
+}
+
+/* "Space.Type/Nested:Method (int)", perhaps after "(wrapper KIND) ". */
+static void parse_mono(const char *spelling, struct pp_jit_name *name)
+{
+	const char *type = spelling, *wrapper_end = strstr(spelling, ") ");
+
+	if (g_str_has_prefix(spelling, "(wrapper ") && wrapper_end) {
+		// These two kinds are the only frame that a method of the program has.
+		name->is_stub = (!g_str_has_prefix(spelling, "(wrapper managed-to-native)") &&
+				 !g_str_has_prefix(spelling, "(wrapper dynamic-method)")) ||
+				strstr(spelling, ":__icall_wrapper_");
+		type = wrapper_end + 2;
+	}
+	const char *colon = strchr(type, ':'), *parameters = colon ? strstr(colon, " (") : NULL;
+
+	if (!parameters)
+		return;
+	g_autofree char *method = dotnet_method(type, colon, colon + 1, parameters);
+
+	name->function = g_strdup_printf("%.*s%s", name->is_stub ? (int)(type - spelling) : 0,
+					 spelling, method);
+}
+
+static void parse_hotspot(const char *spelling, struct pp_jit_name *name)
+{
+	if (g_str_equal(spelling, "Interpreter"))
+		name->function = g_strdup("[interpreted Java]");
+}
+
+/* Where a suffix of `separator` and digits begins in the text before `end`; or NULL. */
+static const char *number_before(const char *text, const char *end, char separator)
+{
+	const char *at = end;
+
+	while (at && at > text && g_ascii_isdigit(at[-1]))
+		at--;
+	return at != end && at > text && at[-1] == separator ? at - 1 : NULL;
+}
+
+/* The space between a function and its script, both of which may have spaces of their own. */
+static const char *space_before_script(const char *text, const char *end)
+{
+	static const char *const starts[] = { " /", " file:", " node:", " [" };
+	const char *first = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+		const char *found = g_strstr_len(text, end - text, starts[i]);
+
+		if (found && (!first || found < first) && (found[1] != '[' || end[-1] == ']'))
+			first = found;
+	}
+	return first ? first : memrchr(text, ' ', end - text);
+}
+
+/* "JS:*name /a/script.js:10:15", where the sign is the tier; "JS:name-3-liftoff" is WebAssembly. */
+static void parse_node(const char *spelling, struct pp_jit_name *name)
+{
+	static const char *const stub_kinds[] = { "Builtin", "BytecodeHandler", "Handler", "Stub",
+						  NULL };
+	const char *colon = strchr(spelling, ':');
+
+	if (!colon || g_str_has_prefix(spelling, "RegExp"))
+		return;
+	g_autofree char *kind = between(spelling, colon);
+
+	name->is_stub = g_strv_contains(stub_kinds, kind);
+	if (name->is_stub)
+		return;
+	const char *text = colon + 1 + strspn(colon + 1, "~^+*'"), *end = text + strlen(text);
+	const char *column = number_before(text, end, ':');
+	const char *line = number_before(text, column, ':');
+	const char *space = line ? space_before_script(text, line) : NULL;
+
+	if (!space) {
+		if (g_str_has_suffix(text, "-liftoff") || g_str_has_suffix(text, "-turbofan"))
+			end = number_before(text, strrchr(text, '-'), '-') ?: strrchr(text, '-');
+		name->function = between(text, end);
+		return;
+	}
+	name->file = between(space + 1, line);
+	name->unit = g_strdup(name->file);
+	name->function = space > text
+				 ? between(text, space)
+				 : g_strdup_printf("<anonymous> (%s%.*s)", last_part(name->file),
+						   (int)(column - line), line);
+}
+
+/* "py::Class.method:/a/script.py" */
+static void parse_cpython(const char *spelling, struct pp_jit_name *name)
+{
+	const char *text = g_str_has_prefix(spelling, "py::") ? spelling + strlen("py::") : "";
+	const char *colon = strchr(text, ':');
+
+	if (!colon)
+		return;
+	name->file = g_strdup(colon + 1);
+	name->unit = g_strdup(colon + 1);
+	// Every file has a "<module>".
+	name->function = *text == '<' ? g_strdup_printf("%.*s (%s)", (int)(colon - text), text,
+							last_part(name->file))
+				      : between(text, colon);
+}
+
+struct pp_jit_name pp_jit_name_parse(enum pp_runtime_id runtime, const char *spelling)
+{
+	static void (*const parsers[])(const char *, struct pp_jit_name *) = {
+		[PP_RUNTIME_CORECLR] = parse_coreclr, [PP_RUNTIME_MONO] = parse_mono,
+		[PP_RUNTIME_HOTSPOT] = parse_hotspot, [PP_RUNTIME_NODE] = parse_node,
+		[PP_RUNTIME_CPYTHON] = parse_cpython,
+	};
+	struct pp_jit_name name = { 0 };
+
+	if (runtime < G_N_ELEMENTS(parsers) && parsers[runtime])
+		parsers[runtime](spelling, &name);
+	if (!name.function || !*name.function) {
+		g_free(name.function);
+		name.function = g_strdup(*spelling ? spelling : "[unnamed code]");
+	}
+	name.file = name.file ?: g_strdup("");
+	name.unit = name.unit ?: g_strdup("");
+	return name;
+}
+
+void pp_jit_name_clear(struct pp_jit_name *name)
+{
+	g_free(name->function);
+	g_free(name->file);
+	g_free(name->unit);
+}

@@ -1,0 +1,27 @@
+/*
+ * From a runtime's own spelling of a piece of code to a name for people. What tells one compilation
+ * of a method from another is dropped, and so are parameter lists, as they are for C++.
+ */
+#ifndef PP_ANALYZE_RUNTIMES_JIT_NAMES_H
+#define PP_ANALYZE_RUNTIMES_JIT_NAMES_H
+
+#include <glib.h>
+
+#include "format/stream/records.h"
+
+/* No string is NULL. */
+struct pp_jit_name {
+	char *function;
+	char *file;   /* of the source, or "" */
+	char *unit;   /* the assembly or script that it came from, or "" */
+	bool is_stub; /* by its name, the runtime's glue */
+};
+
+/* A spelling that is not understood is kept whole. Time is in proportion to its length. */
+struct pp_jit_name pp_jit_name_parse(enum pp_runtime_id runtime, const char *spelling);
+
+void pp_jit_name_clear(struct pp_jit_name *name);
+typedef struct pp_jit_name pp_jit_name;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pp_jit_name, pp_jit_name_clear)
+
+#endif

@@ -1,0 +1,50 @@
+/* The signs by which each runtime's threads are told to be managed, external or trapped. */
+#ifndef PP_ANALYZE_RUNTIMES_STATE_RULES_H
+#define PP_ANALYZE_RUNTIMES_STATE_RULES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * JIT code is managed in every runtime. Each field below is a list of shell patterns, parted by
+ * "|", or NULL. A function is "in the runtime" when only the runtime's library and the C library
+ * lie between it and the managed frame that called it.
+ */
+struct pp_state_rule {
+	const char *runtime;
+	const char *libraries; /* file names of the runtime's library */
+	const char *signature; /* or, where it is linked into the program, functions of it */
+
+	const char *managed_libraries; /* precompiled managed code */
+	const char *managed_functions; /* of the runtime's library: interpreters and the like */
+	bool is_interpreter; /* whatever of its library runs under those is managed as well */
+
+	const char *traps;	/* functions of its library under which a managed thread is held */
+	const char *lock_waits; /* functions of the C library that it calls only to hold one */
+
+	/*
+	 * For a library without symbols. During a pause, a thread in the runtime is trapped if it
+	 * runs, or if it is in one of `pause_waits` with no timeout and wakes when the pause ends.
+	 * Calls from `own_waits`, which are managed functions, are the program's own waiting.
+	 */
+	const char *pause_waits;
+	const char *own_waits;
+
+	const char *collector_threads;
+	const char *background_threads; /* that collect while the program runs */
+};
+
+extern const struct pp_state_rule pp_state_rules[];
+extern const size_t pp_state_rule_count;
+
+/* The libraries that may lie between a runtime and the kernel. */
+extern const char pp_system_libraries[];
+
+/* Whether `name` matches one of the `patterns`, which may be NULL. */
+bool pp_patterns_match(const char *patterns, const char *name);
+
+enum pp_thread_role { PP_THREAD_ORDINARY, PP_THREAD_COLLECTS, PP_THREAD_COLLECTS_IN_BACKGROUND };
+
+enum pp_thread_role pp_thread_role(const char *thread_name);
+
+#endif

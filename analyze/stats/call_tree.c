@@ -1,0 +1,313 @@
+/*
+ * A profile can have ten stacks for each sample, and few of them are heavy enough to be shown. So
+ * the weights are first added up by a hash of each path of functions. Paths that share a bucket
+ * only add to it, so one whose bucket is light is light itself, and gets no node.
+ */
+#include "analyze/stats/call_tree.h"
+
+#include "format/hash.h"
+
+typedef uint16_t path_hash;
+
+struct sieve {
+	double bucket_ns[UINT16_MAX + 1];
+	double least_ns;
+};
+
+static path_hash extend(path_hash path, uint32_t function)
+{
+	return pp_hash_pair(path, function) >> 48;
+}
+
+/* A little is taken off, against rounding. */
+static struct sieve *create_sieve(uint64_t all_ns, double min_percent)
+{
+	struct sieve *sieve = g_new0(struct sieve, 1);
+
+	sieve->least_ns = (double)all_ns * min_percent / 101;
+	return sieve;
+}
+
+static bool is_light(const struct sieve *sieve, path_hash path)
+{
+	return sieve->bucket_ns[path] < sieve->least_ns;
+}
+
+static struct pp_call_tree *begin_tree(void)
+{
+	struct pp_call_tree *tree = g_new0(struct pp_call_tree, 1);
+
+	pp_stacks_init(&tree->stacks);
+	return tree;
+}
+
+static void allocate_costs(struct pp_call_tree *tree)
+{
+	pp_stacks_trim(&tree->stacks);
+	tree->costs = g_new0(struct pp_cost, tree->stacks.count);
+	tree->is_recursive = g_new0(bool, tree->stacks.count);
+	tree->is_stitched = g_new0(bool, tree->stacks.count);
+}
+
+static void add_cost(struct pp_cost *sum, struct pp_cost more)
+{
+	pp_amount_add(&sum->self, more.self);
+	pp_amount_add(&sum->total, more.total);
+}
+
+static void add_sample(struct pp_cost *cost, const struct pp_sample *sample, bool is_self)
+{
+	struct pp_amount amount = { 1, sample->weight_ns };
+
+	pp_amount_add(&cost->total, amount);
+	if (is_self)
+		pp_amount_add(&cost->self, amount);
+}
+
+static uint32_t function_at(const struct pp_profile *profile, uint32_t stack)
+{
+	return stack == PP_EMPTY_STACK ? PP_NONE : pp_profile_leaf(profile, stack)->function;
+}
+
+static path_hash *hash_paths(const struct pp_profile *profile)
+{
+	path_hash *paths = g_new0(path_hash, profile->stacks.count);
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
+		uint32_t function = function_at(profile, stack);
+
+		paths[stack] = function == function_at(profile, parent)
+				       ? paths[parent]
+				       : extend(paths[parent], function);
+	}
+	return paths;
+}
+
+/* Weights are rounded up to units so large that a stack's total fits in 32 bits. */
+static struct sieve *weigh_paths(const struct pp_profile *profile, const path_hash *paths,
+				 double min_percent)
+{
+	g_autofree uint32_t *totals = g_new0(uint32_t, profile->stacks.count);
+	uint64_t all_ns = 0;
+
+	for (size_t i = 0; i < profile->samples->len; i++)
+		all_ns += pp_profile_sample(profile, i)->weight_ns;
+
+	struct sieve *sieve = create_sieve(all_ns, min_percent);
+	uint64_t unit_ns = (all_ns >> 30) + 1;
+
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		totals[sample->stack] += sample->weight_ns / unit_ns + 1;
+	}
+	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--) {
+		totals[pp_stacks_parent(&profile->stacks, stack)] += totals[stack];
+		sieve->bucket_ns[paths[stack]] += (double)totals[stack] * (double)unit_ns;
+	}
+	return sieve;
+}
+
+/* Marks the node of a stack that has none of its own: it is that of the nearest caller with one. */
+#define LEFT_OUT UINT32_C(0x80000000)
+
+/* Add the nodes of the heavy paths, and return the node of each of the profile's stacks. */
+static uint32_t *add_nodes(struct pp_call_tree *tree, const struct pp_profile *profile,
+			   double min_percent)
+{
+	g_autofree path_hash *paths = hash_paths(profile);
+	g_autofree struct sieve *sieve = weigh_paths(profile, paths, min_percent);
+	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t caller = pp_stacks_parent(&profile->stacks, stack), parent = nodes[caller];
+
+		if ((parent & LEFT_OUT) || is_light(sieve, paths[stack]))
+			nodes[stack] = parent | LEFT_OUT;
+		else if (function_at(profile, stack) == function_at(profile, caller))
+			nodes[stack] = parent;
+		else
+			nodes[stack] =
+				pp_stacks_push(&tree->stacks, parent, function_at(profile, stack));
+	}
+	return nodes;
+}
+
+struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile, double min_percent)
+{
+	struct pp_call_tree *tree = begin_tree();
+	g_autofree uint32_t *nodes = add_nodes(tree, profile, min_percent);
+
+	allocate_costs(tree);
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t node = nodes[stack];
+
+		if (node & LEFT_OUT)
+			continue;
+		tree->is_recursive[node] |=
+			node == nodes[pp_stacks_parent(&profile->stacks, stack)];
+		tree->is_stitched[node] |= pp_profile_leaf(profile, stack)->is_stitched;
+	}
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+		uint32_t node = nodes[sample->stack];
+
+		add_sample(&tree->costs[node & ~LEFT_OUT], sample, !(node & LEFT_OUT));
+		tree->has_left_out |= (node & LEFT_OUT) != 0;
+	}
+	for (uint32_t node = tree->stacks.count - 1; node > 0; node--)
+		pp_amount_add(&tree->costs[pp_stacks_parent(&tree->stacks, node)].total,
+			      tree->costs[node].total);
+	return tree;
+}
+
+/* A stack that ends in a chosen function and has no other, with the cost of all that it leads to.
+ */
+struct call {
+	uint32_t stack;
+	struct pp_cost cost;
+};
+
+/* Those that have samples. */
+static GArray *find_calls(const struct pp_profile *profile, const bool *is_chosen)
+{
+	GArray *calls = g_array_new(false, false, sizeof(struct call));
+	g_autofree uint32_t *numbers = g_new0(uint32_t, profile->stacks.count); /* from 1 */
+	size_t count = 0;
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		numbers[stack] = numbers[pp_stacks_parent(&profile->stacks, stack)];
+		if (!numbers[stack] && is_chosen[function_at(profile, stack)])
+			numbers[stack] =
+				g_array_append_vals(calls, &(struct call){ .stack = stack }, 1)
+					->len;
+	}
+	struct call *all = (void *)calls->data;
+
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		if (numbers[sample->stack])
+			add_sample(&all[numbers[sample->stack] - 1].cost, sample,
+				   is_chosen[function_at(profile, sample->stack)]);
+	}
+	for (size_t i = 0; i < calls->len; i++)
+		if (all[i].cost.total.samples > 0)
+			all[count++] = all[i];
+	return g_array_set_size(calls, count);
+}
+
+/* Move `*stack` to the nearest caller with another function. Returns whether it passed a stitch. */
+static bool leave_function(const struct pp_profile *profile, uint32_t *stack)
+{
+	uint32_t function = function_at(profile, *stack);
+	bool is_stitched = false;
+
+	do {
+		is_stitched |= pp_profile_leaf(profile, *stack)->is_stitched;
+		*stack = pp_stacks_parent(&profile->stacks, *stack);
+	} while (function_at(profile, *stack) == function);
+	return is_stitched;
+}
+
+static struct sieve *weigh_callers(const struct pp_profile *profile, const GArray *calls,
+				   double min_percent)
+{
+	uint64_t all_ns = 0;
+
+	for (size_t i = 0; i < calls->len; i++)
+		all_ns += g_array_index(calls, struct call, i).cost.total.weight_ns;
+
+	struct sieve *sieve = create_sieve(all_ns, min_percent);
+
+	for (size_t i = 0; i < calls->len; i++) {
+		struct call call = g_array_index(calls, struct call, i);
+
+		for (path_hash path = 0; call.stack; leave_function(profile, &call.stack)) {
+			path = extend(path, function_at(profile, call.stack));
+			sieve->bucket_ns[path] += (double)call.cost.total.weight_ns;
+		}
+	}
+	return sieve;
+}
+
+/* The node of a stack's callers, as far as they are heavy. Those that await go into `stitched`. */
+static uint32_t add_callers(struct pp_call_tree *tree, const struct pp_profile *profile,
+			    const struct sieve *sieve, uint32_t stack, GHashTable *stitched)
+{
+	uint32_t node = PP_EMPTY_STACK;
+
+	for (path_hash path = 0; stack != PP_EMPTY_STACK;) {
+		uint32_t function = function_at(profile, stack);
+
+		path = extend(path, function);
+		if (is_light(sieve, path)) {
+			tree->has_left_out = true;
+			break;
+		}
+		node = pp_stacks_push(&tree->stacks, node, function);
+		if (leave_function(profile, &stack))
+			g_hash_table_add(stitched, GUINT_TO_POINTER(node));
+	}
+	return node;
+}
+
+struct pp_call_tree *pp_call_tree_of_callers(const struct pp_profile *profile,
+					     const bool *is_chosen, double min_percent)
+{
+	struct pp_call_tree *tree = begin_tree();
+	g_autoptr(GArray) calls = find_calls(profile, is_chosen);
+	g_autofree struct sieve *sieve = weigh_callers(profile, calls, min_percent);
+	g_autofree uint32_t *nodes = g_new(uint32_t, calls->len);
+	g_autoptr(GHashTable) stitched = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < calls->len; i++)
+		nodes[i] = add_callers(tree, profile, sieve,
+				       g_array_index(calls, struct call, i).stack, stitched);
+	allocate_costs(tree);
+	for (size_t i = 0; i < calls->len; i++)
+		add_cost(&tree->costs[nodes[i]], g_array_index(calls, struct call, i).cost);
+	for (uint32_t node = tree->stacks.count - 1; node > 0; node--) {
+		add_cost(&tree->costs[pp_stacks_parent(&tree->stacks, node)], tree->costs[node]);
+		tree->is_stitched[node] = g_hash_table_contains(stitched, GUINT_TO_POINTER(node));
+	}
+	return tree;
+}
+
+void pp_call_tree_destroy(struct pp_call_tree *tree)
+{
+	pp_stacks_clear(&tree->stacks);
+	g_free(tree->costs);
+	g_free(tree->is_recursive);
+	g_free(tree->is_stitched);
+	g_free(tree);
+}
+
+/* A sample counts for what the innermost chosen frame calls, so these and self make the total. */
+struct pp_cost *pp_callee_costs(const struct pp_profile *profile, const bool *is_chosen)
+{
+	const uint32_t is_leaf = PP_NONE - 1;
+	struct pp_cost *costs = g_new0(struct pp_cost, profile->functions->len);
+	g_autofree uint32_t *callees = g_new(uint32_t, profile->stacks.count);
+
+	callees[PP_EMPTY_STACK] = PP_NONE;
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t function = function_at(profile, stack);
+		uint32_t before = callees[pp_stacks_parent(&profile->stacks, stack)];
+
+		if (is_chosen[function])
+			callees[stack] = is_leaf;
+		else
+			callees[stack] = before == is_leaf ? function : before;
+	}
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+		uint32_t callee = callees[sample->stack];
+
+		if (callee < is_leaf)
+			add_sample(&costs[callee], sample,
+				   callee == function_at(profile, sample->stack));
+	}
+	return costs;
+}

@@ -1,0 +1,37 @@
+/* Trees of functions with the time at each node: from the roots down, or from one function up. */
+#ifndef PP_ANALYZE_STATS_CALL_TREE_H
+#define PP_ANALYZE_STATS_CALL_TREE_H
+
+#include "analyze/stats/totals.h"
+
+/*
+ * Calls of a function to itself are folded into one node. The arrays are indexed by stack.
+ *
+ * Every branch with `min_percent` of the tree's time is there. Most lighter ones are not, so that
+ * the tree is small; their time still counts in the totals of the nodes above them.
+ */
+struct pp_call_tree {
+	struct pp_stacks stacks; /* whose frames are functions */
+	struct pp_cost *costs;
+	bool *is_recursive;
+	bool *is_stitched; /* in some samples it awaits its callee, off the thread's stack */
+	bool has_left_out;
+};
+
+struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile, double min_percent);
+
+/*
+ * The callers of the functions for which `is_chosen` is true, with those at the roots. Where they
+ * are on a stack more than once, the outermost counts. A node's self cost is theirs on that path.
+ */
+struct pp_call_tree *pp_call_tree_of_callers(const struct pp_profile *profile,
+					     const bool *is_chosen, double min_percent);
+
+void pp_call_tree_destroy(struct pp_call_tree *tree);
+typedef struct pp_call_tree pp_call_tree;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_call_tree, pp_call_tree_destroy)
+
+/* By function, the part of the chosen functions' time that is in direct calls to it. For g_free. */
+struct pp_cost *pp_callee_costs(const struct pp_profile *profile, const bool *is_chosen);
+
+#endif

@@ -1,0 +1,238 @@
+#include "analyze/runtimes/gc_log.h"
+
+const char *pp_collection_type_name(enum pp_collection_type type)
+{
+	static const char *const names[] = { "blocking", "background", "foreground" };
+
+	return names[type];
+}
+
+static struct pp_gc_totals no_totals(int64_t generation)
+{
+	return (struct pp_gc_totals){ generation, 0,	      PP_UNKNOWN, PP_UNKNOWN,
+				      PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
+}
+
+static void clear_collection(void *data)
+{
+	g_clear_pointer(&((struct pp_collection *)data)->heaps, g_array_unref);
+}
+
+static GArray *new_collections(void)
+{
+	GArray *collections = g_array_new(false, false, sizeof(struct pp_collection));
+
+	g_array_set_clear_func(collections, clear_collection);
+	return collections;
+}
+
+static void each_tally(struct pp_gc_stats *stats, void (*apply)(struct pp_tally *))
+{
+	apply(&stats->allocated);
+	apply(&stats->finalized);
+	apply(&stats->pinned);
+	apply(&stats->roots);
+	apply(&stats->waits);
+}
+
+static struct pp_gc_stats *new_stats(void)
+{
+	struct pp_gc_stats *stats = g_new0(struct pp_gc_stats, 1);
+
+	stats->collections = new_collections();
+	stats->pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
+	stats->generations = g_array_new(false, false, sizeof(struct pp_gc_totals));
+	stats->heaps = g_array_new(false, false, sizeof(struct pp_gc_heap));
+	stats->texts = g_string_chunk_new(4096);
+	stats->all = no_totals(PP_UNKNOWN);
+	stats->pause_p50_ns = stats->pause_p90_ns = stats->pause_p99_ns = PP_UNKNOWN;
+	stats->max_heap_bytes = stats->allocated_bytes = PP_UNKNOWN;
+	each_tally(stats, pp_tally_init);
+	return stats;
+}
+
+void pp_gc_stats_destroy(struct pp_gc_stats *stats)
+{
+	if (!stats)
+		return;
+	g_array_unref(stats->collections);
+	g_array_unref(stats->pauses);
+	g_array_unref(stats->generations);
+	g_array_unref(stats->heaps);
+	g_string_chunk_free(stats->texts);
+	each_tally(stats, pp_tally_clear);
+	g_free(stats);
+}
+
+GArray *pp_gc_pauses_of(const struct pp_image *image)
+{
+	g_autoptr(pp_gc_stats) stats = new_stats();
+	g_autoptr(pp_nettrace) trace = pp_image_nettrace(image, NULL);
+	// With no time chosen, nothing is tallied.
+	const struct pp_event_source source = { .image = image,
+						.trace = trace,
+						.from_ns = PP_FOREVER };
+
+	pp_gc_log_read(&source, stats->collections, stats->pauses, stats);
+	return g_array_ref(stats->pauses);
+}
+
+/* The chosen time in which the image was recorded and not paused. */
+static uint64_t observed_ns(const struct pp_event_source *source)
+{
+	const struct pp_image *image = source->image;
+	uint64_t since_ns = image->first_ns, total_ns = 0;
+	struct pp_record record;
+	bool is_paused = false, has_more = true;
+
+	for (size_t at = 0; has_more;) {
+		has_more = pp_image_next_event(image, &at, &record);
+		if (has_more && record.type != PP_RECORD_SETTINGS)
+			continue;
+		uint64_t now_ns = has_more ? record.time_ns : image->last_ns;
+		uint64_t from_ns = MAX(pp_image_time_of_day(image, since_ns), source->from_ns);
+		uint64_t until_ns = MIN(pp_image_time_of_day(image, now_ns), source->until_ns);
+
+		if (!is_paused && from_ns < until_ns)
+			total_ns += until_ns - from_ns;
+		since_ns = now_ns;
+		is_paused = has_more && record.settings.is_paused;
+	}
+	return total_ns;
+}
+
+static int64_t tallied_bytes(const struct pp_tally *tally)
+{
+	int64_t bytes = PP_UNKNOWN;
+
+	for (size_t i = 0; i < tally->rows->len; i++)
+		pp_add_known(&bytes, ((struct pp_tally_row *)tally->rows->pdata[i])->bytes);
+	return bytes;
+}
+
+static void add_source(const struct pp_event_source *source, void *data)
+{
+	struct pp_gc_stats *stats = data;
+	g_autoptr(GArray) collections = new_collections();
+	g_autoptr(GArray) pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
+	int64_t sampled_before = tallied_bytes(&stats->allocated);
+
+	pp_gc_log_read(source, collections, pauses, stats);
+	pp_gc_log_charge_cpu(source->image, collections);
+	// Samples also cover the time after the last collection, so they are the better total.
+	bool is_sampled = tallied_bytes(&stats->allocated) != sampled_before || source->kinds;
+
+	for (size_t i = 0; i < collections->len; i++) {
+		struct pp_collection *collection =
+			&g_array_index(collections, struct pp_collection, i);
+
+		if (!pp_event_source_has_time(source, collection->start_ns))
+			continue;
+		if (!is_sampled)
+			pp_add_known(&stats->allocated_bytes, collection->allocated_bytes);
+		g_array_append_val(stats->collections, *collection);
+		collection->heaps = NULL;
+	}
+	for (size_t i = 0; i < pauses->len; i++) {
+		const struct pp_gc_pause *pause = &g_array_index(pauses, struct pp_gc_pause, i);
+
+		if (pp_event_source_has_time(source, pause->start_ns))
+			g_array_append_val(stats->pauses, *pause);
+	}
+	if (collections->len > 0 || pauses->len > 0 || (source->kinds & PP_EVENTS_COLLECTIONS)) {
+		stats->processes++;
+		stats->elapsed_ns += observed_ns(source);
+	}
+	stats->lacks_details |=
+		source->kinds && (~source->kinds & (PP_EVENTS_FINALIZERS | PP_EVENTS_WAITS));
+	stats->lost_events += source->trace->lost_events;
+}
+
+static void add_to(struct pp_gc_totals *totals, const struct pp_collection *collection)
+{
+	totals->collections++;
+	totals->max_pause_ns = MAX(totals->max_pause_ns, collection->pause_ns);
+	pp_add_known(&totals->pause_ns, collection->pause_ns);
+	pp_add_known(&totals->duration_ns, collection->duration_ns);
+	pp_add_known(&totals->cpu_ns, collection->cpu_ns);
+	pp_add_known(&totals->promoted_bytes, collection->promoted_bytes);
+}
+
+static void add_heaps(struct pp_gc_stats *stats, const GArray *heaps)
+{
+	for (size_t i = 0; heaps && i < heaps->len; i++) {
+		const struct pp_gc_heap *heap = &g_array_index(heaps, struct pp_gc_heap, i);
+		struct pp_gc_heap *sum = pp_gc_heap_in(&stats->heaps, heap->number);
+
+		pp_add_known(&sum->mark_ns, heap->mark_ns);
+		pp_add_known(&sum->marked_bytes, heap->marked_bytes);
+		pp_add_known(&sum->join_ns, heap->join_ns);
+	}
+}
+
+static void add_up_collections(struct pp_gc_stats *stats)
+{
+	enum { MOST_GENERATIONS = 16 };
+	struct pp_gc_totals by_generation[MOST_GENERATIONS];
+
+	for (int i = 0; i < MOST_GENERATIONS; i++)
+		by_generation[i] = no_totals(i);
+	for (size_t i = 0; i < stats->collections->len; i++) {
+		const struct pp_collection *collection =
+			&g_array_index(stats->collections, struct pp_collection, i);
+
+		add_to(&stats->all, collection);
+		if (collection->generation >= 0 && collection->generation < MOST_GENERATIONS)
+			add_to(&by_generation[collection->generation], collection);
+		stats->max_heap_bytes = MAX(stats->max_heap_bytes, collection->heap_after_bytes);
+		add_heaps(stats, collection->heaps);
+	}
+	for (int i = 0; i < MOST_GENERATIONS; i++)
+		if (by_generation[i].collections > 0)
+			g_array_append_val(stats->generations, by_generation[i]);
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+	return PP_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* By nearest rank, so that each is a pause that happened. */
+static int64_t percentile(const int64_t *sorted, size_t count, unsigned percent)
+{
+	return count ? sorted[(count * percent + 99) / 100 - 1] : PP_UNKNOWN;
+}
+
+static void add_up_pauses(struct pp_gc_stats *stats)
+{
+	size_t count = stats->pauses->len;
+	g_autofree int64_t *lengths = g_new(int64_t, count + 1);
+
+	stats->all.pause_ns = stats->processes > 0 && stats->collections->len == 0 ? 0 : PP_UNKNOWN;
+	for (size_t i = 0; i < count; i++) {
+		const struct pp_gc_pause *pause =
+			&g_array_index(stats->pauses, struct pp_gc_pause, i);
+
+		lengths[i] = pause->end_ns - pause->start_ns;
+		pp_add_known(&stats->all.pause_ns, lengths[i]);
+	}
+	qsort(lengths, count, sizeof(*lengths), compare_lengths);
+	stats->pause_p50_ns = percentile(lengths, count, 50);
+	stats->pause_p90_ns = percentile(lengths, count, 90);
+	stats->pause_p99_ns = percentile(lengths, count, 99);
+	stats->all.max_pause_ns = percentile(lengths, count, 100);
+}
+
+struct pp_gc_stats *pp_gc_stats_create(const struct pp_profile *profile)
+{
+	struct pp_gc_stats *stats = new_stats();
+
+	pp_event_sources_visit(profile, add_source, stats);
+	g_array_sort(stats->collections, pp_collections_compare);
+	g_array_sort(stats->pauses, pp_gc_pauses_compare);
+	add_up_collections(stats);
+	add_up_pauses(stats);
+	pp_add_known(&stats->allocated_bytes, tallied_bytes(&stats->allocated));
+	each_tally(stats, pp_tally_sort);
+	return stats;
+}

@@ -1,0 +1,101 @@
+#include "analyze/stats/health.h"
+
+#include "output/views/health_notes.h"
+
+static void count_samples(struct pp_health *health, const struct pp_profile *profile)
+{
+	g_autofree bool *has_samples = g_new0(bool, profile->threads->len);
+
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		pp_split_add(&health->split, sample);
+		pp_amount_add(&health->stops[sample->stop],
+			      (struct pp_amount){ 1, sample->weight_ns });
+		health->threads += !has_samples[sample->thread];
+		has_samples[sample->thread] = true;
+	}
+}
+
+static void count_process(struct pp_health *health, const struct pp_process *process)
+{
+	uint64_t recorded_ns = 0;
+
+	for (size_t i = 0; i < process->images->len; i++) {
+		const struct pp_image *image = process->images->pdata[i];
+
+		for (size_t counter = 0; counter < PP_COUNTERS; counter++)
+			health->counters[counter] += image->counters[counter];
+		recorded_ns += image->cpu_ns;
+		health->sampled_cpu_ns += image->sampled_cpu_ns;
+		health->sampler_cpu_ns += image->sampler_cpu_ns;
+		if (image->used_perf)
+			health->engine = "perf";
+		else if (image->is_nettrace && !g_str_equal(health->engine, "perf"))
+			health->engine = "runtime";
+		health->lacks_early_pieces |= image->first_piece > 0;
+	}
+	health->processes++;
+	health->unprofiled += !process->is_profiled;
+	health->unfinished += process->images->len > 0 && !process->is_complete;
+	health->cpu_ns += recorded_ns;
+	health->unseen_cpu_ns += process->unseen_cpu_ns;
+	health->unprofiled_cpu_ns += process->cpu_ns - MIN(recorded_ns, process->cpu_ns);
+}
+
+static int compare_unnamed(const void *one, const void *other)
+{
+	return PP_COMPARE(((const struct pp_unnamed *)other)->amount.weight_ns,
+			  ((const struct pp_unnamed *)one)->amount.weight_ns);
+}
+
+static void find_unnamed(struct pp_health *health, const struct pp_profile *profile)
+{
+	g_autofree uint32_t *keys = pp_function_keys(profile);
+	uint32_t modules = profile->modules->len;
+	bool has_any = false;
+
+	for (size_t i = 0; i < profile->frames->len; i++) {
+		const struct pp_function *function = pp_profile_function(profile, keys[i]);
+
+		keys[i] = function->is_unnamed ? MIN(function->module, modules) : PP_NONE;
+		has_any |= function->is_unnamed;
+	}
+	if (!has_any)
+		return;
+	g_autofree struct pp_cost *costs = pp_totals_by_key(profile, NULL, keys, modules + 1);
+
+	for (uint32_t key = 0; key <= modules; key++) {
+		struct pp_unnamed unnamed = { key < modules ? key : PP_NONE, costs[key].total };
+
+		if (unnamed.amount.samples > 0)
+			g_array_append_val(health->unnamed, unnamed);
+	}
+	g_array_sort(health->unnamed, compare_unnamed);
+}
+
+struct pp_health *pp_health_create(const struct pp_profile *profile)
+{
+	struct pp_health *health = g_new(struct pp_health, 1);
+
+	*health = (struct pp_health){
+		.engine = "timer",
+		.unnamed = g_array_new(false, false, sizeof(struct pp_unnamed)),
+		.sentences = g_ptr_array_new_with_free_func(g_free),
+	};
+	count_samples(health, profile);
+	for (size_t i = 0; i < profile->processes->len; i++)
+		if (pp_profile_process(profile, i)->is_selected)
+			count_process(health, pp_profile_process(profile, i));
+	health->is_complete = health->unfinished == 0 && !profile->recording->is_damaged;
+	find_unnamed(health, profile);
+	pp_health_describe(health, profile);
+	return health;
+}
+
+void pp_health_destroy(struct pp_health *health)
+{
+	g_array_unref(health->unnamed);
+	g_ptr_array_unref(health->sentences);
+	g_free(health);
+}

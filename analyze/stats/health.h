@@ -1,0 +1,43 @@
+/* How far a profile can be trusted: what was sampled, and all that was lost, cut or left out. */
+#ifndef PP_ANALYZE_STATS_HEALTH_H
+#define PP_ANALYZE_STATS_HEALTH_H
+
+#include "analyze/stats/totals.h"
+
+/* A module that lacks symbols, and the samples that have an unnamed frame in it. */
+struct pp_unnamed {
+	uint32_t module; /* or PP_NONE, for code in no known file */
+	struct pp_amount amount;
+};
+
+struct pp_health {
+	struct pp_split split;
+	struct pp_amount stops[PP_STOP_UNSEEN + 1]; /* by why the stack ends */
+	const char *engine;			    /* what ran: "perf", "timer" or "runtime" */
+	uint32_t threads;			    /* that have samples */
+
+	/* These are of the selected processes, over the whole recording. */
+	uint32_t processes, unprofiled, unfinished;
+	bool is_complete; /* every recording has its ending, and none is damaged */
+	bool lacks_early_pieces;
+	uint64_t counters[PP_COUNTERS];
+	uint64_t cpu_ns;	    /* that profiled programs used, by the kernel's count */
+	uint64_t sampled_cpu_ns;    /* that their running samples stand for */
+	uint64_t unprofiled_cpu_ns; /* that the others are known to have used */
+	uint64_t unseen_cpu_ns;	    /* in loading and ending profiled children */
+	uint64_t sampler_cpu_ns;
+
+	GArray *unnamed; /* struct pp_unnamed, heaviest first */
+
+	/* All that the user should know of the above, the library's notes and the passes' advice.
+	 */
+	GPtrArray *sentences;
+	size_t serious; /* how many of the first sentences say that data is missing */
+};
+
+struct pp_health *pp_health_create(const struct pp_profile *profile);
+void pp_health_destroy(struct pp_health *health);
+typedef struct pp_health pp_health;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_health, pp_health_destroy)
+
+#endif

@@ -1,0 +1,67 @@
+/* preprof archive: a recording with the binaries and debug files that it needs, in one file. */
+#include <unistd.h>
+
+#include "analyze/base/units.h"
+#include "cli/base/reading.h"
+#include "output/export/archive.h"
+
+static void tell_what_is_missing(const struct pp_profile *profile)
+{
+	for (size_t i = 0; i < profile->modules->len; i++) {
+		const struct pp_module *module = pp_profile_module(profile, i);
+
+		if (module->binary && module->symbols.level <= PP_SYMBOLS_MISMATCH)
+			pp_say("left out %s, which %s; %s", module->path, module->symbols.problem,
+			       module->symbols.advice ?: "--symbols says where else to look");
+	}
+}
+
+static int run(int argc, char **argv)
+{
+	g_auto(pp_load_options) options = { .show_hidden = true };
+	g_autofree char *path = NULL;
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+		  "Write this file: .tar.gz, .tar.zst, .tar.xz or .tar; - is stdout", "FILE" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GError) error = NULL;
+	struct pp_archive_totals totals;
+
+	if (!pp_reading_parse_unfiltered(&pp_command_archive, entries, &options, &argc, &argv))
+		return PP_EXIT_USAGE;
+	if (!path || !*path)
+		return pp_fail_usage("archive needs -o FILE");
+	if (g_str_equal(path, "-") && isatty(STDOUT_FILENO))
+		return pp_fail_usage("an archive is not for a terminal; name a file with -o");
+
+	g_autoptr(pp_profile) profile = pp_reading_load(argv + 1, &options, &error);
+
+	if (!profile)
+		return pp_fail(error);
+	if (!pp_reading_check_output(profile, argv + 1, path))
+		return PP_EXIT_USAGE;
+
+	bool is_written = pp_archive_write(profile, path, pp_reading_progress(), &totals, &error);
+
+	pp_reading_end_progress();
+	if (!is_written)
+		return pp_fail(error);
+	tell_what_is_missing(profile);
+	pp_say("wrote %s: %s and %s, %s when unpacked", path,
+	       pp_counted(totals.recordings, "recorded file", "recorded files").text,
+	       pp_counted(totals.symbol_files, "binary or debug file", "binaries and debug files")
+		       .text,
+	       pp_size(totals.bytes).text);
+	return PP_EXIT_OK;
+}
+
+const struct pp_command pp_command_archive = {
+	.name = "archive",
+	.arguments = "-o FILE [INPUT...]",
+	.summary = "Pack a recording with the binaries and debug files that it needs",
+	.examples = "  preprof archive -o slow.tar.gz\n"
+		    "  preprof archive -o - /var/lib/app/profiles | ssh laptop 'cat >app.tar.gz'\n"
+		    "  preprof report slow.tar.gz\n",
+	.run = run,
+};

@@ -1,0 +1,134 @@
+/* `preprof record`: run a program under the library, wait for it, and say what was written. */
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analyze/input/inputs.h"
+#include "cli/base/command.h"
+#include "cli/launch/child.h"
+#include "cli/launch/library.h"
+#include "cli/launch/preloadable.h"
+#include "cli/launch/record_options.h"
+#include "cli/launch/record_summary.h"
+#include "cli/live/sockets.h"
+
+static const struct {
+	const char *cause, *remedy;
+	bool is_noisy; /* its loader would complain of the library on stderr */
+} obstacles[] = {
+	[PP_LOADING_STATIC] = { "is statically linked, so no loader reads LD_PRELOAD",
+				"link it dynamically", false },
+	[PP_LOADING_SETUID] = { "is setuid, so the loader ignores LD_PRELOAD",
+				"run it as its owner, or run a copy", false },
+	[PP_LOADING_SETGID] = { "is setgid, so the loader ignores LD_PRELOAD",
+				"run it in its group, or run a copy", false },
+	[PP_LOADING_CAPABILITIES] = { "has file capabilities, so the loader ignores LD_PRELOAD",
+				      "run it as root, or run a copy", false },
+	[PP_LOADING_32_BIT] = { "is a 32-bit program, and libpreprof.so is 64-bit",
+				"build it for x86-64", true },
+	[PP_LOADING_MUSL] = { "uses musl, and libpreprof.so needs glibc", "build it against glibc",
+			      false },
+};
+
+static enum pp_loading warn_of_obstacle(const char *program)
+{
+	g_autofree char *interpreter = NULL;
+	enum pp_loading loading = pp_loading_judge(program, &interpreter);
+
+	if (loading != PP_LOADING_PRELOADS)
+		pp_say("%s runs unprofiled: %s%s %s; %s", program,
+		       interpreter ? "its interpreter " : "it", interpreter ?: "",
+		       obstacles[loading].cause, obstacles[loading].remedy);
+	return loading;
+}
+
+/* A process id can come again within the second, in another container or on another host. */
+static char *make_run_folder(const char *output)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+	g_autofree char *first = g_strdup_printf("%s/%s-%d", output, time, getpid());
+
+	for (unsigned again = 0;; again++) {
+		g_autofree char *run =
+			again ? g_strdup_printf("%s-%u", first, again) : g_strdup(first);
+
+		if (mkdir(run, 0700) == 0)
+			return g_steal_pointer(&run);
+		if (errno != EEXIST)
+			return NULL;
+	}
+}
+
+/* Make the run's folder and tell the library of it. Returns NULL after saying why not. */
+static char *begin_run(void)
+{
+	const char *named = g_getenv("PREPROF_OUTPUT");
+	char output[PATH_MAX], *run = NULL;
+
+	if (!named || !*named)
+		named = PP_DEFAULT_INPUT;
+	if (g_mkdir_with_parents(named, 0700) != 0 || !realpath(named, output) ||
+	    !(run = make_run_folder(output))) {
+		pp_say("cannot write to %s: %s; the program runs unprofiled (-o names another "
+		       "folder)",
+		       named, g_strerror(errno));
+		return NULL;
+	}
+	g_setenv("PREPROF_OUTPUT", output, TRUE);
+	g_setenv("PREPROF_RUN", run, TRUE);
+	return run;
+}
+
+/* The short way to name `path` from here. */
+static const char *shortened(const char *path)
+{
+	char here[PATH_MAX];
+
+	if (getcwd(here, sizeof(here)) && g_str_has_prefix(path, here) && path[strlen(here)] == '/')
+		return path + strlen(here) + 1;
+	return path;
+}
+
+static int run_record(G_GNUC_UNUSED int argc, char **argv)
+{
+	char **program = pp_record_options_apply(argv);
+	g_autoptr(GError) error = NULL;
+	struct pp_child child;
+
+	if (!program)
+		return PP_EXIT_USAGE;
+	enum pp_loading loading = warn_of_obstacle(program[0]);
+	g_autofree char *run = obstacles[loading].is_noisy ? NULL : begin_run();
+
+	if (!run)
+		return pp_child_become(program);
+	if (!pp_library_preload(&error)) {
+		rmdir(run);
+		pp_say("%s", error->message);
+		return PP_EXIT_CANNOT_START;
+	}
+	int failure = pp_child_run(program, &child);
+
+	if (!failure && WIFSIGNALED(child.status))
+		pp_sockets_clear_after(child.pid, g_getenv("PREPROF_SOCKET_DIR"));
+	/* Only an empty folder goes. */
+	if (rmdir(run) != 0)
+		pp_record_summarize(shortened(run), &child);
+	else if (!failure && loading == PP_LOADING_PRELOADS)
+		pp_say("nothing was recorded: the library did not start in %s, or could not write "
+		       "to %s",
+		       program[0], shortened(run));
+	return failure ?: pp_child_imitate_end(&child);
+}
+
+const struct pp_command pp_command_record = {
+	.name = "record",
+	.arguments = "[--] PROGRAM [ARGUMENT...]",
+	.summary = "run a program and profile it, with all of its children",
+	.examples = "  preprof record -- ./app --its-option\n"
+		    "  preprof record -o build-profile -- make -j8\n"
+		    "  preprof record --mode wall -F 99 -- ./server\n",
+	.run = run_record,
+};

@@ -1,0 +1,33 @@
+/*
+ * Running a program so that whoever started this process can take it for the program: it gets
+ * the descriptors, signal mask and signals of this process, which stops and ends as it does.
+ */
+#ifndef PP_CLI_LAUNCH_CHILD_H
+#define PP_CLI_LAUNCH_CHILD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* As env and timeout have them. */
+enum { PP_EXIT_CANNOT_START = 125, PP_EXIT_CANNOT_RUN, PP_EXIT_NOT_FOUND };
+
+struct pp_child {
+	pid_t pid;
+	int status;	 /* as from waitpid */
+	uint64_t cpu_ns; /* with that of the descendants that were waited for */
+};
+
+/* Become the program. If that fails, say why and return the exit status. */
+int pp_child_become(char *const *words);
+
+/*
+ * Run the program until it ends. Meanwhile this process gives up all descriptors but stderr.
+ * Returns 0; or, if the program did not start, says why and returns the exit status.
+ */
+int pp_child_run(char *const *words, struct pp_child *child_ret);
+
+/* Return the child's exit status, or die of the signal that it died of. */
+int pp_child_imitate_end(const struct pp_child *child);
+
+#endif

@@ -1,0 +1,21 @@
+/* How the kernel and the loader will start a program, and so whether a library can be preloaded. */
+#ifndef PP_CLI_LAUNCH_PRELOADABLE_H
+#define PP_CLI_LAUNCH_PRELOADABLE_H
+
+enum pp_loading {
+	PP_LOADING_PRELOADS, /* or nothing is known against it */
+	PP_LOADING_STATIC,
+	PP_LOADING_SETUID, /* these three only where they take effect for this process */
+	PP_LOADING_SETGID,
+	PP_LOADING_CAPABILITIES,
+	PP_LOADING_32_BIT,
+	PP_LOADING_MUSL,
+};
+
+/*
+ * Judge `program`, which is looked for in PATH as execvp would. A script is judged by its
+ * interpreter, also through env. That is then in `*interpreter_ret`, for g_free; else NULL is.
+ */
+enum pp_loading pp_loading_judge(const char *program, char **interpreter_ret);
+
+#endif

@@ -1,0 +1,134 @@
+#include "cli/launch/record_options.h"
+
+#include <string.h>
+
+#include "cli/base/command.h"
+#include "format/settings/settings.h"
+
+static const struct record_option {
+	const char *variable, *name;
+	char letter;
+	const char *value; /* NULL for a switch */
+	const char *help;
+} options[] = {
+	{ "PREPROF_OUTPUT", "output", 'o', "DIR", "Where runs are kept (preprof.data)" },
+	{ "PREPROF_RATE", "rate", 'F', "HZ", "Samples a second per thread, 1 to 20000 (997)" },
+	{ "PREPROF_MODE", "mode", 0, "cpu|wall", "Sample CPU time, or waits as well (cpu)" },
+	{ "PREPROF_ENGINE", "engine", 0, "auto|perf|timer", "What drives the sampling (auto)" },
+	{ "PREPROF_UNWIND", "unwind", 0, "auto|dwarf|fp", "How stacks are walked (auto)" },
+	{ "PREPROF_PAUSED", "paused", 0, NULL, "Wait for `preprof collect` or the C API" },
+	{ "PREPROF_ASYNC", "async", 0, NULL, "Record task events, for logical stacks" },
+	{ "PREPROF_RUNTIMES", "runtimes", 0, "auto|none|LIST",
+	  "Runtimes that name their code (auto)" },
+	{ "PREPROF_GC_EVENTS", "gc-events", 0, "none|minimal|all|LIST",
+	  "Which GC and JIT events are recorded" },
+	{ "PREPROF_JITDUMP", "jitdump", 0, "DIR", "Where the jitdump for perf goes, or none" },
+	{ "PREPROF_ROTATE", "rotate", 0, "DURATION", "Begin a new piece this often, as in 5m" },
+	{ "PREPROF_KEEP", "keep", 0, "N", "Keep only the newest N pieces" },
+	{ "PREPROF_SOCKET_DIR", "socket-dir", 0, "DIR", "Where the control socket goes" },
+};
+enum { OPTIONS = G_N_ELEMENTS(options) };
+
+static const struct record_option *find_with_value(const char *word)
+{
+	for (const struct record_option *option = options; option < options + OPTIONS; option++)
+		if (option->value && (word[1] == '-' ? g_str_equal(word + 2, option->name)
+						     : word[1] == option->letter))
+			return option;
+	return NULL;
+}
+
+/*
+ * Copy our own words, each option with its value as --name=value, and return the program's. GLib
+ * must not see those, and does not know the form -F99.
+ */
+static char **divide(char **argv, GPtrArray *own)
+{
+	g_ptr_array_add(own, g_strdup(*argv++));
+	while (*argv && (*argv)[0] == '-' && (*argv)[1]) {
+		const char *word = *argv++;
+		const struct record_option *option = find_with_value(word);
+		bool is_joined = word[1] != '-' && word[2];
+
+		if (g_str_equal(word, "--"))
+			break;
+		if (option && (is_joined || *argv))
+			g_ptr_array_add(own, g_strdup_printf("--%s=%s", option->name,
+							     is_joined ? word + 2 : *argv++));
+		else
+			g_ptr_array_add(own, g_strdup(word));
+	}
+	return argv;
+}
+
+/* GLib would read --paused=0 as --paused. */
+static bool check_switches(char *const *words)
+{
+	for (; *words; words++) {
+		for (size_t i = 0; i < OPTIONS; i++) {
+			g_autofree char *start = g_strdup_printf("--%s=", options[i].name);
+
+			if (!options[i].value && g_str_has_prefix(*words, start)) {
+				pp_fail_usage("--%s takes no value", options[i].name);
+				return false;
+			}
+		}
+	}
+	return true;
+}
+
+static bool apply(const struct record_option *option, const char *value)
+{
+	struct pp_settings settings = pp_settings_default();
+	const char *expected = pp_settings_set(&settings, option->variable, value);
+
+	if (expected) {
+		pp_fail_usage("--%s is '%s'; it must be %s", option->name, value, expected);
+		return false;
+	}
+	/* The program may change its directory before it starts a child. */
+	bool is_relative = g_strcmp0(option->value, "DIR") == 0 && *value && *value != '/' &&
+			   !settings.no_jitdump;
+	g_autofree char *here = g_get_current_dir();
+	g_autofree char *path = is_relative ? g_build_filename(here, value, NULL) : NULL;
+
+	g_setenv(option->variable, path ?: value, TRUE);
+	return true;
+}
+
+char **pp_record_options_apply(char **argv)
+{
+	g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
+	char **program = divide(argv, own);
+	GOptionEntry entries[OPTIONS + 1] = { 0 };
+	gboolean switches[OPTIONS] = { 0 };
+	char *values[OPTIONS] = { 0 };
+
+	for (size_t i = 0; i < OPTIONS; i++)
+		entries[i] = (GOptionEntry){
+			.long_name = options[i].name,
+			.short_name = options[i].letter,
+			.arg = options[i].value ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
+			.arg_data = options[i].value ? (void *)&values[i] : &switches[i],
+			.description = options[i].help,
+			.arg_description = options[i].value,
+		};
+
+	g_autoptr(GOptionContext) context = pp_command_options(&pp_command_record, entries);
+	int count = (int)own->len;
+
+	g_ptr_array_add(own, NULL);
+
+	/* The parser takes words out of the list, and `own` must still free them. */
+	g_autofree char **words = g_memdup2(own->pdata, own->len * sizeof(char *));
+	bool is_good = check_switches(words) && pp_command_parse(context, &count, &words);
+
+	for (size_t i = 0; i < OPTIONS; i++) {
+		if (is_good && (values[i] || switches[i]))
+			is_good = apply(&options[i], values[i] ?: "1");
+		g_free(values[i]);
+	}
+	if (is_good && !*program)
+		pp_fail_usage("name a program, as in `preprof record -- ./app`");
+	return is_good && *program ? program : NULL;
+}

@@ -1,0 +1,107 @@
+#include "cli/launch/record_summary.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "analyze/base/units.h"
+#include "analyze/passes/passes.h"
+#include "analyze/stats/health.h"
+#include "cli/base/command.h"
+
+static uint64_t folder_size(const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	uint64_t bytes = 0;
+	struct stat status;
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *file = g_build_filename(path, name, NULL);
+
+		bytes += stat(file, &status) == 0 ? status.st_size : 0;
+	}
+	return bytes;
+}
+
+static void say_what_was_written(const char *run, const struct pp_profile *profile,
+				 const struct pp_health *health)
+{
+	const GPtrArray *images = profile->recording->images;
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < images->len; i++)
+		samples += ((const struct pp_image *)images->pdata[i])->samples->len;
+	pp_say("wrote %s of %s (%s) to %s", pp_counted(samples, "sample", "samples").text,
+	       pp_counted(health->processes, "process", "processes").text,
+	       pp_size(folder_size(run)).text, run);
+}
+
+/* The kernel's count has what left no recording; the recording has what nobody waited for. */
+static void say_coverage(const struct pp_health *health, const struct pp_child *child)
+{
+	uint64_t waited_ns = child->cpu_ns - MIN(child->cpu_ns, health->sampler_cpu_ns);
+	uint64_t used_ns =
+		MAX(waited_ns, health->cpu_ns + health->unprofiled_cpu_ns + health->unseen_cpu_ns);
+
+	pp_say("%s %.2f of the %.2f CPU seconds that the %s used",
+	       health->lacks_early_pieces ? "the pieces that were kept hold" : "sampled",
+	       (double)health->sampled_cpu_ns / 1e9, (double)used_ns / 1e9,
+	       health->processes > 1 ? "process tree" : "program");
+}
+
+/* A daemon's recording has no ending yet, and if it is in an exec, no beginning either. */
+static size_t mark_running(struct pp_profile *profile)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		struct pp_process *process = pp_profile_process(profile, i);
+
+		process->is_running = !process->has_status && process->pid > 1 &&
+				      kill((pid_t)process->pid, 0) == 0;
+		count += process->is_running;
+	}
+	return count;
+}
+
+static void say_how_to_look(const char *run)
+{
+	g_autofree char *safe = run[0] == '-' ? g_strconcat("./", run, NULL) : g_strdup(run);
+	g_autofree char *word = pp_arguments_join((struct pp_bytes){ safe, strlen(safe) + 1 });
+
+	pp_say("to see it: preprof report %s", word);
+	pp_say("as a page: preprof export --format html -o profile.html %s", word);
+}
+
+void pp_record_summarize(const char *run, const struct pp_child *child)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!g_file_test(run, G_FILE_TEST_EXISTS)) {
+		pp_say("the recording is lost: %s was removed while the program ran", run);
+		return;
+	}
+	struct pp_recording *recording = pp_recording_load((const char *[]){ run, NULL },
+							   &(struct pp_load_options){ 0 }, &error);
+
+	if (!recording) {
+		pp_say("nothing was recorded: %s", error->message);
+		return;
+	}
+	g_autoptr(pp_profile) profile = pp_profile_create(recording);
+
+	pp_find_processes(profile);
+
+	size_t running = mark_running(profile);
+	g_autoptr(pp_health) health = pp_health_create(profile);
+
+	say_what_was_written(run, profile, health);
+	say_coverage(health, child);
+	if (running > 0)
+		pp_say("the program left %s running, so the recording may still grow",
+		       pp_counted(running, "process", "processes").text);
+	for (size_t i = 0; i < recording->warnings->len; i++)
+		pp_say("%s", (const char *)recording->warnings->pdata[i]);
+	for (size_t i = 0; i < health->sentences->len; i++)
+		pp_say("%s", (const char *)health->sentences->pdata[i]);
+	say_how_to_look(run);
+}

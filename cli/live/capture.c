@@ -1,0 +1,197 @@
+#include "cli/live/capture.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "analyze/base/units.h"
+#include "cli/live/sockets.h"
+#include "format/control/control.h"
+#include "format/dotnet/clr_events.h"
+
+enum { START_TIMEOUT_MS = 15000, REDRAW_MS = 200 };
+
+/* How long a process that was asked to stop may be silent. */
+static const uint64_t patience_ns = UINT64_C(15000000000);
+
+/* timeout(1) sends its signal twice. A person's second Ctrl-C comes later than this. */
+static const uint64_t echo_ns = 500000000;
+
+static sigset_t stop_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	return signals;
+}
+
+static size_t put_request(uint8_t *out, size_t room, const struct pp_capture_request *request,
+			  bool is_for_dotnet)
+{
+	struct pp_ipc_provider providers[PP_CLR_MOST_PROVIDERS + 2];
+	struct pp_ipc_collect collect = { request->buffer_mb, PP_IPC_FORMAT_NETTRACE,
+					  request->wants_rundown, true };
+	g_autoptr(GString) arguments = g_string_new(NULL);
+	size_t count = pp_clr_providers(PP_CLR_DEFAULT_KINDS, providers);
+
+	providers[count++] = (struct pp_ipc_provider){ PP_CLR_SAMPLE_PROVIDER, 0,
+						       PP_CLR_LEVEL_INFORMATION, NULL };
+	if (request->rate_hz)
+		g_string_append_printf(arguments, "rate=%u;", request->rate_hz);
+	if (request->mode)
+		g_string_append_printf(arguments, "mode=%s;", request->mode);
+	if (!is_for_dotnet)
+		providers[count++] =
+			(struct pp_ipc_provider){ PP_CONTROL_PROVIDER, 0, PP_CLR_LEVEL_INFORMATION,
+						  arguments->str };
+	return pp_ipc_put_collect(out, room, PP_IPC_COLLECT_TRACING2, &collect, providers, count);
+}
+
+bool pp_capture_start(struct pp_capture *capture, const struct pp_capture_request *request,
+		      GError **error)
+{
+	struct pp_peer *peer = capture->peer;
+	sigset_t signals = stop_signals();
+	struct pp_ipc_message reply;
+	uint8_t bytes[1024];
+
+	pp_peer_send(peer, bytes,
+		     put_request(bytes, sizeof(bytes), request, pp_socket_is_dotnet(peer->path)));
+	if (!pp_peer_receive(peer, START_TIMEOUT_MS, &reply, error))
+		return false;
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	if (pp_ipc_get_session(&reply, &capture->session))
+		return true;
+	g_set_error(error, PP_PEER_ERROR, EPROTO, "the answer on %s names no session", peer->path);
+	return false;
+}
+
+struct copy {
+	struct pp_capture *capture;
+	uint64_t duration_ns, start_ns;
+	uint64_t stop_ns;  /* when we asked for the end, or 0 */
+	uint64_t heard_ns; /* when the process last sent anything */
+	struct pp_peer *stopper;
+	bool is_over;
+};
+
+static uint64_t now_ns(void)
+{
+	return g_get_monotonic_time() * 1000;
+}
+
+/* The reply is not awaited: .NET gives it only when the stream, rundown and all, has been read. */
+static void ask_to_stop(struct copy *copy)
+{
+	struct pp_peer *peer = copy->capture->peer;
+	uint8_t request[PP_IPC_SHORT_SIZE];
+
+	copy->stop_ns = copy->heard_ns = now_ns();
+	copy->stopper = pp_peer_connect(peer->path, peer->who.pid, NULL);
+	// If the socket's file is gone, preprof takes the request on the stream's own connection.
+	pp_peer_send(copy->stopper ?: peer, request,
+		     pp_ipc_put_session(request, PP_IPC_STOP_TRACING, copy->capture->session));
+}
+
+static void abandon(struct copy *copy)
+{
+	copy->capture->ending = PP_CAPTURE_ABANDONED;
+	copy->is_over = true;
+}
+
+static void take_signal(struct copy *copy, int fd)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(fd, &signal, sizeof(signal)) != sizeof(signal))
+		return;
+	if (!copy->stop_ns)
+		ask_to_stop(copy);
+	else if (now_ns() - copy->stop_ns > echo_ns)
+		abandon(copy);
+}
+
+/* Returns errno if writing fails. */
+static int take_bytes(struct copy *copy, int out)
+{
+	uint8_t bytes[64 << 10];
+	ssize_t size = read(copy->capture->peer->fd, bytes, sizeof(bytes));
+
+	if (size <= 0) {
+		copy->capture->ending = copy->stop_ns ? PP_CAPTURE_STOPPED : PP_CAPTURE_ENDED;
+		copy->is_over = true;
+	}
+	for (ssize_t done = 0, written; done < size; done += written) {
+		written = write(out, bytes + done, size - done);
+		if (written < 0)
+			return errno;
+		copy->capture->bytes += written;
+	}
+	copy->heard_ns = now_ns();
+	return 0;
+}
+
+static void show_progress(const struct copy *copy)
+{
+	fprintf(stderr, "\r\033[K%.1f s", (double)copy->capture->elapsed_ns / 1e9);
+	if (copy->duration_ns)
+		fprintf(stderr, " of %.1f s", (double)copy->duration_ns / 1e9);
+	fprintf(stderr, ", %s%s", pp_size(copy->capture->bytes).text,
+		copy->stop_ns ? "; finishing (Ctrl-C gives up)" : "");
+}
+
+/* Act on the time, and return how long to wait for anything else. */
+static int keep_time(struct copy *copy)
+{
+	uint64_t elapsed_ns = (copy->stop_ns ?: now_ns()) - copy->start_ns;
+
+	copy->capture->elapsed_ns = elapsed_ns;
+	if (copy->stop_ns && now_ns() - copy->heard_ns > patience_ns)
+		abandon(copy);
+	if (copy->stop_ns || !copy->duration_ns)
+		return REDRAW_MS;
+	if (elapsed_ns < copy->duration_ns)
+		return MIN(REDRAW_MS, (copy->duration_ns - elapsed_ns) / 1000000 + 1);
+	ask_to_stop(copy);
+	return REDRAW_MS;
+}
+
+bool pp_capture_copy(struct pp_capture *capture, uint64_t duration_ns, int out, const char *path,
+		     GError **error)
+{
+	struct copy copy = { .capture = capture, .duration_ns = duration_ns, .start_ns = now_ns() };
+	sigset_t signals = stop_signals();
+	struct pollfd sources[] = { { capture->peer->fd, POLLIN, 0 },
+				    { signalfd(-1, &signals, SFD_CLOEXEC), POLLIN, 0 } };
+	bool shows_progress = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+	uint64_t drawn_ns = 0;
+	int failure = 0;
+
+	while (!copy.is_over && !failure) {
+		poll(sources, G_N_ELEMENTS(sources), keep_time(&copy));
+		if (sources[1].revents)
+			take_signal(&copy, sources[1].fd);
+		if (sources[0].revents)
+			failure = take_bytes(&copy, out);
+		if (shows_progress && now_ns() - drawn_ns >= REDRAW_MS * 1000000 / 2) {
+			show_progress(&copy);
+			drawn_ns = now_ns();
+		}
+	}
+	capture->elapsed_ns = (copy.stop_ns ?: now_ns()) - copy.start_ns;
+	if (shows_progress)
+		fputs("\r\033[K", stderr);
+	close(sources[1].fd);
+	pp_peer_close(copy.stopper);
+	if (failure)
+		g_set_error(error, PP_PEER_ERROR, failure,
+			    "cannot write %s: %s; it holds the first %s of the capture", path,
+			    g_strerror(failure), pp_size(capture->bytes).text);
+	return !failure;
+}

@@ -1,0 +1,291 @@
+#include "cli/live/sockets.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/control/control.h"
+
+/* The process id in the name at the end of `path`, if that has the prefix; else 0. */
+static pid_t named_pid(const char *path, const char *prefix)
+{
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+	char *end;
+
+	if (!g_str_has_prefix(name, prefix) || !g_str_has_suffix(name, PP_CONTROL_SUFFIX))
+		return 0;
+
+	long pid = strtol(name + strlen(prefix), &end, 10);
+
+	return *end == '-' && pid > 0 && pid <= INT_MAX ? (pid_t)pid : 0;
+}
+
+bool pp_socket_is_dotnet(const char *path)
+{
+	return named_pid(path, PP_CONTROL_DOTNET_PREFIX) != 0;
+}
+
+struct search {
+	pid_t pid; /* that a name must have, or 0 */
+	GPtrArray *paths;
+	GHashTable *seen; /* files and namespaces, by inode */
+};
+
+static struct search search_begin(pid_t pid)
+{
+	return (struct search){ pid, g_ptr_array_new_with_free_func(g_free),
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+}
+
+static int compare_kinds(const void *one, const void *other)
+{
+	return pp_socket_is_dotnet(*(char *const *)one) -
+	       pp_socket_is_dotnet(*(char *const *)other);
+}
+
+static GPtrArray *search_end(struct search *search)
+{
+	g_hash_table_unref(search->seen);
+	g_ptr_array_sort(search->paths, compare_kinds);
+	return search->paths;
+}
+
+static void consider(struct search *search, const char *path)
+{
+	pid_t pid = named_pid(path, PP_CONTROL_PREFIX) ?: named_pid(path, PP_CONTROL_DOTNET_PREFIX);
+	struct stat status;
+
+	if (!pid || (search->pid && pid != search->pid))
+		return;
+
+	bool is_seen = lstat(path, &status) == 0;
+
+	// One in a folder that is closed to us is kept, so that the user learns why it fails.
+	if (is_seen ? S_ISSOCK(status.st_mode) &&
+			      g_hash_table_add(
+				      search->seen,
+				      g_strdup_printf("%lu:%lu", status.st_dev, status.st_ino))
+		    : errno == EACCES)
+		g_ptr_array_add(search->paths, g_strdup(path));
+}
+
+static void search_folder(struct search *search, const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *entry = g_build_filename(path, name, NULL);
+
+		consider(search, entry);
+	}
+}
+
+/* Returns whether any folder was named. */
+static bool search_named_folders(struct search *search, const char *folder)
+{
+	const char *named[] = { folder, g_getenv("PREPROF_SOCKET_DIR"), g_getenv("TMPDIR") };
+	bool has_any = false;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(named); i++) {
+		if (named[i] && *named[i]) {
+			search_folder(search, named[i]);
+			has_any = true;
+		}
+	}
+	return has_any;
+}
+
+static char *read_proc(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	char *text = NULL;
+
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+/* The kernel lists each network namespace's sockets, under the paths that they were bound to. */
+static void search_bound(struct search *search, pid_t pid)
+{
+	g_autofree char *table = read_proc(pid, "net/unix");
+
+	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strchr(line, '/');
+
+		if (!path || path == line || path[-1] != ' ')
+			continue;
+
+		g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, path);
+
+		consider(search, path);
+		consider(search, inside);
+	}
+}
+
+static void search_namespaces(struct search *search)
+{
+	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+
+	for (const char *name; processes && (name = g_dir_read_name(processes));) {
+		g_autofree char *net = g_strdup_printf("/proc/%s/ns/net", name);
+		g_autofree char *mounts = g_strdup_printf("/proc/%s/ns/mnt", name);
+		struct stat of_net, of_mounts;
+
+		if (g_ascii_isdigit(*name) && stat(net, &of_net) == 0 &&
+		    stat(mounts, &of_mounts) == 0 &&
+		    g_hash_table_add(search->seen,
+				     g_strdup_printf("%lu %lu", of_net.st_ino, of_mounts.st_ino)))
+			search_bound(search, atoi(name));
+	}
+}
+
+GPtrArray *pp_sockets_list(const char *folder, bool everywhere)
+{
+	struct search search = search_begin(0);
+
+	if (!search_named_folders(&search, folder) || everywhere) {
+		search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
+		search_namespaces(&search);
+	}
+	return search_end(&search);
+}
+
+/* A new socket refuses too, for the moment between its bind and its listen. */
+static void remove_if_left(const char *path)
+{
+	pid_t pid = named_pid(path, PP_CONTROL_PREFIX);
+	struct stat status;
+
+	if (pid && lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) &&
+	    (time(NULL) - status.st_ctime > 10 || (kill(pid, 0) != 0 && errno == ESRCH)))
+		unlink(path);
+}
+
+struct pp_peer *pp_socket_connect(const char *path, pid_t pid, GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+	struct pp_peer *peer = pp_peer_connect(path, pid, &failure);
+
+	if (peer)
+		return peer;
+	if (failure->code == ECONNREFUSED)
+		remove_if_left(path);
+	g_propagate_error(error, g_steal_pointer(&failure));
+	return NULL;
+}
+
+void pp_sockets_clear_after(pid_t pid, const char *folder)
+{
+	struct search search = search_begin(pid);
+
+	if (!search_named_folders(&search, folder))
+		search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
+
+	g_autoptr(GPtrArray) paths = search_end(&search);
+
+	for (size_t i = 0; i < paths->len; i++)
+		pp_peer_close(pp_socket_connect(paths->pdata[i], pid, NULL));
+}
+
+/* The last number on a line of /proc/PID/status, or 0. */
+static long status_number(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+	const char *end = line ? strchrnul(line + 1, '\n') : NULL;
+	const char *tab = line ? memrchr(line, '\t', end - line) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : 0;
+}
+
+static bool has_preprof(pid_t pid)
+{
+	g_autofree char *maps = read_proc(pid, "maps");
+
+	return maps && strstr(maps, "/libpreprof.so");
+}
+
+/* Fails with no error if there is no socket to speak of. */
+static struct pp_peer *try_sockets(pid_t pid, pid_t inner_pid, const char *folder,
+				   bool takes_dotnet, GError **error)
+{
+	struct search search = search_begin(inner_pid);
+	g_autoptr(GError) telling = NULL;
+
+	search_named_folders(&search, folder);
+	search_bound(&search, pid);
+	search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
+
+	g_autoptr(GPtrArray) paths = search_end(&search);
+
+	for (size_t i = 0; i < paths->len; i++) {
+		if (!takes_dotnet && pp_socket_is_dotnet(paths->pdata[i]))
+			continue;
+
+		g_autoptr(GError) failure = NULL;
+		struct pp_peer *peer = pp_socket_connect(paths->pdata[i], pid, &failure);
+
+		if (peer)
+			return peer;
+		if (!telling && failure->code != ECONNREFUSED && failure->code != ENOENT)
+			telling = g_steal_pointer(&failure);
+	}
+	if (telling)
+		g_propagate_error(error, g_steal_pointer(&telling));
+	return NULL;
+}
+
+struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError **error)
+{
+	enum { TRIES = 40, PAUSE_US = 50000, TRIES_WITHOUT_PREPROF = 6 };
+	g_autoptr(GError) failure = NULL;
+	bool is_loaded = false;
+
+	// A process that has only just started has no socket yet, and may be a launcher still.
+	for (int try = 1; try <= (is_loaded ? TRIES : TRIES_WITHOUT_PREPROF); try++) {
+		g_autofree char *status = read_proc(pid, "status");
+
+		if (!status ||
+		    (strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:") == 1)) {
+			g_set_error(
+				error, PP_PEER_ERROR, ESRCH,
+				"there is no process %d; `preprof ps` lists what can be captured",
+				pid);
+			return NULL;
+		}
+		if (status_number(status, "\nTgid:") != pid) {
+			g_set_error(error, PP_PEER_ERROR, ESRCH, "%d is a thread of process %ld",
+				    pid, status_number(status, "\nTgid:"));
+			return NULL;
+		}
+		is_loaded = has_preprof(pid);
+		g_clear_error(&failure);
+
+		struct pp_peer *peer = try_sockets(pid, status_number(status, "\nNSpid:") ?: pid,
+						   folder, !is_loaded || try == TRIES, &failure);
+
+		if (peer)
+			return peer;
+		if (failure && failure->code != ESRCH)
+			break;
+		g_usleep(PAUSE_US);
+	}
+	if (failure)
+		g_propagate_error(error, g_steal_pointer(&failure));
+	else if (kill(pid, 0) != 0 && errno == EPERM)
+		g_set_error(error, PP_PEER_ERROR, EPERM,
+			    "permission denied: only its own user and root may capture process %d",
+			    pid);
+	else
+		g_set_error(
+			error, PP_PEER_ERROR, ENOENT, "process %d has no control socket: %s", pid,
+			is_loaded
+				? "preprof is in it, but could not start or could not make one; "
+				  "is its socket folder writable? `preprof info` on its recording "
+				  "may say more"
+				: "it is neither profiled nor .NET; start it with "
+				  "`preprof-run --paused --`");
+	return NULL;
+}

@@ -1,0 +1,23 @@
+/* What every --json output needs beyond jansson. */
+#ifndef PP_OUTPUT_BASE_JSON_H
+#define PP_OUTPUT_BASE_JSON_H
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* A string from any bytes: what is not UTF-8 becomes U+FFFD. */
+json_t *pp_json_text(const char *text);
+
+void pp_json_set_text(json_t *object, const char *key, const char *text);
+void pp_json_set_count(json_t *object, const char *key, uint64_t count);
+
+/* Set `key` to `ns` in whole microseconds. */
+void pp_json_set_us(json_t *object, const char *key, uint64_t ns);
+
+/* Print `value`, indented and with a final newline, and release it. */
+void pp_json_print(json_t *value, FILE *out);
+
+#endif

@@ -1,0 +1,192 @@
+#include "output/base/table.h"
+
+enum { GAP = 2, NARROWEST_TEXT = 8, NARROWEST_ASIDE = 14, LEGIBLE_SUBJECT = 26 };
+
+struct column {
+	enum pp_column kind;
+	size_t width;
+	bool is_left_out;
+};
+
+struct pp_table {
+	GArray *columns;
+	GPtrArray *cells; /* clean text; the first row has the titles */
+	bool has_titles;
+	char **spares;
+};
+
+struct pp_table *pp_table_create(void)
+{
+	struct pp_table *table = g_new0(struct pp_table, 1);
+
+	table->columns = g_array_new(false, false, sizeof(struct column));
+	table->cells = g_ptr_array_new_with_free_func(g_free);
+	return table;
+}
+
+void pp_table_destroy(struct pp_table *table)
+{
+	g_array_unref(table->columns);
+	g_ptr_array_unref(table->cells);
+	g_strfreev(table->spares);
+	g_free(table);
+}
+
+void pp_table_column(struct pp_table *table, const char *title, enum pp_column kind)
+{
+	g_array_append_vals(table->columns, &(struct column){ .kind = kind }, 1);
+	pp_table_cell(table, title);
+	table->has_titles |= *title != '\0';
+}
+
+void pp_table_spare(struct pp_table *table, const char *titles)
+{
+	table->spares = g_strsplit(titles, ",", 0);
+}
+
+void pp_table_cell(struct pp_table *table, const char *text)
+{
+	struct column *column = &g_array_index(table->columns, struct column,
+					       table->cells->len % table->columns->len);
+	char *clean = pp_text_clean(text);
+	size_t width = pp_text_width(clean);
+
+	column->width = MAX(column->width, width);
+	g_ptr_array_add(table->cells, clean);
+}
+
+void pp_table_cellf(struct pp_table *table, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	pp_table_cell(table, text);
+}
+
+static bool can_narrow(struct column column)
+{
+	return column.kind >= PP_COLUMN_TEXT && column.width > NARROWEST_TEXT;
+}
+
+/* The last column has what the row is about, so it keeps up to three times the width of another. */
+static struct column *find_widest(struct column *columns, size_t count)
+{
+	struct column *widest = NULL;
+	size_t most = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t claim = columns[i].width * (i + 1 < count ? 3 : 1);
+
+		if (can_narrow(columns[i]) && claim > most) {
+			widest = &columns[i];
+			most = claim;
+		}
+	}
+	return widest;
+}
+
+/* Narrow the widest text, again and again, until all fits. Returns a column to leave out, or NULL.
+ */
+static struct column *fit(struct column *columns, size_t count, size_t width)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (can_narrow(columns[i]))
+			columns[i].width = MIN(columns[i].width, width);
+		used += columns[i].is_left_out ? 0 : columns[i].width + GAP;
+	}
+	for (struct column *widest; used > width + GAP && (widest = find_widest(columns, count));
+	     used--) {
+		if (widest->kind == PP_COLUMN_ASIDE && widest->width <= NARROWEST_ASIDE)
+			return widest;
+		widest->width--;
+	}
+	return NULL;
+}
+
+/* The least width at which the text can still be read. */
+static size_t legible_width(const struct column *columns, size_t count)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t enough = i + 1 < count ? NARROWEST_ASIDE : LEGIBLE_SUBJECT;
+
+		if (!columns[i].is_left_out && columns[i].kind != PP_COLUMN_ASIDE)
+			used += GAP + (can_narrow(columns[i]) ? MIN(columns[i].width, enough)
+							      : columns[i].width);
+	}
+	return used - GAP;
+}
+
+/* Leave out spare columns until the rest is legible, and add their titles to `missing`. */
+static void drop_spares(const struct pp_table *table, struct column *columns, size_t width,
+			GString *missing)
+{
+	size_t count = table->columns->len;
+
+	for (char **title = table->spares; title && *title && legible_width(columns, count) > width;
+	     title++) {
+		bool is_there = false;
+
+		for (size_t i = 0; i < count; i++)
+			if (g_str_equal(table->cells->pdata[i], *title)) {
+				columns[i] = (struct column){ .is_left_out = true };
+				is_there = true;
+			}
+		if (is_there)
+			g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", *title);
+	}
+}
+
+static struct column *lay_out(const struct pp_table *table, size_t width, GString *missing)
+{
+	size_t count = table->columns->len;
+	struct column *columns = g_memdup2(table->columns->data, count * sizeof(*columns));
+
+	if (width > 0)
+		drop_spares(table, columns, width, missing);
+	for (struct column *aside; width > 0 && (aside = fit(columns, count, width));) {
+		*aside = (struct column){ .is_left_out = true };
+		for (size_t i = 0; i < count; i++)
+			if (!columns[i].is_left_out)
+				columns[i] = g_array_index(table->columns, struct column, i);
+	}
+	return columns;
+}
+
+static void append_cell(GString *line, const char *cell, struct column column)
+{
+	g_autofree char *text = pp_text_shorten(cell, column.width);
+	int padding = (int)(column.width - pp_text_width(text));
+	int before = column.kind == PP_COLUMN_NUMBER ? padding : 0;
+
+	g_string_append_printf(line, "%*s%s%*s", before, "", text, padding - before + GAP, "");
+}
+
+void pp_table_print(const struct pp_table *table, const struct pp_terminal *terminal)
+{
+	size_t count = table->columns->len;
+	g_autoptr(GString) missing = g_string_new(NULL);
+	g_autofree struct column *columns = lay_out(table, terminal->width, missing);
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	for (size_t first = table->has_titles ? 0 : count; first < table->cells->len;
+	     first += count) {
+		bool is_marked = first == 0 && terminal->is_styled;
+
+		g_string_truncate(line, 0);
+		for (size_t i = 0; i < count && first + i < table->cells->len; i++)
+			if (!columns[i].is_left_out)
+				append_cell(line, table->cells->pdata[first + i], columns[i]);
+		fprintf(terminal->out, is_marked ? "\033[2m%s\033[0m\n" : "%s\n",
+			g_strchomp(line->str));
+	}
+	if (missing->len > 0)
+		pp_print_wrapped(terminal, "", "A wider terminal, or a pipe, also gets: %s.",
+				 missing->str);
+}

@@ -1,0 +1,192 @@
+#include "output/export/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyze/input/archive.h"
+#include "output/base/file.h"
+
+typedef struct archive archive_writer;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive_writer, archive_write_free)
+
+struct packing {
+	const char *path;
+	GPtrArray *names, *sources; /* of the members, in order */
+	GHashTable *taken;	    /* names */
+	pp_progress *progress;
+	struct pp_archive_totals *totals;
+};
+
+/* Takes `name`. */
+static bool plan(struct packing *packing, char *name, const char *source)
+{
+	if (g_hash_table_contains(packing->taken, name)) {
+		g_free(name);
+		return false;
+	}
+	g_hash_table_add(packing->taken, name);
+	g_ptr_array_add(packing->names, name);
+	g_ptr_array_add(packing->sources, (void *)source);
+	return true;
+}
+
+/* A binary with no build id is known by the path that it was recorded under, so it keeps that. */
+static char *folder_of(const struct pp_binary *binary)
+{
+	g_autofree char *path = g_canonicalize_filename(pp_binary_path(binary), "/");
+	g_autofree char *recorded = g_path_get_dirname(path);
+
+	return *pp_binary_build_id(binary)
+		       ? g_build_filename("build-id", pp_binary_build_id(binary), NULL)
+		       : g_steal_pointer(&recorded);
+}
+
+static void plan_binary(struct packing *packing, struct pp_binary *binary)
+{
+	const GArray *files = pp_binary_files(binary);
+	g_autofree char *own = folder_of(binary);
+	const char *beside_dwarf = "";
+
+	for (size_t i = 0; i < files->len; i++) {
+		const struct pp_used_file *file = &g_array_index(files, struct pp_used_file, i);
+		g_autofree char *last = g_path_get_basename(file->path);
+		g_autofree char *name = NULL;
+
+		switch (file->role) {
+		case PP_FILE_BINARY:
+			name = g_build_filename(own, pp_binary_name(binary), NULL);
+			break;
+		case PP_FILE_DEBUG:
+			beside_dwarf = "debug";
+			name = g_build_filename(own, beside_dwarf, last, NULL);
+			break;
+		case PP_FILE_DWZ:
+			name = g_build_filename("build-id", file->build_id, last, NULL);
+			break;
+		case PP_FILE_SPLIT_DWARF:
+			name = g_build_filename(own, beside_dwarf, file->link, NULL);
+			break;
+		}
+		g_autofree char *inside = g_canonicalize_filename(name, "/");
+
+		packing->totals->symbol_files += plan(
+			packing, g_build_filename(PP_ARCHIVE_SYMBOLS, inside, NULL), file->path);
+	}
+}
+
+static bool fail(const char *action, const char *path, const char *cause, GError **error)
+{
+	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot %s %s: %s", action, path,
+		    cause);
+	return false;
+}
+
+static bool fail_writing(const struct packing *packing, struct archive *archive, GError **error)
+{
+	return fail("write", packing->path,
+		    archive_errno(archive) > 0 ? g_strerror(archive_errno(archive))
+					       : archive_error_string(archive),
+		    error);
+}
+
+/* Of a file that is still growing, it takes what is there now. */
+static bool pack_open_file(const struct packing *packing, struct archive *archive, size_t index,
+			   int fd, GError **error)
+{
+	const char *source = packing->sources->pdata[index];
+	struct stat status;
+	char bytes[64 << 10];
+
+	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+		return fail("pack", source, "it is not a regular file", error);
+
+	struct archive_entry *member = archive_entry_new();
+
+	archive_entry_set_pathname(member, packing->names->pdata[index]);
+	archive_entry_set_mode(member, AE_IFREG | 0644);
+	archive_entry_set_size(member, status.st_size);
+	archive_entry_set_mtime(member, status.st_mtime, 0);
+
+	int result = archive_write_header(archive, member);
+
+	archive_entry_free(member);
+	if (result < ARCHIVE_WARN)
+		return fail_writing(packing, archive, error);
+	for (ssize_t left = status.st_size, size; left > 0; left -= size) {
+		size = read(fd, bytes, MIN((ssize_t)sizeof(bytes), left));
+		if (size <= 0)
+			return fail("read", source, size ? g_strerror(errno) : "it shrank", error);
+		if (archive_write_data(archive, bytes, size) != size)
+			return fail_writing(packing, archive, error);
+	}
+	packing->totals->bytes += status.st_size;
+	return true;
+}
+
+static bool pack(FILE *out, const void *data, GError **error)
+{
+	const struct packing *packing = data;
+	g_autoptr(archive_writer) archive = archive_write_new();
+
+	archive_write_set_format_gnutar(archive);
+	archive_write_add_filter(archive,
+				 g_str_has_suffix(packing->path, ".tar")   ? ARCHIVE_FILTER_NONE
+				 : g_str_has_suffix(packing->path, ".zst") ? ARCHIVE_FILTER_ZSTD
+				 : g_str_has_suffix(packing->path, ".xz")  ? ARCHIVE_FILTER_XZ
+									   : ARCHIVE_FILTER_GZIP);
+	archive_write_set_filter_option(archive, NULL, "compression-level", "3");
+	archive_write_set_bytes_in_last_block(archive, 1);
+	if (archive_write_open_FILE(archive, out) != ARCHIVE_OK)
+		return fail_writing(packing, archive, error);
+	for (size_t i = 0; i < packing->names->len; i++) {
+		const char *source = packing->sources->pdata[i];
+		int fd = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+		// Rotation may have removed a piece since it was read.
+		if (fd < 0 && errno == ENOENT && g_str_has_suffix(source, PP_STREAM_SUFFIX)) {
+			packing->totals->recordings--;
+			continue;
+		}
+		if (fd < 0)
+			return fail("open", source, g_strerror(errno), error);
+		if (packing->progress)
+			packing->progress("packing", i, packing->names->len);
+
+		bool is_packed = pack_open_file(packing, archive, i, fd, error);
+
+		close(fd);
+		if (!is_packed)
+			return false;
+	}
+	return archive_write_close(archive) == ARCHIVE_OK || fail_writing(packing, archive, error);
+}
+
+bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_progress *progress,
+		      struct pp_archive_totals *totals, GError **error)
+{
+	const GPtrArray *files = profile->recording->files;
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) sources = g_ptr_array_new();
+	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+	struct packing packing = { path, names, sources, taken, progress, totals };
+
+	*totals = (struct pp_archive_totals){ .recordings = files->len };
+	for (size_t i = 0; i < files->len; i++) {
+		g_autofree char *last = g_path_get_basename(files->pdata[i]);
+
+		// Files of different runs or machines may have one name.
+		for (unsigned folder = 1;
+		     !plan(&packing, g_strdup_printf(PP_ARCHIVE_RECORDINGS "%u/%s", folder, last),
+			   files->pdata[i]);)
+			folder++;
+	}
+	for (size_t i = 0; i < profile->modules->len; i++) {
+		if (pp_profile_module(profile, i)->binary)
+			plan_binary(&packing, pp_profile_module(profile, i)->binary);
+	}
+	return pp_file_write(path, pack, &packing, error);
+}

@@ -1,0 +1,18 @@
+/* Writing an archive, as analyze/input/archive.h lays it out. */
+#ifndef PP_OUTPUT_EXPORT_ARCHIVE_H
+#define PP_OUTPUT_EXPORT_ARCHIVE_H
+
+#include "analyze/input/load.h"
+
+struct pp_archive_totals {
+	uint64_t recordings, symbol_files, bytes;
+};
+
+/*
+ * Pack the files of the profile's recording, and all that naming its frames drew on. The ending of
+ * `path` chooses the compression: .tar has none, .zst and .xz are theirs, and the rest is gzip.
+ */
+bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_progress *progress,
+		      struct pp_archive_totals *totals, GError **error);
+
+#endif

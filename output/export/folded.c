@@ -1,0 +1,101 @@
+/* Folded stacks: `root;...;leaf MICROSECONDS`, a line for each distinct stack, in order of names.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyze/stats/totals.h"
+#include "output/base/text.h"
+#include "output/export/exporter.h"
+
+struct folding {
+	FILE *out;
+	struct pp_stacks stacks; /* whose frames index `names` */
+	GPtrArray *names;
+	uint64_t *weights_ns;
+	GString *line;
+};
+
+/* For each frame, the index of its name. Functions that are spelled alike share one. */
+static uint32_t *name_frames(const struct pp_profile *profile, GPtrArray *names)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree uint32_t *by_function = g_new(uint32_t, profile->functions->len);
+	uint32_t *keys = pp_function_keys(profile);
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		/* The format cannot quote its separator. */
+		char *name = g_strdelimit(pp_text_clean(pp_profile_function(profile, i)->name), ";",
+					  ':');
+
+		g_ptr_array_add(names, name);
+		if (!g_hash_table_contains(known, name))
+			g_hash_table_insert(known, name, GSIZE_TO_POINTER(i));
+		by_function[i] = GPOINTER_TO_SIZE(g_hash_table_lookup(known, name));
+	}
+	for (size_t i = 0; i < profile->frames->len; i++)
+		keys[i] = by_function[keys[i]];
+	return keys;
+}
+
+static const char *name_of(const struct folding *folding, uint32_t stack)
+{
+	return folding->names->pdata[pp_stacks_frame(&folding->stacks, stack)];
+}
+
+static int compare_names(uint32_t one, uint32_t other, void *context)
+{
+	return strcmp(name_of(context, one), name_of(context, other));
+}
+
+static bool enter_stack(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
+{
+	struct folding *folding = context;
+	uint64_t weight_us = pp_microseconds(folding->weights_ns[stack]);
+
+	g_string_append(folding->line, name_of(folding, stack));
+	if (weight_us > 0) {
+		fwrite(folding->line->str, 1, folding->line->len, folding->out);
+		fprintf(folding->out, " %" PRIu64 "\n", weight_us);
+	}
+	g_string_append_c(folding->line, ';');
+	return !ferror(folding->out);
+}
+
+static void leave_stack(uint32_t stack, void *context)
+{
+	struct folding *folding = context;
+
+	g_string_truncate(folding->line, folding->line->len - strlen(name_of(folding, stack)) - 1);
+}
+
+static bool write_folded(const struct pp_profile *profile, FILE *out, G_GNUC_UNUSED GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree uint32_t *keys = name_frames(profile, names);
+	struct folding folding = { .out = out, .names = names, .line = line };
+
+	pp_stacks_init(&folding.stacks);
+	uint32_t *merged = pp_stacks_by_key(profile, keys, &folding.stacks);
+
+	pp_stacks_trim(&folding.stacks);
+	folding.weights_ns = g_new0(uint64_t, folding.stacks.count);
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		folding.weights_ns[merged[sample->stack]] += sample->weight_ns;
+	}
+	g_free(merged);
+	pp_stacks_walk(&folding.stacks, &(struct pp_stack_visitor){ compare_names, enter_stack,
+								    leave_stack, &folding });
+	pp_stacks_clear(&folding.stacks);
+	g_free(folding.weights_ns);
+	return true;
+}
+
+const struct pp_exporter pp_exporter_folded = {
+	.name = "folded",
+	.extensions = { ".folded", ".collapsed" },
+	.functions_only = true,
+	.write = write_folded,
+};

@@ -1,0 +1,158 @@
+/* The perf export: perf.data with the samples' physical stacks, and a jitdump for each process. */
+#include <errno.h>
+
+#include "format/readers/perf_data.h"
+#include "output/base/file.h"
+#include "output/base/text.h"
+#include "output/export/exporter.h"
+#include "output/export/perf_process.h"
+
+/* Above Linux's highest process id. perf tells processes apart by id alone, and ours may repeat. */
+enum { ID_STEP = 1 << 22 };
+
+struct process {
+	uint32_t id_offset;
+	struct pp_perf_places *places;
+};
+
+struct thread {
+	GPtrArray *raw_samples; /* struct pp_sample, in time order */
+	size_t next;
+	bool is_named;
+};
+
+struct exporting {
+	const struct pp_profile *profile;
+	struct pp_perf_target *target;
+	struct process *processes;
+	struct thread *threads;
+};
+
+/* The sample that a filtered, and perhaps clipped, one came from. Call it in order of time. */
+static const struct pp_sample *raw_sample(struct thread *thread, uint64_t time_ns)
+{
+	for (;; thread->next++) {
+		const struct pp_sample *raw = thread->raw_samples->pdata[thread->next];
+		bool is_last = thread->next + 1 == thread->raw_samples->len;
+
+		if (raw->time_ns >= time_ns || is_last) {
+			thread->next += !is_last && raw->time_ns == time_ns;
+			return raw;
+		}
+	}
+}
+
+static void write_sample(const struct exporting *exporting, const struct pp_sample *sample,
+			 GArray *chain)
+{
+	const struct pp_thread *known = pp_profile_thread(exporting->profile, sample->thread);
+	const struct pp_process *owner = pp_profile_process(exporting->profile, known->process);
+	const struct process *process = &exporting->processes[known->process];
+	struct thread *thread = &exporting->threads[sample->thread];
+	struct pp_perf_id id = { owner->pid + process->id_offset, known->tid + process->id_offset,
+				 sample->time_ns - exporting->target->clock_offset_ns };
+	uint64_t time_ns = sample->time_ns - known->image->clock_offset_ns;
+	uint64_t avma = pp_perf_places_chain(process->places, known->image,
+					     raw_sample(thread, time_ns), time_ns, chain);
+
+	if (!thread->is_named) {
+		g_autofree char *name = pp_text_clean(*known->name ? known->name : owner->name);
+
+		pp_perf_data_name_thread(exporting->target->out,
+					 (struct pp_perf_id){ id.pid, id.tid, id.time_ns - 1 },
+					 name);
+		thread->is_named = true;
+	}
+	pp_perf_data_sample(exporting->target->out, id, sample->weight_ns, avma,
+			    (const uint64_t *)(void *)chain->data, chain->len);
+}
+
+static bool write_samples(FILE *out, const void *data, GError **error)
+{
+	const struct exporting *exporting = data;
+	const struct pp_profile *profile = exporting->profile;
+	g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint64_t));
+
+	exporting->target->out = out;
+	pp_perf_data_begin(out);
+	for (size_t i = 0; i < profile->samples->len && !ferror(out); i++)
+		write_sample(exporting, pp_profile_sample(profile, i), chain);
+	if (pp_perf_data_finish(out, profile->mode == PP_MODE_WALL ? "wall-clock" : "cpu-clock",
+				profile->rate_hz))
+		return true;
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
+		    "cannot write %s/perf.data: %s", exporting->target->final_folder,
+		    g_strerror(errno));
+	return false;
+}
+
+static void prepare_processes(const struct exporting *exporting)
+{
+	g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < exporting->profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(exporting->profile, i);
+		void *pid = GUINT_TO_POINTER(process->pid);
+		unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(uses, pid));
+
+		exporting->processes[i] = (struct process){
+			count * ID_STEP,
+			pp_perf_places_create(exporting->target, process->pid + count * ID_STEP),
+		};
+		g_hash_table_insert(uses, pid, GUINT_TO_POINTER(count + process->is_selected));
+	}
+}
+
+/* Each image's threads are adjacent in the profile. */
+static void prepare_threads(const struct exporting *exporting)
+{
+	const struct pp_profile *profile = exporting->profile;
+
+	for (size_t first = 0; first < profile->threads->len;) {
+		const struct pp_image *image = pp_profile_thread(profile, first)->image;
+		struct thread *threads = &exporting->threads[first];
+
+		for (size_t i = 0; i < image->threads->len; i++, first++)
+			threads[i].raw_samples = g_ptr_array_new();
+		for (size_t i = 0; i < image->samples->len; i++) {
+			struct pp_sample *raw = &g_array_index(image->samples, struct pp_sample, i);
+
+			g_ptr_array_add(threads[raw->thread].raw_samples, raw);
+		}
+	}
+}
+
+static bool write_perf(const struct pp_profile *profile, const char *folder,
+		       const char *final_folder, GError **error)
+{
+	const GPtrArray *images = profile->recording->images;
+	g_autofree struct process *processes = g_new0(struct process, profile->processes->len);
+	g_autofree struct thread *threads = g_new0(struct thread, profile->threads->len);
+	g_autofree char *path = g_build_filename(folder, "perf.data", NULL);
+	struct pp_perf_target target = { .symbolizer = profile->symbolizer,
+					 .final_folder = final_folder };
+	struct exporting exporting = { profile, &target, processes, threads };
+
+	// All times are put on the clock of the first image.
+	if (images->len > 0)
+		target.clock_offset_ns =
+			((const struct pp_image *)images->pdata[0])->clock_offset_ns;
+	prepare_processes(&exporting);
+	prepare_threads(&exporting);
+	bool is_written = pp_file_write(path, write_samples, &exporting, error);
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		is_written = is_written && pp_perf_places_write(processes[i].places, folder, error);
+		pp_perf_places_destroy(processes[i].places);
+	}
+	for (size_t i = 0; i < profile->threads->len; i++)
+		g_ptr_array_unref(threads[i].raw_samples);
+	return is_written;
+}
+
+const struct pp_exporter pp_exporter_perf = {
+	.name = "perf",
+	.default_path = "preprof.perf",
+	.is_binary = true,
+	.write_folder = write_perf,
+};

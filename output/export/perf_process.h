@@ -1,0 +1,37 @@
+/*
+ * For the perf export: telling perf what lies at the addresses of one process.
+ *
+ * A module or a piece of JIT code is written when a sample first touches it. So perf names each
+ * address as we do, and `perf inject`, which makes a file for each function, has little to do.
+ */
+#ifndef PP_OUTPUT_EXPORT_PERF_PROCESS_H
+#define PP_OUTPUT_EXPORT_PERF_PROCESS_H
+
+#include <stdio.h>
+
+#include "analyze/model/profile.h"
+
+struct pp_perf_target {
+	FILE *out; /* perf.data */
+	struct pp_symbolizer *symbolizer;
+	const char *final_folder;
+	uint64_t clock_offset_ns; /* from perf's clock to the time of day */
+};
+
+struct pp_perf_places;
+
+/* `pid` is the id that perf will know the process by. `target` is borrowed. */
+struct pp_perf_places *pp_perf_places_create(const struct pp_perf_target *target, uint32_t pid);
+void pp_perf_places_destroy(struct pp_perf_places *places);
+
+/*
+ * Replace `chain`, of uint64_t, by the addresses of a raw sample, innermost first, and return the
+ * sample's own address. Times are on the image's clock, and must not go back.
+ */
+uint64_t pp_perf_places_chain(struct pp_perf_places *places, const struct pp_image *image,
+			      const struct pp_sample *sample, uint64_t time_ns, GArray *chain);
+
+/* Write the process's jitdump into `folder`, if it has any code. */
+bool pp_perf_places_write(struct pp_perf_places *places, const char *folder, GError **error);
+
+#endif

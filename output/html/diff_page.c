@@ -1,0 +1,72 @@
+/* The page of a comparison. output/page/diff.js describes what it is given. */
+#include <math.h>
+
+#include "output/html/page.h"
+#include "output/views/diff_text.h"
+
+static void add_tree(struct pp_page *page, const struct pp_comparison *comparison)
+{
+	const GArray *matches = comparison->matching->matches;
+	const struct pp_stacks *tree = &comparison->tree;
+	size_t runs = comparison->profiles->len;
+	g_autofree uint32_t *locations = g_new(uint32_t, matches->len);
+	g_autofree uint32_t *stacks = g_new(uint32_t, tree->count);
+
+	for (size_t key = 0; key < matches->len; key++) {
+		const struct pp_match *match = &g_array_index(matches, struct pp_match, key);
+		struct pp_page_location location = { .file = "", .source = "" };
+
+		location.function = pp_page_add_function(page, match->name, match->module);
+		locations[key] = pp_page_add_location(page, &location);
+	}
+	g_autofree uint32_t *nodes = pp_page_add_tree(page, tree, locations);
+	struct pp_page_column *times = pp_page_add_column(page, "run_node_ns");
+	struct pp_page_column *deviations = pp_page_add_column(page, "node_deviation_ns");
+
+	for (uint32_t stack = 0; stack < tree->count; stack++)
+		stacks[nodes[stack]] = stack;
+	for (size_t run = 0; run < runs; run++)
+		for (uint32_t node = 0; node < tree->count; node++)
+			pp_page_put(times,
+				    llround(pp_comparison_measures(comparison, stacks[node])[run]));
+	for (uint32_t node = 0; node < tree->count; node++)
+		pp_page_put(deviations,
+			    llround(sqrt(pp_comparison_measures(comparison, stacks[node])[runs])));
+}
+
+static void add_summary(struct pp_page *page, const struct pp_comparison *comparison)
+{
+	g_autofree char *before = pp_diff_describe_side(comparison, PP_BEFORE);
+	g_autofree char *after = pp_diff_describe_side(comparison, PP_AFTER);
+	g_autofree char *change = pp_diff_describe_change(&comparison->all);
+
+	pp_page_add_fact(page, "before %s", before);
+	pp_page_add_fact(page, "after %s", after);
+	pp_page_add_fact(page, "%s", change);
+	pp_page_add_figure(page, "samples before", pp_count(comparison->samples[PP_BEFORE]).text);
+	pp_page_add_figure(page, "samples after", pp_count(comparison->samples[PP_AFTER]).text);
+	pp_page_add_figure(page, "noise in the whole time",
+			   pp_duration(llround(comparison->all.noise_ns)).text);
+	for (size_t i = 0; i < comparison->warnings->len; i++)
+		pp_page_add_warning(page, comparison->warnings->pdata[i]);
+}
+
+void pp_diff_write_page(const struct pp_comparison *comparison, FILE *out)
+{
+	const char *before = pp_profile_title(pp_comparison_run(comparison, PP_BEFORE));
+	const char *after = pp_profile_title(pp_comparison_run(comparison, PP_AFTER));
+	g_autofree char *title = g_str_equal(before, after)
+					 ? g_strdup(after)
+					 : g_strconcat(before, " \u2192 ", after, NULL);
+	g_autoptr(pp_page) page = pp_page_create("diff.js", title);
+	g_autoptr(json_t) json = pp_diff_json(comparison);
+
+	add_summary(page, comparison);
+	add_tree(page, comparison);
+	pp_page_set(page, "functions", json_incref(json_object_get(json, "functions")));
+	pp_page_set(page, "noise",
+		    json_pack("{si sf sf}", "runs_before", (int)comparison->runs[PP_BEFORE],
+			      "sigmas", PP_NOISE_SIGMAS, "spread_factor",
+			      pp_spread_factor(comparison->runs)));
+	pp_page_write(page, out);
+}

@@ -1,0 +1,272 @@
+/* The interactive page of one profile. output/page/model.js describes what it is given. */
+#include "analyze/base/units.h"
+#include "analyze/stats/health.h"
+#include "output/base/string_table.h"
+#include "output/export/exporter.h"
+#include "output/html/page_events.h"
+#include "output/html/source_lines.h"
+
+/* A line's text is shown if its code has one part in this many of the time. */
+enum { SOURCE_SHARE = 5000 };
+
+/* In the order of STATES in samples.js. */
+enum lane_state { RUNNING, MANAGED, TRAPPED, RUNNABLE, BLOCKED, UNKNOWN };
+
+static gboolean leave_out_source;
+
+static enum lane_state lane_state_of(const struct pp_sample *sample)
+{
+	if (sample->state == PP_TRAPPED)
+		return TRAPPED;
+	if (sample->activity == PP_RUNNABLE)
+		return RUNNABLE;
+	if (sample->activity == PP_BLOCKED)
+		return BLOCKED;
+	if (sample->state == PP_MANAGED)
+		return MANAGED;
+	return sample->activity == PP_RUNNING ? RUNNING : UNKNOWN;
+}
+
+static enum pp_page_kind kind_of(const struct pp_profile *profile, const struct pp_frame *frame)
+{
+	enum pp_function_kind kind = pp_profile_function(profile, frame->function)->kind;
+
+	if (frame->is_stitched)
+		return PP_PAGE_STITCHED;
+	if (frame->is_inlined)
+		return PP_PAGE_INLINED;
+	if (kind == PP_FUNCTION_JIT)
+		return PP_PAGE_JIT;
+	return kind == PP_FUNCTION_NATIVE ? PP_PAGE_NATIVE : PP_PAGE_MARKER;
+}
+
+/* The samples under each stack. Those with none, which filters leave behind, stay off the page. */
+static struct pp_amount *totals_under(const struct pp_profile *profile)
+{
+	struct pp_amount *totals = pp_totals_by_stack(profile);
+
+	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--)
+		pp_amount_add(&totals[pp_stacks_parent(&profile->stacks, stack)], totals[stack]);
+	return totals;
+}
+
+/* Frames that differ only in their address are one location. Returns that of each frame in use. */
+static uint32_t *number_locations(const struct pp_profile *profile, const struct pp_amount *totals)
+{
+	uint32_t *locations = g_new0(uint32_t, profile->frames->len);
+	struct pp_string_table seen;
+
+	pp_string_table_init(&seen);
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		uint32_t index = pp_stacks_frame(&profile->stacks, stack);
+
+		if (locations[index] || totals[stack].samples == 0)
+			continue;
+		const struct pp_frame *frame = pp_profile_frame(profile, index);
+		g_autofree char *key =
+			g_strdup_printf("%u %u %u %p", frame->function, kind_of(profile, frame),
+					frame->line, frame->file);
+
+		locations[index] = pp_string_table_add(&seen, key);
+	}
+	pp_string_table_clear(&seen);
+	return locations;
+}
+
+static uint32_t add_function(struct pp_page *page, const struct pp_profile *profile, uint32_t index)
+{
+	const struct pp_function *function = pp_profile_function(profile, index);
+
+	return pp_page_add_function(page, function->name,
+				    function->module == PP_NONE
+					    ? ""
+					    : pp_profile_module(profile, function->module)->name);
+}
+
+/* Returns the page's location for each frame that a sample uses. */
+static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *profile,
+			       const struct pp_amount *totals)
+{
+	size_t frame_count = profile->frames->len, quoted = 0;
+	uint32_t *locations = number_locations(profile, totals);
+	g_autofree struct pp_cost *costs =
+		pp_totals_by_key(profile, NULL, locations, frame_count + 1);
+	g_autofree uint32_t *added = g_new0(uint32_t, frame_count + 1);
+	g_autofree uint32_t *functions = g_new0(uint32_t, profile->functions->len);
+	g_autoptr(pp_source_lines) sources = pp_source_lines_create(profile->origin_ns);
+
+	for (size_t i = 0; i < frame_count; i++) {
+		const struct pp_frame *frame = pp_profile_frame(profile, i);
+		uint32_t key = locations[i];
+
+		if (key && !added[key]) {
+			bool is_quoted =
+				!leave_out_source &&
+				costs[key].total.weight_ns >= totals[0].weight_ns / SOURCE_SHARE;
+
+			if (!functions[frame->function])
+				functions[frame->function] =
+					add_function(page, profile, frame->function);
+			const struct pp_page_location location = {
+				.function = functions[frame->function],
+				.kind = kind_of(profile, frame),
+				.file = frame->file,
+				.line = frame->line,
+				.source = is_quoted ? pp_source_line(sources, frame->file,
+								     frame->line)
+						    : "",
+			};
+
+			added[key] = pp_page_add_location(page, &location);
+			quoted += *location.source != '\0';
+		}
+		locations[i] = added[key];
+	}
+	if (quoted)
+		pp_page_add_figure(page, "source lines quoted here", pp_count(quoted).text);
+	return locations;
+}
+
+/* Returns the page's node for each stack that a sample uses. */
+static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile)
+{
+	g_autofree struct pp_amount *totals = totals_under(profile);
+	g_autofree uint32_t *locations = add_locations(page, profile, totals);
+	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
+	struct pp_stacks tree;
+
+	pp_stacks_init(&tree);
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
+
+		if (totals[stack].samples > 0)
+			nodes[stack] =
+				pp_stacks_push(&tree, nodes[node.parent], locations[node.frame]);
+	}
+	g_autofree uint32_t *places = pp_page_add_tree(page, &tree, NULL);
+
+	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
+		nodes[stack] = places[nodes[stack]];
+	pp_stacks_clear(&tree);
+	return nodes;
+}
+
+/* Ends are in microseconds, each from the one before, since their last digits would not deflate. */
+static void add_samples(struct pp_page *page, const struct pp_profile *profile)
+{
+	g_autofree uint32_t *nodes = add_tree(page, profile);
+	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
+	struct pp_page_column *lengths = pp_page_add_column(page, "thread_samples");
+	struct pp_page_column *steps = pp_page_add_column(page, "sample_step_us");
+	struct pp_page_column *weights = pp_page_add_column(page, "sample_weight_ns");
+	struct pp_page_column *stacks = pp_page_add_column(page, "sample_node");
+	struct pp_page_column *states = pp_page_add_column(page, "sample_state");
+
+	for (size_t thread = 0; thread < threads->len; thread++) {
+		const GPtrArray *samples = threads->pdata[thread];
+		uint64_t last_us = 0;
+
+		if (samples->len > 0)
+			pp_page_put(lengths, samples->len);
+		for (size_t i = 0; i < samples->len; i++) {
+			const struct pp_sample *sample = samples->pdata[i];
+			uint64_t end_us = pp_microseconds(pp_html_time(profile, sample->time_ns));
+
+			pp_page_put(steps, end_us - last_us);
+			pp_page_put(weights, sample->weight_ns);
+			pp_page_put(stacks, nodes[sample->stack]);
+			pp_page_put(states, lane_state_of(sample));
+			last_us = end_us;
+		}
+	}
+}
+
+static void add_threads(struct pp_page *page, const struct pp_profile *profile)
+{
+	g_autofree struct pp_split *totals = pp_totals_by_thread(profile);
+	json_t *processes = json_array(), *threads = json_array();
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(profile, i);
+
+		json_array_append_new(processes,
+				      json_pack("{si so so}", "pid", process->pid, "name",
+						pp_json_text(process->name), "command",
+						pp_json_text(process->command)));
+	}
+	for (size_t i = 0; i < profile->threads->len; i++) {
+		const struct pp_thread *thread = pp_profile_thread(profile, i);
+		json_int_t running_ns = totals[i].activity[PP_RUNNING].weight_ns;
+
+		if (totals[i].all.samples > 0)
+			json_array_append_new(threads,
+					      json_pack("{si si so sI}", "process", thread->process,
+							"tid", thread->tid, "name",
+							pp_json_text(thread->name), "running_ns",
+							running_ns));
+	}
+	pp_page_set(page, "processes", processes);
+	pp_page_set(page, "threads", threads);
+}
+
+static void add_heading(struct pp_page *page, const struct pp_profile *profile)
+{
+	g_autoptr(GDateTime) start =
+		g_date_time_new_from_unix_local(profile->origin_ns / 1000000000);
+	g_autofree char *date = g_date_time_format(start, "%F %R %Z");
+	json_int_t from_ns = pp_html_time(profile, profile->start_ns);
+	json_int_t to_ns = pp_html_time(profile, profile->end_ns);
+
+	pp_page_add_fact(page, "%s time at %u Hz", profile->mode == PP_MODE_WALL ? "wall" : "CPU",
+			 profile->rate_hz);
+	pp_page_add_fact(page, "%s%s", pp_duration(to_ns - from_ns).text,
+			 profile->is_filtered ? ", filtered" : "");
+	pp_page_add_fact(page, "%s", date);
+	pp_page_set(page, "range", json_pack("[II]", from_ns, MAX(to_ns, from_ns + 1000)));
+}
+
+static void add_health(struct pp_page *page, const struct pp_profile *profile)
+{
+	g_autoptr(pp_health) health = pp_health_create(profile);
+	const struct pp_split *split = &health->split;
+
+	pp_page_add_figure(page, "samples", pp_count(split->all.samples).text);
+	pp_page_add_figure(page, "samples lost",
+			   pp_count(health->counters[PP_COUNT_LOST_SAMPLES]).text);
+	pp_page_add_figure(page, "of the time in cut stacks",
+			   pp_percent(split->cut.weight_ns, split->all.weight_ns).text);
+	pp_page_add_figure(page, "processes", pp_count(health->processes).text);
+	pp_page_add_figure(page, "threads", pp_count(health->threads).text);
+	pp_page_add_figure(page, "engine", health->engine);
+	pp_page_add_figure(page, "recording", health->is_complete ? "complete" : "incomplete");
+	for (size_t i = 0; i < health->sentences->len; i++)
+		(i < health->serious ? pp_page_add_warning
+				     : pp_page_add_note)(page, health->sentences->pdata[i]);
+}
+
+static bool write_html(const struct pp_profile *profile, FILE *out, G_GNUC_UNUSED GError **error)
+{
+	g_autoptr(pp_page) page = pp_page_create("profile.js", pp_profile_title(profile));
+
+	add_heading(page, profile);
+	add_health(page, profile);
+	add_threads(page, profile);
+	add_samples(page, profile);
+	pp_html_add_events(page, profile);
+	pp_page_write(page, out);
+	return true;
+}
+
+static const GOptionEntry options[] = {
+	{ "no-source", 0, 0, G_OPTION_ARG_NONE, &leave_out_source,
+	  "Keep the text of hot source lines out of an html page", NULL },
+	{ 0 },
+};
+
+const struct pp_exporter pp_exporter_html = {
+	.name = "html",
+	.extensions = { ".html", ".htm" },
+	.default_path = "preprof.html",
+	.options = options,
+	.write = write_html,
+};

@@ -1,0 +1,61 @@
+#include <math.h>
+
+#include "output/views/diff_text.h"
+
+static json_int_t microseconds(double ns)
+{
+	return llround(ns / 1000);
+}
+
+static double hundredths(double value)
+{
+	return round(100 * value) / 100 + 0.0; // the sum turns -0 into 0
+}
+
+static json_t *change_json(const struct pp_comparison *comparison, const struct pp_change *change)
+{
+	double before = pp_comparison_share(comparison, change, PP_BEFORE);
+	double after = pp_comparison_share(comparison, change, PP_AFTER);
+
+	return json_pack(
+		"{sI sI sI sI sb sf sf sf}", "before_us", microseconds(change->mean_ns[PP_BEFORE]),
+		"after_us", microseconds(change->mean_ns[PP_AFTER]), "change_us",
+		microseconds(change->change_ns), "noise_us", microseconds(change->noise_ns),
+		"within_noise", pp_change_is_noise(change), "before_percent", hundredths(before),
+		"after_percent", hundredths(after), "change_points", hundredths(after - before));
+}
+
+static json_t *side_json(const struct pp_comparison *comparison, enum pp_side side)
+{
+	const struct pp_profile *run = pp_comparison_run(comparison, side);
+	json_t *object = json_object();
+
+	pp_json_set_text(object, "command", pp_profile_title(run));
+	pp_json_set_text(object, "mode", pp_mode_name(run->mode));
+	pp_json_set_count(object, "runs", comparison->runs[side]);
+	pp_json_set_count(object, "samples", comparison->samples[side]);
+	return object;
+}
+
+json_t *pp_diff_json(const struct pp_comparison *comparison)
+{
+	json_t *functions = json_array(), *warnings = json_array();
+
+	for (size_t i = 0; i < comparison->functions->len; i++) {
+		const struct pp_function_change *function =
+			&g_array_index(comparison->functions, struct pp_function_change, i);
+
+		json_array_append_new(functions,
+				      json_pack("{so so so so}", "function",
+						pp_json_text(function->match.name), "module",
+						pp_json_text(function->match.module), "self",
+						change_json(comparison, &function->self), "total",
+						change_json(comparison, &function->total)));
+	}
+	for (size_t i = 0; i < comparison->warnings->len; i++)
+		json_array_append_new(warnings, pp_json_text(comparison->warnings->pdata[i]));
+	return json_pack("{so so sb so so so}", "before", side_json(comparison, PP_BEFORE), "after",
+			 side_json(comparison, PP_AFTER), "normalized", comparison->is_normalized,
+			 "total", change_json(comparison, &comparison->all), "warnings", warnings,
+			 "functions", functions);
+}

@@ -1,0 +1,216 @@
+#include "output/views/head.h"
+
+#include "analyze/input/archive.h"
+
+/* The first process that was chosen; or NULL. */
+static const struct pp_process *first_process(const struct pp_profile *profile)
+{
+	for (size_t i = 0; i < profile->processes->len; i++)
+		if (pp_profile_process(profile, i)->is_selected)
+			return pp_profile_process(profile, i);
+	return NULL;
+}
+
+static char *format_time(uint64_t time_ns, bool is_iso)
+{
+	g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(time_ns / 1000000000));
+	g_autoptr(GDateTime) utc =
+		g_date_time_add(second, (GTimeSpan)(time_ns % 1000000000 / 1000));
+	g_autoptr(GDateTime) local = g_date_time_to_local(utc);
+
+	return is_iso ? g_date_time_format(utc, "%FT%T.%fZ")
+		      : g_date_time_format(local, "%F %T %Z");
+}
+
+static void append_share(GString *text, const char *name, struct pp_amount part,
+			 const struct pp_split *split)
+{
+	g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", name,
+			       pp_percent(part.weight_ns, split->all.weight_ns).text);
+}
+
+static void print_splits(const struct pp_profile *profile, const struct pp_split *split,
+			 const struct pp_terminal *terminal)
+{
+	g_autoptr(GString) activities = g_string_new(NULL);
+	g_autoptr(GString) states = g_string_new(NULL);
+
+	if (profile->mode == PP_MODE_WALL &&
+	    split->all.samples > split->activity[PP_ACTIVITY_UNKNOWN].samples) {
+		for (unsigned i = 0; i < PP_ACTIVITIES; i++)
+			if (i != PP_ACTIVITY_UNKNOWN || split->activity[i].samples > 0)
+				append_share(activities, pp_activity_name(i), split->activity[i],
+					     split);
+		pp_print_wrapped(terminal, "Threads   ", "%s", activities->str);
+	}
+	if (split->managed.samples > 0) {
+		append_share(states, "external", split->external, split);
+		append_share(states, "managed", split->managed, split);
+		if (split->trapped.samples > 0)
+			append_share(states, "of which trapped", split->trapped, split);
+		pp_print_wrapped(terminal, "Code      ", "%s", states->str);
+	}
+}
+
+/* Words that follow the rate. A timer fires at most once a kernel tick, whatever was asked for. */
+static char *describe_engine(const struct pp_profile *profile, const struct pp_health *health)
+{
+	const GPtrArray *images = profile->recording->images;
+	uint64_t tick_ns = images->len ? ((const struct pp_image *)images->pdata[0])->tick_ns : 0;
+	uint64_t most_hz = tick_ns ? 1000000000 / tick_ns : UINT64_MAX;
+
+	if (g_str_equal(health->engine, "runtime"))
+		return g_strdup(" by the runtime's own sampler");
+	if (g_str_equal(health->engine, "timer") && profile->rate_hz > most_hz)
+		return g_strdup_printf(" on the timer engine, which gives %s at most",
+				       pp_count(most_hz).text);
+	return g_strdup_printf(" on the %s engine", health->engine);
+}
+
+static void print_samples(const struct pp_profile *profile, const struct pp_health *health,
+			  const struct pp_terminal *terminal)
+{
+	const struct pp_split *split = &health->split;
+	g_autofree char *engine = describe_engine(profile, health);
+
+	pp_print_wrapped(terminal, "Sampled   ", "%s of %s time in %s, from %s of %s%s",
+			 split->all.weight_ns ? pp_duration(split->all.weight_ns).text : "0 ms",
+			 profile->mode == PP_MODE_WALL ? "wall-clock" : "CPU",
+			 pp_duration(profile->end_ns - profile->start_ns).text,
+			 pp_counted(health->threads, "thread", "threads").text,
+			 pp_counted(health->processes, "process", "processes").text,
+			 profile->is_filtered ? ", after filters" : "");
+	pp_print_wrapped(terminal, "Samples   ", "%s at %s Hz%s; %s lost, %s cut",
+			 pp_count(split->all.samples).text, pp_count(profile->rate_hz).text,
+			 split->all.samples > 0 ? engine : "",
+			 pp_count(health->counters[PP_COUNT_LOST_SAMPLES]).text,
+			 pp_count(split->cut.samples).text);
+	print_splits(profile, split, terminal);
+}
+
+static void print_sentences(const struct pp_health *health, const struct pp_terminal *terminal)
+{
+	for (size_t i = 0; i < health->sentences->len; i++)
+		pp_print_wrapped(terminal, i < health->serious ? "Warning   " : "Note      ", "%s",
+				 (const char *)health->sentences->pdata[i]);
+}
+
+void pp_print_head(const struct pp_profile *profile, const struct pp_health *health,
+		   const struct pp_terminal *terminal)
+{
+	enum { LABEL_WIDTH = 10, LONGEST_COMMAND = 200 };
+	const struct pp_process *process = first_process(profile);
+
+	if (process && *process->command) {
+		g_autofree char *clean = pp_text_clean(process->command);
+		g_autofree char *command = pp_text_shorten(
+			clean, terminal->width ? terminal->width - LABEL_WIDTH : LONGEST_COMMAND);
+
+		fprintf(terminal->out, "Command   %s\n", command);
+	}
+	print_samples(profile, health, terminal);
+	print_sentences(health, terminal);
+}
+
+void pp_print_info(const struct pp_profile *profile, const struct pp_health *health,
+		   const struct pp_terminal *terminal)
+{
+	const struct pp_process *process = first_process(profile);
+	g_autofree char *start = format_time(profile->origin_ns, false);
+
+	if (process && *process->command)
+		pp_print_wrapped(terminal, "Command   ", "%s", process->command);
+	if (process && process->images->len > 0) {
+		const struct pp_image *image = process->images->pdata[0];
+
+		if (*image->folder)
+			pp_print_wrapped(terminal, "Folder    ", "%s", image->folder);
+		if (*image->host_name)
+			pp_print_wrapped(terminal, "Host      ", "%s", image->host_name);
+		/* An archive's files are gone with the folder that they were unpacked in. */
+		const char *member = strstr(image->path, "/" PP_ARCHIVE_RECORDINGS);
+
+		pp_print_wrapped(terminal, "File      ", "%s%s", member ? member + 1 : image->path,
+				 profile->recording->images->len > 1 ? " and others" : "");
+	}
+	pp_print_wrapped(terminal, "Started   ", "%s", start);
+	pp_print_wrapped(terminal, "Complete  ", "%s", health->is_complete ? "yes" : "no");
+	print_samples(profile, health, terminal);
+	if (health->cpu_ns > 0)
+		pp_print_wrapped(terminal, "CPU       ",
+				 "%s by the kernel's count, and %s in the sampler",
+				 pp_duration(health->cpu_ns + health->unprofiled_cpu_ns +
+					     health->unseen_cpu_ns)
+					 .text,
+				 pp_duration(health->sampler_cpu_ns).text);
+	print_sentences(health, terminal);
+}
+
+static void set_amount(json_t *object, const char *name, struct pp_amount amount)
+{
+	g_autofree char *key = g_strconcat(name, "_us", NULL);
+
+	pp_json_set_count(object, name, amount.samples);
+	pp_json_set_us(object, key, amount.weight_ns);
+}
+
+void pp_json_set_split(json_t *object, const struct pp_split *split)
+{
+	pp_json_set_count(object, "samples", split->all.samples);
+	pp_json_set_us(object, "weight_us", split->all.weight_ns);
+	set_amount(object, "truncated", split->cut);
+	set_amount(object, "managed", split->managed);
+	set_amount(object, "external", split->external);
+	set_amount(object, "trapped", split->trapped);
+	set_amount(object, "stitched", split->stitched);
+	set_amount(object, "unstitched", split->unstitched);
+	for (unsigned i = 0; i < PP_ACTIVITIES; i++)
+		set_amount(object, pp_activity_name(i), split->activity[i]);
+}
+
+static void set_counters(json_t *head, const uint64_t *counters)
+{
+	set_amount(
+		head, "lost",
+		(struct pp_amount){ counters[PP_COUNT_LOST_SAMPLES], counters[PP_COUNT_LOST_NS] });
+	pp_json_set_count(head, "lost_records", counters[PP_COUNT_LOST_RECORDS]);
+	pp_json_set_count(head, "timer_fallbacks", counters[PP_COUNT_TIMER_FALLBACKS]);
+	pp_json_set_count(head, "unsampled_threads", counters[PP_COUNT_UNSAMPLED_THREADS]);
+	set_amount(head, "throttled",
+		   (struct pp_amount){ counters[PP_COUNT_THROTTLES],
+				       counters[PP_COUNT_THROTTLED_NS] });
+}
+
+static void append_texts(json_t *array, const GPtrArray *texts, size_t from, size_t to)
+{
+	for (size_t i = from; i < to; i++)
+		json_array_append_new(array, pp_json_text(texts->pdata[i]));
+}
+
+json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health)
+{
+	g_autofree char *start = format_time(profile->origin_ns, true);
+	json_t *head = json_object(), *warnings = json_array(), *notes = json_array();
+
+	pp_json_set_text(head, "mode", pp_mode_name(profile->mode));
+	pp_json_set_text(head, "engine", health->engine);
+	pp_json_set_count(head, "rate_hz", profile->rate_hz);
+	json_object_set_new(head, "complete", json_boolean(health->is_complete));
+	json_object_set_new(head, "filtered", json_boolean(profile->is_filtered));
+	pp_json_set_text(head, "start", start);
+	pp_json_set_us(head, "duration_us", profile->end_ns - profile->start_ns);
+	pp_json_set_split(head, &health->split);
+	set_counters(head, health->counters);
+	pp_json_set_count(head, "sampled_threads", health->threads);
+	pp_json_set_count(head, "unprofiled_processes", health->unprofiled);
+	pp_json_set_us(head, "cpu_us", health->cpu_ns);
+	pp_json_set_us(head, "unprofiled_cpu_us", health->unprofiled_cpu_ns);
+	pp_json_set_us(head, "unseen_cpu_us", health->unseen_cpu_ns);
+	pp_json_set_us(head, "sampler_cpu_us", health->sampler_cpu_ns);
+	append_texts(warnings, profile->recording->warnings, 0, profile->recording->warnings->len);
+	append_texts(warnings, health->sentences, 0, health->serious);
+	append_texts(notes, health->sentences, health->serious, health->sentences->len);
+	json_object_set_new(head, "warnings", warnings);
+	json_object_set_new(head, "notes", notes);
+	return head;
+}

@@ -1,0 +1,23 @@
+/* What a profile is of, and how far it can be trusted: the head of every report, and `info`. */
+#ifndef PP_OUTPUT_VIEWS_HEAD_H
+#define PP_OUTPUT_VIEWS_HEAD_H
+
+#include "analyze/stats/health.h"
+#include "output/base/json.h"
+#include "output/base/text.h"
+
+/* A few lines on what was sampled, then the health's sentences. */
+void pp_print_head(const struct pp_profile *profile, const struct pp_health *health,
+		   const struct pp_terminal *terminal);
+
+/* The same at more length, a fact to a line. */
+void pp_print_info(const struct pp_profile *profile, const struct pp_health *health,
+		   const struct pp_terminal *terminal);
+
+/* All of that but the list of processes, as a new object. */
+json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health);
+
+/* Set "samples", "weight_us", and the parts of each. */
+void pp_json_set_split(json_t *object, const struct pp_split *split);
+
+#endif

@@ -1,0 +1,350 @@
+#include "output/views/health_notes.h"
+
+#include <string.h>
+
+#include "analyze/base/units.h"
+
+/* Longer lists end with a count, and name the view that has them whole. */
+enum { MOST_LISTED = 3, MOST_NOTES = 8, MOST_FILES = 4 };
+
+#define SAY(health, ...) g_ptr_array_add((health)->sentences, g_strdup_printf(__VA_ARGS__))
+
+static bool is_unprofiled(const struct pp_process *process)
+{
+	return !process->is_profiled;
+}
+
+static bool is_unfinished(const struct pp_process *process)
+{
+	for (size_t i = 0; i < process->images->len; i++) {
+		const struct pp_image *image = process->images->pdata[i];
+
+		if (image->ending == PP_ENDING_NONE && !image->is_damaged)
+			return true;
+	}
+	return false;
+}
+
+/* "2 processes (cc1 71, as 72)", or NULL if there are none of this kind. */
+static char *list_processes(const struct pp_profile *profile,
+			    bool (*is_listed)(const struct pp_process *process))
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(profile, i);
+
+		if (!process->is_selected || process->is_running || !is_listed(process))
+			continue;
+		if (++count <= MOST_LISTED)
+			g_string_append_printf(names, "%s%s %u", count > 1 ? ", " : "",
+					       *process->name ? process->name : "pid",
+					       process->pid);
+	}
+	if (count == 0)
+		return NULL;
+	return g_strdup_printf("%s (%s%s)", pp_counted(count, "process", "processes").text,
+			       names->str, count > MOST_LISTED ? ", ..." : "");
+}
+
+/* Whether the input is files or captures, and so may lack processes that were profiled. */
+static bool is_excerpt(const struct pp_recording *recording)
+{
+	for (size_t i = 0; i < recording->images->len; i++)
+		if (((const struct pp_image *)recording->images->pdata[i])->ending ==
+		    PP_ENDING_PIECE)
+			return true;
+	return recording->has_loose_files;
+}
+
+static void describe_losses(struct pp_health *health, const struct pp_profile *profile)
+{
+	const uint64_t *counters = health->counters;
+	g_autofree char *unfinished = list_processes(profile, is_unfinished);
+	g_autofree char *unprofiled = list_processes(profile, is_unprofiled);
+
+	if (counters[PP_COUNT_LOST_SAMPLES])
+		SAY(health,
+		    "%s lost, worth %s: they came faster than they could be written. A lower rate "
+		    "(-F) helps.",
+		    pp_counted(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
+		    pp_duration(counters[PP_COUNT_LOST_NS]).text);
+	if (counters[PP_COUNT_LOST_RECORDS])
+		SAY(health, "%s lost, so names, threads or events may be missing.",
+		    pp_counted(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
+			       "records other than samples were")
+			    .text);
+	if (counters[PP_COUNT_UNSAMPLED_THREADS])
+		SAY(health,
+		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
+		    "timer was to be had.",
+		    pp_counted(counters[PP_COUNT_UNSAMPLED_THREADS], "thread", "threads").text);
+	if (unfinished)
+		SAY(health,
+		    "The recording of %s has no ending: killed, crashed or still running. Up to "
+		    "the "
+		    "last 100 ms may be missing.",
+		    unfinished);
+	if (unprofiled) {
+		g_autofree char *time = g_strdup_printf(
+			", with %s of CPU time,", pp_duration(health->unprofiled_cpu_ns).text);
+
+		SAY(health, "%s%s %s. `preprof report --processes` has the list.", unprofiled,
+		    health->unprofiled_cpu_ns ? time : "",
+		    is_excerpt(profile->recording)
+			    ? "ran outside this input: a file or a capture holds one process"
+			    : "could not be profiled: a static or setuid program, a cleared "
+			      "environment, or no right to write the recording");
+	}
+}
+
+static char *note_text(const struct pp_record *note)
+{
+	struct pp_bytes bytes = note->note.text;
+	g_autofree char *text = g_strndup(bytes.size ? bytes.data : "", bytes.size);
+	int number = (int)MIN(note->note.error, INT_MAX);
+
+	if (g_str_has_suffix(text, "."))
+		text[strlen(text) - 1] = '\0';
+	/* The library also says these after a colon. A program's name keeps its spelling. */
+	if (!g_regex_match_simple("^(pre)?(perf|prof)\\b|^node\\b", text, G_REGEX_RAW, 0))
+		text[0] = g_ascii_toupper(text[0]);
+	if (number == 0)
+		return g_strconcat(text, ".", NULL);
+	return g_strdup_printf("%s (%s).", text, g_strerror(number));
+}
+
+/* A note that many processes have is given once. That of a recording which stopped is serious. */
+static void describe_notes(struct pp_health *health, const struct pp_profile *profile,
+			   bool of_stopped)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct pp_record record;
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_process *process = pp_profile_process(profile, i);
+
+		for (size_t j = 0; process->is_selected && j < process->images->len; j++) {
+			const struct pp_image *image = process->images->pdata[j];
+
+			if ((image->ending == PP_ENDING_STOPPED) != of_stopped)
+				continue;
+			if (of_stopped && g_hash_table_add(seen, g_strdup("")))
+				SAY(health,
+				    "The recording of %s (%u) stopped before the program did.",
+				    process->name, process->pid);
+			for (size_t at = 0; pp_image_next_event(image, &at, &record);) {
+				if (record.type != PP_RECORD_NOTE)
+					continue;
+				g_autofree char *text = note_text(&record);
+
+				if (g_hash_table_add(seen, g_strdup(text)) &&
+				    g_hash_table_size(seen) <= MOST_NOTES)
+					g_ptr_array_add(health->sentences, g_steal_pointer(&text));
+			}
+		}
+	}
+	if (g_hash_table_size(seen) > MOST_NOTES)
+		SAY(health, "There are %s; --pid shows those of one process.",
+		    pp_counted(g_hash_table_size(seen) - MOST_NOTES, "more note", "more notes")
+			    .text);
+}
+
+static void describe_cuts(struct pp_health *health)
+{
+	static const char *const reasons[] = {
+		[PP_STOP_FULL] = "too deep",
+		[PP_STOP_OFF_STACK] = "led out of the stack",
+		[PP_STOP_NO_ADVANCE] = "led in a circle",
+		[PP_STOP_NO_RULE] = "in code with no unwind table or frame pointer",
+		[PP_STOP_BAD_RULE] = "with an unwind table that could not be followed",
+		[PP_STOP_UNSEEN] = "never seen, shown as [not sampled]",
+	};
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (size_t stop = PP_STOP_FULL; stop < G_N_ELEMENTS(reasons); stop++)
+		if (health->stops[stop].samples > 0)
+			g_string_append_printf(list, "%s%s %s", list->len ? "; " : "",
+					       pp_count(health->stops[stop].samples).text,
+					       reasons[stop]);
+	if (list->len > 0)
+		SAY(health, "%s cut (%s of the time), under [truncated]: %s.",
+		    pp_counted(health->split.cut.samples, "stack is", "stacks are").text,
+		    pp_percent(health->split.cut.weight_ns, health->split.all.weight_ns).text,
+		    list->str);
+}
+
+static void describe_tasks(struct pp_health *health)
+{
+	const struct pp_split *split = &health->split;
+
+	if (split->stitched.samples > 0)
+		SAY(health,
+		    "%s of the time is shown under the tasks that await it; --physical shows the "
+		    "threads' own stacks.",
+		    pp_percent(split->stitched.weight_ns, split->all.weight_ns).text);
+	if (split->unstitched.samples > 0)
+		SAY(health,
+		    "%s (%s of the time) ran in tasks with no known caller, and so kept the "
+		    "thread's own stack.",
+		    pp_counted(split->unstitched.samples, "sample", "samples").text,
+		    pp_percent(split->unstitched.weight_ns, split->all.weight_ns).text);
+}
+
+/* CPU time that the kernel counted and that no sample, loss or unprofiled child accounts for. */
+static void describe_gap(struct pp_health *health)
+{
+	enum { LEAST_GAP_NS = 50000000 };
+	uint64_t known_ns = health->sampled_cpu_ns + health->counters[PP_COUNT_LOST_NS];
+	uint64_t used_ns = health->cpu_ns + health->unseen_cpu_ns;
+
+	if (used_ns <= known_ns + MAX(LEAST_GAP_NS, used_ns / 10))
+		return;
+	g_autofree char *cause = g_strdup_printf(
+		": %s went into loading and ending processes, where preprof cannot sample",
+		pp_duration(health->unseen_cpu_ns).text);
+
+	SAY(health, "The samples stand for only %s of the %s of CPU time that was used%s.",
+	    pp_duration(health->sampled_cpu_ns).text, pp_duration(used_ns).text,
+	    health->unseen_cpu_ns > (used_ns - known_ns) / 4 ? cause : "");
+}
+
+static void describe_emptiness(struct pp_health *health, const struct pp_profile *profile)
+{
+	/* `preprof record` has only the raw samples. */
+	if (health->split.all.samples > 0 || health->sampled_cpu_ns > 0 || profile->is_filtered)
+		return;
+	if (g_str_equal(health->engine, "runtime"))
+		SAY(health,
+		    "This trace has no samples; `preprof gc` and `preprof jit` read its events.");
+	else if (profile->mode == PP_MODE_CPU && health->serious == 0 &&
+		 health->unfinished + health->unprofiled == 0)
+		SAY(health, "The program used too little CPU time for a sample. If it was waiting, "
+			    "--mode wall shows where.");
+}
+
+static void describe_sampling(struct pp_health *health, const struct pp_profile *profile)
+{
+	const uint64_t *counters = health->counters;
+	const GPtrArray *images = profile->recording->images;
+	unsigned modes = 0;
+	bool was_paused = false;
+
+	for (size_t i = 0; i < images->len; i++) {
+		modes |= ((const struct pp_image *)images->pdata[i])->modes;
+		was_paused |= ((const struct pp_image *)images->pdata[i])->was_paused;
+	}
+	if (modes == (1U << PP_MODE_CPU | 1U << PP_MODE_WALL))
+		SAY(health, "This mixes CPU mode with wall mode, so part of it has no waits. "
+			    "--state running compares like with like.");
+	if (was_paused) {
+		SAY(health, "Sampling was paused for %s of the time.%s", modes ? "part" : "all",
+		    modes ? "" : " Each capture by `preprof collect` has a file of its own.");
+	} else {
+		describe_gap(health);
+		describe_emptiness(health, profile);
+	}
+	if (counters[PP_COUNT_TIMER_FALLBACKS])
+		SAY(health,
+		    "%s refused a perf event and fell back to the timer, which fires at most once "
+		    "a "
+		    "kernel tick. There are fewer samples, but shares are right.",
+		    pp_counted(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
+			    .text);
+	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
+		SAY(health, "The cgroup's CPU limit throttled the program %s, for %s in all.",
+		    pp_counted(counters[PP_COUNT_THROTTLES], "time", "times").text,
+		    pp_duration(counters[PP_COUNT_THROTTLED_NS]).text);
+}
+
+static const struct pp_unnamed *unnamed_at(const struct pp_health *health, size_t index)
+{
+	return &g_array_index(health->unnamed, struct pp_unnamed, index);
+}
+
+static struct pp_short unnamed_share(const struct pp_health *health, size_t index)
+{
+	return pp_percent(unnamed_at(health, index)->amount.weight_ns, health->split.all.weight_ns);
+}
+
+/* Name the files after the `first` that have its problem and its cure, and mark them as told. */
+static void append_alike(GString *sentence, const struct pp_health *health,
+			 const struct pp_profile *profile, size_t first, bool *is_told)
+{
+	struct pp_symbols_status status =
+		pp_profile_module(profile, unnamed_at(health, first)->module)->symbols;
+	size_t count = 0;
+
+	for (size_t i = first + 1; i < health->unnamed->len; i++) {
+		if (unnamed_at(health, i)->module == PP_NONE)
+			continue;
+		const struct pp_module *module =
+			pp_profile_module(profile, unnamed_at(health, i)->module);
+
+		if (g_strcmp0(module->symbols.problem, status.problem) != 0 ||
+		    g_strcmp0(module->symbols.advice, status.advice) != 0)
+			continue;
+		is_told[i] = true;
+		if (++count <= MOST_LISTED)
+			g_string_append_printf(sentence, "%s%s (%s)",
+					       count > 1 ? ", " : ". Likewise ", module->name,
+					       unnamed_share(health, i).text);
+	}
+	if (count > MOST_LISTED)
+		g_string_append_printf(sentence, " and %zu more, which --modules lists",
+				       count - MOST_LISTED);
+}
+
+static void describe_module(struct pp_health *health, const struct pp_profile *profile,
+			    size_t index, bool *is_told)
+{
+	const struct pp_module *module =
+		pp_profile_module(profile, unnamed_at(health, index)->module);
+	g_autoptr(GString) sentence = g_string_new(module->path);
+
+	g_string_append_printf(sentence, " %s, so %s of the time has unnamed frames",
+			       module->symbols.problem ?: "has code with no symbol",
+			       unnamed_share(health, index).text);
+	if (module->symbols.advice)
+		g_string_append_printf(sentence, ": %s", module->symbols.advice);
+	append_alike(sentence, health, profile, index, is_told);
+	SAY(health, "%s.", sentence->str);
+}
+
+static void describe_symbols(struct pp_health *health, const struct pp_profile *profile)
+{
+	g_autofree bool *is_told = g_new0(bool, health->unnamed->len);
+	size_t files = 0;
+
+	for (size_t i = 0; i < health->unnamed->len; i++) {
+		if (unnamed_at(health, i)->module == PP_NONE)
+			SAY(health,
+			    "%s of the time has frames in code of no known file, shown as "
+			    "[unknown]: JIT code that nothing described, as in a capture with no "
+			    "rundown, or a library that was gone too soon.",
+			    unnamed_share(health, i).text);
+		else if (!is_told[i] && ++files <= MOST_FILES)
+			describe_module(health, profile, i, is_told);
+	}
+	if (files > MOST_FILES)
+		SAY(health, "%s symbols; `preprof report --modules` has the list.",
+		    pp_counted(files - MOST_FILES, "more file lacks", "more files lack").text);
+}
+
+void pp_health_describe(struct pp_health *health, const struct pp_profile *profile)
+{
+	if (profile->recording->is_damaged)
+		SAY(health,
+		    "Part of the recording is missing: a file is damaged, or writing it failed.");
+	describe_notes(health, profile, true);
+	describe_losses(health, profile);
+	health->serious = health->sentences->len;
+	describe_cuts(health);
+	describe_tasks(health);
+	describe_sampling(health, profile);
+	describe_notes(health, profile, false);
+	for (size_t i = 0; i < profile->advice->len; i++)
+		g_ptr_array_add(health->sentences, g_strdup(profile->advice->pdata[i]));
+	describe_symbols(health, profile);
+}

@@ -1,0 +1,196 @@
+/* Self and total time by function; in wall mode also how that time was spent, and the waits. */
+#include "analyze/stats/waits.h"
+#include "output/views/rows.h"
+
+static bool is_running(const struct pp_sample *sample)
+{
+	return sample->activity == PP_RUNNING;
+}
+
+static bool is_runnable(const struct pp_sample *sample)
+{
+	return sample->activity == PP_RUNNABLE;
+}
+
+static bool is_blocked(const struct pp_sample *sample)
+{
+	return sample->activity == PP_BLOCKED;
+}
+
+static bool is_unknown(const struct pp_sample *sample)
+{
+	return sample->activity == PP_ACTIVITY_UNKNOWN;
+}
+
+static bool is_managed(const struct pp_sample *sample)
+{
+	return sample->state != PP_EXTERNAL;
+}
+
+static bool is_trapped(const struct pp_sample *sample)
+{
+	return sample->state == PP_TRAPPED;
+}
+
+/* Set one member of each function's split to its total of the samples that pass `test`. */
+static void split_off(const struct pp_profile *profile, struct pp_split *splits,
+		      pp_sample_test *test, size_t part_offset)
+{
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, test);
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		G_STRUCT_MEMBER(struct pp_amount, &splits[i], part_offset) = costs[i].total;
+}
+
+/* How each function's total time divides: by state, and in wall mode by activity. */
+static struct pp_split *split_totals(const struct pp_view_request *request,
+				     const struct pp_cost *all)
+{
+	static pp_sample_test *const tests[] = { is_running, is_runnable, is_blocked, is_unknown };
+	const struct pp_profile *profile = request->profile;
+	struct pp_split *splits = g_new0(struct pp_split, profile->functions->len);
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		splits[i].all = all[i].total;
+	for (size_t i = 0; profile->mode == PP_MODE_WALL && i < G_N_ELEMENTS(tests); i++)
+		split_off(profile, splits, tests[i], offsetof(struct pp_split, activity[i]));
+	if (request->health->split.managed.samples > 0) {
+		split_off(profile, splits, is_managed, offsetof(struct pp_split, managed));
+		split_off(profile, splits, is_trapped, offsetof(struct pp_split, trapped));
+	}
+	return splits;
+}
+
+static const char *name_or_blank(const struct pp_profile *profile, uint32_t function)
+{
+	return function == PP_NONE ? "" : pp_profile_function(profile, function)->name;
+}
+
+static void print_waits(const struct pp_view_request *request, const struct pp_terminal *terminal)
+{
+	g_autoptr(GArray) waits = pp_waits_find(request->profile);
+	g_autoptr(pp_table) table = pp_table_create();
+
+	pp_weight_columns(table, "share");
+	pp_table_column(table, "system call", PP_COLUMN_WORD);
+	pp_table_column(table, "in", PP_COLUMN_TEXT);
+	pp_table_column(table, "called from", PP_COLUMN_TEXT);
+	pp_table_spare(table, "time,in");
+	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
+		const struct pp_wait *wait = &g_array_index(waits, struct pp_wait, i);
+
+		pp_weight_cells(table, request, wait->amount.weight_ns);
+		pp_table_cell(table,
+			      wait->syscall == PP_NONE ? "-" : pp_syscall_name(wait->syscall));
+		pp_table_cell(table, name_or_blank(request->profile, wait->function));
+		pp_table_cell(table, name_or_blank(request->profile, wait->caller));
+	}
+	pp_print_rows(request, terminal, "Where threads were blocked", table, waits->len);
+}
+
+/* Wall mode has no room for both shares and times, and its split adds up to the total time. */
+static void add_cost_cells(struct pp_table *table, const struct pp_view_request *request,
+			   struct pp_cost cost, const struct pp_split *split)
+{
+	if (request->profile->mode == PP_MODE_WALL) {
+		pp_share_cell(table, request, cost.self.weight_ns);
+		pp_share_cell(table, request, cost.total.weight_ns);
+		pp_activity_cells(table, request, split);
+	} else {
+		pp_weight_cells(table, request, cost.self.weight_ns);
+		pp_weight_cells(table, request, cost.total.weight_ns);
+	}
+	pp_state_cells(table, request, split);
+}
+
+static void print_functions(const struct pp_view_request *request,
+			    const struct pp_terminal *terminal)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autofree struct pp_split *splits = split_totals(request, costs);
+	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
+	g_autoptr(pp_table) table = pp_table_create();
+	bool is_wall = profile->mode == PP_MODE_WALL;
+
+	if (is_wall) {
+		pp_table_column(table, "self", PP_COLUMN_NUMBER);
+		pp_table_column(table, "total", PP_COLUMN_NUMBER);
+		pp_activity_columns(table, request);
+	} else {
+		pp_weight_columns(table, "self");
+		pp_weight_columns(table, "total");
+	}
+	pp_state_columns(table, request);
+	pp_table_column(table, "module", PP_COLUMN_ASIDE);
+	pp_table_column(table, "function", PP_COLUMN_TEXT);
+	pp_table_spare(table, "unknown,time,managed,runnable,trapped,running,blocked");
+	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+
+		add_cost_cells(table, request, costs[function], &splits[function]);
+		pp_table_cell(table, pp_function_module(profile, function));
+		pp_table_cell(table, pp_profile_function(profile, function)->name);
+	}
+	pp_print_rows(request, terminal,
+		      is_wall || request->health->split.managed.samples > 0
+			      ? "Functions, with their total time split"
+			      : "Functions",
+		      table, ranks->len);
+	print_waits(request, terminal);
+}
+
+static void add_waits(const struct pp_view_request *request, json_t *report)
+{
+	g_autoptr(GArray) waits = pp_waits_find(request->profile);
+	json_t *rows = pp_json_add_array(report, "waits");
+
+	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
+		const struct pp_wait *wait = &g_array_index(waits, struct pp_wait, i);
+		json_t *row = pp_function_json(request->profile, wait->function);
+
+		json_object_set_new(row, "syscall",
+				    wait->syscall == PP_NONE
+					    ? json_null()
+					    : pp_json_text(pp_syscall_name(wait->syscall)));
+		json_object_set_new(
+			row, "caller",
+			wait->caller == PP_NONE
+				? json_null()
+				: pp_json_text(name_or_blank(request->profile, wait->caller)));
+		pp_json_set_us(row, "weight_us", wait->amount.weight_ns);
+		pp_json_set_count(row, "samples", wait->amount.samples);
+		json_array_append_new(rows, row);
+	}
+}
+
+static void add_functions(const struct pp_view_request *request, json_t *report)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autofree struct pp_split *splits = split_totals(request, costs);
+	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
+	json_t *rows = pp_json_add_array(report, "functions");
+
+	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+		json_t *row = pp_function_json(profile, function);
+
+		pp_json_set_cost(row, costs[function]);
+		pp_json_set_us(row, "managed_us", splits[function].managed.weight_ns);
+		pp_json_set_us(row, "external_us",
+			       costs[function].total.weight_ns -
+				       splits[function].managed.weight_ns);
+		pp_json_set_us(row, "trapped_us", splits[function].trapped.weight_ns);
+		for (unsigned activity = 0;
+		     profile->mode == PP_MODE_WALL && activity < PP_ACTIVITIES; activity++) {
+			g_autofree char *key = g_strconcat(pp_activity_name(activity), "_us", NULL);
+
+			pp_json_set_us(row, key, splits[function].activity[activity].weight_ns);
+		}
+		json_array_append_new(rows, row);
+	}
+	add_waits(request, report);
+}
+
+const struct pp_view pp_view_functions = { .print = print_functions, .add_json = add_functions };

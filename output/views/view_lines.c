@@ -1,0 +1,98 @@
+/* Self and total time by line of source. */
+#include <string.h>
+
+#include "output/views/rows.h"
+
+static int compare_places(const void *one_entry, const void *other_entry)
+{
+	const struct pp_frame *one = one_entry, *other = other_entry;
+
+	return PP_COMPARE(one->function, other->function) ?: PP_COMPARE(one->line, other->line) ?:
+	       PP_COMPARE((uintptr_t)one->file, (uintptr_t)other->file);
+}
+
+/* By frame: the first frame at each function, file and line has the cost of all that are there. */
+static struct pp_cost *cost_lines(const struct pp_profile *profile)
+{
+	g_autoptr(GTree) firsts = g_tree_new(compare_places);
+	g_autofree uint32_t *keys = g_new(uint32_t, profile->frames->len);
+
+	for (size_t i = 0; i < profile->frames->len; i++) {
+		struct pp_frame *frame = pp_profile_frame(profile, i),
+				*first = g_tree_lookup(firsts, frame);
+
+		if (!first)
+			g_tree_insert(firsts, frame, frame);
+		keys[i] = (first ?: frame) - pp_profile_frame(profile, 0);
+	}
+	return pp_totals_by_key(profile, NULL, keys, profile->frames->len);
+}
+
+static void explain_missing_lines(const struct pp_view_request *request,
+				  const struct pp_terminal *terminal)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_cost *costs = pp_totals_by_module(profile, NULL);
+
+	for (size_t i = 0; i < profile->modules->len; i++) {
+		const struct pp_module *module = pp_profile_module(profile, i);
+
+		if (module->symbols.level == PP_SYMBOLS_FUNCTIONS && module->symbols.problem &&
+		    costs[i].self.samples > 0)
+			pp_print_module_advice(module, terminal);
+	}
+}
+
+static void print_lines(const struct pp_view_request *request, const struct pp_terminal *terminal)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_cost *costs = cost_lines(profile);
+	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->frames->len);
+	g_autoptr(pp_table) table = pp_table_create();
+
+	pp_weight_columns(table, "self");
+	pp_weight_columns(table, "total");
+	pp_table_column(table, "line", PP_COLUMN_TEXT);
+	pp_table_column(table, "function", PP_COLUMN_TEXT);
+	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
+		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
+		const struct pp_frame *frame = pp_profile_frame(profile, index);
+		const char *slash = strrchr(frame->file, '/');
+
+		pp_weight_cells(table, request, costs[index].self.weight_ns);
+		pp_weight_cells(table, request, costs[index].total.weight_ns);
+		if (frame->line)
+			pp_table_cellf(table, "%s:%u", slash ? slash + 1 : frame->file,
+				       frame->line);
+		else
+			pp_table_cell(table, "?");
+		pp_table_cell(table, pp_profile_function(profile, frame->function)->name);
+	}
+	explain_missing_lines(request, terminal);
+	pp_print_rows(request, terminal, "Lines", table, ranks->len);
+}
+
+static void add_lines(const struct pp_view_request *request, json_t *report)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_cost *costs = cost_lines(profile);
+	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->frames->len);
+	json_t *rows = pp_json_add_array(report, "lines");
+
+	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
+		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
+		const struct pp_frame *frame = pp_profile_frame(profile, index);
+		json_t *row = pp_function_json(profile, frame->function);
+
+		json_object_set_new(row, "file",
+				    *frame->file ? pp_json_text(frame->file) : json_null());
+		json_object_set_new(row, "line",
+				    frame->line ? json_integer(frame->line) : json_null());
+		pp_json_set_cost(row, costs[index]);
+		json_array_append_new(rows, row);
+	}
+}
+
+const struct pp_view pp_view_lines = { .needs_lines = true,
+				       .print = print_lines,
+				       .add_json = add_lines };
