@@ -1,6 +1,7 @@
 libtools_a_SOURCES += \
 	analyze/base/address_numbers.c \
 	analyze/base/address_numbers.h \
+	analyze/base/common.h \
 	analyze/base/moment.c \
 	analyze/base/moment.h \
 	analyze/base/scratch.c \
@@ -32,7 +33,10 @@ libtools_a_SOURCES += \
 	analyze/model/image.c \
 	analyze/model/image.h \
 	analyze/model/image_repeats.c \
+	analyze/model/image_repeats.h \
 	analyze/model/image_replay.c \
+	analyze/model/image_replay.h \
+	analyze/model/load_options.h \
 	analyze/model/profile.c \
 	analyze/model/profile.h \
 	analyze/model/recording.c \
@@ -42,14 +46,22 @@ libtools_a_SOURCES += \
 	analyze/passes/async.c \
 	analyze/passes/async.h \
 	analyze/passes/async_api.c \
+	analyze/passes/async_api.h \
 	analyze/passes/async_dotnet.c \
+	analyze/passes/async_dotnet.h \
+	analyze/passes/async_image.h \
 	analyze/passes/filter.c \
 	analyze/passes/filter.h \
 	analyze/passes/naming.c \
-	analyze/passes/passes.h \
+	analyze/passes/naming.h \
+	analyze/passes/pipeline.c \
+	analyze/passes/pipeline.h \
 	analyze/passes/processes.c \
+	analyze/passes/processes.h \
 	analyze/passes/reshape.c \
+	analyze/passes/reshape.h \
 	analyze/passes/runtime_frames.c \
+	analyze/passes/runtime_frames.h \
 	analyze/passes/states.c \
 	analyze/passes/states.h \
 	analyze/passes/stitch.c \
@@ -58,13 +70,18 @@ libtools_a_SOURCES += \
 	analyze/runtimes/async_names.h \
 	analyze/runtimes/dotnet_event.h \
 	analyze/runtimes/dotnet_gc.c \
+	analyze/runtimes/dotnet_gc.h \
 	analyze/runtimes/dotnet_jit.c \
+	analyze/runtimes/dotnet_jit.h \
 	analyze/runtimes/dotnet_tasks.c \
 	analyze/runtimes/dotnet_tasks.h \
 	analyze/runtimes/event_selection.c \
 	analyze/runtimes/event_selection.h \
+	analyze/runtimes/gc_events.c \
+	analyze/runtimes/gc_events.h \
 	analyze/runtimes/gc_log.c \
 	analyze/runtimes/gc_log.h \
+	analyze/runtimes/jit_events.h \
 	analyze/runtimes/jit_frames.c \
 	analyze/runtimes/jit_frames.h \
 	analyze/runtimes/jit_names.c \

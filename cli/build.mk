@@ -7,6 +7,7 @@ preprof_SOURCES = \
 	cli/commands/archive.c \
 	cli/commands/collect.c \
 	cli/commands/commands.def \
+	cli/commands/commands.h \
 	cli/commands/diff.c \
 	cli/commands/export.c \
 	cli/commands/gc.c \

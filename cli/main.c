@@ -3,7 +3,7 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "cli/base/command.h"
+#include "cli/commands/commands.h"
 #include "config.h"
 
 static const struct pp_command *const commands[] = {

@@ -14,12 +14,14 @@ libtools_a_SOURCES += \
 	output/export/exporter.h \
 	output/export/exporters.def \
 	output/export/folded.c \
+	output/export/html.c \
 	output/export/perf.c \
 	output/export/perf_process.c \
 	output/export/perf_process.h \
 	output/export/pprof.c \
 	output/export/speedscope.c \
 	output/html/diff_page.c \
+	output/html/diff_page.h \
 	output/html/page.c \
 	output/html/page.h \
 	output/html/page_events.c \
@@ -27,11 +29,15 @@ libtools_a_SOURCES += \
 	output/html/page_files.c \
 	output/html/page_files.h \
 	output/html/profile_page.c \
+	output/html/profile_page.h \
 	output/html/source_lines.c \
 	output/html/source_lines.h \
 	output/views/diff_json.c \
+	output/views/diff_json.h \
 	output/views/diff_text.c \
 	output/views/diff_text.h \
+	output/views/diff_warnings.c \
+	output/views/diff_warnings.h \
 	output/views/figures.c \
 	output/views/figures.h \
 	output/views/gc_view.c \
@@ -53,7 +59,8 @@ libtools_a_SOURCES += \
 	output/views/view_modules.c \
 	output/views/view_processes.c \
 	output/views/view_threads.c \
-	output/views/view_tree.c
+	output/views/view_tree.c \
+	output/views/views.def
 
 # The pprof export's generated code.
 pprof_generated = output/export/pprof.pb-c.c output/export/pprof.pb-c.h

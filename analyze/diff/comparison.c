@@ -1,15 +1,5 @@
 #include "analyze/diff/comparison.h"
 
-#include "analyze/base/units.h"
-#include "analyze/stats/health.h"
-
-static const char *const side_names[PP_SIDES] = { "before", "after" };
-
-static enum pp_side side_of(const struct pp_comparison *comparison, size_t run)
-{
-	return run < comparison->runs[PP_BEFORE] ? PP_BEFORE : PP_AFTER;
-}
-
 static size_t measure_count(const struct pp_comparison *comparison)
 {
 	return comparison->profiles->len + 1;
@@ -44,7 +34,7 @@ static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 {
 	const struct pp_profile *profile = comparison->profiles->pdata[run];
 	g_autofree uint32_t *nodes = merge_stacks(comparison, profile);
-	enum pp_side side = side_of(comparison, run);
+	enum pp_side side = pp_comparison_side(comparison, run);
 	double in_mean = scale / comparison->runs[side];
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
@@ -155,62 +145,6 @@ static void sum_functions(struct pp_comparison *comparison)
 	g_array_sort(comparison->functions, compare_functions);
 }
 
-G_GNUC_PRINTF(2, 3) static void warn(struct pp_comparison *comparison, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_autofree char *sentence = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	if (!g_ptr_array_find_with_equal_func(comparison->warnings, sentence, g_str_equal, NULL))
-		g_ptr_array_add(comparison->warnings, g_steal_pointer(&sentence));
-}
-
-static void check_run(struct pp_comparison *comparison, size_t run)
-{
-	const struct pp_profile *profile = comparison->profiles->pdata[run];
-	g_autoptr(pp_health) health = pp_health_create(profile);
-	enum pp_side side = side_of(comparison, run);
-	size_t number = 1 + run - (side == PP_AFTER ? comparison->runs[PP_BEFORE] : 0);
-	g_autofree char *name = comparison->runs[side] == 1
-					? g_strdup_printf("The run %s", side_names[side])
-					: g_strdup_printf("Run %zu %s", number, side_names[side]);
-
-	if (profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
-		warn(comparison,
-		     "The modes differ: some runs are in cpu mode and some in wall mode, "
-		     "which also counts waiting. --state running compares CPU time alone.");
-	if (profile->samples->len == 0)
-		warn(comparison, "%s has no samples%s.", name,
-		     profile->is_filtered ? " that pass the filters" : "");
-	for (size_t i = 0; i < health->serious; i++)
-		warn(comparison, "%s: %s", name, (const char *)health->sentences->pdata[i]);
-	for (size_t i = 0; i < health->unnamed->len; i++) {
-		uint32_t index = g_array_index(health->unnamed, struct pp_unnamed, i).module;
-		const struct pp_module *module =
-			index == PP_NONE ? NULL : pp_profile_module(profile, index);
-
-		if (module && module->symbols.problem &&
-		    module->symbols.level <= PP_SYMBOLS_MISMATCH)
-			warn(comparison, "%s: %s %s.", name, module->path, module->symbols.problem);
-	}
-}
-
-static void check_runs(struct pp_comparison *comparison)
-{
-	g_autoptr(GList) libraries = g_list_sort(
-		g_hash_table_get_keys(comparison->matching->half_named), (GCompareFunc)strcmp);
-
-	for (size_t run = 0; run < comparison->profiles->len; run++)
-		check_run(comparison, run);
-	for (const GList *library = libraries; library; library = library->next)
-		warn(comparison,
-		     "Only some runs have the symbols of %s, so it is compared as a whole. Keep "
-		     "each "
-		     "build, and name its folder with --symbols.",
-		     (const char *)library->data);
-}
-
 struct pp_comparison *pp_comparison_create(const GPtrArray *profiles, size_t runs_before,
 					   bool normalize)
 {
@@ -221,21 +155,18 @@ struct pp_comparison *pp_comparison_create(const GPtrArray *profiles, size_t run
 		.runs = { runs_before, profiles->len - runs_before },
 		.is_normalized = normalize,
 		.functions = g_array_new(false, false, sizeof(struct pp_function_change)),
-		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.matching = pp_matching_create(profiles),
 		.measures = g_array_new(false, true, (profiles->len + 1) * sizeof(double)),
 	};
 	pp_stacks_init(&comparison->tree);
 	add_runs(comparison);
 	sum_functions(comparison);
-	check_runs(comparison);
 	return comparison;
 }
 
 void pp_comparison_destroy(struct pp_comparison *comparison)
 {
 	g_array_unref(comparison->functions);
-	g_ptr_array_unref(comparison->warnings);
 	pp_matching_destroy(comparison->matching);
 	pp_stacks_clear(&comparison->tree);
 	g_array_unref(comparison->measures);

@@ -17,8 +17,7 @@ typedef struct pp_comparison {
 	bool is_normalized;
 
 	struct pp_change all;
-	GArray *functions;   /* struct pp_function_change, by falling size of the change in self */
-	GPtrArray *warnings; /* sentences on what makes the sides hard to compare */
+	GArray *functions; /* struct pp_function_change, by falling size of the change in self */
 
 	struct pp_matching *matching;
 	struct pp_stacks tree; /* whose frames are the matching's keys */
@@ -37,6 +36,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_comparison, pp_comparison_destroy)
 /* The measures, as analyze/diff/noise.h has them, of the samples whose stack is exactly this one.
  */
 double *pp_comparison_measures(const struct pp_comparison *comparison, uint32_t stack);
+
+static inline enum pp_side pp_comparison_side(const struct pp_comparison *comparison, size_t run)
+{
+	return run < comparison->runs[PP_BEFORE] ? PP_BEFORE : PP_AFTER;
+}
 
 /* The first run of a side. */
 static inline const struct pp_profile *pp_comparison_run(const struct pp_comparison *comparison,

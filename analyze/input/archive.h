@@ -7,7 +7,7 @@
 #ifndef PP_ANALYZE_INPUT_ARCHIVE_H
 #define PP_ANALYZE_INPUT_ARCHIVE_H
 
-#include "analyze/input/load.h"
+#include "analyze/model/recording.h"
 
 #define PP_ARCHIVE_TOP "preprof-archive/"
 #define PP_ARCHIVE_RECORDINGS PP_ARCHIVE_TOP "recordings/"

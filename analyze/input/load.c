@@ -4,10 +4,6 @@
 #include "analyze/input/inputs.h"
 #include "analyze/input/nettrace_input.h"
 #include "analyze/input/stream_input.h"
-#include "analyze/passes/async.h"
-#include "analyze/passes/filter.h"
-#include "analyze/passes/passes.h"
-#include "analyze/passes/states.h"
 
 struct pp_recording *pp_recording_load(const char *const *inputs,
 				       const struct pp_load_options *options, GError **error)
@@ -35,28 +31,4 @@ struct pp_recording *pp_recording_load(const char *const *inputs,
 		return NULL;
 	pp_recording_finish(recording);
 	return g_steal_pointer(&recording);
-}
-
-struct pp_profile *pp_profile_build(struct pp_recording *recording,
-				    const struct pp_load_options *options, GError **error)
-{
-	g_autoptr(pp_profile) profile = pp_profile_create(recording);
-	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, error);
-
-	if (!filter)
-		return NULL;
-	pp_find_processes(profile);
-	if (!pp_filter_select(filter, profile, error))
-		return NULL;
-	if (options->events_only)
-		return g_steal_pointer(&profile);
-	pp_name_samples(profile, options);
-	pp_treat_runtime_frames(profile);
-	pp_states_classify(profile, options->trap_functions);
-	/* Passes that need every frame, annotations too, come before these two. */
-	pp_async_apply(profile, options);
-	pp_hide_frames(profile, options->show_hidden);
-	pp_filter_apply(filter, profile);
-	pp_stacks_trim(&profile->stacks);
-	return g_steal_pointer(&profile);
 }

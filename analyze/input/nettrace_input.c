@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "analyze/runtimes/dotnet_event.h"
+#include "analyze/runtimes/dotnet_jit.h"
 
 enum { SAMPLE_EXTERNAL = 1, SAMPLE_MANAGED };
 enum { MOST_FRAMES = 100 /* that the runtime keeps */, DEFAULT_PERIOD_NS = 1000000 };

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analyze/input/load.h"
+#include "analyze/model/recording.h"
 
 /*
  * Add the file `in`, known to the user as `path`. What precedes a cut or damage is kept, with a

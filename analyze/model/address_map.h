@@ -5,7 +5,7 @@
 #ifndef PP_ANALYZE_MODEL_ADDRESS_MAP_H
 #define PP_ANALYZE_MODEL_ADDRESS_MAP_H
 
-#include "analyze/model/recording.h"
+#include "analyze/model/image.h"
 
 typedef struct pp_address_map pp_address_map;
 

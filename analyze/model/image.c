@@ -1,7 +1,11 @@
-/* Building an image from records: its threads, its samples and the time that it covers. */
 #include "analyze/model/image.h"
 
+#include <string.h>
+
 #include "analyze/base/address_numbers.h"
+#include "analyze/model/image_repeats.h"
+#include "format/stream/decode.h"
+#include "format/stream/encode.h"
 
 /* What is known of a thread id while records are being added. */
 struct track {
@@ -307,6 +311,26 @@ static void note_end(struct pp_image *image, const struct pp_record *record)
 	}
 }
 
+static void keep_event(struct pp_image *image, const struct pp_record *record)
+{
+	struct pp_event event = { record->time_ns, { NULL, pp_stream_record_size(record) } };
+	g_autofree uint8_t *encoded = g_malloc(event.bytes.size);
+
+	pp_stream_put_record(encoded, record);
+	event.bytes.data = pp_image_keep(image, (struct pp_bytes){ encoded, event.bytes.size });
+	g_array_append_val(image->events, event);
+}
+
+bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record)
+{
+	if (*position >= image->events->len)
+		return false;
+	struct pp_bytes bytes = g_array_index(image->events, struct pp_event, (*position)++).bytes;
+	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
+
+	return pp_stream_take_record(&cursor, record);
+}
+
 void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 {
 	image->last_ns = MAX(image->last_ns, record->time_ns);
@@ -331,7 +355,7 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 		end_thread(image, record);
 		break;
 	default:
-		pp_image_keep_event(image, record);
+		keep_event(image, record);
 	}
 }
 
@@ -358,4 +382,21 @@ void pp_image_finish(struct pp_image *image)
 		if (sample->activity == PP_RUNNING)
 			image->sampled_cpu_ns += sample->weight_ns;
 	}
+}
+
+char *pp_arguments_join(struct pp_bytes arguments)
+{
+	GString *line = g_string_new(NULL);
+	const char *bytes = arguments.data;
+
+	for (size_t at = 0; at < arguments.size;) {
+		g_autofree char *word =
+			g_strndup(bytes + at, strnlen(bytes + at, arguments.size - at));
+		bool is_plain = *word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?#");
+		g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+
+		g_string_append_printf(line, "%s%s", at > 0 ? " " : "", is_plain ? word : quoted);
+		at += strlen(word) + 1;
+	}
+	return g_string_free(line, false);
 }

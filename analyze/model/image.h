@@ -1,8 +1,97 @@
-/* The life of a struct pp_image, for analyze/model/recording.c. */
+/*
+ * A process image: one program in one process, from its start, fork or exec to its exit or next
+ * exec. All the files that describe it (rotated pieces and live captures) are merged into it. Times
+ * are on the image's own monotonic clock.
+ */
 #ifndef PP_ANALYZE_MODEL_IMAGE_H
 #define PP_ANALYZE_MODEL_IMAGE_H
 
-#include "analyze/model/recording.h"
+#include "analyze/base/common.h"
+#include "analyze/base/stacks.h"
+#include "analyze/model/sample.h"
+
+/* The addresses [start_avma, end_avma) during the times [from_ns, until_ns). */
+struct pp_span {
+	uint64_t start_avma, end_avma;
+	uint64_t from_ns, until_ns;
+	bool is_late; /* it may have been there before `from_ns` */
+};
+
+struct pp_mapping {
+	struct pp_span span;
+	uint64_t bias;
+	const char *path;
+	struct pp_bytes build_id;
+	struct pp_bytes contents; /* the whole file, for the vDSO */
+	bool is_preprof;
+};
+
+/* JIT code in one place. A move ends one of these and begins another. */
+struct pp_code {
+	struct pp_span span;
+	const char *name; /* as the runtime spells it */
+	struct pp_bytes bytes, lines, unwind, inlines;
+	uint32_t runtime; /* enum pp_runtime_id */
+	uint32_t flags;	  /* PP_CODE_* */
+};
+
+/* A thread id that comes again after its end is another thread. */
+struct pp_raw_thread {
+	uint32_t tid;
+	const char *name; /* the last one, or "" */
+	GSList *earlier_names;
+	uint64_t start_ns, end_ns; /* PP_FOREVER if no end was seen */
+};
+
+enum pp_ending {
+	PP_ENDING_NONE, /* killed, crashed or still running */
+	PP_ENDING_EXIT,
+	PP_ENDING_EXEC,
+	PP_ENDING_STOPPED,
+	PP_ENDING_PIECE,
+};
+
+struct pp_image {
+	const char *path; /* of its first file */
+	const char *host_name, *folder;
+	struct pp_bytes arguments; /* each ends with a NUL */
+	uint32_t pid, parent_pid, uid;
+	bool is_fork;
+	bool is_nettrace;  /* sampled by the runtime, not by preprof */
+	uint64_t start_ns; /* when the image began, which may be long before it was recorded */
+	uint64_t first_ns, last_ns; /* what the records cover */
+	uint64_t clock_offset_ns;   /* see pp_image_time_of_day */
+	uint64_t tick_ns;
+	uint64_t first_piece; /* how many of its files came before those that were read */
+
+	/* The last settings under which it sampled, and whether it ever was paused. */
+	enum pp_mode mode;
+	enum pp_engine engine;
+	uint32_t rate_hz;
+	bool was_paused;
+	unsigned modes;	   /* a bit for each enum pp_mode under which it sampled */
+	unsigned runtimes; /* a bit for each enum pp_runtime_id that was found or has code */
+
+	enum pp_ending ending;
+	int status;	 /* as from waitpid, with PP_ENDING_EXIT */
+	bool is_damaged; /* a file was damaged, or its writing failed */
+	uint64_t cpu_ns, sampler_cpu_ns;
+	uint64_t sampled_cpu_ns; /* the weight of its running samples */
+	bool used_perf;
+	uint64_t counters[PP_COUNTERS];
+
+	GArray *threads;	 /* struct pp_raw_thread */
+	GArray *mappings;	 /* struct pp_mapping, by `from_ns` */
+	GArray *code;		 /* struct pp_code, by `from_ns` */
+	GArray *samples;	 /* struct pp_sample, in time order */
+	struct pp_stacks stacks; /* whose frames index `addresses` */
+	GArray *addresses;	 /* uint64_t: addresses and annotations, each once */
+
+	/* Private. */
+	GArray *events;
+	GStringChunk *storage;
+	struct pp_image_builder *builder;
+};
 
 /* An entry of image->events: a record in its encoded form. */
 struct pp_event {
@@ -10,25 +99,51 @@ struct pp_event {
 	struct pp_bytes bytes;
 };
 
+/* Nanoseconds since 1970, the clock of a profile, for a time in `image`. */
+static inline uint64_t pp_image_time_of_day(const struct pp_image *image, uint64_t time_ns)
+{
+	return time_ns + image->clock_offset_ns;
+}
+
+static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t frame)
+{
+	return g_array_index(image->addresses, uint64_t, frame);
+}
+
+/*
+ * Every record but SAMPLE, RESET, SAMPLE_END, PROGRESS, PROCESS, END, THREAD and THREAD_END is
+ * kept as an event, those of unknown types too. They are in time order, and else in the order read.
+ *
+ *	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
+ *
+ * The record's blobs live as long as the image.
+ */
+bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record);
+
+/* The index of the thread that had this id at this time, or else nearest to it; -1 if none did. */
+int pp_image_find_thread(const struct pp_image *image, uint32_t tid, uint64_t time_ns);
+
+/* NUL-terminated arguments as one line, quoted where a shell would need it. Free with g_free. */
+char *pp_arguments_join(struct pp_bytes arguments);
+
+/* Building. analyze/model/recording.h creates, finishes and destroys its images. */
+
 struct pp_image *pp_image_create(const char *path, const struct pp_record *process);
 void pp_image_destroy(struct pp_image *image);
 
 /* What is added from now on comes from the file that this PROCESS record begins. */
 void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process);
 
-/* Store a record that is not about threads or samples. */
-void pp_image_keep_event(struct pp_image *image, const struct pp_record *record);
+/* Both copy what they keep. A sample of a thread with no THREAD record makes a nameless thread. */
+void pp_image_add_record(struct pp_image *image, const struct pp_record *record);
+/* The `shared` outermost frames are known to be those of the thread's last sample; 0 is safe. */
+void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *sample,
+			 uint32_t shared);
 
 /* Nothing more will be added: put samples and events in order. */
 void pp_image_finish(struct pp_image *image);
 
-/* Keep one of each sample and event that several files had. Both must be in time order. */
-void pp_image_drop_repeats(struct pp_image *image);
-
-/* Work out the mappings, the code, the counters, the settings and an exec from the events. */
-void pp_image_replay_events(struct pp_image *image);
-
-/* A terminated copy that lives as long as the image. */
+/* A NUL-terminated copy that lives as long as the image. */
 const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes);
 
 #endif

@@ -1,5 +1,4 @@
-/* What the files of one image have in common, where their times overlap. */
-#include "analyze/model/image.h"
+#include "analyze/model/image_repeats.h"
 
 /* Captures that ran at once hold the same samples, and their own parts of the same long waits. */
 static void drop_repeated_samples(struct pp_image *image)

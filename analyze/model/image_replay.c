@@ -1,28 +1,4 @@
-/* An image's events: keeping them, and what follows from them once they are in time order. */
-#include "analyze/model/image.h"
-
-#include "format/stream/decode.h"
-#include "format/stream/encode.h"
-
-void pp_image_keep_event(struct pp_image *image, const struct pp_record *record)
-{
-	struct pp_event event = { record->time_ns, { NULL, pp_stream_record_size(record) } };
-	g_autofree uint8_t *encoded = g_malloc(event.bytes.size);
-
-	pp_stream_put_record(encoded, record);
-	event.bytes.data = pp_image_keep(image, (struct pp_bytes){ encoded, event.bytes.size });
-	g_array_append_val(image->events, event);
-}
-
-bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record)
-{
-	if (*position >= image->events->len)
-		return false;
-	struct pp_bytes bytes = g_array_index(image->events, struct pp_event, (*position)++).bytes;
-	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
-
-	return pp_stream_take_record(&cursor, record);
-}
+#include "analyze/model/image_replay.h"
 
 struct replay {
 	struct pp_image *image;

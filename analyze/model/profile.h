@@ -12,8 +12,6 @@
 #include "analyze/model/recording.h"
 #include "symbolize/symbolize.h"
 
-#define PP_NONE UINT32_MAX
-
 /* A chain of images that exec links, or a child that left no recording. */
 struct pp_process {
 	uint32_t pid, parent_pid;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyze/base/scratch.h"
-#include "analyze/model/image.h"
+#include "analyze/model/image_replay.h"
 
 struct pp_recording *pp_recording_create(void)
 {
@@ -96,21 +96,4 @@ void pp_recording_finish(struct pp_recording *recording)
 	g_ptr_array_sort(recording->images, compare_starts);
 	share_clocks(recording->images);
 	g_ptr_array_sort(recording->images, compare_starts);
-}
-
-char *pp_arguments_join(struct pp_bytes arguments)
-{
-	GString *line = g_string_new(NULL);
-	const char *bytes = arguments.data;
-
-	for (size_t at = 0; at < arguments.size;) {
-		g_autofree char *word =
-			g_strndup(bytes + at, strnlen(bytes + at, arguments.size - at));
-		bool is_plain = *word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?#");
-		g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
-
-		g_string_append_printf(line, "%s%s", at > 0 ? " " : "", is_plain ? word : quoted);
-		at += strlen(word) + 1;
-	}
-	return g_string_free(line, false);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/passes/async_api.h"
+#include "analyze/passes/async_dotnet.h"
 #include "format/stream/records.h"
 
 static uint8_t *find_roles(struct pp_profile *profile, bool hides)
@@ -94,9 +96,9 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 	bool has_resumed_code = is_asynchronous(profile, roles);
 
 	for (size_t i = 0; i < images->len; i++) {
-		struct pp_async_work work = { profile, images->pdata[i],
-					      g_hash_table_lookup(by_image, images->pdata[i]),
-					      roles };
+		struct pp_async_image work = { profile, images->pdata[i],
+					       g_hash_table_lookup(by_image, images->pdata[i]),
+					       roles };
 
 		is_requested = is_requested || was_requested(work.image);
 		if (!work.samples)

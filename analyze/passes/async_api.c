@@ -1,8 +1,8 @@
-/* The tasks of preprof.h, whose boundaries are annotations in the samples. */
+#include "analyze/passes/async_api.h"
+
 #include <string.h>
 
 #include "analyze/model/address_map.h"
-#include "analyze/passes/async.h"
 #include "analyze/passes/stitch.h"
 #include "format/stream/records.h"
 
@@ -178,7 +178,7 @@ static bool has_task_annotations(const struct pp_image *image)
 	return false;
 }
 
-bool pp_async_stitch_api(const struct pp_async_work *work)
+bool pp_async_stitch_api(const struct pp_async_image *work)
 {
 	if (!has_task_annotations(work->image))
 		return false;

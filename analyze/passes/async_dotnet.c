@@ -1,10 +1,7 @@
-/*
- * .NET's tasks. Events say which tasks a thread was running, and frame names say where on its
- * stack each begins. A boundary gets a task only if the two agree.
- */
+#include "analyze/passes/async_dotnet.h"
+
 #include <string.h>
 
-#include "analyze/passes/async.h"
 #include "analyze/passes/stitch.h"
 #include "analyze/runtimes/dotnet_tasks.h"
 #include "analyze/runtimes/event_selection.h"
@@ -14,7 +11,7 @@
 enum { ENOUGH_SAMPLES = 10 };
 
 struct source {
-	const struct pp_async_work *work;
+	const struct pp_async_image *work;
 	const struct pp_dotnet_tasks *log;
 	GArray *tasks; /* struct pp_task: those of the log, then those that stand for gaps */
 	GArray *frames, *boundaries;
@@ -29,7 +26,7 @@ static const struct pp_dotnet_task *logged(const struct source *source, uint32_t
  * Events name a state machine without its class. The image's code has both: this gives one more
  * than the frame for each name, or 0 where two classes have it.
  */
-static GHashTable *frames_by_machine(const struct pp_async_work *work)
+static GHashTable *frames_by_machine(const struct pp_async_image *work)
 {
 	GHashTable *frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) methods =
@@ -239,7 +236,7 @@ static uint64_t time_of_stack(const struct pp_sample *sample, uint64_t *seen_ns)
 
 static void stitch_samples(struct source *source)
 {
-	const struct pp_async_work *work = source->work;
+	const struct pp_async_image *work = source->work;
 	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, source->tasks);
 	g_autofree uint64_t *seen_ns = g_new0(uint64_t, work->profile->threads->len + 1);
 	size_t in_tasks = 0, with_boundaries = 0;
@@ -272,7 +269,7 @@ static void stitch_samples(struct source *source)
 			".NET 10.");
 }
 
-bool pp_async_stitch_dotnet(const struct pp_async_work *work)
+bool pp_async_stitch_dotnet(const struct pp_async_image *work)
 {
 	bool is_asked = false;
 	struct pp_record record;

@@ -4,7 +4,7 @@
 
 #include "analyze/base/moment.h"
 #include "analyze/base/units.h"
-#include "analyze/passes/passes.h"
+#include "analyze/passes/reshape.h"
 
 struct pp_filter {
 	const struct pp_filters *given;

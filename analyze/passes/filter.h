@@ -2,7 +2,8 @@
 #ifndef PP_ANALYZE_PASSES_FILTER_H
 #define PP_ANALYZE_PASSES_FILTER_H
 
-#include "analyze/input/load.h"
+#include "analyze/model/load_options.h"
+#include "analyze/model/profile.h"
 
 typedef struct pp_filter pp_filter;
 

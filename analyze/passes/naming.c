@@ -2,10 +2,11 @@
  * Raw stacks to named ones. An image's samples are named in time order, and what an address or a
  * stack was found to mean is kept until the code at any address named so far changes.
  */
+#include "analyze/passes/naming.h"
+
 #include <string.h>
 
 #include "analyze/model/address_map.h"
-#include "analyze/passes/passes.h"
 #include "analyze/runtimes/jit_frames.h"
 
 /* The frames at one address: a run of namer.frames. */

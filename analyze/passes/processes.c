@@ -1,7 +1,6 @@
-/* The process tree, from images and from what parents recorded of their children. */
-#include <string.h>
+#include "analyze/passes/processes.h"
 
-#include "analyze/passes/passes.h"
+#include <string.h>
 
 /* Process ids come again. Two sightings of one id that are this close are of one process. */
 #define NEAR_NS UINT64_C(2000000000)

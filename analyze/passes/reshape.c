@@ -1,5 +1,4 @@
-/* The passes that change the shape of stacks: hiding frames, and adding roots. */
-#include "analyze/passes/passes.h"
+#include "analyze/passes/reshape.h"
 
 struct reshaping {
 	const struct pp_profile *profile;

@@ -1,8 +1,7 @@
-/* Runtimes' own frames: hiding CPython's, labelling stubs, and saying why names are missing. */
+#include "analyze/passes/runtime_frames.h"
+
 #include <fnmatch.h>
 #include <string.h>
-
-#include "analyze/passes/passes.h"
 
 #define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
 

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "analyze/base/units.h"
+#include "analyze/runtimes/gc_log.h"
 #include "analyze/runtimes/state_rules.h"
-#include "analyze/stats/gc_stats.h"
 
 /* What the rules say of a function. */
 enum {

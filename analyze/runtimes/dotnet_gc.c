@@ -1,6 +1,6 @@
-/* Collections, pauses and their details, from the .NET runtime's events. */
+#include "analyze/runtimes/dotnet_gc.h"
+
 #include "analyze/runtimes/dotnet_event.h"
-#include "analyze/runtimes/gc_log.h"
 
 enum { SUSPEND_FOR_GC = 1, SUSPEND_TO_PREPARE_GC = 6 };
 enum { JOIN_BEGINS = 0, JOIN_TYPE_WAIT = 1 };
@@ -46,7 +46,7 @@ struct thread {
 
 struct reader {
 	const struct pp_event_source *source;
-	struct pp_gc_stats *stats;
+	struct pp_gc_tallies *tallies;
 	GArray *collections, *pauses;
 	GHashTable *threads;	  /* by id */
 	GHashTable *type_names;	  /* by id */
@@ -66,7 +66,7 @@ static const char *name_in(struct reader *reader, const char *const *names, size
 {
 	g_autofree char *number = value < count ? NULL : g_strdup_printf("%u", value);
 
-	return number ? g_string_chunk_insert_const(reader->stats->texts, number) : names[value];
+	return number ? g_string_chunk_insert_const(reader->tallies->texts, number) : names[value];
 }
 
 static struct thread *this_thread(struct reader *reader)
@@ -126,7 +126,7 @@ static void end_restart(struct reader *reader)
 
 static void begin_collection(struct reader *reader)
 {
-	struct pp_collection new = pp_collection_unknown(reader->source, reader->now_ns);
+	struct pp_collection new = pp_collection_unknown(reader->source->process, reader->now_ns);
 	const struct pp_collection *last = collection_at(reader, (int)reader->collections->len - 1);
 
 	new.tid = reader->tid;
@@ -198,7 +198,7 @@ static void add_allocation(struct reader *reader)
 	read_pointer(reader);
 	g_autofree char *type = pp_nettrace_text(&reader->payload);
 
-	pp_tally_add(&reader->stats->allocated, type, bytes, PP_UNKNOWN);
+	pp_tally_add(&reader->tallies->allocated, type, bytes, PP_UNKNOWN);
 }
 
 static void name_types(GHashTable *type_names, struct pp_cursor *payload)
@@ -221,7 +221,7 @@ static void add_finalized(struct reader *reader)
 		g_hash_table_lookup(reader->type_names, GSIZE_TO_POINTER(read_pointer(reader)));
 
 	if (reader->is_in_range)
-		pp_tally_add(&reader->stats->finalized, type ? type : "", PP_UNKNOWN, PP_UNKNOWN);
+		pp_tally_add(&reader->tallies->finalized, type ? type : "", PP_UNKNOWN, PP_UNKNOWN);
 }
 
 static void add_pinned(struct reader *reader)
@@ -232,7 +232,7 @@ static void add_pinned(struct reader *reader)
 	g_autofree char *type = pp_nettrace_text(&reader->payload);
 
 	if (reader->is_in_range && !reader->payload.failed)
-		pp_tally_add(&reader->stats->pinned, type, bytes, PP_UNKNOWN);
+		pp_tally_add(&reader->tallies->pinned, type, bytes, PP_UNKNOWN);
 }
 
 /* A heap's thread reports each kind of root when it has done with it. */
@@ -255,7 +255,7 @@ static void add_marking(struct reader *reader)
 	pp_add_known(&heap->mark_ns, ns);
 	pp_add_known(&heap->marked_bytes, bytes);
 	if (reader->is_in_range)
-		pp_tally_add(&reader->stats->roots,
+		pp_tally_add(&reader->tallies->roots,
 			     name_in(reader, root_kinds, G_N_ELEMENTS(root_kinds), kind), bytes,
 			     ns);
 }
@@ -294,7 +294,7 @@ static void end_wait(struct reader *reader)
 				     pp_cursor_u32(&reader->payload));
 
 	if (thread->waiting_ns != 0 && reader->is_chosen)
-		pp_tally_add(&reader->stats->waits, reason, PP_UNKNOWN,
+		pp_tally_add(&reader->tallies->waits, reason, PP_UNKNOWN,
 			     reader->now_ns - thread->waiting_ns);
 	thread->waiting_ns = 0;
 }
@@ -348,13 +348,13 @@ static void read_event(struct reader *reader, const struct pp_nettrace_event *ev
 }
 
 void pp_dotnet_add_gc(const struct pp_event_source *source, GArray *collections, GArray *pauses,
-		      struct pp_gc_stats *stats)
+		      struct pp_gc_tallies *tallies)
 {
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) type_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct reader reader = {
 		.source = source,
-		.stats = stats,
+		.tallies = tallies,
 		.collections = collections,
 		.pauses = pauses,
 		.threads = threads,

@@ -1,4 +1,5 @@
-/* Methods, modules, compilations and inlining, from the .NET runtime's events. */
+#include "analyze/runtimes/dotnet_jit.h"
+
 #include "analyze/runtimes/dotnet_event.h"
 
 enum { FLAG_JITTED = 8, TIER_SHIFT = 7, TIER_MASK = 7, TIER_OSR = 5 };
@@ -26,7 +27,8 @@ struct started {
 
 struct reader {
 	const struct pp_event_source *source;
-	struct pp_jit_stats *stats;
+	GArray *methods, *inlinings;
+	GStringChunk *texts;
 	GHashTable *modules;
 	GHashTable *started; /* by thread: an array of struct started */
 };
@@ -167,10 +169,10 @@ static void give_up(struct reader *reader, GArray *started, size_t from, size_t 
 			compilation_at(reader, event, pp_cursor_u64(&cursor));
 
 		pp_cursor_take(&cursor, 8); // its token and size
-		method.name = read_full_name(&cursor, reader->stats->texts);
+		method.name = read_full_name(&cursor, reader->texts);
 		method.tier = "unfinished";
 		if (pp_event_source_has_time(reader->source, method.start_ns))
-			g_array_append_val(reader->stats->methods, method);
+			g_array_append_val(reader->methods, method);
 	}
 	g_array_remove_range(started, from, count);
 }
@@ -195,11 +197,11 @@ static void end_compilation(struct reader *reader, const struct pp_nettrace_even
 	GArray *started = started_on(reader, event->tid);
 	struct pp_dotnet_method method;
 
-	if (!pp_dotnet_read_method(event, reader->stats->texts, &method) || !method.is_jitted)
+	if (!pp_dotnet_read_method(event, reader->texts, &method) || !method.is_jitted)
 		return;
 	struct pp_compilation done = compilation_at(reader, event, method.module_id);
 
-	done.name = full_name(reader->stats->texts, &method);
+	done.name = full_name(reader->texts, &method);
 	done.tier = method.tier;
 	done.compiled_in = method.is_background ? PP_COMPILED_BACKGROUND : PP_COMPILED_FOREGROUND;
 	done.native_bytes = method.size;
@@ -215,13 +217,13 @@ static void end_compilation(struct reader *reader, const struct pp_nettrace_even
 		break;
 	}
 	if (pp_event_source_has_time(source, done.start_ns))
-		g_array_append_val(reader->stats->methods, done);
+		g_array_append_val(reader->methods, done);
 }
 
 static void add_inlining(struct reader *reader, const struct pp_nettrace_event *event)
 {
 	const struct pp_event_source *source = reader->source;
-	GStringChunk *texts = reader->stats->texts;
+	GStringChunk *texts = reader->texts;
 	struct pp_cursor cursor = pp_nettrace_payload(event);
 	struct pp_inlining inlining = {
 		.process = source->process,
@@ -241,15 +243,16 @@ static void add_inlining(struct reader *reader, const struct pp_nettrace_event *
 					  : pp_blob_text(texts, pp_cursor_string(&cursor));
 	}
 	if (!cursor.failed)
-		g_array_append_val(reader->stats->inlinings, inlining);
+		g_array_append_val(reader->inlinings, inlining);
 }
 
-void pp_dotnet_add_jit(const struct pp_event_source *source, struct pp_jit_stats *stats)
+void pp_dotnet_add_jit(const struct pp_event_source *source, GArray *methods, GArray *inlinings,
+		       GStringChunk *texts)
 {
-	g_autoptr(GHashTable) modules = pp_dotnet_modules(source->trace, stats->texts);
+	g_autoptr(GHashTable) modules = pp_dotnet_modules(source->trace, texts);
 	g_autoptr(GHashTable) started =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	struct reader reader = { source, stats, modules, started };
+	struct reader reader = { source, methods, inlinings, texts, modules, started };
 
 	for (size_t i = 0; i < source->trace->events->len; i++) {
 		const struct pp_nettrace_event *event = pp_nettrace_event(source->trace, i);

@@ -1,37 +1,7 @@
 #include "analyze/runtimes/gc_log.h"
 
-#include "analyze/runtimes/dotnet_event.h"
+#include "analyze/runtimes/dotnet_gc.h"
 #include "analyze/runtimes/state_rules.h"
-
-enum { MOST_HEAPS = 4096 };
-
-struct pp_collection pp_collection_unknown(const struct pp_event_source *source, uint64_t start_ns)
-{
-	struct pp_collection new = { .process = source->process,
-				     .reason = "",
-				     .start_ns = start_ns };
-
-	new.number = new.generation = new.pinned_objects = PP_UNKNOWN;
-	new.duration_ns = new.pause_ns = new.suspend_ns = new.cpu_ns = PP_UNKNOWN;
-	new.heap_after_bytes = new.promoted_bytes = new.allocated_bytes = PP_UNKNOWN;
-	return new;
-}
-
-struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number)
-{
-	const struct pp_gc_heap new = { number, PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
-	size_t at = 0;
-
-	if (number >= MOST_HEAPS)
-		return NULL;
-	if (!*heaps)
-		*heaps = g_array_new(false, false, sizeof(new));
-	while (at < (*heaps)->len && g_array_index(*heaps, struct pp_gc_heap, at).number < number)
-		at++;
-	if (at == (*heaps)->len || g_array_index(*heaps, struct pp_gc_heap, at).number != number)
-		g_array_insert_val(*heaps, at, new);
-	return &g_array_index(*heaps, struct pp_gc_heap, at);
-}
 
 static struct pp_collection *collection_at(GArray *collections, size_t index)
 {
@@ -43,26 +13,13 @@ static uint64_t end_of(const struct pp_collection *collection)
 	return collection->start_ns + MAX(collection->duration_ns, 0);
 }
 
-int pp_collections_compare(const void *a, const void *b)
-{
-	const struct pp_collection *first = a, *second = b;
-
-	return PP_COMPARE(first->start_ns, second->start_ns);
-}
-
-int pp_gc_pauses_compare(const void *a, const void *b)
-{
-	const struct pp_gc_pause *first = a, *second = b;
-
-	return PP_COMPARE(first->start_ns, second->start_ns);
-}
-
 static void add_collection(const struct pp_event_source *source, const struct pp_record *record,
 			   GArray *collections, GStringChunk *texts)
 {
 	int64_t duration_ns = pp_record_duration_ns(record, record->collection.start_ns);
 	struct pp_collection new = pp_collection_unknown(
-		source, pp_image_time_of_day(source->image, record->time_ns - MAX(duration_ns, 0)));
+		source->process,
+		pp_image_time_of_day(source->image, record->time_ns - MAX(duration_ns, 0)));
 
 	new.tid = record->collection.tid;
 	if (record->collection.type <= PP_COLLECTION_FOREGROUND)
@@ -95,10 +52,11 @@ static void add_pause(const struct pp_event_source *source, const struct pp_reco
 }
 
 static void add_allocation(const struct pp_event_source *source, const struct pp_record *record,
-			   struct pp_gc_stats *stats)
+			   struct pp_gc_tallies *tallies)
 {
 	if (pp_event_source_has_time(source, pp_image_time_of_day(source->image, record->time_ns)))
-		pp_tally_add(&stats->allocated, pp_blob_text(stats->texts, record->allocation.type),
+		pp_tally_add(&tallies->allocated,
+			     pp_blob_text(tallies->texts, record->allocation.type),
 			     record->allocation.bytes & INT64_MAX, PP_UNKNOWN);
 }
 
@@ -166,20 +124,20 @@ static void imply_pauses(GArray *collections, GArray *pauses)
 }
 
 void pp_gc_log_read(const struct pp_event_source *source, GArray *collections, GArray *pauses,
-		    struct pp_gc_stats *stats)
+		    struct pp_gc_tallies *tallies)
 {
 	struct pp_record record;
 
-	pp_dotnet_add_gc(source, collections, pauses, stats);
+	pp_dotnet_add_gc(source, collections, pauses, tallies);
 	bool is_dotnet = collections->len > 0;
 
 	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
 		if (record.type == PP_RECORD_COLLECTION)
-			add_collection(source, &record, collections, stats->texts);
+			add_collection(source, &record, collections, tallies->texts);
 		else if (record.type == PP_RECORD_PAUSE)
 			add_pause(source, &record, pauses);
 		else if (record.type == PP_RECORD_ALLOCATION)
-			add_allocation(source, &record, stats);
+			add_allocation(source, &record, tallies);
 	}
 	g_array_sort(collections, pp_collections_compare);
 	g_array_sort(pauses, pp_gc_pauses_compare);
@@ -240,4 +198,21 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
 		else if (covers(background, time_ns) && role != PP_THREAD_ORDINARY)
 			pp_add_known(&background->cpu_ns, sample->weight_ns & INT64_MAX);
 	}
+}
+
+GArray *pp_gc_pauses_of(const struct pp_image *image)
+{
+	g_autoptr(pp_nettrace) trace = pp_image_nettrace(image, NULL);
+	// The range of time is empty, so nothing is tallied.
+	const struct pp_event_source source = { .image = image,
+						.trace = trace,
+						.from_ns = PP_FOREVER };
+	g_autoptr(GArray) collections = pp_collections_create();
+	GArray *pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
+	struct pp_gc_tallies tallies;
+
+	pp_gc_tallies_init(&tallies);
+	pp_gc_log_read(&source, collections, pauses, &tallies);
+	pp_gc_tallies_clear(&tallies);
+	return pauses;
 }

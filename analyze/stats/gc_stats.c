@@ -1,11 +1,6 @@
+#include "analyze/stats/gc_stats.h"
+
 #include "analyze/runtimes/gc_log.h"
-
-const char *pp_collection_type_name(enum pp_collection_type type)
-{
-	static const char *const names[] = { "blocking", "background", "foreground" };
-
-	return names[type];
-}
 
 static struct pp_gc_totals no_totals(int64_t generation)
 {
@@ -13,41 +8,18 @@ static struct pp_gc_totals no_totals(int64_t generation)
 				      PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
 }
 
-static void clear_collection(void *data)
-{
-	g_clear_pointer(&((struct pp_collection *)data)->heaps, g_array_unref);
-}
-
-static GArray *new_collections(void)
-{
-	GArray *collections = g_array_new(false, false, sizeof(struct pp_collection));
-
-	g_array_set_clear_func(collections, clear_collection);
-	return collections;
-}
-
-static void each_tally(struct pp_gc_stats *stats, void (*apply)(struct pp_tally *))
-{
-	apply(&stats->allocated);
-	apply(&stats->finalized);
-	apply(&stats->pinned);
-	apply(&stats->roots);
-	apply(&stats->waits);
-}
-
 static struct pp_gc_stats *new_stats(void)
 {
 	struct pp_gc_stats *stats = g_new0(struct pp_gc_stats, 1);
 
-	stats->collections = new_collections();
+	stats->collections = pp_collections_create();
 	stats->pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
 	stats->generations = g_array_new(false, false, sizeof(struct pp_gc_totals));
 	stats->heaps = g_array_new(false, false, sizeof(struct pp_gc_heap));
-	stats->texts = g_string_chunk_new(4096);
 	stats->all = no_totals(PP_UNKNOWN);
 	stats->pause_p50_ns = stats->pause_p90_ns = stats->pause_p99_ns = PP_UNKNOWN;
 	stats->max_heap_bytes = stats->allocated_bytes = PP_UNKNOWN;
-	each_tally(stats, pp_tally_init);
+	pp_gc_tallies_init(&stats->tallies);
 	return stats;
 }
 
@@ -59,22 +31,8 @@ void pp_gc_stats_destroy(struct pp_gc_stats *stats)
 	g_array_unref(stats->pauses);
 	g_array_unref(stats->generations);
 	g_array_unref(stats->heaps);
-	g_string_chunk_free(stats->texts);
-	each_tally(stats, pp_tally_clear);
+	pp_gc_tallies_clear(&stats->tallies);
 	g_free(stats);
-}
-
-GArray *pp_gc_pauses_of(const struct pp_image *image)
-{
-	g_autoptr(pp_gc_stats) stats = new_stats();
-	g_autoptr(pp_nettrace) trace = pp_image_nettrace(image, NULL);
-	// With no time chosen, nothing is tallied.
-	const struct pp_event_source source = { .image = image,
-						.trace = trace,
-						.from_ns = PP_FOREVER };
-
-	pp_gc_log_read(&source, stats->collections, stats->pauses, stats);
-	return g_array_ref(stats->pauses);
 }
 
 /* The chosen time in which the image was recorded and not paused. */
@@ -113,14 +71,15 @@ static int64_t tallied_bytes(const struct pp_tally *tally)
 static void add_source(const struct pp_event_source *source, void *data)
 {
 	struct pp_gc_stats *stats = data;
-	g_autoptr(GArray) collections = new_collections();
+	g_autoptr(GArray) collections = pp_collections_create();
 	g_autoptr(GArray) pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
-	int64_t sampled_before = tallied_bytes(&stats->allocated);
+	int64_t sampled_before = tallied_bytes(&stats->tallies.allocated);
 
-	pp_gc_log_read(source, collections, pauses, stats);
+	pp_gc_log_read(source, collections, pauses, &stats->tallies);
 	pp_gc_log_charge_cpu(source->image, collections);
 	// Samples also cover the time after the last collection, so they are the better total.
-	bool is_sampled = tallied_bytes(&stats->allocated) != sampled_before || source->kinds;
+	bool is_sampled =
+		tallied_bytes(&stats->tallies.allocated) != sampled_before || source->kinds;
 
 	for (size_t i = 0; i < collections->len; i++) {
 		struct pp_collection *collection =
@@ -232,7 +191,7 @@ struct pp_gc_stats *pp_gc_stats_create(const struct pp_profile *profile)
 	g_array_sort(stats->pauses, pp_gc_pauses_compare);
 	add_up_collections(stats);
 	add_up_pauses(stats);
-	pp_add_known(&stats->allocated_bytes, tallied_bytes(&stats->allocated));
-	each_tally(stats, pp_tally_sort);
+	pp_add_known(&stats->allocated_bytes, tallied_bytes(&stats->tallies.allocated));
+	pp_gc_tallies_sort(&stats->tallies);
 	return stats;
 }

@@ -1,7 +1,5 @@
 #include "analyze/stats/health.h"
 
-#include "output/views/health_notes.h"
-
 static void count_samples(struct pp_health *health, const struct pp_profile *profile)
 {
 	g_autofree bool *has_samples = g_new0(bool, profile->threads->len);
@@ -81,7 +79,6 @@ struct pp_health *pp_health_create(const struct pp_profile *profile)
 	*health = (struct pp_health){
 		.engine = "timer",
 		.unnamed = g_array_new(false, false, sizeof(struct pp_unnamed)),
-		.sentences = g_ptr_array_new_with_free_func(g_free),
 	};
 	count_samples(health, profile);
 	for (size_t i = 0; i < profile->processes->len; i++)
@@ -89,13 +86,11 @@ struct pp_health *pp_health_create(const struct pp_profile *profile)
 			count_process(health, pp_profile_process(profile, i));
 	health->is_complete = health->unfinished == 0 && !profile->recording->is_damaged;
 	find_unnamed(health, profile);
-	pp_health_describe(health, profile);
 	return health;
 }
 
 void pp_health_destroy(struct pp_health *health)
 {
 	g_array_unref(health->unnamed);
-	g_ptr_array_unref(health->sentences);
 	g_free(health);
 }

@@ -28,11 +28,6 @@ struct pp_health {
 	uint64_t sampler_cpu_ns;
 
 	GArray *unnamed; /* struct pp_unnamed, heaviest first */
-
-	/* All that the user should know of the above, the library's notes and the passes' advice.
-	 */
-	GPtrArray *sentences;
-	size_t serious; /* how many of the first sentences say that data is missing */
 };
 
 struct pp_health *pp_health_create(const struct pp_profile *profile);

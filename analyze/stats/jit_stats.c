@@ -1,4 +1,6 @@
-#include "analyze/runtimes/dotnet_event.h"
+#include "analyze/stats/jit_stats.h"
+
+#include "analyze/runtimes/dotnet_jit.h"
 
 const char *pp_compiled_in_name(enum pp_compiled_in where)
 {
@@ -55,7 +57,7 @@ static void add_source(const struct pp_event_source *source, void *data)
 	size_t methods_before = stats->methods->len;
 	struct pp_record record;
 
-	pp_dotnet_add_jit(source, stats);
+	pp_dotnet_add_jit(source, stats->methods, stats->inlinings, stats->texts);
 	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
 		if (record.type == PP_RECORD_COMPILATION)
 			add_compilation(source, &record, stats);
@@ -68,19 +70,19 @@ static void add_source(const struct pp_event_source *source, void *data)
 	stats->lost_events += source->trace->lost_events;
 }
 
-static void keep_wanted(struct pp_jit_stats *stats, const struct pp_filter *filter)
+static void keep_wanted(struct pp_jit_stats *stats, pp_name_test *is_wanted, const void *context)
 {
 	struct pp_compilation *methods = (void *)stats->methods->data;
 	struct pp_inlining *inlinings = (void *)stats->inlinings->data;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < stats->methods->len; i++)
-		if (pp_filter_keeps_name(filter, methods[i].name))
+		if (is_wanted(methods[i].name, context))
 			methods[kept++] = methods[i];
 	g_array_set_size(stats->methods, kept);
 	kept = 0;
 	for (size_t i = 0; i < stats->inlinings->len; i++)
-		if (pp_filter_keeps_name(filter, inlinings[i].method))
+		if (is_wanted(inlinings[i].method, context))
 			inlinings[kept++] = inlinings[i];
 	g_array_set_size(stats->inlinings, kept);
 }
@@ -123,8 +125,8 @@ static int compare_starts(const void *a, const void *b)
 	return PP_COMPARE(first->start_ns, second->start_ns);
 }
 
-struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile,
-					 const struct pp_filter *filter)
+struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile, pp_name_test *is_wanted,
+					 const void *context)
 {
 	struct pp_jit_stats *stats = g_new0(struct pp_jit_stats, 1);
 
@@ -138,8 +140,8 @@ struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile,
 	pp_tally_init(&stats->refusals);
 
 	pp_event_sources_visit(profile, add_source, stats);
-	if (filter)
-		keep_wanted(stats, filter);
+	if (is_wanted)
+		keep_wanted(stats, is_wanted, context);
 	g_array_sort(stats->methods, compare_starts);
 	add_up(stats);
 	if (stats->processes > 0 && stats->methods->len == 0)

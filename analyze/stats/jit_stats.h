@@ -8,23 +8,8 @@
 #define PP_ANALYZE_STATS_JIT_STATS_H
 
 #include "analyze/base/tally.h"
-#include "analyze/passes/filter.h"
-
-struct pp_compilation {
-	uint32_t process;
-	uint32_t tid; /* or 0 */
-	const char *name, *module, *tier;
-	enum pp_compiled_in compiled_in;
-	uint64_t start_ns; /* its end, if `compile_ns` is unknown */
-	int64_t compile_ns, il_bytes, native_bytes;
-};
-
-struct pp_inlining {
-	uint32_t process;
-	bool failed;
-	const char *method; /* that was being compiled */
-	const char *caller, *callee, *reason;
-};
+#include "analyze/model/profile.h"
+#include "analyze/runtimes/jit_events.h"
 
 struct pp_jit_stats {
 	GArray *methods;   /* struct pp_compilation, by start */
@@ -41,9 +26,11 @@ struct pp_jit_stats {
 	GStringChunk *texts; /* private */
 };
 
-/* `filter` chooses methods by their names. It may be NULL, for all. */
-struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile,
-					 const struct pp_filter *filter);
+typedef bool pp_name_test(const char *name, const void *context);
+
+/* Only the methods whose names pass `is_wanted` count. It may be NULL, for all. */
+struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile, pp_name_test *is_wanted,
+					 const void *context);
 void pp_jit_stats_destroy(struct pp_jit_stats *stats);
 typedef struct pp_jit_stats pp_jit_stats;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_jit_stats, pp_jit_stats_destroy)

@@ -1,4 +1,4 @@
-/* A command of `preprof`, and what all commands share. Each is in a file of its own name. */
+/* What every command of `preprof` shares: its description, option parsing and error messages. */
 #ifndef PP_CLI_BASE_COMMAND_H
 #define PP_CLI_BASE_COMMAND_H
 
@@ -16,10 +16,6 @@ struct pp_command {
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, char **argv);
 };
-
-#define PP_COMMAND(name) extern const struct pp_command pp_command_##name;
-#include "cli/commands/commands.def"
-#undef PP_COMMAND
 
 /* A parser with the command's help and its own options, which may be NULL. */
 GOptionContext *pp_command_options(const struct pp_command *command, const GOptionEntry *entries);

@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/input/load.h"
 #include "analyze/passes/filter.h"
+#include "analyze/passes/pipeline.h"
 #include "output/base/text.h"
 
 static bool check_folder(const char *option, const char *path)

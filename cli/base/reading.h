@@ -13,7 +13,8 @@
 #ifndef PP_CLI_BASE_READING_H
 #define PP_CLI_BASE_READING_H
 
-#include "analyze/input/load.h"
+#include "analyze/model/load_options.h"
+#include "analyze/model/profile.h"
 #include "cli/base/command.h"
 
 /* pp_command_parse, for the command's own `entries` and the shared options. */

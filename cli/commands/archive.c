@@ -3,6 +3,7 @@
 
 #include "analyze/base/units.h"
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/export/archive.h"
 
 static void tell_what_is_missing(const struct pp_profile *profile)

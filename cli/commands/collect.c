@@ -7,7 +7,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/input/load.h"
-#include "cli/base/command.h"
+#include "cli/commands/commands.h"
 #include "cli/live/capture.h"
 #include "cli/live/sockets.h"
 #include "format/control/control.h"

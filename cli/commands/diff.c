@@ -3,8 +3,12 @@
 
 #include "analyze/input/inputs.h"
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/base/file.h"
+#include "output/html/diff_page.h"
+#include "output/views/diff_json.h"
 #include "output/views/diff_text.h"
+#include "output/views/diff_warnings.h"
 
 enum { EXIT_GREW = 3, DEFAULT_LIMIT = 15 };
 
@@ -89,9 +93,16 @@ static GPtrArray *load_runs(const GPtrArray *paths, const struct pp_load_options
 	return g_steal_pointer(&profiles);
 }
 
-static bool write_page(FILE *out, const void *comparison, G_GNUC_UNUSED GError **error)
+struct diff_page_job {
+	const struct pp_comparison *comparison;
+	const GPtrArray *warnings;
+};
+
+static bool write_page(FILE *out, const void *data, G_GNUC_UNUSED GError **error)
 {
-	pp_diff_write_page(comparison, out);
+	const struct diff_page_job *job = data;
+
+	pp_diff_write_page(job->comparison, job->warnings, out);
 	return true;
 }
 
@@ -121,15 +132,17 @@ static char *find_excess(const struct pp_comparison *comparison, double percent)
 static int report(const struct pp_comparison *comparison, const struct request *request)
 {
 	g_autofree char *excess = find_excess(comparison, request->percent);
+	g_autoptr(GPtrArray) warnings = pp_diff_warnings(comparison);
+	struct diff_page_job job = { comparison, warnings };
 	struct pp_terminal terminal = pp_terminal_of(stdout);
 	g_autoptr(GError) error = NULL;
 
-	for (size_t i = 0; i < comparison->warnings->len; i++)
-		pp_say("warning: %s", (const char *)comparison->warnings->pdata[i]);
-	if (request->page && !pp_file_write(request->page, write_page, comparison, &error))
+	for (size_t i = 0; i < warnings->len; i++)
+		pp_say("warning: %s", (const char *)warnings->pdata[i]);
+	if (request->page && !pp_file_write(request->page, write_page, &job, &error))
 		return pp_fail(error);
 	if (request->json) {
-		json_t *json = pp_diff_json(comparison);
+		json_t *json = pp_diff_json(comparison, warnings);
 
 		json_object_set_new(json, "failed", json_boolean(excess));
 		pp_json_print(json, stdout);

@@ -2,10 +2,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/stats/health.h"
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/base/file.h"
 #include "output/export/exporter.h"
+#include "output/views/health_notes.h"
 
 static const struct pp_exporter *const exporters[] = {
 #define PP_EXPORTER(name) &pp_exporter_##name,
@@ -94,9 +95,10 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 
 	/* Most formats have no place for what is missing. */
 	g_autoptr(pp_health) health = pp_health_create(profile);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 
-	for (size_t i = 0; i < health->serious; i++)
-		pp_say("%s", (const char *)health->sentences->pdata[i]);
+	for (size_t i = 0; i < notes->serious; i++)
+		pp_say("%s", (const char *)notes->sentences->pdata[i]);
 	return PP_EXIT_OK;
 }
 

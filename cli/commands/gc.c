@@ -1,5 +1,6 @@
 /* preprof gc: what garbage collection cost. */
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/views/gc_view.h"
 
 enum { DEFAULT_ROWS = 20 };

@@ -1,5 +1,6 @@
 /* `preprof info`: what a recording holds, and how far it can be trusted. */
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/views/head.h"
 #include "output/views/view.h"
 

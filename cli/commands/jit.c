@@ -1,8 +1,15 @@
 /* preprof jit: what a runtime compiled, and how long that took. */
+#include "analyze/passes/filter.h"
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/views/jit_view.h"
 
 enum { DEFAULT_ROWS = 20 };
+
+static bool passes_filter(const char *name, const void *filter)
+{
+	return pp_filter_keeps_name(filter, name);
+}
 
 static int run(int argc, char **argv)
 {
@@ -25,7 +32,7 @@ static int run(int argc, char **argv)
 
 	if (!filter)
 		return pp_fail(error);
-	g_autoptr(pp_jit_stats) stats = pp_jit_stats_create(profile, filter);
+	g_autoptr(pp_jit_stats) stats = pp_jit_stats_create(profile, passes_filter, filter);
 	const struct pp_terminal terminal = pp_terminal_of(stdout);
 
 	if (stats->processes == 0)

@@ -3,7 +3,7 @@
 #include <pwd.h>
 
 #include "analyze/model/recording.h"
-#include "cli/base/command.h"
+#include "cli/commands/commands.h"
 #include "cli/live/sockets.h"
 #include "output/base/json.h"
 #include "output/base/table.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "analyze/input/inputs.h"
-#include "cli/base/command.h"
+#include "cli/commands/commands.h"
 #include "cli/launch/child.h"
 #include "cli/launch/library.h"
 #include "cli/launch/preloadable.h"
@@ -93,7 +93,7 @@ static const char *shortened(const char *path)
 
 static int run_record(G_GNUC_UNUSED int argc, char **argv)
 {
-	char **program = pp_record_options_apply(argv);
+	char **program = pp_record_options_apply(&pp_command_record, argv);
 	g_autoptr(GError) error = NULL;
 	struct pp_child child;
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/base/reading.h"
+#include "cli/commands/commands.h"
 #include "output/views/head.h"
 #include "output/views/view.h"
 

@@ -1,5 +1,8 @@
 #include "cli/launch/preloadable.h"
 
+#include <elf.h>
+#include <fcntl.h>
+#include <glib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -7,15 +10,23 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "symbolize/elf_file.h"
+#include "format/cursor.h"
 
 /* The kernel's limits on a "#!" line, and on scripts that are run by scripts. */
 enum { HEAD_SIZE = 256, MAX_SCRIPTS = 5 };
 
+/* -1 unless it is a regular file. Opening a FIFO without O_NONBLOCK would wait for a writer. */
+static int open_program(const char *path)
+{
+	return g_file_test(path, G_FILE_TEST_IS_REGULAR)
+		       ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+		       : -1;
+}
+
 /* The file's first bytes, followed by zeros. */
 static void read_head(const char *path, char head[HEAD_SIZE + 1])
 {
-	int file = pp_open_regular_file(path);
+	int file = open_program(path);
 
 	memset(head, 0, HEAD_SIZE + 1);
 	if (file < 0)
@@ -64,32 +75,56 @@ static bool is_loader(const char *path)
 	return g_str_has_prefix(name, "ld-linux") || strcmp(name, "ld.so") == 0;
 }
 
-static enum pp_loading judge_linking(const struct pp_elf *file)
+/* The bytes from `offset` on. The cursor has failed if the file is shorter. */
+static struct pp_cursor file_from(GMappedFile *file, uint64_t offset)
 {
-	GElf_Phdr segment;
+	struct pp_cursor cursor =
+		pp_cursor_over(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
 
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-		if (segment.p_type != PT_INTERP)
+	pp_cursor_take(&cursor, offset);
+	return cursor;
+}
+
+static uint64_t number_at(GMappedFile *file, uint64_t offset, size_t size)
+{
+	struct pp_cursor cursor = file_from(file, offset);
+
+	return pp_cursor_uint(&cursor, size);
+}
+
+/* A dynamically linked 64-bit ELF file names its loader in a PT_INTERP segment. */
+static enum pp_loading judge_linking(GMappedFile *file, const char *path)
+{
+	uint64_t segment = number_at(file, offsetof(Elf64_Ehdr, e_phoff), sizeof(Elf64_Off));
+	uint64_t count = number_at(file, offsetof(Elf64_Ehdr, e_phnum), sizeof(Elf64_Half));
+
+	if (file_from(file, sizeof(Elf64_Ehdr)).failed ||
+	    file_from(file, segment + count * sizeof(Elf64_Phdr)).failed)
+		return PP_LOADING_PRELOADS;
+	for (; count > 0; count--, segment += sizeof(Elf64_Phdr)) {
+		if (number_at(file, segment + offsetof(Elf64_Phdr, p_type), sizeof(Elf64_Word)) !=
+		    PT_INTERP)
 			continue;
-		struct pp_cursor at = pp_elf_at(file, segment.p_vaddr);
+		uint64_t offset = number_at(file, segment + offsetof(Elf64_Phdr, p_offset),
+					    sizeof(Elf64_Off));
+		struct pp_cursor at = file_from(file, offset);
 		struct pp_bytes loader = pp_cursor_string(&at);
 
 		return loader.size && strstr(loader.data, "ld-musl-") ? PP_LOADING_MUSL
 								      : PP_LOADING_PRELOADS;
 	}
-	return is_loader(file->path) ? PP_LOADING_PRELOADS : PP_LOADING_STATIC;
+	return is_loader(path) ? PP_LOADING_PRELOADS : PP_LOADING_STATIC;
 }
 
 static enum pp_loading judge_file(const char *path, const char *head)
 {
-	if (memcmp(head, ELFMAG, SELFMAG) == 0 && head[EI_CLASS] == ELFCLASS32)
+	bool is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
+
+	if (is_elf && head[EI_CLASS] == ELFCLASS32)
 		return PP_LOADING_32_BIT;
+	g_autoptr(GMappedFile) file = is_elf ? g_mapped_file_new(path, false, NULL) : NULL;
+	enum pp_loading loading = file ? judge_linking(file, path) : PP_LOADING_PRELOADS;
 
-	struct pp_elf *file = pp_elf_open(path);
-	enum pp_loading loading = file ? judge_linking(file) : PP_LOADING_PRELOADS;
-
-	if (file)
-		pp_elf_close(file);
 	return loading != PP_LOADING_PRELOADS ? loading : judge_rights(path);
 }
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/base/command.h"
 #include "format/settings/settings.h"
 
 static const struct record_option {
@@ -96,7 +95,7 @@ static bool apply(const struct record_option *option, const char *value)
 	return true;
 }
 
-char **pp_record_options_apply(char **argv)
+char **pp_record_options_apply(const struct pp_command *command, char **argv)
 {
 	g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
 	char **program = divide(argv, own);
@@ -114,7 +113,7 @@ char **pp_record_options_apply(char **argv)
 			.arg_description = options[i].value,
 		};
 
-	g_autoptr(GOptionContext) context = pp_command_options(&pp_command_record, entries);
+	g_autoptr(GOptionContext) context = pp_command_options(command, entries);
 	int count = (int)own->len;
 
 	g_ptr_array_add(own, NULL);

@@ -4,9 +4,10 @@
 #include <sys/stat.h>
 
 #include "analyze/base/units.h"
-#include "analyze/passes/passes.h"
-#include "analyze/stats/health.h"
+#include "analyze/input/load.h"
+#include "analyze/passes/processes.h"
 #include "cli/base/command.h"
+#include "output/views/health_notes.h"
 
 static uint64_t folder_size(const char *path)
 {
@@ -93,6 +94,7 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 
 	size_t running = mark_running(profile);
 	g_autoptr(pp_health) health = pp_health_create(profile);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 
 	say_what_was_written(run, profile, health);
 	say_coverage(health, child);
@@ -101,7 +103,7 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 		       pp_counted(running, "process", "processes").text);
 	for (size_t i = 0; i < recording->warnings->len; i++)
 		pp_say("%s", (const char *)recording->warnings->pdata[i]);
-	for (size_t i = 0; i < health->sentences->len; i++)
-		pp_say("%s", (const char *)health->sentences->pdata[i]);
+	for (size_t i = 0; i < notes->sentences->len; i++)
+		pp_say("%s", (const char *)notes->sentences->pdata[i]);
 	say_how_to_look(run);
 }

@@ -2,7 +2,7 @@
 #ifndef PP_OUTPUT_EXPORT_ARCHIVE_H
 #define PP_OUTPUT_EXPORT_ARCHIVE_H
 
-#include "analyze/input/load.h"
+#include "analyze/model/profile.h"
 
 struct pp_archive_totals {
 	uint64_t recordings, symbol_files, bytes;

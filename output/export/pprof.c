@@ -6,10 +6,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analyze/stats/health.h"
 #include "output/base/string_table.h"
 #include "output/export/exporter.h"
 #include "output/export/pprof.pb-c.h"
+#include "output/views/health_notes.h"
 
 /* Set the list `field` of a message to one element. */
 #define ONLY(field, element)                                                                       \
@@ -202,6 +202,7 @@ static void write_header(struct writer *writer)
 {
 	const struct pp_profile *profile = writer->profile;
 	g_autoptr(pp_health) health = pp_health_create(profile);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	Pprof__Quantity count = PPROF__QUANTITY__INIT, time = PPROF__QUANTITY__INIT;
 
 	count.name = string(writer, "samples");
@@ -213,8 +214,8 @@ static void write_header(struct writer *writer)
 	     .period_quantity = &time,
 	     .period = profile->rate_hz ? 1000000000 / profile->rate_hz : 0,
 	     .start_ns = profile->start_ns, .duration_ns = profile->end_ns - profile->start_ns);
-	for (size_t i = 0; i < health->sentences->len; i++) {
-		int64_t comment = string(writer, health->sentences->pdata[i]);
+	for (size_t i = 0; i < notes->sentences->len; i++) {
+		int64_t comment = string(writer, notes->sentences->pdata[i]);
 
 		EMIT(writer, ONLY(comments, comment));
 	}

@@ -1,7 +1,9 @@
-/* The page of a comparison. output/page/diff.js describes what it is given. */
+#include "output/html/diff_page.h"
+
 #include <math.h>
 
 #include "output/html/page.h"
+#include "output/views/diff_json.h"
 #include "output/views/diff_text.h"
 
 static void add_tree(struct pp_page *page, const struct pp_comparison *comparison)
@@ -47,11 +49,10 @@ static void add_summary(struct pp_page *page, const struct pp_comparison *compar
 	pp_page_add_figure(page, "samples after", pp_count(comparison->samples[PP_AFTER]).text);
 	pp_page_add_figure(page, "noise in the whole time",
 			   pp_duration(llround(comparison->all.noise_ns)).text);
-	for (size_t i = 0; i < comparison->warnings->len; i++)
-		pp_page_add_warning(page, comparison->warnings->pdata[i]);
 }
 
-void pp_diff_write_page(const struct pp_comparison *comparison, FILE *out)
+void pp_diff_write_page(const struct pp_comparison *comparison, const GPtrArray *warnings,
+			FILE *out)
 {
 	const char *before = pp_profile_title(pp_comparison_run(comparison, PP_BEFORE));
 	const char *after = pp_profile_title(pp_comparison_run(comparison, PP_AFTER));
@@ -59,9 +60,11 @@ void pp_diff_write_page(const struct pp_comparison *comparison, FILE *out)
 					 ? g_strdup(after)
 					 : g_strconcat(before, " \u2192 ", after, NULL);
 	g_autoptr(pp_page) page = pp_page_create("diff.js", title);
-	g_autoptr(json_t) json = pp_diff_json(comparison);
+	g_autoptr(json_t) json = pp_diff_json(comparison, warnings);
 
 	add_summary(page, comparison);
+	for (size_t i = 0; i < warnings->len; i++)
+		pp_page_add_warning(page, warnings->pdata[i]);
 	add_tree(page, comparison);
 	pp_page_set(page, "functions", json_incref(json_object_get(json, "functions")));
 	pp_page_set(page, "noise",

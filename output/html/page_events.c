@@ -10,7 +10,7 @@ static json_t *event_json(const struct pp_profile *profile, uint32_t process, ui
 	json_t *event = json_object();
 
 	pp_json_set_count(event, "process", process);
-	pp_json_set_count(event, "start_ns", pp_html_time(profile, start_ns));
+	pp_json_set_count(event, "start_ns", pp_page_time(profile, start_ns));
 	pp_json_set_known(event, "duration_ns", duration_ns);
 	return event;
 }
@@ -47,10 +47,10 @@ static json_t *compilation_json(const struct pp_profile *profile, const struct p
 	return event;
 }
 
-void pp_html_add_events(struct pp_page *page, const struct pp_profile *profile)
+void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
 {
 	g_autoptr(pp_gc_stats) gc = pp_gc_stats_create(profile);
-	g_autoptr(pp_jit_stats) jit = pp_jit_stats_create(profile, NULL);
+	g_autoptr(pp_jit_stats) jit = pp_jit_stats_create(profile, NULL, NULL);
 	const struct pp_collection *collection = (const void *)gc->collections->data;
 	const struct pp_gc_pause *pause = (const void *)gc->pauses->data;
 	const struct pp_compilation *method = (const void *)jit->methods->data;

@@ -5,10 +5,10 @@
 #include "analyze/model/profile.h"
 #include "output/html/page.h"
 
-void pp_html_add_events(struct pp_page *page, const struct pp_profile *profile);
+void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile);
 
 /* A time of day on the page's clock, which starts with the recording. */
-static inline json_int_t pp_html_time(const struct pp_profile *profile, uint64_t time_ns)
+static inline json_int_t pp_page_time(const struct pp_profile *profile, uint64_t time_ns)
 {
 	return time_ns > profile->origin_ns ? time_ns - profile->origin_ns : 0;
 }

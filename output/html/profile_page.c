@@ -1,18 +1,16 @@
-/* The interactive page of one profile. output/page/model.js describes what it is given. */
+#include "output/html/profile_page.h"
+
 #include "analyze/base/units.h"
-#include "analyze/stats/health.h"
 #include "output/base/string_table.h"
-#include "output/export/exporter.h"
 #include "output/html/page_events.h"
 #include "output/html/source_lines.h"
+#include "output/views/health_notes.h"
 
 /* A line's text is shown if its code has one part in this many of the time. */
 enum { SOURCE_SHARE = 5000 };
 
 /* In the order of STATES in samples.js. */
 enum lane_state { RUNNING, MANAGED, TRAPPED, RUNNABLE, BLOCKED, UNKNOWN };
-
-static gboolean leave_out_source;
 
 static enum lane_state lane_state_of(const struct pp_sample *sample)
 {
@@ -85,7 +83,7 @@ static uint32_t add_function(struct pp_page *page, const struct pp_profile *prof
 
 /* Returns the page's location for each frame that a sample uses. */
 static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *profile,
-			       const struct pp_amount *totals)
+			       const struct pp_amount *totals, bool quotes_source)
 {
 	size_t frame_count = profile->frames->len, quoted = 0;
 	uint32_t *locations = number_locations(profile, totals);
@@ -101,7 +99,7 @@ static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *pr
 
 		if (key && !added[key]) {
 			bool is_quoted =
-				!leave_out_source &&
+				quotes_source &&
 				costs[key].total.weight_ns >= totals[0].weight_ns / SOURCE_SHARE;
 
 			if (!functions[frame->function])
@@ -128,10 +126,11 @@ static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *pr
 }
 
 /* Returns the page's node for each stack that a sample uses. */
-static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile)
+static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile,
+			  bool quotes_source)
 {
 	g_autofree struct pp_amount *totals = totals_under(profile);
-	g_autofree uint32_t *locations = add_locations(page, profile, totals);
+	g_autofree uint32_t *locations = add_locations(page, profile, totals, quotes_source);
 	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
 	struct pp_stacks tree;
 
@@ -152,9 +151,9 @@ static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile
 }
 
 /* Ends are in microseconds, each from the one before, since their last digits would not deflate. */
-static void add_samples(struct pp_page *page, const struct pp_profile *profile)
+static void add_samples(struct pp_page *page, const struct pp_profile *profile, bool quotes_source)
 {
-	g_autofree uint32_t *nodes = add_tree(page, profile);
+	g_autofree uint32_t *nodes = add_tree(page, profile, quotes_source);
 	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	struct pp_page_column *lengths = pp_page_add_column(page, "thread_samples");
 	struct pp_page_column *steps = pp_page_add_column(page, "sample_step_us");
@@ -170,7 +169,7 @@ static void add_samples(struct pp_page *page, const struct pp_profile *profile)
 			pp_page_put(lengths, samples->len);
 		for (size_t i = 0; i < samples->len; i++) {
 			const struct pp_sample *sample = samples->pdata[i];
-			uint64_t end_us = pp_microseconds(pp_html_time(profile, sample->time_ns));
+			uint64_t end_us = pp_microseconds(pp_page_time(profile, sample->time_ns));
 
 			pp_page_put(steps, end_us - last_us);
 			pp_page_put(weights, sample->weight_ns);
@@ -214,8 +213,8 @@ static void add_heading(struct pp_page *page, const struct pp_profile *profile)
 	g_autoptr(GDateTime) start =
 		g_date_time_new_from_unix_local(profile->origin_ns / 1000000000);
 	g_autofree char *date = g_date_time_format(start, "%F %R %Z");
-	json_int_t from_ns = pp_html_time(profile, profile->start_ns);
-	json_int_t to_ns = pp_html_time(profile, profile->end_ns);
+	json_int_t from_ns = pp_page_time(profile, profile->start_ns);
+	json_int_t to_ns = pp_page_time(profile, profile->end_ns);
 
 	pp_page_add_fact(page, "%s time at %u Hz", profile->mode == PP_MODE_WALL ? "wall" : "CPU",
 			 profile->rate_hz);
@@ -228,6 +227,7 @@ static void add_heading(struct pp_page *page, const struct pp_profile *profile)
 static void add_health(struct pp_page *page, const struct pp_profile *profile)
 {
 	g_autoptr(pp_health) health = pp_health_create(profile);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	const struct pp_split *split = &health->split;
 
 	pp_page_add_figure(page, "samples", pp_count(split->all.samples).text);
@@ -239,34 +239,19 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 	pp_page_add_figure(page, "threads", pp_count(health->threads).text);
 	pp_page_add_figure(page, "engine", health->engine);
 	pp_page_add_figure(page, "recording", health->is_complete ? "complete" : "incomplete");
-	for (size_t i = 0; i < health->sentences->len; i++)
-		(i < health->serious ? pp_page_add_warning
-				     : pp_page_add_note)(page, health->sentences->pdata[i]);
+	for (size_t i = 0; i < notes->sentences->len; i++)
+		(i < notes->serious ? pp_page_add_warning
+				    : pp_page_add_note)(page, notes->sentences->pdata[i]);
 }
 
-static bool write_html(const struct pp_profile *profile, FILE *out, G_GNUC_UNUSED GError **error)
+void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out)
 {
 	g_autoptr(pp_page) page = pp_page_create("profile.js", pp_profile_title(profile));
 
 	add_heading(page, profile);
 	add_health(page, profile);
 	add_threads(page, profile);
-	add_samples(page, profile);
-	pp_html_add_events(page, profile);
+	add_samples(page, profile, quotes_source);
+	pp_page_add_events(page, profile);
 	pp_page_write(page, out);
-	return true;
 }
-
-static const GOptionEntry options[] = {
-	{ "no-source", 0, 0, G_OPTION_ARG_NONE, &leave_out_source,
-	  "Keep the text of hot source lines out of an html page", NULL },
-	{ 0 },
-};
-
-const struct pp_exporter pp_exporter_html = {
-	.name = "html",
-	.extensions = { ".html", ".htm" },
-	.default_path = "preprof.html",
-	.options = options,
-	.write = write_html,
-};

@@ -1,6 +1,6 @@
-#include <math.h>
+#include "output/views/diff_json.h"
 
-#include "output/views/diff_text.h"
+#include <math.h>
 
 static json_int_t microseconds(double ns)
 {
@@ -37,9 +37,9 @@ static json_t *side_json(const struct pp_comparison *comparison, enum pp_side si
 	return object;
 }
 
-json_t *pp_diff_json(const struct pp_comparison *comparison)
+json_t *pp_diff_json(const struct pp_comparison *comparison, const GPtrArray *warnings)
 {
-	json_t *functions = json_array(), *warnings = json_array();
+	json_t *functions = json_array(), *sentences = json_array();
 
 	for (size_t i = 0; i < comparison->functions->len; i++) {
 		const struct pp_function_change *function =
@@ -52,10 +52,10 @@ json_t *pp_diff_json(const struct pp_comparison *comparison)
 						change_json(comparison, &function->self), "total",
 						change_json(comparison, &function->total)));
 	}
-	for (size_t i = 0; i < comparison->warnings->len; i++)
-		json_array_append_new(warnings, pp_json_text(comparison->warnings->pdata[i]));
+	for (size_t i = 0; i < warnings->len; i++)
+		json_array_append_new(sentences, pp_json_text(warnings->pdata[i]));
 	return json_pack("{so so sb so so so}", "before", side_json(comparison, PP_BEFORE), "after",
 			 side_json(comparison, PP_AFTER), "normalized", comparison->is_normalized,
-			 "total", change_json(comparison, &comparison->all), "warnings", warnings,
+			 "total", change_json(comparison, &comparison->all), "warnings", sentences,
 			 "functions", functions);
 }

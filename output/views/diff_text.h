@@ -1,20 +1,13 @@
-/* The views of `preprof diff`. */
+/* `preprof diff` for a terminal. */
 #ifndef PP_OUTPUT_VIEWS_DIFF_TEXT_H
 #define PP_OUTPUT_VIEWS_DIFF_TEXT_H
 
 #include "analyze/diff/comparison.h"
-#include "output/base/json.h"
 #include "output/base/text.h"
 
 /* What grew, what shrank and what is within noise: at most `limit` functions of each. */
 void pp_diff_print(const struct pp_comparison *comparison, size_t limit,
 		   const struct pp_terminal *terminal);
-
-/* All of it, as docs/diff.md describes. */
-json_t *pp_diff_json(const struct pp_comparison *comparison);
-
-/* The differential flame graph. The caller checks `out` for errors. */
-void pp_diff_write_page(const struct pp_comparison *comparison, FILE *out);
 
 /* "1.20 s of CPU time, the mean of 3 runs". Free with g_free. */
 char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side side);

@@ -6,16 +6,16 @@ static const struct {
 	size_t offset;
 	struct pp_tally_layout layout;
 } tallies[] = {
-	{ offsetof(struct pp_gc_stats, allocated),
+	{ offsetof(struct pp_gc_stats, tallies.allocated),
 	  { "Allocated types, sampled", "allocated_types", "type", "samples", "bytes", NULL } },
-	{ offsetof(struct pp_gc_stats, finalized),
+	{ offsetof(struct pp_gc_stats, tallies.finalized),
 	  { "Finalized objects", "finalized_types", "type", "objects", NULL, NULL } },
-	{ offsetof(struct pp_gc_stats, pinned),
+	{ offsetof(struct pp_gc_stats, tallies.pinned),
 	  { "Pinned objects, counted in each collection", "pinned_types", "type", "objects",
 	    "bytes", NULL } },
-	{ offsetof(struct pp_gc_stats, roots),
+	{ offsetof(struct pp_gc_stats, tallies.roots),
 	  { "Marking, by kind of root", "roots", "root", NULL, "bytes", "mark" } },
-	{ offsetof(struct pp_gc_stats, waits),
+	{ offsetof(struct pp_gc_stats, tallies.waits),
 	  { "Allocations that waited for a background collection", "allocation_waits", "reason",
 	    "count", NULL, "wait" } },
 };

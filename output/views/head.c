@@ -1,6 +1,7 @@
 #include "output/views/head.h"
 
 #include "analyze/input/archive.h"
+#include "output/views/health_notes.h"
 
 /* The first process that was chosen; or NULL. */
 static const struct pp_process *first_process(const struct pp_profile *profile)
@@ -88,11 +89,14 @@ static void print_samples(const struct pp_profile *profile, const struct pp_heal
 	print_splits(profile, split, terminal);
 }
 
-static void print_sentences(const struct pp_health *health, const struct pp_terminal *terminal)
+static void print_sentences(const struct pp_profile *profile, const struct pp_health *health,
+			    const struct pp_terminal *terminal)
 {
-	for (size_t i = 0; i < health->sentences->len; i++)
-		pp_print_wrapped(terminal, i < health->serious ? "Warning   " : "Note      ", "%s",
-				 (const char *)health->sentences->pdata[i]);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+
+	for (size_t i = 0; i < notes->sentences->len; i++)
+		pp_print_wrapped(terminal, i < notes->serious ? "Warning   " : "Note      ", "%s",
+				 (const char *)notes->sentences->pdata[i]);
 }
 
 void pp_print_head(const struct pp_profile *profile, const struct pp_health *health,
@@ -109,7 +113,7 @@ void pp_print_head(const struct pp_profile *profile, const struct pp_health *hea
 		fprintf(terminal->out, "Command   %s\n", command);
 	}
 	print_samples(profile, health, terminal);
-	print_sentences(health, terminal);
+	print_sentences(profile, health, terminal);
 }
 
 void pp_print_info(const struct pp_profile *profile, const struct pp_health *health,
@@ -143,7 +147,7 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 					     health->unseen_cpu_ns)
 					 .text,
 				 pp_duration(health->sampler_cpu_ns).text);
-	print_sentences(health, terminal);
+	print_sentences(profile, health, terminal);
 }
 
 static void set_amount(json_t *object, const char *name, struct pp_amount amount)
@@ -190,7 +194,8 @@ static void append_texts(json_t *array, const GPtrArray *texts, size_t from, siz
 json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health)
 {
 	g_autofree char *start = format_time(profile->origin_ns, true);
-	json_t *head = json_object(), *warnings = json_array(), *notes = json_array();
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+	json_t *head = json_object(), *warnings = json_array(), *others = json_array();
 
 	pp_json_set_text(head, "mode", pp_mode_name(profile->mode));
 	pp_json_set_text(head, "engine", health->engine);
@@ -208,9 +213,9 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	pp_json_set_us(head, "unseen_cpu_us", health->unseen_cpu_ns);
 	pp_json_set_us(head, "sampler_cpu_us", health->sampler_cpu_ns);
 	append_texts(warnings, profile->recording->warnings, 0, profile->recording->warnings->len);
-	append_texts(warnings, health->sentences, 0, health->serious);
-	append_texts(notes, health->sentences, health->serious, health->sentences->len);
+	append_texts(warnings, notes->sentences, 0, notes->serious);
+	append_texts(others, notes->sentences, notes->serious, notes->sentences->len);
 	json_object_set_new(head, "warnings", warnings);
-	json_object_set_new(head, "notes", notes);
+	json_object_set_new(head, "notes", others);
 	return head;
 }

@@ -7,7 +7,7 @@
 /* Longer lists end with a count, and name the view that has them whole. */
 enum { MOST_LISTED = 3, MOST_NOTES = 8, MOST_FILES = 4 };
 
-#define SAY(health, ...) g_ptr_array_add((health)->sentences, g_strdup_printf(__VA_ARGS__))
+#define SAY(notes, ...) g_ptr_array_add((notes)->sentences, g_strdup_printf(__VA_ARGS__))
 
 static bool is_unprofiled(const struct pp_process *process)
 {
@@ -58,30 +58,31 @@ static bool is_excerpt(const struct pp_recording *recording)
 	return recording->has_loose_files;
 }
 
-static void describe_losses(struct pp_health *health, const struct pp_profile *profile)
+static void describe_losses(struct pp_health_notes *notes, const struct pp_health *health,
+			    const struct pp_profile *profile)
 {
 	const uint64_t *counters = health->counters;
 	g_autofree char *unfinished = list_processes(profile, is_unfinished);
 	g_autofree char *unprofiled = list_processes(profile, is_unprofiled);
 
 	if (counters[PP_COUNT_LOST_SAMPLES])
-		SAY(health,
+		SAY(notes,
 		    "%s lost, worth %s: they came faster than they could be written. A lower rate "
 		    "(-F) helps.",
 		    pp_counted(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
 		    pp_duration(counters[PP_COUNT_LOST_NS]).text);
 	if (counters[PP_COUNT_LOST_RECORDS])
-		SAY(health, "%s lost, so names, threads or events may be missing.",
+		SAY(notes, "%s lost, so names, threads or events may be missing.",
 		    pp_counted(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
 			       "records other than samples were")
 			    .text);
 	if (counters[PP_COUNT_UNSAMPLED_THREADS])
-		SAY(health,
+		SAY(notes,
 		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
 		    "timer was to be had.",
 		    pp_counted(counters[PP_COUNT_UNSAMPLED_THREADS], "thread", "threads").text);
 	if (unfinished)
-		SAY(health,
+		SAY(notes,
 		    "The recording of %s has no ending: killed, crashed or still running. Up to "
 		    "the "
 		    "last 100 ms may be missing.",
@@ -90,7 +91,7 @@ static void describe_losses(struct pp_health *health, const struct pp_profile *p
 		g_autofree char *time = g_strdup_printf(
 			", with %s of CPU time,", pp_duration(health->unprofiled_cpu_ns).text);
 
-		SAY(health, "%s%s %s. `preprof report --processes` has the list.", unprofiled,
+		SAY(notes, "%s%s %s. `preprof report --processes` has the list.", unprofiled,
 		    health->unprofiled_cpu_ns ? time : "",
 		    is_excerpt(profile->recording)
 			    ? "ran outside this input: a file or a capture holds one process"
@@ -116,7 +117,7 @@ static char *note_text(const struct pp_record *note)
 }
 
 /* A note that many processes have is given once. That of a recording which stopped is serious. */
-static void describe_notes(struct pp_health *health, const struct pp_profile *profile,
+static void describe_notes(struct pp_health_notes *notes, const struct pp_profile *profile,
 			   bool of_stopped)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -131,7 +132,7 @@ static void describe_notes(struct pp_health *health, const struct pp_profile *pr
 			if ((image->ending == PP_ENDING_STOPPED) != of_stopped)
 				continue;
 			if (of_stopped && g_hash_table_add(seen, g_strdup("")))
-				SAY(health,
+				SAY(notes,
 				    "The recording of %s (%u) stopped before the program did.",
 				    process->name, process->pid);
 			for (size_t at = 0; pp_image_next_event(image, &at, &record);) {
@@ -141,17 +142,17 @@ static void describe_notes(struct pp_health *health, const struct pp_profile *pr
 
 				if (g_hash_table_add(seen, g_strdup(text)) &&
 				    g_hash_table_size(seen) <= MOST_NOTES)
-					g_ptr_array_add(health->sentences, g_steal_pointer(&text));
+					g_ptr_array_add(notes->sentences, g_steal_pointer(&text));
 			}
 		}
 	}
 	if (g_hash_table_size(seen) > MOST_NOTES)
-		SAY(health, "There are %s; --pid shows those of one process.",
+		SAY(notes, "There are %s; --pid shows those of one process.",
 		    pp_counted(g_hash_table_size(seen) - MOST_NOTES, "more note", "more notes")
 			    .text);
 }
 
-static void describe_cuts(struct pp_health *health)
+static void describe_cuts(struct pp_health_notes *notes, const struct pp_health *health)
 {
 	static const char *const reasons[] = {
 		[PP_STOP_FULL] = "too deep",
@@ -169,23 +170,23 @@ static void describe_cuts(struct pp_health *health)
 					       pp_count(health->stops[stop].samples).text,
 					       reasons[stop]);
 	if (list->len > 0)
-		SAY(health, "%s cut (%s of the time), under [truncated]: %s.",
+		SAY(notes, "%s cut (%s of the time), under [truncated]: %s.",
 		    pp_counted(health->split.cut.samples, "stack is", "stacks are").text,
 		    pp_percent(health->split.cut.weight_ns, health->split.all.weight_ns).text,
 		    list->str);
 }
 
-static void describe_tasks(struct pp_health *health)
+static void describe_tasks(struct pp_health_notes *notes, const struct pp_health *health)
 {
 	const struct pp_split *split = &health->split;
 
 	if (split->stitched.samples > 0)
-		SAY(health,
+		SAY(notes,
 		    "%s of the time is shown under the tasks that await it; --physical shows the "
 		    "threads' own stacks.",
 		    pp_percent(split->stitched.weight_ns, split->all.weight_ns).text);
 	if (split->unstitched.samples > 0)
-		SAY(health,
+		SAY(notes,
 		    "%s (%s of the time) ran in tasks with no known caller, and so kept the "
 		    "thread's own stack.",
 		    pp_counted(split->unstitched.samples, "sample", "samples").text,
@@ -193,7 +194,7 @@ static void describe_tasks(struct pp_health *health)
 }
 
 /* CPU time that the kernel counted and that no sample, loss or unprofiled child accounts for. */
-static void describe_gap(struct pp_health *health)
+static void describe_gap(struct pp_health_notes *notes, const struct pp_health *health)
 {
 	enum { LEAST_GAP_NS = 50000000 };
 	uint64_t known_ns = health->sampled_cpu_ns + health->counters[PP_COUNT_LOST_NS];
@@ -205,26 +206,28 @@ static void describe_gap(struct pp_health *health)
 		": %s went into loading and ending processes, where preprof cannot sample",
 		pp_duration(health->unseen_cpu_ns).text);
 
-	SAY(health, "The samples stand for only %s of the %s of CPU time that was used%s.",
+	SAY(notes, "The samples stand for only %s of the %s of CPU time that was used%s.",
 	    pp_duration(health->sampled_cpu_ns).text, pp_duration(used_ns).text,
 	    health->unseen_cpu_ns > (used_ns - known_ns) / 4 ? cause : "");
 }
 
-static void describe_emptiness(struct pp_health *health, const struct pp_profile *profile)
+static void describe_emptiness(struct pp_health_notes *notes, const struct pp_health *health,
+			       const struct pp_profile *profile)
 {
 	/* `preprof record` has only the raw samples. */
 	if (health->split.all.samples > 0 || health->sampled_cpu_ns > 0 || profile->is_filtered)
 		return;
 	if (g_str_equal(health->engine, "runtime"))
-		SAY(health,
+		SAY(notes,
 		    "This trace has no samples; `preprof gc` and `preprof jit` read its events.");
-	else if (profile->mode == PP_MODE_CPU && health->serious == 0 &&
+	else if (profile->mode == PP_MODE_CPU && notes->serious == 0 &&
 		 health->unfinished + health->unprofiled == 0)
-		SAY(health, "The program used too little CPU time for a sample. If it was waiting, "
-			    "--mode wall shows where.");
+		SAY(notes, "The program used too little CPU time for a sample. If it was waiting, "
+			   "--mode wall shows where.");
 }
 
-static void describe_sampling(struct pp_health *health, const struct pp_profile *profile)
+static void describe_sampling(struct pp_health_notes *notes, const struct pp_health *health,
+			      const struct pp_profile *profile)
 {
 	const uint64_t *counters = health->counters;
 	const GPtrArray *images = profile->recording->images;
@@ -236,24 +239,24 @@ static void describe_sampling(struct pp_health *health, const struct pp_profile 
 		was_paused |= ((const struct pp_image *)images->pdata[i])->was_paused;
 	}
 	if (modes == (1U << PP_MODE_CPU | 1U << PP_MODE_WALL))
-		SAY(health, "This mixes CPU mode with wall mode, so part of it has no waits. "
-			    "--state running compares like with like.");
+		SAY(notes, "This mixes CPU mode with wall mode, so part of it has no waits. "
+			   "--state running compares like with like.");
 	if (was_paused) {
-		SAY(health, "Sampling was paused for %s of the time.%s", modes ? "part" : "all",
+		SAY(notes, "Sampling was paused for %s of the time.%s", modes ? "part" : "all",
 		    modes ? "" : " Each capture by `preprof collect` has a file of its own.");
 	} else {
-		describe_gap(health);
-		describe_emptiness(health, profile);
+		describe_gap(notes, health);
+		describe_emptiness(notes, health, profile);
 	}
 	if (counters[PP_COUNT_TIMER_FALLBACKS])
-		SAY(health,
+		SAY(notes,
 		    "%s refused a perf event and fell back to the timer, which fires at most once "
 		    "a "
 		    "kernel tick. There are fewer samples, but shares are right.",
 		    pp_counted(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
 			    .text);
 	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
-		SAY(health, "The cgroup's CPU limit throttled the program %s, for %s in all.",
+		SAY(notes, "The cgroup's CPU limit throttled the program %s, for %s in all.",
 		    pp_counted(counters[PP_COUNT_THROTTLES], "time", "times").text,
 		    pp_duration(counters[PP_COUNT_THROTTLED_NS]).text);
 }
@@ -296,8 +299,8 @@ static void append_alike(GString *sentence, const struct pp_health *health,
 				       count - MOST_LISTED);
 }
 
-static void describe_module(struct pp_health *health, const struct pp_profile *profile,
-			    size_t index, bool *is_told)
+static void describe_module(struct pp_health_notes *notes, const struct pp_health *health,
+			    const struct pp_profile *profile, size_t index, bool *is_told)
 {
 	const struct pp_module *module =
 		pp_profile_module(profile, unnamed_at(health, index)->module);
@@ -309,42 +312,54 @@ static void describe_module(struct pp_health *health, const struct pp_profile *p
 	if (module->symbols.advice)
 		g_string_append_printf(sentence, ": %s", module->symbols.advice);
 	append_alike(sentence, health, profile, index, is_told);
-	SAY(health, "%s.", sentence->str);
+	SAY(notes, "%s.", sentence->str);
 }
 
-static void describe_symbols(struct pp_health *health, const struct pp_profile *profile)
+static void describe_symbols(struct pp_health_notes *notes, const struct pp_health *health,
+			     const struct pp_profile *profile)
 {
 	g_autofree bool *is_told = g_new0(bool, health->unnamed->len);
 	size_t files = 0;
 
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		if (unnamed_at(health, i)->module == PP_NONE)
-			SAY(health,
+			SAY(notes,
 			    "%s of the time has frames in code of no known file, shown as "
 			    "[unknown]: JIT code that nothing described, as in a capture with no "
 			    "rundown, or a library that was gone too soon.",
 			    unnamed_share(health, i).text);
 		else if (!is_told[i] && ++files <= MOST_FILES)
-			describe_module(health, profile, i, is_told);
+			describe_module(notes, health, profile, i, is_told);
 	}
 	if (files > MOST_FILES)
-		SAY(health, "%s symbols; `preprof report --modules` has the list.",
+		SAY(notes, "%s symbols; `preprof report --modules` has the list.",
 		    pp_counted(files - MOST_FILES, "more file lacks", "more files lack").text);
 }
 
-void pp_health_describe(struct pp_health *health, const struct pp_profile *profile)
+struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
+					       const struct pp_health *health)
 {
+	struct pp_health_notes *notes = g_new0(struct pp_health_notes, 1);
+
+	notes->sentences = g_ptr_array_new_with_free_func(g_free);
 	if (profile->recording->is_damaged)
-		SAY(health,
+		SAY(notes,
 		    "Part of the recording is missing: a file is damaged, or writing it failed.");
-	describe_notes(health, profile, true);
-	describe_losses(health, profile);
-	health->serious = health->sentences->len;
-	describe_cuts(health);
-	describe_tasks(health);
-	describe_sampling(health, profile);
-	describe_notes(health, profile, false);
+	describe_notes(notes, profile, true);
+	describe_losses(notes, health, profile);
+	notes->serious = notes->sentences->len;
+	describe_cuts(notes, health);
+	describe_tasks(notes, health);
+	describe_sampling(notes, health, profile);
+	describe_notes(notes, profile, false);
 	for (size_t i = 0; i < profile->advice->len; i++)
-		g_ptr_array_add(health->sentences, g_strdup(profile->advice->pdata[i]));
-	describe_symbols(health, profile);
+		g_ptr_array_add(notes->sentences, g_strdup(profile->advice->pdata[i]));
+	describe_symbols(notes, health, profile);
+	return notes;
+}
+
+void pp_health_notes_destroy(struct pp_health_notes *notes)
+{
+	g_ptr_array_unref(notes->sentences);
+	g_free(notes);
 }

@@ -1,10 +1,21 @@
-/* A profile's health in sentences, for analyze/stats/health.c. */
+/*
+ * A profile's health in sentences: what was lost, cut or left unnamed, the notes that the library
+ * recorded, and the advice of the passes.
+ */
 #ifndef PP_OUTPUT_VIEWS_HEALTH_NOTES_H
 #define PP_OUTPUT_VIEWS_HEALTH_NOTES_H
 
 #include "analyze/stats/health.h"
 
-/* Fill in `sentences` and `serious` from the rest. */
-void pp_health_describe(struct pp_health *health, const struct pp_profile *profile);
+typedef struct pp_health_notes {
+	GPtrArray *sentences;
+	size_t serious; /* how many of the first sentences say that data is missing */
+} pp_health_notes;
+
+struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
+					       const struct pp_health *health);
+void pp_health_notes_destroy(struct pp_health_notes *notes);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_health_notes, pp_health_notes_destroy)
 
 #endif

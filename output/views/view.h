@@ -25,7 +25,8 @@ struct pp_view {
 	void (*add_json)(const struct pp_view_request *request, json_t *report);
 };
 
-extern const struct pp_view pp_view_functions, pp_view_lines, pp_view_modules, pp_view_tree,
-	pp_view_callers, pp_view_threads, pp_view_processes;
+#define PP_VIEW(name) extern const struct pp_view pp_view_##name;
+#include "output/views/views.def"
+#undef PP_VIEW
 
 #endif

@@ -1,6 +1,6 @@
 /* The input is a .nettrace file, taken as far as the statistics. Seed it with short traces. */
-#include "analyze/input/load.h"
 #include "analyze/input/nettrace_input.h"
+#include "analyze/passes/pipeline.h"
 #include "output/views/gc_view.h"
 #include "output/views/jit_view.h"
 
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!profile)
 		return 0;
 	g_autoptr(pp_gc_stats) gc = pp_gc_stats_create(profile);
-	g_autoptr(pp_jit_stats) jit = pp_jit_stats_create(profile, NULL);
+	g_autoptr(pp_jit_stats) jit = pp_jit_stats_create(profile, NULL, NULL);
 
 	json_decref(pp_gc_json(profile, gc));
 	json_decref(pp_jit_json(profile, jit));

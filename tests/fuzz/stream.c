@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyze/input/stream_input.h"
+#include "analyze/passes/pipeline.h"
 #include "format/stream/encode.h"
 #include "output/export/exporter.h"
 #include "output/views/head.h"
@@ -15,8 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void show(const struct pp_profile *profile, FILE *out)
 {
 	static const struct pp_view *const views[] = {
-		&pp_view_functions, &pp_view_lines,   &pp_view_modules,	  &pp_view_tree,
-		&pp_view_callers,   &pp_view_threads, &pp_view_processes,
+#define PP_VIEW(name) &pp_view_##name,
+#include "output/views/views.def"
+#undef PP_VIEW
 	};
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	struct pp_view_request request = { profile, health, "[unknown]", 30, 0.5, false };

@@ -1,7 +1,9 @@
 /* The rules that turn .NET's events into figures, on traces made for each. */
-#include "analyze/input/load.h"
 #include "analyze/input/nettrace_input.h"
+#include "analyze/passes/pipeline.h"
 #include "analyze/runtimes/dotnet_event.h"
+#include "analyze/stats/gc_stats.h"
+#include "analyze/stats/jit_stats.h"
 #include "tests/unit/support/testing.h"
 #include "tests/unit/support/trace_writer.h"
 
@@ -158,7 +160,7 @@ START_TEST(compilations_nest_and_precompiled_code_is_none)
 	load_method(140, 3, "Ready", 0);
 	load_method(200, 1, "Outer", 8);
 	load();
-	g_autoptr(pp_jit_stats) jit = pp_jit_stats_create(profile, NULL);
+	g_autoptr(pp_jit_stats) jit = pp_jit_stats_create(profile, NULL, NULL);
 	const struct pp_compilation *methods = (void *)jit->methods->data;
 
 	ck_assert_uint_eq(jit->methods->len, 2);

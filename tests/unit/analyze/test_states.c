@@ -1,5 +1,5 @@
 /* The rules for thread states, on stacks made for each. */
-#include "analyze/passes/passes.h"
+#include "analyze/passes/processes.h"
 #include "analyze/passes/states.h"
 #include "format/stream/records.h"
 #include "tests/unit/support/testing.h"

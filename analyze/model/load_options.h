@@ -1,0 +1,34 @@
+/*
+ * What a command asks of the loader (analyze/input/load.h) and of the passes
+ * (analyze/passes/pipeline.h).
+ */
+#ifndef PP_ANALYZE_MODEL_LOAD_OPTIONS_H
+#define PP_ANALYZE_MODEL_LOAD_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "analyze/base/common.h"
+
+/* As the user typed them; NULL where not given. Any one value of a list is enough to match. */
+struct pp_filters {
+	char **pids, **commands, **threads, **states, **focus, **ignore;
+	char *from, *to;
+	char *group_by;
+};
+
+/* All zeros is the default. */
+struct pp_load_options {
+	struct pp_filters filters;
+	gboolean all_runs, show_hidden, physical;
+	char **symbol_folders;
+	char *sysroot;
+	char **trap_functions;
+
+	/* Frames get no address, file or line. Far fewer stacks then differ, which saves time. */
+	bool functions_only;
+	bool frees_raw;	       /* the recording loses its samples and stacks once they are named */
+	bool events_only;      /* the profile gets processes and threads, but no samples */
+	pp_progress *progress; /* or NULL */
+};
+
+#endif

@@ -1,0 +1,33 @@
+#include "analyze/passes/pipeline.h"
+
+#include "analyze/passes/async.h"
+#include "analyze/passes/filter.h"
+#include "analyze/passes/naming.h"
+#include "analyze/passes/processes.h"
+#include "analyze/passes/reshape.h"
+#include "analyze/passes/runtime_frames.h"
+#include "analyze/passes/states.h"
+
+struct pp_profile *pp_profile_build(struct pp_recording *recording,
+				    const struct pp_load_options *options, GError **error)
+{
+	g_autoptr(pp_profile) profile = pp_profile_create(recording);
+	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, error);
+
+	if (!filter)
+		return NULL;
+	pp_find_processes(profile);
+	if (!pp_filter_select(filter, profile, error))
+		return NULL;
+	if (options->events_only)
+		return g_steal_pointer(&profile);
+	pp_name_samples(profile, options);
+	pp_treat_runtime_frames(profile);
+	pp_states_classify(profile, options->trap_functions);
+	/* Passes that need every frame, annotations too, come before these two. */
+	pp_async_apply(profile, options);
+	pp_hide_frames(profile, options->show_hidden);
+	pp_filter_apply(filter, profile);
+	pp_stacks_trim(&profile->stacks);
+	return g_steal_pointer(&profile);
+}

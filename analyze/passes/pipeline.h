@@ -1,0 +1,18 @@
+/*
+ * From a recording to a profile. A pass is one step of that: it goes over the whole profile to
+ * name, classify, stitch, hide or filter. pipeline.c has their order.
+ */
+#ifndef PP_ANALYZE_PASSES_PIPELINE_H
+#define PP_ANALYZE_PASSES_PIPELINE_H
+
+#include "analyze/model/load_options.h"
+#include "analyze/model/profile.h"
+
+/*
+ * Run the passes. It takes over `recording`, which is finished, even when it fails.
+ * A filter that cannot be understood is an error in the domain G_OPTION_ERROR.
+ */
+struct pp_profile *pp_profile_build(struct pp_recording *recording,
+				    const struct pp_load_options *options, GError **error);
+
+#endif

@@ -1,0 +1,12 @@
+/* The interactive page of one profile. output/page/model.js describes what it is given. */
+#ifndef PP_OUTPUT_HTML_PROFILE_PAGE_H
+#define PP_OUTPUT_HTML_PROFILE_PAGE_H
+
+#include <stdio.h>
+
+#include "analyze/model/profile.h"
+
+/* With `quotes_source` it has the text of hot source lines. The caller checks `out` for errors. */
+void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out);
+
+#endif

@@ -1,0 +1,66 @@
+#include "output/views/diff_warnings.h"
+
+#include <string.h>
+
+#include "output/views/health_notes.h"
+
+static const char *const side_names[PP_SIDES] = { "before", "after" };
+
+G_GNUC_PRINTF(2, 3) static void warn(GPtrArray *warnings, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	if (!g_ptr_array_find_with_equal_func(warnings, sentence, g_str_equal, NULL))
+		g_ptr_array_add(warnings, g_steal_pointer(&sentence));
+}
+
+static void check_run(GPtrArray *warnings, const struct pp_comparison *comparison, size_t run)
+{
+	const struct pp_profile *profile = comparison->profiles->pdata[run];
+	g_autoptr(pp_health) health = pp_health_create(profile);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+	enum pp_side side = pp_comparison_side(comparison, run);
+	size_t number = 1 + run - (side == PP_AFTER ? comparison->runs[PP_BEFORE] : 0);
+	g_autofree char *name = comparison->runs[side] == 1
+					? g_strdup_printf("The run %s", side_names[side])
+					: g_strdup_printf("Run %zu %s", number, side_names[side]);
+
+	if (profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
+		warn(warnings,
+		     "The modes differ: some runs are in cpu mode and some in wall mode, "
+		     "which also counts waiting. --state running compares CPU time alone.");
+	if (profile->samples->len == 0)
+		warn(warnings, "%s has no samples%s.", name,
+		     profile->is_filtered ? " that pass the filters" : "");
+	for (size_t i = 0; i < notes->serious; i++)
+		warn(warnings, "%s: %s", name, (const char *)notes->sentences->pdata[i]);
+	for (size_t i = 0; i < health->unnamed->len; i++) {
+		uint32_t index = g_array_index(health->unnamed, struct pp_unnamed, i).module;
+		const struct pp_module *module =
+			index == PP_NONE ? NULL : pp_profile_module(profile, index);
+
+		if (module && module->symbols.problem &&
+		    module->symbols.level <= PP_SYMBOLS_MISMATCH)
+			warn(warnings, "%s: %s %s.", name, module->path, module->symbols.problem);
+	}
+}
+
+GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison)
+{
+	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GList) libraries = g_list_sort(
+		g_hash_table_get_keys(comparison->matching->half_named), (GCompareFunc)strcmp);
+
+	for (size_t run = 0; run < comparison->profiles->len; run++)
+		check_run(warnings, comparison, run);
+	for (const GList *library = libraries; library; library = library->next)
+		warn(warnings,
+		     "Only some runs have the symbols of %s, so it is compared as a whole. Keep "
+		     "each "
+		     "build, and name its folder with --symbols.",
+		     (const char *)library->data);
+	return warnings;
+}

@@ -1,0 +1,10 @@
+/* What makes the sides of a comparison hard to compare: other modes, lost data, missing symbols. */
+#ifndef PP_OUTPUT_VIEWS_DIFF_WARNINGS_H
+#define PP_OUTPUT_VIEWS_DIFF_WARNINGS_H
+
+#include "analyze/diff/comparison.h"
+
+/* A new array of sentences. */
+GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison);
+
+#endif
