@@ -4,12 +4,12 @@ libtools_a_SOURCES += \
 	analyze/base/common.h \
 	analyze/base/moment.c \
 	analyze/base/moment.h \
-	analyze/base/scratch.c \
-	analyze/base/scratch.h \
 	analyze/base/stacks.c \
 	analyze/base/stacks.h \
 	analyze/base/tally.c \
 	analyze/base/tally.h \
+	analyze/base/temp_dir.c \
+	analyze/base/temp_dir.h \
 	analyze/base/units.c \
 	analyze/base/units.h \
 	analyze/diff/comparison.c \

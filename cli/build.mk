@@ -18,6 +18,8 @@ preprof_SOURCES = \
 	cli/commands/report.c \
 	cli/launch/child.c \
 	cli/launch/child.h \
+	cli/launch/group_probe.c \
+	cli/launch/group_probe.h \
 	cli/launch/library.c \
 	cli/launch/library.h \
 	cli/launch/preloadable.c \
@@ -26,8 +28,6 @@ preprof_SOURCES = \
 	cli/launch/record_options.h \
 	cli/launch/record_summary.c \
 	cli/launch/record_summary.h \
-	cli/launch/witness.c \
-	cli/launch/witness.h \
 	cli/live/capture.c \
 	cli/live/capture.h \
 	cli/live/peer.c \

@@ -38,8 +38,8 @@ libtools_a_SOURCES += \
 	output/views/diff_text.h \
 	output/views/diff_warnings.c \
 	output/views/diff_warnings.h \
-	output/views/figures.c \
-	output/views/figures.h \
+	output/views/event_tables.c \
+	output/views/event_tables.h \
 	output/views/gc_view.c \
 	output/views/gc_view.h \
 	output/views/head.c \

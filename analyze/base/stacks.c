@@ -147,7 +147,7 @@ void pp_stacks_list(const struct pp_stacks *stacks, uint32_t stack, GArray *fram
 		g_array_index(frames, uint32_t, --depth) = pp_stacks_frame(stacks, at);
 }
 
-struct walk {
+struct stack_tree_walk {
 	const struct pp_stack_visitor *visitor;
 	uint32_t *first_child, *next_sibling;
 	GArray *siblings;
@@ -155,13 +155,13 @@ struct walk {
 
 static int compare_siblings(const void *one, const void *other, void *context)
 {
-	const struct pp_stack_visitor *visitor = ((struct walk *)context)->visitor;
+	const struct pp_stack_visitor *visitor = ((struct stack_tree_walk *)context)->visitor;
 
 	return visitor->compare(*(const uint32_t *)one, *(const uint32_t *)other, visitor->context);
 }
 
 /* The first child of `parent`, once its children are in the visitor's order. */
-static uint32_t order_children(struct walk *walk, uint32_t parent)
+static uint32_t order_children(struct stack_tree_walk *walk, uint32_t parent)
 {
 	uint32_t child = walk->first_child[parent];
 
@@ -185,7 +185,7 @@ void pp_stacks_walk(const struct pp_stacks *stacks, const struct pp_stack_visito
 	g_autofree uint32_t *first_child = g_new0(uint32_t, stacks->count);
 	g_autofree uint32_t *next_sibling = g_new0(uint32_t, stacks->count);
 	g_autoptr(GArray) siblings = g_array_new(false, false, sizeof(uint32_t));
-	struct walk walk = { visitor, first_child, next_sibling, siblings };
+	struct stack_tree_walk walk = { visitor, first_child, next_sibling, siblings };
 
 	for (uint32_t stack = stacks->count - 1; stack > 0; stack--) {
 		next_sibling[stack] = first_child[pp_stacks_parent(stacks, stack)];

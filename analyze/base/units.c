@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-G_GNUC_PRINTF(1, 2) static struct pp_short print(const char *format, ...)
+G_GNUC_PRINTF(1, 2) static struct pp_short_text print(const char *format, ...)
 {
-	struct pp_short result;
+	struct pp_short_text result;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -16,7 +16,7 @@ G_GNUC_PRINTF(1, 2) static struct pp_short print(const char *format, ...)
 }
 
 /* Three significant digits, in the largest of the units that fits; each is 1000 of the last. */
-static struct pp_short scaled(uint64_t amount, const char *const *units)
+static struct pp_short_text scaled(uint64_t amount, const char *const *units)
 {
 	double value = (double)amount;
 	size_t unit = 0;
@@ -28,31 +28,31 @@ static struct pp_short scaled(uint64_t amount, const char *const *units)
 	return print("%.*f %s", decimals, value, units[unit]);
 }
 
-struct pp_short pp_duration(uint64_t ns)
+struct pp_short_text pp_format_duration(uint64_t ns)
 {
 	return ns == 0 ? print("0") : scaled(ns, (const char *[]){ "ns", "us", "ms", "s", NULL });
 }
 
-struct pp_short pp_size(uint64_t bytes)
+struct pp_short_text pp_format_size(uint64_t bytes)
 {
 	return scaled(bytes, (const char *[]){ "B", "kB", "MB", "GB", "TB", NULL });
 }
 
-struct pp_short pp_count(uint64_t count)
+struct pp_short_text pp_format_count(uint64_t count)
 {
 	if (count < 1000)
 		return print("%" PRIu64, count);
-	return print("%s,%03" PRIu64, pp_count(count / 1000).text, count % 1000);
+	return print("%s,%03" PRIu64, pp_format_count(count / 1000).text, count % 1000);
 }
 
-struct pp_short pp_percent(uint64_t part, uint64_t all)
+struct pp_short_text pp_format_percent(uint64_t part, uint64_t all)
 {
 	double percent = all > 0 ? 100.0 * (double)part / (double)all : 0;
 
 	return part > 0 && percent < 0.05 ? print("<0.1%%") : print("%.1f%%", percent);
 }
 
-struct pp_short pp_counted(uint64_t count, const char *one, const char *many)
+struct pp_short_text pp_plural(uint64_t count, const char *one, const char *many)
 {
-	return print("%s %s", pp_count(count).text, count == 1 ? one : many);
+	return print("%s %s", pp_format_count(count).text, count == 1 ? one : many);
 }

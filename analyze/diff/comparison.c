@@ -41,38 +41,38 @@ static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 		double *measures = pp_comparison_measures(comparison, nodes[sample->stack]);
 
-		measures[run] += scale * sample->weight_ns;
+		measures[run] += scale * sample->weight;
 		measures[comparison->profiles->len] +=
 			in_mean * in_mean * pp_sample_variance(sample, profile->rate_hz);
 	}
 	comparison->samples[side] += profile->samples->len;
 }
 
-static double time_of(const struct pp_profile *profile)
+static double weight_of(const struct pp_profile *profile)
 {
-	double time_ns = 0;
+	double weight = 0;
 
 	for (size_t i = 0; i < profile->samples->len; i++)
-		time_ns += pp_profile_sample(profile, i)->weight_ns;
-	return time_ns;
+		weight += pp_profile_sample(profile, i)->weight;
+	return weight;
 }
 
 static void add_runs(struct pp_comparison *comparison)
 {
 	const GPtrArray *profiles = comparison->profiles;
-	double before_ns = 0;
+	double before = 0;
 
 	for (size_t run = 0; run < comparison->runs[PP_BEFORE]; run++)
-		before_ns += time_of(profiles->pdata[run]) / comparison->runs[PP_BEFORE];
+		before += weight_of(profiles->pdata[run]) / comparison->runs[PP_BEFORE];
 	for (size_t run = 0; run < profiles->len; run++) {
-		double time_ns = time_of(profiles->pdata[run]);
+		double weight = weight_of(profiles->pdata[run]);
 
 		add_run(comparison, run,
-			comparison->is_normalized && time_ns > 0 ? before_ns / time_ns : 1);
+			comparison->is_normalized && weight > 0 ? before / weight : 1);
 	}
 }
 
-struct summing {
+struct function_sums {
 	const struct pp_comparison *comparison;
 	size_t width;
 	double *under;	      /* by stack: its measures and its callees' */
@@ -88,7 +88,7 @@ static void add_measures(double *sums, const double *more, size_t width)
 
 static bool enter(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
 {
-	struct summing *sums = context;
+	struct function_sums *sums = context;
 	size_t key = pp_stacks_frame(&sums->comparison->tree, stack), width = sums->width;
 
 	add_measures(&sums->self[key * width], pp_comparison_measures(sums->comparison, stack),
@@ -100,7 +100,7 @@ static bool enter(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
 
 static void leave(uint32_t stack, void *context)
 {
-	struct summing *sums = context;
+	struct function_sums *sums = context;
 
 	sums->depths[pp_stacks_frame(&sums->comparison->tree, stack)]--;
 }
@@ -108,10 +108,10 @@ static void leave(uint32_t stack, void *context)
 static int compare_functions(const void *left, const void *right)
 {
 	const struct pp_function_change *a = left, *b = right;
-	int order = PP_COMPARE(ABS(b->self.change_ns), ABS(a->self.change_ns));
+	int order = PP_COMPARE(ABS(b->self.delta), ABS(a->self.delta));
 
 	if (order == 0)
-		order = PP_COMPARE(ABS(b->total.change_ns), ABS(a->total.change_ns));
+		order = PP_COMPARE(ABS(b->total.delta), ABS(a->total.delta));
 	return order ? order : strcmp(a->match.name, b->match.name);
 }
 
@@ -125,7 +125,7 @@ static void sum_functions(struct pp_comparison *comparison)
 	g_autofree double *self = g_new0(double, matches->len *width);
 	g_autofree double *total = g_new0(double, matches->len *width);
 	g_autofree uint32_t *depths = g_new0(uint32_t, matches->len);
-	struct summing sums = { comparison, width, under, self, total, depths };
+	struct function_sums sums = { comparison, width, under, self, total, depths };
 
 	for (uint32_t stack = tree->count - 1; stack > 0; stack--)
 		add_measures(&under[pp_stacks_parent(tree, stack) * width], &under[stack * width],
@@ -139,7 +139,7 @@ static void sum_functions(struct pp_comparison *comparison)
 			.total = pp_change_of(&total[key * width], comparison->runs),
 		};
 
-		if (function.total.mean_ns[PP_BEFORE] + function.total.mean_ns[PP_AFTER] > 0)
+		if (function.total.mean[PP_BEFORE] + function.total.mean[PP_AFTER] > 0)
 			g_array_append_val(comparison->functions, function);
 	}
 	g_array_sort(comparison->functions, compare_functions);
@@ -176,14 +176,14 @@ void pp_comparison_destroy(struct pp_comparison *comparison)
 double pp_comparison_share(const struct pp_comparison *comparison, const struct pp_change *change,
 			   enum pp_side side)
 {
-	double all_ns = comparison->all.mean_ns[side];
+	double all = comparison->all.mean[side];
 
-	return all_ns > 0 ? 100 * change->mean_ns[side] / all_ns : 0;
+	return all > 0 ? 100 * change->mean[side] / all : 0;
 }
 
 bool pp_comparison_exceeds(const struct pp_comparison *comparison, const struct pp_change *change,
 			   double percent)
 {
 	return !pp_change_is_noise(change) &&
-	       change->change_ns > comparison->all.mean_ns[PP_BEFORE] * percent / 100;
+	       change->delta > comparison->all.mean[PP_BEFORE] * percent / 100;
 }

@@ -22,7 +22,7 @@ static const char *program_of(const struct pp_profile *profile)
 
 /* A module's name without its version. The programs that were started all get the last one's. */
 static const char *library_of(struct pp_matching *matching, const struct pp_profile *profile,
-			      const struct pp_module *module)
+			      const struct pp_profile_module *module)
 {
 	static const char version[] = "(-[\\d.]+)?\\.so(\\.\\d+)*$";
 	g_autoptr(GRegex) pattern = g_regex_new(version, G_REGEX_RAW, 0, NULL);
@@ -34,7 +34,7 @@ static const char *library_of(struct pp_matching *matching, const struct pp_prof
 }
 
 /* Note the libraries in which some run sees more names than another. */
-static void find_half_named(struct pp_matching *matching, const GPtrArray *profiles)
+static void find_partly_named(struct pp_matching *matching, const GPtrArray *profiles)
 {
 	g_autoptr(GHashTable) levels = g_hash_table_new(NULL, NULL);
 
@@ -47,7 +47,7 @@ static void find_half_named(struct pp_matching *matching, const GPtrArray *profi
 
 			if (index == PP_NONE || is_seen[index])
 				continue;
-			const struct pp_module *module = pp_profile_module(profile, index);
+			const struct pp_profile_module *module = pp_profile_module(profile, index);
 			void *library = (void *)library_of(matching, profile, module);
 			int level = CLAMP(module->symbols.level, PP_SYMBOLS_MISMATCH,
 					  PP_SYMBOLS_FUNCTIONS);
@@ -57,7 +57,7 @@ static void find_half_named(struct pp_matching *matching, const GPtrArray *profi
 			if (!g_hash_table_lookup_extended(levels, library, NULL, &known))
 				g_hash_table_insert(levels, library, GINT_TO_POINTER(level));
 			else if (GPOINTER_TO_INT(known) != level && !module->is_jit)
-				g_hash_table_add(matching->half_named, library);
+				g_hash_table_add(matching->partly_named, library);
 		}
 	}
 }
@@ -68,19 +68,19 @@ struct pp_matching *pp_matching_create(const GPtrArray *profiles)
 
 	*matching = (struct pp_matching){
 		.matches = g_array_new(false, false, sizeof(struct pp_match)),
-		.half_named = g_hash_table_new(NULL, NULL),
+		.partly_named = g_hash_table_new(NULL, NULL),
 		.keys = g_hash_table_new(g_str_hash, g_str_equal),
 		.texts = g_string_chunk_new(1024),
 		.program = program_of(profiles->pdata[profiles->len - 1]),
 	};
-	find_half_named(matching, profiles);
+	find_partly_named(matching, profiles);
 	return matching;
 }
 
 void pp_matching_destroy(struct pp_matching *matching)
 {
 	g_array_unref(matching->matches);
-	g_hash_table_unref(matching->half_named);
+	g_hash_table_unref(matching->partly_named);
 	g_hash_table_unref(matching->keys);
 	g_string_chunk_free(matching->texts);
 	g_free(matching);
@@ -109,7 +109,7 @@ static struct pp_match match_of(struct pp_matching *matching, const struct pp_pr
 	if (library) {
 		match.module = pp_profile_module(profile, function->module)->name;
 		match.is_library = function->is_unnamed ||
-				   g_hash_table_contains(matching->half_named, library);
+				   g_hash_table_contains(matching->partly_named, library);
 	}
 	if (match.is_library)
 		name = g_strdup_printf(*library == '[' ? "%s" : "[%s]", library);

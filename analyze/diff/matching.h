@@ -15,8 +15,8 @@ struct pp_match {
 };
 
 typedef struct pp_matching {
-	GArray *matches;	/* struct pp_match, by key */
-	GHashTable *half_named; /* libraries that only some runs have symbols for: taken whole */
+	GArray *matches;	  /* struct pp_match, by key */
+	GHashTable *partly_named; /* libraries that only some runs have symbols for: taken whole */
 
 	/* Private. */
 	GHashTable *keys;

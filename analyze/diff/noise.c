@@ -22,24 +22,24 @@ struct pp_change pp_change_of(const double *measures, const size_t runs[PP_SIDES
 
 	for (size_t side = 0; side < PP_SIDES; measures += runs[side++]) {
 		for (size_t run = 0; run < runs[side]; run++)
-			change.mean_ns[side] += measures[run];
-		change.mean_ns[side] /= runs[side];
+			change.mean[side] += measures[run];
+		change.mean[side] /= runs[side];
 		for (size_t run = 0; run < runs[side]; run++)
-			squares += pow(measures[run] - change.mean_ns[side], 2);
+			squares += pow(measures[run] - change.mean[side], 2);
 	}
-	change.change_ns = change.mean_ns[PP_AFTER] - change.mean_ns[PP_BEFORE];
+	change.delta = change.mean[PP_AFTER] - change.mean[PP_BEFORE];
 	// The spread includes the sampling error, but a few runs may agree by luck.
-	change.noise_ns =
+	change.noise =
 		fmax(PP_NOISE_SIGMAS * sqrt(*measures), pp_spread_factor(runs) * sqrt(squares));
 	return change;
 }
 
 double pp_sample_variance(const struct pp_sample *sample, uint32_t rate_hz)
 {
-	double weight_ns = sample->weight_ns;
+	double weight = sample->weight;
 
 	// Samples arrive like a Poisson process. A long wait stands for one in each of its periods.
 	if (sample->activity == PP_RUNNING || rate_hz == 0)
-		return weight_ns * weight_ns;
-	return weight_ns * fmin(weight_ns, 1e9 / rate_hz);
+		return weight * weight;
+	return weight * fmin(weight, 1e9 / rate_hz);
 }

@@ -14,9 +14,9 @@ enum pp_side { PP_BEFORE, PP_AFTER, PP_SIDES };
 #define PP_NOISE_SIGMAS 3.0
 
 struct pp_change {
-	double mean_ns[PP_SIDES];
-	double change_ns;
-	double noise_ns; /* the largest change that sampling, or the runs' spread, could explain */
+	double mean[PP_SIDES];
+	double delta;
+	double noise; /* the largest change that sampling, or the runs' spread, could explain */
 };
 
 /* `runs` has the number of runs on each side, at least 1. output/page/diff.js does the same. */
@@ -24,7 +24,7 @@ struct pp_change pp_change_of(const double *measures, const size_t runs[PP_SIDES
 
 static inline bool pp_change_is_noise(const struct pp_change *change)
 {
-	return ABS(change->change_ns) <= change->noise_ns;
+	return ABS(change->delta) <= change->noise;
 }
 
 /* The noise for each unit of the root of the runs' summed squared deviations from their means. */

@@ -7,10 +7,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "analyze/base/scratch.h"
+#include "analyze/base/temp_dir.h"
 #include "analyze/base/units.h"
 
-enum { MOST_MEMBERS = 1000000 };
+enum { MAX_MEMBERS = 1000000 };
 
 typedef struct archive archive_reader;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive_reader, archive_read_free)
@@ -89,9 +89,9 @@ static bool unpack_members(struct pp_recording *recording, const char *path, con
 	for (size_t count = 1;
 	     archive && is_whole && has_member(status = archive_read_next_header(archive, &member));
 	     count++) {
-		if (count > MOST_MEMBERS) {
+		if (count > MAX_MEMBERS) {
 			g_set_error(error, PP_READ_ERROR, 0, "%s has more than %s members", path,
-				    pp_count(MOST_MEMBERS).text);
+				    pp_format_count(MAX_MEMBERS).text);
 			return false;
 		}
 		if (!is_wanted(member))
@@ -123,21 +123,21 @@ static bool unpack_members(struct pp_recording *recording, const char *path, con
 bool pp_archive_unpack(struct pp_recording *recording, const char *path, GPtrArray *files,
 		       pp_progress *progress, GError **error)
 {
-	struct pp_scratch *scratch = pp_scratch_create(error);
+	struct pp_temp_dir *dir = pp_temp_dir_create(error);
 	size_t count_before = files->len;
 
-	if (!scratch)
+	if (!dir)
 		return false;
-	g_ptr_array_add(recording->scratches, scratch);
+	g_ptr_array_add(recording->temp_dirs, dir);
 	if (progress)
 		progress("unpacking", 0, 0);
-	if (!unpack_members(recording, path, scratch->path, files, error))
+	if (!unpack_members(recording, path, dir->path, files, error))
 		return false;
 	if (files->len == count_before) {
 		g_set_error(error, PP_READ_ERROR, 0, "the archive %s holds no recording", path);
 		return false;
 	}
 	g_ptr_array_add(recording->symbol_folders,
-			g_build_filename(scratch->path, PP_ARCHIVE_SYMBOLS, NULL));
+			g_build_filename(dir->path, PP_ARCHIVE_SYMBOLS, NULL));
 	return true;
 }

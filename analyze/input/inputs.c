@@ -109,7 +109,7 @@ static bool list_runs(const char *input, const GPtrArray *folders, bool all_runs
 			    input);
 	else if (runs > 1 && !all_runs)
 		pp_recording_warn(recording, "reading %s, the newest of %s; --all-runs merges them",
-				  newest, pp_counted(runs, "run", "runs").text);
+				  newest, pp_plural(runs, "run", "runs").text);
 	return runs > 0 && (all_runs || list_folder(newest, files, NULL, error));
 }
 

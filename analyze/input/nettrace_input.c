@@ -7,19 +7,19 @@
 #include "analyze/runtimes/dotnet_jit.h"
 
 enum { SAMPLE_EXTERNAL = 1, SAMPLE_MANAGED };
-enum { MOST_FRAMES = 100 /* that the runtime keeps */, DEFAULT_PERIOD_NS = 1000000 };
+enum { MAX_FRAMES = 100 /* that the runtime keeps */, DEFAULT_PERIOD_NS = 1000000 };
 
-struct input {
+struct nettrace_import {
 	const struct pp_nettrace *trace;
 	struct pp_image *image;
 	uint64_t period_ns;
 	GStringChunk *texts;
 	GHashTable *modules;
-	GHashTable *threads; /* by id: struct last_sample */
+	GHashTable *threads; /* by id: struct nettrace_last_sample */
 	uint64_t round;	     /* the sampler visits each thread once in a round */
 };
 
-struct last_sample {
+struct nettrace_last_sample {
 	uint64_t time_ns, round;
 };
 
@@ -55,7 +55,7 @@ static GString *find_arguments(const struct pp_nettrace *trace)
 }
 
 static struct pp_image *begin_image(struct pp_recording *recording, const char *path,
-				    const struct input *input)
+				    const struct nettrace_import *input)
 {
 	const struct pp_nettrace *trace = input->trace;
 	g_autoptr(GString) arguments = find_arguments(trace);
@@ -85,7 +85,8 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 }
 
 /* The statistics read these, as they do in a live recording. */
-static void add_blocks(const struct input *input, struct pp_bytes contents, unsigned kinds)
+static void add_blocks(const struct nettrace_import *input, struct pp_bytes contents,
+		       unsigned kinds)
 {
 	struct pp_cursor rest = pp_cursor_over(contents.data, contents.size);
 	struct pp_nettrace_block block;
@@ -104,7 +105,7 @@ static void add_blocks(const struct input *input, struct pp_bytes contents, unsi
 }
 
 /* The name is spelled as in the runtime's perf map, so that both kinds of recording read alike. */
-static void add_method(const struct input *input, const struct pp_nettrace_event *event,
+static void add_method(const struct nettrace_import *input, const struct pp_nettrace_event *event,
 		       bool is_late)
 {
 	struct pp_dotnet_method method;
@@ -133,15 +134,15 @@ static void add_method(const struct input *input, const struct pp_nettrace_event
  * The runtime's sampler sleeps for its period between rounds, and often for much longer. So a
  * sample stands for the time since the last, unless its thread was out of sight meanwhile.
  */
-static uint64_t weigh_sample(struct input *input, const struct pp_nettrace_event *event)
+static uint64_t weigh_sample(struct nettrace_import *input, const struct pp_nettrace_event *event)
 {
 	enum { LONGEST_ROUND_NS = 1000000000 };
-	struct last_sample *last =
+	struct nettrace_last_sample *last =
 		g_hash_table_lookup(input->threads, GUINT_TO_POINTER(event->tid));
 	uint64_t weight_ns = MIN(input->period_ns, event->time_ns);
 
 	if (!last) {
-		last = g_new(struct last_sample, 1);
+		last = g_new(struct nettrace_last_sample, 1);
 		g_hash_table_insert(input->threads, GUINT_TO_POINTER(event->tid), last);
 	} else {
 		input->round += last->round == input->round;
@@ -149,11 +150,11 @@ static uint64_t weigh_sample(struct input *input, const struct pp_nettrace_event
 		    event->time_ns - last->time_ns < LONGEST_ROUND_NS)
 			weight_ns = event->time_ns - last->time_ns;
 	}
-	*last = (struct last_sample){ event->time_ns, input->round };
+	*last = (struct nettrace_last_sample){ event->time_ns, input->round };
 	return weight_ns;
 }
 
-static void add_sample(struct input *input, const struct pp_nettrace_event *event)
+static void add_sample(struct nettrace_import *input, const struct pp_nettrace_event *event)
 {
 	struct pp_cursor payload = pp_nettrace_payload(event);
 	struct pp_cursor stack = pp_cursor_over(event->stack.data, event->stack.size);
@@ -175,13 +176,13 @@ static void add_sample(struct input *input, const struct pp_nettrace_event *even
 	for (uint32_t i = 0; i < sample.depth; i++)
 		frames[sample.depth - 1 - i] = (pp_cursor_uint(&stack, pointer_size) - (i > 0)) &
 					       ((UINT64_C(1) << PP_FRAME_KIND_SHIFT) - 1);
-	if (sample.depth == 0 || sample.depth >= MOST_FRAMES)
+	if (sample.depth == 0 || sample.depth >= MAX_FRAMES)
 		sample.stop = sample.depth == 0 ? PP_STOP_UNSEEN : PP_STOP_FULL;
 	pp_image_add_sample(input->image, &sample, 0);
 }
 
 /* Returns the kinds of event that the file turns out to have. */
-static unsigned add_events(struct input *input)
+static unsigned add_events(struct nettrace_import *input)
 {
 	unsigned kinds = 0;
 
@@ -209,7 +210,8 @@ static unsigned add_events(struct input *input)
 	return kinds;
 }
 
-static void end_image(struct pp_recording *recording, const char *path, const struct input *input)
+static void end_image(struct pp_recording *recording, const char *path,
+		      const struct nettrace_import *input)
 {
 	const struct pp_nettrace *trace = input->trace;
 	uint64_t end_ns = trace->start_ns;
@@ -254,7 +256,7 @@ bool pp_recording_add_nettrace(struct pp_recording *recording, const char *path,
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
 	g_autoptr(GHashTable) modules = pp_dotnet_modules(trace, texts);
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct input input = {
+	struct nettrace_import input = {
 		.trace = trace,
 		.period_ns = trace->sample_period_ns ? trace->sample_period_ns : DEFAULT_PERIOD_NS,
 		.texts = texts,

@@ -7,7 +7,7 @@
 #include "analyze/base/units.h"
 #include "format/readers/stream_read.h"
 
-struct input {
+struct stream_import {
 	struct pp_recording *recording;
 	struct pp_image *image;
 	const char *path;
@@ -18,7 +18,7 @@ struct input {
 
 static bool add_record(void *context, const struct pp_record *record)
 {
-	struct input *input = context;
+	struct stream_import *input = context;
 
 	if (record->type == PP_RECORD_PROCESS)
 		input->image = pp_recording_begin_image(input->recording, input->path, record);
@@ -29,7 +29,7 @@ static bool add_record(void *context, const struct pp_record *record)
 
 static bool add_sample(void *context, const struct pp_stream_sample *sample, uint32_t shared)
 {
-	struct input *input = context;
+	struct stream_import *input = context;
 
 	if (!input->image)
 		return false;
@@ -41,7 +41,7 @@ static bool add_sample(void *context, const struct pp_stream_sample *sample, uin
 }
 
 /* What is wrong with a file, as words that follow its name; or NULL. */
-static char *describe_trouble(struct pp_stream_result result, bool has_image)
+static char *describe_problem(struct pp_stream_result result, bool has_image)
 {
 	if (result.status == PP_STREAM_OTHER_VERSION)
 		return g_strdup_printf("is in version %u of the format, and this preprof reads "
@@ -89,21 +89,21 @@ static const char *advise_on_foreign(FILE *in)
 	return "";
 }
 
-static bool read_input(struct input *input, GError **error)
+static bool read_input(struct stream_import *input, GError **error)
 {
 	struct pp_stream_visitor visitor = { add_record, add_sample, input };
 	struct pp_stream_result result = pp_stream_read(input->in, &visitor);
-	g_autofree char *trouble = describe_trouble(result, input->image);
+	g_autofree char *problem = describe_problem(result, input->image);
 
-	if (!trouble)
+	if (!problem)
 		return true;
 	if (!input->image) {
-		g_set_error(error, PP_READ_ERROR, result.status, "%s %s%s", input->path, trouble,
+		g_set_error(error, PP_READ_ERROR, result.status, "%s %s%s", input->path, problem,
 			    result.status == PP_STREAM_FOREIGN ? advise_on_foreign(input->in) : "");
 		return false;
 	}
 	pp_recording_warn(input->recording, "%s %s; what precedes that is used", input->path,
-			  trouble);
+			  problem);
 	/* A last block that is half written is what a growing or killed process leaves. */
 	if (result.status != PP_STREAM_CUT || result.write_errno ||
 	    input->image->ending != PP_ENDING_NONE)
@@ -114,18 +114,19 @@ static bool read_input(struct input *input, GError **error)
 bool pp_stream_input_read(struct pp_recording *recording, FILE *in, const char *path,
 			  GError **error)
 {
-	return read_input(&(struct input){ .recording = recording, .path = path, .in = in }, error);
+	return read_input(&(struct stream_import){ .recording = recording, .path = path, .in = in },
+			  error);
 }
 
-struct file {
+struct stream_file {
 	const char *path;
 	uint64_t size;
 	uint64_t realtime_ns, time_ns, pid, piece; /* from its PROCESS record */
 };
 
-static bool peek_record(void *context, const struct pp_record *record)
+static bool note_process(void *context, const struct pp_record *record)
 {
-	struct file *file = context;
+	struct stream_file *file = context;
 
 	if (record->type == PP_RECORD_PROCESS) {
 		file->realtime_ns = record->process.realtime_ns;
@@ -136,17 +137,17 @@ static bool peek_record(void *context, const struct pp_record *record)
 	return false;
 }
 
-static bool peek_sample(G_GNUC_UNUSED void *context,
-			G_GNUC_UNUSED const struct pp_stream_sample *sample,
-			G_GNUC_UNUSED uint32_t shared)
+static bool stop_at_sample(G_GNUC_UNUSED void *context,
+			   G_GNUC_UNUSED const struct pp_stream_sample *sample,
+			   G_GNUC_UNUSED uint32_t shared)
 {
 	return false;
 }
 
 /* A pipe can be read only once, so it is left alone. */
-static struct file peek(const char *path)
+static struct stream_file identify(const char *path)
 {
-	struct file file = { .path = path, .realtime_ns = PP_FOREVER };
+	struct stream_file file = { .path = path, .realtime_ns = PP_FOREVER };
 	struct stat status;
 
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -155,7 +156,8 @@ static struct file peek(const char *path)
 
 	file.size = status.st_size;
 	if (in) {
-		pp_stream_read(in, &(struct pp_stream_visitor){ peek_record, peek_sample, &file });
+		pp_stream_read(in,
+			       &(struct pp_stream_visitor){ note_process, stop_at_sample, &file });
 		fclose(in);
 	}
 	return file;
@@ -163,11 +165,11 @@ static struct file peek(const char *path)
 
 uint64_t pp_stream_file_start(const char *path)
 {
-	return peek(path).realtime_ns;
+	return identify(path).realtime_ns;
 }
 
 /* 0 for a file and its copy. */
-static int compare_starts(const struct file *one, const struct file *other)
+static int compare_starts(const struct stream_file *one, const struct stream_file *other)
 {
 	int order = PP_COMPARE(one->time_ns, other->time_ns);
 
@@ -179,12 +181,12 @@ static int compare_starts(const struct file *one, const struct file *other)
 /* Of two copies of a growing file, the longer comes first. */
 static int compare_files(const void *one_entry, const void *other_entry)
 {
-	const struct file *one = one_entry, *other = other_entry;
+	const struct stream_file *one = one_entry, *other = other_entry;
 
 	return compare_starts(one, other) ?: PP_COMPARE(other->size, one->size);
 }
 
-static bool read_file(struct input *input, GError **error)
+static bool read_file(struct stream_import *input, GError **error)
 {
 	input->image = NULL;
 	input->in = fopen(input->path, "rbe");
@@ -202,21 +204,21 @@ static bool read_file(struct input *input, GError **error)
 bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray *paths,
 				pp_progress *progress, GError **error)
 {
-	enum { MOST_WARNINGS = 5 };
-	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct file));
+	enum { MAX_WARNINGS = 5 };
+	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct stream_file));
 	g_autoptr(GError) first_failure = NULL;
-	struct input input = { .recording = recording, .progress = progress };
+	struct stream_import input = { .recording = recording, .progress = progress };
 	size_t failures = 0;
 
 	for (size_t i = 0; i < paths->len; i++) {
-		struct file file = peek(paths->pdata[i]);
+		struct stream_file file = identify(paths->pdata[i]);
 
 		g_array_append_val(files, file);
 		input.bytes_in_all += file.size;
 	}
 	g_array_sort(files, compare_files);
 	for (size_t i = 0; i < files->len; i++) {
-		const struct file *file = &g_array_index(files, struct file, i);
+		const struct stream_file *file = &g_array_index(files, struct stream_file, i);
 		bool is_copy = i > 0 && file->pid && compare_starts(file - 1, file) == 0;
 		g_autoptr(GError) failure = NULL;
 
@@ -230,17 +232,17 @@ bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray 
 				return false;
 			}
 			recording->is_damaged = true;
-			if (++failures <= MOST_WARNINGS)
+			if (++failures <= MAX_WARNINGS)
 				pp_recording_warn(recording, "%s", failure->message);
 			if (!first_failure)
 				first_failure = g_steal_pointer(&failure);
 		}
 		input.bytes_before += file->size;
 	}
-	if (failures > MOST_WARNINGS)
+	if (failures > MAX_WARNINGS)
 		pp_recording_warn(
 			recording, "%s could not be read either",
-			pp_counted(failures - MOST_WARNINGS, "more file", "more files").text);
+			pp_plural(failures - MAX_WARNINGS, "more file", "more files").text);
 	if (first_failure && recording->images->len == 0) {
 		g_propagate_error(error, g_steal_pointer(&first_failure));
 		return false;

@@ -12,7 +12,7 @@ struct pp_address_map {
 	uint32_t *entries;
 };
 
-static const struct pp_span *span_at(const struct pp_address_map *map, size_t index)
+static const struct pp_address_span *span_at(const struct pp_address_map *map, size_t index)
 {
 	return (const void *)(map->items + index * map->item_size);
 }
@@ -125,7 +125,7 @@ static size_t first_after(const struct pp_address_map *map, size_t node, uint64_
 const void *pp_address_map_find(const struct pp_address_map *map, uint64_t avma, uint64_t time_ns,
 				uint64_t *until_ns)
 {
-	const struct pp_span *last = NULL, *next = NULL;
+	const struct pp_address_span *last = NULL, *next = NULL;
 
 	for (size_t node = find_leaf(map, avma); node > 0; node /= 2) {
 		size_t at = first_after(map, node, time_ns);

@@ -9,7 +9,8 @@
 
 typedef struct pp_address_map pp_address_map;
 
-/* The elements of `items` begin with a struct pp_span and are sorted by `from_ns`. Borrowed. */
+/* The elements of `items` begin with a struct pp_address_span and are sorted by `from_ns`.
+ * Borrowed. */
 struct pp_address_map *pp_address_map_create(GArray *items);
 void pp_address_map_destroy(struct pp_address_map *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_address_map, pp_address_map_destroy)

@@ -8,14 +8,14 @@
 #include "format/stream/encode.h"
 
 /* What is known of a thread id while records are being added. */
-struct track {
+struct tid_history {
 	GArray *threads; /* uint32_t: those that had this id, in order */
 	GArray *path;	 /* uint32_t: the stack at each depth of the last sample */
 	size_t open;	 /* one more than the index of its open sample, or 0 */
 };
 
 struct pp_image_builder {
-	GHashTable *tracks; /* by thread id */
+	GHashTable *histories; /* by thread id */
 	struct pp_address_numbers frames;
 	uint64_t progress_ns;	    /* the latest PROGRESS of any piece */
 	uint64_t piece_progress_ns; /* and of this one, with its CPU times */
@@ -23,13 +23,13 @@ struct pp_image_builder {
 	bool pieces_overlap;
 };
 
-static void track_destroy(void *data)
+static void history_destroy(void *data)
 {
-	struct track *track = data;
+	struct tid_history *history = data;
 
-	g_array_unref(track->threads);
-	g_array_unref(track->path);
-	g_free(track);
+	g_array_unref(history->threads);
+	g_array_unref(history->path);
+	g_free(history);
 }
 
 static void thread_clear(void *thread)
@@ -37,7 +37,7 @@ static void thread_clear(void *thread)
 	g_slist_free(((struct pp_raw_thread *)thread)->earlier_names);
 }
 
-const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes)
+const char *pp_image_copy_text(struct pp_image *image, struct pp_bytes bytes)
 {
 	return bytes.size ? g_string_chunk_insert_len(image->storage, bytes.data, bytes.size) : "";
 }
@@ -64,25 +64,25 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.code = g_array_new(false, false, sizeof(struct pp_code)),
 		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
 		.addresses = g_array_new(false, false, sizeof(uint64_t)),
-		.events = g_array_new(false, false, sizeof(struct pp_event)),
+		.events = g_array_new(false, false, sizeof(struct pp_image_event)),
 		.storage = g_string_chunk_new(2048),
 		.builder = g_new0(struct pp_image_builder, 1),
 	};
 	g_array_set_clear_func(image->threads, thread_clear);
 	pp_stacks_init(&image->stacks);
 	image->path = g_string_chunk_insert(image->storage, path);
-	image->host_name = pp_image_keep(image, process->process.host_name);
-	image->folder = pp_image_keep(image, process->process.folder);
+	image->host_name = pp_image_copy_text(image, process->process.host_name);
+	image->folder = pp_image_copy_text(image, process->process.folder);
 	image->arguments = process->process.arguments;
-	image->arguments.data = pp_image_keep(image, image->arguments);
-	image->builder->tracks = g_hash_table_new_full(NULL, NULL, NULL, track_destroy);
+	image->arguments.data = pp_image_copy_text(image, image->arguments);
+	image->builder->histories = g_hash_table_new_full(NULL, NULL, NULL, history_destroy);
 	image->builder->frames.addresses = image->addresses;
 	return image;
 }
 
 void pp_image_destroy(struct pp_image *image)
 {
-	g_hash_table_unref(image->builder->tracks);
+	g_hash_table_unref(image->builder->histories);
 	pp_address_numbers_trim(&image->builder->frames);
 	g_free(image->builder);
 	g_array_unref(image->threads);
@@ -96,85 +96,88 @@ void pp_image_destroy(struct pp_image *image)
 	g_free(image);
 }
 
-static struct pp_raw_thread *thread_at(const struct pp_image *image, const struct track *track,
-				       size_t position)
+static struct pp_raw_thread *thread_at(const struct pp_image *image,
+				       const struct tid_history *history, size_t position)
 {
 	return &g_array_index(image->threads, struct pp_raw_thread,
-			      g_array_index(track->threads, uint32_t, position));
+			      g_array_index(history->threads, uint32_t, position));
 }
 
-static struct pp_raw_thread *last_thread(const struct pp_image *image, const struct track *track)
+static struct pp_raw_thread *last_thread(const struct pp_image *image,
+					 const struct tid_history *history)
 {
-	return thread_at(image, track, track->threads->len - 1);
+	return thread_at(image, history, history->threads->len - 1);
 }
 
-static void add_thread(struct pp_image *image, struct track *track, uint32_t tid, uint64_t time_ns)
+static void add_thread(struct pp_image *image, struct tid_history *history, uint32_t tid,
+		       uint64_t time_ns)
 {
 	struct pp_raw_thread thread = { tid, "", NULL, time_ns, PP_FOREVER };
 
-	g_array_append_val(track->threads, image->threads->len);
+	g_array_append_val(history->threads, image->threads->len);
 	g_array_append_val(image->threads, thread);
 }
 
-static struct track *find_track(const struct pp_image *image, uint32_t tid)
+static struct tid_history *find_history(const struct pp_image *image, uint32_t tid)
 {
-	return g_hash_table_lookup(image->builder->tracks, GUINT_TO_POINTER(tid));
+	return g_hash_table_lookup(image->builder->histories, GUINT_TO_POINTER(tid));
 }
 
-static struct track *need_track(struct pp_image *image, uint32_t tid, uint64_t time_ns)
+static struct tid_history *need_history(struct pp_image *image, uint32_t tid, uint64_t time_ns)
 {
-	struct track *track = find_track(image, tid);
+	struct tid_history *history = find_history(image, tid);
 
-	if (!track) {
-		track = g_new0(struct track, 1);
-		track->threads = g_array_new(false, false, sizeof(uint32_t));
-		track->path = g_array_new(false, false, sizeof(uint32_t));
-		g_hash_table_insert(image->builder->tracks, GUINT_TO_POINTER(tid), track);
-		add_thread(image, track, tid, time_ns);
+	if (!history) {
+		history = g_new0(struct tid_history, 1);
+		history->threads = g_array_new(false, false, sizeof(uint32_t));
+		history->path = g_array_new(false, false, sizeof(uint32_t));
+		g_hash_table_insert(image->builder->histories, GUINT_TO_POINTER(tid), history);
+		add_thread(image, history, tid, time_ns);
 	}
-	return track;
+	return history;
 }
 
-int pp_image_find_thread(const struct pp_image *image, uint32_t tid, uint64_t time_ns)
+/* The last thread with this id that started by `time_ns`, or else the first. */
+static uint32_t thread_at_time(const struct pp_image *image, const struct tid_history *history,
+			       uint64_t time_ns)
 {
-	const struct track *track = find_track(image, tid);
-
-	if (!track)
-		return -1;
-	size_t low = 0, high = track->threads->len;
+	size_t low = 0, high = history->threads->len;
 
 	while (high - low > 1) {
 		size_t middle = (low + high) / 2;
 
-		*(thread_at(image, track, middle)->start_ns <= time_ns ? &low : &high) = middle;
+		if (thread_at(image, history, middle)->start_ns <= time_ns)
+			low = middle;
+		else
+			high = middle;
 	}
-	return (int)g_array_index(track->threads, uint32_t, low);
+	return g_array_index(history->threads, uint32_t, low);
 }
 
 /* An open sample that gets no SAMPLE_END held until the last PROGRESS, or at most `limit_ns`. */
-static void close_sample(struct pp_image *image, struct track *track, uint64_t limit_ns)
+static void close_sample(struct pp_image *image, struct tid_history *history, uint64_t limit_ns)
 {
-	if (!track->open)
+	if (!history->open)
 		return;
 	struct pp_sample *sample =
-		&g_array_index(image->samples, struct pp_sample, track->open - 1);
+		&g_array_index(image->samples, struct pp_sample, history->open - 1);
 	uint64_t end_ns = MIN(image->builder->piece_progress_ns, limit_ns);
 
 	if (end_ns > sample->time_ns) {
-		sample->weight_ns += end_ns - sample->time_ns;
+		sample->weight += end_ns - sample->time_ns;
 		sample->time_ns = end_ns;
 	}
-	track->open = 0;
+	history->open = 0;
 }
 
 static void close_all_samples(struct pp_image *image)
 {
 	GHashTableIter iterator;
-	void *track;
+	void *history;
 
-	g_hash_table_iter_init(&iterator, image->builder->tracks);
-	while (g_hash_table_iter_next(&iterator, NULL, &track))
-		close_sample(image, track, PP_FOREVER);
+	g_hash_table_iter_init(&iterator, image->builder->histories);
+	while (g_hash_table_iter_next(&iterator, NULL, &history))
+		close_sample(image, history, PP_FOREVER);
 }
 
 void pp_image_begin_piece(struct pp_image *image, const struct pp_record *process)
@@ -214,50 +217,50 @@ void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *
 {
 	struct pp_sample kept = {
 		.time_ns = sample->time_ns,
-		.weight_ns = sample->weight,
+		.weight = sample->weight,
 		.syscall = MIN(sample->syscall, UINT16_MAX),
 		.flags = sample->flags,
 		.stop = sample->depth > 0 ? sample->stop : PP_STOP_UNSEEN,
 		.activity = sample->activity,
 		.mark = sample->mark,
 	};
-	struct track *track = need_track(image, sample->tid, pp_sample_start(&kept));
+	struct tid_history *history = need_history(image, sample->tid, pp_sample_start(&kept));
 
-	kept.thread = pp_image_find_thread(image, sample->tid, sample->time_ns);
-	kept.stack = intern_stack(image, track->path, sample, shared);
+	kept.thread = thread_at_time(image, history, sample->time_ns);
+	kept.stack = intern_stack(image, history->path, sample, shared);
 	g_array_append_val(image->samples, kept);
 	if (sample->flags & PP_SAMPLE_OPEN) {
-		close_sample(image, track, pp_sample_start(&kept));
-		track->open = image->samples->len;
+		close_sample(image, history, pp_sample_start(&kept));
+		history->open = image->samples->len;
 	}
 	image->last_ns = MAX(image->last_ns, sample->time_ns);
 }
 
 static void end_sample(struct pp_image *image, const struct pp_record *record)
 {
-	struct track *track = find_track(image, record->sample_end.tid);
+	struct tid_history *history = find_history(image, record->sample_end.tid);
 
-	if (!track || !track->open)
+	if (!history || !history->open)
 		return;
 	struct pp_sample *sample =
-		&g_array_index(image->samples, struct pp_sample, track->open - 1);
+		&g_array_index(image->samples, struct pp_sample, history->open - 1);
 
 	sample->time_ns = record->time_ns;
-	sample->weight_ns = record->sample_end.weight_ns;
-	track->open = 0;
+	sample->weight = record->sample_end.weight_ns;
+	history->open = 0;
 }
 
 static void name_thread(struct pp_image *image, const struct pp_record *record)
 {
 	uint32_t tid = record->thread.tid;
 	uint64_t time_ns = record->time_ns;
-	struct track *track = need_track(image, tid, time_ns);
+	struct tid_history *history = need_history(image, tid, time_ns);
 
-	if (time_ns >= last_thread(image, track)->end_ns)
-		add_thread(image, track, tid, time_ns);
+	if (time_ns >= last_thread(image, history)->end_ns)
+		add_thread(image, history, tid, time_ns);
 
-	struct pp_raw_thread *thread = last_thread(image, track);
-	const char *name = pp_image_keep(image, record->thread.name);
+	struct pp_raw_thread *thread = last_thread(image, history);
+	const char *name = pp_image_copy_text(image, record->thread.name);
 
 	if (!*name || g_str_equal(name, thread->name))
 		return;
@@ -269,12 +272,12 @@ static void name_thread(struct pp_image *image, const struct pp_record *record)
 
 static void end_thread(struct pp_image *image, const struct pp_record *record)
 {
-	struct track *track = find_track(image, record->thread.tid);
+	struct tid_history *history = find_history(image, record->thread.tid);
 
-	if (!track)
+	if (!history)
 		return;
-	close_sample(image, track, record->time_ns);
-	last_thread(image, track)->end_ns = record->time_ns;
+	close_sample(image, history, record->time_ns);
+	last_thread(image, history)->end_ns = record->time_ns;
 }
 
 /* Add to `sum` what a piece's count has grown by, unless another piece has covered that time. */
@@ -313,11 +316,12 @@ static void note_end(struct pp_image *image, const struct pp_record *record)
 
 static void keep_event(struct pp_image *image, const struct pp_record *record)
 {
-	struct pp_event event = { record->time_ns, { NULL, pp_stream_record_size(record) } };
+	struct pp_image_event event = { record->time_ns, { NULL, pp_stream_record_size(record) } };
 	g_autofree uint8_t *encoded = g_malloc(event.bytes.size);
 
 	pp_stream_put_record(encoded, record);
-	event.bytes.data = pp_image_keep(image, (struct pp_bytes){ encoded, event.bytes.size });
+	event.bytes.data =
+		pp_image_copy_text(image, (struct pp_bytes){ encoded, event.bytes.size });
 	g_array_append_val(image->events, event);
 }
 
@@ -325,7 +329,8 @@ bool pp_image_next_event(const struct pp_image *image, size_t *position, struct 
 {
 	if (*position >= image->events->len)
 		return false;
-	struct pp_bytes bytes = g_array_index(image->events, struct pp_event, (*position)++).bytes;
+	struct pp_bytes bytes =
+		g_array_index(image->events, struct pp_image_event, (*position)++).bytes;
 	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
 
 	return pp_stream_take_record(&cursor, record);
@@ -361,8 +366,8 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 
 static int compare_events(const void *one, const void *other)
 {
-	return PP_COMPARE(((const struct pp_event *)one)->time_ns,
-			  ((const struct pp_event *)other)->time_ns);
+	return PP_COMPARE(((const struct pp_image_event *)one)->time_ns,
+			  ((const struct pp_image_event *)other)->time_ns);
 }
 
 void pp_image_finish(struct pp_image *image)
@@ -380,7 +385,7 @@ void pp_image_finish(struct pp_image *image)
 
 		image->used_perf |= (sample->flags & PP_SAMPLE_FROM_PERF) != 0;
 		if (sample->activity == PP_RUNNING)
-			image->sampled_cpu_ns += sample->weight_ns;
+			image->sampled_cpu_ns += sample->weight;
 	}
 }
 

@@ -11,14 +11,14 @@
 #include "analyze/model/sample.h"
 
 /* The addresses [start_avma, end_avma) during the times [from_ns, until_ns). */
-struct pp_span {
+struct pp_address_span {
 	uint64_t start_avma, end_avma;
 	uint64_t from_ns, until_ns;
 	bool is_late; /* it may have been there before `from_ns` */
 };
 
 struct pp_mapping {
-	struct pp_span span;
+	struct pp_address_span span;
 	uint64_t bias;
 	const char *path;
 	struct pp_bytes build_id;
@@ -28,7 +28,7 @@ struct pp_mapping {
 
 /* JIT code in one place. A move ends one of these and begins another. */
 struct pp_code {
-	struct pp_span span;
+	struct pp_address_span span;
 	const char *name; /* as the runtime spells it */
 	struct pp_bytes bytes, lines, unwind, inlines;
 	uint32_t runtime; /* enum pp_runtime_id */
@@ -94,7 +94,7 @@ struct pp_image {
 };
 
 /* An entry of image->events: a record in its encoded form. */
-struct pp_event {
+struct pp_image_event {
 	uint64_t time_ns;
 	struct pp_bytes bytes;
 };
@@ -120,9 +120,6 @@ static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t f
  */
 bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record);
 
-/* The index of the thread that had this id at this time, or else nearest to it; -1 if none did. */
-int pp_image_find_thread(const struct pp_image *image, uint32_t tid, uint64_t time_ns);
-
 /* NUL-terminated arguments as one line, quoted where a shell would need it. Free with g_free. */
 char *pp_arguments_join(struct pp_bytes arguments);
 
@@ -144,6 +141,6 @@ void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *
 void pp_image_finish(struct pp_image *image);
 
 /* A NUL-terminated copy that lives as long as the image. */
-const char *pp_image_keep(struct pp_image *image, struct pp_bytes bytes);
+const char *pp_image_copy_text(struct pp_image *image, struct pp_bytes bytes);
 
 #endif

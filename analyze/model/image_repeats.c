@@ -16,8 +16,8 @@ static void drop_repeated_samples(struct pp_image *image)
 			uint64_t shared_ns = wait->time_ns - MIN(start_ns, wait->time_ns);
 
 			*wait = sample;
-			sample.weight_ns -= shared_ns;
-			if (shared_ns > 0 && sample.weight_ns == 0)
+			sample.weight -= shared_ns;
+			if (shared_ns > 0 && sample.weight == 0)
 				continue;
 		} else if (sample.time_ns == before->time_ns && sample.stack == before->stack &&
 			   sample.activity == before->activity) {
@@ -36,13 +36,13 @@ static void drop_repeated_events(GArray *events)
 	size_t count = 0;
 
 	for (size_t i = 0; i < events->len; i++) {
-		struct pp_event event = g_array_index(events, struct pp_event, i);
+		struct pp_image_event event = g_array_index(events, struct pp_image_event, i);
 
-		if (count > 0 &&
-		    g_array_index(events, struct pp_event, count - 1).time_ns != event.time_ns)
+		if (count > 0 && g_array_index(events, struct pp_image_event, count - 1).time_ns !=
+					 event.time_ns)
 			g_hash_table_remove_all(seen);
 		if (g_hash_table_add(seen, g_bytes_new_static(event.bytes.data, event.bytes.size)))
-			g_array_index(events, struct pp_event, count++) = event;
+			g_array_index(events, struct pp_image_event, count++) = event;
 	}
 	g_array_set_size(events, count);
 }

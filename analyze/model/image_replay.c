@@ -1,17 +1,18 @@
 #include "analyze/model/image_replay.h"
 
-struct replay {
+struct image_replay {
 	struct pp_image *image;
 	GHashTable *mappings, *code; /* start address to one more than the index of what is there */
 	size_t pending_execs;
 	bool has_settings;
 };
 
-static struct pp_span span_of(uint64_t start_avma, uint64_t size, uint64_t time_ns, bool is_late)
+static struct pp_address_span span_of(uint64_t start_avma, uint64_t size, uint64_t time_ns,
+				      bool is_late)
 {
 	uint64_t end_avma = start_avma + MIN(size, UINT64_MAX - start_avma);
 
-	return (struct pp_span){ start_avma, end_avma, time_ns, PP_FOREVER, is_late };
+	return (struct pp_address_span){ start_avma, end_avma, time_ns, PP_FOREVER, is_late };
 }
 
 /* End what starts at `avma`, and return it; or NULL. The items of `table` begin with a span. */
@@ -21,28 +22,29 @@ static void *unload(GHashTable *live, GArray *table, uint64_t avma, uint64_t tim
 
 	if (!g_hash_table_steal_extended(live, GSIZE_TO_POINTER(avma), NULL, &position))
 		return NULL;
-	struct pp_span *span = (void *)(table->data + (GPOINTER_TO_SIZE(position) - 1) *
-							      g_array_get_element_size(table));
+	struct pp_address_span *span =
+		(void *)(table->data +
+			 (GPOINTER_TO_SIZE(position) - 1) * g_array_get_element_size(table));
 
 	span->until_ns = time_ns;
 	return span;
 }
 
-static void load(GHashTable *live, GArray *table, const struct pp_span *item)
+static void load(GHashTable *live, GArray *table, const struct pp_address_span *item)
 {
 	unload(live, table, item->start_avma, item->from_ns);
 	g_array_append_vals(table, item, 1);
 	g_hash_table_insert(live, GSIZE_TO_POINTER(item->start_avma), GSIZE_TO_POINTER(table->len));
 }
 
-static void load_module(struct replay *replay, const struct pp_record *record)
+static void load_module(struct image_replay *replay, const struct pp_record *record)
 {
 	uint64_t start = record->module.start_avma, end = MAX(record->module.end_avma, start);
 	/* A module is recorded when it is first noticed, which is after it was loaded. */
 	struct pp_mapping mapping = {
 		.span = span_of(start, end - start, record->time_ns, true),
 		.bias = record->module.bias,
-		.path = pp_image_keep(replay->image, record->module.path),
+		.path = pp_image_copy_text(replay->image, record->module.path),
 		.build_id = record->module.build_id,
 		.contents = record->module.image,
 		.is_preprof = record->module.is_preprof,
@@ -60,12 +62,12 @@ static enum pp_runtime_id note_runtime(struct pp_image *image, uint64_t id)
 	return runtime;
 }
 
-static void load_code(struct replay *replay, const struct pp_record *record)
+static void load_code(struct image_replay *replay, const struct pp_record *record)
 {
 	struct pp_code code = {
 		.span = span_of(record->code.avma, record->code.size, record->time_ns,
 				record->code.flags & PP_CODE_TIME_IS_LATE),
-		.name = pp_image_keep(replay->image, record->code.name),
+		.name = pp_image_copy_text(replay->image, record->code.name),
 		.bytes = record->code.bytes,
 		.lines = record->code.lines,
 		.unwind = record->code.unwinding,
@@ -77,7 +79,7 @@ static void load_code(struct replay *replay, const struct pp_record *record)
 	load(replay->code, replay->image->code, &code.span);
 }
 
-static void move_code(struct replay *replay, const struct pp_record *record)
+static void move_code(struct image_replay *replay, const struct pp_record *record)
 {
 	GArray *table = replay->image->code;
 	struct pp_code *old = unload(replay->code, table, record->code.avma, record->time_ns);
@@ -96,7 +98,7 @@ static void move_code(struct replay *replay, const struct pp_record *record)
 	load(replay->code, table, &code.span);
 }
 
-static void apply_settings(struct replay *replay, const struct pp_record *record)
+static void apply_settings(struct image_replay *replay, const struct pp_record *record)
 {
 	struct pp_image *image = replay->image;
 	bool is_paused = record->settings.is_paused;
@@ -113,7 +115,7 @@ static void apply_settings(struct replay *replay, const struct pp_record *record
 		image->modes |= 1U << image->mode;
 }
 
-static void apply(struct replay *replay, const struct pp_record *record)
+static void apply(struct image_replay *replay, const struct pp_record *record)
 {
 	struct pp_image *image = replay->image;
 
@@ -159,7 +161,7 @@ void pp_image_replay_events(struct pp_image *image)
 {
 	g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) code = g_hash_table_new(NULL, NULL);
-	struct replay replay = { .image = image, .mappings = mappings, .code = code };
+	struct image_replay replay = { .image = image, .mappings = mappings, .code = code };
 	struct pp_record record;
 
 	for (size_t at = 0; pp_image_next_event(image, &at, &record);)

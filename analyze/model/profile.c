@@ -40,7 +40,7 @@ static gboolean equal_frames(const void *one_key, const void *other_key)
 
 static void process_clear(void *process)
 {
-	g_clear_pointer(&((struct pp_process *)process)->images, g_ptr_array_unref);
+	g_clear_pointer(&((struct pp_profile_process *)process)->images, g_ptr_array_unref);
 }
 
 struct pp_profile *pp_profile_create(struct pp_recording *recording)
@@ -49,9 +49,9 @@ struct pp_profile *pp_profile_create(struct pp_recording *recording)
 
 	*profile = (struct pp_profile){
 		.recording = recording,
-		.processes = g_array_new(false, false, sizeof(struct pp_process)),
-		.threads = g_array_new(false, false, sizeof(struct pp_thread)),
-		.modules = g_array_new(false, false, sizeof(struct pp_module)),
+		.processes = g_array_new(false, false, sizeof(struct pp_profile_process)),
+		.threads = g_array_new(false, false, sizeof(struct pp_profile_thread)),
+		.modules = g_array_new(false, false, sizeof(struct pp_profile_module)),
 		.functions = g_array_new(false, false, sizeof(struct pp_function)),
 		.frames = g_array_new(false, false, sizeof(struct pp_frame)),
 		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
@@ -160,7 +160,7 @@ void pp_profile_advise(struct pp_profile *profile, const char *format, ...)
 const char *pp_profile_title(const struct pp_profile *profile)
 {
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_process *process = pp_profile_process(profile, i);
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		if (process->is_selected && *process->command)
 			return process->command;

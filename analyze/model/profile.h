@@ -13,7 +13,7 @@
 #include "symbolize/symbolize.h"
 
 /* A chain of images that exec links, or a child that left no recording. */
-struct pp_process {
+struct pp_profile_process {
 	uint32_t pid, parent_pid;
 	uint32_t parent;     /* a process, or PP_NONE */
 	const char *command; /* the last command line, or "" if unknown */
@@ -31,7 +31,7 @@ struct pp_process {
 	GPtrArray *images; /* struct pp_image, in order; perhaps none */
 };
 
-struct pp_thread {
+struct pp_profile_thread {
 	uint32_t process;
 	uint32_t tid;
 	const char *name;
@@ -41,7 +41,7 @@ struct pp_thread {
 };
 
 /* An ELF object, the same in all processes that have its build id; or a unit of JIT code. */
-struct pp_module {
+struct pp_profile_module {
 	const char *path;	  /* "[jit]", "[dotnet] App" and the like for JIT code */
 	const char *name;	  /* the last part of the path */
 	const char *build_id;	  /* in hexadecimal, or "" */
@@ -84,9 +84,9 @@ struct pp_frame {
 struct pp_profile {
 	struct pp_recording *recording; /* unfiltered */
 	struct pp_symbolizer *symbolizer;
-	GArray *processes; /* struct pp_process, by start */
-	GArray *threads;   /* struct pp_thread */
-	GArray *modules;   /* struct pp_module */
+	GArray *processes; /* struct pp_profile_process, by start */
+	GArray *threads;   /* struct pp_profile_thread */
+	GArray *modules;   /* struct pp_profile_module */
 	GArray *functions; /* struct pp_function */
 	GArray *frames;	   /* struct pp_frame */
 
@@ -104,23 +104,19 @@ struct pp_profile {
 	struct pp_profile_index *index; /* private */
 };
 
-#define PP_PROFILE_ACCESSOR(type, table)                                                           \
-	static inline struct pp_##type *pp_profile_##type(const struct pp_profile *profile,        \
-							  size_t index)                            \
+#define PP_PROFILE_ACCESSOR(name, type, table)                                                     \
+	static inline struct type *name(const struct pp_profile *profile, size_t index)            \
 	{                                                                                          \
-		return &g_array_index(profile->table, struct pp_##type, index);                    \
+		return &g_array_index(profile->table, struct type, index);                         \
 	}
 
-/*
- * pp_profile_process, pp_profile_thread, pp_profile_module, pp_profile_function, pp_profile_frame
- * and pp_profile_sample. Adding to a table moves its entries.
- */
-PP_PROFILE_ACCESSOR(process, processes)
-PP_PROFILE_ACCESSOR(thread, threads)
-PP_PROFILE_ACCESSOR(module, modules)
-PP_PROFILE_ACCESSOR(function, functions)
-PP_PROFILE_ACCESSOR(frame, frames)
-PP_PROFILE_ACCESSOR(sample, samples)
+/* Each gives an entry by its index. Adding to a table moves its entries. */
+PP_PROFILE_ACCESSOR(pp_profile_process, pp_profile_process, processes)
+PP_PROFILE_ACCESSOR(pp_profile_thread, pp_profile_thread, threads)
+PP_PROFILE_ACCESSOR(pp_profile_module, pp_profile_module, modules)
+PP_PROFILE_ACCESSOR(pp_profile_function, pp_function, functions)
+PP_PROFILE_ACCESSOR(pp_profile_frame, pp_frame, frames)
+PP_PROFILE_ACCESSOR(pp_profile_sample, pp_sample, samples)
 
 /* The innermost frame of a stack that is not empty. */
 static inline struct pp_frame *pp_profile_leaf(const struct pp_profile *profile, uint32_t stack)

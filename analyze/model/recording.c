@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyze/base/scratch.h"
+#include "analyze/base/temp_dir.h"
 #include "analyze/model/image_replay.h"
 
 struct pp_recording *pp_recording_create(void)
@@ -14,7 +14,7 @@ struct pp_recording *pp_recording_create(void)
 	recording->warnings = g_ptr_array_new_with_free_func(g_free);
 	recording->files = g_ptr_array_new_with_free_func(g_free);
 	recording->symbol_folders = g_ptr_array_new_with_free_func(g_free);
-	recording->scratches = g_ptr_array_new_with_free_func((GDestroyNotify)pp_scratch_destroy);
+	recording->temp_dirs = g_ptr_array_new_with_free_func((GDestroyNotify)pp_temp_dir_destroy);
 	recording->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return recording;
 }
@@ -25,7 +25,7 @@ void pp_recording_destroy(struct pp_recording *recording)
 	g_ptr_array_unref(recording->warnings);
 	g_ptr_array_unref(recording->files);
 	g_ptr_array_unref(recording->symbol_folders);
-	g_ptr_array_unref(recording->scratches);
+	g_ptr_array_unref(recording->temp_dirs);
 	g_hash_table_unref(recording->by_identity);
 	g_free(recording);
 }

@@ -15,7 +15,7 @@ struct pp_recording {
 	bool has_loose_files; /* some input is a file, so the rest of its run may be missing */
 	GPtrArray *files;     /* the paths that were read */
 	GPtrArray *symbol_folders; /* that came with the input */
-	GPtrArray *scratches;	   /* struct pp_scratch: where archives were unpacked */
+	GPtrArray *temp_dirs;	   /* struct pp_temp_dir: where archives were unpacked */
 	GHashTable *by_identity;   /* private */
 };
 

@@ -7,12 +7,12 @@
 #include "format/stream/records.h"
 
 /*
- * It stands for the `weight_ns` that end at `time_ns`. The clock, and what `thread` and `stack`
+ * It stands for the `weight` that end at `time_ns`. The clock, and what `thread` and `stack`
  * index, are those of the image or profile that holds it.
  */
 struct pp_sample {
 	uint64_t time_ns;
-	uint64_t weight_ns;
+	uint64_t weight;
 	uint32_t thread;
 	uint32_t stack;
 	uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL */
@@ -25,7 +25,7 @@ struct pp_sample {
 
 static inline uint64_t pp_sample_start(const struct pp_sample *sample)
 {
-	return sample->time_ns - MIN(sample->weight_ns, sample->time_ns);
+	return sample->time_ns - MIN(sample->weight, sample->time_ns);
 }
 
 /* More flags, in a profile: it ran in a task, and its stack is logical, or had to stay physical. */

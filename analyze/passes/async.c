@@ -41,7 +41,7 @@ static bool is_asynchronous(const struct pp_profile *profile, const uint8_t *rol
 	if (!has_boundary)
 		return false;
 	g_autofree bool *is_resumed = g_new0(bool, profile->stacks.count);
-	uint64_t resumed_ns = 0, all_ns = 0;
+	uint64_t resumed = 0, all = 0;
 
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		is_resumed[stack] =
@@ -50,10 +50,10 @@ static bool is_asynchronous(const struct pp_profile *profile, const uint8_t *rol
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
-		all_ns += sample->weight_ns;
-		resumed_ns += is_resumed[sample->stack] ? sample->weight_ns : 0;
+		all += sample->weight;
+		resumed += is_resumed[sample->stack] ? sample->weight : 0;
 	}
-	return resumed_ns > all_ns / 20;
+	return resumed > all / 20;
 }
 
 /* For each image that has a selected thread, its samples. */
@@ -64,7 +64,7 @@ static GHashTable *samples_by_image(const struct pp_profile *profile)
 	g_autofree GPtrArray **by_thread = g_new0(GPtrArray *, profile->threads->len + 1);
 
 	for (size_t i = 0; i < profile->threads->len; i++) {
-		const struct pp_thread *thread = pp_profile_thread(profile, i);
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, i);
 
 		if (thread->is_selected && !g_hash_table_contains(by_image, thread->image))
 			g_hash_table_insert(by_image, (void *)thread->image, g_ptr_array_new());

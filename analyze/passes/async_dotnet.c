@@ -10,16 +10,16 @@
 /* So many samples in tasks, of which none shows a boundary, are no accident. */
 enum { ENOUGH_SAMPLES = 10 };
 
-struct source {
+struct dotnet_stitching {
 	const struct pp_async_image *work;
 	const struct pp_dotnet_tasks *log;
 	GArray *tasks; /* struct pp_task: those of the log, then those that stand for gaps */
 	GArray *frames, *boundaries;
 };
 
-static const struct pp_dotnet_task *logged(const struct source *source, uint32_t task)
+static const struct pp_dotnet_task *logged(const struct dotnet_stitching *job, uint32_t task)
 {
-	return &g_array_index(source->log->tasks, struct pp_dotnet_task, task);
+	return &g_array_index(job->log->tasks, struct pp_dotnet_task, task);
 }
 
 /*
@@ -79,65 +79,64 @@ static uint32_t frame_of(struct pp_profile *profile, GHashTable *by_name,
 	return known - 1;
 }
 
-static void make_tasks(struct source *source)
+static void make_tasks(struct dotnet_stitching *job)
 {
-	struct pp_profile *profile = source->work->profile;
-	g_autoptr(GHashTable) by_name = frames_by_machine(source->work);
-	uint32_t count = source->log->tasks->len;
+	struct pp_profile *profile = job->work->profile;
+	g_autoptr(GHashTable) by_name = frames_by_machine(job->work);
+	uint32_t count = job->log->tasks->len;
 	uint32_t unknown = pp_task_frame(profile, "[unknown task]");
 	uint32_t unrecorded = pp_task_frame(profile, "[unrecorded calls]");
 
-	g_array_set_size(source->tasks, count);
+	g_array_set_size(job->tasks, count);
 	for (uint32_t i = 0; i < count; i++) {
-		const struct pp_dotnet_task *known = logged(source, i);
+		const struct pp_dotnet_task *known = logged(job, i);
 		struct pp_task task = { known->parent, frame_of(profile, by_name, known) };
 		// Methods that called down to an adopted task never waited, and so have no events.
 		struct pp_task gap = { known->parent, known->is_adopted ? unrecorded : unknown };
 
 		if (known->is_adopted || (task.parent == PP_NONE && known->may_have_lost_parent &&
 					  known->kind != PP_DOTNET_UNNAMED))
-			task.parent = g_array_append_val(source->tasks, gap)->len - 1;
-		g_array_index(source->tasks, struct pp_task, i) = task;
+			task.parent = g_array_append_val(job->tasks, gap)->len - 1;
+		g_array_index(job->tasks, struct pp_task, i) = task;
 	}
 }
 
-static uint32_t function_at(const struct source *source, size_t position)
+static uint32_t function_at(const struct dotnet_stitching *job, size_t position)
 {
-	return pp_profile_frame(source->work->profile,
-				g_array_index(source->frames, uint32_t, position))
+	return pp_profile_frame(job->work->profile, g_array_index(job->frames, uint32_t, position))
 		->function;
 }
 
-static enum pp_async_role role_at(const struct source *source, size_t position)
+static enum pp_async_role role_at(const struct dotnet_stitching *job, size_t position)
 {
-	return source->work->roles[function_at(source, position)];
+	return job->work->roles[function_at(job, position)];
 }
 
-static const struct pp_function *details_at(const struct source *source, size_t position)
+static const struct pp_function *details_at(const struct dotnet_stitching *job, size_t position)
 {
-	return pp_profile_function(source->work->profile, function_at(source, position));
+	return pp_profile_function(job->work->profile, function_at(job, position));
 }
 
 /*
  * The role of a frame in this stack. In hot code the JIT inlines a box into whatever calls it. What
  * is left of that boundary is plumbing that calls a state machine, and is not starting it.
  */
-static enum pp_async_role role_in_stack(const struct source *source, size_t position)
+static enum pp_async_role role_in_stack(const struct dotnet_stitching *job, size_t position)
 {
-	enum pp_async_role role = role_at(source, position);
+	enum pp_async_role role = role_at(job, position);
 
-	if (role != PP_ASYNC_PLUMBING || position + 1 == source->frames->len ||
-	    role_at(source, position + 1) != PP_ASYNC_NONE)
+	if (role != PP_ASYNC_PLUMBING || position + 1 == job->frames->len ||
+	    role_at(job, position + 1) != PP_ASYNC_NONE)
 		return role;
 	size_t at = position;
 
-	while (at > 0 && role_at(source, at) == PP_ASYNC_PLUMBING)
+	while (at > 0 && role_at(job, at) == PP_ASYNC_PLUMBING)
 		at--;
-	if (role_at(source, at) != PP_ASYNC_NONE && role_at(source, at) != PP_ASYNC_PLUMBING)
+	if (role_at(job, at) != PP_ASYNC_NONE && role_at(job, at) != PP_ASYNC_PLUMBING)
 		return role;
 	g_autofree char *machine = NULL;
 	g_autofree char *method =
-		pp_state_machine_method(details_at(source, position + 1)->name, &machine);
+		pp_state_machine_method(details_at(job, position + 1)->name, &machine);
 
 	return method ? PP_ASYNC_RESUMES_METHOD : role;
 }
@@ -150,7 +149,7 @@ static bool mentions(const char *function, const char *machine)
 }
 
 /* Whether the frames from the boundary up to `end` are those of the task. */
-static bool agrees(const struct source *source, const struct pp_dotnet_task *task,
+static bool agrees(const struct dotnet_stitching *job, const struct pp_dotnet_task *task,
 		   enum pp_async_role role, struct pp_boundary *boundary, size_t end)
 {
 	size_t at = boundary->first;
@@ -162,12 +161,11 @@ static bool agrees(const struct source *source, const struct pp_dotnet_task *tas
 	if (role != PP_ASYNC_RESUMES_METHOD || task->kind != PP_DOTNET_METHOD)
 		return false;
 	// A box is named after its state machine too, unless its code is shared by several.
-	bool is_box_named = mentions(details_at(source, at)->name, task->name);
+	bool is_box_named = mentions(details_at(job, at)->name, task->name);
 
-	while (at < end &&
-	       (role_at(source, at) != PP_ASYNC_NONE || details_at(source, at)->is_stub))
+	while (at < end && (role_at(job, at) != PP_ASYNC_NONE || details_at(job, at)->is_stub))
 		at++;
-	boundary->is_on_stack = at < end && mentions(details_at(source, at)->name, task->name);
+	boundary->is_on_stack = at < end && mentions(details_at(job, at)->name, task->name);
 	return boundary->is_on_stack || is_box_named;
 }
 
@@ -181,41 +179,41 @@ static bool has_place(const struct pp_dotnet_task *task)
 	       (task->has_child_with_code && !task->may_have_lost_parent);
 }
 
-static void find_boundaries(struct source *source, uint32_t run)
+static void find_boundaries(struct dotnet_stitching *job, uint32_t run)
 {
-	size_t end = source->frames->len;
+	size_t end = job->frames->len;
 
-	g_array_set_size(source->boundaries, 0);
+	g_array_set_size(job->boundaries, 0);
 	for (size_t at = end; at-- > 0;) {
-		enum pp_async_role role = role_in_stack(source, at);
+		enum pp_async_role role = role_in_stack(job, at);
 		struct pp_boundary boundary = { .task = PP_NONE, .first = at };
 
 		if (role <= PP_ASYNC_PLUMBING)
 			continue;
 		if (run != PP_NONE) {
 			struct pp_dotnet_run found =
-				g_array_index(source->log->runs, struct pp_dotnet_run, run);
-			const struct pp_dotnet_task *task = logged(source, found.task);
+				g_array_index(job->log->runs, struct pp_dotnet_run, run);
+			const struct pp_dotnet_task *task = logged(job, found.task);
 
-			if (agrees(source, task, role, &boundary, end) && has_place(task))
+			if (agrees(job, task, role, &boundary, end) && has_place(task))
 				boundary.task = found.task;
 			run = found.outer;
 		}
 		// One resumption may pass through several of a box's methods.
-		while (at > 0 && role == PP_ASYNC_RESUMES_METHOD && role_at(source, at - 1) == role)
+		while (at > 0 && role == PP_ASYNC_RESUMES_METHOD && role_at(job, at - 1) == role)
 			at--;
 		boundary.first = end = at;
-		g_array_append_val(source->boundaries, boundary);
+		g_array_append_val(job->boundaries, boundary);
 		if (boundary.task == PP_NONE)
 			return;
 	}
 }
 
-static bool is_named(const struct source *source)
+static bool is_named(const struct dotnet_stitching *job)
 {
-	for (size_t at = 0; at < source->frames->len; at++)
-		if (details_at(source, at)->kind == PP_FUNCTION_SYNTHETIC &&
-		    details_at(source, at)->is_unnamed)
+	for (size_t at = 0; at < job->frames->len; at++)
+		if (details_at(job, at)->kind == PP_FUNCTION_SYNTHETIC &&
+		    details_at(job, at)->is_unnamed)
 			return false;
 	return true;
 }
@@ -229,15 +227,14 @@ static uint64_t time_of_stack(const struct pp_sample *sample, uint64_t *seen_ns)
 {
 	if (sample->activity != PP_RUNNABLE || seen_ns[sample->thread] == 0)
 		seen_ns[sample->thread] =
-			sample->time_ns -
-			(sample->activity == PP_BLOCKED ? sample->weight_ns / 2 : 0);
+			sample->time_ns - (sample->activity == PP_BLOCKED ? sample->weight / 2 : 0);
 	return seen_ns[sample->thread];
 }
 
-static void stitch_samples(struct source *source)
+static void stitch_samples(struct dotnet_stitching *job)
 {
-	const struct pp_async_image *work = source->work;
-	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, source->tasks);
+	const struct pp_async_image *work = job->work;
+	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, job->tasks);
 	g_autofree uint64_t *seen_ns = g_new0(uint64_t, work->profile->threads->len + 1);
 	size_t in_tasks = 0, with_boundaries = 0;
 	bool has_names = false; // not without a rundown, which is no fault of the runtime's
@@ -246,18 +243,17 @@ static void stitch_samples(struct source *source)
 		struct pp_sample *sample = work->samples->pdata[i];
 		uint64_t time_ns = time_of_stack(sample, seen_ns) - work->image->clock_offset_ns;
 		uint32_t run = pp_dotnet_run_at(
-			source->log, pp_profile_thread(work->profile, sample->thread)->tid,
-			time_ns);
+			job->log, pp_profile_thread(work->profile, sample->thread)->tid, time_ns);
 
 		if (sample->flags & (PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED))
 			continue;
-		pp_stacks_list(&work->profile->stacks, sample->stack, source->frames);
-		find_boundaries(source, run);
+		pp_stacks_list(&work->profile->stacks, sample->stack, job->frames);
+		find_boundaries(job, run);
 		in_tasks += run != PP_NONE;
-		has_names = has_names || (run != PP_NONE && is_named(source));
-		with_boundaries += source->boundaries->len > 0;
-		if (source->boundaries->len > 0)
-			pp_stitch(stitcher, source->frames, source->boundaries, sample);
+		has_names = has_names || (run != PP_NONE && is_named(job));
+		with_boundaries += job->boundaries->len > 0;
+		if (job->boundaries->len > 0)
+			pp_stitch(stitcher, job->frames, job->boundaries, sample);
 		else if (run != PP_NONE)
 			sample->flags |= PP_SAMPLE_UNSTITCHED;
 	}
@@ -285,9 +281,9 @@ bool pp_async_stitch_dotnet(const struct pp_async_image *work)
 	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct pp_task));
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GArray) boundaries = g_array_new(false, false, sizeof(struct pp_boundary));
-	struct source source = { work, log, tasks, frames, boundaries };
+	struct dotnet_stitching job = { work, log, tasks, frames, boundaries };
 
-	make_tasks(&source);
-	stitch_samples(&source);
+	make_tasks(&job);
+	stitch_samples(&job);
 	return log->tasks->len > 0;
 }

@@ -149,7 +149,7 @@ static bool matches(const GPtrArray *patterns, const char *text)
 }
 
 /* A process is known by its last command. What it ran before an exec can be chosen on its own. */
-static bool wants_image(const struct pp_filter *filter, const struct pp_process *process,
+static bool wants_image(const struct pp_filter *filter, const struct pp_profile_process *process,
 			const struct pp_image *image)
 {
 	if (g_hash_table_size(filter->pids) > 0 &&
@@ -194,14 +194,14 @@ static void select_threads(const struct pp_filter *filter, struct pp_profile *pr
 	bool has_process = false, has_thread = false;
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		struct pp_process *process = pp_profile_process(profile, i);
+		struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		process->is_selected = wants_image(filter, process, NULL);
 		has_process |= process->is_selected;
 	}
 	for (size_t i = 0; i < profile->threads->len;) {
 		const struct pp_image *image = pp_profile_thread(profile, i)->image;
-		struct pp_process *process =
+		struct pp_profile_process *process =
 			pp_profile_process(profile, pp_profile_thread(profile, i)->process);
 		bool is_wanted = wants_image(filter, process, image);
 
@@ -237,7 +237,7 @@ bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GErr
 	if (from_ns > end_ns || to_ns < start_ns)
 		pp_recording_warn(profile->recording,
 				  "that time is outside the recording, which lasts %s",
-				  pp_duration(end_ns - start_ns).text);
+				  pp_format_duration(end_ns - start_ns).text);
 	filter->from_ns = given->from ? from_ns : 0;
 	filter->to_ns = given->to ? to_ns : PP_FOREVER;
 	profile->start_ns = CLAMP(from_ns, start_ns, end_ns);
@@ -287,7 +287,7 @@ static bool clip(struct pp_sample *sample, uint64_t from_ns, uint64_t to_ns)
 	uint64_t end_ns = MIN(sample->time_ns, to_ns);
 
 	sample->time_ns = end_ns;
-	sample->weight_ns = end_ns - start_ns;
+	sample->weight = end_ns - start_ns;
 	return end_ns > start_ns;
 }
 
@@ -309,7 +309,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 	}
 	if (count == 0 && profile->samples->len > 0)
 		pp_recording_warn(profile->recording, "the filters leave none of %s%s",
-				  pp_counted(profile->samples->len, "sample", "samples").text,
+				  pp_plural(profile->samples->len, "sample", "samples").text,
 				  profile->mode == PP_MODE_CPU && filter->activities &&
 						  !(filter->activities & 1U << PP_RUNNING)
 					  ? "; waits are recorded only with --mode wall"

@@ -10,12 +10,12 @@
 #include "analyze/runtimes/jit_frames.h"
 
 /* The frames at one address: a run of namer.frames. */
-struct meaning {
+struct named_address {
 	uint64_t until_ns;
 	uint32_t first, count;
 };
 
-struct namer {
+struct sample_namer {
 	struct pp_profile *profile;
 	const struct pp_load_options *options;
 	GArray *frames;	     /* uint32_t */
@@ -28,12 +28,12 @@ struct namer {
 	/* For the image in hand. */
 	const struct pp_image *image;
 	struct pp_address_map *mappings, *code;
-	struct meaning *meanings;  /* by raw frame */
-	uint32_t *mapping_modules; /* one more than the module, or 0 */
+	struct named_address *by_raw_frame; /* by raw frame */
+	uint32_t *mapping_modules;	    /* one more than the module, or 0 */
 	uint64_t now_ns, until_ns;
 };
 
-static uint32_t add_module(struct namer *namer, const struct pp_module *module)
+static uint32_t add_module(struct sample_namer *namer, const struct pp_profile_module *module)
 {
 	g_ptr_array_set_size(namer->addresses, namer->profile->modules->len);
 	g_ptr_array_add(namer->addresses, g_hash_table_new_full(NULL, NULL, NULL, g_free));
@@ -46,7 +46,7 @@ static void free_addresses(void *table)
 		g_hash_table_unref(table);
 }
 
-static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapping)
+static uint32_t native_module(struct sample_namer *namer, const struct pp_mapping *mapping)
 {
 	uint32_t *known = &namer->mapping_modules[mapping - (const struct pp_mapping *)(void *)
 								    namer->image->mappings->data];
@@ -59,7 +59,7 @@ static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapp
 
 	*known = GPOINTER_TO_UINT(g_hash_table_lookup(namer->modules, binary));
 	if (!*known) {
-		struct pp_module module = {
+		struct pp_profile_module module = {
 			.path = pp_binary_path(binary),
 			.name = pp_binary_name(binary),
 			.build_id = pp_binary_build_id(binary),
@@ -75,8 +75,8 @@ static uint32_t native_module(struct namer *namer, const struct pp_mapping *mapp
 	return *known - 1;
 }
 
-static struct meaning add_frame(struct namer *namer, const struct pp_function *function,
-				struct pp_frame frame)
+static struct named_address add_frame(struct sample_namer *namer,
+				      const struct pp_function *function, struct pp_frame frame)
 {
 	if (namer->options->functions_only && function->kind != PP_FUNCTION_ANNOTATION)
 		frame = (struct pp_frame){ .is_inlined = frame.is_inlined };
@@ -84,25 +84,25 @@ static struct meaning add_frame(struct namer *namer, const struct pp_function *f
 	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
 
 	g_array_append_val(namer->frames, index);
-	return (struct meaning){ .first = namer->frames->len - 1, .count = 1 };
+	return (struct named_address){ .first = namer->frames->len - 1, .count = 1 };
 }
 
-static struct meaning name_native(struct namer *namer, const struct pp_mapping *mapping,
-				  uint64_t avma)
+static struct named_address name_native(struct sample_namer *namer,
+					const struct pp_mapping *mapping, uint64_t avma)
 {
 	uint32_t module = native_module(namer, mapping);
 	uint64_t svma = avma - mapping->bias;
 	GHashTable *addresses = namer->addresses->pdata[module];
-	const struct meaning *known = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(svma));
+	const struct named_address *known = g_hash_table_lookup(addresses, GSIZE_TO_POINTER(svma));
 
 	if (known)
 		return *known;
 	const struct pp_source_frame *sources;
-	struct meaning meaning = { .first = namer->frames->len };
+	struct named_address named = { .first = namer->frames->len };
 
-	meaning.count =
+	named.count =
 		pp_binary_lookup(pp_profile_module(namer->profile, module)->binary, svma, &sources);
-	for (size_t i = 0; i < meaning.count; i++) {
+	for (size_t i = 0; i < named.count; i++) {
 		struct pp_function function = {
 			.name = sources[i].function,
 			.file = sources[i].file,
@@ -118,20 +118,21 @@ static struct meaning name_native(struct namer *namer, const struct pp_mapping *
 
 		add_frame(namer, &function, frame);
 	}
-	g_hash_table_insert(addresses, GSIZE_TO_POINTER(svma),
-			    g_memdup2(&meaning, sizeof(meaning)));
-	return meaning;
+	g_hash_table_insert(addresses, GSIZE_TO_POINTER(svma), g_memdup2(&named, sizeof(named)));
+	return named;
 }
 
-static struct meaning name_code(struct namer *namer, const struct pp_code *code, uint64_t avma)
+static struct named_address name_code(struct sample_namer *namer, const struct pp_code *code,
+				      uint64_t avma)
 {
 	uint32_t first = namer->frames->len;
 
 	pp_jit_namer_name(namer->jit, code, avma, namer->frames);
-	return (struct meaning){ .first = first, .count = namer->frames->len - first };
+	return (struct named_address){ .first = first, .count = namer->frames->len - first };
 }
 
-static struct meaning name_address(struct namer *namer, uint64_t avma, uint64_t *until_ns)
+static struct named_address name_address(struct sample_namer *namer, uint64_t avma,
+					 uint64_t *until_ns)
 {
 	struct pp_function other = { .name = "[annotation]",
 				     .module = PP_NONE,
@@ -157,18 +158,17 @@ static struct meaning name_address(struct namer *namer, uint64_t avma, uint64_t 
 
 static uint32_t push_named(uint32_t stack, uint32_t raw_frame, void *context)
 {
-	struct namer *namer = context;
-	struct meaning *meaning = &namer->meanings[raw_frame];
+	struct sample_namer *namer = context;
+	struct named_address *named = &namer->by_raw_frame[raw_frame];
 
-	if (namer->now_ns >= meaning->until_ns) {
+	if (namer->now_ns >= named->until_ns) {
 		uint64_t until_ns = PP_FOREVER;
 
-		*meaning =
-			name_address(namer, pp_image_address(namer->image, raw_frame), &until_ns);
-		meaning->until_ns = until_ns;
+		*named = name_address(namer, pp_image_address(namer->image, raw_frame), &until_ns);
+		named->until_ns = until_ns;
 	}
-	namer->until_ns = MIN(namer->until_ns, meaning->until_ns);
-	for (size_t i = meaning->first; i < meaning->first + meaning->count; i++)
+	namer->until_ns = MIN(namer->until_ns, named->until_ns);
+	for (size_t i = named->first; i < named->first + named->count; i++)
 		stack = pp_stacks_push(&namer->profile->stacks, stack,
 				       g_array_index(namer->frames, uint32_t, i));
 	return stack;
@@ -180,7 +180,7 @@ static uint32_t push_label(struct pp_profile *profile, uint32_t stack, const cha
 }
 
 /* Name `samples`, which are the image's or a copy, in place, and drop those that are not wanted. */
-static void name_samples(struct namer *namer, GArray *samples, uint32_t first_thread)
+static void name_samples(struct sample_namer *namer, GArray *samples, uint32_t first_thread)
 {
 	struct pp_profile *profile = namer->profile;
 	const struct pp_image *image = namer->image;
@@ -218,7 +218,7 @@ static void name_samples(struct namer *namer, GArray *samples, uint32_t first_th
 	g_array_set_size(samples, count);
 }
 
-static void take_samples(struct namer *namer, struct pp_image *image, uint32_t first_thread)
+static void take_samples(struct sample_namer *namer, struct pp_image *image, uint32_t first_thread)
 {
 	struct pp_profile *profile = namer->profile;
 	GArray *samples = namer->options->frees_raw ? image->samples : g_array_copy(image->samples);
@@ -238,21 +238,21 @@ static void take_samples(struct namer *namer, struct pp_image *image, uint32_t f
 	}
 }
 
-static void name_image(struct namer *namer, struct pp_image *image, uint32_t first_thread)
+static void name_image(struct sample_namer *namer, struct pp_image *image, uint32_t first_thread)
 {
 	namer->image = image;
 	namer->mappings = pp_address_map_create(image->mappings);
 	namer->code = pp_address_map_create(image->code);
-	namer->meanings = g_new0(struct meaning, image->addresses->len);
+	namer->by_raw_frame = g_new0(struct named_address, image->addresses->len);
 	namer->mapping_modules = g_new0(uint32_t, image->mappings->len);
 	take_samples(namer, image, first_thread);
 	pp_address_map_destroy(namer->mappings);
 	pp_address_map_destroy(namer->code);
-	g_free(namer->meanings);
+	g_free(namer->by_raw_frame);
 	g_free(namer->mapping_modules);
 }
 
-static void tell_of_symbols(void *context, const char *action, const char *binary_name)
+static void report_symbol_progress(void *context, const char *action, const char *binary_name)
 {
 	g_autofree char *step = g_strdup_printf("%s %s", action, binary_name);
 
@@ -265,12 +265,12 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 	g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(free_addresses);
 	g_autoptr(pp_jit_namer) jit = pp_jit_namer_create(profile, !options->functions_only);
-	struct namer namer = { .profile = profile,
-			       .jit = jit,
-			       .options = options,
-			       .frames = frames,
-			       .modules = modules,
-			       .addresses = addresses };
+	struct sample_namer namer = { .profile = profile,
+				      .jit = jit,
+				      .options = options,
+				      .frames = frames,
+				      .modules = modules,
+				      .addresses = addresses };
 	const GPtrArray *images = profile->recording->images;
 
 	g_autoptr(GPtrArray) folders = g_ptr_array_new();
@@ -283,7 +283,7 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 		.symbol_folders = (const char *const *)folders->pdata,
 		.sysroot = options->sysroot,
 		.lines = !options->functions_only,
-		.progress = options->progress ? tell_of_symbols : NULL,
+		.progress = options->progress ? report_symbol_progress : NULL,
 		.context = options->progress,
 	});
 	for (size_t i = 0; i < images->len; i++)
@@ -295,7 +295,7 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 		thread += image->threads->len;
 	}
 	for (size_t i = 0; i < profile->modules->len; i++) {
-		struct pp_module *module = pp_profile_module(profile, i);
+		struct pp_profile_module *module = pp_profile_module(profile, i);
 
 		if (module->binary)
 			module->symbols = pp_binary_status(module->binary);

@@ -22,7 +22,7 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 	if (options->events_only)
 		return g_steal_pointer(&profile);
 	pp_name_samples(profile, options);
-	pp_treat_runtime_frames(profile);
+	pp_mark_runtime_frames(profile);
 	pp_states_classify(profile, options->trap_functions);
 	/* Passes that need every frame, annotations too, come before these two. */
 	pp_async_apply(profile, options);

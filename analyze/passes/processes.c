@@ -5,29 +5,29 @@
 /* Process ids come again. Two sightings of one id that are this close are of one process. */
 #define NEAR_NS UINT64_C(2000000000)
 
-struct node {
-	struct pp_process process;
-	struct node *parent, *earlier; /* the previous one with this id on this host */
+struct process_node {
+	struct pp_profile_process process;
+	struct process_node *parent, *earlier; /* the previous one with this id on this host */
 	uint32_t index;
-	uint64_t family_cpu_ns; /* with its descendants', as its parent was told by wait */
+	uint64_t subtree_cpu_ns; /* with its descendants', as its parent was told by wait */
 	uint64_t children_cpu_ns;
-	bool has_family_cpu, is_claimed;
+	bool has_subtree_cpu, has_parent_record;
 };
 
-struct tree {
+struct process_tree {
 	struct pp_profile *profile;
 	GPtrArray *nodes;
 	GHashTable *latest; /* by host and id */
 };
 
 /* A child as its parent saw it. */
-struct sighting {
+struct observed_child {
 	uint32_t pid;
 	uint64_t first_ns, last_ns;
 	struct pp_bytes arguments;
 	uint64_t cpu_ns;
 	int status;
-	bool has_exit, was_announced, exec_failed;
+	bool has_exit, has_child_record, exec_failed;
 };
 
 static char *key_of(const char *host_name, uint32_t pid)
@@ -35,19 +35,20 @@ static char *key_of(const char *host_name, uint32_t pid)
 	return g_strdup_printf("%u %s", pid, host_name);
 }
 
-static struct node *find_latest(const struct tree *tree, const char *host_name, uint32_t pid)
+static struct process_node *find_latest(const struct process_tree *tree, const char *host_name,
+					uint32_t pid)
 {
 	g_autofree char *key = key_of(host_name, pid);
 
 	return g_hash_table_lookup(tree->latest, key);
 }
 
-static struct node *add_node(struct tree *tree, const char *host_name, uint32_t pid,
-			     uint32_t parent_pid, uint64_t start_ns)
+static struct process_node *add_node(struct process_tree *tree, const char *host_name, uint32_t pid,
+				     uint32_t parent_pid, uint64_t start_ns)
 {
-	struct node *node = g_new0(struct node, 1);
+	struct process_node *node = g_new0(struct process_node, 1);
 
-	node->process = (struct pp_process){
+	node->process = (struct pp_profile_process){
 		.pid = pid,
 		.parent_pid = parent_pid,
 		.command = "",
@@ -64,7 +65,8 @@ static struct node *add_node(struct tree *tree, const char *host_name, uint32_t 
 	return node;
 }
 
-static void set_command(struct tree *tree, struct pp_process *process, struct pp_bytes arguments)
+static void set_command(struct process_tree *tree, struct pp_profile_process *process,
+			struct pp_bytes arguments)
 {
 	if (arguments.size == 0)
 		return;
@@ -97,7 +99,7 @@ static uint64_t distance(uint64_t one, uint64_t other)
 	return one > other ? one - other : other - one;
 }
 
-static bool continues(const struct pp_process *process, const struct pp_image *image)
+static bool continues(const struct pp_profile_process *process, const struct pp_image *image)
 {
 	const struct pp_image *last = process->images->pdata[process->images->len - 1];
 
@@ -106,14 +108,14 @@ static bool continues(const struct pp_process *process, const struct pp_image *i
 		distance(process->end_ns, pp_image_time_of_day(image, image->start_ns)) < NEAR_NS);
 }
 
-static void add_image(struct tree *tree, struct pp_image *image)
+static void add_image(struct process_tree *tree, struct pp_image *image)
 {
-	struct node *node = find_latest(tree, image->host_name, image->pid);
+	struct process_node *node = find_latest(tree, image->host_name, image->pid);
 
 	if (!node || !continues(&node->process, image))
 		node = add_node(tree, image->host_name, image->pid, image->parent_pid,
 				pp_image_time_of_day(image, image->start_ns));
-	struct pp_process *process = &node->process;
+	struct pp_profile_process *process = &node->process;
 
 	process->is_complete = (process->images->len == 0 || process->is_complete) &&
 			       image->ending != PP_ENDING_NONE && !image->is_damaged;
@@ -129,18 +131,20 @@ static void add_image(struct tree *tree, struct pp_image *image)
 		set_command(tree, process, exec_arguments(image));
 }
 
-static struct node *find_child(const struct tree *tree, const struct node *parent,
-			       const struct sighting *child)
+static struct process_node *find_child(const struct process_tree *tree,
+				       const struct process_node *parent,
+				       const struct observed_child *child)
 {
-	struct node *best = NULL;
+	struct process_node *best = NULL;
 	uint64_t best_distance = PP_FOREVER;
 
-	for (struct node *node = find_latest(tree, parent->process.host_name, child->pid); node;
-	     node = node->earlier) {
+	for (struct process_node *node = find_latest(tree, parent->process.host_name, child->pid);
+	     node; node = node->earlier) {
 		uint64_t start_ns = node->process.start_ns,
 			 apart = distance(start_ns, child->first_ns);
 
-		if (node == parent || node->is_claimed || start_ns < parent->process.start_ns ||
+		if (node == parent || node->has_parent_record ||
+		    start_ns < parent->process.start_ns ||
 		    (child->has_exit && start_ns > child->last_ns))
 			continue;
 		if ((apart < NEAR_NS || node->process.parent_pid == parent->process.pid) &&
@@ -152,9 +156,10 @@ static struct node *find_child(const struct tree *tree, const struct node *paren
 	return best;
 }
 
-static void adopt(struct tree *tree, struct node *parent, const struct sighting *child)
+static void link_child(struct process_tree *tree, struct process_node *parent,
+		       const struct observed_child *child)
 {
-	struct node *node = find_child(tree, parent, child);
+	struct process_node *node = find_child(tree, parent, child);
 
 	if (!node && child->exec_failed)
 		return;
@@ -163,9 +168,9 @@ static void adopt(struct tree *tree, struct node *parent, const struct sighting 
 				MAX(child->first_ns, parent->process.start_ns));
 		set_command(tree, &node->process, child->arguments);
 	}
-	struct pp_process *process = &node->process;
+	struct pp_profile_process *process = &node->process;
 
-	node->is_claimed = true;
+	node->has_parent_record = true;
 	node->parent = parent;
 	process->parent_pid = parent->process.pid;
 	if (!child->has_exit)
@@ -175,8 +180,8 @@ static void adopt(struct tree *tree, struct node *parent, const struct sighting 
 		process->end_ns = MAX(process->end_ns, child->last_ns);
 	process->status = child->status;
 	process->has_status = true;
-	node->family_cpu_ns = child->cpu_ns;
-	node->has_family_cpu = child->cpu_ns > 0;
+	node->subtree_cpu_ns = child->cpu_ns;
+	node->has_subtree_cpu = child->cpu_ns > 0;
 }
 
 static void observe(GPtrArray *children, GHashTable *living, const struct pp_image *image,
@@ -184,11 +189,11 @@ static void observe(GPtrArray *children, GHashTable *living, const struct pp_ima
 {
 	uint32_t pid = record->child.pid;
 	uint64_t time_ns = pp_image_time_of_day(image, record->time_ns);
-	struct sighting *child = g_hash_table_lookup(living, GUINT_TO_POINTER(pid));
+	struct observed_child *child = g_hash_table_lookup(living, GUINT_TO_POINTER(pid));
 
-	if (!child || (record->type == PP_RECORD_CHILD && child->was_announced)) {
-		child = g_new(struct sighting, 1);
-		*child = (struct sighting){ .pid = pid, .first_ns = time_ns };
+	if (!child || (record->type == PP_RECORD_CHILD && child->has_child_record)) {
+		child = g_new(struct observed_child, 1);
+		*child = (struct observed_child){ .pid = pid, .first_ns = time_ns };
 		g_ptr_array_add(children, child);
 		g_hash_table_insert(living, GUINT_TO_POINTER(pid), child);
 	}
@@ -196,7 +201,7 @@ static void observe(GPtrArray *children, GHashTable *living, const struct pp_ima
 	if (arguments_of(record).size > 0)
 		child->arguments = arguments_of(record);
 	if (record->type == PP_RECORD_CHILD) {
-		child->was_announced = true;
+		child->has_child_record = true;
 	} else if (record->type == PP_RECORD_CHILD_EXIT) {
 		child->has_exit = true;
 		child->status = (int)record->child.status;
@@ -207,7 +212,7 @@ static void observe(GPtrArray *children, GHashTable *living, const struct pp_ima
 	}
 }
 
-static void adopt_children(struct tree *tree, struct node *parent)
+static void link_children(struct process_tree *tree, struct process_node *parent)
 {
 	g_autoptr(GPtrArray) children = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) living = g_hash_table_new(NULL, NULL);
@@ -222,25 +227,25 @@ static void adopt_children(struct tree *tree, struct node *parent)
 				observe(children, living, image, &record);
 	}
 	for (size_t i = 0; i < children->len; i++)
-		adopt(tree, parent, children->pdata[i]);
+		link_child(tree, parent, children->pdata[i]);
 }
 
 static int compare_nodes(const void *one, const void *other)
 {
-	return PP_COMPARE((*(struct node *const *)one)->process.start_ns,
-			  (*(struct node *const *)other)->process.start_ns);
+	return PP_COMPARE((*(struct process_node *const *)one)->process.start_ns,
+			  (*(struct process_node *const *)other)->process.start_ns);
 }
 
 /* Number the nodes by their start. A parent always has a lower number than its child. */
-static void link_parents(struct tree *tree)
+static void link_parents(struct process_tree *tree)
 {
 	g_ptr_array_sort(tree->nodes, compare_nodes);
 	g_hash_table_remove_all(tree->latest);
 	for (size_t i = 0; i < tree->nodes->len; i++)
-		((struct node *)tree->nodes->pdata[i])->index = i;
+		((struct process_node *)tree->nodes->pdata[i])->index = i;
 	for (size_t i = 0; i < tree->nodes->len; i++) {
-		struct node *node = tree->nodes->pdata[i];
-		struct pp_process *process = &node->process;
+		struct process_node *node = tree->nodes->pdata[i];
+		struct pp_profile_process *process = &node->process;
 
 		if (!node->parent || node->parent->index >= i)
 			node->parent = find_latest(tree, process->host_name, process->parent_pid);
@@ -250,7 +255,7 @@ static void link_parents(struct tree *tree)
 }
 
 /* Whether its files cover all of its life, which captures and the last few pieces do not. */
-static bool is_recorded_whole(const struct pp_process *process)
+static bool is_recorded_whole(const struct pp_profile_process *process)
 {
 	for (size_t i = 0; i < process->images->len; i++) {
 		const struct pp_image *image = process->images->pdata[i];
@@ -261,7 +266,7 @@ static bool is_recorded_whole(const struct pp_process *process)
 	return process->is_complete;
 }
 
-static uint64_t sampler_cpu_ns(const struct pp_process *process)
+static uint64_t sampler_cpu_ns(const struct pp_profile_process *process)
 {
 	uint64_t sum_ns = 0;
 
@@ -274,23 +279,23 @@ static uint64_t sampler_cpu_ns(const struct pp_process *process)
  * Of a program that left no recording, the CPU time is its family's less that of its children. Of
  * the others, what is left over went into loading and ending them.
  */
-static void infer_cpu(struct tree *tree)
+static void infer_cpu(struct process_tree *tree)
 {
 	for (size_t i = tree->nodes->len; i-- > 0;) {
-		struct node *node = tree->nodes->pdata[i];
-		struct pp_process *process = &node->process;
+		struct process_node *node = tree->nodes->pdata[i];
+		struct pp_profile_process *process = &node->process;
 		uint64_t known_ns =
 			process->cpu_ns + sampler_cpu_ns(process) + node->children_cpu_ns;
-		uint64_t family_ns = MAX(node->family_cpu_ns, known_ns);
+		uint64_t subtree_ns = MAX(node->subtree_cpu_ns, known_ns);
 
-		if (!process->is_profiled && node->has_family_cpu) {
-			process->cpu_ns += family_ns - known_ns;
+		if (!process->is_profiled && node->has_subtree_cpu) {
+			process->cpu_ns += subtree_ns - known_ns;
 			process->has_cpu = true;
 		} else if (is_recorded_whole(process)) {
-			process->unseen_cpu_ns = family_ns - known_ns;
+			process->unseen_cpu_ns = subtree_ns - known_ns;
 		}
 		if (node->parent)
-			node->parent->children_cpu_ns += family_ns;
+			node->parent->children_cpu_ns += subtree_ns;
 	}
 }
 
@@ -299,7 +304,7 @@ static void add_threads(struct pp_profile *profile, uint32_t process, const stru
 	for (size_t i = 0; i < image->threads->len; i++) {
 		const struct pp_raw_thread *raw =
 			&g_array_index(image->threads, struct pp_raw_thread, i);
-		struct pp_thread thread = {
+		struct pp_profile_thread thread = {
 			.process = process,
 			.tid = raw->tid,
 			.name = raw->name,
@@ -341,16 +346,17 @@ void pp_find_processes(struct pp_profile *profile)
 {
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct tree tree = { profile, nodes, latest };
+	struct process_tree tree = { profile, nodes, latest };
 
 	for (size_t i = 0; i < profile->recording->images->len; i++)
 		add_image(&tree, profile->recording->images->pdata[i]);
 	for (size_t i = 0, recorded = nodes->len; i < recorded; i++)
-		adopt_children(&tree, nodes->pdata[i]);
+		link_children(&tree, nodes->pdata[i]);
 	link_parents(&tree);
 	infer_cpu(&tree);
 	for (size_t i = 0; i < nodes->len; i++) {
-		const struct pp_process *process = &((struct node *)nodes->pdata[i])->process;
+		const struct pp_profile_process *process =
+			&((struct process_node *)nodes->pdata[i])->process;
 
 		g_array_append_vals(profile->processes, process, 1);
 		for (size_t j = 0; j < process->images->len; j++)

@@ -5,7 +5,7 @@
 
 #define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
 
-static bool is_interpreter_plumbing(const struct pp_module *module, const char *name)
+static bool is_interpreter_plumbing(const struct pp_profile_module *module, const char *name)
 {
 	// The stack's root, and the work that no line of Python accounts for.
 	static const char *const kept[] = {
@@ -62,11 +62,11 @@ static bool is_old_python(const char *version)
 }
 
 /* How to tell that a runtime was at work, and what to say if it described no code. */
-static const struct sign {
+static const struct runtime_signature {
 	enum pp_runtime_id runtime;
 	const char *module, *function; /* patterns */
 	const char *advice;
-} signs[] = {
+} signatures[] = {
 	{ PP_RUNTIME_CPYTHON, "*", PYTHON_EVALUATOR,
 	  "Python functions have no names here. They need CPython 3.12 or later, `python` in "
 	  "PREPROF_RUNTIMES if that is set, and PYTHONPERFSUPPORT=1 if the interpreter is loaded "
@@ -80,15 +80,16 @@ static const struct sign {
 	  "DOTNET_PerfMapEnabled=0." },
 };
 
-static unsigned signs_in(const struct pp_profile *profile, const struct pp_function *function)
+static unsigned signatures_in(const struct pp_profile *profile, const struct pp_function *function)
 {
 	unsigned found = 0;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(signs) && function->kind == PP_FUNCTION_NATIVE; i++)
-		if (!fnmatch(signs[i].module, pp_profile_module(profile, function->module)->name,
-			     0) &&
-		    !fnmatch(signs[i].function, function->name, 0))
-			found |= 1U << signs[i].runtime;
+	for (size_t i = 0; i < G_N_ELEMENTS(signatures) && function->kind == PP_FUNCTION_NATIVE;
+	     i++)
+		if (!fnmatch(signatures[i].module,
+			     pp_profile_module(profile, function->module)->name, 0) &&
+		    !fnmatch(signatures[i].function, function->name, 0))
+			found |= 1U << signatures[i].runtime;
 	return found;
 }
 
@@ -102,7 +103,7 @@ static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
 	unsigned all = 0;
 
 	for (size_t i = 0; i < profile->functions->len; i++)
-		all |= by_function[i] = signs_in(profile, pp_profile_function(profile, i));
+		all |= by_function[i] = signatures_in(profile, pp_profile_function(profile, i));
 	if (!all)
 		return by_image;
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
@@ -127,18 +128,19 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 {
 	for (size_t i = 0; i < image->code->len; i++)
 		runtimes &= ~(1U << g_array_index(image->code, struct pp_code, i).runtime);
-	for (const struct sign *sign = signs; sign < signs + G_N_ELEMENTS(signs); sign++) {
-		if (!(runtimes & 1U << sign->runtime))
+	for (const struct runtime_signature *signature = signatures;
+	     signature < signatures + G_N_ELEMENTS(signatures); signature++) {
+		if (!(runtimes & 1U << signature->runtime))
 			continue;
-		g_autofree char *version = version_of(image, sign->runtime);
+		g_autofree char *version = version_of(image, signature->runtime);
 		g_autofree char *too_old = NULL;
 
-		if (sign->runtime == PP_RUNTIME_CPYTHON && is_old_python(version))
+		if (signature->runtime == PP_RUNTIME_CPYTHON && is_old_python(version))
 			too_old = g_strdup_printf(
 				"Python %s cannot name its functions, so the interpreter's own are "
 				"shown. Names need CPython 3.12 or later.",
 				version);
-		pp_profile_advise(profile, "%s", too_old ? too_old : sign->advice);
+		pp_profile_advise(profile, "%s", too_old ? too_old : signature->advice);
 	}
 }
 
@@ -203,7 +205,7 @@ static void label_stubs(struct pp_profile *profile)
 			labelled[pp_profile_sample(profile, i)->stack];
 }
 
-void pp_treat_runtime_frames(struct pp_profile *profile)
+void pp_mark_runtime_frames(struct pp_profile *profile)
 {
 	g_autofree bool *is_interpreter = find_interpreters(profile);
 	g_autoptr(GHashTable) sampled = find_sampled_runtimes(profile);

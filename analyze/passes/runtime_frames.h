@@ -8,6 +8,6 @@
  * Mark CPython's own frames as hidden where Python functions have names, label the unnamed stubs of
  * .NET and Mono, and add advice for each runtime that was sampled but named none of its code.
  */
-void pp_treat_runtime_frames(struct pp_profile *profile);
+void pp_mark_runtime_frames(struct pp_profile *profile);
 
 #endif

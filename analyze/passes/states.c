@@ -16,13 +16,13 @@ enum {
 	IS_NAMED_TRAP = 1 << 5, /* by the user */
 };
 
-struct traits {
+struct function_traits {
 	const struct pp_state_rule *rule; /* of its library */
 	uint8_t flags;
 };
 
 /* Where a stack is, counting from its innermost managed frame. */
-enum place {
+enum stack_position {
 	NEVER_MANAGED,
 	IN_MANAGED,
 	IN_SIGNAL_RETURN, /* one system frame on: perhaps a handler comes next */
@@ -31,20 +31,20 @@ enum place {
 	IN_NATIVE,
 };
 
-struct facts {
-	uint8_t place;		  /* enum place */
+struct stack_facts {
+	uint8_t position;	  /* enum stack_position */
 	uint8_t rule;		  /* with `is_from_runtime` */
 	bool is_from_runtime : 1; /* the innermost frame outside the C library is a runtime's */
 	bool is_trapped : 1, is_named_trap : 1, is_pause_wait : 1, is_own_wait : 1;
 };
 
-struct pass {
+struct state_classifier {
 	struct pp_profile *profile;
-	struct traits *traits;	  /* by function */
-	struct facts *facts;	  /* by stack */
-	GHashTable *pauses;	  /* by image */
-	struct pp_sample *latest; /* by thread */
-	uint8_t *roles;		  /* by thread: enum pp_thread_role */
+	struct function_traits *traits; /* by function */
+	struct stack_facts *facts;	/* by stack */
+	GHashTable *pauses;		/* by image */
+	struct pp_sample *latest;	/* by thread */
+	uint8_t *roles;			/* by thread: enum pp_thread_role */
 };
 
 static const struct pp_state_rule **rules_by_module(const struct pp_profile *profile)
@@ -68,7 +68,7 @@ static const struct pp_state_rule **rules_by_module(const struct pp_profile *pro
 	return rules;
 }
 
-static uint8_t module_flags(const struct pp_module *module)
+static uint8_t module_flags(const struct pp_profile_module *module)
 {
 	for (size_t r = 0; r < pp_state_rule_count; r++)
 		if (pp_patterns_match(pp_state_rules[r].managed_libraries, module->name))
@@ -78,9 +78,9 @@ static uint8_t module_flags(const struct pp_module *module)
 	return pp_patterns_match(pp_system_libraries, module->name) ? IS_SYSTEM : 0;
 }
 
-static struct traits *traits_by_function(const struct pp_profile *profile)
+static struct function_traits *traits_by_function(const struct pp_profile *profile)
 {
-	struct traits *all = g_new0(struct traits, profile->functions->len + 1);
+	struct function_traits *all = g_new0(struct function_traits, profile->functions->len + 1);
 	g_autofree const struct pp_state_rule **rules = rules_by_module(profile);
 	g_autofree uint8_t *flags = g_new(uint8_t, profile->modules->len + 1);
 
@@ -88,15 +88,15 @@ static struct traits *traits_by_function(const struct pp_profile *profile)
 		flags[i] = module_flags(pp_profile_module(profile, i));
 	for (size_t i = 0; i < profile->functions->len; i++) {
 		const struct pp_function *function = pp_profile_function(profile, i);
-		struct traits *traits = &all[i];
+		struct function_traits *traits = &all[i];
 
 		if (function->kind == PP_FUNCTION_JIT)
 			traits->flags = IS_MANAGED;
 		else if (function->kind == PP_FUNCTION_ANNOTATION)
 			traits->flags = IS_OURS;
 		else if (function->module != PP_NONE)
-			*traits =
-				(struct traits){ rules[function->module], flags[function->module] };
+			*traits = (struct function_traits){ rules[function->module],
+							    flags[function->module] };
 		if (!traits->rule)
 			continue;
 		if (pp_patterns_match(traits->rule->managed_functions, function->name))
@@ -109,43 +109,44 @@ static struct traits *traits_by_function(const struct pp_profile *profile)
 	return all;
 }
 
-static void mark_named_traps(struct pass *pass, const char *pattern)
+static void mark_named_traps(struct state_classifier *classifier, const char *pattern)
 {
 	bool is_found = false;
 
-	for (size_t i = 0; i < pass->profile->functions->len; i++) {
-		const char *name = pp_profile_function(pass->profile, i)->name;
+	for (size_t i = 0; i < classifier->profile->functions->len; i++) {
+		const char *name = pp_profile_function(classifier->profile, i)->name;
 
 		if (g_str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0) {
-			pass->traits[i].flags |= IS_NAMED_TRAP;
+			classifier->traits[i].flags |= IS_NAMED_TRAP;
 			is_found = true;
 		}
 	}
 	if (!is_found)
-		pp_profile_advise(pass->profile, "No sample is under the trap function '%s'.",
+		pp_profile_advise(classifier->profile, "No sample is under the trap function '%s'.",
 				  pattern);
 }
 
-static void enter_runtime(struct facts *facts, const struct pp_state_rule *rule, const char *caller)
+static void enter_runtime(struct stack_facts *facts, const struct pp_state_rule *rule,
+			  const char *caller)
 {
-	if (facts->place == IN_MANAGED)
+	if (facts->position == IN_MANAGED)
 		facts->is_own_wait = pp_patterns_match(rule->own_waits, caller);
-	if (facts->place != NEVER_MANAGED && facts->place != IN_NATIVE)
-		facts->place = IN_RUNTIME;
+	if (facts->position != NEVER_MANAGED && facts->position != IN_NATIVE)
+		facts->position = IN_RUNTIME;
 	facts->rule = rule - pp_state_rules;
 	facts->is_from_runtime = true;
 }
 
-static void enter_system(struct facts *facts, const char *name)
+static void enter_system(struct stack_facts *facts, const char *name)
 {
 	const struct pp_state_rule *rule = &pp_state_rules[facts->rule];
 
 	facts->is_trapped |= facts->is_from_runtime && pp_patterns_match(rule->lock_waits, name);
-	if (facts->place == IN_RUNTIME || facts->place == UNDER_RUNTIME) {
-		facts->place = UNDER_RUNTIME;
+	if (facts->position == IN_RUNTIME || facts->position == UNDER_RUNTIME) {
+		facts->position = UNDER_RUNTIME;
 		facts->is_pause_wait |= pp_patterns_match(rule->pause_waits, name);
-	} else if (facts->place != NEVER_MANAGED) {
-		facts->place = facts->place == IN_MANAGED ? IN_SIGNAL_RETURN : IN_NATIVE;
+	} else if (facts->position != NEVER_MANAGED) {
+		facts->position = facts->position == IN_MANAGED ? IN_SIGNAL_RETURN : IN_NATIVE;
 	}
 }
 
@@ -156,34 +157,35 @@ static const char *leaf_name(const struct pp_profile *profile, uint32_t stack)
 	return pp_profile_leaf_function(profile, stack)->name;
 }
 
-static struct facts facts_of(const struct pass *pass, uint32_t stack)
+static struct stack_facts facts_of(const struct state_classifier *classifier, uint32_t stack)
 {
-	const struct pp_profile *profile = pass->profile;
+	const struct pp_profile *profile = classifier->profile;
 	uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
-	struct traits traits = pass->traits[pp_profile_leaf(profile, stack)->function];
-	struct facts facts = pass->facts[parent];
+	struct function_traits traits =
+		classifier->traits[pp_profile_leaf(profile, stack)->function];
+	struct stack_facts facts = classifier->facts[parent];
 
 	if (traits.flags & IS_MANAGED)
-		facts = (struct facts){ .place = IN_MANAGED };
+		facts = (struct stack_facts){ .position = IN_MANAGED };
 	else if (traits.flags & IS_RUNTIME)
 		enter_runtime(&facts, traits.rule, leaf_name(profile, parent));
 	else if (traits.flags & IS_SYSTEM)
 		enter_system(&facts, leaf_name(profile, stack));
-	else if (!(traits.flags & IS_OURS) && facts.place != NEVER_MANAGED)
-		facts.place = IN_NATIVE;
+	else if (!(traits.flags & IS_OURS) && facts.position != NEVER_MANAGED)
+		facts.position = IN_NATIVE;
 	facts.is_from_runtime &= (traits.flags & (IS_RUNTIME | IS_SYSTEM | IS_OURS)) != 0;
 	facts.is_trapped |= (traits.flags & IS_TRAP) != 0;
 	facts.is_named_trap |= (traits.flags & IS_NAMED_TRAP) != 0;
 	return facts;
 }
 
-static const GArray *pauses_of(struct pass *pass, const struct pp_image *image)
+static const GArray *pauses_of(struct state_classifier *classifier, const struct pp_image *image)
 {
-	GArray *pauses = g_hash_table_lookup(pass->pauses, image);
+	GArray *pauses = g_hash_table_lookup(classifier->pauses, image);
 
 	if (!pauses) {
 		pauses = pp_gc_pauses_of(image);
-		g_hash_table_insert(pass->pauses, (void *)image, pauses);
+		g_hash_table_insert(classifier->pauses, (void *)image, pauses);
 	}
 	return pauses;
 }
@@ -219,11 +221,11 @@ static bool has_pause_in(const GArray *pauses, uint64_t from_ns, uint64_t until_
  */
 static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample)
 {
-	enum { MOST_PAUSES = 3, SLACK_NS = 10000000 };
-	uint64_t start_ns = sample->time_ns - sample->weight_ns, paused_ns = 0;
+	enum { MAX_PAUSES = 3, SLACK_NS = 10000000 };
+	uint64_t start_ns = sample->time_ns - sample->weight, paused_ns = 0;
 	size_t first = pauses_before(pauses, start_ns);
 
-	if (sample->weight_ns <= SLACK_NS)
+	if (sample->weight <= SLACK_NS)
 		return has_pause_in(pauses, start_ns - MIN(start_ns, SLACK_NS),
 				    sample->time_ns + SLACK_NS);
 
@@ -232,64 +234,66 @@ static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample
 
 		if (pause->start_ns > sample->time_ns)
 			break;
-		if (i - first == MOST_PAUSES)
+		if (i - first == MAX_PAUSES)
 			return false;
 		paused_ns += MIN(pause->end_ns, sample->time_ns) - MAX(pause->start_ns, start_ns);
 	}
-	return paused_ns + SLACK_NS >= sample->weight_ns / 2 && paused_ns > 0;
+	return paused_ns + SLACK_NS >= sample->weight / 2 && paused_ns > 0;
 }
 
-static bool is_held_by_pause(struct pass *pass, const struct pp_sample *sample, struct facts facts)
+static bool is_held_by_pause(struct state_classifier *classifier, const struct pp_sample *sample,
+			     struct stack_facts facts)
 {
-	if ((facts.place != IN_RUNTIME && facts.place != UNDER_RUNTIME) || facts.is_own_wait ||
-	    !pp_state_rules[facts.rule].pause_waits)
+	if ((facts.position != IN_RUNTIME && facts.position != UNDER_RUNTIME) ||
+	    facts.is_own_wait || !pp_state_rules[facts.rule].pause_waits)
 		return false;
-	const GArray *pauses =
-		pauses_of(pass, pp_profile_thread(pass->profile, sample->thread)->image);
+	const GArray *pauses = pauses_of(
+		classifier, pp_profile_thread(classifier->profile, sample->thread)->image);
 
 	if (sample->activity == PP_BLOCKED)
 		return facts.is_pause_wait && (sample->flags & PP_SAMPLE_UNTIMED_WAIT) &&
 		       waits_for_pause(pauses, sample);
 	// A thread that has been let go is still held until it gets a CPU.
 	return has_pause_in(pauses, sample->time_ns, sample->time_ns) ||
-	       (facts.is_pause_wait && pass->latest[sample->thread].stack == sample->stack &&
-		pass->latest[sample->thread].state == PP_TRAPPED);
+	       (facts.is_pause_wait && classifier->latest[sample->thread].stack == sample->stack &&
+		classifier->latest[sample->thread].state == PP_TRAPPED);
 }
 
 /*
  * Waiting for a CPU is put on the latest stack, and is known only once the thread has got one. So
  * a thread that does so twice in a pause's wait, with no pause going on, had left it by then.
  */
-static bool has_left_pause(struct pass *pass, const struct pp_sample *sample, struct facts facts)
+static bool has_left_pause(struct state_classifier *classifier, const struct pp_sample *sample,
+			   struct stack_facts facts)
 {
-	const struct pp_sample *latest = &pass->latest[sample->thread];
+	const struct pp_sample *latest = &classifier->latest[sample->thread];
 
 	if (!facts.is_pause_wait || sample->activity != PP_RUNNABLE ||
 	    latest->activity != PP_RUNNABLE || latest->stack != sample->stack ||
 	    latest->state == PP_EXTERNAL)
 		return false;
-	const GArray *pauses =
-		pauses_of(pass, pp_profile_thread(pass->profile, sample->thread)->image);
+	const GArray *pauses = pauses_of(
+		classifier, pp_profile_thread(classifier->profile, sample->thread)->image);
 
 	return pauses->len > 0 && !has_pause_in(pauses, pp_sample_start(sample), sample->time_ns);
 }
 
-static enum pp_state state_of(struct pass *pass, const struct pp_sample *sample)
+static enum pp_state state_of(struct state_classifier *classifier, const struct pp_sample *sample)
 {
-	struct facts facts = pass->facts[sample->stack];
-	bool is_held = is_held_by_pause(pass, sample, facts);
+	struct stack_facts facts = classifier->facts[sample->stack];
+	bool is_held = is_held_by_pause(classifier, sample, facts);
 
-	if (!facts.is_named_trap && has_left_pause(pass, sample, facts))
+	if (!facts.is_named_trap && has_left_pause(classifier, sample, facts))
 		return PP_MANAGED;
 	// .NET's flags also cover its background collector, which runs no managed code.
-	if (sample->mark != PP_MARK_NONE && facts.place == NEVER_MANAGED && !facts.is_named_trap &&
-	    pass->roles[sample->thread] != PP_THREAD_ORDINARY)
+	if (sample->mark != PP_MARK_NONE && facts.position == NEVER_MANAGED &&
+	    !facts.is_named_trap && classifier->roles[sample->thread] != PP_THREAD_ORDINARY)
 		return PP_EXTERNAL;
 	if (is_held || sample->mark == PP_MARK_TRAPPED || facts.is_named_trap)
 		return PP_TRAPPED;
 	// The runtime's own threads stop for it too, but none takes an interpreter's lock except to
 	// run managed code. A cut stack may have lost its managed frames.
-	if (facts.is_trapped && (facts.place != NEVER_MANAGED || sample->stop != PP_STOP_ROOT ||
+	if (facts.is_trapped && (facts.position != NEVER_MANAGED || sample->stop != PP_STOP_ROOT ||
 				 pp_state_rules[facts.rule].is_interpreter))
 		return PP_TRAPPED;
 	if (sample->mark != PP_MARK_NONE)
@@ -297,21 +301,21 @@ static enum pp_state state_of(struct pass *pass, const struct pp_sample *sample)
 	// Outside a system call, it is a page fault that blocks a thread.
 	if (sample->activity == PP_BLOCKED && (sample->flags & PP_SAMPLE_HAS_SYSCALL))
 		return PP_EXTERNAL;
-	if (facts.place == IN_RUNTIME && pp_state_rules[facts.rule].is_interpreter)
+	if (facts.position == IN_RUNTIME && pp_state_rules[facts.rule].is_interpreter)
 		return PP_MANAGED;
-	return facts.place == IN_MANAGED ? PP_MANAGED : PP_EXTERNAL;
+	return facts.position == IN_MANAGED ? PP_MANAGED : PP_EXTERNAL;
 }
 
-static void advise_wall_mode(struct pass *pass)
+static void advise_wall_mode(struct state_classifier *classifier)
 {
-	enum { LONG_PAUSE_NS = 100000000, LEAST_TOTAL_NS = 50000000, LEAST_PERCENT = 5 };
-	const GPtrArray *images = pass->profile->recording->images;
+	enum { LONG_PAUSE_NS = 100000000, MIN_TOTAL_NS = 50000000, MIN_PERCENT = 5 };
+	const GPtrArray *images = classifier->profile->recording->images;
 	uint64_t total_ns = 0, longest_ns = 0;
 	bool matters = false;
 
 	for (size_t i = 0; i < images->len; i++) {
 		const struct pp_image *image = images->pdata[i];
-		const GArray *pauses = pauses_of(pass, image);
+		const GArray *pauses = pauses_of(classifier, image);
 		uint64_t paused_ns = 0;
 
 		for (size_t p = 0; p < pauses->len; p++) {
@@ -322,45 +326,45 @@ static void advise_wall_mode(struct pass *pass)
 			longest_ns = MAX(longest_ns, pause->end_ns - pause->start_ns);
 		}
 		total_ns += paused_ns;
-		matters |= paused_ns >= LEAST_TOTAL_NS &&
-			   paused_ns >= (image->last_ns - image->first_ns) / 100 * LEAST_PERCENT;
+		matters |= paused_ns >= MIN_TOTAL_NS &&
+			   paused_ns >= (image->last_ns - image->first_ns) / 100 * MIN_PERCENT;
 	}
 	if (matters || longest_ns >= LONG_PAUSE_NS)
 		pp_profile_advise(
-			pass->profile,
+			classifier->profile,
 			"Garbage collection paused the program for %s, up to %s at a time. "
 			"A stopped thread uses no CPU: record with --mode wall to see where "
 			"threads were held.",
-			pp_duration(total_ns).text, pp_duration(longest_ns).text);
+			pp_format_duration(total_ns).text, pp_format_duration(longest_ns).text);
 }
 
 void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 {
-	g_autofree struct traits *traits = traits_by_function(profile);
-	g_autofree struct facts *facts = g_new0(struct facts, profile->stacks.count);
+	g_autofree struct function_traits *traits = traits_by_function(profile);
+	g_autofree struct stack_facts *facts = g_new0(struct stack_facts, profile->stacks.count);
 	g_autofree struct pp_sample *latest = g_new0(struct pp_sample, profile->threads->len + 1);
 	g_autoptr(GHashTable) pauses =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	g_autofree uint8_t *roles = g_new(uint8_t, profile->threads->len + 1);
-	struct pass pass = { profile, traits, facts, pauses, latest, roles };
+	struct state_classifier classifier = { profile, traits, facts, pauses, latest, roles };
 	unsigned all_flags = 0;
 
 	for (size_t i = 0; i < profile->threads->len; i++)
 		roles[i] = pp_thread_role(pp_profile_thread(profile, i)->name);
 	for (; trap_functions && *trap_functions; trap_functions++)
-		mark_named_traps(&pass, *trap_functions);
+		mark_named_traps(&classifier, *trap_functions);
 	for (size_t i = 0; i < profile->functions->len; i++)
 		all_flags |= traits[i].flags;
 	// The C library and our own frames say something only beside the others.
 	if (all_flags & ~(IS_SYSTEM | IS_OURS))
 		for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
-			facts[stack] = facts_of(&pass, stack);
+			facts[stack] = facts_of(&classifier, stack);
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		struct pp_sample *sample = pp_profile_sample(profile, i);
 
-		sample->state = state_of(&pass, sample);
+		sample->state = state_of(&classifier, sample);
 		latest[sample->thread] = *sample;
 	}
 	if (profile->mode == PP_MODE_CPU)
-		advise_wall_mode(&pass);
+		advise_wall_mode(&classifier);
 }

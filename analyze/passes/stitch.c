@@ -2,26 +2,26 @@
 
 #include "format/stream/records.h"
 
-enum progress { UNSEEN, ON_PATH, CHAINED, IN_CYCLE };
+enum chain_status { UNSEEN, ON_PATH, CHAINED, IN_CYCLE };
 
 /* The stack of a task's parents, down to the task itself. */
-struct chain {
+struct task_chain {
 	uint32_t stack;
 	uint16_t length; /* up to two more than the limit */
-	uint8_t progress;
+	uint8_t status;
 };
 
 struct pp_stitcher {
 	struct pp_profile *profile;
 	const struct pp_task *tasks;
-	struct chain *chains;
+	struct task_chain *chains;
 	GArray *path;
 };
 
 struct pp_stitcher *pp_stitcher_create(struct pp_profile *profile, const GArray *tasks)
 {
 	struct pp_stitcher stitcher = { profile, (const void *)tasks->data,
-					g_new0(struct chain, tasks->len),
+					g_new0(struct task_chain, tasks->len),
 					g_array_new(false, false, sizeof(uint32_t)) };
 
 	return g_memdup2(&stitcher, sizeof(stitcher));
@@ -42,9 +42,10 @@ uint32_t pp_task_frame(struct pp_profile *profile, const char *name)
 	return pp_profile_add_frame(profile, &frame);
 }
 
-static struct chain lengthen(struct pp_profile *profile, struct chain chain, uint32_t frame)
+static struct task_chain lengthen(struct pp_profile *profile, struct task_chain chain,
+				  uint32_t frame)
 {
-	if (chain.progress != CHAINED || frame == PP_NONE)
+	if (chain.status != CHAINED || frame == PP_NONE)
 		return chain;
 	if (chain.length > PP_STITCH_MAX_CHAIN) {
 		chain.stack = pp_stacks_parent(&profile->stacks, chain.stack);
@@ -54,25 +55,25 @@ static struct chain lengthen(struct pp_profile *profile, struct chain chain, uin
 					     pp_task_frame(profile, PP_TASK_ELISION));
 		chain.length++;
 	}
-	return (struct chain){ pp_stacks_push(&profile->stacks, chain.stack, frame),
-			       chain.length + 1, CHAINED };
+	return (struct task_chain){ pp_stacks_push(&profile->stacks, chain.stack, frame),
+				    chain.length + 1, CHAINED };
 }
 
 /* `task` may be PP_NONE. Each task is worked out once. */
-static struct chain chain_of(struct pp_stitcher *stitcher, uint32_t task)
+static struct task_chain chain_of(struct pp_stitcher *stitcher, uint32_t task)
 {
-	struct chain chain = { .stack = PP_EMPTY_STACK, .progress = CHAINED };
+	struct task_chain chain = { .stack = PP_EMPTY_STACK, .status = CHAINED };
 	GArray *path = g_array_set_size(stitcher->path, 0);
 
-	for (; task != PP_NONE && stitcher->chains[task].progress == UNSEEN;
+	for (; task != PP_NONE && stitcher->chains[task].status == UNSEEN;
 	     task = stitcher->tasks[task].parent) {
-		stitcher->chains[task].progress = ON_PATH;
+		stitcher->chains[task].status = ON_PATH;
 		g_array_append_val(path, task);
 	}
 	if (task != PP_NONE)
 		chain = stitcher->chains[task];
-	if (chain.progress == ON_PATH)
-		chain.progress = IN_CYCLE;
+	if (chain.status == ON_PATH)
+		chain.status = IN_CYCLE;
 	for (size_t i = path->len; i-- > 0;) {
 		task = g_array_index(path, uint32_t, i);
 		chain = lengthen(stitcher->profile, chain, stitcher->tasks[task].frame);
@@ -115,7 +116,7 @@ void pp_stitch(struct pp_stitcher *stitcher, const GArray *frames, const GArray 
 	struct pp_stacks *stacks = &stitcher->profile->stacks;
 	const struct pp_boundary *inner = (const void *)boundaries->data;
 
-	if (inner->task == PP_NONE || chain_of(stitcher, inner->task).progress == IN_CYCLE) {
+	if (inner->task == PP_NONE || chain_of(stitcher, inner->task).status == IN_CYCLE) {
 		sample->flags |= PP_SAMPLE_UNSTITCHED;
 		return;
 	}

@@ -39,13 +39,13 @@ static const char *const wait_reasons[] = {
 };
 
 /* What a thread has begun and not yet ended. Times are 0 where nothing is. */
-struct thread {
+struct clr_gc_thread {
 	uint64_t suspending_ns, suspended_ns;
 	uint64_t joining_ns, waiting_ns, marked_ns;
 };
 
-struct reader {
-	const struct pp_event_source *source;
+struct clr_gc_reader {
+	const struct pp_event_selection *selection;
 	struct pp_gc_tallies *tallies;
 	GArray *collections, *pauses;
 	GHashTable *threads;	  /* by id */
@@ -61,7 +61,7 @@ struct reader {
 	bool is_in_range, is_chosen;
 };
 
-static const char *name_in(struct reader *reader, const char *const *names, size_t count,
+static const char *name_in(struct clr_gc_reader *reader, const char *const *names, size_t count,
 			   uint32_t value)
 {
 	g_autofree char *number = value < count ? NULL : g_strdup_printf("%u", value);
@@ -69,48 +69,49 @@ static const char *name_in(struct reader *reader, const char *const *names, size
 	return number ? g_string_chunk_insert_const(reader->tallies->texts, number) : names[value];
 }
 
-static struct thread *this_thread(struct reader *reader)
+static struct clr_gc_thread *this_thread(struct clr_gc_reader *reader)
 {
-	struct thread *thread = g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(reader->tid));
+	struct clr_gc_thread *thread =
+		g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(reader->tid));
 
 	if (!thread) {
-		thread = g_new0(struct thread, 1);
+		thread = g_new0(struct clr_gc_thread, 1);
 		g_hash_table_insert(reader->threads, GUINT_TO_POINTER(reader->tid), thread);
 	}
 	return thread;
 }
 
-static struct pp_collection *collection_at(const struct reader *reader, int index)
+static struct pp_collection *collection_at(const struct clr_gc_reader *reader, int index)
 {
 	return index < 0 ? NULL : &g_array_index(reader->collections, struct pp_collection, index);
 }
 
-static int64_t read_bytes(struct reader *reader)
+static int64_t read_bytes(struct clr_gc_reader *reader)
 {
 	return pp_cursor_u64(&reader->payload) & INT64_MAX;
 }
 
-static uint64_t read_pointer(struct reader *reader)
+static uint64_t read_pointer(struct clr_gc_reader *reader)
 {
-	return pp_cursor_uint(&reader->payload, reader->source->trace->pointer_size);
+	return pp_cursor_uint(&reader->payload, reader->selection->trace->pointer_size);
 }
 
 /* The runtime's sampler and its debugger suspend it too. */
-static void begin_suspension(struct reader *reader)
+static void begin_suspension(struct clr_gc_reader *reader)
 {
 	uint32_t reason = pp_cursor_u32(&reader->payload);
-	struct thread *thread = this_thread(reader);
+	struct clr_gc_thread *thread = this_thread(reader);
 	bool is_pause = reason == SUSPEND_FOR_GC || reason == SUSPEND_TO_PREPARE_GC;
 
 	thread->suspending_ns = is_pause ? reader->now_ns : 0;
 	thread->suspended_ns = 0;
 }
 
-static void end_restart(struct reader *reader)
+static void end_restart(struct clr_gc_reader *reader)
 {
-	struct thread *thread = this_thread(reader);
+	struct clr_gc_thread *thread = this_thread(reader);
 	struct pp_gc_pause pause = {
-		.process = reader->source->process,
+		.process = reader->selection->process,
 		.tid = reader->tid,
 		.start_ns = thread->suspending_ns,
 		.end_ns = reader->now_ns,
@@ -124,9 +125,10 @@ static void end_restart(struct reader *reader)
 	thread->suspending_ns = 0;
 }
 
-static void begin_collection(struct reader *reader)
+static void begin_collection(struct clr_gc_reader *reader)
 {
-	struct pp_collection new = pp_collection_unknown(reader->source->process, reader->now_ns);
+	struct pp_collection new =
+		pp_collection_unknown(reader->selection->process, reader->now_ns);
 	const struct pp_collection *last = collection_at(reader, (int)reader->collections->len - 1);
 
 	new.tid = reader->tid;
@@ -138,12 +140,14 @@ static void begin_collection(struct reader *reader)
 	if (reader->payload.failed || new.type > PP_COLLECTION_FOREGROUND ||
 	    (last && last->number == new.number))
 		return;
-	*(new.type == PP_COLLECTION_BACKGROUND ? &reader->background : &reader->blocking) =
-		(int)reader->collections->len;
+	if (new.type == PP_COLLECTION_BACKGROUND)
+		reader->background = (int)reader->collections->len;
+	else
+		reader->blocking = (int)reader->collections->len;
 	g_array_append_val(reader->collections, new);
 }
 
-static void end_collection(struct reader *reader)
+static void end_collection(struct clr_gc_reader *reader)
 {
 	uint32_t number = pp_cursor_u32(&reader->payload);
 	int *const under_way[] = { &reader->blocking, &reader->background };
@@ -160,13 +164,13 @@ static void end_collection(struct reader *reader)
 	}
 }
 
-static void add_generation(struct reader *reader, struct pp_collection *collection)
+static void add_generation(struct clr_gc_reader *reader, struct pp_collection *collection)
 {
 	pp_add_known(&collection->heap_after_bytes, read_bytes(reader));
 	pp_add_known(&collection->promoted_bytes, read_bytes(reader));
 }
 
-static void add_heap_statistics(struct reader *reader)
+static void add_heap_statistics(struct clr_gc_reader *reader)
 {
 	enum { FIRST_VERSION_SIZE = 92 };
 	struct pp_collection *collection = collection_at(reader, reader->ended);
@@ -185,7 +189,7 @@ static void add_heap_statistics(struct reader *reader)
 }
 
 /* The runtime names the type that crossed each mark of about 100 KB. */
-static void add_allocation(struct reader *reader)
+static void add_allocation(struct clr_gc_reader *reader)
 {
 	int64_t bytes = pp_cursor_u32(&reader->payload);
 
@@ -215,7 +219,7 @@ static void name_types(GHashTable *type_names, struct pp_cursor *payload)
 	}
 }
 
-static void add_finalized(struct reader *reader)
+static void add_finalized(struct clr_gc_reader *reader)
 {
 	const char *type =
 		g_hash_table_lookup(reader->type_names, GSIZE_TO_POINTER(read_pointer(reader)));
@@ -224,7 +228,7 @@ static void add_finalized(struct reader *reader)
 		pp_tally_add(&reader->tallies->finalized, type ? type : "", PP_UNKNOWN, PP_UNKNOWN);
 }
 
-static void add_pinned(struct reader *reader)
+static void add_pinned(struct clr_gc_reader *reader)
 {
 	read_pointer(reader); // the handle
 	read_pointer(reader); // the object
@@ -236,10 +240,10 @@ static void add_pinned(struct reader *reader)
 }
 
 /* A heap's thread reports each kind of root when it has done with it. */
-static void add_marking(struct reader *reader)
+static void add_marking(struct clr_gc_reader *reader)
 {
 	struct pp_collection *collection = collection_at(reader, reader->blocking);
-	struct thread *thread = this_thread(reader);
+	struct clr_gc_thread *thread = this_thread(reader);
 	uint32_t number = pp_cursor_u32(&reader->payload);
 
 	pp_cursor_u16(&reader->payload); // the instance
@@ -260,10 +264,10 @@ static void add_marking(struct reader *reader)
 			     ns);
 }
 
-static void add_join(struct reader *reader)
+static void add_join(struct clr_gc_reader *reader)
 {
 	struct pp_collection *collection = collection_at(reader, reader->blocking);
-	struct thread *thread = this_thread(reader);
+	struct clr_gc_thread *thread = this_thread(reader);
 	uint32_t number = pp_cursor_u32(&reader->payload);
 	bool begins = pp_cursor_u32(&reader->payload) == JOIN_BEGINS;
 	uint64_t since_ns = thread->joining_ns;
@@ -287,9 +291,9 @@ static void add_join(struct reader *reader)
 	thread->marked_ns = MIN(thread->marked_ns, reader->now_ns);
 }
 
-static void end_wait(struct reader *reader)
+static void end_wait(struct clr_gc_reader *reader)
 {
-	struct thread *thread = this_thread(reader);
+	struct clr_gc_thread *thread = this_thread(reader);
 	const char *reason = name_in(reader, wait_reasons, G_N_ELEMENTS(wait_reasons),
 				     pp_cursor_u32(&reader->payload));
 
@@ -299,12 +303,12 @@ static void end_wait(struct reader *reader)
 	thread->waiting_ns = 0;
 }
 
-static void end_suspension(struct reader *reader)
+static void end_suspension(struct clr_gc_reader *reader)
 {
 	this_thread(reader)->suspended_ns = reader->now_ns;
 }
 
-static void begin_wait(struct reader *reader)
+static void begin_wait(struct clr_gc_reader *reader)
 {
 	this_thread(reader)->waiting_ns = reader->now_ns;
 }
@@ -312,7 +316,7 @@ static void begin_wait(struct reader *reader)
 static const struct {
 	const char *provider;
 	uint32_t id;
-	void (*read)(struct reader *reader);
+	void (*read)(struct clr_gc_reader *reader);
 } handlers[] = {
 	{ PP_CLR_PROVIDER, PP_CLR_ALLOCATION_TICK, add_allocation },
 	{ PP_CLR_PROVIDER, PP_CLR_SUSPEND_BEGIN, begin_suspension },
@@ -329,31 +333,32 @@ static const struct {
 	{ PP_CLR_PRIVATE_PROVIDER, PP_CLR_PRIVATE_WAIT_END, end_wait },
 };
 
-static void read_event(struct reader *reader, const struct pp_nettrace_event *event)
+static void read_event(struct clr_gc_reader *reader, const struct pp_nettrace_event *event)
 {
-	const struct pp_event_source *source = reader->source;
+	const struct pp_event_selection *selection = reader->selection;
 
 	reader->payload = pp_nettrace_payload(event);
-	reader->now_ns = pp_image_time_of_day(source->image, event->time_ns);
+	reader->now_ns = pp_image_time_of_day(selection->image, event->time_ns);
 	reader->tid = event->tid;
-	reader->is_in_range = pp_event_source_has_time(source, reader->now_ns);
-	reader->is_chosen = reader->is_in_range && pp_event_source_has_thread(source, event->tid);
+	reader->is_in_range = pp_event_selection_has_time(selection, reader->now_ns);
+	reader->is_chosen =
+		reader->is_in_range && pp_event_selection_has_thread(selection, event->tid);
 	// The end of what the thread had begun may be among the lost events.
 	if (event->lost_before > 0)
-		*this_thread(reader) = (struct thread){ 0 };
+		*this_thread(reader) = (struct clr_gc_thread){ 0 };
 	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
 		if (event->type->id == handlers[i].id &&
 		    pp_dotnet_event_id(event, handlers[i].provider) >= 0)
 			handlers[i].read(reader);
 }
 
-void pp_dotnet_add_gc(const struct pp_event_source *source, GArray *collections, GArray *pauses,
-		      struct pp_gc_tallies *tallies)
+void pp_dotnet_add_gc(const struct pp_event_selection *selection, GArray *collections,
+		      GArray *pauses, struct pp_gc_tallies *tallies)
 {
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) type_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct reader reader = {
-		.source = source,
+	struct clr_gc_reader reader = {
+		.selection = selection,
 		.tallies = tallies,
 		.collections = collections,
 		.pauses = pauses,
@@ -366,13 +371,13 @@ void pp_dotnet_add_gc(const struct pp_event_source *source, GArray *collections,
 	};
 
 	// A type is described just after the first event that refers to it.
-	for (size_t i = 0; i < source->trace->events->len; i++) {
-		const struct pp_nettrace_event *event = pp_nettrace_event(source->trace, i);
+	for (size_t i = 0; i < selection->trace->events->len; i++) {
+		const struct pp_nettrace_event *event = pp_nettrace_event(selection->trace, i);
 		struct pp_cursor payload = pp_nettrace_payload(event);
 
 		if (pp_dotnet_event_id(event, PP_CLR_PROVIDER) == PP_CLR_BULK_TYPE)
 			name_types(type_names, &payload);
 	}
-	for (size_t i = 0; i < source->trace->events->len; i++)
-		read_event(&reader, pp_nettrace_event(source->trace, i));
+	for (size_t i = 0; i < selection->trace->events->len; i++)
+		read_event(&reader, pp_nettrace_event(selection->trace, i));
 }

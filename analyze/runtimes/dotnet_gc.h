@@ -9,7 +9,7 @@
  * Append all of the image's collections and pauses to the two arrays, with no pause charged to a
  * collection yet. The selected ones of the other GC events go into `tallies`.
  */
-void pp_dotnet_add_gc(const struct pp_event_source *source, GArray *collections, GArray *pauses,
-		      struct pp_gc_tallies *tallies);
+void pp_dotnet_add_gc(const struct pp_event_selection *selection, GArray *collections,
+		      GArray *pauses, struct pp_gc_tallies *tallies);
 
 #endif

@@ -17,23 +17,23 @@ static const char *const tier_names[TIER_MASK + 1] = {
 };
 
 /* Class constructors and assembly resolvers run inside a compilation, and start their own. */
-enum { MOST_NESTED = 64 };
+enum { MAX_NESTED = 64 };
 
-struct started {
+struct started_compilation {
 	const struct pp_nettrace_event *event;
 	uint64_t method_id;
 	uint32_t il_bytes;
 };
 
-struct reader {
-	const struct pp_event_source *source;
+struct clr_jit_reader {
+	const struct pp_event_selection *selection;
 	GArray *methods, *inlinings;
 	GStringChunk *texts;
 	GHashTable *modules;
-	GHashTable *started; /* by thread: an array of struct started */
+	GHashTable *started; /* by thread: an array of struct started_compilation */
 };
 
-static const char *keep(GStringChunk *texts, char *text)
+static const char *intern_and_free(GStringChunk *texts, char *text)
 {
 	const char *kept = g_string_chunk_insert_const(texts, text);
 
@@ -45,19 +45,20 @@ static const char *keep(GStringChunk *texts, char *text)
 static void read_names(struct pp_cursor *cursor, GStringChunk *texts,
 		       struct pp_dotnet_method *method)
 {
-	method->type = keep(texts, pp_nettrace_text(cursor));
-	method->name = keep(texts, pp_nettrace_text(cursor));
+	method->type = intern_and_free(texts, pp_nettrace_text(cursor));
+	method->name = intern_and_free(texts, pp_nettrace_text(cursor));
 	char *signature = pp_nettrace_text(cursor);
 	char *parameters = signature + strcspn(signature, "(");
 
 	method->parameters = g_string_chunk_insert_const(texts, parameters);
 	*parameters = '\0';
-	method->result = keep(texts, g_strchomp(signature));
+	method->result = intern_and_free(texts, g_strchomp(signature));
 }
 
 static const char *full_name(GStringChunk *texts, const struct pp_dotnet_method *method)
 {
-	return keep(texts, g_strconcat(method->type, ".", method->name, method->parameters, NULL));
+	return intern_and_free(
+		texts, g_strconcat(method->type, ".", method->name, method->parameters, NULL));
 }
 
 static const char *read_full_name(struct pp_cursor *cursor, GStringChunk *texts)
@@ -120,7 +121,7 @@ GHashTable *pp_dotnet_modules(const struct pp_nettrace *trace, GStringChunk *tex
 
 		if (g_str_has_suffix(name, ".dll") || g_str_has_suffix(name, ".exe"))
 			*strrchr(name, '.') = '\0';
-		const char *kept = keep(texts, name);
+		const char *kept = intern_and_free(texts, name);
 
 		if (*path)
 			g_hash_table_insert(modules, GSIZE_TO_POINTER(id), (void *)kept);
@@ -128,28 +129,28 @@ GHashTable *pp_dotnet_modules(const struct pp_nettrace *trace, GStringChunk *tex
 	return modules;
 }
 
-static GArray *started_on(struct reader *reader, uint32_t tid)
+static GArray *started_on(struct clr_jit_reader *reader, uint32_t tid)
 {
 	GArray *started = g_hash_table_lookup(reader->started, GUINT_TO_POINTER(tid));
 
 	if (!started) {
-		started = g_array_new(false, false, sizeof(struct started));
+		started = g_array_new(false, false, sizeof(struct started_compilation));
 		g_hash_table_insert(reader->started, GUINT_TO_POINTER(tid), started);
 	}
 	return started;
 }
 
-static struct pp_compilation compilation_at(const struct reader *reader,
+static struct pp_compilation compilation_at(const struct clr_jit_reader *reader,
 					    const struct pp_nettrace_event *event,
 					    uint64_t module_id)
 {
 	const char *module = g_hash_table_lookup(reader->modules, GSIZE_TO_POINTER(module_id));
 
 	return (struct pp_compilation){
-		.process = reader->source->process,
+		.process = reader->selection->process,
 		.tid = event->tid,
 		.module = module ? module : "",
-		.start_ns = pp_image_time_of_day(reader->source->image, event->time_ns),
+		.start_ns = pp_image_time_of_day(reader->selection->image, event->time_ns),
 		.compile_ns = PP_UNKNOWN,
 		.il_bytes = PP_UNKNOWN,
 		.native_bytes = PP_UNKNOWN,
@@ -157,11 +158,12 @@ static struct pp_compilation compilation_at(const struct reader *reader,
 }
 
 /* One that failed, or that the trace's end cut off, is a method but adds to no other total. */
-static void give_up(struct reader *reader, GArray *started, size_t from, size_t count)
+static void add_unfinished(struct clr_jit_reader *reader, GArray *started, size_t from,
+			   size_t count)
 {
 	for (size_t i = from; i < from + count; i++) {
 		const struct pp_nettrace_event *event =
-			g_array_index(started, struct started, i).event;
+			g_array_index(started, struct started_compilation, i).event;
 		struct pp_cursor cursor = pp_nettrace_payload(event);
 
 		pp_cursor_u64(&cursor); // the method
@@ -171,29 +173,29 @@ static void give_up(struct reader *reader, GArray *started, size_t from, size_t 
 		pp_cursor_take(&cursor, 8); // its token and size
 		method.name = read_full_name(&cursor, reader->texts);
 		method.tier = "unfinished";
-		if (pp_event_source_has_time(reader->source, method.start_ns))
+		if (pp_event_selection_has_time(reader->selection, method.start_ns))
 			g_array_append_val(reader->methods, method);
 	}
 	g_array_remove_range(started, from, count);
 }
 
-static void begin_compilation(struct reader *reader, const struct pp_nettrace_event *event)
+static void begin_compilation(struct clr_jit_reader *reader, const struct pp_nettrace_event *event)
 {
 	struct pp_cursor cursor = pp_nettrace_payload(event);
-	struct started begun = { .method_id = pp_cursor_u64(&cursor), .event = event };
+	struct started_compilation begun = { .method_id = pp_cursor_u64(&cursor), .event = event };
 	GArray *started = started_on(reader, event->tid);
 
 	pp_cursor_take(&cursor, 12); // its module and token
 	begun.il_bytes = pp_cursor_u32(&cursor);
-	if (started->len == MOST_NESTED)
-		give_up(reader, started, 0, 1);
+	if (started->len == MAX_NESTED)
+		add_unfinished(reader, started, 0, 1);
 	if (!cursor.failed)
 		g_array_append_val(started, begun);
 }
 
-static void end_compilation(struct reader *reader, const struct pp_nettrace_event *event)
+static void end_compilation(struct clr_jit_reader *reader, const struct pp_nettrace_event *event)
 {
-	const struct pp_event_source *source = reader->source;
+	const struct pp_event_selection *selection = reader->selection;
 	GArray *started = started_on(reader, event->tid);
 	struct pp_dotnet_method method;
 
@@ -206,7 +208,8 @@ static void end_compilation(struct reader *reader, const struct pp_nettrace_even
 	done.compiled_in = method.is_background ? PP_COMPILED_BACKGROUND : PP_COMPILED_FOREGROUND;
 	done.native_bytes = method.size;
 	for (size_t i = started->len; i-- > 0;) {
-		const struct started *begun = &g_array_index(started, struct started, i);
+		const struct started_compilation *begun =
+			&g_array_index(started, struct started_compilation, i);
 
 		if (begun->method_id != method.id)
 			continue;
@@ -216,22 +219,23 @@ static void end_compilation(struct reader *reader, const struct pp_nettrace_even
 		g_array_remove_index(started, i);
 		break;
 	}
-	if (pp_event_source_has_time(source, done.start_ns))
+	if (pp_event_selection_has_time(selection, done.start_ns))
 		g_array_append_val(reader->methods, done);
 }
 
-static void add_inlining(struct reader *reader, const struct pp_nettrace_event *event)
+static void add_inlining(struct clr_jit_reader *reader, const struct pp_nettrace_event *event)
 {
-	const struct pp_event_source *source = reader->source;
+	const struct pp_event_selection *selection = reader->selection;
 	GStringChunk *texts = reader->texts;
 	struct pp_cursor cursor = pp_nettrace_payload(event);
 	struct pp_inlining inlining = {
-		.process = source->process,
+		.process = selection->process,
 		.failed = event->type->id != PP_CLR_INLINING_SUCCEEDED,
 		.reason = "",
 	};
 
-	if (!pp_event_source_has_time(source, pp_image_time_of_day(source->image, event->time_ns)))
+	if (!pp_event_selection_has_time(selection,
+					 pp_image_time_of_day(selection->image, event->time_ns)))
 		return;
 	inlining.method = read_full_name(&cursor, texts);
 	inlining.caller = read_full_name(&cursor, texts);
@@ -239,25 +243,25 @@ static void add_inlining(struct reader *reader, const struct pp_nettrace_event *
 	if (inlining.failed) {
 		pp_cursor_u32(&cursor); // whether it would fail anywhere
 		inlining.reason = event->type->id == PP_CLR_INLINING_FAILED
-					  ? keep(texts, pp_nettrace_text(&cursor))
+					  ? intern_and_free(texts, pp_nettrace_text(&cursor))
 					  : pp_blob_text(texts, pp_cursor_string(&cursor));
 	}
 	if (!cursor.failed)
 		g_array_append_val(reader->inlinings, inlining);
 }
 
-void pp_dotnet_add_jit(const struct pp_event_source *source, GArray *methods, GArray *inlinings,
-		       GStringChunk *texts)
+void pp_dotnet_add_jit(const struct pp_event_selection *selection, GArray *methods,
+		       GArray *inlinings, GStringChunk *texts)
 {
-	g_autoptr(GHashTable) modules = pp_dotnet_modules(source->trace, texts);
+	g_autoptr(GHashTable) modules = pp_dotnet_modules(selection->trace, texts);
 	g_autoptr(GHashTable) started =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	struct reader reader = { source, methods, inlinings, texts, modules, started };
+	struct clr_jit_reader reader = { selection, methods, inlinings, texts, modules, started };
 
-	for (size_t i = 0; i < source->trace->events->len; i++) {
-		const struct pp_nettrace_event *event = pp_nettrace_event(source->trace, i);
+	for (size_t i = 0; i < selection->trace->events->len; i++) {
+		const struct pp_nettrace_event *event = pp_nettrace_event(selection->trace, i);
 
-		if (!pp_event_source_has_thread(source, event->tid))
+		if (!pp_event_selection_has_thread(selection, event->tid))
 			continue;
 		switch (pp_dotnet_event_id(event, PP_CLR_PROVIDER)) {
 		case PP_CLR_JITTING_STARTED:
@@ -278,5 +282,5 @@ void pp_dotnet_add_jit(const struct pp_event_source *source, GArray *methods, GA
 	g_autoptr(GList) threads = g_hash_table_get_values(started);
 
 	for (const GList *each = threads; each; each = each->next)
-		give_up(&reader, each->data, 0, ((GArray *)each->data)->len);
+		add_unfinished(&reader, each->data, 0, ((GArray *)each->data)->len);
 }

@@ -25,7 +25,7 @@ GHashTable *pp_dotnet_modules(const struct pp_nettrace *trace, GStringChunk *tex
  * Append the selected events to `methods`, an array of struct pp_compilation, and to `inlinings`,
  * of struct pp_inlining. Their strings are in `texts`.
  */
-void pp_dotnet_add_jit(const struct pp_event_source *source, GArray *methods, GArray *inlinings,
-		       GStringChunk *texts);
+void pp_dotnet_add_jit(const struct pp_event_selection *selection, GArray *methods,
+		       GArray *inlinings, GStringChunk *texts);
 
 #endif

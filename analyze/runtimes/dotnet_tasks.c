@@ -15,32 +15,32 @@ enum { RELATION_JOIN = 1, RELATION_CHOICE = 2 };
 enum { WORK_NOTIFIES = 0, WORK_EXECUTES = 2 };
 
 /* From this time on, a thread's innermost run is this. */
-struct change {
+struct run_change {
 	uint64_t time_ns;
 	uint32_t run;
 };
 
-struct work {
+struct clr_work_item {
 	uint32_t task, kind;
 	uint32_t outer_run;
 	uint32_t older_tasks; /* how many there were when it began */
 };
 
-struct thread {
+struct clr_task_thread {
 	GArray *changes, *works;
 	uint64_t last_ns; /* of its latest event */
 	uint32_t run, last_begun;
 };
 
 /* What is needed of a task only while reading. */
-struct origin {
+struct task_origin {
 	uint32_t run;	   /* whose own code began it */
 	uint32_t previous; /* the one that began before it on its thread */
 	uint32_t losses_at_begin, losses_at_end;
 	bool ended_in_run;
 };
 
-struct reader {
+struct clr_task_reader {
 	struct pp_dotnet_tasks *result;
 	GHashTable *by_id; /* one more than the task */
 	GArray *origins;
@@ -49,41 +49,43 @@ struct reader {
 
 static void thread_destroy(void *pointer)
 {
-	struct thread *thread = pointer;
+	struct clr_task_thread *thread = pointer;
 
 	g_array_unref(thread->changes);
 	g_array_unref(thread->works);
 	g_free(thread);
 }
 
-static struct thread *thread_of(const struct reader *reader, uint32_t tid)
+static struct clr_task_thread *thread_of(const struct clr_task_reader *reader, uint32_t tid)
 {
-	struct thread *thread = g_hash_table_lookup(reader->result->threads, GUINT_TO_POINTER(tid));
+	struct clr_task_thread *thread =
+		g_hash_table_lookup(reader->result->threads, GUINT_TO_POINTER(tid));
 
 	if (!thread) {
-		thread = g_new(struct thread, 1);
-		*thread = (struct thread){ g_array_new(false, false, sizeof(struct change)),
-					   g_array_new(false, false, sizeof(struct work)), 0,
-					   PP_NONE, PP_NONE };
+		thread = g_new(struct clr_task_thread, 1);
+		*thread = (struct clr_task_thread){
+			g_array_new(false, false, sizeof(struct run_change)),
+			g_array_new(false, false, sizeof(struct clr_work_item)), 0, PP_NONE, PP_NONE
+		};
 		g_hash_table_insert(reader->result->threads, GUINT_TO_POINTER(tid), thread);
 	}
 	return thread;
 }
 
-static struct pp_dotnet_task *task_at(const struct reader *reader, uint32_t task)
+static struct pp_dotnet_task *task_at(const struct clr_task_reader *reader, uint32_t task)
 {
 	return &g_array_index(reader->result->tasks, struct pp_dotnet_task, task);
 }
 
-static struct origin *origin_of(const struct reader *reader, uint32_t task)
+static struct task_origin *origin_of(const struct clr_task_reader *reader, uint32_t task)
 {
-	return &g_array_index(reader->origins, struct origin, task);
+	return &g_array_index(reader->origins, struct task_origin, task);
 }
 
-static uint32_t add_task(struct reader *reader, uint32_t id)
+static uint32_t add_task(struct clr_task_reader *reader, uint32_t id)
 {
 	struct pp_dotnet_task task = { .name = "", .parent = PP_NONE };
-	struct origin origin = { PP_NONE, PP_NONE, reader->losses, PP_NONE, false };
+	struct task_origin origin = { PP_NONE, PP_NONE, reader->losses, PP_NONE, false };
 
 	g_array_append_val(reader->result->tasks, task);
 	g_array_append_val(reader->origins, origin);
@@ -92,52 +94,53 @@ static uint32_t add_task(struct reader *reader, uint32_t id)
 	return reader->origins->len - 1;
 }
 
-static uint32_t task_of(struct reader *reader, uint32_t id)
+static uint32_t task_of(struct clr_task_reader *reader, uint32_t id)
 {
 	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(reader->by_id, GUINT_TO_POINTER(id)));
 
 	return known ? known - 1 : add_task(reader, id);
 }
 
-static struct pp_dotnet_run *run_at(const struct reader *reader, uint32_t run)
+static struct pp_dotnet_run *run_at(const struct clr_task_reader *reader, uint32_t run)
 {
 	return &g_array_index(reader->result->runs, struct pp_dotnet_run, run);
 }
 
-static uint32_t task_of_run(const struct reader *reader, uint32_t run)
+static uint32_t task_of_run(const struct clr_task_reader *reader, uint32_t run)
 {
 	return run == PP_NONE ? PP_NONE : run_at(reader, run)->task;
 }
 
-static const struct work *innermost_work(const struct thread *thread)
+static const struct clr_work_item *innermost_work(const struct clr_task_thread *thread)
 {
 	GArray *works = thread->works;
 
-	return works->len > 0 ? &g_array_index(works, struct work, works->len - 1) : NULL;
+	return works->len > 0 ? &g_array_index(works, struct clr_work_item, works->len - 1) : NULL;
 }
 
 /* The run whose own code is executing. While a completion is announced, it could be anyone's. */
-static uint32_t acting_run(const struct thread *thread)
+static uint32_t acting_run(const struct clr_task_thread *thread)
 {
-	const struct work *work = innermost_work(thread);
+	const struct clr_work_item *work = innermost_work(thread);
 
 	return work && work->kind == WORK_EXECUTES ? thread->run : PP_NONE;
 }
 
-static void set_run(struct thread *thread, uint64_t time_ns, uint32_t run)
+static void set_run(struct clr_task_thread *thread, uint64_t time_ns, uint32_t run)
 {
 	if (run != thread->run)
-		g_array_append_vals(thread->changes, &(struct change){ time_ns, run }, 1);
+		g_array_append_vals(thread->changes, &(struct run_change){ time_ns, run }, 1);
 	thread->run = run;
 }
 
-static void set_parent(struct reader *reader, uint32_t task, uint32_t parent)
+static void set_parent(struct clr_task_reader *reader, uint32_t task, uint32_t parent)
 {
 	if (task_at(reader, task)->parent == PP_NONE)
 		task_at(reader, task)->parent = parent;
 }
 
-static void begin_operation(struct reader *reader, struct thread *thread, uint32_t id, char *text)
+static void begin_operation(struct clr_task_reader *reader, struct clr_task_thread *thread,
+			    uint32_t id, char *text)
 {
 	static const struct {
 		const char *prefix;
@@ -171,9 +174,10 @@ static void begin_operation(struct reader *reader, struct thread *thread, uint32
  * completion is being announced on this thread. A child that was complete beforehand joins at once,
  * inside whatever the creator's thread was doing, and is left to adopt_orphans.
  */
-static void join(struct reader *reader, const struct thread *thread, uint32_t parent)
+static void join(struct clr_task_reader *reader, const struct clr_task_thread *thread,
+		 uint32_t parent)
 {
-	const struct work *work = innermost_work(thread);
+	const struct clr_work_item *work = innermost_work(thread);
 
 	if (!work || work->kind != WORK_NOTIFIES || parent >= work->older_tasks ||
 	    parent == work->task)
@@ -190,10 +194,10 @@ static void join(struct reader *reader, const struct thread *thread, uint32_t pa
 		set_parent(reader, delegate, parent);
 }
 
-static void begin_work(struct reader *reader, struct thread *thread, uint64_t time_ns,
-		       uint32_t task, uint32_t kind)
+static void begin_work(struct clr_task_reader *reader, struct clr_task_thread *thread,
+		       uint64_t time_ns, uint32_t task, uint32_t kind)
 {
-	struct work work = { task, kind, thread->run, reader->origins->len };
+	struct clr_work_item work = { task, kind, thread->run, reader->origins->len };
 	GArray *runs = reader->result->runs;
 
 	g_array_append_val(thread->works, work);
@@ -204,11 +208,12 @@ static void begin_work(struct reader *reader, struct thread *thread, uint64_t ti
 }
 
 /* End the thread's works until `count` are left. */
-static void end_works(struct reader *reader, struct thread *thread, uint64_t time_ns, size_t count)
+static void end_works(struct clr_task_reader *reader, struct clr_task_thread *thread,
+		      uint64_t time_ns, size_t count)
 {
 	if (count == thread->works->len)
 		return;
-	uint32_t outer = g_array_index(thread->works, struct work, count).outer_run;
+	uint32_t outer = g_array_index(thread->works, struct clr_work_item, count).outer_run;
 
 	for (uint32_t run = thread->run; run != outer; run = run_at(reader, run)->outer)
 		run_at(reader, run)->is_over = true;
@@ -216,15 +221,16 @@ static void end_works(struct reader *reader, struct thread *thread, uint64_t tim
 	g_array_set_size(thread->works, count);
 }
 
-static void end_operation(struct reader *reader, uint32_t task)
+static void end_operation(struct clr_task_reader *reader, uint32_t task)
 {
-	struct origin *origin = origin_of(reader, task);
+	struct task_origin *origin = origin_of(reader, task);
 
 	origin->losses_at_end = reader->losses;
 	origin->ended_in_run = origin->run != PP_NONE && !run_at(reader, origin->run)->is_over;
 }
 
-static void begin_wait(struct reader *reader, const struct thread *thread, struct pp_cursor rest)
+static void begin_wait(struct clr_task_reader *reader, const struct clr_task_thread *thread,
+		       struct pp_cursor rest)
 {
 	pp_cursor_u32(&rest);
 	uint32_t awaited = pp_cursor_u32(&rest), behavior = pp_cursor_u32(&rest);
@@ -239,14 +245,14 @@ static void begin_wait(struct reader *reader, const struct thread *thread, struc
 	set_parent(reader, task_of(reader, awaited), parent);
 }
 
-static void read_event(struct reader *reader, struct thread *thread,
+static void read_event(struct clr_task_reader *reader, struct clr_task_thread *thread,
 		       const struct pp_nettrace_event *event)
 {
 	struct pp_cursor payload = pp_nettrace_payload(event);
 	uint32_t first = pp_cursor_u32(&payload);
 	struct pp_cursor rest = payload;
 	uint32_t second = pp_cursor_u32(&rest);
-	const struct work *work = innermost_work(thread);
+	const struct clr_work_item *work = innermost_work(thread);
 	g_autofree char *text = NULL;
 
 	switch (payload.failed ? -1 : pp_dotnet_event_id(event, PP_CLR_TASK_PROVIDER)) {
@@ -281,11 +287,11 @@ static void read_event(struct reader *reader, struct thread *thread,
  * thread that starts a task loses its CPU to it. Without the test on the end, this would adopt the
  * background work that a task merely set off.
  */
-static void adopt_orphans(struct reader *reader)
+static void adopt_orphans(struct clr_task_reader *reader)
 {
 	for (uint32_t i = 0; i < reader->origins->len; i++) {
 		struct pp_dotnet_task *task = task_at(reader, i);
-		const struct origin *origin = origin_of(reader, i);
+		const struct task_origin *origin = origin_of(reader, i);
 
 		task->may_have_lost_parent =
 			MIN(origin->losses_at_end, reader->losses) != origin->losses_at_begin;
@@ -296,7 +302,7 @@ static void adopt_orphans(struct reader *reader)
 	}
 }
 
-static void mark_ancestors_of_code(struct reader *reader)
+static void mark_ancestors_of_code(struct clr_task_reader *reader)
 {
 	for (uint32_t i = 0; i < reader->origins->len; i++) {
 		const struct pp_dotnet_task *task = task_at(reader, i);
@@ -318,12 +324,12 @@ struct pp_dotnet_tasks *pp_dotnet_tasks_read(const struct pp_nettrace *trace)
 		.names = g_string_chunk_new(4096),
 	};
 	g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) origins = g_array_new(false, false, sizeof(struct origin));
-	struct reader reader = { &result, by_id, origins, 0 };
+	g_autoptr(GArray) origins = g_array_new(false, false, sizeof(struct task_origin));
+	struct clr_task_reader reader = { &result, by_id, origins, 0 };
 
 	for (size_t i = 0; i < trace->events->len; i++) {
 		const struct pp_nettrace_event *event = pp_nettrace_event(trace, i);
-		struct thread *thread = thread_of(&reader, event->tid);
+		struct clr_task_thread *thread = thread_of(&reader, event->tid);
 
 		if (event->lost_before > 0) {
 			reader.losses++;
@@ -342,7 +348,7 @@ struct pp_dotnet_tasks *pp_dotnet_tasks_read(const struct pp_nettrace *trace)
 	g_hash_table_iter_init(&threads, result.threads);
 	for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
 		if (trace->lost_events > 0)
-			end_works(&reader, thread, ((struct thread *)thread)->last_ns, 0);
+			end_works(&reader, thread, ((struct clr_task_thread *)thread)->last_ns, 0);
 	return g_memdup2(&result, sizeof(result));
 }
 
@@ -357,16 +363,17 @@ void pp_dotnet_tasks_destroy(struct pp_dotnet_tasks *tasks)
 
 uint32_t pp_dotnet_run_at(const struct pp_dotnet_tasks *tasks, uint32_t tid, uint64_t time_ns)
 {
-	const struct thread *thread = g_hash_table_lookup(tasks->threads, GUINT_TO_POINTER(tid));
+	const struct clr_task_thread *thread =
+		g_hash_table_lookup(tasks->threads, GUINT_TO_POINTER(tid));
 	size_t low = 0, high = thread ? thread->changes->len : 0;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (g_array_index(thread->changes, struct change, middle).time_ns <= time_ns)
+		if (g_array_index(thread->changes, struct run_change, middle).time_ns <= time_ns)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low > 0 ? g_array_index(thread->changes, struct change, low - 1).run : PP_NONE;
+	return low > 0 ? g_array_index(thread->changes, struct run_change, low - 1).run : PP_NONE;
 }

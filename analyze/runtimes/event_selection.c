@@ -26,7 +26,7 @@ static GHashTable *chosen_tids(const struct pp_profile *profile)
 	bool are_all = true;
 
 	for (size_t i = 0; i < profile->threads->len; i++) {
-		const struct pp_thread *thread = pp_profile_thread(profile, i);
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, i);
 
 		if (thread->is_selected)
 			g_hash_table_add(tids, GUINT_TO_POINTER(thread->tid));
@@ -36,40 +36,42 @@ static GHashTable *chosen_tids(const struct pp_profile *profile)
 	return are_all ? NULL : g_steal_pointer(&tids);
 }
 
-void pp_event_sources_visit(const struct pp_profile *profile, pp_event_source_visitor *visit,
-			    void *data)
+void pp_event_selections_visit(const struct pp_profile *profile, pp_event_selection_visitor *visit,
+			       void *data)
 {
 	g_autoptr(GHashTable) tids = chosen_tids(profile);
-	struct pp_event_source source = {
+	struct pp_event_selection selection = {
 		// Events reach a piece late, so its first ones may be older than it is.
 		.from_ns = profile->start_ns > profile->origin_ns ? profile->start_ns : 0,
 		.until_ns = profile->end_ns,
 		.chosen_tids = tids,
 	};
 
-	for (; source.process < profile->processes->len; source.process++) {
-		const struct pp_process *process = pp_profile_process(profile, source.process);
+	for (; selection.process < profile->processes->len; selection.process++) {
+		const struct pp_profile_process *process =
+			pp_profile_process(profile, selection.process);
 
 		for (size_t i = 0; process->is_selected && i < process->images->len; i++) {
-			source.image = process->images->pdata[i];
+			selection.image = process->images->pdata[i];
 			g_autoptr(pp_nettrace) trace =
-				pp_image_nettrace(source.image, &source.kinds);
+				pp_image_nettrace(selection.image, &selection.kinds);
 
-			source.trace = trace;
-			visit(&source, data);
+			selection.trace = trace;
+			visit(&selection, data);
 		}
 	}
 }
 
-bool pp_event_source_has_time(const struct pp_event_source *source, uint64_t time_of_day_ns)
+bool pp_event_selection_has_time(const struct pp_event_selection *selection,
+				 uint64_t time_of_day_ns)
 {
-	return source->from_ns <= time_of_day_ns && time_of_day_ns <= source->until_ns;
+	return selection->from_ns <= time_of_day_ns && time_of_day_ns <= selection->until_ns;
 }
 
-bool pp_event_source_has_thread(const struct pp_event_source *source, uint32_t tid)
+bool pp_event_selection_has_thread(const struct pp_event_selection *selection, uint32_t tid)
 {
-	return !source->chosen_tids ||
-	       g_hash_table_contains(source->chosen_tids, GUINT_TO_POINTER(tid));
+	return !selection->chosen_tids ||
+	       g_hash_table_contains(selection->chosen_tids, GUINT_TO_POINTER(tid));
 }
 
 const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob)

@@ -12,7 +12,7 @@
  */
 struct pp_nettrace *pp_image_nettrace(const struct pp_image *image, unsigned *kinds_ret);
 
-struct pp_event_source {
+struct pp_event_selection {
 	const struct pp_image *image;
 	const struct pp_nettrace *trace;
 	unsigned kinds; /* enum pp_event_kind */
@@ -21,15 +21,16 @@ struct pp_event_source {
 	GHashTable *chosen_tids;    /* by --thread; NULL if all are */
 };
 
-typedef void pp_event_source_visitor(const struct pp_event_source *source, void *data);
+typedef void pp_event_selection_visitor(const struct pp_event_selection *selection, void *data);
 
 /* Visit each image of the selected processes. */
-void pp_event_sources_visit(const struct pp_profile *profile, pp_event_source_visitor *visit,
-			    void *data);
+void pp_event_selections_visit(const struct pp_profile *profile, pp_event_selection_visitor *visit,
+			       void *data);
 
 /* Whether the filters keep a time of day, and a thread. */
-bool pp_event_source_has_time(const struct pp_event_source *source, uint64_t time_of_day_ns);
-bool pp_event_source_has_thread(const struct pp_event_source *source, uint32_t tid);
+bool pp_event_selection_has_time(const struct pp_event_selection *selection,
+				 uint64_t time_of_day_ns);
+bool pp_event_selection_has_thread(const struct pp_event_selection *selection, uint32_t tid);
 
 /* A blob of a record as a string in `texts`. */
 const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob);

@@ -2,7 +2,7 @@
 
 #include "analyze/base/common.h"
 
-enum { MOST_HEAPS = 4096 };
+enum { MAX_HEAPS = 4096 };
 
 struct pp_collection pp_collection_unknown(uint32_t process, uint64_t start_ns)
 {
@@ -19,7 +19,7 @@ struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number)
 	const struct pp_gc_heap new = { number, PP_UNKNOWN, PP_UNKNOWN, PP_UNKNOWN };
 	size_t at = 0;
 
-	if (number >= MOST_HEAPS)
+	if (number >= MAX_HEAPS)
 		return NULL;
 	if (!*heaps)
 		*heaps = g_array_new(false, false, sizeof(new));

@@ -13,13 +13,13 @@ static uint64_t end_of(const struct pp_collection *collection)
 	return collection->start_ns + MAX(collection->duration_ns, 0);
 }
 
-static void add_collection(const struct pp_event_source *source, const struct pp_record *record,
-			   GArray *collections, GStringChunk *texts)
+static void add_collection(const struct pp_event_selection *selection,
+			   const struct pp_record *record, GArray *collections, GStringChunk *texts)
 {
 	int64_t duration_ns = pp_record_duration_ns(record, record->collection.start_ns);
 	struct pp_collection new = pp_collection_unknown(
-		source->process,
-		pp_image_time_of_day(source->image, record->time_ns - MAX(duration_ns, 0)));
+		selection->process,
+		pp_image_time_of_day(selection->image, record->time_ns - MAX(duration_ns, 0)));
 
 	new.tid = record->collection.tid;
 	if (record->collection.type <= PP_COLLECTION_FOREGROUND)
@@ -34,16 +34,16 @@ static void add_collection(const struct pp_event_source *source, const struct pp
 	g_array_append_val(collections, new);
 }
 
-static void add_pause(const struct pp_event_source *source, const struct pp_record *record,
+static void add_pause(const struct pp_event_selection *selection, const struct pp_record *record,
 		      GArray *pauses)
 {
 	uint64_t start_ns = record->pause.start_ns, stopped_ns = record->pause.stopped_ns;
 	bool has_stopped = start_ns <= stopped_ns && stopped_ns <= record->time_ns;
 	struct pp_gc_pause pause = {
-		.process = source->process,
+		.process = selection->process,
 		.tid = record->pause.tid,
-		.start_ns = pp_image_time_of_day(source->image, start_ns),
-		.end_ns = pp_image_time_of_day(source->image, record->time_ns),
+		.start_ns = pp_image_time_of_day(selection->image, start_ns),
+		.end_ns = pp_image_time_of_day(selection->image, record->time_ns),
 		.suspend_ns = has_stopped ? (int64_t)(stopped_ns - start_ns) : PP_UNKNOWN,
 	};
 
@@ -51,10 +51,11 @@ static void add_pause(const struct pp_event_source *source, const struct pp_reco
 		g_array_append_val(pauses, pause);
 }
 
-static void add_allocation(const struct pp_event_source *source, const struct pp_record *record,
-			   struct pp_gc_tallies *tallies)
+static void add_allocation(const struct pp_event_selection *selection,
+			   const struct pp_record *record, struct pp_gc_tallies *tallies)
 {
-	if (pp_event_source_has_time(source, pp_image_time_of_day(source->image, record->time_ns)))
+	if (pp_event_selection_has_time(selection,
+					pp_image_time_of_day(selection->image, record->time_ns)))
 		pp_tally_add(&tallies->allocated,
 			     pp_blob_text(tallies->texts, record->allocation.type),
 			     record->allocation.bytes & INT64_MAX, PP_UNKNOWN);
@@ -93,8 +94,10 @@ static void charge_pauses(GArray *collections, GArray *pauses)
 			if (collection->start_ns > pause->end_ns)
 				break;
 			inside += collection->start_ns >= pause->start_ns;
-			*(collection->type == PP_COLLECTION_BACKGROUND ? &background : &blocking) =
-				collection;
+			if (collection->type == PP_COLLECTION_BACKGROUND)
+				background = collection;
+			else
+				blocking = collection;
 		}
 		if (inside > 0)
 			share_pause(pause, collection_at(collections, next - inside), inside);
@@ -123,21 +126,21 @@ static void imply_pauses(GArray *collections, GArray *pauses)
 	g_array_sort(pauses, pp_gc_pauses_compare);
 }
 
-void pp_gc_log_read(const struct pp_event_source *source, GArray *collections, GArray *pauses,
+void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
 		    struct pp_gc_tallies *tallies)
 {
 	struct pp_record record;
 
-	pp_dotnet_add_gc(source, collections, pauses, tallies);
+	pp_dotnet_add_gc(selection, collections, pauses, tallies);
 	bool is_dotnet = collections->len > 0;
 
-	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
+	for (size_t at = 0; pp_image_next_event(selection->image, &at, &record);) {
 		if (record.type == PP_RECORD_COLLECTION)
-			add_collection(source, &record, collections, tallies->texts);
+			add_collection(selection, &record, collections, tallies->texts);
 		else if (record.type == PP_RECORD_PAUSE)
-			add_pause(source, &record, pauses);
+			add_pause(selection, &record, pauses);
 		else if (record.type == PP_RECORD_ALLOCATION)
-			add_allocation(source, &record, tallies);
+			add_allocation(selection, &record, tallies);
 	}
 	g_array_sort(collections, pp_collections_compare);
 	g_array_sort(pauses, pp_gc_pauses_compare);
@@ -187,16 +190,18 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
 		       collection_at(collections, next)->start_ns <= time_ns) {
 			struct pp_collection *begun = collection_at(collections, next++);
 
-			*(begun->type == PP_COLLECTION_BACKGROUND ? &background : &blocking) =
-				begun;
+			if (begun->type == PP_COLLECTION_BACKGROUND)
+				background = begun;
+			else
+				blocking = begun;
 		}
 		if (sample->activity != PP_RUNNING)
 			continue;
 		if (covers(blocking, time_ns) &&
 		    (role == PP_THREAD_COLLECTS || tid == blocking->tid))
-			pp_add_known(&blocking->cpu_ns, sample->weight_ns & INT64_MAX);
+			pp_add_known(&blocking->cpu_ns, sample->weight & INT64_MAX);
 		else if (covers(background, time_ns) && role != PP_THREAD_ORDINARY)
-			pp_add_known(&background->cpu_ns, sample->weight_ns & INT64_MAX);
+			pp_add_known(&background->cpu_ns, sample->weight & INT64_MAX);
 	}
 }
 
@@ -204,15 +209,15 @@ GArray *pp_gc_pauses_of(const struct pp_image *image)
 {
 	g_autoptr(pp_nettrace) trace = pp_image_nettrace(image, NULL);
 	// The range of time is empty, so nothing is tallied.
-	const struct pp_event_source source = { .image = image,
-						.trace = trace,
-						.from_ns = PP_FOREVER };
+	const struct pp_event_selection selection = { .image = image,
+						      .trace = trace,
+						      .from_ns = PP_FOREVER };
 	g_autoptr(GArray) collections = pp_collections_create();
 	GArray *pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
 	struct pp_gc_tallies tallies;
 
 	pp_gc_tallies_init(&tallies);
-	pp_gc_log_read(&source, collections, pauses, &tallies);
+	pp_gc_log_read(&selection, collections, pauses, &tallies);
 	pp_gc_tallies_clear(&tallies);
 	return pauses;
 }

@@ -12,7 +12,7 @@
  * Fill two empty arrays with all of the image's collections and pauses, by start, whatever is
  * selected. The selected ones of the other GC events go into `tallies`.
  */
-void pp_gc_log_read(const struct pp_event_source *source, GArray *collections, GArray *pauses,
+void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
 		    struct pp_gc_tallies *tallies);
 
 /* Set each collection's CPU time from the image's samples, if those are of CPU time. */

@@ -7,14 +7,14 @@
 
 struct pp_jit_namer {
 	struct pp_profile *profile;
-	bool has_places;
+	bool has_lines;
 	GHashTable *modules;   /* by interned path */
 	GHashTable *functions; /* by struct pp_code */
 };
 
-struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_places)
+struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_lines)
 {
-	struct pp_jit_namer namer = { profile, has_places, g_hash_table_new(NULL, NULL),
+	struct pp_jit_namer namer = { profile, has_lines, g_hash_table_new(NULL, NULL),
 				      g_hash_table_new(NULL, NULL) };
 
 	for (size_t i = 0; i < profile->modules->len; i++)
@@ -44,7 +44,7 @@ static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime
 	const char *slash = strrchr(unit, '/'), *space = *unit ? " " : "";
 	g_autofree char *path = g_strconcat(labels[runtime], space, unit, NULL);
 	g_autofree char *name = g_strconcat(labels[runtime], space, slash ? slash + 1 : unit, NULL);
-	struct pp_module module = {
+	struct pp_profile_module module = {
 		.path = pp_profile_intern(namer->profile, path),
 		.name = pp_profile_intern(namer->profile, name),
 		.build_id = "",
@@ -81,7 +81,7 @@ static uint32_t add_function(struct pp_jit_namer *namer, const struct pp_code *c
 
 static void add_frame(struct pp_jit_namer *namer, struct pp_frame frame, GArray *frames)
 {
-	if (!namer->has_places)
+	if (!namer->has_lines)
 		frame = (struct pp_frame){ .function = frame.function,
 					   .is_inlined = frame.is_inlined };
 	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
@@ -89,7 +89,7 @@ static void add_frame(struct pp_jit_namer *namer, struct pp_frame frame, GArray 
 	g_array_append_val(frames, index);
 }
 
-struct scope {
+struct inline_scope {
 	uint64_t method, line;
 };
 
@@ -106,7 +106,7 @@ static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts
 
 		g_array_set_size(scopes, MIN(kept, scopes->len));
 		for (uint64_t left = pp_cursor_uleb(&cursor); left > 0 && !cursor.failed; left--) {
-			struct scope scope = { .method = pp_cursor_uleb(&cursor) };
+			struct inline_scope scope = { .method = pp_cursor_uleb(&cursor) };
 
 			scope.line = pp_cursor_uleb(&cursor);
 			if (scope.method >= texts->len / 2 || scopes->len == PP_STACK_MAX_FRAMES)
@@ -120,25 +120,26 @@ static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts
 void pp_jit_inlined_methods(const struct pp_code *code, uint64_t avma, GPtrArray *spellings)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
-	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct scope));
+	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct inline_scope));
 
 	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
 		return;
 	for (size_t i = 1; i < scopes->len; i++)
-		g_ptr_array_add(spellings,
-				texts->pdata[2 * g_array_index(scopes, struct scope, i).method]);
+		g_ptr_array_add(
+			spellings,
+			texts->pdata[2 * g_array_index(scopes, struct inline_scope, i).method]);
 }
 
 static bool name_scopes(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
 			GArray *frames)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
-	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct scope));
+	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct inline_scope));
 
 	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
 		return false;
 	for (size_t i = 0; i < scopes->len; i++) {
-		const struct scope *scope = &g_array_index(scopes, struct scope, i);
+		const struct inline_scope *scope = &g_array_index(scopes, struct inline_scope, i);
 		const char *file = texts->pdata[2 * scope->method + 1];
 		struct pp_frame frame = {
 			.address = avma,
@@ -162,7 +163,7 @@ void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, u
 
 	if (code->inlines.size > 0 && name_scopes(namer, code, avma, frames))
 		return;
-	if (namer->has_places)
+	if (namer->has_lines)
 		frame.line = pp_code_find_line(code, avma, &frame.file);
 	if (!g_hash_table_lookup_extended(namer->functions, code, NULL, &function)) {
 		function = GUINT_TO_POINTER(add_function(namer, code, code->name, frame.file));

@@ -6,8 +6,8 @@
 
 typedef struct pp_jit_namer pp_jit_namer;
 
-/* It adds modules, functions and frames to `profile`, with addresses and lines if `has_places`. */
-struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_places);
+/* It adds modules, functions and frames to `profile`, with addresses and lines if `has_lines`. */
+struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_lines);
 void pp_jit_namer_destroy(struct pp_jit_namer *namer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_jit_namer, pp_jit_namer_destroy)
 

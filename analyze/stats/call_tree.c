@@ -9,9 +9,9 @@
 
 typedef uint16_t path_hash;
 
-struct sieve {
-	double bucket_ns[UINT16_MAX + 1];
-	double least_ns;
+struct path_buckets {
+	double weights[UINT16_MAX + 1];
+	double least;
 };
 
 static path_hash extend(path_hash path, uint32_t function)
@@ -20,17 +20,17 @@ static path_hash extend(path_hash path, uint32_t function)
 }
 
 /* A little is taken off, against rounding. */
-static struct sieve *create_sieve(uint64_t all_ns, double min_percent)
+static struct path_buckets *create_buckets(uint64_t all, double min_percent)
 {
-	struct sieve *sieve = g_new0(struct sieve, 1);
+	struct path_buckets *buckets = g_new0(struct path_buckets, 1);
 
-	sieve->least_ns = (double)all_ns * min_percent / 101;
-	return sieve;
+	buckets->least = (double)all * min_percent / 101;
+	return buckets;
 }
 
-static bool is_light(const struct sieve *sieve, path_hash path)
+static bool is_light(const struct path_buckets *buckets, path_hash path)
 {
-	return sieve->bucket_ns[path] < sieve->least_ns;
+	return buckets->weights[path] < buckets->least;
 }
 
 static struct pp_call_tree *begin_tree(void)
@@ -57,7 +57,7 @@ static void add_cost(struct pp_cost *sum, struct pp_cost more)
 
 static void add_sample(struct pp_cost *cost, const struct pp_sample *sample, bool is_self)
 {
-	struct pp_amount amount = { 1, sample->weight_ns };
+	struct pp_amount amount = { 1, sample->weight };
 
 	pp_amount_add(&cost->total, amount);
 	if (is_self)
@@ -85,28 +85,28 @@ static path_hash *hash_paths(const struct pp_profile *profile)
 }
 
 /* Weights are rounded up to units so large that a stack's total fits in 32 bits. */
-static struct sieve *weigh_paths(const struct pp_profile *profile, const path_hash *paths,
-				 double min_percent)
+static struct path_buckets *weigh_paths(const struct pp_profile *profile, const path_hash *paths,
+					double min_percent)
 {
 	g_autofree uint32_t *totals = g_new0(uint32_t, profile->stacks.count);
-	uint64_t all_ns = 0;
+	uint64_t all = 0;
 
 	for (size_t i = 0; i < profile->samples->len; i++)
-		all_ns += pp_profile_sample(profile, i)->weight_ns;
+		all += pp_profile_sample(profile, i)->weight;
 
-	struct sieve *sieve = create_sieve(all_ns, min_percent);
-	uint64_t unit_ns = (all_ns >> 30) + 1;
+	struct path_buckets *buckets = create_buckets(all, min_percent);
+	uint64_t step = (all >> 30) + 1;
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
-		totals[sample->stack] += sample->weight_ns / unit_ns + 1;
+		totals[sample->stack] += sample->weight / step + 1;
 	}
 	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--) {
 		totals[pp_stacks_parent(&profile->stacks, stack)] += totals[stack];
-		sieve->bucket_ns[paths[stack]] += (double)totals[stack] * (double)unit_ns;
+		buckets->weights[paths[stack]] += (double)totals[stack] * (double)step;
 	}
-	return sieve;
+	return buckets;
 }
 
 /* Marks the node of a stack that has none of its own: it is that of the nearest caller with one. */
@@ -117,13 +117,13 @@ static uint32_t *add_nodes(struct pp_call_tree *tree, const struct pp_profile *p
 			   double min_percent)
 {
 	g_autofree path_hash *paths = hash_paths(profile);
-	g_autofree struct sieve *sieve = weigh_paths(profile, paths, min_percent);
+	g_autofree struct path_buckets *buckets = weigh_paths(profile, paths, min_percent);
 	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
 
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
 		uint32_t caller = pp_stacks_parent(&profile->stacks, stack), parent = nodes[caller];
 
-		if ((parent & LEFT_OUT) || is_light(sieve, paths[stack]))
+		if ((parent & LEFT_OUT) || is_light(buckets, paths[stack]))
 			nodes[stack] = parent | LEFT_OUT;
 		else if (function_at(profile, stack) == function_at(profile, caller))
 			nodes[stack] = parent;
@@ -164,7 +164,7 @@ struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile, doubl
 
 /* A stack that ends in a chosen function and has no other, with the cost of all that it leads to.
  */
-struct call {
+struct outermost_call {
 	uint32_t stack;
 	struct pp_cost cost;
 };
@@ -172,7 +172,7 @@ struct call {
 /* Those that have samples. */
 static GArray *find_calls(const struct pp_profile *profile, const bool *is_chosen)
 {
-	GArray *calls = g_array_new(false, false, sizeof(struct call));
+	GArray *calls = g_array_new(false, false, sizeof(struct outermost_call));
 	g_autofree uint32_t *numbers = g_new0(uint32_t, profile->stacks.count); /* from 1 */
 	size_t count = 0;
 
@@ -180,10 +180,11 @@ static GArray *find_calls(const struct pp_profile *profile, const bool *is_chose
 		numbers[stack] = numbers[pp_stacks_parent(&profile->stacks, stack)];
 		if (!numbers[stack] && is_chosen[function_at(profile, stack)])
 			numbers[stack] =
-				g_array_append_vals(calls, &(struct call){ .stack = stack }, 1)
+				g_array_append_vals(calls,
+						    &(struct outermost_call){ .stack = stack }, 1)
 					->len;
 	}
-	struct call *all = (void *)calls->data;
+	struct outermost_call *all = (void *)calls->data;
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
@@ -211,30 +212,31 @@ static bool leave_function(const struct pp_profile *profile, uint32_t *stack)
 	return is_stitched;
 }
 
-static struct sieve *weigh_callers(const struct pp_profile *profile, const GArray *calls,
-				   double min_percent)
+static struct path_buckets *weigh_callers(const struct pp_profile *profile, const GArray *calls,
+					  double min_percent)
 {
-	uint64_t all_ns = 0;
+	uint64_t all = 0;
 
 	for (size_t i = 0; i < calls->len; i++)
-		all_ns += g_array_index(calls, struct call, i).cost.total.weight_ns;
+		all += g_array_index(calls, struct outermost_call, i).cost.total.weight;
 
-	struct sieve *sieve = create_sieve(all_ns, min_percent);
+	struct path_buckets *buckets = create_buckets(all, min_percent);
 
 	for (size_t i = 0; i < calls->len; i++) {
-		struct call call = g_array_index(calls, struct call, i);
+		struct outermost_call call = g_array_index(calls, struct outermost_call, i);
 
 		for (path_hash path = 0; call.stack; leave_function(profile, &call.stack)) {
 			path = extend(path, function_at(profile, call.stack));
-			sieve->bucket_ns[path] += (double)call.cost.total.weight_ns;
+			buckets->weights[path] += (double)call.cost.total.weight;
 		}
 	}
-	return sieve;
+	return buckets;
 }
 
 /* The node of a stack's callers, as far as they are heavy. Those that await go into `stitched`. */
 static uint32_t add_callers(struct pp_call_tree *tree, const struct pp_profile *profile,
-			    const struct sieve *sieve, uint32_t stack, GHashTable *stitched)
+			    const struct path_buckets *buckets, uint32_t stack,
+			    GHashTable *stitched)
 {
 	uint32_t node = PP_EMPTY_STACK;
 
@@ -242,7 +244,7 @@ static uint32_t add_callers(struct pp_call_tree *tree, const struct pp_profile *
 		uint32_t function = function_at(profile, stack);
 
 		path = extend(path, function);
-		if (is_light(sieve, path)) {
+		if (is_light(buckets, path)) {
 			tree->has_left_out = true;
 			break;
 		}
@@ -258,16 +260,18 @@ struct pp_call_tree *pp_call_tree_of_callers(const struct pp_profile *profile,
 {
 	struct pp_call_tree *tree = begin_tree();
 	g_autoptr(GArray) calls = find_calls(profile, is_chosen);
-	g_autofree struct sieve *sieve = weigh_callers(profile, calls, min_percent);
+	g_autofree struct path_buckets *buckets = weigh_callers(profile, calls, min_percent);
 	g_autofree uint32_t *nodes = g_new(uint32_t, calls->len);
 	g_autoptr(GHashTable) stitched = g_hash_table_new(NULL, NULL);
 
 	for (size_t i = 0; i < calls->len; i++)
-		nodes[i] = add_callers(tree, profile, sieve,
-				       g_array_index(calls, struct call, i).stack, stitched);
+		nodes[i] =
+			add_callers(tree, profile, buckets,
+				    g_array_index(calls, struct outermost_call, i).stack, stitched);
 	allocate_costs(tree);
 	for (size_t i = 0; i < calls->len; i++)
-		add_cost(&tree->costs[nodes[i]], g_array_index(calls, struct call, i).cost);
+		add_cost(&tree->costs[nodes[i]],
+			 g_array_index(calls, struct outermost_call, i).cost);
 	for (uint32_t node = tree->stacks.count - 1; node > 0; node--) {
 		add_cost(&tree->costs[pp_stacks_parent(&tree->stacks, node)], tree->costs[node]);
 		tree->is_stitched[node] = g_hash_table_contains(stitched, GUINT_TO_POINTER(node));

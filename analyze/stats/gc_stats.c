@@ -36,9 +36,9 @@ void pp_gc_stats_destroy(struct pp_gc_stats *stats)
 }
 
 /* The chosen time in which the image was recorded and not paused. */
-static uint64_t observed_ns(const struct pp_event_source *source)
+static uint64_t observed_ns(const struct pp_event_selection *selection)
 {
-	const struct pp_image *image = source->image;
+	const struct pp_image *image = selection->image;
 	uint64_t since_ns = image->first_ns, total_ns = 0;
 	struct pp_record record;
 	bool is_paused = false, has_more = true;
@@ -48,8 +48,8 @@ static uint64_t observed_ns(const struct pp_event_source *source)
 		if (has_more && record.type != PP_RECORD_SETTINGS)
 			continue;
 		uint64_t now_ns = has_more ? record.time_ns : image->last_ns;
-		uint64_t from_ns = MAX(pp_image_time_of_day(image, since_ns), source->from_ns);
-		uint64_t until_ns = MIN(pp_image_time_of_day(image, now_ns), source->until_ns);
+		uint64_t from_ns = MAX(pp_image_time_of_day(image, since_ns), selection->from_ns);
+		uint64_t until_ns = MIN(pp_image_time_of_day(image, now_ns), selection->until_ns);
 
 		if (!is_paused && from_ns < until_ns)
 			total_ns += until_ns - from_ns;
@@ -68,24 +68,24 @@ static int64_t tallied_bytes(const struct pp_tally *tally)
 	return bytes;
 }
 
-static void add_source(const struct pp_event_source *source, void *data)
+static void add_image(const struct pp_event_selection *selection, void *data)
 {
 	struct pp_gc_stats *stats = data;
 	g_autoptr(GArray) collections = pp_collections_create();
 	g_autoptr(GArray) pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
 	int64_t sampled_before = tallied_bytes(&stats->tallies.allocated);
 
-	pp_gc_log_read(source, collections, pauses, &stats->tallies);
-	pp_gc_log_charge_cpu(source->image, collections);
+	pp_gc_log_read(selection, collections, pauses, &stats->tallies);
+	pp_gc_log_charge_cpu(selection->image, collections);
 	// Samples also cover the time after the last collection, so they are the better total.
 	bool is_sampled =
-		tallied_bytes(&stats->tallies.allocated) != sampled_before || source->kinds;
+		tallied_bytes(&stats->tallies.allocated) != sampled_before || selection->kinds;
 
 	for (size_t i = 0; i < collections->len; i++) {
 		struct pp_collection *collection =
 			&g_array_index(collections, struct pp_collection, i);
 
-		if (!pp_event_source_has_time(source, collection->start_ns))
+		if (!pp_event_selection_has_time(selection, collection->start_ns))
 			continue;
 		if (!is_sampled)
 			pp_add_known(&stats->allocated_bytes, collection->allocated_bytes);
@@ -95,16 +95,16 @@ static void add_source(const struct pp_event_source *source, void *data)
 	for (size_t i = 0; i < pauses->len; i++) {
 		const struct pp_gc_pause *pause = &g_array_index(pauses, struct pp_gc_pause, i);
 
-		if (pp_event_source_has_time(source, pause->start_ns))
+		if (pp_event_selection_has_time(selection, pause->start_ns))
 			g_array_append_val(stats->pauses, *pause);
 	}
-	if (collections->len > 0 || pauses->len > 0 || (source->kinds & PP_EVENTS_COLLECTIONS)) {
+	if (collections->len > 0 || pauses->len > 0 || (selection->kinds & PP_EVENTS_COLLECTIONS)) {
 		stats->processes++;
-		stats->elapsed_ns += observed_ns(source);
+		stats->elapsed_ns += observed_ns(selection);
 	}
 	stats->lacks_details |=
-		source->kinds && (~source->kinds & (PP_EVENTS_FINALIZERS | PP_EVENTS_WAITS));
-	stats->lost_events += source->trace->lost_events;
+		selection->kinds && (~selection->kinds & (PP_EVENTS_FINALIZERS | PP_EVENTS_WAITS));
+	stats->lost_events += selection->trace->lost_events;
 }
 
 static void add_to(struct pp_gc_totals *totals, const struct pp_collection *collection)
@@ -131,22 +131,22 @@ static void add_heaps(struct pp_gc_stats *stats, const GArray *heaps)
 
 static void add_up_collections(struct pp_gc_stats *stats)
 {
-	enum { MOST_GENERATIONS = 16 };
-	struct pp_gc_totals by_generation[MOST_GENERATIONS];
+	enum { MAX_GENERATIONS = 16 };
+	struct pp_gc_totals by_generation[MAX_GENERATIONS];
 
-	for (int i = 0; i < MOST_GENERATIONS; i++)
+	for (int i = 0; i < MAX_GENERATIONS; i++)
 		by_generation[i] = no_totals(i);
 	for (size_t i = 0; i < stats->collections->len; i++) {
 		const struct pp_collection *collection =
 			&g_array_index(stats->collections, struct pp_collection, i);
 
 		add_to(&stats->all, collection);
-		if (collection->generation >= 0 && collection->generation < MOST_GENERATIONS)
+		if (collection->generation >= 0 && collection->generation < MAX_GENERATIONS)
 			add_to(&by_generation[collection->generation], collection);
 		stats->max_heap_bytes = MAX(stats->max_heap_bytes, collection->heap_after_bytes);
 		add_heaps(stats, collection->heaps);
 	}
-	for (int i = 0; i < MOST_GENERATIONS; i++)
+	for (int i = 0; i < MAX_GENERATIONS; i++)
 		if (by_generation[i].collections > 0)
 			g_array_append_val(stats->generations, by_generation[i]);
 }
@@ -186,7 +186,7 @@ struct pp_gc_stats *pp_gc_stats_create(const struct pp_profile *profile)
 {
 	struct pp_gc_stats *stats = new_stats();
 
-	pp_event_sources_visit(profile, add_source, stats);
+	pp_event_selections_visit(profile, add_image, stats);
 	g_array_sort(stats->collections, pp_collections_compare);
 	g_array_sort(stats->pauses, pp_gc_pauses_compare);
 	add_up_collections(stats);

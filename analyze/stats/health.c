@@ -9,13 +9,13 @@ static void count_samples(struct pp_health *health, const struct pp_profile *pro
 
 		pp_split_add(&health->split, sample);
 		pp_amount_add(&health->stops[sample->stop],
-			      (struct pp_amount){ 1, sample->weight_ns });
+			      (struct pp_amount){ 1, sample->weight });
 		health->threads += !has_samples[sample->thread];
 		has_samples[sample->thread] = true;
 	}
 }
 
-static void count_process(struct pp_health *health, const struct pp_process *process)
+static void count_process(struct pp_health *health, const struct pp_profile_process *process)
 {
 	uint64_t recorded_ns = 0;
 
@@ -43,8 +43,8 @@ static void count_process(struct pp_health *health, const struct pp_process *pro
 
 static int compare_unnamed(const void *one, const void *other)
 {
-	return PP_COMPARE(((const struct pp_unnamed *)other)->amount.weight_ns,
-			  ((const struct pp_unnamed *)one)->amount.weight_ns);
+	return PP_COMPARE(((const struct pp_unnamed *)other)->amount.weight,
+			  ((const struct pp_unnamed *)one)->amount.weight);
 }
 
 static void find_unnamed(struct pp_health *health, const struct pp_profile *profile)

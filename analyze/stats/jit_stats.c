@@ -9,65 +9,67 @@ const char *pp_compiled_in_name(enum pp_compiled_in where)
 	return where == PP_COMPILED_BACKGROUND ? "background" : "";
 }
 
-static void add_compilation(const struct pp_event_source *source, const struct pp_record *record,
-			    struct pp_jit_stats *stats)
+static void add_compilation(const struct pp_event_selection *selection,
+			    const struct pp_record *record, struct pp_jit_stats *stats)
 {
 	int64_t compile_ns = pp_record_duration_ns(record, record->compilation.start_ns);
 	uint64_t where = record->compilation.compiled_in;
 	struct pp_compilation method = {
-		.process = source->process,
+		.process = selection->process,
 		.tid = record->compilation.tid,
 		.name = pp_blob_text(stats->texts, record->compilation.name),
 		.module = pp_blob_text(stats->texts, record->compilation.module),
 		.tier = pp_blob_text(stats->texts, record->compilation.tier),
 		.compiled_in = where <= PP_COMPILED_BACKGROUND ? where : PP_COMPILED_UNKNOWN,
-		.start_ns =
-			pp_image_time_of_day(source->image, record->time_ns - MAX(compile_ns, 0)),
+		.start_ns = pp_image_time_of_day(selection->image,
+						 record->time_ns - MAX(compile_ns, 0)),
 		.compile_ns = compile_ns,
 		.il_bytes = pp_optional(record->compilation.il_bytes),
 		.native_bytes = pp_optional(record->compilation.native_bytes),
 	};
 
-	if (pp_event_source_has_time(source, method.start_ns) &&
-	    pp_event_source_has_thread(source, method.tid))
+	if (pp_event_selection_has_time(selection, method.start_ns) &&
+	    pp_event_selection_has_thread(selection, method.tid))
 		g_array_append_val(stats->methods, method);
 }
 
-static void add_inlining(const struct pp_event_source *source, const struct pp_record *record,
+static void add_inlining(const struct pp_event_selection *selection, const struct pp_record *record,
 			 struct pp_jit_stats *stats)
 {
 	struct pp_inlining inlining = {
-		.process = source->process,
+		.process = selection->process,
 		.failed = record->inlining.has_failed,
 		.method = pp_blob_text(stats->texts, record->inlining.method),
 		.caller = pp_blob_text(stats->texts, record->inlining.caller),
 		.callee = pp_blob_text(stats->texts, record->inlining.callee),
 		.reason = pp_blob_text(stats->texts, record->inlining.reason),
 	};
-	uint64_t time_ns = pp_image_time_of_day(source->image, record->time_ns);
+	uint64_t time_ns = pp_image_time_of_day(selection->image, record->time_ns);
 
 	// The record names no thread.
-	if (pp_event_source_has_time(source, time_ns) && pp_event_source_has_thread(source, 0))
+	if (pp_event_selection_has_time(selection, time_ns) &&
+	    pp_event_selection_has_thread(selection, 0))
 		g_array_append_val(stats->inlinings, inlining);
 }
 
-static void add_source(const struct pp_event_source *source, void *data)
+static void add_image(const struct pp_event_selection *selection, void *data)
 {
 	struct pp_jit_stats *stats = data;
 	size_t methods_before = stats->methods->len;
 	struct pp_record record;
 
-	pp_dotnet_add_jit(source, stats->methods, stats->inlinings, stats->texts);
-	for (size_t at = 0; pp_image_next_event(source->image, &at, &record);) {
+	pp_dotnet_add_jit(selection, stats->methods, stats->inlinings, stats->texts);
+	for (size_t at = 0; pp_image_next_event(selection->image, &at, &record);) {
 		if (record.type == PP_RECORD_COMPILATION)
-			add_compilation(source, &record, stats);
+			add_compilation(selection, &record, stats);
 		else if (record.type == PP_RECORD_INLINING)
-			add_inlining(source, &record, stats);
+			add_inlining(selection, &record, stats);
 	}
-	if (source->kinds & PP_EVENTS_INLINING)
+	if (selection->kinds & PP_EVENTS_INLINING)
 		stats->inlined = stats->not_inlined = 0;
-	stats->processes += stats->methods->len > methods_before || (source->kinds & PP_EVENTS_JIT);
-	stats->lost_events += source->trace->lost_events;
+	stats->processes +=
+		stats->methods->len > methods_before || (selection->kinds & PP_EVENTS_JIT);
+	stats->lost_events += selection->trace->lost_events;
 }
 
 static void keep_wanted(struct pp_jit_stats *stats, pp_name_test *is_wanted, const void *context)
@@ -139,7 +141,7 @@ struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile, pp_na
 	pp_tally_init(&stats->modules);
 	pp_tally_init(&stats->refusals);
 
-	pp_event_sources_visit(profile, add_source, stats);
+	pp_event_selections_visit(profile, add_image, stats);
 	if (is_wanted)
 		keep_wanted(stats, is_wanted, context);
 	g_array_sort(stats->methods, compare_starts);

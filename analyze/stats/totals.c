@@ -2,7 +2,7 @@
 
 static struct pp_amount amount_of(const struct pp_sample *sample)
 {
-	return (struct pp_amount){ 1, sample->weight_ns };
+	return (struct pp_amount){ 1, sample->weight };
 }
 
 void pp_split_add(struct pp_split *split, const struct pp_sample *sample)
@@ -61,7 +61,7 @@ struct pp_split *pp_totals_by_process(const struct pp_profile *profile)
  * counts once. Each thread's samples are followed in order and only the frames that change are
  * touched: that is as much work as the recording has bytes, and needs no memory for each stack.
  */
-struct costing {
+struct cost_sweep {
 	const struct pp_stacks *stacks;
 	const uint32_t *keys;
 	struct pp_cost *costs;
@@ -73,49 +73,48 @@ struct costing {
 /* Without a branch, since recursion makes the condition hard to predict. */
 static void add_if(struct pp_amount *sum, struct pp_amount more, bool holds)
 {
-	pp_amount_add(sum, (struct pp_amount){ more.samples * holds, more.weight_ns * holds });
+	pp_amount_add(sum, (struct pp_amount){ more.samples * holds, more.weight * holds });
 }
 
-static void move_to(struct costing *costing, uint32_t stack)
+static void move_to(struct cost_sweep *sweep, uint32_t stack)
 {
-	const struct pp_stacks stacks = *costing->stacks;
-	const struct pp_amount sum = costing->sum, minus_sum = { -sum.samples, -sum.weight_ns };
+	const struct pp_stacks stacks = *sweep->stacks;
+	const struct pp_amount sum = sweep->sum, minus_sum = { -sum.samples, -sum.weight };
 
 	// A stack's number is above its parent's, so the higher of two is not part of the other.
-	for (uint32_t old = costing->stack, new = stack; old != new;) {
+	for (uint32_t old = sweep->stack, new = stack; old != new;) {
 		while (new > old) {
 			struct pp_stack_node node = pp_stacks_node(&stacks, new);
-			uint32_t key = costing->keys[node.frame];
+			uint32_t key = sweep->keys[node.frame];
 
 			if (key != PP_NONE)
-				add_if(&costing->costs[key].total, minus_sum,
-				       costing->depths[key]++ == 0);
+				add_if(&sweep->costs[key].total, minus_sum,
+				       sweep->depths[key]++ == 0);
 			new = node.parent;
 		}
 		while (old > new) {
 			struct pp_stack_node node = pp_stacks_node(&stacks, old);
-			uint32_t key = costing->keys[node.frame];
+			uint32_t key = sweep->keys[node.frame];
 
 			if (key != PP_NONE)
-				add_if(&costing->costs[key].total, sum,
-				       --costing->depths[key] == 0);
+				add_if(&sweep->costs[key].total, sum, --sweep->depths[key] == 0);
 			old = node.parent;
 		}
 	}
-	costing->stack = stack;
+	sweep->stack = stack;
 }
 
-static void count_sample(struct costing *costing, const struct pp_sample *sample)
+static void count_sample(struct cost_sweep *sweep, const struct pp_sample *sample)
 {
-	uint32_t leaf = costing->keys[pp_stacks_frame(costing->stacks, sample->stack)];
+	uint32_t leaf = sweep->keys[pp_stacks_frame(sweep->stacks, sample->stack)];
 
-	move_to(costing, sample->stack);
-	pp_amount_add(&costing->sum, amount_of(sample));
+	move_to(sweep, sample->stack);
+	pp_amount_add(&sweep->sum, amount_of(sample));
 	if (leaf != PP_NONE)
-		pp_amount_add(&costing->costs[leaf].self, amount_of(sample));
+		pp_amount_add(&sweep->costs[leaf].self, amount_of(sample));
 }
 
-static void count_thread(struct costing *costing, const GPtrArray *thread, pp_sample_test *test)
+static void count_thread(struct cost_sweep *sweep, const GPtrArray *thread, pp_sample_test *test)
 {
 	enum { STACK_AHEAD = 8, SAMPLE_AHEAD = 16 };
 	const struct pp_sample *const *samples = (const void *)thread->pdata;
@@ -124,10 +123,10 @@ static void count_thread(struct costing *costing, const GPtrArray *thread, pp_sa
 		// One thread's samples and stacks lie far apart, among those of the others.
 		if (i + SAMPLE_AHEAD < thread->len) {
 			__builtin_prefetch(samples[i + SAMPLE_AHEAD]);
-			pp_stacks_prefetch(costing->stacks, samples[i + STACK_AHEAD]->stack);
+			pp_stacks_prefetch(sweep->stacks, samples[i + STACK_AHEAD]->stack);
 		}
 		if (!test || test(samples[i]))
-			count_sample(costing, samples[i]);
+			count_sample(sweep, samples[i]);
 	}
 }
 
@@ -168,15 +167,15 @@ struct pp_cost *pp_totals_by_key(const struct pp_profile *profile, pp_sample_tes
 
 	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	g_autofree uint32_t *depths = g_new0(uint32_t, key_count);
-	struct costing costing = { .stacks = &profile->stacks,
-				   .keys = keys,
-				   .costs = g_new0(struct pp_cost, key_count),
-				   .depths = depths };
+	struct cost_sweep sweep = { .stacks = &profile->stacks,
+				    .keys = keys,
+				    .costs = g_new0(struct pp_cost, key_count),
+				    .depths = depths };
 
 	for (size_t i = 0; i < threads->len; i++)
-		count_thread(&costing, threads->pdata[i], test);
-	move_to(&costing, PP_EMPTY_STACK);
-	return costing.costs;
+		count_thread(&sweep, threads->pdata[i], test);
+	move_to(&sweep, PP_EMPTY_STACK);
+	return sweep.costs;
 }
 
 uint32_t *pp_function_keys(const struct pp_profile *profile)

@@ -5,13 +5,13 @@
 #include "analyze/model/profile.h"
 
 struct pp_amount {
-	uint64_t samples, weight_ns;
+	uint64_t samples, weight;
 };
 
 static inline void pp_amount_add(struct pp_amount *sum, struct pp_amount more)
 {
 	sum->samples += more.samples;
-	sum->weight_ns += more.weight_ns;
+	sum->weight += more.weight;
 }
 
 /* A set of samples, divided in each way. */

@@ -6,7 +6,8 @@ static uint32_t module_of(const struct pp_profile *profile, uint32_t stack)
 }
 
 /* A stack that never leaves the leaf's module is told by its leaf and that leaf's caller. */
-static struct pp_wait describe(const struct pp_profile *profile, const struct pp_sample *sample)
+static struct pp_wait_site describe(const struct pp_profile *profile,
+				    const struct pp_sample *sample)
 {
 	const struct pp_stacks *stacks = &profile->stacks;
 	uint32_t module = module_of(profile, sample->stack), entry = sample->stack;
@@ -19,7 +20,7 @@ static struct pp_wait describe(const struct pp_profile *profile, const struct pp
 		entry = sample->stack;
 	uint32_t caller = pp_stacks_parent(stacks, entry);
 
-	return (struct pp_wait){
+	return (struct pp_wait_site){
 		.syscall = sample->flags & PP_SAMPLE_HAS_SYSCALL ? sample->syscall : PP_NONE,
 		.function = pp_profile_leaf(profile, entry)->function,
 		.caller = caller == PP_EMPTY_STACK ? PP_NONE
@@ -29,7 +30,7 @@ static struct pp_wait describe(const struct pp_profile *profile, const struct pp
 
 static int compare_keys(const void *one_entry, const void *other_entry, G_GNUC_UNUSED void *context)
 {
-	const struct pp_wait *one = one_entry, *other = other_entry;
+	const struct pp_wait_site *one = one_entry, *other = other_entry;
 
 	return PP_COMPARE(one->function, other->function) ?: PP_COMPARE(one->caller, other->caller) ?:
 	       PP_COMPARE(one->syscall, other->syscall);
@@ -37,27 +38,28 @@ static int compare_keys(const void *one_entry, const void *other_entry, G_GNUC_U
 
 static int compare_weights(const void *one, const void *other)
 {
-	return PP_COMPARE(((const struct pp_wait *)other)->amount.weight_ns,
-			  ((const struct pp_wait *)one)->amount.weight_ns);
+	return PP_COMPARE(((const struct pp_wait_site *)other)->amount.weight,
+			  ((const struct pp_wait_site *)one)->amount.weight);
 }
 
 GArray *pp_waits_find(const struct pp_profile *profile)
 {
 	g_autoptr(GTree) known = g_tree_new_full(compare_keys, NULL, g_free, NULL);
-	GArray *waits = g_array_new(false, false, sizeof(struct pp_wait));
+	GArray *waits = g_array_new(false, false, sizeof(struct pp_wait_site));
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
 		if (sample->activity != PP_BLOCKED)
 			continue;
-		struct pp_wait key = describe(profile, sample), *wait = g_tree_lookup(known, &key);
+		struct pp_wait_site key = describe(profile, sample),
+				    *wait = g_tree_lookup(known, &key);
 
 		if (!wait) {
 			wait = g_memdup2(&key, sizeof(key));
 			g_tree_insert(known, wait, wait);
 		}
-		pp_amount_add(&wait->amount, (struct pp_amount){ 1, sample->weight_ns });
+		pp_amount_add(&wait->amount, (struct pp_amount){ 1, sample->weight });
 	}
 	for (GTreeNode *node = g_tree_node_first(known); node; node = g_tree_node_next(node))
 		g_array_append_vals(waits, g_tree_node_key(node), 1);

@@ -8,14 +8,14 @@
  * The leaf of a wait is some wrapper deep in a library. What tells waits apart is the function by
  * which the thread entered that library, such as pthread_join, and the one that called it.
  */
-struct pp_wait {
+struct pp_wait_site {
 	uint32_t syscall; /* or PP_NONE: a page fault, a stop, or not known */
 	uint32_t function;
 	uint32_t caller; /* or PP_NONE */
 	struct pp_amount amount;
 };
 
-/* A new array of struct pp_wait, heaviest first. */
+/* A new array of struct pp_wait_site, heaviest first. */
 GArray *pp_waits_find(const struct pp_profile *profile);
 
 #endif

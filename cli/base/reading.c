@@ -153,13 +153,13 @@ void pp_reading_end_progress(void)
 /* A full disk spoils the file of every process in a build. */
 static void say_warnings(const GPtrArray *warnings)
 {
-	enum { MOST_WARNINGS = 8 };
+	enum { MAX_WARNINGS = 8 };
 
-	for (size_t i = 0; i < MIN(warnings->len, MOST_WARNINGS); i++)
+	for (size_t i = 0; i < MIN(warnings->len, MAX_WARNINGS); i++)
 		pp_say("%s", (const char *)warnings->pdata[i]);
-	if (warnings->len > MOST_WARNINGS)
+	if (warnings->len > MAX_WARNINGS)
 		pp_say("and %s; `preprof info --json` has them all",
-		       pp_counted(warnings->len - MOST_WARNINGS, "more warning", "more warnings")
+		       pp_plural(warnings->len - MAX_WARNINGS, "more warning", "more warnings")
 			       .text);
 }
 

@@ -9,7 +9,7 @@
 static void tell_what_is_missing(const struct pp_profile *profile)
 {
 	for (size_t i = 0; i < profile->modules->len; i++) {
-		const struct pp_module *module = pp_profile_module(profile, i);
+		const struct pp_profile_module *module = pp_profile_module(profile, i);
 
 		if (module->binary && module->symbols.level <= PP_SYMBOLS_MISMATCH)
 			pp_say("left out %s, which %s; %s", module->path, module->symbols.problem,
@@ -50,10 +50,10 @@ static int run(int argc, char **argv)
 		return pp_fail(error);
 	tell_what_is_missing(profile);
 	pp_say("wrote %s: %s and %s, %s when unpacked", path,
-	       pp_counted(totals.recordings, "recorded file", "recorded files").text,
-	       pp_counted(totals.symbol_files, "binary or debug file", "binaries and debug files")
+	       pp_plural(totals.recordings, "recorded file", "recorded files").text,
+	       pp_plural(totals.symbol_files, "binary or debug file", "binaries and debug files")
 		       .text,
-	       pp_size(totals.bytes).text);
+	       pp_format_size(totals.bytes).text);
 	return PP_EXIT_OK;
 }
 

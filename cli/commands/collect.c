@@ -16,17 +16,17 @@
 enum { DEFAULT_BUFFER_MB = 64 };
 
 /* The options, as they were typed and as they are understood. */
-typedef struct options {
+typedef struct collect_options {
 	char *pid_text, *socket, *socket_folder, *duration_text, *rate_text, *mode_text;
 	char *buffer_text, *output;
 	gboolean skips_rundown;
 
 	pid_t pid;
 	uint64_t duration_ns;
-	struct pp_capture_request request;
-} options;
+	struct pp_live_capture_request request;
+} collect_options;
 
-static void options_clear(struct options *own)
+static void options_clear(struct collect_options *own)
 {
 	char *texts[] = { own->pid_text,  own->socket,	  own->socket_folder, own->duration_text,
 			  own->rate_text, own->mode_text, own->buffer_text,   own->output };
@@ -34,7 +34,7 @@ static void options_clear(struct options *own)
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options, options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(collect_options, options_clear)
 
 static bool refuse(const char *option, const char *text, const char *expected)
 {
@@ -47,7 +47,7 @@ static bool parse_count(char *text, uint64_t most, uint64_t *count)
 	return g_ascii_string_to_unsigned(g_strstrip(text), 10, 1, most, count, NULL);
 }
 
-static bool understand_sampling(struct options *own)
+static bool parse_sampling(struct collect_options *own)
 {
 	struct pp_settings settings = { .mode = UINT32_MAX };
 	const char *expected;
@@ -62,7 +62,7 @@ static bool understand_sampling(struct options *own)
 	return true;
 }
 
-static bool understand(struct options *own)
+static bool parse_values(struct collect_options *own)
 {
 	uint64_t pid = 0, buffer_mb = DEFAULT_BUFFER_MB;
 
@@ -77,10 +77,10 @@ static bool understand(struct options *own)
 	own->pid = (pid_t)pid;
 	own->request.buffer_mb = buffer_mb;
 	own->request.wants_rundown = !own->skips_rundown;
-	return understand_sampling(own);
+	return parse_sampling(own);
 }
 
-static bool parse(struct options *own, int argc, char **argv)
+static bool parse(struct collect_options *own, int argc, char **argv)
 {
 	const GOptionArg text = G_OPTION_ARG_FILENAME;
 	const GOptionEntry entries[] = {
@@ -114,7 +114,7 @@ static bool parse(struct options *own, int argc, char **argv)
 	else if (g_str_equal(own->output, "-") && isatty(STDOUT_FILENO))
 		pp_fail_usage("a recording is not for a terminal; name a file with -o");
 	else
-		return understand(own);
+		return parse_values(own);
 	return false;
 }
 
@@ -134,8 +134,8 @@ static char *output_path(const char *output, const struct pp_peer *peer)
 }
 
 /* A file that is there already keeps its contents until the capture has begun. */
-static bool save(struct pp_capture *capture, const struct options *own, const char *path,
-		 GError **error)
+static bool save(struct pp_live_capture *capture, const struct collect_options *own,
+		 const char *path, GError **error)
 {
 	bool is_stdout = g_str_equal(path, "-"), is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
 	int out = is_stdout ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -145,7 +145,7 @@ static bool save(struct pp_capture *capture, const struct options *own, const ch
 			    g_strerror(errno));
 		return false;
 	}
-	if (!pp_capture_start(capture, &own->request, error)) {
+	if (!pp_live_capture_start(capture, &own->request, error)) {
 		if (is_new && !is_stdout)
 			unlink(path);
 		close(out);
@@ -160,11 +160,11 @@ static bool save(struct pp_capture *capture, const struct options *own, const ch
 
 	if (own->duration_ns)
 		pp_say("capturing %s for %s; Ctrl-C stops sooner", whom,
-		       pp_duration(own->duration_ns).text);
+		       pp_format_duration(own->duration_ns).text);
 	else
 		pp_say("capturing %s until Ctrl-C", whom);
 
-	bool is_saved = pp_capture_copy(capture, own->duration_ns, out, path, error);
+	bool is_saved = pp_live_capture_copy(capture, own->duration_ns, out, path, error);
 
 	close(out);
 	return is_saved;
@@ -185,7 +185,7 @@ static const char *why_it_ended(const struct pp_image *image)
 }
 
 /* Read the file back, so that what is said of it is what later commands will find. */
-static int summarize(const struct pp_capture *capture, const char *path)
+static int summarize(const struct pp_live_capture *capture, const char *path)
 {
 	bool is_file = !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 	g_autoptr(GError) error = NULL;
@@ -198,29 +198,30 @@ static int summarize(const struct pp_capture *capture, const char *path)
 	g_autofree char *word = pp_arguments_join((struct pp_bytes){ path, strlen(path) + 1 });
 
 	if (capture->ending == PP_CAPTURE_ENDED)
-		pp_say("%s after %s", why_it_ended(image), pp_duration(capture->elapsed_ns).text);
+		pp_say("%s after %s", why_it_ended(image),
+		       pp_format_duration(capture->elapsed_ns).text);
 	if (capture->ending == PP_CAPTURE_ABANDONED)
 		pp_say("the process did not finish the capture; it may lack its last samples and "
 		       "the names of JIT code");
 	if (error)
 		return pp_fail(error);
 	if (!image) {
-		pp_say("wrote %s", pp_size(capture->bytes).text);
+		pp_say("wrote %s", pp_format_size(capture->bytes).text);
 		return PP_EXIT_OK;
 	}
 	if (image->counters[PP_COUNT_LOST_SAMPLES])
 		pp_say("lost %s; a larger --buffer-mb or a lower -F may help",
-		       pp_counted(image->counters[PP_COUNT_LOST_SAMPLES], "sample", "samples")
-			       .text);
+		       pp_plural(image->counters[PP_COUNT_LOST_SAMPLES], "sample", "samples").text);
 	pp_say("wrote %s in %s, %s; to see them: preprof report %s",
-	       pp_counted(image->samples->len, "sample", "samples").text,
-	       pp_duration(capture->elapsed_ns).text, pp_size(capture->bytes).text, word);
+	       pp_plural(image->samples->len, "sample", "samples").text,
+	       pp_format_duration(capture->elapsed_ns).text, pp_format_size(capture->bytes).text,
+	       word);
 	return PP_EXIT_OK;
 }
 
 static int run(int argc, char **argv)
 {
-	g_auto(options) own = { 0 };
+	g_auto(collect_options) own = { 0 };
 	g_autoptr(GError) error = NULL;
 
 	if (!parse(&own, argc, argv))
@@ -238,7 +239,7 @@ static int run(int argc, char **argv)
 		       "own sampler takes wall time at about 1000 Hz");
 
 	g_autofree char *path = output_path(own.output, peer);
-	struct pp_capture capture = { .peer = peer };
+	struct pp_live_capture capture = { .peer = peer };
 
 	signal(SIGXFSZ, SIG_IGN);
 	return save(&capture, &own, path, &error) ? summarize(&capture, path) : pp_fail(error);

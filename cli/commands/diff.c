@@ -12,14 +12,14 @@
 
 enum { EXIT_GREW = 3, DEFAULT_LIMIT = 15 };
 
-struct request {
+struct diff_options {
 	char *page, *fail_above;
 	gboolean json, normalize;
 	int limit;
 	double percent; /* --fail-above, or infinity */
 };
 
-static void clear_request(struct request *request)
+static void clear_request(struct diff_options *request)
 {
 	g_free(request->page);
 	g_free(request->fail_above);
@@ -125,11 +125,11 @@ static char *find_excess(const struct pp_comparison *comparison, double percent)
 	if (!name)
 		return NULL;
 	return g_strdup_printf("%s grew by %s, which is more than %g%% of the %s before", name,
-			       pp_duration(llround(change->change_ns)).text, percent,
-			       pp_duration(llround(comparison->all.mean_ns[PP_BEFORE])).text);
+			       pp_format_duration(llround(change->delta)).text, percent,
+			       pp_format_duration(llround(comparison->all.mean[PP_BEFORE])).text);
 }
 
-static int report(const struct pp_comparison *comparison, const struct request *request)
+static int report(const struct pp_comparison *comparison, const struct diff_options *request)
 {
 	g_autofree char *excess = find_excess(comparison, request->percent);
 	g_autoptr(GPtrArray) warnings = pp_diff_warnings(comparison);
@@ -162,7 +162,7 @@ static int report(const struct pp_comparison *comparison, const struct request *
 	return excess ? EXIT_GREW : PP_EXIT_OK;
 }
 
-static int check_request(struct request *request)
+static int check_request(struct diff_options *request)
 {
 	if (request->fail_above && !pp_parse_percent(request->fail_above, &request->percent))
 		return pp_fail_usage("--fail-above takes a percentage such as 5, not `%s`",
@@ -176,8 +176,9 @@ static int check_request(struct request *request)
 
 static int run(int argc, char **argv)
 {
-	__attribute__((cleanup(clear_request))) struct request request = { .limit = DEFAULT_LIMIT,
-									   .percent = INFINITY };
+	__attribute__((cleanup(clear_request))) struct diff_options request = {
+		.limit = DEFAULT_LIMIT, .percent = INFINITY
+	};
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &request.page,
 		  "Also write a differential flame graph", "PAGE.html" },

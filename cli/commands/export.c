@@ -14,7 +14,7 @@ static const struct pp_exporter *const exporters[] = {
 #undef PP_EXPORTER
 };
 
-struct job {
+struct export_job {
 	const struct pp_exporter *exporter;
 	const struct pp_profile *profile;
 };
@@ -57,7 +57,7 @@ static const struct pp_exporter *find_by_extension(const char *path)
 
 static bool write_file(FILE *out, const void *data, GError **error)
 {
-	const struct job *job = data;
+	const struct export_job *job = data;
 
 	return job->exporter->write(job->profile, out, error);
 }
@@ -65,7 +65,7 @@ static bool write_file(FILE *out, const void *data, GError **error)
 static bool write_folder(const char *folder, const char *final_folder, const void *data,
 			 GError **error)
 {
-	const struct job *job = data;
+	const struct export_job *job = data;
 
 	return job->exporter->write_folder(job->profile, folder, final_folder, error);
 }
@@ -85,7 +85,7 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 		return pp_fail_usage("-o %s names a recording; -o is for the file to write", path);
 	options->functions_only = options->frees_raw = exporter->functions_only;
 	g_autoptr(pp_profile) profile = pp_reading_load(inputs, options, &error);
-	struct job job = { exporter, profile };
+	struct export_job job = { exporter, profile };
 
 	if (profile && !pp_reading_check_output(profile, inputs, path))
 		return PP_EXIT_USAGE;

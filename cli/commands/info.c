@@ -4,7 +4,7 @@
 #include "output/views/head.h"
 #include "output/views/view.h"
 
-enum { MOST_PROCESSES = 10 };
+enum { MAX_PROCESSES = 10 };
 
 static int run_info(int argc, char **argv)
 {
@@ -37,7 +37,7 @@ static int run_info(int argc, char **argv)
 	struct pp_terminal terminal = pp_terminal_of(stdout);
 
 	pp_print_info(profile, health, &terminal);
-	if (health->processes <= MOST_PROCESSES)
+	if (health->processes <= MAX_PROCESSES)
 		pp_view_processes.print(&request, &terminal);
 	else
 		pp_print_wrapped(&terminal, "Processes ",

@@ -6,7 +6,7 @@
 
 enum { DEFAULT_ROWS = 20 };
 
-static bool passes_filter(const char *name, const void *filter)
+static bool is_kept_by(const char *name, const void *filter)
 {
 	return pp_filter_keeps_name(filter, name);
 }
@@ -32,7 +32,7 @@ static int run(int argc, char **argv)
 
 	if (!filter)
 		return pp_fail(error);
-	g_autoptr(pp_jit_stats) stats = pp_jit_stats_create(profile, passes_filter, filter);
+	g_autoptr(pp_jit_stats) stats = pp_jit_stats_create(profile, is_kept_by, filter);
 	const struct pp_terminal terminal = pp_terminal_of(stdout);
 
 	if (stats->processes == 0)

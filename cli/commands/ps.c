@@ -10,7 +10,7 @@
 
 enum { STATUS_TIMEOUT_MS = 2000 };
 
-struct process {
+struct listed_process {
 	struct ucred who;
 	const char *path;
 	bool is_dotnet, has_status;
@@ -29,13 +29,14 @@ static bool ask_status(struct pp_peer *peer, struct pp_ipc_status *status, GErro
 
 static int compare_pids(const void *one, const void *other)
 {
-	return ((const struct process *)one)->who.pid - ((const struct process *)other)->who.pid;
+	return ((const struct listed_process *)one)->who.pid -
+	       ((const struct listed_process *)other)->who.pid;
 }
 
 /* A .NET process with preprof in it is listed once, as preprof's. */
 static GArray *find_processes(const GPtrArray *paths)
 {
-	GArray *processes = g_array_new(false, false, sizeof(struct process));
+	GArray *processes = g_array_new(false, false, sizeof(struct listed_process));
 	g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
 
 	for (size_t i = 0; i < paths->len; i++) {
@@ -46,9 +47,9 @@ static GArray *find_processes(const GPtrArray *paths)
 		    (peer->who.pid && !g_hash_table_add(pids, GINT_TO_POINTER(peer->who.pid))))
 			continue;
 
-		struct process process = { .who = peer->who,
-					   .path = paths->pdata[i],
-					   .is_dotnet = pp_socket_is_dotnet(peer->path) };
+		struct listed_process process = { .who = peer->who,
+						  .path = paths->pdata[i],
+						  .is_dotnet = pp_socket_is_dotnet(peer->path) };
 
 		process.has_status =
 			!process.is_dotnet && ask_status(peer, &process.status, &failure);
@@ -59,7 +60,7 @@ static GArray *find_processes(const GPtrArray *paths)
 	return processes;
 }
 
-static char *command_of(const struct process *process)
+static char *command_of(const struct listed_process *process)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", process->who.pid);
 	g_autofree char *words = NULL;
@@ -74,7 +75,7 @@ static char *command_of(const struct process *process)
 				     : pp_arguments_join((struct pp_bytes){ words, size + 1 });
 }
 
-static const char *state_of(const struct process *process)
+static const char *state_of(const struct listed_process *process)
 {
 	if (process->is_dotnet)
 		return "ready";
@@ -88,7 +89,8 @@ static void print_json(const GArray *processes)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < processes->len; i++) {
-		const struct process *process = &g_array_index(processes, struct process, i);
+		const struct listed_process *process =
+			&g_array_index(processes, struct listed_process, i);
 		g_autofree char *command = command_of(process);
 		json_t *entry = json_object();
 
@@ -108,7 +110,7 @@ static void print_json(const GArray *processes)
 	pp_json_print(json_pack("{so}", "processes", list), stdout);
 }
 
-static void add_row(struct pp_table *table, const struct process *process)
+static void add_row(struct pp_table *table, const struct listed_process *process)
 {
 	g_autofree char *command = command_of(process);
 	const struct passwd *user = getpwuid(process->who.uid);
@@ -148,7 +150,7 @@ static void print_table(const GArray *processes)
 	pp_table_column(table, "CAPTURES", PP_COLUMN_NUMBER);
 	pp_table_column(table, "COMMAND", PP_COLUMN_TEXT);
 	for (size_t i = 0; i < processes->len; i++)
-		add_row(table, &g_array_index(processes, struct process, i));
+		add_row(table, &g_array_index(processes, struct listed_process, i));
 	pp_table_print(table, &terminal);
 }
 

@@ -34,7 +34,7 @@ static const struct {
 static enum pp_loading warn_of_obstacle(const char *program)
 {
 	g_autofree char *interpreter = NULL;
-	enum pp_loading loading = pp_loading_judge(program, &interpreter);
+	enum pp_loading loading = pp_loading_of(program, &interpreter);
 
 	if (loading != PP_LOADING_PRELOADS)
 		pp_say("%s runs unprofiled: %s%s %s; %s", program,

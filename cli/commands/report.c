@@ -8,23 +8,24 @@
 
 enum { USUAL_LIMIT = 30, UNSET = INT_MIN };
 
-struct choices {
+struct report_options {
 	gboolean tree, lines, modules, threads, processes, as_json;
 	char *function, *sort, *min_percent;
 	int limit;
 };
 
-static void choices_clear(struct choices *choices)
+static void choices_clear(struct report_options *choices)
 {
 	g_free(choices->function);
 	g_free(choices->sort);
 	g_free(choices->min_percent);
 }
 
-typedef struct choices choices;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(choices, choices_clear)
+typedef struct report_options report_options;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(report_options, choices_clear)
 
-static bool parse(struct choices *given, struct pp_load_options *options, int *argc, char ***argv)
+static bool parse(struct report_options *given, struct pp_load_options *options, int *argc,
+		  char ***argv)
 {
 	const GOptionArg flag = G_OPTION_ARG_NONE, text = G_OPTION_ARG_FILENAME;
 	const GOptionEntry entries[] = {
@@ -50,7 +51,7 @@ static bool parse(struct choices *given, struct pp_load_options *options, int *a
 }
 
 /* NULL if more than one is asked for. */
-static const struct pp_view *choose_view(const struct choices *given)
+static const struct pp_view *choose_view(const struct report_options *given)
 {
 	const struct {
 		bool is_given;
@@ -69,7 +70,7 @@ static const struct pp_view *choose_view(const struct choices *given)
 }
 
 /* Returns an exit status. JSON is whole unless it is asked not to be. */
-static int make_request(const struct choices *given, const struct pp_view *view,
+static int make_request(const struct report_options *given, const struct pp_view *view,
 			struct pp_view_request *request)
 {
 	bool is_whole = given->as_json || (view->is_list && !isatty(STDOUT_FILENO));
@@ -111,7 +112,7 @@ static void print_report(const struct pp_view *view, const struct pp_view_reques
 
 static int run_report(int argc, char **argv)
 {
-	g_auto(choices) given = { .limit = UNSET };
+	g_auto(report_options) given = { .limit = UNSET };
 	g_auto(pp_load_options) options = { .frees_raw = true };
 	g_autoptr(GError) error = NULL;
 	struct pp_view_request request;

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "cli/base/command.h"
-#include "cli/launch/witness.h"
+#include "cli/launch/group_probe.h"
 
-enum { PATIENCE_NS = 100 * 1000 * 1000 };
+enum { PROBE_REFRESH_NS = 100 * 1000 * 1000 };
 
 /* What this process was started with, and the program must be too. */
-struct inheritance {
+struct inherited_signals {
 	sigset_t mask;
 	struct sigaction on_child;
 };
@@ -36,7 +36,7 @@ int pp_child_become(char *const *words)
 }
 
 /* Returns the child, or -1. A byte comes through `failure` if it could not become the program. */
-static pid_t start(char *const *words, const struct inheritance *inherited, int failure)
+static pid_t start(char *const *words, const struct inherited_signals *inherited, int failure)
 {
 	pid_t parent = getpid(), pid = fork();
 
@@ -55,7 +55,7 @@ static pid_t start(char *const *words, const struct inheritance *inherited, int 
 }
 
 /* Whoever reads or writes the program's pipes must see it when the program closes them. */
-static void give_up_descriptors(void)
+static void close_descriptors(void)
 {
 	closefrom(STDERR_FILENO + 1);
 	for (int stream = STDIN_FILENO; stream < STDERR_FILENO; stream++) {
@@ -78,7 +78,7 @@ static bool was_continued(void)
 }
 
 /* Whether the child has this signal already, or sent it. */
-static bool is_known_to(pid_t child, const siginfo_t *signal)
+static bool child_has_signal(pid_t child, const siginfo_t *signal)
 {
 	int number = signal->si_signo;
 
@@ -92,7 +92,7 @@ static bool is_known_to(pid_t child, const siginfo_t *signal)
 	       getpgid(child) == getpgrp();
 }
 
-static void pass_on(pid_t child, const siginfo_t *signal)
+static void forward_signal(pid_t child, const siginfo_t *signal)
 {
 	if (signal->si_code == SI_QUEUE)
 		sigqueue(child, signal->si_signo, signal->si_value);
@@ -100,7 +100,7 @@ static void pass_on(pid_t child, const siginfo_t *signal)
 		kill(child, signal->si_signo);
 }
 
-static bool has_gone_on(pid_t child)
+static bool has_resumed_or_ended(pid_t child)
 {
 	siginfo_t change = { 0 };
 
@@ -112,7 +112,7 @@ static bool has_gone_on(pid_t child)
  * Undergo the default action of the signal that ended or stopped the child. Raising a stop discards
  * a SIGCONT that has just come; but if that was the group's, the child had it first.
  */
-static void undergo(int number, pid_t child)
+static void take_default_action(int number, pid_t child)
 {
 	sigset_t only, before;
 
@@ -120,7 +120,7 @@ static void undergo(int number, pid_t child)
 	sigaddset(&only, number);
 	signal(number, SIG_DFL);
 	raise(number);
-	if (is_stop(number) && has_gone_on(child))
+	if (is_stop(number) && has_resumed_or_ended(child))
 		sigtimedwait(&only, NULL, &(struct timespec){ 0 });
 	sigprocmask(SIG_UNBLOCK, &only, &before);
 	sigprocmask(SIG_SETMASK, &before, NULL);
@@ -134,22 +134,23 @@ static uint64_t nanoseconds(struct timeval time)
 static void await_end(struct pp_child *child, const sigset_t *all)
 {
 	bool stop_was_asked = false;
-	struct pp_witness witness = { 0 };
+	struct pp_group_probe probe = { 0 };
 	struct rusage usage;
 	siginfo_t signal;
 
-	pp_witness_start(&witness);
+	pp_group_probe_start(&probe);
 	for (;;) {
-		if (sigtimedwait(all, &signal, &(struct timespec){ .tv_nsec = PATIENCE_NS }) < 0) {
-			pp_witness_forget_strays(&witness);
+		if (sigtimedwait(all, &signal, &(struct timespec){ .tv_nsec = PROBE_REFRESH_NS }) <
+		    0) {
+			pp_group_probe_refresh(&probe);
 			continue;
 		}
-		bool was_for_both = pp_witness_saw(&witness, signal.si_signo) &&
+		bool was_for_both = pp_group_probe_saw(&probe, signal.si_signo) &&
 				    signal.si_code != SI_QUEUE && getpgid(child->pid) == getpgrp();
 
-		if (!was_for_both && !is_known_to(child->pid, &signal) &&
+		if (!was_for_both && !child_has_signal(child->pid, &signal) &&
 		    !(is_stop(signal.si_signo) && was_continued()))
-			pass_on(child->pid, &signal);
+			forward_signal(child->pid, &signal);
 		if (is_stop(signal.si_signo) || signal.si_signo == SIGCONT)
 			stop_was_asked = signal.si_signo != SIGCONT;
 		if (wait4(child->pid, &child->status, WNOHANG | WUNTRACED, &usage) <= 0)
@@ -158,15 +159,15 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 			break;
 		/* Whoever sends SIGSTOP to the child alone will continue the child alone. */
 		if ((stop_was_asked || is_stop(WSTOPSIG(child->status))) && !was_continued())
-			undergo(WSTOPSIG(child->status), child->pid);
+			take_default_action(WSTOPSIG(child->status), child->pid);
 	}
-	pp_witness_stop(&witness);
+	pp_group_probe_stop(&probe);
 	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
 }
 
 int pp_child_run(char *const *words, struct pp_child *child_ret)
 {
-	struct inheritance inherited;
+	struct inherited_signals inherited;
 	uint8_t failed = 0;
 	int failure[2];
 	sigset_t all;
@@ -183,7 +184,7 @@ int pp_child_run(char *const *words, struct pp_child *child_ret)
 	if (read(failure[0], &failed, 1) < 0)
 		failed = 0;
 	close(failure[0]);
-	give_up_descriptors();
+	close_descriptors();
 	await_end(child_ret, &all);
 
 	/*
@@ -204,6 +205,6 @@ int pp_child_imitate_end(const struct pp_child *child)
 		return WEXITSTATUS(child->status);
 	/* A core of ours would take the place of the program's. */
 	prctl(PR_SET_DUMPABLE, 0);
-	undergo(WTERMSIG(child->status), child->pid);
+	take_default_action(WTERMSIG(child->status), child->pid);
 	return 128 + WTERMSIG(child->status);
 }

@@ -50,7 +50,7 @@ static char *interpreter_of(const char *head)
 }
 
 /* The loader is secure, and ignores preloads, if exec gives the process rights that it lacked. */
-static enum pp_loading judge_rights(const char *path)
+static enum pp_loading check_rights(const char *path)
 {
 	struct statvfs mount;
 	struct stat status;
@@ -93,7 +93,7 @@ static uint64_t number_at(GMappedFile *file, uint64_t offset, size_t size)
 }
 
 /* A dynamically linked 64-bit ELF file names its loader in a PT_INTERP segment. */
-static enum pp_loading judge_linking(GMappedFile *file, const char *path)
+static enum pp_loading check_linking(GMappedFile *file, const char *path)
 {
 	uint64_t segment = number_at(file, offsetof(Elf64_Ehdr, e_phoff), sizeof(Elf64_Off));
 	uint64_t count = number_at(file, offsetof(Elf64_Ehdr, e_phnum), sizeof(Elf64_Half));
@@ -116,19 +116,19 @@ static enum pp_loading judge_linking(GMappedFile *file, const char *path)
 	return is_loader(path) ? PP_LOADING_PRELOADS : PP_LOADING_STATIC;
 }
 
-static enum pp_loading judge_file(const char *path, const char *head)
+static enum pp_loading check_file(const char *path, const char *head)
 {
 	bool is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
 
 	if (is_elf && head[EI_CLASS] == ELFCLASS32)
 		return PP_LOADING_32_BIT;
 	g_autoptr(GMappedFile) file = is_elf ? g_mapped_file_new(path, false, NULL) : NULL;
-	enum pp_loading loading = file ? judge_linking(file, path) : PP_LOADING_PRELOADS;
+	enum pp_loading loading = file ? check_linking(file, path) : PP_LOADING_PRELOADS;
 
-	return loading != PP_LOADING_PRELOADS ? loading : judge_rights(path);
+	return loading != PP_LOADING_PRELOADS ? loading : check_rights(path);
 }
 
-enum pp_loading pp_loading_judge(const char *program, char **interpreter_ret)
+enum pp_loading pp_loading_of(const char *program, char **interpreter_ret)
 {
 	g_autofree char *path = g_find_program_in_path(program);
 	char head[HEAD_SIZE + 1];
@@ -138,7 +138,7 @@ enum pp_loading pp_loading_judge(const char *program, char **interpreter_ret)
 		read_head(path, head);
 		if (!g_str_has_prefix(head, "#!")) {
 			*interpreter_ret = scripts ? g_strdup(path) : NULL;
-			return judge_file(path, head);
+			return check_file(path, head);
 		}
 		g_free(path);
 		path = interpreter_of(head);

@@ -16,6 +16,6 @@ enum pp_loading {
  * Judge `program`, which is looked for in PATH as execvp would. A script is judged by its
  * interpreter, also through env. That is then in `*interpreter_ret`, for g_free; else NULL is.
  */
-enum pp_loading pp_loading_judge(const char *program, char **interpreter_ret);
+enum pp_loading pp_loading_of(const char *program, char **interpreter_ret);
 
 #endif

@@ -31,9 +31,9 @@ static void say_what_was_written(const char *run, const struct pp_profile *profi
 
 	for (size_t i = 0; i < images->len; i++)
 		samples += ((const struct pp_image *)images->pdata[i])->samples->len;
-	pp_say("wrote %s of %s (%s) to %s", pp_counted(samples, "sample", "samples").text,
-	       pp_counted(health->processes, "process", "processes").text,
-	       pp_size(folder_size(run)).text, run);
+	pp_say("wrote %s of %s (%s) to %s", pp_plural(samples, "sample", "samples").text,
+	       pp_plural(health->processes, "process", "processes").text,
+	       pp_format_size(folder_size(run)).text, run);
 }
 
 /* The kernel's count has what left no recording; the recording has what nobody waited for. */
@@ -55,7 +55,7 @@ static size_t mark_running(struct pp_profile *profile)
 	size_t count = 0;
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		struct pp_process *process = pp_profile_process(profile, i);
+		struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		process->is_running = !process->has_status && process->pid > 1 &&
 				      kill((pid_t)process->pid, 0) == 0;
@@ -100,7 +100,7 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 	say_coverage(health, child);
 	if (running > 0)
 		pp_say("the program left %s running, so the recording may still grow",
-		       pp_counted(running, "process", "processes").text);
+		       pp_plural(running, "process", "processes").text);
 	for (size_t i = 0; i < recording->warnings->len; i++)
 		pp_say("%s", (const char *)recording->warnings->pdata[i]);
 	for (size_t i = 0; i < notes->sentences->len; i++)

@@ -15,10 +15,10 @@
 enum { START_TIMEOUT_MS = 15000, REDRAW_MS = 200 };
 
 /* How long a process that was asked to stop may be silent. */
-static const uint64_t patience_ns = UINT64_C(15000000000);
+static const uint64_t stop_timeout_ns = UINT64_C(15000000000);
 
 /* timeout(1) sends its signal twice. A person's second Ctrl-C comes later than this. */
-static const uint64_t echo_ns = 500000000;
+static const uint64_t repeat_window_ns = 500000000;
 
 static sigset_t stop_signals(void)
 {
@@ -31,7 +31,7 @@ static sigset_t stop_signals(void)
 	return signals;
 }
 
-static size_t put_request(uint8_t *out, size_t room, const struct pp_capture_request *request,
+static size_t put_request(uint8_t *out, size_t room, const struct pp_live_capture_request *request,
 			  bool is_for_dotnet)
 {
 	struct pp_ipc_provider providers[PP_CLR_MOST_PROVIDERS + 2];
@@ -53,8 +53,8 @@ static size_t put_request(uint8_t *out, size_t room, const struct pp_capture_req
 	return pp_ipc_put_collect(out, room, PP_IPC_COLLECT_TRACING2, &collect, providers, count);
 }
 
-bool pp_capture_start(struct pp_capture *capture, const struct pp_capture_request *request,
-		      GError **error)
+bool pp_live_capture_start(struct pp_live_capture *capture,
+			   const struct pp_live_capture_request *request, GError **error)
 {
 	struct pp_peer *peer = capture->peer;
 	sigset_t signals = stop_signals();
@@ -72,11 +72,11 @@ bool pp_capture_start(struct pp_capture *capture, const struct pp_capture_reques
 	return false;
 }
 
-struct copy {
-	struct pp_capture *capture;
+struct capture_transfer {
+	struct pp_live_capture *capture;
 	uint64_t duration_ns, start_ns;
-	uint64_t stop_ns;  /* when we asked for the end, or 0 */
-	uint64_t heard_ns; /* when the process last sent anything */
+	uint64_t stop_ns;     /* when we asked for the end, or 0 */
+	uint64_t received_ns; /* when the process last sent anything */
 	struct pp_peer *stopper;
 	bool is_over;
 };
@@ -87,25 +87,25 @@ static uint64_t now_ns(void)
 }
 
 /* The reply is not awaited: .NET gives it only when the stream, rundown and all, has been read. */
-static void ask_to_stop(struct copy *copy)
+static void ask_to_stop(struct capture_transfer *copy)
 {
 	struct pp_peer *peer = copy->capture->peer;
 	uint8_t request[PP_IPC_SHORT_SIZE];
 
-	copy->stop_ns = copy->heard_ns = now_ns();
+	copy->stop_ns = copy->received_ns = now_ns();
 	copy->stopper = pp_peer_connect(peer->path, peer->who.pid, NULL);
 	// If the socket's file is gone, preprof takes the request on the stream's own connection.
 	pp_peer_send(copy->stopper ?: peer, request,
 		     pp_ipc_put_session(request, PP_IPC_STOP_TRACING, copy->capture->session));
 }
 
-static void abandon(struct copy *copy)
+static void abandon(struct capture_transfer *copy)
 {
 	copy->capture->ending = PP_CAPTURE_ABANDONED;
 	copy->is_over = true;
 }
 
-static void take_signal(struct copy *copy, int fd)
+static void take_signal(struct capture_transfer *copy, int fd)
 {
 	struct signalfd_siginfo signal;
 
@@ -113,12 +113,12 @@ static void take_signal(struct copy *copy, int fd)
 		return;
 	if (!copy->stop_ns)
 		ask_to_stop(copy);
-	else if (now_ns() - copy->stop_ns > echo_ns)
+	else if (now_ns() - copy->stop_ns > repeat_window_ns)
 		abandon(copy);
 }
 
 /* Returns errno if writing fails. */
-static int take_bytes(struct copy *copy, int out)
+static int take_bytes(struct capture_transfer *copy, int out)
 {
 	uint8_t bytes[64 << 10];
 	ssize_t size = read(copy->capture->peer->fd, bytes, sizeof(bytes));
@@ -133,26 +133,26 @@ static int take_bytes(struct copy *copy, int out)
 			return errno;
 		copy->capture->bytes += written;
 	}
-	copy->heard_ns = now_ns();
+	copy->received_ns = now_ns();
 	return 0;
 }
 
-static void show_progress(const struct copy *copy)
+static void show_progress(const struct capture_transfer *copy)
 {
 	fprintf(stderr, "\r\033[K%.1f s", (double)copy->capture->elapsed_ns / 1e9);
 	if (copy->duration_ns)
 		fprintf(stderr, " of %.1f s", (double)copy->duration_ns / 1e9);
-	fprintf(stderr, ", %s%s", pp_size(copy->capture->bytes).text,
+	fprintf(stderr, ", %s%s", pp_format_size(copy->capture->bytes).text,
 		copy->stop_ns ? "; finishing (Ctrl-C gives up)" : "");
 }
 
 /* Act on the time, and return how long to wait for anything else. */
-static int keep_time(struct copy *copy)
+static int check_deadlines(struct capture_transfer *copy)
 {
 	uint64_t elapsed_ns = (copy->stop_ns ?: now_ns()) - copy->start_ns;
 
 	copy->capture->elapsed_ns = elapsed_ns;
-	if (copy->stop_ns && now_ns() - copy->heard_ns > patience_ns)
+	if (copy->stop_ns && now_ns() - copy->received_ns > stop_timeout_ns)
 		abandon(copy);
 	if (copy->stop_ns || !copy->duration_ns)
 		return REDRAW_MS;
@@ -162,22 +162,24 @@ static int keep_time(struct copy *copy)
 	return REDRAW_MS;
 }
 
-bool pp_capture_copy(struct pp_capture *capture, uint64_t duration_ns, int out, const char *path,
-		     GError **error)
+bool pp_live_capture_copy(struct pp_live_capture *capture, uint64_t duration_ns, int out,
+			  const char *path, GError **error)
 {
-	struct copy copy = { .capture = capture, .duration_ns = duration_ns, .start_ns = now_ns() };
+	struct capture_transfer copy = { .capture = capture,
+					 .duration_ns = duration_ns,
+					 .start_ns = now_ns() };
 	sigset_t signals = stop_signals();
-	struct pollfd sources[] = { { capture->peer->fd, POLLIN, 0 },
-				    { signalfd(-1, &signals, SFD_CLOEXEC), POLLIN, 0 } };
+	struct pollfd fds[] = { { capture->peer->fd, POLLIN, 0 },
+				{ signalfd(-1, &signals, SFD_CLOEXEC), POLLIN, 0 } };
 	bool shows_progress = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 	uint64_t drawn_ns = 0;
 	int failure = 0;
 
 	while (!copy.is_over && !failure) {
-		poll(sources, G_N_ELEMENTS(sources), keep_time(&copy));
-		if (sources[1].revents)
-			take_signal(&copy, sources[1].fd);
-		if (sources[0].revents)
+		poll(fds, G_N_ELEMENTS(fds), check_deadlines(&copy));
+		if (fds[1].revents)
+			take_signal(&copy, fds[1].fd);
+		if (fds[0].revents)
 			failure = take_bytes(&copy, out);
 		if (shows_progress && now_ns() - drawn_ns >= REDRAW_MS * 1000000 / 2) {
 			show_progress(&copy);
@@ -187,11 +189,11 @@ bool pp_capture_copy(struct pp_capture *capture, uint64_t duration_ns, int out, 
 	capture->elapsed_ns = (copy.stop_ns ?: now_ns()) - copy.start_ns;
 	if (shows_progress)
 		fputs("\r\033[K", stderr);
-	close(sources[1].fd);
+	close(fds[1].fd);
 	pp_peer_close(copy.stopper);
 	if (failure)
 		g_set_error(error, PP_PEER_ERROR, failure,
 			    "cannot write %s: %s; it holds the first %s of the capture", path,
-			    g_strerror(failure), pp_size(capture->bytes).text);
+			    g_strerror(failure), pp_format_size(capture->bytes).text);
 	return !failure;
 }

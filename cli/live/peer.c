@@ -13,14 +13,14 @@
 static int connect_to(int fd, const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct timeval patience = { .tv_sec = 2 }; /* for a listener whose queue is full */
+	struct timeval timeout = { .tv_sec = 2 }; /* for a listener whose queue is full */
 	int file = open(path, O_PATH | O_CLOEXEC);
 
 	if (file < 0)
 		return errno;
 	if (g_strlcpy(address.sun_path, path, sizeof(address.sun_path)) >= sizeof(address.sun_path))
 		g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", file);
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
 	struct stat status;
 	int failure = fstat(file, &status) == 0 && !S_ISSOCK(status.st_mode)	       ? ENOTSOCK

@@ -28,16 +28,17 @@ bool pp_socket_is_dotnet(const char *path)
 	return named_pid(path, PP_CONTROL_DOTNET_PREFIX) != 0;
 }
 
-struct search {
+struct socket_search {
 	pid_t pid; /* that a name must have, or 0 */
 	GPtrArray *paths;
 	GHashTable *seen; /* files and namespaces, by inode */
 };
 
-static struct search search_begin(pid_t pid)
+static struct socket_search search_begin(pid_t pid)
 {
-	return (struct search){ pid, g_ptr_array_new_with_free_func(g_free),
-				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+	return (struct socket_search){ pid, g_ptr_array_new_with_free_func(g_free),
+				       g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     NULL) };
 }
 
 static int compare_kinds(const void *one, const void *other)
@@ -46,14 +47,14 @@ static int compare_kinds(const void *one, const void *other)
 	       pp_socket_is_dotnet(*(char *const *)other);
 }
 
-static GPtrArray *search_end(struct search *search)
+static GPtrArray *search_end(struct socket_search *search)
 {
 	g_hash_table_unref(search->seen);
 	g_ptr_array_sort(search->paths, compare_kinds);
 	return search->paths;
 }
 
-static void consider(struct search *search, const char *path)
+static void consider(struct socket_search *search, const char *path)
 {
 	pid_t pid = named_pid(path, PP_CONTROL_PREFIX) ?: named_pid(path, PP_CONTROL_DOTNET_PREFIX);
 	struct stat status;
@@ -72,7 +73,7 @@ static void consider(struct search *search, const char *path)
 		g_ptr_array_add(search->paths, g_strdup(path));
 }
 
-static void search_folder(struct search *search, const char *path)
+static void search_folder(struct socket_search *search, const char *path)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
 
@@ -84,7 +85,7 @@ static void search_folder(struct search *search, const char *path)
 }
 
 /* Returns whether any folder was named. */
-static bool search_named_folders(struct search *search, const char *folder)
+static bool search_named_folders(struct socket_search *search, const char *folder)
 {
 	const char *named[] = { folder, g_getenv("PREPROF_SOCKET_DIR"), g_getenv("TMPDIR") };
 	bool has_any = false;
@@ -108,7 +109,7 @@ static char *read_proc(pid_t pid, const char *name)
 }
 
 /* The kernel lists each network namespace's sockets, under the paths that they were bound to. */
-static void search_bound(struct search *search, pid_t pid)
+static void search_bound(struct socket_search *search, pid_t pid)
 {
 	g_autofree char *table = read_proc(pid, "net/unix");
 
@@ -125,7 +126,7 @@ static void search_bound(struct search *search, pid_t pid)
 	}
 }
 
-static void search_namespaces(struct search *search)
+static void search_namespaces(struct socket_search *search)
 {
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 
@@ -144,7 +145,7 @@ static void search_namespaces(struct search *search)
 
 GPtrArray *pp_sockets_list(const char *folder, bool everywhere)
 {
-	struct search search = search_begin(0);
+	struct socket_search search = search_begin(0);
 
 	if (!search_named_folders(&search, folder) || everywhere) {
 		search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
@@ -179,7 +180,7 @@ struct pp_peer *pp_socket_connect(const char *path, pid_t pid, GError **error)
 
 void pp_sockets_clear_after(pid_t pid, const char *folder)
 {
-	struct search search = search_begin(pid);
+	struct socket_search search = search_begin(pid);
 
 	if (!search_named_folders(&search, folder))
 		search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
@@ -211,8 +212,8 @@ static bool has_preprof(pid_t pid)
 static struct pp_peer *try_sockets(pid_t pid, pid_t inner_pid, const char *folder,
 				   bool takes_dotnet, GError **error)
 {
-	struct search search = search_begin(inner_pid);
-	g_autoptr(GError) telling = NULL;
+	struct socket_search search = search_begin(inner_pid);
+	g_autoptr(GError) worth_reporting = NULL;
 
 	search_named_folders(&search, folder);
 	search_bound(&search, pid);
@@ -229,11 +230,11 @@ static struct pp_peer *try_sockets(pid_t pid, pid_t inner_pid, const char *folde
 
 		if (peer)
 			return peer;
-		if (!telling && failure->code != ECONNREFUSED && failure->code != ENOENT)
-			telling = g_steal_pointer(&failure);
+		if (!worth_reporting && failure->code != ECONNREFUSED && failure->code != ENOENT)
+			worth_reporting = g_steal_pointer(&failure);
 	}
-	if (telling)
-		g_propagate_error(error, g_steal_pointer(&telling));
+	if (worth_reporting)
+		g_propagate_error(error, g_steal_pointer(&worth_reporting));
 	return NULL;
 }
 

@@ -34,12 +34,12 @@ static struct pp_cursor payload_of(const struct pp_ipc_message *message)
 }
 
 /* Bytes past `room` are counted and not stored. */
-struct writer {
+struct ipc_writer {
 	uint8_t *out;
 	size_t size, room;
 };
 
-static void put(struct writer *writer, uint64_t value, size_t size)
+static void put(struct ipc_writer *writer, uint64_t value, size_t size)
 {
 	for (size_t i = 0; i < size; i++, writer->size++, value >>= 8) {
 		if (writer->size < writer->room)
@@ -47,9 +47,9 @@ static void put(struct writer *writer, uint64_t value, size_t size)
 	}
 }
 
-static struct writer begin(uint8_t *out, size_t room, enum pp_ipc_command command)
+static struct ipc_writer begin(uint8_t *out, size_t room, enum pp_ipc_command command)
 {
-	struct writer writer = { .out = out, .room = room };
+	struct ipc_writer writer = { .out = out, .room = room };
 
 	for (size_t i = 0; i < sizeof(magic); i++)
 		put(&writer, (uint8_t)magic[i], 1);
@@ -59,7 +59,7 @@ static struct writer begin(uint8_t *out, size_t room, enum pp_ipc_command comman
 	return writer;
 }
 
-static size_t finish(struct writer *writer)
+static size_t finish(struct ipc_writer *writer)
 {
 	size_t size = writer->size;
 
@@ -72,7 +72,7 @@ static size_t finish(struct writer *writer)
 
 static size_t put_number(uint8_t *out, enum pp_ipc_command command, uint64_t value, size_t size)
 {
-	struct writer writer = begin(out, PP_IPC_SHORT_SIZE, command);
+	struct ipc_writer writer = begin(out, PP_IPC_SHORT_SIZE, command);
 
 	put(&writer, value, size);
 	return finish(&writer);
@@ -111,7 +111,7 @@ uint32_t pp_ipc_get_error(const struct pp_ipc_message *reply)
 	return reply->command == PP_IPC_ERROR && code != 0 ? code : PP_IPC_BAD_ENCODING;
 }
 
-static void put_text(struct writer *writer, const char *text)
+static void put_text(struct ipc_writer *writer, const char *text)
 {
 	size_t units = text && *text ? __builtin_strlen(text) + 1 : 0;
 
@@ -137,7 +137,7 @@ size_t pp_ipc_put_collect(uint8_t *out, size_t room, enum pp_ipc_command command
 			  const struct pp_ipc_collect *collect,
 			  const struct pp_ipc_provider *providers, size_t count)
 {
-	struct writer writer = begin(out, room, command);
+	struct ipc_writer writer = begin(out, room, command);
 
 	put(&writer, collect->buffer_mb, 4);
 	put(&writer, collect->format, 4);
@@ -214,7 +214,7 @@ bool pp_ipc_narrow(struct pp_bytes text, char *out, size_t room)
 
 size_t pp_ipc_put_status(uint8_t *out, const struct pp_ipc_status *status)
 {
-	struct writer writer = begin(out, PP_IPC_SHORT_SIZE, PP_IPC_OK);
+	struct ipc_writer writer = begin(out, PP_IPC_SHORT_SIZE, PP_IPC_OK);
 
 	put(&writer, status->pid, 4);
 	put(&writer, status->rate_hz, 4);

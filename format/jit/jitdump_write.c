@@ -36,31 +36,31 @@ void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t ti
 		  0);
 }
 
-struct row {
+struct jitdump_line {
 	uint64_t offset, line;
 	struct pp_bytes file;
 };
 
-struct rows {
+struct jitdump_lines {
 	struct pp_cursor cursor;
 	uint64_t code_size;
-	struct row row;
+	struct jitdump_line row;
 };
 
-static struct rows rows_of(const struct pp_record *load)
+static struct jitdump_lines rows_of(const struct pp_record *load)
 {
 	struct pp_bytes blob = load->code.lines;
 
-	return (struct rows){ .cursor = pp_cursor_over(blob.data, blob.size),
-			      .code_size = load->code.size };
+	return (struct jitdump_lines){ .cursor = pp_cursor_over(blob.data, blob.size),
+				       .code_size = load->code.size };
 }
 
 /* perf ends its line table at the last row's address, so one more row is made at the code's end. */
-static bool next_row(struct rows *rows)
+static bool next_row(struct jitdump_lines *rows)
 {
 	if (rows->row.offset == rows->code_size)
 		return false;
-	struct row row;
+	struct jitdump_line row;
 
 	row.offset = pp_cursor_uleb(&rows->cursor);
 	row.line = pp_cursor_uleb(&rows->cursor);
@@ -114,7 +114,7 @@ bool pp_jitdump_write_load(const struct pp_jitdump_writer *writer, const struct 
 		if (((const char *)name.data)[i] == 0)
 			name.size = i;
 	}
-	for (struct rows rows = rows_of(load); next_row(&rows); row_count++)
+	for (struct jitdump_lines rows = rows_of(load); next_row(&rows); row_count++)
 		lines_size += PP_JITDUMP_ROW_SIZE + rows.row.file.size + 1;
 	uint64_t load_size = PP_JITDUMP_LOAD_SIZE + name.size + 1 + code_size;
 
@@ -123,7 +123,7 @@ bool pp_jitdump_write_load(const struct pp_jitdump_writer *writer, const struct 
 		return false;
 	if (row_count > 0)
 		PUT_WORDS(writer, pair(PP_JITDUMP_LINES, lines_size), time_ns, avma, row_count);
-	for (struct rows rows = rows_of(load); next_row(&rows);) {
+	for (struct jitdump_lines rows = rows_of(load); next_row(&rows);) {
 		PUT_WORDS(writer, avma + rows.row.offset, pair(rows.row.line, 0));
 		put(writer, rows.row.file);
 		put_zeros(writer, 1);

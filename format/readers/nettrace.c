@@ -17,7 +17,7 @@ enum {
 	HAS_SIZE = 128,
 };
 
-struct header {
+struct nettrace_event_header {
 	uint64_t ticks;
 	uint32_t type_id, sequence, writer_tid, tid, stack_id, payload_size;
 };
@@ -225,7 +225,8 @@ static void read_sequence_point(struct pp_nettrace *trace, struct pp_cursor *cur
 	g_hash_table_remove_all(trace->state->stacks);
 }
 
-static struct pp_bytes read_compressed_event(struct pp_cursor *cursor, struct header *header)
+static struct pp_bytes read_compressed_event(struct pp_cursor *cursor,
+					     struct nettrace_event_header *header)
 {
 	uint8_t has = pp_cursor_u8(cursor);
 
@@ -251,7 +252,8 @@ static struct pp_bytes read_compressed_event(struct pp_cursor *cursor, struct he
 	return pp_cursor_take(cursor, header->payload_size);
 }
 
-static struct pp_bytes read_plain_event(struct pp_cursor *cursor, struct header *header)
+static struct pp_bytes read_plain_event(struct pp_cursor *cursor,
+					struct nettrace_event_header *header)
 {
 	pp_cursor_u32(cursor); // its size, which follows from the payload's
 	header->type_id = pp_cursor_u32(cursor) & INT32_MAX;
@@ -268,7 +270,7 @@ static struct pp_bytes read_plain_event(struct pp_cursor *cursor, struct header 
 	return payload;
 }
 
-static void add_event(struct pp_nettrace *trace, const struct header *header,
+static void add_event(struct pp_nettrace *trace, const struct nettrace_event_header *header,
 		      struct pp_bytes payload)
 {
 	struct pp_nettrace_state *state = trace->state;
@@ -292,7 +294,7 @@ static void read_events(struct pp_nettrace *trace, struct pp_cursor *cursor, boo
 {
 	uint16_t header_size = pp_cursor_u16(cursor);
 	bool is_compressed = pp_cursor_u16(cursor) & COMPRESSED_HEADERS;
-	struct header header = { 0 };
+	struct nettrace_event_header header = { 0 };
 
 	pp_cursor_take(cursor, (uint64_t)header_size - 4);
 	while (cursor->left > 0) {

@@ -9,24 +9,24 @@
 /* perf refuses attributes that are larger than its own, so the size is that of Linux 4.1. */
 enum { ATTR_SIZE = PERF_ATTR_SIZE_VER5, FEATURE_EVENT_DESC = 12, BUILD_ID_ROOM = 20 };
 
-struct section {
+struct perf_data_section {
 	uint64_t offset, size;
 };
 
-struct head {
-	struct file_header {
+struct perf_data_head {
+	struct perf_data_header {
 		char magic[8];
 		uint64_t header_size, event_size;
-		struct section events, data, event_types;
+		struct perf_data_section events, data, event_types;
 		uint64_t features[4];
 	} file;
-	struct file_event {
+	struct perf_data_event {
 		uint8_t attr[ATTR_SIZE];
-		struct section ids;
+		struct perf_data_section ids;
 	} event;
 };
 
-struct event_description {
+struct perf_data_event_description {
 	uint32_t count, attr_size;
 	uint8_t attr[ATTR_SIZE];
 	uint32_t id_count, name_size;
@@ -35,7 +35,7 @@ struct event_description {
 
 void pp_perf_data_begin(FILE *out)
 {
-	fwrite(&(struct head){ 0 }, sizeof(struct head), 1, out);
+	fwrite(&(struct perf_data_head){ 0 }, sizeof(struct perf_data_head), 1, out);
 }
 
 /* Every record but a sample ends with a padded text and its id. */
@@ -122,24 +122,25 @@ bool pp_perf_data_finish(FILE *out, const char *event_name, uint32_t rate_hz)
 		.use_clockid = 1, // `perf inject --jit` takes no other clock
 		.clockid = CLOCK_MONOTONIC,
 	};
-	struct event_description description = { .count = 1,
-						 .attr_size = ATTR_SIZE,
-						 .name_size = sizeof(description.name) };
+	struct perf_data_event_description description = { .count = 1,
+							   .attr_size = ATTR_SIZE,
+							   .name_size = sizeof(description.name) };
 	off_t end = ftello(out);
-	struct head head = { .file = {
-				     .magic = { 'P', 'E', 'R', 'F', 'I', 'L', 'E', '2' },
-				     .header_size = sizeof(head.file),
-				     .event_size = sizeof(head.event),
-				     .events = { sizeof(head.file), sizeof(head.event) },
-				     .data = { sizeof(head), end - sizeof(head) },
-				     .features = { 1 << FEATURE_EVENT_DESC },
-			     } };
+	struct perf_data_head head = { .file = {
+					       .magic = { 'P', 'E', 'R', 'F', 'I', 'L', 'E', '2' },
+					       .header_size = sizeof(head.file),
+					       .event_size = sizeof(head.event),
+					       .events = { sizeof(head.file), sizeof(head.event) },
+					       .data = { sizeof(head), end - sizeof(head) },
+					       .features = { 1 << FEATURE_EVENT_DESC },
+				       } };
 
 	memcpy(head.event.attr, &attr, ATTR_SIZE);
 	memcpy(description.attr, &attr, ATTR_SIZE);
 	snprintf(description.name, sizeof(description.name), "%s", event_name);
-	fwrite(&(struct section){ end + sizeof(struct section), sizeof(description) },
-	       sizeof(struct section), 1, out);
+	fwrite(&(struct perf_data_section){ end + sizeof(struct perf_data_section),
+					    sizeof(description) },
+	       sizeof(struct perf_data_section), 1, out);
 	fwrite(&description, sizeof(description), 1, out);
 	if (end < 0 || fseeko(out, 0, SEEK_SET) != 0)
 		return false;

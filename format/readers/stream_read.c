@@ -6,7 +6,7 @@
 
 #include "format/stream/encode.h"
 
-struct reader {
+struct stream_reader {
 	const struct pp_stream_visitor *visitor;
 	struct pp_sample_coder coder;
 	GHashTable *stacks; /* thread id to a GArray of its previous sample's frames */
@@ -19,7 +19,7 @@ static uint64_t unzigzag(uint64_t value)
 	return value >> 1 ^ (0 - (value & 1));
 }
 
-static GArray *previous_stack(struct reader *reader, uint32_t tid)
+static GArray *previous_stack(struct stream_reader *reader, uint32_t tid)
 {
 	GArray *stack = g_hash_table_lookup(reader->stacks, GUINT_TO_POINTER(tid));
 
@@ -56,7 +56,7 @@ static uint32_t take_frames(struct pp_cursor *cursor, uint64_t *dictionary, GArr
 	return shared;
 }
 
-static bool visit_sample(struct reader *reader, struct pp_cursor *cursor)
+static bool visit_sample(struct stream_reader *reader, struct pp_cursor *cursor)
 {
 	struct pp_sample_coder *coder = &reader->coder;
 	struct pp_stream_sample sample = { 0 };
@@ -87,7 +87,7 @@ static bool visit_sample(struct reader *reader, struct pp_cursor *cursor)
 	return true;
 }
 
-static bool visit_record(struct reader *reader, uint64_t type, struct pp_cursor *payload)
+static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_cursor *payload)
 {
 	struct pp_record record;
 
@@ -106,7 +106,7 @@ static bool visit_record(struct reader *reader, uint64_t type, struct pp_cursor 
 	return true;
 }
 
-static bool visit_block(struct reader *reader)
+static bool visit_block(struct stream_reader *reader)
 {
 	struct pp_cursor cursor = pp_cursor_over(reader->block->data, reader->block->len);
 
@@ -123,7 +123,7 @@ static bool visit_block(struct reader *reader)
 	return true;
 }
 
-static enum pp_stream_status read_blocks(struct reader *reader, FILE *in, uint64_t *offset)
+static enum pp_stream_status read_blocks(struct stream_reader *reader, FILE *in, uint64_t *offset)
 {
 	while (!reader->is_stopped) {
 		uint8_t header[PP_BLOCK_HEADER_SIZE];
@@ -174,7 +174,7 @@ struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor 
 
 	result.status = read_header(in, &result);
 	if (result.status == PP_STREAM_OK) {
-		g_autofree struct reader *reader = g_new0(struct reader, 1);
+		g_autofree struct stream_reader *reader = g_new0(struct stream_reader, 1);
 
 		reader->visitor = visitor;
 		reader->stacks =

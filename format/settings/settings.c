@@ -6,7 +6,7 @@
 
 #define SECOND_NS UINT64_C(1000000000)
 
-struct choice {
+struct setting_choice {
 	const char *name;
 	uint64_t value;
 };
@@ -37,7 +37,7 @@ static bool is_word(struct pp_bytes text, const char *word)
 	return word[text.size] == 0;
 }
 
-static const struct choice *find(struct pp_bytes text, const struct choice *choices)
+static const struct setting_choice *find(struct pp_bytes text, const struct setting_choice *choices)
 {
 	for (; choices->name; choices++) {
 		if (is_word(text, choices->name))
@@ -46,9 +46,9 @@ static const struct choice *find(struct pp_bytes text, const struct choice *choi
 	return NULL;
 }
 
-static bool choose(struct pp_bytes text, const struct choice *choices, uint32_t *value_ret)
+static bool choose(struct pp_bytes text, const struct setting_choice *choices, uint32_t *value_ret)
 {
-	const struct choice *found = find(text, choices);
+	const struct setting_choice *found = find(text, choices);
 
 	if (found)
 		*value_ret = found->value;
@@ -56,7 +56,7 @@ static bool choose(struct pp_bytes text, const struct choice *choices, uint32_t 
 }
 
 /* Names apart by commas or spaces, each of which adds its bits. */
-static bool choose_many(struct pp_bytes text, const struct choice *choices, uint32_t *bits)
+static bool choose_many(struct pp_bytes text, const struct setting_choice *choices, uint32_t *bits)
 {
 	const char *at = text.data, *end = at + text.size;
 	bool has_any = false;
@@ -103,7 +103,7 @@ static bool parse_count(struct pp_bytes text, uint32_t most, uint32_t *value_ret
 
 static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
 {
-	static const struct choice units[] = {
+	static const struct setting_choice units[] = {
 		{ "", SECOND_NS },	    { "ms", SECOND_NS / 1000 },
 		{ "s", SECOND_NS },	    { "m", 60 * SECOND_NS },
 		{ "min", 60 * SECOND_NS },  { "h", 3600 * SECOND_NS },
@@ -117,7 +117,7 @@ static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
 		for (size_t places = take_digits(&text, &fraction); places > 0; places--, digits++)
 			scale *= 10;
 	}
-	const struct choice *unit = find(trimmed(text.data, text.size), units);
+	const struct setting_choice *unit = find(trimmed(text.data, text.size), units);
 
 	if (digits == 0 || !unit || whole >= INT64_MAX / unit->value)
 		return false;
@@ -128,10 +128,10 @@ static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
 
 static bool parse_switch(struct pp_bytes text, bool *value_ret)
 {
-	static const struct choice choices[] = { { "1", 1 },  { "true", 1 }, { "yes", 1 },
-						 { "on", 1 }, { "0", 0 },    { "false", 0 },
-						 { "no", 0 }, { "off", 0 },  { 0 } };
-	const struct choice *found = find(text, choices);
+	static const struct setting_choice choices[] = { { "1", 1 },  { "true", 1 }, { "yes", 1 },
+							 { "on", 1 }, { "0", 0 },    { "false", 0 },
+							 { "no", 0 }, { "off", 0 },  { 0 } };
+	const struct setting_choice *found = find(text, choices);
 
 	if (found)
 		*value_ret = found->value;
@@ -166,26 +166,26 @@ static bool parse_rate(struct pp_settings *settings, struct pp_bytes text)
 
 static bool parse_mode(struct pp_settings *settings, struct pp_bytes text)
 {
-	static const struct choice choices[] = { { "cpu", PP_MODE_CPU },
-						 { "wall", PP_MODE_WALL },
-						 { 0 } };
+	static const struct setting_choice choices[] = { { "cpu", PP_MODE_CPU },
+							 { "wall", PP_MODE_WALL },
+							 { 0 } };
 
 	return choose(text, choices, &settings->mode);
 }
 
 static bool parse_engine(struct pp_settings *settings, struct pp_bytes text)
 {
-	static const struct choice choices[] = { { "auto", PP_ENGINE_AUTO },
-						 { "perf", PP_ENGINE_PERF },
-						 { "timer", PP_ENGINE_TIMER },
-						 { 0 } };
+	static const struct setting_choice choices[] = { { "auto", PP_ENGINE_AUTO },
+							 { "perf", PP_ENGINE_PERF },
+							 { "timer", PP_ENGINE_TIMER },
+							 { 0 } };
 
 	return choose(text, choices, &settings->engine);
 }
 
 static bool parse_unwind(struct pp_settings *settings, struct pp_bytes text)
 {
-	static const struct choice choices[] = {
+	static const struct setting_choice choices[] = {
 		{ "auto", 0 }, { "dwarf", 1 }, { "fp", 2 }, { 0 }
 	};
 
@@ -204,7 +204,7 @@ static bool parse_async(struct pp_settings *settings, struct pp_bytes text)
 
 static bool parse_runtimes(struct pp_settings *settings, struct pp_bytes text)
 {
-	static const struct choice choices[] = {
+	static const struct setting_choice choices[] = {
 		{ "auto", UINT32_MAX },
 		{ "none", 0 },
 		{ "dotnet", 1 << PP_RUNTIME_CORECLR },
@@ -225,7 +225,7 @@ static bool parse_runtimes(struct pp_settings *settings, struct pp_bytes text)
 
 static bool parse_events(struct pp_settings *settings, struct pp_bytes text)
 {
-	static const struct choice choices[] = {
+	static const struct setting_choice choices[] = {
 		{ "all", PP_EVENTS_TASKS - 1 },
 		{ "collections", PP_EVENTS_COLLECTIONS },
 		{ "allocations", PP_EVENTS_ALLOCATIONS },
@@ -237,9 +237,9 @@ static bool parse_events(struct pp_settings *settings, struct pp_bytes text)
 		{ "waits", PP_EVENTS_WAITS },
 		{ 0 },
 	};
-	static const struct choice fewer[] = { { "none", 0 },
-					       { "minimal", PP_EVENTS_COLLECTIONS },
-					       { 0 } };
+	static const struct setting_choice fewer[] = { { "none", 0 },
+						       { "minimal", PP_EVENTS_COLLECTIONS },
+						       { 0 } };
 
 	settings->events = PP_CLR_DEFAULT_KINDS;
 	return choose(text, fewer, &settings->events) ||

@@ -1,8 +1,8 @@
 #include "output/base/table.h"
 
-enum { GAP = 2, NARROWEST_TEXT = 8, NARROWEST_ASIDE = 14, LEGIBLE_SUBJECT = 26 };
+enum { GAP = 2, NARROWEST_TEXT = 8, NARROWEST_OPTIONAL = 14, LEGIBLE_SUBJECT = 26 };
 
-struct column {
+struct table_column {
 	enum pp_column kind;
 	size_t width;
 	bool is_left_out;
@@ -12,14 +12,14 @@ struct pp_table {
 	GArray *columns;
 	GPtrArray *cells; /* clean text; the first row has the titles */
 	bool has_titles;
-	char **spares;
+	char **droppable;
 };
 
 struct pp_table *pp_table_create(void)
 {
 	struct pp_table *table = g_new0(struct pp_table, 1);
 
-	table->columns = g_array_new(false, false, sizeof(struct column));
+	table->columns = g_array_new(false, false, sizeof(struct table_column));
 	table->cells = g_ptr_array_new_with_free_func(g_free);
 	return table;
 }
@@ -28,26 +28,26 @@ void pp_table_destroy(struct pp_table *table)
 {
 	g_array_unref(table->columns);
 	g_ptr_array_unref(table->cells);
-	g_strfreev(table->spares);
+	g_strfreev(table->droppable);
 	g_free(table);
 }
 
 void pp_table_column(struct pp_table *table, const char *title, enum pp_column kind)
 {
-	g_array_append_vals(table->columns, &(struct column){ .kind = kind }, 1);
+	g_array_append_vals(table->columns, &(struct table_column){ .kind = kind }, 1);
 	pp_table_cell(table, title);
 	table->has_titles |= *title != '\0';
 }
 
-void pp_table_spare(struct pp_table *table, const char *titles)
+void pp_table_set_droppable(struct pp_table *table, const char *titles)
 {
-	table->spares = g_strsplit(titles, ",", 0);
+	table->droppable = g_strsplit(titles, ",", 0);
 }
 
 void pp_table_cell(struct pp_table *table, const char *text)
 {
-	struct column *column = &g_array_index(table->columns, struct column,
-					       table->cells->len % table->columns->len);
+	struct table_column *column = &g_array_index(table->columns, struct table_column,
+						     table->cells->len % table->columns->len);
 	char *clean = pp_text_clean(text);
 	size_t width = pp_text_width(clean);
 
@@ -66,15 +66,15 @@ void pp_table_cellf(struct pp_table *table, const char *format, ...)
 	pp_table_cell(table, text);
 }
 
-static bool can_narrow(struct column column)
+static bool can_narrow(struct table_column column)
 {
 	return column.kind >= PP_COLUMN_TEXT && column.width > NARROWEST_TEXT;
 }
 
 /* The last column has what the row is about, so it keeps up to three times the width of another. */
-static struct column *find_widest(struct column *columns, size_t count)
+static struct table_column *find_widest(struct table_column *columns, size_t count)
 {
-	struct column *widest = NULL;
+	struct table_column *widest = NULL;
 	size_t most = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -90,7 +90,7 @@ static struct column *find_widest(struct column *columns, size_t count)
 
 /* Narrow the widest text, again and again, until all fits. Returns a column to leave out, or NULL.
  */
-static struct column *fit(struct column *columns, size_t count, size_t width)
+static struct table_column *fit(struct table_column *columns, size_t count, size_t width)
 {
 	size_t used = 0;
 
@@ -99,9 +99,9 @@ static struct column *fit(struct column *columns, size_t count, size_t width)
 			columns[i].width = MIN(columns[i].width, width);
 		used += columns[i].is_left_out ? 0 : columns[i].width + GAP;
 	}
-	for (struct column *widest; used > width + GAP && (widest = find_widest(columns, count));
-	     used--) {
-		if (widest->kind == PP_COLUMN_ASIDE && widest->width <= NARROWEST_ASIDE)
+	for (struct table_column *widest;
+	     used > width + GAP && (widest = find_widest(columns, count)); used--) {
+		if (widest->kind == PP_COLUMN_OPTIONAL && widest->width <= NARROWEST_OPTIONAL)
 			return widest;
 		widest->width--;
 	}
@@ -109,14 +109,14 @@ static struct column *fit(struct column *columns, size_t count, size_t width)
 }
 
 /* The least width at which the text can still be read. */
-static size_t legible_width(const struct column *columns, size_t count)
+static size_t legible_width(const struct table_column *columns, size_t count)
 {
 	size_t used = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		size_t enough = i + 1 < count ? NARROWEST_ASIDE : LEGIBLE_SUBJECT;
+		size_t enough = i + 1 < count ? NARROWEST_OPTIONAL : LEGIBLE_SUBJECT;
 
-		if (!columns[i].is_left_out && columns[i].kind != PP_COLUMN_ASIDE)
+		if (!columns[i].is_left_out && columns[i].kind != PP_COLUMN_OPTIONAL)
 			used += GAP + (can_narrow(columns[i]) ? MIN(columns[i].width, enough)
 							      : columns[i].width);
 	}
@@ -124,18 +124,18 @@ static size_t legible_width(const struct column *columns, size_t count)
 }
 
 /* Leave out spare columns until the rest is legible, and add their titles to `missing`. */
-static void drop_spares(const struct pp_table *table, struct column *columns, size_t width,
-			GString *missing)
+static void drop_columns(const struct pp_table *table, struct table_column *columns, size_t width,
+			 GString *missing)
 {
 	size_t count = table->columns->len;
 
-	for (char **title = table->spares; title && *title && legible_width(columns, count) > width;
-	     title++) {
+	for (char **title = table->droppable;
+	     title && *title && legible_width(columns, count) > width; title++) {
 		bool is_there = false;
 
 		for (size_t i = 0; i < count; i++)
 			if (g_str_equal(table->cells->pdata[i], *title)) {
-				columns[i] = (struct column){ .is_left_out = true };
+				columns[i] = (struct table_column){ .is_left_out = true };
 				is_there = true;
 			}
 		if (is_there)
@@ -143,23 +143,23 @@ static void drop_spares(const struct pp_table *table, struct column *columns, si
 	}
 }
 
-static struct column *lay_out(const struct pp_table *table, size_t width, GString *missing)
+static struct table_column *lay_out(const struct pp_table *table, size_t width, GString *missing)
 {
 	size_t count = table->columns->len;
-	struct column *columns = g_memdup2(table->columns->data, count * sizeof(*columns));
+	struct table_column *columns = g_memdup2(table->columns->data, count * sizeof(*columns));
 
 	if (width > 0)
-		drop_spares(table, columns, width, missing);
-	for (struct column *aside; width > 0 && (aside = fit(columns, count, width));) {
-		*aside = (struct column){ .is_left_out = true };
+		drop_columns(table, columns, width, missing);
+	for (struct table_column *dropped; width > 0 && (dropped = fit(columns, count, width));) {
+		*dropped = (struct table_column){ .is_left_out = true };
 		for (size_t i = 0; i < count; i++)
 			if (!columns[i].is_left_out)
-				columns[i] = g_array_index(table->columns, struct column, i);
+				columns[i] = g_array_index(table->columns, struct table_column, i);
 	}
 	return columns;
 }
 
-static void append_cell(GString *line, const char *cell, struct column column)
+static void append_cell(GString *line, const char *cell, struct table_column column)
 {
 	g_autofree char *text = pp_text_shorten(cell, column.width);
 	int padding = (int)(column.width - pp_text_width(text));
@@ -172,7 +172,7 @@ void pp_table_print(const struct pp_table *table, const struct pp_terminal *term
 {
 	size_t count = table->columns->len;
 	g_autoptr(GString) missing = g_string_new(NULL);
-	g_autofree struct column *columns = lay_out(table, terminal->width, missing);
+	g_autofree struct table_column *columns = lay_out(table, terminal->width, missing);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	for (size_t first = table->has_titles ? 0 : count; first < table->cells->len;

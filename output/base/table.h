@@ -5,10 +5,10 @@
 #include "output/base/text.h"
 
 enum pp_column {
-	PP_COLUMN_NUMBER, /* to the right */
-	PP_COLUMN_WORD,	  /* to the left */
-	PP_COLUMN_TEXT,	  /* to the left, and shortened if the table is too wide */
-	PP_COLUMN_ASIDE,  /* likewise, but left out rather than shortened beyond recognition */
+	PP_COLUMN_NUMBER,   /* to the right */
+	PP_COLUMN_WORD,	    /* to the left */
+	PP_COLUMN_TEXT,	    /* to the left, and shortened if the table is too wide */
+	PP_COLUMN_OPTIONAL, /* likewise, but left out rather than shortened beyond recognition */
 };
 
 typedef struct pp_table pp_table;
@@ -24,7 +24,7 @@ void pp_table_column(struct pp_table *table, const char *title, enum pp_column k
  * Name the columns that go, in this order, where the terminal has no room for the last one's text.
  * Commas divide the titles; one that the table lacks is passed over. Call it once at most.
  */
-void pp_table_spare(struct pp_table *table, const char *titles);
+void pp_table_set_droppable(struct pp_table *table, const char *titles);
 
 /* Add the next cell. They fill the rows from left to right. */
 void pp_table_cell(struct pp_table *table, const char *text);

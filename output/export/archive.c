@@ -13,16 +13,16 @@
 typedef struct archive archive_writer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive_writer, archive_write_free)
 
-struct packing {
+struct archive_plan {
 	const char *path;
-	GPtrArray *names, *sources; /* of the members, in order */
-	GHashTable *taken;	    /* names */
+	GPtrArray *names, *member_paths; /* of the members, in order */
+	GHashTable *taken;		 /* names */
 	pp_progress *progress;
 	struct pp_archive_totals *totals;
 };
 
 /* Takes `name`. */
-static bool plan(struct packing *packing, char *name, const char *source)
+static bool plan(struct archive_plan *packing, char *name, const char *member_path)
 {
 	if (g_hash_table_contains(packing->taken, name)) {
 		g_free(name);
@@ -30,7 +30,7 @@ static bool plan(struct packing *packing, char *name, const char *source)
 	}
 	g_hash_table_add(packing->taken, name);
 	g_ptr_array_add(packing->names, name);
-	g_ptr_array_add(packing->sources, (void *)source);
+	g_ptr_array_add(packing->member_paths, (void *)member_path);
 	return true;
 }
 
@@ -45,7 +45,7 @@ static char *folder_of(const struct pp_binary *binary)
 		       : g_steal_pointer(&recorded);
 }
 
-static void plan_binary(struct packing *packing, struct pp_binary *binary)
+static void plan_binary(struct archive_plan *packing, struct pp_binary *binary)
 {
 	const GArray *files = pp_binary_files(binary);
 	g_autofree char *own = folder_of(binary);
@@ -85,7 +85,8 @@ static bool fail(const char *action, const char *path, const char *cause, GError
 	return false;
 }
 
-static bool fail_writing(const struct packing *packing, struct archive *archive, GError **error)
+static bool fail_writing(const struct archive_plan *packing, struct archive *archive,
+			 GError **error)
 {
 	return fail("write", packing->path,
 		    archive_errno(archive) > 0 ? g_strerror(archive_errno(archive))
@@ -94,15 +95,15 @@ static bool fail_writing(const struct packing *packing, struct archive *archive,
 }
 
 /* Of a file that is still growing, it takes what is there now. */
-static bool pack_open_file(const struct packing *packing, struct archive *archive, size_t index,
-			   int fd, GError **error)
+static bool pack_open_file(const struct archive_plan *packing, struct archive *archive,
+			   size_t index, int fd, GError **error)
 {
-	const char *source = packing->sources->pdata[index];
+	const char *member_path = packing->member_paths->pdata[index];
 	struct stat status;
 	char bytes[64 << 10];
 
 	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-		return fail("pack", source, "it is not a regular file", error);
+		return fail("pack", member_path, "it is not a regular file", error);
 
 	struct archive_entry *member = archive_entry_new();
 
@@ -119,7 +120,8 @@ static bool pack_open_file(const struct packing *packing, struct archive *archiv
 	for (ssize_t left = status.st_size, size; left > 0; left -= size) {
 		size = read(fd, bytes, MIN((ssize_t)sizeof(bytes), left));
 		if (size <= 0)
-			return fail("read", source, size ? g_strerror(errno) : "it shrank", error);
+			return fail("read", member_path, size ? g_strerror(errno) : "it shrank",
+				    error);
 		if (archive_write_data(archive, bytes, size) != size)
 			return fail_writing(packing, archive, error);
 	}
@@ -129,7 +131,7 @@ static bool pack_open_file(const struct packing *packing, struct archive *archiv
 
 static bool pack(FILE *out, const void *data, GError **error)
 {
-	const struct packing *packing = data;
+	const struct archive_plan *packing = data;
 	g_autoptr(archive_writer) archive = archive_write_new();
 
 	archive_write_set_format_gnutar(archive);
@@ -143,16 +145,16 @@ static bool pack(FILE *out, const void *data, GError **error)
 	if (archive_write_open_FILE(archive, out) != ARCHIVE_OK)
 		return fail_writing(packing, archive, error);
 	for (size_t i = 0; i < packing->names->len; i++) {
-		const char *source = packing->sources->pdata[i];
-		int fd = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		const char *member_path = packing->member_paths->pdata[i];
+		int fd = open(member_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 		// Rotation may have removed a piece since it was read.
-		if (fd < 0 && errno == ENOENT && g_str_has_suffix(source, PP_STREAM_SUFFIX)) {
+		if (fd < 0 && errno == ENOENT && g_str_has_suffix(member_path, PP_STREAM_SUFFIX)) {
 			packing->totals->recordings--;
 			continue;
 		}
 		if (fd < 0)
-			return fail("open", source, g_strerror(errno), error);
+			return fail("open", member_path, g_strerror(errno), error);
 		if (packing->progress)
 			packing->progress("packing", i, packing->names->len);
 
@@ -170,9 +172,9 @@ bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_pro
 {
 	const GPtrArray *files = profile->recording->files;
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) sources = g_ptr_array_new();
+	g_autoptr(GPtrArray) member_paths = g_ptr_array_new();
 	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-	struct packing packing = { path, names, sources, taken, progress, totals };
+	struct archive_plan packing = { path, names, member_paths, taken, progress, totals };
 
 	*totals = (struct pp_archive_totals){ .recordings = files->len };
 	for (size_t i = 0; i < files->len; i++) {

@@ -7,11 +7,11 @@
 #include "output/base/text.h"
 #include "output/export/exporter.h"
 
-struct folding {
+struct folded_writer {
 	FILE *out;
 	struct pp_stacks stacks; /* whose frames index `names` */
 	GPtrArray *names;
-	uint64_t *weights_ns;
+	uint64_t *weights;
 	GString *line;
 };
 
@@ -37,9 +37,9 @@ static uint32_t *name_frames(const struct pp_profile *profile, GPtrArray *names)
 	return keys;
 }
 
-static const char *name_of(const struct folding *folding, uint32_t stack)
+static const char *name_of(const struct folded_writer *writer, uint32_t stack)
 {
-	return folding->names->pdata[pp_stacks_frame(&folding->stacks, stack)];
+	return writer->names->pdata[pp_stacks_frame(&writer->stacks, stack)];
 }
 
 static int compare_names(uint32_t one, uint32_t other, void *context)
@@ -49,23 +49,23 @@ static int compare_names(uint32_t one, uint32_t other, void *context)
 
 static bool enter_stack(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
 {
-	struct folding *folding = context;
-	uint64_t weight_us = pp_microseconds(folding->weights_ns[stack]);
+	struct folded_writer *writer = context;
+	uint64_t weight_us = pp_microseconds(writer->weights[stack]);
 
-	g_string_append(folding->line, name_of(folding, stack));
+	g_string_append(writer->line, name_of(writer, stack));
 	if (weight_us > 0) {
-		fwrite(folding->line->str, 1, folding->line->len, folding->out);
-		fprintf(folding->out, " %" PRIu64 "\n", weight_us);
+		fwrite(writer->line->str, 1, writer->line->len, writer->out);
+		fprintf(writer->out, " %" PRIu64 "\n", weight_us);
 	}
-	g_string_append_c(folding->line, ';');
-	return !ferror(folding->out);
+	g_string_append_c(writer->line, ';');
+	return !ferror(writer->out);
 }
 
 static void leave_stack(uint32_t stack, void *context)
 {
-	struct folding *folding = context;
+	struct folded_writer *writer = context;
 
-	g_string_truncate(folding->line, folding->line->len - strlen(name_of(folding, stack)) - 1);
+	g_string_truncate(writer->line, writer->line->len - strlen(name_of(writer, stack)) - 1);
 }
 
 static bool write_folded(const struct pp_profile *profile, FILE *out, G_GNUC_UNUSED GError **error)
@@ -73,23 +73,23 @@ static bool write_folded(const struct pp_profile *profile, FILE *out, G_GNUC_UNU
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_autofree uint32_t *keys = name_frames(profile, names);
-	struct folding folding = { .out = out, .names = names, .line = line };
+	struct folded_writer writer = { .out = out, .names = names, .line = line };
 
-	pp_stacks_init(&folding.stacks);
-	uint32_t *merged = pp_stacks_by_key(profile, keys, &folding.stacks);
+	pp_stacks_init(&writer.stacks);
+	uint32_t *merged = pp_stacks_by_key(profile, keys, &writer.stacks);
 
-	pp_stacks_trim(&folding.stacks);
-	folding.weights_ns = g_new0(uint64_t, folding.stacks.count);
+	pp_stacks_trim(&writer.stacks);
+	writer.weights = g_new0(uint64_t, writer.stacks.count);
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
-		folding.weights_ns[merged[sample->stack]] += sample->weight_ns;
+		writer.weights[merged[sample->stack]] += sample->weight;
 	}
 	g_free(merged);
-	pp_stacks_walk(&folding.stacks, &(struct pp_stack_visitor){ compare_names, enter_stack,
-								    leave_stack, &folding });
-	pp_stacks_clear(&folding.stacks);
-	g_free(folding.weights_ns);
+	pp_stacks_walk(&writer.stacks, &(struct pp_stack_visitor){ compare_names, enter_stack,
+								   leave_stack, &writer });
+	pp_stacks_clear(&writer.stacks);
+	g_free(writer.weights);
 	return true;
 }
 

@@ -10,26 +10,26 @@
 /* Above Linux's highest process id. perf tells processes apart by id alone, and ours may repeat. */
 enum { ID_STEP = 1 << 22 };
 
-struct process {
+struct perf_export_process {
 	uint32_t id_offset;
-	struct pp_perf_places *places;
+	struct pp_perf_process *addresses;
 };
 
-struct thread {
+struct perf_export_thread {
 	GPtrArray *raw_samples; /* struct pp_sample, in time order */
 	size_t next;
 	bool is_named;
 };
 
-struct exporting {
+struct perf_export {
 	const struct pp_profile *profile;
 	struct pp_perf_target *target;
-	struct process *processes;
-	struct thread *threads;
+	struct perf_export_process *processes;
+	struct perf_export_thread *threads;
 };
 
 /* The sample that a filtered, and perhaps clipped, one came from. Call it in order of time. */
-static const struct pp_sample *raw_sample(struct thread *thread, uint64_t time_ns)
+static const struct pp_sample *raw_sample(struct perf_export_thread *thread, uint64_t time_ns)
 {
 	for (;; thread->next++) {
 		const struct pp_sample *raw = thread->raw_samples->pdata[thread->next];
@@ -42,75 +42,74 @@ static const struct pp_sample *raw_sample(struct thread *thread, uint64_t time_n
 	}
 }
 
-static void write_sample(const struct exporting *exporting, const struct pp_sample *sample,
+static void write_sample(const struct perf_export *job, const struct pp_sample *sample,
 			 GArray *chain)
 {
-	const struct pp_thread *known = pp_profile_thread(exporting->profile, sample->thread);
-	const struct pp_process *owner = pp_profile_process(exporting->profile, known->process);
-	const struct process *process = &exporting->processes[known->process];
-	struct thread *thread = &exporting->threads[sample->thread];
+	const struct pp_profile_thread *known = pp_profile_thread(job->profile, sample->thread);
+	const struct pp_profile_process *owner = pp_profile_process(job->profile, known->process);
+	const struct perf_export_process *process = &job->processes[known->process];
+	struct perf_export_thread *thread = &job->threads[sample->thread];
 	struct pp_perf_id id = { owner->pid + process->id_offset, known->tid + process->id_offset,
-				 sample->time_ns - exporting->target->clock_offset_ns };
+				 sample->time_ns - job->target->clock_offset_ns };
 	uint64_t time_ns = sample->time_ns - known->image->clock_offset_ns;
-	uint64_t avma = pp_perf_places_chain(process->places, known->image,
-					     raw_sample(thread, time_ns), time_ns, chain);
+	uint64_t avma = pp_perf_process_chain(process->addresses, known->image,
+					      raw_sample(thread, time_ns), time_ns, chain);
 
 	if (!thread->is_named) {
 		g_autofree char *name = pp_text_clean(*known->name ? known->name : owner->name);
 
-		pp_perf_data_name_thread(exporting->target->out,
+		pp_perf_data_name_thread(job->target->out,
 					 (struct pp_perf_id){ id.pid, id.tid, id.time_ns - 1 },
 					 name);
 		thread->is_named = true;
 	}
-	pp_perf_data_sample(exporting->target->out, id, sample->weight_ns, avma,
+	pp_perf_data_sample(job->target->out, id, sample->weight, avma,
 			    (const uint64_t *)(void *)chain->data, chain->len);
 }
 
 static bool write_samples(FILE *out, const void *data, GError **error)
 {
-	const struct exporting *exporting = data;
-	const struct pp_profile *profile = exporting->profile;
+	const struct perf_export *job = data;
+	const struct pp_profile *profile = job->profile;
 	g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint64_t));
 
-	exporting->target->out = out;
+	job->target->out = out;
 	pp_perf_data_begin(out);
 	for (size_t i = 0; i < profile->samples->len && !ferror(out); i++)
-		write_sample(exporting, pp_profile_sample(profile, i), chain);
+		write_sample(job, pp_profile_sample(profile, i), chain);
 	if (pp_perf_data_finish(out, profile->mode == PP_MODE_WALL ? "wall-clock" : "cpu-clock",
 				profile->rate_hz))
 		return true;
 	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-		    "cannot write %s/perf.data: %s", exporting->target->final_folder,
-		    g_strerror(errno));
+		    "cannot write %s/perf.data: %s", job->target->final_folder, g_strerror(errno));
 	return false;
 }
 
-static void prepare_processes(const struct exporting *exporting)
+static void prepare_processes(const struct perf_export *job)
 {
 	g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = 0; i < exporting->profile->processes->len; i++) {
-		const struct pp_process *process = pp_profile_process(exporting->profile, i);
+	for (size_t i = 0; i < job->profile->processes->len; i++) {
+		const struct pp_profile_process *process = pp_profile_process(job->profile, i);
 		void *pid = GUINT_TO_POINTER(process->pid);
 		unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(uses, pid));
 
-		exporting->processes[i] = (struct process){
+		job->processes[i] = (struct perf_export_process){
 			count * ID_STEP,
-			pp_perf_places_create(exporting->target, process->pid + count * ID_STEP),
+			pp_perf_process_create(job->target, process->pid + count * ID_STEP),
 		};
 		g_hash_table_insert(uses, pid, GUINT_TO_POINTER(count + process->is_selected));
 	}
 }
 
 /* Each image's threads are adjacent in the profile. */
-static void prepare_threads(const struct exporting *exporting)
+static void prepare_threads(const struct perf_export *job)
 {
-	const struct pp_profile *profile = exporting->profile;
+	const struct pp_profile *profile = job->profile;
 
 	for (size_t first = 0; first < profile->threads->len;) {
 		const struct pp_image *image = pp_profile_thread(profile, first)->image;
-		struct thread *threads = &exporting->threads[first];
+		struct perf_export_thread *threads = &job->threads[first];
 
 		for (size_t i = 0; i < image->threads->len; i++, first++)
 			threads[i].raw_samples = g_ptr_array_new();
@@ -126,24 +125,27 @@ static bool write_perf(const struct pp_profile *profile, const char *folder,
 		       const char *final_folder, GError **error)
 {
 	const GPtrArray *images = profile->recording->images;
-	g_autofree struct process *processes = g_new0(struct process, profile->processes->len);
-	g_autofree struct thread *threads = g_new0(struct thread, profile->threads->len);
+	g_autofree struct perf_export_process *processes =
+		g_new0(struct perf_export_process, profile->processes->len);
+	g_autofree struct perf_export_thread *threads =
+		g_new0(struct perf_export_thread, profile->threads->len);
 	g_autofree char *path = g_build_filename(folder, "perf.data", NULL);
 	struct pp_perf_target target = { .symbolizer = profile->symbolizer,
 					 .final_folder = final_folder };
-	struct exporting exporting = { profile, &target, processes, threads };
+	struct perf_export job = { profile, &target, processes, threads };
 
 	// All times are put on the clock of the first image.
 	if (images->len > 0)
 		target.clock_offset_ns =
 			((const struct pp_image *)images->pdata[0])->clock_offset_ns;
-	prepare_processes(&exporting);
-	prepare_threads(&exporting);
-	bool is_written = pp_file_write(path, write_samples, &exporting, error);
+	prepare_processes(&job);
+	prepare_threads(&job);
+	bool is_written = pp_file_write(path, write_samples, &job, error);
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		is_written = is_written && pp_perf_places_write(processes[i].places, folder, error);
-		pp_perf_places_destroy(processes[i].places);
+		is_written =
+			is_written && pp_perf_process_write(processes[i].addresses, folder, error);
+		pp_perf_process_destroy(processes[i].addresses);
 	}
 	for (size_t i = 0; i < profile->threads->len; i++)
 		g_ptr_array_unref(threads[i].raw_samples);

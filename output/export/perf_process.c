@@ -18,12 +18,12 @@ enum { TRUNCATED_AVMA = 0x1000, JITDUMP_AVMA = 0x2000 };
 enum { MAX_MISSING_CODE_SIZE = 4 << 20 };
 
 /* What perf has been told of one address. */
-struct place {
+struct perf_address {
 	uint64_t until_ns;
 	uint32_t first_inlined, inlined_count;
 };
 
-struct pp_perf_places {
+struct pp_perf_process {
 	const struct pp_perf_target *target;
 	uint32_t pid;
 	uint64_t code_count, last_ns;
@@ -36,13 +36,13 @@ struct pp_perf_places {
 	/* Of the image in hand. */
 	const struct pp_image *image;
 	struct pp_address_map *mappings, *code;
-	struct place *by_frame;
+	struct perf_address *by_frame;
 	GHashTable *written_code, *written_segments;
 };
 
-struct pp_perf_places *pp_perf_places_create(const struct pp_perf_target *target, uint32_t pid)
+struct pp_perf_process *pp_perf_process_create(const struct pp_perf_target *target, uint32_t pid)
 {
-	struct pp_perf_places places = {
+	struct pp_perf_process process = {
 		.target = target,
 		.pid = pid,
 		.jitdump = g_byte_array_new(),
@@ -52,51 +52,51 @@ struct pp_perf_places *pp_perf_places_create(const struct pp_perf_target *target
 		.written_segments = g_hash_table_new(NULL, NULL),
 	};
 
-	return g_memdup2(&places, sizeof(places));
+	return g_memdup2(&process, sizeof(process));
 }
 
-static void leave_image(struct pp_perf_places *places)
+static void leave_image(struct pp_perf_process *process)
 {
-	g_clear_pointer(&places->mappings, pp_address_map_destroy);
-	g_clear_pointer(&places->code, pp_address_map_destroy);
-	g_clear_pointer(&places->by_frame, g_free);
-	g_hash_table_remove_all(places->written_segments);
+	g_clear_pointer(&process->mappings, pp_address_map_destroy);
+	g_clear_pointer(&process->code, pp_address_map_destroy);
+	g_clear_pointer(&process->by_frame, g_free);
+	g_hash_table_remove_all(process->written_segments);
 }
 
-void pp_perf_places_destroy(struct pp_perf_places *places)
+void pp_perf_process_destroy(struct pp_perf_process *process)
 {
-	leave_image(places);
-	g_byte_array_unref(places->jitdump);
-	g_hash_table_unref(places->inlined_methods);
-	g_array_unref(places->inlined);
-	g_hash_table_unref(places->written_code);
-	g_hash_table_unref(places->written_segments);
-	g_free(places);
+	leave_image(process);
+	g_byte_array_unref(process->jitdump);
+	g_hash_table_unref(process->inlined_methods);
+	g_array_unref(process->inlined);
+	g_hash_table_unref(process->written_code);
+	g_hash_table_unref(process->written_segments);
+	g_free(process);
 }
 
-static struct pp_perf_id id_at(const struct pp_perf_places *places, uint64_t time_ns)
+static struct pp_perf_id id_at(const struct pp_perf_process *process, uint64_t time_ns)
 {
-	return (struct pp_perf_id){ places->pid, places->pid,
-				    pp_image_time_of_day(places->image, time_ns) -
-					    places->target->clock_offset_ns };
+	return (struct pp_perf_id){ process->pid, process->pid,
+				    pp_image_time_of_day(process->image, time_ns) -
+					    process->target->clock_offset_ns };
 }
 
-static void map_label(const struct pp_perf_places *places, uint64_t time_ns, uint64_t avma,
+static void map_label(const struct pp_perf_process *process, uint64_t time_ns, uint64_t avma,
 		      const char *label)
 {
-	pp_perf_data_map(places->target->out, id_at(places, time_ns),
+	pp_perf_data_map(process->target->out, id_at(process, time_ns),
 			 &(struct pp_perf_mapping){ .avma = avma, .size = 1, .path = label });
 }
 
-static void enter_image(struct pp_perf_places *places, const struct pp_image *image,
+static void enter_image(struct pp_perf_process *process, const struct pp_image *image,
 			uint64_t time_ns)
 {
-	leave_image(places);
-	places->image = image;
-	places->mappings = pp_address_map_create(image->mappings);
-	places->code = pp_address_map_create(image->code);
-	places->by_frame = g_new0(struct place, image->addresses->len);
-	map_label(places, time_ns - 1, TRUNCATED_AVMA, "[truncated]");
+	leave_image(process);
+	process->image = image;
+	process->mappings = pp_address_map_create(image->mappings);
+	process->code = pp_address_map_create(image->code);
+	process->by_frame = g_new0(struct perf_address, image->addresses->len);
+	map_label(process, time_ns - 1, TRUNCATED_AVMA, "[truncated]");
 }
 
 static void append_to_jitdump(void *jitdump, const void *bytes, size_t size)
@@ -104,25 +104,26 @@ static void append_to_jitdump(void *jitdump, const void *bytes, size_t size)
 	g_byte_array_append(jitdump, bytes, size);
 }
 
-static struct pp_jitdump_writer jitdump_writer(const struct pp_perf_places *places)
+static struct pp_jitdump_writer jitdump_writer(const struct pp_perf_process *process)
 {
-	return (struct pp_jitdump_writer){ append_to_jitdump, places->jitdump, places->pid, 0 };
+	return (struct pp_jitdump_writer){ append_to_jitdump, process->jitdump, process->pid, 0 };
 }
 
-static char *jitdump_path(const struct pp_perf_places *places, const char *folder)
+static char *jitdump_path(const struct pp_perf_process *process, const char *folder)
 {
-	return g_strdup_printf("%s/jit-%u.dump", folder, places->pid);
+	return g_strdup_printf("%s/jit-%u.dump", folder, process->pid);
 }
 
-static void write_code(struct pp_perf_places *places, const struct pp_code *code, uint64_t time_ns)
+static void write_code(struct pp_perf_process *process, const struct pp_code *code,
+		       uint64_t time_ns)
 {
 	uint64_t size = code->span.end_avma - code->span.start_avma;
 	g_auto(pp_jit_name) readable = pp_jit_name_parse(code->runtime, code->name);
 	g_autofree char *name = pp_text_clean(readable.function);
-	struct pp_jitdump_writer writer = jitdump_writer(places);
+	struct pp_jitdump_writer writer = jitdump_writer(process);
 	// Unwind data is left out: the chains are whole, and perf would map it over the next code.
 	struct pp_record load = {
-		.time_ns = id_at(places, time_ns).time_ns,
+		.time_ns = id_at(process, time_ns).time_ns,
 		.code = { .avma = code->span.start_avma,
 			  .size = MIN(size, MAX(code->bytes.size, MAX_MISSING_CODE_SIZE)),
 			  .name = { name, strlen(name) },
@@ -130,17 +131,17 @@ static void write_code(struct pp_perf_places *places, const struct pp_code *code
 			  .lines = code->lines },
 	};
 
-	if (places->jitdump->len == 0) {
-		g_autofree char *path = jitdump_path(places, places->target->final_folder);
+	if (process->jitdump->len == 0) {
+		g_autofree char *path = jitdump_path(process, process->target->final_folder);
 
 		pp_jitdump_write_header(&writer, load.time_ns);
-		map_label(places, time_ns, JITDUMP_AVMA, path);
+		map_label(process, time_ns, JITDUMP_AVMA, path);
 	}
-	pp_jitdump_write_load(&writer, &load, ++places->code_count);
+	pp_jitdump_write_load(&writer, &load, ++process->code_count);
 }
 
-static void write_inlined(struct pp_perf_places *places, const struct pp_code *code, uint64_t avma,
-			  uint64_t time_ns)
+static void write_inlined(struct pp_perf_process *process, const struct pp_code *code,
+			  uint64_t avma, uint64_t time_ns)
 {
 	g_autoptr(GPtrArray) spellings = g_ptr_array_new();
 
@@ -148,29 +149,29 @@ static void write_inlined(struct pp_perf_places *places, const struct pp_code *c
 	for (size_t i = spellings->len; i-- > 0;) {
 		char *spelling = spellings->pdata[i];
 		uint64_t own_avma =
-			GPOINTER_TO_SIZE(g_hash_table_lookup(places->inlined_methods, spelling));
+			GPOINTER_TO_SIZE(g_hash_table_lookup(process->inlined_methods, spelling));
 
 		if (own_avma == 0) {
-			own_avma = FIRST_INLINED_AVMA + g_hash_table_size(places->inlined_methods);
-			g_hash_table_insert(places->inlined_methods, spelling,
+			own_avma = FIRST_INLINED_AVMA + g_hash_table_size(process->inlined_methods);
+			g_hash_table_insert(process->inlined_methods, spelling,
 					    GSIZE_TO_POINTER(own_avma));
-			write_code(places,
+			write_code(process,
 				   &(struct pp_code){ .span = { .start_avma = own_avma,
 								.end_avma = own_avma + 1 },
 						      .name = spelling,
 						      .runtime = code->runtime },
 				   time_ns);
 		}
-		g_array_append_val(places->inlined, own_avma);
+		g_array_append_val(process->inlined, own_avma);
 	}
 }
 
-static void write_segment(struct pp_perf_places *places, const struct pp_mapping *mapping,
+static void write_segment(struct pp_perf_process *process, const struct pp_mapping *mapping,
 			  uint64_t avma, uint64_t time_ns)
 {
-	const struct pp_span *span = &mapping->span;
+	const struct pp_address_span *span = &mapping->span;
 	struct pp_bytes path = pp_text_bytes(mapping->path);
-	struct pp_binary *binary = pp_symbolizer_binary(places->target->symbolizer, path,
+	struct pp_binary *binary = pp_symbolizer_binary(process->target->symbolizer, path,
 							mapping->build_id, mapping->contents);
 	struct pp_segment segment = { mapping->path, span->start_avma - mapping->bias,
 				      span->end_avma - span->start_avma, 0 };
@@ -186,58 +187,61 @@ static void write_segment(struct pp_perf_places *places, const struct pp_mapping
 		record.path = "[vdso]";
 		record.build_id.size = 0;
 	}
-	if (g_hash_table_lookup(places->written_segments, start) != mapping)
-		pp_perf_data_map(places->target->out, id_at(places, time_ns), &record);
-	g_hash_table_insert(places->written_segments, start, (void *)mapping);
+	if (g_hash_table_lookup(process->written_segments, start) != mapping)
+		pp_perf_data_map(process->target->out, id_at(process, time_ns), &record);
+	g_hash_table_insert(process->written_segments, start, (void *)mapping);
 }
 
-static struct place write_place(struct pp_perf_places *places, uint64_t avma, uint64_t time_ns)
+static struct perf_address describe_address(struct pp_perf_process *process, uint64_t avma,
+					    uint64_t time_ns)
 {
-	struct place place = { .until_ns = PP_FOREVER, .first_inlined = places->inlined->len };
+	struct perf_address known = { .until_ns = PP_FOREVER,
+				      .first_inlined = process->inlined->len };
 	const struct pp_code *code =
-		pp_address_map_find(places->code, avma, time_ns, &place.until_ns);
+		pp_address_map_find(process->code, avma, time_ns, &known.until_ns);
 	const struct pp_mapping *mapping =
-		code ? NULL : pp_address_map_find(places->mappings, avma, time_ns, &place.until_ns);
+		code ? NULL
+		     : pp_address_map_find(process->mappings, avma, time_ns, &known.until_ns);
 
 	if (code) {
-		if (g_hash_table_add(places->written_code, (void *)code))
-			write_code(places, code, MIN(code->span.from_ns, time_ns - 1));
-		write_inlined(places, code, avma, time_ns - 1);
+		if (g_hash_table_add(process->written_code, (void *)code))
+			write_code(process, code, MIN(code->span.from_ns, time_ns - 1));
+		write_inlined(process, code, avma, time_ns - 1);
 	} else if (mapping) {
-		write_segment(places, mapping, avma, MIN(mapping->span.from_ns, time_ns - 1));
+		write_segment(process, mapping, avma, MIN(mapping->span.from_ns, time_ns - 1));
 	} else {
 		// perf knows of no unloading, and would go on with the name of what was here.
-		map_label(places, time_ns - 1, avma, "[unknown]");
+		map_label(process, time_ns - 1, avma, "[unknown]");
 	}
-	place.inlined_count = places->inlined->len - place.first_inlined;
-	return place;
+	known.inlined_count = process->inlined->len - known.first_inlined;
+	return known;
 }
 
-uint64_t pp_perf_places_chain(struct pp_perf_places *places, const struct pp_image *image,
-			      const struct pp_sample *sample, uint64_t time_ns, GArray *chain)
+uint64_t pp_perf_process_chain(struct pp_perf_process *process, const struct pp_image *image,
+			       const struct pp_sample *sample, uint64_t time_ns, GArray *chain)
 {
 	const struct pp_stacks *stacks = &image->stacks;
 	uint32_t stack = sample->stack;
 	uint64_t leaf_avma = TRUNCATED_AVMA;
 
-	if (image != places->image)
-		enter_image(places, image, time_ns);
-	places->last_ns = time_ns;
+	if (image != process->image)
+		enter_image(process, image, time_ns);
+	process->last_ns = time_ns;
 	for (g_array_set_size(chain, 0); stack != PP_EMPTY_STACK;
 	     stack = pp_stacks_parent(stacks, stack)) {
 		uint64_t avma = pp_image_address(image, pp_stacks_frame(stacks, stack));
-		struct place *place = &places->by_frame[pp_stacks_frame(stacks, stack)];
+		struct perf_address *known = &process->by_frame[pp_stacks_frame(stacks, stack)];
 
 		if (avma >> PP_FRAME_KIND_SHIFT != 0)
 			continue;
-		if (time_ns >= place->until_ns)
-			*place = write_place(places, avma, time_ns);
-		if (chain->len + place->inlined_count >= PP_STACK_MAX_FRAMES)
+		if (time_ns >= known->until_ns)
+			*known = describe_address(process, avma, time_ns);
+		if (chain->len + known->inlined_count >= PP_STACK_MAX_FRAMES)
 			break;
 		leaf_avma = chain->len == 0 ? avma : leaf_avma;
-		for (uint32_t i = 0; i < place->inlined_count; i++)
-			g_array_append_val(chain, g_array_index(places->inlined, uint64_t,
-								place->first_inlined + i));
+		for (uint32_t i = 0; i < known->inlined_count; i++)
+			g_array_append_val(chain, g_array_index(process->inlined, uint64_t,
+								known->first_inlined + i));
 		g_array_append_val(chain, avma);
 	}
 	if (sample->stop != PP_STOP_ROOT || stack != PP_EMPTY_STACK || chain->len == 0)
@@ -253,13 +257,13 @@ static bool write_jitdump(FILE *out, const void *data, G_GNUC_UNUSED GError **er
 	return true;
 }
 
-bool pp_perf_places_write(struct pp_perf_places *places, const char *folder, GError **error)
+bool pp_perf_process_write(struct pp_perf_process *process, const char *folder, GError **error)
 {
-	struct pp_jitdump_writer writer = jitdump_writer(places);
-	g_autofree char *path = jitdump_path(places, folder);
+	struct pp_jitdump_writer writer = jitdump_writer(process);
+	g_autofree char *path = jitdump_path(process, folder);
 
-	if (places->jitdump->len == 0)
+	if (process->jitdump->len == 0)
 		return true;
-	pp_jitdump_write_close(&writer, id_at(places, places->last_ns).time_ns);
-	return pp_file_write(path, write_jitdump, places->jitdump, error);
+	pp_jitdump_write_close(&writer, id_at(process, process->last_ns).time_ns);
+	return pp_file_write(path, write_jitdump, process->jitdump, error);
 }

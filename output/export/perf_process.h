@@ -18,20 +18,20 @@ struct pp_perf_target {
 	uint64_t clock_offset_ns; /* from perf's clock to the time of day */
 };
 
-struct pp_perf_places;
+struct pp_perf_process;
 
 /* `pid` is the id that perf will know the process by. `target` is borrowed. */
-struct pp_perf_places *pp_perf_places_create(const struct pp_perf_target *target, uint32_t pid);
-void pp_perf_places_destroy(struct pp_perf_places *places);
+struct pp_perf_process *pp_perf_process_create(const struct pp_perf_target *target, uint32_t pid);
+void pp_perf_process_destroy(struct pp_perf_process *process);
 
 /*
  * Replace `chain`, of uint64_t, by the addresses of a raw sample, innermost first, and return the
  * sample's own address. Times are on the image's clock, and must not go back.
  */
-uint64_t pp_perf_places_chain(struct pp_perf_places *places, const struct pp_image *image,
-			      const struct pp_sample *sample, uint64_t time_ns, GArray *chain);
+uint64_t pp_perf_process_chain(struct pp_perf_process *process, const struct pp_image *image,
+			       const struct pp_sample *sample, uint64_t time_ns, GArray *chain);
 
 /* Write the process's jitdump into `folder`, if it has any code. */
-bool pp_perf_places_write(struct pp_perf_places *places, const char *folder, GError **error);
+bool pp_perf_process_write(struct pp_perf_process *process, const char *folder, GError **error);
 
 #endif

@@ -23,7 +23,7 @@
 				   __VA_ARGS__ },                                                  \
 		&(writer)->sink)
 
-struct writer {
+struct pprof_writer {
 	ProtobufCBuffer sink; /* first, so that append_gzipped finds the rest */
 	gzFile file;
 	const struct pp_profile *profile;
@@ -40,15 +40,15 @@ struct writer {
 
 static void append_gzipped(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
 {
-	gzfwrite(bytes, 1, size, ((struct writer *)sink)->file);
+	gzfwrite(bytes, 1, size, ((struct pprof_writer *)sink)->file);
 }
 
-static int64_t string(struct writer *writer, const char *text)
+static int64_t string(struct pprof_writer *writer, const char *text)
 {
 	return pp_string_table_add(&writer->strings, text);
 }
 
-static void find_locations(struct writer *writer)
+static void find_locations(struct pprof_writer *writer)
 {
 	const struct pp_profile *profile = writer->profile;
 
@@ -81,11 +81,12 @@ static int compare_samples(const void *left, const void *right)
 	return a->state != b->state ? a->state - b->state : a->activity - b->activity;
 }
 
-static void write_sample(struct writer *writer, const struct pp_sample *sample,
+static void write_sample(struct pprof_writer *writer, const struct pp_sample *sample,
 			 struct pp_amount amount)
 {
-	const struct pp_thread *thread = pp_profile_thread(writer->profile, sample->thread);
-	const struct pp_process *process = pp_profile_process(writer->profile, thread->process);
+	const struct pp_profile_thread *thread = pp_profile_thread(writer->profile, sample->thread);
+	const struct pp_profile_process *process =
+		pp_profile_process(writer->profile, thread->process);
 	g_autofree char *tid = g_strdup_printf("%u", thread->tid);
 	g_autofree char *pid = g_strdup_printf("%u", process->pid);
 	const char *const texts[][2] = {
@@ -99,7 +100,7 @@ static void write_sample(struct writer *writer, const struct pp_sample *sample,
 	};
 	Pprof__Label labels[G_N_ELEMENTS(texts)], *label_list[G_N_ELEMENTS(texts)];
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
-	int64_t values[] = { amount.samples, amount.weight_ns };
+	int64_t values[] = { amount.samples, amount.weight };
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
@@ -122,7 +123,7 @@ static void write_sample(struct writer *writer, const struct pp_sample *sample,
 	EMIT(writer, ONLY(samples, &message));
 }
 
-static void write_samples(struct writer *writer)
+static void write_samples(struct pprof_writer *writer)
 {
 	g_autoptr(GArray) sorted = g_array_copy(writer->profile->samples);
 	const struct pp_sample *samples = (const struct pp_sample *)sorted->data;
@@ -133,13 +134,13 @@ static void write_samples(struct writer *writer)
 		struct pp_amount amount = { 0 };
 
 		for (; i < sorted->len && compare_samples(first, &samples[i]) == 0; i++)
-			pp_amount_add(&amount, (struct pp_amount){ 1, samples[i].weight_ns });
+			pp_amount_add(&amount, (struct pp_amount){ 1, samples[i].weight });
 		write_sample(writer, first, amount);
 	}
 }
 
 /* pprof keeps the file with the function, so one whose lines are in two files is written twice. */
-static uint64_t write_function(struct writer *writer, const struct pp_frame *frame)
+static uint64_t write_function(struct pprof_writer *writer, const struct pp_frame *frame)
 {
 	g_autofree char *key = g_strdup_printf("%u %s", frame->function, frame->file);
 	Pprof__Function message = PPROF__FUNCTION__INIT;
@@ -155,7 +156,7 @@ static uint64_t write_function(struct writer *writer, const struct pp_frame *fra
 	return message.id;
 }
 
-static void write_location(struct writer *writer, uint32_t id)
+static void write_location(struct pprof_writer *writer, uint32_t id)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	Pprof__Location message = PPROF__LOCATION__INIT;
@@ -181,9 +182,9 @@ static void write_location(struct writer *writer, uint32_t id)
 }
 
 /* Addresses are those of the file, since one module lies elsewhere in each process. */
-static void write_mapping(struct writer *writer, uint32_t index)
+static void write_mapping(struct pprof_writer *writer, uint32_t index)
 {
-	const struct pp_module *module = pp_profile_module(writer->profile, index);
+	const struct pp_profile_module *module = pp_profile_module(writer->profile, index);
 	Pprof__Mapping message = PPROF__MAPPING__INIT;
 
 	message.id = index + 1;
@@ -198,7 +199,7 @@ static void write_mapping(struct writer *writer, uint32_t index)
 	EMIT(writer, ONLY(mappings, &message));
 }
 
-static void write_header(struct writer *writer)
+static void write_header(struct pprof_writer *writer)
 {
 	const struct pp_profile *profile = writer->profile;
 	g_autoptr(pp_health) health = pp_health_create(profile);
@@ -221,7 +222,7 @@ static void write_header(struct writer *writer)
 	}
 }
 
-static void write_profile(struct writer *writer)
+static void write_profile(struct pprof_writer *writer)
 {
 	write_header(writer);
 	find_locations(writer);
@@ -247,7 +248,7 @@ static bool fail(GError **error)
 
 static bool write_pprof(const struct pp_profile *profile, FILE *out, GError **error)
 {
-	struct writer writer = {
+	struct pprof_writer writer = {
 		.sink.append = append_gzipped,
 		.file = gzdopen(dup(fileno(out)), "wb"),
 		.profile = profile,

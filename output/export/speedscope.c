@@ -16,7 +16,7 @@ static void write_json(json_t *value, FILE *out)
 static uint32_t *write_frames(const struct pp_profile *profile, FILE *out)
 {
 	g_autofree bool *has_samples = pp_functions_with_samples(profile);
-	uint32_t *places = g_new0(uint32_t, profile->functions->len);
+	uint32_t *indexes = g_new0(uint32_t, profile->functions->len);
 	json_t *frames = json_array();
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
@@ -32,34 +32,34 @@ static uint32_t *write_frames(const struct pp_profile *profile, FILE *out)
 		else if (function->module != PP_NONE)
 			pp_json_set_text(frame, "file",
 					 pp_profile_module(profile, function->module)->path);
-		places[i] = json_array_size(frames);
+		indexes[i] = json_array_size(frames);
 		json_array_append_new(frames, frame);
 	}
 	write_json(frames, out);
-	return places;
+	return indexes;
 }
 
 /* Write the stacks, one for each run of samples that share it, and return the runs' weights. */
 static json_t *write_stacks(const struct pp_profile *profile, const GPtrArray *samples,
-			    const uint32_t *places, FILE *out)
+			    const uint32_t *indexes, FILE *out)
 {
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	json_t *weights = json_array();
 
 	for (size_t i = 0; i < samples->len;) {
 		const struct pp_sample *first = samples->pdata[i], *next;
-		uint64_t weight_ns = 0;
+		uint64_t weight = 0;
 
 		fputs(i ? ",\n[" : "\n[", out);
 		for (; i < samples->len && (next = samples->pdata[i])->stack == first->stack; i++)
-			weight_ns += next->weight_ns;
-		json_array_append_new(weights, json_integer(weight_ns));
+			weight += next->weight;
+		json_array_append_new(weights, json_integer(weight));
 		pp_stacks_list(&profile->stacks, first->stack, frames);
 		for (size_t depth = 0; depth < frames->len; depth++) {
 			uint32_t frame = g_array_index(frames, uint32_t, depth);
 
 			fprintf(out, depth ? ",%u" : "%u",
-				places[pp_profile_frame(profile, frame)->function]);
+				indexes[pp_profile_frame(profile, frame)->function]);
 		}
 		fputc(']', out);
 	}
@@ -68,8 +68,8 @@ static json_t *write_stacks(const struct pp_profile *profile, const GPtrArray *s
 
 static json_t *thread_title(const struct pp_profile *profile, size_t index)
 {
-	const struct pp_thread *thread = pp_profile_thread(profile, index);
-	const struct pp_process *process = pp_profile_process(profile, thread->process);
+	const struct pp_profile_thread *thread = pp_profile_thread(profile, index);
+	const struct pp_profile_process *process = pp_profile_process(profile, thread->process);
 	g_autofree char *title = g_strdup_printf("%s (thread %u) in %s (process %u)", thread->name,
 						 thread->tid, process->name, process->pid);
 
@@ -82,30 +82,30 @@ static bool write_speedscope(const struct pp_profile *profile, FILE *out,
 	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	g_autofree struct pp_split *totals = pp_totals_by_thread(profile);
 	size_t written = 0, busiest = 0;
-	uint64_t busiest_ns = 0;
+	uint64_t most = 0;
 
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
 	      "\"exporter\":\"" PACKAGE_STRING "\",\"name\":",
 	      out);
 	write_json(pp_json_text(pp_profile_title(profile)), out);
 	fputs(",\n\"shared\":{\"frames\":", out);
-	g_autofree uint32_t *places = write_frames(profile, out);
+	g_autofree uint32_t *indexes = write_frames(profile, out);
 
 	fputs("},\n\"profiles\":[", out);
 	for (size_t i = 0; i < threads->len; i++) {
 		if (totals[i].all.samples == 0)
 			continue;
-		if (totals[i].activity[PP_RUNNING].weight_ns > busiest_ns) {
-			busiest_ns = totals[i].activity[PP_RUNNING].weight_ns;
+		if (totals[i].activity[PP_RUNNING].weight > most) {
+			most = totals[i].activity[PP_RUNNING].weight;
 			busiest = written;
 		}
 		fprintf(out,
 			"%s\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"startValue\":0,"
 			"\"endValue\":%" PRIu64 ",\"name\":",
-			written++ ? "," : "", totals[i].all.weight_ns);
+			written++ ? "," : "", totals[i].all.weight);
 		write_json(thread_title(profile, i), out);
 		fputs(",\"samples\":[", out);
-		json_t *weights = write_stacks(profile, threads->pdata[i], places, out);
+		json_t *weights = write_stacks(profile, threads->pdata[i], indexes, out);
 
 		fputs("],\n\"weights\":", out);
 		write_json(weights, out);

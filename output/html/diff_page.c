@@ -45,10 +45,12 @@ static void add_summary(struct pp_page *page, const struct pp_comparison *compar
 	pp_page_add_fact(page, "before %s", before);
 	pp_page_add_fact(page, "after %s", after);
 	pp_page_add_fact(page, "%s", change);
-	pp_page_add_figure(page, "samples before", pp_count(comparison->samples[PP_BEFORE]).text);
-	pp_page_add_figure(page, "samples after", pp_count(comparison->samples[PP_AFTER]).text);
+	pp_page_add_figure(page, "samples before",
+			   pp_format_count(comparison->samples[PP_BEFORE]).text);
+	pp_page_add_figure(page, "samples after",
+			   pp_format_count(comparison->samples[PP_AFTER]).text);
 	pp_page_add_figure(page, "noise in the whole time",
-			   pp_duration(llround(comparison->all.noise_ns)).text);
+			   pp_format_duration(llround(comparison->all.noise)).text);
 }
 
 void pp_diff_write_page(const struct pp_comparison *comparison, const GPtrArray *warnings,

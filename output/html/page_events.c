@@ -2,7 +2,7 @@
 
 #include "analyze/stats/gc_stats.h"
 #include "analyze/stats/jit_stats.h"
-#include "output/views/figures.h"
+#include "output/views/event_tables.h"
 
 static json_t *event_json(const struct pp_profile *profile, uint32_t process, uint64_t start_ns,
 			  int64_t duration_ns)
@@ -66,5 +66,6 @@ void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
 	pp_page_set(page, "pauses", pauses);
 	pp_page_set(page, "compilations", compilations);
 	if (gc->lost_events > 0)
-		pp_page_add_figure(page, "runtime events lost", pp_count(gc->lost_events).text);
+		pp_page_add_figure(page, "runtime events lost",
+				   pp_format_count(gc->lost_events).text);
 }

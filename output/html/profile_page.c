@@ -98,9 +98,8 @@ static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *pr
 		uint32_t key = locations[i];
 
 		if (key && !added[key]) {
-			bool is_quoted =
-				quotes_source &&
-				costs[key].total.weight_ns >= totals[0].weight_ns / SOURCE_SHARE;
+			bool is_quoted = quotes_source &&
+					 costs[key].total.weight >= totals[0].weight / SOURCE_SHARE;
 
 			if (!functions[frame->function])
 				functions[frame->function] =
@@ -121,7 +120,7 @@ static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *pr
 		locations[i] = added[key];
 	}
 	if (quoted)
-		pp_page_add_figure(page, "source lines quoted here", pp_count(quoted).text);
+		pp_page_add_figure(page, "source lines quoted here", pp_format_count(quoted).text);
 	return locations;
 }
 
@@ -172,7 +171,7 @@ static void add_samples(struct pp_page *page, const struct pp_profile *profile, 
 			uint64_t end_us = pp_microseconds(pp_page_time(profile, sample->time_ns));
 
 			pp_page_put(steps, end_us - last_us);
-			pp_page_put(weights, sample->weight_ns);
+			pp_page_put(weights, sample->weight);
 			pp_page_put(stacks, nodes[sample->stack]);
 			pp_page_put(states, lane_state_of(sample));
 			last_us = end_us;
@@ -186,7 +185,7 @@ static void add_threads(struct pp_page *page, const struct pp_profile *profile)
 	json_t *processes = json_array(), *threads = json_array();
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_process *process = pp_profile_process(profile, i);
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		json_array_append_new(processes,
 				      json_pack("{si so so}", "pid", process->pid, "name",
@@ -194,8 +193,8 @@ static void add_threads(struct pp_page *page, const struct pp_profile *profile)
 						pp_json_text(process->command)));
 	}
 	for (size_t i = 0; i < profile->threads->len; i++) {
-		const struct pp_thread *thread = pp_profile_thread(profile, i);
-		json_int_t running_ns = totals[i].activity[PP_RUNNING].weight_ns;
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, i);
+		json_int_t running_ns = totals[i].activity[PP_RUNNING].weight;
 
 		if (totals[i].all.samples > 0)
 			json_array_append_new(threads,
@@ -218,7 +217,7 @@ static void add_heading(struct pp_page *page, const struct pp_profile *profile)
 
 	pp_page_add_fact(page, "%s time at %u Hz", profile->mode == PP_MODE_WALL ? "wall" : "CPU",
 			 profile->rate_hz);
-	pp_page_add_fact(page, "%s%s", pp_duration(to_ns - from_ns).text,
+	pp_page_add_fact(page, "%s%s", pp_format_duration(to_ns - from_ns).text,
 			 profile->is_filtered ? ", filtered" : "");
 	pp_page_add_fact(page, "%s", date);
 	pp_page_set(page, "range", json_pack("[II]", from_ns, MAX(to_ns, from_ns + 1000)));
@@ -230,13 +229,13 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	const struct pp_split *split = &health->split;
 
-	pp_page_add_figure(page, "samples", pp_count(split->all.samples).text);
+	pp_page_add_figure(page, "samples", pp_format_count(split->all.samples).text);
 	pp_page_add_figure(page, "samples lost",
-			   pp_count(health->counters[PP_COUNT_LOST_SAMPLES]).text);
+			   pp_format_count(health->counters[PP_COUNT_LOST_SAMPLES]).text);
 	pp_page_add_figure(page, "of the time in cut stacks",
-			   pp_percent(split->cut.weight_ns, split->all.weight_ns).text);
-	pp_page_add_figure(page, "processes", pp_count(health->processes).text);
-	pp_page_add_figure(page, "threads", pp_count(health->threads).text);
+			   pp_format_percent(split->cut.weight, split->all.weight).text);
+	pp_page_add_figure(page, "processes", pp_format_count(health->processes).text);
+	pp_page_add_figure(page, "threads", pp_format_count(health->threads).text);
 	pp_page_add_figure(page, "engine", health->engine);
 	pp_page_add_figure(page, "recording", health->is_complete ? "complete" : "incomplete");
 	for (size_t i = 0; i < notes->sentences->len; i++)

@@ -25,7 +25,7 @@ import { KINDS } from "page/tree.js";
  */
 
 const NARROWEST_PX = 1.5;
-const MOST_MATCHES = 2000;
+const MAX_MATCHES = 2000;
 
 /**
  * @param {Tree} tree
@@ -55,7 +55,7 @@ export class Boxes {
   /**
    * Call `visit` with each member of the row under `box`.
    * @param {Box} box
-   * @param {(node: number, source: number) => void} visit
+   * @param {(node: number, weighed: number) => void} visit
    */
   #eachBelow({ members, depth }, visit) {
     const { parent, end, size } = this.tree;
@@ -84,7 +84,7 @@ export class Boxes {
     const { tree, quantities } = this;
     /** @type {Map<number, Box>} */
     const byFrame = new Map();
-    this.#eachBelow(box, (node, source) => {
+    this.#eachBelow(box, (node, weighed) => {
       const frame = frameOf(tree, node);
       let child = byFrame.get(frame);
       if (!child) {
@@ -94,8 +94,8 @@ export class Boxes {
         };
         byFrame.set(frame, child);
       }
-      child.members.push(node, source);
-      for (let i = 0; i < quantities.length; i++) child.sums[i] += quantities[i][source];
+      child.members.push(node, weighed);
+      for (let i = 0; i < quantities.length; i++) child.sums[i] += quantities[i][weighed];
     });
     box.members = [];
     box.children = [...byFrame.values()].sort(this.inverted
@@ -126,7 +126,7 @@ export class Boxes {
     if (this.inverted) return this.childrenOf(this.root).filter((box) => matches[box.function]);
     const { tree, quantities: [time] } = this;
     const nodes = tree.matchingNodes(matches).filter((node) => time[node] > 0).sort((a, b) => time[b] - time[a]);
-    const boxes = nodes.slice(0, MOST_MATCHES).map((last) => {
+    const boxes = nodes.slice(0, MAX_MATCHES).map((last) => {
       const path = [];
       for (let node = last; node > 0; node = tree.parent[node]) path.push(frameOf(tree, node));
       return this.find(path.reverse());

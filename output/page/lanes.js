@@ -17,7 +17,7 @@ import { bytes, counted, duration } from "page/units.js";
 
 const TIP_LINES = 6;
 /** Of a lane, at a pixel that an event touches, however briefly. */
-const LEAST_HEIGHT = 0.3;
+const MIN_HEIGHT = 0.3;
 
 /**
  * @param {Model} model
@@ -47,7 +47,7 @@ export function threadLane({ samples, tree }, thread) {
 function cover(events, range, width) {
   const slices = new Float32Array(width);
   for (const [start, end] of events.map(rangeOf)) spread(slices, range, start, Math.max(end, start + 1));
-  return slices.map((part) => (part > 0 ? Math.max(part, LEAST_HEIGHT) : 0));
+  return slices.map((part) => (part > 0 ? Math.max(part, MIN_HEIGHT) : 0));
 }
 
 /**

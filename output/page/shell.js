@@ -26,13 +26,13 @@ export function escapePattern(text) {
  * expression, such as `operator[` or `c++`, is looked for as it stands.
  */
 const compile = state.remember((/** @type {string} */ text) => {
-  const source = text.trim();
-  const flags = /[A-Z]/.test(source.replace(/\\./g, "")) ? "" : "i";
-  if (!source) return null;
-  const literal = escapePattern(source);
+  const typed = text.trim();
+  const flags = /[A-Z]/.test(typed.replace(/\\./g, "")) ? "" : "i";
+  if (!typed) return null;
+  const literal = escapePattern(typed);
   try {
     // A name that is pasted whole, brackets and all, finds itself too.
-    return new RegExp(`${new RegExp(source).source}|${literal}`, flags);
+    return new RegExp(`${new RegExp(typed).source}|${literal}`, flags);
   } catch {
     return new RegExp(literal, flags);
   }

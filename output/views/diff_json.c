@@ -18,9 +18,9 @@ static json_t *change_json(const struct pp_comparison *comparison, const struct 
 	double after = pp_comparison_share(comparison, change, PP_AFTER);
 
 	return json_pack(
-		"{sI sI sI sI sb sf sf sf}", "before_us", microseconds(change->mean_ns[PP_BEFORE]),
-		"after_us", microseconds(change->mean_ns[PP_AFTER]), "change_us",
-		microseconds(change->change_ns), "noise_us", microseconds(change->noise_ns),
+		"{sI sI sI sI sb sf sf sf}", "before_us", microseconds(change->mean[PP_BEFORE]),
+		"after_us", microseconds(change->mean[PP_AFTER]), "change_us",
+		microseconds(change->delta), "noise_us", microseconds(change->noise),
 		"within_noise", pp_change_is_noise(change), "before_percent", hundredths(before),
 		"after_percent", hundredths(after), "change_points", hundredths(after - before));
 }

@@ -3,15 +3,15 @@
 #include "output/base/table.h"
 #include "output/views/diff_text.h"
 
-enum section { GREW, SHRANK, WITHIN_NOISE, SECTIONS };
+enum diff_section { GREW, SHRANK, WITHIN_NOISE, SECTIONS };
 
 /* Changes within noise are listed only to show how near they come. */
 enum { NOISE_ROWS = 5 };
 enum { NEARLY_ALL_PERCENT = 95 };
 
-static struct pp_short duration(double ns)
+static struct pp_short_text duration(double ns)
 {
-	return pp_duration(llround(fabs(ns)));
+	return pp_format_duration(llround(fabs(ns)));
 }
 
 static const char *sign(double value)
@@ -22,7 +22,7 @@ static const char *sign(double value)
 char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side side)
 {
 	bool is_wall = pp_comparison_run(comparison, side)->mode == PP_MODE_WALL;
-	GString *text = g_string_new(duration(comparison->all.mean_ns[side]).text);
+	GString *text = g_string_new(duration(comparison->all.mean[side]).text);
 
 	g_string_append(text, is_wall ? " of wall time" : " of CPU time");
 	if (comparison->runs[side] > 1)
@@ -34,26 +34,26 @@ char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side
 
 char *pp_diff_describe_change(const struct pp_change *change)
 {
-	GString *text = g_string_new(sign(round(change->change_ns)));
+	GString *text = g_string_new(sign(round(change->delta)));
 
-	g_string_append(text, duration(change->change_ns).text);
-	if (change->mean_ns[PP_BEFORE] > 0)
+	g_string_append(text, duration(change->delta).text);
+	if (change->mean[PP_BEFORE] > 0)
 		g_string_append_printf(text, " (%+.1f%%)",
-				       100 * round(change->change_ns) / change->mean_ns[PP_BEFORE]);
+				       100 * round(change->delta) / change->mean[PP_BEFORE]);
 	if (pp_change_is_noise(change))
 		g_string_append(text, ", within noise");
 	return g_string_free(text, false);
 }
 
 /* A function's own time decides where it is listed, or if that is noise, its total. */
-static enum section section_of(const struct pp_function_change *function)
+static enum diff_section section_of(const struct pp_function_change *function)
 {
 	const struct pp_change *change =
 		pp_change_is_noise(&function->self) ? &function->total : &function->self;
 
 	if (pp_change_is_noise(change))
 		return WITHIN_NOISE;
-	return change->change_ns > 0 ? GREW : SHRANK;
+	return change->delta > 0 ? GREW : SHRANK;
 }
 
 /* First those that changed themselves, then their callers, and last `main` and its like. */
@@ -61,11 +61,11 @@ static double rank_of(const struct pp_comparison *comparison,
 		      const struct pp_function_change *function)
 {
 	if (!pp_change_is_noise(&function->self))
-		return fabs(function->self.change_ns);
+		return fabs(function->self.delta);
 	if (pp_comparison_share(comparison, &function->total, PP_BEFORE) > NEARLY_ALL_PERCENT &&
 	    pp_comparison_share(comparison, &function->total, PP_AFTER) > NEARLY_ALL_PERCENT)
 		return -INFINITY;
-	return -1 / fabs(function->total.change_ns);
+	return -1 / fabs(function->total.delta);
 }
 
 static int compare_ranks(const void *left, const void *right, void *comparison)
@@ -77,13 +77,13 @@ static int compare_ranks(const void *left, const void *right, void *comparison)
 static void add_change(struct pp_table *table, const struct pp_comparison *comparison,
 		       const struct pp_change *change)
 {
-	if (change->mean_ns[PP_BEFORE] + change->mean_ns[PP_AFTER] == 0) {
+	if (change->mean[PP_BEFORE] + change->mean[PP_AFTER] == 0) {
 		pp_table_cell(table, "");
 		pp_table_cell(table, "");
 		return;
 	}
 	pp_table_cellf(table, "%s%s%s", pp_change_is_noise(change) ? "~" : "",
-		       sign(round(change->change_ns)), duration(change->change_ns).text);
+		       sign(round(change->delta)), duration(change->delta).text);
 	pp_table_cellf(table, "%5.1f%% -> %5.1f%%",
 		       pp_comparison_share(comparison, change, PP_BEFORE),
 		       pp_comparison_share(comparison, change, PP_AFTER));
@@ -103,7 +103,7 @@ static void print_section(const struct pp_comparison *comparison, const char *ti
 	pp_table_column(table, "Total", PP_COLUMN_NUMBER);
 	pp_table_column(table, "Total share", PP_COLUMN_NUMBER);
 	pp_table_column(table, "Function", PP_COLUMN_TEXT);
-	pp_table_spare(table, "Total share,Self share");
+	pp_table_set_droppable(table, "Total share,Self share");
 	for (size_t i = 0; i < MIN(functions->len, limit); i++) {
 		const struct pp_function_change *function = functions->pdata[i];
 
@@ -113,7 +113,8 @@ static void print_section(const struct pp_comparison *comparison, const char *ti
 	}
 	pp_table_print(table, terminal);
 	if (functions->len > limit)
-		fprintf(terminal->out, "  and %s more\n", pp_count(functions->len - limit).text);
+		fprintf(terminal->out, "  and %s more\n",
+			pp_format_count(functions->len - limit).text);
 }
 
 static void print_head(const struct pp_comparison *comparison, const struct pp_terminal *terminal)
@@ -144,7 +145,7 @@ void pp_diff_print(const struct pp_comparison *comparison, size_t limit,
 		struct pp_function_change *function =
 			&g_array_index(comparison->functions, struct pp_function_change, i);
 
-		if (round(function->self.change_ns) != 0 || round(function->total.change_ns) != 0)
+		if (round(function->self.delta) != 0 || round(function->total.delta) != 0)
 			g_ptr_array_add(sections[section_of(function)], function);
 	}
 	g_ptr_array_sort_with_data(grew, compare_ranks, (void *)comparison);

@@ -39,7 +39,7 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 		warn(warnings, "%s: %s", name, (const char *)notes->sentences->pdata[i]);
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		uint32_t index = g_array_index(health->unnamed, struct pp_unnamed, i).module;
-		const struct pp_module *module =
+		const struct pp_profile_module *module =
 			index == PP_NONE ? NULL : pp_profile_module(profile, index);
 
 		if (module && module->symbols.problem &&
@@ -52,7 +52,7 @@ GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison)
 {
 	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GList) libraries = g_list_sort(
-		g_hash_table_get_keys(comparison->matching->half_named), (GCompareFunc)strcmp);
+		g_hash_table_get_keys(comparison->matching->partly_named), (GCompareFunc)strcmp);
 
 	for (size_t run = 0; run < comparison->profiles->len; run++)
 		check_run(warnings, comparison, run);

@@ -1,6 +1,6 @@
 #include "output/views/gc_view.h"
 
-#include "output/views/figures.h"
+#include "output/views/event_tables.h"
 
 static const struct {
 	size_t offset;
@@ -37,18 +37,21 @@ static void print_summary(const struct pp_gc_stats *stats, const struct pp_termi
 	const struct pp_gc_totals *all = &stats->all;
 
 	pp_print_wrapped(terminal, "Collections  ", "%s in %s of %s",
-			 pp_count(all->collections).text, pp_duration(stats->elapsed_ns).text,
-			 pp_counted(stats->processes, "process", "processes").text);
-	pp_print_wrapped(terminal, "Paused       ", "%s, %s of the time",
-			 pp_known_duration(all->pause_ns).text,
-			 all->pause_ns < 0 ? "?"
-					   : pp_percent(all->pause_ns, stats->elapsed_ns).text);
+			 pp_format_count(all->collections).text,
+			 pp_format_duration(stats->elapsed_ns).text,
+			 pp_plural(stats->processes, "process", "processes").text);
+	pp_print_wrapped(
+		terminal, "Paused       ", "%s, %s of the time",
+		pp_known_duration(all->pause_ns).text,
+		all->pause_ns < 0 ? "?" : pp_format_percent(all->pause_ns, stats->elapsed_ns).text);
 	if (stats->pauses->len > 0)
-		pp_print_wrapped(
-			terminal, "Pauses       ", "%s: median %s, 90%% %s, 99%% %s, longest %s",
-			pp_count(stats->pauses->len).text, pp_duration(stats->pause_p50_ns).text,
-			pp_duration(stats->pause_p90_ns).text,
-			pp_duration(stats->pause_p99_ns).text, pp_duration(all->max_pause_ns).text);
+		pp_print_wrapped(terminal, "Pauses       ",
+				 "%s: median %s, 90%% %s, 99%% %s, longest %s",
+				 pp_format_count(stats->pauses->len).text,
+				 pp_format_duration(stats->pause_p50_ns).text,
+				 pp_format_duration(stats->pause_p90_ns).text,
+				 pp_format_duration(stats->pause_p99_ns).text,
+				 pp_format_duration(all->max_pause_ns).text);
 	if (all->collections > 0) {
 		pp_print_wrapped(terminal, "CPU time     ", "%s",
 				 pp_known_duration(all->cpu_ns).text);
@@ -59,8 +62,8 @@ static void print_summary(const struct pp_gc_stats *stats, const struct pp_termi
 		pp_print_wrapped(terminal, "Allocated    ", "?");
 	else
 		pp_print_wrapped(terminal, "Allocated    ", "%s, %s a second",
-				 pp_size(stats->allocated_bytes).text,
-				 pp_size(allocation_rate(stats)).text);
+				 pp_format_size(stats->allocated_bytes).text,
+				 pp_format_size(allocation_rate(stats)).text);
 	pp_print_lost_events(stats->lost_events, terminal);
 }
 
@@ -84,8 +87,8 @@ static void print_generations(const struct pp_gc_stats *stats, const struct pp_t
 		const struct pp_gc_totals *totals =
 			&g_array_index(stats->generations, struct pp_gc_totals, i);
 
-		pp_table_cell(table, pp_count(totals->generation).text);
-		pp_table_cell(table, pp_count(totals->collections).text);
+		pp_table_cell(table, pp_format_count(totals->generation).text);
+		pp_table_cell(table, pp_format_count(totals->collections).text);
 		pp_table_cell(table, pp_known_duration(totals->pause_ns).text);
 		pp_table_cell(table, pp_known_duration(totals->max_pause_ns).text);
 		pp_table_cell(table, pp_known_duration(totals->duration_ns).text);
@@ -128,7 +131,7 @@ static void print_collections(const struct pp_profile *profile, const struct pp_
 		return;
 	pp_table_column(table, "kind", PP_COLUMN_WORD);
 	pp_table_column(table, "reason", PP_COLUMN_WORD);
-	pp_table_spare(table, "promoted,CPU,allocated,suspend,duration,reason,pid");
+	pp_table_set_droppable(table, "promoted,CPU,allocated,suspend,duration,reason,pid");
 	for (size_t i = 0; i < shown->len; i++) {
 		const struct pp_collection *collection = &g_array_index(
 			stats->collections, struct pp_collection, g_array_index(shown, size_t, i));
@@ -155,7 +158,7 @@ static void print_heaps(const GArray *heaps, const struct pp_terminal *terminal)
 	for (size_t i = 0; i < heaps->len; i++) {
 		const struct pp_gc_heap *heap = &g_array_index(heaps, struct pp_gc_heap, i);
 
-		pp_table_cell(table, pp_count(heap->number).text);
+		pp_table_cell(table, pp_format_count(heap->number).text);
 		pp_table_cell(table, pp_known_duration(heap->mark_ns).text);
 		pp_table_cell(table, pp_known_size(heap->marked_bytes).text);
 		pp_table_cell(table, pp_known_duration(heap->join_ns).text);

@@ -4,7 +4,7 @@
 #include "output/views/health_notes.h"
 
 /* The first process that was chosen; or NULL. */
-static const struct pp_process *first_process(const struct pp_profile *profile)
+static const struct pp_profile_process *first_process(const struct pp_profile *profile)
 {
 	for (size_t i = 0; i < profile->processes->len; i++)
 		if (pp_profile_process(profile, i)->is_selected)
@@ -27,7 +27,7 @@ static void append_share(GString *text, const char *name, struct pp_amount part,
 			 const struct pp_split *split)
 {
 	g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", name,
-			       pp_percent(part.weight_ns, split->all.weight_ns).text);
+			       pp_format_percent(part.weight, split->all.weight).text);
 }
 
 static void print_splits(const struct pp_profile *profile, const struct pp_split *split,
@@ -64,7 +64,7 @@ static char *describe_engine(const struct pp_profile *profile, const struct pp_h
 		return g_strdup(" by the runtime's own sampler");
 	if (g_str_equal(health->engine, "timer") && profile->rate_hz > most_hz)
 		return g_strdup_printf(" on the timer engine, which gives %s at most",
-				       pp_count(most_hz).text);
+				       pp_format_count(most_hz).text);
 	return g_strdup_printf(" on the %s engine", health->engine);
 }
 
@@ -75,17 +75,18 @@ static void print_samples(const struct pp_profile *profile, const struct pp_heal
 	g_autofree char *engine = describe_engine(profile, health);
 
 	pp_print_wrapped(terminal, "Sampled   ", "%s of %s time in %s, from %s of %s%s",
-			 split->all.weight_ns ? pp_duration(split->all.weight_ns).text : "0 ms",
+			 split->all.weight ? pp_format_duration(split->all.weight).text : "0 ms",
 			 profile->mode == PP_MODE_WALL ? "wall-clock" : "CPU",
-			 pp_duration(profile->end_ns - profile->start_ns).text,
-			 pp_counted(health->threads, "thread", "threads").text,
-			 pp_counted(health->processes, "process", "processes").text,
+			 pp_format_duration(profile->end_ns - profile->start_ns).text,
+			 pp_plural(health->threads, "thread", "threads").text,
+			 pp_plural(health->processes, "process", "processes").text,
 			 profile->is_filtered ? ", after filters" : "");
 	pp_print_wrapped(terminal, "Samples   ", "%s at %s Hz%s; %s lost, %s cut",
-			 pp_count(split->all.samples).text, pp_count(profile->rate_hz).text,
+			 pp_format_count(split->all.samples).text,
+			 pp_format_count(profile->rate_hz).text,
 			 split->all.samples > 0 ? engine : "",
-			 pp_count(health->counters[PP_COUNT_LOST_SAMPLES]).text,
-			 pp_count(split->cut.samples).text);
+			 pp_format_count(health->counters[PP_COUNT_LOST_SAMPLES]).text,
+			 pp_format_count(split->cut.samples).text);
 	print_splits(profile, split, terminal);
 }
 
@@ -103,7 +104,7 @@ void pp_print_head(const struct pp_profile *profile, const struct pp_health *hea
 		   const struct pp_terminal *terminal)
 {
 	enum { LABEL_WIDTH = 10, LONGEST_COMMAND = 200 };
-	const struct pp_process *process = first_process(profile);
+	const struct pp_profile_process *process = first_process(profile);
 
 	if (process && *process->command) {
 		g_autofree char *clean = pp_text_clean(process->command);
@@ -119,7 +120,7 @@ void pp_print_head(const struct pp_profile *profile, const struct pp_health *hea
 void pp_print_info(const struct pp_profile *profile, const struct pp_health *health,
 		   const struct pp_terminal *terminal)
 {
-	const struct pp_process *process = first_process(profile);
+	const struct pp_profile_process *process = first_process(profile);
 	g_autofree char *start = format_time(profile->origin_ns, false);
 
 	if (process && *process->command)
@@ -143,10 +144,10 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 	if (health->cpu_ns > 0)
 		pp_print_wrapped(terminal, "CPU       ",
 				 "%s by the kernel's count, and %s in the sampler",
-				 pp_duration(health->cpu_ns + health->unprofiled_cpu_ns +
-					     health->unseen_cpu_ns)
+				 pp_format_duration(health->cpu_ns + health->unprofiled_cpu_ns +
+						    health->unseen_cpu_ns)
 					 .text,
-				 pp_duration(health->sampler_cpu_ns).text);
+				 pp_format_duration(health->sampler_cpu_ns).text);
 	print_sentences(profile, health, terminal);
 }
 
@@ -155,13 +156,13 @@ static void set_amount(json_t *object, const char *name, struct pp_amount amount
 	g_autofree char *key = g_strconcat(name, "_us", NULL);
 
 	pp_json_set_count(object, name, amount.samples);
-	pp_json_set_us(object, key, amount.weight_ns);
+	pp_json_set_us(object, key, amount.weight);
 }
 
 void pp_json_set_split(json_t *object, const struct pp_split *split)
 {
 	pp_json_set_count(object, "samples", split->all.samples);
-	pp_json_set_us(object, "weight_us", split->all.weight_ns);
+	pp_json_set_us(object, "weight_us", split->all.weight);
 	set_amount(object, "truncated", split->cut);
 	set_amount(object, "managed", split->managed);
 	set_amount(object, "external", split->external);

@@ -5,16 +5,16 @@
 #include "analyze/base/units.h"
 
 /* Longer lists end with a count, and name the view that has them whole. */
-enum { MOST_LISTED = 3, MOST_NOTES = 8, MOST_FILES = 4 };
+enum { MAX_LISTED = 3, MAX_NOTES = 8, MAX_FILES = 4 };
 
 #define SAY(notes, ...) g_ptr_array_add((notes)->sentences, g_strdup_printf(__VA_ARGS__))
 
-static bool is_unprofiled(const struct pp_process *process)
+static bool is_unprofiled(const struct pp_profile_process *process)
 {
 	return !process->is_profiled;
 }
 
-static bool is_unfinished(const struct pp_process *process)
+static bool is_unfinished(const struct pp_profile_process *process)
 {
 	for (size_t i = 0; i < process->images->len; i++) {
 		const struct pp_image *image = process->images->pdata[i];
@@ -27,25 +27,25 @@ static bool is_unfinished(const struct pp_process *process)
 
 /* "2 processes (cc1 71, as 72)", or NULL if there are none of this kind. */
 static char *list_processes(const struct pp_profile *profile,
-			    bool (*is_listed)(const struct pp_process *process))
+			    bool (*is_listed)(const struct pp_profile_process *process))
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	size_t count = 0;
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_process *process = pp_profile_process(profile, i);
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		if (!process->is_selected || process->is_running || !is_listed(process))
 			continue;
-		if (++count <= MOST_LISTED)
+		if (++count <= MAX_LISTED)
 			g_string_append_printf(names, "%s%s %u", count > 1 ? ", " : "",
 					       *process->name ? process->name : "pid",
 					       process->pid);
 	}
 	if (count == 0)
 		return NULL;
-	return g_strdup_printf("%s (%s%s)", pp_counted(count, "process", "processes").text,
-			       names->str, count > MOST_LISTED ? ", ..." : "");
+	return g_strdup_printf("%s (%s%s)", pp_plural(count, "process", "processes").text,
+			       names->str, count > MAX_LISTED ? ", ..." : "");
 }
 
 /* Whether the input is files or captures, and so may lack processes that were profiled. */
@@ -69,18 +69,18 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 		SAY(notes,
 		    "%s lost, worth %s: they came faster than they could be written. A lower rate "
 		    "(-F) helps.",
-		    pp_counted(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
-		    pp_duration(counters[PP_COUNT_LOST_NS]).text);
+		    pp_plural(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
+		    pp_format_duration(counters[PP_COUNT_LOST_NS]).text);
 	if (counters[PP_COUNT_LOST_RECORDS])
 		SAY(notes, "%s lost, so names, threads or events may be missing.",
-		    pp_counted(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
-			       "records other than samples were")
+		    pp_plural(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
+			      "records other than samples were")
 			    .text);
 	if (counters[PP_COUNT_UNSAMPLED_THREADS])
 		SAY(notes,
 		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
 		    "timer was to be had.",
-		    pp_counted(counters[PP_COUNT_UNSAMPLED_THREADS], "thread", "threads").text);
+		    pp_plural(counters[PP_COUNT_UNSAMPLED_THREADS], "thread", "threads").text);
 	if (unfinished)
 		SAY(notes,
 		    "The recording of %s has no ending: killed, crashed or still running. Up to "
@@ -88,8 +88,9 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 		    "last 100 ms may be missing.",
 		    unfinished);
 	if (unprofiled) {
-		g_autofree char *time = g_strdup_printf(
-			", with %s of CPU time,", pp_duration(health->unprofiled_cpu_ns).text);
+		g_autofree char *time =
+			g_strdup_printf(", with %s of CPU time,",
+					pp_format_duration(health->unprofiled_cpu_ns).text);
 
 		SAY(notes, "%s%s %s. `preprof report --processes` has the list.", unprofiled,
 		    health->unprofiled_cpu_ns ? time : "",
@@ -124,7 +125,7 @@ static void describe_notes(struct pp_health_notes *notes, const struct pp_profil
 	struct pp_record record;
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_process *process = pp_profile_process(profile, i);
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		for (size_t j = 0; process->is_selected && j < process->images->len; j++) {
 			const struct pp_image *image = process->images->pdata[j];
@@ -141,15 +142,14 @@ static void describe_notes(struct pp_health_notes *notes, const struct pp_profil
 				g_autofree char *text = note_text(&record);
 
 				if (g_hash_table_add(seen, g_strdup(text)) &&
-				    g_hash_table_size(seen) <= MOST_NOTES)
+				    g_hash_table_size(seen) <= MAX_NOTES)
 					g_ptr_array_add(notes->sentences, g_steal_pointer(&text));
 			}
 		}
 	}
-	if (g_hash_table_size(seen) > MOST_NOTES)
+	if (g_hash_table_size(seen) > MAX_NOTES)
 		SAY(notes, "There are %s; --pid shows those of one process.",
-		    pp_counted(g_hash_table_size(seen) - MOST_NOTES, "more note", "more notes")
-			    .text);
+		    pp_plural(g_hash_table_size(seen) - MAX_NOTES, "more note", "more notes").text);
 }
 
 static void describe_cuts(struct pp_health_notes *notes, const struct pp_health *health)
@@ -167,12 +167,12 @@ static void describe_cuts(struct pp_health_notes *notes, const struct pp_health 
 	for (size_t stop = PP_STOP_FULL; stop < G_N_ELEMENTS(reasons); stop++)
 		if (health->stops[stop].samples > 0)
 			g_string_append_printf(list, "%s%s %s", list->len ? "; " : "",
-					       pp_count(health->stops[stop].samples).text,
+					       pp_format_count(health->stops[stop].samples).text,
 					       reasons[stop]);
 	if (list->len > 0)
 		SAY(notes, "%s cut (%s of the time), under [truncated]: %s.",
-		    pp_counted(health->split.cut.samples, "stack is", "stacks are").text,
-		    pp_percent(health->split.cut.weight_ns, health->split.all.weight_ns).text,
+		    pp_plural(health->split.cut.samples, "stack is", "stacks are").text,
+		    pp_format_percent(health->split.cut.weight, health->split.all.weight).text,
 		    list->str);
 }
 
@@ -184,35 +184,35 @@ static void describe_tasks(struct pp_health_notes *notes, const struct pp_health
 		SAY(notes,
 		    "%s of the time is shown under the tasks that await it; --physical shows the "
 		    "threads' own stacks.",
-		    pp_percent(split->stitched.weight_ns, split->all.weight_ns).text);
+		    pp_format_percent(split->stitched.weight, split->all.weight).text);
 	if (split->unstitched.samples > 0)
 		SAY(notes,
 		    "%s (%s of the time) ran in tasks with no known caller, and so kept the "
 		    "thread's own stack.",
-		    pp_counted(split->unstitched.samples, "sample", "samples").text,
-		    pp_percent(split->unstitched.weight_ns, split->all.weight_ns).text);
+		    pp_plural(split->unstitched.samples, "sample", "samples").text,
+		    pp_format_percent(split->unstitched.weight, split->all.weight).text);
 }
 
 /* CPU time that the kernel counted and that no sample, loss or unprofiled child accounts for. */
 static void describe_gap(struct pp_health_notes *notes, const struct pp_health *health)
 {
-	enum { LEAST_GAP_NS = 50000000 };
+	enum { MIN_GAP_NS = 50000000 };
 	uint64_t known_ns = health->sampled_cpu_ns + health->counters[PP_COUNT_LOST_NS];
 	uint64_t used_ns = health->cpu_ns + health->unseen_cpu_ns;
 
-	if (used_ns <= known_ns + MAX(LEAST_GAP_NS, used_ns / 10))
+	if (used_ns <= known_ns + MAX(MIN_GAP_NS, used_ns / 10))
 		return;
 	g_autofree char *cause = g_strdup_printf(
 		": %s went into loading and ending processes, where preprof cannot sample",
-		pp_duration(health->unseen_cpu_ns).text);
+		pp_format_duration(health->unseen_cpu_ns).text);
 
 	SAY(notes, "The samples stand for only %s of the %s of CPU time that was used%s.",
-	    pp_duration(health->sampled_cpu_ns).text, pp_duration(used_ns).text,
+	    pp_format_duration(health->sampled_cpu_ns).text, pp_format_duration(used_ns).text,
 	    health->unseen_cpu_ns > (used_ns - known_ns) / 4 ? cause : "");
 }
 
-static void describe_emptiness(struct pp_health_notes *notes, const struct pp_health *health,
-			       const struct pp_profile *profile)
+static void describe_no_samples(struct pp_health_notes *notes, const struct pp_health *health,
+				const struct pp_profile *profile)
 {
 	/* `preprof record` has only the raw samples. */
 	if (health->split.all.samples > 0 || health->sampled_cpu_ns > 0 || profile->is_filtered)
@@ -246,19 +246,19 @@ static void describe_sampling(struct pp_health_notes *notes, const struct pp_hea
 		    modes ? "" : " Each capture by `preprof collect` has a file of its own.");
 	} else {
 		describe_gap(notes, health);
-		describe_emptiness(notes, health, profile);
+		describe_no_samples(notes, health, profile);
 	}
 	if (counters[PP_COUNT_TIMER_FALLBACKS])
 		SAY(notes,
 		    "%s refused a perf event and fell back to the timer, which fires at most once "
 		    "a "
 		    "kernel tick. There are fewer samples, but shares are right.",
-		    pp_counted(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
+		    pp_plural(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
 			    .text);
 	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
 		SAY(notes, "The cgroup's CPU limit throttled the program %s, for %s in all.",
-		    pp_counted(counters[PP_COUNT_THROTTLES], "time", "times").text,
-		    pp_duration(counters[PP_COUNT_THROTTLED_NS]).text);
+		    pp_plural(counters[PP_COUNT_THROTTLES], "time", "times").text,
+		    pp_format_duration(counters[PP_COUNT_THROTTLED_NS]).text);
 }
 
 static const struct pp_unnamed *unnamed_at(const struct pp_health *health, size_t index)
@@ -266,14 +266,15 @@ static const struct pp_unnamed *unnamed_at(const struct pp_health *health, size_
 	return &g_array_index(health->unnamed, struct pp_unnamed, index);
 }
 
-static struct pp_short unnamed_share(const struct pp_health *health, size_t index)
+static struct pp_short_text unnamed_share(const struct pp_health *health, size_t index)
 {
-	return pp_percent(unnamed_at(health, index)->amount.weight_ns, health->split.all.weight_ns);
+	return pp_format_percent(unnamed_at(health, index)->amount.weight,
+				 health->split.all.weight);
 }
 
 /* Name the files after the `first` that have its problem and its cure, and mark them as told. */
 static void append_alike(GString *sentence, const struct pp_health *health,
-			 const struct pp_profile *profile, size_t first, bool *is_told)
+			 const struct pp_profile *profile, size_t first, bool *is_reported)
 {
 	struct pp_symbols_status status =
 		pp_profile_module(profile, unnamed_at(health, first)->module)->symbols;
@@ -282,27 +283,27 @@ static void append_alike(GString *sentence, const struct pp_health *health,
 	for (size_t i = first + 1; i < health->unnamed->len; i++) {
 		if (unnamed_at(health, i)->module == PP_NONE)
 			continue;
-		const struct pp_module *module =
+		const struct pp_profile_module *module =
 			pp_profile_module(profile, unnamed_at(health, i)->module);
 
 		if (g_strcmp0(module->symbols.problem, status.problem) != 0 ||
 		    g_strcmp0(module->symbols.advice, status.advice) != 0)
 			continue;
-		is_told[i] = true;
-		if (++count <= MOST_LISTED)
+		is_reported[i] = true;
+		if (++count <= MAX_LISTED)
 			g_string_append_printf(sentence, "%s%s (%s)",
 					       count > 1 ? ", " : ". Likewise ", module->name,
 					       unnamed_share(health, i).text);
 	}
-	if (count > MOST_LISTED)
+	if (count > MAX_LISTED)
 		g_string_append_printf(sentence, " and %zu more, which --modules lists",
-				       count - MOST_LISTED);
+				       count - MAX_LISTED);
 }
 
 static void describe_module(struct pp_health_notes *notes, const struct pp_health *health,
-			    const struct pp_profile *profile, size_t index, bool *is_told)
+			    const struct pp_profile *profile, size_t index, bool *is_reported)
 {
-	const struct pp_module *module =
+	const struct pp_profile_module *module =
 		pp_profile_module(profile, unnamed_at(health, index)->module);
 	g_autoptr(GString) sentence = g_string_new(module->path);
 
@@ -311,14 +312,14 @@ static void describe_module(struct pp_health_notes *notes, const struct pp_healt
 			       unnamed_share(health, index).text);
 	if (module->symbols.advice)
 		g_string_append_printf(sentence, ": %s", module->symbols.advice);
-	append_alike(sentence, health, profile, index, is_told);
+	append_alike(sentence, health, profile, index, is_reported);
 	SAY(notes, "%s.", sentence->str);
 }
 
 static void describe_symbols(struct pp_health_notes *notes, const struct pp_health *health,
 			     const struct pp_profile *profile)
 {
-	g_autofree bool *is_told = g_new0(bool, health->unnamed->len);
+	g_autofree bool *is_reported = g_new0(bool, health->unnamed->len);
 	size_t files = 0;
 
 	for (size_t i = 0; i < health->unnamed->len; i++) {
@@ -328,12 +329,12 @@ static void describe_symbols(struct pp_health_notes *notes, const struct pp_heal
 			    "[unknown]: JIT code that nothing described, as in a capture with no "
 			    "rundown, or a library that was gone too soon.",
 			    unnamed_share(health, i).text);
-		else if (!is_told[i] && ++files <= MOST_FILES)
-			describe_module(notes, health, profile, i, is_told);
+		else if (!is_reported[i] && ++files <= MAX_FILES)
+			describe_module(notes, health, profile, i, is_reported);
 	}
-	if (files > MOST_FILES)
+	if (files > MAX_FILES)
 		SAY(notes, "%s symbols; `preprof report --modules` has the list.",
-		    pp_counted(files - MOST_FILES, "more file lacks", "more files lack").text);
+		    pp_plural(files - MAX_FILES, "more file lacks", "more files lack").text);
 }
 
 struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "output/views/figures.h"
+#include "output/views/event_tables.h"
 
 static const struct pp_tally_layout tiers = { "By tier", "tiers", "tier",
 					      "methods", "bytes", "compile" };
@@ -16,8 +16,9 @@ static const struct pp_tally_layout refusals = { .heading = "Why calls were not 
 static void print_summary(const struct pp_profile *profile, const struct pp_jit_stats *stats,
 			  const struct pp_terminal *terminal)
 {
-	pp_print_wrapped(terminal, "Methods      ", "%s in %s", pp_count(stats->methods->len).text,
-			 pp_counted(stats->processes, "process", "processes").text);
+	pp_print_wrapped(terminal, "Methods      ", "%s in %s",
+			 pp_format_count(stats->methods->len).text,
+			 pp_plural(stats->processes, "process", "processes").text);
 	if (stats->compile_ns == PP_UNKNOWN)
 		pp_print_wrapped(terminal, "Compile time ", "?");
 	else
@@ -76,7 +77,7 @@ static void print_methods(const struct pp_profile *profile, const struct pp_jit_
 	pp_table_column(table, "tier", PP_COLUMN_TEXT);
 	pp_table_column(table, "module", PP_COLUMN_TEXT);
 	pp_table_column(table, "method", PP_COLUMN_TEXT);
-	pp_table_spare(table, "module,thread,in,IL,pid,start,native,tier");
+	pp_table_set_droppable(table, "module,thread,in,IL,pid,start,native,tier");
 	for (size_t i = 0; i < shown->len; i++) {
 		const struct pp_compilation *method = &g_array_index(
 			stats->methods, struct pp_compilation, g_array_index(shown, size_t, i));

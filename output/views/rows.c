@@ -4,8 +4,8 @@ static int compare_ranks(const void *one_entry, const void *other_entry)
 {
 	const struct pp_rank *one = one_entry, *other = other_entry;
 
-	return PP_COMPARE(other->weight_ns, one->weight_ns)
-		       ?: PP_COMPARE(other->tie_ns, one->tie_ns);
+	return PP_COMPARE(other->weight, one->weight)
+		       ?: PP_COMPARE(other->tie_break, one->tie_break);
 }
 
 void pp_ranks_sort(GArray *ranks)
@@ -19,9 +19,9 @@ GArray *pp_rank_costs(const struct pp_view_request *request, const struct pp_cos
 	GArray *ranks = g_array_new(false, false, sizeof(struct pp_rank));
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t self_ns = costs[i].self.weight_ns, total_ns = costs[i].total.weight_ns;
-		struct pp_rank rank = { i, request->by_total ? total_ns : self_ns,
-					request->by_total ? self_ns : total_ns };
+		uint64_t self = costs[i].self.weight, total = costs[i].total.weight;
+		struct pp_rank rank = { i, request->by_total ? total : self,
+					request->by_total ? self : total };
 
 		if (costs[i].total.samples > 0)
 			g_array_append_val(ranks, rank);
@@ -36,19 +36,17 @@ void pp_weight_columns(struct pp_table *table, const char *title)
 	pp_table_column(table, "time", PP_COLUMN_NUMBER);
 }
 
-void pp_share_cell(struct pp_table *table, const struct pp_view_request *request,
-		   uint64_t weight_ns)
+void pp_share_cell(struct pp_table *table, const struct pp_view_request *request, uint64_t weight)
 {
-	uint64_t all_ns = request->health->split.all.weight_ns;
+	uint64_t all = request->health->split.all.weight;
 
-	pp_table_cell(table, weight_ns ? pp_percent(weight_ns, all_ns).text : "-");
+	pp_table_cell(table, weight ? pp_format_percent(weight, all).text : "-");
 }
 
-void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
-		     uint64_t weight_ns)
+void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request, uint64_t weight)
 {
-	pp_share_cell(table, request, weight_ns);
-	pp_table_cell(table, weight_ns ? pp_duration(weight_ns).text : "-");
+	pp_share_cell(table, request, weight);
+	pp_table_cell(table, weight ? pp_format_duration(weight).text : "-");
 }
 
 static unsigned count_activities(const struct pp_view_request *request)
@@ -72,9 +70,9 @@ void pp_activity_cells(struct pp_table *table, const struct pp_view_request *req
 		       const struct pp_split *split)
 {
 	for (unsigned i = 0; i < count_activities(request); i++) {
-		uint64_t weight_ns = split->activity[i].weight_ns;
+		uint64_t weight = split->activity[i].weight;
 
-		pp_table_cell(table, weight_ns ? pp_duration(weight_ns).text : "-");
+		pp_table_cell(table, weight ? pp_format_duration(weight).text : "-");
 	}
 }
 
@@ -88,7 +86,7 @@ void pp_state_columns(struct pp_table *table, const struct pp_view_request *requ
 
 static void add_part(struct pp_table *table, struct pp_amount part, struct pp_amount all)
 {
-	pp_table_cell(table, part.weight_ns ? pp_percent(part.weight_ns, all.weight_ns).text : "-");
+	pp_table_cell(table, part.weight ? pp_format_percent(part.weight, all.weight).text : "-");
 }
 
 void pp_state_cells(struct pp_table *table, const struct pp_view_request *request,
@@ -109,10 +107,11 @@ void pp_print_rows(const struct pp_view_request *request, const struct pp_termin
 	pp_table_print(table, terminal);
 	if (count > request->limit)
 		pp_print_wrapped(terminal, "", "... and %s more; --limit 0 shows all.",
-				 pp_count(count - request->limit).text);
+				 pp_format_count(count - request->limit).text);
 }
 
-void pp_print_module_advice(const struct pp_module *module, const struct pp_terminal *terminal)
+void pp_print_module_advice(const struct pp_profile_module *module,
+			    const struct pp_terminal *terminal)
 {
 	const char *advice = module->symbols.advice;
 
@@ -138,9 +137,9 @@ json_t *pp_function_json(const struct pp_profile *profile, uint32_t function)
 
 void pp_json_set_cost(json_t *object, struct pp_cost cost)
 {
-	pp_json_set_us(object, "self_us", cost.self.weight_ns);
+	pp_json_set_us(object, "self_us", cost.self.weight);
 	pp_json_set_count(object, "self_samples", cost.self.samples);
-	pp_json_set_us(object, "total_us", cost.total.weight_ns);
+	pp_json_set_us(object, "total_us", cost.total.weight);
 	pp_json_set_count(object, "total_samples", cost.total.samples);
 }
 

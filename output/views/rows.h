@@ -7,7 +7,7 @@
 /* A row: an index into some table, and what it is ranked by. */
 struct pp_rank {
 	uint32_t index;
-	uint64_t weight_ns, tie_ns;
+	uint64_t weight, tie_break;
 };
 
 /* Heaviest first. Equal rows keep their order. */
@@ -18,13 +18,12 @@ GArray *pp_rank_costs(const struct pp_view_request *request, const struct pp_cos
 		      size_t count);
 
 /* A cell with a share of all the time. */
-void pp_share_cell(struct pp_table *table, const struct pp_view_request *request,
-		   uint64_t weight_ns);
+void pp_share_cell(struct pp_table *table, const struct pp_view_request *request, uint64_t weight);
 
 /* Two columns, or cells: a share of all the time, and the time itself. */
 void pp_weight_columns(struct pp_table *table, const char *title);
 void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
-		     uint64_t weight_ns);
+		     uint64_t weight);
 
 /* In wall mode, a column or cell for each way in which a thread spends time; else nothing. */
 void pp_activity_columns(struct pp_table *table, const struct pp_view_request *request);
@@ -41,7 +40,8 @@ void pp_print_rows(const struct pp_view_request *request, const struct pp_termin
 		   const char *title, const struct pp_table *table, size_t count);
 
 /* A note on what the module's symbols lack, and how to get it. It must have a problem. */
-void pp_print_module_advice(const struct pp_module *module, const struct pp_terminal *terminal);
+void pp_print_module_advice(const struct pp_profile_module *module,
+			    const struct pp_terminal *terminal);
 
 /* The name of a function's module, or "". */
 const char *pp_function_module(const struct pp_profile *profile, uint32_t function);

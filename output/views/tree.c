@@ -8,13 +8,13 @@
 
 #include "output/views/rows.h"
 
-struct row {
+struct tree_row {
 	uint32_t node, depth;
 };
 
-struct listing {
+struct tree_listing {
 	const struct pp_call_tree *tree;
-	double least_ns;
+	double least;
 	GArray *rows;
 	uint32_t *shown_children; /* by node */
 	bool has_left_out;
@@ -22,37 +22,37 @@ struct listing {
 
 static int compare_weights(uint32_t one, uint32_t other, void *context)
 {
-	const struct pp_cost *costs = ((struct listing *)context)->tree->costs;
+	const struct pp_cost *costs = ((struct tree_listing *)context)->tree->costs;
 
-	return PP_COMPARE(costs[other].total.weight_ns, costs[one].total.weight_ns);
+	return PP_COMPARE(costs[other].total.weight, costs[one].total.weight);
 }
 
 static bool list_node(uint32_t node, uint32_t depth, void *context)
 {
-	struct listing *listing = context;
+	struct tree_listing *listing = context;
 	struct pp_amount total = listing->tree->costs[node].total;
 
-	if (total.samples == 0 || (double)total.weight_ns < listing->least_ns) {
+	if (total.samples == 0 || (double)total.weight < listing->least) {
 		listing->has_left_out |= total.samples > 0;
 		return false;
 	}
-	g_array_append_vals(listing->rows, &(struct row){ node, depth }, 1);
+	g_array_append_vals(listing->rows, &(struct tree_row){ node, depth }, 1);
 	listing->shown_children[pp_stacks_parent(&listing->tree->stacks, node)]++;
 	return true;
 }
 
-static void listing_clear(struct listing *listing)
+static void listing_clear(struct tree_listing *listing)
 {
 	g_array_unref(listing->rows);
 	g_free(listing->shown_children);
 }
 
-static struct listing list_tree(const struct pp_call_tree *tree, double min_percent)
+static struct tree_listing list_tree(const struct pp_call_tree *tree, double min_percent)
 {
-	struct listing listing = {
+	struct tree_listing listing = {
 		.tree = tree,
-		.least_ns = (double)tree->costs[PP_EMPTY_STACK].total.weight_ns * min_percent / 100,
-		.rows = g_array_new(false, false, sizeof(struct row)),
+		.least = (double)tree->costs[PP_EMPTY_STACK].total.weight * min_percent / 100,
+		.rows = g_array_new(false, false, sizeof(struct tree_row)),
 		.shown_children = g_new0(uint32_t, tree->stacks.count),
 		.has_left_out = tree->has_left_out,
 	};
@@ -63,7 +63,7 @@ static struct listing list_tree(const struct pp_call_tree *tree, double min_perc
 }
 
 /* What is drawn at one depth of the path in hand. */
-struct level {
+struct tree_level {
 	uint32_t children_left;
 	size_t forks; /* on the path, up to and with this node */
 	bool is_fork;
@@ -97,22 +97,22 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 	size_t used = pp_text_width(drawing) + strlen(mark);
 	g_autofree char *name = pp_text_shorten(clean, MAX(room, used + 8) - used);
 
-	pp_weight_cells(table, request, tree->costs[node].total.weight_ns);
-	pp_share_cell(table, request, tree->costs[node].self.weight_ns);
+	pp_weight_cells(table, request, tree->costs[node].total.weight);
+	pp_share_cell(table, request, tree->costs[node].self.weight);
 	pp_table_cellf(table, "%s%s%s", drawing, name, mark);
 }
 
 static void add_rows(struct pp_table *table, const struct pp_view_request *request,
-		     const struct listing *listing, size_t room)
+		     const struct tree_listing *listing, size_t room)
 {
-	g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct level));
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct tree_level));
 	g_autoptr(GString) open = g_string_new(NULL);
 	uint32_t roots = listing->shown_children[PP_EMPTY_STACK];
 
-	g_array_append_vals(path, &(struct level){ roots, 0, roots > 1 }, 1);
+	g_array_append_vals(path, &(struct tree_level){ roots, 0, roots > 1 }, 1);
 	for (size_t i = 0; i < listing->rows->len; i++) {
-		struct row row = g_array_index(listing->rows, struct row, i);
-		struct level *parent = &g_array_index(path, struct level, row.depth);
+		struct tree_row row = g_array_index(listing->rows, struct tree_row, i);
+		struct tree_level *parent = &g_array_index(path, struct tree_level, row.depth);
 		uint32_t children = listing->shown_children[row.node];
 
 		g_string_truncate(open, parent->forks);
@@ -122,18 +122,18 @@ static void add_rows(struct pp_table *table, const struct pp_view_request *reque
 
 		add_row(table, request, listing->tree, row.node, drawing, room);
 		g_array_set_size(path, row.depth + 1);
-		g_array_append_vals(path, &(struct level){ children, open->len, children > 1 }, 1);
+		g_array_append_vals(path, &(struct tree_level){ children, open->len, children > 1 },
+				    1);
 	}
 }
 
 void pp_tree_print(const struct pp_call_tree *tree, const struct pp_view_request *request,
 		   const char *title, const struct pp_terminal *terminal)
 {
-	enum { NUMBERS_WIDTH = 25, LEAST_ROOM = 12 };
-	struct listing listing = list_tree(tree, request->min_percent);
+	enum { NUMBERS_WIDTH = 25, MIN_ROOM = 12 };
+	struct tree_listing listing = list_tree(tree, request->min_percent);
 	g_autoptr(pp_table) table = pp_table_create();
-	size_t width =
-		terminal->width ? MAX(terminal->width, NUMBERS_WIDTH + LEAST_ROOM) : SIZE_MAX;
+	size_t width = terminal->width ? MAX(terminal->width, NUMBERS_WIDTH + MIN_ROOM) : SIZE_MAX;
 
 	pp_weight_columns(table, "total");
 	pp_table_column(table, "self", PP_COLUMN_NUMBER);
@@ -152,11 +152,11 @@ void pp_tree_print(const struct pp_call_tree *tree, const struct pp_view_request
 
 json_t *pp_tree_json(const struct pp_call_tree *tree, const struct pp_view_request *request)
 {
-	struct listing listing = list_tree(tree, request->min_percent);
+	struct tree_listing listing = list_tree(tree, request->min_percent);
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < listing.rows->len; i++) {
-		struct row row = g_array_index(listing.rows, struct row, i);
+		struct tree_row row = g_array_index(listing.rows, struct tree_row, i);
 		json_t *object = pp_function_json(request->profile,
 						  pp_stacks_frame(&tree->stacks, row.node));
 

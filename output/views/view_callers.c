@@ -4,11 +4,11 @@
 #include "output/views/rows.h"
 #include "output/views/tree.h"
 
-enum likeness { UNLIKE, CONTAINS, ENDS_WITH, EQUAL };
+enum name_match { NO_MATCH, CONTAINS, ENDS_WITH, EQUAL };
 
 /* "parse" is the end of `json::parse(char const*)` and of `Json.parse`, but only part of `sparse`.
  */
-static enum likeness compare_name(const char *name, const char *wanted)
+static enum name_match compare_name(const char *name, const char *wanted)
 {
 	size_t length = strlen(wanted);
 
@@ -17,7 +17,7 @@ static enum likeness compare_name(const char *name, const char *wanted)
 	for (const char *at = name; length > 0 && (at = strstr(at, wanted)); at++)
 		if ((at == name || strchr(":. /", at[-1])) && strchr("(< ", at[length]))
 			return ENDS_WITH;
-	return strcasestr(name, wanted) ? CONTAINS : UNLIKE;
+	return strcasestr(name, wanted) ? CONTAINS : NO_MATCH;
 }
 
 /* By function, whether it has samples and a name as like the wanted one as any. */
@@ -25,18 +25,18 @@ static bool *choose(const struct pp_view_request *request)
 {
 	const struct pp_profile *profile = request->profile;
 	g_autofree char *wanted = g_strstrip(g_strdup(request->function));
-	g_autofree uint8_t *likeness = g_new0(uint8_t, profile->functions->len);
+	g_autofree uint8_t *matches = g_new0(uint8_t, profile->functions->len);
 	g_autofree bool *has_samples = pp_functions_with_samples(profile);
 	bool *is_chosen = g_new(bool, profile->functions->len);
 	uint8_t best = CONTAINS;
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
 		if (has_samples[i])
-			likeness[i] = compare_name(pp_profile_function(profile, i)->name, wanted);
-		best = MAX(best, likeness[i]);
+			matches[i] = compare_name(pp_profile_function(profile, i)->name, wanted);
+		best = MAX(best, matches[i]);
 	}
 	for (size_t i = 0; i < profile->functions->len; i++)
-		is_chosen[i] = likeness[i] == best;
+		is_chosen[i] = matches[i] == best;
 	return is_chosen;
 }
 
@@ -66,7 +66,7 @@ static GArray *rank_by_total(const struct pp_view_request *request, const struct
 /* The names of the heaviest few of the chosen functions, or "". */
 static char *list_chosen(const struct pp_view_request *request, const bool *is_chosen)
 {
-	enum { MOST_OTHERS = 4 };
+	enum { MAX_OTHERS = 4 };
 	g_autofree struct pp_cost *costs = pp_totals_by_function(request->profile, NULL);
 	g_autoptr(GArray) ranks = rank_by_total(request, costs);
 	GString *list = g_string_new(NULL);
@@ -79,11 +79,11 @@ static char *list_chosen(const struct pp_view_request *request, const bool *is_c
 
 		if (is_chosen[function] && !first)
 			g_string_printf(list, "'%s'", first = name);
-		else if (is_chosen[function] && name != first && ++others <= MOST_OTHERS)
+		else if (is_chosen[function] && name != first && ++others <= MAX_OTHERS)
 			g_string_append_printf(list, ", '%s'", name);
 	}
-	if (others > MOST_OTHERS)
-		g_string_append_printf(list, " and %zu more", others - MOST_OTHERS);
+	if (others > MAX_OTHERS)
+		g_string_append_printf(list, " and %zu more", others - MAX_OTHERS);
 	return g_string_free(list, false);
 }
 
@@ -106,24 +106,24 @@ static bool check_callers(const struct pp_view_request *request, GError **error)
 	return false;
 }
 
-struct relatives {
+struct call_relatives {
 	const char *name;
 	struct pp_call_tree *callers;
 	struct pp_cost *callees; /* by function */
 	GArray *ranks;		 /* of the callees */
 };
 
-static void relatives_clear(struct relatives *relatives)
+static void relatives_clear(struct call_relatives *relatives)
 {
 	pp_call_tree_destroy(relatives->callers);
 	g_free(relatives->callees);
 	g_array_unref(relatives->ranks);
 }
 
-typedef struct relatives relatives;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(relatives, relatives_clear)
+typedef struct call_relatives call_relatives;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(call_relatives, relatives_clear)
 
-static struct relatives find_relatives(const struct pp_view_request *request)
+static struct call_relatives find_relatives(const struct pp_view_request *request)
 {
 	const struct pp_profile *profile = request->profile;
 	g_autofree bool *is_chosen = choose(request);
@@ -131,14 +131,14 @@ static struct relatives find_relatives(const struct pp_view_request *request)
 		pp_call_tree_of_callers(profile, is_chosen, request->min_percent);
 	struct pp_cost *callees = pp_callee_costs(profile, is_chosen);
 
-	return (struct relatives){ common_name(profile, is_chosen), callers, callees,
-				   rank_by_total(request, callees) };
+	return (struct call_relatives){ common_name(profile, is_chosen), callers, callees,
+					rank_by_total(request, callees) };
 }
 
 static void print_callers(const struct pp_view_request *request, const struct pp_terminal *terminal)
 {
 	const struct pp_profile *profile = request->profile;
-	g_auto(relatives) found = find_relatives(request);
+	g_auto(call_relatives) found = find_relatives(request);
 	g_autoptr(pp_table) table = pp_table_create();
 
 	pp_tree_print(found.callers, request, "Callers, each below the function that it calls",
@@ -149,8 +149,8 @@ static void print_callers(const struct pp_view_request *request, const struct pp
 	for (size_t i = 0; i < MIN(found.ranks->len, request->limit); i++) {
 		uint32_t function = g_array_index(found.ranks, struct pp_rank, i).index;
 
-		pp_weight_cells(table, request, found.callees[function].total.weight_ns);
-		pp_share_cell(table, request, found.callees[function].self.weight_ns);
+		pp_weight_cells(table, request, found.callees[function].total.weight);
+		pp_share_cell(table, request, found.callees[function].self.weight);
 		pp_table_cell(table, pp_profile_function(profile, function)->name);
 	}
 	pp_print_rows(request, terminal, "What it calls", table, found.ranks->len);
@@ -159,7 +159,7 @@ static void print_callers(const struct pp_view_request *request, const struct pp
 static void add_callers(const struct pp_view_request *request, json_t *report)
 {
 	const struct pp_profile *profile = request->profile;
-	g_auto(relatives) found = find_relatives(request);
+	g_auto(call_relatives) found = find_relatives(request);
 
 	pp_json_set_text(report, "function", found.name);
 	json_object_set_new(report, "callers", pp_tree_json(found.callers, request));

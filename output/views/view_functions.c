@@ -75,11 +75,11 @@ static void print_waits(const struct pp_view_request *request, const struct pp_t
 	pp_table_column(table, "system call", PP_COLUMN_WORD);
 	pp_table_column(table, "in", PP_COLUMN_TEXT);
 	pp_table_column(table, "called from", PP_COLUMN_TEXT);
-	pp_table_spare(table, "time,in");
+	pp_table_set_droppable(table, "time,in");
 	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
-		const struct pp_wait *wait = &g_array_index(waits, struct pp_wait, i);
+		const struct pp_wait_site *wait = &g_array_index(waits, struct pp_wait_site, i);
 
-		pp_weight_cells(table, request, wait->amount.weight_ns);
+		pp_weight_cells(table, request, wait->amount.weight);
 		pp_table_cell(table,
 			      wait->syscall == PP_NONE ? "-" : pp_syscall_name(wait->syscall));
 		pp_table_cell(table, name_or_blank(request->profile, wait->function));
@@ -93,12 +93,12 @@ static void add_cost_cells(struct pp_table *table, const struct pp_view_request 
 			   struct pp_cost cost, const struct pp_split *split)
 {
 	if (request->profile->mode == PP_MODE_WALL) {
-		pp_share_cell(table, request, cost.self.weight_ns);
-		pp_share_cell(table, request, cost.total.weight_ns);
+		pp_share_cell(table, request, cost.self.weight);
+		pp_share_cell(table, request, cost.total.weight);
 		pp_activity_cells(table, request, split);
 	} else {
-		pp_weight_cells(table, request, cost.self.weight_ns);
-		pp_weight_cells(table, request, cost.total.weight_ns);
+		pp_weight_cells(table, request, cost.self.weight);
+		pp_weight_cells(table, request, cost.total.weight);
 	}
 	pp_state_cells(table, request, split);
 }
@@ -122,9 +122,9 @@ static void print_functions(const struct pp_view_request *request,
 		pp_weight_columns(table, "total");
 	}
 	pp_state_columns(table, request);
-	pp_table_column(table, "module", PP_COLUMN_ASIDE);
+	pp_table_column(table, "module", PP_COLUMN_OPTIONAL);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
-	pp_table_spare(table, "unknown,time,managed,runnable,trapped,running,blocked");
+	pp_table_set_droppable(table, "unknown,time,managed,runnable,trapped,running,blocked");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
 
@@ -146,7 +146,7 @@ static void add_waits(const struct pp_view_request *request, json_t *report)
 	json_t *rows = pp_json_add_array(report, "waits");
 
 	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
-		const struct pp_wait *wait = &g_array_index(waits, struct pp_wait, i);
+		const struct pp_wait_site *wait = &g_array_index(waits, struct pp_wait_site, i);
 		json_t *row = pp_function_json(request->profile, wait->function);
 
 		json_object_set_new(row, "syscall",
@@ -158,7 +158,7 @@ static void add_waits(const struct pp_view_request *request, json_t *report)
 			wait->caller == PP_NONE
 				? json_null()
 				: pp_json_text(name_or_blank(request->profile, wait->caller)));
-		pp_json_set_us(row, "weight_us", wait->amount.weight_ns);
+		pp_json_set_us(row, "weight_us", wait->amount.weight);
 		pp_json_set_count(row, "samples", wait->amount.samples);
 		json_array_append_new(rows, row);
 	}
@@ -177,16 +177,15 @@ static void add_functions(const struct pp_view_request *request, json_t *report)
 		json_t *row = pp_function_json(profile, function);
 
 		pp_json_set_cost(row, costs[function]);
-		pp_json_set_us(row, "managed_us", splits[function].managed.weight_ns);
+		pp_json_set_us(row, "managed_us", splits[function].managed.weight);
 		pp_json_set_us(row, "external_us",
-			       costs[function].total.weight_ns -
-				       splits[function].managed.weight_ns);
-		pp_json_set_us(row, "trapped_us", splits[function].trapped.weight_ns);
+			       costs[function].total.weight - splits[function].managed.weight);
+		pp_json_set_us(row, "trapped_us", splits[function].trapped.weight);
 		for (unsigned activity = 0;
 		     profile->mode == PP_MODE_WALL && activity < PP_ACTIVITIES; activity++) {
 			g_autofree char *key = g_strconcat(pp_activity_name(activity), "_us", NULL);
 
-			pp_json_set_us(row, key, splits[function].activity[activity].weight_ns);
+			pp_json_set_us(row, key, splits[function].activity[activity].weight);
 		}
 		json_array_append_new(rows, row);
 	}

@@ -35,7 +35,7 @@ static void explain_missing_lines(const struct pp_view_request *request,
 	g_autofree struct pp_cost *costs = pp_totals_by_module(profile, NULL);
 
 	for (size_t i = 0; i < profile->modules->len; i++) {
-		const struct pp_module *module = pp_profile_module(profile, i);
+		const struct pp_profile_module *module = pp_profile_module(profile, i);
 
 		if (module->symbols.level == PP_SYMBOLS_FUNCTIONS && module->symbols.problem &&
 		    costs[i].self.samples > 0)
@@ -59,8 +59,8 @@ static void print_lines(const struct pp_view_request *request, const struct pp_t
 		const struct pp_frame *frame = pp_profile_frame(profile, index);
 		const char *slash = strrchr(frame->file, '/');
 
-		pp_weight_cells(table, request, costs[index].self.weight_ns);
-		pp_weight_cells(table, request, costs[index].total.weight_ns);
+		pp_weight_cells(table, request, costs[index].self.weight);
+		pp_weight_cells(table, request, costs[index].total.weight);
 		if (frame->line)
 			pp_table_cellf(table, "%s:%u", slash ? slash + 1 : frame->file,
 				       frame->line);

@@ -7,12 +7,12 @@ static const char *const levels[] = {
 	[PP_SYMBOLS_DEBUG_INFO] = "full",
 };
 
-static const struct pp_module *module_at(const struct pp_profile *profile, const GArray *ranks,
-					 size_t position)
+static const struct pp_profile_module *module_at(const struct pp_profile *profile,
+						 const GArray *ranks, size_t position)
 {
-	static const struct pp_module unknown = { .path = "[unknown]",
-						  .name = "[unknown]",
-						  .build_id = "" };
+	static const struct pp_profile_module unknown = { .path = "[unknown]",
+							  .name = "[unknown]",
+							  .build_id = "" };
 	uint32_t index = g_array_index(ranks, struct pp_rank, position).index;
 
 	return index < profile->modules->len ? pp_profile_module(profile, index) : &unknown;
@@ -33,8 +33,8 @@ static void print_modules(const struct pp_view_request *request, const struct pp
 	for (size_t i = 0; i < shown; i++) {
 		struct pp_cost cost = costs[g_array_index(ranks, struct pp_rank, i).index];
 
-		pp_weight_cells(table, request, cost.self.weight_ns);
-		pp_weight_cells(table, request, cost.total.weight_ns);
+		pp_weight_cells(table, request, cost.self.weight);
+		pp_weight_cells(table, request, cost.total.weight);
 		pp_table_cell(table, levels[module_at(profile, ranks, i)->symbols.level]);
 		pp_table_cell(table, module_at(profile, ranks, i)->path);
 	}
@@ -56,7 +56,7 @@ static void add_modules(const struct pp_view_request *request, json_t *report)
 	json_t *rows = pp_json_add_array(report, "modules");
 
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
-		const struct pp_module *module = module_at(profile, ranks, i);
+		const struct pp_profile_module *module = module_at(profile, ranks, i);
 		json_t *row = json_object();
 
 		pp_json_set_text(row, "module", module->name);

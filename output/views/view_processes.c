@@ -5,7 +5,7 @@
 #include "output/views/head.h"
 #include "output/views/rows.h"
 
-static char *describe_ending(const struct pp_process *process)
+static char *describe_ending(const struct pp_profile_process *process)
 {
 	if (!process->has_status)
 		return g_strdup("?");
@@ -17,7 +17,8 @@ static char *describe_ending(const struct pp_process *process)
 		    : g_strdup_printf("signal %d", WTERMSIG(process->status));
 }
 
-static uint64_t start_offset_ns(const struct pp_profile *profile, const struct pp_process *process)
+static uint64_t start_offset_ns(const struct pp_profile *profile,
+				const struct pp_profile_process *process)
 {
 	return process->start_ns - MIN(process->start_ns, profile->origin_ns);
 }
@@ -28,10 +29,10 @@ static GArray *rank_processes(const struct pp_profile *profile, const struct pp_
 	GArray *ranks = g_array_new(false, false, sizeof(struct pp_rank));
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_process *process = pp_profile_process(profile, i);
-		uint64_t sampled_ns = splits[i].all.weight_ns;
-		struct pp_rank rank = { i, profile->is_filtered ? sampled_ns : process->cpu_ns,
-					profile->is_filtered ? process->cpu_ns : sampled_ns };
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
+		uint64_t sampled = splits[i].all.weight;
+		struct pp_rank rank = { i, profile->is_filtered ? sampled : process->cpu_ns,
+					profile->is_filtered ? process->cpu_ns : sampled };
 
 		if (process->is_selected)
 			g_array_append_val(ranks, rank);
@@ -51,7 +52,7 @@ static const char *file_name_in(const char *word)
 }
 
 /* A compiler's command line is mostly options. What tells it from the next is the files in it. */
-static char *abridge(const struct pp_process *process, size_t room)
+static char *abridge(const struct pp_profile_process *process, size_t room)
 {
 	g_auto(GStrv) words = NULL;
 
@@ -76,17 +77,18 @@ static char *abridge(const struct pp_process *process, size_t room)
 }
 
 static void add_row(struct pp_table *table, const struct pp_view_request *request,
-		    const struct pp_process *process, const struct pp_split *split, size_t room)
+		    const struct pp_profile_process *process, const struct pp_split *split,
+		    size_t room)
 {
 	g_autofree char *ending = describe_ending(process), *command = abridge(process, room);
 
 	pp_table_cellf(table, "%u", process->pid);
 	pp_table_cellf(table, "%u", process->parent_pid);
 	pp_table_cellf(table, "%.3f", (double)start_offset_ns(request->profile, process) / 1e9);
-	pp_table_cell(table, pp_duration(process->end_ns - process->start_ns).text);
-	pp_table_cell(table, process->has_cpu ? pp_duration(process->cpu_ns).text : "?");
+	pp_table_cell(table, pp_format_duration(process->end_ns - process->start_ns).text);
+	pp_table_cell(table, process->has_cpu ? pp_format_duration(process->cpu_ns).text : "?");
 	if (process->is_profiled || split->all.samples > 0)
-		pp_share_cell(table, request, split->all.weight_ns);
+		pp_share_cell(table, request, split->all.weight);
 	else
 		pp_table_cell(table, "?");
 	pp_table_cell(table, ending);
@@ -96,7 +98,7 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 static void print_processes(const struct pp_view_request *request,
 			    const struct pp_terminal *terminal)
 {
-	enum { NUMBERS_WIDTH = 56, LEAST_ROOM = 24 };
+	enum { NUMBERS_WIDTH = 56, MIN_ROOM = 24 };
 	static const char *const titles[] = { "pid", "parent", "start", "wall",
 					      "CPU", "share",  "exit" };
 	const struct pp_profile *profile = request->profile;
@@ -104,13 +106,13 @@ static void print_processes(const struct pp_view_request *request,
 	g_autoptr(GArray) ranks = rank_processes(profile, splits);
 	g_autoptr(pp_table) table = pp_table_create();
 	size_t room = terminal->width
-			      ? MAX(terminal->width, NUMBERS_WIDTH + LEAST_ROOM) - NUMBERS_WIDTH
+			      ? MAX(terminal->width, NUMBERS_WIDTH + MIN_ROOM) - NUMBERS_WIDTH
 			      : SIZE_MAX;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		pp_table_column(table, titles[i], PP_COLUMN_NUMBER);
 	pp_table_column(table, "command", PP_COLUMN_TEXT);
-	pp_table_spare(table, "parent,start,wall");
+	pp_table_set_droppable(table, "parent,start,wall");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
 
@@ -121,7 +123,8 @@ static void print_processes(const struct pp_view_request *request,
 		pp_print_wrapped(terminal, "", "A * marks a command that was not profiled.");
 }
 
-static json_t *process_json(const struct pp_profile *profile, const struct pp_process *process)
+static json_t *process_json(const struct pp_profile *profile,
+			    const struct pp_profile_process *process)
 {
 	json_t *object = json_object();
 	bool is_signalled = process->has_status && WIFSIGNALED(process->status);

@@ -11,9 +11,9 @@ static GArray *rank_threads(const struct pp_profile *profile, const struct pp_sp
 	GArray *ranks = g_array_new(false, false, sizeof(struct pp_rank));
 
 	for (size_t i = 0; i < profile->threads->len; i++) {
-		const struct pp_thread *thread = pp_profile_thread(profile, i);
-		struct pp_rank rank = { i, splits[i].activity[PP_RUNNING].weight_ns,
-					splits[i].all.weight_ns };
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, i);
+		struct pp_rank rank = { i, splits[i].activity[PP_RUNNING].weight,
+					splits[i].all.weight };
 
 		if (thread->is_selected &&
 		    (splits[i].all.samples > 0 || thread->image->ending != PP_ENDING_EXEC))
@@ -41,17 +41,18 @@ static void print_threads(const struct pp_view_request *request, const struct pp
 	pp_table_column(table, "pid", PP_COLUMN_NUMBER);
 	pp_table_column(table, "tid", PP_COLUMN_NUMBER);
 	pp_table_column(table, "name", PP_COLUMN_TEXT);
-	pp_table_spare(table, "unknown,samples,life,pid,time,runnable,managed");
+	pp_table_set_droppable(table, "unknown,samples,life,pid,time,runnable,managed");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
-		const struct pp_thread *thread = pp_profile_thread(profile, index);
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, index);
 
-		pp_weight_cells(table, request, splits[index].all.weight_ns);
+		pp_weight_cells(table, request, splits[index].all.weight);
 		pp_activity_cells(table, request, &splits[index]);
 		pp_state_cells(table, request, &splits[index]);
 		if (!is_wall) {
-			pp_table_cell(table, pp_count(splits[index].all.samples).text);
-			pp_table_cell(table, pp_duration(thread->end_ns - thread->start_ns).text);
+			pp_table_cell(table, pp_format_count(splits[index].all.samples).text);
+			pp_table_cell(table,
+				      pp_format_duration(thread->end_ns - thread->start_ns).text);
 		}
 		pp_table_cellf(table, "%u", pp_profile_process(profile, thread->process)->pid);
 		pp_table_cellf(table, "%u", thread->tid);
@@ -69,7 +70,7 @@ static void add_threads(const struct pp_view_request *request, json_t *report)
 
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
-		const struct pp_thread *thread = pp_profile_thread(profile, index);
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, index);
 		json_t *row = json_object();
 
 		pp_json_set_count(row, "pid", pp_profile_process(profile, thread->process)->pid);

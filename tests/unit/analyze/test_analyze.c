@@ -18,7 +18,7 @@ static struct pp_profile *make_profile(uint32_t seed)
 		pp_profile_add_label(profile, (char[]){ (char)('a' + i), '\0' });
 	g_array_set_size(profile->threads, THREADS);
 	for (size_t i = 0; i < SAMPLES; i++) {
-		struct pp_sample sample = { .weight_ns = g_rand_int(random),
+		struct pp_sample sample = { .weight = g_rand_int(random),
 					    .thread = g_rand_int(random) % THREADS };
 
 		for (int depth = g_rand_int_range(random, 1, 9); depth > 0; depth--)
@@ -59,9 +59,9 @@ static struct pp_cost count_plainly(const struct pp_profile *profile, uint32_t f
 		       pp_stacks_frame(&profile->stacks, stack) != function)
 			stack = pp_stacks_parent(&profile->stacks, stack);
 		if (stack == sample->stack)
-			pp_amount_add(&cost.self, (struct pp_amount){ 1, sample->weight_ns });
+			pp_amount_add(&cost.self, (struct pp_amount){ 1, sample->weight });
 		if (stack != PP_EMPTY_STACK)
-			pp_amount_add(&cost.total, (struct pp_amount){ 1, sample->weight_ns });
+			pp_amount_add(&cost.total, (struct pp_amount){ 1, sample->weight });
 	}
 	return cost;
 }
@@ -80,14 +80,14 @@ START_TEST(totals_callers_and_callees_count_each_sample_once)
 		is_chosen[function] = true;
 		g_autoptr(pp_call_tree) callers = pp_call_tree_of_callers(profile, is_chosen, 0);
 		g_autofree struct pp_cost *callees = pp_callee_costs(profile, is_chosen);
-		uint64_t parts_ns = want.self.weight_ns;
+		uint64_t parts = want.self.weight;
 
 		for (size_t i = 0; i < FUNCTIONS; i++)
-			parts_ns += callees[i].total.weight_ns;
+			parts += callees[i].total.weight;
 		ck_assert_mem_eq(&costs[function], &want, sizeof(want));
 		ck_assert_mem_eq(&among_many[function], &want, sizeof(want));
 		ck_assert_mem_eq(&callers->costs[1], &want, sizeof(want));
-		ck_assert_uint_eq(parts_ns, want.total.weight_ns);
+		ck_assert_uint_eq(parts, want.total.weight);
 	}
 }
 END_TEST
@@ -104,8 +104,7 @@ static void assert_has_heavy_nodes(struct pp_call_tree *part, const struct pp_ca
 	for (uint32_t at = 1; at < whole->stacks.count; at++) {
 		struct pp_stack_node node = pp_stacks_node(&whole->stacks, at);
 
-		if (whole->costs[at].total.weight_ns * 100 <
-		    whole->costs->total.weight_ns * percent)
+		if (whole->costs[at].total.weight * 100 < whole->costs->total.weight * percent)
 			continue;
 		same[at] = pp_stacks_push(&part->stacks, same[node.parent], node.frame);
 		ck_assert_uint_lt(same[at], count);
@@ -152,12 +151,14 @@ START_TEST(samples_sort_by_time_and_else_keep_their_order)
 }
 END_TEST
 
-static const struct pp_span *find_plainly(const GArray *spans, uint64_t avma, uint64_t time_ns)
+static const struct pp_address_span *find_plainly(const GArray *spans, uint64_t avma,
+						  uint64_t time_ns)
 {
-	const struct pp_span *last = NULL, *next = NULL;
+	const struct pp_address_span *last = NULL, *next = NULL;
 
 	for (size_t i = 0; i < spans->len && !next; i++) {
-		const struct pp_span *span = &g_array_index(spans, struct pp_span, i);
+		const struct pp_address_span *span =
+			&g_array_index(spans, struct pp_address_span, i);
 
 		if (avma >= span->start_avma && avma < span->end_avma)
 			*(span->from_ns <= time_ns ? &last : &next) = span;
@@ -171,13 +172,13 @@ START_TEST(an_address_means_what_lay_there_at_the_time)
 {
 	enum { SIZE = 40 };
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-	g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct pp_span));
+	g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct pp_address_span));
 
 	for (uint64_t from_ns = 0; from_ns < SIZE; from_ns += g_rand_int(random) % 4) {
 		uint64_t start = g_rand_int(random) % SIZE;
-		struct pp_span span = { start, start + g_rand_int(random) % 12, from_ns,
-					from_ns + g_rand_int(random) % SIZE,
-					g_rand_boolean(random) };
+		struct pp_address_span span = { start, start + g_rand_int(random) % 12, from_ns,
+						from_ns + g_rand_int(random) % SIZE,
+						g_rand_boolean(random) };
 
 		g_array_append_val(spans, span);
 	}

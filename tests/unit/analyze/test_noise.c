@@ -20,7 +20,7 @@ static const struct {
 
 static bool is_flagged(GRand *random, size_t index)
 {
-	const struct pp_sample sample = { .weight_ns = PERIOD_NS, .activity = PP_RUNNING };
+	const struct pp_sample sample = { .weight = PERIOD_NS, .activity = PP_RUNNING };
 	const size_t *runs = cases[index].runs, count = runs[PP_BEFORE] + runs[PP_AFTER];
 	double measures[MOST_RUNS + 1] = { 0 };
 
@@ -54,9 +54,9 @@ END_TEST
 
 START_TEST(a_long_wait_is_as_certain_as_a_sample_in_each_period)
 {
-	const struct pp_sample wait = { .weight_ns = 100 * (uint64_t)PERIOD_NS,
+	const struct pp_sample wait = { .weight = 100 * (uint64_t)PERIOD_NS,
 					.activity = PP_BLOCKED };
-	const struct pp_sample tick = { .weight_ns = PERIOD_NS, .activity = PP_RUNNING };
+	const struct pp_sample tick = { .weight = PERIOD_NS, .activity = PP_RUNNING };
 
 	ck_assert_double_eq(pp_sample_variance(&wait, RATE_HZ),
 			    100 * pp_sample_variance(&tick, RATE_HZ));

@@ -87,7 +87,7 @@ static struct pp_profile *profile_with_a_pause(const char *thread)
 
 static uint32_t module_named(struct pp_profile *profile, const char *name)
 {
-	struct pp_module module = { .name = pp_profile_intern(profile, name) };
+	struct pp_profile_module module = { .name = pp_profile_intern(profile, name) };
 
 	for (size_t i = 0; i < profile->modules->len; i++)
 		if (pp_profile_module(profile, i)->name == module.name)
@@ -120,7 +120,7 @@ START_TEST(each_stack_gets_its_state)
 	g_autoptr(pp_profile) profile = profile_with_a_pause(cases[_i].thread);
 	struct pp_sample sample = {
 		.time_ns = cases[_i].time_ns,
-		.weight_ns = 100,
+		.weight = 100,
 		.stack = add_stack(profile, cases[_i].stack),
 		.flags = (cases[_i].doing == WAITS ? PP_SAMPLE_UNTIMED_WAIT : 0) |
 			 (cases[_i].doing >= SLEEPS ? PP_SAMPLE_HAS_SYSCALL : 0),
@@ -139,7 +139,7 @@ START_TEST(a_released_thread_is_trapped_only_until_it_gets_a_cpu)
 {
 	g_autoptr(pp_profile) profile = profile_with_a_pause("");
 	struct pp_sample sample = { .time_ns = PAUSE_END_NS,
-				    .weight_ns = 900,
+				    .weight = 900,
 				    .stack = add_stack(profile, "Work " CLR_WAIT),
 				    .flags = PP_SAMPLE_UNTIMED_WAIT,
 				    .activity = PP_BLOCKED };

@@ -1,4 +1,4 @@
-#include "cli/launch/witness.h"
+#include "cli/launch/group_probe.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -8,23 +8,23 @@
 #include <unistd.h>
 
 /* It is another program, so that killing preprof by name does not look like a group's signal. */
-void pp_witness_start(struct pp_witness *witness)
+void pp_group_probe_start(struct pp_group_probe *probe)
 {
 	char *const words[] = { "cat", NULL }, *const environment[] = { NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
-	witness->pid = 0;
+	probe->pid = 0;
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
 	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO);
-	if (posix_spawn(&witness->pid, "/bin/cat", &actions, NULL, words, environment) != 0)
+	if (posix_spawn(&probe->pid, "/bin/cat", &actions, NULL, words, environment) != 0)
 		close(ends[1]);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[0]);
-	witness->lifeline = ends[1];
+	probe->stdin_fd = ends[1];
 }
 
 static uint64_t pending_in(pid_t pid)
@@ -38,38 +38,38 @@ static uint64_t pending_in(pid_t pid)
 }
 
 /* Returns the signals that it has had since the last call, or that were then still to come. */
-static uint64_t collect(struct pp_witness *witness)
+static uint64_t collect(struct pp_group_probe *probe)
 {
-	const struct pp_witness old = *witness;
+	const struct pp_group_probe old = *probe;
 
 	/* Pending signals cannot be taken from it, so another has to take its place. */
 	if (pending_in(old.pid) != 0) {
-		pp_witness_start(witness);
-		witness->seen |= pending_in(old.pid);
-		pp_witness_stop(&old);
+		pp_group_probe_start(probe);
+		probe->seen |= pending_in(old.pid);
+		pp_group_probe_stop(&old);
 	}
-	uint64_t seen = witness->seen;
+	uint64_t seen = probe->seen;
 
 	if (seen != 0)
-		witness->seen &= pending_in(getpid());
+		probe->seen &= pending_in(getpid());
 	return seen;
 }
 
-bool pp_witness_saw(struct pp_witness *witness, int number)
+bool pp_group_probe_saw(struct pp_group_probe *probe, int number)
 {
-	return collect(witness) >> (number - 1) & 1;
+	return collect(probe) >> (number - 1) & 1;
 }
 
-void pp_witness_forget_strays(struct pp_witness *witness)
+void pp_group_probe_refresh(struct pp_group_probe *probe)
 {
-	collect(witness);
+	collect(probe);
 }
 
-void pp_witness_stop(const struct pp_witness *witness)
+void pp_group_probe_stop(const struct pp_group_probe *probe)
 {
-	if (witness->pid == 0)
+	if (probe->pid == 0)
 		return;
-	close(witness->lifeline);
-	kill(witness->pid, SIGKILL);
-	waitpid(witness->pid, NULL, 0);
+	close(probe->stdin_fd);
+	kill(probe->pid, SIGKILL);
+	waitpid(probe->pid, NULL, 0);
 }

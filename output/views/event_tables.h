@@ -1,6 +1,6 @@
 /* Figures that may be unknown, for the views of collections and compilations. */
-#ifndef PP_OUTPUT_VIEWS_FIGURES_H
-#define PP_OUTPUT_VIEWS_FIGURES_H
+#ifndef PP_OUTPUT_VIEWS_EVENT_TABLES_H
+#define PP_OUTPUT_VIEWS_EVENT_TABLES_H
 
 #include "analyze/base/tally.h"
 #include "analyze/model/profile.h"
@@ -8,15 +8,15 @@
 #include "output/base/table.h"
 
 /* As in analyze/base/units.h, but "?" for PP_UNKNOWN. */
-struct pp_short pp_known_duration(int64_t ns);
-struct pp_short pp_known_size(int64_t bytes);
-struct pp_short pp_known_count(int64_t count);
+struct pp_short_text pp_known_duration(int64_t ns);
+struct pp_short_text pp_known_size(int64_t bytes);
+struct pp_short_text pp_known_count(int64_t count);
 
 /* `text`, or "?" for "". */
 const char *pp_known_text(const char *text);
 
 /* A time of day as seconds from the profile's origin, as --from takes it: "1.250s". */
-struct pp_short pp_since_origin(const struct pp_profile *profile, uint64_t time_ns);
+struct pp_short_text pp_since_origin(const struct pp_profile *profile, uint64_t time_ns);
 
 /* Each sets null for what is unknown. */
 void pp_json_set_known(json_t *object, const char *key, int64_t value);

@@ -1,4 +1,4 @@
-#include "analyze/base/scratch.h"
+#include "analyze/base/temp_dir.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,31 +9,31 @@ static void leave_session(G_GNUC_UNUSED void *unused)
 	setsid();
 }
 
-struct pp_scratch *pp_scratch_create(GError **error)
+struct pp_temp_dir *pp_temp_dir_create(GError **error)
 {
 	g_autofree char *path = g_dir_make_tmp("preprof-XXXXXX", error);
 	const char *words[] = { "/bin/sh", "-c", "read -r _; command -p rm -rf -- \"$0\"", path,
 				NULL };
-	struct pp_scratch scratch;
+	struct pp_temp_dir dir;
 
 	if (!path)
 		return NULL;
 	if (!g_spawn_async_with_pipes(NULL, (char **)words, NULL,
 				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
 					      G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES,
-				      leave_session, NULL, &scratch.janitor, &scratch.lifeline,
-				      NULL, NULL, error)) {
+				      leave_session, NULL, &dir.cleaner, &dir.cleaner_stdin, NULL,
+				      NULL, error)) {
 		rmdir(path);
 		return NULL;
 	}
-	scratch.path = g_steal_pointer(&path);
-	return g_memdup2(&scratch, sizeof(scratch));
+	dir.path = g_steal_pointer(&path);
+	return g_memdup2(&dir, sizeof(dir));
 }
 
-void pp_scratch_destroy(struct pp_scratch *scratch)
+void pp_temp_dir_destroy(struct pp_temp_dir *dir)
 {
-	close(scratch->lifeline);
-	waitpid(scratch->janitor, NULL, 0);
-	g_free(scratch->path);
-	g_free(scratch);
+	close(dir->cleaner_stdin);
+	waitpid(dir->cleaner, NULL, 0);
+	g_free(dir->path);
+	g_free(dir);
 }

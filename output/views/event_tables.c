@@ -1,20 +1,20 @@
-#include "output/views/figures.h"
+#include "output/views/event_tables.h"
 
-static const struct pp_short unknown = { "?" };
+static const struct pp_short_text unknown = { "?" };
 
-struct pp_short pp_known_duration(int64_t ns)
+struct pp_short_text pp_known_duration(int64_t ns)
 {
-	return ns < 0 ? unknown : pp_duration(ns);
+	return ns < 0 ? unknown : pp_format_duration(ns);
 }
 
-struct pp_short pp_known_size(int64_t bytes)
+struct pp_short_text pp_known_size(int64_t bytes)
 {
-	return bytes < 0 ? unknown : pp_size(bytes);
+	return bytes < 0 ? unknown : pp_format_size(bytes);
 }
 
-struct pp_short pp_known_count(int64_t count)
+struct pp_short_text pp_known_count(int64_t count)
 {
-	return count < 0 ? unknown : pp_count(count);
+	return count < 0 ? unknown : pp_format_count(count);
 }
 
 const char *pp_known_text(const char *text)
@@ -27,9 +27,9 @@ static double ms_since_origin(const struct pp_profile *profile, uint64_t time_ns
 	return (double)(int64_t)(time_ns - profile->origin_ns) / 1e6;
 }
 
-struct pp_short pp_since_origin(const struct pp_profile *profile, uint64_t time_ns)
+struct pp_short_text pp_since_origin(const struct pp_profile *profile, uint64_t time_ns)
 {
-	struct pp_short since;
+	struct pp_short_text since;
 
 	g_snprintf(since.text, sizeof(since.text), "%.3fs",
 		   ms_since_origin(profile, time_ns) / 1000);
@@ -72,8 +72,9 @@ void pp_tally_print(const struct pp_tally *tally, const struct pp_tally_layout *
 	pp_table_column(table, layout->name, PP_COLUMN_TEXT);
 	for (size_t i = 0; i < shown; i++) {
 		const struct pp_tally_row *row = tally->rows->pdata[i];
-		const struct pp_short cells[] = { pp_known_duration(row->ns),
-						  pp_known_size(row->bytes), pp_count(row->count) };
+		const struct pp_short_text cells[] = { pp_known_duration(row->ns),
+						       pp_known_size(row->bytes),
+						       pp_format_count(row->count) };
 
 		for (size_t column = 0; column < G_N_ELEMENTS(titles); column++)
 			if (titles[column])
@@ -84,7 +85,7 @@ void pp_tally_print(const struct pp_tally *tally, const struct pp_tally_layout *
 	pp_table_print(table, terminal);
 	if (shown < tally->rows->len)
 		pp_print_wrapped(terminal, "", "and %s more",
-				 pp_count(tally->rows->len - shown).text);
+				 pp_format_count(tally->rows->len - shown).text);
 }
 
 void pp_tally_set_json(json_t *object, const struct pp_tally *tally,
@@ -109,14 +110,14 @@ void pp_tally_set_json(json_t *object, const struct pp_tally *tally,
 	json_object_set_new(object, layout->key, rows);
 }
 
-struct field {
+struct sort_field {
 	const char *first;
 	size_t stride;
 };
 
 static int compare_fields(const void *a, const void *b, void *data)
 {
-	const struct field *field = data;
+	const struct sort_field *field = data;
 	int64_t first = *(const int64_t *)(field->first + *(const size_t *)a * field->stride);
 	int64_t second = *(const int64_t *)(field->first + *(const size_t *)b * field->stride);
 
@@ -133,7 +134,7 @@ GArray *pp_largest_rows(GArray *items, size_t offset, size_t rows)
 		return indexes;
 	g_array_sort_with_data(
 		indexes, compare_fields,
-		&(struct field){ items->data + offset, g_array_get_element_size(items) });
+		&(struct sort_field){ items->data + offset, g_array_get_element_size(items) });
 	return g_array_set_size(indexes, rows);
 }
 
@@ -142,5 +143,5 @@ void pp_print_lost_events(uint64_t count, const struct pp_terminal *terminal)
 	if (count > 0)
 		pp_print_wrapped(terminal, "Note: ",
 				 "The runtime dropped %s, so these figures may be too low.",
-				 pp_counted(count, "event", "events").text);
+				 pp_plural(count, "event", "events").text);
 }
