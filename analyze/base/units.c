@@ -56,3 +56,26 @@ struct pp_short_text pp_plural(uint64_t count, const char *one, const char *many
 {
 	return print("%s %s", pp_format_count(count).text, count == 1 ? one : many);
 }
+
+struct pp_short_text pp_format_value(enum pp_unit unit, uint64_t value)
+{
+	switch (unit) {
+	case PP_UNIT_NANOSECONDS:
+		return pp_format_duration(value);
+	case PP_UNIT_BYTES:
+		return pp_format_size(value);
+	default:
+		return pp_format_count(value);
+	}
+}
+
+const struct pp_unit_words *pp_unit_words(enum pp_unit unit)
+{
+	static const struct pp_unit_words words[PP_UNITS] = {
+		[PP_UNIT_NANOSECONDS] = { "nanoseconds", "time", "ns", "us" },
+		[PP_UNIT_BYTES] = { "bytes", "bytes", "bytes", "bytes" },
+		[PP_UNIT_COUNT] = { "count", "count", "count", "count" },
+	};
+
+	return &words[unit];
+}

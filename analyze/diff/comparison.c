@@ -35,6 +35,7 @@ static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 	const struct pp_profile *profile = comparison->profiles->pdata[run];
 	g_autofree uint32_t *nodes = merge_stacks(comparison, profile);
 	enum pp_side side = pp_comparison_side(comparison, run);
+	uint32_t rate_hz = profile->kind.is_time ? profile->rate_hz : 0;
 	double in_mean = scale / comparison->runs[side];
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
@@ -43,7 +44,7 @@ static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 
 		measures[run] += scale * sample->weight;
 		measures[comparison->profiles->len] +=
-			in_mean * in_mean * pp_sample_variance(sample, profile->rate_hz);
+			in_mean * in_mean * pp_sample_variance(sample, rate_hz);
 	}
 	comparison->samples[side] += profile->samples->len;
 }
@@ -152,6 +153,7 @@ struct pp_comparison *pp_comparison_create(const GPtrArray *profiles, size_t run
 
 	*comparison = (struct pp_comparison){
 		.profiles = profiles,
+		.kind = ((const struct pp_profile *)profiles->pdata[0])->kind,
 		.runs = { runs_before, profiles->len - runs_before },
 		.is_normalized = normalize,
 		.functions = g_array_new(false, false, sizeof(struct pp_function_change)),

@@ -12,6 +12,7 @@ struct pp_function_change {
 
 typedef struct pp_comparison {
 	const GPtrArray *profiles; /* struct pp_profile: the runs before, then those after */
+	struct pp_sample_kind kind;
 	size_t runs[PP_SIDES];
 	uint64_t samples[PP_SIDES]; /* of all of a side's runs */
 	bool is_normalized;
@@ -25,8 +26,9 @@ typedef struct pp_comparison {
 } pp_comparison;
 
 /*
- * Compare the first `runs_before` of `profiles`, which must outlive the result, with the rest.
- * To normalize is to scale each run to the mean time of those before, so that only shares differ.
+ * Compare the first `runs_before` of `profiles` with the rest. They must be of one kind and unit,
+ * and outlive the result. To normalize is to scale each run to the mean weight of those before, so
+ * that only shares differ.
  */
 struct pp_comparison *pp_comparison_create(const GPtrArray *profiles, size_t runs_before,
 					   bool normalize);

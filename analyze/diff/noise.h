@@ -1,7 +1,7 @@
 /*
- * Telling a change from chance. What is compared is a vector of "measures": the nanoseconds that
- * something took in each run before, then in each run after, and last the variance that sampling
- * gives the difference of the two means. Measures of separate stacks add up.
+ * Telling a real change from noise. What is compared is a vector of "measures": the weight that
+ * something had in each run before, then in each run after, and last the variance that sampling
+ * gives the difference of the two means. The measures of separate stacks add up.
  */
 #ifndef PP_ANALYZE_DIFF_NOISE_H
 #define PP_ANALYZE_DIFF_NOISE_H
@@ -30,7 +30,7 @@ static inline bool pp_change_is_noise(const struct pp_change *change)
 /* The noise for each unit of the root of the runs' summed squared deviations from their means. */
 double pp_spread_factor(const size_t runs[PP_SIDES]);
 
-/* What a sample adds to the variance of a sum of weights, in square nanoseconds. */
+/* What a sample adds to the variance of a sum of weights. `rate_hz` is 0 unless it is of time. */
 double pp_sample_variance(const struct pp_sample *sample, uint32_t rate_hz);
 
 #endif

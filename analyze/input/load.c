@@ -13,6 +13,7 @@ struct pp_recording *pp_recording_load(const char *const *inputs,
 	g_autoptr(GPtrArray) streams = g_ptr_array_new();
 	GPtrArray *files = recording->files;
 
+	pp_kind_selector_init(&recording->kinds, options->kind);
 	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
 		const char *input = g_str_equal(*inputs, "-") ? "/dev/stdin" : *inputs;
 

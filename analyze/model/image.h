@@ -80,12 +80,13 @@ struct pp_image {
 	bool used_perf;
 	uint64_t counters[PP_COUNTERS];
 
-	GArray *threads;	 /* struct pp_raw_thread */
-	GArray *mappings;	 /* struct pp_mapping, by `from_ns` */
-	GArray *code;		 /* struct pp_code, by `from_ns` */
-	GArray *samples;	 /* struct pp_sample, in time order */
-	struct pp_stacks stacks; /* whose frames index `addresses` */
-	GArray *addresses;	 /* uint64_t: addresses and annotations, each once */
+	const struct pp_sample_kind *kind; /* of all its samples */
+	GArray *threads;		   /* struct pp_raw_thread */
+	GArray *mappings;		   /* struct pp_mapping, by `from_ns` */
+	GArray *code;			   /* struct pp_code, by `from_ns` */
+	GArray *samples;		   /* struct pp_sample, in time order */
+	struct pp_stacks stacks;	   /* whose frames index `addresses` */
+	GArray *addresses;		   /* uint64_t: addresses and annotations, each once */
 
 	/* Private. */
 	GArray *events;
@@ -111,8 +112,9 @@ static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t f
 }
 
 /*
- * Every record but SAMPLE, RESET, SAMPLE_END, PROGRESS, PROCESS, END, THREAD and THREAD_END is
- * kept as an event, those of unknown types too. They are in time order, and else in the order read.
+ * Every record is kept as an event, those of unknown types too, except for samples and for RESET,
+ * SAMPLE_END, KIND, PROGRESS, PROCESS, END, THREAD and THREAD_END. Events are in time order; those
+ * with equal times are in the order read.
  *
  *	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
  *
@@ -125,7 +127,9 @@ char *pp_arguments_join(struct pp_bytes arguments);
 
 /* Building. analyze/model/recording.h creates, finishes and destroys its images. */
 
-struct pp_image *pp_image_create(const char *path, const struct pp_record *process);
+/* `kinds` is borrowed, and decides which samples the image keeps. */
+struct pp_image *pp_image_create(const char *path, const struct pp_record *process,
+				 struct pp_kind_selector *kinds);
 void pp_image_destroy(struct pp_image *image);
 
 /* What is added from now on comes from the file that this PROCESS record begins. */

@@ -18,6 +18,7 @@ struct pp_filters {
 
 /* All zeros is the default. */
 struct pp_load_options {
+	const char *kind; /* the name of the kind of sample to load; NULL for time */
 	struct pp_filters filters;
 	gboolean all_runs, show_hidden, physical;
 	char **symbol_folders;

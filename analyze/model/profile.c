@@ -49,6 +49,7 @@ struct pp_profile *pp_profile_create(struct pp_recording *recording)
 
 	*profile = (struct pp_profile){
 		.recording = recording,
+		.kind = recording->kinds.kind,
 		.processes = g_array_new(false, false, sizeof(struct pp_profile_process)),
 		.threads = g_array_new(false, false, sizeof(struct pp_profile_thread)),
 		.modules = g_array_new(false, false, sizeof(struct pp_profile_module)),

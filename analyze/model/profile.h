@@ -84,11 +84,12 @@ struct pp_frame {
 struct pp_profile {
 	struct pp_recording *recording; /* unfiltered */
 	struct pp_symbolizer *symbolizer;
-	GArray *processes; /* struct pp_profile_process, by start */
-	GArray *threads;   /* struct pp_profile_thread */
-	GArray *modules;   /* struct pp_profile_module */
-	GArray *functions; /* struct pp_function */
-	GArray *frames;	   /* struct pp_frame */
+	struct pp_sample_kind kind; /* of all its samples */
+	GArray *processes;	    /* struct pp_profile_process, by start */
+	GArray *threads;	    /* struct pp_profile_thread */
+	GArray *modules;	    /* struct pp_profile_module */
+	GArray *functions;	    /* struct pp_function */
+	GArray *frames;		    /* struct pp_frame */
 
 	/* A cut stack begins with [truncated]. No sample has the empty stack. */
 	struct pp_stacks stacks;
@@ -128,6 +129,12 @@ static inline struct pp_function *pp_profile_leaf_function(const struct pp_profi
 							   uint32_t stack)
 {
 	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
+}
+
+/* Whether it has the time that threads spent off the CPU too. */
+static inline bool pp_profile_is_wall_time(const struct pp_profile *profile)
+{
+	return profile->kind.is_time && profile->mode == PP_MODE_WALL;
 }
 
 /* An empty profile, which takes over `recording`. */

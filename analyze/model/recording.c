@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/base/temp_dir.h"
+#include "analyze/base/units.h"
 #include "analyze/model/image_replay.h"
 
 struct pp_recording *pp_recording_create(void)
@@ -16,6 +17,7 @@ struct pp_recording *pp_recording_create(void)
 	recording->symbol_folders = g_ptr_array_new_with_free_func(g_free);
 	recording->temp_dirs = g_ptr_array_new_with_free_func((GDestroyNotify)pp_temp_dir_destroy);
 	recording->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	pp_kind_selector_init(&recording->kinds, NULL);
 	return recording;
 }
 
@@ -33,11 +35,12 @@ void pp_recording_destroy(struct pp_recording *recording)
 struct pp_image *pp_recording_begin_image(struct pp_recording *recording, const char *path,
 					  const struct pp_record *process)
 {
-	struct pp_image *image = pp_image_create(path, process);
+	struct pp_image *image = pp_image_create(path, process, &recording->kinds);
 	g_autofree char *identity =
 		g_strdup_printf("%u %" PRIu64 " %s", image->pid, image->start_ns, image->host_name);
 	struct pp_image *earlier = g_hash_table_lookup(recording->by_identity, identity);
 
+	pp_kind_selector_begin_file(&recording->kinds);
 	if (earlier) {
 		pp_image_destroy(image);
 		pp_image_begin_piece(earlier, process);
@@ -96,4 +99,8 @@ void pp_recording_finish(struct pp_recording *recording)
 	g_ptr_array_sort(recording->images, compare_starts);
 	share_clocks(recording->images);
 	g_ptr_array_sort(recording->images, compare_starts);
+	if (recording->kinds.undeclared_samples > 0)
+		pp_recording_warn(
+			recording, "left out %s of a kind with no usable declaration",
+			pp_plural(recording->kinds.undeclared_samples, "sample", "samples").text);
 }

@@ -14,9 +14,10 @@ struct pp_recording {
 	bool is_damaged;      /* some input, perhaps of no known image, could not be read whole */
 	bool has_loose_files; /* some input is a file, so the rest of its run may be missing */
 	GPtrArray *files;     /* the paths that were read */
-	GPtrArray *symbol_folders; /* that came with the input */
-	GPtrArray *temp_dirs;	   /* struct pp_temp_dir: where archives were unpacked */
-	GHashTable *by_identity;   /* private */
+	GPtrArray *symbol_folders;     /* that came with the input */
+	GPtrArray *temp_dirs;	       /* struct pp_temp_dir: where archives were unpacked */
+	struct pp_kind_selector kinds; /* time, unless it is set again before the first image */
+	GHashTable *by_identity;       /* private */
 };
 
 /*

@@ -4,15 +4,16 @@
 
 #include <glib.h>
 
-#include "format/stream/records.h"
+#include "analyze/model/kind.h"
 
 /*
- * It stands for the `weight` that end at `time_ns`. The clock, and what `thread` and `stack`
- * index, are those of the image or profile that holds it.
+ * The kind of the sample, the clock, and what `thread` and `stack` index are those of the image or
+ * profile that holds it. A sample of any kind but time has PP_ACTIVITY_UNKNOWN, PP_MARK_NONE and
+ * PP_EXTERNAL, and no system call.
  */
 struct pp_sample {
 	uint64_t time_ns;
-	uint64_t weight;
+	uint64_t weight; /* in the unit of its kind */
 	uint32_t thread;
 	uint32_t stack;
 	uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL */
@@ -23,9 +24,12 @@ struct pp_sample {
 	uint8_t state;	  /* enum pp_state: what we conclude, in a profile */
 };
 
-static inline uint64_t pp_sample_start(const struct pp_sample *sample)
+/* When the sample began. That is its own time, unless its kind is an interval. */
+static inline uint64_t pp_sample_start(const struct pp_sample_kind *kind,
+				       const struct pp_sample *sample)
 {
-	return sample->time_ns - MIN(sample->weight, sample->time_ns);
+	return kind->is_interval ? sample->time_ns - MIN(sample->weight, sample->time_ns)
+				 : sample->time_ns;
 }
 
 /* More flags, in a profile: it ran in a task, and its stack is logical, or had to stay physical. */

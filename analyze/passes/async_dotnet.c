@@ -223,8 +223,11 @@ static bool is_named(const struct dotnet_stitching *job)
  * a CPU has the stack of its latest sample, and the end of any other wait is noticed late: by
  * their own times, both may be in another task.
  */
-static uint64_t time_of_stack(const struct pp_sample *sample, uint64_t *seen_ns)
+static uint64_t time_of_stack(const struct pp_sample_kind *kind, const struct pp_sample *sample,
+			      uint64_t *seen_ns)
 {
+	if (!kind->is_time)
+		return sample->time_ns;
 	if (sample->activity != PP_RUNNABLE || seen_ns[sample->thread] == 0)
 		seen_ns[sample->thread] =
 			sample->time_ns - (sample->activity == PP_BLOCKED ? sample->weight / 2 : 0);
@@ -241,7 +244,8 @@ static void stitch_samples(struct dotnet_stitching *job)
 
 	for (size_t i = 0; i < work->samples->len; i++) {
 		struct pp_sample *sample = work->samples->pdata[i];
-		uint64_t time_ns = time_of_stack(sample, seen_ns) - work->image->clock_offset_ns;
+		uint64_t time_ns = time_of_stack(&work->profile->kind, sample, seen_ns) -
+				   work->image->clock_offset_ns;
 		uint32_t run = pp_dotnet_run_at(
 			job->log, pp_profile_thread(work->profile, sample->thread)->tid, time_ns);
 

@@ -232,6 +232,9 @@ bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GErr
 	if (!parse_moment("--from", given->from, start_ns, end_ns, &from_ns, error) ||
 	    !parse_moment("--to", given->to, start_ns, end_ns, &to_ns, error))
 		return false;
+	if (given->states && !profile->kind.is_time)
+		return REFUSE(error, "--state applies to time, and not to '%s'",
+			      profile->kind.name);
 	if (given->from && given->to && from_ns > to_ns)
 		return REFUSE(error, "--from %s is later than --to %s", given->from, given->to);
 	if (from_ns > end_ns || to_ns < start_ns)
@@ -277,13 +280,18 @@ static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_pro
 	return by_stack;
 }
 
-/* A running sample belongs to its instant. A wait is known to have filled its time, and is split.
+/*
+ * Whether the sample is in the range. One that stands for an interval that is known to be filled,
+ * such as a wait, is shortened to the range. CPU time is not: it was used at unknown moments since
+ * the thread's previous sample, so it counts whole at the sample's own time.
  */
-static bool clip(struct pp_sample *sample, uint64_t from_ns, uint64_t to_ns)
+static bool clip(const struct pp_sample_kind *kind, struct pp_sample *sample, uint64_t from_ns,
+		 uint64_t to_ns)
 {
-	if (sample->activity == PP_RUNNING && !(sample->flags & PP_SAMPLE_OPEN))
+	if (!kind->is_interval ||
+	    (sample->activity == PP_RUNNING && !(sample->flags & PP_SAMPLE_OPEN)))
 		return sample->time_ns >= from_ns && sample->time_ns < to_ns;
-	uint64_t start_ns = MAX(pp_sample_start(sample), from_ns);
+	uint64_t start_ns = MAX(pp_sample_start(kind, sample), from_ns);
 	uint64_t end_ns = MIN(sample->time_ns, to_ns);
 
 	sample->time_ns = end_ns;
@@ -304,7 +312,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 		    (matched && matched[sample.stack] != FOCUSED))
 			continue;
 		if ((!filter->given->from && !filter->given->to) ||
-		    clip(&sample, filter->from_ns, filter->to_ns))
+		    clip(&profile->kind, &sample, filter->from_ns, filter->to_ns))
 			*pp_profile_sample(profile, count++) = sample;
 	}
 	if (count == 0 && profile->samples->len > 0)

@@ -16,6 +16,11 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 
 	if (!filter)
 		return NULL;
+	if (!recording->kinds.is_declared) {
+		g_set_error(error, PP_READ_ERROR, 0,
+			    "the recording has no samples of the kind '%s'", profile->kind.name);
+		return NULL;
+	}
 	pp_find_processes(profile);
 	if (!pp_filter_select(filter, profile, error))
 		return NULL;
@@ -23,7 +28,8 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 		return g_steal_pointer(&profile);
 	pp_name_samples(profile, options);
 	pp_mark_runtime_frames(profile);
-	pp_states_classify(profile, options->trap_functions);
+	if (profile->kind.is_time)
+		pp_states_classify(profile, options->trap_functions);
 	/* Passes that need every frame, annotations too, come before these two. */
 	pp_async_apply(profile, options);
 	pp_hide_frames(profile, options->show_hidden);

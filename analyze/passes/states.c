@@ -222,7 +222,7 @@ static bool has_pause_in(const GArray *pauses, uint64_t from_ns, uint64_t until_
 static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample)
 {
 	enum { MAX_PAUSES = 3, SLACK_NS = 10000000 };
-	uint64_t start_ns = sample->time_ns - sample->weight, paused_ns = 0;
+	uint64_t start_ns = pp_sample_start(&pp_time_kind, sample), paused_ns = 0;
 	size_t first = pauses_before(pauses, start_ns);
 
 	if (sample->weight <= SLACK_NS)
@@ -275,7 +275,8 @@ static bool has_left_pause(struct state_classifier *classifier, const struct pp_
 	const GArray *pauses = pauses_of(
 		classifier, pp_profile_thread(classifier->profile, sample->thread)->image);
 
-	return pauses->len > 0 && !has_pause_in(pauses, pp_sample_start(sample), sample->time_ns);
+	return pauses->len > 0 &&
+	       !has_pause_in(pauses, pp_sample_start(&pp_time_kind, sample), sample->time_ns);
 }
 
 static enum pp_state state_of(struct state_classifier *classifier, const struct pp_sample *sample)

@@ -5,9 +5,10 @@
 #include "analyze/model/profile.h"
 
 /*
- * Set the state of every sample, and advise wall mode where long pauses went unseen. Stacks must be
- * named, and as yet neither stitched, hidden nor filtered. `trap_functions` is NULL or a
- * NULL-terminated list of names or shell patterns: a sample under one of them is trapped.
+ * Set the state of every sample, and advise wall mode where long GC pauses went unseen. The profile
+ * must be of time. Stacks must be named, and as yet neither stitched, hidden nor filtered.
+ * `trap_functions` is NULL or a NULL-terminated list of names or shell patterns: a sample under one
+ * of them is trapped.
  */
 void pp_states_classify(struct pp_profile *profile, char *const *trap_functions);
 

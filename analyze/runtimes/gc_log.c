@@ -168,7 +168,7 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
 	struct pp_collection *blocking = NULL, *background = NULL;
 	size_t next = 0;
 
-	if (image->samples->len == 0 ||
+	if (!image->kind->is_time || image->samples->len == 0 ||
 	    g_array_index(image->samples, struct pp_sample, 0).activity == PP_ACTIVITY_UNKNOWN)
 		return;
 	for (size_t i = 0; i < image->threads->len; i++)

@@ -124,9 +124,11 @@ static char *find_excess(const struct pp_comparison *comparison, double percent)
 			name = functions[i].match.name;
 	if (!name)
 		return NULL;
-	return g_strdup_printf("%s grew by %s, which is more than %g%% of the %s before", name,
-			       pp_format_duration(llround(change->delta)).text, percent,
-			       pp_format_duration(llround(comparison->all.mean[PP_BEFORE])).text);
+	return g_strdup_printf(
+		"%s grew by %s, which is more than %g%% of the %s before", name,
+		pp_format_value(comparison->kind.unit, llround(change->delta)).text, percent,
+		pp_format_value(comparison->kind.unit, llround(comparison->all.mean[PP_BEFORE]))
+			.text);
 }
 
 static int report(const struct pp_comparison *comparison, const struct diff_options *request)

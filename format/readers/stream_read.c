@@ -11,6 +11,7 @@ struct stream_reader {
 	struct pp_sample_coder coder;
 	GHashTable *stacks; /* thread id to a GArray of its previous sample's frames */
 	GByteArray *block;
+	uint64_t kind_frames[PP_STACK_MAX_FRAMES]; /* of the KIND_SAMPLE being visited */
 	bool is_stopped;
 };
 
@@ -56,6 +57,12 @@ static uint32_t take_frames(struct pp_cursor *cursor, uint64_t *dictionary, GArr
 	return shared;
 }
 
+/* A later version's reason for a cut still means that the stack is cut. */
+static enum pp_stop known_stop(uint64_t stop)
+{
+	return stop <= PP_STOP_UNSEEN ? stop : PP_STOP_NO_RULE;
+}
+
 static bool visit_sample(struct stream_reader *reader, struct pp_cursor *cursor)
 {
 	struct pp_sample_coder *coder = &reader->coder;
@@ -69,10 +76,7 @@ static bool visit_sample(struct stream_reader *reader, struct pp_cursor *cursor)
 
 	sample.activity = state & 3;
 	sample.mark = state >> 2 & 3;
-	sample.stop = state >> 4 & 15;
-	/* A later version's reason for a cut still means that the stack is cut. */
-	if (sample.stop > PP_STOP_UNSEEN)
-		sample.stop = PP_STOP_NO_RULE;
+	sample.stop = known_stop(state >> 4 & 15);
 	if (sample.flags & PP_SAMPLE_HAS_SYSCALL)
 		sample.syscall = pp_cursor_uleb(cursor);
 
@@ -84,6 +88,32 @@ static bool visit_sample(struct stream_reader *reader, struct pp_cursor *cursor)
 	sample.frames = (const void *)stack->data;
 	sample.depth = stack->len;
 	reader->is_stopped = !reader->visitor->sample(reader->visitor->context, &sample, shared);
+	return true;
+}
+
+static bool visit_kind_sample(struct stream_reader *reader, const struct pp_record *record)
+{
+	const struct pp_kind_sample_record *fields = &record->kind_sample;
+	struct pp_cursor deltas = pp_cursor_over(fields->frames.data, fields->frames.size);
+	struct pp_stream_sample sample = {
+		.time_ns = record->time_ns,
+		.weight = fields->weight,
+		.frames = reader->kind_frames,
+		.tid = fields->tid,
+		.flags = fields->flags,
+		.kind = fields->kind,
+		.stop = known_stop(fields->stop),
+		.activity = PP_ACTIVITY_UNKNOWN,
+	};
+
+	for (uint64_t frame = 0; deltas.left > 0 && sample.depth < PP_STACK_MAX_FRAMES;) {
+		frame += unzigzag(pp_cursor_uleb(&deltas));
+		reader->kind_frames[sample.depth++] = frame;
+	}
+	if (deltas.failed || deltas.left > 0 || fields->kind == PP_KIND_TIME ||
+	    fields->kind > UINT8_MAX)
+		return false;
+	reader->is_stopped = !reader->visitor->sample(reader->visitor->context, &sample, 0);
 	return true;
 }
 
@@ -99,7 +129,9 @@ static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_
 	/* A later version's record may have another layout. */
 	if (!pp_stream_take_fields(payload, type, &record))
 		return type > PP_RECORD_RUNTIME ||
-		       (type > PP_RECORD_EXEC_FAILED && type < PP_RECORD_CODE_LOAD);
+		       (type > PP_RECORD_KIND_SAMPLE && type < PP_RECORD_CODE_LOAD);
+	if (type == PP_RECORD_KIND_SAMPLE)
+		return visit_kind_sample(reader, &record);
 	if (type == PP_RECORD_THREAD_END)
 		g_hash_table_remove(reader->stacks, GUINT_TO_POINTER(record.thread.tid));
 	reader->is_stopped = !reader->visitor->record(reader->visitor->context, &record);

@@ -8,9 +8,12 @@
 
 /* What is passed to these lasts only for the call. Each returns false to stop the reading. */
 struct pp_stream_visitor {
-	/* Every record but samples and RESET, those of unknown types too. */
+	/* Every record but SAMPLE, KIND_SAMPLE and RESET; those of unknown types too. */
 	bool (*record)(void *context, const struct pp_record *record);
-	/* The `shared` outermost frames are those of the thread's previous sample. */
+	/*
+	 * A sample of any kind. The `shared` outermost frames are those of the thread's previous
+	 * sample of time; for other kinds it is 0.
+	 */
 	bool (*sample)(void *context, const struct pp_stream_sample *sample, uint32_t shared);
 	void *context;
 };

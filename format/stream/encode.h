@@ -34,15 +34,21 @@ void pp_stream_seal_block(uint8_t *block, size_t size);
 size_t pp_stream_record_size(const struct pp_record *record);
 uint8_t *pp_stream_put_record(uint8_t *out, const struct pp_record *record);
 
-/* The most that pp_stream_put_sample writes for a stack of this depth. */
+/*
+ * The most that pp_stream_put_sample writes for a sample of any kind. `depth` is the number of
+ * frames that it writes: all but the shared ones for time, and all of them for other kinds.
+ */
 static inline size_t pp_stream_sample_bound(size_t depth)
 {
 	return 64 + 9 * depth;
 }
 
 /*
- * `shared` outermost frames are left out: they must equal those of the thread's previous sample
- * since the last RESET or THREAD_END.
+ * A sample of time becomes a SAMPLE record. Its `shared` outermost frames are left out: they must
+ * equal those of the thread's previous sample of time since the last RESET or THREAD_END.
+ *
+ * Any other becomes a KIND_SAMPLE record, which stands alone: `coder` and `shared` are not used,
+ * and it does not become the thread's previous sample.
  */
 uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
 			      const struct pp_stream_sample *sample, uint32_t shared);

@@ -14,7 +14,7 @@
 #include "format/stream/task_records.h"
 
 enum pp_record_type {
-	PP_RECORD_SAMPLE = 1,
+	PP_RECORD_SAMPLE = 1,	 /* of time; it has a layout of its own */
 	PP_RECORD_RESET,	 /* what follows depends on no earlier sample */
 	PP_RECORD_SAMPLE_END,	 /* the final time and weight of a thread's open sample */
 	PP_RECORD_PROGRESS,	 /* the process was alive, and its open samples held, until now */
@@ -31,6 +31,8 @@ enum pp_record_type {
 	PP_RECORD_CHILD_EXIT,	 /* and waited for it */
 	PP_RECORD_EXEC,		 /* this process, or a child that shares its memory, calls exec */
 	PP_RECORD_EXEC_FAILED,	 /* cancels the last EXEC of that process id */
+	PP_RECORD_KIND,	       /* declares a kind of sample, before the file's first sample of it */
+	PP_RECORD_KIND_SAMPLE, /* a sample of any kind but time */
 
 	PP_RECORD_CODE_LOAD = 32, /* JIT code lies here from this time on, over whatever did */
 	PP_RECORD_CODE_MOVE,
@@ -141,6 +143,24 @@ struct pp_child_record {
 	struct pp_bytes arguments, path;
 };
 
+/* The id holds for one file. Readers choose a kind by its name, which is never "time". */
+struct pp_kind_record {
+	uint64_t id;	      /* 1 to 255 */
+	uint64_t unit;	      /* enum pp_unit */
+	uint64_t is_interval; /* a weight is the nanoseconds that end at its sample's time */
+	struct pp_bytes name;
+};
+
+/*
+ * Writers use pp_stream_put_sample for this, and readers get a struct pp_stream_sample. It refers
+ * to no other sample, so a reader that skips it still decodes every SAMPLE.
+ */
+struct pp_kind_sample_record {
+	uint64_t kind, tid, weight, flags;
+	uint64_t stop;		/* enum pp_stop */
+	struct pp_bytes frames; /* outermost first: each a zigzag ULEB, less the frame before */
+};
+
 enum pp_runtime_id {
 	PP_RUNTIME_OTHER, /* a perf map or jitdump of an unknown writer */
 	PP_RUNTIME_API,
@@ -197,6 +217,8 @@ struct pp_record {
 		struct pp_count_record count;
 		struct pp_note_record note;
 		struct pp_child_record child;
+		struct pp_kind_record kind;
+		struct pp_kind_sample_record kind_sample;
 		struct pp_code_record code;
 		struct pp_runtime_record runtime;
 		struct pp_nettrace_record nettrace;

@@ -1,4 +1,6 @@
-/* Folded stacks: `root;...;leaf MICROSECONDS`, a line for each distinct stack, in order of names.
+/*
+ * Folded stacks: `root;...;leaf WEIGHT`, a line for each distinct stack, in order of names. The
+ * weight is in whole microseconds, in bytes, or a count.
  */
 #include <inttypes.h>
 #include <string.h>
@@ -9,6 +11,7 @@
 
 struct folded_writer {
 	FILE *out;
+	enum pp_unit unit;
 	struct pp_stacks stacks; /* whose frames index `names` */
 	GPtrArray *names;
 	uint64_t *weights;
@@ -50,12 +53,12 @@ static int compare_names(uint32_t one, uint32_t other, void *context)
 static bool enter_stack(uint32_t stack, G_GNUC_UNUSED uint32_t depth, void *context)
 {
 	struct folded_writer *writer = context;
-	uint64_t weight_us = pp_microseconds(writer->weights[stack]);
+	uint64_t weight = pp_exported_value(writer->unit, writer->weights[stack]);
 
 	g_string_append(writer->line, name_of(writer, stack));
-	if (weight_us > 0) {
+	if (weight > 0) {
 		fwrite(writer->line->str, 1, writer->line->len, writer->out);
-		fprintf(writer->out, " %" PRIu64 "\n", weight_us);
+		fprintf(writer->out, " %" PRIu64 "\n", weight);
 	}
 	g_string_append_c(writer->line, ';');
 	return !ferror(writer->out);
@@ -73,7 +76,9 @@ static bool write_folded(const struct pp_profile *profile, FILE *out, G_GNUC_UNU
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_autofree uint32_t *keys = name_frames(profile, names);
-	struct folded_writer writer = { .out = out, .names = names, .line = line };
+	struct folded_writer writer = {
+		.out = out, .unit = profile->kind.unit, .names = names, .line = line
+	};
 
 	pp_stacks_init(&writer.stacks);
 	uint32_t *merged = pp_stacks_by_key(profile, keys, &writer.stacks);

@@ -134,6 +134,12 @@ static bool write_perf(const struct pp_profile *profile, const char *folder,
 					 .final_folder = final_folder };
 	struct perf_export job = { profile, &target, processes, threads };
 
+	if (!profile->kind.is_time) {
+		g_set_error(error, PP_READ_ERROR, 0,
+			    "the perf format holds only time, not '%s'; choose another format",
+			    profile->kind.name);
+		return false;
+	}
 	// All times are put on the clock of the first image.
 	if (images->len > 0)
 		target.clock_offset_ns =

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "analyze/base/units.h"
 #include "output/base/string_table.h"
 #include "output/export/exporter.h"
 #include "output/export/pprof.pb-c.h"
@@ -89,6 +90,7 @@ static void write_sample(struct pprof_writer *writer, const struct pp_sample *sa
 		pp_profile_process(writer->profile, thread->process);
 	g_autofree char *tid = g_strdup_printf("%u", thread->tid);
 	g_autofree char *pid = g_strdup_printf("%u", process->pid);
+	enum { TIME_ONLY_LABELS = 2 }; /* the last ones */
 	const char *const texts[][2] = {
 		{ "thread", *thread->name ? thread->name : tid },
 		{ "tid", tid },
@@ -98,12 +100,14 @@ static void write_sample(struct pprof_writer *writer, const struct pp_sample *sa
 						       : pp_activity_name(sample->activity) },
 		{ "code", pp_state_name(sample->state == PP_EXTERNAL ? PP_EXTERNAL : PP_MANAGED) },
 	};
+	size_t label_count =
+		G_N_ELEMENTS(texts) - (writer->profile->kind.is_time ? 0 : TIME_ONLY_LABELS);
 	Pprof__Label labels[G_N_ELEMENTS(texts)], *label_list[G_N_ELEMENTS(texts)];
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
 	int64_t values[] = { amount.samples, amount.weight };
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+	for (size_t i = 0; i < label_count; i++) {
 		pprof__label__init(label_list[i] = &labels[i]);
 		labels[i].key = string(writer, texts[i][0]);
 		labels[i].text = string(writer, texts[i][1]);
@@ -118,7 +122,7 @@ static void write_sample(struct pprof_writer *writer, const struct pp_sample *sa
 	message.location_ids = (uint64_t *)ids->data;
 	message.n_values = G_N_ELEMENTS(values);
 	message.values = values;
-	message.n_labels = G_N_ELEMENTS(labels);
+	message.n_labels = label_count;
 	message.labels = label_list;
 	EMIT(writer, ONLY(samples, &message));
 }
@@ -202,18 +206,19 @@ static void write_mapping(struct pprof_writer *writer, uint32_t index)
 static void write_header(struct pprof_writer *writer)
 {
 	const struct pp_profile *profile = writer->profile;
+	const struct pp_sample_kind *kind = &profile->kind;
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
-	Pprof__Quantity count = PPROF__QUANTITY__INIT, time = PPROF__QUANTITY__INIT;
+	Pprof__Quantity count = PPROF__QUANTITY__INIT, weight = PPROF__QUANTITY__INIT;
 
 	count.name = string(writer, "samples");
 	count.unit = string(writer, "count");
-	time.name = string(writer, pp_mode_name(profile->mode));
-	time.unit = string(writer, "nanoseconds");
+	weight.name = string(writer, kind->is_time ? pp_mode_name(profile->mode) : kind->name);
+	weight.unit = string(writer, pp_unit_words(kind->unit)->name);
 	EMIT(writer, ONLY(quantities, &count));
-	EMIT(writer, ONLY(quantities, &time), .default_quantity = time.name,
-	     .period_quantity = &time,
-	     .period = profile->rate_hz ? 1000000000 / profile->rate_hz : 0,
+	EMIT(writer, ONLY(quantities, &weight), .default_quantity = weight.name,
+	     .period_quantity = &weight,
+	     .period = kind->is_time && profile->rate_hz ? 1000000000 / profile->rate_hz : 0,
 	     .start_ns = profile->start_ns, .duration_ns = profile->end_ns - profile->start_ns);
 	for (size_t i = 0; i < notes->sentences->len; i++) {
 		int64_t comment = string(writer, notes->sentences->pdata[i]);

@@ -76,6 +76,11 @@ static json_t *thread_title(const struct pp_profile *profile, size_t index)
 	return pp_json_text(g_strchug(title));
 }
 
+static const char *unit_name(enum pp_unit unit)
+{
+	return unit == PP_UNIT_COUNT ? "none" : pp_unit_words(unit)->name;
+}
+
 static bool write_speedscope(const struct pp_profile *profile, FILE *out,
 			     G_GNUC_UNUSED GError **error)
 {
@@ -95,14 +100,19 @@ static bool write_speedscope(const struct pp_profile *profile, FILE *out,
 	for (size_t i = 0; i < threads->len; i++) {
 		if (totals[i].all.samples == 0)
 			continue;
-		if (totals[i].activity[PP_RUNNING].weight > most) {
-			most = totals[i].activity[PP_RUNNING].weight;
+		// speedscope opens on one thread: the one that ran the longest, or else the
+		// heaviest.
+		uint64_t weight = profile->kind.is_time ? totals[i].activity[PP_RUNNING].weight
+							: totals[i].all.weight;
+
+		if (weight > most) {
+			most = weight;
 			busiest = written;
 		}
 		fprintf(out,
-			"%s\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"startValue\":0,"
+			"%s\n{\"type\":\"sampled\",\"unit\":\"%s\",\"startValue\":0,"
 			"\"endValue\":%" PRIu64 ",\"name\":",
-			written++ ? "," : "", totals[i].all.weight);
+			written++ ? "," : "", unit_name(profile->kind.unit), totals[i].all.weight);
 		write_json(thread_title(profile, i), out);
 		fputs(",\"samples\":[", out);
 		json_t *weights = write_stacks(profile, threads->pdata[i], indexes, out);

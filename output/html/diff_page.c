@@ -22,14 +22,14 @@ static void add_tree(struct pp_page *page, const struct pp_comparison *compariso
 		locations[key] = pp_page_add_location(page, &location);
 	}
 	g_autofree uint32_t *nodes = pp_page_add_tree(page, tree, locations);
-	struct pp_page_column *times = pp_page_add_column(page, "run_node_ns");
-	struct pp_page_column *deviations = pp_page_add_column(page, "node_deviation_ns");
+	struct pp_page_column *weights = pp_page_add_weights(page, "run_node");
+	struct pp_page_column *deviations = pp_page_add_weights(page, "node_deviation");
 
 	for (uint32_t stack = 0; stack < tree->count; stack++)
 		stacks[nodes[stack]] = stack;
 	for (size_t run = 0; run < runs; run++)
 		for (uint32_t node = 0; node < tree->count; node++)
-			pp_page_put(times,
+			pp_page_put(weights,
 				    llround(pp_comparison_measures(comparison, stacks[node])[run]));
 	for (uint32_t node = 0; node < tree->count; node++)
 		pp_page_put(deviations,
@@ -38,9 +38,12 @@ static void add_tree(struct pp_page *page, const struct pp_comparison *compariso
 
 static void add_summary(struct pp_page *page, const struct pp_comparison *comparison)
 {
+	enum pp_unit unit = comparison->kind.unit;
 	g_autofree char *before = pp_diff_describe_side(comparison, PP_BEFORE);
 	g_autofree char *after = pp_diff_describe_side(comparison, PP_AFTER);
-	g_autofree char *change = pp_diff_describe_change(&comparison->all);
+	g_autofree char *change = pp_diff_describe_change(unit, &comparison->all);
+	g_autofree char *caption =
+		g_strconcat("noise in the whole ", pp_unit_words(unit)->quantity, NULL);
 
 	pp_page_add_fact(page, "before %s", before);
 	pp_page_add_fact(page, "after %s", after);
@@ -49,8 +52,8 @@ static void add_summary(struct pp_page *page, const struct pp_comparison *compar
 			   pp_format_count(comparison->samples[PP_BEFORE]).text);
 	pp_page_add_figure(page, "samples after",
 			   pp_format_count(comparison->samples[PP_AFTER]).text);
-	pp_page_add_figure(page, "noise in the whole time",
-			   pp_format_duration(llround(comparison->all.noise)).text);
+	pp_page_add_figure(page, caption,
+			   pp_format_value(unit, llround(comparison->all.noise)).text);
 }
 
 void pp_diff_write_page(const struct pp_comparison *comparison, const GPtrArray *warnings,
@@ -61,7 +64,7 @@ void pp_diff_write_page(const struct pp_comparison *comparison, const GPtrArray 
 	g_autofree char *title = g_str_equal(before, after)
 					 ? g_strdup(after)
 					 : g_strconcat(before, " \u2192 ", after, NULL);
-	g_autoptr(pp_page) page = pp_page_create("diff.js", title);
+	g_autoptr(pp_page) page = pp_page_create("diff.js", title, &comparison->kind);
 	g_autoptr(json_t) json = pp_diff_json(comparison, warnings);
 
 	add_summary(page, comparison);

@@ -13,6 +13,7 @@ struct pp_page_column {
 
 struct pp_page {
 	const char *script;
+	enum pp_unit unit;
 	json_t *document, *health;
 	struct pp_string_table strings;
 	GPtrArray *columns;
@@ -32,15 +33,20 @@ static void free_column(void *data)
 	g_free(column);
 }
 
-struct pp_page *pp_page_create(const char *script, const char *title)
+struct pp_page *pp_page_create(const char *script, const char *title,
+			       const struct pp_sample_kind *kind)
 {
 	struct pp_page *page = g_new0(struct pp_page, 1);
 	const struct pp_page_location root = { .kind = PP_PAGE_MARKER, .file = "", .source = "" };
 
 	page->script = script;
+	page->unit = kind->unit;
 	page->health = json_pack("{s[] s[] s[]}", "figures", "warnings", "notes");
 	page->document = json_pack("{so s[] so}", "title", pp_json_text(title), "facts", "health",
 				   page->health);
+	pp_page_set(page, "kind",
+		    json_pack("{ss sb sb}", "unit", pp_unit_words(kind->unit)->name, "is_interval",
+			      kind->is_interval, "is_time", kind->is_time));
 	pp_string_table_init(&page->strings);
 	page->columns = g_ptr_array_new_with_free_func(free_column);
 	page->function.name = pp_page_add_column(page, "function_name");
@@ -101,6 +107,13 @@ struct pp_page_column *pp_page_add_column(struct pp_page *page, const char *name
 	*column = (struct pp_page_column){ .name = name, .bytes = g_string_new(NULL) };
 	g_ptr_array_add(page->columns, column);
 	return column;
+}
+
+struct pp_page_column *pp_page_add_weights(struct pp_page *page, const char *stem)
+{
+	g_autofree char *name = g_strconcat(stem, "_", pp_unit_words(page->unit)->suffix, NULL);
+
+	return pp_page_add_column(page, g_intern_string(name));
 }
 
 void pp_page_put(struct pp_page_column *column, uint64_t value)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "analyze/base/stacks.h"
+#include "analyze/model/kind.h"
 #include "output/base/json.h"
 
 /* In the order of KINDS in tree.js. */
@@ -24,7 +25,8 @@ typedef struct pp_page pp_page;
 struct pp_page_column;
 
 /* `script` is the module whose main() shows the page, such as "diff.js". */
-struct pp_page *pp_page_create(const char *script, const char *title);
+struct pp_page *pp_page_create(const char *script, const char *title,
+			       const struct pp_sample_kind *kind);
 void pp_page_destroy(struct pp_page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_page, pp_page_destroy)
 
@@ -39,8 +41,11 @@ void pp_page_add_figure(struct pp_page *page, const char *caption, const char *f
 void pp_page_add_warning(struct pp_page *page, const char *sentence);
 void pp_page_add_note(struct pp_page *page, const char *sentence);
 
-/* A new column. Unless its name, a constant, ends in _ns or _us, its values must fit 32 bits. */
+/* A new column. Its values must fit 32 bits, unless its name, a constant, ends in _ns or _us. */
 struct pp_page_column *pp_page_add_column(struct pp_page *page, const char *name);
+/* A new column of weights, of any size. Its name is `stem` and the suffix of the page's unit. */
+struct pp_page_column *pp_page_add_weights(struct pp_page *page, const char *stem);
+
 void pp_page_put(struct pp_page_column *column, uint64_t value);
 
 /* A place in a function, with the text of its line or "". */

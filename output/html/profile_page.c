@@ -156,7 +156,7 @@ static void add_samples(struct pp_page *page, const struct pp_profile *profile, 
 	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
 	struct pp_page_column *lengths = pp_page_add_column(page, "thread_samples");
 	struct pp_page_column *steps = pp_page_add_column(page, "sample_step_us");
-	struct pp_page_column *weights = pp_page_add_column(page, "sample_weight_ns");
+	struct pp_page_column *weights = pp_page_add_weights(page, "sample_weight");
 	struct pp_page_column *stacks = pp_page_add_column(page, "sample_node");
 	struct pp_page_column *states = pp_page_add_column(page, "sample_state");
 
@@ -215,8 +215,11 @@ static void add_heading(struct pp_page *page, const struct pp_profile *profile)
 	json_int_t from_ns = pp_page_time(profile, profile->start_ns);
 	json_int_t to_ns = pp_page_time(profile, profile->end_ns);
 
-	pp_page_add_fact(page, "%s time at %u Hz", profile->mode == PP_MODE_WALL ? "wall" : "CPU",
-			 profile->rate_hz);
+	if (profile->kind.is_time)
+		pp_page_add_fact(page, "%s time at %u Hz",
+				 profile->mode == PP_MODE_WALL ? "wall" : "CPU", profile->rate_hz);
+	else
+		pp_page_add_fact(page, "%s", profile->kind.name);
 	pp_page_add_fact(page, "%s%s", pp_format_duration(to_ns - from_ns).text,
 			 profile->is_filtered ? ", filtered" : "");
 	pp_page_add_fact(page, "%s", date);
@@ -228,11 +231,13 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	const struct pp_split *split = &health->split;
+	g_autofree char *cut_caption = g_strdup_printf("of the %s in cut stacks",
+						       pp_unit_words(profile->kind.unit)->quantity);
 
 	pp_page_add_figure(page, "samples", pp_format_count(split->all.samples).text);
 	pp_page_add_figure(page, "samples lost",
 			   pp_format_count(health->counters[PP_COUNT_LOST_SAMPLES]).text);
-	pp_page_add_figure(page, "of the time in cut stacks",
+	pp_page_add_figure(page, cut_caption,
 			   pp_format_percent(split->cut.weight, split->all.weight).text);
 	pp_page_add_figure(page, "processes", pp_format_count(health->processes).text);
 	pp_page_add_figure(page, "threads", pp_format_count(health->threads).text);
@@ -245,7 +250,8 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 
 void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out)
 {
-	g_autoptr(pp_page) page = pp_page_create("profile.js", pp_profile_title(profile));
+	g_autoptr(pp_page) page =
+		pp_page_create("profile.js", pp_profile_title(profile), &profile->kind);
 
 	add_heading(page, profile);
 	add_health(page, profile);

@@ -59,9 +59,9 @@ export class Boxes {
    */
   #eachBelow({ members, depth }, visit) {
     const { parent, end, size } = this.tree;
-    const time = this.quantities[0];
+    const weight = this.quantities[0];
     if (this.inverted && depth === 0) {
-      for (let node = 1; node < size; node++) if (time[node] > 0) visit(node, node);
+      for (let node = 1; node < size; node++) if (weight[node] > 0) visit(node, node);
       return;
     }
     for (let i = 0; i < members.length; i += 2) {
@@ -71,7 +71,7 @@ export class Boxes {
         continue;
       }
       for (let child = node + 1; child < end[node]; child = end[child])
-        if (time[child] > 0) visit(child, child);
+        if (weight[child] > 0) visit(child, child);
     }
   }
 
@@ -124,8 +124,8 @@ export class Boxes {
    */
   matching(matches) {
     if (this.inverted) return this.childrenOf(this.root).filter((box) => matches[box.function]);
-    const { tree, quantities: [time] } = this;
-    const nodes = tree.matchingNodes(matches).filter((node) => time[node] > 0).sort((a, b) => time[b] - time[a]);
+    const { tree, quantities: [weight] } = this;
+    const nodes = tree.matchingNodes(matches).filter((node) => weight[node] > 0).sort((a, b) => weight[b] - weight[a]);
     const boxes = nodes.slice(0, MAX_MATCHES).map((last) => {
       const path = [];
       for (let node = last; node > 0; node = tree.parent[node]) path.push(frameOf(tree, node));

@@ -3,11 +3,20 @@
  * deflated and in base64, so no byte from the profiled program is ever seen by the HTML parser.
  */
 import { byId } from "page/dom.js";
+import { UNITS } from "page/units.js";
+
+/** @import { Unit } from "page/units.js" */
+
+/**
+ * What the weights measure. With `is_interval`, a weight is the time that ends at its sample.
+ * @typedef {{unit: Unit, is_interval: boolean, is_time: boolean}} SampleKind
+ */
 
 /**
  * What the document of either page holds.
  * @typedef {object} Document
  * @property {string} title
+ * @property {SampleKind} kind
  * @property {string[]} facts short phrases for the heading
  * @property {string[]} strings the names that columns refer to; the first is empty
  * @property {[name: string, length: number][]} columns in the order of their bytes
@@ -49,7 +58,7 @@ function readColumn(bytes, offset, column) {
 }
 
 /**
- * Columns of times, whose names end in their unit, are doubles. The rest fit 32 bits.
+ * Columns of times and weights, whose names end in their unit, are doubles. The rest fit 32 bits.
  * @returns {Promise<{document: Document, columns: Columns}>}
  */
 export async function unpack() {
@@ -60,8 +69,18 @@ export async function unpack() {
   const columns = {};
   let offset = 0;
   for (const [name, length] of document.columns) {
-    columns[name] = /_[nu]s$/.test(name) ? new Float64Array(length) : new Uint32Array(length);
+    columns[name] = /_(ns|us|bytes|count)$/.test(name) ? new Float64Array(length) : new Uint32Array(length);
     offset = readColumn(bytes, offset, columns[name]);
   }
   return { document, columns };
+}
+
+/**
+ * A column that pp_page_add_weights made.
+ * @param {Columns} columns
+ * @param {string} stem
+ * @param {Unit} unit
+ */
+export function weightColumn(columns, stem, unit) {
+  return columns[`${stem}_${UNITS[unit].suffix}`];
 }

@@ -1,5 +1,5 @@
 /* The page of `preprof diff`: a flame graph of both sides, coloured by change, and the table. */
-import { unpack } from "page/data.js";
+import { unpack, weightColumn } from "page/data.js";
 import { byId, color, fill, make, span, swatch } from "page/dom.js";
 import { Flame } from "page/flame.js";
 import { healthView } from "page/health.js";
@@ -7,24 +7,24 @@ import { escapePattern, searchMatches, searchPattern, start } from "page/shell.j
 import * as state from "page/state.js";
 import { Table } from "page/table.js";
 import { Tree } from "page/tree.js";
-import { duration, percent, signed } from "page/units.js";
+import { formatValue, percent, signed, UNITS } from "page/units.js";
 
 /** @import { Box, Boxes } from "page/boxes.js" */
 /** @import { Document } from "page/data.js" */
 /** @import { Brush } from "page/flame.js" */
 /** @import { Health } from "page/health.js" */
 /** @import { Column } from "page/table.js" */
+/** @import { Unit } from "page/units.js" */
 
 /**
- * The changes are those of `preprof diff --json`.
- * @typedef {{before_us: number, after_us: number, change_us: number, change_points: number,
- *   within_noise: boolean}} Change
+ * The changes are those of `preprof diff --json`, whose other keys name their unit: "before_us".
+ * @typedef {{change_points: number, within_noise: boolean} & Record<string, number>} Change
  * @typedef {{function: string, module: string, self: Change, total: Change}} Row
  * @typedef {{runs_before: number, sigmas: number, spread_factor: number}} Noise
  * @typedef {Document & {functions: Row[], noise: Noise, health: Health}} DiffDocument
  */
 
-/** What the widths stand for, as multiples of the times before and after. */
+/** What the widths stand for, as multiples of the weights before and after. */
 const WIDTHS = [
   { id: "", label: "Both", parts: [0.5, 0.5] },
   { id: "before", label: "Before", parts: [1, 0] },
@@ -37,13 +37,13 @@ function mean(values) {
 }
 
 /**
- * As pp_change_of in analyze/diff/noise.c. After its width, a box has a variance and each run's time.
+ * As pp_change_of in analyze/diff/noise.c. After its width, a box has a variance and each run's weight.
  * @param {number[]} sums
  * @param {Noise} noise
  */
-function changeOf([, variance, ...times], { runs_before, sigmas, spread_factor }) {
-  const [before, after] = [mean(times.slice(0, runs_before)), mean(times.slice(runs_before))];
-  const squares = times.reduce((sum, time, run) => sum + (time - (run < runs_before ? before : after)) ** 2, 0);
+function changeOf([, variance, ...weights], { runs_before, sigmas, spread_factor }) {
+  const [before, after] = [mean(weights.slice(0, runs_before)), mean(weights.slice(runs_before))];
+  const squares = weights.reduce((sum, one, run) => sum + (one - (run < runs_before ? before : after)) ** 2, 0);
   const margin = Math.max(sigmas * Math.sqrt(variance), spread_factor * Math.sqrt(squares));
   return { before, after, isNoise: Math.abs(after - before) <= margin };
 }
@@ -65,16 +65,17 @@ function makeBrush(noise) {
 /**
  * @param {Box} box
  * @param {Boxes} boxes
- * @param {Noise} noise
+ * @param {DiffDocument} data
  */
-function describe(box, boxes, noise) {
+function describe(box, boxes, { noise, kind }) {
+  const format = (/** @type {number} */ weight) => formatValue(kind.unit, weight);
   const { before, after, isNoise } = changeOf(box.sums, noise);
   const whole = changeOf(boxes.root.sums, noise);
-  const ratio = before === 0 ? "new" : after === 0 ? "gone" : signed(after - before, (ns) => percent(ns, before));
+  const ratio = before === 0 ? "new" : after === 0 ? "gone" : signed(after - before, (delta) => percent(delta, before));
   return [
-    `${signed(after - before, duration)} (${ratio})${isNoise ? ", within noise" : ""}`,
-    `before ${duration(before)}, ${percent(before, whole.before)}`,
-    `after ${duration(after)}, ${percent(after, whole.after)}`,
+    `${signed(after - before, format)} (${ratio})${isNoise ? ", within noise" : ""}`,
+    `before ${format(before)}, ${percent(before, whole.before)}`,
+    `after ${format(after)}, ${percent(after, whole.after)}`,
     boxes.tree.modules[box.function],
   ].filter(Boolean);
 }
@@ -82,29 +83,30 @@ function describe(box, boxes, noise) {
 /**
  * @param {"self" | "total"} key
  * @param {string} title
+ * @param {Unit} unit
  * @returns {Column<Row>[]}
  */
-function changeColumns(key, title) {
-  const time = (/** @type {number} */ us) => duration(1000 * us);
-  const tone = (/** @type {Change} */ { within_noise, change_us }) =>
-    (within_noise ? "faint" : change_us > 0 ? "grew" : "shrank");
+function changeColumns(key, title, unit) {
+  const { exportedSuffix, exportedScale } = UNITS[unit];
+  const format = (/** @type {number} */ weight) => formatValue(unit, weight);
+  const [before, after, change] = ["before", "after", "change"].map((stem) =>
+    (/** @type {Row} */ row) => exportedScale * row[key][`${stem}_${exportedSuffix}`]);
+  const tone = (/** @type {Row} */ row) => (row[key].within_noise ? "faint" : change(row) > 0 ? "grew" : "shrank");
   return [
-    { title: `${title} change`, type: "number", value: (row) => Math.abs(row[key].change_us),
-      show: (row) => span(tone(row[key]), row[key].within_noise && "~ ", signed(row[key].change_us, time)) },
+    { title: `${title} change`, type: "number", value: (row) => Math.abs(change(row)),
+      show: (row) => span(tone(row), row[key].within_noise && "~ ", signed(change(row), format)) },
     { title: `${title} share`, type: "number", value: (row) => Math.abs(row[key].change_points),
       show: (row) => signed(Math.round(10 * row[key].change_points) / 10, (points) => `${points.toFixed(1)} pt`) },
-    { title: `${title} before`, type: "number", value: (row) => row[key].before_us,
-      show: (row) => time(row[key].before_us) },
-    { title: `${title} after`, type: "number", value: (row) => row[key].after_us,
-      show: (row) => time(row[key].after_us) },
+    { title: `${title} before`, type: "number", value: before, show: (row) => format(before(row)) },
+    { title: `${title} after`, type: "number", value: after, show: (row) => format(after(row)) },
   ];
 }
 
-/** @param {Row[]} rows */
-function functionView(rows) {
+/** @param {DiffDocument} data */
+function functionView({ functions: rows, kind: { unit } }) {
   /** @type {Table<Row>} */
   const table = new Table([
-    ...changeColumns("self", "Self"), ...changeColumns("total", "Total").slice(0, 2),
+    ...changeColumns("self", "Self", unit), ...changeColumns("total", "Total", unit).slice(0, 2),
     { title: "Function", type: "name", value: (row) => row.function },
     { title: "Module", type: "word", value: (row) => row.module },
   ], {
@@ -122,18 +124,19 @@ export async function main() {
   const { document, columns } = await unpack();
   const data = /** @type {DiffDocument} */ (document);
   const tree = new Tree(data.strings, columns);
-  const runs = Array.from({ length: columns.run_node_ns.length / tree.size }, (_, run) =>
-    Float64Array.from(columns.run_node_ns.subarray(run * tree.size, (run + 1) * tree.size)));
+  const [byRun, deviations] = ["run_node", "node_deviation"].map((stem) => weightColumn(columns, stem, data.kind.unit));
+  const runs = Array.from({ length: byRun.length / tree.size }, (_, run) =>
+    Float64Array.from(byRun.subarray(run * tree.size, (run + 1) * tree.size)));
   const [before, after] = [runs.slice(0, data.noise.runs_before), runs.slice(data.noise.runs_before)]
-    .map((side) => side[0].map((_, node) => mean(side.map((times) => times[node]))));
+    .map((side) => side[0].map((_, node) => mean(side.map((weights) => weights[node]))));
   const sides = tree.weigh([before, after]).total;
-  const variance = Float64Array.from(columns.node_deviation_ns, (deviation) => deviation ** 2);
+  const variance = Float64Array.from(deviations, (deviation) => deviation ** 2);
   const chosenWidth = () => WIDTHS.find(({ id }) => id === state.get("width")) ?? WIDTHS[0];
   const weigh = state.remember((/** @type {number[]} */ [early, late]) =>
-    tree.weigh([before.map((time, node) => early * time + late * after[node]), variance, ...runs]));
+    tree.weigh([before.map((weight, node) => early * weight + late * after[node]), variance, ...runs]));
   const flame = new Flame(tree, {
     paint: () => makeBrush(data.noise),
-    describe: (box, boxes) => describe(box, boxes, data.noise),
+    describe: (box, boxes) => describe(box, boxes, data),
     open: (box) => state.set({ view: "functions", search: `^${escapePattern(tree.names[box.function])}$` }),
   });
   const buttons = WIDTHS.map(({ id, label }) =>
@@ -144,7 +147,7 @@ export async function main() {
 
   start(data, [
     { id: "flame", title: "Flame graph", render: () => flame.render(weigh(chosenWidth().parts), searchMatches(tree.names)) },
-    functionView(data.functions),
+    functionView(data),
     healthView(data.health),
   ], () => {
     const found = searchMatches(tree.names);

@@ -3,7 +3,7 @@ import { byId, fill, make, span } from "page/dom.js";
 import { escapePattern } from "page/shell.js";
 import * as state from "page/state.js";
 import { shareColumn, Table } from "page/table.js";
-import { duration, percent } from "page/units.js";
+import { percent, UNITS } from "page/units.js";
 
 /** @import { Model } from "page/model.js" */
 /** @import { Column } from "page/table.js" */
@@ -16,7 +16,7 @@ function lastPart(path) {
 }
 
 export class Functions {
-  #wholeNs = 0;
+  #whole = 0;
 
   /** @param {Model} model */
   constructor(model) {
@@ -25,8 +25,8 @@ export class Functions {
     /** @type {Column<Cost>} */
     this.nameColumn = { title: "Function", type: "name", value: ({ key }) => names[key] };
     this.table = new Table([
-      shareColumn("Self", (/** @type {Cost} */ row) => row.self, () => this.#wholeNs),
-      shareColumn("Total", (row) => row.total, () => this.#wholeNs),
+      shareColumn("Self", (/** @type {Cost} */ row) => row.self, () => this.#whole, model.format),
+      shareColumn("Total", (row) => row.total, () => this.#whole, model.format),
       this.nameColumn,
       { title: "Module", type: "word", value: ({ key }) => modules[key] },
     ], {
@@ -56,7 +56,7 @@ export class Functions {
    * @param {boolean[] | null} matches
    */
   render(weights, matches) {
-    this.#wholeNs = weights.total[0][0];
+    this.#whole = weights.total[0][0];
     const costs = this.#costs(weights);
     const listed = this.#list(costs, matches, state.get("sort"));
     const [wanted] = state.getNumbers("function");
@@ -77,7 +77,7 @@ export class Functions {
       (functions[node] === id && parent[node] > 0 ? functions[parent[node]] : -1));
     const callees = tree.sumBy(weights, tree.names.length, (node) =>
       (functions[parent[node]] === id ? functions[node] : -1));
-    const share = (/** @type {number} */ ns) => `${duration(ns)} (${percent(ns, this.#wholeNs)})`;
+    const share = (/** @type {number} */ weight) => `${this.model.format(weight)} (${percent(weight, this.#whole)})`;
     const find = () => state.set({ view: "", zoom: "", search: exactly(tree.names[id]) });
     fill(panel,
       make("h2", { className: "name" }, tree.names[id]),
@@ -94,12 +94,13 @@ export class Functions {
    * @param {string} id
    * @param {string} title
    * @param {Cost[]} costs
-   * @param {number} wholeNs
+   * @param {number} whole
    */
-  #neighbours(id, title, costs, wholeNs) {
-    const table = new Table(
-      [shareColumn("Time", (/** @type {Cost} */ row) => row.total, () => wholeNs), { ...this.nameColumn, title }],
-      { sort: "Time", onChoose: ({ key }) => state.set({ function: String(key) }) });
+  #neighbours(id, title, costs, whole) {
+    const sort = UNITS[this.model.data.kind.unit].title;
+    const shares = shareColumn(sort, (/** @type {Cost} */ row) => row.total, () => whole, this.model.format);
+    const table = new Table([shares, { ...this.nameColumn, title }],
+      { sort, onChoose: ({ key }) => state.set({ function: String(key) }) });
     return make("section", { id }, table.show(costs).element);
   }
 
@@ -108,7 +109,7 @@ export class Functions {
    * @param {Cost} chosen
    */
   #lines(weights, chosen) {
-    const { tree, source } = this.model;
+    const { tree, source, format } = this.model;
     const { file, line } = tree.locations;
     // One line is several locations if its function is inlined in some places and called in others.
     /** @type {Map<string, number>} */
@@ -128,8 +129,8 @@ export class Functions {
     const place = (/** @type {Cost} */ { key }) => make("span", { title: file[key] },
       span("faint", `${lastPart(file[key])}:${line[key]} `), make("code", {}, source(key)));
     const table = new Table([
-      shareColumn("Total", (/** @type {Cost} */ row) => row.total, () => chosen.total),
-      { title: "Self", type: "number", value: (row) => row.self, show: (row) => duration(row.self) },
+      shareColumn("Total", (/** @type {Cost} */ row) => row.total, () => chosen.total, format),
+      { title: "Self", type: "number", value: (row) => row.self, show: (row) => format(row.self) },
       { title: "Line", type: "name", value: ({ key }) => line[key], show: place },
     ], { sort: "Total" });
     return make("section", { id: "lines" }, table.show(costs).element);

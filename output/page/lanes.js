@@ -25,6 +25,8 @@ const MIN_HEIGHT = 0.3;
  * @returns {Lane}
  */
 export function threadLane({ samples, tree }, thread) {
+  // A lane shows how the thread spent its time, which no other kind of sample tells.
+  if (!samples.kind.is_time) return { layers: () => [], describe: () => [] };
   return {
     layers: (range, width) => samples.slice(thread, range, width).map((slices, i) => [STATES[i].id, slices]),
     describe(time, slack) {

@@ -2,6 +2,7 @@
 import { Samples, STATES } from "page/samples.js";
 import * as state from "page/state.js";
 import { Tree } from "page/tree.js";
+import { formatValue } from "page/units.js";
 
 /** @import { Columns, Document } from "page/data.js" */
 /** @import { Health } from "page/health.js" */
@@ -78,7 +79,9 @@ export class Model {
   constructor(data, columns) {
     this.data = data;
     this.tree = new Tree(data.strings, columns);
-    this.samples = new Samples(columns);
+    this.samples = new Samples(columns, data.kind);
+    /** A weight in words. */
+    this.format = (/** @type {number} */ weight) => formatValue(data.kind.unit, weight);
     /** The text of each location's source line, if the page has it. */
     this.source = (/** @type {number} */ location) => data.strings[columns.location_source[location]];
   }

@@ -11,7 +11,7 @@ import { searchMatches, start } from "page/shell.js";
 import * as state from "page/state.js";
 import { Timeline } from "page/timeline.js";
 import { KINDS } from "page/tree.js";
-import { counted, duration, percent } from "page/units.js";
+import { counted, percent } from "page/units.js";
 
 /** @import { Box, Boxes } from "page/boxes.js" */
 /** @import { Brush } from "page/flame.js" */
@@ -64,15 +64,16 @@ function makeBrush(tree) {
 /**
  * @param {Box} box
  * @param {Boxes} boxes
+ * @param {(weight: number) => string} format
  */
-function describe(box, boxes) {
-  const [time] = box.sums;
-  const own = boxes.childrenOf(box).reduce((left, child) => left - child.sums[0], time);
+function describe(box, boxes, format) {
+  const [weight] = box.sums;
+  const own = boxes.childrenOf(box).reduce((left, child) => left - child.sums[0], weight);
   const lines = [
-    `${duration(time)}, ${percent(time, boxes.root.sums[0])}`,
-    !boxes.inverted && own >= 1 && `self ${duration(own)}`,
-    box.sums[OFF_CPU_PART] > 0 && `${percent(box.sums[OFF_CPU_PART], time)} of it off the CPU`,
-    box.sums[TRAPPED_PART] > 0 && `${percent(box.sums[TRAPPED_PART], time)} of it trapped`,
+    `${format(weight)}, ${percent(weight, boxes.root.sums[0])}`,
+    !boxes.inverted && own >= 1 && `self ${format(own)}`,
+    box.sums[OFF_CPU_PART] > 0 && `${percent(box.sums[OFF_CPU_PART], weight)} of it off the CPU`,
+    box.sums[TRAPPED_PART] > 0 && `${percent(box.sums[TRAPPED_PART], weight)} of it trapped`,
     [KIND_LABELS[KINDS[box.kind]], boxes.tree.modules[box.function]].filter(Boolean).join(", "),
   ];
   return lines.flatMap((line) => (line ? [line] : []));
@@ -93,13 +94,17 @@ function showLegend({ tree, samples }) {
 export async function main() {
   const { document, columns } = await unpack();
   const model = new Model(/** @type {ProfileDocument} */ (document), columns);
-  const { data, tree } = model;
+  const { data, tree, format } = model;
   const timeline = new Timeline(model);
   const functions = new Functions(model);
-  const flame = new Flame(tree, { paint: () => makeBrush(tree), describe, open(box) {
-    state.set({ view: "functions", function: String(box.function) });
-    byId("detail").focus();
-  } });
+  const flame = new Flame(tree, {
+    paint: () => makeBrush(tree),
+    describe: (box, boxes) => describe(box, boxes, format),
+    open(box) {
+      state.set({ view: "functions", function: String(box.function) });
+      byId("detail").focus();
+    },
+  });
   const weights = () => model.selection().weights;
   const matches = () => searchMatches(tree.names);
   showLegend(model);
@@ -115,8 +120,8 @@ export async function main() {
     const found = matches();
     const matched = found && tree.matchedWeight(total, found);
     timeline.render();
-    byId("selected").textContent = count ? `${duration(total[0])} in ${counted(count, "sample")}` : "No samples";
+    byId("selected").textContent = count ? `${format(total[0])} in ${counted(count, "sample")}` : "No samples";
     byId("matched").textContent =
-      matched === null ? "" : `${percent(matched, total[0])} matched (${duration(matched)})`;
+      matched === null ? "" : `${percent(matched, total[0])} matched (${format(matched)})`;
   });
 }

@@ -1,6 +1,8 @@
 /* The samples, thread after thread and in time order within each, and sums over them. */
 
-/** @import { Columns } from "page/data.js" */
+import { weightColumn } from "page/data.js";
+
+/** @import { Columns, SampleKind } from "page/data.js" */
 /** @import { Tree } from "page/tree.js" */
 
 /** In the order of enum lane_state in output/html/profile_page.c. Each is also a colour of the style sheet. */
@@ -20,12 +22,16 @@ export const [OFF_CPU_PART, TRAPPED_PART] = [1, 2];
 /** @typedef {[from: number, to: number]} Range nanoseconds from the start of the recording */
 
 export class Samples {
-  /** @param {Columns} columns */
-  constructor(columns) {
+  /**
+   * @param {Columns} columns
+   * @param {SampleKind} kind
+   */
+  constructor(columns, kind) {
+    this.kind = kind;
     this.node = columns.sample_node;
     this.state = columns.sample_state;
-    this.weight = columns.sample_weight_ns;
-    /** Each sample stands for the `weight` before its end. */
+    this.weight = weightColumn(columns, "sample_weight", kind.unit);
+    /** The time of each sample. If the kind is an interval, it stands for the `weight` before that. */
     this.end = columns.sample_step_us;
     /** Where each thread's samples begin, and one more for the end. */
     this.first = [0];
@@ -36,21 +42,21 @@ export class Samples {
       const first = this.first[this.first.length - 1];
       for (let i = first, time = 0; i < first + length; i++) {
         end[i] = time += end[i] * 1000;
-        hasState[state[i]] = true;
+        hasState[state[i]] = kind.is_time;
       }
       this.first.push(first + length);
     }
   }
 
   /**
-   * The tree's weights for some threads, and for the part of each sample that is inside `range`.
+   * The tree's weights for some threads inside `range`. Of an interval, only the part inside counts.
    * @param {Tree} tree
    * @param {Iterable<number>} threads
    * @param {Range} range
    * @param {boolean[]} isLeftOut by state
    */
   weigh(tree, threads, [from, to], isLeftOut) {
-    const { node, state, weight, end, hasState } = this;
+    const { node, state, weight, end, hasState, kind: { is_interval: isInterval } } = this;
     const hasParts = hasState.some((found, index) => found && index >= TRAPPED);
     const self = Array.from({ length: hasParts ? 3 : 1 }, () => new Float64Array(tree.size));
     const partOf = STATES.map(({ id }) =>
@@ -59,12 +65,13 @@ export class Samples {
     let count = 0;
     for (const thread of threads) {
       for (let i = this.first[thread], last = this.first[thread + 1]; i < last; i++) {
-        const start = end[i] - weight[i];
-        if (end[i] <= from || start >= to || isLeftOut[state[i]]) continue;
-        const time = Math.min(end[i], to) - Math.max(start, from);
+        const start = isInterval ? end[i] - weight[i] : end[i];
+        const isBefore = isInterval ? end[i] <= from : end[i] < from;
+        if (isBefore || start >= to || isLeftOut[state[i]]) continue;
+        const inside = isInterval ? Math.min(end[i], to) - Math.max(start, from) : weight[i];
         count++;
-        all[node[i]] += time;
-        if (partOf[state[i]]) self[partOf[state[i]]][node[i]] += time;
+        all[node[i]] += inside;
+        if (partOf[state[i]]) self[partOf[state[i]]][node[i]] += inside;
       }
     }
     return { ...tree.weigh(self), count };
@@ -72,6 +79,7 @@ export class Samples {
 
   /**
    * For each state, how much of each of `width` equal slices of `range` the thread spent in it.
+   * This and `find` are for samples of time.
    * @param {number} thread
    * @param {Range} range
    * @param {number} width

@@ -1,6 +1,6 @@
 /* A sortable table. It draws rows as they are scrolled to, so that its length costs nothing. */
 import { arrowThrough, fill, make, onKey, span } from "page/dom.js";
-import { duration, percent } from "page/units.js";
+import { percent } from "page/units.js";
 
 /** @import { Child } from "page/dom.js" */
 
@@ -114,16 +114,17 @@ export class Table {
 }
 
 /**
- * A column of times, each with its share of `whole` as a figure and a bar.
+ * A column of weights, each with its share of `whole` as a figure and a bar.
  * @template Row
  * @param {string} title
  * @param {(row: Row) => number} value
  * @param {() => number} whole
+ * @param {(weight: number) => string} format
  * @returns {Column<Row>}
  */
-export function shareColumn(title, value, whole) {
+export function shareColumn(title, value, whole, format) {
   const show = (/** @type {Row} */ row) => {
-    const bar = span("bar", span("faint", duration(value(row))), span("", percent(value(row), whole())));
+    const bar = span("bar", span("faint", format(value(row))), span("", percent(value(row), whole())));
     bar.style.setProperty("--share", `${(100 * value(row)) / whole()}%`);
     return bar;
   };

@@ -92,7 +92,7 @@ export class Timeline {
       if (compilations[i].length > 0) this.#addLane(span("label faint", "JIT"), compilationLane(compilations[i]));
       for (const { id, tid, name, running_ns } of threads[i].sort((a, b) => b.running_ns - a.running_ns)) {
         const button = this.#chooser([id], name || "thread", String(tid));
-        button.title = `${name}: thread ${tid}, ${duration(running_ns)} on a CPU`;
+        button.title = `${name}: thread ${tid}${model.data.kind.is_time ? `, ${duration(running_ns)} on a CPU` : ""}`;
         this.#addLane(button, threadLane(model, id));
       }
     });

@@ -1,6 +1,6 @@
 /*
  * The call tree. Nodes are in preorder, so the subtree of node n is the nodes from n up to end[n],
- * and every question is one pass over flat arrays. Node 0 is the root, and is no function.
+ * and every question is one loop over flat arrays. Node 0 is the root, and is no function.
  */
 
 /** @import { Columns } from "page/data.js" */
@@ -9,7 +9,7 @@
 export const KINDS = ["native", "inlined", "jit", "stitched", "marker"];
 
 /**
- * Quantities for each node, alone and with its subtree. The first of each list is the time.
+ * Quantities for each node, alone and with its subtree. The first of each list is the weight.
  * @typedef {{self: Float64Array[], total: Float64Array[]}} Weights
  */
 
@@ -56,7 +56,7 @@ export class Tree {
   }
 
   /**
-   * Self and total time by key. A stack counts once for a key, however often it recurs there.
+   * Self and total weight by key. A stack counts once for a key, however often it recurs there.
    * @param {Weights} weights
    * @param {number} keyCount
    * @param {(node: number) => number} keyOf negative for a node to leave out

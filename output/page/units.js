@@ -1,5 +1,17 @@
 /* Numbers as people read them. */
 
+/** @typedef {"nanoseconds" | "bytes" | "count"} Unit of a sample's weight */
+
+/**
+ * The words for each unit, as pp_unit_words in analyze/base/units.c has them. A value whose name
+ * ends in `exportedSuffix` counts `exportedScale` of the unit.
+ */
+export const UNITS = {
+  nanoseconds: { title: "Time", suffix: "ns", exportedSuffix: "us", exportedScale: 1000 },
+  bytes: { title: "Bytes", suffix: "bytes", exportedSuffix: "bytes", exportedScale: 1 },
+  count: { title: "Count", suffix: "count", exportedSuffix: "count", exportedScale: 1 },
+};
+
 const grouped = new Intl.NumberFormat("en-US");
 
 /** @param {number} value */
@@ -36,6 +48,15 @@ export function duration(ns) {
 /** @param {number} size */
 export function bytes(size) {
   return scaled(size, ["B", "kB", "MB", "GB", "TB"]);
+}
+
+/**
+ * A weight or a sum of weights, for every view: the twin of pp_format_value.
+ * @param {Unit} unit
+ * @param {number} value
+ */
+export function formatValue(unit, value) {
+  return { nanoseconds: duration, bytes, count }[unit](value);
 }
 
 /**

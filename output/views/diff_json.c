@@ -2,9 +2,13 @@
 
 #include <math.h>
 
-static json_int_t microseconds(double ns)
+/* pp_json_set_weight, for a mean or a change, which may have a fraction and a sign. */
+static void set_weight(json_t *object, const char *stem, enum pp_unit unit, double weight)
 {
-	return llround(ns / 1000);
+	double exported = unit == PP_UNIT_NANOSECONDS ? weight / 1000 : weight;
+
+	json_object_set_new(object, pp_json_weight_key(stem, unit).text,
+			    json_integer(llround(exported)));
 }
 
 static double hundredths(double value)
@@ -16,13 +20,18 @@ static json_t *change_json(const struct pp_comparison *comparison, const struct 
 {
 	double before = pp_comparison_share(comparison, change, PP_BEFORE);
 	double after = pp_comparison_share(comparison, change, PP_AFTER);
+	enum pp_unit unit = comparison->kind.unit;
+	json_t *object = json_object();
 
-	return json_pack(
-		"{sI sI sI sI sb sf sf sf}", "before_us", microseconds(change->mean[PP_BEFORE]),
-		"after_us", microseconds(change->mean[PP_AFTER]), "change_us",
-		microseconds(change->delta), "noise_us", microseconds(change->noise),
-		"within_noise", pp_change_is_noise(change), "before_percent", hundredths(before),
-		"after_percent", hundredths(after), "change_points", hundredths(after - before));
+	set_weight(object, "before", unit, change->mean[PP_BEFORE]);
+	set_weight(object, "after", unit, change->mean[PP_AFTER]);
+	set_weight(object, "change", unit, change->delta);
+	set_weight(object, "noise", unit, change->noise);
+	json_object_set_new(object, "within_noise", json_boolean(pp_change_is_noise(change)));
+	json_object_set_new(object, "before_percent", json_real(hundredths(before)));
+	json_object_set_new(object, "after_percent", json_real(hundredths(after)));
+	json_object_set_new(object, "change_points", json_real(hundredths(after - before)));
+	return object;
 }
 
 static json_t *side_json(const struct pp_comparison *comparison, enum pp_side side)

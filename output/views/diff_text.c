@@ -9,9 +9,9 @@ enum diff_section { GREW, SHRANK, WITHIN_NOISE, SECTIONS };
 enum { NOISE_ROWS = 5 };
 enum { NEARLY_ALL_PERCENT = 95 };
 
-static struct pp_short_text duration(double ns)
+static struct pp_short_text magnitude(enum pp_unit unit, double value)
 {
-	return pp_format_duration(llround(fabs(ns)));
+	return pp_format_value(unit, llround(fabs(value)));
 }
 
 static const char *sign(double value)
@@ -22,9 +22,13 @@ static const char *sign(double value)
 char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side side)
 {
 	bool is_wall = pp_comparison_run(comparison, side)->mode == PP_MODE_WALL;
-	GString *text = g_string_new(duration(comparison->all.mean[side]).text);
+	GString *text =
+		g_string_new(magnitude(comparison->kind.unit, comparison->all.mean[side]).text);
 
-	g_string_append(text, is_wall ? " of wall time" : " of CPU time");
+	if (comparison->kind.is_time)
+		g_string_append(text, is_wall ? " of wall time" : " of CPU time");
+	else
+		g_string_append_printf(text, " of %s", comparison->kind.name);
 	if (comparison->runs[side] > 1)
 		g_string_append_printf(text, ", the mean of %zu runs", comparison->runs[side]);
 	if (comparison->is_normalized && side == PP_AFTER)
@@ -32,11 +36,11 @@ char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side
 	return g_string_free(text, false);
 }
 
-char *pp_diff_describe_change(const struct pp_change *change)
+char *pp_diff_describe_change(enum pp_unit unit, const struct pp_change *change)
 {
 	GString *text = g_string_new(sign(round(change->delta)));
 
-	g_string_append(text, duration(change->delta).text);
+	g_string_append(text, magnitude(unit, change->delta).text);
 	if (change->mean[PP_BEFORE] > 0)
 		g_string_append_printf(text, " (%+.1f%%)",
 				       100 * round(change->delta) / change->mean[PP_BEFORE]);
@@ -83,7 +87,8 @@ static void add_change(struct pp_table *table, const struct pp_comparison *compa
 		return;
 	}
 	pp_table_cellf(table, "%s%s%s", pp_change_is_noise(change) ? "~" : "",
-		       sign(round(change->delta)), duration(change->delta).text);
+		       sign(round(change->delta)),
+		       magnitude(comparison->kind.unit, change->delta).text);
 	pp_table_cellf(table, "%5.1f%% -> %5.1f%%",
 		       pp_comparison_share(comparison, change, PP_BEFORE),
 		       pp_comparison_share(comparison, change, PP_AFTER));
@@ -119,7 +124,7 @@ static void print_section(const struct pp_comparison *comparison, const char *ti
 
 static void print_head(const struct pp_comparison *comparison, const struct pp_terminal *terminal)
 {
-	g_autofree char *change = pp_diff_describe_change(&comparison->all);
+	g_autofree char *change = pp_diff_describe_change(comparison->kind.unit, &comparison->all);
 
 	for (enum pp_side side = 0; side < PP_SIDES; side++) {
 		g_autofree char *text = pp_diff_describe_side(comparison, side);

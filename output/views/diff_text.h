@@ -13,6 +13,6 @@ void pp_diff_print(const struct pp_comparison *comparison, size_t limit,
 char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side side);
 
 /* "+300 ms (+25.0%)", and whether that is within noise. Free with g_free. */
-char *pp_diff_describe_change(const struct pp_change *change);
+char *pp_diff_describe_change(enum pp_unit unit, const struct pp_change *change);
 
 #endif

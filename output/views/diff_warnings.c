@@ -28,7 +28,8 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 					? g_strdup_printf("The run %s", side_names[side])
 					: g_strdup_printf("Run %zu %s", number, side_names[side]);
 
-	if (profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
+	if (profile->kind.is_time &&
+	    profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
 		warn(warnings,
 		     "The modes differ: some runs are in cpu mode and some in wall mode, "
 		     "which also counts waiting. --state running compares CPU time alone.");

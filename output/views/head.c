@@ -68,25 +68,41 @@ static char *describe_engine(const struct pp_profile *profile, const struct pp_h
 	return g_strdup_printf(" on the %s engine", health->engine);
 }
 
-static void print_samples(const struct pp_profile *profile, const struct pp_health *health,
-			  const struct pp_terminal *terminal)
+static void print_total(const struct pp_profile *profile, const struct pp_health *health,
+			const struct pp_terminal *terminal)
 {
-	const struct pp_split *split = &health->split;
-	g_autofree char *engine = describe_engine(profile, health);
+	const struct pp_sample_kind *kind = &profile->kind;
+	uint64_t weight = health->split.all.weight;
+	struct pp_short_text total = pp_format_value(kind->unit, weight);
+	const char *time = profile->mode == PP_MODE_WALL ? "wall-clock time" : "CPU time";
 
-	pp_print_wrapped(terminal, "Sampled   ", "%s of %s time in %s, from %s of %s%s",
-			 split->all.weight ? pp_format_duration(split->all.weight).text : "0 ms",
-			 profile->mode == PP_MODE_WALL ? "wall-clock" : "CPU",
+	pp_print_wrapped(terminal, "Sampled   ", "%s of %s in %s, from %s of %s%s",
+			 weight == 0 && kind->is_time ? "0 ms" : total.text,
+			 kind->is_time ? time : kind->name,
 			 pp_format_duration(profile->end_ns - profile->start_ns).text,
 			 pp_plural(health->threads, "thread", "threads").text,
 			 pp_plural(health->processes, "process", "processes").text,
 			 profile->is_filtered ? ", after filters" : "");
-	pp_print_wrapped(terminal, "Samples   ", "%s at %s Hz%s; %s lost, %s cut",
-			 pp_format_count(split->all.samples).text,
+}
+
+static void print_samples(const struct pp_profile *profile, const struct pp_health *health,
+			  const struct pp_terminal *terminal)
+{
+	const struct pp_split *split = &health->split;
+	struct pp_short_text all = pp_format_count(split->all.samples);
+	struct pp_short_text cut = pp_format_count(split->cut.samples);
+
+	print_total(profile, health, terminal);
+	if (!profile->kind.is_time) {
+		pp_print_wrapped(terminal, "Samples   ", "%s; %s cut", all.text, cut.text);
+		return;
+	}
+	g_autofree char *engine = describe_engine(profile, health);
+
+	pp_print_wrapped(terminal, "Samples   ", "%s at %s Hz%s; %s lost, %s cut", all.text,
 			 pp_format_count(profile->rate_hz).text,
 			 split->all.samples > 0 ? engine : "",
-			 pp_format_count(health->counters[PP_COUNT_LOST_SAMPLES]).text,
-			 pp_format_count(split->cut.samples).text);
+			 pp_format_count(health->counters[PP_COUNT_LOST_SAMPLES]).text, cut.text);
 	print_splits(profile, split, terminal);
 }
 
@@ -151,37 +167,38 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 	print_sentences(profile, health, terminal);
 }
 
-static void set_amount(json_t *object, const char *name, struct pp_amount amount)
+static void set_amount(json_t *object, const char *name, enum pp_unit unit, struct pp_amount amount)
 {
-	g_autofree char *key = g_strconcat(name, "_us", NULL);
-
 	pp_json_set_count(object, name, amount.samples);
-	pp_json_set_us(object, key, amount.weight);
+	pp_json_set_weight(object, name, unit, amount.weight);
 }
 
-void pp_json_set_split(json_t *object, const struct pp_split *split)
+void pp_json_set_split(json_t *object, const struct pp_sample_kind *kind,
+		       const struct pp_split *split)
 {
 	pp_json_set_count(object, "samples", split->all.samples);
-	pp_json_set_us(object, "weight_us", split->all.weight);
-	set_amount(object, "truncated", split->cut);
-	set_amount(object, "managed", split->managed);
-	set_amount(object, "external", split->external);
-	set_amount(object, "trapped", split->trapped);
-	set_amount(object, "stitched", split->stitched);
-	set_amount(object, "unstitched", split->unstitched);
-	for (unsigned i = 0; i < PP_ACTIVITIES; i++)
-		set_amount(object, pp_activity_name(i), split->activity[i]);
+	pp_json_set_weight(object, "weight", kind->unit, split->all.weight);
+	set_amount(object, "truncated", kind->unit, split->cut);
+	if (kind->is_time) {
+		set_amount(object, "managed", kind->unit, split->managed);
+		set_amount(object, "external", kind->unit, split->external);
+		set_amount(object, "trapped", kind->unit, split->trapped);
+	}
+	set_amount(object, "stitched", kind->unit, split->stitched);
+	set_amount(object, "unstitched", kind->unit, split->unstitched);
+	for (unsigned i = 0; kind->is_time && i < PP_ACTIVITIES; i++)
+		set_amount(object, pp_activity_name(i), kind->unit, split->activity[i]);
 }
 
 static void set_counters(json_t *head, const uint64_t *counters)
 {
 	set_amount(
-		head, "lost",
+		head, "lost", PP_UNIT_NANOSECONDS,
 		(struct pp_amount){ counters[PP_COUNT_LOST_SAMPLES], counters[PP_COUNT_LOST_NS] });
 	pp_json_set_count(head, "lost_records", counters[PP_COUNT_LOST_RECORDS]);
 	pp_json_set_count(head, "timer_fallbacks", counters[PP_COUNT_TIMER_FALLBACKS]);
 	pp_json_set_count(head, "unsampled_threads", counters[PP_COUNT_UNSAMPLED_THREADS]);
-	set_amount(head, "throttled",
+	set_amount(head, "throttled", PP_UNIT_NANOSECONDS,
 		   (struct pp_amount){ counters[PP_COUNT_THROTTLES],
 				       counters[PP_COUNT_THROTTLED_NS] });
 }
@@ -198,6 +215,7 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	json_t *head = json_object(), *warnings = json_array(), *others = json_array();
 
+	pp_json_set_text(head, "kind", profile->kind.name);
 	pp_json_set_text(head, "mode", pp_mode_name(profile->mode));
 	pp_json_set_text(head, "engine", health->engine);
 	pp_json_set_count(head, "rate_hz", profile->rate_hz);
@@ -205,7 +223,7 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	json_object_set_new(head, "filtered", json_boolean(profile->is_filtered));
 	pp_json_set_text(head, "start", start);
 	pp_json_set_us(head, "duration_us", profile->end_ns - profile->start_ns);
-	pp_json_set_split(head, &health->split);
+	pp_json_set_split(head, &profile->kind, &health->split);
 	set_counters(head, health->counters);
 	pp_json_set_count(head, "sampled_threads", health->threads);
 	pp_json_set_count(head, "unprofiled_processes", health->unprofiled);

@@ -17,7 +17,8 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 /* All of that but the list of processes, as a new object. */
 json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health);
 
-/* Set "samples", "weight_us", and the parts of each. */
-void pp_json_set_split(json_t *object, const struct pp_split *split);
+/* Set "samples", "weight" with its unit, and the parts of each. */
+void pp_json_set_split(json_t *object, const struct pp_sample_kind *kind,
+		       const struct pp_split *split);
 
 #endif

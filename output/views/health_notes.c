@@ -152,7 +152,19 @@ static void describe_notes(struct pp_health_notes *notes, const struct pp_profil
 		    pp_plural(g_hash_table_size(seen) - MAX_NOTES, "more note", "more notes").text);
 }
 
-static void describe_cuts(struct pp_health_notes *notes, const struct pp_health *health)
+/* "12.3% of the time", or of whatever the profile measures. */
+static struct pp_short_text share_of(const struct pp_profile *profile,
+				     const struct pp_health *health, struct pp_amount part)
+{
+	struct pp_short_text share = pp_format_percent(part.weight, health->split.all.weight);
+
+	g_strlcat(share.text, " of the ", sizeof(share.text));
+	g_strlcat(share.text, pp_unit_words(profile->kind.unit)->quantity, sizeof(share.text));
+	return share;
+}
+
+static void describe_cuts(struct pp_health_notes *notes, const struct pp_health *health,
+			  const struct pp_profile *profile)
 {
 	static const char *const reasons[] = {
 		[PP_STOP_FULL] = "too deep",
@@ -170,27 +182,27 @@ static void describe_cuts(struct pp_health_notes *notes, const struct pp_health 
 					       pp_format_count(health->stops[stop].samples).text,
 					       reasons[stop]);
 	if (list->len > 0)
-		SAY(notes, "%s cut (%s of the time), under [truncated]: %s.",
+		SAY(notes, "%s cut (%s), under [truncated]: %s.",
 		    pp_plural(health->split.cut.samples, "stack is", "stacks are").text,
-		    pp_format_percent(health->split.cut.weight, health->split.all.weight).text,
-		    list->str);
+		    share_of(profile, health, health->split.cut).text, list->str);
 }
 
-static void describe_tasks(struct pp_health_notes *notes, const struct pp_health *health)
+static void describe_tasks(struct pp_health_notes *notes, const struct pp_health *health,
+			   const struct pp_profile *profile)
 {
 	const struct pp_split *split = &health->split;
 
 	if (split->stitched.samples > 0)
 		SAY(notes,
-		    "%s of the time is shown under the tasks that await it; --physical shows the "
+		    "%s is shown under the tasks that await it; --physical shows the "
 		    "threads' own stacks.",
-		    pp_format_percent(split->stitched.weight, split->all.weight).text);
+		    share_of(profile, health, split->stitched).text);
 	if (split->unstitched.samples > 0)
 		SAY(notes,
-		    "%s (%s of the time) ran in tasks with no known caller, and so kept the "
+		    "%s (%s) ran in tasks with no known caller, and so kept the "
 		    "thread's own stack.",
 		    pp_plural(split->unstitched.samples, "sample", "samples").text,
-		    pp_format_percent(split->unstitched.weight, split->all.weight).text);
+		    share_of(profile, health, split->unstitched).text);
 }
 
 /* CPU time that the kernel counted and that no sample, loss or unprofiled child accounts for. */
@@ -307,9 +319,9 @@ static void describe_module(struct pp_health_notes *notes, const struct pp_healt
 		pp_profile_module(profile, unnamed_at(health, index)->module);
 	g_autoptr(GString) sentence = g_string_new(module->path);
 
-	g_string_append_printf(sentence, " %s, so %s of the time has unnamed frames",
+	g_string_append_printf(sentence, " %s, so %s has unnamed frames",
 			       module->symbols.problem ?: "has code with no symbol",
-			       unnamed_share(health, index).text);
+			       share_of(profile, health, unnamed_at(health, index)->amount).text);
 	if (module->symbols.advice)
 		g_string_append_printf(sentence, ": %s", module->symbols.advice);
 	append_alike(sentence, health, profile, index, is_reported);
@@ -325,10 +337,10 @@ static void describe_symbols(struct pp_health_notes *notes, const struct pp_heal
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		if (unnamed_at(health, i)->module == PP_NONE)
 			SAY(notes,
-			    "%s of the time has frames in code of no known file, shown as "
+			    "%s has frames in code of no known file, shown as "
 			    "[unknown]: JIT code that nothing described, as in a capture with no "
 			    "rundown, or a library that was gone too soon.",
-			    unnamed_share(health, i).text);
+			    share_of(profile, health, unnamed_at(health, i)->amount).text);
 		else if (!is_reported[i] && ++files <= MAX_FILES)
 			describe_module(notes, health, profile, i, is_reported);
 	}
@@ -349,9 +361,10 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 	describe_notes(notes, profile, true);
 	describe_losses(notes, health, profile);
 	notes->serious = notes->sentences->len;
-	describe_cuts(notes, health);
-	describe_tasks(notes, health);
-	describe_sampling(notes, health, profile);
+	describe_cuts(notes, health, profile);
+	describe_tasks(notes, health, profile);
+	if (profile->kind.is_time)
+		describe_sampling(notes, health, profile);
 	describe_notes(notes, profile, false);
 	for (size_t i = 0; i < profile->advice->len; i++)
 		g_ptr_array_add(notes->sentences, g_strdup(profile->advice->pdata[i]));

@@ -30,10 +30,12 @@ GArray *pp_rank_costs(const struct pp_view_request *request, const struct pp_cos
 	return ranks;
 }
 
-void pp_weight_columns(struct pp_table *table, const char *title)
+void pp_weight_columns(struct pp_table *table, const struct pp_view_request *request,
+		       const char *title)
 {
 	pp_table_column(table, title, PP_COLUMN_NUMBER);
-	pp_table_column(table, "time", PP_COLUMN_NUMBER);
+	pp_table_column(table, pp_unit_words(request->profile->kind.unit)->quantity,
+			PP_COLUMN_NUMBER);
 }
 
 void pp_share_cell(struct pp_table *table, const struct pp_view_request *request, uint64_t weight)
@@ -43,10 +45,17 @@ void pp_share_cell(struct pp_table *table, const struct pp_view_request *request
 	pp_table_cell(table, weight ? pp_format_percent(weight, all).text : "-");
 }
 
+static void value_cell(struct pp_table *table, const struct pp_view_request *request,
+		       uint64_t weight)
+{
+	pp_table_cell(table,
+		      weight ? pp_format_value(request->profile->kind.unit, weight).text : "-");
+}
+
 void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request, uint64_t weight)
 {
 	pp_share_cell(table, request, weight);
-	pp_table_cell(table, weight ? pp_format_duration(weight).text : "-");
+	value_cell(table, request, weight);
 }
 
 static unsigned count_activities(const struct pp_view_request *request)
@@ -55,7 +64,7 @@ static unsigned count_activities(const struct pp_view_request *request)
 	uint64_t unknown = split->activity[PP_ACTIVITY_UNKNOWN].samples;
 
 	/* A .nettrace does not say which threads ran. */
-	if (request->profile->mode != PP_MODE_WALL || unknown == split->all.samples)
+	if (!pp_profile_is_wall_time(request->profile) || unknown == split->all.samples)
 		return 0;
 	return unknown ? PP_ACTIVITIES : PP_ACTIVITY_UNKNOWN;
 }
@@ -72,7 +81,7 @@ void pp_activity_cells(struct pp_table *table, const struct pp_view_request *req
 	for (unsigned i = 0; i < count_activities(request); i++) {
 		uint64_t weight = split->activity[i].weight;
 
-		pp_table_cell(table, weight ? pp_format_duration(weight).text : "-");
+		value_cell(table, request, weight);
 	}
 }
 
@@ -135,11 +144,11 @@ json_t *pp_function_json(const struct pp_profile *profile, uint32_t function)
 	return object;
 }
 
-void pp_json_set_cost(json_t *object, struct pp_cost cost)
+void pp_json_set_cost(json_t *object, enum pp_unit unit, struct pp_cost cost)
 {
-	pp_json_set_us(object, "self_us", cost.self.weight);
+	pp_json_set_weight(object, "self", unit, cost.self.weight);
 	pp_json_set_count(object, "self_samples", cost.self.samples);
-	pp_json_set_us(object, "total_us", cost.total.weight);
+	pp_json_set_weight(object, "total", unit, cost.total.weight);
 	pp_json_set_count(object, "total_samples", cost.total.samples);
 }
 

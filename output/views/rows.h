@@ -17,11 +17,12 @@ void pp_ranks_sort(GArray *ranks);
 GArray *pp_rank_costs(const struct pp_view_request *request, const struct pp_cost *costs,
 		      size_t count);
 
-/* A cell with a share of all the time. */
+/* A cell with a share of the whole profile. */
 void pp_share_cell(struct pp_table *table, const struct pp_view_request *request, uint64_t weight);
 
-/* Two columns, or cells: a share of all the time, and the time itself. */
-void pp_weight_columns(struct pp_table *table, const char *title);
+/* Two columns, or cells: a share of the whole profile, and the weight itself. */
+void pp_weight_columns(struct pp_table *table, const struct pp_view_request *request,
+		       const char *title);
 void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
 		     uint64_t weight);
 
@@ -49,8 +50,8 @@ const char *pp_function_module(const struct pp_profile *profile, uint32_t functi
 /* A new object with "function" and "module". */
 json_t *pp_function_json(const struct pp_profile *profile, uint32_t function);
 
-/* Set "self_us", "self_samples", "total_us" and "total_samples". */
-void pp_json_set_cost(json_t *object, struct pp_cost cost);
+/* Set "self_samples", "total_samples", and the weights "self" and "total" with their unit. */
+void pp_json_set_cost(json_t *object, enum pp_unit unit, struct pp_cost cost);
 
 /* Add an array to `object`, and return it, borrowed. */
 json_t *pp_json_add_array(json_t *object, const char *key);

@@ -135,7 +135,7 @@ void pp_tree_print(const struct pp_call_tree *tree, const struct pp_view_request
 	g_autoptr(pp_table) table = pp_table_create();
 	size_t width = terminal->width ? MAX(terminal->width, NUMBERS_WIDTH + MIN_ROOM) : SIZE_MAX;
 
-	pp_weight_columns(table, "total");
+	pp_weight_columns(table, request, "total");
 	pp_table_column(table, "self", PP_COLUMN_NUMBER);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
 	add_rows(table, request, &listing, width - NUMBERS_WIDTH);
@@ -161,7 +161,7 @@ json_t *pp_tree_json(const struct pp_call_tree *tree, const struct pp_view_reque
 						  pp_stacks_frame(&tree->stacks, row.node));
 
 		pp_json_set_count(object, "depth", row.depth);
-		pp_json_set_cost(object, tree->costs[row.node]);
+		pp_json_set_cost(object, request->profile->kind.unit, tree->costs[row.node]);
 		json_object_set_new(object, "recursive",
 				    json_boolean(tree->is_recursive[row.node]));
 		json_object_set_new(object, "stitched", json_boolean(tree->is_stitched[row.node]));

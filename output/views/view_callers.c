@@ -143,7 +143,7 @@ static void print_callers(const struct pp_view_request *request, const struct pp
 
 	pp_tree_print(found.callers, request, "Callers, each below the function that it calls",
 		      terminal);
-	pp_weight_columns(table, "total");
+	pp_weight_columns(table, request, "total");
 	pp_table_column(table, "self", PP_COLUMN_NUMBER);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
 	for (size_t i = 0; i < MIN(found.ranks->len, request->limit); i++) {
@@ -169,7 +169,7 @@ static void add_callers(const struct pp_view_request *request, json_t *report)
 		uint32_t function = g_array_index(found.ranks, struct pp_rank, i).index;
 		json_t *row = pp_function_json(profile, function);
 
-		pp_json_set_cost(row, found.callees[function]);
+		pp_json_set_cost(row, profile->kind.unit, found.callees[function]);
 		json_array_append_new(rows, row);
 	}
 }

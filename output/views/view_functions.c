@@ -52,7 +52,7 @@ static struct pp_split *split_totals(const struct pp_view_request *request,
 
 	for (size_t i = 0; i < profile->functions->len; i++)
 		splits[i].all = all[i].total;
-	for (size_t i = 0; profile->mode == PP_MODE_WALL && i < G_N_ELEMENTS(tests); i++)
+	for (size_t i = 0; pp_profile_is_wall_time(profile) && i < G_N_ELEMENTS(tests); i++)
 		split_off(profile, splits, tests[i], offsetof(struct pp_split, activity[i]));
 	if (request->health->split.managed.samples > 0) {
 		split_off(profile, splits, is_managed, offsetof(struct pp_split, managed));
@@ -71,7 +71,7 @@ static void print_waits(const struct pp_view_request *request, const struct pp_t
 	g_autoptr(GArray) waits = pp_waits_find(request->profile);
 	g_autoptr(pp_table) table = pp_table_create();
 
-	pp_weight_columns(table, "share");
+	pp_weight_columns(table, request, "share");
 	pp_table_column(table, "system call", PP_COLUMN_WORD);
 	pp_table_column(table, "in", PP_COLUMN_TEXT);
 	pp_table_column(table, "called from", PP_COLUMN_TEXT);
@@ -92,7 +92,7 @@ static void print_waits(const struct pp_view_request *request, const struct pp_t
 static void add_cost_cells(struct pp_table *table, const struct pp_view_request *request,
 			   struct pp_cost cost, const struct pp_split *split)
 {
-	if (request->profile->mode == PP_MODE_WALL) {
+	if (pp_profile_is_wall_time(request->profile)) {
 		pp_share_cell(table, request, cost.self.weight);
 		pp_share_cell(table, request, cost.total.weight);
 		pp_activity_cells(table, request, split);
@@ -111,15 +111,15 @@ static void print_functions(const struct pp_view_request *request,
 	g_autofree struct pp_split *splits = split_totals(request, costs);
 	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
 	g_autoptr(pp_table) table = pp_table_create();
-	bool is_wall = profile->mode == PP_MODE_WALL;
+	bool is_wall = pp_profile_is_wall_time(profile);
 
 	if (is_wall) {
 		pp_table_column(table, "self", PP_COLUMN_NUMBER);
 		pp_table_column(table, "total", PP_COLUMN_NUMBER);
 		pp_activity_columns(table, request);
 	} else {
-		pp_weight_columns(table, "self");
-		pp_weight_columns(table, "total");
+		pp_weight_columns(table, request, "self");
+		pp_weight_columns(table, request, "total");
 	}
 	pp_state_columns(table, request);
 	pp_table_column(table, "module", PP_COLUMN_OPTIONAL);
@@ -137,7 +137,8 @@ static void print_functions(const struct pp_view_request *request,
 			      ? "Functions, with their total time split"
 			      : "Functions",
 		      table, ranks->len);
-	print_waits(request, terminal);
+	if (profile->kind.is_time)
+		print_waits(request, terminal);
 }
 
 static void add_waits(const struct pp_view_request *request, json_t *report)
@@ -164,6 +165,17 @@ static void add_waits(const struct pp_view_request *request, json_t *report)
 	}
 }
 
+static void set_time_split(json_t *row, const struct pp_profile *profile,
+			   const struct pp_split *split)
+{
+	pp_json_set_us(row, "managed_us", split->managed.weight);
+	pp_json_set_us(row, "external_us", split->all.weight - split->managed.weight);
+	pp_json_set_us(row, "trapped_us", split->trapped.weight);
+	for (unsigned i = 0; profile->mode == PP_MODE_WALL && i < PP_ACTIVITIES; i++)
+		pp_json_set_weight(row, pp_activity_name(i), PP_UNIT_NANOSECONDS,
+				   split->activity[i].weight);
+}
+
 static void add_functions(const struct pp_view_request *request, json_t *report)
 {
 	const struct pp_profile *profile = request->profile;
@@ -176,20 +188,13 @@ static void add_functions(const struct pp_view_request *request, json_t *report)
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
 		json_t *row = pp_function_json(profile, function);
 
-		pp_json_set_cost(row, costs[function]);
-		pp_json_set_us(row, "managed_us", splits[function].managed.weight);
-		pp_json_set_us(row, "external_us",
-			       costs[function].total.weight - splits[function].managed.weight);
-		pp_json_set_us(row, "trapped_us", splits[function].trapped.weight);
-		for (unsigned activity = 0;
-		     profile->mode == PP_MODE_WALL && activity < PP_ACTIVITIES; activity++) {
-			g_autofree char *key = g_strconcat(pp_activity_name(activity), "_us", NULL);
-
-			pp_json_set_us(row, key, splits[function].activity[activity].weight);
-		}
+		pp_json_set_cost(row, profile->kind.unit, costs[function]);
+		if (profile->kind.is_time)
+			set_time_split(row, profile, &splits[function]);
 		json_array_append_new(rows, row);
 	}
-	add_waits(request, report);
+	if (profile->kind.is_time)
+		add_waits(request, report);
 }
 
 const struct pp_view pp_view_functions = { .print = print_functions, .add_json = add_functions };

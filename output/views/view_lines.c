@@ -50,8 +50,8 @@ static void print_lines(const struct pp_view_request *request, const struct pp_t
 	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->frames->len);
 	g_autoptr(pp_table) table = pp_table_create();
 
-	pp_weight_columns(table, "self");
-	pp_weight_columns(table, "total");
+	pp_weight_columns(table, request, "self");
+	pp_weight_columns(table, request, "total");
 	pp_table_column(table, "line", PP_COLUMN_TEXT);
 	pp_table_column(table, "function", PP_COLUMN_TEXT);
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
@@ -88,7 +88,7 @@ static void add_lines(const struct pp_view_request *request, json_t *report)
 				    *frame->file ? pp_json_text(frame->file) : json_null());
 		json_object_set_new(row, "line",
 				    frame->line ? json_integer(frame->line) : json_null());
-		pp_json_set_cost(row, costs[index]);
+		pp_json_set_cost(row, profile->kind.unit, costs[index]);
 		json_array_append_new(rows, row);
 	}
 }

@@ -26,8 +26,8 @@ static void print_modules(const struct pp_view_request *request, const struct pp
 	g_autoptr(pp_table) table = pp_table_create();
 	size_t shown = MIN(ranks->len, request->limit), advised = 0;
 
-	pp_weight_columns(table, "self");
-	pp_weight_columns(table, "total");
+	pp_weight_columns(table, request, "self");
+	pp_weight_columns(table, request, "total");
 	pp_table_column(table, "symbols", PP_COLUMN_WORD);
 	pp_table_column(table, "module", PP_COLUMN_TEXT);
 	for (size_t i = 0; i < shown; i++) {
@@ -65,7 +65,8 @@ static void add_modules(const struct pp_view_request *request, json_t *report)
 		pp_json_set_text(row, "symbols", levels[module->symbols.level]);
 		pp_json_set_text(row, "problem", module->symbols.problem ?: "");
 		pp_json_set_text(row, "advice", module->symbols.advice ?: "");
-		pp_json_set_cost(row, costs[g_array_index(ranks, struct pp_rank, i).index]);
+		pp_json_set_cost(row, profile->kind.unit,
+				 costs[g_array_index(ranks, struct pp_rank, i).index]);
 		json_array_append_new(rows, row);
 	}
 }

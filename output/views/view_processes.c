@@ -23,16 +23,17 @@ static uint64_t start_offset_ns(const struct pp_profile *profile,
 	return process->start_ns - MIN(process->start_ns, profile->origin_ns);
 }
 
-/* The kernel's count knows nothing of filters, so with those the samples set the order. */
+/* By the kernel's count of CPU time. Where that is not what the profile shows, by the samples. */
 static GArray *rank_processes(const struct pp_profile *profile, const struct pp_split *splits)
 {
 	GArray *ranks = g_array_new(false, false, sizeof(struct pp_rank));
+	bool by_samples = profile->is_filtered || !profile->kind.is_time;
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		const struct pp_profile_process *process = pp_profile_process(profile, i);
 		uint64_t sampled = splits[i].all.weight;
-		struct pp_rank rank = { i, profile->is_filtered ? sampled : process->cpu_ns,
-					profile->is_filtered ? process->cpu_ns : sampled };
+		struct pp_rank rank = { i, by_samples ? sampled : process->cpu_ns,
+					by_samples ? process->cpu_ns : sampled };
 
 		if (process->is_selected)
 			g_array_append_val(ranks, rank);
@@ -162,7 +163,7 @@ static void add_processes(const struct pp_view_request *request, json_t *report)
 			continue;
 		json_t *row = process_json(profile, pp_profile_process(profile, i));
 
-		pp_json_set_split(row, &splits[i]);
+		pp_json_set_split(row, &profile->kind, &splits[i]);
 		json_array_append_new(rows, row);
 	}
 }

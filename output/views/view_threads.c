@@ -29,9 +29,9 @@ static void print_threads(const struct pp_view_request *request, const struct pp
 	g_autofree struct pp_split *splits = pp_totals_by_thread(profile);
 	g_autoptr(GArray) ranks = rank_threads(profile, splits);
 	g_autoptr(pp_table) table = pp_table_create();
-	bool is_wall = profile->mode == PP_MODE_WALL;
+	bool is_wall = pp_profile_is_wall_time(profile);
 
-	pp_weight_columns(table, "share");
+	pp_weight_columns(table, request, "share");
 	pp_activity_columns(table, request);
 	pp_state_columns(table, request);
 	if (!is_wall) {
@@ -79,7 +79,7 @@ static void add_threads(const struct pp_view_request *request, json_t *report)
 		pp_json_set_us(row, "start_us",
 			       thread->start_ns - MIN(thread->start_ns, profile->origin_ns));
 		pp_json_set_us(row, "wall_us", thread->end_ns - thread->start_ns);
-		pp_json_set_split(row, &splits[index]);
+		pp_json_set_split(row, &profile->kind, &splits[index]);
 		json_array_append_new(rows, row);
 	}
 }

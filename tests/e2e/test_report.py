@@ -10,8 +10,8 @@ import unicodedata
 import pytest
 
 from harness import PREPROF, command_line, folded, info, preprof, run
-from synthetic import (BLOCKED, CHILD, CHILD_EXIT, COUNT, EXEC, FROM_PERF, MODULE, MS, NOTE, OPEN, PROGRESS, RUNNABLE,
-                       SAMPLE_END, STOP_NO_RULE, Recording)
+from synthetic import (BLOCKED, BYTES, CHILD, CHILD_EXIT, COUNT, EXEC, FROM_PERF, KIND, MODULE, MS, NOTE, OPEN,
+                       PROGRESS, RUNNABLE, SAMPLE_END, STOP_NO_RULE, Recording)
 
 VIEWS = [[], ["--tree"], ["--callers", "main"], ["--lines"], ["--modules"], ["--threads"], ["--processes"]]
 
@@ -59,6 +59,16 @@ def test_callers_takes_a_short_name_unless_it_is_ambiguous():
         "60.0% 60.0 ms 10.0% parse", "15.0% 15.0 ms - print"]
     assert "could be 'json::scan(int)', 'rescan'" in preprof("report", "--callers", "sca", "run", status=1).stderr
     assert "no sample has a function like" in preprof("report", "--callers", "absent", "run", status=1).stderr
+
+
+def test_samples_of_other_kinds_do_not_count_as_time():
+    made = Recording()
+    made.add(KIND, 0, [1, BYTES, 0], ["allocated"])
+    made.run("main;parse", 10).sample_of_kind(1, "main;grow", 1 << 30).run("main;parse", 10)
+    assert folded(made.save("declared")) == {"main;parse": 20}
+    assert info("declared")["warnings"] == []
+    assert folded(made.sample_of_kind(2, "main;grow", 1 << 30).save("undeclared")) == {"main;parse": 20}
+    assert info("undeclared")["warnings"] == ["left out 1 sample of a kind with no usable declaration"]
 
 
 def test_wall_mode_splits_time_and_names_the_system_call():

@@ -1,6 +1,7 @@
 /*
  * The input is read as a file, and then as the records of a good block that follows a PROCESS
- * record, which no checksum turns away. Its size picks the filters, and every view is shown.
+ * record and a KIND record, which no checksum turns away. Its size picks the filters. It is loaded
+ * for time and for the kind "a", and every view is shown.
  */
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ static void show(const struct pp_profile *profile, FILE *out)
 	pp_exporter_folded.write(profile, out, NULL);
 }
 
-static void read_and_show(const uint8_t *file, size_t size)
+static void read_and_show(const uint8_t *file, size_t size, const char *kind)
 {
 	struct pp_load_options options = { .functions_only = size & 1, .frees_raw = size & 1 };
 	struct pp_recording *recording = pp_recording_create();
@@ -46,13 +47,16 @@ static void read_and_show(const uint8_t *file, size_t size)
 	if (size & 2)
 		options.filters =
 			(struct pp_filters){ .from = "1ms", .group_by = "process,thread" };
+	pp_kind_selector_init(&recording->kinds, kind);
 	pp_stream_input_read(recording, in, "input", NULL);
 	pp_recording_finish(recording);
+	bool is_declared = recording->kinds.is_declared;
 	g_autoptr(pp_profile) profile = pp_profile_build(recording, &options, NULL);
 
-	if (!profile)
+	if (is_declared != (profile != NULL))
 		abort();
-	show(profile, out);
+	if (profile)
+		show(profile, out);
 	fclose(in);
 	fclose(out);
 }
@@ -62,15 +66,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct pp_record process = { .type = PP_RECORD_PROCESS,
 					   .time_ns = 1,
 					   .process.pid = 1 };
+	const struct pp_record kind = {
+		.type = PP_RECORD_KIND,
+		.kind = { .id = 1, .unit = size / 4 % PP_UNITS, .name = pp_text_bytes("a") }
+	};
 	g_autofree uint8_t *file = g_malloc(size + 64);
 	uint8_t *block = pp_stream_put_header(file);
 	uint8_t *end = pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, &process);
 
 	if (size == 0)
 		return 0;
-	end = mempcpy(end, data, size);
+	end = mempcpy(pp_stream_put_record(end, &kind), data, size);
 	pp_stream_seal_block(block, end - block - PP_BLOCK_HEADER_SIZE);
-	read_and_show(data, size);
-	read_and_show(file, end - file);
+	read_and_show(data, size, NULL);
+	read_and_show(data, size, "a");
+	read_and_show(file, end - file, NULL);
+	read_and_show(file, end - file, "a");
 	return 0;
 }
