@@ -30,6 +30,8 @@ libtools_a_SOURCES += \
 	analyze/input/stream_input.h \
 	analyze/model/address_map.c \
 	analyze/model/address_map.h \
+	analyze/model/cpu.c \
+	analyze/model/cpu.h \
 	analyze/model/image.c \
 	analyze/model/image.h \
 	analyze/model/image_repeats.c \
@@ -45,6 +47,7 @@ libtools_a_SOURCES += \
 	analyze/model/recording.h \
 	analyze/model/sample.c \
 	analyze/model/sample.h \
+	analyze/model/syscalls_x86_64.def \
 	analyze/passes/async.c \
 	analyze/passes/async.h \
 	analyze/passes/async_api.c \
@@ -106,17 +109,10 @@ libtools_a_SOURCES += \
 check_PROGRAMS += \
 	tests/unit/analyze/test_analyze \
 	tests/unit/analyze/test_async_names \
+	tests/unit/analyze/test_cpu \
 	tests/unit/analyze/test_dotnet_tasks \
 	tests/unit/analyze/test_gc_stats \
 	tests/unit/analyze/test_jit_names \
 	tests/unit/analyze/test_noise \
 	tests/unit/analyze/test_states \
 	tests/unit/analyze/test_stitch
-
-# The names of the system calls come from the kernel's headers.
-BUILT_SOURCES += analyze/syscalls.def
-CLEANFILES += analyze/syscalls.def
-analyze/model/sample.$(OBJEXT): analyze/syscalls.def
-analyze/syscalls.def:
-	$(AM_V_GEN)$(MKDIR_P) analyze && echo '#include <asm/unistd.h>' | $(CC) -E -dM - | \
-		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@

@@ -24,6 +24,7 @@ freestanding_sources += \
 	format/stream/encode.h \
 	format/stream/layout.c \
 	format/stream/layout.h \
+	format/stream/machine.h \
 	format/stream/records.h \
 	format/stream/runtime_events.h \
 	format/stream/stream.h \

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <zlib.h>
 
+#include "analyze/model/cpu.h"
 #include "analyze/runtimes/dotnet_event.h"
 #include "analyze/runtimes/dotnet_jit.h"
 
@@ -23,27 +24,34 @@ struct nettrace_last_sample {
 	uint64_t time_ns, round;
 };
 
-static char *find_command_line(const struct pp_nettrace *trace)
+/* The texts in the payload of the ProcessInfo event. Older runtimes write the first alone. */
+enum process_info_field { INFO_COMMAND_LINE, INFO_OS, INFO_ARCHITECTURE };
+
+/* NULL if the trace has no such event. */
+static char *find_process_info(const struct pp_nettrace *trace, enum process_info_field field)
 {
 	for (size_t i = 0; i < trace->events->len; i++) {
 		const struct pp_nettrace_event *event = pp_nettrace_event(trace, i);
 		struct pp_cursor cursor = pp_nettrace_payload(event);
 
-		if (pp_dotnet_event_id(event, PP_CLR_SESSION_PROVIDER) ==
+		if (pp_dotnet_event_id(event, PP_CLR_SESSION_PROVIDER) !=
 		    PP_CLR_SESSION_PROCESS_INFO)
-			return pp_nettrace_text(&cursor);
+			continue;
+		for (unsigned skipped = 0; skipped < field; skipped++)
+			pp_nettrace_take_text(&cursor);
+		return pp_nettrace_text(&cursor);
 	}
-	return g_strdup("dotnet");
+	return NULL;
 }
 
 /* The runtime joins the arguments with spaces. Backslashes are those of Windows paths. */
 static GString *find_arguments(const struct pp_nettrace *trace)
 {
-	g_autofree char *line = g_strstrip(find_command_line(trace));
+	g_autofree char *line = find_process_info(trace, INFO_COMMAND_LINE) ?: g_strdup("dotnet");
 	GString *arguments = g_string_new(NULL);
 	bool is_quoted = false;
 
-	for (const char *at = line; *at; at++) {
+	for (const char *at = g_strstrip(line); *at; at++) {
 		if (*at == '"')
 			is_quoted = !is_quoted;
 		else if (*at != ' ' || is_quoted)
@@ -59,6 +67,7 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 {
 	const struct pp_nettrace *trace = input->trace;
 	g_autoptr(GString) arguments = find_arguments(trace);
+	g_autofree char *architecture = find_process_info(trace, INFO_ARCHITECTURE);
 	struct pp_image *image = pp_recording_begin_image(
 		recording, path,
 		&(struct pp_record){
@@ -71,6 +80,7 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 		});
 
 	image->is_nettrace = true;
+	image->machine = pp_machine_from_dotnet(architecture ?: "");
 	pp_image_add_record(image, &(struct pp_record){
 					   .type = PP_RECORD_SETTINGS,
 					   .time_ns = trace->start_ns,

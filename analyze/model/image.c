@@ -6,6 +6,7 @@
 #include "analyze/model/image_repeats.h"
 #include "format/stream/decode.h"
 #include "format/stream/encode.h"
+#include "format/stream/machine.h"
 
 /* What is known of a thread id while records are being added. */
 struct tid_history {
@@ -53,6 +54,7 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.pid = process->process.pid,
 		.parent_pid = process->process.parent_pid,
 		.uid = process->process.uid,
+		.machine = pp_recorded_machine(&process->process),
 		.is_fork = process->process.is_fork,
 		.start_ns = process->process.start_ns ? process->process.start_ns : time_ns,
 		.first_ns = time_ns,

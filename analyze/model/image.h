@@ -56,6 +56,7 @@ struct pp_image {
 	const char *host_name, *folder;
 	struct pp_bytes arguments; /* each ends with a NUL */
 	uint32_t pid, parent_pid, uid;
+	uint16_t machine; /* ELF's e_machine; EM_NONE if it is not known */
 	bool is_fork;
 	bool is_nettrace;  /* sampled by the runtime, not by preprof */
 	uint64_t start_ns; /* when the image began, which may be long before it was recorded */

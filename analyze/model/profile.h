@@ -99,6 +99,7 @@ struct pp_profile {
 	uint64_t start_ns, end_ns; /* the part of it that --from and --to chose */
 	enum pp_mode mode;	   /* wall if any of it is */
 	uint32_t rate_hz;
+	uint16_t machine; /* ELF's e_machine; EM_NONE unless all images have the same */
 	bool is_filtered;
 	GPtrArray *advice; /* sentences that passes add for the head of a report */
 

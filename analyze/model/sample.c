@@ -16,19 +16,6 @@ const char *pp_activity_name(enum pp_activity activity)
 	return names[activity];
 }
 
-const char *pp_syscall_name(unsigned number)
-{
-	static const char *const names[] = {
-#include "analyze/syscalls.def"
-	};
-
-	if (number < G_N_ELEMENTS(names) && names[number])
-		return names[number];
-	g_autofree char *name = g_strdup_printf("syscall %u", number);
-
-	return g_intern_string(name);
-}
-
 /*
  * A merge sort that leaves alone what is in place. Samples come nearly in order, and for those
  * it takes linear time and next to none of `spare`, where g_array_sort would copy them all.

@@ -16,7 +16,7 @@ struct pp_sample {
 	uint64_t weight; /* in the unit of its kind */
 	uint32_t thread;
 	uint32_t stack;
-	uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL */
+	uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL; by its image's machine */
 	uint16_t flags;	  /* PP_SAMPLE_* */
 	uint8_t stop;	  /* enum pp_stop: the stack is cut unless this is PP_STOP_ROOT */
 	uint8_t activity; /* enum pp_activity */
@@ -43,9 +43,6 @@ enum { PP_ACTIVITIES = PP_ACTIVITY_UNKNOWN + 1 };
 /* The words that --state and the exports use: "managed", "blocked" and so on. */
 const char *pp_state_name(enum pp_state state);
 const char *pp_activity_name(enum pp_activity activity);
-
-/* The name of an x86-64 system call, or "syscall N". Never freed. */
-const char *pp_syscall_name(unsigned number);
 
 /* Put an array of samples in time order, keeping the order of those with equal times. */
 void pp_samples_sort(GArray *samples);

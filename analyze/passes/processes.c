@@ -1,5 +1,6 @@
 #include "analyze/passes/processes.h"
 
+#include <elf.h>
 #include <string.h>
 
 /* Process ids come again. Two sightings of one id that are this close are of one process. */
@@ -331,6 +332,8 @@ static void summarize(struct pp_profile *profile)
 
 		profile->origin_ns = i == 0 ? first_ns : MIN(profile->origin_ns, first_ns);
 		profile->end_ns = MAX(profile->end_ns, pp_image_time_of_day(image, image->last_ns));
+		profile->machine =
+			i == 0 || profile->machine == image->machine ? image->machine : EM_NONE;
 		if (image->mode == PP_MODE_WALL || image->modes & 1U << PP_MODE_WALL)
 			profile->mode = PP_MODE_WALL;
 		if (i == 0 || image->samples->len > most_samples) {

@@ -1,5 +1,7 @@
 #include "analyze/stats/waits.h"
 
+#include <elf.h>
+
 static uint32_t module_of(const struct pp_profile *profile, uint32_t stack)
 {
 	return pp_profile_leaf_function(profile, stack)->module;
@@ -19,9 +21,12 @@ static struct pp_wait_site describe(const struct pp_profile *profile,
 	    module_of(profile, pp_stacks_parent(stacks, entry)) == PP_NONE)
 		entry = sample->stack;
 	uint32_t caller = pp_stacks_parent(stacks, entry);
+	const struct pp_image *image = pp_profile_thread(profile, sample->thread)->image;
+	bool has_syscall = sample->flags & PP_SAMPLE_HAS_SYSCALL;
 
 	return (struct pp_wait_site){
-		.syscall = sample->flags & PP_SAMPLE_HAS_SYSCALL ? sample->syscall : PP_NONE,
+		.syscall = has_syscall ? sample->syscall : PP_NONE,
+		.machine = has_syscall ? image->machine : EM_NONE,
 		.function = pp_profile_leaf(profile, entry)->function,
 		.caller = caller == PP_EMPTY_STACK ? PP_NONE
 						   : pp_profile_leaf(profile, caller)->function,
@@ -31,9 +36,11 @@ static struct pp_wait_site describe(const struct pp_profile *profile,
 static int compare_keys(const void *one_entry, const void *other_entry, G_GNUC_UNUSED void *context)
 {
 	const struct pp_wait_site *one = one_entry, *other = other_entry;
+	int order = PP_COMPARE(one->function, other->function);
 
-	return PP_COMPARE(one->function, other->function) ?: PP_COMPARE(one->caller, other->caller) ?:
-	       PP_COMPARE(one->syscall, other->syscall);
+	order = order ?: PP_COMPARE(one->caller, other->caller);
+	order = order ?: PP_COMPARE(one->syscall, other->syscall);
+	return order ?: PP_COMPARE(one->machine, other->machine);
 }
 
 static int compare_weights(const void *one, const void *other)

@@ -10,6 +10,7 @@
  */
 struct pp_wait_site {
 	uint32_t syscall; /* or PP_NONE: a page fault, a stop, or not known */
+	uint16_t machine; /* whose number that is; EM_NONE without one */
 	uint32_t function;
 	uint32_t caller; /* or PP_NONE */
 	struct pp_amount amount;

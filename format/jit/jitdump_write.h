@@ -15,6 +15,11 @@ struct pp_jitdump_writer {
 	uint32_t mark; /* for the header: PP_JITDUMP_OUR_MARK or 0 */
 };
 
+/* The header of a dump whose code is for this ELF e_machine. */
+void pp_jitdump_write_header_for(const struct pp_jitdump_writer *writer, uint16_t machine,
+				 uint64_t time_ns);
+
+/* The header of a dump of the calling process's own code. */
 void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t time_ns);
 
 /*

@@ -7,7 +7,10 @@
 #include <time.h>
 
 /* perf refuses attributes that are larger than its own, so the size is that of Linux 4.1. */
-enum { ATTR_SIZE = PERF_ATTR_SIZE_VER5, FEATURE_EVENT_DESC = 12, BUILD_ID_ROOM = 20 };
+enum { ATTR_SIZE = PERF_ATTR_SIZE_VER5, BUILD_ID_ROOM = 20 };
+
+/* perf's HEADER_ARCH and HEADER_EVENT_DESC: bits that say which sections follow the records. */
+enum { FEATURE_ARCH = 6, FEATURE_EVENT_DESC = 12 };
 
 struct perf_data_section {
 	uint64_t offset, size;
@@ -31,6 +34,11 @@ struct perf_data_event_description {
 	uint8_t attr[ATTR_SIZE];
 	uint32_t id_count, name_size;
 	char name[64];
+};
+
+struct perf_data_string {
+	uint32_t size;
+	char text[64];
 };
 
 void pp_perf_data_begin(FILE *out)
@@ -103,7 +111,27 @@ void pp_perf_data_sample(FILE *out, struct pp_perf_id id, uint64_t weight_ns, ui
 	fwrite(addresses, 8, count, out);
 }
 
-bool pp_perf_data_finish(FILE *out, const char *event_name, uint32_t rate_hz)
+/* At `offset`: a table with a section for each feature, in the order of their bits, then those. */
+static void put_features(FILE *out, uint64_t offset, const char *arch,
+			 const struct perf_data_event_description *description)
+{
+	struct perf_data_string string = { .size = sizeof(string.text) };
+
+	offset += (arch ? 2 : 1) * sizeof(struct perf_data_section);
+	const struct perf_data_section of_arch = { offset, arch ? sizeof(string) : 0 };
+	const struct perf_data_section of_event = { offset + of_arch.size, sizeof(*description) };
+
+	if (arch)
+		fwrite(&of_arch, sizeof(of_arch), 1, out);
+	fwrite(&of_event, sizeof(of_event), 1, out);
+	if (arch) {
+		snprintf(string.text, sizeof(string.text), "%s", arch);
+		fwrite(&string, sizeof(string), 1, out);
+	}
+	fwrite(description, sizeof(*description), 1, out);
+}
+
+bool pp_perf_data_finish(FILE *out, const char *event_name, uint32_t rate_hz, const char *arch)
 {
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -132,16 +160,14 @@ bool pp_perf_data_finish(FILE *out, const char *event_name, uint32_t rate_hz)
 					       .event_size = sizeof(head.event),
 					       .events = { sizeof(head.file), sizeof(head.event) },
 					       .data = { sizeof(head), end - sizeof(head) },
-					       .features = { 1 << FEATURE_EVENT_DESC },
+					       .features = { 1 << FEATURE_EVENT_DESC |
+							     (arch ? 1 << FEATURE_ARCH : 0) },
 				       } };
 
 	memcpy(head.event.attr, &attr, ATTR_SIZE);
 	memcpy(description.attr, &attr, ATTR_SIZE);
 	snprintf(description.name, sizeof(description.name), "%s", event_name);
-	fwrite(&(struct perf_data_section){ end + sizeof(struct perf_data_section),
-					    sizeof(description) },
-	       sizeof(struct perf_data_section), 1, out);
-	fwrite(&description, sizeof(description), 1, out);
+	put_features(out, end, arch, &description);
 	if (end < 0 || fseeko(out, 0, SEEK_SET) != 0)
 		return false;
 	fwrite(&head, sizeof(head), 1, out);

@@ -32,7 +32,10 @@ void pp_perf_data_map(FILE *out, struct pp_perf_id id, const struct pp_perf_mapp
 void pp_perf_data_sample(FILE *out, struct pp_perf_id id, uint64_t weight_ns, uint64_t avma,
 			 const uint64_t *addresses, size_t count);
 
-/* `event_name` has under 64 bytes. False if `out` cannot seek. */
-bool pp_perf_data_finish(FILE *out, const char *event_name, uint32_t rate_hz);
+/*
+ * `event_name` and `arch` have under 64 bytes. `arch` is the samples' CPU as `uname -m` prints it,
+ * or NULL, with which perf assumes its own. False if `out` cannot seek.
+ */
+bool pp_perf_data_finish(FILE *out, const char *event_name, uint32_t rate_hz, const char *arch);
 
 #endif

@@ -1,6 +1,7 @@
 /* The perf export: perf.data with the samples' physical stacks, and a jitdump for each process. */
 #include <errno.h>
 
+#include "analyze/model/cpu.h"
 #include "format/readers/perf_data.h"
 #include "output/base/file.h"
 #include "output/base/text.h"
@@ -72,13 +73,16 @@ static bool write_samples(FILE *out, const void *data, GError **error)
 	const struct perf_export *job = data;
 	const struct pp_profile *profile = job->profile;
 	g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint64_t));
+	// perf assumes the CPU that it runs on, unless the file names another.
+	const char *arch =
+		profile->machine == PP_OWN_MACHINE ? NULL : pp_machine_uname(profile->machine);
 
 	job->target->out = out;
 	pp_perf_data_begin(out);
 	for (size_t i = 0; i < profile->samples->len && !ferror(out); i++)
 		write_sample(job, pp_profile_sample(profile, i), chain);
 	if (pp_perf_data_finish(out, profile->mode == PP_MODE_WALL ? "wall-clock" : "cpu-clock",
-				profile->rate_hz))
+				profile->rate_hz, arch))
 		return true;
 	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
 		    "cannot write %s/perf.data: %s", job->target->final_folder, g_strerror(errno));

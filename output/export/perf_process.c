@@ -134,7 +134,7 @@ static void write_code(struct pp_perf_process *process, const struct pp_code *co
 	if (process->jitdump->len == 0) {
 		g_autofree char *path = jitdump_path(process, process->target->final_folder);
 
-		pp_jitdump_write_header(&writer, load.time_ns);
+		pp_jitdump_write_header_for(&writer, process->image->machine, load.time_ns);
 		map_label(process, time_ns, JITDUMP_AVMA, path);
 	}
 	pp_jitdump_write_load(&writer, &load, ++process->code_count);

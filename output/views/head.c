@@ -1,6 +1,7 @@
 #include "output/views/head.h"
 
 #include "analyze/input/archive.h"
+#include "analyze/model/cpu.h"
 #include "output/views/health_notes.h"
 
 /* The first process that was chosen; or NULL. */
@@ -154,6 +155,9 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 		pp_print_wrapped(terminal, "File      ", "%s%s", member ? member + 1 : image->path,
 				 profile->recording->images->len > 1 ? " and others" : "");
 	}
+	if (profile->machine != EM_NONE)
+		pp_print_wrapped(terminal, "Machine   ", "%s",
+				 pp_machine_name(profile->machine).text);
 	pp_print_wrapped(terminal, "Started   ", "%s", start);
 	pp_print_wrapped(terminal, "Complete  ", "%s", health->is_complete ? "yes" : "no");
 	print_samples(profile, health, terminal);
@@ -219,6 +223,10 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	pp_json_set_text(head, "mode", pp_mode_name(profile->mode));
 	pp_json_set_text(head, "engine", health->engine);
 	pp_json_set_count(head, "rate_hz", profile->rate_hz);
+	if (profile->machine != EM_NONE)
+		pp_json_set_text(head, "machine", pp_machine_name(profile->machine).text);
+	else
+		json_object_set_new(head, "machine", json_null());
 	json_object_set_new(head, "complete", json_boolean(health->is_complete));
 	json_object_set_new(head, "filtered", json_boolean(profile->is_filtered));
 	pp_json_set_text(head, "start", start);

@@ -1,4 +1,5 @@
 /* Self and total time by function; in wall mode also how that time was spent, and the waits. */
+#include "analyze/model/cpu.h"
 #include "analyze/stats/waits.h"
 #include "output/views/rows.h"
 
@@ -78,10 +79,10 @@ static void print_waits(const struct pp_view_request *request, const struct pp_t
 	pp_table_set_droppable(table, "time,in");
 	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
 		const struct pp_wait_site *wait = &g_array_index(waits, struct pp_wait_site, i);
+		struct pp_short_text name = pp_syscall_name(wait->machine, wait->syscall);
 
 		pp_weight_cells(table, request, wait->amount.weight);
-		pp_table_cell(table,
-			      wait->syscall == PP_NONE ? "-" : pp_syscall_name(wait->syscall));
+		pp_table_cell(table, wait->syscall == PP_NONE ? "-" : name.text);
 		pp_table_cell(table, name_or_blank(request->profile, wait->function));
 		pp_table_cell(table, name_or_blank(request->profile, wait->caller));
 	}
@@ -148,12 +149,12 @@ static void add_waits(const struct pp_view_request *request, json_t *report)
 
 	for (size_t i = 0; i < MIN(waits->len, request->limit); i++) {
 		const struct pp_wait_site *wait = &g_array_index(waits, struct pp_wait_site, i);
+		struct pp_short_text name = pp_syscall_name(wait->machine, wait->syscall);
 		json_t *row = pp_function_json(request->profile, wait->function);
 
 		json_object_set_new(row, "syscall",
-				    wait->syscall == PP_NONE
-					    ? json_null()
-					    : pp_json_text(pp_syscall_name(wait->syscall)));
+				    wait->syscall == PP_NONE ? json_null()
+							     : pp_json_text(name.text));
 		json_object_set_new(
 			row, "caller",
 			wait->caller == PP_NONE

@@ -13,6 +13,7 @@ FROM_PERF, OPEN, HAS_SYSCALL = 1, 4, 8
 PAUSE, COLLECTION, COMPILATION = 49, 50, 51
 RUNNING, RUNNABLE, BLOCKED = range(3)
 TRAPPED_MARK, STOP_NO_RULE = 3, 4
+EM_X86_64, EM_AARCH64, EM_RISCV = 62, 183, 243
 MS = 1_000_000
 START_NS = 1000 * MS
 BLOCK_RECORDS = 10_000
@@ -34,12 +35,13 @@ def zigzag(value):
 class Recording:
     """One process. Times are milliseconds from its start; each thread's samples follow one another."""
 
-    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1):
+    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1, machine=0):
         self.pid = pid or next(pids)
         self.records, self.addresses, self.tids, self.clocks, self.stacks = [], {}, {}, {}, {}
         self.previous = (0, 0, 0)
         arguments = b"".join(os.fsencode(word) + b"\0" for word in command.split(" "))
-        self.add(PROCESS, 0, [self.pid, parent, began_s * 1000 * MS, 0, 0, 4 * MS, START_NS], [arguments, "host", "/"])
+        self.add(PROCESS, 0, [self.pid, parent, began_s * 1000 * MS, 0, 0, 4 * MS, START_NS, 0, machine],
+                 [arguments, "host", "/"])
         self.add(SETTINGS, 0, [wall, 1000])
 
     def frame(self, kind, payload):

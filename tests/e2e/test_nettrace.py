@@ -44,6 +44,11 @@ def test_figures_equal_those_of_trace_event(name):
     assert_same(figures("jit", trace)["summary"], expected["jit"])
 
 
+@pytest.mark.parametrize("name, machine", [("net10-linux-background-gc", "x86-64"), ("net3-windows", None)])
+def test_the_machine_is_known_only_if_the_trace_names_it(name, machine):
+    assert info(reference(name))["machine"] == machine
+
+
 @pytest.mark.parametrize("name, managed, external",
                          [("net3-windows", 2, 35159), ("mixed-managed-external", 3904, 2427)])
 def test_samples_keep_the_runtimes_marks(name, managed, external):

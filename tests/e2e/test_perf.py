@@ -154,3 +154,11 @@ def test_filters_cut_stacks_and_repeated_ids_reach_perf(monkeypatch):
     assert script(exported("one", "two")) == {"main;a": 5, "[truncated];lost;b": 7, "main;wait": 100, "other;c": 3}
     assert "wall-clock" in perf("report", "-i", "jit.data", "--stdio").stdout
     assert script(exported("--ignore", "^b$", "--to", "52ms", "one")) == {"main;a": 5, "main;wait": 40}
+
+
+def test_the_export_names_the_machine_of_the_recording():
+    made = synthetic.Recording(machine=synthetic.EM_AARCH64).run("main;work", 5)
+    preprof("export", "--format", "perf", "-o", "out", made.save("run"))
+    header = perf("report", "--header-only", "-i", "out/perf.data").stdout
+    assert "# arch : aarch64\n" in header and "name = cpu-clock" in header
+    assert struct.unpack_from("<I", Path(f"out/jit-{made.pid}.dump").read_bytes(), 12) == (synthetic.EM_AARCH64,)

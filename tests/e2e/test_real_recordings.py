@@ -1,4 +1,5 @@
 """Reading what the library really writes: today, and in the first version of the format."""
+import platform
 import shutil
 
 import pytest
@@ -11,7 +12,7 @@ SOURCE = "tests/programs/report/app.c"
 def test_a_version_1_recording_reads_as_it_always_did():
     run = shutil.copytree(ROOT / "tests/recordings/version-1", "run")
     facts = {"mode": "wall", "engine": "perf", "rate_hz": 997, "complete": True, "start": "2026-12-25T14:40:17.020466Z",
-             "samples": 188, "weight_us": 856032, "truncated": 1, "lost": 0,
+             "samples": 188, "weight_us": 856032, "truncated": 1, "lost": 0, "machine": "x86-64",
              "running_us": 198390, "runnable_us": 82532, "blocked_us": 574410}
     assert facts.items() <= info(run).items()
     assert [(row["pid"], row["parent_pid"], row["profiled"], row["exit_status"]) for row in info(run)["processes"]] == [
@@ -23,6 +24,7 @@ def test_a_version_1_recording_reads_as_it_always_did():
 
 def test_the_views_of_a_program_with_debug_information():
     preloaded(build(SOURCE), env={"PREPROF_MODE": "wall"})
+    assert info()["machine"] == platform.machine().replace("_", "-")
     hottest = figures("report", "--lines", "--state", "running")["lines"][0]
     assert (hottest["function"], hottest["module"]) == ("mix", "program")
     assert hottest["file"].endswith(SOURCE) and hottest["line"] in (12, 13)

@@ -10,8 +10,8 @@ import unicodedata
 import pytest
 
 from harness import PREPROF, command_line, folded, info, preprof, run
-from synthetic import (BLOCKED, BYTES, CHILD, CHILD_EXIT, COUNT, EXEC, FROM_PERF, KIND, MODULE, MS, NOTE, OPEN,
-                       PROGRESS, RUNNABLE, SAMPLE_END, STOP_NO_RULE, Recording)
+from synthetic import (BLOCKED, BYTES, CHILD, CHILD_EXIT, COUNT, EM_AARCH64, EM_RISCV, EM_X86_64, EXEC, FROM_PERF,
+                       KIND, MODULE, MS, NOTE, OPEN, PROGRESS, RUNNABLE, SAMPLE_END, STOP_NO_RULE, Recording)
 
 VIEWS = [[], ["--tree"], ["--callers", "main"], ["--lines"], ["--modules"], ["--threads"], ["--processes"]]
 
@@ -59,6 +59,27 @@ def test_callers_takes_a_short_name_unless_it_is_ambiguous():
         "60.0% 60.0 ms 10.0% parse", "15.0% 15.0 ms - print"]
     assert "could be 'json::scan(int)', 'rescan'" in preprof("report", "--callers", "sca", "run", status=1).stderr
     assert "no sample has a function like" in preprof("report", "--callers", "absent", "run", status=1).stderr
+
+
+def waiting_on(machine, ms=10):
+    return Recording(wall=True, machine=machine).sample("main;wait", ms, activity=BLOCKED, syscall=7)
+
+
+@pytest.mark.parametrize("machine, name, call", [
+    (0, "x86-64", "poll"), (EM_X86_64, "x86-64", "poll"), (EM_AARCH64, "aarch64", "syscall 7"),
+    (EM_RISCV, "machine 243", "syscall 7")])
+def test_the_recording_says_which_machine_it_is_from(machine, name, call):
+    waiting_on(machine).save("run")
+    assert info("run")["machine"] == name
+    assert f"\nMachine   {name}\n" in preprof("info", "run").stdout
+    assert [wait["syscall"] for wait in data("run")["waits"]] == [call]
+
+
+def test_merged_machines_keep_their_own_system_calls():
+    waiting_on(EM_X86_64, ms=20).save("run")
+    found = data(waiting_on(EM_AARCH64).save("run"))
+    assert found["machine"] is None
+    assert [(wait["syscall"], wait["weight_us"]) for wait in found["waits"]] == [("poll", 20000), ("syscall 7", 10000)]
 
 
 def test_samples_of_other_kinds_do_not_count_as_time():
