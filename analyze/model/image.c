@@ -224,7 +224,7 @@ static struct pp_sample convert_sample(const struct pp_stream_sample *sample)
 		.time_ns = sample->time_ns,
 		.weight = sample->weight,
 		.syscall = MIN(sample->syscall, UINT16_MAX),
-		.flags = sample->flags,
+		.flags = sample->flags & PP_SAMPLE_FILE_FLAGS,
 		.stop = sample->depth > 0 ? sample->stop : PP_STOP_UNSEEN,
 		.activity = sample->activity,
 		.mark = sample->mark,

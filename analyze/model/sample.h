@@ -32,8 +32,13 @@ static inline uint64_t pp_sample_start(const struct pp_sample_kind *kind,
 				 : sample->time_ns;
 }
 
-/* More flags, in a profile: it ran in a task, and its stack is logical, or had to stay physical. */
+/*
+ * Flags that the async pass adds: the sample ran in a task, and either its stack was made logical
+ * or its task's callers are unknown.
+ */
 enum { PP_SAMPLE_STITCHED = 0x4000, PP_SAMPLE_UNSTITCHED = 0x8000 };
+_Static_assert(((PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED) & PP_SAMPLE_FILE_FLAGS) == 0,
+	       "a file cannot set the flags of the async pass");
 
 /* A trapped sample is a managed one too. */
 enum pp_state { PP_EXTERNAL, PP_MANAGED, PP_TRAPPED, PP_STATES };

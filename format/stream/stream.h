@@ -40,6 +40,7 @@ enum {
 	PP_SAMPLE_HAS_SYSCALL = 8,
 	PP_SAMPLE_BY_FRAME_POINTER = 16, /* at least one step had no unwind table */
 	PP_SAMPLE_UNTIMED_WAIT = 32,	 /* a futex wait with no timeout */
+	PP_SAMPLE_FILE_FLAGS = 63,	 /* all of the above: readers ignore any other */
 };
 
 /*

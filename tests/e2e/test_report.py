@@ -61,6 +61,11 @@ def test_callers_takes_a_short_name_unless_it_is_ambiguous():
     assert "no sample has a function like" in preprof("report", "--callers", "absent", "run", status=1).stderr
 
 
+def test_flags_of_a_later_version_are_ignored():
+    Recording().sample("main", flags=0x4000).sample("main", flags=0x8000 | FROM_PERF).save("run")
+    assert {"samples": 2, "stitched": 0, "unstitched": 0, "engine": "perf"}.items() <= info("run").items()
+
+
 def waiting_on(machine, ms=10):
     return Recording(wall=True, machine=machine).sample("main;wait", ms, activity=BLOCKED, syscall=7)
 
