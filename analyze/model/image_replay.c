@@ -56,7 +56,7 @@ static void load_module(struct image_replay *replay, const struct pp_record *rec
 /* A later version's runtime is one that we know nothing of. */
 static enum pp_runtime_id note_runtime(struct pp_image *image, uint64_t id)
 {
-	enum pp_runtime_id runtime = id <= PP_RUNTIME_CPYTHON ? id : PP_RUNTIME_OTHER;
+	enum pp_runtime_id runtime = id <= PP_RUNTIME_LAST ? id : PP_RUNTIME_OTHER;
 
 	image->runtimes |= 1U << runtime;
 	return runtime;

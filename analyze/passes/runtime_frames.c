@@ -80,25 +80,32 @@ static const struct runtime_signature {
 	  "DOTNET_PerfMapEnabled=0." },
 };
 
-static unsigned signatures_in(const struct pp_profile *profile, const struct pp_function *function)
+/* Bit i stands for signatures[i]. There is a set for each stack, so it is kept small. */
+typedef uint8_t signature_set;
+_Static_assert(G_N_ELEMENTS(signatures) <= 8 * sizeof(signature_set), "widen signature_set");
+
+static signature_set signatures_in(const struct pp_profile *profile,
+				   const struct pp_function *function)
 {
-	unsigned found = 0;
+	signature_set found = 0;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(signatures) && function->kind == PP_FUNCTION_NATIVE;
 	     i++)
 		if (!fnmatch(signatures[i].module,
 			     pp_profile_module(profile, function->module)->name, 0) &&
 		    !fnmatch(signatures[i].function, function->name, 0))
-			found |= 1U << signatures[i].runtime;
+			found |= 1U << i;
 	return found;
 }
 
-/* For each image that has samples in any runtimes, a bit for each of them. */
+/*
+ * The signature_set of each image: the runtimes that its samples were in. Empty sets are left out.
+ */
 static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
 {
-	g_autofree uint8_t *by_function = g_new(uint8_t, profile->functions->len + 1);
-	g_autofree uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
-	g_autofree uint8_t *by_thread = g_new0(uint8_t, profile->threads->len + 1);
+	g_autofree signature_set *by_function = g_new(signature_set, profile->functions->len + 1);
+	g_autofree signature_set *by_stack = g_new0(signature_set, profile->stacks.count);
+	g_autofree signature_set *by_thread = g_new0(signature_set, profile->threads->len + 1);
 	GHashTable *by_image = g_hash_table_new(NULL, NULL);
 	unsigned all = 0;
 
@@ -114,23 +121,26 @@ static GHashTable *find_sampled_runtimes(const struct pp_profile *profile)
 			by_stack[pp_profile_sample(profile, i)->stack];
 	for (size_t i = 0; i < profile->threads->len; i++) {
 		void *image = (void *)pp_profile_thread(profile, i)->image;
-		unsigned runtimes = GPOINTER_TO_UINT(g_hash_table_lookup(by_image, image));
+		unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(by_image, image));
 
 		if (by_thread[i])
 			g_hash_table_insert(by_image, image,
-					    GUINT_TO_POINTER(runtimes | by_thread[i]));
+					    GUINT_TO_POINTER(found | by_thread[i]));
 	}
 	return by_image;
 }
 
 static void advise_on_image(struct pp_profile *profile, const struct pp_image *image,
-			    unsigned runtimes)
+			    signature_set sampled)
 {
+	unsigned with_code = 0;
+
 	for (size_t i = 0; i < image->code->len; i++)
-		runtimes &= ~(1U << g_array_index(image->code, struct pp_code, i).runtime);
-	for (const struct runtime_signature *signature = signatures;
-	     signature < signatures + G_N_ELEMENTS(signatures); signature++) {
-		if (!(runtimes & 1U << signature->runtime))
+		with_code |= 1U << g_array_index(image->code, struct pp_code, i).runtime;
+	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
+		const struct runtime_signature *signature = &signatures[i];
+
+		if (!(sampled & 1U << i) || (with_code & 1U << signature->runtime))
 			continue;
 		g_autofree char *version = version_of(image, signature->runtime);
 		g_autofree char *too_old = NULL;

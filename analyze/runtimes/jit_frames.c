@@ -41,6 +41,7 @@ static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime
 		[PP_RUNTIME_HOTSPOT] = "[java]",   [PP_RUNTIME_NODE] = "[node]",
 		[PP_RUNTIME_CPYTHON] = "[python]",
 	};
+	_Static_assert(G_N_ELEMENTS(labels) == PP_RUNTIME_LAST + 1, "each runtime has a label");
 	const char *slash = strrchr(unit, '/'), *space = *unit ? " " : "";
 	g_autofree char *path = g_strconcat(labels[runtime], space, unit, NULL);
 	g_autofree char *name = g_strconcat(labels[runtime], space, slash ? slash + 1 : unit, NULL);

@@ -171,6 +171,9 @@ enum pp_runtime_id {
 	PP_RUNTIME_CPYTHON,
 };
 
+enum { PP_RUNTIME_LAST = PP_RUNTIME_CPYTHON };
+_Static_assert(PP_RUNTIME_LAST < 31, "a set of runtimes has a bit for each, in an int");
+
 struct pp_runtime_record {
 	uint64_t id; /* enum pp_runtime_id */
 	struct pp_bytes version;
