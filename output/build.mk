@@ -102,6 +102,11 @@ page_files = \
 	output/page/timeline.js \
 	output/page/tree.js \
 	output/page/units.js
-output/html/page_files.$(OBJEXT): $(page_files)
+BUILT_SOURCES += output/html/page_files.def
+CLEANFILES += output/html/page_files.def
+output/html/page_files.def: Makefile
+	$(AM_V_GEN)$(MKDIR_P) output/html && printf '%s\n' $(page_files) | \
+		sed 's|.*/\(.*\)\.\(.*\)|PP_PAGE_FILE(\1, \2)|' >$@
+output/html/page_files.$(OBJEXT): output/html/page_files.def $(page_files)
 EXTRA_DIST += $(page_files) output/page/eslint.config.mjs output/page/tsconfig.json \
 	output/page/package.json output/page/package-lock.json

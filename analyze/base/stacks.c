@@ -5,13 +5,14 @@
 #include "analyze/base/stacks.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "format/hash.h"
 
 /* These tables are read at random, so in large ones much of the time goes to finding the page. */
 static void *on_huge_pages(void *table, size_t size)
 {
-	size_t lead = (uintptr_t)table % 4096;
+	size_t lead = (uintptr_t)table % (size_t)sysconf(_SC_PAGESIZE);
 
 	if (size >= 16 << 20)
 		madvise((char *)table - lead, lead + size, MADV_HUGEPAGE);

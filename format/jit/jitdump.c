@@ -1,8 +1,6 @@
 #include "format/jit/jitdump.h"
 #include "format/stream/encode.h"
 
-enum { MAX_ULEB_SIZE = 10 };
-
 static enum pp_jitdump_status read_header(struct pp_jitdump_reader *reader, struct pp_cursor *input)
 {
 	struct pp_cursor header = *input;
@@ -58,7 +56,7 @@ static struct pp_bytes convert_lines(const struct pp_jitdump_reader *reader, str
 			file = name;
 		if (offset < least_offset || offset >= code_size)
 			continue;
-		if (2 * MAX_ULEB_SIZE + file.size + 1 > reader->lines_room_size - used)
+		if (2 * PP_ULEB_MAX_SIZE + file.size + 1 > reader->lines_room_size - used)
 			break;
 		uint8_t *out = pp_put_uleb(pp_put_uleb(reader->lines_room + used, offset), line);
 

@@ -24,6 +24,9 @@ static inline uint32_t pp_dictionary_slot(uint64_t frame)
 /* Adler-32. */
 uint32_t pp_stream_checksum(const uint8_t *bytes, size_t size);
 
+enum { PP_ULEB_MAX_SIZE = 10 };
+
+/* An unsigned LEB128 number. */
 uint8_t *pp_put_uleb(uint8_t *out, uint64_t value);
 uint8_t *pp_stream_put_header(uint8_t *out);
 

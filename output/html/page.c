@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "format/stream/encode.h"
 #include "output/base/string_table.h"
 #include "output/html/page_files.h"
 
@@ -118,9 +119,11 @@ struct pp_page_column *pp_page_add_weights(struct pp_page *page, const char *ste
 
 void pp_page_put(struct pp_page_column *column, uint64_t value)
 {
-	for (; value > 127; value >>= 7)
-		g_string_append_c(column->bytes, (char)(value | 128));
-	g_string_append_c(column->bytes, (char)value);
+	uint8_t bytes[PP_ULEB_MAX_SIZE], *end = pp_put_uleb(bytes, value);
+
+	// A byte at a time: g_string_append_c is inlined, and most values have one or two.
+	for (const uint8_t *at = bytes; at < end; at++)
+		g_string_append_c(column->bytes, (char)*at);
 	column->length++;
 }
 

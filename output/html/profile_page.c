@@ -1,7 +1,7 @@
 #include "output/html/profile_page.h"
 
 #include "analyze/base/units.h"
-#include "output/base/string_table.h"
+#include "format/hash.h"
 #include "output/html/page_events.h"
 #include "output/html/source_lines.h"
 #include "output/views/health_notes.h"
@@ -48,26 +48,45 @@ static struct pp_amount *totals_under(const struct pp_profile *profile)
 	return totals;
 }
 
-/* Frames that differ only in their address are one location. Returns that of each frame in use. */
+/* Frames that differ only in their address are one location. */
+static guint hash_location(const void *key)
+{
+	const struct pp_frame *frame = key;
+
+	return pp_hash_pair(frame->function, frame->line) >> 32;
+}
+
+/*
+ * The two flags count as they do in kind_of. Files are interned, so their addresses are compared.
+ */
+static gboolean equal_locations(const void *one_key, const void *other_key)
+{
+	const struct pp_frame *one = one_key, *other = other_key;
+
+	return one->function == other->function && one->line == other->line &&
+	       one->file == other->file && one->is_stitched == other->is_stitched &&
+	       (one->is_stitched || one->is_inlined == other->is_inlined);
+}
+
+/* For each frame that a sample uses, the number of its location, from 1 on; 0 for the rest. */
 static uint32_t *number_locations(const struct pp_profile *profile, const struct pp_amount *totals)
 {
 	uint32_t *locations = g_new0(uint32_t, profile->frames->len);
-	struct pp_string_table seen;
+	g_autoptr(GHashTable) numbers = g_hash_table_new(hash_location, equal_locations);
 
-	pp_string_table_init(&seen);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
 		uint32_t index = pp_stacks_frame(&profile->stacks, stack);
 
 		if (locations[index] || totals[stack].samples == 0)
 			continue;
-		const struct pp_frame *frame = pp_profile_frame(profile, index);
-		g_autofree char *key =
-			g_strdup_printf("%u %u %u %p", frame->function, kind_of(profile, frame),
-					frame->line, frame->file);
+		struct pp_frame *frame = pp_profile_frame(profile, index);
 
-		locations[index] = pp_string_table_add(&seen, key);
+		locations[index] = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, frame));
+		if (!locations[index]) {
+			locations[index] = g_hash_table_size(numbers) + 1;
+			g_hash_table_insert(numbers, frame, GUINT_TO_POINTER(locations[index]));
+		}
 	}
-	pp_string_table_clear(&seen);
 	return locations;
 }
 
