@@ -7,7 +7,7 @@
 /* 2^64 divided by the golden ratio. The recording format depends on this value. */
 #define PP_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-/* The high bits are the best. */
+/* The high bits are the best mixed, so take an index from those. */
 static inline uint64_t pp_hash_pair(uint64_t one, uint64_t other)
 {
 	uint64_t hash = one * PP_GOLDEN_RATIO + other;

@@ -1,4 +1,7 @@
-/* Numbering addresses as they come. It is asked for every frame, where a GHashTable is too slow. */
+/*
+ * Gives each distinct address a dense number, in order of first use. It is called for every frame
+ * that is read, where a GHashTable is too slow.
+ */
 #ifndef PP_ANALYZE_BASE_ADDRESS_NUMBERS_H
 #define PP_ANALYZE_BASE_ADDRESS_NUMBERS_H
 

@@ -1,6 +1,8 @@
 /*
- * A new stack adds a run of nodes, each of which directly follows its parent. Only the first of a
- * run, a branch, needs to name its parent or to be in the hash table. The others are a frame each.
+ * Nodes are numbered as they are added, so a new stack mostly adds a run of nodes in which each
+ * one's parent is the node before it. Such a node is stored as its frame alone. Only the first of a
+ * run, called a branch, stores its parent and goes into the hash table. To find a child, look at
+ * the node after the parent, and then in the table.
  */
 #include "analyze/base/stacks.h"
 
@@ -9,7 +11,7 @@
 
 #include "format/hash.h"
 
-/* These tables are read at random, so in large ones much of the time goes to finding the page. */
+/* Large tables are read at random, and much of the time would go to TLB misses. */
 static void *on_huge_pages(void *table, size_t size)
 {
 	size_t lead = (uintptr_t)table % (size_t)sysconf(_SC_PAGESIZE);
@@ -52,7 +54,10 @@ static uint32_t hash_of(struct pp_stack_node node)
 	return pp_hash_pair(node.parent, node.frame) >> 32;
 }
 
-/* The bits of a slot that its stack does not need, so that other stacks are seldom read. */
+/*
+ * A slot has a stack's number in its low bits and part of the hash in the rest, so that most
+ * mismatches are seen without reading the node.
+ */
 static uint32_t tag_of(const struct pp_stacks *stacks, struct pp_stack_node node)
 {
 	return hash_of(node) & ~stacks->stack_mask;
@@ -217,7 +222,7 @@ struct pp_stack_mapper {
 	void *context;
 	uint32_t root, round;
 	uint32_t *results; /* one more than the new stack, or 0 */
-	uint32_t *rounds; /* in which each result was made; its pages stay untouched in the first */
+	uint32_t *rounds;  /* the `round` of each result; not written until a restart */
 	uint32_t *path;
 	size_t path_capacity;
 	bool has_results;

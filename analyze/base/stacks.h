@@ -1,9 +1,10 @@
 /*
- * Interned stacks, as a tree. A stack is a number that stands for a leaf frame and the stack of
- * its callers; what a frame's number means is up to the owner.
+ * Interned stacks, as a tree. A stack is a number that stands for a leaf frame and the stack of its
+ * callers. What a frame's number means is up to the owner.
  *
- * Equal stacks have equal numbers, and a stack's number is greater than its parent's. So one loop
- * up the numbers hands a fact from callers to callees, and one loop down adds weights up.
+ * Equal stacks have equal numbers, and a stack's number is greater than its parent's. So a loop
+ * over rising numbers visits callers before their callees, and can hand a property down to them; a
+ * loop over falling numbers can add the weights of callees to their callers.
  */
 #ifndef PP_ANALYZE_BASE_STACKS_H
 #define PP_ANALYZE_BASE_STACKS_H
@@ -52,7 +53,7 @@ static inline uint32_t pp_stacks_frame(const struct pp_stacks *stacks, uint32_t 
 	return pp_stacks_node(stacks, stack).frame;
 }
 
-/* Say that a stack and its nearest callers will soon be read. */
+/* Prefetch a stack and its nearest callers, which mostly lie just before it. */
 static inline void pp_stacks_prefetch(const struct pp_stacks *stacks, uint32_t stack)
 {
 	__builtin_prefetch(&stacks->words[stack]);
@@ -85,7 +86,10 @@ void pp_stacks_walk(const struct pp_stacks *stacks, const struct pp_stack_visito
 /* What the new stack `parent` becomes when `frame`, of the old tree, is added to it. */
 typedef uint32_t pp_stack_step(uint32_t parent, uint32_t frame, void *context);
 
-/* Turns the stacks of one tree into those of another, doing shared outer parts only once. */
+/*
+ * Turns the stacks of one tree into those of another, and remembers each result, so that callers
+ * shared by several stacks are mapped once.
+ */
 typedef struct pp_stack_mapper pp_stack_mapper;
 
 /* `from` must not change while the mapper lives. */

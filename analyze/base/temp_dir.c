@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* In a session of its own, the janitor outlives a Ctrl-C. */
+/* In a session of its own, the cleaner does not get the terminal's SIGINT. */
 static void leave_session(G_GNUC_UNUSED void *unused)
 {
 	setsid();

@@ -1,4 +1,6 @@
-/* A private temporary folder that goes away however this process ends, by SIGPIPE or SIGKILL too.
+/*
+ * A private temporary folder that is removed however this process ends, even by SIGKILL. A child
+ * shell does it: it waits for end of file on a pipe that only this process holds open.
  */
 #ifndef PP_ANALYZE_BASE_TEMP_DIR_H
 #define PP_ANALYZE_BASE_TEMP_DIR_H
@@ -7,7 +9,7 @@
 
 struct pp_temp_dir {
 	char *path;
-	GPid cleaner; /* removes the folder when `cleaner_stdin` closes */
+	GPid cleaner; /* that shell */
 	int cleaner_stdin;
 };
 

@@ -123,8 +123,8 @@ static void sum_functions(struct pp_comparison *comparison)
 	size_t width = measure_count(comparison);
 	g_autofree double *under =
 		g_memdup2(comparison->measures->data, tree->count * width * sizeof(double));
-	g_autofree double *self = g_new0(double, matches->len *width);
-	g_autofree double *total = g_new0(double, matches->len *width);
+	g_autofree double *self = g_new0(double, (matches->len * width));
+	g_autofree double *total = g_new0(double, (matches->len * width));
 	g_autofree uint32_t *depths = g_new0(uint32_t, matches->len);
 	struct function_sums sums = { comparison, width, under, self, total, depths };
 

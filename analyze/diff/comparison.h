@@ -1,4 +1,4 @@
-/* Two sets of runs side by side: how the time of each function and of each stack changed. */
+/* Two sets of runs side by side: how the weight of each function and of each stack changed. */
 #ifndef PP_ANALYZE_DIFF_COMPARISON_H
 #define PP_ANALYZE_DIFF_COMPARISON_H
 
@@ -35,7 +35,8 @@ struct pp_comparison *pp_comparison_create(const GPtrArray *profiles, size_t run
 void pp_comparison_destroy(struct pp_comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_comparison, pp_comparison_destroy)
 
-/* The measures, as analyze/diff/noise.h has them, of the samples whose stack is exactly this one.
+/*
+ * The measures, as analyze/diff/noise.h has them, of the samples whose stack is exactly this one.
  */
 double *pp_comparison_measures(const struct pp_comparison *comparison, uint32_t stack);
 

@@ -8,8 +8,7 @@ static const char *program_of(const struct pp_profile *profile)
 	const struct pp_image *image =
 		images && images->len ? images->pdata[images->len - 1] : NULL;
 
-	/* Modules are recorded as samples meet them, so the program may come after its libraries.
-	 */
+	/* Modules are recorded as samples meet them, so the program need not be the first. */
 	for (size_t i = 0; image && i < image->mappings->len; i++) {
 		const char *path = g_array_index(image->mappings, struct pp_mapping, i).path;
 		const char *slash = strrchr(path, '/');

@@ -38,7 +38,8 @@ double pp_sample_variance(const struct pp_sample *sample, uint32_t rate_hz)
 {
 	double weight = sample->weight;
 
-	// Samples arrive like a Poisson process. A long wait stands for one in each of its periods.
+	// Samples arrive like a Poisson process, so each adds the square of its weight. A long wait
+	// counts as one sample for each sampling period in it.
 	if (sample->activity == PP_RUNNING || rate_hz == 0)
 		return weight * weight;
 	return weight * fmin(weight, 1e9 / rate_hz);

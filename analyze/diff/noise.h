@@ -27,7 +27,10 @@ static inline bool pp_change_is_noise(const struct pp_change *change)
 	return ABS(change->delta) <= change->noise;
 }
 
-/* The noise for each unit of the root of the runs' summed squared deviations from their means. */
+/*
+ * Multiplied by sqrt(sum of each run's squared deviation from its side's mean), this gives the
+ * noise of a two-sample t-test with pooled variance. 0 if each side has one run.
+ */
 double pp_spread_factor(const size_t runs[PP_SIDES]);
 
 /* What a sample adds to the variance of a sum of weights. `rate_hz` is 0 unless it is of time. */

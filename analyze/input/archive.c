@@ -28,7 +28,7 @@ static struct archive *open_archive(const char *path)
 	return archive;
 }
 
-/* A warning is about a name that the locale cannot spell; its bytes are still there. */
+/* ARCHIVE_WARN means that a name is not valid in the locale. The member can still be read. */
 static bool has_member(int status)
 {
 	return status == ARCHIVE_OK || status == ARCHIVE_WARN;

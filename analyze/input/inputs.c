@@ -37,9 +37,9 @@ static bool list_folder(const char *path, GPtrArray *files, GPtrArray *folders, 
 }
 
 /*
- * When a run began. Its name will not do: that has whole seconds and a process id, which wraps.
- * One that holds nothing readable has the time of its files, so that its failure is not passed
- * over.
+ * When a run began. Its folder's name is not enough: that has whole seconds and a process id, which
+ * wraps. A run with no readable file gets the time of its first file, so that it can still be the
+ * newest, and the user sees why it fails.
  */
 static uint64_t run_time_ns(const GPtrArray *files)
 {

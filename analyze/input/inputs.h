@@ -1,4 +1,4 @@
-/* What the user names as INPUT, to the files that are to be read. */
+/* Turns what the user names as INPUT into the list of files to read. */
 #ifndef PP_ANALYZE_INPUT_INPUTS_H
 #define PP_ANALYZE_INPUT_INPUTS_H
 

@@ -94,7 +94,7 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 	return image;
 }
 
-/* The statistics read these, as they do in a live recording. */
+/* Keep the event blocks as NETTRACE records, which is how the library records them too. */
 static void add_blocks(const struct nettrace_import *input, struct pp_bytes contents,
 		       unsigned kinds)
 {
@@ -142,7 +142,8 @@ static void add_method(const struct nettrace_import *input, const struct pp_nett
 
 /*
  * The runtime's sampler sleeps for its period between rounds, and often for much longer. So a
- * sample stands for the time since the last, unless its thread was out of sight meanwhile.
+ * sample stands for the time since the thread's previous one, if that was in the round before. A
+ * new round has begun when a thread comes a second time.
  */
 static uint64_t weigh_sample(struct nettrace_import *input, const struct pp_nettrace_event *event)
 {

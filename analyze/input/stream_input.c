@@ -224,7 +224,9 @@ bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray 
 
 		input.path = file->path;
 		if (!is_copy && !read_file(&input, &failure)) {
-			/* Among a run's files that is damage; else the user named the wrong file.
+			/*
+			 * A *.preprof file that is no recording is damage. Any other is the user's
+			 * mistake.
 			 */
 			if (failure->code == PP_STREAM_FOREIGN &&
 			    !g_str_has_suffix(file->path, PP_STREAM_SUFFIX)) {

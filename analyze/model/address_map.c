@@ -1,6 +1,8 @@
 /*
- * A segment tree over the addresses at which items begin and end. An item is listed in the
- * O(log n) nodes that make up its range, and each node's list is in time order.
+ * A segment tree over the addresses at which items begin and end. Node 1 is the root, node k has
+ * the children 2k and 2k + 1, and the leaves follow the inner nodes. An item is listed in the O(log
+ * n) nodes that together make up its range, so the items over an address are those listed between
+ * its leaf and the root. Each node's list is in time order.
  */
 #include "analyze/model/address_map.h"
 
@@ -56,7 +58,10 @@ static size_t find_leaf(const struct pp_address_map *map, uint64_t avma)
 	return low > 0 ? map->edges->len + low - 1 : 0;
 }
 
-/* Before there are entries this only counts; then it fills each list from its end. */
+/*
+ * Called twice for each pair: first, while `entries` is NULL, to count the length of the node's
+ * list, and then to fill that list from its end.
+ */
 static void list_in(struct pp_address_map *map, size_t node, uint32_t item)
 {
 	if (map->entries)

@@ -1,6 +1,6 @@
 /*
- * What lay at an address at a time, among modules or pieces of JIT code that come and go.
- * For n of them, making the map takes O(n log n) and a lookup O(log^2 n).
+ * Finds what lay at an address at a given time, among modules or blocks of JIT code that are loaded
+ * and unloaded. For n of them, making the map takes O(n log n) and a lookup O(log^2 n).
  */
 #ifndef PP_ANALYZE_MODEL_ADDRESS_MAP_H
 #define PP_ANALYZE_MODEL_ADDRESS_MAP_H
@@ -9,15 +9,18 @@
 
 typedef struct pp_address_map pp_address_map;
 
-/* The elements of `items` begin with a struct pp_address_span and are sorted by `from_ns`.
- * Borrowed. */
+/*
+ * The elements of `items` begin with a struct pp_address_span and are sorted by `from_ns`.
+ * Borrowed.
+ */
 struct pp_address_map *pp_address_map_create(GArray *items);
 void pp_address_map_destroy(struct pp_address_map *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_address_map, pp_address_map_destroy)
 
 /*
- * The item last loaded over `avma`, unless it is gone; failing that the next to be loaded there,
- * if its time is late; else NULL. `*until_ns` is lowered to when the answer may change.
+ * The item that was last loaded over `avma`, unless it has been unloaded by `time_ns`. Failing
+ * that, the next one to be loaded there if it `is_late`; else NULL. `*until_ns` is lowered to the
+ * time at which the answer may change.
  */
 const void *pp_address_map_find(const struct pp_address_map *map, uint64_t avma, uint64_t time_ns,
 				uint64_t *until_ns);

@@ -8,10 +8,10 @@
 #include "format/stream/encode.h"
 #include "format/stream/machine.h"
 
-/* What is known of a thread id while records are being added. */
+/* What is known of one thread id while records are being added. The kernel reuses ids. */
 struct tid_history {
 	GArray *threads; /* uint32_t: those that had this id, in order */
-	GArray *path;	 /* uint32_t: the stack at each depth of the last sample */
+	GArray *path;	 /* uint32_t: each prefix of the last sample's stack */
 	size_t open;	 /* one more than the index of its open sample, or 0 */
 };
 
@@ -160,7 +160,10 @@ static uint32_t thread_at_time(const struct pp_image *image, const struct tid_hi
 	return g_array_index(history->threads, uint32_t, low);
 }
 
-/* An open sample that gets no SAMPLE_END held until the last PROGRESS, or at most `limit_ns`. */
+/*
+ * End the thread's open sample, for which no SAMPLE_END came. It lasted until the file's last
+ * PROGRESS record, but not beyond `limit_ns`.
+ */
 static void close_sample(struct pp_image *image, struct tid_history *history, uint64_t limit_ns)
 {
 	if (!history->open)
@@ -207,7 +210,7 @@ static uint32_t intern_stack(struct pp_image *image, GArray *path,
 	uint32_t stack = depth > 0 ? g_array_index(path, uint32_t, depth - 1) : PP_EMPTY_STACK;
 
 	g_array_set_size(path, sample->depth);
-	// In a loop of their own, these lookups wait for memory at the same time.
+	// In a loop of their own the lookups are independent, so their cache misses overlap.
 	for (size_t i = depth; i < sample->depth; i++)
 		g_array_index(path, uint32_t, i) =
 			pp_address_number(&image->builder->frames, sample->frames[i]);
@@ -303,7 +306,10 @@ static void end_thread(struct pp_image *image, const struct pp_record *record)
 	last_thread(image, history)->end_ns = record->time_ns;
 }
 
-/* Add to `sum` what a piece's count has grown by, unless another piece has covered that time. */
+/*
+ * `now` is a running total of the current file, and `*last` its previous value. Add the increase to
+ * `sum`, unless another file has already covered that time.
+ */
 static void add_growth(uint64_t *sum, uint64_t *last, uint64_t now, bool is_new)
 {
 	if (now <= *last)

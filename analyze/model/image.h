@@ -14,7 +14,7 @@
 struct pp_address_span {
 	uint64_t start_avma, end_avma;
 	uint64_t from_ns, until_ns;
-	bool is_late; /* it may have been there before `from_ns` */
+	bool is_late; /* `from_ns` is when it was noticed; it may be older */
 };
 
 struct pp_mapping {
@@ -65,7 +65,7 @@ struct pp_image {
 	uint64_t tick_ns;
 	uint64_t first_piece; /* how many of its files came before those that were read */
 
-	/* The last settings under which it sampled, and whether it ever was paused. */
+	/* The last settings under which it took samples, and whether sampling was ever paused. */
 	enum pp_mode mode;
 	enum pp_engine engine;
 	uint32_t rate_hz;

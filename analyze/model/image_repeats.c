@@ -1,6 +1,9 @@
 #include "analyze/model/image_repeats.h"
 
-/* Captures that ran at once hold the same samples, and their own parts of the same long waits. */
+/*
+ * Simultaneous captures hold the same samples. A long wait differs: each capture has the part of it
+ * that fell within that capture, so the overlap with the wait before is taken off.
+ */
 static void drop_repeated_samples(struct pp_image *image)
 {
 	g_autofree struct pp_sample *last = g_new0(struct pp_sample, image->threads->len);
@@ -24,12 +27,13 @@ static void drop_repeated_samples(struct pp_image *image)
 			   sample.activity == before->activity) {
 			continue;
 		}
-		*before = g_array_index(image->samples, struct pp_sample, count++) = sample;
+		*before = sample;
+		g_array_index(image->samples, struct pp_sample, count++) = sample;
 	}
 	g_array_set_size(image->samples, count);
 }
 
-/* They hold the same events too, each with the same time in all of them. */
+/* They hold the same events too, with the same times and bytes. */
 static void drop_repeated_events(GArray *events)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,

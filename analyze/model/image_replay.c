@@ -53,7 +53,7 @@ static void load_module(struct image_replay *replay, const struct pp_record *rec
 	load(replay->mappings, replay->image->mappings, &mapping.span);
 }
 
-/* A later version's runtime is one that we know nothing of. */
+/* A runtime id from a later version counts as PP_RUNTIME_OTHER. */
 static enum pp_runtime_id note_runtime(struct pp_image *image, uint64_t id)
 {
 	enum pp_runtime_id runtime = id <= PP_RUNTIME_LAST ? id : PP_RUNTIME_OTHER;

@@ -1,10 +1,10 @@
 /*
- * The named layer: samples whose stacks are made of functions, from all processes, after the
- * filters. Every view and export reads this. analyze/input/load.h makes one.
+ * A profile: samples of one kind whose stacks are made of functions, from all processes, after the
+ * filters. Every view and export reads this. analyze/passes/pipeline.h makes one.
  *
  * Things refer to each other by index. Times are nanoseconds since 1970. Strings are never NULL,
- * live as long as the profile, and may hold any bytes: they come from the profiled program.
- * Tables may have entries that no sample uses.
+ * live as long as the profile, and may hold any bytes: they come from the profiled program. Tables
+ * may have entries that no sample uses.
  */
 #ifndef PP_ANALYZE_MODEL_PROFILE_H
 #define PP_ANALYZE_MODEL_PROFILE_H
@@ -12,21 +12,21 @@
 #include "analyze/model/recording.h"
 #include "symbolize/symbolize.h"
 
-/* A chain of images that exec links, or a child that left no recording. */
+/* The images of one process, from one exec to the next; or a child that left no recording. */
 struct pp_profile_process {
 	uint32_t pid, parent_pid;
 	uint32_t parent;     /* a process, or PP_NONE */
 	const char *command; /* the last command line, or "" if unknown */
 	const char *name;    /* the last part of its first word */
 	const char *host_name;
-	uint64_t start_ns, end_ns; /* the end is the last sign of life */
+	uint64_t start_ns, end_ns; /* the end is the last time it is known to have run */
 	uint64_t cpu_ns;	   /* its own, by the kernel's count */
-	uint64_t unseen_cpu_ns;	   /* what its parent was told of beyond that and its children */
+	uint64_t unseen_cpu_ns;	   /* what wait reported beyond that and its children's */
 	int status;		   /* as from waitpid */
 	bool has_status, has_cpu;
 	bool is_profiled;  /* false if the last program that it ran left no recording */
 	bool is_complete;  /* its recording has an ending */
-	bool is_running;   /* known to be, which only `preprof record` can tell */
+	bool is_running;   /* still, when read; only `preprof record` can tell */
 	bool is_selected;  /* by --pid and --command */
 	GPtrArray *images; /* struct pp_image, in order; perhaps none */
 };
@@ -40,7 +40,10 @@ struct pp_profile_thread {
 	bool is_selected; /* by --pid, --command and --thread */
 };
 
-/* An ELF object, the same in all processes that have its build id; or a unit of JIT code. */
+/*
+ * An ELF object, which is one module in all processes that have its build id; or the JIT code of
+ * one assembly, script or runtime.
+ */
 struct pp_profile_module {
 	const char *path;	  /* "[jit]", "[dotnet] App" and the like for JIT code */
 	const char *name;	  /* the last part of the path */

@@ -61,8 +61,9 @@ void pp_recording_warn(struct pp_recording *recording, const char *format, ...)
 }
 
 /*
- * Each file ties its clock to the time of day with an error of its own. Images of one machine and
- * one boot take the first one's offset, so that their events keep their true order.
+ * Each file gives the offset from CLOCK_MONOTONIC to the time of day, with a small error of its
+ * own. Images of one host whose offsets agree within a second are taken to be of one boot. They all
+ * get the first one's offset, so that their events keep their true order.
  */
 static void share_clocks(GPtrArray *images)
 {
@@ -72,9 +73,10 @@ static void share_clocks(GPtrArray *images)
 	for (size_t i = 0; i < images->len; i++) {
 		struct pp_image *image = images->pdata[i];
 		const struct pp_image *other = g_hash_table_lookup(by_host, image->host_name);
+		int64_t apart_ns =
+			other ? (int64_t)(image->clock_offset_ns - other->clock_offset_ns) : 0;
 
-		if (other && image->clock_offset_ns - other->clock_offset_ns + SAME_CLOCK_NS <
-				     2 * (uint64_t)SAME_CLOCK_NS)
+		if (other && apart_ns >= -SAME_CLOCK_NS && apart_ns < SAME_CLOCK_NS)
 			image->clock_offset_ns = other->clock_offset_ns;
 		else
 			g_hash_table_insert(by_host, (void *)image->host_name, image);

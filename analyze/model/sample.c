@@ -17,8 +17,8 @@ const char *pp_activity_name(enum pp_activity activity)
 }
 
 /*
- * A merge sort that leaves alone what is in place. Samples come nearly in order, and for those
- * it takes linear time and next to none of `spare`, where g_array_sort would copy them all.
+ * A merge sort that does not move what is already in place. Samples come nearly in order, and then
+ * it takes linear time and touches little of `spare`, where g_array_sort would copy them all.
  */
 static void merge_sort(struct pp_sample *samples, size_t count, struct pp_sample *spare)
 {

@@ -31,7 +31,7 @@ static bool was_requested(const struct pp_image *image)
 	return false;
 }
 
-/* Whether more than a twentieth of the time is spent above a boundary. */
+/* Whether more than a twentieth of the weight is in code that a scheduler resumed. */
 static bool is_asynchronous(const struct pp_profile *profile, const uint8_t *roles)
 {
 	bool has_boundary = false;
@@ -114,9 +114,8 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 				  "--async found no tasks, so all stacks are physical. It follows "
 				  "those of .NET 10, and of programs that use preprof.h.");
 	else if (has_resumed_code)
-		pp_profile_advise(
-			profile, "Resumed tasks are shown under the thread pool. To see who awaits "
-				 "them, record with --async.");
+		pp_profile_advise(profile, "Resumed tasks are shown under the thread pool. To see "
+					   "who awaits them, record with --async.");
 }
 
 /* For each function of a state machine, that of its method; PP_NONE for the rest. NULL if none. */
@@ -141,8 +140,8 @@ static uint32_t *find_methods(struct pp_profile *profile)
 }
 
 /*
- * An async method is a stub, which starts its state machine through some plumbing. If `callers`
- * end so, returns the stub's own callers.
+ * C# compiles an async method to a stub, which starts its state machine through some plumbing. If
+ * `callers` ends in the stub of `method`, returns the stub's own callers; else `callers`.
  */
 static uint32_t skip_stub(const struct pp_profile *profile, uint32_t callers, const char *method)
 {

@@ -8,8 +8,9 @@
 #include "analyze/model/profile.h"
 
 /*
- * Stitch, mark plumbing as hidden, and show state machines as their methods. It needs annotations,
- * and drops frames that tell a sample's state, so it runs between states and hiding.
+ * Stitch, mark plumbing as hidden, and show state machines as their methods. It needs the
+ * annotation frames, and it drops frames that tell a sample's state, so it runs after the states
+ * pass and before hiding.
  */
 void pp_async_apply(struct pp_profile *profile, const struct pp_load_options *options);
 

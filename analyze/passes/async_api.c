@@ -73,9 +73,10 @@ static uint64_t annotation_at(const struct api_stitching *job, size_t position)
 }
 
 /*
- * The position after the scheduler's last frame, or PP_NONE if the frame before the RESUMER at
- * `end` is some other function's. Inlined frames are the scheduler's only as far as they also lead
- * to the call that resumed: a callback that was inlined there is the task's.
+ * Where the task's own frames begin, given the RESUMER annotation at `end`. The physical frame
+ * before that should be the scheduler's; PP_NONE if it is another function's. The frames inlined
+ * into it are the scheduler's only as far as they match those at the call that resumed the task.
+ * The rest are of a callback that was inlined there, and belong to the task.
  */
 static uint32_t skip_resumer(const struct api_stitching *job, size_t end, uint64_t time_ns)
 {
@@ -146,7 +147,7 @@ static void find_boundaries(struct api_stitching *job, uint64_t time_ns)
 static void stitch_samples(struct api_stitching *job, const GPtrArray *samples)
 {
 	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(job->profile, job->tasks);
-	// The outcome depends on the stack alone: the first sample that had each.
+	// The result depends on the stack alone, so it is copied from the first sample that had it.
 	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 
 	for (size_t i = 0; i < samples->len; i++) {

@@ -7,7 +7,7 @@
 #include "analyze/runtimes/event_selection.h"
 #include "analyze/runtimes/jit_frames.h"
 
-/* So many samples in tasks, of which none shows a boundary, are no accident. */
+/* With this many samples in tasks and no boundary in any, the runtime's frame names must differ. */
 enum { ENOUGH_SAMPLES = 10 };
 
 struct dotnet_stitching {
@@ -23,8 +23,9 @@ static const struct pp_dotnet_task *logged(const struct dotnet_stitching *job, u
 }
 
 /*
- * Events name a state machine without its class. The image's code has both: this gives one more
- * than the frame for each name, or 0 where two classes have it.
+ * Events name a state machine without its class, but the names of JIT code have both. Returns a
+ * table from a state machine's name to one more than its method's frame, or to 0 if two classes
+ * have a machine of that name.
  */
 static GHashTable *frames_by_machine(const struct pp_async_image *work)
 {
@@ -118,8 +119,9 @@ static const struct pp_function *details_at(const struct dotnet_stitching *job, 
 }
 
 /*
- * The role of a frame in this stack. In hot code the JIT inlines a box into whatever calls it. What
- * is left of that boundary is plumbing that calls a state machine, and is not starting it.
+ * The role of a frame, given its neighbours. In hot code the JIT inlines
+ * AsyncStateMachineBox.MoveNext into its caller, so the boundary has no frame. It is then known by
+ * a plumbing frame that calls a state machine and is not under the call that starts one.
  */
 static enum pp_async_role role_in_stack(const struct dotnet_stitching *job, size_t position)
 {
@@ -170,8 +172,9 @@ static bool agrees(const struct dotnet_stitching *job, const struct pp_dotnet_ta
 }
 
 /*
- * No event tells a root from a task whose caller went unrecorded. One that awaits other code heads
- * the stacks of that code in any case, and so heads its own too.
+ * Whether the task's logical callers are known. No event tells a root task from one whose awaiter
+ * was not recorded. But a task that awaits other code is at the root of that code's stacks in any
+ * case, so its own samples are put there too.
  */
 static bool has_place(const struct pp_dotnet_task *task)
 {
@@ -219,9 +222,10 @@ static bool is_named(const struct dotnet_stitching *job)
 }
 
 /*
- * When the sample's stack was seen, which `seen_ns` keeps for each thread. A thread that waits for
- * a CPU has the stack of its latest sample, and the end of any other wait is noticed late: by
- * their own times, both may be in another task.
+ * When the sample's stack was seen; `seen_ns` keeps that for each thread. A runnable sample repeats
+ * the stack of the thread's previous one, so it has that one's time. The end of a blocked sample is
+ * noticed late, so its middle is used. At the samples' own times the thread may already be in
+ * another task.
  */
 static uint64_t time_of_stack(const struct pp_sample_kind *kind, const struct pp_sample *sample,
 			      uint64_t *seen_ns)
@@ -240,7 +244,7 @@ static void stitch_samples(struct dotnet_stitching *job)
 	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, job->tasks);
 	g_autofree uint64_t *seen_ns = g_new0(uint64_t, work->profile->threads->len + 1);
 	size_t in_tasks = 0, with_boundaries = 0;
-	bool has_names = false; // not without a rundown, which is no fault of the runtime's
+	bool has_names = false; // false for a capture with no rundown, which needs no advice
 
 	for (size_t i = 0; i < work->samples->len; i++) {
 		struct pp_sample *sample = work->samples->pdata[i];
@@ -264,9 +268,8 @@ static void stitch_samples(struct dotnet_stitching *job)
 	if (in_tasks >= ENOUGH_SAMPLES && with_boundaries == 0 && has_names)
 		pp_profile_advise(
 			work->profile,
-			"No frame of this .NET runtime has a name by which preprof knows a "
-			"resumed task, so its stacks are physical. preprof was made for "
-			".NET 10.");
+			"No frame of this .NET runtime has a name by which preprof knows a resumed "
+			"task, so its stacks are physical. preprof was made for .NET 10.");
 }
 
 bool pp_async_stitch_dotnet(const struct pp_async_image *work)

@@ -54,7 +54,9 @@ static bool parse_state(struct pp_filter *filter, const char *word, GError **err
 {
 	for (unsigned state = 0; state < PP_STATES; state++)
 		if (g_ascii_strcasecmp(word, pp_state_name(state)) == 0) {
-			filter->states |= 1U << state | (state == PP_MANAGED) << PP_TRAPPED;
+			filter->states |= 1U << state;
+			if (state == PP_MANAGED) // which includes trapped
+				filter->states |= 1U << PP_TRAPPED;
 			return true;
 		}
 	for (unsigned activity = 0; activity < PP_ACTIVITIES; activity++)
@@ -100,8 +102,7 @@ static bool parse_moment(const char *option, const char *text, uint64_t start_ns
 	return !text || pp_moment_parse(text, start_ns, end_ns, time_ns) ||
 	       REFUSE(error,
 		      "%s: '%s' is not a time such as 2.5s (from the start), -10s (from the end) "
-		      "or "
-		      "14:03:20",
+		      "or 14:03:20",
 		      option, text);
 }
 

@@ -1,6 +1,6 @@
 /*
- * Raw stacks to named ones. An image's samples are named in time order, and what an address or a
- * stack was found to mean is kept until the code at any address named so far changes.
+ * An image's samples are named in time order. What an address or a stack resolves to is cached
+ * until the first time at which the code at any address named so far changes.
  */
 #include "analyze/passes/naming.h"
 
@@ -9,7 +9,7 @@
 #include "analyze/model/address_map.h"
 #include "analyze/runtimes/jit_frames.h"
 
-/* The frames at one address: a run of namer.frames. */
+/* The frames at one address, inlined ones too: a range of the namer's `frames`. */
 struct named_address {
 	uint64_t until_ns;
 	uint32_t first, count;
@@ -18,14 +18,13 @@ struct named_address {
 struct sample_namer {
 	struct pp_profile *profile;
 	const struct pp_load_options *options;
-	GArray *frames;	     /* uint32_t */
-	GHashTable *modules; /* binary to one more than its module */
-	GPtrArray
-		*addresses; /* for each native one, a table of addresses in the file to meanings */
+	GArray *frames;	      /* uint32_t */
+	GHashTable *modules;  /* binary to one more than its module */
+	GPtrArray *addresses; /* by native module: struct named_address, by address in the file */
 	struct pp_jit_namer *jit;
 	uint64_t samples_done, samples_in_all;
 
-	/* For the image in hand. */
+	/* For the current image. */
 	const struct pp_image *image;
 	struct pp_address_map *mappings, *code;
 	struct named_address *by_raw_frame; /* by raw frame */
@@ -48,8 +47,8 @@ static void free_addresses(void *table)
 
 static uint32_t native_module(struct sample_namer *namer, const struct pp_mapping *mapping)
 {
-	uint32_t *known = &namer->mapping_modules[mapping - (const struct pp_mapping *)(void *)
-								    namer->image->mappings->data];
+	const struct pp_mapping *first = (const void *)namer->image->mappings->data;
+	uint32_t *known = &namer->mapping_modules[mapping - first];
 
 	if (*known)
 		return *known - 1;

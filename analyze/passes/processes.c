@@ -3,14 +3,14 @@
 #include <elf.h>
 #include <string.h>
 
-/* Process ids come again. Two sightings of one id that are this close are of one process. */
+/* The kernel reuses process ids. Two records of one id this close in time are of one process. */
 #define NEAR_NS UINT64_C(2000000000)
 
 struct process_node {
 	struct pp_profile_process process;
 	struct process_node *parent, *earlier; /* the previous one with this id on this host */
 	uint32_t index;
-	uint64_t subtree_cpu_ns; /* with its descendants', as its parent was told by wait */
+	uint64_t subtree_cpu_ns; /* with its descendants', as wait told its parent */
 	uint64_t children_cpu_ns;
 	bool has_subtree_cpu, has_parent_record;
 };
@@ -100,6 +100,7 @@ static uint64_t distance(uint64_t one, uint64_t other)
 	return one > other ? one - other : other - one;
 }
 
+/* Whether `image` is what the process's last exec started. */
 static bool continues(const struct pp_profile_process *process, const struct pp_image *image)
 {
 	const struct pp_image *last = process->images->pdata[process->images->len - 1];
@@ -176,7 +177,7 @@ static void link_child(struct process_tree *tree, struct process_node *parent,
 	process->parent_pid = parent->process.pid;
 	if (!child->has_exit)
 		return;
-	/* A parent may wait long after the exit, so the child's own word is better. */
+	/* A parent may wait long after the exit, so the child's own end time is better. */
 	if (!process->has_status)
 		process->end_ns = MAX(process->end_ns, child->last_ns);
 	process->status = child->status;
@@ -277,8 +278,9 @@ static uint64_t sampler_cpu_ns(const struct pp_profile_process *process)
 }
 
 /*
- * Of a program that left no recording, the CPU time is its family's less that of its children. Of
- * the others, what is left over went into loading and ending them.
+ * wait reports the CPU time of a child with all its descendants. Take off what is known of those
+ * and of the child itself. What is left is the child's own time if it was not profiled, and
+ * otherwise the time that went into loading and ending it.
  */
 static void infer_cpu(struct process_tree *tree)
 {

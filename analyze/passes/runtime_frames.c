@@ -154,7 +154,10 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 	}
 }
 
-/* These runtimes describe every method but not every stub. Others give PP_RUNTIME_OTHER. */
+/*
+ * The runtime of `caller` if that is .NET or Mono, which name every method but not every stub.
+ * Otherwise PP_RUNTIME_OTHER.
+ */
 static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 					     const struct pp_function *caller)
 {

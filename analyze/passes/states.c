@@ -21,16 +21,17 @@ struct function_traits {
 	uint8_t flags;
 };
 
-/* Where a stack is, counting from its innermost managed frame. */
+/* Where a stack's leaf is, relative to its innermost managed frame. */
 enum stack_position {
 	NEVER_MANAGED,
 	IN_MANAGED,
-	IN_SIGNAL_RETURN, /* one system frame on: perhaps a handler comes next */
+	IN_SIGNAL_RETURN, /* one C library frame later: perhaps a signal trampoline */
 	IN_RUNTIME,
 	UNDER_RUNTIME, /* in the C library, called by the runtime */
 	IN_NATIVE,
 };
 
+/* What is known of a stack. Each stack's facts follow from its parent's and its own leaf. */
 struct stack_facts {
 	uint8_t position;	  /* enum stack_position */
 	uint8_t rule;		  /* with `is_from_runtime` */
@@ -215,9 +216,10 @@ static bool has_pause_in(const GArray *pauses, uint64_t from_ns, uint64_t until_
 }
 
 /*
- * A wait for a pause lies within it, but a sample's ends are known only to the sampling period, or
- * worse on a busy machine. So half of it must, give or take a few time slices, and it must not
- * sleep through several.
+ * Whether a blocked sample was waiting for a GC pause to end. Such a wait lies within the pause,
+ * but a sample's ends are known only to the sampling period, or worse on a busy machine. So half of
+ * the sample must lie in pauses, give or take SLACK_NS, and it must not span more than MAX_PAUSES
+ * of them.
  */
 static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample)
 {
@@ -253,15 +255,16 @@ static bool is_held_by_pause(struct state_classifier *classifier, const struct p
 	if (sample->activity == PP_BLOCKED)
 		return facts.is_pause_wait && (sample->flags & PP_SAMPLE_UNTIMED_WAIT) &&
 		       waits_for_pause(pauses, sample);
-	// A thread that has been let go is still held until it gets a CPU.
+	// After the pause, a thread that was trapped on this stack stays so until it gets a CPU.
 	return has_pause_in(pauses, sample->time_ns, sample->time_ns) ||
 	       (facts.is_pause_wait && classifier->latest[sample->thread].stack == sample->stack &&
 		classifier->latest[sample->thread].state == PP_TRAPPED);
 }
 
 /*
- * Waiting for a CPU is put on the latest stack, and is known only once the thread has got one. So
- * a thread that does so twice in a pause's wait, with no pause going on, had left it by then.
+ * A runnable sample repeats the thread's latest stack, and is written only once the thread has had
+ * a CPU again. So with two in a row on the stack of a pause's wait, and no pause going on, the
+ * thread ran between them: it had left the wait, and the stack is out of date.
  */
 static bool has_left_pause(struct state_classifier *classifier, const struct pp_sample *sample,
 			   struct stack_facts facts)
@@ -292,8 +295,9 @@ static enum pp_state state_of(struct state_classifier *classifier, const struct 
 		return PP_EXTERNAL;
 	if (is_held || sample->mark == PP_MARK_TRAPPED || facts.is_named_trap)
 		return PP_TRAPPED;
-	// The runtime's own threads stop for it too, but none takes an interpreter's lock except to
-	// run managed code. A cut stack may have lost its managed frames.
+	// The runtime's own threads also stop at its traps, and do not count. But a thread takes an
+	// interpreter's lock only to run managed code, and a cut stack may have lost its managed
+	// frames.
 	if (facts.is_trapped && (facts.position != NEVER_MANAGED || sample->stop != PP_STOP_ROOT ||
 				 pp_state_rules[facts.rule].is_interpreter))
 		return PP_TRAPPED;
@@ -331,12 +335,12 @@ static void advise_wall_mode(struct state_classifier *classifier)
 			   paused_ns >= (image->last_ns - image->first_ns) / 100 * MIN_PERCENT;
 	}
 	if (matters || longest_ns >= LONG_PAUSE_NS)
-		pp_profile_advise(
-			classifier->profile,
-			"Garbage collection paused the program for %s, up to %s at a time. "
-			"A stopped thread uses no CPU: record with --mode wall to see where "
-			"threads were held.",
-			pp_format_duration(total_ns).text, pp_format_duration(longest_ns).text);
+		pp_profile_advise(classifier->profile,
+				  "Garbage collection paused the program for %s, up to %s at a "
+				  "time. A stopped thread uses no CPU: record with --mode wall to "
+				  "see where threads were held.",
+				  pp_format_duration(total_ns).text,
+				  pp_format_duration(longest_ns).text);
 }
 
 void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
@@ -356,7 +360,7 @@ void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 		mark_named_traps(&classifier, *trap_functions);
 	for (size_t i = 0; i < profile->functions->len; i++)
 		all_flags |= traits[i].flags;
-	// The C library and our own frames say something only beside the others.
+	// With no frame of a runtime or of a trap anywhere, every stack's facts stay zero.
 	if (all_flags & ~(IS_SYSTEM | IS_OURS))
 		for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 			facts[stack] = facts_of(&classifier, stack);

@@ -42,6 +42,7 @@ uint32_t pp_task_frame(struct pp_profile *profile, const char *name)
 	return pp_profile_add_frame(profile, &frame);
 }
 
+/* The chain of a child of `chain`. At the limit, the child replaces the last task. */
 static struct task_chain lengthen(struct pp_profile *profile, struct task_chain chain,
 				  uint32_t frame)
 {

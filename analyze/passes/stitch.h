@@ -1,6 +1,7 @@
 /*
- * The stitcher: from a thread's stack, and the tasks that were resumed on it, to the stack of who
- * awaits whom. It knows no runtime. Sources find the tasks and the boundaries.
+ * The stitcher: from a thread's physical stack, and the tasks that were resumed on it, to the
+ * logical stack of who awaits whom. It knows no runtime: async_api.c and async_dotnet.c find the
+ * tasks and the boundaries.
  */
 #ifndef PP_ANALYZE_PASSES_STITCH_H
 #define PP_ANALYZE_PASSES_STITCH_H

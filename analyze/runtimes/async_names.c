@@ -24,7 +24,10 @@ const struct pp_async_name pp_async_names[] = {
 	{ SERVICES "*+AsyncStateMachineDispatcher.MoveNext",	PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "*.InstrumentedMoveNext",			PP_ASYNC_PLUMBING },
 
-	/* .NET 10. The JIT may inline a box's MoveNext into the method that calls it. */
+	/*
+	 * .NET 10. A "box" is the AsyncStateMachineBox that holds a suspended method's state. The
+	 * JIT may inline its MoveNext into the method that calls it.
+	 */
 	{ SERVICES "*+AsyncStateMachineBox.MoveNext",		PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "*+AsyncStateMachineBox.ExecuteFromThreadPool", PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "*+StateMachineBox.MoveNext",		PP_ASYNC_RESUMES_UNKNOWN },
@@ -90,7 +93,10 @@ static const char *after_brackets(const char *open)
 	return NULL;
 }
 
-/* Arguments follow a name. The brackets in the names that C# makes up begin one. */
+/*
+ * A '<' directly after a name opens generic arguments. One at the start of a name is part of it, as
+ * in the "<Method>d__5" that the C# compiler generates.
+ */
 char *pp_without_generic_arguments(const char *function)
 {
 	GString *bare = g_string_new("");

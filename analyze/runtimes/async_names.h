@@ -1,6 +1,7 @@
 /*
- * The name contract: which frames of a runtime resume tasks, and which are mere plumbing.
- * Names are those of analyze/runtimes/jit_names.h and of the symbolizer.
+ * Which frames of a runtime resume async tasks, and which are only the machinery around that
+ * ("plumbing") and are hidden. They are known by name, as analyze/runtimes/jit_names.h and the
+ * symbolizer give it. A "boundary" is a frame at which a scheduler's stack turns into a task's.
  */
 #ifndef PP_ANALYZE_RUNTIMES_ASYNC_NAMES_H
 #define PP_ANALYZE_RUNTIMES_ASYNC_NAMES_H

@@ -38,7 +38,7 @@ static const char *const wait_reasons[] = {
 	"too many large objects during the collection",
 };
 
-/* What a thread has begun and not yet ended. Times are 0 where nothing is. */
+/* When the thread began each thing that it has not yet ended, or 0. */
 struct clr_gc_thread {
 	uint64_t suspending_ns, suspended_ns;
 	uint64_t joining_ns, waiting_ns, marked_ns;
@@ -96,7 +96,7 @@ static uint64_t read_pointer(struct clr_gc_reader *reader)
 	return pp_cursor_uint(&reader->payload, reader->selection->trace->pointer_size);
 }
 
-/* The runtime's sampler and its debugger suspend it too. */
+/* The runtime also suspends its threads for its sampler and its debugger. Those are no pauses. */
 static void begin_suspension(struct clr_gc_reader *reader)
 {
 	uint32_t reason = pp_cursor_u32(&reader->payload);
@@ -188,7 +188,7 @@ static void add_heap_statistics(struct clr_gc_reader *reader)
 	reader->allocated_bytes = MIN(reader->allocated_bytes, 0);
 }
 
-/* The runtime names the type that crossed each mark of about 100 KB. */
+/* GCAllocationTick comes about every 100 KB, and names the type of the object that crossed that. */
 static void add_allocation(struct clr_gc_reader *reader)
 {
 	int64_t bytes = pp_cursor_u32(&reader->payload);
@@ -239,7 +239,10 @@ static void add_pinned(struct clr_gc_reader *reader)
 		pp_tally_add(&reader->tallies->pinned, type, bytes, PP_UNKNOWN);
 }
 
-/* A heap's thread reports each kind of root when it has done with it. */
+/*
+ * GCMarkWithType: a heap's GC thread has finished marking from one kind of root. The time taken is
+ * that since its previous such event, or since the start of the collection.
+ */
 static void add_marking(struct clr_gc_reader *reader)
 {
 	struct pp_collection *collection = collection_at(reader, reader->blocking);
@@ -264,6 +267,7 @@ static void add_marking(struct clr_gc_reader *reader)
 			     ns);
 }
 
+/* GCJoin: the threads of a server collector wait for each other at a barrier. */
 static void add_join(struct clr_gc_reader *reader)
 {
 	struct pp_collection *collection = collection_at(reader, reader->blocking);

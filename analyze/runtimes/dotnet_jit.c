@@ -85,8 +85,9 @@ bool pp_dotnet_read_method(const struct pp_nettrace_event *event, GStringChunk *
 	read_names(&cursor, texts, method);
 	if (cursor.failed)
 		return false;
-	pp_cursor_u16(&cursor); // the runtime's instance
-	// Later versions of a method's code are made in the background, except to leave a loop.
+	pp_cursor_u16(&cursor); // A method's later tiers, which have a ReJIT id, are compiled in
+				// the background. The exception is on-stack replacement, for which
+				// the thread in the loop waits.
 	method->is_background = pp_cursor_u64(&cursor) != 0 && tier != TIER_OSR;
 	method->is_jitted = flags & FLAG_JITTED;
 	method->tier = method->is_jitted ? tier_names[tier] : "PreJIT";
@@ -157,7 +158,10 @@ static struct pp_compilation compilation_at(const struct clr_jit_reader *reader,
 	};
 }
 
-/* One that failed, or that the trace's end cut off, is a method but adds to no other total. */
+/*
+ * Take `count` entries off `started` that will get no load event, since they failed or the trace
+ * ended. They are listed as methods, but have no time or size.
+ */
 static void add_unfinished(struct clr_jit_reader *reader, GArray *started, size_t from,
 			   size_t count)
 {

@@ -3,6 +3,7 @@
 #include "analyze/runtimes/dotnet_event.h"
 
 enum {
+	// Event ids of System.Threading.Tasks.TplEventSource.
 	WAIT_BEGIN = 10,
 	OPERATION_BEGIN = 14,
 	OPERATION_END = 15,
@@ -14,12 +15,16 @@ enum { WAIT_IS_AWAIT = 2 };
 enum { RELATION_JOIN = 1, RELATION_CHOICE = 2 };
 enum { WORK_NOTIFIES = 0, WORK_EXECUTES = 2 };
 
-/* From this time on, a thread's innermost run is this. */
+/* From `time_ns` on, the thread's innermost run is `run`. */
 struct run_change {
 	uint64_t time_ns;
 	uint32_t run;
 };
 
+/*
+ * What lies between a TraceSynchronousWorkBegin and its end: a task's code is executing, or its
+ * completion is being announced to those that wait for it. These nest.
+ */
 struct clr_work_item {
 	uint32_t task, kind;
 	uint32_t outer_run;
@@ -118,7 +123,10 @@ static const struct clr_work_item *innermost_work(const struct clr_task_thread *
 	return works->len > 0 ? &g_array_index(works, struct clr_work_item, works->len - 1) : NULL;
 }
 
-/* The run whose own code is executing. While a completion is announced, it could be anyone's. */
+/*
+ * The run whose own code the thread is executing. PP_NONE while it announces a completion, since it
+ * then runs the continuations of other tasks.
+ */
 static uint32_t acting_run(const struct clr_task_thread *thread)
 {
 	const struct clr_work_item *work = innermost_work(thread);
@@ -238,9 +246,13 @@ static void begin_wait(struct clr_task_reader *reader, const struct clr_task_thr
 
 	if (rest.failed)
 		return;
-	uint32_t parent = behavior != WAIT_IS_AWAIT ? task_of_run(reader, acting_run(thread))
-			  : awaiting != 0	    ? task_of(reader, awaiting)
-						    : PP_NONE;
+	// An await names the task that waits. In a blocking Wait() it is the one that is running.
+	uint32_t parent = PP_NONE;
+
+	if (behavior != WAIT_IS_AWAIT)
+		parent = task_of_run(reader, acting_run(thread));
+	else if (awaiting != 0)
+		parent = task_of(reader, awaiting);
 
 	set_parent(reader, task_of(reader, awaited), parent);
 }
@@ -283,9 +295,10 @@ static void read_event(struct clr_task_reader *reader, struct clr_task_thread *t
 }
 
 /*
- * Awaiting a task that is already complete writes no event. On a busy machine that is common: the
- * thread that starts a task loses its CPU to it. Without the test on the end, this would adopt the
- * background work that a task merely set off.
+ * Give a task that was never seen to be awaited the task that began it as its parent. Awaiting a
+ * task that is already complete writes no event, and on a busy machine that is common: the thread
+ * that starts a task loses its CPU to it. The task must have ended before its creator suspended, or
+ * this would also take in background work that the creator never waited for.
  */
 static void adopt_orphans(struct clr_task_reader *reader)
 {

@@ -41,7 +41,8 @@ void pp_event_selections_visit(const struct pp_profile *profile, pp_event_select
 {
 	g_autoptr(GHashTable) tids = chosen_tids(profile);
 	struct pp_event_selection selection = {
-		// Events reach a piece late, so its first ones may be older than it is.
+		// .NET delivers events late, so a rotated file's first ones may be older than the
+		// file. Without --from they are kept.
 		.from_ns = profile->start_ns > profile->origin_ns ? profile->start_ns : 0,
 		.until_ns = profile->end_ns,
 		.chosen_tids = tids,

@@ -1,4 +1,7 @@
-/* The runtime events of one image, and the part of them that a profile's filters chose. */
+/*
+ * A selection: the runtime events of one image, with the range of time and the threads that a
+ * profile's filters chose.
+ */
 #ifndef PP_ANALYZE_RUNTIMES_EVENT_SELECTION_H
 #define PP_ANALYZE_RUNTIMES_EVENT_SELECTION_H
 

@@ -71,7 +71,8 @@ static void share_pause(const struct pp_gc_pause *pause, struct pp_collection *c
 		int64_t ns = (is_last ? pause->end_ns : collections[i + 1].start_ns) -
 			     (i == 0 ? pause->start_ns : collection->start_ns);
 
-		// A background collection that opens with a young one waits for it, and no more.
+		// A background collection may begin with a blocking one of the young generations.
+		// That one gets the pause, but for the time spent suspending.
 		if (!is_last && collection->type == PP_COLLECTION_BACKGROUND)
 			ns = MAX(pause->suspend_ns, 0);
 		pp_add_known(&collection->pause_ns, ns);
@@ -79,6 +80,7 @@ static void share_pause(const struct pp_gc_pause *pause, struct pp_collection *c
 	}
 }
 
+/* Charge each pause to the collections that began in it, or else to the one that was under way. */
 static void charge_pauses(GArray *collections, GArray *pauses)
 {
 	struct pp_collection *blocking = NULL, *background = NULL;
@@ -109,7 +111,7 @@ static void charge_pauses(GArray *collections, GArray *pauses)
 	}
 }
 
-/* For runtimes that report their collections alone. */
+/* For runtimes that report collections but no pauses: each blocking collection is its own pause. */
 static void imply_pauses(GArray *collections, GArray *pauses)
 {
 	for (size_t i = 0; i < collections->len; i++) {

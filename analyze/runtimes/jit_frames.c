@@ -32,7 +32,7 @@ void pp_jit_namer_destroy(struct pp_jit_namer *namer)
 	g_free(namer);
 }
 
-/* A module for each assembly or script keeps apart functions that have no more than a name. */
+/* Each assembly or script is a module, which keeps apart functions that have the same name. */
 static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime, const char *unit)
 {
 	static const char *const labels[] = {
@@ -94,7 +94,10 @@ struct inline_scope {
 	uint64_t method, line;
 };
 
-/* Read the inlined methods: names and files in turn, and the scopes at `offset`. False if none. */
+/*
+ * Parse the `inlines` blob of a code record. `texts` gets each method's name and file in turn, and
+ * `scopes` the methods at `offset`, outermost first. False if there are none.
+ */
 static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts, GArray *scopes)
 {
 	struct pp_cursor cursor = pp_cursor_over(table.data, table.size);

@@ -14,6 +14,20 @@ static const char *last_part(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+static char as_in_c_sharp(char c)
+{
+	switch (c) {
+	case '[':
+		return '<';
+	case ']':
+		return '>';
+	case '/':
+		return '+';
+	default:
+		return c;
+	}
+}
+
 /* "Outer`1/Inner[System.__Canon,Item[]]" as C# writes it: "Outer+Inner<__Canon,Item[]>". */
 static void append_dotnet_type(GString *out, const char *at, const char *end)
 {
@@ -30,12 +44,7 @@ static void append_dotnet_type(GString *out, const char *at, const char *end)
 		} else if (strncmp(at, shared, strlen(shared)) == 0) {
 			at += strlen("System.");
 		} else {
-			char c = *at++;
-
-			g_string_append_c(out, c == '['	  ? '<'
-					       : c == ']' ? '>'
-					       : c == '/' ? '+'
-							  : c);
+			g_string_append_c(out, as_in_c_sharp(*at++));
 		}
 	}
 }

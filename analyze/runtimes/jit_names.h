@@ -1,6 +1,6 @@
 /*
- * From a runtime's own spelling of a piece of code to a name for people. What tells one compilation
- * of a method from another is dropped, and so are parameter lists, as they are for C++.
+ * From a runtime's own name for some JIT code (its "spelling") to a name for people. What tells one
+ * compilation of a method from another is dropped, and so are parameter lists, as they are for C++.
  */
 #ifndef PP_ANALYZE_RUNTIMES_JIT_NAMES_H
 #define PP_ANALYZE_RUNTIMES_JIT_NAMES_H

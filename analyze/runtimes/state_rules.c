@@ -36,7 +36,8 @@ const struct pp_state_rule pp_state_rules[] = {
 		.background_threads = "G1 Conc#*|G1 Main Marker",
 	},
 	{
-		// Its other locks are semaphores, so the waits find the lock in a stripped build.
+		// Only the GIL uses a condition variable; its other locks are semaphores. So
+		// `lock_waits` finds the GIL even in a stripped build.
 		.runtime = "CPython",
 		.libraries = "libpython[23]*",
 		.signature = "_PyEval_EvalFrameDefault",

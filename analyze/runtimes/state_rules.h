@@ -1,4 +1,7 @@
-/* The signs by which each runtime's threads are told to be managed, external or trapped. */
+/*
+ * For each runtime, how to tell from a stack whether a thread is in managed code, in external
+ * (native) code, or trapped: held by the runtime for a collection or an interpreter lock.
+ */
 #ifndef PP_ANALYZE_RUNTIMES_STATE_RULES_H
 #define PP_ANALYZE_RUNTIMES_STATE_RULES_H
 
@@ -6,9 +9,9 @@
 #include <stddef.h>
 
 /*
- * JIT code is managed in every runtime. Each field below is a list of shell patterns, parted by
- * "|", or NULL. A function is "in the runtime" when only the runtime's library and the C library
- * lie between it and the managed frame that called it.
+ * JIT code is managed in every runtime. Each text below but the name is a list of shell patterns,
+ * separated by "|", or NULL. A function is "in the runtime" when only the runtime's library and the
+ * C library lie between it and the managed frame that called it.
  */
 struct pp_state_rule {
 	const char *runtime;

@@ -1,7 +1,8 @@
 /*
  * A profile can have ten stacks for each sample, and few of them are heavy enough to be shown. So
- * the weights are first added up by a hash of each path of functions. Paths that share a bucket
- * only add to it, so one whose bucket is light is light itself, and gets no node.
+ * the weights are first added up in 65,536 buckets, by a hash of each path of functions. A bucket
+ * weighs at least as much as any path in it, so a path whose bucket is light is light itself, and
+ * gets no node.
  */
 #include "analyze/stats/call_tree.h"
 
@@ -19,7 +20,7 @@ static path_hash extend(path_hash path, uint32_t function)
 	return pp_hash_pair(path, function) >> 48;
 }
 
-/* A little is taken off, against rounding. */
+/* Dividing by 101 puts the threshold a little low, so that rounding cannot drop a heavy path. */
 static struct path_buckets *create_buckets(uint64_t all, double min_percent)
 {
 	struct path_buckets *buckets = g_new0(struct path_buckets, 1);
@@ -84,7 +85,7 @@ static path_hash *hash_paths(const struct pp_profile *profile)
 	return paths;
 }
 
-/* Weights are rounded up to units so large that a stack's total fits in 32 bits. */
+/* Weights are rounded up to steps so large that a stack's total fits in 32 bits. */
 static struct path_buckets *weigh_paths(const struct pp_profile *profile, const path_hash *paths,
 					double min_percent)
 {
@@ -162,14 +163,13 @@ struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile, doubl
 	return tree;
 }
 
-/* A stack that ends in a chosen function and has no other, with the cost of all that it leads to.
- */
+/* A stack whose leaf is its only chosen function, with the cost of all the samples under it. */
 struct outermost_call {
 	uint32_t stack;
 	struct pp_cost cost;
 };
 
-/* Those that have samples. */
+/* The outermost calls that have samples. */
 static GArray *find_calls(const struct pp_profile *profile, const bool *is_chosen)
 {
 	GArray *calls = g_array_new(false, false, sizeof(struct outermost_call));
@@ -199,7 +199,10 @@ static GArray *find_calls(const struct pp_profile *profile, const bool *is_chose
 	return g_array_set_size(calls, count);
 }
 
-/* Move `*stack` to the nearest caller with another function. Returns whether it passed a stitch. */
+/*
+ * Move `*stack` to the nearest caller with another function. Returns whether any of the frames that
+ * it left was stitched.
+ */
 static bool leave_function(const struct pp_profile *profile, uint32_t *stack)
 {
 	uint32_t function = function_at(profile, *stack);
@@ -233,7 +236,10 @@ static struct path_buckets *weigh_callers(const struct pp_profile *profile, cons
 	return buckets;
 }
 
-/* The node of a stack's callers, as far as they are heavy. Those that await go into `stitched`. */
+/*
+ * Add the path from a stack's leaf towards its root, as far as it is heavy, and return its last
+ * node. The nodes of stitched frames go into `stitched`.
+ */
 static uint32_t add_callers(struct pp_call_tree *tree, const struct pp_profile *profile,
 			    const struct path_buckets *buckets, uint32_t stack,
 			    GHashTable *stitched)

@@ -1,4 +1,4 @@
-/* Trees of functions with the time at each node: from the roots down, or from one function up. */
+/* Trees of functions with the weight at each node: from the roots down, or from one function up. */
 #ifndef PP_ANALYZE_STATS_CALL_TREE_H
 #define PP_ANALYZE_STATS_CALL_TREE_H
 

@@ -77,7 +77,8 @@ static void add_image(const struct pp_event_selection *selection, void *data)
 
 	pp_gc_log_read(selection, collections, pauses, &stats->tallies);
 	pp_gc_log_charge_cpu(selection->image, collections);
-	// Samples also cover the time after the last collection, so they are the better total.
+	// Allocation samples also cover the time after the last collection, so where there are any
+	// they are the better total.
 	bool is_sampled =
 		tallied_bytes(&stats->tallies.allocated) != sampled_before || selection->kinds;
 

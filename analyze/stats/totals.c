@@ -57,15 +57,17 @@ struct pp_split *pp_totals_by_process(const struct pp_profile *profile)
 }
 
 /*
- * A key's total is what is added to the running sum while it is on the stack at all, so recursion
- * counts once. Each thread's samples are followed in order and only the frames that change are
- * touched: that is as much work as the recording has bytes, and needs no memory for each stack.
+ * Totals by key, with recursion counted once. The samples are visited in order with a running `sum`
+ * of their weights. When a key comes onto the stack the sum is subtracted from its total, and when
+ * its last frame leaves the sum is added: the difference is the weight of the samples between. Only
+ * the frames that differ from the previous sample's are touched, so the work is in proportion to
+ * the recording's size, and no memory is needed for each stack.
  */
 struct cost_sweep {
 	const struct pp_stacks *stacks;
 	const uint32_t *keys;
 	struct pp_cost *costs;
-	uint32_t *depths; /* how often each key is on the stack in hand */
+	uint32_t *depths; /* how often each key is on the current stack */
 	uint32_t stack;
 	struct pp_amount sum;
 };
@@ -81,7 +83,8 @@ static void move_to(struct cost_sweep *sweep, uint32_t stack)
 	const struct pp_stacks stacks = *sweep->stacks;
 	const struct pp_amount sum = sweep->sum, minus_sum = { -sum.samples, -sum.weight };
 
-	// A stack's number is above its parent's, so the higher of two is not part of the other.
+	// Walk both stacks up to their common caller. A stack's number is above its parent's, so
+	// the higher of the two cannot be a caller of the other.
 	for (uint32_t old = sweep->stack, new = stack; old != new;) {
 		while (new > old) {
 			struct pp_stack_node node = pp_stacks_node(&stacks, new);
@@ -132,7 +135,7 @@ static void count_thread(struct cost_sweep *sweep, const GPtrArray *thread, pp_s
 
 enum { FEW_KEYS = 32 };
 
-/* With few keys, those of each stack fit in a word, and one loop up the stacks finds them. */
+/* With few keys, the set of those on a stack fits in a word, and one loop finds every stack's. */
 static struct pp_cost *cost_few_keys(const struct pp_profile *profile, pp_sample_test *test,
 				     const uint32_t *keys, size_t key_count)
 {

@@ -14,7 +14,7 @@ static inline void pp_amount_add(struct pp_amount *sum, struct pp_amount more)
 	sum->weight += more.weight;
 }
 
-/* A set of samples, divided in each way. */
+/* The amount of a set of samples, and of its parts. States and activities apply only to time. */
 struct pp_split {
 	struct pp_amount all, cut;
 	struct pp_amount managed; /* the trapped ones too */

@@ -7,7 +7,7 @@ static uint32_t module_of(const struct pp_profile *profile, uint32_t stack)
 	return pp_profile_leaf_function(profile, stack)->module;
 }
 
-/* A stack that never leaves the leaf's module is told by its leaf and that leaf's caller. */
+/* If the stack has no caller in another module, the leaf and its caller are used. */
 static struct pp_wait_site describe(const struct pp_profile *profile,
 				    const struct pp_sample *sample)
 {

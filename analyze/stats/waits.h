@@ -5,8 +5,9 @@
 #include "analyze/stats/totals.h"
 
 /*
- * The leaf of a wait is some wrapper deep in a library. What tells waits apart is the function by
- * which the thread entered that library, such as pthread_join, and the one that called it.
+ * The leaf of a blocked stack is some wrapper deep in a library. What tells waits apart is the
+ * function by which the thread entered that library, such as pthread_join, and the one that called
+ * it.
  */
 struct pp_wait_site {
 	uint32_t syscall; /* or PP_NONE: a page fault, a stop, or not known */

@@ -26,7 +26,7 @@ GOptionContext *pp_command_options(const struct pp_command *command, const GOpti
  */
 bool pp_command_parse(GOptionContext *context, int *argc, char ***argv);
 
-/* A number that is not negative, with a point or a comma and perhaps "%". `text` is written to. */
+/* A percentage as people write it: "5", "2.5%", "2,5 %". Not negative. `text` is written to. */
 bool pp_parse_percent(char *text, double *percent);
 
 /* One line on stderr, after "preprof: ". Control characters in it are made harmless. */

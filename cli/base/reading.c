@@ -16,7 +16,7 @@ static bool check_folder(const char *option, const char *path)
 	return false;
 }
 
-/* So that a slip is told at once, and not after a long recording has been read. */
+/* Mistakes in the options are reported before a long recording is read. */
 static bool check_options(const struct pp_load_options *options)
 {
 	g_autoptr(GError) error = NULL;
@@ -32,7 +32,7 @@ static bool check_options(const struct pp_load_options *options)
 	return !options->sysroot || check_folder("--sysroot", options->sysroot);
 }
 
-/* GLib passes a file name on as it is, where it would refuse a string of odd bytes. */
+/* GLib hands over a file name as it is, but would refuse a string that is not valid UTF-8. */
 static const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
 
 static bool parse(const struct pp_command *command, const GOptionEntry *entries,
@@ -150,7 +150,7 @@ void pp_reading_end_progress(void)
 		fputs("\r\033[K", stderr);
 }
 
-/* A full disk spoils the file of every process in a build. */
+/* The list is limited, since a full disk gives a warning for every process of a build. */
 static void say_warnings(const GPtrArray *warnings)
 {
 	enum { MAX_WARNINGS = 8 };

@@ -235,8 +235,7 @@ static int run(int argc, char **argv)
 		return pp_fail(error);
 	if (pp_socket_is_dotnet(peer->path) && (own.rate_text || own.mode_text))
 		pp_say("-F and --mode have no effect: this process has no preprof in it, and "
-		       ".NET's "
-		       "own sampler takes wall time at about 1000 Hz");
+		       ".NET's own sampler takes wall time at about 1000 Hz");
 
 	g_autofree char *path = output_path(own.output, peer);
 	struct pp_live_capture capture = { .peer = peer };

@@ -1,4 +1,4 @@
-/* preprof diff */
+/* preprof diff: which functions grew and which shrank between two sets of runs. */
 #include <math.h>
 
 #include "analyze/input/inputs.h"
@@ -25,7 +25,6 @@ static void clear_request(struct diff_options *request)
 	g_free(request->fail_above);
 }
 
-/* As people write it: "5", "2.5%", "2,5 %". */
 /* Add the runs that one input stands for. */
 static void add_runs(GPtrArray *runs, const char *input, bool all_runs)
 {
@@ -106,7 +105,9 @@ static bool write_page(FILE *out, const void *data, G_GNUC_UNUSED GError **error
 	return true;
 }
 
-/* What grew by more than `percent`, in words, or NULL. The most telling is a function's own time.
+/*
+ * What grew by more than `percent`, in words, or NULL. A function's self weight says the most, so
+ * it is looked at first, then the whole program, then the functions' totals.
  */
 static char *find_excess(const struct pp_comparison *comparison, double percent)
 {
@@ -153,7 +154,7 @@ static int report(const struct pp_comparison *comparison, const struct diff_opti
 			      &terminal);
 	}
 	fflush(stdout);
-	// A gate that saw nothing must not pass.
+	// A check in CI must not succeed because nothing was sampled.
 	if (request->fail_above &&
 	    !(comparison->samples[PP_BEFORE] && comparison->samples[PP_AFTER])) {
 		pp_say("--fail-above cannot judge a side that has no samples");

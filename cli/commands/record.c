@@ -113,7 +113,7 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 
 	if (!failure && WIFSIGNALED(child.status))
 		pp_sockets_clear_after(child.pid, g_getenv("PREPROF_SOCKET_DIR"));
-	/* Only an empty folder goes. */
+	/* rmdir fails if anything was recorded. */
 	if (rmdir(run) != 0)
 		pp_record_summarize(shortened(run), &child);
 	else if (!failure && loading == PP_LOADING_PRELOADS)

@@ -122,9 +122,8 @@ static int run_report(int argc, char **argv)
 	const struct pp_view *view = choose_view(&given);
 
 	if (!view)
-		return pp_fail_usage(
-			"choose one of --tree, --callers, --lines, --modules, --threads "
-			"and --processes");
+		return pp_fail_usage("choose one of --tree, --callers, --lines, --modules, "
+				     "--threads and --processes");
 	if (make_request(&given, view, &request) != PP_EXIT_OK)
 		return PP_EXIT_USAGE;
 	options.functions_only = !view->needs_lines;

@@ -54,7 +54,7 @@ static pid_t start(char *const *words, const struct inherited_signals *inherited
 	_exit(write(failure, &status, 1) == 1 ? status : PP_EXIT_CANNOT_START);
 }
 
-/* Whoever reads or writes the program's pipes must see it when the program closes them. */
+/* If we kept the program's pipes open, their other ends would not see it close them. */
 static void close_descriptors(void)
 {
 	closefrom(STDERR_FILENO + 1);
@@ -84,7 +84,9 @@ static bool child_has_signal(pid_t child, const siginfo_t *signal)
 
 	if (signal->si_code != SI_KERNEL)
 		return signal->si_pid == child || (number == SIGCHLD && signal->si_code > 0);
-	/* A terminal signals the whole process group; but of a hangup, the session's leader alone.
+	/*
+	 * A terminal signals the whole foreground process group. But on a hangup the kernel sends
+	 * SIGHUP and SIGCONT to the session leader alone.
 	 */
 	if (number == SIGHUP || number == SIGCONT)
 		return getsid(0) != getpid() && getpgid(child) == getpgrp();
@@ -109,8 +111,9 @@ static bool has_resumed_or_ended(pid_t child)
 }
 
 /*
- * Undergo the default action of the signal that ended or stopped the child. Raising a stop discards
- * a SIGCONT that has just come; but if that was the group's, the child had it first.
+ * End or stop this process by the signal that ended or stopped the child. Raising a stop signal
+ * discards a pending SIGCONT, which would leave us stopped for good. A SIGCONT for the whole group
+ * has resumed the child first, so in that case the stop is taken back before it is unblocked.
  */
 static void take_default_action(int number, pid_t child)
 {
@@ -157,7 +160,10 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 			continue;
 		if (!WIFSTOPPED(child->status))
 			break;
-		/* Whoever sends SIGSTOP to the child alone will continue the child alone. */
+		/*
+		 * Stop with the child only for job control. Whoever sent SIGSTOP to the child alone
+		 * will send SIGCONT to the child alone, and we would stay stopped.
+		 */
 		if ((stop_was_asked || is_stop(WSTOPSIG(child->status))) && !was_continued())
 			take_default_action(WSTOPSIG(child->status), child->pid);
 	}
@@ -203,7 +209,7 @@ int pp_child_imitate_end(const struct pp_child *child)
 {
 	if (WIFEXITED(child->status))
 		return WEXITSTATUS(child->status);
-	/* A core of ours would take the place of the program's. */
+	/* Our core dump would overwrite the program's. */
 	prctl(PR_SET_DUMPABLE, 0);
 	take_default_action(WTERMSIG(child->status), child->pid);
 	return 128 + WTERMSIG(child->status);

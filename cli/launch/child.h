@@ -1,6 +1,7 @@
 /*
- * Running a program so that whoever started this process can take it for the program: it gets
- * the descriptors, signal mask and signals of this process, which stops and ends as it does.
+ * Runs a program as a child, transparently to whoever started this process. The program gets this
+ * process's descriptors and signal mask, signals are forwarded to it, and this process stops and
+ * ends when and as the program does.
  */
 #ifndef PP_CLI_LAUNCH_CHILD_H
 #define PP_CLI_LAUNCH_CHILD_H
@@ -9,7 +10,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* As env and timeout have them. */
+/* The same exit statuses as env(1) and timeout(1) have. */
 enum { PP_EXIT_CANNOT_START = 125, PP_EXIT_CANNOT_RUN, PP_EXIT_NOT_FOUND };
 
 struct pp_child {
@@ -18,7 +19,7 @@ struct pp_child {
 	uint64_t cpu_ns; /* with that of the descendants that were waited for */
 };
 
-/* Become the program. If that fails, say why and return the exit status. */
+/* Exec the program. If that fails, say why and return the exit status. */
 int pp_child_become(char *const *words);
 
 /*

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* It is another program, so that killing preprof by name does not look like a group's signal. */
+/* The probe runs cat, so that `pkill preprof` misses it and does not look like a group's signal. */
 void pp_group_probe_start(struct pp_group_probe *probe)
 {
 	char *const words[] = { "cat", NULL }, *const environment[] = { NULL };
@@ -37,12 +37,15 @@ static uint64_t pending_in(pid_t pid)
 	return line ? g_ascii_strtoull(line + strlen(key), NULL, 16) : 0;
 }
 
-/* Returns the signals that it has had since the last call, or that were then still to come. */
+/*
+ * Returns the signals that the probe has had since the last call, and those from earlier calls that
+ * were then still pending in this process.
+ */
 static uint64_t collect(struct pp_group_probe *probe)
 {
 	const struct pp_group_probe old = *probe;
 
-	/* Pending signals cannot be taken from it, so another has to take its place. */
+	/* Its pending signals cannot be cleared, so a new probe takes its place. */
 	if (pending_in(old.pid) != 0) {
 		pp_group_probe_start(probe);
 		probe->seen |= pending_in(old.pid);

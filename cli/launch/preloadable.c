@@ -49,7 +49,7 @@ static char *interpreter_of(const char *head)
 	return word ? g_find_program_in_path(word) : NULL;
 }
 
-/* The loader is secure, and ignores preloads, if exec gives the process rights that it lacked. */
+/* If exec raises the process's privileges (AT_SECURE), the loader ignores paths in LD_PRELOAD. */
 static enum pp_loading check_rights(const char *path)
 {
 	struct statvfs mount;

@@ -13,8 +13,9 @@ enum pp_loading {
 };
 
 /*
- * Judge `program`, which is looked for in PATH as execvp would. A script is judged by its
- * interpreter, also through env. That is then in `*interpreter_ret`, for g_free; else NULL is.
+ * Check `program`, which is looked for in PATH as execvp would. For a script its interpreter is
+ * checked, also through env. `*interpreter_ret` is then the interpreter's path, to be freed with
+ * g_free; otherwise NULL.
  */
 enum pp_loading pp_loading_of(const char *program, char **interpreter_ret);
 

@@ -36,7 +36,10 @@ static void say_what_was_written(const char *run, const struct pp_profile *profi
 	       pp_format_size(folder_size(run)).text, run);
 }
 
-/* The kernel's count has what left no recording; the recording has what nobody waited for. */
+/*
+ * The total is the larger of two counts. What wait4 reported includes processes that left no
+ * recording; the recordings include processes that nobody waited for.
+ */
 static void say_coverage(const struct pp_health *health, const struct pp_child *child)
 {
 	uint64_t waited_ns = child->cpu_ns - MIN(child->cpu_ns, health->sampler_cpu_ns);
@@ -49,7 +52,10 @@ static void say_coverage(const struct pp_health *health, const struct pp_child *
 	       health->processes > 1 ? "process tree" : "program");
 }
 
-/* A daemon's recording has no ending yet, and if it is in an exec, no beginning either. */
+/*
+ * Mark and count the processes that outlive the program, such as daemons. Their recordings have no
+ * ending yet, and one that is in an exec has none at all, but neither is a loss.
+ */
 static size_t mark_running(struct pp_profile *profile)
 {
 	size_t count = 0;

@@ -146,7 +146,7 @@ static void show_progress(const struct capture_transfer *copy)
 		copy->stop_ns ? "; finishing (Ctrl-C gives up)" : "");
 }
 
-/* Act on the time, and return how long to wait for anything else. */
+/* Stop or give up if it is time to. Returns the timeout for poll, in milliseconds. */
 static int check_deadlines(struct capture_transfer *copy)
 {
 	uint64_t elapsed_ns = (copy->stop_ns ?: now_ns()) - copy->start_ns;

@@ -23,10 +23,12 @@ static int connect_to(int fd, const char *path)
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
 	struct stat status;
-	int failure = fstat(file, &status) == 0 && !S_ISSOCK(status.st_mode)	       ? ENOTSOCK
-		      : connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? 0
-										       : errno;
+	int failure = 0;
 
+	if (fstat(file, &status) == 0 && !S_ISSOCK(status.st_mode))
+		failure = ENOTSOCK;
+	else if (connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0)
+		failure = errno;
 	close(file);
 	return failure;
 }

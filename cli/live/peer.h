@@ -14,7 +14,7 @@
 typedef struct pp_peer {
 	int fd;
 	char *path;
-	struct ucred who; /* by the kernel's word; the pid is 0 outside our pid namespace */
+	struct ucred who; /* from SO_PEERCRED; the pid is 0 outside our pid namespace */
 	uint8_t *reply;
 } pp_peer;
 

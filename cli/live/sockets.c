@@ -62,14 +62,17 @@ static void consider(struct socket_search *search, const char *path)
 	if (!pid || (search->pid && pid != search->pid))
 		return;
 
-	bool is_seen = lstat(path, &status) == 0;
-
-	// One in a folder that is closed to us is kept, so that the user learns why it fails.
-	if (is_seen ? S_ISSOCK(status.st_mode) &&
-			      g_hash_table_add(
-				      search->seen,
-				      g_strdup_printf("%lu:%lu", status.st_dev, status.st_ino))
-		    : errno == EACCES)
+	if (lstat(path, &status) != 0) {
+		// One in a folder that is closed to us is kept, so that the user learns why it
+		// fails.
+		if (errno == EACCES)
+			g_ptr_array_add(search->paths, g_strdup(path));
+		return;
+	}
+	if (!S_ISSOCK(status.st_mode))
+		return;
+	if (g_hash_table_add(search->seen,
+			     g_strdup_printf("%lu:%lu", status.st_dev, status.st_ino)))
 		g_ptr_array_add(search->paths, g_strdup(path));
 }
 
@@ -154,7 +157,10 @@ GPtrArray *pp_sockets_list(const char *folder, bool everywhere)
 	return search_end(&search);
 }
 
-/* A new socket refuses too, for the moment between its bind and its listen. */
+/*
+ * Remove a socket that refused a connection, if it is stale. A new one also refuses, between its
+ * bind and its listen, so it must be old or its process gone.
+ */
 static void remove_if_left(const char *path)
 {
 	pid_t pid = named_pid(path, PP_CONTROL_PREFIX);
@@ -244,7 +250,8 @@ struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError 
 	g_autoptr(GError) failure = NULL;
 	bool is_loaded = false;
 
-	// A process that has only just started has no socket yet, and may be a launcher still.
+	// A process that has just started has no socket yet, and may be a launcher that has yet to
+	// exec the program.
 	for (int try = 1; try <= (is_loaded ? TRIES : TRIES_WITHOUT_PREPROF); try++) {
 		g_autofree char *status = read_proc(pid, "status");
 
@@ -280,13 +287,12 @@ struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError 
 			    "permission denied: only its own user and root may capture process %d",
 			    pid);
 	else
-		g_set_error(
-			error, PP_PEER_ERROR, ENOENT, "process %d has no control socket: %s", pid,
-			is_loaded
-				? "preprof is in it, but could not start or could not make one; "
-				  "is its socket folder writable? `preprof info` on its recording "
-				  "may say more"
-				: "it is neither profiled nor .NET; start it with "
-				  "`preprof-run --paused --`");
+		g_set_error(error, PP_PEER_ERROR, ENOENT, "process %d has no control socket: %s",
+			    pid,
+			    is_loaded ? "preprof is in it, but could not start or could not make "
+					"one; is its socket folder writable? `preprof info` on its "
+					"recording may say more"
+				      : "it is neither profiled nor .NET; start it with "
+					"`preprof-run --paused --`");
 	return NULL;
 }

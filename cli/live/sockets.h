@@ -24,7 +24,7 @@ struct pp_peer *pp_socket_connect(const char *path, pid_t pid, GError **error);
 /* Connect to a process, wherever its socket is: to preprof if that is in it, else to .NET. */
 struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError **error);
 
-/* Remove the socket that a signal's victim left in `folder`, or if NULL in the default ones. */
+/* Remove the socket that a killed process left in `folder`, or if NULL in the default ones. */
 void pp_sockets_clear_after(pid_t pid, const char *folder);
 
 #endif

@@ -2,7 +2,7 @@
 
 static const char magic[14] = "DOTNET_IPC_V1";
 
-/* What the runtime's rundown provider is asked for when a client just says "yes". */
+/* The keywords that .NET's own client asks of the rundown provider when rundown is simply on. */
 static const uint64_t default_rundown_keywords = 0x80020139;
 
 enum pp_ipc_step pp_ipc_next_message(struct pp_bytes bytes, struct pp_ipc_message *message)
@@ -33,7 +33,7 @@ static struct pp_cursor payload_of(const struct pp_ipc_message *message)
 	return pp_cursor_over(message->payload.data, message->payload.size);
 }
 
-/* Bytes past `room` are counted and not stored. */
+/* A message being written. Bytes past `room` are counted in `size` but not stored. */
 struct ipc_writer {
 	uint8_t *out;
 	size_t size, room;
@@ -53,6 +53,7 @@ static struct ipc_writer begin(uint8_t *out, size_t room, enum pp_ipc_command co
 
 	for (size_t i = 0; i < sizeof(magic); i++)
 		put(&writer, (uint8_t)magic[i], 1);
+	// The size, which finish() fills in; the command set and id; two reserved bytes.
 	put(&writer, 0, 2);
 	put(&writer, __builtin_bswap16(command), 2);
 	put(&writer, 0, 2);

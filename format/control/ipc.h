@@ -19,7 +19,8 @@ enum {
 /* The command set is in the high byte. Set 0x50 is preprof's own. */
 enum pp_ipc_command {
 	PP_IPC_STOP_TRACING = 0x0201,
-	PP_IPC_COLLECT_TRACING = 0x0202,  /* always with a rundown */
+	PP_IPC_COLLECT_TRACING =
+		0x0202, /* always with a rundown: a list of the code already loaded */
 	PP_IPC_COLLECT_TRACING2 = 0x0203, /* adds `wants_rundown` */
 	PP_IPC_COLLECT_TRACING3 = 0x0204, /* adds `wants_stacks` */
 	PP_IPC_COLLECT_TRACING4 = 0x0205, /* asks for the rundown by keywords */
@@ -45,8 +46,7 @@ struct pp_ipc_message {
 
 enum pp_ipc_step {
 	PP_IPC_GOT_MESSAGE,
-	PP_IPC_NEEDS_MORE, /* read until there are `size` bytes, and no further: a stream may follow
-			    */
+	PP_IPC_NEEDS_MORE, /* read up to `size` bytes and no more: a stream may follow */
 	PP_IPC_WRONG_MAGIC,
 	PP_IPC_WRONG_SIZE, /* less than a header */
 };

@@ -25,7 +25,9 @@ static uint8_t take_token(struct pp_cursor *json)
 	return byte;
 }
 
-/* The text from the value of `key` on, in the object that `json` starts with. Else it has failed.
+/*
+ * `json` starts with an object: find `key` among its own members, not those of nested values.
+ * Returns a cursor at the key's value, or a failed one.
  */
 static struct pp_cursor member(struct pp_cursor json, const char *key)
 {

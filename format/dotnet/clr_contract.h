@@ -11,8 +11,8 @@
 enum { PP_CLR_LARGEST_OFFSET = 4088 };
 
 struct pp_clr_contract {
-	uint32_t store_index; /* in the descriptor's table: the address of the store's address */
-	uint32_t first_link;  /* in the store: the address of the first thread's `next_link` */
+	uint32_t store_index; /* the entry of the descriptor's pointer table for ThreadStore */
+	uint32_t first_link;  /* offset in the ThreadStore of the head of its list of threads */
 
 	/* Offsets in a thread. */
 	uint32_t next_link, os_id, state, is_cooperative;

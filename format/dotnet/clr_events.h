@@ -49,7 +49,10 @@ enum {
 
 enum { PP_CLR_PRIVATE_WAIT_BEGIN = 23, PP_CLR_PRIVATE_WAIT_END };
 
-/* Each comes at the start of a session or at its end, with the payload of a load event. */
+/*
+ * Rundown events list what is already loaded, at the start of a session or at its end. Each has the
+ * payload of the corresponding load event.
+ */
 enum {
 	PP_CLR_RUNDOWN_METHOD_AT_START = 143,
 	PP_CLR_RUNDOWN_METHOD_AT_END = 144,
@@ -59,7 +62,10 @@ enum {
 
 enum { PP_CLR_SESSION_PROCESS_INFO = 1 };
 
-/* The runtime has one level for all of its events, and sends all of these at the one for JIT. */
+/*
+ * A session has one level for all of a provider's events. JIT events need the verbose level, at
+ * which the runtime sends allocations, pins and heap details anyway, so those are on by default.
+ */
 enum {
 	PP_CLR_DEFAULT_KINDS = PP_EVENTS_COLLECTIONS | PP_EVENTS_ALLOCATIONS | PP_EVENTS_JIT |
 			       PP_EVENTS_PINS | PP_EVENTS_HEAPS,

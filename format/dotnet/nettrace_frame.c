@@ -48,7 +48,7 @@ static enum pp_nettrace_block_kind kind_named(struct pp_bytes name)
 	return PP_NETTRACE_OTHER;
 }
 
-/* A wrong byte is damage only if it was really there. */
+/* After a mismatch: if the cursor ran out, the rest has not come yet; if not, the data is wrong. */
 static enum pp_nettrace_step failure(const struct pp_cursor *cursor)
 {
 	return cursor->failed ? PP_NETTRACE_NEEDS_MORE : PP_NETTRACE_DAMAGED;

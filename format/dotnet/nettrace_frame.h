@@ -34,7 +34,10 @@ struct pp_nettrace_block {
 /* Whether a stream of any version, netperf included, starts with these bytes. 32 are enough. */
 bool pp_nettrace_has_magic(struct pp_bytes start);
 
-/* Take the next block, which lies `offset` bytes into its stream. Else `rest` stays as it is. */
+/*
+ * Take the next block from `rest`, which starts `offset` bytes into its stream. `rest` moves only
+ * if the result is PP_NETTRACE_GOT_BLOCK.
+ */
 enum pp_nettrace_step pp_nettrace_take_block(struct pp_cursor *rest, uint64_t offset,
 					     struct pp_nettrace_block *block);
 

@@ -148,7 +148,8 @@ enum pp_jitdump_status pp_jitdump_next(struct pp_jitdump_reader *reader, struct 
 			continue;
 
 		*record_ret = (struct pp_record){ .time_ns = reader->counts_cycles ? 0 : time_ns };
-		bool is_code = (type == PP_JITDUMP_LOAD ? read_load : read_move)(&body, record_ret);
+		bool is_code = type == PP_JITDUMP_LOAD ? read_load(&body, record_ret)
+						       : read_move(&body, record_ret);
 
 		if (body.failed)
 			return PP_JITDUMP_DAMAGED;

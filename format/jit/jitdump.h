@@ -7,8 +7,8 @@
  *	MOVE       u32 pid, tid; u64 vma, old address, new address, code size, index
  *	LINES      u64 address, rows; for each: u64 address; u32 line, discriminator; file and NUL
  *	CLOSE      nothing
- *	UNWINDING  u64 size of the data, of .eh_frame_hdr, of what is mapped; .eh_frame;
- *.eh_frame_hdr
+ *	UNWINDING  u64 size of the data, of .eh_frame_hdr, of what is mapped;
+ *	           then .eh_frame and .eh_frame_hdr
  *
  * LINES and UNWINDING describe the LOAD that follows them. The reader allocates nothing and is
  * async-signal-safe; its input may be garbage.
@@ -47,7 +47,7 @@ enum pp_jitdump_type {
 	PP_JITDUMP_UNWINDING,
 };
 
-/* Zeroed at the start of a file, but for the room. */
+/* Set `lines_room` and its size, and zero the rest, at the start of each file. */
 struct pp_jitdump_reader {
 	uint8_t *lines_room; /* for code.lines; rows that do not fit are left out */
 	size_t lines_room_size;
@@ -66,7 +66,7 @@ enum pp_jitdump_status {
 /*
  * Consume input up to the next LOAD or MOVE, and give that as a CODE_LOAD or CODE_MOVE record with
  * no runtime and no flags. Its time is 0 if the file counts cycles. Its blobs point into the input
- * and the room. Records of unknown types, and loads of no code, are passed over.
+ * and into `lines_room`. Records of unknown types, and loads of no code, are skipped.
  */
 enum pp_jitdump_status pp_jitdump_next(struct pp_jitdump_reader *reader, struct pp_cursor *input,
 				       struct pp_record *record_ret);

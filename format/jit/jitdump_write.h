@@ -1,5 +1,5 @@
 /*
- * The code records of format/stream/stream.h as a jitdump, in the form that `perf inject --jit`
+ * The code records of format/stream/records.h as a jitdump, in the form that `perf inject --jit`
  * takes. Allocates nothing; async-signal-safe. The blobs of a record may be garbage.
  */
 #ifndef PP_FORMAT_JIT_JITDUMP_WRITE_H
@@ -8,7 +8,7 @@
 #include "format/jit/jitdump.h"
 
 struct pp_jitdump_writer {
-	/* Gets the file in small pieces, and keeps its own errors. */
+	/* Called with each part of the file in turn. It must remember its own errors. */
 	void (*write)(void *context, const void *bytes, size_t size);
 	void *context;
 	uint32_t pid;

@@ -10,8 +10,8 @@
 
 /*
  * Consume input up to the next line that describes code, and give that as a CODE_LOAD record with
- * no time, runtime or flags, whose name points into the input. Other lines are passed over: a name
- * with a line break in it leaves one.
+ * no time, runtime or flags, whose name points into the input. Other lines are skipped, such as the
+ * second half of a name that has a line break in it.
  *
  * False if there is none. A last line with no line break is then left in the input, unless
  * `is_whole` says that the file will not grow.

@@ -193,7 +193,10 @@ static struct pp_bytes find_stack(const struct pp_nettrace_state *state, uint32_
 	return (struct pp_bytes){ start + sizeof(uint32_t), pp_cursor_u32(&size) };
 }
 
-/* Each writer numbers its events, kept or not. Note that `tid` has tried `last`, and `kept` came.
+/*
+ * Each writing thread numbers its events, those that it had to drop too, so a gap in the numbers is
+ * a loss. `last` is the thread's latest number. `kept` is 1 if that event is in the trace, and 0 if
+ * a sequence point gave the number. Returns how many were newly found to be lost.
  */
 static uint32_t count_lost(struct pp_nettrace *trace, uint32_t tid, uint32_t last, uint32_t kept)
 {
@@ -202,7 +205,8 @@ static uint32_t count_lost(struct pp_nettrace *trace, uint32_t tid, uint32_t las
 	bool is_known = g_hash_table_lookup_extended(state->sequences, key, NULL, &before);
 	int32_t gap = (int32_t)(last - kept - GPOINTER_TO_UINT(before));
 
-	// A number that falls is a new thread with an old id; a sequence point's may only lag.
+	// A lower number on an event means a new thread with a reused id. On a sequence point it
+	// may only be out of date, so it is not stored.
 	if (kept > 0 || gap > 0)
 		g_hash_table_insert(state->sequences, key, GUINT_TO_POINTER(last));
 	if (gap <= 0 || (!is_known && state->joined_late))

@@ -78,7 +78,9 @@ static inline struct pp_cursor pp_nettrace_payload(const struct pp_nettrace_even
 /* The next UTF-16 string, without its NUL, which is consumed too. */
 struct pp_bytes pp_nettrace_take_text(struct pp_cursor *cursor);
 
-/* The same as UTF-8, to be freed with g_free. Never NULL; invalid text has its surrogates replaced.
+/*
+ * The same as UTF-8, to be freed with g_free. Never NULL: in invalid text every surrogate becomes
+ * U+FFFD.
  */
 char *pp_nettrace_text(struct pp_cursor *cursor);
 

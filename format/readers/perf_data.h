@@ -27,8 +27,10 @@ void pp_perf_data_begin(FILE *out);
 void pp_perf_data_name_thread(FILE *out, struct pp_perf_id id, const char *name);
 void pp_perf_data_map(FILE *out, struct pp_perf_id id, const struct pp_perf_mapping *mapping);
 
-/* The sample is at `avma`. `addresses` are innermost first; there are from 1 to PP_STACK_MAX_FRAMES
- * + 1 of them. */
+/*
+ * The sample is at `avma`. `addresses` are innermost first, and `count` is from 1 to
+ * PP_STACK_MAX_FRAMES + 1.
+ */
 void pp_perf_data_sample(FILE *out, struct pp_perf_id id, uint64_t weight_ns, uint64_t avma,
 			 const uint64_t *addresses, size_t count);
 

@@ -45,6 +45,7 @@ static uint32_t take_frames(struct pp_cursor *cursor, uint64_t *dictionary, GArr
 		uint64_t *frame = &g_array_index(stack, uint64_t, i);
 		uint64_t raw = pp_cursor_uleb(cursor);
 
+		// Odd: a difference from the caller's frame. Even: an index of the dictionary.
 		if (raw & 1) {
 			*frame = (i > 0 ? frame[-1] : 0) + unzigzag(raw >> 1);
 			dictionary[pp_dictionary_slot(*frame)] = *frame;
@@ -126,7 +127,10 @@ static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_
 		g_hash_table_remove_all(reader->stacks);
 		return true;
 	}
-	/* A later version's record may have another layout. */
+	/*
+	 * A type that this version does not know may have another layout, so it is skipped. A known
+	 * type that does not parse is damage.
+	 */
 	if (!pp_stream_take_fields(payload, type, &record))
 		return type > PP_RECORD_RUNTIME ||
 		       (type > PP_RECORD_KIND_SAMPLE && type < PP_RECORD_CODE_LOAD);

@@ -55,7 +55,7 @@ static bool choose(struct pp_bytes text, const struct setting_choice *choices, u
 	return found;
 }
 
-/* Names apart by commas or spaces, each of which adds its bits. */
+/* Names separated by commas or spaces. Each adds its bits. */
 static bool choose_many(struct pp_bytes text, const struct setting_choice *choices, uint32_t *bits)
 {
 	const char *at = text.data, *end = at + text.size;
@@ -121,6 +121,7 @@ static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
 
 	if (digits == 0 || !unit || whole >= INT64_MAX / unit->value)
 		return false;
+	// The fraction is unit * fraction / scale, in two parts so that it cannot overflow.
 	*ns_ret = whole * unit->value + unit->value / scale * fraction +
 		  unit->value % scale * fraction / scale;
 	return true;

@@ -14,7 +14,7 @@ struct pp_settings {
 	const char *output;
 	const char *socket_dir;
 	const char *jitdump_dir;
-	uint64_t rotate_ns; /* 0 for one piece */
+	uint64_t rotate_ns; /* 0 for no rotation */
 	uint32_t keep;	    /* 0 for all */
 	uint32_t rate_hz;
 	uint32_t mode;	   /* enum pp_mode */

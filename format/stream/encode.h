@@ -8,7 +8,10 @@
 #include "format/hash.h"
 #include "format/stream/records.h"
 
-/* What samples are encoded against. Zeroed at the start of a file and at each RESET record. */
+/*
+ * The state against which samples of time are delta-encoded. It is zeroed at the start of a file
+ * and at each RESET record.
+ */
 struct pp_sample_coder {
 	uint64_t time_ns;
 	uint64_t weight_ns;

@@ -17,7 +17,7 @@ enum pp_record_type {
 	PP_RECORD_SAMPLE = 1,	 /* of time; it has a layout of its own */
 	PP_RECORD_RESET,	 /* what follows depends on no earlier sample */
 	PP_RECORD_SAMPLE_END,	 /* the final time and weight of a thread's open sample */
-	PP_RECORD_PROGRESS,	 /* the process was alive, and its open samples held, until now */
+	PP_RECORD_PROGRESS,	 /* the process was alive, and its open samples lasted, until now */
 	PP_RECORD_PROCESS,	 /* first in every file */
 	PP_RECORD_SETTINGS,	 /* second in every file, and again at each change */
 	PP_RECORD_END,		 /* last in a file that was finished */
@@ -122,7 +122,7 @@ enum pp_counter {
 	PP_COUNT_LOST_RECORDS,	    /* records other than samples */
 	PP_COUNT_TIMER_FALLBACKS,   /* threads that were refused a perf event */
 	PP_COUNT_UNSAMPLED_THREADS, /* threads that could not be signalled, for a time or at all */
-	PP_COUNT_THROTTLES,	    /* periods in which the cgroup held the process back */
+	PP_COUNT_THROTTLES,	    /* periods in which the cgroup's CPU limit throttled it */
 	PP_COUNT_THROTTLED_NS,
 	PP_COUNTERS,
 };
@@ -195,9 +195,10 @@ struct pp_code_record {
 	struct pp_bytes lines; /* rows by rising offset: ULEB offset, ULEB line, file name, NUL */
 	struct pp_bytes unwinding; /* the body of a jitdump unwinding record */
 	/*
-	 * In ULEBs: a count of methods, then a name and a file for each, both with a NUL. Then rows
-	 * that tile the code from its start: a length, how many outer scopes the row before passes
-	 * on, how many follow, and for each of those a method and a line.
+	 * Which methods are inlined where. First a ULEB count of methods, and for each a name and a
+	 * file, both NUL-terminated. Then rows of ULEBs, which cover the code from its start
+	 * without gaps: a length in bytes, how many outer scopes stay from the row before, how many
+	 * scopes follow, and for each of those a method's index and a line.
 	 */
 	struct pp_bytes inlines;
 };

@@ -92,7 +92,9 @@ struct pp_compilation_record {
 	struct pp_bytes name, module, tier;
 };
 
-/* Unless some record says that it has failed, the count of failures is unknown. */
+/*
+ * Some runtimes report only successes, so with no failed record the number of failures is unknown.
+ */
 struct pp_inlining_record {
 	uint64_t has_failed;
 	struct pp_bytes method; /* the one being compiled */

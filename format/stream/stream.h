@@ -30,13 +30,13 @@ enum pp_stop {
 
 enum pp_activity { PP_RUNNING, PP_RUNNABLE, PP_BLOCKED, PP_ACTIVITY_UNKNOWN };
 
-/* What the runtime itself said of the thread. */
+/* The thread's state as its language runtime gave it when the sample was taken. */
 enum pp_mark { PP_MARK_NONE, PP_MARK_MANAGED, PP_MARK_EXTERNAL, PP_MARK_TRAPPED };
 
 enum {
 	PP_SAMPLE_FROM_PERF = 1, /* its thread was on the perf engine */
 	PP_SAMPLE_IN_KERNEL = 2, /* known to be system time */
-	PP_SAMPLE_OPEN = 4,	 /* it grows with each PROGRESS, until SAMPLE_END */
+	PP_SAMPLE_OPEN = 4,	 /* a wait that has not ended: see PROGRESS and SAMPLE_END */
 	PP_SAMPLE_HAS_SYSCALL = 8,
 	PP_SAMPLE_BY_FRAME_POINTER = 16, /* at least one step had no unwind table */
 	PP_SAMPLE_UNTIMED_WAIT = 32,	 /* a futex wait with no timeout */

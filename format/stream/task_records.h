@@ -23,8 +23,9 @@ enum pp_annotation_kind {
 	/* The frames after this belong to the task with this id; 0 if it could not be kept. */
 	PP_ANNOTATION_TASK = 1,
 	/*
-	 * Between a TASK and the frame that lies where the one that resumed it lay: an address in
-	 * the call that did so. Without it, that frame was not found.
+	 * Optional, just outside a TASK. It holds an address in the call by which the scheduler
+	 * resumed the task, and follows the frame that lay at the scheduler's stack position. That
+	 * frame is the scheduler's only if it has the same function as this address.
 	 */
 	PP_ANNOTATION_RESUMER,
 };

@@ -58,7 +58,7 @@ bool pp_file_write(const char *path, pp_file_writer *writer, const void *data, G
 	return false;
 }
 
-/* Move the files of `folder` to `target` while all is well, and remove the rest and the folder. */
+/* Remove `folder`. While `is_well`, its files are moved to `target`; after a failure, deleted. */
 static bool empty_into(const char *folder, const char *target, bool is_well, GError **error)
 {
 	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);

@@ -19,7 +19,8 @@ void pp_json_set_count(json_t *object, const char *key, uint64_t count);
 /* Set `key` to `ns` in whole microseconds. */
 void pp_json_set_us(json_t *object, const char *key, uint64_t ns);
 
-/* The key for a weight, which names its unit: "self_us", "self_bytes" or "self_count" for "self".
+/*
+ * The key for a weight, which names its unit: "self_us", "self_bytes" or "self_count" for "self".
  */
 struct pp_short_text pp_json_weight_key(const char *stem, enum pp_unit unit);
 

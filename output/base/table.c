@@ -71,7 +71,10 @@ static bool can_narrow(struct table_column column)
 	return column.kind >= PP_COLUMN_TEXT && column.width > NARROWEST_TEXT;
 }
 
-/* The last column has what the row is about, so it keeps up to three times the width of another. */
+/*
+ * The text column to narrow next. The last column names what the row is about, so it may stay up to
+ * three times as wide as another.
+ */
 static struct table_column *find_widest(struct table_column *columns, size_t count)
 {
 	struct table_column *widest = NULL;
@@ -88,7 +91,9 @@ static struct table_column *find_widest(struct table_column *columns, size_t cou
 	return widest;
 }
 
-/* Narrow the widest text, again and again, until all fits. Returns a column to leave out, or NULL.
+/*
+ * Narrow the widest text column, a character at a time, until the table fits. Returns an optional
+ * column that became too narrow and should be dropped, or NULL.
  */
 static struct table_column *fit(struct table_column *columns, size_t count, size_t width)
 {
@@ -123,7 +128,7 @@ static size_t legible_width(const struct table_column *columns, size_t count)
 	return used - GAP;
 }
 
-/* Leave out spare columns until the rest is legible, and add their titles to `missing`. */
+/* Drop the droppable columns until the rest is legible, and add their titles to `missing`. */
 static void drop_columns(const struct pp_table *table, struct table_column *columns, size_t width,
 			 GString *missing)
 {

@@ -21,8 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_table, pp_table_destroy)
 void pp_table_column(struct pp_table *table, const char *title, enum pp_column kind);
 
 /*
- * Name the columns that go, in this order, where the terminal has no room for the last one's text.
- * Commas divide the titles; one that the table lacks is passed over. Call it once at most.
+ * Name the columns that may be dropped, in this order, if the terminal has no room for the last
+ * column's text. Commas separate the titles; one that the table lacks is ignored. Call it once at
+ * most.
  */
 void pp_table_set_droppable(struct pp_table *table, const char *titles);
 

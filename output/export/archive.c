@@ -129,17 +129,22 @@ static bool pack_open_file(const struct archive_plan *packing, struct archive *a
 	return true;
 }
 
+static int compression_for(const char *path)
+{
+	if (g_str_has_suffix(path, ".tar"))
+		return ARCHIVE_FILTER_NONE;
+	if (g_str_has_suffix(path, ".zst"))
+		return ARCHIVE_FILTER_ZSTD;
+	return g_str_has_suffix(path, ".xz") ? ARCHIVE_FILTER_XZ : ARCHIVE_FILTER_GZIP;
+}
+
 static bool pack(FILE *out, const void *data, GError **error)
 {
 	const struct archive_plan *packing = data;
 	g_autoptr(archive_writer) archive = archive_write_new();
 
 	archive_write_set_format_gnutar(archive);
-	archive_write_add_filter(archive,
-				 g_str_has_suffix(packing->path, ".tar")   ? ARCHIVE_FILTER_NONE
-				 : g_str_has_suffix(packing->path, ".zst") ? ARCHIVE_FILTER_ZSTD
-				 : g_str_has_suffix(packing->path, ".xz")  ? ARCHIVE_FILTER_XZ
-									   : ARCHIVE_FILTER_GZIP);
+	archive_write_add_filter(archive, compression_for(packing->path));
 	archive_write_set_filter_option(archive, NULL, "compression-level", "3");
 	archive_write_set_bytes_in_last_block(archive, 1);
 	if (archive_write_open_FILE(archive, out) != ARCHIVE_OK)

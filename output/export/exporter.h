@@ -17,7 +17,7 @@ struct pp_exporter {
 	/*
 	 * One of these is set. What they write gets its real name only if they succeed, and the
 	 * caller checks `out` for errors. `folder` is empty, and its files will be moved to
-	 * `final_folder`, an absolute path. The raw layer is profile->recording.
+	 * `final_folder`, an absolute path. Unnamed samples are in profile->recording.
 	 */
 	bool (*write)(const struct pp_profile *profile, FILE *out, GError **error);
 	bool (*write_folder)(const struct pp_profile *profile, const char *folder,

@@ -14,7 +14,10 @@
 enum { TRUNCATED_AVMA = 0x1000, JITDUMP_AVMA = 0x2000 };
 #define FIRST_INLINED_AVMA (UINT64_C(1) << PP_FRAME_KIND_SHIFT)
 
-/* The sizes in a perf map are only claims, and the dump has to hold that many bytes. */
+/*
+ * Code whose bytes were not recorded is written as zeros. A perf map may claim any size, so it is
+ * limited.
+ */
 enum { MAX_MISSING_CODE_SIZE = 4 << 20 };
 
 /* What perf has been told of one address. */
@@ -28,12 +31,14 @@ struct pp_perf_process {
 	uint32_t pid;
 	uint64_t code_count, last_ns;
 	GByteArray *jitdump;
-	/* A jitdump cannot say what was inlined, so each such method is code of its own, of one
-	 * byte. */
+	/*
+	 * A jitdump cannot describe inlining, so each inlined method becomes a function of its own,
+	 * one byte long, at an address that no program uses.
+	 */
 	GHashTable *inlined_methods; /* their addresses, by spelling */
-	GArray *inlined;	     /* those addresses, in a run for each place */
+	GArray *inlined;	     /* those addresses; each perf_address has a range of them */
 
-	/* Of the image in hand. */
+	/* Of the current image. */
 	const struct pp_image *image;
 	struct pp_address_map *mappings, *code;
 	struct perf_address *by_frame;

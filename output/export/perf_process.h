@@ -1,8 +1,8 @@
 /*
- * For the perf export: telling perf what lies at the addresses of one process.
+ * For the perf export: tells perf what lies at the addresses of one process.
  *
- * A module or a piece of JIT code is written when a sample first touches it. So perf names each
- * address as we do, and `perf inject`, which makes a file for each function, has little to do.
+ * A module or a JIT function is written when a sample first touches it. So perf names each address
+ * as we do, and `perf inject`, which makes a file for each function, has little to do.
  */
 #ifndef PP_OUTPUT_EXPORT_PERF_PROCESS_H
 #define PP_OUTPUT_EXPORT_PERF_PROCESS_H

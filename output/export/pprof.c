@@ -31,7 +31,9 @@ struct pprof_writer {
 	struct pp_string_table strings;
 	struct pp_string_table functions; /* by "function file" */
 
-	/* A location is a frame and those inlined into it: a little stack, whose number is its id.
+	/*
+	 * A pprof location is a frame with those inlined into it. Each is interned here as a short
+	 * stack, whose number is its id.
 	 */
 	struct pp_stacks locations;
 	uint32_t *innermost; /* for each of the profile's stacks, its innermost location */

@@ -149,7 +149,9 @@ uint32_t pp_page_add_location(struct pp_page *page, const struct pp_page_locatio
 	return page->location.function->length - 1;
 }
 
-/* Each subtree gets the next free stretch of its parent's, as long as it has nodes. */
+/*
+ * Each stack's number in preorder. A child follows its parent and its earlier siblings' subtrees.
+ */
 static uint32_t *number_in_preorder(const struct pp_stacks *tree)
 {
 	uint32_t *place = g_new0(uint32_t, tree->count);
@@ -199,8 +201,7 @@ static void write_packed(const char *id, const char *bytes, size_t size, FILE *o
 	uLongf packed_size = compressBound(size);
 	g_autofree Bytef *packed = g_malloc(packed_size);
 
-	// With room for the worst case it can only run out of memory, which is fatal all through
-	// GLib.
+	// With room for the worst case it fails only for lack of memory, on which GLib aborts too.
 	if (compress2(packed, &packed_size, (const Bytef *)bytes, size, 4) != Z_OK)
 		g_error("out of memory");
 	fprintf(out, "<script id=\"%s\" type=\"application/octet-stream\">", id);

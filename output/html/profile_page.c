@@ -168,7 +168,10 @@ static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile
 	return nodes;
 }
 
-/* Ends are in microseconds, each from the one before, since their last digits would not deflate. */
+/*
+ * A sample's time is stored as the microseconds since its thread's previous sample. Nanoseconds
+ * would be noise, and would compress badly.
+ */
 static void add_samples(struct pp_page *page, const struct pp_profile *profile, bool quotes_source)
 {
 	g_autofree uint32_t *nodes = add_tree(page, profile, quotes_source);
@@ -262,9 +265,10 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 	pp_page_add_figure(page, "threads", pp_format_count(health->threads).text);
 	pp_page_add_figure(page, "engine", health->engine);
 	pp_page_add_figure(page, "recording", health->is_complete ? "complete" : "incomplete");
-	for (size_t i = 0; i < notes->sentences->len; i++)
-		(i < notes->serious ? pp_page_add_warning
-				    : pp_page_add_note)(page, notes->sentences->pdata[i]);
+	for (size_t i = 0; i < notes->serious; i++)
+		pp_page_add_warning(page, notes->sentences->pdata[i]);
+	for (size_t i = notes->serious; i < notes->sentences->len; i++)
+		pp_page_add_note(page, notes->sentences->pdata[i]);
 }
 
 void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out)

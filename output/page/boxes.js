@@ -15,7 +15,8 @@ import { KINDS } from "page/tree.js";
  * @property {Box | null} parent
  * @property {number} depth
  * @property {number[]} sums one for each quantity of the weights
- * @property {number[]} members pairs: a node that is here, and the node whose weight it brings
+ * @property {number[]} members pairs: a node of the tree that is merged into this box, and the node
+ *   whose weight counts for it. They differ only in an inverted graph, where the second is the leaf
  * @property {Box[] | null} children
  */
 

@@ -115,7 +115,7 @@ function functionView({ functions: rows, kind: { unit } }) {
     onChoose: ({ function: name }) => state.set({ view: "", zoom: "", search: `^${escapePattern(name)}$` }),
   });
   fill(byId("view-functions"), table.element);
-  const show = state.remember((/** @type {RegExp | null} */ pattern, /** @type {string} */ sort) =>
+  const show = state.memoize((/** @type {RegExp | null} */ pattern, /** @type {string} */ sort) =>
     table.show(rows.filter((row) => !pattern || pattern.test(row.function)), sort));
   return { id: "functions", title: "Functions", render: () => show(searchPattern(), state.get("sort")) };
 }
@@ -132,7 +132,7 @@ export async function main() {
   const sides = tree.weigh([before, after]).total;
   const variance = Float64Array.from(deviations, (deviation) => deviation ** 2);
   const chosenWidth = () => WIDTHS.find(({ id }) => id === state.get("width")) ?? WIDTHS[0];
-  const weigh = state.remember((/** @type {number[]} */ [early, late]) =>
+  const weigh = state.memoize((/** @type {number[]} */ [early, late]) =>
     tree.weigh([before.map((weight, node) => early * weight + late * after[node]), variance, ...runs]));
   const flame = new Flame(tree, {
     paint: () => makeBrush(data.noise),

@@ -8,7 +8,8 @@ import * as state from "page/state.js";
 /** @import { Tree, Weights } from "page/tree.js" */
 
 /**
- * What a page makes of a box. `paint` is called for each drawing and returns the brush for it.
+ * How a page draws and describes a box. `paint` is called once for each redraw, and returns the
+ * function that fills each box.
  * @typedef {object} Style
  * @property {() => Brush} paint
  * @property {(box: Box, boxes: Boxes) => string[]} describe
@@ -39,9 +40,9 @@ export class Flame {
   constructor(tree, style) {
     this.tree = tree;
     this.style = style;
-    this.boxesFor = state.remember((/** @type {Weights} */ weights, /** @type {boolean} */ inverted) =>
+    this.boxesFor = state.memoize((/** @type {Weights} */ weights, /** @type {boolean} */ inverted) =>
       new Boxes(tree, weights, inverted));
-    this.rowsFor = state.remember(
+    this.rowsFor = state.memoize(
       (/** @type {Boxes} */ boxes, /** @type {Box} */ zoomed, /** @type {number} */ width) =>
         boxes.layOut(zoomed, width));
 

@@ -38,13 +38,13 @@ export class Functions {
     fill(byId("functions"), this.table.element);
   }
 
-  #costs = state.remember((/** @type {Weights} */ weights) => {
+  #costs = state.memoize((/** @type {Weights} */ weights) => {
     const { tree } = this.model;
     const costs = tree.sumBy(weights, tree.names.length, (node) => tree.function[node]);
     return costs.sort((a, b) => b.self - a.self || b.total - a.total);
   });
 
-  #list = state.remember(
+  #list = state.memoize(
     (/** @type {Cost[]} */ costs, /** @type {boolean[] | null} */ matches, /** @type {string} */ sort) => {
       const rows = costs.filter(({ key }) => !matches || matches[key]);
       this.table.show(rows, sort);
@@ -65,7 +65,7 @@ export class Functions {
     this.#detail(weights, chosen);
   }
 
-  #detail = state.remember((/** @type {Weights} */ weights, /** @type {Cost | undefined} */ chosen) => {
+  #detail = state.memoize((/** @type {Weights} */ weights, /** @type {Cost | undefined} */ chosen) => {
     const panel = byId("detail");
     const hadFocus = panel.contains(document.activeElement);
     fill(panel);

@@ -91,7 +91,7 @@ export class Model {
     return new Set(state.getNumbers("threads").filter((thread) => thread < this.data.threads.length));
   }
 
-  #select = state.remember((/** @type {string} */ key) => {
+  #select = state.memoize((/** @type {string} */ key) => {
     const chosen = this.chosenThreads();
     const threads = chosen.size > 0 ? [...chosen] : [...this.data.threads.keys()];
     const processes = new Set(threads.map((thread) => this.data.threads[thread].process));

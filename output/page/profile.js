@@ -26,7 +26,7 @@ const STRIPE_PX = 3;
  * A number from 0 to 1 that is always the same for one text.
  * @param {string} text
  */
-function scatter(text) {
+function hashFraction(text) {
   let hash = 0;
   for (let i = 0; i < Math.min(text.length, 64); i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
   return (hash >>> 0) / 2 ** 32;
@@ -43,8 +43,8 @@ function makeBrush(tree) {
   const ends = KINDS.map((kind) => [color(kind), color(`${kind}-other`)]);
   return (context, box, x, y, width, height) => {
     const [one, other] = ends[box.kind];
-    const mix = 10 * Math.round(5 * scatter(tree.modules[box.function]))
-      + 10 * Math.round(5 * scatter(tree.names[box.function]));
+    const mix = 10 * Math.round(5 * hashFraction(tree.modules[box.function]))
+      + 10 * Math.round(5 * hashFraction(tree.names[box.function]));
     const [time, offTime = 0, trappedTime = 0] = box.sums;
     /** @type {[string, number][]} */
     const parts = [[`color-mix(in srgb, ${one} ${mix}%, ${other})`, time - offTime - trappedTime],

@@ -100,7 +100,7 @@ export function collectionView(model) {
     { title: "Type", type: "word", value: (row) => row.type },
     { title: "Reason", type: "name", value: (row) => row.reason },
   ], { sort: "Pause", onChoose: visit });
-  const show = state.remember((/** @type {Selected} */ selected) => {
+  const show = state.memoize((/** @type {Selected} */ selected) => {
     const rows = collections.filter(selected.touches);
     const figures = collectionFigures(rows, pauses.filter(selected.touches), selected);
     fill(byId("view-gc"), cards(figures), table.show(rows).element);
@@ -123,7 +123,7 @@ export function compilationView(model) {
     { title: "Tier", type: "word", value: (row) => row.tier },
     { title: "Method", type: "name", value: (row) => row.name },
   ], { sort: compilations.some((row) => row.duration_ns) ? "Compile time" : "Machine code" });
-  const show = state.remember((/** @type {Selected} */ selected, /** @type {RegExp | null} */ pattern) => {
+  const show = state.memoize((/** @type {Selected} */ selected, /** @type {RegExp | null} */ pattern) => {
     const rows = compilations.filter((row) => selected.touches(row) && (!pattern || pattern.test(row.name)));
     fill(byId("view-jit"), cards([
       ["methods compiled", count(rows.length)],

@@ -25,7 +25,7 @@ export function escapePattern(text) {
  * The search as a pattern, which ignores case unless it has a capital. What is not a regular
  * expression, such as `operator[` or `c++`, is looked for as it stands.
  */
-const compile = state.remember((/** @type {string} */ text) => {
+const compile = state.memoize((/** @type {string} */ text) => {
   const typed = text.trim();
   const flags = /[A-Z]/.test(typed.replace(/\\./g, "")) ? "" : "i";
   if (!typed) return null;
@@ -42,7 +42,7 @@ export function searchPattern() {
   return compile(state.get("search"));
 }
 
-const matchAll = state.remember((/** @type {string[]} */ names, /** @type {RegExp | null} */ pattern) =>
+const matchAll = state.memoize((/** @type {string[]} */ names, /** @type {RegExp | null} */ pattern) =>
   pattern && names.map((name) => pattern.test(name)));
 
 /**

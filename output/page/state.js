@@ -62,13 +62,13 @@ export function watch(callback) {
 }
 
 /**
- * `compute`, run again only when an argument differs from that of the last call.
+ * A function that runs `compute` again only when an argument differs from that of the last call.
  * @template {unknown[]} Arguments
  * @template Result
  * @param {(...args: Arguments) => Result} compute
  * @returns {(...args: Arguments) => Result}
  */
-export function remember(compute) {
+export function memoize(compute) {
   /** @type {{args: Arguments, result: Result} | undefined} */
   let last;
   return (...args) => {

@@ -43,7 +43,7 @@ function stateSwitch(id, label) {
 export class Timeline {
   /** @type {Map<Element, Lane>} by its track */
   #lanes = new Map();
-  /** @type {Map<Element, string>} the tracks in view, and the look that each was painted for */
+  /** @type {Map<Element, string>} the tracks in view, and the width, theme and window of their last paint */
   #inView = new Map();
   /** @type {{button: HTMLElement, threads: number[]}[]} */
   #choosers = [];
@@ -131,7 +131,7 @@ export class Timeline {
     this.#observer.observe(track);
   }
 
-  #markChosen = state.remember((/** @type {string} */ key) => {
+  #markChosen = state.memoize((/** @type {string} */ key) => {
     const chosen = this.model.chosenThreads();
     byId("lanes").classList.toggle("choosing", key !== "" && chosen.size > 0);
     for (const { button, threads } of this.#choosers)

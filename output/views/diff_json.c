@@ -13,7 +13,7 @@ static void set_weight(json_t *object, const char *stem, enum pp_unit unit, doub
 
 static double hundredths(double value)
 {
-	return round(100 * value) / 100 + 0.0; // the sum turns -0 into 0
+	return round(100 * value) / 100 + 0.0; // adding 0.0 turns -0 into 0
 }
 
 static json_t *change_json(const struct pp_comparison *comparison, const struct pp_change *change)

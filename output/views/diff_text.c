@@ -60,7 +60,11 @@ static enum diff_section section_of(const struct pp_function_change *function)
 	return change->delta > 0 ? GREW : SHRANK;
 }
 
-/* First those that changed themselves, then their callers, and last `main` and its like. */
+/*
+ * Higher ranks are listed first. Functions whose self weight changed have positive ranks. Their
+ * callers have negative ones, nearer to 0 for a larger change. Last come `main` and others that are
+ * on nearly every stack.
+ */
 static double rank_of(const struct pp_comparison *comparison,
 		      const struct pp_function_change *function)
 {

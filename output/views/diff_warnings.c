@@ -31,8 +31,8 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 	if (profile->kind.is_time &&
 	    profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
 		warn(warnings,
-		     "The modes differ: some runs are in cpu mode and some in wall mode, "
-		     "which also counts waiting. --state running compares CPU time alone.");
+		     "The modes differ: some runs are in cpu mode and some in wall mode, which "
+		     "also counts waiting. --state running compares CPU time alone.");
 	if (profile->samples->len == 0)
 		warn(warnings, "%s has no samples%s.", name,
 		     profile->is_filtered ? " that pass the filters" : "");
@@ -60,8 +60,7 @@ GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison)
 	for (const GList *library = libraries; library; library = library->next)
 		warn(warnings,
 		     "Only some runs have the symbols of %s, so it is compared as a whole. Keep "
-		     "each "
-		     "build, and name its folder with --symbols.",
+		     "each build, and name its folder with --symbols.",
 		     (const char *)library->data);
 	return warnings;
 }

@@ -1,4 +1,4 @@
-/* Figures that may be unknown, for the views of collections and compilations. */
+/* What the views of collections and compilations share: values that may be unknown, and tallies. */
 #ifndef PP_OUTPUT_VIEWS_EVENT_TABLES_H
 #define PP_OUTPUT_VIEWS_EVENT_TABLES_H
 

@@ -84,8 +84,7 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 	if (unfinished)
 		SAY(notes,
 		    "The recording of %s has no ending: killed, crashed or still running. Up to "
-		    "the "
-		    "last 100 ms may be missing.",
+		    "the last 100 ms may be missing.",
 		    unfinished);
 	if (unprofiled) {
 		g_autofree char *time =
@@ -109,7 +108,10 @@ static char *note_text(const struct pp_record *note)
 
 	if (g_str_has_suffix(text, "."))
 		text[strlen(text) - 1] = '\0';
-	/* The library also says these after a colon. A program's name keeps its spelling. */
+	/*
+	 * The library's notes start in lower case, since it also prints them after "preprof: ".
+	 * They are capitalized here, unless they start with a program's name.
+	 */
 	if (!g_regex_match_simple("^(pre)?(perf|prof)\\b|^node\\b", text, G_REGEX_RAW, 0))
 		text[0] = g_ascii_toupper(text[0]);
 	if (number == 0)
@@ -194,13 +196,13 @@ static void describe_tasks(struct pp_health_notes *notes, const struct pp_health
 
 	if (split->stitched.samples > 0)
 		SAY(notes,
-		    "%s is shown under the tasks that await it; --physical shows the "
-		    "threads' own stacks.",
+		    "%s is shown under the tasks that await it; --physical shows the threads' own "
+		    "stacks.",
 		    share_of(profile, health, split->stitched).text);
 	if (split->unstitched.samples > 0)
 		SAY(notes,
-		    "%s (%s) ran in tasks with no known caller, and so kept the "
-		    "thread's own stack.",
+		    "%s (%s) ran in tasks with no known caller, and so kept the thread's own "
+		    "stack.",
 		    pp_plural(split->unstitched.samples, "sample", "samples").text,
 		    share_of(profile, health, split->unstitched).text);
 }
@@ -263,8 +265,7 @@ static void describe_sampling(struct pp_health_notes *notes, const struct pp_hea
 	if (counters[PP_COUNT_TIMER_FALLBACKS])
 		SAY(notes,
 		    "%s refused a perf event and fell back to the timer, which fires at most once "
-		    "a "
-		    "kernel tick. There are fewer samples, but shares are right.",
+		    "a kernel tick. There are fewer samples, but shares are right.",
 		    pp_plural(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
 			    .text);
 	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
@@ -284,7 +285,7 @@ static struct pp_short_text unnamed_share(const struct pp_health *health, size_t
 				 health->split.all.weight);
 }
 
-/* Name the files after the `first` that have its problem and its cure, and mark them as told. */
+/* Name the modules after `first` that have the same problem and advice, and mark them reported. */
 static void append_alike(GString *sentence, const struct pp_health *health,
 			 const struct pp_profile *profile, size_t first, bool *is_reported)
 {
@@ -337,9 +338,9 @@ static void describe_symbols(struct pp_health_notes *notes, const struct pp_heal
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		if (unnamed_at(health, i)->module == PP_NONE)
 			SAY(notes,
-			    "%s has frames in code of no known file, shown as "
-			    "[unknown]: JIT code that nothing described, as in a capture with no "
-			    "rundown, or a library that was gone too soon.",
+			    "%s has frames in code of no known file, shown as [unknown]: JIT code "
+			    "that nothing described, as in a capture with no rundown, or a library "
+			    "that was gone too soon.",
 			    share_of(profile, health, unnamed_at(health, i)->amount).text);
 		else if (!is_reported[i] && ++files <= MAX_FILES)
 			describe_module(notes, health, profile, i, is_reported);

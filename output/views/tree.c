@@ -62,7 +62,7 @@ static struct tree_listing list_tree(const struct pp_call_tree *tree, double min
 	return listing;
 }
 
-/* What is drawn at one depth of the path in hand. */
+/* What is drawn at one depth of the current path. */
 struct tree_level {
 	uint32_t children_left;
 	size_t forks; /* on the path, up to and with this node */

@@ -6,8 +6,7 @@
 
 enum name_match { NO_MATCH, CONTAINS, ENDS_WITH, EQUAL };
 
-/* "parse" is the end of `json::parse(char const*)` and of `Json.parse`, but only part of `sparse`.
- */
+/* "parse" ends `json::parse(char const*)` and `Json.parse`, but `sparse` only contains it. */
 static enum name_match compare_name(const char *name, const char *wanted)
 {
 	size_t length = strlen(wanted);
@@ -20,7 +19,9 @@ static enum name_match compare_name(const char *name, const char *wanted)
 	return strcasestr(name, wanted) ? CONTAINS : NO_MATCH;
 }
 
-/* By function, whether it has samples and a name as like the wanted one as any. */
+/*
+ * By function: whether it has samples, and its name is among the best matches for the wanted one.
+ */
 static bool *choose(const struct pp_view_request *request)
 {
 	const struct pp_profile *profile = request->profile;

@@ -6,9 +6,10 @@
 static int compare_places(const void *one_entry, const void *other_entry)
 {
 	const struct pp_frame *one = one_entry, *other = other_entry;
+	int order = PP_COMPARE(one->function, other->function);
 
-	return PP_COMPARE(one->function, other->function) ?: PP_COMPARE(one->line, other->line) ?:
-	       PP_COMPARE((uintptr_t)one->file, (uintptr_t)other->file);
+	order = order ?: PP_COMPARE(one->line, other->line);
+	return order ?: PP_COMPARE((uintptr_t)one->file, (uintptr_t)other->file);
 }
 
 /* By frame: the first frame at each function, file and line has the cost of all that are there. */

@@ -1,4 +1,5 @@
-/* The name contract. tests/e2e/test_async_dotnet.py holds the names of .NET 10 against the runtime.
+/*
+ * The name contract. tests/e2e/test_async_dotnet.py holds the names of .NET 10 against the runtime.
  */
 #include <string.h>
 

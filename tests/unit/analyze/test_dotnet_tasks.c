@@ -61,7 +61,8 @@ static const struct pp_dotnet_task *task_at(const struct pp_dotnet_tasks *tasks,
 	return &g_array_index(tasks->tasks, struct pp_dotnet_task, index);
 }
 
-/* At the "@" of a script, the chain of what thread 1 runs, from the leaf; "?" if events were lost.
+/*
+ * At the "@" of a script, the chain of what thread 1 runs, from the leaf; "?" if events were lost.
  */
 static const struct {
 	const char *script, *chain;

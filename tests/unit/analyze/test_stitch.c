@@ -4,8 +4,10 @@
 #include "analyze/passes/stitch.h"
 #include "tests/unit/support/testing.h"
 
-/* "B:" in a stack resumes task B, "B=" does so where the next frame is B's own, and "?:" is
- * unknown. */
+/*
+ * "B:" in a stack resumes task B, "B=" does so where the next frame is B's own, and "?:" is
+ * unknown.
+ */
 static const struct {
 	const char *parents; /* a letter for each task, or '-' */
 	const char *physical, *logical;
