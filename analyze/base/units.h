@@ -13,11 +13,17 @@ struct pp_short_text {
 	char text[64];
 };
 
-struct pp_short_text pp_format_duration(uint64_t ns); /* "850 us", "12.3 ms", "4.56 s" */
-struct pp_short_text pp_format_count(uint64_t count); /* "1,234,567" */
-struct pp_short_text pp_format_size(uint64_t bytes);  /* "12.3 MB" */
-struct pp_short_text pp_format_percent(uint64_t part,
-				       uint64_t all); /* "12.3%"; "<0.1%" is not "0.0%" */
+/* "850 us", "12.3 ms", "4.56 s" */
+struct pp_short_text pp_format_duration(uint64_t ns);
+
+/* "1,234,567" */
+struct pp_short_text pp_format_count(uint64_t count);
+
+/* "12.3 MB" */
+struct pp_short_text pp_format_size(uint64_t bytes);
+
+/* "12.3%". A part that is not zero is at least "<0.1%". */
+struct pp_short_text pp_format_percent(uint64_t part, uint64_t all);
 
 /* "1 thread", "2 threads" */
 struct pp_short_text pp_plural(uint64_t count, const char *one, const char *many);

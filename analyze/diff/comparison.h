@@ -52,11 +52,11 @@ static inline const struct pp_profile *pp_comparison_run(const struct pp_compari
 	return comparison->profiles->pdata[side == PP_BEFORE ? 0 : comparison->runs[PP_BEFORE]];
 }
 
-/* The percentage of a side's time that `change` has there. */
+/* The percentage of a side's weight that `change` has there. */
 double pp_comparison_share(const struct pp_comparison *comparison, const struct pp_change *change,
 			   enum pp_side side);
 
-/* Whether it grew beyond noise, and by more than `percent` of all the time before. */
+/* Whether it grew beyond noise, and by more than `percent` of all the weight before. */
 bool pp_comparison_exceeds(const struct pp_comparison *comparison, const struct pp_change *change,
 			   double percent);
 

@@ -16,7 +16,7 @@ struct pp_recording {
 	GPtrArray *files;     /* the paths that were read */
 	GPtrArray *symbol_folders;     /* that came with the input */
 	GPtrArray *temp_dirs;	       /* struct pp_temp_dir: where archives were unpacked */
-	struct pp_kind_selector kinds; /* time, unless it is set again before the first image */
+	struct pp_kind_selector kinds; /* set for time; may be set again before any image */
 	GHashTable *by_identity;       /* private */
 };
 

@@ -202,7 +202,7 @@ static void find_boundaries(struct dotnet_stitching *job, uint32_t run)
 				boundary.task = found.task;
 			run = found.outer;
 		}
-		// One resumption may pass through several of a box's methods.
+		// One resumption may go through several of a box's methods.
 		while (at > 0 && role == PP_ASYNC_RESUMES_METHOD && role_at(job, at - 1) == role)
 			at--;
 		boundary.first = end = at;

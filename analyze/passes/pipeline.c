@@ -30,7 +30,7 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 	pp_mark_runtime_frames(profile);
 	if (profile->kind.is_time)
 		pp_states_classify(profile, options->trap_functions);
-	/* Passes that need every frame, annotations too, come before these two. */
+	/* Passes that need every frame, annotations too, must come before these two. */
 	pp_async_apply(profile, options);
 	pp_hide_frames(profile, options->show_hidden);
 	pp_filter_apply(filter, profile);

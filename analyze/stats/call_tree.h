@@ -7,8 +7,8 @@
 /*
  * Calls of a function to itself are folded into one node. The arrays are indexed by stack.
  *
- * Every branch with `min_percent` of the tree's time is there. Most lighter ones are not, so that
- * the tree is small; their time still counts in the totals of the nodes above them.
+ * Every branch with `min_percent` of the tree's weight is there. Most lighter ones are not, so that
+ * the tree is small; their weight still counts in the totals of the nodes above them.
  */
 struct pp_call_tree {
 	struct pp_stacks stacks; /* whose frames are functions */
@@ -31,7 +31,8 @@ void pp_call_tree_destroy(struct pp_call_tree *tree);
 typedef struct pp_call_tree pp_call_tree;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_call_tree, pp_call_tree_destroy)
 
-/* By function, the part of the chosen functions' time that is in direct calls to it. For g_free. */
+/* By function, the part of the chosen functions' weight that is in direct calls to it. For g_free.
+ */
 struct pp_cost *pp_callee_costs(const struct pp_profile *profile, const bool *is_chosen);
 
 #endif

@@ -28,7 +28,7 @@ struct pp_jit_stats {
 
 typedef bool pp_name_test(const char *name, const void *context);
 
-/* Only the methods whose names pass `is_wanted` count. It may be NULL, for all. */
+/* Only the methods whose names `is_wanted` accepts count. It may be NULL, for all. */
 struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile, pp_name_test *is_wanted,
 					 const void *context);
 void pp_jit_stats_destroy(struct pp_jit_stats *stats);

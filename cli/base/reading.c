@@ -154,13 +154,13 @@ void pp_reading_end_progress(void)
 static void say_warnings(const GPtrArray *warnings)
 {
 	enum { MAX_WARNINGS = 8 };
+	size_t shown = MIN(warnings->len, MAX_WARNINGS);
 
-	for (size_t i = 0; i < MIN(warnings->len, MAX_WARNINGS); i++)
+	for (size_t i = 0; i < shown; i++)
 		pp_say("%s", (const char *)warnings->pdata[i]);
-	if (warnings->len > MAX_WARNINGS)
+	if (shown < warnings->len)
 		pp_say("and %s; `preprof info --json` has them all",
-		       pp_plural(warnings->len - MAX_WARNINGS, "more warning", "more warnings")
-			       .text);
+		       pp_plural(warnings->len - shown, "more warning", "more warnings").text);
 }
 
 bool pp_reading_check_output(const struct pp_profile *profile, char *const *inputs,

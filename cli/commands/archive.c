@@ -48,12 +48,13 @@ static int run(int argc, char **argv)
 	pp_reading_end_progress();
 	if (!is_written)
 		return pp_fail(error);
+	struct pp_short_text symbol_files =
+		pp_plural(totals.symbol_files, "binary or debug file", "binaries and debug files");
+
 	tell_what_is_missing(profile);
 	pp_say("wrote %s: %s and %s, %s when unpacked", path,
 	       pp_plural(totals.recordings, "recorded file", "recorded files").text,
-	       pp_plural(totals.symbol_files, "binary or debug file", "binaries and debug files")
-		       .text,
-	       pp_format_size(totals.bytes).text);
+	       symbol_files.text, pp_format_size(totals.bytes).text);
 	return PP_EXIT_OK;
 }
 

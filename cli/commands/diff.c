@@ -114,6 +114,7 @@ static char *find_excess(const struct pp_comparison *comparison, double percent)
 	const struct pp_function_change *functions = (const void *)comparison->functions->data;
 	const struct pp_change *change = NULL;
 	const char *name = NULL;
+	enum pp_unit unit = comparison->kind.unit;
 
 	for (size_t i = 0; i < comparison->functions->len && !name; i++)
 		if (pp_comparison_exceeds(comparison, change = &functions[i].self, percent))
@@ -127,9 +128,8 @@ static char *find_excess(const struct pp_comparison *comparison, double percent)
 		return NULL;
 	return g_strdup_printf(
 		"%s grew by %s, which is more than %g%% of the %s before", name,
-		pp_format_value(comparison->kind.unit, llround(change->delta)).text, percent,
-		pp_format_value(comparison->kind.unit, llround(comparison->all.mean[PP_BEFORE]))
-			.text);
+		pp_format_value(unit, llround(change->delta)).text, percent,
+		pp_format_value(unit, llround(comparison->all.mean[PP_BEFORE])).text);
 }
 
 static int report(const struct pp_comparison *comparison, const struct diff_options *request)

@@ -42,7 +42,7 @@ static pid_t start(char *const *words, const struct inherited_signals *inherited
 
 	if (pid != 0)
 		return pid;
-	/* SIGKILL cannot be passed on in any other way. */
+	/* SIGKILL cannot be forwarded in any other way. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(PP_EXIT_CANNOT_START);

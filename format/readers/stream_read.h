@@ -6,7 +6,7 @@
 
 #include "format/stream/decode.h"
 
-/* What is passed to these lasts only for the call. Each returns false to stop the reading. */
+/* What these are given lasts only for the call. Each returns false to stop the reading. */
 struct pp_stream_visitor {
 	/* Every record but SAMPLE, KIND_SAMPLE and RESET; those of unknown types too. */
 	bool (*record)(void *context, const struct pp_record *record);

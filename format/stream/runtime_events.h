@@ -12,7 +12,7 @@
 
 #define PP_UNKNOWN INT64_C(-1)
 
-/* An optional number as it is stored. PP_UNKNOWN may be passed. */
+/* An optional number as it is stored. `value` may be PP_UNKNOWN. */
 static inline uint64_t pp_known(int64_t value)
 {
 	return value < 0 ? 0 : (uint64_t)value + 1;

@@ -7,6 +7,7 @@
 #include "analyze/runtimes/jit_names.h"
 #include "format/jit/jitdump_write.h"
 #include "format/readers/perf_data.h"
+#include "format/stream/machine.h"
 #include "output/base/file.h"
 #include "output/base/text.h"
 
@@ -138,8 +139,11 @@ static void write_code(struct pp_perf_process *process, const struct pp_code *co
 
 	if (process->jitdump->len == 0) {
 		g_autofree char *path = jitdump_path(process, process->target->final_folder);
+		// Where the input does not say, the same guess as perf makes for perf.data.
+		uint16_t machine = process->image->machine != EM_NONE ? process->image->machine
+								      : PP_OWN_MACHINE;
 
-		pp_jitdump_write_header_for(&writer, process->image->machine, load.time_ns);
+		pp_jitdump_write_header_for(&writer, machine, load.time_ns);
 		map_label(process, time_ns, JITDUMP_AVMA, path);
 	}
 	pp_jitdump_write_load(&writer, &load, ++process->code_count);

@@ -31,11 +31,12 @@ void pp_source_lines_destroy(struct pp_source_lines *sources)
 
 static bool may_read(const struct pp_source_lines *sources, const char *path)
 {
-	static const char names[] =
-		"^/.*(\\.([ch](c|h|pp|xx|\\+\\+)?|tcc|inl|inc|ipp|cuh?|s|asm|rs|go|zig|d|nim|"
-		"swift|mm?|f(or|\\d\\d)?|ad[abs]|pas|ml|hs|cs|fs|vb|java|kt|scala|pyx?|[cm]?js|ts|"
-		"lua|y|l)|"
-		"/include/c\\+\\+/[^.]*(\\.\\d+)*/\\w+)$";
+	// An absolute path with the extension of some language, or a header of the C++ library.
+	static const char names[] = "^/.*(\\.("
+				    "[ch](c|h|pp|xx|\\+\\+)?|tcc|inl|inc|ipp|cuh?|s|asm|"
+				    "rs|go|zig|d|nim|swift|mm?|f(or|\\d\\d)?|ad[abs]|pas|ml|hs|"
+				    "cs|fs|vb|java|kt|scala|pyx?|[cm]?js|ts|lua|y|l"
+				    ")|/include/c\\+\\+/[^.]*(\\.\\d+)*/\\w+)$";
 	struct stat status;
 
 	return g_regex_match_simple(names, path, G_REGEX_CASELESS | G_REGEX_RAW, 0) &&

@@ -139,6 +139,7 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 {
 	const struct pp_profile_process *process = first_process(profile);
 	g_autofree char *start = format_time(profile->origin_ns, false);
+	uint64_t used_ns = health->cpu_ns + health->unprofiled_cpu_ns + health->unseen_cpu_ns;
 
 	if (process && *process->command)
 		pp_print_wrapped(terminal, "Command   ", "%s", process->command);
@@ -164,9 +165,7 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 	if (health->cpu_ns > 0)
 		pp_print_wrapped(terminal, "CPU       ",
 				 "%s by the kernel's count, and %s in the sampler",
-				 pp_format_duration(health->cpu_ns + health->unprofiled_cpu_ns +
-						    health->unseen_cpu_ns)
-					 .text,
+				 pp_format_duration(used_ns).text,
 				 pp_format_duration(health->sampler_cpu_ns).text);
 	print_sentences(profile, health, terminal);
 }

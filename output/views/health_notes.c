@@ -62,6 +62,9 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 			    const struct pp_profile *profile)
 {
 	const uint64_t *counters = health->counters;
+	struct pp_short_text records =
+		pp_plural(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
+			  "records other than samples were");
 	g_autofree char *unfinished = list_processes(profile, is_unfinished);
 	g_autofree char *unprofiled = list_processes(profile, is_unprofiled);
 
@@ -72,10 +75,7 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 		    pp_plural(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
 		    pp_format_duration(counters[PP_COUNT_LOST_NS]).text);
 	if (counters[PP_COUNT_LOST_RECORDS])
-		SAY(notes, "%s lost, so names, threads or events may be missing.",
-		    pp_plural(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
-			      "records other than samples were")
-			    .text);
+		SAY(notes, "%s lost, so names, threads or events may be missing.", records.text);
 	if (counters[PP_COUNT_UNSAMPLED_THREADS])
 		SAY(notes,
 		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
@@ -245,6 +245,7 @@ static void describe_sampling(struct pp_health_notes *notes, const struct pp_hea
 {
 	const uint64_t *counters = health->counters;
 	const GPtrArray *images = profile->recording->images;
+	uint64_t fallbacks = counters[PP_COUNT_TIMER_FALLBACKS];
 	unsigned modes = 0;
 	bool was_paused = false;
 
@@ -262,12 +263,11 @@ static void describe_sampling(struct pp_health_notes *notes, const struct pp_hea
 		describe_gap(notes, health);
 		describe_no_samples(notes, health, profile);
 	}
-	if (counters[PP_COUNT_TIMER_FALLBACKS])
+	if (fallbacks)
 		SAY(notes,
 		    "%s refused a perf event and fell back to the timer, which fires at most once "
 		    "a kernel tick. There are fewer samples, but shares are right.",
-		    pp_plural(counters[PP_COUNT_TIMER_FALLBACKS], "thread was", "threads were")
-			    .text);
+		    pp_plural(fallbacks, "thread was", "threads were").text);
 	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
 		SAY(notes, "The cgroup's CPU limit throttled the program %s, for %s in all.",
 		    pp_plural(counters[PP_COUNT_THROTTLES], "time", "times").text,

@@ -5,7 +5,7 @@
 #include "analyze/stats/call_tree.h"
 #include "output/views/view.h"
 
-/* Both leave out branches that have less than the request's `min_percent` of the tree's time. */
+/* Both leave out branches that have less than the request's `min_percent` of the tree's weight. */
 void pp_tree_print(const struct pp_call_tree *tree, const struct pp_view_request *request,
 		   const char *title, const struct pp_terminal *terminal);
 

@@ -12,7 +12,7 @@ struct pp_view_request {
 	const char *function; /* of --callers */
 	size_t limit;	      /* the most rows of a table; SIZE_MAX for all */
 	double min_percent;   /* lighter branches of a tree are left out */
-	bool by_total;	      /* order by total time, not by self time */
+	bool by_total;	      /* order by total weight, not by self weight */
 };
 
 struct pp_view {

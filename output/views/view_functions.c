@@ -1,4 +1,4 @@
-/* Self and total time by function; in wall mode also how that time was spent, and the waits. */
+/* Self and total weight by function; in wall mode also how the time was spent, and the waits. */
 #include "analyze/model/cpu.h"
 #include "analyze/stats/waits.h"
 #include "output/views/rows.h"
@@ -33,7 +33,7 @@ static bool is_trapped(const struct pp_sample *sample)
 	return sample->state == PP_TRAPPED;
 }
 
-/* Set one member of each function's split to its total of the samples that pass `test`. */
+/* Set one member of each function's split to its total of the samples that `test` accepts. */
 static void split_off(const struct pp_profile *profile, struct pp_split *splits,
 		      pp_sample_test *test, size_t part_offset)
 {

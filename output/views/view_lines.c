@@ -1,4 +1,4 @@
-/* Self and total time by line of source. */
+/* Self and total weight by line of source. */
 #include <string.h>
 
 #include "output/views/rows.h"

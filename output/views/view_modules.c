@@ -1,4 +1,4 @@
-/* Self and total time by program and library, and what each has of symbols. */
+/* Self and total weight by program and library, and what each has of symbols. */
 #include "output/views/rows.h"
 
 static const char *const levels[] = {

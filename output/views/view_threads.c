@@ -1,4 +1,4 @@
-/* Time by thread. */
+/* Weight by thread. */
 #include "output/views/head.h"
 #include "output/views/rows.h"
 

@@ -58,7 +58,8 @@ static void begin_file(uint32_t pid)
 	memset(&file, 0, sizeof(file));
 	file.end = pp_stream_put_header(file.bytes) + PP_BLOCK_HEADER_SIZE;
 	put((struct pp_record){ .type = PP_RECORD_PROCESS, .process.pid = pid });
-	put((struct pp_record){ .type = PP_RECORD_SETTINGS, .settings = { PP_MODE_WALL, 1000 } });
+	put((struct pp_record){ .type = PP_RECORD_SETTINGS,
+				.settings = { .mode = PP_MODE_WALL, .rate_hz = 1000 } });
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		put((struct pp_record){ .type = PP_RECORD_CODE_LOAD,
 					.code = { .avma = MAIN * (i + 1),
