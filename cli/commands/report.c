@@ -51,17 +51,17 @@ static bool parse(struct report_options *given, struct pp_load_options *options,
 }
 
 /* NULL if more than one is asked for. */
-static const struct pp_view *choose_view(const struct report_options *given)
+static const struct pp_report_view *choose_view(const struct report_options *given)
 {
 	const struct {
 		bool is_given;
-		const struct pp_view *view;
+		const struct pp_report_view *view;
 	} views[] = {
 		{ given->tree, &pp_view_tree },	      { given->function, &pp_view_callers },
 		{ given->lines, &pp_view_lines },     { given->modules, &pp_view_modules },
 		{ given->threads, &pp_view_threads }, { given->processes, &pp_view_processes },
 	};
-	const struct pp_view *view = &pp_view_functions;
+	const struct pp_report_view *view = &pp_view_functions;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
 		if (views[i].is_given)
@@ -70,7 +70,7 @@ static const struct pp_view *choose_view(const struct report_options *given)
 }
 
 /* Returns an exit status. JSON is whole unless it is asked not to be. */
-static int make_request(const struct report_options *given, const struct pp_view *view,
+static int make_request(const struct report_options *given, const struct pp_report_view *view,
 			struct pp_view_request *request)
 {
 	bool is_whole = given->as_json || (view->is_list && !isatty(STDOUT_FILENO));
@@ -94,7 +94,7 @@ static int make_request(const struct report_options *given, const struct pp_view
 	return PP_EXIT_OK;
 }
 
-static void print_report(const struct pp_view *view, const struct pp_view_request *request,
+static void print_report(const struct pp_report_view *view, const struct pp_view_request *request,
 			 bool as_json)
 {
 	if (as_json) {
@@ -119,7 +119,7 @@ static int run_report(int argc, char **argv)
 
 	if (!parse(&given, &options, &argc, &argv))
 		return PP_EXIT_USAGE;
-	const struct pp_view *view = choose_view(&given);
+	const struct pp_report_view *view = choose_view(&given);
 
 	if (!view)
 		return pp_fail_usage("choose one of --tree, --callers, --lines, --modules, "

@@ -15,7 +15,7 @@ struct pp_view_request {
 	bool by_total;	      /* order by total weight, not by self weight */
 };
 
-struct pp_view {
+struct pp_report_view {
 	bool needs_lines;
 	bool is_list; /* its light rows matter too, so a file or a pipe gets them all */
 
@@ -25,7 +25,7 @@ struct pp_view {
 	void (*add_json)(const struct pp_view_request *request, json_t *report);
 };
 
-#define PP_VIEW(name) extern const struct pp_view pp_view_##name;
+#define PP_VIEW(name) extern const struct pp_report_view pp_view_##name;
 #include "output/views/views.def"
 #undef PP_VIEW
 

@@ -175,6 +175,6 @@ static void add_callers(const struct pp_view_request *request, json_t *report)
 	}
 }
 
-const struct pp_view pp_view_callers = { .check = check_callers,
-					 .print = print_callers,
-					 .add_json = add_callers };
+const struct pp_report_view pp_view_callers = { .check = check_callers,
+						.print = print_callers,
+						.add_json = add_callers };

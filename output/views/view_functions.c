@@ -198,4 +198,5 @@ static void add_functions(const struct pp_view_request *request, json_t *report)
 		add_waits(request, report);
 }
 
-const struct pp_view pp_view_functions = { .print = print_functions, .add_json = add_functions };
+const struct pp_report_view pp_view_functions = { .print = print_functions,
+						  .add_json = add_functions };

@@ -94,6 +94,6 @@ static void add_lines(const struct pp_view_request *request, json_t *report)
 	}
 }
 
-const struct pp_view pp_view_lines = { .needs_lines = true,
-				       .print = print_lines,
-				       .add_json = add_lines };
+const struct pp_report_view pp_view_lines = { .needs_lines = true,
+					      .print = print_lines,
+					      .add_json = add_lines };

@@ -71,6 +71,6 @@ static void add_modules(const struct pp_view_request *request, json_t *report)
 	}
 }
 
-const struct pp_view pp_view_modules = { .is_list = true,
-					 .print = print_modules,
-					 .add_json = add_modules };
+const struct pp_report_view pp_view_modules = { .is_list = true,
+						.print = print_modules,
+						.add_json = add_modules };

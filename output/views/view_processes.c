@@ -168,6 +168,6 @@ static void add_processes(const struct pp_view_request *request, json_t *report)
 	}
 }
 
-const struct pp_view pp_view_processes = { .is_list = true,
-					   .print = print_processes,
-					   .add_json = add_processes };
+const struct pp_report_view pp_view_processes = { .is_list = true,
+						  .print = print_processes,
+						  .add_json = add_processes };

@@ -84,6 +84,6 @@ static void add_threads(const struct pp_view_request *request, json_t *report)
 	}
 }
 
-const struct pp_view pp_view_threads = { .is_list = true,
-					 .print = print_threads,
-					 .add_json = add_threads };
+const struct pp_report_view pp_view_threads = { .is_list = true,
+						.print = print_threads,
+						.add_json = add_threads };

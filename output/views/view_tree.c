@@ -15,4 +15,4 @@ static void add_tree(const struct pp_view_request *request, json_t *report)
 	json_object_set_new(report, "tree", pp_tree_json(tree, request));
 }
 
-const struct pp_view pp_view_tree = { .print = print_tree, .add_json = add_tree };
+const struct pp_report_view pp_view_tree = { .print = print_tree, .add_json = add_tree };

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void show(const struct pp_profile *profile, FILE *out)
 {
-	static const struct pp_view *const views[] = {
+	static const struct pp_report_view *const views[] = {
 #define PP_VIEW(name) &pp_view_##name,
 #include "output/views/views.def"
 #undef PP_VIEW

@@ -243,7 +243,7 @@ END_TEST
 
 START_TEST(no_key_in_microseconds_holds_bytes)
 {
-	static const struct pp_view *const views[] = {
+	static const struct pp_report_view *const views[] = {
 #define PP_VIEW(name) &pp_view_##name,
 #include "output/views/views.def"
 #undef PP_VIEW
