@@ -31,7 +31,9 @@ void pp_call_tree_destroy(struct pp_call_tree *tree);
 typedef struct pp_call_tree pp_call_tree;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_call_tree, pp_call_tree_destroy)
 
-/* By function, the part of the chosen functions' weight that is in direct calls to it. For g_free.
+/*
+ * By function: the part of the chosen functions' weight that is in direct calls to it. Free it with
+ * g_free.
  */
 struct pp_cost *pp_callee_costs(const struct pp_profile *profile, const bool *is_chosen);
 
