@@ -2,7 +2,7 @@
 #ifndef PP_TESTS_LIVE_STACK_H
 #define PP_TESTS_LIVE_STACK_H
 
-#include "unwind/unwind.h"
+#include "unwind/unwinder.h"
 
 /* A source for the calling thread, with a generation that no other has had. */
 struct pp_unwind_source pp_live_source(enum pp_unwind_method method);

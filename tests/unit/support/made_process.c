@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "unwind/jit_code.h"
+#include "unwind/memory/range_map.h"
 
 enum { OBJECT_BYTES = 0x4000, PAGE_BYTES = 0x1000, HDR_BYTES = 12, ROW_BYTES = 8 };
 

@@ -2,7 +2,7 @@
 #ifndef PP_TESTS_MADE_PROCESS_H
 #define PP_TESTS_MADE_PROCESS_H
 
-#include "unwind/unwind.h"
+#include "unwind/unwinder.h"
 
 #define PP_BYTES(text)                                                                             \
 	{                                                                                          \

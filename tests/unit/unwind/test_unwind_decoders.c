@@ -4,9 +4,9 @@
 
 #include "tests/unit/support/made_process.h"
 #include "tests/unit/support/testing.h"
-#include "unwind/cfi.h"
-#include "unwind/expression.h"
-#include "unwind/instruction.h"
+#include "unwind/dwarf/cfi.h"
+#include "unwind/dwarf/expression.h"
+#include "unwind/model/instruction.h"
 
 #define FAILS UINT64_C(0xbad)
 

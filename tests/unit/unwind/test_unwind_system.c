@@ -13,11 +13,11 @@
 
 #include "tests/unit/support/live_stack.h"
 #include "tests/unit/support/testing.h"
-#include "unwind/cfi.h"
-#include "unwind/object.h"
-#include "unwind/quick_rule.h"
-#include "unwind/table_step.h"
-#include "unwind/trace.h"
+#include "unwind/dwarf/cfi.h"
+#include "unwind/dwarf/quick_rule.h"
+#include "unwind/lookup/object_cache.h"
+#include "unwind/step/table_step.h"
+#include "unwind/x86_64/emulator.h"
 
 /* Check reports to its runner at each assertion, which is too slow for millions of them. */
 #define EXPECT(condition, avma)                                                                    \

@@ -1,0 +1,230 @@
+/*
+ * A frame of fixed size gives its fp away in its prologue. For any other the stack is searched for
+ * the frame record. Records left by earlier calls lie there too, and lead to the root just as well,
+ * so each return address is held against the function that it is supposed to have called.
+ */
+#include "unwind/step/fp_search.h"
+
+#include "unwind/memory/range_map.h"
+#include "unwind/step/code_step.h"
+#include "unwind/x86_64/emulator.h"
+
+enum {
+	MAX_SEARCH_BYTES = 1 << 20,
+	MAX_TRIALS = 64,
+	CHECKED_FRAMES = 8,
+	MAX_TAIL_CALLEES = 12,
+	MAX_SWEPT_INSTRUCTIONS = 8192,
+};
+
+enum answer { NO, PERHAPS, YES };
+
+/* Where a call or jump goes, past any PLT entry. */
+static bool destination(struct pp_memory *memory, struct pp_instruction instruction,
+			uint64_t *avma_ret)
+{
+	struct pp_code code;
+
+	for (unsigned hops = 0; hops < 4; hops++) {
+		*avma_ret = instruction.target_avma;
+		if (instruction.target == PP_TARGET_UNKNOWN ||
+		    (instruction.target == PP_TARGET_IN_SLOT &&
+		     !pp_memory_word(memory, instruction.target_avma, avma_ret)) ||
+		    !pp_code_open(memory, *avma_ret, &code) ||
+		    !pp_code_decode(&code, *avma_ret, &instruction) ||
+		    (instruction.effect == PP_DOES_LAND &&
+		     !pp_code_decode(&code, *avma_ret + instruction.length, &instruction)))
+			return false;
+		if (instruction.effect != PP_DOES_JUMP || instruction.target != PP_TARGET_IN_SLOT)
+			return true;
+	}
+	return false;
+}
+
+/* The functions that a call can come to without another call. */
+struct callees {
+	struct pp_function function[MAX_TAIL_CALLEES];
+	unsigned count;
+	bool is_partial;
+};
+
+static void add_callee(struct pp_memory *memory, struct callees *callees,
+		       const struct pp_instruction *transfer)
+{
+	uint64_t avma = transfer->target_avma;
+	bool is_known = destination(memory, *transfer, &avma);
+
+	for (unsigned i = 0; is_known && i < callees->count; i++) {
+		if (pp_function_holds(&callees->function[i], avma))
+			return;
+	}
+	if (is_known && callees->count < MAX_TAIL_CALLEES &&
+	    pp_function_find(memory, avma, &callees->function[callees->count]))
+		callees->count++;
+	else
+		callees->is_partial = true;
+}
+
+static void add_tail_callees(struct pp_memory *memory, struct callees *callees,
+			     const struct pp_function *function)
+{
+	struct pp_instruction instruction;
+	uint64_t pc = function->start_avma;
+	struct pp_code code;
+
+	pp_code_open(memory, pc, &code);
+	for (unsigned i = 0; pc < function->end_avma; i++, pc += instruction.length) {
+		if (i == MAX_SWEPT_INSTRUCTIONS || !pp_code_decode(&code, pc, &instruction)) {
+			callees->is_partial = true;
+			return;
+		}
+		if ((instruction.effect == PP_DOES_JUMP || instruction.effect == PP_DOES_BRANCH) &&
+		    !(instruction.target == PP_TARGET_DIRECT &&
+		      pp_function_holds(function, instruction.target_avma)))
+			add_callee(memory, callees, &instruction);
+	}
+}
+
+/* Does the call before `pc` lead to the function that holds `avma`? */
+static enum answer calls(struct pp_memory *memory, uint64_t pc, uint64_t avma)
+{
+	struct callees callees = { .count = 0 };
+	struct pp_instruction call;
+	struct pp_code code;
+
+	if (!pp_code_open(memory, pc - 1, &code) || !pp_code_call_before(&code, pc, &call))
+		return PERHAPS;
+	add_callee(memory, &callees, &call);
+	for (unsigned i = 0; i < callees.count; i++) {
+		if (pp_function_holds(&callees.function[i], avma))
+			return YES;
+		add_tail_callees(memory, &callees, &callees.function[i]);
+	}
+	/* JITs patch their calls. */
+	return callees.is_partial || !code.is_in_object ? PERHAPS : NO;
+}
+
+static enum pp_step step(struct pp_walker *walker, struct pp_frame *frame)
+{
+	struct pp_frame callee = *frame;
+
+	return pp_step(walker, pp_step_cached_rule(walker, &callee), &callee, frame);
+}
+
+/* Step out of `frame` as if its fp were `fp`, and see whether the caller did call it. */
+static enum answer try_fp(struct pp_walker *walker, const struct pp_frame *frame, uint64_t fp,
+			  struct pp_frame *caller_ret)
+{
+	*caller_ret = *frame;
+	caller_ret->fp = fp;
+	caller_ret->flags |= PP_FRAME_FP_KNOWN;
+	if (step(walker, caller_ret) != PP_STEP_MADE ||
+	    !pp_code_is_return_address(walker, pp_frame_pc(caller_ret)))
+		return NO;
+	return calls(&walker->memory, pp_frame_pc(caller_ret), frame->avma);
+}
+
+static bool fp_from_prologue(struct pp_walker *walker, const struct pp_function *function,
+			     const struct pp_frame *frame, uint64_t *fp_ret)
+{
+	struct pp_layout layout;
+	struct pp_frame caller;
+	struct pp_code code;
+
+	if (!pp_code_open(&walker->memory, frame->avma, &code) ||
+	    !pp_trace_from_start(&code, function, pp_frame_pc(frame), &layout) || !layout.has_fp)
+		return false;
+	*fp_ret = frame->sp + layout.fp_offset;
+	return try_fp(walker, frame, *fp_ret, &caller) != NO;
+}
+
+/* What a walk from a candidate's caller came to. */
+struct trial {
+	bool is_sound;	   /* it reached the root, and no call on the way contradicts it */
+	bool is_recursive; /* it came to the searched function again */
+	uint64_t root_sp;
+};
+
+static struct trial walk_on(struct pp_walker *walker, const struct pp_function *function,
+			    struct pp_frame frame)
+{
+	struct trial trial = { 0 };
+
+	for (unsigned depth = 0; depth < PP_UNWIND_MAX_FRAMES; depth++) {
+		uint64_t callee_avma = frame.avma;
+		enum pp_step outcome;
+
+		trial.is_recursive |= pp_function_holds(function, callee_avma);
+		trial.root_sp = frame.sp;
+		if ((outcome = step(walker, &frame)) != PP_STEP_MADE) {
+			trial.is_sound = outcome == PP_STEP_STOPPED && walker->stop == PP_STOP_ROOT;
+			break;
+		}
+		if (depth < CHECKED_FRAMES && !(frame.flags & PP_FRAME_EXACT) &&
+		    calls(&walker->memory, pp_frame_pc(&frame), callee_avma) == NO)
+			break;
+	}
+	return trial;
+}
+
+/*
+ * The true record is the first sound one whose call is known to lead here, provided that no
+ * indirect call before it could too; or else the only sound one. Under recursion an earlier,
+ * deeper call cannot be told from a live one.
+ */
+static bool fp_from_stack(struct pp_walker *walker, const struct pp_function *function,
+			  const struct pp_frame *frame, uint64_t *fp_ret)
+{
+	uint64_t end = frame->sp + MAX_SEARCH_BYTES, pc;
+	unsigned trials = 0, sound = 0;
+
+	/* A frame record follows a call, which leaves it aligned. */
+	for (uint64_t fp = (frame->sp + 15) & ~UINT64_C(15);
+	     fp < end && pp_step_load(walker, fp + 8, &pc); fp += 16) {
+		struct pp_module module;
+		struct pp_jit_code jit;
+		struct pp_frame caller;
+
+		if (pc < PP_LEAST_CODE_AVMA || pc >> PP_SP_BITS ||
+		    !(pp_module_find(&walker->memory, pc, &module) || pp_jit_code_find(pc, &jit)))
+			continue;
+		enum answer answer = try_fp(walker, frame, fp, &caller);
+
+		if (answer == NO)
+			continue;
+		if (++trials > MAX_TRIALS)
+			return false;
+		struct trial trial = walk_on(walker, function, caller);
+
+		if (!trial.is_sound)
+			continue;
+		if (trial.is_recursive || ++sound > 1)
+			return false;
+		*fp_ret = fp;
+		if (answer == YES)
+			return true;
+		end = trial.root_sp - 16 < end ? trial.root_sp - 16 : end;
+	}
+	return sound == 1;
+}
+
+PP_RARE bool pp_fp_search(struct pp_walker *walker, struct pp_frame *frame)
+{
+	const struct pp_frame *trail = walker->trail;
+	enum pp_stop stop = walker->stop;
+	struct pp_function function;
+	uint64_t fp = 0;
+
+	walker->trail = NULL;
+	bool is_found = pp_function_find(&walker->memory, frame->avma, &function) &&
+			(fp_from_prologue(walker, &function, frame, &fp) ||
+			 fp_from_stack(walker, &function, frame, &fp));
+
+	walker->trail = trail;
+	walker->stop = stop;
+	if (is_found) {
+		frame->fp = fp;
+		frame->flags |= PP_FRAME_FP_KNOWN;
+	}
+	return is_found;
+}

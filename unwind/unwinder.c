@@ -1,0 +1,296 @@
+/*
+ * The walk. It steps outward from the interrupted frame until it meets a frame of the thread's
+ * previous stack, and then only confirms the rest, by loads that do not wait for each other.
+ */
+#include "unwind/unwinder.h"
+
+#include "unwind/lookup/object_cache.h"
+#include "unwind/memory/range_map.h"
+#include "unwind/step/fp_search.h"
+#include "unwind/step/step.h"
+
+enum { FIRST_CAPACITY = 64, START_UP_FRAMES = 4 };
+enum { STACK_TOP_BYTES = 320, LOOK_AHEAD_FROM = 1, LOOK_AHEAD_BYTES = 320 };
+
+/*
+ * What is kept of a frame beside its address. In `flags`, USES_FP says that some step from here
+ * outward depends on this frame's fp, and NO_TABLE and OPAQUE that some such step had them.
+ */
+struct mark {
+	uint64_t sp : PP_SP_BITS;
+	uint64_t fp_slot : 8;
+	uint64_t flags : 8;
+	uint64_t fp;
+};
+
+/*
+ * Three arrays of `capacity` entries follow: addresses and marks, outermost first, and the trail of
+ * new frames, innermost first. The capacity grows with the depth, so that they stay close together.
+ */
+struct state {
+	struct pp_walk walk;
+	uint64_t salt;
+	uint32_t capacity, jit_epoch;
+	uint64_t frames[];
+};
+
+static struct mark *marks_of(struct state *state)
+{
+	return (struct mark *)(state->frames + state->capacity);
+}
+
+static struct pp_frame *trail_of(struct state *state)
+{
+	return (struct pp_frame *)(marks_of(state) + state->capacity);
+}
+
+PP_HOT size_t pp_walk_size(void)
+{
+	/* The trail has room for the caller of the last frame that is kept. */
+	return sizeof(struct state) + sizeof(struct pp_frame) +
+	       PP_UNWIND_MAX_FRAMES *
+		       (sizeof(uint64_t) + sizeof(struct mark) + sizeof(struct pp_frame));
+}
+
+uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index)
+{
+	return marks_of((struct state *)walk)[index].sp;
+}
+
+/* Is the step from old frame `index` to its caller still as it was? */
+static inline bool step_holds(struct pp_walker *walker, const uint64_t *frames,
+			      const struct mark *marks, uint32_t index)
+{
+	struct mark caller = marks[index - 1];
+	uint64_t word, fp_slot = marks[index].fp_slot;
+
+	if (!pp_step_load(walker, caller.sp - UINT64_C(8), &word) ||
+	    word != frames[index - 1] + !(caller.flags & PP_FRAME_EXACT))
+		return false;
+	return !(caller.flags & PP_FRAME_USES_FP) || fp_slot == PP_FP_UNCHANGED ||
+	       (pp_step_load(walker, caller.sp - 8 * fp_slot, &word) && word == caller.fp);
+}
+
+/*
+ * Whether `frame` is the innermost of the `*count` old frames that are still in question, and all
+ * of those stand. Frames that are found wanting leave the count, so none is looked at twice.
+ */
+static inline bool meets_old_stack(struct pp_walker *walker, struct state *state,
+				   const struct pp_frame *frame, uint32_t *count)
+{
+	const struct mark *marks = marks_of(state);
+
+	while (*count > 0 && marks[*count - 1].sp < frame->sp)
+		--*count;
+	if (*count == 0)
+		return false;
+	uint32_t index = *count - 1;
+	const struct mark *old = &marks[index];
+
+	if (old->sp != frame->sp || state->frames[index] != frame->avma ||
+	    ((old->flags ^ frame->flags) & (PP_FRAME_STATE | PP_FRAME_OPAQUE)) ||
+	    ((old->flags & PP_FRAME_USES_FP) && old->fp != frame->fp))
+		return false;
+	for (; index > 0; index--) {
+		if (!step_holds(walker, state->frames, marks, index)) {
+			*count = index;
+			return false;
+		}
+	}
+	return true;
+}
+
+/*
+ * The C library's start-up code keeps no frame pointers, so its tables get to finish a walk by
+ * frame pointers, if they can do so at once. Returns the new length of the trail.
+ */
+static PP_RARE uint32_t finish_by_tables(struct pp_walker *walker, struct pp_frame *trail,
+					 uint32_t count, uint32_t capacity)
+{
+	enum pp_stop stop = walker->stop;
+
+	walker->method = PP_UNWIND_DWARF;
+	walker->salt = pp_salt_for_walk(walker->memory.source->generation, walker->method);
+	for (uint32_t n = count - 1; n < capacity && n < count - 1 + START_UP_FRAMES; n++) {
+		enum pp_step step = pp_step(walker, pp_step_cached_rule(walker, &trail[n]),
+					    &trail[n], &trail[n + 1]);
+
+		if (step == PP_STEP_STOPPED && walker->stop == PP_STOP_ROOT)
+			return n + 1;
+		if (step != PP_STEP_MADE)
+			break;
+	}
+	walker->stop = stop;
+	return count;
+}
+
+/*
+ * Start to fetch the rules of the next frames: a word a little way up the stack that points into
+ * the same code may be a return address. `*seen_avma` is how far this has got.
+ */
+static inline void look_ahead(const struct pp_walker *walker, uint64_t sp, uint64_t *seen_avma)
+{
+	/* A call leaves its return address at an odd word. */
+	uint64_t avma = (*seen_avma > sp ? *seen_avma : sp) | 8, word;
+
+	for (; avma < sp + LOOK_AHEAD_BYTES &&
+	       pp_view_word(&walker->memory.source->stack, avma, &word);
+	     avma += 16) {
+		if (word - walker->code_avma < walker->code_size)
+			__builtin_prefetch(pp_rule_set(word - 1));
+	}
+	*seen_avma = avma;
+}
+
+/* Returns the length of the trail, which ends before `*kept` old frames. */
+static inline uint32_t follow(struct pp_walker *walker, struct state *state, uint32_t *kept)
+{
+	struct pp_frame *trail = trail_of(state);
+	uint64_t seen_avma = 0;
+	uint32_t count = 0;
+
+	for (;; count++) {
+		struct pp_frame *frame = &trail[count];
+
+		if (meets_old_stack(walker, state, frame, kept)) {
+			walker->stop = PP_STOP_ROOT;
+			return count;
+		}
+		if (count == state->capacity) {
+			walker->stop = PP_STOP_FULL;
+			break;
+		}
+		__builtin_prefetch(pp_eh_hint(frame->avma));
+		if (count >= LOOK_AHEAD_FROM)
+			look_ahead(walker, frame->sp, &seen_avma);
+		struct pp_rule rule = pp_step_cached_rule(walker, frame);
+
+		if (rule.kind == PP_RULE_NONE)
+			rule = pp_step_quick_rule(walker, frame);
+		enum pp_step step =
+			rule.kind == PP_RULE_SP || rule.kind == PP_RULE_FP
+				? pp_step_by_offset(walker, rule, rule.kind == PP_RULE_FP, frame,
+						    frame + 1)
+				: pp_step(walker, rule, frame, frame + 1);
+
+		if (step == PP_STEP_NEEDS_FP && pp_fp_search(walker, frame)) {
+			step = pp_step(walker, rule, frame, frame + 1);
+			frame->flags |= PP_FRAME_OPAQUE;
+		}
+		if (step != PP_STEP_MADE) {
+			count += step != PP_STEP_NOT_CODE || count == 0;
+			if (walker->method == PP_UNWIND_FP && walker->stop != PP_STOP_ROOT)
+				count = finish_by_tables(walker, trail, count, state->capacity);
+			break;
+		}
+	}
+	*kept = 0;
+	return count;
+}
+
+/* Put the trail on top of the `kept` old frames. */
+static inline void commit(struct state *state, uint32_t kept, uint32_t count, enum pp_stop stop)
+{
+	const uint32_t inherited = PP_FRAME_NO_TABLE | PP_FRAME_OPAQUE;
+	const struct pp_frame *frame = trail_of(state) + count;
+	struct mark *marks = marks_of(state);
+	struct pp_walk *walk = &state->walk;
+	uint32_t outer = kept > 0		? marks[kept - 1].flags
+			 : stop == PP_STOP_ROOT ? 0
+						: PP_FRAME_OPAQUE;
+	uint32_t shared = kept;
+
+	for (uint32_t i = kept; i < kept + count; i++) {
+		frame--;
+		outer = frame->flags | (outer & inherited) |
+			(frame->fp_slot == PP_FP_UNCHANGED ? outer & PP_FRAME_USES_FP : 0);
+		shared += shared == i && i < walk->depth && state->frames[i] == frame->avma;
+		state->frames[i] = frame->avma;
+		marks[i] = (struct mark){ frame->sp, frame->fp_slot, outer, frame->fp };
+	}
+	*walk = (struct pp_walk){ state->frames, kept + count, shared, stop,
+				  outer & PP_FRAME_NO_TABLE };
+}
+
+/* How many frames of the previous stack may be met again. */
+static inline uint32_t reusable_frames(struct state *state, uint64_t salt)
+{
+	const struct pp_walk *walk = &state->walk;
+	bool is_same_code = state->salt == salt && salt != 0;
+
+	state->salt = salt;
+	if (walk->by_frame_pointer) {
+		uint32_t epoch = pp_jit_code_epoch();
+
+		is_same_code &= state->jit_epoch == epoch;
+		state->jit_epoch = epoch;
+	}
+	return is_same_code && walk->stop == PP_STOP_ROOT ? walk->depth : 0;
+}
+
+/* The return addresses that will have to be confirmed arrive while the new frames are walked. */
+static inline void prefetch_old_stack(struct state *state, const struct pp_stack *stack)
+{
+	uint64_t bias = (uintptr_t)stack->bytes - stack->base_avma;
+
+	for (uint32_t i = 0; i < state->walk.depth && i < FIRST_CAPACITY; i++)
+		__builtin_prefetch((const void *)(bias + marks_of(state)[i].sp - 8));
+}
+
+PP_HOT void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp)
+{
+	__builtin_prefetch(walk);
+	pp_prefetch((const void *)sp, STACK_TOP_BYTES);
+	__builtin_prefetch(pp_rule_set(pc));
+	__builtin_prefetch(pp_eh_hint(pc));
+	pp_module_prefetch();
+}
+
+PP_RARE void pp_unwind_prepare(const struct pp_unwind_source *source, uint64_t avma)
+{
+	struct pp_memory memory = { .source = source };
+	struct pp_module module;
+
+	pp_rule_prepare();
+	if (pp_module_find(&memory, avma, &module) && module.object.is_permanent)
+		pp_eh_index_prepare(&module.index);
+}
+
+PP_HOT void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs,
+		      struct pp_walk *walk)
+{
+	struct state *state = (struct state *)walk;
+	uint64_t salt = pp_salt_for_walk(source->generation, source->method);
+	struct pp_walker walker;
+
+	if (!walk->frames)
+		*state = (struct state){ .capacity = FIRST_CAPACITY };
+	walker.memory = (struct pp_memory){ .source = source };
+	walker.first_regs = regs;
+	walker.code_avma = walker.code_size = 0;
+	prefetch_old_stack(state, &source->stack);
+	for (uint32_t kept = reusable_frames(state, salt);; kept = 0) {
+		struct pp_frame *trail = trail_of(state);
+
+		*trail = (struct pp_frame){
+			.avma = regs->value[PP_REG_PC] & ((UINT64_C(1) << PP_FRAME_KIND_SHIFT) - 1),
+			.sp = regs->value[PP_REG_SP],
+			.fp = regs->value[PP_REG_FP],
+			.flags = PP_FRAME_EXACT |
+				 (regs->known >> PP_REG_FP & 1 ? PP_FRAME_FP_KNOWN : 0),
+		};
+		walker.method = source->method;
+		walker.salt = salt;
+		walker.trail = trail;
+		walker.regs_frame = NULL;
+		uint32_t count = follow(&walker, state, &kept);
+		bool can_grow = state->capacity < PP_UNWIND_MAX_FRAMES;
+
+		if (kept + count <= state->capacity && !(walker.stop == PP_STOP_FULL && can_grow)) {
+			commit(state, kept, count, walker.stop);
+			return;
+		}
+		if (can_grow)
+			state->capacity *= 2;
+	}
+}

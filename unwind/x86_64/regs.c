@@ -1,0 +1,25 @@
+#include "unwind/x86_64/regs.h"
+
+#include "unwind/hot.h"
+
+PP_HOT void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context)
+{
+	const greg_t *saved = context->uc_mcontext.gregs;
+
+	*regs = (struct pp_regs){
+		.value = { saved[REG_RAX], saved[REG_RDX], saved[REG_RCX], saved[REG_RBX],
+			   saved[REG_RSI], saved[REG_RDI], saved[REG_RBP], saved[REG_RSP],
+			   saved[REG_R8], saved[REG_R9], saved[REG_R10], saved[REG_R11],
+			   saved[REG_R12], saved[REG_R13], saved[REG_R14], saved[REG_R15],
+			   saved[REG_RIP] },
+		.known = (1u << PP_REG_COUNT) - 1,
+	};
+}
+
+void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc)
+{
+	*regs = (struct pp_regs){
+		.value = { [PP_REG_SP] = sp, [PP_REG_PC] = pc },
+		.known = 1u << PP_REG_SP | 1u << PP_REG_PC,
+	};
+}
