@@ -17,7 +17,7 @@ enum { PP_UNWIND_MAX_FRAMES = 4096 };
 enum pp_unwind_method { PP_UNWIND_AUTO, PP_UNWIND_DWARF, PP_UNWIND_FP };
 
 /* Borrowed view of live or copied memory. All `size` bytes are readable. */
-struct pp_stack {
+struct pp_view {
 	const unsigned char *bytes;
 	uint64_t base_avma; /* where bytes[0] sits in the profiled process */
 	size_t size;
@@ -32,16 +32,16 @@ struct pp_object {
 };
 
 /* How a walk learns about the process. */
-struct pp_unwind_source {
+struct pp_target {
 	/* Asked at least once in each generation about every object that a walk passes through. */
 	bool (*find_object)(void *context, uint64_t avma, struct pp_object *object_ret);
 	/*
 	 * A view that holds the 8 bytes at `avma`, or false if they cannot be read. It is valid
 	 * until the next call. Costs up to a system call.
 	 */
-	bool (*view)(void *context, uint64_t avma, struct pp_stack *view_ret);
+	bool (*view)(void *context, uint64_t avma, struct pp_view *view_ret);
 	void *context;
-	struct pp_stack stack; /* tried before `view`; may be empty */
+	struct pp_view stack; /* tried before `view`; may be empty */
 	/*
 	 * Rises whenever an object is unloaded: rules and frames remembered under another value are
 	 * not used. 0 while an unload is under way: then nothing is remembered or reused.
@@ -75,8 +75,7 @@ uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index);
  * With pp_regs_from_wait, a frame pointer that a rule needs is taken from a frame that saved it
  * or else searched for, and accepted only with proof.
  */
-void pp_unwind(const struct pp_unwind_source *source, const struct pp_regs *regs,
-	       struct pp_walk *walk);
+void pp_unwind(const struct pp_target *target, const struct pp_regs *regs, struct pp_walk *walk);
 
 /* Optional, as early as possible before pp_unwind: start to fetch what it will touch first. */
 void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp);
@@ -85,6 +84,6 @@ void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp);
  * Optional, from any thread: take the page faults and the slow searches
  * that the first walks through the permanent object at `avma` would. Up to a few milliseconds.
  */
-void pp_unwind_prepare(const struct pp_unwind_source *source, uint64_t avma);
+void pp_unwind_prepare(const struct pp_target *target, uint64_t avma);
 
 #endif

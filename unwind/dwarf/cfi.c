@@ -6,7 +6,7 @@
 /* Compilers nest remembered states one deep. */
 enum { MAX_SAVED_ROWS = 4, MAX_PROGRAM_BYTES = 1 << 20 };
 
-struct machine {
+struct cfi_machine {
 	const struct pp_fde *fde;
 	struct pp_cursor program;
 	uint64_t location;
@@ -15,19 +15,19 @@ struct machine {
 	struct pp_cfi_row initial, saved[MAX_SAVED_ROWS];
 };
 
-static __attribute__((noinline)) uint64_t uleb(struct machine *machine)
+static __attribute__((noinline)) uint64_t uleb(struct cfi_machine *machine)
 {
 	return pp_cursor_uleb(&machine->program);
 }
 
-static int32_t narrow(struct machine *machine, uint64_t value)
+static int32_t narrow(struct cfi_machine *machine, uint64_t value)
 {
 	if ((int64_t)value != (int32_t)value)
 		pp_cursor_fail(&machine->program);
 	return (int32_t)value;
 }
 
-static uint64_t factored(struct machine *machine, bool is_signed)
+static uint64_t factored(struct cfi_machine *machine, bool is_signed)
 {
 	uint64_t value = is_signed ? (uint64_t)pp_cursor_sleb(&machine->program) : uleb(machine);
 
@@ -35,7 +35,8 @@ static uint64_t factored(struct machine *machine, bool is_signed)
 }
 
 /* Rules for registers that unwinding never needs, such as vector registers, are dropped. */
-static void set_rule(struct machine *machine, uint64_t reg, enum pp_cfi_how how, uint64_t operand)
+static void set_rule(struct cfi_machine *machine, uint64_t reg, enum pp_cfi_how how,
+		     uint64_t operand)
 {
 	if (reg < PP_REG_COUNT) {
 		machine->row->how[reg] = how;
@@ -43,13 +44,13 @@ static void set_rule(struct machine *machine, uint64_t reg, enum pp_cfi_how how,
 	}
 }
 
-static void restore_rule(struct machine *machine, uint64_t reg)
+static void restore_rule(struct cfi_machine *machine, uint64_t reg)
 {
 	if (reg < PP_REG_COUNT)
 		set_rule(machine, reg, machine->initial.how[reg], machine->initial.operand[reg]);
 }
 
-static void set_cfa_register(struct machine *machine)
+static void set_cfa_register(struct cfi_machine *machine)
 {
 	uint64_t reg = uleb(machine);
 
@@ -57,7 +58,7 @@ static void set_cfa_register(struct machine *machine)
 }
 
 /* Pass over an expression, and return where it lies. */
-static uint64_t skip_expression(struct machine *machine)
+static uint64_t skip_expression(struct cfi_machine *machine)
 {
 	uint64_t place = (uintptr_t)machine->program.at - (uintptr_t)machine->fde->program.at;
 
@@ -66,7 +67,7 @@ static uint64_t skip_expression(struct machine *machine)
 }
 
 /* The instructions whose first operand is the register that they describe. */
-static void run_register_rule(struct machine *machine, uint8_t op)
+static void run_register_rule(struct cfi_machine *machine, uint8_t op)
 {
 	uint64_t reg = uleb(machine);
 
@@ -105,7 +106,7 @@ static void run_register_rule(struct machine *machine, uint8_t op)
 	}
 }
 
-static PP_RARE void run_unusual(struct machine *machine, uint8_t op)
+static PP_RARE void run_unusual(struct cfi_machine *machine, uint8_t op)
 {
 	const struct pp_fde *fde = machine->fde;
 	struct pp_cfi_row *row = machine->row;
@@ -136,7 +137,7 @@ static PP_RARE void run_unusual(struct machine *machine, uint8_t op)
 	}
 }
 
-static void run_one(struct machine *machine, uint8_t op)
+static void run_one(struct cfi_machine *machine, uint8_t op)
 {
 	struct pp_cursor *program = &machine->program;
 	uint64_t code_alignment = machine->fde->code_alignment;
@@ -166,8 +167,8 @@ static void run_one(struct machine *machine, uint8_t op)
 	}
 }
 
-static __attribute__((noinline)) bool run(struct machine *machine, const struct pp_cursor *program,
-					  uint64_t avma)
+static __attribute__((noinline)) bool run(struct cfi_machine *machine,
+					  const struct pp_cursor *program, uint64_t avma)
 {
 	machine->program = *program;
 	if (program->left > MAX_PROGRAM_BYTES)
@@ -179,7 +180,7 @@ static __attribute__((noinline)) bool run(struct machine *machine, const struct 
 
 bool pp_cfi_row(const struct pp_fde *fde, uint64_t avma, struct pp_cfi_row *row_ret)
 {
-	struct machine machine;
+	struct cfi_machine machine;
 
 	machine.fde = fde;
 	machine.location = fde->start_avma;

@@ -44,7 +44,7 @@ static PP_RARE uint64_t unusual_number(struct pp_cursor *cursor, uint8_t format)
 	}
 }
 
-uint64_t pp_eh_pointer(struct pp_cursor *cursor, const struct pp_stack *view, uint8_t encoding)
+uint64_t pp_eh_pointer(struct pp_cursor *cursor, const struct pp_view *view, uint8_t encoding)
 {
 	uint64_t base = encoding & PE_PCREL ? pp_view_avma(view, cursor->at) : 0;
 
@@ -65,7 +65,7 @@ static inline int64_t index_cell(const struct pp_eh_index *index, uint64_t row, 
 	return cell;
 }
 
-PP_RARE bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
+PP_RARE bool pp_eh_index_open(const struct pp_view *segment, uint64_t hdr_avma,
 			      struct pp_eh_index *index_ret)
 {
 	struct pp_cursor cursor = pp_view_cursor(segment, hdr_avma);
@@ -139,7 +139,7 @@ static bool read_cie(uint64_t avma, struct pp_fde *fde, bool *is_augmented_ret)
 	return !cie.failed;
 }
 
-static bool read_fde(const struct pp_stack *frames, uint64_t avma, struct pp_fde *fde)
+static bool read_fde(const struct pp_view *frames, uint64_t avma, struct pp_fde *fde)
 {
 	struct pp_cursor rest = pp_view_cursor(frames, avma);
 	struct pp_cursor body = take_entry(&rest);
@@ -159,9 +159,9 @@ static bool read_fde(const struct pp_stack *frames, uint64_t avma, struct pp_fde
 	return !body.failed;
 }
 
-static enum pp_lookup covers(const struct pp_fde *fde, uint64_t avma)
+static enum pp_fde_search covers(const struct pp_fde *fde, uint64_t avma)
 {
-	return avma >= fde->start_avma && avma < fde->end_avma ? PP_LOOKUP_FOUND : PP_LOOKUP_NONE;
+	return avma >= fde->start_avma && avma < fde->end_avma ? PP_FDE_FOUND : PP_FDE_NONE;
 }
 
 /* The last row from `low` and before `high` that starts at or before `avma`, or else `low`. */
@@ -232,13 +232,13 @@ PP_HOT uint64_t pp_eh_index_search(const struct pp_eh_index *index, uint64_t avm
 	return fde_avma;
 }
 
-enum pp_lookup pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
-				struct pp_fde *fde_ret)
+enum pp_fde_search pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
+				    struct pp_fde *fde_ret)
 {
 	if (index->count == 0)
-		return PP_LOOKUP_NONE;
+		return PP_FDE_NONE;
 	if (!read_fde(&index->frames, pp_eh_index_search(index, avma), fde_ret))
-		return PP_LOOKUP_DAMAGED;
+		return PP_FDE_DAMAGED;
 	return covers(fde_ret, avma);
 }
 
@@ -262,8 +262,8 @@ PP_RARE void pp_eh_index_prepare(const struct pp_eh_index *index)
 	}
 }
 
-PP_RARE enum pp_lookup pp_eh_frame_scan(const struct pp_stack *frames, uint64_t code_avma,
-					uint64_t avma, struct pp_fde *fde_ret)
+PP_RARE enum pp_fde_search pp_eh_frame_scan(const struct pp_view *frames, uint64_t code_avma,
+					    uint64_t avma, struct pp_fde *fde_ret)
 {
 	struct pp_cursor rest = pp_view_cursor(frames, frames->base_avma);
 	unsigned functions = 0;
@@ -276,14 +276,14 @@ PP_RARE enum pp_lookup pp_eh_frame_scan(const struct pp_stack *frames, uint64_t 
 			break;
 		if (pp_cursor_u32(&body) == 0)
 			continue;
-		if (functions++ > 0 && covers(fde_ret, avma) == PP_LOOKUP_FOUND)
+		if (functions++ > 0 && covers(fde_ret, avma) == PP_FDE_FOUND)
 			break;
 		if (!read_fde(frames, entry_avma, fde_ret))
-			return PP_LOOKUP_DAMAGED;
+			return PP_FDE_DAMAGED;
 	}
 	if (functions == 1) {
 		fde_ret->end_avma += code_avma - fde_ret->start_avma;
 		fde_ret->start_avma = code_avma;
 	}
-	return functions > 0 ? covers(fde_ret, avma) : PP_LOOKUP_NONE;
+	return functions > 0 ? covers(fde_ret, avma) : PP_FDE_NONE;
 }

@@ -15,13 +15,13 @@ struct pp_eh_index {
 	uint64_t count;
 	uint64_t hdr_avma, eh_frame_avma;
 	uint64_t first_avma, last_avma; /* where the first function starts, and the last */
-	struct pp_stack frames;		/* holds .eh_frame */
+	struct pp_view frames;		/* holds .eh_frame */
 };
 
 /* One function's entry, joined with its CIE. It borrows the tables. */
 struct pp_fde {
 	uint64_t start_avma, end_avma;
-	struct pp_stack frames;
+	struct pp_view frames;
 	struct pp_cursor initial_program, program;
 	uint64_t code_alignment;
 	int64_t data_alignment;
@@ -29,10 +29,10 @@ struct pp_fde {
 	bool is_signal_frame;
 };
 
-enum pp_lookup { PP_LOOKUP_FOUND, PP_LOOKUP_NONE, PP_LOOKUP_DAMAGED };
+enum pp_fde_search { PP_FDE_FOUND, PP_FDE_NONE, PP_FDE_DAMAGED };
 
 /* Fills in all but `frames`. False if there is no usable table. */
-bool pp_eh_index_open(const struct pp_stack *segment, uint64_t hdr_avma,
+bool pp_eh_index_open(const struct pp_view *segment, uint64_t hdr_avma,
 		      struct pp_eh_index *index_ret);
 
 /*
@@ -59,17 +59,17 @@ void pp_eh_index_prepare(const struct pp_eh_index *index);
 /* The address of the only FDE that can cover `avma`, or 0. It may be garbage. */
 uint64_t pp_eh_index_search(const struct pp_eh_index *index, uint64_t avma);
 
-enum pp_lookup pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
-				struct pp_fde *fde_ret);
+enum pp_fde_search pp_eh_index_find(const struct pp_eh_index *index, uint64_t avma,
+				    struct pp_fde *fde_ret);
 
 /*
  * Search an .eh_frame that has no index and describes the code at `code_avma`. JITs disagree on
  * where the table is taken to lie, so a lone entry is moved to the start of the code.
  */
-enum pp_lookup pp_eh_frame_scan(const struct pp_stack *frames, uint64_t code_avma, uint64_t avma,
-				struct pp_fde *fde_ret);
+enum pp_fde_search pp_eh_frame_scan(const struct pp_view *frames, uint64_t code_avma, uint64_t avma,
+				    struct pp_fde *fde_ret);
 
 /* Read a DW_EH_PE pointer from a cursor inside `view`. An unknown encoding fails the cursor. */
-uint64_t pp_eh_pointer(struct pp_cursor *cursor, const struct pp_stack *view, uint8_t encoding);
+uint64_t pp_eh_pointer(struct pp_cursor *cursor, const struct pp_view *view, uint8_t encoding);
 
 #endif

@@ -48,39 +48,39 @@ enum {
 enum { MAX_DEPTH = 16, MAX_OPERATIONS = 256 };
 
 /* Every fault fails `program`, which ends the run. */
-struct machine {
+struct expression_machine {
 	struct pp_evaluation *evaluation;
 	struct pp_cursor whole, program;
 	unsigned depth;
 	uint64_t stack[MAX_DEPTH];
 };
 
-static bool require(struct machine *machine, bool condition)
+static bool require(struct expression_machine *machine, bool condition)
 {
 	if (!condition)
 		pp_cursor_fail(&machine->program);
 	return condition;
 }
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct expression_machine *machine, uint64_t value)
 {
 	if (require(machine, machine->depth < MAX_DEPTH))
 		machine->stack[machine->depth++] = value;
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct expression_machine *machine)
 {
 	return require(machine, machine->depth > 0) ? machine->stack[--machine->depth] : 0;
 }
 
-static void pick(struct machine *machine, unsigned index)
+static void pick(struct expression_machine *machine, unsigned index)
 {
 	if (require(machine, index < machine->depth))
 		push(machine, machine->stack[machine->depth - 1 - index]);
 }
 
 /* Move the top entry under the `count` that follow it. */
-static void sink(struct machine *machine, unsigned count)
+static void sink(struct expression_machine *machine, unsigned count)
 {
 	if (!require(machine, count < machine->depth))
 		return;
@@ -92,7 +92,7 @@ static void sink(struct machine *machine, unsigned count)
 	*entry = top;
 }
 
-static void push_constant(struct machine *machine, unsigned size, bool is_signed)
+static void push_constant(struct expression_machine *machine, unsigned size, bool is_signed)
 {
 	unsigned unused_bits = 64 - 8 * size;
 	uint64_t value = pp_cursor_uint(&machine->program, size);
@@ -101,7 +101,7 @@ static void push_constant(struct machine *machine, unsigned size, bool is_signed
 	     is_signed ? (uint64_t)((int64_t)(value << unused_bits) >> unused_bits) : value);
 }
 
-static void push_register(struct machine *machine, uint64_t reg)
+static void push_register(struct expression_machine *machine, uint64_t reg)
 {
 	uint64_t value = 0;
 
@@ -109,7 +109,7 @@ static void push_register(struct machine *machine, uint64_t reg)
 	push(machine, value + pp_cursor_sleb(&machine->program));
 }
 
-static void dereference(struct machine *machine, unsigned size)
+static void dereference(struct expression_machine *machine, unsigned size)
 {
 	uint64_t value = pop(machine);
 
@@ -118,7 +118,7 @@ static void dereference(struct machine *machine, unsigned size)
 		push(machine, value & UINT64_MAX >> (64 - 8 * size));
 }
 
-static void jump(struct machine *machine, bool is_taken)
+static void jump(struct expression_machine *machine, bool is_taken)
 {
 	int16_t distance = (int16_t)pp_cursor_u16(&machine->program);
 	uint64_t target = machine->whole.left - machine->program.left + distance;
@@ -129,7 +129,7 @@ static void jump(struct machine *machine, bool is_taken)
 	}
 }
 
-static uint64_t combine(struct machine *machine, uint8_t op, uint64_t a, uint64_t b)
+static uint64_t combine(struct expression_machine *machine, uint8_t op, uint64_t a, uint64_t b)
 {
 	switch (op) {
 	case OP_AND:
@@ -173,7 +173,7 @@ static uint64_t combine(struct machine *machine, uint8_t op, uint64_t a, uint64_
 	}
 }
 
-static void calculate(struct machine *machine, uint8_t op)
+static void calculate(struct expression_machine *machine, uint8_t op)
 {
 	uint64_t top = pop(machine);
 
@@ -189,7 +189,7 @@ static void calculate(struct machine *machine, uint8_t op)
 		push(machine, combine(machine, op, pop(machine), top));
 }
 
-static void run_one(struct machine *machine, uint8_t op)
+static void run_one(struct expression_machine *machine, uint8_t op)
 {
 	struct pp_cursor *program = &machine->program;
 
@@ -228,7 +228,7 @@ PP_RARE bool pp_expression_load(struct pp_evaluation *evaluation, uint64_t *valu
 PP_RARE bool pp_expression_evaluate(struct pp_evaluation *evaluation, struct pp_cursor program,
 				    const uint64_t *initial, uint64_t *value_ret)
 {
-	struct machine machine = { evaluation, program, program, 0, { 0 } };
+	struct expression_machine machine = { evaluation, program, program, 0, { 0 } };
 
 	if (initial)
 		push(&machine, *initial);

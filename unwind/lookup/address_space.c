@@ -5,14 +5,14 @@
 #include "unwind/lookup/object_cache.h"
 #include "unwind/memory/range_map.h"
 
-PP_RARE bool pp_code_open(struct pp_memory *memory, uint64_t avma, struct pp_code *code_ret)
+PP_RARE bool pp_code_open(struct pp_memory *memory, uint64_t avma, struct pp_code_reader *code_ret)
 {
-	struct pp_module module;
+	struct pp_indexed_object module;
 
-	*code_ret = (struct pp_code){ .memory = memory };
-	if (!pp_view_cursor(&memory->source->stack, avma).failed)
+	*code_ret = (struct pp_code_reader){ .memory = memory };
+	if (!pp_view_cursor(&memory->target->stack, avma).failed)
 		return false;
-	if (!pp_module_find(memory, avma, &module))
+	if (!pp_object_cache_find(memory, avma, &module))
 		return true;
 	code_ret->is_in_object = true;
 	code_ret->segment = pp_object_segment(memory, &module.object, avma, PF_X);
@@ -20,7 +20,8 @@ PP_RARE bool pp_code_open(struct pp_memory *memory, uint64_t avma, struct pp_cod
 }
 
 /* At least `size` bytes if so many are readable, in place or in `buffer`. */
-static struct pp_cursor fetch(const struct pp_code *code, uint64_t avma, void *buffer, size_t size)
+static struct pp_cursor fetch(const struct pp_code_reader *code, uint64_t avma, void *buffer,
+			      size_t size)
 {
 	if (code->is_in_object)
 		return pp_view_cursor(&code->segment, avma);
@@ -31,7 +32,7 @@ static struct pp_cursor fetch(const struct pp_code *code, uint64_t avma, void *b
 	return pp_cursor_over(buffer, pp_memory_copy(code->memory, avma, buffer, size));
 }
 
-bool pp_code_decode(const struct pp_code *code, uint64_t avma,
+bool pp_code_decode(const struct pp_code_reader *code, uint64_t avma,
 		    struct pp_instruction *instruction_ret)
 {
 	uint8_t buffer[PP_INSTRUCTION_MAX_BYTES];
@@ -40,7 +41,7 @@ bool pp_code_decode(const struct pp_code *code, uint64_t avma,
 				     instruction_ret);
 }
 
-PP_RARE bool pp_code_call_before(const struct pp_code *code, uint64_t avma,
+PP_RARE bool pp_code_call_before(const struct pp_code_reader *code, uint64_t avma,
 				 struct pp_instruction *call_ret)
 {
 	uint8_t buffer[PP_CALL_MAX_BYTES];
@@ -58,26 +59,26 @@ PP_RARE bool pp_code_call_before(const struct pp_code *code, uint64_t avma,
 	return false;
 }
 
-PP_RARE bool pp_code_is_landmark(const struct pp_code *code, uint64_t avma,
-				 enum pp_landmark landmark)
+PP_RARE bool pp_code_matches(const struct pp_code_reader *code, uint64_t avma,
+			     enum pp_code_pattern pattern)
 {
-	uint8_t buffer[PP_LANDMARK_MAX_BYTES];
+	uint8_t buffer[PP_PATTERN_MAX_BYTES];
 
-	return pp_instruction_is_landmark(fetch(code, avma, buffer, sizeof(buffer)), landmark);
+	return pp_instruction_is_pattern(fetch(code, avma, buffer, sizeof(buffer)), pattern);
 }
 
 PP_RARE bool pp_function_find(struct pp_memory *memory, uint64_t avma,
-			      struct pp_function *function_ret)
+			      struct pp_function_bounds *function_ret)
 {
-	struct pp_jit_code jit;
-	struct pp_module module;
+	struct pp_jit_range jit;
+	struct pp_indexed_object module;
 	struct pp_fde fde;
 
 	if (pp_jit_code_find(avma, &jit))
-		*function_ret = (struct pp_function){ jit.start_avma, jit.end_avma };
-	else if (pp_module_find(memory, avma, &module) &&
-		 pp_eh_index_find(&module.index, avma, &fde) == PP_LOOKUP_FOUND)
-		*function_ret = (struct pp_function){ fde.start_avma, fde.end_avma };
+		*function_ret = (struct pp_function_bounds){ jit.start_avma, jit.end_avma };
+	else if (pp_object_cache_find(memory, avma, &module) &&
+		 pp_eh_index_find(&module.index, avma, &fde) == PP_FDE_FOUND)
+		*function_ret = (struct pp_function_bounds){ fde.start_avma, fde.end_avma };
 	else
 		return false;
 	return true;

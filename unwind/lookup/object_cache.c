@@ -38,14 +38,14 @@ static bool load_bias(struct pp_memory *memory, const struct pp_object *object, 
 	return false;
 }
 
-PP_RARE struct pp_stack pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
-					  uint64_t avma, uint32_t flags)
+PP_RARE struct pp_view pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
+					 uint64_t avma, uint32_t flags)
 {
 	Elf64_Phdr header;
 	uint64_t bias;
 
 	if (!load_bias(memory, object, &bias))
-		return (struct pp_stack){ 0 };
+		return (struct pp_view){ 0 };
 	flags |= PF_R;
 	for (unsigned n = 0; program_header(memory, object, n, &header); n++) {
 		uint64_t start = bias + header.p_vaddr;
@@ -53,9 +53,9 @@ PP_RARE struct pp_stack pp_object_segment(struct pp_memory *memory, const struct
 		if (header.p_type == PT_LOAD && (header.p_flags & flags) == flags &&
 		    avma - start < header.p_filesz && start >= object->start_avma &&
 		    start < object->end_avma && header.p_filesz <= object->end_avma - start)
-			return (struct pp_stack){ (const void *)start, start, header.p_filesz };
+			return (struct pp_view){ (const void *)start, start, header.p_filesz };
 	}
-	return (struct pp_stack){ 0 };
+	return (struct pp_view){ 0 };
 }
 
 PP_RARE uint64_t pp_object_entry(struct pp_memory *memory, const struct pp_object *object)
@@ -70,10 +70,10 @@ PP_RARE uint64_t pp_object_entry(struct pp_memory *memory, const struct pp_objec
  * The objects met lately, so that a miss in the rule cache touches neither the loader's lists nor
  * the ELF header. A slot's version is odd while it is written; nobody waits for that to end.
  */
-enum { MODULE_WORDS = sizeof(struct pp_module) / sizeof(uint64_t) };
+enum { MODULE_WORDS = sizeof(struct pp_indexed_object) / sizeof(uint64_t) };
 
 union module_words {
-	struct pp_module module;
+	struct pp_indexed_object module;
 	uint64_t word[MODULE_WORDS];
 };
 
@@ -86,7 +86,7 @@ static struct {
 } remembered;
 
 static inline bool recall(struct slot *slot, uint32_t generation, uint64_t avma,
-			  struct pp_module *module_ret)
+			  struct pp_indexed_object *module_ret)
 {
 	unsigned version = atomic_load_explicit(&slot->version, memory_order_acquire);
 	union module_words copy;
@@ -100,7 +100,7 @@ static inline bool recall(struct slot *slot, uint32_t generation, uint64_t avma,
 	return slot->version == version;
 }
 
-static void remember(uint32_t generation, const struct pp_module *module)
+static void remember(uint32_t generation, const struct pp_indexed_object *module)
 {
 	struct slot *slot = &remembered.slot[remembered.next++ % REMEMBERED_MODULES];
 	union module_words copy = { *module };
@@ -114,36 +114,37 @@ static void remember(uint32_t generation, const struct pp_module *module)
 	slot->version = version + 2;
 }
 
-static PP_RARE bool discover(struct pp_memory *memory, uint64_t avma, struct pp_module *module_ret)
+static PP_RARE bool discover(struct pp_memory *memory, uint64_t avma,
+			     struct pp_indexed_object *module_ret)
 {
-	const struct pp_unwind_source *source = memory->source;
+	const struct pp_target *target = memory->target;
 	const struct pp_object *object = &module_ret->object;
 	struct pp_eh_index *index = &module_ret->index;
 
-	*module_ret = (struct pp_module){ 0 };
-	if (!source->find_object(source->context, avma, &module_ret->object))
+	*module_ret = (struct pp_indexed_object){ 0 };
+	if (!target->find_object(target->context, avma, &module_ret->object))
 		return false;
-	struct pp_stack segment = pp_object_segment(memory, object, object->eh_frame_hdr_avma, 0);
+	struct pp_view segment = pp_object_segment(memory, object, object->eh_frame_hdr_avma, 0);
 
 	if (pp_eh_index_open(&segment, object->eh_frame_hdr_avma, index))
 		index->frames = pp_object_segment(memory, object, index->eh_frame_avma, 0);
-	if (source->generation != 0)
-		remember(source->generation, module_ret);
+	if (target->generation != 0)
+		remember(target->generation, module_ret);
 	return true;
 }
 
-PP_HOT void pp_module_prefetch(void)
+PP_HOT void pp_object_cache_prefetch(void)
 {
 	pp_prefetch(&remembered, 3 * sizeof(struct slot));
 }
 
 /* Forgets the slot if its object is no longer there. */
-static PP_RARE bool confirm(const struct pp_unwind_source *source, struct slot *slot, uint64_t avma,
+static PP_RARE bool confirm(const struct pp_target *target, struct slot *slot, uint64_t avma,
 			    const struct pp_object *object)
 {
 	struct pp_object now;
 
-	if (source->find_object(source->context, avma, &now) &&
+	if (target->find_object(target->context, avma, &now) &&
 	    now.start_avma == object->start_avma && now.end_avma == object->end_avma &&
 	    now.eh_frame_hdr_avma == object->eh_frame_hdr_avma)
 		return true;
@@ -151,23 +152,24 @@ static PP_RARE bool confirm(const struct pp_unwind_source *source, struct slot *
 	return false;
 }
 
-PP_HOT bool pp_module_recall(const struct pp_unwind_source *source, uint64_t avma,
-			     struct pp_module *module_ret)
+PP_HOT bool pp_object_cache_recall(const struct pp_target *target, uint64_t avma,
+				   struct pp_indexed_object *module_ret)
 {
 	unsigned used = atomic_load_explicit(&remembered.next, memory_order_relaxed);
 
-	for (unsigned i = 0; source->generation != 0 && i < REMEMBERED_MODULES && i < used; i++) {
+	for (unsigned i = 0; target->generation != 0 && i < REMEMBERED_MODULES && i < used; i++) {
 		struct slot *slot = &remembered.slot[i];
 
-		if (recall(slot, source->generation, avma, module_ret))
+		if (recall(slot, target->generation, avma, module_ret))
 			return module_ret->object.is_permanent ||
-			       confirm(source, slot, avma, &module_ret->object);
+			       confirm(target, slot, avma, &module_ret->object);
 	}
 	return false;
 }
 
-PP_RARE bool pp_module_find(struct pp_memory *memory, uint64_t avma, struct pp_module *module_ret)
+PP_RARE bool pp_object_cache_find(struct pp_memory *memory, uint64_t avma,
+				  struct pp_indexed_object *module_ret)
 {
-	return pp_module_recall(memory->source, avma, module_ret) ||
+	return pp_object_cache_recall(memory->target, avma, module_ret) ||
 	       discover(memory, avma, module_ret);
 }

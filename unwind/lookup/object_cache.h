@@ -5,24 +5,25 @@
 #include "unwind/dwarf/eh_frame.h"
 
 /* An object, and where its unwind tables are. */
-struct pp_module {
+struct pp_indexed_object {
 	struct pp_object object;
 	struct pp_eh_index index; /* empty if the tables are missing or damaged */
 };
 
-/* False if no object holds `avma`. Answers are remembered for the source's generation. */
-bool pp_module_find(struct pp_memory *memory, uint64_t avma, struct pp_module *module_ret);
+/* False if no object holds `avma`. Answers are remembered for the target's generation. */
+bool pp_object_cache_find(struct pp_memory *memory, uint64_t avma,
+			  struct pp_indexed_object *module_ret);
 
 /* The same, from what is remembered alone. */
-bool pp_module_recall(const struct pp_unwind_source *source, uint64_t avma,
-		      struct pp_module *module_ret);
+bool pp_object_cache_recall(const struct pp_target *target, uint64_t avma,
+			    struct pp_indexed_object *module_ret);
 
 /* Start to fetch the first that were remembered. */
-void pp_module_prefetch(void);
+void pp_object_cache_prefetch(void);
 
 /* The readable segment that holds `avma` and has all of the PF_ `flags`, or an empty view. */
-struct pp_stack pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
-				  uint64_t avma, uint32_t flags);
+struct pp_view pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
+				 uint64_t avma, uint32_t flags);
 
 /* The entry point that the ELF header names, or 0. */
 uint64_t pp_object_entry(struct pp_memory *memory, const struct pp_object *object);

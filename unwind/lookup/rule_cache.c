@@ -3,10 +3,10 @@
 /* A set is one cache line. */
 _Alignas(4096) _Atomic uint64_t pp_rule_cache[1 << PP_RULE_SET_BITS][PP_RULE_WAYS];
 
-PP_HOT void pp_rule_remember(uint64_t avma, uint64_t salt, struct pp_rule rule)
+PP_HOT void pp_rule_cache_put(uint64_t avma, uint64_t salt, struct pp_rule rule)
 {
-	_Atomic uint64_t *set = pp_rule_set(avma);
-	uint64_t words = (uint32_t)rule.cfa_offset / 8, entry = pp_rule_tag(avma, salt);
+	_Atomic uint64_t *set = pp_rule_cache_set(avma);
+	uint64_t words = (uint32_t)rule.cfa_offset / 8, entry = pp_rule_cache_tag(avma, salt);
 	uint64_t random = entry;
 	unsigned used = 0;
 
@@ -26,7 +26,7 @@ PP_HOT void pp_rule_remember(uint64_t avma, uint64_t salt, struct pp_rule rule)
 			      entry, memory_order_relaxed);
 }
 
-void pp_rule_prepare(void)
+void pp_rule_cache_prefault(void)
 {
 	enum { SETS_IN_A_PAGE = 4096 / sizeof(*pp_rule_cache) };
 

@@ -16,20 +16,21 @@ enum pp_rule_kind {
 	PP_RULE_SP,
 	PP_RULE_FP,
 	PP_RULE_ROOT,
-	PP_RULE_FULL, /* the table's row has to be evaluated */
+	PP_RULE_CFI_ROW, /* the table's row has to be evaluated */
 	PP_RULE_DAMAGED,
 	/* From reading the code. */
 	PP_RULE_CONTEXT_START, /* a root that is returned to, though it made no call */
 	PP_RULE_CLONE,	       /* a root in the new thread; as PP_RULE_CODE_SP in the old */
 	PP_RULE_CODE_SP,
 	PP_RULE_CODE_FP,
-	PP_RULE_JUMP,	/* as PP_RULE_CODE_SP, if an indirect jump is a tail call */
-	PP_RULE_RECORD, /* as PP_RULE_CODE_SP, if its slot is seen to hold fp, or fp to point there
-			 */
-	PP_RULE_REPLACEMENT, /* its record leads to a frame of the same call, which it has taken
-				over */
-	PP_RULE_BLIND,	     /* nothing is known, and the frame pointer may be tried */
-	PP_RULE_DOUBT,	     /* the frame pointer is known not to be this frame's */
+	PP_RULE_TAIL_CALL,    /* as PP_RULE_CODE_SP, if an indirect jump is a tail call */
+	PP_RULE_FRAME_RECORD, /* as PP_RULE_CODE_SP, if its slot is seen to hold fp, or fp to point
+			       * there
+			       */
+	PP_RULE_OSR,	      /* its record leads to a frame of the same call, which it has taken
+					 over */
+	PP_RULE_UNKNOWN,      /* nothing is known, and the frame pointer may be tried */
+	PP_RULE_FP_INVALID,   /* the frame pointer is known not to be this frame's */
 };
 
 enum { PP_FP_UNCHANGED = 0, PP_FP_IN_RECORD = 2, PP_FP_MAX_SLOT = 127 };
@@ -65,23 +66,23 @@ extern __attribute__((
 
 #define PP_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-static inline _Atomic uint64_t *pp_rule_set(uint64_t avma)
+static inline _Atomic uint64_t *pp_rule_cache_set(uint64_t avma)
 {
 	uint64_t scatter = (avma >> PP_RULE_SET_BITS) * PP_GOLDEN_RATIO >> (64 - PP_RULE_SET_BITS);
 
 	return pp_rule_cache[(avma ^ scatter) % (1 << PP_RULE_SET_BITS)];
 }
 
-static inline uint64_t pp_rule_tag(uint64_t avma, uint64_t salt)
+static inline uint64_t pp_rule_cache_tag(uint64_t avma, uint64_t salt)
 {
 	return (avma >> PP_RULE_SET_BITS << PP_RULE_BITS ^ salt) >> PP_RULE_BITS;
 }
 
 /* The kind is PP_RULE_NONE if there is no entry. */
-static inline struct pp_rule pp_rule_recall(uint64_t avma, uint64_t salt)
+static inline struct pp_rule pp_rule_cache_get(uint64_t avma, uint64_t salt)
 {
-	_Atomic uint64_t *set = pp_rule_set(avma);
-	uint64_t tag = pp_rule_tag(avma, salt), found = 0;
+	_Atomic uint64_t *set = pp_rule_cache_set(avma);
+	uint64_t tag = pp_rule_cache_tag(avma, salt), found = 0;
 
 	/* Which way holds it cannot be predicted, so all are looked at. */
 	for (unsigned way = 0; way < PP_RULE_WAYS; way++) {
@@ -99,9 +100,9 @@ static inline struct pp_rule pp_rule_recall(uint64_t avma, uint64_t salt)
 }
 
 /* Take the page faults of the cache now. */
-void pp_rule_prepare(void);
+void pp_rule_cache_prefault(void);
 
 /* A rule that does not fit an entry, as for a frame of over 512 KB, is not kept. */
-void pp_rule_remember(uint64_t avma, uint64_t salt, struct pp_rule rule);
+void pp_rule_cache_put(uint64_t avma, uint64_t salt, struct pp_rule rule);
 
 #endif

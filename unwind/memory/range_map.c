@@ -43,7 +43,7 @@ static struct {
 	uint64_t nodes_made;
 } list;
 
-static void *carve(size_t size, pp_jit_allocate_fn *allocate)
+static void *carve(size_t size, pp_allocate_fn *allocate)
 {
 	if (size >= CHUNK_BYTES)
 		return allocate(size);
@@ -65,7 +65,7 @@ static uint64_t scramble(uint64_t value)
 	return value;
 }
 
-static struct node *make_node(pp_jit_allocate_fn *allocate)
+static struct node *make_node(pp_allocate_fn *allocate)
 {
 	/* A quarter of the nodes of each level reach the next. */
 	uint64_t random = scramble(++list.nodes_made);
@@ -80,7 +80,7 @@ static struct node *make_node(pp_jit_allocate_fn *allocate)
 }
 
 /* NULL if there is no .eh_frame in the record, or no room for it. */
-static struct table *make_table(struct pp_bytes unwinding, pp_jit_allocate_fn *allocate)
+static struct table *make_table(struct pp_bytes unwinding, pp_allocate_fn *allocate)
 {
 	struct pp_cursor record = pp_cursor_over(unwinding.data, unwinding.size);
 	uint64_t total_size = pp_cursor_u64(&record);
@@ -148,7 +148,7 @@ static struct table *unlink_node(struct node *node, link_t *links[MAX_HEIGHT])
 	return node->table;
 }
 
-static bool insert(uint64_t avma, uint64_t size, struct table *table, pp_jit_allocate_fn *allocate)
+static bool insert(uint64_t avma, uint64_t size, struct table *table, pp_allocate_fn *allocate)
 {
 	link_t *links[MAX_HEIGHT];
 	struct node *node = NULL;
@@ -174,12 +174,12 @@ static bool insert(uint64_t avma, uint64_t size, struct table *table, pp_jit_all
 }
 
 bool pp_jit_code_add(uint64_t avma, uint64_t size, struct pp_bytes unwinding,
-		     pp_jit_allocate_fn *allocate)
+		     pp_allocate_fn *allocate)
 {
 	return insert(avma, size, make_table(unwinding, allocate), allocate);
 }
 
-bool pp_jit_code_move(uint64_t avma, uint64_t new_avma, pp_jit_allocate_fn *allocate)
+bool pp_jit_code_move(uint64_t avma, uint64_t new_avma, pp_allocate_fn *allocate)
 {
 	link_t *links[MAX_HEIGHT];
 	struct node *node = seek(avma, links);
@@ -201,24 +201,24 @@ void pp_jit_code_remove(uint64_t avma)
 	list.epoch++;
 }
 
-static bool read_code(uint64_t avma, struct pp_jit_code *code_ret)
+static bool read_code(uint64_t avma, struct pp_jit_range *code_ret)
 {
 	struct node *node = seek(avma, NULL);
 
 	if (!node)
 		return false;
-	*code_ret = (struct pp_jit_code){ node->start_avma, node->end_avma, { 0 } };
+	*code_ret = (struct pp_jit_range){ node->start_avma, node->end_avma, { 0 } };
 	struct table *table = node->table;
 	uint64_t padded_size = (code_ret->end_avma - code_ret->start_avma + 7) & ~UINT64_C(7);
 
 	if (table)
 		code_ret->eh_frame =
-			(struct pp_stack){ table->bytes, code_ret->start_avma + padded_size,
-					   table->size };
+			(struct pp_view){ table->bytes, code_ret->start_avma + padded_size,
+					  table->size };
 	return code_ret->start_avma <= avma;
 }
 
-bool pp_jit_code_find(uint64_t avma, struct pp_jit_code *code_ret)
+bool pp_jit_code_find(uint64_t avma, struct pp_jit_range *code_ret)
 {
 	for (unsigned i = 0; i < MAX_READ_TRIES; i++) {
 		unsigned removals = list.removals;

@@ -16,7 +16,7 @@
 #include "unwind/unwinder.h"
 
 /* `size` zeroed bytes, aligned to 8, or NULL. Asked for 64 KB or more at once; never given back. */
-typedef void *pp_jit_allocate_fn(size_t size);
+typedef void *pp_allocate_fn(size_t size);
 
 /*
  * Code lies at `avma` from now on, and whatever it overlaps is gone. `unwinding` is empty or the
@@ -25,21 +25,20 @@ typedef void *pp_jit_allocate_fn(size_t size);
  * empty or memory ran out.
  */
 bool pp_jit_code_add(uint64_t avma, uint64_t size, struct pp_bytes unwinding,
-		     pp_jit_allocate_fn *allocate);
+		     pp_allocate_fn *allocate);
 
 /* False if no code starts at `avma`, or memory ran out. */
-bool pp_jit_code_move(uint64_t avma, uint64_t new_avma, pp_jit_allocate_fn *allocate);
+bool pp_jit_code_move(uint64_t avma, uint64_t new_avma, pp_allocate_fn *allocate);
 
 /* Does nothing if no code starts at `avma`. */
 void pp_jit_code_remove(uint64_t avma);
 
-struct pp_jit_code {
+struct pp_jit_range {
 	uint64_t start_avma, end_avma;
-	struct pp_stack
-		eh_frame; /* may be empty; stays readable, but is overwritten once removed */
+	struct pp_view eh_frame; /* may be empty; stays readable, but is overwritten once removed */
 };
 
-bool pp_jit_code_find(uint64_t avma, struct pp_jit_code *code_ret);
+bool pp_jit_code_find(uint64_t avma, struct pp_jit_range *code_ret);
 
 /* Changes with every call by the writer. */
 uint32_t pp_jit_code_epoch(void);

@@ -2,12 +2,12 @@
 
 bool pp_memory_word(struct pp_memory *memory, uint64_t avma, uint64_t *word_ret)
 {
-	const struct pp_unwind_source *source = memory->source;
+	const struct pp_target *target = memory->target;
 
-	if (pp_view_word(&source->stack, avma, word_ret) ||
+	if (pp_view_word(&target->stack, avma, word_ret) ||
 	    pp_view_word(&memory->view, avma, word_ret))
 		return true;
-	if (source->view && source->view(source->context, avma, &memory->view))
+	if (target->view && target->view(target->context, avma, &memory->view))
 		return pp_view_word(&memory->view, avma, word_ret);
 	memory->view.size = 0;
 	return false;

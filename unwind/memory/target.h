@@ -5,13 +5,13 @@
 #include "unwind/hot.h"
 #include "unwind/unwinder.h"
 
-/* Zero all but `source` before the first read. */
+/* Zero all but `target` before the first read. */
 struct pp_memory {
-	const struct pp_unwind_source *source;
-	struct pp_stack view; /* the latest that the source gave */
+	const struct pp_target *target;
+	struct pp_view view; /* the latest that the target gave */
 };
 
-static inline bool pp_view_word(const struct pp_stack *view, uint64_t avma, uint64_t *word_ret)
+static inline bool pp_view_word(const struct pp_view *view, uint64_t avma, uint64_t *word_ret)
 {
 	/* Offsets are compared, since the end of a garbage address could wrap. */
 	uint64_t offset = avma - view->base_avma;
@@ -23,7 +23,7 @@ static inline bool pp_view_word(const struct pp_stack *view, uint64_t avma, uint
 }
 
 /* From `avma` to the end of the view. The cursor has failed if `avma` is outside. */
-static inline struct pp_cursor pp_view_cursor(const struct pp_stack *view, uint64_t avma)
+static inline struct pp_cursor pp_view_cursor(const struct pp_view *view, uint64_t avma)
 {
 	uint64_t offset = avma - view->base_avma;
 
@@ -33,7 +33,7 @@ static inline struct pp_cursor pp_view_cursor(const struct pp_stack *view, uint6
 }
 
 /* The address in the process of a byte of the view. */
-static inline uint64_t pp_view_avma(const struct pp_stack *view, const uint8_t *at)
+static inline uint64_t pp_view_avma(const struct pp_view *view, const uint8_t *at)
 {
 	return view->base_avma + ((uintptr_t)at - (uintptr_t)view->bytes);
 }

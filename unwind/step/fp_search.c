@@ -17,45 +17,46 @@ enum {
 	MAX_SWEPT_INSTRUCTIONS = 8192,
 };
 
-enum answer { NO, PERHAPS, YES };
+enum call_match { NO, PERHAPS, YES };
 
 /* Where a call or jump goes, past any PLT entry. */
 static bool destination(struct pp_memory *memory, struct pp_instruction instruction,
 			uint64_t *avma_ret)
 {
-	struct pp_code code;
+	struct pp_code_reader code;
 
 	for (unsigned hops = 0; hops < 4; hops++) {
-		*avma_ret = instruction.target_avma;
-		if (instruction.target == PP_TARGET_UNKNOWN ||
-		    (instruction.target == PP_TARGET_IN_SLOT &&
-		     !pp_memory_word(memory, instruction.target_avma, avma_ret)) ||
+		*avma_ret = instruction.destination_avma;
+		if (instruction.destination == PP_DESTINATION_UNKNOWN ||
+		    (instruction.destination == PP_DESTINATION_IN_SLOT &&
+		     !pp_memory_word(memory, instruction.destination_avma, avma_ret)) ||
 		    !pp_code_open(memory, *avma_ret, &code) ||
 		    !pp_code_decode(&code, *avma_ret, &instruction) ||
-		    (instruction.effect == PP_DOES_LAND &&
+		    (instruction.effect == PP_DOES_LANDING_PAD &&
 		     !pp_code_decode(&code, *avma_ret + instruction.length, &instruction)))
 			return false;
-		if (instruction.effect != PP_DOES_JUMP || instruction.target != PP_TARGET_IN_SLOT)
+		if (instruction.effect != PP_DOES_JUMP ||
+		    instruction.destination != PP_DESTINATION_IN_SLOT)
 			return true;
 	}
 	return false;
 }
 
 /* The functions that a call can come to without another call. */
-struct callees {
-	struct pp_function function[MAX_TAIL_CALLEES];
+struct callee_set {
+	struct pp_function_bounds function[MAX_TAIL_CALLEES];
 	unsigned count;
 	bool is_partial;
 };
 
-static void add_callee(struct pp_memory *memory, struct callees *callees,
+static void add_callee(struct pp_memory *memory, struct callee_set *callees,
 		       const struct pp_instruction *transfer)
 {
-	uint64_t avma = transfer->target_avma;
+	uint64_t avma = transfer->destination_avma;
 	bool is_known = destination(memory, *transfer, &avma);
 
 	for (unsigned i = 0; is_known && i < callees->count; i++) {
-		if (pp_function_holds(&callees->function[i], avma))
+		if (pp_bounds_hold(&callees->function[i], avma))
 			return;
 	}
 	if (is_known && callees->count < MAX_TAIL_CALLEES &&
@@ -65,12 +66,12 @@ static void add_callee(struct pp_memory *memory, struct callees *callees,
 		callees->is_partial = true;
 }
 
-static void add_tail_callees(struct pp_memory *memory, struct callees *callees,
-			     const struct pp_function *function)
+static void add_tail_callees(struct pp_memory *memory, struct callee_set *callees,
+			     const struct pp_function_bounds *function)
 {
 	struct pp_instruction instruction;
 	uint64_t pc = function->start_avma;
-	struct pp_code code;
+	struct pp_code_reader code;
 
 	pp_code_open(memory, pc, &code);
 	for (unsigned i = 0; pc < function->end_avma; i++, pc += instruction.length) {
@@ -79,24 +80,24 @@ static void add_tail_callees(struct pp_memory *memory, struct callees *callees,
 			return;
 		}
 		if ((instruction.effect == PP_DOES_JUMP || instruction.effect == PP_DOES_BRANCH) &&
-		    !(instruction.target == PP_TARGET_DIRECT &&
-		      pp_function_holds(function, instruction.target_avma)))
+		    !(instruction.destination == PP_DESTINATION_DIRECT &&
+		      pp_bounds_hold(function, instruction.destination_avma)))
 			add_callee(memory, callees, &instruction);
 	}
 }
 
 /* Does the call before `pc` lead to the function that holds `avma`? */
-static enum answer calls(struct pp_memory *memory, uint64_t pc, uint64_t avma)
+static enum call_match calls(struct pp_memory *memory, uint64_t pc, uint64_t avma)
 {
-	struct callees callees = { .count = 0 };
+	struct callee_set callees = { .count = 0 };
 	struct pp_instruction call;
-	struct pp_code code;
+	struct pp_code_reader code;
 
 	if (!pp_code_open(memory, pc - 1, &code) || !pp_code_call_before(&code, pc, &call))
 		return PERHAPS;
 	add_callee(memory, &callees, &call);
 	for (unsigned i = 0; i < callees.count; i++) {
-		if (pp_function_holds(&callees.function[i], avma))
+		if (pp_bounds_hold(&callees.function[i], avma))
 			return YES;
 		add_tail_callees(memory, &callees, &callees.function[i]);
 	}
@@ -104,123 +105,127 @@ static enum answer calls(struct pp_memory *memory, uint64_t pc, uint64_t avma)
 	return callees.is_partial || !code.is_in_object ? PERHAPS : NO;
 }
 
-static enum pp_step step(struct pp_walker *walker, struct pp_frame *frame)
+static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame)
 {
-	struct pp_frame callee = *frame;
+	struct pp_unwind_frame callee = *frame;
 
 	return pp_step(walker, pp_step_cached_rule(walker, &callee), &callee, frame);
 }
 
 /* Step out of `frame` as if its fp were `fp`, and see whether the caller did call it. */
-static enum answer try_fp(struct pp_walker *walker, const struct pp_frame *frame, uint64_t fp,
-			  struct pp_frame *caller_ret)
+static enum call_match try_fp(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			      uint64_t fp, struct pp_unwind_frame *caller_ret)
 {
 	*caller_ret = *frame;
 	caller_ret->fp = fp;
 	caller_ret->flags |= PP_FRAME_FP_KNOWN;
 	if (step(walker, caller_ret) != PP_STEP_MADE ||
-	    !pp_code_is_return_address(walker, pp_frame_pc(caller_ret)))
+	    !pp_is_return_address(walker, pp_unwind_frame_pc(caller_ret)))
 		return NO;
-	return calls(&walker->memory, pp_frame_pc(caller_ret), frame->avma);
+	return calls(&walker->memory, pp_unwind_frame_pc(caller_ret), frame->avma);
 }
 
-static bool fp_from_prologue(struct pp_walker *walker, const struct pp_function *function,
-			     const struct pp_frame *frame, uint64_t *fp_ret)
+static bool fp_from_prologue(struct pp_walker *walker, const struct pp_function_bounds *function,
+			     const struct pp_unwind_frame *frame, uint64_t *fp_ret)
 {
-	struct pp_layout layout;
-	struct pp_frame caller;
-	struct pp_code code;
+	struct pp_frame_layout layout;
+	struct pp_unwind_frame caller;
+	struct pp_code_reader code;
 
 	if (!pp_code_open(&walker->memory, frame->avma, &code) ||
-	    !pp_trace_from_start(&code, function, pp_frame_pc(frame), &layout) || !layout.has_fp)
+	    !pp_emulate_from_start(&code, function, pp_unwind_frame_pc(frame), &layout) ||
+	    !layout.has_fp)
 		return false;
 	*fp_ret = frame->sp + layout.fp_offset;
 	return try_fp(walker, frame, *fp_ret, &caller) != NO;
 }
 
 /* What a walk from a candidate's caller came to. */
-struct trial {
-	bool is_sound;	   /* it reached the root, and no call on the way contradicts it */
-	bool is_recursive; /* it came to the searched function again */
+struct trial_walk {
+	bool is_consistent; /* it reached the root, and no call on the way contradicts it */
+	bool is_recursive;  /* it came to the searched function again */
 	uint64_t root_sp;
 };
 
-static struct trial walk_on(struct pp_walker *walker, const struct pp_function *function,
-			    struct pp_frame frame)
+static struct trial_walk walk_on(struct pp_walker *walker,
+				 const struct pp_function_bounds *function,
+				 struct pp_unwind_frame frame)
 {
-	struct trial trial = { 0 };
+	struct trial_walk trial = { 0 };
 
 	for (unsigned depth = 0; depth < PP_UNWIND_MAX_FRAMES; depth++) {
 		uint64_t callee_avma = frame.avma;
 		enum pp_step outcome;
 
-		trial.is_recursive |= pp_function_holds(function, callee_avma);
+		trial.is_recursive |= pp_bounds_hold(function, callee_avma);
 		trial.root_sp = frame.sp;
 		if ((outcome = step(walker, &frame)) != PP_STEP_MADE) {
-			trial.is_sound = outcome == PP_STEP_STOPPED && walker->stop == PP_STOP_ROOT;
+			trial.is_consistent =
+				outcome == PP_STEP_STOPPED && walker->stop == PP_STOP_ROOT;
 			break;
 		}
-		if (depth < CHECKED_FRAMES && !(frame.flags & PP_FRAME_EXACT) &&
-		    calls(&walker->memory, pp_frame_pc(&frame), callee_avma) == NO)
+		if (depth < CHECKED_FRAMES && !(frame.flags & PP_FRAME_EXACT_PC) &&
+		    calls(&walker->memory, pp_unwind_frame_pc(&frame), callee_avma) == NO)
 			break;
 	}
 	return trial;
 }
 
 /*
- * The true record is the first sound one whose call is known to lead here, provided that no
- * indirect call before it could too; or else the only sound one. Under recursion an earlier,
+ * The true record is the first consistent one whose call is known to lead here, provided that no
+ * indirect call before it could too; or else the only consistent one. Under recursion an earlier,
  * deeper call cannot be told from a live one.
  */
-static bool fp_from_stack(struct pp_walker *walker, const struct pp_function *function,
-			  const struct pp_frame *frame, uint64_t *fp_ret)
+static bool fp_from_stack(struct pp_walker *walker, const struct pp_function_bounds *function,
+			  const struct pp_unwind_frame *frame, uint64_t *fp_ret)
 {
 	uint64_t end = frame->sp + MAX_SEARCH_BYTES, pc;
-	unsigned trials = 0, sound = 0;
+	unsigned trials = 0, consistent = 0;
 
 	/* A frame record follows a call, which leaves it aligned. */
 	for (uint64_t fp = (frame->sp + 15) & ~UINT64_C(15);
 	     fp < end && pp_step_load(walker, fp + 8, &pc); fp += 16) {
-		struct pp_module module;
-		struct pp_jit_code jit;
-		struct pp_frame caller;
+		struct pp_indexed_object module;
+		struct pp_jit_range jit;
+		struct pp_unwind_frame caller;
 
 		if (pc < PP_LEAST_CODE_AVMA || pc >> PP_SP_BITS ||
-		    !(pp_module_find(&walker->memory, pc, &module) || pp_jit_code_find(pc, &jit)))
+		    !(pp_object_cache_find(&walker->memory, pc, &module) ||
+		      pp_jit_code_find(pc, &jit)))
 			continue;
-		enum answer answer = try_fp(walker, frame, fp, &caller);
+		enum call_match match = try_fp(walker, frame, fp, &caller);
 
-		if (answer == NO)
+		if (match == NO)
 			continue;
 		if (++trials > MAX_TRIALS)
 			return false;
-		struct trial trial = walk_on(walker, function, caller);
+		struct trial_walk trial = walk_on(walker, function, caller);
 
-		if (!trial.is_sound)
+		if (!trial.is_consistent)
 			continue;
-		if (trial.is_recursive || ++sound > 1)
+		if (trial.is_recursive || ++consistent > 1)
 			return false;
 		*fp_ret = fp;
-		if (answer == YES)
+		if (match == YES)
 			return true;
 		end = trial.root_sp - 16 < end ? trial.root_sp - 16 : end;
 	}
-	return sound == 1;
+	return consistent == 1;
 }
 
-PP_RARE bool pp_fp_search(struct pp_walker *walker, struct pp_frame *frame)
+PP_RARE bool pp_fp_search(struct pp_walker *walker, struct pp_unwind_frame *frame)
 {
-	const struct pp_frame *trail = walker->trail;
+	const struct pp_unwind_frame *new_frames = walker->new_frames;
 	enum pp_stop stop = walker->stop;
-	struct pp_function function;
+	struct pp_function_bounds function;
 	uint64_t fp = 0;
 
-	walker->trail = NULL;
+	walker->new_frames = NULL;
 	bool is_found = pp_function_find(&walker->memory, frame->avma, &function) &&
 			(fp_from_prologue(walker, &function, frame, &fp) ||
 			 fp_from_stack(walker, &function, frame, &fp));
 
-	walker->trail = trail;
+	walker->new_frames = new_frames;
 	walker->stop = stop;
 	if (is_found) {
 		frame->fp = fp;

@@ -8,6 +8,6 @@
  * Give `frame` its fp, if that can be proved. Async-signal-safe, but may read much code and up
  * to 1 MB of stack.
  */
-bool pp_fp_search(struct pp_walker *walker, struct pp_frame *frame);
+bool pp_fp_search(struct pp_walker *walker, struct pp_unwind_frame *frame);
 
 #endif

@@ -4,59 +4,62 @@
 #include "unwind/step/code_step.h"
 #include "unwind/step/table_step.h"
 
-static struct pp_rule rule_in_object(struct pp_walker *walker, const struct pp_module *module,
-				     const struct pp_frame *frame)
+static struct pp_rule rule_in_object(struct pp_walker *walker,
+				     const struct pp_indexed_object *module,
+				     const struct pp_unwind_frame *frame)
 {
 	struct pp_fde fde;
-	enum pp_lookup lookup = walker->method == PP_UNWIND_FP
-					? PP_LOOKUP_NONE
-					: pp_eh_index_find(&module->index, frame->avma, &fde);
+	enum pp_fde_search lookup = walker->method == PP_UNWIND_FP
+					    ? PP_FDE_NONE
+					    : pp_eh_index_find(&module->index, frame->avma, &fde);
 
-	if (lookup == PP_LOOKUP_NONE)
+	if (lookup == PP_FDE_NONE)
 		return pp_code_rule_in_object(walker, module, frame);
-	if (lookup == PP_LOOKUP_DAMAGED)
+	if (lookup == PP_FDE_DAMAGED)
 		return (struct pp_rule){ .kind = PP_RULE_DAMAGED };
 	/* makecontext's return address is a function's first byte, and so just after another's. */
-	if ((pp_frame_pc(frame) == fde.end_avma) && pp_code_is_context_start(walker, frame))
+	if ((pp_unwind_frame_pc(frame) == fde.end_avma) && pp_code_is_context_start(walker, frame))
 		return (struct pp_rule){ .kind = PP_RULE_CONTEXT_START };
 	return pp_table_rule(&fde, frame->avma);
 }
 
-PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker, const struct pp_frame *frame)
+PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker,
+					 const struct pp_unwind_frame *frame)
 {
-	struct pp_module module;
+	struct pp_indexed_object module;
 
 	if (walker->method == PP_UNWIND_FP ||
-	    !pp_module_recall(walker->memory.source, frame->avma, &module))
+	    !pp_object_cache_recall(walker->memory.target, frame->avma, &module))
 		return (struct pp_rule){ 0 };
 	walker->code_avma = module.index.first_avma;
 	walker->code_size = module.index.last_avma - module.index.first_avma;
 	struct pp_rule rule =
-		pp_quick_rule(&module.index, frame->avma, frame->flags & PP_FRAME_EXACT);
+		pp_quick_rule(&module.index, frame->avma, frame->flags & PP_FRAME_EXACT_PC);
 
 	if (rule.kind != PP_RULE_NONE)
-		pp_rule_remember(frame->avma, pp_salt_for_frame(walker->salt, frame), rule);
+		pp_rule_cache_put(frame->avma, pp_salt_for_frame(walker->salt, frame), rule);
 	return rule;
 }
 
-static struct pp_rule find_rule(struct pp_walker *walker, const struct pp_frame *frame)
+static struct pp_rule find_rule(struct pp_walker *walker, const struct pp_unwind_frame *frame)
 {
-	struct pp_module module;
+	struct pp_indexed_object module;
 	struct pp_rule rule;
 
-	if (pp_module_recall(walker->memory.source, frame->avma, &module) ||
-	    ((rule = pp_code_recall_jit_rule(walker, frame)).kind == PP_RULE_NONE &&
-	     pp_module_find(&walker->memory, frame->avma, &module))) {
+	if (pp_object_cache_recall(walker->memory.target, frame->avma, &module) ||
+	    ((rule = pp_code_rule_cached(walker, frame)).kind == PP_RULE_NONE &&
+	     pp_object_cache_find(&walker->memory, frame->avma, &module))) {
 		rule = rule_in_object(walker, &module, frame);
 		if (rule.kind != PP_RULE_NONE)
-			pp_rule_remember(frame->avma, pp_salt_for_frame(walker->salt, frame), rule);
+			pp_rule_cache_put(frame->avma, pp_salt_for_frame(walker->salt, frame),
+					  rule);
 		return rule;
 	}
 	return rule.kind != PP_RULE_NONE ? rule : pp_code_rule_in_jit(walker, frame);
 }
 
-enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_frame *frame,
-		     struct pp_frame *caller_ret)
+enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_unwind_frame *frame,
+		     struct pp_unwind_frame *caller_ret)
 {
 	if (rule.kind == PP_RULE_NONE)
 		rule = find_rule(walker, frame);
@@ -68,12 +71,12 @@ enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_fr
 	case PP_RULE_FP:
 		return pp_step_by_offset(walker, rule, rule.kind == PP_RULE_FP, frame, caller_ret);
 	case PP_RULE_CONTEXT_START:
-		frame->avma = pp_frame_pc(frame);
-		frame->flags |= PP_FRAME_EXACT;
+		frame->avma = pp_unwind_frame_pc(frame);
+		frame->flags |= PP_FRAME_EXACT_PC;
 		return pp_step_stop(walker, PP_STOP_ROOT);
 	case PP_RULE_ROOT:
 		return pp_step_stop(walker, PP_STOP_ROOT);
-	case PP_RULE_FULL:
+	case PP_RULE_CFI_ROW:
 		return pp_table_step(walker, frame, caller_ret);
 	case PP_RULE_DAMAGED:
 		return pp_step_stop(walker, PP_STOP_BAD_RULE);

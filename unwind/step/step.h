@@ -7,26 +7,27 @@
 enum { PP_SP_BITS = 48, PP_LEAST_CODE_AVMA = 4096 };
 
 enum pp_frame_flag {
-	PP_FRAME_EXACT = 1, /* its address is the next instruction, not the last byte of a call */
+	PP_FRAME_EXACT_PC =
+		1, /* its address is the next instruction, not the last byte of a call */
 	PP_FRAME_FP_KNOWN = 2,
-	PP_FRAME_SP_LOOSE = 4, /* its sp may be too low: a JIT's callee may have moved it */
+	PP_FRAME_SP_INEXACT = 4, /* its sp may be too low: a JIT's callee may have moved it */
 	/* The rest describe the step to its caller. */
 	PP_FRAME_USES_FP = 8,
 	PP_FRAME_NO_TABLE = 16,
-	PP_FRAME_OPAQUE = 32, /* took more than the return address and the saved fp */
+	PP_FRAME_NOT_REUSABLE = 32, /* took more than the return address and the saved fp */
 };
 
-enum { PP_FRAME_STATE = PP_FRAME_EXACT | PP_FRAME_FP_KNOWN | PP_FRAME_SP_LOOSE };
+enum { PP_FRAME_STATE = PP_FRAME_EXACT_PC | PP_FRAME_FP_KNOWN | PP_FRAME_SP_INEXACT };
 
-struct pp_frame {
+struct pp_unwind_frame {
 	uint64_t avma, sp, fp;
 	uint32_t flags;
 	uint32_t fp_slot; /* as in the rule that led to its caller */
 };
 
-static inline uint64_t pp_frame_pc(const struct pp_frame *frame)
+static inline uint64_t pp_unwind_frame_pc(const struct pp_unwind_frame *frame)
 {
-	return frame->avma + !(frame->flags & PP_FRAME_EXACT);
+	return frame->avma + !(frame->flags & PP_FRAME_EXACT_PC);
 }
 
 struct pp_walker {
@@ -39,9 +40,9 @@ struct pp_walker {
 	 * The frames so far, innermost first, and the first one's registers. Those other than sp
 	 * and fp are brought up to date only when a rule asks for them. NULL in a trial walk.
 	 */
-	const struct pp_frame *trail;
+	const struct pp_unwind_frame *new_frames;
 	const struct pp_regs *first_regs;
-	const struct pp_frame *regs_frame; /* whose `regs` are; NULL until they are needed */
+	const struct pp_unwind_frame *regs_frame; /* whose `regs` are; NULL until they are needed */
 	struct pp_regs regs;
 };
 
@@ -51,9 +52,9 @@ static inline uint64_t pp_salt_for_walk(uint32_t generation, enum pp_unwind_meth
 }
 
 /* The salt of a frame's rule, if it lies in an object. */
-static inline uint64_t pp_salt_for_frame(uint64_t walk_salt, const struct pp_frame *frame)
+static inline uint64_t pp_salt_for_frame(uint64_t walk_salt, const struct pp_unwind_frame *frame)
 {
-	return frame->flags & PP_FRAME_EXACT ? -walk_salt : walk_salt;
+	return frame->flags & PP_FRAME_EXACT_PC ? -walk_salt : walk_salt;
 }
 
 enum pp_step {
@@ -71,14 +72,14 @@ static inline enum pp_step pp_step_stop(struct pp_walker *walker, enum pp_stop s
 
 static inline bool pp_step_load(struct pp_walker *walker, uint64_t avma, uint64_t *word_ret)
 {
-	return __builtin_expect(pp_view_word(&walker->memory.source->stack, avma, word_ret), 1) ||
+	return __builtin_expect(pp_view_word(&walker->memory.target->stack, avma, word_ret), 1) ||
 	       pp_memory_word(&walker->memory, avma, word_ret);
 }
 
 /* Step by a rule that counts from sp, or from fp, and note in `frame` what was done. */
 static inline enum pp_step pp_step_by_offset(struct pp_walker *walker, struct pp_rule rule,
-					     bool from_fp, struct pp_frame *frame,
-					     struct pp_frame *caller_ret)
+					     bool from_fp, struct pp_unwind_frame *frame,
+					     struct pp_unwind_frame *caller_ret)
 {
 	uint64_t cfa = (from_fp ? frame->fp : frame->sp) + rule.cfa_offset;
 	uint32_t fp_known = frame->flags & PP_FRAME_FP_KNOWN;
@@ -101,21 +102,21 @@ static inline enum pp_step pp_step_by_offset(struct pp_walker *walker, struct pp
 	}
 	frame->fp_slot = rule.fp_slot;
 	frame->flags |= from_fp ? PP_FRAME_USES_FP : 0;
-	*caller_ret = (struct pp_frame){ pc - 1, cfa, fp, fp_known, 0 };
+	*caller_ret = (struct pp_unwind_frame){ pc - 1, cfa, fp, fp_known, 0 };
 	return PP_STEP_MADE;
 }
 
 static inline struct pp_rule pp_step_cached_rule(const struct pp_walker *walker,
-						 const struct pp_frame *frame)
+						 const struct pp_unwind_frame *frame)
 {
-	return pp_rule_recall(frame->avma, pp_salt_for_frame(walker->salt, frame));
+	return pp_rule_cache_get(frame->avma, pp_salt_for_frame(walker->salt, frame));
 }
 
 /* The rule for a frame that has none cached, if it is quickly found. Otherwise PP_RULE_NONE. */
-struct pp_rule pp_step_quick_rule(struct pp_walker *walker, const struct pp_frame *frame);
+struct pp_rule pp_step_quick_rule(struct pp_walker *walker, const struct pp_unwind_frame *frame);
 
 /* Step by whatever means the frame needs. `rule` is its cached one, or of kind PP_RULE_NONE. */
-enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_frame *frame,
-		     struct pp_frame *caller_ret);
+enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_unwind_frame *frame,
+		     struct pp_unwind_frame *caller_ret);
 
 #endif

@@ -9,7 +9,7 @@
 struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma);
 
 /* Step by evaluating the frame's whole row. */
-enum pp_step pp_table_step(struct pp_walker *walker, struct pp_frame *frame,
-			   struct pp_frame *caller_ret);
+enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_frame *frame,
+			   struct pp_unwind_frame *caller_ret);
 
 #endif

@@ -68,7 +68,7 @@ enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { RSP = 4, RBP = 5, RIP = 16, NO_REGISTER };
 enum { GROUP_ADD = 0, GROUP_CALL = 2, GROUP_JUMP = 4, GROUP_SUB, GROUP_PUSH, GROUP_CMP };
 
-struct fields {
+struct encoding {
 	uint8_t map, opcode, rex;
 	bool is_short, has_short_address, is_vector;
 	bool is_memory;
@@ -78,37 +78,37 @@ struct fields {
 	int64_t immediate;
 };
 
-static void read_vector_prefix(struct pp_cursor *code, uint8_t prefix, struct fields *fields)
+static void read_vector_prefix(struct pp_cursor *code, uint8_t prefix, struct encoding *encoding)
 {
 	uint8_t first = pp_cursor_u8(code);
 
-	fields->is_vector = true;
-	fields->rex = (~first >> 5) & (prefix == 0xc5 ? REX_R : REX_R | REX_X | REX_B);
-	fields->map = prefix == 0xc5 ? MAP_0F : first & 7;
+	encoding->is_vector = true;
+	encoding->rex = (~first >> 5) & (prefix == 0xc5 ? REX_R : REX_R | REX_X | REX_B);
+	encoding->map = prefix == 0xc5 ? MAP_0F : first & 7;
 	pp_cursor_take(code, prefix == 0xc5 ? 0 : prefix == 0xc4 ? 1 : 2);
 }
 
-static void read_opcode(struct pp_cursor *code, struct fields *fields)
+static void read_opcode(struct pp_cursor *code, struct encoding *encoding)
 {
 	uint8_t byte = pp_cursor_u8(code);
 
 	for (; plain_operands[byte] == 'p'; byte = pp_cursor_u8(code)) {
-		fields->rex = (byte & 0xf0) == 0x40 ? byte : 0;
-		fields->is_short |= byte == 0x66;
-		fields->has_short_address |= byte == 0x67;
+		encoding->rex = (byte & 0xf0) == 0x40 ? byte : 0;
+		encoding->is_short |= byte == 0x66;
+		encoding->has_short_address |= byte == 0x67;
 	}
 	if (byte == 0xc4 || byte == 0xc5 || byte == 0x62) {
-		read_vector_prefix(code, byte, fields);
+		read_vector_prefix(code, byte, encoding);
 		byte = pp_cursor_u8(code);
 	} else if (byte == 0x0f) {
-		fields->map = MAP_0F;
+		encoding->map = MAP_0F;
 		byte = pp_cursor_u8(code);
 		if (byte == 0x38 || byte == 0x3a) {
-			fields->map = byte == 0x38 ? MAP_0F38 : MAP_0F3A;
+			encoding->map = byte == 0x38 ? MAP_0F38 : MAP_0F3A;
 			byte = pp_cursor_u8(code);
 		}
 	}
-	fields->opcode = byte;
+	encoding->opcode = byte;
 }
 
 static int64_t read_signed(struct pp_cursor *code, unsigned size)
@@ -124,7 +124,7 @@ static int64_t read_signed(struct pp_cursor *code, unsigned size)
 	}
 }
 
-static void read_modrm(struct pp_cursor *code, struct fields *fields)
+static void read_modrm(struct pp_cursor *code, struct encoding *encoding)
 {
 	uint8_t modrm = pp_cursor_u8(code);
 	unsigned mode = modrm >> 6, base = modrm & 7;
@@ -134,33 +134,33 @@ static void read_modrm(struct pp_cursor *code, struct fields *fields)
 		uint8_t sib = pp_cursor_u8(code);
 
 		base = sib & 7;
-		has_index = (sib >> 3 & 7) != RSP || (fields->rex & REX_X);
+		has_index = (sib >> 3 & 7) != RSP || (encoding->rex & REX_X);
 	}
-	fields->is_memory = mode != 3;
-	fields->reg = (modrm >> 3 & 7) | (fields->rex & REX_R ? 8 : 0);
-	fields->rm = has_index ? NO_REGISTER : base | (fields->rex & REX_B ? 8 : 0);
+	encoding->is_memory = mode != 3;
+	encoding->reg = (modrm >> 3 & 7) | (encoding->rex & REX_R ? 8 : 0);
+	encoding->rm = has_index ? NO_REGISTER : base | (encoding->rex & REX_B ? 8 : 0);
 	if (mode == 0 && base == RBP) {
-		fields->rm = has_sib ? NO_REGISTER : RIP;
+		encoding->rm = has_sib ? NO_REGISTER : RIP;
 		mode = 2;
 	}
-	fields->displacement = read_signed(code, mode == 1 ? 1 : mode == 2 ? 4 : 0);
+	encoding->displacement = read_signed(code, mode == 1 ? 1 : mode == 2 ? 4 : 0);
 }
 
-static char operand_form(const struct fields *fields)
+static char operand_form(const struct encoding *encoding)
 {
-	switch (fields->map) {
+	switch (encoding->map) {
 	case MAP_PLAIN:
-		return fields->is_vector ? 'x' : plain_operands[fields->opcode];
+		return encoding->is_vector ? 'x' : plain_operands[encoding->opcode];
 	case MAP_0F:
-		return escaped_operands[fields->opcode];
+		return escaped_operands[encoding->opcode];
 	default:
-		return fields->map == MAP_0F3A ? 'B' : 'm';
+		return encoding->map == MAP_0F3A ? 'B' : 'm';
 	}
 }
 
-static unsigned immediate_size(const struct fields *fields, char form)
+static unsigned immediate_size(const struct encoding *encoding, char form)
 {
-	unsigned usual = fields->is_short && !(fields->rex & REX_W) ? 2 : 4;
+	unsigned usual = encoding->is_short && !(encoding->rex & REX_W) ? 2 : 4;
 
 	switch (form) {
 	case 'b':
@@ -176,11 +176,11 @@ static unsigned immediate_size(const struct fields *fields, char form)
 	case 'Z':
 		return usual;
 	case 'v':
-		return fields->rex & REX_W ? 8 : usual;
+		return encoding->rex & REX_W ? 8 : usual;
 	case 'a':
-		return fields->has_short_address ? 4 : 8;
+		return encoding->has_short_address ? 4 : 8;
 	case 't':
-		return (fields->reg & 7) >= 2 ? 0 : fields->opcode & 1 ? usual : 1;
+		return (encoding->reg & 7) >= 2 ? 0 : encoding->opcode & 1 ? usual : 1;
 	default:
 		return 0;
 	}
@@ -191,23 +191,23 @@ static uint8_t dwarf_number(unsigned reg)
 	return reg == RSP ? PP_REG_SP : reg == RBP ? PP_REG_FP : PP_REG_COUNT;
 }
 
-static unsigned opcode_register(const struct fields *fields)
+static unsigned opcode_register(const struct encoding *encoding)
 {
-	return (fields->opcode & 7) | (fields->rex & REX_B ? 8 : 0);
+	return (encoding->opcode & 7) | (encoding->rex & REX_B ? 8 : 0);
 }
 
-static char result_form(const struct fields *fields)
+static char result_form(const struct encoding *encoding)
 {
-	uint8_t op = fields->opcode, group = fields->reg & 7;
+	uint8_t op = encoding->opcode, group = encoding->reg & 7;
 
-	if (fields->map == MAP_0F38)
+	if (encoding->map == MAP_0F38)
 		return op >= 0xf0 ? 'r' : '.';
-	if (fields->map == MAP_0F)
-		return !fields->is_vector && ((op & 0xf0) == 0x40 || op == 0xaf ||
-					      (op >= 0xb6 && op <= 0xbf && op != 0xba))
+	if (encoding->map == MAP_0F)
+		return !encoding->is_vector && ((op & 0xf0) == 0x40 || op == 0xaf ||
+						(op >= 0xb6 && op <= 0xbf && op != 0xba))
 			       ? 'r'
 			       : '.';
-	switch (fields->map == MAP_PLAIN ? plain_results[op] : 0) {
+	switch (encoding->map == MAP_PLAIN ? plain_results[op] : 0) {
 	case 0:
 		return '.';
 	case 'c':
@@ -221,48 +221,49 @@ static char result_form(const struct fields *fields)
 	}
 }
 
-static void describe_clobber(const struct fields *fields, struct pp_instruction *instruction)
+static void describe_clobber(const struct encoding *encoding, struct pp_instruction *instruction)
 {
-	char form = result_form(fields);
+	char form = result_form(encoding);
 	uint8_t reg = PP_REG_COUNT;
 
 	if (form == 'o')
-		reg = dwarf_number(opcode_register(fields));
+		reg = dwarf_number(opcode_register(encoding));
 	if (form == 'r' || form == 'x')
-		reg = dwarf_number(fields->reg);
-	if ((form == 'm' || form == 'x') && !fields->is_memory && reg == PP_REG_COUNT)
-		reg = dwarf_number(fields->rm);
+		reg = dwarf_number(encoding->reg);
+	if ((form == 'm' || form == 'x') && !encoding->is_memory && reg == PP_REG_COUNT)
+		reg = dwarf_number(encoding->rm);
 	instruction->reg = reg;
 	instruction->effect = reg == PP_REG_COUNT ? PP_DOES_OTHER : PP_DOES_CLOBBER;
 }
 
 /* Moves and sums of whole registers in which only sp and fp take part. */
-static bool describe_move(const struct fields *fields, struct pp_instruction *instruction)
+static bool describe_move(const struct encoding *encoding, struct pp_instruction *instruction)
 {
-	uint8_t op = fields->opcode, group = fields->reg & 7;
-	uint8_t reg = dwarf_number(fields->reg), rm = dwarf_number(fields->rm);
+	uint8_t op = encoding->opcode, group = encoding->reg & 7;
+	uint8_t reg = dwarf_number(encoding->reg), rm = dwarf_number(encoding->rm);
 
-	if (!(fields->rex & REX_W) || rm == PP_REG_COUNT)
+	if (!(encoding->rex & REX_W) || rm == PP_REG_COUNT)
 		return false;
 	instruction->effect = PP_DOES_SET;
-	if ((op == 0x81 || op == 0x83) && !fields->is_memory) {
+	if ((op == 0x81 || op == 0x83) && !encoding->is_memory) {
 		instruction->reg = instruction->base = rm;
-		instruction->amount = group == GROUP_ADD ? fields->immediate : -fields->immediate;
+		instruction->amount =
+			group == GROUP_ADD ? encoding->immediate : -encoding->immediate;
 		return group == GROUP_ADD || group == GROUP_SUB;
 	}
-	bool is_reversed = op == 0x89 && !fields->is_memory;
+	bool is_reversed = op == 0x89 && !encoding->is_memory;
 
 	instruction->reg = is_reversed ? rm : reg;
 	instruction->base = is_reversed ? reg : rm;
-	instruction->amount = fields->displacement;
-	if (fields->is_memory && op != 0x8d)
+	instruction->amount = encoding->displacement;
+	if (encoding->is_memory && op != 0x8d)
 		instruction->effect = op == 0x89 ? PP_DOES_STORE : PP_DOES_LOAD;
 	return reg != PP_REG_COUNT && (op == 0x89 || op == 0x8b || op == 0x8d);
 }
 
-static enum pp_effect plain_effect(const struct fields *fields)
+static enum pp_effect plain_effect(const struct encoding *encoding)
 {
-	uint8_t op = fields->opcode, group = fields->reg & 7;
+	uint8_t op = encoding->opcode, group = encoding->reg & 7;
 
 	if ((op & 0xf8) == 0x50 || op == 0x68 || op == 0x6a || op == 0x9c ||
 	    (op == 0xff && group == GROUP_PUSH))
@@ -281,47 +282,48 @@ static enum pp_effect plain_effect(const struct fields *fields)
 		return PP_DOES_LEAVE;
 	/* `enter`, far transfers, `hlt` and zeroed memory are not followed either. */
 	if (op == 0xc8 || (op >= 0xca && op <= 0xcf) || op == 0xf4 || (op == 0xff && group >= 3) ||
-	    (op == 0 && fields->reg == 0 && fields->rm == 0 && fields->is_memory))
+	    (op == 0 && encoding->reg == 0 && encoding->rm == 0 && encoding->is_memory))
 		return PP_DOES_TRAP;
 	return PP_DOES_OTHER;
 }
 
-static enum pp_effect escaped_effect(const struct fields *fields)
+static enum pp_effect escaped_effect(const struct encoding *encoding)
 {
-	uint8_t op = fields->opcode;
+	uint8_t op = encoding->opcode;
 
-	if (fields->map != MAP_0F || fields->is_vector)
+	if (encoding->map != MAP_0F || encoding->is_vector)
 		return PP_DOES_OTHER;
 	if ((op & 0xf0) == 0x80)
 		return PP_DOES_BRANCH;
-	if (op == 0x1e && !fields->is_memory && fields->reg == 7 && fields->rm == 2)
-		return PP_DOES_LAND;
+	if (op == 0x1e && !encoding->is_memory && encoding->reg == 7 && encoding->rm == 2)
+		return PP_DOES_LANDING_PAD;
 	return op == 0x0b || op == 0xb9 || op == 0xff ? PP_DOES_TRAP : PP_DOES_OTHER;
 }
 
-static void describe(const struct fields *fields, uint64_t end_avma,
+static void describe(const struct encoding *encoding, uint64_t end_avma,
 		     struct pp_instruction *instruction)
 {
-	bool is_plain = fields->map == MAP_PLAIN;
+	bool is_plain = encoding->map == MAP_PLAIN;
 
-	instruction->effect = is_plain ? plain_effect(fields) : escaped_effect(fields);
+	instruction->effect = is_plain ? plain_effect(encoding) : escaped_effect(encoding);
 	switch (instruction->effect) {
 	case PP_DOES_PUSH:
 	case PP_DOES_POP:
-		if ((fields->opcode & 0xf0) == 0x50)
-			instruction->reg = dwarf_number(opcode_register(fields));
+		if ((encoding->opcode & 0xf0) == 0x50)
+			instruction->reg = dwarf_number(opcode_register(encoding));
 		break;
 	case PP_DOES_CALL:
 	case PP_DOES_JUMP:
 	case PP_DOES_BRANCH:
-		instruction->target = fields->opcode != 0xff ? PP_TARGET_DIRECT
-				      : fields->rm == RIP    ? PP_TARGET_IN_SLOT
-							     : PP_TARGET_UNKNOWN;
-		instruction->target_avma = end_avma + fields->immediate + fields->displacement;
+		instruction->destination = encoding->opcode != 0xff ? PP_DESTINATION_DIRECT
+					   : encoding->rm == RIP    ? PP_DESTINATION_IN_SLOT
+								    : PP_DESTINATION_UNKNOWN;
+		instruction->destination_avma =
+			end_avma + encoding->immediate + encoding->displacement;
 		break;
 	case PP_DOES_OTHER:
-		if (!is_plain || !describe_move(fields, instruction))
-			describe_clobber(fields, instruction);
+		if (!is_plain || !describe_move(encoding, instruction))
+			describe_clobber(encoding, instruction);
 		break;
 	default:
 		break;
@@ -331,21 +333,21 @@ static void describe(const struct fields *fields, uint64_t end_avma,
 bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
 			   struct pp_instruction *instruction_ret)
 {
-	struct fields fields = { .reg = NO_REGISTER, .rm = NO_REGISTER };
+	struct encoding encoding = { .reg = NO_REGISTER, .rm = NO_REGISTER };
 	size_t size = code.left;
 
-	read_opcode(&code, &fields);
-	char form = operand_form(&fields);
+	read_opcode(&code, &encoding);
+	char form = operand_form(&encoding);
 
 	if (form == 'm' || form == 'B' || form == 'Z' || form == 't')
-		read_modrm(&code, &fields);
-	fields.immediate = read_signed(&code, immediate_size(&fields, form));
+		read_modrm(&code, &encoding);
+	encoding.immediate = read_signed(&code, immediate_size(&encoding, form));
 	if (code.failed || form == 'x' || size - code.left > PP_INSTRUCTION_MAX_BYTES)
 		return false;
 	*instruction_ret = (struct pp_instruction){ .length = size - code.left,
 						    .reg = PP_REG_COUNT,
 						    .base = PP_REG_COUNT };
-	describe(&fields, avma + instruction_ret->length, instruction_ret);
+	describe(&encoding, avma + instruction_ret->length, instruction_ret);
 	return true;
 }
 
@@ -378,19 +380,19 @@ static bool skip(struct pp_cursor *code, const char *text, size_t size)
 
 #define SKIP(code, text) skip(code, text, sizeof(text) - 1)
 
-PP_RARE bool pp_instruction_is_landmark(struct pp_cursor code, enum pp_landmark landmark)
+PP_RARE bool pp_instruction_is_pattern(struct pp_cursor code, enum pp_code_pattern pattern)
 {
 	SKIP(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-	switch (landmark) {
-	case PP_LANDMARK_ENTRY: /* mov %rsp,%rdi; call, or xor %ebp,%ebp */
+	switch (pattern) {
+	case PP_PATTERN_PROCESS_ENTRY: /* mov %rsp,%rdi; call, or xor %ebp,%ebp */
 		return SKIP(&code, "\x48\x89\xe7\xe8") || SKIP(&code, "\x31\xed");
-	case PP_LANDMARK_CONTEXT_START: /* mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
+	case PP_PATTERN_CONTEXT_START: /* mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
 		return SKIP(&code, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
-	case PP_LANDMARK_SIGNAL_RETURN: /* mov $SYS_rt_sigreturn,%rax; syscall */
+	case PP_PATTERN_SIGNAL_RETURN: /* mov $SYS_rt_sigreturn,%rax; syscall */
 		return SKIP(&code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
-	case PP_LANDMARK_REPLACEMENT: /* mov (%rbp),%rax; push %rax */
+	case PP_PATTERN_OSR_ENTRY: /* mov (%rbp),%rax; push %rax */
 		return SKIP(&code, "\x48\x8b\x45\0\x50");
-	case PP_LANDMARK_CLONE: /* mov $SYS_clone,%eax or $SYS_clone3; syscall */
+	case PP_PATTERN_CLONE: /* mov $SYS_clone,%eax or $SYS_clone3; syscall */
 		return SKIP(&code, "\xb8\x38\0\0\0\x0f\x05") ||
 		       SKIP(&code, "\xb8\xb3\x01\0\0\x0f\x05");
 	}

@@ -2,68 +2,68 @@
 
 enum { MAX_PENDING = 12, SEEN_BITS = 1024, FROM_START_BUDGET = 4096, MAX_OFFSET = 1 << 30 };
 
-/* A value in terms of the sp and fp with which the trace began. */
-enum base { UNKNOWN, SP, FP, WORD_AT_SP, WORD_AT_FP };
+/* A value in terms of the sp and fp with which the emulator began. */
+enum value_base { UNKNOWN, SP, FP, WORD_AT_SP, WORD_AT_FP };
 
-struct value {
+struct symbolic_value {
 	int32_t offset;
-	enum base base;
+	enum value_base base;
 };
 
-struct path {
+struct emulated_path {
 	uint64_t pc;
-	struct value sp, fp;
-	struct value fp_copy; /* where the first fp has been stored */
+	struct symbolic_value sp, fp;
+	struct symbolic_value fp_copy; /* where the first fp has been stored */
 	bool passed_call;
 	uint64_t call_end_avma[2]; /* of the latest call with sp at an even word, and at an odd */
 };
 
 /* A depth-first search that goes through each branch and jump once. */
-struct trace {
-	const struct pp_code *code;
-	struct path path;
+struct emulator {
+	const struct pp_code_reader *code;
+	struct emulated_path path;
 	unsigned budget, pending_count;
 	bool is_exhausted; /* no path is left */
-	struct path pending[MAX_PENDING];
+	struct emulated_path pending[MAX_PENDING];
 	uint8_t seen[SEEN_BITS / 8];
 };
 
-static bool same(struct value a, struct value b)
+static bool same(struct symbolic_value a, struct symbolic_value b)
 {
 	return a.base != UNKNOWN && a.base == b.base && a.offset == b.offset;
 }
 
-static bool is_first_fp(struct value value)
+static bool is_first_fp(struct symbolic_value value)
 {
-	return same(value, (struct value){ 0, FP });
+	return same(value, (struct symbolic_value){ 0, FP });
 }
 
-static struct value plus(struct value value, int64_t amount)
+static struct symbolic_value plus(struct symbolic_value value, int64_t amount)
 {
 	int64_t sum = value.offset + amount;
 
 	if ((value.base != SP && value.base != FP) || sum > MAX_OFFSET || sum < -MAX_OFFSET)
-		return (struct value){ 0 };
-	return (struct value){ (int32_t)sum, value.base };
+		return (struct symbolic_value){ 0 };
+	return (struct symbolic_value){ (int32_t)sum, value.base };
 }
 
-static struct value *reg(struct path *path, unsigned number)
+static struct symbolic_value *reg(struct emulated_path *path, unsigned number)
 {
 	return number == PP_REG_SP ? &path->sp : &path->fp;
 }
 
-static void load(struct path *path, unsigned number, struct value address)
+static void load(struct emulated_path *path, unsigned number, struct symbolic_value address)
 {
 	if (number == PP_REG_FP && same(address, path->fp_copy))
-		path->fp = (struct value){ 0, FP };
+		path->fp = (struct symbolic_value){ 0, FP };
 	else if (number == PP_REG_FP && address.base != UNKNOWN)
-		path->fp = (struct value){ address.offset,
-					   address.base == SP ? WORD_AT_SP : WORD_AT_FP };
+		path->fp = (struct symbolic_value){ address.offset,
+						    address.base == SP ? WORD_AT_SP : WORD_AT_FP };
 	else if (number != PP_REG_COUNT)
 		reg(path, number)->base = UNKNOWN;
 }
 
-static void store(struct path *path, unsigned number, struct value address)
+static void store(struct emulated_path *path, unsigned number, struct symbolic_value address)
 {
 	if (number == PP_REG_FP && is_first_fp(path->fp))
 		path->fp_copy = address;
@@ -71,22 +71,22 @@ static void store(struct path *path, unsigned number, struct value address)
 		path->fp_copy.base = UNKNOWN;
 }
 
-static void pop(struct path *path, unsigned number)
+static void pop(struct emulated_path *path, unsigned number)
 {
 	load(path, number, path->sp);
 	path->sp = plus(path->sp, 8);
 }
 
-static void pass_call(struct path *path)
+static void pass_call(struct emulated_path *path)
 {
 	path->passed_call = true;
 	if (path->sp.base == SP)
 		path->call_end_avma[path->sp.offset / 8 & 1] = path->pc;
 }
 
-static void execute(struct path *path, const struct pp_instruction *instruction)
+static void execute(struct emulated_path *path, const struct pp_instruction *instruction)
 {
-	struct value address = plus(*reg(path, instruction->base), instruction->amount);
+	struct symbolic_value address = plus(*reg(path, instruction->base), instruction->amount);
 
 	switch (instruction->effect) {
 	case PP_DOES_CALL:
@@ -120,83 +120,85 @@ static void execute(struct path *path, const struct pp_instruction *instruction)
 	}
 }
 
-static void begin(struct trace *trace, const struct pp_code *code, uint64_t pc, unsigned budget)
+static void begin(struct emulator *emulator, const struct pp_code_reader *code, uint64_t pc,
+		  unsigned budget)
 {
-	trace->code = code;
-	trace->path = (struct path){ .pc = pc, .sp = { 0, SP }, .fp = { 0, FP } };
-	trace->budget = budget;
-	trace->pending_count = 0;
-	trace->is_exhausted = false;
-	__builtin_memset(trace->seen, 0, sizeof(trace->seen));
+	emulator->code = code;
+	emulator->path = (struct emulated_path){ .pc = pc, .sp = { 0, SP }, .fp = { 0, FP } };
+	emulator->budget = budget;
+	emulator->pending_count = 0;
+	emulator->is_exhausted = false;
+	__builtin_memset(emulator->seen, 0, sizeof(emulator->seen));
 }
 
-/* Give up this path for the latest that was put off. If there is none, the trace is over. */
-static void backtrack(struct trace *trace)
+/* Give up this path for the latest that was put off. If there is none, the emulator is over. */
+static void backtrack(struct emulator *emulator)
 {
-	trace->is_exhausted = trace->pending_count == 0;
-	if (trace->is_exhausted)
-		trace->budget = 0;
+	emulator->is_exhausted = emulator->pending_count == 0;
+	if (emulator->is_exhausted)
+		emulator->budget = 0;
 	else
-		trace->path = trace->pending[--trace->pending_count];
+		emulator->path = emulator->pending[--emulator->pending_count];
 }
 
 /* Decode and execute one instruction, all but its change to the flow of control. */
-static bool next(struct trace *trace, struct pp_instruction *instruction_ret)
+static bool next(struct emulator *emulator, struct pp_instruction *instruction_ret)
 {
-	while (trace->budget > 0) {
-		trace->budget--;
-		if (pp_code_decode(trace->code, trace->path.pc, instruction_ret)) {
-			trace->path.pc += instruction_ret->length;
-			execute(&trace->path, instruction_ret);
+	while (emulator->budget > 0) {
+		emulator->budget--;
+		if (pp_code_decode(emulator->code, emulator->path.pc, instruction_ret)) {
+			emulator->path.pc += instruction_ret->length;
+			execute(&emulator->path, instruction_ret);
 			return true;
 		}
-		backtrack(trace);
+		backtrack(emulator);
 	}
 	return false;
 }
 
-static bool is_new(struct trace *trace, uint64_t avma)
+static bool is_new(struct emulator *emulator, uint64_t avma)
 {
 	unsigned bit = (avma * PP_GOLDEN_RATIO >> 32) % SEEN_BITS;
-	bool was_seen = trace->seen[bit / 8] >> bit % 8 & 1;
+	bool was_seen = emulator->seen[bit / 8] >> bit % 8 & 1;
 
-	trace->seen[bit / 8] |= 1 << bit % 8;
+	emulator->seen[bit / 8] |= 1 << bit % 8;
 	return !was_seen;
 }
 
-static void put_off(struct trace *trace, uint64_t pc)
+static void defer(struct emulator *emulator, uint64_t pc)
 {
-	if (trace->pending_count == MAX_PENDING)
-		__builtin_memmove(trace->pending, trace->pending + 1,
-				  --trace->pending_count * sizeof(*trace->pending));
-	trace->pending[trace->pending_count] = trace->path;
-	trace->pending[trace->pending_count++].pc = pc;
+	if (emulator->pending_count == MAX_PENDING)
+		__builtin_memmove(emulator->pending, emulator->pending + 1,
+				  --emulator->pending_count * sizeof(*emulator->pending));
+	emulator->pending[emulator->pending_count] = emulator->path;
+	emulator->pending[emulator->pending_count++].pc = pc;
 }
 
 /* Follow the flow of control. Branches are taken first if they lead forward, up to `goal`. */
-static void follow(struct trace *trace, const struct pp_instruction *instruction, uint64_t goal)
+static void follow(struct emulator *emulator, const struct pp_instruction *instruction,
+		   uint64_t goal)
 {
-	uint64_t pc = trace->path.pc, target = instruction->target_avma;
+	uint64_t pc = emulator->path.pc, target = instruction->destination_avma;
 	enum pp_effect effect = instruction->effect;
 
 	if (effect == PP_DOES_RETURN || effect == PP_DOES_TRAP) {
-		backtrack(trace);
+		backtrack(emulator);
 	} else if (effect == PP_DOES_JUMP || effect == PP_DOES_BRANCH) {
 		bool is_taken = effect == PP_DOES_JUMP || (target > pc && target <= goal);
 
-		if (instruction->target != PP_TARGET_DIRECT || !is_new(trace, pc)) {
-			backtrack(trace);
+		if (instruction->destination != PP_DESTINATION_DIRECT || !is_new(emulator, pc)) {
+			backtrack(emulator);
 			return;
 		}
 		if (effect == PP_DOES_BRANCH)
-			put_off(trace, is_taken ? pc : target);
+			defer(emulator, is_taken ? pc : target);
 		if (is_taken)
-			trace->path.pc = target;
+			emulator->path.pc = target;
 	}
 }
 
 /* The rule if the return address is at `place` and the caller's fp is `fp`. */
-static struct pp_rule conclude(struct value place, struct value fp)
+static struct pp_rule rule_for(struct symbolic_value place, struct symbolic_value fp)
 {
 	struct pp_rule rule = { place.offset + 8,
 				place.base == SP ? PP_RULE_CODE_SP : PP_RULE_CODE_FP,
@@ -206,49 +208,53 @@ static struct pp_rule conclude(struct value place, struct value fp)
 	if (place.base == UNKNOWN || place.offset < 0 ||
 	    !(is_saved ? pp_rule_save_fp(&rule, (int64_t)fp.offset - rule.cfa_offset)
 		       : is_first_fp(fp)))
-		return (struct pp_rule){ .kind = PP_RULE_DOUBT };
+		return (struct pp_rule){ .kind = PP_RULE_FP_INVALID };
 	return rule;
 }
 
-/* fp has been set from sp, so the trace may have begun in a prologue, after fp was pushed. */
-static struct pp_rule guess_new_record(struct value fp)
+/* fp has been set from sp, so the emulator may have begun in a prologue, after fp was pushed. */
+static struct pp_rule guess_new_record(struct symbolic_value fp)
 {
 	if (fp.base != SP || fp.offset < 0)
-		return (struct pp_rule){ .kind = fp.base == SP ? PP_RULE_NONE : PP_RULE_DOUBT };
-	return (struct pp_rule){ fp.offset + 16, PP_RULE_RECORD, PP_FP_IN_RECORD };
+		return (struct pp_rule){ .kind = fp.base == SP ? PP_RULE_NONE
+							       : PP_RULE_FP_INVALID };
+	return (struct pp_rule){ fp.offset + 16, PP_RULE_FRAME_RECORD, PP_FP_IN_RECORD };
 }
 
 /* What the latest instruction proves or suggests; PP_RULE_NONE for most. */
-static struct pp_rule judge(const struct path *path, const struct pp_instruction *instruction)
+static struct pp_rule rule_after(const struct emulated_path *path,
+				 const struct pp_instruction *instruction)
 {
-	const struct value first_fp = { 0, FP };
+	const struct symbolic_value first_fp = { 0, FP };
 
 	/* A frame record is being taken down, or made. What is done next does not matter. */
-	if (same(path->fp, (struct value){ 0, WORD_AT_FP }))
+	if (same(path->fp, (struct symbolic_value){ 0, WORD_AT_FP }))
 		return (struct pp_rule){ 16, PP_RULE_CODE_FP, PP_FP_IN_RECORD };
 	if (!path->passed_call && path->fp.base == SP && same(path->fp, path->fp_copy))
-		return conclude(plus(path->fp, 8), first_fp);
+		return rule_for(plus(path->fp, 8), first_fp);
 
 	if (instruction->effect == PP_DOES_SET && instruction->reg == PP_REG_FP &&
 	    instruction->base == PP_REG_SP)
 		return guess_new_record(path->fp);
 	if (instruction->effect == PP_DOES_RETURN)
-		return conclude(path->sp, path->fp);
-	if (instruction->effect != PP_DOES_JUMP || instruction->target == PP_TARGET_DIRECT)
+		return rule_for(path->sp, path->fp);
+	if (instruction->effect != PP_DOES_JUMP ||
+	    instruction->destination == PP_DESTINATION_DIRECT)
 		return (struct pp_rule){ 0 };
-	struct pp_rule rule = conclude(path->sp, path->fp);
+	struct pp_rule rule = rule_for(path->sp, path->fp);
 
 	/* It may be a `switch`, unless it goes through a fixed slot or follows an epilogue. */
-	if (instruction->target == PP_TARGET_UNKNOWN && rule.fp_slot == PP_FP_UNCHANGED)
-		rule.kind = rule.kind == PP_RULE_CODE_SP ? PP_RULE_JUMP : PP_RULE_NONE;
+	if (instruction->destination == PP_DESTINATION_UNKNOWN && rule.fp_slot == PP_FP_UNCHANGED)
+		rule.kind = rule.kind == PP_RULE_CODE_SP ? PP_RULE_TAIL_CALL : PP_RULE_NONE;
 	return rule;
 }
 
 /* Has the path run on from a call that never returns, into the next function? */
-static bool has_strayed(const struct trace *trace, const struct pp_instruction *instruction)
+static bool has_left_function(const struct emulator *emulator,
+			      const struct pp_instruction *instruction)
 {
-	return trace->code->is_in_object && trace->path.passed_call &&
-	       (instruction->effect == PP_DOES_LAND ||
+	return emulator->code->is_in_object && emulator->path.passed_call &&
+	       (instruction->effect == PP_DOES_LANDING_PAD ||
 		(instruction->effect == PP_DOES_PUSH && instruction->reg == PP_REG_FP));
 }
 
@@ -256,71 +262,73 @@ static bool has_strayed(const struct trace *trace, const struct pp_instruction *
  * The end of a call that `rule` would leave unaligned, or 0. Compilers align the stack for a call
  * unless they know the callee well, so it is more likely one that never returns.
  */
-static uint64_t unaligned_call(const struct trace *trace, struct pp_rule rule)
+static uint64_t unaligned_call(const struct emulator *emulator, struct pp_rule rule)
 {
-	if (!trace->code->is_in_object || rule.kind != PP_RULE_CODE_SP)
+	if (!emulator->code->is_in_object || rule.kind != PP_RULE_CODE_SP)
 		return 0;
-	return trace->path.call_end_avma[~(rule.cfa_offset / 8) & 1];
+	return emulator->path.call_end_avma[~(rule.cfa_offset / 8) & 1];
 }
 
 /* Does the call before `pc` go straight to a function that is seen to return? */
-static bool calls_and_returns(struct trace *trace, uint64_t pc, unsigned budget)
+static bool calls_and_returns(struct emulator *emulator, uint64_t pc, unsigned budget)
 {
 	struct pp_instruction instruction;
 
-	if (!pp_code_call_before(trace->code, pc, &instruction) ||
-	    instruction.target != PP_TARGET_DIRECT)
+	if (!pp_code_call_before(emulator->code, pc, &instruction) ||
+	    instruction.destination != PP_DESTINATION_DIRECT)
 		return false;
-	begin(trace, trace->code, instruction.target_avma, budget);
-	while (next(trace, &instruction)) {
+	begin(emulator, emulator->code, instruction.destination_avma, budget);
+	while (next(emulator, &instruction)) {
 		if (instruction.effect == PP_DOES_RETURN &&
-		    same(trace->path.sp, (struct value){ 0, SP }))
+		    same(emulator->path.sp, (struct symbolic_value){ 0, SP }))
 			return true;
-		follow(trace, &instruction, 0);
+		follow(emulator, &instruction, 0);
 	}
 	return false;
 }
 
-struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t pc, bool follows_call,
-				  unsigned budget)
+struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t pc,
+				    bool follows_call, unsigned budget)
 {
-	struct pp_rule best = { .kind = PP_RULE_BLIND }, unaligned = { 0 };
+	struct pp_rule best = { .kind = PP_RULE_UNKNOWN }, unaligned = { 0 };
 	struct pp_instruction instruction;
 	uint64_t suspect_call = 0;
-	struct trace trace;
+	struct emulator emulator;
 
-	begin(&trace, code, pc, budget);
+	begin(&emulator, code, pc, budget);
 	if (follows_call)
-		pass_call(&trace.path);
-	while (next(&trace, &instruction)) {
-		if (has_strayed(&trace, &instruction)) {
-			backtrack(&trace);
+		pass_call(&emulator.path);
+	while (next(&emulator, &instruction)) {
+		if (has_left_function(&emulator, &instruction)) {
+			backtrack(&emulator);
 			continue;
 		}
-		struct pp_rule rule = judge(&trace.path, &instruction);
+		struct pp_rule rule = rule_after(&emulator.path, &instruction);
 
-		if (unaligned_call(&trace, rule)) {
+		if (unaligned_call(&emulator, rule)) {
 			unaligned = rule;
-			suspect_call = unaligned_call(&trace, rule);
+			suspect_call = unaligned_call(&emulator, rule);
 		} else if (rule.kind == PP_RULE_CODE_SP || rule.kind == PP_RULE_CODE_FP) {
 			return rule;
 		}
 		/* A frame that is yet to make a call is whole, however oddly it is left. */
-		if (best.kind == PP_RULE_BLIND &&
-		    (rule.kind == PP_RULE_JUMP || rule.kind == PP_RULE_RECORD ||
-		     (rule.kind == PP_RULE_DOUBT &&
-		      (!trace.path.passed_call || instruction.effect == PP_DOES_SET))))
+		if (best.kind == PP_RULE_UNKNOWN &&
+		    (rule.kind == PP_RULE_TAIL_CALL || rule.kind == PP_RULE_FRAME_RECORD ||
+		     (rule.kind == PP_RULE_FP_INVALID &&
+		      (!emulator.path.passed_call || instruction.effect == PP_DOES_SET))))
 			best = rule;
-		follow(&trace, &instruction, 0);
+		follow(&emulator, &instruction, 0);
 	}
 	/* In a long function, an indirect jump is more likely a `switch`. */
-	if (best.kind == PP_RULE_JUMP && !trace.is_exhausted)
-		best = (struct pp_rule){ .kind = PP_RULE_BLIND };
-	return suspect_call && calls_and_returns(&trace, suspect_call, budget) ? unaligned : best;
+	if (best.kind == PP_RULE_TAIL_CALL && !emulator.is_exhausted)
+		best = (struct pp_rule){ .kind = PP_RULE_UNKNOWN };
+	return suspect_call && calls_and_returns(&emulator, suspect_call, budget) ? unaligned
+										  : best;
 }
 
 /* One path that avoids an `alloca` says nothing of the path that was taken. */
-static bool may_grow(const struct pp_code *code, const struct pp_function *function)
+static bool has_dynamic_size(const struct pp_code_reader *code,
+			     const struct pp_function_bounds *function)
 {
 	struct pp_instruction instruction;
 	uint64_t pc = function->start_avma;
@@ -334,24 +342,25 @@ static bool may_grow(const struct pp_code *code, const struct pp_function *funct
 	return false;
 }
 
-bool pp_trace_from_start(const struct pp_code *code, const struct pp_function *function,
-			 uint64_t pc, struct pp_layout *layout_ret)
+bool pp_emulate_from_start(const struct pp_code_reader *code,
+			   const struct pp_function_bounds *function, uint64_t pc,
+			   struct pp_frame_layout *layout_ret)
 {
 	struct pp_instruction instruction;
-	struct trace trace;
-	const struct path *path = &trace.path;
+	struct emulator emulator;
+	const struct emulated_path *path = &emulator.path;
 	bool is_only_path = true; /* still in the prologue, which no loop comes back to */
 
-	begin(&trace, code, function->start_avma, FROM_START_BUDGET);
-	while (path->pc != pc && next(&trace, &instruction)) {
+	begin(&emulator, code, function->start_avma, FROM_START_BUDGET);
+	while (path->pc != pc && next(&emulator, &instruction)) {
 		is_only_path &= instruction.effect != PP_DOES_BRANCH && path->fp.base != SP;
-		follow(&trace, &instruction, pc);
-		while (trace.budget > 0 && path->pc != pc && !pp_function_holds(function, path->pc))
-			backtrack(&trace);
+		follow(&emulator, &instruction, pc);
+		while (emulator.budget > 0 && path->pc != pc && !pp_bounds_hold(function, path->pc))
+			backtrack(&emulator);
 	}
-	if (trace.budget == 0)
+	if (emulator.budget == 0)
 		return false;
-	*layout_ret = (struct pp_layout){
+	*layout_ret = (struct pp_frame_layout){
 		.cfa_offset = 8 - path->sp.offset,
 		.fp_offset = path->fp.offset - path->sp.offset,
 		.has_fp = path->fp.base == SP,
@@ -360,5 +369,5 @@ bool pp_trace_from_start(const struct pp_code *code, const struct pp_function *f
 		.saved_fp_offset = path->fp_copy.offset - path->sp.offset,
 	};
 	return path->sp.base == SP && path->sp.offset <= 0 &&
-	       (is_only_path || !may_grow(code, function));
+	       (is_only_path || !has_dynamic_size(code, function));
 }

@@ -13,11 +13,11 @@
  * the kinds after it. A call may never come back, so the return address that the rule yields has
  * to be checked.
  */
-struct pp_rule pp_trace_to_return(const struct pp_code *code, uint64_t pc, bool follows_call,
-				  unsigned budget);
+struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t pc,
+				    bool follows_call, unsigned budget);
 
 /* A frame at some instruction, in offsets from sp. */
-struct pp_layout {
+struct pp_frame_layout {
 	int32_t cfa_offset;
 	int32_t fp_offset; /* where fp points, if `has_fp` */
 	bool has_fp;
@@ -27,7 +27,8 @@ struct pp_layout {
 };
 
 /* Follow a function from its start to `pc`. False if the frame's size there is not fixed. */
-bool pp_trace_from_start(const struct pp_code *code, const struct pp_function *function,
-			 uint64_t pc, struct pp_layout *layout_ret);
+bool pp_emulate_from_start(const struct pp_code_reader *code,
+			   const struct pp_function_bounds *function, uint64_t pc,
+			   struct pp_frame_layout *layout_ret);
 
 #endif

@@ -27,18 +27,18 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 	return true;
 }
 
-static bool view(void *context, uint64_t avma, struct pp_stack *view_ret)
+static bool view(void *context, uint64_t avma, struct pp_view *view_ret)
 {
 	static __thread unsigned char bytes[VIEW_BYTES];
 	struct iovec to = { bytes, sizeof(bytes) }, from = { (void *)avma, sizeof(bytes) };
 	ssize_t size = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
 
 	(void)context;
-	*view_ret = (struct pp_stack){ bytes, avma, size };
+	*view_ret = (struct pp_view){ bytes, avma, size };
 	return size >= 8;
 }
 
-struct pp_unwind_source pp_live_source(enum pp_unwind_method method)
+struct pp_target pp_live_target(enum pp_unwind_method method)
 {
 	static _Atomic uint32_t generation;
 	pthread_attr_t attributes;
@@ -50,17 +50,17 @@ struct pp_unwind_source pp_live_source(enum pp_unwind_method method)
 	pthread_attr_destroy(&attributes);
 	stack_start = (uint64_t)start;
 	stack_end = stack_start + size;
-	return (struct pp_unwind_source){ find_object, view, NULL, { 0 }, ++generation, method };
+	return (struct pp_target){ find_object, view, NULL, { 0 }, ++generation, method };
 }
 
-void pp_live_set_stack(struct pp_unwind_source *source, uint64_t sp)
+void pp_live_set_stack(struct pp_target *target, uint64_t sp)
 {
 	uint64_t start = sp - RED_ZONE_BYTES;
 	bool is_own = start >= stack_start && start < stack_end;
 
-	source->stack = (struct pp_stack){ (void *)start, start, is_own ? stack_end - start : 0 };
+	target->stack = (struct pp_view){ (void *)start, start, is_own ? stack_end - start : 0 };
 	/* A walk may read any word of a stack, the guards between variables too. */
-	ASAN_UNPOISON_MEMORY_REGION(source->stack.bytes, source->stack.size);
+	ASAN_UNPOISON_MEMORY_REGION(target->stack.bytes, target->stack.size);
 }
 
 struct pp_walk *pp_live_walk_create(void)
@@ -72,20 +72,20 @@ struct pp_walk *pp_live_walk_create(void)
 	return walk;
 }
 
-__attribute__((noinline)) void pp_live_unwind(struct pp_unwind_source *source, struct pp_walk *walk)
+__attribute__((noinline)) void pp_live_unwind(struct pp_target *target, struct pp_walk *walk)
 {
 	ucontext_t context = { 0 };
 	struct pp_regs regs;
 
 	getcontext(&context);
 	pp_regs_from_context(&regs, &context);
-	pp_live_set_stack(source, regs.value[PP_REG_SP]);
-	pp_unwind(source, &regs, walk);
+	pp_live_set_stack(target, regs.value[PP_REG_SP]);
+	pp_unwind(target, &regs, walk);
 }
 
 /* The true stack is kept by watching sp, with no help from the unwinder. */
 static struct {
-	struct pp_unwind_source source;
+	struct pp_target target;
 	struct pp_walk *walk;
 	struct pp_stepped result;
 	uint64_t function, last_pc, last_sp;
@@ -140,8 +140,8 @@ static void on_step(int number, siginfo_t *info, void *context)
 			((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
 		return;
 	}
-	pp_live_set_stack(&run.source, regs.value[PP_REG_SP]);
-	pp_unwind(&run.source, &regs, run.walk);
+	pp_live_set_stack(&run.target, regs.value[PP_REG_SP]);
+	pp_unwind(&run.target, &regs, run.walk);
 	result->steps++;
 	result->reused += run.walk->shared > 0;
 	if (!is_true(run.walk, pc) && result->wrong++ == 0)
@@ -161,7 +161,7 @@ struct pp_stepped pp_live_single_step(enum pp_unwind_method method, void (*funct
 	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
 
 	memset(&run, 0, sizeof(run));
-	run.source = pp_live_source(method);
+	run.target = pp_live_target(method);
 	run.walk = pp_live_walk_create();
 	run.function = (uint64_t)function;
 	sigaction(SIGTRAP, &action, NULL);

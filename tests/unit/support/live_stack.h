@@ -4,17 +4,17 @@
 
 #include "unwind/unwinder.h"
 
-/* A source for the calling thread, with a generation that no other has had. */
-struct pp_unwind_source pp_live_source(enum pp_unwind_method method);
+/* A target for the calling thread, with a generation that no other has had. */
+struct pp_target pp_live_target(enum pp_unwind_method method);
 
-/* Let the source's stack begin at the red zone under `sp`, if that is on the thread's own stack. */
-void pp_live_set_stack(struct pp_unwind_source *source, uint64_t sp);
+/* Let the target's stack begin at the red zone under `sp`, if that is on the thread's own stack. */
+void pp_live_set_stack(struct pp_target *target, uint64_t sp);
 
 /* Release with free(). */
 struct pp_walk *pp_live_walk_create(void);
 
 /* Walk from the caller of this function. */
-void pp_live_unwind(struct pp_unwind_source *source, struct pp_walk *walk);
+void pp_live_unwind(struct pp_target *target, struct pp_walk *walk);
 
 /* How the walks from each instruction of a run compared with the calls that were really made. */
 struct pp_stepped {

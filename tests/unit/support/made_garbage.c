@@ -29,7 +29,7 @@ static struct pp_made_process *take_process(struct pp_cursor *input)
 {
 	struct pp_made_function functions[FUNCTIONS];
 	enum pp_unwind_method method = pp_cursor_u8(input) % 3;
-	uint8_t described = pp_cursor_u8(input);
+	uint8_t registered = pp_cursor_u8(input);
 
 	for (unsigned n = 0; n < FUNCTIONS; n++) {
 		uint8_t shape = pp_cursor_u8(input);
@@ -50,12 +50,12 @@ static struct pp_made_process *take_process(struct pp_cursor *input)
 	for (unsigned n = 0; n < FUNCTIONS; n++) {
 		uint64_t record[16] = { sizeof(record) - 3 * sizeof(uint64_t) };
 		size_t size = MIN(process->tables_size, record[0]);
-		size_t skipped = described >> (FUNCTIONS + n) & 1 ? pp_cursor_u8(input) : SIZE_MAX;
+		size_t skipped = registered >> (FUNCTIONS + n) & 1 ? pp_cursor_u8(input) : SIZE_MAX;
 
 		if (skipped < size)
 			memcpy(record + 3, process->tables + skipped, size - skipped);
-		if (described >> n & 1)
-			pp_made_describe(n, (struct pp_bytes){ record, sizeof(record) });
+		if (registered >> n & 1)
+			pp_made_register(n, (struct pp_bytes){ record, sizeof(record) });
 	}
 	return process;
 }
@@ -64,10 +64,10 @@ static void check_walk(struct pp_made_process *process, const struct pp_regs *re
 		       struct pp_walk *walk, struct pp_walk *fresh)
 {
 	g_autofree uint64_t *before = g_memdup2(walk->frames, walk->depth * sizeof(*before));
-	struct pp_unwind_source forgetful = process->source;
+	struct pp_target forgetful = process->target;
 	uint32_t depth_before = walk->depth;
 
-	pp_unwind(&process->source, regs, walk);
+	pp_unwind(&process->target, regs, walk);
 	g_assert_true(walk->depth >= 1 && walk->depth <= PP_UNWIND_MAX_FRAMES);
 	g_assert_true(walk->stop < PP_STOP_UNSEEN);
 	g_assert_true(walk->shared <= MIN(walk->depth, depth_before));
@@ -100,7 +100,7 @@ uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size)
 	}
 	*walk = (struct pp_walk){ 0 };
 	process->is_permanent = size % 2;
-	pp_unwind_prepare(&process->source, PP_MADE_CODE);
+	pp_unwind_prepare(&process->target, PP_MADE_CODE);
 	for (unsigned i = 0; i < PP_MADE_STACK_WORDS; i++)
 		process->stack[i] = take_word(&input);
 	for (unsigned i = 0; i < WALKS; i++) {

@@ -19,10 +19,10 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 	return process.tables && avma - PP_MADE_OBJECT < OBJECT_BYTES;
 }
 
-static bool view(void *context, uint64_t avma, struct pp_stack *view_ret)
+static bool view(void *context, uint64_t avma, struct pp_view *view_ret)
 {
 	(void)context;
-	*view_ret = (struct pp_stack){ (const void *)PP_MADE_CODE, PP_MADE_JIT, process.code_size };
+	*view_ret = (struct pp_view){ (const void *)PP_MADE_CODE, PP_MADE_JIT, process.code_size };
 	return avma - PP_MADE_JIT <= process.code_size - sizeof(uint64_t);
 }
 
@@ -104,7 +104,7 @@ struct pp_made_process *pp_made_process(const struct pp_made_function *functions
 	} *headers = map_guarded(PP_MADE_OBJECT, OBJECT_BYTES);
 
 	process = (struct pp_made_process){
-		.source = { .find_object = find_object,
+		.target = { .find_object = find_object,
 			    .view = view,
 			    .stack = { (void *)stack, PP_MADE_STACK, sizeof(stack) },
 			    .generation = ++generation,
@@ -132,7 +132,7 @@ static void *allocate(size_t size)
 	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-void pp_made_describe(unsigned n, struct pp_bytes unwinding)
+void pp_made_register(unsigned n, struct pp_bytes unwinding)
 {
 	pp_jit_code_add(PP_MADE_JIT + n * PP_MADE_FUNCTION_BYTES, PP_MADE_FUNCTION_BYTES, unwinding,
 			allocate);

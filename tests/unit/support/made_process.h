@@ -22,7 +22,7 @@ struct pp_made_function {
 };
 
 struct pp_made_process {
-	struct pp_unwind_source source;
+	struct pp_target target;
 	uint64_t *stack; /* PP_MADE_STACK_WORDS of them, zeroed */
 	/* .eh_frame_hdr and .eh_frame, directly before unreadable memory. NULL unloads the object.
 	 */
@@ -37,7 +37,7 @@ struct pp_made_process *pp_made_process(const struct pp_made_function *functions
 					enum pp_unwind_method method);
 
 /* Tell the unwinder the range of function `n` in the JIT's copy. */
-void pp_made_describe(unsigned n, struct pp_bytes unwinding);
+void pp_made_register(unsigned n, struct pp_bytes unwinding);
 
 /*
  * Make a process of any bytes, and walk it as its stack changes. Aborts if a walk breaks its

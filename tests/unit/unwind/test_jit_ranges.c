@@ -28,7 +28,7 @@ static void *refuse(size_t size)
 
 static uint64_t start_of(uint64_t avma)
 {
-	struct pp_jit_code code;
+	struct pp_jit_range code;
 
 	return pp_jit_code_find(avma, &code) ? code.start_avma : 0;
 }
@@ -106,7 +106,7 @@ END_TEST
 START_TEST(a_table_is_copied_and_moves_with_its_code)
 {
 	uint64_t record[] = { 24, 8, 0, 0x1111, 0x2222, 0x3333 };
-	struct pp_jit_code code;
+	struct pp_jit_range code;
 
 	pp_jit_code_add(BASE, 13, (struct pp_bytes){ record, sizeof(record) }, allocate);
 	record[3] = 0;
@@ -159,7 +159,7 @@ static void *churn(void *unused)
 
 START_TEST(a_reader_never_sees_a_range_that_was_not_added)
 {
-	struct pp_jit_code code;
+	struct pp_jit_range code;
 	pthread_t writer;
 	unsigned wrong = 0;
 

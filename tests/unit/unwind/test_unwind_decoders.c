@@ -44,8 +44,8 @@ static const struct {
 static uint64_t evaluate(struct pp_bytes program)
 {
 	const uint64_t word = 0x1122334455667788;
-	const struct pp_unwind_source source = { .stack = { (const void *)&word, 0x1000, 8 } };
-	struct pp_memory memory = { .source = &source };
+	const struct pp_target target = { .stack = { (const void *)&word, 0x1000, 8 } };
+	struct pp_memory memory = { .target = &target };
 	struct pp_regs regs;
 	struct pp_evaluation evaluation = { &memory, &regs, false };
 	uint64_t value;
@@ -137,7 +137,7 @@ static bool is_self_contained(const uint8_t *bytes, const struct pp_instruction 
 	return whole->length <= PP_INSTRUCTION_MAX_BYTES &&
 	       !pp_instruction_decode(pp_cursor_over(bytes, whole->length - 1), 0, &again) &&
 	       pp_instruction_decode(pp_cursor_over(bytes, whole->length), 0, &again) &&
-	       again.effect == whole->effect && again.target_avma == whole->target_avma;
+	       again.effect == whole->effect && again.destination_avma == whole->destination_avma;
 }
 
 /* Each input has a heap block of its own size, so that a sanitizer sees a read past it. */

@@ -15,12 +15,12 @@
 /* Keeps the call before it from being a tail call. */
 #define STAY() __asm__ volatile("" ::: "memory")
 
-static struct pp_unwind_source source;
+static struct pp_target target;
 static struct pp_walk *walk;
 
 static void start(void)
 {
-	source = pp_live_source(PP_UNWIND_AUTO);
+	target = pp_live_target(PP_UNWIND_AUTO);
 	walk = pp_live_walk_create();
 }
 
@@ -30,7 +30,7 @@ FRAME void check_against_backtrace(void)
 	static void *expected[PP_UNWIND_MAX_FRAMES];
 	uint32_t count = backtrace(expected, PP_UNWIND_MAX_FRAMES), i = 0;
 
-	pp_live_unwind(&source, walk);
+	pp_live_unwind(&target, walk);
 	ck_assert_int_eq(walk->stop, PP_STOP_ROOT);
 	ck_assert(!walk->by_frame_pointer);
 	for (; i < count && i < walk->depth; i++) {
@@ -65,7 +65,7 @@ END_TEST
 
 static void just_walk(void)
 {
-	pp_live_unwind(&source, walk);
+	pp_live_unwind(&target, walk);
 	STAY();
 }
 
@@ -102,7 +102,7 @@ END_TEST
 
 static void *thread_main(void *unused)
 {
-	source = pp_live_source(PP_UNWIND_AUTO);
+	target = pp_live_target(PP_UNWIND_AUTO);
 	descend(2, check_against_backtrace);
 	return unused;
 }

@@ -67,7 +67,7 @@ static const struct made_case {
 	enum pp_stop stop;
 	uint64_t callers[4]; /* as they are on the stack, innermost first */
 	enum pp_unwind_method method;
-	bool is_described;
+	bool is_registered;
 } cases[] = {
 	{ "rules by sp and by fp",
 	  AT(LEAF, 0),
@@ -139,7 +139,7 @@ static const struct made_case {
 	  { 0, 0, 0, JIT(BARE_FRAMED, 6), 0, TO_ROOT },
 	  .stop = PP_STOP_ROOT,
 	  { JIT(BARE_FRAMED, 6), TO_ROOT },
-	  .is_described = true },
+	  .is_registered = true },
 	{ "JIT code that never returns, between the two halves of its prologue",
 	  JIT(ENDLESS, 1),
 	  WORD(2),
@@ -152,7 +152,7 @@ static const struct made_case {
 	  { WORD(7), JIT(ENDLESS, 10), 0, 0, 0, WORD(7), JIT(BARE_FRAMED, 6), 0, TO_ROOT },
 	  .stop = PP_STOP_ROOT,
 	  { JIT(BARE_FRAMED, 6), TO_ROOT },
-	  .is_described = true },
+	  .is_registered = true },
 	{ "a record whose address follows no call",
 	  JIT(BARE_FRAMED, 4),
 	  WORD(0),
@@ -191,8 +191,8 @@ static struct pp_made_process *make(const struct made_case *made, struct pp_regs
 	struct pp_made_process *process =
 		pp_made_process(functions, G_N_ELEMENTS(functions), made->method);
 
-	for (unsigned n = 0; made->is_described && n < G_N_ELEMENTS(functions); n++)
-		pp_made_describe(n, (struct pp_bytes){ 0 });
+	for (unsigned n = 0; made->is_registered && n < G_N_ELEMENTS(functions); n++)
+		pp_made_register(n, (struct pp_bytes){ 0 });
 	memcpy(process->stack, made->stack, sizeof(made->stack));
 	pp_regs_from_wait(regs_ret, PP_MADE_STACK, made->pc);
 	regs_ret->value[PP_REG_FP] = made->fp;
@@ -212,7 +212,7 @@ START_TEST(a_walk_keeps_true_frames_and_says_why_it_stopped)
 		count++;
 	/* The second walk finds rules and frames remembered. */
 	for (uint32_t round = 0; round < 2; round++) {
-		pp_unwind(&process->source, &regs, walk);
+		pp_unwind(&process->target, &regs, walk);
 		ck_assert_msg(walk->stop == made->stop && walk->depth == count + 1,
 			      "%s: stop %d, depth %u", made->name, walk->stop, walk->depth);
 		ck_assert_uint_eq(walk->frames[count], made->pc);
@@ -229,9 +229,9 @@ START_TEST(a_change_far_out_in_the_stack_is_noticed)
 	struct pp_regs regs;
 	struct pp_made_process *process = make(&cases[0], &regs);
 
-	pp_unwind(&process->source, &regs, walk);
+	pp_unwind(&process->target, &regs, walk);
 	process->stack[7] = AT(MAIN, 5);
-	pp_unwind(&process->source, &regs, walk);
+	pp_unwind(&process->target, &regs, walk);
 	ck_assert_uint_eq(walk->frames[0] + 1, AT(MAIN, 5));
 	ck_assert_uint_eq(walk->shared, 0);
 }
@@ -243,11 +243,11 @@ START_TEST(rules_do_not_outlive_their_object)
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 	struct pp_regs regs;
 
-	pp_unwind(&make(&cases[0], &regs)->source, &regs, walk);
+	pp_unwind(&make(&cases[0], &regs)->target, &regs, walk);
 	struct pp_made_process *process = pp_made_process(other, 2, PP_UNWIND_AUTO);
 
 	memcpy(process->stack, cases[0].stack, sizeof(cases[0].stack));
-	pp_unwind(&process->source, &regs, walk);
+	pp_unwind(&process->target, &regs, walk);
 	ck_assert_int_eq(walk->stop, PP_STOP_BAD_RULE);
 }
 END_TEST
@@ -258,13 +258,13 @@ START_TEST(an_object_that_went_without_notice_is_not_read)
 	struct pp_regs regs;
 	struct pp_made_process *process = make(&cases[0], &regs);
 
-	pp_unwind(&process->source, &regs, walk);
+	pp_unwind(&process->target, &regs, walk);
 	munmap((void *)PP_MADE_OBJECT,
 	       process->tables + process->tables_size - (uint8_t *)PP_MADE_OBJECT);
 	process->tables = NULL;
 	regs.value[PP_REG_PC]++;
 	process->stack[0] = JUNK;
-	pp_unwind(&process->source, &regs, walk);
+	pp_unwind(&process->target, &regs, walk);
 	ck_assert_int_eq(walk->stop, PP_STOP_NO_RULE);
 }
 END_TEST
@@ -277,7 +277,7 @@ START_TEST(signal_frames_that_lead_to_each_other_end_the_walk)
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 	struct pp_regs regs;
 
-	pp_unwind(&make(&cycle, &regs)->source, &regs, walk);
+	pp_unwind(&make(&cycle, &regs)->target, &regs, walk);
 	ck_assert_int_eq(walk->stop, cycle.stop);
 	ck_assert_uint_eq(walk->depth, 1);
 }

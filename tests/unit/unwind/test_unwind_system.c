@@ -38,9 +38,9 @@ static const struct {
 
 static struct {
 	struct link_map *map;
-	struct pp_unwind_source source;
+	struct pp_target target;
 	struct pp_memory memory;
-	struct pp_module module;
+	struct pp_indexed_object module;
 	unsigned quick_rules;
 } library;
 
@@ -50,9 +50,10 @@ static void open_library(const char *name)
 
 	ck_assert_msg(handle, "%s", dlerror());
 	ck_assert_int_eq(dlinfo(handle, RTLD_DI_LINKMAP, &library.map), 0);
-	library.source = pp_live_source(PP_UNWIND_AUTO);
-	library.memory = (struct pp_memory){ .source = &library.source };
-	ck_assert(pp_module_find(&library.memory, (uint64_t)library.map->l_ld, &library.module));
+	library.target = pp_live_target(PP_UNWIND_AUTO);
+	library.memory = (struct pp_memory){ .target = &library.target };
+	ck_assert(pp_object_cache_find(&library.memory, (uint64_t)library.map->l_ld,
+				       &library.module));
 }
 
 static uint64_t function_start(uint64_t row)
@@ -69,10 +70,10 @@ static uint64_t word_at(uint64_t avma)
 	return avma * PP_GOLDEN_RATIO >> 20;
 }
 
-static bool view_words(void *word, uint64_t avma, struct pp_stack *view_ret)
+static bool view_words(void *word, uint64_t avma, struct pp_view *view_ret)
 {
 	*(uint64_t *)word = word_at(avma);
-	*view_ret = (struct pp_stack){ word, avma, sizeof(uint64_t) };
+	*view_ret = (struct pp_view){ word, avma, sizeof(uint64_t) };
 	return true;
 }
 
@@ -164,8 +165,8 @@ static void check_compact_rule(struct pp_rule rule, const struct pp_regs *regs,
 static void check_row(Dwarf_Frame *frame, uint64_t avma)
 {
 	uint64_t word;
-	const struct pp_unwind_source source = { .view = view_words, .context = &word };
-	struct pp_memory memory = { .source = &source };
+	const struct pp_target target = { .view = view_words, .context = &word };
+	struct pp_memory memory = { .target = &target };
 	struct pp_regs regs = { .known = (1u << PP_REG_COUNT) - 1 };
 	struct pp_cfi_row row;
 	struct pp_fde fde;
@@ -177,7 +178,7 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 	struct pp_regs want = caller_by_libdw(frame, &regs), got = regs;
 
 	dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
-	EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_LOOKUP_FOUND, avma);
+	EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_FDE_FOUND, avma);
 	EXPECT(pp_cfi_row(&fde, avma, &row) && fde.is_signal_frame == is_signal_frame, avma);
 	struct pp_rule rule = pp_table_rule(&fde, avma);
 	struct pp_rule quick = pp_quick_rule(&library.module.index, avma, true);
@@ -197,7 +198,7 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 	}
 	if (quick.kind != PP_RULE_NONE)
 		check_compact_rule(quick, &regs, &got);
-	if (rule.kind != PP_RULE_FULL)
+	if (rule.kind != PP_RULE_CFI_ROW)
 		check_compact_rule(rule, &regs, &got);
 }
 
@@ -214,14 +215,13 @@ START_TEST(every_row_agrees_with_libdw)
 	unsigned rows = 0;
 	struct pp_fde fde;
 
-	ck_assert_int_eq(pp_eh_index_find(&library.module.index, last, &fde), PP_LOOKUP_FOUND);
+	ck_assert_int_eq(pp_eh_index_find(&library.module.index, last, &fde), PP_FDE_FOUND);
 	for (uint64_t avma = function_start(0) - 1, end = fde.end_avma + 1; avma < end; avma++) {
 		Dwarf_Frame *frame;
 		Dwarf_Addr row_end;
 
 		if (dwarf_cfi_addrframe(cfi, avma - bias, &frame) != 0) {
-			EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) ==
-				       PP_LOOKUP_NONE,
+			EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_FDE_NONE,
 			       avma);
 			continue;
 		}
@@ -255,7 +255,7 @@ static enum pp_effect flow_by_objdump(const char *text)
 }
 
 /* A line of objdump has an address, the bytes and the text, between tabs. */
-static void check_instruction(const struct pp_code *code, const char *line, const char *text)
+static void check_instruction(const struct pp_code_reader *code, const char *line, const char *text)
 {
 	uint64_t avma = library.map->l_addr + strtoull(line, NULL, 16);
 	enum pp_effect flow = flow_by_objdump(text);
@@ -269,8 +269,8 @@ static void check_instruction(const struct pp_code *code, const char *line, cons
 	EXPECT(pp_code_decode(code, avma, &instruction) && instruction.length == digits / 2, avma);
 	EXPECT(flow == (instruction.effect <= PP_DOES_RETURN ? instruction.effect : PP_DOES_OTHER),
 	       avma);
-	if (instruction.target == PP_TARGET_DIRECT)
-		EXPECT(instruction.target_avma - library.map->l_addr ==
+	if (instruction.destination == PP_DESTINATION_DIRECT)
+		EXPECT(instruction.destination_avma - library.map->l_addr ==
 			       strtoull(strrchr(text, ' '), NULL, 16),
 		       avma);
 	if (flow == PP_DOES_CALL)
@@ -284,7 +284,7 @@ START_TEST(every_instruction_agrees_with_objdump)
 				  library.map->l_name, NULL };
 	g_autofree char *listing = NULL;
 	unsigned count = 0;
-	struct pp_code code;
+	struct pp_code_reader code;
 
 	ck_assert(g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
 			       &listing, NULL, NULL, NULL));
@@ -309,11 +309,11 @@ struct tally {
 };
 
 /* Rules that count from different registers cannot be compared without running the code. */
-static void judge_trace(const struct pp_code *code, const struct pp_fde *fde, uint64_t pc,
+static void judge_trace(const struct pp_code_reader *code, const struct pp_fde *fde, uint64_t pc,
 			struct tally *tally)
 {
 	struct pp_rule want = pp_table_rule(fde, pc - 1);
-	struct pp_rule got = pp_trace_to_return(code, pc, true, 600);
+	struct pp_rule got = pp_emulate_to_return(code, pc, true, 600);
 	bool from_sp = got.kind == PP_RULE_CODE_SP;
 
 	if (!from_sp && got.kind != PP_RULE_CODE_FP)
@@ -332,7 +332,7 @@ START_TEST(reading_the_code_after_a_call_gives_the_rule_of_the_table)
 {
 	struct pp_instruction instruction;
 	struct tally tally = { 0 };
-	struct pp_code code;
+	struct pp_code_reader code;
 	struct pp_fde fde;
 
 	open_library(libraries[_i].name);
