@@ -1,13 +1,20 @@
 freestanding_sources += \
+	unwind/arch.h \
 	unwind/dwarf/cfi.c \
 	unwind/dwarf/cfi.h \
 	unwind/dwarf/cfi_opcodes.h \
 	unwind/dwarf/eh_frame.c \
 	unwind/dwarf/eh_frame.h \
+	unwind/dwarf/eh_index.c \
+	unwind/dwarf/eh_index.h \
 	unwind/dwarf/expression.c \
 	unwind/dwarf/expression.h \
 	unwind/dwarf/quick_rule.c \
 	unwind/dwarf/quick_rule.h \
+	unwind/elf/loaded_elf.c \
+	unwind/elf/loaded_elf.h \
+	unwind/elf/object_image.c \
+	unwind/elf/object_image.h \
 	unwind/hot.h \
 	unwind/lookup/address_space.c \
 	unwind/lookup/address_space.h \
@@ -15,31 +22,50 @@ freestanding_sources += \
 	unwind/lookup/object_cache.h \
 	unwind/lookup/rule_cache.c \
 	unwind/lookup/rule_cache.h \
+	unwind/memory/code_reader.h \
+	unwind/memory/jit_ranges.c \
+	unwind/memory/jit_ranges.h \
 	unwind/memory/range_map.c \
 	unwind/memory/range_map.h \
 	unwind/memory/target.c \
 	unwind/memory/target.h \
+	unwind/memory/view.h \
+	unwind/model/frame_state.h \
 	unwind/model/instruction.h \
+	unwind/model/rule_kind.h \
+	unwind/step/code_rule.c \
+	unwind/step/code_rule.h \
 	unwind/step/code_step.c \
 	unwind/step/code_step.h \
 	unwind/step/fp_search.c \
 	unwind/step/fp_search.h \
+	unwind/step/return_address.c \
+	unwind/step/return_address.h \
 	unwind/step/step.c \
 	unwind/step/step.h \
 	unwind/step/table_step.c \
 	unwind/step/table_step.h \
+	unwind/step/walker.h \
 	unwind/unwinder.c \
 	unwind/unwinder.h \
 	unwind/x86_64/decode.c \
+	unwind/x86_64/decode.h \
 	unwind/x86_64/emulator.c \
 	unwind/x86_64/emulator.h \
+	unwind/x86_64/frame.h \
+	unwind/x86_64/patterns.c \
+	unwind/x86_64/patterns.h \
+	unwind/x86_64/plain_cfi.h \
 	unwind/x86_64/regs.c \
-	unwind/x86_64/regs.h
+	unwind/x86_64/regs.h \
+	unwind/x86_64/rule.h
 
 check_PROGRAMS += \
 	tests/unit/unwind/test_jit_ranges \
+	tests/unit/unwind/test_loaded_elf \
 	tests/unit/unwind/test_range_map \
 	tests/unit/unwind/test_unwind_decoders \
 	tests/unit/unwind/test_unwind_live \
 	tests/unit/unwind/test_unwind_made \
+	tests/unit/unwind/test_unwind_remote \
 	tests/unit/unwind/test_unwind_system

@@ -1,37 +1,47 @@
 /*
- * The walk. It steps outward from the interrupted frame until it meets a frame of the thread's
- * previous stack, and then only confirms the rest, by loads that do not wait for each other.
+ * A walk steps outward from the interrupted frame until it meets a frame of the thread's previous
+ * stack. From there it only checks that the old return addresses are still in place. It knows where
+ * they all are, so those loads do not wait for each other as the steps of a walk do.
  */
 #include "unwind/unwinder.h"
 
-#include "unwind/lookup/object_cache.h"
-#include "unwind/memory/range_map.h"
 #include "unwind/step/fp_search.h"
 #include "unwind/step/step.h"
 
-enum { FIRST_CAPACITY = 64, START_UP_FRAMES = 4 };
-enum { STACK_TOP_BYTES = 320, LOOK_AHEAD_FROM = 1, LOOK_AHEAD_BYTES = 320 };
+enum {
+	FIRST_CAPACITY = 64,
+	START_UP_FRAMES = 4,   /* between main or a thread's function and the root */
+	STACK_TOP_BYTES = 320, /* prefetched before a walk */
+	LOOK_AHEAD_FROM = 1,   /* many walks meet the old stack after one step, and need none */
+	LOOK_AHEAD_BYTES = 320,
+};
 
 /*
- * What is kept of a frame beside its address. In `flags`, USES_FP says that some step from here
- * outward depends on this frame's fp, and NO_TABLE and OPAQUE that some such step had them.
+ * What is kept of a frame beside its address. Here the flags speak of all the steps from this
+ * frame outward: PP_FRAME_USES_FP says that one of them depends on this frame's fp, and
+ * PP_FRAME_NO_TABLE and PP_FRAME_NOT_REUSABLE that one of them had that flag.
  */
 struct saved_frame {
-	uint64_t sp : PP_SP_BITS;
+	uint64_t sp : PP_ADDRESS_BITS;
 	uint64_t fp_slot : 8;
 	uint64_t flags : 8;
 	uint64_t fp;
 };
 
 /*
- * Three arrays of `capacity` entries follow: addresses and saved, outermost first, and the
- * new_frames of new frames, innermost first. The capacity grows with the depth, so that they stay
- * close together.
+ * The pp_walk_size() bytes of a struct pp_walk. Three arrays of `capacity` entries follow:
+ *
+ *	uint64_t frames[]		     the latest stack's addresses, outermost first
+ *	struct saved_frame saved[]	     the rest of each of those frames
+ *	struct pp_unwind_frame new_frames[]  those of the walk under way, innermost first
+ *
+ * The capacity doubles as stacks get deeper, so that for most threads all three share a page.
  */
 struct walk_state {
 	struct pp_walk walk;
-	uint64_t salt;
-	uint32_t capacity, jit_epoch;
+	uint64_t salt; /* that the latest stack was walked under */
+	uint32_t capacity;
+	uint32_t jit_changes; /* as they were when that stack was last considered for reuse */
 	uint64_t frames[];
 };
 
@@ -47,7 +57,7 @@ static struct pp_unwind_frame *new_frames_of(struct walk_state *state)
 
 PP_HOT size_t pp_walk_size(void)
 {
-	/* The new_frames has room for the caller of the last frame that is kept. */
+	/* There is one more new frame, for the caller of the last that is kept. */
 	return sizeof(struct walk_state) + sizeof(struct pp_unwind_frame) +
 	       PP_UNWIND_MAX_FRAMES * (sizeof(uint64_t) + sizeof(struct saved_frame) +
 				       sizeof(struct pp_unwind_frame));
@@ -65,16 +75,18 @@ static inline bool step_holds(struct pp_walker *walker, const uint64_t *frames,
 	struct saved_frame caller = saved[index - 1];
 	uint64_t word, fp_slot = saved[index].fp_slot;
 
-	if (!pp_step_load(walker, caller.sp - UINT64_C(8), &word) ||
-	    word != frames[index - 1] + !(caller.flags & PP_FRAME_EXACT_PC))
+	if (!pp_walker_load(walker, pp_saved_return_avma(caller.sp, fp_slot), &word) ||
+	    pp_code_address(word) != frames[index - 1] + !(caller.flags & PP_FRAME_EXACT_PC))
 		return false;
 	return !(caller.flags & PP_FRAME_USES_FP) || fp_slot == PP_FP_UNCHANGED ||
-	       (pp_step_load(walker, caller.sp - 8 * fp_slot, &word) && word == caller.fp);
+	       (pp_walker_load(walker, pp_saved_fp_avma(caller.sp, fp_slot), &word) &&
+		word == caller.fp);
 }
 
 /*
- * Whether `frame` is the innermost of the `*count` old frames that are still in question, and all
- * of those stand. Frames that are found wanting leave the count, so none is looked at twice.
+ * The outermost `*count` frames of the previous stack are candidates for reuse. Returns whether
+ * `frame` is the innermost of them, and every step from there to the root still holds. Frames that
+ * are ruled out leave the count, so that a walk looks at none twice.
  */
 static inline bool meets_old_stack(struct pp_walker *walker, struct walk_state *state,
 				   const struct pp_unwind_frame *frame, uint32_t *count)
@@ -103,7 +115,7 @@ static inline bool meets_old_stack(struct pp_walker *walker, struct walk_state *
 
 /*
  * The C library's start-up code keeps no frame pointers, so its tables get to finish a walk by
- * frame pointers, if they can do so at once. Returns the new length of the new_frames.
+ * frame pointers, if they can do so at once. Returns the count of new frames.
  */
 static PP_RARE uint32_t finish_by_tables(struct pp_walker *walker,
 					 struct pp_unwind_frame *new_frames, uint32_t count,
@@ -112,7 +124,7 @@ static PP_RARE uint32_t finish_by_tables(struct pp_walker *walker,
 	enum pp_stop stop = walker->stop;
 
 	walker->method = PP_UNWIND_DWARF;
-	walker->salt = pp_salt_for_walk(walker->memory.target->generation, walker->method);
+	walker->salt = pp_salt_for_walk(walker->space.memory.target->generation, walker->method);
 	for (uint32_t n = count - 1; n < capacity && n < count - 1 + START_UP_FRAMES; n++) {
 		enum pp_step step = pp_step(walker, pp_step_cached_rule(walker, &new_frames[n]),
 					    &new_frames[n], &new_frames[n + 1]);
@@ -127,24 +139,28 @@ static PP_RARE uint32_t finish_by_tables(struct pp_walker *walker,
 }
 
 /*
- * Start to fetch the rules of the next frames: a word a little way up the stack that points into
- * the same code may be a return address. `*seen_avma` is how far this has got.
+ * Prefetch the cached rules of the next frames: a word a little way up the stack that points into
+ * the same object's code may be a return address. `*seen_avma` is how far this has got.
  */
 static inline void look_ahead(const struct pp_walker *walker, uint64_t sp, uint64_t *seen_avma)
 {
-	/* A call leaves its return address at an odd word. */
-	uint64_t avma = (*seen_avma > sp ? *seen_avma : sp) | 8, word;
+	uint64_t avma = pp_next_return_slot(*seen_avma > sp ? *seen_avma : sp), word;
 
 	for (; avma < sp + LOOK_AHEAD_BYTES &&
-	       pp_view_word(&walker->memory.target->stack, avma, &word);
-	     avma += 16) {
-		if (word - walker->code_avma < walker->code_size)
-			__builtin_prefetch(pp_rule_cache_set(word - 1));
+	       pp_view_word(&walker->space.memory.target->stack, avma, &word);
+	     avma += PP_STACK_ALIGNMENT) {
+		uint64_t pc = pp_code_address(word);
+
+		if (pc - walker->code_avma < walker->code_size)
+			pp_rule_cache_prefetch(&walker->space.caches->rules, pc - 1);
 	}
 	*seen_avma = avma;
 }
 
-/* Returns the length of the new_frames, which ends before `*kept` old frames. */
+/*
+ * Step outward from new_frames[0], and return the count of new frames. `*kept` old frames are
+ * candidates for reuse; it is left as the number that complete the stack.
+ */
 static inline uint32_t follow(struct pp_walker *walker, struct walk_state *state, uint32_t *kept)
 {
 	struct pp_unwind_frame *new_frames = new_frames_of(state);
@@ -162,24 +178,23 @@ static inline uint32_t follow(struct pp_walker *walker, struct walk_state *state
 			walker->stop = PP_STOP_FULL;
 			break;
 		}
-		__builtin_prefetch(pp_eh_hint(frame->avma));
+		pp_eh_hints_prefetch(&walker->space.caches->hints, frame->avma);
 		if (count >= LOOK_AHEAD_FROM)
 			look_ahead(walker, frame->sp, &seen_avma);
 		struct pp_rule rule = pp_step_cached_rule(walker, frame);
 
 		if (rule.kind == PP_RULE_NONE)
 			rule = pp_step_quick_rule(walker, frame);
-		enum pp_step step =
-			rule.kind == PP_RULE_SP || rule.kind == PP_RULE_FP
-				? pp_step_by_offset(walker, rule, rule.kind == PP_RULE_FP, frame,
-						    frame + 1)
-				: pp_step(walker, rule, frame, frame + 1);
+		enum pp_step step = rule.kind == PP_RULE_SP || rule.kind == PP_RULE_FP
+					    ? pp_step_by_offset(walker, rule, frame, frame + 1)
+					    : pp_step(walker, rule, frame, frame + 1);
 
 		if (step == PP_STEP_NEEDS_FP && pp_fp_search(walker, frame)) {
 			step = pp_step(walker, rule, frame, frame + 1);
 			frame->flags |= PP_FRAME_NOT_REUSABLE;
 		}
 		if (step != PP_STEP_MADE) {
+			/* The interrupted frame is kept wherever it is. */
 			count += step != PP_STEP_NOT_CODE || count == 0;
 			if (walker->method == PP_UNWIND_FP && walker->stop != PP_STOP_ROOT)
 				count = finish_by_tables(walker, new_frames, count,
@@ -191,7 +206,7 @@ static inline uint32_t follow(struct pp_walker *walker, struct walk_state *state
 	return count;
 }
 
-/* Put the new_frames on top of the `kept` old frames. */
+/* Make the latest stack from the `kept` old frames and the `count` new ones. */
 static inline void commit(struct walk_state *state, uint32_t kept, uint32_t count,
 			  enum pp_stop stop)
 {
@@ -217,72 +232,79 @@ static inline void commit(struct walk_state *state, uint32_t kept, uint32_t coun
 }
 
 /* How many frames of the previous stack may be met again. */
-static inline uint32_t reusable_frames(struct walk_state *state, uint64_t salt)
+static inline uint32_t reusable_frames(struct walk_state *state, const struct pp_jit_ranges *jit,
+				       uint64_t salt)
 {
 	const struct pp_walk *walk = &state->walk;
 	bool is_same_code = state->salt == salt && salt != 0;
 
 	state->salt = salt;
 	if (walk->by_frame_pointer) {
-		uint32_t epoch = pp_jit_code_epoch();
+		uint32_t changes = pp_jit_ranges_changes(jit);
 
-		is_same_code &= state->jit_epoch == epoch;
-		state->jit_epoch = epoch;
+		is_same_code &= state->jit_changes == changes;
+		state->jit_changes = changes;
 	}
 	return is_same_code && walk->stop == PP_STOP_ROOT ? walk->depth : 0;
 }
 
-/* The return addresses that will have to be confirmed arrive while the new frames are walked. */
+/* The old return addresses that will have to be checked arrive while new frames are walked. */
 static inline void prefetch_old_stack(struct walk_state *state, const struct pp_view *stack)
 {
-	uint64_t bias = (uintptr_t)stack->bytes - stack->base_avma;
+	const struct saved_frame *saved = saved_frames_of(state);
 
-	for (uint32_t i = 0; i < state->walk.depth && i < FIRST_CAPACITY; i++)
-		__builtin_prefetch((const void *)(bias + saved_frames_of(state)[i].sp - 8));
+	/* A frame's CFA is its caller's sp. */
+	for (uint32_t i = 1; i < state->walk.depth && i <= FIRST_CAPACITY; i++)
+		__builtin_prefetch(pp_view_prefetch_address(
+			stack, pp_saved_return_avma(saved[i - 1].sp, saved[i].fp_slot)));
 }
 
-PP_HOT void pp_unwind_prefetch(const struct pp_walk *walk, uint64_t pc, uint64_t sp)
+PP_HOT void pp_unwind_prefetch(const struct pp_unwinder *unwinder, const struct pp_walk *walk,
+			       uint64_t pc, const void *stack_top_bytes)
 {
 	__builtin_prefetch(walk);
-	pp_prefetch((const void *)sp, STACK_TOP_BYTES);
-	__builtin_prefetch(pp_rule_cache_set(pc));
-	__builtin_prefetch(pp_eh_hint(pc));
-	pp_object_cache_prefetch();
+	pp_prefetch(stack_top_bytes, STACK_TOP_BYTES);
+	pp_rule_cache_prefetch(&unwinder->caches.rules, pc);
+	pp_eh_hints_prefetch(&unwinder->caches.hints, pc);
+	pp_object_cache_prefetch(&unwinder->caches.objects);
 }
 
-PP_RARE void pp_unwind_prepare(const struct pp_target *target, uint64_t avma)
+PP_RARE void pp_unwind_prepare(struct pp_unwinder *unwinder, const struct pp_target *target,
+			       uint64_t avma)
 {
+	struct pp_unwind_caches *caches = &unwinder->caches;
 	struct pp_memory memory = { .target = target };
-	struct pp_indexed_object module;
+	struct pp_indexed_object found;
 
-	pp_rule_cache_prefault();
-	if (pp_object_cache_find(&memory, avma, &module) && module.object.is_permanent)
-		pp_eh_index_prepare(&module.index);
+	pp_rule_cache_prefault(&caches->rules);
+	if (pp_object_cache_find(&caches->objects, &memory, avma, &found) &&
+	    found.object.is_permanent)
+		pp_eh_index_prepare(&found.index, &caches->hints);
 }
 
-PP_HOT void pp_unwind(const struct pp_target *target, const struct pp_regs *regs,
-		      struct pp_walk *walk)
+PP_HOT void pp_unwind(struct pp_unwinder *unwinder, const struct pp_target *target,
+		      const struct pp_regs *regs, struct pp_walk *walk)
 {
 	struct walk_state *state = (struct walk_state *)walk;
-	uint64_t salt = pp_salt_for_walk(target->generation, target->method);
 	struct pp_walker walker;
 
-	if (!walk->frames)
-		*state = (struct walk_state){ .capacity = FIRST_CAPACITY };
-	walker.memory = (struct pp_memory){ .target = target };
+	/* The rest of the walker is large, and set only when it is needed. */
+	walker.space.memory = (struct pp_memory){ .target = target };
+	walker.space.caches = &unwinder->caches;
+	walker.space.jit = &unwinder->jit;
 	walker.first_regs = regs;
 	walker.code_avma = walker.code_size = 0;
+	if (!walk->frames)
+		*state = (struct walk_state){ .capacity = FIRST_CAPACITY };
+	uint64_t salt = pp_salt_for_walk(target->generation, target->method);
+	uint64_t pc = regs->value[PP_REG_PC] & ((UINT64_C(1) << PP_FRAME_KIND_SHIFT) - 1);
+
 	prefetch_old_stack(state, &target->stack);
-	for (uint32_t kept = reusable_frames(state, salt);; kept = 0) {
+	/* If the stack outgrows the arrays, they move: then start again, with no old frames. */
+	for (uint32_t kept = reusable_frames(state, &unwinder->jit, salt);; kept = 0) {
 		struct pp_unwind_frame *new_frames = new_frames_of(state);
 
-		*new_frames = (struct pp_unwind_frame){
-			.avma = regs->value[PP_REG_PC] & ((UINT64_C(1) << PP_FRAME_KIND_SHIFT) - 1),
-			.sp = regs->value[PP_REG_SP],
-			.fp = regs->value[PP_REG_FP],
-			.flags = PP_FRAME_EXACT_PC |
-				 (regs->known >> PP_REG_FP & 1 ? PP_FRAME_FP_KNOWN : 0),
-		};
+		*new_frames = pp_unwind_frame_at(pc, true, regs);
 		walker.method = target->method;
 		walker.salt = salt;
 		walker.new_frames = new_frames;

@@ -1,5 +1,4 @@
-/* The input is a small process: code, unwind tables, damage to those, and a stack. Needs no seed.
- */
+/* The input is a small process: code, unwind tables, damage to them, a stack. Needs no seed. */
 #include "tests/unit/support/made_process.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

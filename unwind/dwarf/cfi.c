@@ -3,7 +3,7 @@
 #include "unwind/dwarf/cfi_opcodes.h"
 #include "unwind/dwarf/expression.h"
 
-/* Compilers nest remembered states one deep. */
+/* Compilers nest DW_CFA_remember_state one deep. */
 enum { MAX_SAVED_ROWS = 4, MAX_PROGRAM_BYTES = 1 << 20 };
 
 struct cfi_machine {
@@ -15,11 +15,13 @@ struct cfi_machine {
 	struct pp_cfi_row initial, saved[MAX_SAVED_ROWS];
 };
 
+/* Not inlined: it has many callers, and the evaluator runs on a cold instruction cache. */
 static __attribute__((noinline)) uint64_t uleb(struct cfi_machine *machine)
 {
 	return pp_cursor_uleb(&machine->program);
 }
 
+/* An operand that does not fit a row fails the program. */
 static int32_t narrow(struct cfi_machine *machine, uint64_t value)
 {
 	if ((int64_t)value != (int32_t)value)
@@ -27,6 +29,7 @@ static int32_t narrow(struct cfi_machine *machine, uint64_t value)
 	return (int32_t)value;
 }
 
+/* An offset, which is written in units of the CIE's data alignment factor. */
 static uint64_t factored(struct cfi_machine *machine, bool is_signed)
 {
 	uint64_t value = is_signed ? (uint64_t)pp_cursor_sleb(&machine->program) : uleb(machine);
@@ -57,7 +60,7 @@ static void set_cfa_register(struct cfi_machine *machine)
 	machine->row->cfa_register = reg < PP_REG_COUNT ? reg : PP_CFA_UNSET;
 }
 
-/* Pass over an expression, and return where it lies. */
+/* Pass over an expression, and return its offset from the FDE's program. */
 static uint64_t skip_expression(struct cfi_machine *machine)
 {
 	uint64_t place = (uintptr_t)machine->program.at - (uintptr_t)machine->fde->program.at;
@@ -247,18 +250,19 @@ static bool find_cfa(const struct pp_fde *fde, const struct pp_cfi_row *row,
 PP_RARE bool pp_cfi_apply(const struct pp_fde *fde, const struct pp_cfi_row *row,
 			  struct pp_memory *memory, struct pp_regs *regs, enum pp_stop *stop_ret)
 {
-	const uint32_t needed = 1u << PP_REG_SP | 1u << PP_REG_PC;
 	struct pp_evaluation evaluation = { .memory = memory, .regs = regs };
 	struct pp_regs caller = { 0 };
 	uint64_t cfa;
 
 	if (find_cfa(fde, row, &evaluation, &cfa)) {
 		for (unsigned reg = 0; reg < PP_REG_COUNT; reg++) {
-			if (recover(fde, row, reg, &evaluation, cfa, &caller.value[reg]))
-				caller.known |= 1u << reg;
+			uint64_t value;
+
+			if (recover(fde, row, reg, &evaluation, cfa, &value))
+				pp_regs_set(&caller, reg, value);
 		}
 	}
-	if ((caller.known & needed) != needed) {
+	if (!pp_regs_has(&caller, PP_REG_SP) || !pp_regs_has(&caller, PP_REG_RETURN)) {
 		*stop_ret = evaluation.met_unreadable ? PP_STOP_OFF_STACK : PP_STOP_BAD_RULE;
 		return false;
 	}

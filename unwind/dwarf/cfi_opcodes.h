@@ -1,4 +1,4 @@
-/* The instructions of DWARF call frame information. */
+/* The instructions of DWARF call frame information. DWARF 5, table 7.29, has them as DW_CFA_*. */
 #ifndef PP_UNWIND_DWARF_CFI_OPCODES_H
 #define PP_UNWIND_DWARF_CFI_OPCODES_H
 

@@ -1,5 +1,6 @@
 #include "unwind/dwarf/expression.h"
 
+/* DWARF 5, table 7.9, has these as DW_OP_*. */
 enum {
 	OP_ADDR = 0x03,
 	OP_DEREF = 0x06,
@@ -79,8 +80,8 @@ static void pick(struct expression_machine *machine, unsigned index)
 		push(machine, machine->stack[machine->depth - 1 - index]);
 }
 
-/* Move the top entry under the `count` that follow it. */
-static void sink(struct expression_machine *machine, unsigned count)
+/* Move the top entry under the next `count`: 1 for DW_OP_swap, 2 for DW_OP_rot. */
+static void rotate(struct expression_machine *machine, unsigned count)
 {
 	if (!require(machine, count < machine->depth))
 		return;
@@ -210,7 +211,7 @@ static void run_one(struct expression_machine *machine, uint8_t op)
 	else if (op == OP_DUP || op == OP_OVER || op == OP_PICK)
 		pick(machine, op == OP_PICK ? pp_cursor_u8(program) : op == OP_OVER);
 	else if (op == OP_SWAP || op == OP_ROT)
-		sink(machine, op == OP_SWAP ? 1 : 2);
+		rotate(machine, op == OP_SWAP ? 1 : 2);
 	else if (op == OP_SKIP || op == OP_BRA)
 		jump(machine, op == OP_SKIP || pop(machine) != 0);
 	else if (op != OP_NOP)

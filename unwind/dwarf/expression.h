@@ -2,8 +2,10 @@
 #ifndef PP_UNWIND_DWARF_EXPRESSION_H
 #define PP_UNWIND_DWARF_EXPRESSION_H
 
+#include "unwind/arch.h"
 #include "unwind/memory/target.h"
 
+/* What an expression may read. */
 struct pp_evaluation {
 	struct pp_memory *memory;
 	const struct pp_regs *regs;

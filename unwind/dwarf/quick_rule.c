@@ -2,46 +2,7 @@
 
 #include "unwind/dwarf/cfi_opcodes.h"
 
-/* The CIE of C, and that of C++ before and after the address of its personality routine. */
-#define ENTRY_RULES "\x0c\x07\x08\x90\x01\0\0"
-static const char c_cie[] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b" ENTRY_RULES;
-static const char cxx_cie[] = "\x1c\0\0\0\0\0\0\0\1zPLR\0\1\x78\x10\7";
-static const char cxx_cie_end[] = "\x1b" ENTRY_RULES;
-static const char plt_expression[] = "\x0b\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22\0\0\0\0";
-
-enum { PLT_PUSHED_AT = 11, CXX_CIE_BYTES = 32, MAX_FDE_BYTES = 1 << 16 };
-
-#define HOLDS(bytes, text) same_bytes(bytes, text, sizeof(text) - 1)
-
-static inline bool same_bytes(const uint8_t *bytes, const char *text, size_t size)
-{
-	uint64_t difference = 0, a, b;
-
-#pragma GCC unroll 4
-	for (size_t offset = 0; offset < size; offset += sizeof(a)) {
-		size_t from = offset + sizeof(a) <= size ? offset : size - sizeof(a);
-
-		__builtin_memcpy(&a, bytes + from, sizeof(a));
-		__builtin_memcpy(&b, text + from, sizeof(b));
-		difference |= a ^ b;
-	}
-	return difference == 0;
-}
-
-static inline bool is_plain_cie(struct pp_cursor cie)
-{
-	return cie.left >= CXX_CIE_BYTES &&
-	       (HOLDS(cie.at, c_cie) ||
-		(HOLDS(cie.at, cxx_cie) && (cie.at[sizeof(cxx_cie) - 1] & 7) == 3 &&
-		 HOLDS(cie.at + CXX_CIE_BYTES - 8, cxx_cie_end)));
-}
-
-/* sp + 8 + (pc % 16 >= 11) * 8, as the last thing in the program. Linkers add four bytes of
- * padding. */
-static inline bool is_plt_expression(struct pp_cursor program)
-{
-	return program.left == sizeof(plt_expression) - 1 && HOLDS(program.at, plt_expression);
-}
+enum { MAX_FDE_BYTES = 1 << 16 };
 
 /* A ULEB128 number of up to three bytes. Any other fails the cursor. */
 static inline uint32_t short_number(struct pp_cursor *program)
@@ -59,24 +20,29 @@ static inline uint32_t short_number(struct pp_cursor *program)
 	return 0;
 }
 
+/* Run an FDE's program up to `distance` bytes into its function. Anything unusual gives no rule. */
 static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uint64_t pc)
 {
 	const struct pp_rule none = { 0 };
-	struct pp_rule rule = { 8, PP_RULE_SP, PP_FP_UNCHANGED }, saved = none;
+	struct pp_rule rule = pp_rule_at_entry(PP_RULE_SP), saved = none;
 
 	while (program.left > 0 && distance >= 0) {
 		uint8_t op = pp_cursor_u8(&program), reg = op & CFA_OPERAND;
 
-		if (op >= CFA_OFFSET) {
-			uint32_t slot = op < CFA_RESTORE ? short_number(&program) : PP_FP_UNCHANGED;
-			bool fits = slot >= PP_FP_IN_RECORD && slot <= PP_FP_MAX_SLOT;
+		if (op >= CFA_OFFSET) { /* or CFA_RESTORE */
+			bool is_saved = op < CFA_RESTORE;
+			int64_t offset =
+				is_saved ? (int64_t)short_number(&program) * PP_PLAIN_DATA_FACTOR
+					 : 0;
 
-			if (reg == PP_REG_SP || reg == PP_REG_PC ||
-			    (reg == PP_REG_FP && op < CFA_RESTORE && !fits))
+			if (reg == PP_REG_SP || reg == PP_REG_RETURN)
 				return none;
-			rule.fp_slot = reg == PP_REG_FP ? slot : rule.fp_slot;
+			if (reg == PP_REG_FP && !is_saved)
+				rule.fp_slot = PP_FP_UNCHANGED;
+			else if (reg == PP_REG_FP && !pp_rule_save_fp(&rule, offset))
+				return none;
 		} else if (op >= CFA_ADVANCE_LOC) {
-			distance -= reg;
+			distance -= (op & CFA_OPERAND) * PP_PLAIN_CODE_FACTOR;
 		} else if (op == CFA_DEF_CFA_OFFSET) {
 			rule.cfa_offset = short_number(&program);
 		} else if (op == CFA_REMEMBER_STATE && saved.kind == PP_RULE_NONE) {
@@ -85,9 +51,9 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uin
 			rule = saved;
 			saved = none;
 		} else if (op == CFA_ADVANCE_LOC1) {
-			distance -= pp_cursor_u8(&program);
+			distance -= pp_cursor_u8(&program) * PP_PLAIN_CODE_FACTOR;
 		} else if (op == CFA_ADVANCE_LOC2) {
-			distance -= pp_cursor_u16(&program);
+			distance -= pp_cursor_u16(&program) * PP_PLAIN_CODE_FACTOR;
 		} else if (op == CFA_DEF_CFA || op == CFA_DEF_CFA_REGISTER) {
 			reg = pp_cursor_u8(&program);
 			if (reg != PP_REG_SP && reg != PP_REG_FP)
@@ -95,10 +61,8 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uin
 			rule.kind = reg == PP_REG_SP ? PP_RULE_SP : PP_RULE_FP;
 			rule.cfa_offset = op == CFA_DEF_CFA ? (int32_t)short_number(&program)
 							    : rule.cfa_offset;
-		} else if (op == CFA_DEF_CFA_EXPRESSION && is_plt_expression(program)) {
-			rule.cfa_offset = pc % 16 >= PLT_PUSHED_AT ? 16 : 8;
-			rule.kind = PP_RULE_SP;
-			return rule;
+		} else if (op == CFA_DEF_CFA_EXPRESSION) {
+			return pp_rule_from_plt_expression(&rule, program, pc) ? rule : none;
 		} else if (op == CFA_GNU_ARGS_SIZE) {
 			short_number(&program);
 		} else if (op != CFA_NOP) {
@@ -108,26 +72,31 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uin
 	return program.failed ? none : rule;
 }
 
-PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t avma, bool is_exact)
+PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, struct pp_eh_hints *hints,
+				    uint64_t avma, bool is_exact)
 {
+	/* How an FDE begins if its CIE is plain. */
 	struct {
-		uint32_t length, cie_distance;
-		int32_t start;
-		uint32_t size;
+		uint32_t length;       /* of the rest, after this field */
+		uint32_t cie_distance; /* back from this field */
+		int32_t start;	       /* of the function, from this field */
+		uint32_t size;	       /* of the function */
 	} head;
-	uint64_t fde_avma = pp_eh_index_search(index, avma);
+	uint64_t fde_avma = pp_eh_index_search(index, hints, avma);
 	struct pp_cursor fde = pp_view_cursor(&index->frames, fde_avma);
 
 	if (fde.left < sizeof(head))
 		return (struct pp_rule){ 0 };
 	__builtin_memcpy(&head, pp_cursor_take(&fde, sizeof(head)).data, sizeof(head));
 	uint64_t distance = avma - (fde_avma + offsetof(__typeof__(head), start) + head.start);
-	struct pp_cursor program = pp_cursor_split(&fde, head.length - (sizeof(head) - 4));
+	uint64_t cie_avma = fde_avma + sizeof(head.length) - head.cie_distance;
+	struct pp_cursor program =
+		pp_cursor_split(&fde, head.length - (sizeof(head) - sizeof(head.length)));
 
-	pp_cursor_take(&program, short_number(&program));
+	pp_cursor_take(&program, short_number(&program)); /* augmentation data */
 	if (head.length > MAX_FDE_BYTES || head.size > INT32_MAX || distance >= head.size ||
 	    (distance + 1 == head.size && !is_exact) ||
-	    !is_plain_cie(pp_view_cursor(&index->frames, fde_avma + 4 - head.cie_distance)))
+	    !pp_cie_is_plain(pp_view_cursor(&index->frames, cie_avma)))
 		return (struct pp_rule){ 0 };
 	return run(program, distance, avma + !is_exact);
 }

@@ -6,13 +6,15 @@
 #ifndef PP_UNWIND_DWARF_QUICK_RULE_H
 #define PP_UNWIND_DWARF_QUICK_RULE_H
 
-#include "unwind/dwarf/eh_frame.h"
-#include "unwind/lookup/rule_cache.h"
+#include "unwind/arch.h"
+#include "unwind/dwarf/eh_index.h"
 
 /*
- * A rule of kind PP_RULE_SP or PP_RULE_FP, or else PP_RULE_NONE. `avma` is an instruction's first
- * byte if `is_exact`, or else a call's last; a call that ends its function is not dealt with.
+ * A rule of kind PP_RULE_SP or PP_RULE_FP, or else PP_RULE_NONE, and then the full evaluator has
+ * to be asked. `avma` is an instruction's first byte if `is_exact`, or else a call's last. The last
+ * byte of a function is refused, since it may stand for PP_RULE_CONTEXT_START.
  */
-struct pp_rule pp_quick_rule(const struct pp_eh_index *index, uint64_t avma, bool is_exact);
+struct pp_rule pp_quick_rule(const struct pp_eh_index *index, struct pp_eh_hints *hints,
+			     uint64_t avma, bool is_exact);
 
 #endif

@@ -1,39 +1,42 @@
-/* Reading the instructions of the profiled process, in objects or not. Async-signal-safe. */
+/* What lies at an address of the target: which object, function or code. Async-signal-safe. */
 #ifndef PP_UNWIND_LOOKUP_ADDRESS_SPACE_H
 #define PP_UNWIND_LOOKUP_ADDRESS_SPACE_H
 
-#include "unwind/memory/target.h"
-#include "unwind/model/instruction.h"
+#include "unwind/lookup/object_cache.h"
+#include "unwind/lookup/rule_cache.h"
+#include "unwind/memory/code_reader.h"
+#include "unwind/memory/jit_ranges.h"
 
-struct pp_code_reader {
-	struct pp_memory *memory;
-	bool is_in_object;
-	struct pp_view segment; /* all that may be read, if in an object */
+/* What walks have learnt about one target's code. All zeros is empty. */
+struct pp_unwind_caches {
+	struct pp_object_cache objects;
+	struct pp_eh_hints hints;
+	struct pp_rule_cache rules;
 };
 
-/* The code around `avma`. False if that lies in an object's data or on the stack. */
-bool pp_code_open(struct pp_memory *memory, uint64_t avma, struct pp_code_reader *code_ret);
-
-bool pp_code_decode(const struct pp_code_reader *code, uint64_t avma,
-		    struct pp_instruction *instruction_ret);
-
-bool pp_code_call_before(const struct pp_code_reader *code, uint64_t avma,
-			 struct pp_instruction *call_ret);
-
-bool pp_code_matches(const struct pp_code_reader *code, uint64_t avma,
-		     enum pp_code_pattern pattern);
-
-struct pp_function_bounds {
-	uint64_t start_avma, end_avma;
+/* One thread's means of looking into a target. The caches and the JIT ranges are shared. */
+struct pp_address_space {
+	struct pp_memory memory;
+	struct pp_unwind_caches *caches;
+	const struct pp_jit_ranges *jit;
 };
 
-/* The function, or part of one, that holds `avma`: by its unwind table or as JIT code. */
-bool pp_function_find(struct pp_memory *memory, uint64_t avma,
-		      struct pp_function_bounds *function_ret);
-
-static inline bool pp_bounds_hold(const struct pp_function_bounds *function, uint64_t avma)
+/* False if no object holds `avma`. */
+static inline bool pp_space_find_object(struct pp_address_space *space, uint64_t avma,
+					struct pp_indexed_object *ret)
 {
-	return avma >= function->start_avma && avma < function->end_avma;
+	return pp_object_cache_find(&space->caches->objects, &space->memory, avma, ret);
 }
+
+/* The FDE that covers `avma`, from its object's tables or from those that a JIT supplied. */
+bool pp_space_find_fde(struct pp_address_space *space, uint64_t avma, struct pp_fde *fde_ret);
+
+/* The function, or part of one, that holds `avma`: as registered JIT code, or by its FDE. */
+bool pp_space_find_function(struct pp_address_space *space, uint64_t avma,
+			    struct pp_function_bounds *function_ret);
+
+/* A reader of the code around `avma`. False if that lies in an object's data or on the stack. */
+bool pp_space_open_code(struct pp_address_space *space, uint64_t avma,
+			struct pp_code_reader *code_ret);
 
 #endif

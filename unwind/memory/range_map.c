@@ -1,241 +1,333 @@
 /*
- * A skip list of disjoint ranges. Memory is never unmapped and never changes its type, so a reader
- * that strays into a recycled node reads nothing harmful, and `removals` tells it to try again.
+ * A skip list. Level 0 links every node in the order of addresses, and each higher level links
+ * about a quarter of the nodes of the one below.
+ *
+ * Readers: memory is never unmapped and never changes its type, nor a node its height, nor a
+ * payload its size class. So a reader that strays into a recycled node reads nothing harmful. It
+ * then sees that `removals` has risen, as with a seqlock, and tries again.
+ *
+ * Fork: a node enters or leaves level 0 by one store, so that level is whole at every instant. A
+ * child rebuilds the other levels from it, and finishes putting in the `incoming` node.
  */
 #include "unwind/memory/range_map.h"
 
-#include <stdatomic.h>
+#include "format/hash.h"
 
-enum {
-	MAX_HEIGHT = 12,
-	CHUNK_BYTES = 64 << 10,
-	MIN_TABLE_BYTES = 64,
-	TABLE_CLASSES = 20,
-	MAX_READ_STEPS = 1024,
-	MAX_READ_TRIES = 4,
-};
+enum { LEVELS = PP_RANGE_MAP_LEVELS, MAX_READ_STEPS = 1024, MAX_READ_TRIES = 4 };
 
-/* Holds MIN_TABLE_BYTES << size_class. */
-struct table {
-	struct table *next_free;
+/* Small blocks are cut from chunks. The limit keeps a chunk's unused end under a quarter of it. */
+enum { CHUNK_BYTES = 64 << 10, MAX_CUT_BYTES = CHUNK_BYTES / 4 };
+
+struct pp_range_payload {
+	struct pp_range_payload *next_free;
 	uint32_t size_class;
 	atomic_uint size;
 	uint8_t bytes[];
 };
 
-typedef _Atomic(struct node *) link_t;
+typedef struct pp_range_node *_Atomic link_t;
 
-struct node {
+struct pp_range_node {
 	_Atomic uint64_t start_avma, end_avma;
-	_Atomic(struct table *) table;
+	struct pp_range_payload *_Atomic payload;
 	unsigned height;
-	link_t next[];
+	link_t next[]; /* one for each level; in a free node, next[0] is the free list */
 };
 
-static struct {
-	atomic_uint epoch, removals;
-	link_t head[MAX_HEIGHT];
-	/* The rest is the writer's. */
-	struct node *free_nodes[MAX_HEIGHT + 1];
-	struct table *free_tables[TABLE_CLASSES];
-	uint8_t *chunk;
-	size_t chunk_left;
-	uint64_t nodes_made;
-} list;
+/* Memory */
 
-static void *carve(size_t size, pp_allocate_fn *allocate)
+static void *take_block(struct pp_range_pool *pool, size_t size, pp_allocate_fn *allocate)
 {
-	if (size >= CHUNK_BYTES)
+	if (size > MAX_CUT_BYTES)
 		return allocate(size);
-	if (size > list.chunk_left) {
-		list.chunk = allocate(CHUNK_BYTES);
-		list.chunk_left = list.chunk ? CHUNK_BYTES : 0;
-		if (!list.chunk)
+	if (size > pool->chunk_left) {
+		uint8_t *chunk = allocate(CHUNK_BYTES);
+
+		if (!chunk)
 			return NULL;
+		pool->chunk = chunk;
+		pool->chunk_left = CHUNK_BYTES;
 	}
-	list.chunk_left -= size;
-	return list.chunk + list.chunk_left;
+	pool->chunk_left -= size;
+	return pool->chunk + pool->chunk_left;
 }
 
-/* A multiplication alone is too regular: heights would follow the addresses of some patterns. */
-static uint64_t scramble(uint64_t value)
+/* 16, 32, 48, 64, and from there four to each doubling: 80, 96, 112, 128, 160, 192, ... 64 MB. */
+static size_t class_bytes(unsigned size_class)
 {
+	if (size_class < 4)
+		return (size_t)16 * (size_class + 1);
+	return (size_t)16 * (5 + size_class % 4) << (size_class / 4 - 1);
+}
+
+static struct pp_range_payload *make_payload(struct pp_range_pool *pool, size_t size,
+					     pp_allocate_fn *allocate)
+{
+	unsigned size_class = 0;
+
+	while (class_bytes(size_class) < size)
+		size_class++;
+	struct pp_range_payload *payload = pool->free_payloads[size_class];
+
+	if (payload)
+		pool->free_payloads[size_class] = payload->next_free;
+	else if (!(payload =
+			   take_block(pool, sizeof(*payload) + class_bytes(size_class), allocate)))
+		return NULL;
+	payload->size_class = size_class;
+	payload->size = size;
+	return payload;
+}
+
+static void free_payload(struct pp_range_pool *pool, struct pp_range_payload *payload)
+{
+	if (payload) {
+		payload->next_free = pool->free_payloads[payload->size_class];
+		pool->free_payloads[payload->size_class] = payload;
+	}
+}
+
+/* Each pair of leading zero bits in a hash of the node's serial number adds a level. */
+static unsigned next_height(struct pp_range_map *map)
+{
+	uint64_t hash = ++map->nodes_made;
+
+	/* One round is too regular: heights would follow the addresses of some patterns of use. */
 	for (unsigned round = 0; round < 3; round++)
-		value = (value ^ value >> 31) * UINT64_C(0x9e3779b97f4a7c15);
-	return value;
+		hash = (hash ^ hash >> 31) * PP_GOLDEN_RATIO;
+	return 1 + __builtin_clzll(hash | UINT64_C(1) << (65 - 2 * LEVELS)) / 2;
 }
 
-static struct node *make_node(pp_allocate_fn *allocate)
+static struct pp_range_node *make_node(struct pp_range_map *map, pp_allocate_fn *allocate)
 {
-	/* A quarter of the nodes of each level reach the next. */
-	uint64_t random = scramble(++list.nodes_made);
-	unsigned height = 1 + __builtin_clzll(random | UINT64_C(1) << (65 - 2 * MAX_HEIGHT)) / 2;
-	struct node *node = list.free_nodes[height];
+	struct pp_range_pool *pool = &map->pool;
+	unsigned height = next_height(map);
+	struct pp_range_node *node = pool->free_nodes[height - 1];
 
 	if (node)
-		list.free_nodes[height] = node->next[0];
-	else if ((node = carve(sizeof(*node) + height * sizeof(link_t), allocate)))
+		pool->free_nodes[height - 1] = node->next[0];
+	else if ((node = take_block(pool, sizeof(*node) + height * sizeof(link_t), allocate)))
 		node->height = height;
 	return node;
 }
 
-/* NULL if there is no .eh_frame in the record, or no room for it. */
-static struct table *make_table(struct pp_bytes unwinding, pp_allocate_fn *allocate)
+static void free_node(struct pp_range_pool *pool, struct pp_range_node *node)
 {
-	struct pp_cursor record = pp_cursor_over(unwinding.data, unwinding.size);
-	uint64_t total_size = pp_cursor_u64(&record);
-	uint64_t hdr_size = pp_cursor_u64(&record);
-	unsigned size_class = 0;
-
-	pp_cursor_u64(&record); /* how much of it is mapped */
-	struct pp_bytes frames = pp_cursor_take(&record, total_size - hdr_size);
-
-	while (size_class < TABLE_CLASSES && frames.size > (size_t)MIN_TABLE_BYTES << size_class)
-		size_class++;
-	if (frames.size == 0 || size_class == TABLE_CLASSES)
-		return NULL;
-	struct table *table = list.free_tables[size_class];
-
-	if (table)
-		list.free_tables[size_class] = table->next_free;
-	else if (!(table = carve(sizeof(*table) + (MIN_TABLE_BYTES << size_class), allocate)))
-		return NULL;
-	table->size_class = size_class;
-	table->size = frames.size;
-	__builtin_memcpy(table->bytes, frames.data, frames.size);
-	return table;
+	node->next[0] = pool->free_nodes[node->height - 1];
+	pool->free_nodes[node->height - 1] = node;
 }
 
-static void free_table(struct table *table)
-{
-	if (table) {
-		table->next_free = list.free_tables[table->size_class];
-		list.free_tables[table->size_class] = table;
-	}
-}
+/* Readers */
 
-/*
- * The first node that ends after `avma`, and at each level the link that leads past those that
- * do not.
- */
-static struct node *seek(uint64_t avma, link_t *links_ret[MAX_HEIGHT])
+static bool read_next(const struct pp_range_map *map, uint64_t avma, struct pp_range *ret)
 {
-	link_t *links = list.head;
-	struct node *node = NULL;
+	const link_t *links = map->head;
+	const struct pp_range_node *node = NULL;
 	unsigned steps = 0;
 
-	for (int level = MAX_HEIGHT - 1; level >= 0; level--) {
+	for (int level = LEVELS - 1; level >= 0; level--) {
 		while ((node = links[level]) && node->end_avma <= avma) {
-			/* Only a reader can be led in circles. */
-			if (!links_ret && ++steps == MAX_READ_STEPS)
-				return NULL;
+			/* Recycled nodes can lead in a circle. */
+			if (++steps == MAX_READ_STEPS)
+				return false;
 			links = node->next;
 		}
-		if (links_ret)
-			links_ret[level] = &links[level];
 	}
-	return node;
-}
-
-/* Returns the node's table, which passes to the caller. */
-static struct table *unlink_node(struct node *node, link_t *links[MAX_HEIGHT])
-{
-	for (unsigned level = node->height; level-- > 0;)
-		*links[level] = node->next[level];
-	list.removals++;
-	node->next[0] = list.free_nodes[node->height];
-	list.free_nodes[node->height] = node;
-	return node->table;
-}
-
-static bool insert(uint64_t avma, uint64_t size, struct table *table, pp_allocate_fn *allocate)
-{
-	link_t *links[MAX_HEIGHT];
-	struct node *node = NULL;
-
-	if (avma + size > avma) {
-		while ((node = seek(avma, links)) && node->start_avma < avma + size)
-			free_table(unlink_node(node, links));
-		node = make_node(allocate);
-	}
-	if (node) {
-		node->start_avma = avma;
-		node->end_avma = avma + size;
-		node->table = table;
-		for (unsigned level = 0; level < node->height; level++) {
-			node->next[level] = *links[level];
-			*links[level] = node;
-		}
-	} else {
-		free_table(table);
-	}
-	list.epoch++;
-	return node != NULL;
-}
-
-bool pp_jit_code_add(uint64_t avma, uint64_t size, struct pp_bytes unwinding,
-		     pp_allocate_fn *allocate)
-{
-	return insert(avma, size, make_table(unwinding, allocate), allocate);
-}
-
-bool pp_jit_code_move(uint64_t avma, uint64_t new_avma, pp_allocate_fn *allocate)
-{
-	link_t *links[MAX_HEIGHT];
-	struct node *node = seek(avma, links);
-
-	if (!node || node->start_avma != avma)
-		return false;
-	uint64_t size = node->end_avma - avma;
-
-	return insert(new_avma, size, unlink_node(node, links), allocate);
-}
-
-void pp_jit_code_remove(uint64_t avma)
-{
-	link_t *links[MAX_HEIGHT];
-	struct node *node = seek(avma, links);
-
-	if (node && node->start_avma == avma)
-		free_table(unlink_node(node, links));
-	list.epoch++;
-}
-
-static bool read_code(uint64_t avma, struct pp_jit_range *code_ret)
-{
-	struct node *node = seek(avma, NULL);
-
 	if (!node)
 		return false;
-	*code_ret = (struct pp_jit_range){ node->start_avma, node->end_avma, { 0 } };
-	struct table *table = node->table;
-	uint64_t padded_size = (code_ret->end_avma - code_ret->start_avma + 7) & ~UINT64_C(7);
+	struct pp_range_payload *payload = node->payload;
 
-	if (table)
-		code_ret->eh_frame =
-			(struct pp_view){ table->bytes, code_ret->start_avma + padded_size,
-					  table->size };
-	return code_ret->start_avma <= avma;
+	*ret = (struct pp_range){ node->start_avma, node->end_avma, payload ? payload->bytes : NULL,
+				  payload ? payload->size : 0 };
+	return true;
 }
 
-bool pp_jit_code_find(uint64_t avma, struct pp_jit_range *code_ret)
+bool pp_range_map_next(const struct pp_range_map *map, uint64_t avma, struct pp_range *ret)
 {
 	for (unsigned i = 0; i < MAX_READ_TRIES; i++) {
-		unsigned removals = list.removals;
-		bool found = read_code(avma, code_ret);
+		unsigned removals = map->removals;
+		bool found = read_next(map, avma, ret);
 
-		if (list.removals == removals)
+		if (map->removals == removals)
 			return found;
 	}
 	return false;
 }
 
-uint32_t pp_jit_code_epoch(void)
+bool pp_range_map_find(const struct pp_range_map *map, uint64_t avma, struct pp_range *ret)
 {
-	return list.epoch;
+	return pp_range_map_next(map, avma, ret) && ret->start_avma <= avma;
 }
 
-uint32_t pp_jit_code_removals(void)
+/* The writer */
+
+/* The first node that ends above `avma`, and at each level the last link before that place. */
+static struct pp_range_node *seek(struct pp_range_map *map, uint64_t avma,
+				  link_t *links_ret[LEVELS])
 {
-	return list.removals;
+	link_t *links = map->head;
+	struct pp_range_node *node = NULL;
+
+	for (int level = LEVELS - 1; level >= 0; level--) {
+		while ((node = links[level]) && node->end_avma <= avma)
+			links = node->next;
+		links_ret[level] = &links[level];
+	}
+	return node;
+}
+
+/* `links` are from the seek that found `node`. Returns its payload, which passes to the caller. */
+static struct pp_range_payload *unlink_node(struct pp_range_map *map, struct pp_range_node *node,
+					    link_t *links[LEVELS])
+{
+	for (unsigned level = node->height; level-- > 0;)
+		*links[level] = node->next[level];
+	map->removals++;
+	free_node(&map->pool, node);
+	return node->payload;
+}
+
+/* Remove all that overlaps a range, and find the links before the gap. */
+static void clear(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
+		  link_t *links_ret[LEVELS])
+{
+	struct pp_range_node *node;
+
+	while ((node = seek(map, start_avma, links_ret)) && node->start_avma < end_avma)
+		free_payload(&map->pool, unlink_node(map, node, links_ret));
+}
+
+static void link_node(struct pp_range_map *map, struct pp_range_node *node)
+{
+	link_t *links[LEVELS];
+
+	clear(map, node->start_avma, node->end_avma, links);
+	for (unsigned level = 0; level < node->height; level++) {
+		node->next[level] = *links[level];
+		*links[level] = node;
+	}
+}
+
+/* The fences keep the compiler from moving the pool's plain stores out from under the flag. */
+static void begin_change(struct pp_range_map *map)
+{
+	map->is_changing = true;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void end_change(struct pp_range_map *map)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	map->is_changing = false;
+}
+
+/* Add a range, in place of the node `moved` unless that is NULL. The payload is consumed. */
+static bool put(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
+		struct pp_range_payload *payload, struct pp_range_node *moved,
+		pp_allocate_fn *allocate)
+{
+	link_t *links[LEVELS];
+
+	begin_change(map);
+	struct pp_range_node *node = start_avma < end_avma ? make_node(map, allocate) : NULL;
+
+	if (node) {
+		node->start_avma = start_avma;
+		node->end_avma = end_avma;
+		node->payload = payload;
+		map->outgoing = moved;
+		map->incoming = node; /* from here on, a forked child finishes the change */
+	}
+	if (moved)
+		unlink_node(map, seek(map, moved->start_avma, links), links);
+	if (node) {
+		link_node(map, node);
+		map->incoming = NULL;
+	} else {
+		if (start_avma < end_avma)
+			clear(map, start_avma, end_avma, links);
+		free_payload(&map->pool, payload);
+	}
+	map->changes++;
+	end_change(map);
+	return node != NULL;
+}
+
+void *pp_range_map_reserve(struct pp_range_map *map, size_t size, pp_allocate_fn *allocate)
+{
+	if (size > PP_RANGE_MAX_PAYLOAD_BYTES)
+		return NULL;
+	begin_change(map);
+	struct pp_range_payload *payload = make_payload(&map->pool, size, allocate);
+
+	end_change(map);
+	return payload ? payload->bytes : NULL;
+}
+
+bool pp_range_map_insert(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
+			 void *data, pp_allocate_fn *allocate)
+{
+	void *payload = data ? (uint8_t *)data - offsetof(struct pp_range_payload, bytes) : NULL;
+
+	return put(map, start_avma, end_avma, payload, NULL, allocate);
+}
+
+bool pp_range_map_move(struct pp_range_map *map, uint64_t avma, uint64_t new_avma,
+		       uint64_t new_size, pp_allocate_fn *allocate)
+{
+	link_t *links[LEVELS];
+	struct pp_range_node *node = seek(map, avma, links);
+
+	if (!node || node->start_avma != avma)
+		return false;
+	return put(map, new_avma, new_avma + (new_size ?: node->end_avma - avma), node->payload,
+		   node, allocate);
+}
+
+void pp_range_map_remove(struct pp_range_map *map, uint64_t start_avma)
+{
+	link_t *links[LEVELS];
+	struct pp_range_node *node = seek(map, start_avma, links);
+
+	if (!node || node->start_avma != start_avma)
+		return;
+	begin_change(map);
+	free_payload(&map->pool, unlink_node(map, node, links));
+	map->changes++;
+	end_change(map);
+}
+
+/* Link all levels anew from level 0, without the two nodes of an unfinished change. */
+static void relink(struct pp_range_map *map)
+{
+	struct pp_range_node *incoming = map->incoming, *outgoing = incoming ? map->outgoing : NULL;
+	link_t *tails[LEVELS];
+
+	for (unsigned level = 0; level < LEVELS; level++)
+		tails[level] = &map->head[level];
+	for (struct pp_range_node *node = map->head[0]; node; node = node->next[0]) {
+		if (node == incoming || node == outgoing)
+			continue;
+		for (unsigned level = 0; level < node->height; level++) {
+			*tails[level] = node;
+			tails[level] = &node->next[level];
+		}
+	}
+	for (unsigned level = 0; level < LEVELS; level++)
+		*tails[level] = NULL;
+}
+
+void pp_range_map_after_fork(struct pp_range_map *map)
+{
+	if (!map->is_changing)
+		return;
+	/* The free lists may be half changed too. What they held is lost to this child. */
+	map->pool = (struct pp_range_pool){ 0 };
+	relink(map);
+	if (map->incoming)
+		link_node(map, map->incoming);
+	map->incoming = NULL;
+	map->removals++;
+	map->changes++;
+	end_change(map);
 }

@@ -1,45 +1,73 @@
-/* Bounded reads of the profiled process, for the unwinder's own files. Async-signal-safe. */
+/*
+ * The target: the process that is read, which may be this one, another, or a snapshot. Its owner
+ * describes it with two callbacks, and struct pp_memory makes bounded reads through them.
+ *
+ * Context: async-signal-safe if the callbacks are. Any address may be tried.
+ */
 #ifndef PP_UNWIND_MEMORY_TARGET_H
 #define PP_UNWIND_MEMORY_TARGET_H
 
-#include "unwind/hot.h"
-#include "unwind/unwinder.h"
+#include "unwind/memory/view.h"
 
-/* Zero all but `target` before the first read. */
-struct pp_memory {
-	const struct pp_target *target;
-	struct pp_view view; /* the latest that the target gave */
+enum pp_unwind_method { PP_UNWIND_AUTO, PP_UNWIND_DWARF, PP_UNWIND_FP };
+
+/* A loaded ELF object. */
+struct pp_object {
+	/*
+	 * From the ELF header to the object's end. Only the first page and the bytes of readable
+	 * PT_LOAD segments are touched, so the gaps need not be mapped. The unwinder keeps the
+	 * view: it must stay valid while the object is loaded and the generation is the same.
+	 */
+	struct pp_view image;
+	uint64_t eh_frame_hdr_avma; /* of PT_GNU_EH_FRAME, or 0 */
+	/*
+	 * It is never unloaded. Any other object is looked up again before each use, since glibc
+	 * unloads some (iconv's gconv modules) without a call to the public dlclose.
+	 */
+	bool is_permanent;
 };
 
-static inline bool pp_view_word(const struct pp_view *view, uint64_t avma, uint64_t *word_ret)
-{
-	/* Offsets are compared, since the end of a garbage address could wrap. */
-	uint64_t offset = avma - view->base_avma;
+/* For reads alone, `view` is all that has to be set. */
+struct pp_target {
+	/*
+	 * The object that holds `avma`, or false. Asked at least once in each generation about
+	 * every object that a walk passes through.
+	 */
+	bool (*find_object)(void *context, uint64_t avma, struct pp_object *object_ret);
+	/*
+	 * A view that holds the 8 bytes at `avma`, or false if they cannot be read. It is valid
+	 * until the next call. May cost a system call. If NULL, only `stack` and objects are read.
+	 */
+	bool (*view)(void *context, uint64_t avma, struct pp_view *view_ret);
+	void *context;
+	struct pp_view stack; /* tried before `view`; may be empty */
+	/*
+	 * Rises whenever an object is unloaded: rules and frames cached under another value are
+	 * not used. 0 while an unload is under way: then nothing is cached or reused.
+	 */
+	uint32_t generation;
+	enum pp_unwind_method method;
+};
 
-	if (offset >= view->size || view->size - offset < sizeof(*word_ret))
-		return false;
-	__builtin_memcpy(word_ret, view->bytes + offset, sizeof(*word_ret));
-	return true;
-}
+/*
+ * A reader of a target. It keeps the latest view, so that reads close together cost one callback.
+ * Zero all but `target` before the first read. A read through another reader of the same target
+ * may overwrite the bytes of that view, so do not interleave two.
+ */
+struct pp_memory {
+	const struct pp_target *target;
+	struct pp_view view;
+};
 
-/* From `avma` to the end of the view. The cursor has failed if `avma` is outside. */
-static inline struct pp_cursor pp_view_cursor(const struct pp_view *view, uint64_t avma)
-{
-	uint64_t offset = avma - view->base_avma;
-
-	if (offset >= view->size)
-		return (struct pp_cursor){ .failed = true };
-	return pp_cursor_over(view->bytes + offset, view->size - offset);
-}
-
-/* The address in the process of a byte of the view. */
-static inline uint64_t pp_view_avma(const struct pp_view *view, const uint8_t *at)
-{
-	return view->base_avma + ((uintptr_t)at - (uintptr_t)view->bytes);
-}
-
-/* Any address may be tried. These cost up to a system call for each word. */
+/* False if the 8 bytes at `avma` cannot be read. */
 bool pp_memory_word(struct pp_memory *memory, uint64_t avma, uint64_t *word_ret);
+
+/* The same, without a call if the word is in the target's `stack`. */
+static inline bool pp_memory_stack_word(struct pp_memory *memory, uint64_t avma, uint64_t *word_ret)
+{
+	return __builtin_expect(pp_view_word(&memory->target->stack, avma, word_ret), 1) ||
+	       pp_memory_word(memory, avma, word_ret);
+}
 
 /* Returns how many of the first bytes could be read. */
 size_t pp_memory_copy(struct pp_memory *memory, uint64_t avma, void *bytes_ret, size_t size);

@@ -2,7 +2,7 @@
 #ifndef PP_UNWIND_STEP_FP_SEARCH_H
 #define PP_UNWIND_STEP_FP_SEARCH_H
 
-#include "unwind/step/step.h"
+#include "unwind/step/walker.h"
 
 /*
  * Give `frame` its fp, if that can be proved. Async-signal-safe, but may read much code and up

@@ -1,8 +1,6 @@
 #include "unwind/step/table_step.h"
 
 #include "unwind/dwarf/cfi.h"
-#include "unwind/lookup/object_cache.h"
-#include "unwind/memory/range_map.h"
 
 struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma)
 {
@@ -10,16 +8,15 @@ struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma)
 
 	if (!pp_cfi_row(fde, avma, &row))
 		return (struct pp_rule){ .kind = PP_RULE_DAMAGED };
-	if (row.how[PP_REG_PC] == PP_CFI_UNDEFINED)
+	if (row.how[PP_REG_RETURN] == PP_CFI_UNDEFINED)
 		return (struct pp_rule){ .kind = PP_RULE_ROOT };
-	struct pp_rule rule = { row.cfa_offset,
-				row.cfa_register == PP_REG_SP ? PP_RULE_SP : PP_RULE_FP,
-				PP_FP_UNCHANGED };
+	struct pp_rule rule = { .cfa_offset = row.cfa_offset,
+				.kind = row.cfa_register == PP_REG_SP ? PP_RULE_SP : PP_RULE_FP };
 
 	if (fde->is_signal_frame ||
 	    (row.cfa_register != PP_REG_SP && row.cfa_register != PP_REG_FP) ||
-	    row.how[PP_REG_SP] != PP_CFI_SAME || row.how[PP_REG_PC] != PP_CFI_AT_OFFSET ||
-	    row.operand[PP_REG_PC] != -8 ||
+	    row.how[PP_REG_SP] != PP_CFI_SAME || row.how[PP_REG_RETURN] != PP_CFI_AT_OFFSET ||
+	    !pp_rule_save_return(&rule, row.operand[PP_REG_RETURN]) ||
 	    (row.how[PP_REG_FP] == PP_CFI_AT_OFFSET
 		     ? !pp_rule_save_fp(&rule, row.operand[PP_REG_FP])
 		     : row.how[PP_REG_FP] != PP_CFI_SAME))
@@ -27,40 +24,30 @@ struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma)
 	return rule;
 }
 
-static PP_RARE bool find_fde(struct pp_memory *memory, uint64_t avma, struct pp_fde *fde_ret)
-{
-	struct pp_indexed_object module;
-	struct pp_jit_range jit;
-
-	if (pp_object_cache_find(memory, avma, &module))
-		return pp_eh_index_find(&module.index, avma, fde_ret) == PP_FDE_FOUND;
-	return pp_jit_code_find(avma, &jit) &&
-	       pp_eh_frame_scan(&jit.eh_frame, jit.start_avma, avma, fde_ret) == PP_FDE_FOUND;
-}
-
-/* Turn the frame's `regs` into its caller's. What the frame itself holds is put in first. */
+/* Add the frame's own pc, sp and fp to `regs`, and turn them into its caller's registers. */
 static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_frame *frame,
 			      struct pp_regs *regs, bool *is_signal_frame_ret)
 {
 	struct pp_cfi_row row;
 	struct pp_fde fde;
 
-	regs->value[PP_REG_PC] = pp_unwind_frame_pc(frame);
-	regs->value[PP_REG_SP] = frame->sp;
-	regs->known |= 1u << PP_REG_PC | 1u << PP_REG_SP;
-	if (frame->flags & PP_FRAME_FP_KNOWN) {
-		regs->value[PP_REG_FP] = frame->fp;
-		regs->known |= 1u << PP_REG_FP;
-	}
+	pp_regs_set(regs, PP_REG_PC, pp_unwind_frame_pc(frame));
+	pp_regs_set(regs, PP_REG_SP, frame->sp);
+	if (frame->flags & PP_FRAME_FP_KNOWN)
+		pp_regs_set(regs, PP_REG_FP, frame->fp);
 	walker->stop = PP_STOP_BAD_RULE;
-	if (!find_fde(&walker->memory, frame->avma, &fde) || !pp_cfi_row(&fde, frame->avma, &row))
+	if (!pp_space_find_fde(&walker->space, frame->avma, &fde) ||
+	    !pp_cfi_row(&fde, frame->avma, &row))
 		return false;
 	*is_signal_frame_ret = fde.is_signal_frame;
-	return pp_cfi_apply(&fde, &row, &walker->memory, regs, &walker->stop);
+	return pp_cfi_apply(&fde, &row, &walker->space.memory, regs, &walker->stop);
 }
 
-/* Bring the walker's registers up to `frame`. No frame is gone through twice in a walk. */
-static PP_RARE void catch_up(struct pp_walker *walker, const struct pp_unwind_frame *frame)
+/*
+ * Carry all of the walker's registers outward to `frame`, by the full rows of the frames between.
+ * No frame is gone through twice in a walk. One without a table loses every register.
+ */
+static PP_RARE void carry_registers(struct pp_walker *walker, const struct pp_unwind_frame *frame)
 {
 	bool is_signal_frame;
 
@@ -82,8 +69,9 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 	bool is_signal_frame = false;
 	bool is_made = apply_row(walker, frame, &regs, &is_signal_frame);
 
-	if (walker->new_frames && !(is_made && (regs.known >> PP_REG_FP & 1))) {
-		catch_up(walker, frame);
+	/* If pc, sp and fp were not enough, try again with the other registers. */
+	if (walker->new_frames && !(is_made && pp_regs_has(&regs, PP_REG_FP))) {
+		carry_registers(walker, frame);
 		regs = walker->regs;
 		is_made = apply_row(walker, frame, &regs, &is_signal_frame);
 	}
@@ -91,23 +79,21 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 		return walker->stop == PP_STOP_BAD_RULE && !(frame->flags & PP_FRAME_FP_KNOWN)
 			       ? PP_STEP_NEEDS_FP
 			       : PP_STEP_STOPPED;
-	uint64_t pc = regs.value[PP_REG_PC], sp = regs.value[PP_REG_SP];
+	uint64_t pc = pp_code_address(regs.value[PP_REG_RETURN]), sp = regs.value[PP_REG_SP];
 
-	/* A signal, longjmp or swapcontext may change stacks, and vfork has no frame at all. */
+	/*
+	 * sp has to rise, except across a signal frame, which may be on the alternate stack, and
+	 * out of an interrupted frame: longjmp and swapcontext change stacks, and vfork has popped
+	 * its return address. Even then the caller must differ from the frame.
+	 */
 	if ((sp <= frame->sp && !is_signal_frame && !(frame->flags & PP_FRAME_EXACT_PC)) ||
 	    (sp == frame->sp && pc == pp_unwind_frame_pc(frame)))
-		return pp_step_stop(walker, PP_STOP_NO_ADVANCE);
-	if (sp >> PP_SP_BITS)
-		return pp_step_stop(walker, PP_STOP_OFF_STACK);
-	if (pc < PP_LEAST_CODE_AVMA || pc >> PP_FRAME_KIND_SHIFT)
-		return pp_step_stop(walker, PP_STOP_NO_RULE);
-	*caller_ret = (struct pp_unwind_frame){
-		.avma = pc - !is_signal_frame,
-		.sp = sp,
-		.fp = regs.value[PP_REG_FP],
-		.flags = (is_signal_frame ? PP_FRAME_EXACT_PC : 0) |
-			 (regs.known >> PP_REG_FP & 1 ? PP_FRAME_FP_KNOWN : 0),
-	};
+		return pp_walker_stop(walker, PP_STOP_NO_ADVANCE);
+	if (sp >> PP_ADDRESS_BITS)
+		return pp_walker_stop(walker, PP_STOP_OFF_STACK);
+	if (!pp_may_be_code(pc))
+		return pp_walker_stop(walker, PP_STOP_NO_RULE);
+	*caller_ret = pp_unwind_frame_at(pc - !is_signal_frame, is_signal_frame, &regs);
 	frame->flags |= PP_FRAME_NOT_REUSABLE;
 	return PP_STEP_MADE;
 }

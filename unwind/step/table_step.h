@@ -1,14 +1,13 @@
-/* Steps by unwind tables. For the unwinder's own files. */
+/* Rules and steps from a full row of an unwind table. */
 #ifndef PP_UNWIND_STEP_TABLE_STEP_H
 #define PP_UNWIND_STEP_TABLE_STEP_H
 
-#include "unwind/dwarf/eh_frame.h"
-#include "unwind/step/step.h"
+#include "unwind/step/walker.h"
 
-/* The compact form of the row for `avma`, which `fde` covers. */
+/* The row for `avma`, which `fde` covers, as a rule. PP_RULE_CFI_ROW if no other can express it. */
 struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma);
 
-/* Step by evaluating the frame's whole row. */
+/* Step by PP_RULE_CFI_ROW: evaluate the frame's row anew, with all the registers that it needs. */
 enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_frame *frame,
 			   struct pp_unwind_frame *caller_ret);
 

@@ -1,11 +1,25 @@
-/* Instructions of x86-64: the length of every one, and the meaning of the few that make frames. */
-#include "unwind/memory/target.h"
-#include "unwind/model/instruction.h"
+/*
+ * An instruction is: prefixes, an opcode, for many opcodes a ModRM byte (with a SIB byte and a
+ * displacement, if it asks for them), and an immediate. The names are those of the Intel manual,
+ * volume 2. Each table has a letter for each opcode, 16 to a row.
+ */
+#include "unwind/x86_64/decode.h"
+
+#include "unwind/x86_64/regs.h"
 
 /*
- * What follows each opcode. m: ModRM; b, w, d: 1, 2, 4 bytes; z: 2 or 4; v: 2, 4 or 8;
- * B, Z: ModRM, then b or z; t: ModRM, then an operand for `test` alone; a: an address;
- * e: 3 bytes; p: the opcode is a prefix; x: invalid.
+ * What follows each one-byte opcode:
+ *
+ *	.        nothing
+ *	m        ModRM
+ *	b w e d  an immediate of 1, 2, 3 or 4 bytes
+ *	z        an immediate of 4 bytes, or of 2 after the operand-size prefix
+ *	v        as z, or of 8 bytes with REX.W
+ *	a        an absolute address
+ *	B Z      ModRM, then b or z
+ *	t        ModRM, then an immediate if the instruction is `test`
+ *	p        the byte is a prefix
+ *	x        invalid in 64-bit mode, or an escape that read_opcode takes
  */
 static const char plain_operands[] = "mmmmbzxxmmmmbzxx"
 				     "mmmmbzxxmmmmbzxx"
@@ -24,6 +38,7 @@ static const char plain_operands[] = "mmmmbzxxmmmmbzxx"
 				     "bbbbbbbbddxb...."
 				     "p.pp..tt......mm";
 
+/* The same for the opcodes after the escape byte 0x0f. */
 static const char escaped_operands[] = "mmmmx.....x.xm.B"
 				       "mmmmmmmmmmmmmmmm"
 				       "mmmmxxxxmmmmmmmm"
@@ -42,9 +57,14 @@ static const char escaped_operands[] = "mmmmx.....x.xm.B"
 				       "mmmmmmmmmmmmmmmm";
 
 /*
- * Which general register each opcode writes, leaving out writes of single bytes. r, m: that field
- * of ModRM; x: both; o: the one in the opcode; c: as m, unless it compares; t: as m, for `not`
- * and `neg`; i: as m, for `inc` and `dec`.
+ * Which general register each one-byte opcode writes, leaving out writes of single bytes:
+ *
+ *	r m  the one in ModRM's reg field, or in its r/m field
+ *	x    both (`xchg`)
+ *	o    the one in the opcode's low bits
+ *	c    as m, unless the instruction is `cmp`
+ *	t    as m, if it is `not` or `neg`
+ *	i    as m, if it is `inc` or `dec`
  */
 static const char plain_results[] = ".m.r.....m.r...."
 				    ".m.r.....m.r...."
@@ -63,21 +83,27 @@ static const char plain_results[] = ".m.r.....m.r...."
 				    "................"
 				    ".......t.......i";
 
+/* The opcode maps, numbered as a VEX prefix does. */
 enum { MAP_PLAIN, MAP_0F, MAP_0F38, MAP_0F3A };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
+/* Register numbers in instructions, which are not DWARF's. */
 enum { RSP = 4, RBP = 5, RIP = 16, NO_REGISTER };
+/* For opcodes 0x81, 0x83 and 0xff, ModRM's reg field chooses the operation. */
 enum { GROUP_ADD = 0, GROUP_CALL = 2, GROUP_JUMP = 4, GROUP_SUB, GROUP_PUSH, GROUP_CMP };
 
 struct encoding {
 	uint8_t map, opcode, rex;
-	bool is_short, has_short_address, is_vector;
-	bool is_memory;
-	uint8_t reg; /* the low three bits extend the opcode of a group */
-	uint8_t rm;  /* the register, or the base of an address with no index */
+	bool is_short;		/* the operand-size prefix, 0x66 */
+	bool has_short_address; /* the address-size prefix, 0x67 */
+	bool is_vector;		/* a VEX or EVEX prefix */
+	bool is_memory;		/* the r/m operand is in memory */
+	uint8_t reg;		/* the low three bits extend the opcode of a group */
+	uint8_t rm;		/* the register, or the base of an address with no index */
 	int32_t displacement;
 	int64_t immediate;
 };
 
+/* 0xc5 and 0xc4 begin VEX prefixes of 2 and 3 bytes, 0x62 an EVEX of 4. They invert REX bits. */
 static void read_vector_prefix(struct pp_cursor *code, uint8_t prefix, struct encoding *encoding)
 {
 	uint8_t first = pp_cursor_u8(code);
@@ -139,6 +165,7 @@ static void read_modrm(struct pp_cursor *code, struct encoding *encoding)
 	encoding->is_memory = mode != 3;
 	encoding->reg = (modrm >> 3 & 7) | (encoding->rex & REX_R ? 8 : 0);
 	encoding->rm = has_index ? NO_REGISTER : base | (encoding->rex & REX_B ? 8 : 0);
+	/* This combination means a 32-bit displacement: from rip, or after a SIB from no base. */
 	if (mode == 0 && base == RBP) {
 		encoding->rm = has_sib ? NO_REGISTER : RIP;
 		mode = 2;
@@ -200,8 +227,10 @@ static char result_form(const struct encoding *encoding)
 {
 	uint8_t op = encoding->opcode, group = encoding->reg & 7;
 
+	/* movbe, crc32 and the BMI instructions. */
 	if (encoding->map == MAP_0F38)
 		return op >= 0xf0 ? 'r' : '.';
+	/* cmov, imul, and the row with movzx, movsx, popcnt and the bit scans. */
 	if (encoding->map == MAP_0F)
 		return !encoding->is_vector && ((op & 0xf0) == 0x40 || op == 0xaf ||
 						(op >= 0xb6 && op <= 0xbf && op != 0xba))
@@ -236,7 +265,10 @@ static void describe_clobber(const struct encoding *encoding, struct pp_instruct
 	instruction->effect = reg == PP_REG_COUNT ? PP_DOES_OTHER : PP_DOES_CLOBBER;
 }
 
-/* Moves and sums of whole registers in which only sp and fp take part. */
+/*
+ * 64-bit instructions in which only sp and fp take part: add and sub of a constant (0x81, 0x83),
+ * mov to r/m (0x89), mov from r/m (0x8b) and lea (0x8d). False for any other.
+ */
 static bool describe_move(const struct encoding *encoding, struct pp_instruction *instruction)
 {
 	uint8_t op = encoding->opcode, group = encoding->reg & 7;
@@ -265,11 +297,13 @@ static enum pp_effect plain_effect(const struct encoding *encoding)
 {
 	uint8_t op = encoding->opcode, group = encoding->reg & 7;
 
+	/* push of a register, of an immediate, of the flags, and of r/m; then the pops. */
 	if ((op & 0xf8) == 0x50 || op == 0x68 || op == 0x6a || op == 0x9c ||
 	    (op == 0xff && group == GROUP_PUSH))
 		return PP_DOES_PUSH;
 	if ((op & 0xf8) == 0x58 || op == 0x8f || op == 0x9d)
 		return PP_DOES_POP;
+	/* jcc, and loop or jrcxz. */
 	if ((op & 0xf0) == 0x70 || (op & 0xfc) == 0xe0)
 		return PP_DOES_BRANCH;
 	if (op == 0xe8 || (op == 0xff && group == GROUP_CALL))
@@ -280,7 +314,7 @@ static enum pp_effect plain_effect(const struct encoding *encoding)
 		return PP_DOES_RETURN;
 	if (op == 0xc9)
 		return PP_DOES_LEAVE;
-	/* `enter`, far transfers, `hlt` and zeroed memory are not followed either. */
+	/* enter, far returns and interrupts, hlt, far calls and jumps, and zeroed memory. */
 	if (op == 0xc8 || (op >= 0xca && op <= 0xcf) || op == 0xf4 || (op == 0xff && group >= 3) ||
 	    (op == 0 && encoding->reg == 0 && encoding->rm == 0 && encoding->is_memory))
 		return PP_DOES_TRAP;
@@ -293,10 +327,12 @@ static enum pp_effect escaped_effect(const struct encoding *encoding)
 
 	if (encoding->map != MAP_0F || encoding->is_vector)
 		return PP_DOES_OTHER;
-	if ((op & 0xf0) == 0x80)
+	if ((op & 0xf0) == 0x80) /* jcc */
 		return PP_DOES_BRANCH;
+	/* endbr64 */
 	if (op == 0x1e && !encoding->is_memory && encoding->reg == 7 && encoding->rm == 2)
 		return PP_DOES_LANDING_PAD;
+	/* ud2, ud1 and ud0 */
 	return op == 0x0b || op == 0xb9 || op == 0xff ? PP_DOES_TRAP : PP_DOES_OTHER;
 }
 
@@ -351,10 +387,19 @@ bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
 	return true;
 }
 
-PP_RARE bool pp_instruction_call_before(struct pp_bytes code, uint64_t end_avma,
-					struct pp_instruction *call_ret)
+bool pp_code_decode(const struct pp_code_reader *code, uint64_t avma,
+		    struct pp_instruction *instruction_ret)
 {
-	/* The likeliest first. A prefix changes nothing that matters here. */
+	uint8_t buffer[PP_INSTRUCTION_MAX_BYTES];
+
+	return pp_instruction_decode(pp_code_fetch(code, avma, buffer, sizeof(buffer)), avma,
+				     instruction_ret);
+}
+
+/* Is there a call that ends where `code` does, at `end_avma`? */
+static bool ends_with_call(struct pp_bytes code, uint64_t end_avma, struct pp_instruction *call_ret)
+{
+	/* The lengths that a call can have without prefixes, the likeliest first. */
 	static const uint8_t lengths[] = { 5, 6, 2, 3, 4, 7 };
 	const uint8_t *end = (const uint8_t *)code.data + code.size;
 
@@ -370,31 +415,21 @@ PP_RARE bool pp_instruction_call_before(struct pp_bytes code, uint64_t end_avma,
 	return false;
 }
 
-static bool skip(struct pp_cursor *code, const char *text, size_t size)
+PP_RARE bool pp_code_call_before(const struct pp_code_reader *code, uint64_t avma,
+				 struct pp_instruction *call_ret)
 {
-	if (code->left < size || __builtin_memcmp(code->at, text, size) != 0)
-		return false;
-	pp_cursor_take(code, size);
-	return true;
-}
+	uint8_t buffer[8];
 
-#define SKIP(code, text) skip(code, text, sizeof(text) - 1)
+	/* The call may be among the first bytes of a mapping, so try with fewer and fewer. */
+	for (size_t size = sizeof(buffer); size > 1; size--) {
+		struct pp_cursor before = pp_code_fetch(code, avma - size, buffer, size);
 
-PP_RARE bool pp_instruction_is_pattern(struct pp_cursor code, enum pp_code_pattern pattern)
-{
-	SKIP(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-	switch (pattern) {
-	case PP_PATTERN_PROCESS_ENTRY: /* mov %rsp,%rdi; call, or xor %ebp,%ebp */
-		return SKIP(&code, "\x48\x89\xe7\xe8") || SKIP(&code, "\x31\xed");
-	case PP_PATTERN_CONTEXT_START: /* mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
-		return SKIP(&code, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
-	case PP_PATTERN_SIGNAL_RETURN: /* mov $SYS_rt_sigreturn,%rax; syscall */
-		return SKIP(&code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
-	case PP_PATTERN_OSR_ENTRY: /* mov (%rbp),%rax; push %rax */
-		return SKIP(&code, "\x48\x8b\x45\0\x50");
-	case PP_PATTERN_CLONE: /* mov $SYS_clone,%eax or $SYS_clone3; syscall */
-		return SKIP(&code, "\xb8\x38\0\0\0\x0f\x05") ||
-		       SKIP(&code, "\xb8\xb3\x01\0\0\x0f\x05");
+		if (before.left >= size)
+			return ends_with_call(pp_cursor_take(&before, size), avma, call_ret);
+		/* They were all in one page, and that is unreadable. */
+		if ((avma - size) / PP_LEAST_PAGE_BYTES == (avma - 1) / PP_LEAST_PAGE_BYTES &&
+		    !code->is_in_object)
+			break;
 	}
 	return false;
 }

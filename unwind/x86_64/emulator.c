@@ -1,8 +1,17 @@
+/*
+ * Values are symbolic: "sp + 24" or "the word at fp", where sp and fp are the registers at the
+ * instruction where emulation began. If a path reaches `ret` with rsp = sp + 24, the return
+ * address is at sp + 24, and so CFA = sp + 32. What rbp holds there is the caller's fp.
+ */
 #include "unwind/x86_64/emulator.h"
+
+#include "format/hash.h"
+#include "unwind/x86_64/decode.h"
+#include "unwind/x86_64/regs.h"
 
 enum { MAX_PENDING = 12, SEEN_BITS = 1024, FROM_START_BUDGET = 4096, MAX_OFFSET = 1 << 30 };
 
-/* A value in terms of the sp and fp with which the emulator began. */
+/* sp + offset, fp + offset, *(sp + offset) or *(fp + offset). */
 enum value_base { UNKNOWN, SP, FP, WORD_AT_SP, WORD_AT_FP };
 
 struct symbolic_value {
@@ -10,22 +19,25 @@ struct symbolic_value {
 	enum value_base base;
 };
 
+/* The state along one path through the code. */
 struct emulated_path {
 	uint64_t pc;
 	struct symbolic_value sp, fp;
-	struct symbolic_value fp_copy; /* where the first fp has been stored */
+	struct symbolic_value fp_copy; /* the address at which the initial fp has been stored */
 	bool passed_call;
-	uint64_t call_end_avma[2]; /* of the latest call with sp at an even word, and at an odd */
+	/* The end of the latest call with sp moved by an even number of words, and by an odd. */
+	uint64_t call_end_avma[2];
 };
 
 /* A depth-first search that goes through each branch and jump once. */
 struct emulator {
 	const struct pp_code_reader *code;
 	struct emulated_path path;
-	unsigned budget, pending_count;
-	bool is_exhausted; /* no path is left */
-	struct emulated_path pending[MAX_PENDING];
-	uint8_t seen[SEEN_BITS / 8];
+	unsigned budget; /* of instructions */
+	unsigned pending_count;
+	bool is_exhausted;			   /* no path is left */
+	struct emulated_path pending[MAX_PENDING]; /* the other sides of branches */
+	uint8_t seen[SEEN_BITS / 8];		   /* a hashed set of the jumps that were met */
 };
 
 static bool same(struct symbolic_value a, struct symbolic_value b)
@@ -33,7 +45,7 @@ static bool same(struct symbolic_value a, struct symbolic_value b)
 	return a.base != UNKNOWN && a.base == b.base && a.offset == b.offset;
 }
 
-static bool is_first_fp(struct symbolic_value value)
+static bool is_initial_fp(struct symbolic_value value)
 {
 	return same(value, (struct symbolic_value){ 0, FP });
 }
@@ -65,7 +77,7 @@ static void load(struct emulated_path *path, unsigned number, struct symbolic_va
 
 static void store(struct emulated_path *path, unsigned number, struct symbolic_value address)
 {
-	if (number == PP_REG_FP && is_first_fp(path->fp))
+	if (number == PP_REG_FP && is_initial_fp(path->fp))
 		path->fp_copy = address;
 	else if (same(address, path->fp_copy))
 		path->fp_copy.base = UNKNOWN;
@@ -131,7 +143,7 @@ static void begin(struct emulator *emulator, const struct pp_code_reader *code, 
 	__builtin_memset(emulator->seen, 0, sizeof(emulator->seen));
 }
 
-/* Give up this path for the latest that was put off. If there is none, the emulator is over. */
+/* Give up this path for the latest that was deferred. If there is none, the search is over. */
 static void backtrack(struct emulator *emulator)
 {
 	emulator->is_exhausted = emulator->pending_count == 0;
@@ -165,6 +177,7 @@ static bool is_new(struct emulator *emulator, uint64_t avma)
 	return !was_seen;
 }
 
+/* Keep the present state for a later path from `pc`. If there is no room, the oldest is dropped. */
 static void defer(struct emulator *emulator, uint64_t pc)
 {
 	if (emulator->pending_count == MAX_PENDING)
@@ -207,12 +220,15 @@ static struct pp_rule rule_for(struct symbolic_value place, struct symbolic_valu
 
 	if (place.base == UNKNOWN || place.offset < 0 ||
 	    !(is_saved ? pp_rule_save_fp(&rule, (int64_t)fp.offset - rule.cfa_offset)
-		       : is_first_fp(fp)))
+		       : is_initial_fp(fp)))
 		return (struct pp_rule){ .kind = PP_RULE_FP_INVALID };
 	return rule;
 }
 
-/* fp has been set from sp, so the emulator may have begun in a prologue, after fp was pushed. */
+/*
+ * The code has set fp from sp. If fp now points at or above the initial sp, emulation may have
+ * begun between `push %rbp` and `mov %rsp,%rbp`, and the frame record is there.
+ */
 static struct pp_rule guess_new_record(struct symbolic_value fp)
 {
 	if (fp.base != SP || fp.offset < 0)
@@ -225,13 +241,14 @@ static struct pp_rule guess_new_record(struct symbolic_value fp)
 static struct pp_rule rule_after(const struct emulated_path *path,
 				 const struct pp_instruction *instruction)
 {
-	const struct symbolic_value first_fp = { 0, FP };
+	const struct symbolic_value initial_fp = { 0, FP };
 
-	/* A frame record is being taken down, or made. What is done next does not matter. */
+	/* An epilogue has loaded fp from where fp pointed: that was a frame record. */
 	if (same(path->fp, (struct symbolic_value){ 0, WORD_AT_FP }))
-		return (struct pp_rule){ 16, PP_RULE_CODE_FP, PP_FP_IN_RECORD };
+		return pp_rule_by_frame_record();
+	/* A prologue has pushed fp and pointed fp at it: the return address is the next word. */
 	if (!path->passed_call && path->fp.base == SP && same(path->fp, path->fp_copy))
-		return rule_for(plus(path->fp, 8), first_fp);
+		return rule_for(plus(path->fp, 8), initial_fp);
 
 	if (instruction->effect == PP_DOES_SET && instruction->reg == PP_REG_FP &&
 	    instruction->base == PP_REG_SP)
@@ -243,13 +260,19 @@ static struct pp_rule rule_after(const struct emulated_path *path,
 		return (struct pp_rule){ 0 };
 	struct pp_rule rule = rule_for(path->sp, path->fp);
 
-	/* It may be a `switch`, unless it goes through a fixed slot or follows an epilogue. */
+	/*
+	 * An indirect jump is surely a tail call if it goes through a fixed slot, or if fp has been
+	 * restored before it. Otherwise it may be a `switch`.
+	 */
 	if (instruction->destination == PP_DESTINATION_UNKNOWN && rule.fp_slot == PP_FP_UNCHANGED)
 		rule.kind = rule.kind == PP_RULE_CODE_SP ? PP_RULE_TAIL_CALL : PP_RULE_NONE;
 	return rule;
 }
 
-/* Has the path run on from a call that never returns, into the next function? */
+/*
+ * Has the path run on from a call that never returns, such as to abort, into the next function?
+ * In compiled code, an endbr64 or a `push %rbp` after a call is taken for such a function's start.
+ */
 static bool has_left_function(const struct emulator *emulator,
 			      const struct pp_instruction *instruction)
 {
@@ -259,8 +282,9 @@ static bool has_left_function(const struct emulator *emulator,
 }
 
 /*
- * The end of a call that `rule` would leave unaligned, or 0. Compilers align the stack for a call
- * unless they know the callee well, so it is more likely one that never returns.
+ * The end of a call on this path at which, by `rule`, sp was not aligned to 16; or 0. The psABI
+ * demands that alignment, and compilers skip it only for a callee in the same file. So it is more
+ * likely that the call never returns, and that the path has found another function's `ret`.
  */
 static uint64_t unaligned_call(const struct emulator *emulator, struct pp_rule rule)
 {
@@ -311,7 +335,10 @@ struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t 
 		} else if (rule.kind == PP_RULE_CODE_SP || rule.kind == PP_RULE_CODE_FP) {
 			return rule;
 		}
-		/* A frame that is yet to make a call is whole, however oddly it is left. */
+		/*
+		 * Keep the first tentative rule. After a call, the path may be in another function,
+		 * so from there only an instruction that sets a register can show fp to be invalid.
+		 */
 		if (best.kind == PP_RULE_UNKNOWN &&
 		    (rule.kind == PP_RULE_TAIL_CALL || rule.kind == PP_RULE_FRAME_RECORD ||
 		     (rule.kind == PP_RULE_FP_INVALID &&
@@ -326,7 +353,10 @@ struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t 
 										  : best;
 }
 
-/* One path that avoids an `alloca` says nothing of the path that was taken. */
+/*
+ * Does any instruction change sp by an unknown amount, as alloca does? A path to pc that avoids it
+ * says nothing of the path that the thread took.
+ */
 static bool has_dynamic_size(const struct pp_code_reader *code,
 			     const struct pp_function_bounds *function)
 {
@@ -340,6 +370,20 @@ static bool has_dynamic_size(const struct pp_code_reader *code,
 			return true;
 	}
 	return false;
+}
+
+/* The rule at the end of a path that began at a function's entry, where CFA = sp + 8. */
+static struct pp_rule rule_from_start(const struct emulated_path *path)
+{
+	struct pp_rule rule = { 8 - path->sp.offset, PP_RULE_CODE_SP, PP_FP_UNCHANGED };
+	bool is_fp_saved = path->fp_copy.base == SP;
+
+	if (is_fp_saved && same(path->fp, (struct symbolic_value){ -8, SP }))
+		return (struct pp_rule){ rule.cfa_offset, PP_RULE_FRAME_RECORD, PP_FP_IN_RECORD };
+	if (is_initial_fp(path->fp) ||
+	    (is_fp_saved && pp_rule_save_fp(&rule, (int64_t)path->fp_copy.offset - 8)))
+		return rule;
+	return (struct pp_rule){ 0 };
 }
 
 bool pp_emulate_from_start(const struct pp_code_reader *code,
@@ -361,12 +405,9 @@ bool pp_emulate_from_start(const struct pp_code_reader *code,
 	if (emulator.budget == 0)
 		return false;
 	*layout_ret = (struct pp_frame_layout){
-		.cfa_offset = 8 - path->sp.offset,
-		.fp_offset = path->fp.offset - path->sp.offset,
+		.rule = rule_from_start(path),
 		.has_fp = path->fp.base == SP,
-		.is_fp_unchanged = is_first_fp(path->fp),
-		.is_fp_saved = path->fp_copy.base == SP,
-		.saved_fp_offset = path->fp_copy.offset - path->sp.offset,
+		.fp_offset = path->fp.offset - path->sp.offset,
 	};
 	return path->sp.base == SP && path->sp.offset <= 0 &&
 	       (is_only_path || !has_dynamic_size(code, function));

@@ -1,29 +1,29 @@
 /*
- * The shape of a frame that has no unwind table, found by following its function's instructions
- * and keeping track of sp and fp. Async-signal-safe, and bounded; the code may be garbage.
+ * The shape of a frame that has no unwind table, found by emulating its function's instructions
+ * as far as they touch sp and fp. Nothing is run, and the stack is not read.
+ * Async-signal-safe, and bounded; the code may be garbage.
  */
 #ifndef PP_UNWIND_X86_64_EMULATOR_H
 #define PP_UNWIND_X86_64_EMULATOR_H
 
-#include "unwind/lookup/address_space.h"
-#include "unwind/lookup/rule_cache.h"
+#include "unwind/memory/code_reader.h"
+#include "unwind/x86_64/rule.h"
 
 /*
- * Follow up to `budget` instructions from `pc` to a return. The rule is PP_RULE_CODE_SP or one of
- * the kinds after it. A call may never come back, so the return address that the rule yields has
- * to be checked.
+ * Follow up to `budget` instructions forward from `pc`, in search of a return. `follows_call` says
+ * that `pc` is a return address. The rule is PP_RULE_CODE_SP, PP_RULE_CODE_FP or tentative. A call
+ * may never come back, and then the code after it is another function's, so the return address
+ * that the rule yields has to be checked.
  */
 struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t pc,
 				    bool follows_call, unsigned budget);
 
-/* A frame at some instruction, in offsets from sp. */
+/* A frame at some instruction, as its function has built it up to there. */
 struct pp_frame_layout {
-	int32_t cfa_offset;
-	int32_t fp_offset; /* where fp points, if `has_fp` */
-	bool has_fp;
-	bool is_fp_unchanged;
-	bool is_fp_saved;
-	int32_t saved_fp_offset;
+	/* PP_RULE_CODE_SP or PP_RULE_FRAME_RECORD; PP_RULE_NONE if the caller's fp was lost. */
+	struct pp_rule rule;
+	bool has_fp;	   /* the function has pointed fp into its frame */
+	int32_t fp_offset; /* and then fp = sp + fp_offset */
 };
 
 /* Follow a function from its start to `pc`. False if the frame's size there is not fixed. */

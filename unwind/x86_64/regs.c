@@ -23,3 +23,12 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc)
 		.known = 1u << PP_REG_SP | 1u << PP_REG_PC,
 	};
 }
+
+void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments)
+{
+	enum { RDX = 1, RSI = 4, RDI = 5, R8 = 8, R9 = 9, R10 = 10 };
+	static const uint8_t registers[] = { RDI, RSI, RDX, R10, R8, R9 };
+
+	for (size_t i = 0; i < sizeof(registers); i++)
+		pp_regs_set(regs, registers[i], arguments[i]);
+}

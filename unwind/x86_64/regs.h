@@ -1,4 +1,4 @@
-/* What unwinding knows about x86-64. */
+/* The general registers of x86-64, by their DWARF numbers. Async-signal-safe. */
 #ifndef PP_UNWIND_X86_64_REGS_H
 #define PP_UNWIND_X86_64_REGS_H
 
@@ -6,10 +6,17 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-/* DWARF register numbers. */
-enum { PP_REG_RESULT = 0, PP_REG_FP = 6, PP_REG_SP = 7, PP_REG_PC = 16, PP_REG_COUNT };
+/* The psABI numbers them rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, and then rip. */
+enum {
+	PP_REG_RESULT = 0, /* rax: what a system call returns */
+	PP_REG_FP = 6,	   /* rbp */
+	PP_REG_SP = 7,	   /* rsp */
+	PP_REG_PC = 16,	   /* rip */
+	PP_REG_COUNT,
+	PP_REG_RETURN = PP_REG_PC, /* the column of an unwind table that has the return address */
+};
 
-/* The registers that a call leaves as they were: rbx, rbp and r12 to r15. */
+/* The callee-saved registers: rbx, rbp and r12 to r15. */
 enum { PP_REGS_PRESERVED = 1 << 3 | 1 << PP_REG_FP | 0xf << 12 };
 
 struct pp_regs {
@@ -18,18 +25,35 @@ struct pp_regs {
 };
 
 /* False if there is no such register, or its value is unknown. */
+static inline bool pp_regs_has(const struct pp_regs *regs, uint64_t reg)
+{
+	return reg < PP_REG_COUNT && (regs->known >> reg & 1);
+}
+
 static inline bool pp_regs_get(const struct pp_regs *regs, uint64_t reg, uint64_t *value_ret)
 {
-	if (reg >= PP_REG_COUNT || !(regs->known >> reg & 1))
+	if (!pp_regs_has(regs, reg))
 		return false;
 	*value_ret = regs->value[reg];
 	return true;
 }
 
+static inline void pp_regs_set(struct pp_regs *regs, unsigned reg, uint64_t value)
+{
+	regs->value[reg] = value;
+	regs->known |= 1u << reg;
+}
+
 /* The registers of a thread that a signal interrupted. */
 void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context);
 
-/* All that the kernel publishes of a blocked thread. */
+/* The sp and pc of a blocked thread, from /proc/PID/task/TID/syscall. All others are unknown. */
 void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc);
+
+/*
+ * Add the registers that hold a system call's six `arguments`, which that file has too. vfork
+ * keeps its return address in one of them.
+ */
+void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments);
 
 #endif

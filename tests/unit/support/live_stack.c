@@ -12,6 +12,8 @@
 
 enum { RED_ZONE_BYTES = 128, VIEW_BYTES = 512, TRAP_FLAG = 0x100, MAX_CALLS = 256 };
 
+struct pp_unwinder pp_live_unwinder;
+
 static __thread uint64_t stack_start, stack_end;
 
 static bool find_object(void *context, uint64_t avma, struct pp_object *object_ret)
@@ -21,9 +23,11 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 	(void)context;
 	if (_dl_find_object((void *)avma, &found) != 0)
 		return false;
-	*object_ret =
-		(struct pp_object){ (uint64_t)found.dlfo_map_start, (uint64_t)found.dlfo_map_end,
-				    (uint64_t)found.dlfo_eh_frame, false };
+	uint64_t start = (uint64_t)found.dlfo_map_start, end = (uint64_t)found.dlfo_map_end;
+
+	*object_ret = (struct pp_object){ { found.dlfo_map_start, start, end - start },
+					  (uint64_t)found.dlfo_eh_frame,
+					  false };
 	return true;
 }
 
@@ -80,7 +84,7 @@ __attribute__((noinline)) void pp_live_unwind(struct pp_target *target, struct p
 	getcontext(&context);
 	pp_regs_from_context(&regs, &context);
 	pp_live_set_stack(target, regs.value[PP_REG_SP]);
-	pp_unwind(target, &regs, walk);
+	pp_unwind(&pp_live_unwinder, target, &regs, walk);
 }
 
 /* The true stack is kept by watching sp, with no help from the unwinder. */
@@ -141,7 +145,7 @@ static void on_step(int number, siginfo_t *info, void *context)
 		return;
 	}
 	pp_live_set_stack(&run.target, regs.value[PP_REG_SP]);
-	pp_unwind(&run.target, &regs, run.walk);
+	pp_unwind(&pp_live_unwinder, &run.target, &regs, run.walk);
 	result->steps++;
 	result->reused += run.walk->shared > 0;
 	if (!is_true(run.walk, pc) && result->wrong++ == 0)

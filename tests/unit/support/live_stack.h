@@ -4,6 +4,9 @@
 
 #include "unwind/unwinder.h"
 
+/* What the functions here walk with. */
+extern struct pp_unwinder pp_live_unwinder;
+
 /* A target for the calling thread, with a generation that no other has had. */
 struct pp_target pp_live_target(enum pp_unwind_method method);
 

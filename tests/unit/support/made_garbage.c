@@ -1,7 +1,10 @@
+/* The checks on arbitrary input that the seeded tests and the fuzz targets share. */
+#include <elf.h>
 #include <glib.h>
 #include <string.h>
 
 #include "tests/unit/support/made_process.h"
+#include "unwind/elf/loaded_elf.h"
 
 enum { FUNCTIONS = 4, WALKS = 6 };
 
@@ -25,7 +28,7 @@ static uint64_t take_word(struct pp_cursor *input)
 	}
 }
 
-static struct pp_made_process *take_process(struct pp_cursor *input)
+static void take_process(struct pp_cursor *input, struct pp_made_process *process)
 {
 	struct pp_made_function functions[FUNCTIONS];
 	enum pp_unwind_method method = pp_cursor_u8(input) % 3;
@@ -40,8 +43,7 @@ static struct pp_made_process *take_process(struct pp_cursor *input)
 			shape & 0x80 ? (struct pp_bytes){ 0 } : pp_cursor_take(input, shape & 0x3f);
 		functions[n].is_signal_frame = shape & 0x40;
 	}
-	struct pp_made_process *process = pp_made_process(functions, FUNCTIONS, method);
-
+	pp_made_load(process, functions, FUNCTIONS, method);
 	for (unsigned damage = pp_cursor_u8(input) % 4; damage > 0; damage--) {
 		size_t offset = pp_cursor_u16(input) % process->tables_size;
 
@@ -55,19 +57,18 @@ static struct pp_made_process *take_process(struct pp_cursor *input)
 		if (skipped < size)
 			memcpy(record + 3, process->tables + skipped, size - skipped);
 		if (registered >> n & 1)
-			pp_made_register(n, (struct pp_bytes){ record, sizeof(record) });
+			pp_made_register(process, n, (struct pp_bytes){ record, sizeof(record) });
 	}
-	return process;
 }
 
 static void check_walk(struct pp_made_process *process, const struct pp_regs *regs,
 		       struct pp_walk *walk, struct pp_walk *fresh)
 {
 	g_autofree uint64_t *before = g_memdup2(walk->frames, walk->depth * sizeof(*before));
-	struct pp_target forgetful = process->target;
+	struct pp_target uncached = process->target;
 	uint32_t depth_before = walk->depth;
 
-	pp_unwind(&process->target, regs, walk);
+	pp_made_unwind(process, regs, walk);
 	g_assert_true(walk->depth >= 1 && walk->depth <= PP_UNWIND_MAX_FRAMES);
 	g_assert_true(walk->stop < PP_STOP_UNSEEN);
 	g_assert_true(walk->shared <= MIN(walk->depth, depth_before));
@@ -76,10 +77,9 @@ static void check_walk(struct pp_made_process *process, const struct pp_regs *re
 		g_assert_true(walk->frames[i] >> PP_FRAME_KIND_SHIFT == 0);
 
 	*fresh = (struct pp_walk){ 0 };
-	forgetful.generation = 0;
-	pp_unwind(&forgetful, regs, fresh);
-	/* Without tables, a step chooses among guesses by words that the next walk does not check.
-	 */
+	uncached.generation = 0;
+	pp_unwind(&process->unwinder, &uncached, regs, fresh);
+	/* A step without a table may go by words that a walk which reuses it does not check. */
 	if (!walk->by_frame_pointer) {
 		g_assert_cmpint(walk->stop, ==, fresh->stop);
 		g_assert_cmpmem(walk->frames, walk->depth * 8, fresh->frames, fresh->depth * 8);
@@ -89,18 +89,20 @@ static void check_walk(struct pp_made_process *process, const struct pp_regs *re
 uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size)
 {
 	struct pp_cursor input = pp_cursor_over(data, size);
-	struct pp_made_process *process = take_process(&input);
+	static struct pp_made_process made;
+	struct pp_made_process *process = &made;
 	static struct pp_walk *walk, *fresh;
 	struct pp_regs regs = { 0 };
 	uint32_t deepest = 0;
 
+	take_process(&input, process);
 	if (!walk) {
 		walk = g_malloc(pp_walk_size());
 		fresh = g_malloc(pp_walk_size());
 	}
 	*walk = (struct pp_walk){ 0 };
 	process->is_permanent = size % 2;
-	pp_unwind_prepare(&process->target, PP_MADE_CODE);
+	pp_unwind_prepare(&process->unwinder, &process->target, PP_MADE_CODE);
 	for (unsigned i = 0; i < PP_MADE_STACK_WORDS; i++)
 		process->stack[i] = take_word(&input);
 	for (unsigned i = 0; i < WALKS; i++) {
@@ -118,4 +120,53 @@ uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size)
 		deepest = MAX(deepest, walk->depth);
 	}
 	return deepest;
+}
+
+/* The views are small, so that most structures straddle two. */
+static bool view_elf(void *context, uint64_t avma, struct pp_view *view_ret)
+{
+	enum { VIEW_BYTES = 40 };
+	struct pp_cursor rest = pp_view_cursor(context, avma);
+
+	*view_ret = (struct pp_view){ rest.at, avma, MIN(rest.left, VIEW_BYTES) };
+	return rest.left >= sizeof(uint64_t);
+}
+
+static bool check_note(const struct pp_elf *elf, size_t size, const char *owner, uint32_t type)
+{
+	struct pp_extent body = pp_elf_note(elf, owner, type);
+	uint64_t offset = body.avma - PP_MADE_OBJECT;
+
+	if (body.size == 0)
+		return false;
+	g_assert_true(body.size <= PP_LEAST_PAGE_BYTES && offset < size &&
+		      body.size <= size - offset);
+	return true;
+}
+
+unsigned pp_made_read_elf_garbage(const uint8_t *data, size_t size)
+{
+	struct pp_view bytes = { data, PP_MADE_OBJECT, size };
+	const struct pp_target target = { .view = view_elf, .context = &bytes };
+	struct pp_memory memory = { .target = &target };
+	struct pp_elf elf;
+	unsigned found = pp_elf_open(&memory, PP_MADE_OBJECT, &elf);
+
+	if (found)
+		g_assert_cmpmem(data, SELFMAG, ELFMAG, SELFMAG);
+	else
+		elf = pp_elf_from_headers(&memory, PP_MADE_OBJECT, PP_MADE_OBJECT, UINT_MAX);
+	struct pp_extent extent = pp_elf_extent(&elf);
+	struct pp_extent segment = pp_elf_segment(&elf, PP_MADE_CODE, PF_R);
+
+	g_assert_true(extent.avma + extent.size >= extent.avma);
+	g_assert_true(segment.size == 0 || PP_MADE_CODE - segment.avma < segment.size);
+	found += (extent.size > 0) + (segment.size > 0);
+	found += check_note(&elf, size, "GNU", NT_GNU_BUILD_ID);
+	found += check_note(&elf, size, "Go", 4);
+	found += pp_elf_export(&elf, "first") != 0;
+	found += pp_elf_export(&elf, "second") != 0;
+	/* No object can export a name that is not among its bytes. */
+	g_assert_true(pp_elf_export(&elf, "third") == 0 || memmem(data, size, "third", 6));
+	return found;
 }

@@ -5,34 +5,44 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "unwind/memory/range_map.h"
+enum { PAGE_BYTES = 0x1000, HDR_BYTES = 12, ROW_BYTES = 8 };
 
-enum { OBJECT_BYTES = 0x4000, PAGE_BYTES = 0x1000, HDR_BYTES = 12, ROW_BYTES = 8 };
-
-static struct pp_made_process process;
+static uint8_t *code_of(const struct pp_made_process *process)
+{
+	return process->image + (PP_MADE_CODE - PP_MADE_OBJECT);
+}
 
 static bool find_object(void *context, uint64_t avma, struct pp_object *object_ret)
 {
-	(void)context;
-	*object_ret = (struct pp_object){ PP_MADE_OBJECT, PP_MADE_OBJECT + OBJECT_BYTES,
-					  (uint64_t)process.tables, process.is_permanent };
-	return process.tables && avma - PP_MADE_OBJECT < OBJECT_BYTES;
+	const struct pp_made_process *process = context;
+
+	*object_ret =
+		(struct pp_object){ { process->image, PP_MADE_OBJECT, PP_MADE_OBJECT_BYTES },
+				    PP_MADE_OBJECT + PP_MADE_OBJECT_BYTES - process->tables_size,
+				    process->is_permanent };
+	return process->tables && avma - PP_MADE_OBJECT < PP_MADE_OBJECT_BYTES;
 }
 
 static bool view(void *context, uint64_t avma, struct pp_view *view_ret)
 {
-	(void)context;
-	*view_ret = (struct pp_view){ (const void *)PP_MADE_CODE, PP_MADE_JIT, process.code_size };
-	return avma - PP_MADE_JIT <= process.code_size - sizeof(uint64_t);
+	const struct pp_made_process *process = context;
+
+	*view_ret = (struct pp_view){ code_of(process), PP_MADE_JIT, process->code_size };
+	return avma - PP_MADE_JIT <= process->code_size - sizeof(uint64_t);
 }
 
-/* Fresh memory at `avma`, between pages that fault. */
-static void *map_guarded(uint64_t avma, size_t size)
+/* Zeroed memory for the object, between pages that fault. It is mapped once. */
+static uint8_t *clear_image(uint8_t *image)
 {
-	g_assert_true(mmap((void *)(avma - PAGE_BYTES), size + 2 * (size_t)PAGE_BYTES, PROT_NONE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
-	mprotect((void *)avma, size, PROT_READ | PROT_WRITE);
-	return (void *)avma;
+	if (!image) {
+		uint8_t *area = mmap(NULL, PP_MADE_OBJECT_BYTES + 2 * PAGE_BYTES, PROT_NONE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		g_assert_true(area != MAP_FAILED);
+		image = area + PAGE_BYTES;
+	}
+	mprotect(image, PP_MADE_OBJECT_BYTES, PROT_READ | PROT_WRITE);
+	return memset(image, 0, PP_MADE_OBJECT_BYTES);
 }
 
 static void put_u32(GByteArray *bytes, uint32_t value)
@@ -61,7 +71,8 @@ static uint32_t put_entries(GByteArray *frames, const struct pp_made_function *f
 	return fde;
 }
 
-static void put_tables(const struct pp_made_function *functions, unsigned count)
+static void put_tables(struct pp_made_process *process, const struct pp_made_function *functions,
+		       unsigned count)
 {
 	g_autoptr(GByteArray) frames = g_byte_array_new();
 	g_autoptr(GByteArray) hdr = g_byte_array_new();
@@ -75,9 +86,9 @@ static void put_tables(const struct pp_made_function *functions, unsigned count)
 		}
 	}
 	uint32_t hdr_size = HDR_BYTES + rows * ROW_BYTES;
-	uint64_t hdr_avma = PP_MADE_OBJECT + OBJECT_BYTES - frames->len - hdr_size;
+	uint64_t hdr_avma = PP_MADE_OBJECT + PP_MADE_OBJECT_BYTES - frames->len - hdr_size;
 
-	put_u32(hdr, 0x3b030301);
+	put_u32(hdr, 0x3b030301); /* version 1; udata4, udata4, datarel sdata4 */
 	put_u32(hdr, hdr_avma + hdr_size);
 	put_u32(hdr, rows);
 	for (unsigned row = 0; row < rows; row++) {
@@ -89,42 +100,45 @@ static void put_tables(const struct pp_made_function *functions, unsigned count)
 		put_u32(hdr, hdr_size + offsets[row]);
 	}
 	g_byte_array_append(hdr, frames->data, frames->len);
-	process.tables = memcpy((void *)hdr_avma, hdr->data, hdr->len);
-	process.tables_size = hdr->len;
+	process->tables = memcpy(process->image + (hdr_avma - PP_MADE_OBJECT), hdr->data, hdr->len);
+	process->tables_size = hdr->len;
 }
 
-struct pp_made_process *pp_made_process(const struct pp_made_function *functions, unsigned count,
-					enum pp_unwind_method method)
+void pp_made_load(struct pp_made_process *process, const struct pp_made_function *functions,
+		  unsigned count, enum pp_unwind_method method)
 {
-	static uint64_t stack[PP_MADE_STACK_WORDS];
-	static uint32_t generation;
-	struct {
+	const size_t stack_size = PP_MADE_STACK_WORDS * sizeof(uint64_t);
+	const struct {
 		Elf64_Ehdr elf;
 		Elf64_Phdr load;
-	} *headers = map_guarded(PP_MADE_OBJECT, OBJECT_BYTES);
-
-	process = (struct pp_made_process){
-		.target = { .find_object = find_object,
-			    .view = view,
-			    .stack = { (void *)stack, PP_MADE_STACK, sizeof(stack) },
-			    .generation = ++generation,
-			    .method = method },
-		.stack = memset(stack, 0, sizeof(stack)),
-		.code_size = count * (size_t)PP_MADE_FUNCTION_BYTES,
+	} headers = {
+		{ .e_ident = ELFMAG "\2" /* ELFCLASS64 */,
+		  .e_phoff = sizeof(Elf64_Ehdr),
+		  .e_phnum = 1 },
+		{ .p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_filesz = PP_MADE_OBJECT_BYTES },
 	};
-	headers->elf =
-		(Elf64_Ehdr){ .e_ident = ELFMAG, .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 1 };
-	headers->load =
-		(Elf64_Phdr){ .p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_filesz = OBJECT_BYTES };
-	memset((void *)PP_MADE_CODE, 0xcc, process.code_size);
+
+	process->image = memcpy(clear_image(process->image), &headers, sizeof(headers));
+	process->stack = memset(process->stack ?: g_malloc(stack_size), 0, stack_size);
+	process->code_size = count * (size_t)PP_MADE_FUNCTION_BYTES;
+	process->is_permanent = false;
+	process->target = (struct pp_target){
+		.find_object = find_object,
+		.view = view,
+		.context = process,
+		.stack = { (void *)process->stack, PP_MADE_STACK, stack_size },
+		.generation = process->target.generation + 1,
+		.method = method,
+	};
+	memset(code_of(process), 0xcc, process->code_size); /* int3 */
 	for (uint64_t n = 0; n < PP_MADE_MAX_FUNCTIONS; n++) {
-		pp_jit_code_remove(PP_MADE_JIT + n * PP_MADE_FUNCTION_BYTES);
+		pp_jit_ranges_remove(&process->unwinder.jit,
+				     PP_MADE_JIT + n * PP_MADE_FUNCTION_BYTES);
 		if (n < count && functions[n].code.size > 0)
-			memcpy((void *)(PP_MADE_CODE + n * PP_MADE_FUNCTION_BYTES),
+			memcpy(code_of(process) + n * PP_MADE_FUNCTION_BYTES,
 			       functions[n].code.data, functions[n].code.size);
 	}
-	put_tables(functions, count);
-	return &process;
+	put_tables(process, functions, count);
 }
 
 static void *allocate(size_t size)
@@ -132,8 +146,14 @@ static void *allocate(size_t size)
 	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-void pp_made_register(unsigned n, struct pp_bytes unwinding)
+void pp_made_register(struct pp_made_process *process, unsigned n, struct pp_bytes unwinding)
 {
-	pp_jit_code_add(PP_MADE_JIT + n * PP_MADE_FUNCTION_BYTES, PP_MADE_FUNCTION_BYTES, unwinding,
-			allocate);
+	pp_jit_ranges_add(&process->unwinder.jit, PP_MADE_JIT + n * PP_MADE_FUNCTION_BYTES,
+			  PP_MADE_FUNCTION_BYTES, unwinding, allocate);
+}
+
+void pp_made_unwind(struct pp_made_process *process, const struct pp_regs *regs,
+		    struct pp_walk *walk)
+{
+	pp_unwind(&process->unwinder, &process->target, regs, walk);
 }

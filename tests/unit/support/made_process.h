@@ -1,4 +1,7 @@
-/* A process made by hand, for the unwinder: one object, a copy of its code as JIT code, a stack. */
+/*
+ * A process made by hand, for the unwinder: one object, a copy of its code as JIT code, a stack.
+ * Nothing is mapped at its addresses, so an unwinder that took one for a pointer would fault.
+ */
 #ifndef PP_TESTS_MADE_PROCESS_H
 #define PP_TESTS_MADE_PROCESS_H
 
@@ -13,6 +16,7 @@ enum { PP_MADE_FUNCTION_BYTES = 64, PP_MADE_STACK_WORDS = 32, PP_MADE_MAX_FUNCTI
 
 /* Addresses. Function n of the object is at PP_MADE_CODE plus n times its size, and so on. */
 enum { PP_MADE_OBJECT = 0x30000000, PP_MADE_CODE = PP_MADE_OBJECT + 0x100 };
+enum { PP_MADE_OBJECT_BYTES = 0x4000 };
 enum { PP_MADE_JIT = 0x40000000, PP_MADE_STACK = 0x70000000 };
 
 struct pp_made_function {
@@ -21,28 +25,40 @@ struct pp_made_function {
 	bool is_signal_frame;
 };
 
+/* It is large, and never released: keep it in static storage, where it starts as zeros. */
 struct pp_made_process {
+	struct pp_unwinder unwinder;
 	struct pp_target target;
+	uint8_t *image;	 /* the object's bytes, between pages that fault */
 	uint64_t *stack; /* PP_MADE_STACK_WORDS of them, zeroed */
-	/* .eh_frame_hdr and .eh_frame, directly before unreadable memory. NULL unloads the object.
-	 */
+	/* .eh_frame_hdr and .eh_frame, at the end of the image. NULL unloads the object. */
 	uint8_t *tables;
 	size_t tables_size;
 	size_t code_size;
 	bool is_permanent;
 };
 
-/* There is one at a time: this ends the last, and forgets its JIT code. */
-struct pp_made_process *pp_made_process(const struct pp_made_function *functions, unsigned count,
-					enum pp_unwind_method method);
+/* Give `process` a new object and stack and no registered JIT code, in its next generation. */
+void pp_made_load(struct pp_made_process *process, const struct pp_made_function *functions,
+		  unsigned count, enum pp_unwind_method method);
 
 /* Tell the unwinder the range of function `n` in the JIT's copy. */
-void pp_made_register(unsigned n, struct pp_bytes unwinding);
+void pp_made_register(struct pp_made_process *process, unsigned n, struct pp_bytes unwinding);
+
+void pp_made_unwind(struct pp_made_process *process, const struct pp_regs *regs,
+		    struct pp_walk *walk);
 
 /*
  * Make a process of any bytes, and walk it as its stack changes. Aborts if a walk breaks its
  * contract, or differs from one that reuses nothing. Returns the greatest depth.
  */
 uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size);
+
+/*
+ * Take any bytes for an ELF object at PP_MADE_OBJECT, and ask all there is to ask of it. Aborts if
+ * an answer breaks its contract. Returns how many things were found: the header, an extent, a
+ * segment, notes of "GNU" and "Go", and the symbols "first" and "second".
+ */
+unsigned pp_made_read_elf_garbage(const uint8_t *data, size_t size);
 
 #endif

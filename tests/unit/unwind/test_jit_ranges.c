@@ -7,11 +7,12 @@
 #include <time.h>
 
 #include "tests/unit/support/testing.h"
-#include "unwind/memory/range_map.h"
+#include "unwind/memory/jit_ranges.h"
 
 enum { BASE = 0x100000, SPACE = 4096, MANY = 100000 };
 
 static const struct pp_bytes no_table;
+static struct pp_jit_ranges ranges;
 static size_t allocated_bytes;
 
 static void *allocate(size_t size)
@@ -30,7 +31,7 @@ static uint64_t start_of(uint64_t avma)
 {
 	struct pp_jit_range code;
 
-	return pp_jit_code_find(avma, &code) ? code.start_avma : 0;
+	return pp_jit_ranges_find(&ranges, avma, &code) ? code.start_avma : 0;
 }
 
 /* For each byte, the start of the code that holds it, or 0. */
@@ -63,16 +64,16 @@ static void change_at_random(GRand *random)
 		avma = model[avma - BASE];
 	switch (g_rand_int(random) % 4) {
 	case 0:
-		pp_jit_code_remove(avma);
+		pp_jit_ranges_remove(&ranges, avma);
 		model_remove(avma);
 		break;
 	case 1:
 		size = model_remove(avma);
-		ck_assert_int_eq(pp_jit_code_move(avma, other, allocate), size > 0);
+		ck_assert_int_eq(pp_jit_ranges_move(&ranges, avma, other, allocate), size > 0);
 		model_add(other, size);
 		break;
 	default:
-		ck_assert(pp_jit_code_add(avma, size, no_table, allocate));
+		ck_assert(pp_jit_ranges_add(&ranges, avma, size, no_table, allocate));
 		model_add(avma, size);
 	}
 }
@@ -95,9 +96,9 @@ END_TEST
 
 START_TEST(bad_ranges_and_lack_of_memory_are_refused)
 {
-	ck_assert(!pp_jit_code_add(BASE, 16, no_table, refuse));
-	ck_assert(!pp_jit_code_add(BASE, 0, no_table, allocate));
-	ck_assert(!pp_jit_code_add(UINT64_MAX - 3, 16, no_table, allocate));
+	ck_assert(!pp_jit_ranges_add(&ranges, BASE, 16, no_table, refuse));
+	ck_assert(!pp_jit_ranges_add(&ranges, BASE, 0, no_table, allocate));
+	ck_assert(!pp_jit_ranges_add(&ranges, UINT64_MAX - 3, 16, no_table, allocate));
 	ck_assert_uint_eq(start_of(BASE), 0);
 	ck_assert_uint_eq(start_of(UINT64_MAX - 1), 0);
 }
@@ -108,17 +109,18 @@ START_TEST(a_table_is_copied_and_moves_with_its_code)
 	uint64_t record[] = { 24, 8, 0, 0x1111, 0x2222, 0x3333 };
 	struct pp_jit_range code;
 
-	pp_jit_code_add(BASE, 13, (struct pp_bytes){ record, sizeof(record) }, allocate);
+	pp_jit_ranges_add(&ranges, BASE, 13, (struct pp_bytes){ record, sizeof(record) }, allocate);
 	record[3] = 0;
-	pp_jit_code_move(BASE, 2 * (uint64_t)BASE, allocate);
-	ck_assert(pp_jit_code_find(2 * BASE + 12, &code));
+	pp_jit_ranges_move(&ranges, BASE, 2 * (uint64_t)BASE, allocate);
+	ck_assert(pp_jit_ranges_find(&ranges, 2 * BASE + 12, &code));
 	ck_assert_uint_eq(code.eh_frame.base_avma, 2 * BASE + 16);
 	ck_assert_uint_eq(code.eh_frame.size, 16);
 	ck_assert_mem_eq(code.eh_frame.bytes, ((uint64_t[]){ 0x1111, 0x2222 }), 16);
 
 	record[0] = 1000;
-	ck_assert(pp_jit_code_add(BASE, 13, (struct pp_bytes){ record, sizeof(record) }, allocate));
-	ck_assert(pp_jit_code_find(BASE, &code));
+	ck_assert(pp_jit_ranges_add(&ranges, BASE, 13, (struct pp_bytes){ record, sizeof(record) },
+				    allocate));
+	ck_assert(pp_jit_ranges_find(&ranges, BASE, &code));
 	ck_assert_uint_eq(code.eh_frame.size, 0);
 }
 END_TEST
@@ -131,7 +133,8 @@ START_TEST(a_hundred_thousand_functions_are_all_found_in_little_time_and_memory)
 	unsigned found = 0;
 
 	for (uint64_t i = 0; i < MANY; i++)
-		pp_jit_code_add(BASE + i * strides[_i] % MANY * 64, 48, no_table, allocate);
+		pp_jit_ranges_add(&ranges, BASE + i * strides[_i] % MANY * 64, 48, no_table,
+				  allocate);
 	for (uint64_t avma = BASE; avma < BASE + MANY * 64; avma += 64)
 		found += start_of(avma + 47) == avma && start_of(avma + 48) == 0;
 	ck_assert_uint_eq(found, MANY);
@@ -149,9 +152,9 @@ static void *churn(void *unused)
 		uint64_t avma = BASE + i * 7 % 64 * 64;
 
 		if (i % 3 == 0)
-			pp_jit_code_remove(avma);
+			pp_jit_ranges_remove(&ranges, avma);
 		else
-			pp_jit_code_add(avma, 32, no_table, allocate);
+			pp_jit_ranges_add(&ranges, avma, 32, no_table, allocate);
 	}
 	is_writing = false;
 	return unused;
@@ -167,7 +170,7 @@ START_TEST(a_reader_never_sees_a_range_that_was_not_added)
 	for (uint64_t i = 0; is_writing; i++) {
 		uint64_t avma = BASE + i * 13 % SPACE;
 
-		wrong += pp_jit_code_find(avma, &code) &&
+		wrong += pp_jit_ranges_find(&ranges, avma, &code) &&
 			 (code.start_avma != avma / 64 * 64 || avma >= code.end_avma ||
 			  code.end_avma != code.start_avma + 32);
 	}

@@ -4,9 +4,9 @@
 
 #include "tests/unit/support/made_process.h"
 #include "tests/unit/support/testing.h"
+#include "unwind/arch.h"
 #include "unwind/dwarf/cfi.h"
 #include "unwind/dwarf/expression.h"
-#include "unwind/model/instruction.h"
 
 #define FAILS UINT64_C(0xbad)
 
@@ -109,12 +109,12 @@ START_TEST(rare_and_damaged_programs_give_what_dwarf_says)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
 		struct pp_cfi_row row;
-		bool is_sound = row_of(rows[i].program, rows[i].offset, &row);
+		bool is_read = row_of(rows[i].program, rows[i].offset, &row);
 
-		ck_assert_msg(is_sound ? row.cfa_offset == rows[i].cfa_offset &&
-						 row.how[PP_REG_FP] == rows[i].fp_how &&
-						 row.operand[PP_REG_FP] == rows[i].fp_operand
-				       : rows[i].cfa_offset == 0,
+		ck_assert_msg(is_read ? row.cfa_offset == rows[i].cfa_offset &&
+						row.how[PP_REG_FP] == rows[i].fp_how &&
+						row.operand[PP_REG_FP] == rows[i].fp_operand
+				      : rows[i].cfa_offset == 0,
 			      "row %zu", i);
 	}
 }

@@ -6,14 +6,15 @@
 #include "tests/unit/support/made_process.h"
 #include "tests/unit/support/testing.h"
 
-#define CALL_RAX "\xff\xd0"
+#define CALL_RAX "\xff\xd0"	 /* call *%rax */
 #define ENTER "\x55\x48\x89\xe5" /* push %rbp; mov %rsp,%rbp */
+/* After the push: CFA = rsp + 16, rbp at CFA - 16. After the mov: CFA = rbp + 16. */
 #define ENTER_CFI "\x41\x0e\x10\x86\x02\x43\x0d\x06"
-#define SUB_24 "\x48\x83\xec\x18"
-#define ADD_24 "\x48\x83\xc4\x18"
-#define ALLOCA "\x48\x29\xc4"
+#define SUB_24 "\x48\x83\xec\x18" /* sub $24,%rsp */
+#define ADD_24 "\x48\x83\xc4\x18" /* add $24,%rsp */
+#define ALLOCA "\x48\x29\xc4"	  /* sub %rax,%rsp */
 #define LEAVE_RET "\xc9\xc3"
-#define SPIN "\xeb\xfe"
+#define SPIN "\xeb\xfe" /* jmp . */
 
 enum {
 	ROOT,
@@ -29,7 +30,7 @@ enum {
 	LOOPING,
 	MAIN,
 	ENDLESS,
-	REPLACING
+	OSR
 };
 
 static const struct pp_made_function functions[] = {
@@ -51,7 +52,7 @@ static const struct pp_made_function functions[] = {
 	[MAIN] = { .code = PP_BYTES("\xe8\x3b\xfe\xff\xff\xe8\x76\xfd\xff\xff"),
 		   PP_BYTES("\x07\x10") },
 	[ENDLESS] = { .code = PP_BYTES(ENTER SUB_24 CALL_RAX SPIN) },
-	[REPLACING] = { .code = PP_BYTES("\x48\x8b\x45\0\x50\x48\x89\xe5" SPIN) },
+	[OSR] = { .code = PP_BYTES("\x48\x8b\x45\0\x50\x48\x89\xe5" SPIN) },
 };
 
 #define AT(function, offset) (PP_MADE_CODE + (function)*PP_MADE_FUNCTION_BYTES + (offset))
@@ -147,7 +148,7 @@ static const struct made_case {
 	  .stop = PP_STOP_ROOT,
 	  { JIT(BARE_FRAMED, 6), TO_ROOT } },
 	{ "JIT code that has taken over the frame of a running method",
-	  JIT(REPLACING, 8),
+	  JIT(OSR, 8),
 	  WORD(0),
 	  { WORD(7), JIT(ENDLESS, 10), 0, 0, 0, WORD(7), JIT(BARE_FRAMED, 6), 0, TO_ROOT },
 	  .stop = PP_STOP_ROOT,
@@ -188,11 +189,12 @@ static const struct made_case {
 
 static struct pp_made_process *make(const struct made_case *made, struct pp_regs *regs_ret)
 {
-	struct pp_made_process *process =
-		pp_made_process(functions, G_N_ELEMENTS(functions), made->method);
+	static struct pp_made_process storage;
+	struct pp_made_process *process = &storage;
 
+	pp_made_load(process, functions, G_N_ELEMENTS(functions), made->method);
 	for (unsigned n = 0; made->is_registered && n < G_N_ELEMENTS(functions); n++)
-		pp_made_register(n, (struct pp_bytes){ 0 });
+		pp_made_register(process, n, (struct pp_bytes){ 0 });
 	memcpy(process->stack, made->stack, sizeof(made->stack));
 	pp_regs_from_wait(regs_ret, PP_MADE_STACK, made->pc);
 	regs_ret->value[PP_REG_FP] = made->fp;
@@ -210,9 +212,9 @@ START_TEST(a_walk_keeps_true_frames_and_says_why_it_stopped)
 
 	while (made->callers[count])
 		count++;
-	/* The second walk finds rules and frames remembered. */
+	/* The second walk finds rules and frames cached. */
 	for (uint32_t round = 0; round < 2; round++) {
-		pp_unwind(&process->target, &regs, walk);
+		pp_made_unwind(process, &regs, walk);
 		ck_assert_msg(walk->stop == made->stop && walk->depth == count + 1,
 			      "%s: stop %d, depth %u", made->name, walk->stop, walk->depth);
 		ck_assert_uint_eq(walk->frames[count], made->pc);
@@ -229,9 +231,9 @@ START_TEST(a_change_far_out_in_the_stack_is_noticed)
 	struct pp_regs regs;
 	struct pp_made_process *process = make(&cases[0], &regs);
 
-	pp_unwind(&process->target, &regs, walk);
+	pp_made_unwind(process, &regs, walk);
 	process->stack[7] = AT(MAIN, 5);
-	pp_unwind(&process->target, &regs, walk);
+	pp_made_unwind(process, &regs, walk);
 	ck_assert_uint_eq(walk->frames[0] + 1, AT(MAIN, 5));
 	ck_assert_uint_eq(walk->shared, 0);
 }
@@ -242,12 +244,12 @@ START_TEST(rules_do_not_outlive_their_object)
 	const struct pp_made_function other[] = { functions[ROOT], functions[DAMAGED] };
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 	struct pp_regs regs;
+	struct pp_made_process *process = make(&cases[0], &regs);
 
-	pp_unwind(&make(&cases[0], &regs)->target, &regs, walk);
-	struct pp_made_process *process = pp_made_process(other, 2, PP_UNWIND_AUTO);
-
+	pp_made_unwind(process, &regs, walk);
+	pp_made_load(process, other, 2, PP_UNWIND_AUTO);
 	memcpy(process->stack, cases[0].stack, sizeof(cases[0].stack));
-	pp_unwind(&process->target, &regs, walk);
+	pp_made_unwind(process, &regs, walk);
 	ck_assert_int_eq(walk->stop, PP_STOP_BAD_RULE);
 }
 END_TEST
@@ -258,14 +260,46 @@ START_TEST(an_object_that_went_without_notice_is_not_read)
 	struct pp_regs regs;
 	struct pp_made_process *process = make(&cases[0], &regs);
 
-	pp_unwind(&process->target, &regs, walk);
-	munmap((void *)PP_MADE_OBJECT,
-	       process->tables + process->tables_size - (uint8_t *)PP_MADE_OBJECT);
+	pp_made_unwind(process, &regs, walk);
+	mprotect(process->image, PP_MADE_OBJECT_BYTES, PROT_NONE);
 	process->tables = NULL;
 	regs.value[PP_REG_PC]++;
 	process->stack[0] = JUNK;
-	pp_unwind(&process->target, &regs, walk);
+	pp_made_unwind(process, &regs, walk);
 	ck_assert_int_eq(walk->stop, PP_STOP_NO_RULE);
+}
+END_TEST
+
+/* Addresses and generations are the same, so a cache that both shared would serve the wrong one. */
+START_TEST(two_unwinders_keep_their_processes_apart)
+{
+	static struct pp_made_process processes[2];
+	const struct pp_made_function programs[2][3] = {
+		{ functions[ROOT], functions[LEAF], functions[LOOPING] },
+		{ functions[ROOT], functions[SIZED] },
+	};
+	/* The leaf returns by word 0, and the frame of 32 bytes by word 3. */
+	const uint64_t stack[] = { TO_ROOT, 0, 0, AT(ROOT, 5) };
+	g_autofree struct pp_walk *walk = g_malloc(pp_walk_size());
+	struct pp_jit_range code;
+	struct pp_regs regs;
+
+	for (unsigned n = 0; n < 2; n++) {
+		pp_made_load(&processes[n], programs[n], 3 - n, PP_UNWIND_AUTO);
+		memcpy(processes[n].stack, stack, sizeof(stack));
+		processes[n].is_permanent = true;
+	}
+	ck_assert_uint_eq(processes[0].target.generation, processes[1].target.generation);
+	pp_regs_from_wait(&regs, PP_MADE_STACK, AT(1, 4));
+	for (unsigned round = 0; round < 4; round++) {
+		*walk = (struct pp_walk){ 0 };
+		pp_made_unwind(&processes[round % 2], &regs, walk);
+		ck_assert(walk->stop == PP_STOP_ROOT && walk->depth == 2);
+		ck_assert_uint_eq(walk->frames[0] + 1, stack[round % 2 ? 3 : 0]);
+	}
+	pp_made_register(&processes[0], 2, (struct pp_bytes){ 0 });
+	ck_assert(pp_jit_ranges_find(&processes[0].unwinder.jit, JIT(2, 0), &code));
+	ck_assert(!pp_jit_ranges_find(&processes[1].unwinder.jit, JIT(2, 0), &code));
 }
 END_TEST
 
@@ -277,7 +311,7 @@ START_TEST(signal_frames_that_lead_to_each_other_end_the_walk)
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 	struct pp_regs regs;
 
-	pp_unwind(&make(&cycle, &regs)->target, &regs, walk);
+	pp_made_unwind(make(&cycle, &regs), &regs, walk);
 	ck_assert_int_eq(walk->stop, cycle.stop);
 	ck_assert_uint_eq(walk->depth, 1);
 }
@@ -326,6 +360,7 @@ void pp_test_add(TCase *tests)
 	tcase_add_test(tests, a_change_far_out_in_the_stack_is_noticed);
 	tcase_add_test(tests, rules_do_not_outlive_their_object);
 	tcase_add_test(tests, an_object_that_went_without_notice_is_not_read);
+	tcase_add_test(tests, two_unwinders_keep_their_processes_apart);
 	tcase_add_test(tests, signal_frames_that_lead_to_each_other_end_the_walk);
 	tcase_add_loop_test(tests, no_garbage_breaks_a_walk, 0, 3);
 }

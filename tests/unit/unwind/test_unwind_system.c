@@ -15,9 +15,8 @@
 #include "tests/unit/support/testing.h"
 #include "unwind/dwarf/cfi.h"
 #include "unwind/dwarf/quick_rule.h"
-#include "unwind/lookup/object_cache.h"
+
 #include "unwind/step/table_step.h"
-#include "unwind/x86_64/emulator.h"
 
 /* Check reports to its runner at each assertion, which is too slow for millions of them. */
 #define EXPECT(condition, avma)                                                                    \
@@ -39,10 +38,12 @@ static const struct {
 static struct {
 	struct link_map *map;
 	struct pp_target target;
-	struct pp_memory memory;
-	struct pp_indexed_object module;
+	struct pp_address_space space;
+	struct pp_indexed_object object;
 	unsigned quick_rules;
 } library;
+
+static struct pp_eh_hints *const hints = &pp_live_unwinder.caches.hints;
 
 static void open_library(const char *name)
 {
@@ -51,17 +52,19 @@ static void open_library(const char *name)
 	ck_assert_msg(handle, "%s", dlerror());
 	ck_assert_int_eq(dlinfo(handle, RTLD_DI_LINKMAP, &library.map), 0);
 	library.target = pp_live_target(PP_UNWIND_AUTO);
-	library.memory = (struct pp_memory){ .target = &library.target };
-	ck_assert(pp_object_cache_find(&library.memory, (uint64_t)library.map->l_ld,
-				       &library.module));
+	library.space = (struct pp_address_space){ { .target = &library.target },
+						   &pp_live_unwinder.caches,
+						   &pp_live_unwinder.jit };
+	ck_assert(
+		pp_space_find_object(&library.space, (uint64_t)library.map->l_ld, &library.object));
 }
 
 static uint64_t function_start(uint64_t row)
 {
 	int32_t cell;
 
-	memcpy(&cell, library.module.index.table + 8 * row, sizeof(cell));
-	return library.module.index.hdr_avma + cell;
+	memcpy(&cell, library.object.index.table + 8 * row, sizeof(cell));
+	return library.object.index.hdr_avma + cell;
 }
 
 /* Memory in which every word differs, so that a load from the wrong place shows. */
@@ -178,10 +181,10 @@ static void check_row(Dwarf_Frame *frame, uint64_t avma)
 	struct pp_regs want = caller_by_libdw(frame, &regs), got = regs;
 
 	dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
-	EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_FDE_FOUND, avma);
+	EXPECT(pp_eh_index_find(&library.object.index, hints, avma, &fde) == PP_FDE_FOUND, avma);
 	EXPECT(pp_cfi_row(&fde, avma, &row) && fde.is_signal_frame == is_signal_frame, avma);
 	struct pp_rule rule = pp_table_rule(&fde, avma);
-	struct pp_rule quick = pp_quick_rule(&library.module.index, avma, true);
+	struct pp_rule quick = pp_quick_rule(&library.object.index, hints, avma, true);
 
 	library.quick_rules += quick.kind != PP_RULE_NONE;
 	EXPECT((rule.kind == PP_RULE_ROOT) == !(want.known >> PP_REG_PC & 1), avma);
@@ -206,22 +209,23 @@ START_TEST(every_row_agrees_with_libdw)
 {
 	open_library(libraries[_i].name);
 	if (_i > 0)
-		pp_eh_index_prepare(&library.module.index);
+		pp_eh_index_prepare(&library.object.index, hints);
 	elf_version(EV_CURRENT);
 	int fd = open(library.map->l_name, O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
-	uint64_t bias = library.map->l_addr, last = function_start(library.module.index.count - 1);
+	uint64_t bias = library.map->l_addr, last = function_start(library.object.index.count - 1);
 	unsigned rows = 0;
 	struct pp_fde fde;
 
-	ck_assert_int_eq(pp_eh_index_find(&library.module.index, last, &fde), PP_FDE_FOUND);
+	ck_assert_int_eq(pp_eh_index_find(&library.object.index, hints, last, &fde), PP_FDE_FOUND);
 	for (uint64_t avma = function_start(0) - 1, end = fde.end_avma + 1; avma < end; avma++) {
 		Dwarf_Frame *frame;
 		Dwarf_Addr row_end;
 
 		if (dwarf_cfi_addrframe(cfi, avma - bias, &frame) != 0) {
-			EXPECT(pp_eh_index_find(&library.module.index, avma, &fde) == PP_FDE_NONE,
+			EXPECT(pp_eh_index_find(&library.object.index, hints, avma, &fde) ==
+				       PP_FDE_NONE,
 			       avma);
 			continue;
 		}
@@ -288,7 +292,7 @@ START_TEST(every_instruction_agrees_with_objdump)
 
 	ck_assert(g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
 			       &listing, NULL, NULL, NULL));
-	ck_assert(pp_code_open(&library.memory, function_start(0), &code));
+	ck_assert(pp_space_open_code(&library.space, function_start(0), &code));
 	for (char *line = listing, *end; (end = strchrnul(line, '\n'))[0]; line = end + 1) {
 		*end = 0;
 		char *text = strrchr(line, '\t'), *symbol = strstr(line, " <");
@@ -309,8 +313,8 @@ struct tally {
 };
 
 /* Rules that count from different registers cannot be compared without running the code. */
-static void judge_trace(const struct pp_code_reader *code, const struct pp_fde *fde, uint64_t pc,
-			struct tally *tally)
+static void tally_emulation(const struct pp_code_reader *code, const struct pp_fde *fde,
+			    uint64_t pc, struct tally *tally)
 {
 	struct pp_rule want = pp_table_rule(fde, pc - 1);
 	struct pp_rule got = pp_emulate_to_return(code, pc, true, 600);
@@ -336,15 +340,15 @@ START_TEST(reading_the_code_after_a_call_gives_the_rule_of_the_table)
 	struct pp_fde fde;
 
 	open_library(libraries[_i].name);
-	ck_assert(pp_code_open(&library.memory, function_start(0), &code));
-	for (uint64_t row = 0; row < library.module.index.count; row++) {
+	ck_assert(pp_space_open_code(&library.space, function_start(0), &code));
+	for (uint64_t row = 0; row < library.object.index.count; row++) {
 		uint64_t pc = function_start(row);
 
-		pp_eh_index_find(&library.module.index, pc, &fde);
+		pp_eh_index_find(&library.object.index, hints, pc, &fde);
 		while (pc < fde.end_avma && pp_code_decode(&code, pc, &instruction)) {
 			pc += instruction.length;
 			if (instruction.effect == PP_DOES_CALL)
-				judge_trace(&code, &fde, pc, &tally);
+				tally_emulation(&code, &fde, pc, &tally);
 		}
 	}
 	ck_assert_uint_gt(tally.right, tally.undecided);

@@ -1,0 +1,275 @@
+#include "unwind/elf/loaded_elf.h"
+
+#include <elf.h>
+
+/* Far more than any linker writes. They bound the time that garbage can take. */
+enum { MAX_HEADERS = 256, MAX_NOTES = 256, MAX_DYNAMIC_ENTRIES = 256, MAX_CHAIN_LENGTH = 256 };
+
+/* In a DT_VERSYM entry: the symbol is an old version, name@VERSION rather than name@@VERSION. */
+enum { VERSYM_HIDDEN = 0x8000 };
+
+static bool read_bytes(const struct pp_elf *elf, uint64_t avma, void *bytes_ret, size_t size)
+{
+	return pp_memory_copy(elf->memory, avma, bytes_ret, size) == size;
+}
+
+/* Read element `index` of the array at `array_avma`, whose elements have `size` bytes. */
+static bool read_element(const struct pp_elf *elf, uint64_t array_avma, uint64_t index,
+			 void *element_ret, size_t size)
+{
+	return read_bytes(elf, array_avma + index * size, element_ret, size);
+}
+
+/* Is `text` at `avma`, with its NUL? */
+static bool has_text(const struct pp_elf *elf, uint64_t avma, const char *text)
+{
+	for (char found; read_bytes(elf, avma, &found, 1) && found == *text; avma++, text++) {
+		if (found == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Program headers */
+
+/* The first header of that type from index `*next` on. `*next` is left after it. */
+static bool next_header(const struct pp_elf *elf, uint32_t type, unsigned *next,
+			Elf64_Phdr *header_ret)
+{
+	while (*next < elf->header_count &&
+	       read_element(elf, elf->headers_avma, (*next)++, header_ret, sizeof(*header_ret))) {
+		if (header_ret->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+struct pp_elf pp_elf_from_headers(struct pp_memory *memory, uint64_t bias, uint64_t headers_avma,
+				  unsigned count)
+{
+	return (struct pp_elf){ .memory = memory,
+				.bias = bias,
+				.headers_avma = headers_avma,
+				.header_count = count < MAX_HEADERS ? count : MAX_HEADERS };
+}
+
+bool pp_elf_open(struct pp_memory *memory, uint64_t start_avma, struct pp_elf *ret)
+{
+	Elf64_Ehdr header;
+	Elf64_Phdr first;
+	unsigned next = 0;
+
+	if (pp_memory_copy(memory, start_avma, &header, sizeof(header)) != sizeof(header) ||
+	    __builtin_memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64)
+		return false;
+	*ret = pp_elf_from_headers(memory, 0, start_avma + header.e_phoff, header.e_phnum);
+	if (!next_header(ret, PT_LOAD, &next, &first) || first.p_offset >= PP_LEAST_PAGE_BYTES)
+		return false;
+	/* The file's first byte is at `start_avma`, and was linked for p_vaddr - p_offset. */
+	ret->bias = start_avma - (first.p_vaddr - first.p_offset);
+	ret->entry_avma = header.e_entry ? ret->bias + header.e_entry : 0;
+	ret->file_size = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+	return true;
+}
+
+struct pp_extent pp_elf_extent(const struct pp_elf *elf)
+{
+	Elf64_Phdr load;
+	unsigned next = 0;
+
+	/* The ELF specification has PT_LOAD headers in ascending order. */
+	if (!next_header(elf, PT_LOAD, &next, &load))
+		return (struct pp_extent){ 0 };
+	uint64_t start_avma = elf->bias + load.p_vaddr, end_avma;
+
+	do
+		end_avma = elf->bias + load.p_vaddr + load.p_memsz;
+	while (next_header(elf, PT_LOAD, &next, &load));
+	return (struct pp_extent){ start_avma, end_avma > start_avma ? end_avma - start_avma : 0 };
+}
+
+struct pp_extent pp_elf_segment(const struct pp_elf *elf, uint64_t avma, uint32_t flags)
+{
+	Elf64_Phdr load;
+
+	for (unsigned next = 0; next_header(elf, PT_LOAD, &next, &load);) {
+		uint64_t start_avma = elf->bias + load.p_vaddr;
+
+		if ((load.p_flags & flags) == flags && avma - start_avma < load.p_filesz)
+			return (struct pp_extent){ start_avma, load.p_filesz };
+	}
+	return (struct pp_extent){ 0 };
+}
+
+/* Notes */
+
+static bool is_small_and_readable(const struct pp_elf *elf, struct pp_extent body)
+{
+	char byte;
+
+	return body.size <= PP_LEAST_PAGE_BYTES && read_bytes(elf, body.avma, &byte, 1) &&
+	       read_bytes(elf, body.avma + body.size - 1, &byte, 1);
+}
+
+/*
+ * A PT_NOTE segment is a series of: an Elf64_Nhdr, the owner's name, padding, the body, padding.
+ * The padding is to 4 bytes, or to 8 if the segment is so aligned, as .note.gnu.property is.
+ */
+struct pp_extent pp_elf_note(const struct pp_elf *elf, const char *owner, uint32_t type)
+{
+	unsigned budget = MAX_NOTES;
+	Elf64_Phdr notes;
+
+	for (unsigned next = 0; next_header(elf, PT_NOTE, &next, &notes);) {
+		uint64_t avma = elf->bias + notes.p_vaddr, pad = notes.p_align == 8 ? 7 : 3;
+		Elf64_Nhdr note;
+
+		for (uint64_t offset = 0; budget > 0 && offset + sizeof(note) <= notes.p_filesz &&
+					  read_bytes(elf, avma + offset, &note, sizeof(note));
+		     budget--) {
+			uint64_t name_offset = offset + sizeof(note);
+			uint64_t body_offset = (name_offset + note.n_namesz + pad) & ~pad;
+			struct pp_extent body = { avma + body_offset, note.n_descsz };
+
+			if (body_offset + body.size > notes.p_filesz)
+				break;
+			/* Go counts its padding in n_namesz, so that may exceed the name. */
+			if (note.n_type == type && note.n_namesz > pp_text_bytes(owner).size &&
+			    has_text(elf, avma + name_offset, owner) &&
+			    is_small_and_readable(elf, body))
+				return body;
+			offset = (body_offset + body.size + pad) & ~pad;
+		}
+	}
+	return (struct pp_extent){ 0 };
+}
+
+/* Dynamic symbols */
+
+/* Where the tables of the dynamic section are; 0 for one that is missing. */
+struct dynamic_tables {
+	uint64_t symbols_avma, names_avma, versions_avma, gnu_hash_avma, sysv_hash_avma;
+};
+
+static bool find_tables(const struct pp_elf *elf, struct dynamic_tables *tables)
+{
+	struct pp_extent extent = pp_elf_extent(elf);
+	Elf64_Phdr dynamic;
+	Elf64_Dyn entry;
+	unsigned next = 0;
+
+	if (!next_header(elf, PT_DYNAMIC, &next, &dynamic))
+		return false;
+	for (unsigned i = 0; i < MAX_DYNAMIC_ENTRIES && i < dynamic.p_memsz / sizeof(entry); i++) {
+		if (!read_element(elf, elf->bias + dynamic.p_vaddr, i, &entry, sizeof(entry)) ||
+		    entry.d_tag == DT_NULL)
+			break;
+		/* glibc adds the bias in place if the section is writable. The vDSO's is not. */
+		bool is_relocated = entry.d_un.d_ptr - extent.avma < extent.size;
+		uint64_t avma = entry.d_un.d_ptr + (is_relocated ? 0 : elf->bias);
+
+		if (entry.d_tag == DT_SYMTAB)
+			tables->symbols_avma = avma;
+		else if (entry.d_tag == DT_STRTAB)
+			tables->names_avma = avma;
+		else if (entry.d_tag == DT_VERSYM)
+			tables->versions_avma = avma;
+		else if (entry.d_tag == DT_GNU_HASH)
+			tables->gnu_hash_avma = avma;
+		else if (entry.d_tag == DT_HASH)
+			tables->sysv_hash_avma = avma;
+	}
+	return tables->symbols_avma && tables->names_avma;
+}
+
+/* The address of symbol `index`, if that is the definition of `name`; otherwise 0. */
+static uint64_t symbol_avma(const struct pp_elf *elf, const struct dynamic_tables *tables,
+			    uint32_t index, const char *name)
+{
+	Elf64_Versym version = 0;
+	Elf64_Sym symbol;
+
+	if (!read_element(elf, tables->symbols_avma, index, &symbol, sizeof(symbol)) ||
+	    symbol.st_shndx == SHN_UNDEF || symbol.st_value == 0 ||
+	    ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
+	    !has_text(elf, tables->names_avma + symbol.st_name, name))
+		return 0;
+	if (tables->versions_avma)
+		read_element(elf, tables->versions_avma, index, &version, sizeof(version));
+	return version & VERSYM_HIDDEN ? 0 : elf->bias + symbol.st_value;
+}
+
+/* A bucket or a link of a chain. 0, which is no symbol's index, if it cannot be read. */
+static uint32_t hash_word(const struct pp_elf *elf, uint64_t array_avma, uint64_t index)
+{
+	uint32_t word;
+
+	return read_element(elf, array_avma, index, &word, sizeof(word)) ? word : 0;
+}
+
+/*
+ * DT_GNU_HASH has a header, a Bloom filter, the buckets, and a word for each symbol from
+ * `first_symbol` on. A bucket holds the first of a run of symbols. A symbol's word is its hash,
+ * but for the lowest bit, which ends the run.
+ */
+static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
+				 const char *name)
+{
+	struct {
+		uint32_t buckets, first_symbol, filter_words, filter_shift;
+	} header;
+	uint32_t hash = 5381; /* Bernstein's hash */
+
+	for (const char *at = name; *at; at++)
+		hash = hash * 33 + (uint8_t)*at;
+	if (!read_bytes(elf, tables->gnu_hash_avma, &header, sizeof(header)) || header.buckets == 0)
+		return 0;
+	uint64_t buckets_avma =
+		tables->gnu_hash_avma + sizeof(header) + header.filter_words * sizeof(uint64_t);
+	uint64_t hashes_avma = buckets_avma + header.buckets * sizeof(uint32_t);
+	uint32_t index = hash_word(elf, buckets_avma, hash % header.buckets);
+
+	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0; i++, index++) {
+		uint32_t word = hash_word(elf, hashes_avma, index - header.first_symbol);
+		uint64_t avma = (word ^ hash) <= 1 ? symbol_avma(elf, tables, index, name) : 0;
+
+		if (avma || (word & 1))
+			return avma;
+	}
+	return 0;
+}
+
+/* DT_HASH has two counts, the buckets, and for each symbol the index of the next in its bucket. */
+static uint64_t find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
+				  const char *name)
+{
+	uint32_t buckets = hash_word(elf, tables->sysv_hash_avma, 0), hash = 0;
+	uint64_t buckets_avma = tables->sysv_hash_avma + 2 * sizeof(uint32_t), avma = 0;
+
+	if (buckets == 0)
+		return 0;
+	/* The System V ABI's hash has 28 bits. Those that leave at the top come back at bit 4. */
+	for (const char *at = name; *at; at++) {
+		hash = hash * 16 + (uint8_t)*at;
+		hash = (hash ^ (hash >> 28) * 16) % (1u << 28);
+	}
+	uint32_t index = hash_word(elf, buckets_avma, hash % buckets);
+
+	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0 && !avma; i++) {
+		avma = symbol_avma(elf, tables, index, name);
+		index = hash_word(elf, buckets_avma, (uint64_t)buckets + index);
+	}
+	return avma;
+}
+
+uint64_t pp_elf_export(const struct pp_elf *elf, const char *name)
+{
+	struct dynamic_tables tables = { 0 };
+
+	if (!find_tables(elf, &tables))
+		return 0;
+	if (tables.gnu_hash_avma)
+		return find_by_gnu_hash(elf, &tables, name);
+	return tables.sysv_hash_avma ? find_by_sysv_hash(elf, &tables, name) : 0;
+}
