@@ -94,8 +94,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/sampler/runtimes/v8_builtins.h \
 	preload/sampler/scan/thread_scan.c \
 	preload/sampler/scan/thread_scan.h \
-	preload/sampler/wall/blocked_stack.c \
-	preload/sampler/wall/blocked_stack.h \
+	preload/sampler/wall/probe.c \
+	preload/sampler/wall/probe.h \
 	preload/sampler/wall/throttle.c \
 	preload/sampler/wall/wall.c \
 	preload/sampler/wall/wall.h \
@@ -111,7 +111,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/signal_safe/handler/forward.c \
 	preload/signal_safe/handler/handler.c \
 	preload/signal_safe/handler/handler.h \
-	preload/signal_safe/pure/string.c \
+	preload/signal_safe/string/string.c \
 	preload/signal_safe/pure/text.c \
 	preload/signal_safe/pure/text.h \
 	preload/signal_safe/state/component.c \

@@ -10,7 +10,7 @@
 #include "preload/sampler/main/sampler.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/sampler/scan/thread_scan.h"
-#include "preload/sampler/wall/blocked_stack.h"
+#include "preload/sampler/wall/probe.h"
 #include "preload/sampler/wall/wall.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/state/modules.h"

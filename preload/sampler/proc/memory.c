@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "preload/sampler/wall/blocked_stack.h"
+#include "preload/sampler/wall/probe.h"
 #include "preload/signal_safe/pure/text.h"
 
 enum { MOST_ENTRIES = 256, LONGEST_NAME = 64 };

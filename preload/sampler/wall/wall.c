@@ -11,7 +11,7 @@
 #include "preload/sampler/main/sampler.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/scan/thread_scan.h"
-#include "preload/sampler/wall/blocked_stack.h"
+#include "preload/sampler/wall/probe.h"
 #include "preload/signal_safe/state/sample_buffer.h"
 
 /*

@@ -3,7 +3,7 @@
  * All of it may be used in the handler, on the sampler thread and in a vfork child.
  * Failure is a negative errno.
  *
- * Of libc's names, such code may use only those that preload/signal_safe/pure/string.c defines.
+ * Of libc's names, such code may use only those that preload/signal_safe/string/string.c defines.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_SYS_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_SYS_H

@@ -1,4 +1,4 @@
-#include "preload/sampler/wall/blocked_stack.h"
+#include "preload/sampler/wall/probe.h"
 
 #include <linux/futex.h>
 #include <sys/resource.h>
