@@ -1,52 +1,20 @@
-# The library is linked as a program is, since it has no versions and nothing links against it.
-preloaddir = $(libdir)
-preload_PROGRAMS = libpreprof.so
-libpreprof_so_SOURCES = $(freestanding_sources) \
+# These use no libc, and so can also be linked into the unit tests.
+libc_free_sources = \
+	preload/blocking/files.c \
+	preload/blocking/files.h \
 	preload/blocking/jit_code.c \
 	preload/blocking/jit_code.h \
-	preload/host/api/api.c \
-	preload/host/api/api.h \
-	preload/host/api/code.c \
-	preload/host/api/tasks.c \
-	preload/host/libc/env.c \
-	preload/host/libc/env.h \
-	preload/host/libc/glibc.h \
-	preload/host/libc/interpose.c \
-	preload/host/libc/interpose.h \
-	preload/host/process/credentials.c \
-	preload/host/process/credentials.h \
-	preload/host/process/dlclose.c \
-	preload/host/process/exec.c \
-	preload/host/process/exit.c \
-	preload/host/process/family.h \
-	preload/host/process/fork.c \
-	preload/host/process/seccomp.c \
-	preload/host/process/seccomp.h \
-	preload/host/process/syscall.c \
-	preload/host/runtimes/code_table.c \
-	preload/host/runtimes/code_table.h \
-	preload/host/runtimes/coreclr.c \
-	preload/host/runtimes/cpython.c \
-	preload/host/runtimes/cpython_fork.c \
-	preload/host/runtimes/eventpipe_setup.c \
-	preload/host/runtimes/eventpipe_setup.h \
-	preload/host/runtimes/hotspot.c \
-	preload/host/runtimes/hotspot_method.c \
-	preload/host/runtimes/hotspot_method.h \
-	preload/host/runtimes/jvmti.h \
-	preload/host/runtimes/mono.c \
-	preload/host/runtimes/node.c \
-	preload/host/signals/actions.c \
-	preload/host/signals/altstack.c \
-	preload/host/signals/masks.c \
-	preload/host/signals/signals.h \
-	preload/host/start/components.def \
-	preload/host/start/run.c \
-	preload/host/start/run.h \
-	preload/host/start/start.c \
-	preload/host/threads/lifetime.c \
-	preload/host/threads/lifetime.h \
-	preload/host/threads/timer_threads.c \
+	preload/blocking/lock.c \
+	preload/blocking/lock.h \
+	preload/blocking/mailbox.c \
+	preload/blocking/mailbox.h \
+	preload/blocking/sys.h \
+	preload/blocking/thread_pool.c \
+	preload/blocking/thread_pool.h \
+	preload/blocking/unload_guard.c \
+	preload/blocking/unload_guard.h \
+	preload/sampler/demand/demand.c \
+	preload/sampler/demand/demand.h \
 	preload/sampler/disk/file.c \
 	preload/sampler/disk/file.h \
 	preload/sampler/disk/jitdump.c \
@@ -60,6 +28,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/sampler/engines/engine.h \
 	preload/sampler/engines/perf_event.c \
 	preload/sampler/engines/perf_event.h \
+	preload/sampler/engines/thread_engine.h \
 	preload/sampler/live/listener.c \
 	preload/sampler/live/listener.h \
 	preload/sampler/live/outbox.c \
@@ -67,10 +36,14 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/sampler/live/server.c \
 	preload/sampler/live/session.c \
 	preload/sampler/live/session.h \
+	preload/sampler/main/jobs.c \
+	preload/sampler/main/jobs.h \
 	preload/sampler/main/round.c \
 	preload/sampler/main/round.h \
 	preload/sampler/main/sampler.c \
 	preload/sampler/main/sampler.h \
+	preload/sampler/proc/cpu_time.c \
+	preload/sampler/proc/cpu_time.h \
 	preload/sampler/proc/mappings.c \
 	preload/sampler/proc/mappings.h \
 	preload/sampler/proc/memory.c \
@@ -79,56 +52,185 @@ libpreprof_so_SOURCES = $(freestanding_sources) \
 	preload/sampler/proc/threads.h \
 	preload/sampler/record/catalog.c \
 	preload/sampler/record/catalog.h \
+	preload/sampler/record/module_path.c \
+	preload/sampler/record/module_path.h \
+	preload/sampler/record/queued.c \
+	preload/sampler/record/queued.h \
 	preload/sampler/record/sink.c \
 	preload/sampler/record/sink.h \
-	preload/sampler/record/spans.c \
-	preload/sampler/record/spans.h \
+	preload/sampler/record/sink_set.c \
+	preload/sampler/record/sink_set.h \
+	preload/sampler/record/sinks.c \
+	preload/sampler/record/sinks.h \
+	preload/sampler/record/tasks.c \
+	preload/sampler/record/thread_log.c \
+	preload/sampler/record/thread_log.h \
 	preload/sampler/runtimes/code_file.c \
 	preload/sampler/runtimes/code_file.h \
 	preload/sampler/runtimes/code_file_search.c \
-	preload/sampler/runtimes/code_file_search.h \
 	preload/sampler/runtimes/coreclr_threads.c \
 	preload/sampler/runtimes/eventpipe.c \
 	preload/sampler/runtimes/prefault.c \
 	preload/sampler/runtimes/v8_builtins.c \
 	preload/sampler/runtimes/v8_builtins.h \
+	preload/sampler/scan/adopt.c \
+	preload/sampler/scan/adopt.h \
 	preload/sampler/scan/thread_scan.c \
 	preload/sampler/scan/thread_scan.h \
+	preload/sampler/wall/account.c \
+	preload/sampler/wall/account.h \
 	preload/sampler/wall/probe.c \
 	preload/sampler/wall/probe.h \
 	preload/sampler/wall/throttle.c \
 	preload/sampler/wall/wall.c \
 	preload/sampler/wall/wall.h \
+	preload/signal_safe/annotators/coreclr.c \
+	preload/signal_safe/annotators/coreclr.h \
+	preload/signal_safe/annotators/tasks.c \
+	preload/signal_safe/annotators/tasks.h \
+	preload/signal_safe/arch/arch.h \
 	preload/signal_safe/arch/x86_64/context.c \
-	preload/signal_safe/arch/x86_64/context.h \
+	preload/signal_safe/arch/x86_64/entry.c \
+	preload/signal_safe/arch/x86_64/inline.h \
 	preload/signal_safe/base/clock.c \
+	preload/signal_safe/base/clock.h \
+	preload/signal_safe/base/loader.c \
+	preload/signal_safe/base/loader.h \
+	preload/signal_safe/base/memory.c \
+	preload/signal_safe/base/memory.h \
+	preload/signal_safe/base/sampler_stack.c \
+	preload/signal_safe/base/sampler_stack.h \
 	preload/signal_safe/base/seccomp_gate.c \
 	preload/signal_safe/base/seccomp_gate.h \
 	preload/signal_safe/base/sys.c \
 	preload/signal_safe/base/sys.h \
+	preload/signal_safe/base/syscalls.def \
 	preload/signal_safe/capture/annotate.c \
 	preload/signal_safe/capture/annotate.h \
+	preload/signal_safe/capture/capture.c \
+	preload/signal_safe/capture/capture.h \
+	preload/signal_safe/handler/altstack_entry.c \
+	preload/signal_safe/handler/altstack_entry.h \
 	preload/signal_safe/handler/forward.c \
+	preload/signal_safe/handler/forward.h \
 	preload/signal_safe/handler/handler.c \
 	preload/signal_safe/handler/handler.h \
-	preload/signal_safe/string/string.c \
+	preload/signal_safe/handler/restart.c \
+	preload/signal_safe/handler/restart.h \
+	preload/signal_safe/pure/bpf.c \
+	preload/signal_safe/pure/bpf.h \
+	preload/signal_safe/pure/common.h \
+	preload/signal_safe/pure/mask.c \
+	preload/signal_safe/pure/mask.h \
 	preload/signal_safe/pure/text.c \
 	preload/signal_safe/pure/text.h \
+	preload/signal_safe/pure/weight.c \
+	preload/signal_safe/pure/weight.h \
 	preload/signal_safe/state/component.c \
 	preload/signal_safe/state/component.h \
+	preload/signal_safe/state/counters.c \
+	preload/signal_safe/state/counters.h \
+	preload/signal_safe/state/host_signals.c \
 	preload/signal_safe/state/host_signals.h \
-	preload/signal_safe/state/module_table.h \
 	preload/signal_safe/state/modules.c \
 	preload/signal_safe/state/modules.h \
+	preload/signal_safe/state/plan.c \
+	preload/signal_safe/state/plan.h \
+	preload/signal_safe/state/process.c \
+	preload/signal_safe/state/process.h \
 	preload/signal_safe/state/record_queue.c \
 	preload/signal_safe/state/record_queue.h \
+	preload/signal_safe/state/runtimes.c \
+	preload/signal_safe/state/runtimes.h \
 	preload/signal_safe/state/sample_buffer.c \
 	preload/signal_safe/state/sample_buffer.h \
 	preload/signal_safe/state/task_stack.h \
 	preload/signal_safe/state/task_table.c \
 	preload/signal_safe/state/task_table.h \
 	preload/signal_safe/state/thread.c \
-	preload/signal_safe/state/thread.h
+	preload/signal_safe/state/thread.h \
+	preload/signal_safe/state/thread_table.c \
+	preload/signal_safe/state/thread_table.h \
+	preload/signal_safe/state/timer.c \
+	preload/signal_safe/state/timer.h \
+	preload/signal_safe/state/wake.c \
+	preload/signal_safe/state/wake.h \
+	preload/signal_safe/state/wall_schedule.c \
+	preload/signal_safe/state/wall_schedule.h
+
+# The library is linked as a program is, since it has no versions and nothing links against it.
+preloaddir = $(libdir)
+preload_PROGRAMS = libpreprof.so
+libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
+	preload/host/api/api.c \
+	preload/host/api/arguments.c \
+	preload/host/api/arguments.h \
+	preload/host/api/code.c \
+	preload/host/api/code.h \
+	preload/host/api/tasks.c \
+	preload/host/api/tasks.h \
+	preload/host/libc/arena.c \
+	preload/host/libc/arena.h \
+	preload/host/libc/eligible.c \
+	preload/host/libc/eligible.h \
+	preload/host/libc/env.c \
+	preload/host/libc/env.h \
+	preload/host/libc/glibc.h \
+	preload/host/libc/interpose.c \
+	preload/host/libc/interpose.h \
+	preload/host/process/credentials.c \
+	preload/host/process/credentials.h \
+	preload/host/process/dlclose.c \
+	preload/host/process/exec.c \
+	preload/host/process/exec.h \
+	preload/host/process/exit.c \
+	preload/host/process/fork.c \
+	preload/host/process/fork.h \
+	preload/host/process/namespaces.c \
+	preload/host/process/seccomp.c \
+	preload/host/process/seccomp.h \
+	preload/host/process/spawn.c \
+	preload/host/process/syscall.c \
+	preload/host/process/wait.c \
+	preload/host/requests/code.c \
+	preload/host/requests/code.h \
+	preload/host/requests/sampler.c \
+	preload/host/requests/sampler.h \
+	preload/host/runtimes/code_table.c \
+	preload/host/runtimes/code_table.h \
+	preload/host/runtimes/coreclr.c \
+	preload/host/runtimes/cpython.c \
+	preload/host/runtimes/cpython_fork.c \
+	preload/host/runtimes/eventpipe_setup.c \
+	preload/host/runtimes/hotspot.c \
+	preload/host/runtimes/hotspot_method.c \
+	preload/host/runtimes/hotspot_method.h \
+	preload/host/runtimes/jvmti.h \
+	preload/host/runtimes/mono.c \
+	preload/host/runtimes/node.c \
+	preload/host/signals/actions.c \
+	preload/host/signals/actions.h \
+	preload/host/signals/altstack.c \
+	preload/host/signals/altstack.h \
+	preload/host/signals/masks.c \
+	preload/host/signals/masks.h \
+	preload/host/signals/waits.c \
+	preload/host/start/complain.c \
+	preload/host/start/complain.h \
+	preload/host/start/components.def \
+	preload/host/start/image.c \
+	preload/host/start/image.h \
+	preload/host/start/objects.c \
+	preload/host/start/paths.c \
+	preload/host/start/paths.h \
+	preload/host/start/run.c \
+	preload/host/start/run.h \
+	preload/host/start/start.c \
+	preload/host/threads/create.c \
+	preload/host/threads/lifetime.c \
+	preload/host/threads/lifetime.h \
+	preload/host/threads/timer_threads.c \
+	preload/signal_safe/string/string.c
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.
 libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
 	-fasynchronous-unwind-tables -fno-plt -ffunction-sections
@@ -138,3 +240,16 @@ libpreprof_so_LDADD =
 EXTRA_libpreprof_so_DEPENDENCIES = $(srcdir)/preload/exports.map
 $(libpreprof_so_OBJECTS): override CFLAGS += -fno-stack-protector -U_FORTIFY_SOURCE
 EXTRA_DIST += preload/exports.map
+
+# Built as the tools are, so that the sanitizers see it.
+check_LIBRARIES += libpreload.a
+libpreload_a_SOURCES = $(libc_free_sources)
+check_PROGRAMS += \
+	tests/unit/preload/test_capture \
+	tests/unit/preload/test_late_sinks \
+	tests/unit/preload/test_mask \
+	tests/unit/preload/test_record_queue \
+	tests/unit/preload/test_seccomp \
+	tests/unit/preload/test_thread_life \
+	tests/unit/preload/test_wall_account \
+	tests/unit/preload/test_weight

@@ -29,17 +29,12 @@ static void put_zeros(const struct pp_jitdump_writer *writer, size_t size)
 	}
 }
 
-void pp_jitdump_write_header_for(const struct pp_jitdump_writer *writer, uint16_t machine,
-				 uint64_t time_ns)
+void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint16_t machine,
+			     uint64_t time_ns)
 {
 	PUT_WORDS(writer, pair(PP_JITDUMP_MAGIC, PP_JITDUMP_VERSION),
 		  pair(PP_JITDUMP_HEADER_SIZE, machine), pair(writer->mark, writer->pid), time_ns,
 		  0);
-}
-
-void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t time_ns)
-{
-	pp_jitdump_write_header_for(writer, PP_OWN_MACHINE, time_ns);
 }
 
 struct jitdump_line {

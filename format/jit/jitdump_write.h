@@ -16,11 +16,8 @@ struct pp_jitdump_writer {
 };
 
 /* The header of a dump whose code is for this ELF e_machine. */
-void pp_jitdump_write_header_for(const struct pp_jitdump_writer *writer, uint16_t machine,
-				 uint64_t time_ns);
-
-/* The header of a dump of the calling process's own code. */
-void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint64_t time_ns);
+void pp_jitdump_write_header(const struct pp_jitdump_writer *writer, uint16_t machine,
+			     uint64_t time_ns);
 
 /*
  * A CODE_LOAD, after its lines and unwind data. perf makes a file for each `index`, so that must

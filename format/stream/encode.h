@@ -44,10 +44,7 @@ uint8_t *pp_stream_put_record(uint8_t *out, const struct pp_record *record);
  * The most that pp_stream_put_sample writes for a sample of any kind. `depth` is the number of
  * frames that it writes: all but the shared ones for time, and all of them for other kinds.
  */
-static inline size_t pp_stream_sample_bound(size_t depth)
-{
-	return 64 + 9 * depth;
-}
+#define PP_STREAM_SAMPLE_BOUND(depth) (64 + 9 * (size_t)(depth))
 
 /*
  * A sample of time becomes a SAMPLE record. Its `shared` outermost frames are left out: they must

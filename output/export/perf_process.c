@@ -143,7 +143,7 @@ static void write_code(struct pp_perf_process *process, const struct pp_code *co
 		uint16_t machine = process->image->machine != EM_NONE ? process->image->machine
 								      : PP_OWN_MACHINE;
 
-		pp_jitdump_write_header_for(&writer, machine, load.time_ns);
+		pp_jitdump_write_header(&writer, machine, load.time_ns);
 		map_label(process, time_ns, JITDUMP_AVMA, path);
 	}
 	pp_jitdump_write_load(&writer, &load, ++process->code_count);

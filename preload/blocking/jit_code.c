@@ -1,11 +1,11 @@
 #include "preload/blocking/jit_code.h"
 
-#include "preload/host/start/run.h"
-#include "preload/sampler/disk/jitdump.h"
-#include "preload/sampler/main/round.h"
+#include "preload/blocking/lock.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
-#include "unwind/jit_code.h"
+#include "unwind/memory/jit_ranges.h"
 
 static pp_lock_t lock;
 static _Atomic bool has_news;
@@ -13,21 +13,19 @@ static _Atomic bool has_news;
 /* Without memory for this the unwinder still has frame pointers, and marks what it cannot do. */
 static void tell_unwinder(const struct pp_record *record)
 {
-	uint64_t avma = record->code.avma;
+	struct pp_jit_ranges *ranges = &pp_own_unwinder.jit;
+	const struct pp_code_record *code = &record->code;
 
 	if (record->type == PP_RECORD_CODE_LOAD)
-		pp_jit_code_add(avma, record->code.size, record->code.unwinding, pp_map);
+		pp_jit_ranges_add(ranges, code->avma, code->size, code->unwinding, pp_map);
 	else if (record->type == PP_RECORD_CODE_MOVE)
-		pp_jit_code_move(avma, record->code.new_avma, pp_map);
+		pp_jit_ranges_move(ranges, code->avma, code->new_avma, pp_map);
 	else
-		pp_jit_code_remove(avma);
+		pp_jit_ranges_remove(ranges, code->avma);
 }
 
-void pp_code_describe(const struct pp_record *record)
+void pp_jit_code_put(const struct pp_record *record)
 {
-	if (!pp_is_active())
-		return;
-	pp_jitdump_prepare();
 	pp_lock(&lock);
 	tell_unwinder(record);
 	pp_queue_put(record);
@@ -35,24 +33,24 @@ void pp_code_describe(const struct pp_record *record)
 	pp_unlock(&lock);
 }
 
-void pp_code_describe_on_sampler(const struct pp_record *record)
+void pp_jit_code_try_register(const struct pp_record *record)
 {
 	if (pp_try_lock(&lock)) {
 		tell_unwinder(record);
 		pp_unlock(&lock);
 	}
-	pp_sinks_put(record);
 }
 
-/* Code comes in bursts. A sampler with a pass in view is not woken for each function. */
-static uint64_t poll(uint64_t now_ns)
+bool pp_jit_code_take_news(void)
 {
-	return atomic_exchange(&has_news, false) ? now_ns + PP_FLUSH_INTERVAL_NS : PP_NEVER;
+	return atomic_exchange(&has_news, false);
 }
 
 static void after_fork(void)
 {
+	if (lock != 0)
+		pp_jit_ranges_after_fork(&pp_own_unwinder.jit);
 	lock = 0;
 }
 
-const struct pp_component pp_component_code = { .after_fork = after_fork, .poll = poll };
+const struct pp_component pp_component_jit_code = { .after_fork = after_fork };

@@ -1,16 +1,22 @@
 /*
- * The one entry for JIT code: it tells the unwinder and the recording, in one order for both.
- * Records are CODE_LOAD, CODE_MOVE or CODE_UNLOAD, and are copied. A time of 0 becomes now.
+ * Telling the unwinder where JIT code lies. Records are CODE_LOAD, CODE_MOVE or CODE_UNLOAD.
+ * Context: any thread, but not in a signal handler.
  */
 #ifndef PP_PRELOAD_BLOCKING_JIT_CODE_H
 #define PP_PRELOAD_BLOCKING_JIT_CODE_H
 
 #include "format/stream/records.h"
+#include "preload/signal_safe/pure/common.h"
 
-/* On a host thread, outside signal handlers. Does nothing while the library is not active. */
-void pp_code_describe(const struct pp_record *record);
+/* On a host thread: tell the unwinder and queue the record, in one order for both. */
+void pp_jit_code_put(const struct pp_record *record);
 
-/* The sampler may not wait: while a host thread is in the call above, the unwinder is not told. */
-void pp_code_describe_on_sampler(const struct pp_record *record);
+/*
+ * For the sampler, which may not wait: while a host thread is in the call above, this does nothing.
+ */
+void pp_jit_code_try_register(const struct pp_record *record);
+
+/* For the sampler: whether any record was put since the last call. */
+bool pp_jit_code_take_news(void);
 
 #endif

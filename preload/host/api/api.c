@@ -1,47 +1,30 @@
-/* The table that preprof.h looks for, with pausing, thread states and runtime events. */
-#include "preload/host/api/api.h"
-
-#include "format/stream/records.h"
-#include "preload/host/start/run.h"
-#include "preload/sampler/disk/file.h"
-#include "preload/sampler/main/sampler.h"
+/*
+ * The table that preprof.h looks for, with pausing, thread states and runtime events.
+ * Context: the program's threads.
+ */
+#include "preload/blocking/mailbox.h"
+#include "preload/host/api/arguments.h"
+#include "preload/host/api/code.h"
+#include "preload/host/api/tasks.h"
+#include "preload/host/libc/interpose.h"
+#include "preload/host/requests/sampler.h"
+#include "preload/sampler/main/jobs.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/thread.h"
 
-enum { MAX_TEXT_SIZE = 4096 };
-
 /* Other libraries' constructors run before ours, and may already have paused or resumed. */
-static _Atomic enum { NO_WISH, WISH_PAUSED, WISH_RESUMED } early_wish;
-
-bool pp_api_take(void *own_ret, size_t own_size, const void *given, size_t given_size)
-{
-	__builtin_memset(own_ret, 0, own_size);
-	if (given)
-		__builtin_memcpy(own_ret, given, PP_MIN(own_size, given_size));
-	return given != NULL;
-}
-
-struct pp_bytes pp_api_text(const char *text)
-{
-	size_t size = 0;
-
-	while (text && size < MAX_TEXT_SIZE && text[size])
-		size++;
-	return (struct pp_bytes){ text, size };
-}
-
-static long set_paused_job(const long *arguments)
-{
-	pp_file_set_paused(arguments[0]);
-	return 0;
-}
+static _Atomic enum { NO_REQUEST, PAUSE, RESUME } early_request;
 
 static void set_paused(bool is_paused)
 {
 	if (pp_is_own_process())
-		pp_sampler_call((struct pp_job){ set_paused_job, { is_paused } });
+		pp_sampler_call((struct pp_job){ pp_job_set_paused, { is_paused } });
 	else if (!pp_is_active())
-		early_wish = is_paused ? WISH_PAUSED : WISH_RESUMED;
+		early_request = is_paused ? PAUSE : RESUME;
 }
 
 static void pause_sampling(void)
@@ -79,15 +62,7 @@ static void mark_trapped(void)
 
 static uint32_t own_tid(void)
 {
-	return pp_self ? pp_self->tid : (uint32_t)pp_sys(SYS_gettid);
-}
-
-static void report(const struct pp_record *record)
-{
-	if (!pp_is_active())
-		return;
-	pp_queue_put(record);
-	pp_wake_for_flush();
+	return pp_self ? pp_self->tid : (uint32_t)pp_sys(gettid);
 }
 
 static uint64_t optional(uint64_t value, bool is_known)
@@ -100,7 +75,7 @@ static void report_suspension(const struct preprof_suspension *given, size_t siz
 	struct preprof_suspension it;
 
 	if (pp_api_take(&it, sizeof(it), given, size))
-		report(&(struct pp_record){
+		pp_queue_put(&(struct pp_record){
 			.type = PP_RECORD_PAUSE,
 			.time_ns = it.end_ns,
 			.pause = { .runtime = PP_RUNTIME_API,
@@ -135,7 +110,7 @@ static void report_collection(const struct preprof_collection *given, size_t siz
 	record.collection.allocated_bytes =
 		optional(it.allocated_bytes, it.known & PREPROF_KNOWN_ALLOCATED);
 	record.collection.reason = pp_api_text(it.reason);
-	report(&record);
+	pp_queue_put(&record);
 }
 
 static void report_compilation(const struct preprof_compilation *given, size_t size)
@@ -159,12 +134,12 @@ static void report_compilation(const struct preprof_compilation *given, size_t s
 	record.compilation.name = pp_api_text(it.name);
 	record.compilation.module = pp_api_text(it.module);
 	record.compilation.tier = pp_api_text(it.tier);
-	report(&record);
+	pp_queue_put(&record);
 }
 
 static void report_inlining(const char *method, const char *callee, const char *refusal)
 {
-	report(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_INLINING,
 		.inlining = { .has_failed = refusal != NULL,
 			      .method = pp_api_text(method),
@@ -176,7 +151,7 @@ static void report_inlining(const char *method, const char *callee, const char *
 
 static void report_allocation(const char *type, uint64_t bytes)
 {
-	report(&(struct pp_record){
+	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_ALLOCATION,
 		.allocation = { .bytes = bytes, .type = pp_api_text(type) },
 	});
@@ -209,15 +184,8 @@ PP_EXPORT const struct preprof_functions preprof_interface = {
 
 static void started(void)
 {
-	if (early_wish != NO_WISH)
-		set_paused(early_wish == WISH_PAUSED);
+	if (early_request != NO_REQUEST)
+		set_paused(early_request == PAUSE);
 }
 
-static void sink_opened(struct pp_sink *sink)
-{
-	if (pp_process.settings.async)
-		pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_ASYNC_REQUEST,
-						       .time_ns = pp_now_ns() });
-}
-
-const struct pp_component pp_component_api = { .started = started, .sink_opened = sink_opened };
+const struct pp_component pp_component_api = { .started = started };

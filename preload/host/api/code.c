@@ -1,9 +1,10 @@
-/* JIT code from preprof.h, as the records that every runtime's code becomes. */
+#include "preload/host/api/code.h"
+
 #include "format/stream/encode.h"
-#include "preload/blocking/jit_code.h"
-#include "preload/host/api/api.h"
-#include "preload/host/start/run.h"
-#include "unwind/eh_frame.h"
+#include "preload/host/requests/code.h"
+#include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/state/process.h"
+#include "unwind/dwarf/eh_frame.h"
 
 enum {
 	MAX_PART_SIZE = 8 << 20, /* of the code's bytes, of its lines, and of its unwind data */
@@ -70,13 +71,13 @@ static size_t put_unwinding(uint8_t *out, const struct preprof_code *code)
 	uint8_t *frames = out + sizeof(struct unwinding_header);
 	int32_t frames_size = code->eh_frame_size + TERMINATOR_SIZE;
 	uint64_t avma = (uintptr_t)code->address, padded_size = (code->size + 7) & -UINT64_C(8);
-	struct pp_stack view = { frames, avma + padded_size, frames_size };
+	struct pp_view view = { frames, avma + padded_size, frames_size };
 	struct pp_cursor cursor = pp_cursor_over(frames, frames_size);
 	struct pp_fde entry;
 
 	__builtin_memcpy(frames, code->eh_frame, code->eh_frame_size);
 	__builtin_memset(frames + code->eh_frame_size, 0, TERMINATOR_SIZE);
-	if (pp_eh_frame_scan(&view, avma, avma, &entry) != PP_LOOKUP_FOUND)
+	if (pp_eh_frame_scan(&view, avma, avma, &entry) != PP_FDE_FOUND)
 		return 0;
 	pp_cursor_take(&cursor, pp_cursor_u32(&cursor));
 	int32_t entry_offset = frames_size - cursor.left, start_offset = entry_offset + 8;

@@ -3,25 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "preload/signal_safe/base/sys.h"
+#include "preload/host/libc/arena.h"
 #include "preload/signal_safe/pure/text.h"
 
-enum { SPARE_ENTRIES = 32, FIRST_ROOM = 16 << 10 };
+enum { SPARE_ENTRIES = 32 };
 
 static char **own_environ;
 static size_t own_capacity;
-
-void *pp_arena_allocate(size_t size)
-{
-	static _Alignas(8) char first[FIRST_ROOM];
-	static size_t used;
-
-	size = (size + 7) & ~(size_t)7;
-	if (size > sizeof(first) - used)
-		return pp_map(size);
-	used += size;
-	return first + used - size;
-}
 
 const char *pp_env_value(const char *entry, const char *name)
 {
@@ -46,7 +34,9 @@ const char *pp_env_get(const char *name)
 	return entry ? pp_env_value(entry, name) : NULL;
 }
 
-/* The first array is not shortened or lengthened: programs look for the auxiliary vector after it.
+/*
+ * Move to an array of our own, with room to grow. The kernel's is never shortened or lengthened,
+ * since programs look for the auxiliary vector after its end.
  */
 static bool own_array(void)
 {
@@ -56,7 +46,7 @@ static bool own_array(void)
 		count++;
 	if (environ == own_environ && count < own_capacity)
 		return true;
-	/* Two more words, which are an empty vector. */
+	/* The NULL, and two more zeros: an empty auxiliary vector. */
 	char **grown = pp_arena_allocate((count + SPARE_ENTRIES + 3) * sizeof(*grown));
 
 	if (!grown)

@@ -8,11 +8,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "preload/signal_safe/pure/common.h"
+
 /* The value of PREPROF_RUN under which a process is left alone. */
 #define PP_NO_RUN "none"
-
-/* Zeroed memory that lasts as long as the process, or NULL. */
-void *pp_arena_allocate(size_t size);
 
 /* The value in "NAME=VALUE", or NULL if the entry is for another name. */
 const char *pp_env_value(const char *entry, const char *name);

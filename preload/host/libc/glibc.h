@@ -18,7 +18,7 @@ int __cxa_at_quick_exit(void (*handler)(void), void *object);
 
 #pragma weak __cxa_at_quick_exit
 #pragma weak __register_atfork
-#pragma weak _dl_find_object
+
 #pragma weak dlvsym
 #pragma weak gnu_get_libc_version
 #pragma weak on_exit

@@ -1,8 +1,14 @@
-/* The definitions that the library's interposed functions hide. */
+/*
+ * Interposing: the library exports a function under libc's name, and calls the real one, which is
+ * the next in the loader's search order. Each exported name is also in preload/exports.map.
+ * Context: the program's threads.
+ */
 #ifndef PP_PRELOAD_HOST_LIBC_INTERPOSE_H
 #define PP_PRELOAD_HOST_LIBC_INTERPOSE_H
 
-#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/pure/common.h"
+
+#define PP_EXPORT __attribute__((visibility("default")))
 
 struct pp_real_function {
 	const char *name, *version;
@@ -14,18 +20,17 @@ struct pp_real_function {
 
 /* For a function whose first version in libc behaves differently from today's `version`. */
 #define PP_INTERPOSE_VERSION(name, version)                                                        \
-	static struct pp_real_function next_##name                                                 \
-		__attribute__((section("pp_real_function"), used, aligned(8))) = { #name, version, \
-										   NULL }
-#define PP_REAL(name) ((__typeof__(&(name)))pp_real_address(&next_##name))
+	static struct pp_real_function real_##name __attribute__((                                 \
+		section("pp_real_functions"), used, aligned(8))) = { #name, version, NULL }
+#define PP_REAL(name) ((__typeof__(&(name)))pp_real_address(&real_##name))
 
 /* Export an interposed function under another of libc's names for it. */
 #define PP_ALIAS(alias, name)                                                                      \
 	__asm__(".globl " #alias "\n.type " #alias ", @function\n.set " #alias ", " #name)
 
-void *pp_real_address(struct pp_real_function *next);
+void *pp_real_address(struct pp_real_function *function);
 
-/* Look them all up, since that is not safe in a signal handler or a vfork child. */
+/* Look them all up now, since dlsym is not safe in a signal handler or a vfork child. */
 void pp_real_resolve_all(void);
 
 #endif

@@ -5,35 +5,32 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "preload/blocking/mailbox.h"
+#include "preload/blocking/sys.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/start/run.h"
-#include "preload/sampler/main/sampler.h"
-#include "preload/signal_safe/state/record_queue.h"
+#include "preload/host/requests/sampler.h"
+#include "preload/sampler/main/jobs.h"
+#include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/state/process.h"
 
 int capset(cap_user_header_t header, cap_user_data_t data);
 
-static long repeat_call(const long *call)
-{
-	if (call[0] == SYS_setresuid && call[2] != pp_sys(SYS_geteuid))
-		PP_COMPONENTS_CALL(user_changing, call[2]);
-	return pp_sys(call[0], call[1], call[2], call[3], call[4], call[5]) < 0;
-}
-
+/* The arguments are a call of syscalls.def, and then its own. */
 static void follow(struct pp_job job)
 {
-	job.run = repeat_call;
+	job.run = pp_job_change_rights;
 	if (pp_is_own_process() && pp_sampler_call(job) > 0)
 		pp_sampler_stop(
 			"the recording ends here, since the sampler thread could not follow "
 			"the program's change of user, groups or capabilities");
 }
 
-/* Whatever the call was, it ended in these ids, and so the same change is allowed. */
-static void follow_ids(long get, long set)
+/* Whatever the host's call was, it ended in these three ids, so setting them is allowed too. */
+static void follow_ids(enum pp_syscall get, enum pp_syscall set)
 {
 	uint32_t ids[3];
 
-	if (pp_sys(get, &ids[0], &ids[1], &ids[2]) == 0)
+	if (pp_sys_call(get, (long)&ids[0], (long)&ids[1], (long)&ids[2], 0, 0, 0) == 0)
 		follow((struct pp_job){ .arguments = { set, ids[0], ids[1], ids[2] } });
 	else
 		pp_sampler_stop("the recording ends here, at a change of user that cannot be read");
@@ -41,21 +38,22 @@ static void follow_ids(long get, long set)
 
 static void follow_user(void)
 {
-	follow_ids(SYS_getresuid, SYS_setresuid);
+	follow_ids(PP_CALL(getresuid), PP_CALL(setresuid));
 }
 
 static void follow_group(void)
 {
-	follow_ids(SYS_getresgid, SYS_setresgid);
+	follow_ids(PP_CALL(getresgid), PP_CALL(setresgid));
 }
 
 static void follow_groups(void)
 {
 	size_t size = NGROUPS_MAX * sizeof(gid_t);
 	gid_t *groups = pp_is_active() ? pp_map(size) : NULL;
-	long count = groups ? pp_sys(SYS_getgroups, NGROUPS_MAX, groups) : 0;
+	long count = groups ? pp_sys(getgroups, NGROUPS_MAX, groups) : 0;
 
-	follow((struct pp_job){ .arguments = { SYS_setgroups, PP_MAX(count, 0), (long)groups } });
+	follow((struct pp_job){
+		.arguments = { PP_CALL(setgroups), PP_MAX(count, 0), (long)groups } });
 	if (groups)
 		pp_unmap(groups, size);
 }
@@ -65,8 +63,8 @@ static void follow_capabilities(void)
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
-	pp_sys(SYS_capget, &header, sets);
-	follow((struct pp_job){ .arguments = { SYS_capset, (long)&header, (long)sets } });
+	pp_sys(capget, &header, sets);
+	follow((struct pp_job){ .arguments = { PP_CALL(capset), (long)&header, (long)sets } });
 }
 
 static bool changes_rights(long option, long argument)
@@ -76,7 +74,10 @@ static bool changes_rights(long option, long argument)
 	       (option == PR_CAP_AMBIENT && argument != PR_CAP_AMBIENT_IS_SET);
 }
 
-/* Such calls change one thread. Servers use that to act for a client, so only the first counts. */
+/*
+ * A direct call changes one thread alone. File servers use that to act for a client, so only a
+ * change on the process's first thread is followed.
+ */
 void pp_credentials_follow_call(long number, const long *arguments)
 {
 	bool is_user = number == SYS_setuid || number == SYS_setreuid || number == SYS_setresuid;
@@ -85,7 +86,7 @@ void pp_credentials_follow_call(long number, const long *arguments)
 
 	if (!(is_user || is_group || is_option || number == SYS_setgroups ||
 	      number == SYS_capset) ||
-	    !pp_is_active() || pp_sys(SYS_gettid) != pp_process.pid)
+	    !pp_is_active() || pp_sys(gettid) != pp_process.pid)
 		return;
 	if (is_user)
 		follow_user();
@@ -96,7 +97,7 @@ void pp_credentials_follow_call(long number, const long *arguments)
 	else if (number == SYS_capset)
 		follow_capabilities();
 	else
-		follow((struct pp_job){ .arguments = { number, arguments[0], arguments[1],
+		follow((struct pp_job){ .arguments = { PP_CALL(prctl), arguments[0], arguments[1],
 						       arguments[2], arguments[3],
 						       arguments[4] } });
 }

@@ -1,20 +1,22 @@
-/* exec: the recording is written out first, and the signal state becomes what the host believes. */
+#include "preload/host/process/exec.h"
+
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/blocking/mailbox.h"
+#include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/family.h"
-#include "preload/host/signals/signals.h"
-#include "preload/host/start/run.h"
-#include "preload/sampler/engines/engine.h"
-#include "preload/sampler/main/round.h"
-#include "preload/sampler/main/sampler.h"
-#include "preload/signal_safe/base/seccomp_gate.h"
-#include "preload/signal_safe/pure/text.h"
+#include "preload/host/process/seccomp.h"
+#include "preload/host/requests/sampler.h"
+#include "preload/host/signals/actions.h"
+#include "preload/host/signals/masks.h"
+#include "preload/sampler/main/jobs.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/thread.h"
 
 PP_INTERPOSE(execve);
 PP_INTERPOSE(execvpe);
@@ -31,32 +33,13 @@ static void put_exec(uint32_t type, long pid, const char *path, char *const *arg
 		argv);
 }
 
-/* No signal of ours may be pending in the next image, and nothing may follow the EXEC record. */
-static long prepare_on_sampler(const long *arguments)
-{
-	struct pp_thread *thread = (struct pp_thread *)arguments[0];
-
-	pp_round_detach(PP_DETACH_EXEC, 0);
-	if (thread && pp_thread_track(thread))
-		pp_engine_stop(thread);
-	pp_sampler_hold(true);
-	return 0;
-}
-
-static long resume_on_sampler(const long *arguments __attribute__((unused)))
-{
-	pp_sampler_hold(false);
-	PP_COMPONENTS_CALL(attach);
-	return 0;
-}
-
 struct pp_exec pp_exec_begin(const char *path, char *const *argv)
 {
 	struct pp_exec exec = { .is_noted = pp_is_active(), .is_own = pp_is_own_process() };
 
-	put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(SYS_getpid), path, argv);
+	put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(getpid), path, argv);
 	if (exec.is_own)
-		pp_sampler_call((struct pp_job){ prepare_on_sampler, { (long)pp_self } });
+		pp_sampler_call((struct pp_job){ pp_job_prepare_exec, { (long)pp_self } });
 	exec.is_blocked = pp_masks_make_real();
 	exec.is_ignored = pp_actions_ignore_for_exec();
 	return exec;
@@ -69,10 +52,10 @@ int pp_exec_failed(struct pp_exec exec)
 	if (exec.is_blocked)
 		pp_masks_resume_emulation();
 	if (exec.is_noted)
-		put_exec(PP_RECORD_EXEC_FAILED, exec.is_own ? pp_process.pid : pp_sys(SYS_getpid),
-			 NULL, NULL);
+		put_exec(PP_RECORD_EXEC_FAILED, exec.is_own ? pp_process.pid : pp_sys(getpid), NULL,
+			 NULL);
 	if (exec.is_own)
-		pp_sampler_call((struct pp_job){ resume_on_sampler, { 0 } });
+		pp_sampler_call((struct pp_job){ .run = pp_job_exec_failed });
 	return -1;
 }
 
@@ -80,7 +63,7 @@ size_t pp_exec_environment_size(char *const *envp)
 {
 	size_t count = 0;
 
-	if (!pp_seccomp_forbids_start)
+	if (!pp_filter_forbids_start())
 		return 1;
 	while (envp && envp[count])
 		count++;
@@ -107,8 +90,11 @@ char *const *pp_exec_environment(char *const *envp, char **room, size_t count)
 PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
 	char *room[pp_exec_environment_size(envp)];
-	/* Shells search their path by trying each folder. */
-	long found = pp_sys(SYS_faccessat, AT_FDCWD, path, F_OK);
+	/*
+	 * Shells search their path by trying each folder, so a call that must fail is passed on at
+	 * once.
+	 */
+	long found = pp_sys(faccessat, AT_FDCWD, path, F_OK);
 
 	if (found == -ENOENT || found == -EFAULT)
 		return PP_REAL(execve)(path, argv, envp);

@@ -1,77 +1,71 @@
-/* New processes. A child that has its own memory gets its own sampler and file. */
+#include "preload/host/process/fork.h"
+
 #include <pthread.h>
 #include <sched.h>
-#include <spawn.h>
+
 #include <stdarg.h>
 #include <unistd.h>
 
 #include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/family.h"
 #include "preload/host/process/seccomp.h"
-#include "preload/host/signals/signals.h"
-#include "preload/host/start/run.h"
+#include "preload/host/requests/sampler.h"
 #include "preload/host/threads/lifetime.h"
-#include "preload/sampler/disk/file.h"
-#include "preload/sampler/engines/engine.h"
-#include "preload/sampler/main/round.h"
-#include "preload/sampler/main/sampler.h"
-#include "preload/sampler/scan/thread_scan.h"
-#include "preload/signal_safe/pure/text.h"
-#include "preload/signal_safe/state/modules.h"
+#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
 PP_INTERPOSE(fork);
 PP_INTERPOSE(_Fork);
 PP_INTERPOSE(clone);
 PP_INTERPOSE(daemon);
-PP_INTERPOSE_VERSION(posix_spawn, "GLIBC_2.15");
-PP_INTERPOSE_VERSION(posix_spawnp, "GLIBC_2.15");
 
 static __thread bool is_in_daemon;
 
+static void reset_components(bool is_recorded)
+{
+	PP_FOR_EACH_COMPONENT(each) {
+		if ((*each)->after_fork && (is_recorded || (*each)->outlasts_recording))
+			(*each)->after_fork();
+	}
+}
+
 static void start_in_child(void)
 {
-	pp_signals_after_fork();
-	pp_unload_after_fork();
-	if (!pp_process.is_recorded)
+	if (!pp_process_parent_was_active()) {
+		reset_components(false);
 		return;
+	}
 	uint64_t mask = pp_block_signals();
 
-	pp_process_after_fork();
-	pp_sampler_after_fork();
-	pp_engine_after_fork();
-	pp_queue_after_fork();
-	pp_modules_after_fork();
-	pp_sinks_after_fork();
-	pp_file_after_fork();
-	pp_scan_after_fork();
-	pp_round_after_fork();
-	pp_process_set_active(true);
+	reset_components(true);
+	pp_process_activate();
 	pp_set_signal_mask(mask);
-	pp_lifetime_after_fork();
+	pp_lifetime_enter_child();
 	pp_sampler_start();
 	pp_filter_check_sampler();
 }
 
-/* daemon() ends the parent with a call that cannot be interposed. */
+/* daemon() ends the parent with an _exit inside libc, which cannot be interposed. */
 static void go_on_in_parent(void)
 {
 	if (is_in_daemon)
 		pp_sampler_exit(0);
 }
 
-void pp_fork_start(void)
+static void install_handlers(void)
 {
 	__register_atfork(NULL, go_on_in_parent, start_in_child, NULL);
 }
 
-void pp_fork_note_child(long pid)
+static void note_child(long pid)
 {
 	if (pid > 0)
 		pp_queue_put(&(struct pp_record){ .type = PP_RECORD_CHILD, .child.pid = pid });
 }
 
+/* The library can work in a child that has its own memory and our thread-local storage. */
 static bool can_follow(unsigned long flags)
 {
 	return !(flags & (CLONE_VM | CLONE_SETTLS));
@@ -84,7 +78,7 @@ void pp_fork_follow(long result, unsigned long flags)
 	if (result == 0 && can_follow(flags))
 		start_in_child();
 	else if (!(flags & CLONE_THREAD))
-		pp_fork_note_child(result);
+		note_child(result);
 	errno = error;
 }
 
@@ -92,7 +86,7 @@ PP_EXPORT pid_t fork(void)
 {
 	pid_t pid = PP_REAL(fork)();
 
-	pp_fork_note_child(pid);
+	note_child(pid);
 	return pid;
 }
 
@@ -149,47 +143,4 @@ PP_EXPORT int clone(int (*routine)(void *), void *stack, int flags, void *argume
 	return pid;
 }
 
-static int spawn(__typeof__(&posix_spawn) next, pid_t *pid_ret, const char *path,
-		 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-		 char *const *argv, char *const *envp)
-{
-	uint64_t time_ns = pp_now_ns();
-	bool is_blocked = pp_masks_make_real();
-	char *room[pp_exec_environment_size(envp)];
-	pid_t pid = 0;
-	int result = next(&pid, path, actions, attributes, argv,
-			  pp_exec_environment(envp, room, PP_COUNT_OF(room)));
-
-	if (is_blocked)
-		pp_masks_resume_emulation();
-	if (result != 0)
-		return result;
-	if (pid_ret)
-		*pid_ret = pid;
-	pp_queue_put(&(struct pp_record){
-		.type = PP_RECORD_CHILD, .time_ns = time_ns, .child.pid = pid });
-	pp_queue_put_words(
-		&(struct pp_record){
-			.type = PP_RECORD_EXEC,
-			.time_ns = time_ns,
-			.child = { .pid = pid, .path = pp_text_bytes(path) },
-		},
-		argv);
-	return 0;
-}
-
-PP_EXPORT int posix_spawn(pid_t *pid_ret, const char *path,
-			  const posix_spawn_file_actions_t *actions,
-			  const posix_spawnattr_t *attributes, char *const argv[],
-			  char *const envp[])
-{
-	return spawn(PP_REAL(posix_spawn), pid_ret, path, actions, attributes, argv, envp);
-}
-
-PP_EXPORT int posix_spawnp(pid_t *pid_ret, const char *file,
-			   const posix_spawn_file_actions_t *actions,
-			   const posix_spawnattr_t *attributes, char *const argv[],
-			   char *const envp[])
-{
-	return spawn(PP_REAL(posix_spawnp), pid_ret, file, actions, attributes, argv, envp);
-}
+const struct pp_component pp_component_fork = { .start = install_handlers };

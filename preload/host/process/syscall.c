@@ -1,19 +1,23 @@
-/* syscall() and prctl(): the ways by which programs reach what libc has no function for. */
+/*
+ * syscall and prctl, interposed: by these, programs make the calls that this folder follows without
+ * libc's functions for them. Context: the program's threads.
+ */
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/host/libc/interpose.h"
 #include "preload/host/process/credentials.h"
-#include "preload/host/process/family.h"
+#include "preload/host/process/exec.h"
+#include "preload/host/process/fork.h"
 #include "preload/host/process/seccomp.h"
-#include "preload/host/start/run.h"
+#include "preload/host/requests/sampler.h"
 #include "preload/host/threads/lifetime.h"
-#include "preload/sampler/main/sampler.h"
-#include "preload/sampler/scan/thread_scan.h"
+#include "preload/signal_safe/base/memory.h"
 
 PP_INTERPOSE(syscall);
 PP_INTERPOSE(prctl);
@@ -98,8 +102,8 @@ static bool is_plain_fork(long number, const long *a, unsigned long *flags_ret)
 	       !(number == SYS_clone3 ? arguments->stack : (uint64_t)a[1]);
 }
 
-/* False if the call is not one to take part in. */
-static __attribute__((noinline)) bool take_part(long number, const long *a, long *result_ret)
+/* False if the call is still to be made, as it is. */
+static __attribute__((noinline)) bool intercept(long number, const long *a, long *result_ret)
 {
 	unsigned long flags = 0;
 
@@ -108,16 +112,19 @@ static __attribute__((noinline)) bool take_part(long number, const long *a, long
 		pp_lifetime_exit_directly((int)a[0]);
 		return false;
 	case SYS_exit_group:
-		pp_sampler_exit(((int)a[0] & 0xff) << 8);
+		pp_sampler_exit(pp_exit_status((int)a[0]));
 		return false;
 	case SYS_clone:
 	case SYS_clone3:
 		if (!is_plain_fork(number, a, &flags))
 			return false;
-		__attribute__((fallthrough));
-	case SYS_fork:
 		*result_ret = make_process(number, a, flags);
 		return true;
+#ifdef SYS_fork
+	case SYS_fork:
+		*result_ret = make_process(number, a, 0);
+		return true;
+#endif
 	case SYS_execve:
 	case SYS_execveat:
 		*result_ret = exec_directly(number, a);
@@ -149,7 +156,7 @@ static __attribute__((noinline)) bool take_part(long number, const long *a, long
 	}
 }
 
-/* With fixed parameters, the usual call is a jump and leaves no frame of ours. */
+/* With fixed parameters, the usual call is a tail call and leaves no frame of ours. */
 PP_EXPORT long interposed_syscall(long number, long a, long b, long c, long d, long e,
 				  long f) __asm__("syscall");
 long interposed_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -157,7 +164,7 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
 	if (number != SYS_futex) {
 		long result;
 
-		if (take_part(number, (const long[]){ a, b, c, d, e, f }, &result))
+		if (intercept(number, (const long[]){ a, b, c, d, e, f }, &result))
 			return result;
 	}
 	return PP_REAL(syscall)(number, a, b, c, d, e, f);

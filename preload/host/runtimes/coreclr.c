@@ -1,30 +1,30 @@
 /*
  * .NET. Its host loads the runtime with dlopen, and can be any program, so every process gets the
  * variables. The runtime's jitdump goes into the run's folder, and stays there: `perf inject` fails
- * without a dump that `perf record` saw mapped.
+ * without a dump that `perf record` saw mapped. Context: the constructor.
  */
 #include <string.h>
 
 #include "preload/host/libc/env.h"
-#include "preload/sampler/runtimes/code_file_search.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/runtimes.h"
 
 /* Values are spelled as no user would, so that a child can tell ours from the user's. */
 #define OUR_MODE "0002" /* a jitdump alone, which has ReadyToRun code too */
-/* No stubs: on blocks of them the runtime's writing fails for good, and one by one they are slow.
- */
+/* No stubs: logged in blocks they make the runtime's writing fail, and one by one they are slow. */
 #define OUR_GRANULARITY "0004"
 #define OUR_FOLDER_END "/./."
 
-struct knob {
+struct clr_knob {
 	const char *name, *old_name;
 };
 
-static const struct knob mode = { "DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled" };
-static const struct knob folder = { "DOTNET_PerfMapJitDumpPath", "COMPlus_PerfMapJitDumpPath" };
-static const struct knob granularity = { "DOTNET_PerfMapStubGranularity",
-					 "COMPlus_PerfMapStubGranularity" };
+static const struct clr_knob mode = { "DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled" };
+static const struct clr_knob folder = { "DOTNET_PerfMapJitDumpPath", "COMPlus_PerfMapJitDumpPath" };
+static const struct clr_knob granularity = { "DOTNET_PerfMapStubGranularity",
+					     "COMPlus_PerfMapStubGranularity" };
 
 static bool is_ours(const char *value, const char *mark)
 {
@@ -33,7 +33,7 @@ static bool is_ours(const char *value, const char *mark)
 }
 
 /* The user's value, or NULL. */
-static const char *users(const struct knob *knob, const char *mark)
+static const char *users(const struct clr_knob *knob, const char *mark)
 {
 	const char *value = pp_env_get(knob->name);
 
@@ -43,7 +43,7 @@ static const char *users(const struct knob *knob, const char *mark)
 }
 
 /* Have our `value` there, or with NULL none of ours. */
-static void offer(const struct knob *knob, const char *mark, const char *value)
+static void offer(const struct clr_knob *knob, const char *mark, const char *value)
 {
 	const char *present = pp_env_get(knob->name);
 
@@ -55,7 +55,7 @@ static void offer(const struct knob *knob, const char *mark, const char *value)
 
 static void start(void)
 {
-	enum { OFF, BOTH, DUMP, MAP };
+	enum { OFF, BOTH, DUMP, MAP }; /* the values of PerfMapEnabled */
 	// The host may write over its environment, as for a process title.
 	static char users_copy[PATH_MAX];
 	const char *users_mode = users(&mode, OUR_MODE),
@@ -78,19 +78,17 @@ static void start(void)
 	const char *place = users_mode ? PP_PERF_MAP_FOLDER : pp_process.run_folder;
 
 	if (users_folder) {
-		bool is_relative = *users_folder != '/' && pp_process.folder;
+		bool is_relative = *users_folder != '/';
 
 		pp_format(users_copy, sizeof(users_copy), "%s%s%s",
 			  is_relative ? pp_process.folder : "", is_relative ? "/" : "",
 			  users_folder);
 		place = users_copy;
 	}
-	pp_runtime_expect_file((struct pp_code_file){
-		.folder = place,
-		.is_dump = has_dump,
-		.runtime = PP_RUNTIME_CORECLR,
+	pp_runtimes.expected[PP_RUNTIME_CORECLR] = (struct pp_expected_file){
+		.name = { .folder = place, .is_dump = has_dump },
 		.is_temporary = users_folder && !users_mode,
-	});
+	};
 }
 
 const struct pp_component pp_component_coreclr = { .start = start };

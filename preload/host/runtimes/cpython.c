@@ -3,19 +3,21 @@
  * interpreter, so that a Python function has a return address of its own on the native stack.
  *
  * PYTHONPERFSUPPORT does the same, but is ignored under -I, leaves files, and makes deep recursion
- * fail: with a hook on evaluation, every Python call takes C stack. Ours steps aside at a depth.
+ * fail: with a hook on evaluation, every Python call takes C stack. Ours is taken off at a depth.
  *
- * All but `started` runs under the interpreter's lock.
+ * Context: `started` in the constructor, and the rest on the program's threads, under the GIL.
  */
 #include <string.h>
 #include <sys/mman.h>
 
-#include "preload/blocking/jit_code.h"
 #include "preload/host/libc/env.h"
-#include "preload/sampler/runtimes/code_file_search.h"
+#include "preload/host/requests/code.h"
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/runtimes.h"
 #include "preload/signal_safe/state/thread.h"
 
 #define WEAK __attribute__((weak))
@@ -59,8 +61,7 @@ WEAK int PySys_SetObject(const char *name, void *value);
 WEAK void Py_DecRef(void *object);
 WEAK const char *Py_GetVersion(void);
 
-/* push rbp; mov rbp, rsp; call rcx; pop rbp; ret */
-static const uint8_t trampoline_code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd1, 0x5d, 0xc3 };
+static const uint8_t trampoline_code[] = { PP_TRAMPOLINE_CODE };
 
 enum { SLOT_SIZE = 16, ARENA_SLOTS = 2048, ARENA_SIZE = SLOT_SIZE * ARENA_SLOTS };
 
@@ -69,7 +70,7 @@ static struct {
 	void *(*init_module)(void);
 	long extra_index;
 	unsigned max_depth;
-	bool is_aside, is_given_up, was_deep;
+	bool is_suspended, is_given_up, was_deep;
 	uint8_t *fresh, *fresh_end; /* slots that were never used */
 	uint8_t *freed;		    /* a list: see link_of */
 	trampoline *deep;
@@ -97,10 +98,10 @@ static long add_arena(void)
 
 	if (!arena)
 		return -ENOMEM;
-	memset(arena, 0xcc, ARENA_SIZE);
+	memset(arena, PP_TRAP_BYTE, ARENA_SIZE);
 	for (size_t at = 0; at < ARENA_SIZE; at += SLOT_SIZE)
 		memcpy(arena + at, trampoline_code, sizeof(trampoline_code));
-	long error = pp_sys(SYS_mprotect, arena, ARENA_SIZE, PROT_READ | PROT_EXEC);
+	long error = pp_sys(mprotect, arena, ARENA_SIZE, PROT_READ | PROT_EXEC);
 
 	if (error < 0) {
 		pp_unmap(arena, 2 * (size_t)ARENA_SIZE);
@@ -195,15 +196,16 @@ static void *evaluate_deep(void *thread, void *frame, int is_throw)
 			"caller",
 			0);
 	python.was_deep = true;
-	python.is_aside = _PyInterpreterState_GetEvalFrameFunc(python.interpreter) == evaluate ||
-			  python.is_aside;
+	python.is_suspended =
+		_PyInterpreterState_GetEvalFrameFunc(python.interpreter) == evaluate ||
+		python.is_suspended;
 	unhook();
 	void *result = python.deep(thread, frame, is_throw, _PyEval_EvalFrameDefault);
 
-	if (python.is_aside && !python.is_given_up &&
+	if (python.is_suspended && !python.is_given_up &&
 	    _PyInterpreterState_GetEvalFrameFunc(python.interpreter) == _PyEval_EvalFrameDefault)
 		_PyInterpreterState_SetEvalFrameFunc(python.interpreter, evaluate);
-	python.is_aside = false;
+	python.is_suspended = false;
 	return result;
 }
 
@@ -263,7 +265,7 @@ static void hook(void)
 	void *interpreter = PyInterpreterState_Get();
 
 	// If it has a hook already, that is the user's, and a perf map comes with it or none can.
-	if (interpreter != PyInterpreterState_Main() || python.is_given_up || python.is_aside ||
+	if (interpreter != PyInterpreterState_Main() || python.is_given_up || python.is_suspended ||
 	    _PyInterpreterState_GetEvalFrameFunc(interpreter) != _PyEval_EvalFrameDefault)
 		return;
 	python.interpreter = interpreter;
@@ -305,8 +307,7 @@ static void started(void)
 		return;
 	// Early releases of 3.12 allow only some 500 evaluations, one inside the other.
 	python.max_depth = Py_Version < 0x030c0400 ? 128 : 512;
-	// This module is imported early in start-up, but after the user's own switch has been
-	// obeyed.
+	// _abc is imported early in start-up, but after -X perf has taken effect.
 	for (struct builtin_module *module = PyImport_Inittab; module->name; module++) {
 		if (strcmp(module->name, "_abc") == 0) {
 			python.init_module = module->init;

@@ -1,15 +1,17 @@
 /*
  * From 3.12 on, os.fork warns if /proc/self/stat shows a second thread, and the sampler is one.
  * When that file cannot be opened CPython counts its own threads, so that is what we have it do.
+ * Context: the program's threads.
  */
-#include <dlfcn.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "preload/host/libc/glibc.h"
+#include "preload/blocking/sys.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/sampler/main/sampler.h"
+#include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/state/wake.h"
 
 extern char PyUnstable_InterpreterFrame_GetCode __attribute__((weak)); /* new in 3.12 */
 
@@ -17,10 +19,10 @@ PP_INTERPOSE(fopen64);
 
 static bool is_in_cpython(void *code)
 {
-	struct dl_find_object python;
+	struct pp_loaded_object python;
 
-	return _dl_find_object(&PyUnstable_InterpreterFrame_GetCode, &python) == 0 &&
-	       code >= python.dlfo_map_start && code < python.dlfo_map_end;
+	return pp_loader_find((uintptr_t)&PyUnstable_InterpreterFrame_GetCode, &python) &&
+	       (uintptr_t)code >= python.start_avma && (uintptr_t)code < python.end_avma;
 }
 
 /* The folder has two links, and one for each thread. */
@@ -28,7 +30,7 @@ static bool is_sampler_the_only_other_thread(void)
 {
 	struct stat status;
 
-	return pp_sampler_tid() && pp_sys(SYS_stat, "/proc/self/task", &status) == 0 &&
+	return pp_sampler_tid && pp_sys(newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 &&
 	       status.st_nlink == 2 + 2;
 }
 

@@ -1,17 +1,22 @@
 /*
  * HotSpot, for which this library is a JVMTI agent. A JVM that cannot find its agent refuses to
  * start, so the option is set only in a process that has a JVM, and only until that has read it.
+ * Context: the constructor, and the JVM's callbacks on the program's threads.
  */
 #include <string.h>
 
-#include "format/stream/records.h"
-#include "preload/blocking/jit_code.h"
 #include "preload/host/libc/env.h"
+#include "preload/host/libc/interpose.h"
+#include "preload/host/requests/code.h"
 #include "preload/host/runtimes/hotspot_method.h"
-#include "preload/sampler/runtimes/code_file_search.h"
+#include "preload/host/runtimes/jvmti.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/runtimes.h"
 
 #define VARIABLE "JAVA_TOOL_OPTIONS"
 /* Ours come first, so that the user's win. The quotes let the path have spaces. */
@@ -112,7 +117,7 @@ static void collection_finish(pp_jvmti *env)
 			.type = PP_RECORD_COLLECTION,
 			.collection = { .runtime = PP_RUNTIME_HOTSPOT,
 					.start_ns = collection_start_ns,
-					.tid = pp_sys(SYS_gettid),
+					.tid = pp_sys(gettid),
 					.type = PP_COLLECTION_BLOCKING },
 		});
 }
@@ -150,8 +155,7 @@ static void listen_to(pp_jvmti *env)
 
 PP_EXPORT int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved);
 
-/* Any other result than 0 would end the JVM. Tools pass a JVM's options on, so ours may come twice.
- */
+/* Any result but 0 would end the JVM. Tools pass a JVM's options on, so ours may come twice. */
 int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved)
 {
 	static pp_jvmti *env;

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/stream/records.h"
-#include "preload/blocking/jit_code.h"
+#include "preload/host/requests/code.h"
 #include "preload/host/runtimes/code_table.h"
-#include "preload/host/start/run.h"
-#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/state/counters.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-struct method {
+struct java_method {
 	void *id;
 	char *name; /* "java.util.Map$Entry.getKey" */
 	char *file;
@@ -19,21 +19,21 @@ struct method {
 	int32_t line_count;
 };
 
-struct scope {
+struct java_scope {
 	uint32_t method, line;
 };
 
 enum { MAX_METHODS = 2048, MAX_DEPTH = 256 };
 
-struct compiled {
+struct java_compilation {
 	pp_jvmti *env;
 	struct pp_code_table rows, lines;
 	uint32_t method_count;		    /* the first is the one that was compiled */
 	uint32_t depth;			    /* of the row in hand */
 	uint64_t row_start, row_end;	    /* as offsets */
 	uint32_t row_kept, last_outer_line; /* from the row before */
-	struct scope scopes[MAX_DEPTH];
-	struct method methods[MAX_METHODS];
+	struct java_scope scopes[MAX_DEPTH];
+	struct java_method methods[MAX_METHODS];
 };
 
 /* "La/b/C;" is a.b.C. A hidden class has a dot and an address too, which differs in each run. */
@@ -49,9 +49,9 @@ static char *name_of(char *class, const char *method)
 }
 
 /* Calls that fail, as for a class that is gone, leave their results alone. */
-static struct method look_up(pp_jvmti *env, void *id)
+static struct java_method look_up(pp_jvmti *env, void *id)
 {
-	struct method method = { .id = id };
+	struct java_method method = { .id = id };
 	char *class_name = NULL, *name = NULL;
 	void *class;
 
@@ -69,12 +69,13 @@ static struct method look_up(pp_jvmti *env, void *id)
 	return method;
 }
 
-static struct pp_bytes name_bytes(const struct method *method)
+static struct pp_bytes name_bytes(const struct java_method *method)
 {
 	return pp_text_bytes(method->name ?: "");
 }
 
-static void report_inlining(const struct compiled *compiled, uint32_t caller, uint32_t callee)
+static void report_inlining(const struct java_compilation *compiled, uint32_t caller,
+			    uint32_t callee)
 {
 	if (pp_process.settings.events & PP_EVENTS_INLINING)
 		pp_queue_put(&(struct pp_record){
@@ -86,7 +87,7 @@ static void report_inlining(const struct compiled *compiled, uint32_t caller, ui
 }
 
 /* MAX_METHODS if there is no room. */
-static uint32_t index_of(struct compiled *compiled, void *id, uint32_t caller)
+static uint32_t index_of(struct java_compilation *compiled, void *id, uint32_t caller)
 {
 	uint32_t index = 0;
 
@@ -100,8 +101,8 @@ static uint32_t index_of(struct compiled *compiled, void *id, uint32_t caller)
 	return index;
 }
 
-/* The table is in no order. The entry of a method has a negative index. */
-static uint32_t line_at(const struct method *method, int32_t bytecode_index)
+/* The line table is in no order. A method's prologue has a negative bytecode index. */
+static uint32_t line_at(const struct java_method *method, int32_t bytecode_index)
 {
 	struct pp_jvmti_line best = { .bytecode_index = -1 };
 
@@ -112,7 +113,7 @@ static uint32_t line_at(const struct method *method, int32_t bytecode_index)
 	return best.line;
 }
 
-static void put_row(struct compiled *compiled)
+static void put_row(struct java_compilation *compiled)
 {
 	if (compiled->row_end == compiled->row_start)
 		return;
@@ -132,9 +133,10 @@ static void put_row(struct compiled *compiled)
 }
 
 /* The code from the last place up to `end` belongs to this one. Equal neighbours share a row. */
-static void add_place(struct compiled *compiled, const struct pp_jvmti_place *place, uint64_t end)
+static void add_place(struct java_compilation *compiled, const struct pp_jvmti_place *place,
+		      uint64_t end)
 {
-	struct scope scopes[MAX_DEPTH];
+	struct java_scope scopes[MAX_DEPTH];
 	uint32_t depth = 0, kept = 0;
 
 	for (int32_t i = place->depth - 1; i >= 0 && depth < MAX_DEPTH; i--) {
@@ -143,8 +145,9 @@ static void add_place(struct compiled *compiled, const struct pp_jvmti_place *pl
 
 		if (method == MAX_METHODS)
 			break;
-		scopes[depth++] = (struct scope){ method, line_at(&compiled->methods[method],
-								  place->bytecode_indexes[i]) };
+		scopes[depth++] =
+			(struct java_scope){ method, line_at(&compiled->methods[method],
+							     place->bytecode_indexes[i]) };
 	}
 	while (kept < PP_MIN(depth, compiled->depth) &&
 	       memcmp(&scopes[kept], &compiled->scopes[kept], sizeof(*scopes)) == 0)
@@ -158,7 +161,7 @@ static void add_place(struct compiled *compiled, const struct pp_jvmti_place *pl
 	compiled->row_end = end;
 }
 
-static void add_places(struct compiled *compiled, const struct pp_jvmti_record *record,
+static void add_places(struct java_compilation *compiled, const struct pp_jvmti_record *record,
 		       const char *code, uint64_t size)
 {
 	while (record && record->kind != PP_JVMTI_INLINE_RECORD)
@@ -173,7 +176,7 @@ static void add_places(struct compiled *compiled, const struct pp_jvmti_record *
 }
 
 /* Without inlined methods, the lines say it all. */
-static void put_inlines(const struct compiled *compiled, struct pp_code_table *inlines)
+static void put_inlines(const struct java_compilation *compiled, struct pp_code_table *inlines)
 {
 	if (compiled->method_count < 2 || compiled->rows.has_failed)
 		return;
@@ -186,7 +189,8 @@ static void put_inlines(const struct compiled *compiled, struct pp_code_table *i
 }
 
 /* The event comes afterwards and on another thread, so the start and the compiler are unknown. */
-static void report_compilation(const struct compiled *compiled, int32_t size, uint64_t time_ns)
+static void report_compilation(const struct java_compilation *compiled, int32_t size,
+			       uint64_t time_ns)
 {
 	int64_t first, last = -1;
 	bool has_bytecode =
@@ -202,7 +206,7 @@ static void report_compilation(const struct compiled *compiled, int32_t size, ui
 	});
 }
 
-static void destroy(struct compiled *compiled)
+static void destroy(struct java_compilation *compiled)
 {
 	for (uint32_t i = 0; i < compiled->method_count; i++) {
 		free(compiled->methods[i].name);
@@ -224,13 +228,13 @@ void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const cha
 	(void)map_length, (void)map;
 	if (!pp_is_active())
 		return;
-	struct compiled *compiled = malloc(sizeof(*compiled));
+	struct java_compilation *compiled = malloc(sizeof(*compiled));
 
 	if (!compiled) {
 		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 		return;
 	}
-	memset(compiled, 0, offsetof(struct compiled, scopes));
+	memset(compiled, 0, offsetof(struct java_compilation, scopes));
 	compiled->env = env;
 	index_of(compiled, method, 0);
 	add_places(compiled, records, code, size);

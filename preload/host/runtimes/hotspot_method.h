@@ -1,4 +1,7 @@
-/* Describing a method that HotSpot has compiled: its name, its lines and what it inlined. */
+/*
+ * Describing a method that HotSpot has compiled: its name, its lines and what it inlined.
+ * Context: the JVM's threads.
+ */
 #ifndef PP_PRELOAD_HOST_RUNTIMES_HOTSPOT_METHOD_H
 #define PP_PRELOAD_HOST_RUNTIMES_HOTSPOT_METHOD_H
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "preload/signal_safe/pure/common.h"
+
 enum {
 	PP_JVMTI_VERSION = 0x30010000,
 	PP_JVMTI_CAN_GET_SOURCE_FILES = 11,

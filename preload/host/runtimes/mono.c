@@ -1,22 +1,23 @@
 /*
- * Mono, through its profiler API, which may be used before the runtime starts. The declarations
- * are those of that API's stable binary interface; weak, since most programs have no Mono.
+ * Mono, through its profiler API, which may be used before the runtime starts. The declarations are
+ * those of that API's stable binary interface; weak, since most programs have no Mono.
+ * Context: the constructor, and Mono's callbacks on the program's threads.
  */
-#include <dlfcn.h>
 #include <string.h>
 
-#include "format/stream/records.h"
-#include "preload/blocking/jit_code.h"
-#include "preload/host/libc/glibc.h"
+#include "preload/host/requests/code.h"
 #include "preload/host/runtimes/code_table.h"
-#include "preload/sampler/runtimes/code_file_search.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/runtimes.h"
 
 #define WEAK __attribute__((weak))
 
-struct debug_info {
+struct mono_debug_info {
 	const void *code_start;
 	uint32_t code_size, prologue_end, epilogue_begin;
 	const void *wrapper_address;
@@ -26,7 +27,7 @@ struct debug_info {
 	} * places;
 };
 
-struct source_location {
+struct mono_source_location {
 	char *file;
 	uint32_t line;
 };
@@ -53,10 +54,10 @@ WEAK void mono_metadata_free_mh(void *header);
 WEAK void *mono_domain_get(void);
 WEAK int mono_debug_enabled(void);
 WEAK void *mono_debug_lookup_method(void *method);
-WEAK struct debug_info *mono_debug_find_method(void *method, void *domain);
-WEAK void mono_debug_free_method_jit_info(struct debug_info *info);
-WEAK struct source_location *mono_debug_method_lookup_location(void *source, int il_offset);
-WEAK void mono_debug_free_source_location(struct source_location *location);
+WEAK struct mono_debug_info *mono_debug_find_method(void *method, void *domain);
+WEAK void mono_debug_free_method_jit_info(struct mono_debug_info *info);
+WEAK struct mono_source_location *mono_debug_method_lookup_location(void *source, int il_offset);
+WEAK void mono_debug_free_source_location(struct mono_source_location *location);
 WEAK void mono_free(void *memory);
 
 enum { NESTING = 4 };
@@ -94,14 +95,15 @@ static uint64_t take_start_ns(void *method)
 static void put_lines(void *method, struct pp_code_table *lines)
 {
 	void *source = mono_debug_enabled() ? mono_debug_lookup_method(method) : NULL;
-	struct debug_info *info = source ? mono_debug_find_method(method, mono_domain_get()) : NULL;
+	struct mono_debug_info *info =
+		source ? mono_debug_find_method(method, mono_domain_get()) : NULL;
 	uint32_t last_offset = 0, last_line = 0;
 
 	if (!info)
 		return;
 	for (uint32_t i = 0; i < info->place_count; i++) {
 		uint32_t offset = info->places[i].native_offset;
-		struct source_location *location =
+		struct mono_source_location *location =
 			mono_debug_method_lookup_location(source, (int)info->places[i].il_offset);
 
 		if (!location)
@@ -142,7 +144,7 @@ static void report_compilation(void *method, const struct pp_record *load, uint6
 		.time_ns = load->time_ns,
 		.compilation = { .runtime = PP_RUNTIME_MONO,
 				 .start_ns = start_ns,
-				 .tid = pp_sys(SYS_gettid),
+				 .tid = pp_sys(gettid),
 				 .compiled_in = PP_COMPILED_FOREGROUND,
 				 .il_bytes = pp_known(il_size(method)),
 				 .native_bytes = pp_known((int64_t)load->code.size),
@@ -178,8 +180,8 @@ static void jit_done(void *profiler, void *asked, void *info)
 	uint64_t start_ns = take_start_ns(asked);
 	struct pp_record load = load_of(code, mono_jit_info_get_code_size(info), "");
 	struct pp_code_table lines = { 0 };
-	struct dl_find_object object;
-	bool is_precompiled = _dl_find_object(code, &object) == 0;
+	struct pp_loaded_object object;
+	bool is_precompiled = pp_loader_find((uintptr_t)code, &object);
 	char *name = mono_method_full_name(method, true);
 
 	put_lines(method, &lines);
@@ -237,7 +239,7 @@ static void report_collection(uint32_t generation)
 		.type = PP_RECORD_COLLECTION,
 		.collection = { .runtime = PP_RUNTIME_MONO,
 				.start_ns = collector.start_ns[generation],
-				.tid = pp_sys(SYS_gettid),
+				.tid = pp_sys(gettid),
 				.type = type,
 				.generation = pp_known(generation) },
 	});
@@ -265,7 +267,7 @@ static void gc_event(void *profiler, int event, uint32_t generation, int is_seri
 			.type = PP_RECORD_PAUSE,
 			.pause = { .runtime = PP_RUNTIME_MONO,
 				   .start_ns = collector.pause_start_ns,
-				   .tid = pp_sys(SYS_gettid),
+				   .tid = pp_sys(gettid),
 				   .stopped_ns = collector.stopped_ns },
 		});
 	}

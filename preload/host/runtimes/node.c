@@ -1,13 +1,19 @@
-/* node, which is asked for a perf map through NODE_OPTIONS. Other programs get no such variable. */
+/*
+ * node, which is asked for a perf map through NODE_OPTIONS. Other programs get no such variable.
+ * Context: the constructor.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
-#include "preload/sampler/runtimes/code_file_search.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/runtimes.h"
 
 /*
  * V8 takes '_' for '-', so ours are spelled as no user would, and a child can tell them apart. The
@@ -56,24 +62,22 @@ static bool user_says(const char *options, const char *word)
 }
 
 /* V8 aborts if it cannot open the map, and would follow a link or leave the file open to all. */
-static long make_map(const struct pp_code_file *map)
+static long make_map(const struct pp_code_file_name *map)
 {
 	char path[PATH_MAX];
 
 	pp_code_file_path(map, path);
-	pp_sys(SYS_unlink, path);
-	long fd = pp_sys(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	pp_sys(unlinkat, AT_FDCWD, path, 0);
+	long fd = pp_sys(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	return fd < 0 ? fd : pp_sys(SYS_close, fd);
+	return fd < 0 ? fd : pp_sys(close, fd);
 }
 
 /* The flags that go before the user's own, which therefore win. */
 static const char *choose_flags(const char *options)
 {
-	struct pp_code_file map = {
-		.folder = PP_PERF_MAP_FOLDER,
-		.pid = pp_process.pid,
-		.runtime = PP_RUNTIME_NODE,
+	struct pp_expected_file map = {
+		.name = { .folder = PP_PERF_MAP_FOLDER, .pid = pp_process.pid },
 		.is_temporary = !user_says(options, "perf-basic-prof"),
 	};
 
@@ -82,12 +86,11 @@ static const char *choose_flags(const char *options)
 	    user_says(options, "--snapshot-blob") || user_says(options, "--build-snapshot") ||
 	    !pp_runtime_may_write()) {
 		pp_note("JavaScript functions have no names under --jitless, with a snapshot of "
-			"the "
-			"program's own, or with a limit on the size of files",
+			"the program's own, or with a limit on the size of files",
 			0);
 		return "";
 	}
-	long error = map.is_temporary ? make_map(&map) : 0;
+	long error = map.is_temporary ? make_map(&map.name) : 0;
 
 	if (error < 0) {
 		pp_note("JavaScript functions have no names: node's perf map cannot be made "
@@ -95,7 +98,7 @@ static const char *choose_flags(const char *options)
 			(int)-error);
 		return "";
 	}
-	pp_runtime_expect_file(map);
+	pp_runtimes.expected[PP_RUNTIME_NODE] = map;
 	pp_runtime_announce(PP_RUNTIME_NODE, false, "");
 	return map.is_temporary ? MAP_FLAG " " FRAMES_FLAG " " : FRAMES_FLAG " ";
 }

@@ -1,12 +1,18 @@
-/* The interposed calls that set a signal's action. */
+/* Old interfaces have to be interposed too. */
+#include "preload/host/signals/actions.h"
+
+#include "preload/blocking/lock.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/signals/signals.h"
-#include "preload/host/start/run.h"
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/handler/altstack_entry.h"
 #include "preload/signal_safe/handler/handler.h"
+#include "preload/signal_safe/pure/mask.h"
+#include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
+#include "preload/signal_safe/state/process.h"
 
-/* Old interfaces have to be interposed too. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 PP_INTERPOSE(sigaction);
@@ -19,7 +25,10 @@ PP_INTERPOSE(siginterrupt);
 static bool is_taken;
 static pp_lock_t action_lock;
 
-/* For each signal, the handler from whose mask we took our signal, so as to sample it. */
+/*
+ * Our signal is taken out of each handler's sa_mask, so that handlers are sampled too. This is the
+ * handler of each signal for which that was done, so that the host reads its own mask back.
+ */
 static void (*_Atomic masking_handlers[NSIG])(int);
 
 static bool is_ours(int number)
@@ -32,10 +41,13 @@ static void install(int number, void *handler, unsigned long flags, uint64_t mas
 	const struct pp_kernel_action action = { handler, flags | PP_SA_RESTORER, pp_sigreturn,
 						 mask };
 
-	pp_sys(SYS_rt_sigaction, number, &action, NULL, 8);
+	pp_sys(rt_sigaction, number, &action, NULL, 8);
 }
 
-/* Whether an interrupted call restarts is settled before a handler runs, so follow the host. */
+/*
+ * Whether an interrupted call restarts is decided by the flags of the installed action, so copy the
+ * host's.
+ */
 static unsigned long our_flags(const struct sigaction *host)
 {
 	bool restarts = !pp_is_function(host->sa_handler) || (host->sa_flags & SA_RESTART);
@@ -54,6 +66,7 @@ static sighandler_t as_set(sighandler_t installed, sighandler_t on_altstack)
 	return (void *)installed == pp_altstack_enter ? on_altstack : installed;
 }
 
+/* The flag is never set while the action is one that is not Go's. */
 static void believe(const struct sigaction *action)
 {
 	bool is_go = pp_is_function(action->sa_handler) &&
@@ -61,18 +74,18 @@ static void believe(const struct sigaction *action)
 
 	if (!is_go)
 		pp_host_shares_signal = false;
-	pp_host_actions.both[!pp_host_actions.current] = *action;
-	pp_host_actions.current = !pp_host_actions.current;
+	pp_host_action_set(action);
 	pp_host_shares_signal = is_go;
 }
 
 void pp_actions_take_signal(int number)
 {
-	struct pp_kernel_action real = { 0 };
-
 	if (is_taken)
 		PP_REAL(sigaction)(pp_signal, pp_host_action(), NULL);
-	pp_sys(SYS_rt_sigaction, number, NULL, &real, 8);
+
+	struct pp_kernel_action real = { 0 };
+
+	pp_sys(rt_sigaction, number, NULL, &real, 8);
 	believe(&(struct sigaction){ .sa_handler =
 					     as_set(real.handler, pp_altstack_handlers[number]),
 				     .sa_flags = (int)real.flags,
@@ -82,11 +95,6 @@ void pp_actions_take_signal(int number)
 	install_ours();
 }
 
-void pp_signals_after_fork(void)
-{
-	action_lock = 0;
-}
-
 bool pp_actions_ignore_for_exec(void)
 {
 	struct pp_kernel_action real = { 0 };
@@ -94,7 +102,7 @@ bool pp_actions_ignore_for_exec(void)
 	if (!is_taken || pp_host_action()->sa_handler != SIG_IGN)
 		return false;
 	/* A vfork child may have set an action of its own. */
-	pp_sys(SYS_rt_sigaction, pp_signal, NULL, &real, 8);
+	pp_sys(rt_sigaction, pp_signal, NULL, &real, 8);
 	if (real.handler == pp_handler)
 		install(pp_signal, SIG_IGN, 0, 0);
 	return real.handler == pp_handler;
@@ -105,12 +113,6 @@ void pp_actions_exec_failed(void)
 	install_ours();
 }
 
-/* A vfork child has actions of its own, but our memory. */
-static bool is_vfork_child(void)
-{
-	return pp_is_active() && !pp_is_own_process();
-}
-
 static int change_ours(const struct sigaction *action, struct sigaction *old_ret)
 {
 	struct sigaction wanted = action ? *action : (struct sigaction){ 0 }, old;
@@ -118,7 +120,7 @@ static int change_ours(const struct sigaction *action, struct sigaction *old_ret
 
 	pp_lock(&action_lock);
 	old = *pp_host_action();
-	if (action && is_vfork_child()) {
+	if (action && pp_is_vfork_child()) {
 		PP_REAL(sigaction)(pp_signal, &wanted, NULL);
 	} else if (action) {
 		believe(&wanted);
@@ -132,45 +134,57 @@ static int change_ours(const struct sigaction *action, struct sigaction *old_ret
 	return 0;
 }
 
-/* A library's constructor may set handlers before ours has run. */
-PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old_ret)
+/* Changes `action` to what is installed in its place. Returns whether its mask had our signal. */
+static bool adapt(int number, struct sigaction *action)
 {
-	if (is_ours(number))
-		return change_ours(action, old_ret);
-	if (number <= 0 || number >= NSIG)
-		return PP_REAL(sigaction)(number, action, old_ret);
 	uint64_t ours = pp_signal_bit(pp_signal);
+	bool masks_ours = is_taken && (PP_SIGNAL_BITS(&action->sa_mask) & ours);
+
+	if (masks_ours)
+		PP_SIGNAL_BITS(&action->sa_mask) &= ~ours;
+	if ((action->sa_flags & SA_ONSTACK) && action->sa_sigaction != pp_altstack_enter &&
+	    !pp_is_vfork_child()) {
+		pp_altstack_handlers[number] = action->sa_handler;
+		action->sa_sigaction = pp_altstack_enter;
+	}
+	return masks_ours;
+}
+
+static int change_other(int number, const struct sigaction *action, struct sigaction *old_ret)
+{
 	sighandler_t old_masking = masking_handlers[number], masking = NULL;
 	sighandler_t old_on_altstack = pp_altstack_handlers[number];
-	struct sigaction changed;
+	struct sigaction adapted;
 
+	/* A library's constructor may set handlers before ours has run. */
 	if (action && pp_is_function(action->sa_handler) && (is_taken || !pp_process.has_begun)) {
-		changed = *action;
-		if (is_taken && (PP_SIGNAL_BITS(&action->sa_mask) & ours)) {
-			PP_SIGNAL_BITS(&changed.sa_mask) &= ~ours;
-			masking = action->sa_handler;
-		}
-		if ((action->sa_flags & SA_ONSTACK) && action->sa_sigaction != pp_altstack_enter &&
-		    !is_vfork_child()) {
-			pp_altstack_handlers[number] = action->sa_handler;
-			changed.sa_sigaction = pp_altstack_enter;
-		}
-		action = &changed;
+		adapted = *action;
+		masking = adapt(number, &adapted) ? action->sa_handler : NULL;
+		action = &adapted;
 	}
 	if (PP_REAL(sigaction)(number, action, old_ret) != 0)
 		return -1;
 	if (old_ret)
 		old_ret->sa_handler = as_set(old_ret->sa_handler, old_on_altstack);
 	if (old_ret && old_masking && old_ret->sa_handler == old_masking)
-		PP_SIGNAL_BITS(&old_ret->sa_mask) |= ours;
-	if (action && masking != old_masking && !is_vfork_child())
+		PP_SIGNAL_BITS(&old_ret->sa_mask) |= pp_signal_bit(pp_signal);
+	if (action && masking != old_masking && !pp_is_vfork_child())
 		masking_handlers[number] = masking;
 	return 0;
 }
 
-static sighandler_t pass_on(__typeof__(&signal) next, int number, sighandler_t handler)
+PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old_ret)
 {
-	sighandler_t old = next(number, handler);
+	if (is_ours(number))
+		return change_ours(action, old_ret);
+	if (number <= 0 || number >= NSIG)
+		return PP_REAL(sigaction)(number, action, old_ret);
+	return change_other(number, action, old_ret);
+}
+
+static sighandler_t pass_on(__typeof__(&signal) real, int number, sighandler_t handler)
+{
+	sighandler_t old = real(number, handler);
 
 	return old == SIG_ERR ? old : as_set(old, pp_altstack_handlers[number]);
 }
@@ -183,6 +197,7 @@ static sighandler_t set_handler(sighandler_t handler, unsigned flags)
 		errno = EINVAL;
 		return SIG_ERR;
 	}
+	/* BSD's signal() also puts the signal into the handler's mask. */
 	if (flags == SA_RESTART)
 		PP_SIGNAL_BITS(&action.sa_mask) = pp_signal_bit(pp_signal);
 	change_ours(&action, &old);
@@ -237,3 +252,18 @@ PP_ALIAS(__sigaction, sigaction);
 PP_ALIAS(bsd_signal, signal);
 PP_ALIAS(ssignal, signal);
 PP_ALIAS(__sysv_signal, sysv_signal);
+
+static void start(void)
+{
+	pp_actions_take_signal(SIGURG);
+}
+
+static void after_fork(void)
+{
+	action_lock = 0;
+}
+
+/* The handler stays installed, and the host's action emulated, for the life of the image. */
+const struct pp_component pp_component_actions = { .start = start,
+						   .after_fork = after_fork,
+						   .outlasts_recording = true };

@@ -1,82 +1,51 @@
-/* The library's constructor. */
-#include <link.h>
+/* The library's constructor. Context: the program's first thread, before main. */
 #include <sys/auxv.h>
 
-#include "preload/host/libc/env.h"
-#include "preload/host/libc/glibc.h"
+#include "preload/host/libc/eligible.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/family.h"
-#include "preload/host/signals/signals.h"
-#include "preload/host/start/run.h"
-#include "preload/host/threads/lifetime.h"
-#include "preload/sampler/main/sampler.h"
-#include "preload/signal_safe/pure/text.h"
-#include "preload/signal_safe/state/modules.h"
+#include "preload/host/requests/sampler.h"
+#include "preload/host/start/complain.h"
+#include "preload/host/start/image.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 
-/* Only from a place ahead of libc does the library see the calls that it must. */
-static bool is_preloaded(void)
+#define PP_COMPONENT(name) extern const struct pp_component pp_component_##name;
+#include "preload/host/start/components.def"
+#undef PP_COMPONENT
+
+static const struct pp_component *const components[] = {
+#define PP_COMPONENT(name) &pp_component_##name,
+#include "preload/host/start/components.def"
+#undef PP_COMPONENT
+	NULL,
+};
+
+static void start_recording(void)
 {
-	struct dl_find_object self, libc;
+	pp_components = components;
+	PP_COMPONENTS_CALL(start);
 
-	if (!_dl_find_object || _dl_find_object(&pp_process, &self) != 0 ||
-	    _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0)
-		return false;
-	for (const struct link_map *map = self.dlfo_link_map; map; map = map->l_next) {
-		if (map == libc.dlfo_link_map)
-			return true;
-	}
-	return false;
+	long result = pp_sampler_start();
+
+	if (result < 0 && pp_process.began_run)
+		pp_complain_of_path(pp_process.run_folder, result);
+	else if (pp_is_active())
+		PP_COMPONENTS_CALL(started);
 }
 
-/* Two copies would each take the other's signals for their own. */
-static bool is_first_copy(void)
-{
-	struct dl_find_object first, self;
-
-	/* The program may hold a copy of the table alone. */
-	return _dl_find_object(dlsym(RTLD_DEFAULT, "preprof_interface"), &first) != 0 ||
-	       !first.dlfo_link_map->l_prev || _dl_find_object(&pp_process, &self) != 0 ||
-	       first.dlfo_link_map == self.dlfo_link_map;
-}
-
-/* Valgrind ends a program that makes a thread such as the sampler. */
-static bool is_under_valgrind(void)
-{
-	return pp_find_after(pp_env_get("LD_PRELOAD") ?: "", "/vgpreload_core-");
-}
-
-bool pp_process_may_start(void)
-{
-	return is_preloaded() && !getauxval(AT_SECURE) &&
-	       strcmp(pp_env_get("PREPROF_RUN") ?: "", PP_NO_RUN) != 0 && is_first_copy() &&
-	       !is_under_valgrind();
-}
-
-/* glibc passes the program's arguments, which lie above the first thread's frames. */
+/* glibc passes a constructor the program's arguments. */
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
 	int error = errno;
 
 	pp_process.has_begun = true;
-	if (!is_preloaded())
+	if (!pp_is_preloaded())
 		return;
 	pp_real_resolve_all();
-	pp_sys_start();
-	if (pp_process_may_start() && pp_process_start(argc, argv)) {
-		pp_process_set_active(true);
-		pp_modules_start();
-		pp_actions_take_signal(SIGURG);
-		pp_lifetime_start(argv);
-		pp_fork_start();
-		pp_exit_start();
-		PP_COMPONENTS_CALL(start);
-		long result = pp_sampler_start();
-
-		if (result < 0 && pp_process.began_run)
-			pp_process_complain(pp_process.run_folder, result);
-		else if (pp_is_active())
-			PP_COMPONENTS_CALL(started);
-	}
+	pp_clock_use_vdso(getauxval(AT_SYSINFO_EHDR));
+	if (pp_process_may_start() && pp_image_describe(argc, argv) && pp_process_activate())
+		start_recording();
 	errno = error;
 }
 

@@ -1,19 +1,23 @@
 /*
  * libc runs a SIGEV_THREAD timer's function on a thread of its own making, with every signal
  * blocked. Such a thread can be sampled only if it passes through us first.
+ * Context: the program's threads.
  */
 #include <signal.h>
 #include <time.h>
 
 #include "preload/host/libc/interpose.h"
-#include "preload/host/start/run.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/signal_safe/state/process.h"
 
 PP_INTERPOSE_VERSION(timer_create, "GLIBC_2.3.3");
 
 typedef void notify_fn(union sigval value);
 
-/* The timer's one value is the host's, so each function needs an entry point of its own. */
+/*
+ * The one argument that libc passes is the host's, so each of the host's functions gets a wrapper
+ * of its own. Those beyond the eighth run unwrapped.
+ */
 #define FOR_EACH_ENTRY(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
 #define DEFINE_ENTRY(index)                                                                        \
 	static void notify_##index(union sigval value)                                             \

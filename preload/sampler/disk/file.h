@@ -2,15 +2,13 @@
 #ifndef PP_PRELOAD_SAMPLER_DISK_FILE_H
 #define PP_PRELOAD_SAMPLER_DISK_FILE_H
 
-#include "preload/signal_safe/state/component.h"
+#include "preload/sampler/record/sink.h"
 
-/* Create the file, or open it again on a new sampler. 0 or a negative errno. */
-long pp_file_attach(void);
+/* Why the file cannot be written, as a negative errno; or 0. */
+long pp_file_error(void);
 
-/* At each pass: closes the sink if writing has failed. */
-void pp_file_check(void);
-
-void pp_file_close(enum pp_end_reason reason, int wait_status);
+/* With no sampler: create or reopen the file, write what is waiting, finish it and close it. */
+void pp_file_write_last(void);
 
 /* Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. After a failure, this tries anew. */
 void pp_file_rotate(void);
@@ -19,13 +17,12 @@ bool pp_file_has_failed(void);
 /* A descriptor, opened at the first call, that outlasts the right to follow the folder's path. */
 long pp_file_run_folder(void);
 
-/* Whether the file gets samples. A host thread gets here through pp_sampler_call. */
+/* Whether the file gets samples. */
 void pp_file_set_paused(bool is_paused);
 
 /* True too if there is no file. */
 bool pp_file_is_paused(void);
 
 bool pp_file_is_sink(const struct pp_sink *sink);
-void pp_file_after_fork(void);
 
 #endif

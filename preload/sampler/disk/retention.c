@@ -4,45 +4,48 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "preload/host/start/run.h"
+#include "preload/blocking/files.h"
+#include "preload/blocking/sys.h"
 #include "preload/sampler/disk/file.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/process.h"
 
 #define MARK ".rotated"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-struct piece {
+struct dated_piece {
 	uint64_t key;	  /* of its run and period; 0 for a free place */
 	uint64_t time_ns; /* when any of its files was last written */
 };
 
 /* The output folder is gone through three times: to count, to date and to remove. */
-struct survey {
-	void (*visit)(struct survey *survey, const char *name, uint64_t key, uint64_t number);
+struct retention_scan {
+	void (*visit)(struct retention_scan *scan, const char *name, uint64_t key, uint64_t number);
 	int output, run;
 	bool is_own_run_only; /* `output` is that run: the process may no longer see others */
 	uint64_t run_inode;
 	size_t files_in_run, removed_in_run;
 
-	struct piece *pieces; /* a hash table */
+	struct dated_piece *pieces; /* a hash table */
 	size_t files, places, count;
 	uint64_t oldest_kept_ns;
 };
 
 bool pp_retention_mark_run(void)
 {
-	return pp_sys(SYS_mknodat, pp_file_run_folder(), MARK, S_IFREG | 0600, 0) == 0;
+	return pp_sys(mknodat, pp_file_run_folder(), MARK, S_IFREG | 0600, 0) == 0;
 }
 
 static uint64_t written_ns(const struct stat *status)
 {
-	return status->st_mtim.tv_sec * PP_SECOND_NS + status->st_mtim.tv_nsec;
+	return pp_timespec_ns(status->st_mtim);
 }
 
 /* The name is PID-STARTNS.preprof, or PID-STARTNS-NUMBER.preprof. */
 static void visit_file(const char *name, void *context)
 {
-	struct survey *survey = context;
+	struct retention_scan *scan = context;
 	uint64_t rotate_ns = pp_process.settings.rotate_ns, numbers[3] = { 0 };
 	const char *rest = name;
 	size_t count = 1;
@@ -57,115 +60,115 @@ static void visit_file(const char *name, void *context)
 		return;
 
 	uint64_t period = rotate_ns ? numbers[1] / rotate_ns + numbers[2] : 0;
-	uint64_t key = survey->run_inode * UINT64_C(0x9e3779b97f4a7c15) + period;
+	uint64_t key = scan->run_inode * PP_GOLDEN_RATIO + period;
 
-	survey->files_in_run++;
-	survey->visit(survey, name, key ?: 1, numbers[2]);
+	scan->files_in_run++;
+	scan->visit(scan, name, key ?: 1, numbers[2]);
 }
 
 /* The library's own jitdump is alone in a folder, jit-PID-START. */
-static void remove_dump_folder(const struct survey *survey, const char *name, unsigned pid)
+static void remove_dump_folder(const struct retention_scan *scan, const char *name, unsigned pid)
 {
-	long folder = pp_sys(SYS_openat, survey->run, name, FOLDER_FLAGS | O_NOFOLLOW);
+	long folder = pp_sys(openat, scan->run, name, FOLDER_FLAGS | O_NOFOLLOW);
 	char file[32];
 
 	if (folder < 0)
 		return;
 	pp_format(file, sizeof(file), "jit-%u.dump", pid);
-	pp_sys(SYS_unlinkat, folder, file, 0);
-	pp_sys(SYS_close, folder);
-	pp_sys(SYS_unlinkat, survey->run, name, AT_REMOVEDIR);
+	pp_sys(unlinkat, folder, file, 0);
+	pp_sys(close, folder);
+	pp_sys(unlinkat, scan->run, name, AT_REMOVEDIR);
 }
 
 /* A jitdump is large, and is of no use once the pieces of its process are gone. */
 static void remove_dump(const char *name, void *context)
 {
-	const struct survey *survey = context;
+	const struct retention_scan *scan = context;
 	const char *rest = pp_after(name, "jit-");
 	uint64_t pid = rest ? pp_take_number(&rest, 10) : 0;
 	struct stat status;
 
-	if (pid && *rest == '-' && survey->removed_in_run == survey->files_in_run)
-		remove_dump_folder(survey, name, pid);
+	if (pid && *rest == '-' && scan->removed_in_run == scan->files_in_run)
+		remove_dump_folder(scan, name, pid);
 	if (pid == 0 || !pp_after(rest, ".dump") ||
-	    pp_sys(SYS_newfstatat, survey->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+	    pp_sys(newfstatat, scan->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return;
-	if (survey->removed_in_run == survey->files_in_run ||
-	    (written_ns(&status) < survey->oldest_kept_ns && pp_sys(SYS_kill, pid, 0) == -ESRCH))
-		pp_sys(SYS_unlinkat, survey->run, name, 0);
+	if (scan->removed_in_run == scan->files_in_run ||
+	    (written_ns(&status) < scan->oldest_kept_ns && pp_sys(kill, pid, 0) == -ESRCH))
+		pp_sys(unlinkat, scan->run, name, 0);
 }
 
 static void visit_run(const char *name, void *context)
 {
-	struct survey *survey = context;
+	struct retention_scan *scan = context;
 	struct stat status;
 
-	survey->run = pp_sys(SYS_openat, survey->output, name, FOLDER_FLAGS | O_NOFOLLOW);
-	if (survey->run < 0)
+	scan->run = pp_sys(openat, scan->output, name, FOLDER_FLAGS | O_NOFOLLOW);
+	if (scan->run < 0)
 		return;
-	survey->files_in_run = survey->removed_in_run = 0;
-	if (pp_sys(SYS_faccessat, survey->run, MARK, F_OK) == 0 &&
-	    pp_sys(SYS_fstat, survey->run, &status) == 0) {
-		survey->run_inode = status.st_ino;
-		pp_list_folder(survey->run, visit_file, survey);
+	scan->files_in_run = scan->removed_in_run = 0;
+	if (pp_sys(faccessat, scan->run, MARK, F_OK) == 0 &&
+	    pp_sys(fstat, scan->run, &status) == 0) {
+		scan->run_inode = status.st_ino;
+		pp_list_folder(scan->run, visit_file, scan);
 	}
-	if (survey->removed_in_run > 0)
-		pp_list_folder(survey->run, remove_dump, survey);
-	if (survey->removed_in_run > 0 && survey->removed_in_run == survey->files_in_run) {
-		pp_sys(SYS_unlinkat, survey->run, MARK, 0);
-		pp_sys(SYS_unlinkat, survey->output, name, AT_REMOVEDIR);
+	if (scan->removed_in_run > 0)
+		pp_list_folder(scan->run, remove_dump, scan);
+	if (scan->removed_in_run > 0 && scan->removed_in_run == scan->files_in_run) {
+		pp_sys(unlinkat, scan->run, MARK, 0);
+		pp_sys(unlinkat, scan->output, name, AT_REMOVEDIR);
 	}
-	pp_sys(SYS_close, survey->run);
+	pp_sys(close, scan->run);
 }
 
-static void visit_runs(struct survey *survey)
+static void visit_runs(struct retention_scan *scan)
 {
-	if (survey->is_own_run_only)
-		visit_run(".", survey);
+	if (scan->is_own_run_only)
+		visit_run(".", scan);
 	else
-		pp_list_folder(survey->output, visit_run, survey);
+		pp_list_folder(scan->output, visit_run, scan);
 }
 
-static void count_file(struct survey *survey, const char *name, uint64_t key, uint64_t number)
+static void count_file(struct retention_scan *scan, const char *name, uint64_t key, uint64_t number)
 {
 	(void)name, (void)key, (void)number;
-	survey->files++;
+	scan->files++;
 }
 
 /* The piece with this key, or the free place for it. */
-static struct piece *find_piece(const struct survey *survey, uint64_t key)
+static struct dated_piece *find_piece(const struct retention_scan *scan, uint64_t key)
 {
-	size_t place = (key * UINT64_C(0xd6e8feb86659fd93) >> 32) % survey->places;
+	size_t place = (pp_hash_pair(0, key) >> 32) % scan->places;
 
-	while (survey->pieces[place].key && survey->pieces[place].key != key)
-		place = (place + 1) % survey->places;
-	return &survey->pieces[place];
+	while (scan->pieces[place].key && scan->pieces[place].key != key)
+		place = (place + 1) % scan->places;
+	return &scan->pieces[place];
 }
 
-static void date_file(struct survey *survey, const char *name, uint64_t key, uint64_t number)
+static void date_file(struct retention_scan *scan, const char *name, uint64_t key, uint64_t number)
 {
-	struct piece *piece = find_piece(survey, key);
+	struct dated_piece *piece = find_piece(scan, key);
 	struct stat status;
 
-	if (survey->count + 1 == survey->places ||
-	    pp_sys(SYS_newfstatat, survey->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+	if (scan->count + 1 == scan->places ||
+	    pp_sys(newfstatat, scan->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return;
-	survey->count += !piece->key;
+	scan->count += !piece->key;
 	piece->key = key;
 	// A file and its successor are written within one tick; the number puts them in order.
 	piece->time_ns = PP_MAX(piece->time_ns, written_ns(&status) + number);
 }
 
 /* The latest time that at least `keep` pieces are no older than, found bit by bit. */
-static uint64_t find_oldest_kept(const struct survey *survey, size_t keep)
+static uint64_t find_oldest_kept(const struct retention_scan *scan, size_t keep)
 {
 	uint64_t time_ns = 0;
 
 	for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
 		size_t newer = 0;
 
-		for (size_t i = 0; i < survey->places; i++)
-			newer += survey->pieces[i].time_ns >= (time_ns | bit);
+		for (size_t i = 0; i < scan->places; i++)
+			newer += scan->pieces[i].time_ns >= (time_ns | bit);
 		if (newer >= keep)
 			time_ns |= bit;
 	}
@@ -173,41 +176,42 @@ static uint64_t find_oldest_kept(const struct survey *survey, size_t keep)
 }
 
 /* A writer holds a lock on its file. */
-static void remove_file(struct survey *survey, const char *name, uint64_t key, uint64_t number)
+static void remove_file(struct retention_scan *scan, const char *name, uint64_t key,
+			uint64_t number)
 {
-	const struct piece *piece = find_piece(survey, key);
+	const struct dated_piece *piece = find_piece(scan, key);
 
 	(void)number;
-	if (!piece->key || piece->time_ns >= survey->oldest_kept_ns)
+	if (!piece->key || piece->time_ns >= scan->oldest_kept_ns)
 		return;
 
-	long fd = pp_sys(SYS_openat, survey->run, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	long fd = pp_sys(openat, scan->run, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)
 		return;
-	if (pp_sys(SYS_flock, fd, LOCK_SH | LOCK_NB) != -EWOULDBLOCK)
-		survey->removed_in_run += pp_sys(SYS_unlinkat, survey->run, name, 0) == 0;
-	pp_sys(SYS_close, fd);
+	if (pp_sys(flock, fd, LOCK_SH | LOCK_NB) != -EWOULDBLOCK)
+		scan->removed_in_run += pp_sys(unlinkat, scan->run, name, 0) == 0;
+	pp_sys(close, fd);
 }
 
-static void remove_old(struct survey *survey, size_t keep)
+static void remove_old(struct retention_scan *scan, size_t keep)
 {
-	survey->visit = count_file;
-	visit_runs(survey);
-	if (survey->files <= keep)
+	scan->visit = count_file;
+	visit_runs(scan);
+	if (scan->files <= keep)
 		return;
-	survey->places = 2 * survey->files + 64;
-	survey->pieces = pp_map(survey->places * sizeof(struct piece));
-	if (!survey->pieces)
+	scan->places = 2 * scan->files + 64;
+	scan->pieces = pp_map(scan->places * sizeof(struct dated_piece));
+	if (!scan->pieces)
 		return;
-	survey->visit = date_file;
-	visit_runs(survey);
-	if (survey->count > keep) {
-		survey->oldest_kept_ns = find_oldest_kept(survey, keep);
-		survey->visit = remove_file;
-		visit_runs(survey);
+	scan->visit = date_file;
+	visit_runs(scan);
+	if (scan->count > keep) {
+		scan->oldest_kept_ns = find_oldest_kept(scan, keep);
+		scan->visit = remove_file;
+		visit_runs(scan);
 	}
-	pp_unmap(survey->pieces, survey->places * sizeof(struct piece));
+	pp_unmap(scan->pieces, scan->places * sizeof(struct dated_piece));
 }
 
 void pp_retention_remove_old(void)
@@ -215,11 +219,11 @@ void pp_retention_remove_old(void)
 	if (!pp_process.settings.keep)
 		return;
 
-	long output = pp_sys(SYS_openat, pp_file_run_folder(), "..", FOLDER_FLAGS);
-	struct survey survey = { .output = output >= 0 ? output : pp_file_run_folder(),
-				 .is_own_run_only = output < 0 };
+	long output = pp_sys(openat, pp_file_run_folder(), "..", FOLDER_FLAGS);
+	struct retention_scan scan = { .output = output >= 0 ? output : pp_file_run_folder(),
+				       .is_own_run_only = output < 0 };
 
-	remove_old(&survey, pp_process.settings.keep);
+	remove_old(&scan, pp_process.settings.keep);
 	if (output >= 0)
-		pp_sys(SYS_close, output);
+		pp_sys(close, output);
 }

@@ -2,13 +2,15 @@
  * PREPROF_KEEP: removing the old pieces of an output folder. Context: the sampler.
  *
  * A piece is what all the processes of one run wrote in one period of rotation, so the number of
- * workers does not change how far back the recording goes. Only runs that were themselves
- * rotated or kept are touched, and never a file that is still being written.
+ * workers does not change how far back the recording goes. Only runs that were themselves rotated
+ * or kept are touched, and never a file that is still being written.
  */
 #ifndef PP_PRELOAD_SAMPLER_DISK_RETENTION_H
 #define PP_PRELOAD_SAMPLER_DISK_RETENTION_H
 
 #include <stdbool.h>
+
+#include "preload/signal_safe/pure/common.h"
 
 /* Mark this run as one whose pieces may be removed. True for the one process that does so. */
 bool pp_retention_mark_run(void);

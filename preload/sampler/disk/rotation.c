@@ -1,10 +1,12 @@
-/* PREPROF_ROTATE: when the recording on disk goes on in a new file, and when old ones are removed.
- */
+/* PREPROF_ROTATE: when to begin a new file, and to remove old ones. Context: the sampler. */
 #include <sys/stat.h>
 
-#include "preload/host/start/run.h"
+#include "format/settings/settings.h"
+#include "preload/blocking/sys.h"
 #include "preload/sampler/disk/file.h"
 #include "preload/sampler/disk/retention.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 
 static uint64_t due_ns; /* 0 until the first sampler of this image has attached */
 static bool is_new_run;
@@ -52,9 +54,9 @@ static void user_changing(uint32_t uid)
 	struct stat status;
 
 	remove_earlier_runs();
-	if (pp_process.settings.rotate_ns &&
-	    pp_sys(SYS_fstat, pp_file_run_folder(), &status) == 0 && status.st_uid == 0)
-		pp_sys(SYS_fchown, pp_file_run_folder(), uid, -1);
+	if (pp_process.settings.rotate_ns && pp_sys(fstat, pp_file_run_folder(), &status) == 0 &&
+	    status.st_uid == 0)
+		pp_sys(fchown, pp_file_run_folder(), uid, -1);
 }
 
 static void after_fork(void)
@@ -63,7 +65,7 @@ static void after_fork(void)
 }
 
 const struct pp_component pp_component_rotation = {
-	.after_fork = after_fork,
+	.sampler_after_fork = after_fork,
 	.attach = attach,
 	.poll = poll,
 	.detach = detach,

@@ -1,15 +1,19 @@
 #include "preload/sampler/engines/auto.h"
 
-#include "preload/host/start/run.h"
-#include "preload/sampler/engines/engine.h"
+#include "preload/sampler/engines/thread_engine.h"
 #include "preload/sampler/proc/threads.h"
+#include "preload/sampler/record/thread_log.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/timer.h"
 
-/* Opening an event can take milliseconds, so a thread has to earn it. */
-enum { EARNING_TICKS = 3 };
+/* Opening an event can take milliseconds, so a thread gets one only after this much CPU time. */
+enum { FIRST_CHOICE_TICKS = 3 };
 
 /* How much of a thread's CPU time a choice holds for: as a rule, and after the ticks missed it. */
-#define JUDGED_SPAN_NS (100 * PP_MS_NS)
+#define CHOICE_SPAN_NS (100 * PP_MS_NS)
 #define MISSED_SPAN_NS (4 * PP_SECOND_NS)
 
 #define BRIEF_RUN_NS (PP_MS_NS / 10)
@@ -19,14 +23,14 @@ static bool has_noted_brief_runs;
 /* Its mean CPU time between two sleeps, since the last call. */
 static uint64_t mean_run_ns(struct pp_thread *thread)
 {
-	struct pp_watch *watch = &thread->watch;
-	uint64_t sleeps = pp_proc_thread_sleeps(thread->tid), judged_sleeps = watch->judged_sleeps;
-	uint64_t cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid)),
-		 judged_ns = watch->judged_cpu_ns;
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+	uint64_t sleeps = pp_proc_thread_sleeps(thread->tid), old_sleeps = engine->chosen_sleeps;
+	uint64_t cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid));
+	uint64_t used_ns = cpu_ns - engine->chosen_cpu_ns;
 
-	watch->judged_sleeps = sleeps;
-	watch->judged_cpu_ns = cpu_ns;
-	return sleeps > judged_sleeps ? (cpu_ns - judged_ns) / (sleeps - judged_sleeps) : PP_NEVER;
+	engine->chosen_sleeps = sleeps;
+	engine->chosen_cpu_ns = cpu_ns;
+	return sleeps > old_sleeps ? used_ns / (sleeps - old_sleeps) : PP_NEVER;
 }
 
 /*
@@ -34,17 +38,16 @@ static uint64_t mean_run_ns(struct pp_thread *thread)
  * the cost of a thread that runs only briefly between two. Yields do not count: a thread that spins
  * on them is waiting anyway.
  */
-static bool runs_briefly(struct pp_thread *thread, bool is_on_perf)
+static bool runs_briefly(struct pp_thread *thread)
 {
-	uint64_t run_ns = mean_run_ns(thread),
-		 brief_ns = PP_MIN(BRIEF_RUN_NS, thread->period_ns / 4);
+	uint64_t brief_ns = PP_MIN(BRIEF_RUN_NS, thread->period_ns / 4);
 
-	if (run_ns >= (is_on_perf ? brief_ns : 2 * brief_ns))
+	/* Two thresholds, so that a thread near one does not switch to and fro. */
+	if (mean_run_ns(thread) >= (pp_thread_engine(thread)->has_perf ? brief_ns : 2 * brief_ns))
 		return false;
 	if (!has_noted_brief_runs)
 		pp_note("threads that switch context very often were sampled at the kernel's tick "
-			"rate, "
-			"since perf events would slow them; --engine perf overrides this",
+			"rate, since perf events would slow them; --engine perf overrides this",
 			0);
 	has_noted_brief_runs = true;
 	return true;
@@ -52,23 +55,25 @@ static bool runs_briefly(struct pp_thread *thread, bool is_on_perf)
 
 bool pp_auto_wants_perf(struct pp_thread *thread)
 {
-	struct pp_watch *watch = &thread->watch;
-	bool is_on_perf = watch->perf_fd >= 0;
-	uint64_t gap_ns = watch->timer_gap_ns;
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+	struct pp_thread_log *log = pp_thread_log(thread);
+	uint64_t gap_ns = log->timer_gap_ns;
 
-	watch->timer_gap_ns = 0;
-	/* Work that a periodic timer wakes can keep its distance from the tick for good. */
+	log->timer_gap_ns = 0;
+	/* A thread that a periodic timer wakes can run between the kernel's ticks every time. */
 	if (pp_timer_is_long_gap(thread, gap_ns)) {
-		watch->judge_at_ns = watch->weight_ns + MISSED_SPAN_NS;
+		engine->choose_at_ns = log->weight_ns + MISSED_SPAN_NS;
 		return true;
 	}
-	if (watch->weight_ns < (watch->judge_at_ns ?: EARNING_TICKS * pp_process.tick_ns))
-		return is_on_perf;
-	watch->judge_at_ns = watch->weight_ns + JUDGED_SPAN_NS;
-	return thread->period_ns < pp_process.tick_ns && !runs_briefly(thread, is_on_perf);
+	if (log->weight_ns < (engine->choose_at_ns ?: FIRST_CHOICE_TICKS * pp_process.tick_ns))
+		return engine->has_perf;
+	engine->choose_at_ns = log->weight_ns + CHOICE_SPAN_NS;
+	return thread->period_ns < pp_process.tick_ns && !runs_briefly(thread);
 }
 
-void pp_auto_after_fork(void)
+static void after_fork(void)
 {
 	has_noted_brief_runs = false;
 }
+
+const struct pp_component pp_component_auto = { .sampler_after_fork = after_fork };

@@ -1,4 +1,4 @@
-/* The policy of `--engine auto`: which engine suits a thread. For the sampler. */
+/* The policy of `--engine auto`: which engine suits a thread. Context: the sampler. */
 #ifndef PP_PRELOAD_SAMPLER_ENGINES_AUTO_H
 #define PP_PRELOAD_SAMPLER_ENGINES_AUTO_H
 
@@ -6,7 +6,5 @@
 
 /* Whether the thread should have a perf event from now on. */
 bool pp_auto_wants_perf(struct pp_thread *thread);
-
-void pp_auto_after_fork(void);
 
 #endif

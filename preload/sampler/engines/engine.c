@@ -1,141 +1,35 @@
 #include "preload/sampler/engines/engine.h"
 
-#include <sys/resource.h>
-#include <time.h>
-
-#include "preload/host/signals/signals.h"
-#include "preload/host/start/run.h"
 #include "preload/sampler/engines/auto.h"
 #include "preload/sampler/engines/perf_event.h"
-#include "preload/sampler/main/sampler.h"
+#include "preload/sampler/engines/thread_engine.h"
 #include "preload/sampler/proc/threads.h"
-#include "preload/sampler/scan/thread_scan.h"
+#include "preload/sampler/record/thread_log.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/sampler_stack.h"
+#include "preload/signal_safe/pure/weight.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/counters.h"
+#include "preload/signal_safe/state/host_signals.h"
+#include "preload/signal_safe/state/plan.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
-#include "preload/signal_safe/state/sample_buffer.h"
+#include "preload/signal_safe/state/thread_table.h"
+#include "preload/signal_safe/state/timer.h"
 
-enum { SHORT_LIFE_TICKS = 3, MISSED_TICKS = 10, POLLED_THREADS = 8 };
+enum { POLLED_THREADS = 8 };
 
-struct pp_plan pp_plan;
-
-/* Each timer takes one of the user's pending signals, and the host must keep its share. */
-static _Atomic int64_t timers, timer_budget;
-static _Atomic int64_t debts_ns[251];
 static bool is_perf_denied, is_short_of_timers;
 
-void pp_plan_set(uint64_t period_ns, bool is_wall)
-{
-	timer_budget = PP_MIN(pp_limit(RLIMIT_SIGPENDING) / 2, (uint64_t)PP_MAX_THREADS);
-	for (size_t i = 0; i < PP_COUNT_OF(debts_ns) && pp_plan.number > 0; i++)
-		debts_ns[i] = 0;
-	pp_plan.since_ns = pp_now_ns();
-	pp_plan.period_ns = period_ns;
-	pp_plan.is_wall = is_wall && period_ns > 0;
-	pp_plan.number++;
-}
-
-/* A relative time is never past, so the kernel fires from a tick and not from this call. */
-static void set_timer(int id, uint64_t first_ns, uint64_t interval_ns)
-{
-	const struct itimerspec times = { pp_timespec(interval_ns), pp_timespec(first_ns) };
-
-	pp_sys(SYS_timer_settime, id, 0, &times, NULL);
-}
-
-/*
- * Timers fire on ticks. The first is the very next tick, or with a longer period one of the ticks
- * in it by chance, so that threads shorter than either still add up.
- */
-static uint64_t first_expiry_ns(const struct pp_thread *thread)
-{
-	uint64_t chance = pp_random_from(thread->start_ns ^ pp_plan.number);
-
-	return chance % thread->period_ns / pp_process.tick_ns * pp_process.tick_ns + 1;
-}
-
-static bool start_timer(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
-{
-	struct sigevent event = { .sigev_value.sival_ptr =
-					  (void *)((uintptr_t)thread | PP_TIMER_TAG),
-				  .sigev_signo = pp_signal,
-				  .sigev_notify = SIGEV_THREAD_ID,
-				  ._sigev_un._tid = thread->tid };
-	int id;
-
-	if (timers++ >= budget ||
-	    pp_sys(SYS_timer_create, pp_thread_clock(thread->tid), &event, &id) < 0) {
-		timers--;
-		return false;
-	}
-	thread->accounted_cpu_ns = cpu_ns;
-	thread->source = PP_TRIGGER_NEW_TIMER;
-	thread->timer_id = id;
-	if (thread->state & PP_THREAD_ENDING)
-		pp_timer_stop(thread);
-	else
-		set_timer(id, first_expiry_ns(thread), thread->period_ns);
-	return true;
-}
-
-void pp_timer_begin_thread(struct pp_thread *thread)
-{
-	bool is_new = pp_now_ns() < thread->start_ns + PP_MS_NS;
-
-	if (thread->routine)
-		thread->debt_ns =
-			&debts_ns[(uintptr_t)thread->routine / 16 % PP_COUNT_OF(debts_ns)];
-	thread->plan_number = pp_plan.number;
-	thread->period_ns = pp_plan.period_ns;
-	/* Half of the budget is kept for threads that prove to use the CPU. */
-	if (thread->period_ns > 0)
-		start_timer(thread, is_new ? 0 : pp_clock_ns(CLOCK_THREAD_CPUTIME_ID),
-			    timer_budget / 2);
-}
-
-static bool is_timed(const struct pp_thread *thread)
-{
-	return thread->source == PP_TRIGGER_NEW_TIMER || thread->source == PP_TRIGGER_TIMER;
-}
-
-void pp_timer_end_thread(struct pp_thread *thread, uint64_t cpu_ns)
-{
-	if (is_timed(thread) && thread->debt_ns && cpu_ns > 0 &&
-	    cpu_ns < SHORT_LIFE_TICKS * pp_process.tick_ns)
-		*thread->debt_ns +=
-			(int64_t)(cpu_ns - thread->accounted_cpu_ns - thread->advance_ns);
-}
-
-bool pp_timer_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns)
-{
-	return gap_ns > MISSED_TICKS * pp_process.tick_ns + thread->period_ns;
-}
-
-uint64_t pp_timer_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns)
-{
-	uint64_t accounted_ns = thread->accounted_cpu_ns;
-	uint64_t gap_ns = cpu_ns - PP_MIN(cpu_ns, accounted_ns);
-
-	return thread->source != PP_TRIGGER_NONE && pp_timer_is_long_gap(thread, gap_ns) ? gap_ns
-											 : 0;
-}
-
-void pp_timer_stop(struct pp_thread *thread)
-{
-	int id = atomic_exchange(&thread->timer_id, -1);
-
-	if (id >= 0) {
-		pp_sys(SYS_timer_delete, id);
-		timers--;
-	}
-}
-
+/* Its CPU time after `cpu_ns` is then unsampled. */
 static void stop(struct pp_thread *thread, uint64_t cpu_ns)
 {
 	pp_timer_stop(thread);
 	pp_perf_event_close(thread);
-	thread->source = PP_TRIGGER_NONE;
-	thread->excess_ns = 0;
-	thread->watch.polled_cpu_ns = cpu_ns;
-	thread->watch.judge_at_ns = 0;
+	thread->trigger = PP_TRIGGER_NONE;
+	thread->account.excess_ns = 0;
+	pp_thread_engine(thread)->polled_cpu_ns = cpu_ns;
+	pp_thread_engine(thread)->choose_at_ns = 0;
 }
 
 void pp_engine_stop(struct pp_thread *thread)
@@ -144,24 +38,23 @@ void pp_engine_stop(struct pp_thread *thread)
 	thread->plan_number = pp_plan.number - 1;
 }
 
-/* The handler finds a perf event's thread through thread-local storage. */
+/* An adopted thread gets none: the handler finds an event's thread by thread-local storage. */
 static void start_perf(struct pp_thread *thread)
 {
 	long result = is_perf_denied || thread->is_adopted || !pp_on_sampler()
 			      ? -EMFILE
 			      : pp_perf_event_open(thread);
-	int timer_id = thread->timer_id;
 
 	if (result == 0) {
-		thread->source = PP_TRIGGER_NEW_PERF;
+		thread->trigger = PP_TRIGGER_NEW_PERF;
 		/* From now on the timer is there to see system time, and must see every tick. */
-		if (timer_id >= 0 && thread->period_ns > pp_process.tick_ns / 2)
-			set_timer(timer_id, 1, pp_process.tick_ns / 2);
+		if (thread->period_ns > pp_process.tick_ns / 2)
+			pp_timer_set(thread, 1, pp_process.tick_ns / 2);
 		return;
 	}
 	if (result == -ESRCH)
 		return;
-	thread->watch.was_refused_perf = true;
+	pp_thread_engine(thread)->was_refused_perf = true;
 	pp_counter_add(PP_COUNT_TIMER_FALLBACKS, 1);
 	if (result != -EMFILE && result != -ENFILE && result != -ENOMEM) {
 		is_perf_denied = true;
@@ -173,7 +66,7 @@ static void start_perf(struct pp_thread *thread)
 
 static void follow_engine(struct pp_thread *thread)
 {
-	bool is_on_perf = thread->watch.perf_fd >= 0;
+	bool is_on_perf = pp_thread_engine(thread)->has_perf;
 	bool wants_perf = pp_process.settings.engine == PP_ENGINE_AUTO
 				  ? pp_auto_wants_perf(thread)
 				  : pp_process.settings.engine == PP_ENGINE_PERF;
@@ -182,21 +75,23 @@ static void follow_engine(struct pp_thread *thread)
 		start_perf(thread);
 	} else if (is_on_perf && !wants_perf && thread->timer_id >= 0) {
 		pp_perf_event_close(thread);
-		thread->source = PP_TRIGGER_TIMER;
-		set_timer(thread->timer_id, thread->period_ns, thread->period_ns);
+		thread->trigger = PP_TRIGGER_TIMER;
+		pp_timer_set(thread, thread->period_ns, thread->period_ns);
 	}
 }
 
-static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t budget)
+/* A thread that gets no timer even within the whole limit may still get a perf event. */
+static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t max_timers)
 {
 	if (thread->is_adopted)
 		thread->is_signal_blocked = pp_proc_thread_blocks_signal(thread->tid, pp_signal);
-	if (thread->is_signal_blocked || start_timer(thread, cpu_ns, budget) ||
-	    budget < timer_budget)
+	if (thread->is_signal_blocked || pp_timer_start(thread, cpu_ns, max_timers) ||
+	    max_timers < pp_plan.max_timers)
 		return;
 	is_short_of_timers = true;
-	thread->accounted_cpu_ns = cpu_ns;
-	if (pp_process.settings.engine != PP_ENGINE_TIMER && !thread->watch.was_refused_perf)
+	thread->account.weighed_ns = cpu_ns;
+	if (pp_process.settings.engine != PP_ENGINE_TIMER &&
+	    !pp_thread_engine(thread)->was_refused_perf)
 		start_perf(thread);
 }
 
@@ -214,57 +109,72 @@ static uint64_t cpu_ns_of(const struct pp_thread *thread)
 }
 
 /* Since its latest sample, or its start. */
-static uint64_t silence_ns(const struct pp_thread *thread, uint64_t now_ns)
+static uint64_t silence_ns(struct pp_thread *thread, uint64_t now_ns)
 {
-	uint64_t since_ns = PP_MAX(thread->watch.sampled_ns, thread->start_ns);
+	uint64_t since_ns = PP_MAX(pp_thread_log(thread)->sampled_ns, thread->start_ns);
 
 	return now_ns - PP_MIN(now_ns, since_ns);
 }
 
-/* A thread with no source gets one, if it can, as soon as it uses the CPU. */
+/* A thread with no trigger gets one, if it can, as soon as it uses the CPU. */
 static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_urgent)
 {
-	struct pp_watch *watch = &thread->watch;
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
 	bool is_ending = thread->state & PP_THREAD_ENDING;
 	uint64_t cpu_ns = cpu_ns_of(thread);
 
-	if (cpu_ns <= watch->polled_cpu_ns + (is_ending || is_urgent ? 0 : PP_MS_NS))
+	if (cpu_ns <= engine->polled_cpu_ns + (is_ending || is_urgent ? 0 : PP_MS_NS))
 		return;
-	pp_samples_write_unseen(thread, PP_RUNNING,
-				thread->state & PP_THREAD_ENDED ? thread->end_ns : now_ns,
-				cpu_ns - watch->polled_cpu_ns);
-	watch->polled_cpu_ns = cpu_ns;
-	watch->sampled_ns = now_ns;
-	pp_counter_add(PP_COUNT_UNSAMPLED_THREADS, !watch->was_counted_unsampled);
-	watch->was_counted_unsampled = true;
+	pp_log_unseen(thread, PP_RUNNING, thread->state & PP_THREAD_ENDED ? thread->end_ns : now_ns,
+		      cpu_ns - engine->polled_cpu_ns);
+	engine->polled_cpu_ns = cpu_ns;
+	pp_thread_log(thread)->sampled_ns = now_ns;
+	pp_counter_add(PP_COUNT_UNSAMPLED_THREADS, !engine->was_counted_unsampled);
+	engine->was_counted_unsampled = true;
 	if (!is_ending)
-		start(thread, cpu_ns, timer_budget);
+		start(thread, cpu_ns, pp_plan.max_timers);
+}
+
+static void follow_plan(struct pp_thread *thread)
+{
+	uint64_t cpu_ns = cpu_ns_of(thread);
+	/* Half of the timers are kept for threads that prove to use the CPU. */
+	int64_t max_timers = PP_MAX(pp_plan.max_timers / 2, PP_MIN(pp_plan.max_timers, 1));
+
+	stop(thread, cpu_ns);
+	thread->plan_number = pp_plan.number;
+	thread->period_ns = pp_plan.period_ns;
+	if (thread->period_ns > 0 && !(thread->state & PP_THREAD_ENDING))
+		start(thread, cpu_ns, max_timers);
+}
+
+/* When the timers have run out, an idle thread gives its own up for a busy one. */
+static bool should_yield_timer(struct pp_thread *thread, uint64_t now_ns)
+{
+	return is_short_of_timers && silence_ns(thread, now_ns) > PP_SECOND_NS / 4 &&
+	       pp_timer_count() >= pp_plan.max_timers;
+}
+
+static void check_trigger(struct pp_thread *thread, uint64_t now_ns)
+{
+	bool was_blocked = atomic_exchange(&thread->was_signal_blocked, false);
+
+	if (thread->trigger != PP_TRIGGER_NONE && was_blocked)
+		stop(thread, thread->account.weighed_ns);
+	else if (thread->trigger != PP_TRIGGER_NONE && should_yield_timer(thread, now_ns))
+		stop(thread, cpu_ns_of(thread));
+	if (thread->trigger == PP_TRIGGER_NONE)
+		poll_unsampled(thread, now_ns, was_blocked);
 }
 
 void pp_engine_update(struct pp_thread *thread, uint64_t now_ns)
 {
-	bool is_ending = thread->state & PP_THREAD_ENDING;
-	bool is_idle = silence_ns(thread, now_ns) > PP_SECOND_NS / 4;
-
-	if (thread->plan_number != pp_plan.number) {
-		stop(thread, cpu_ns_of(thread));
-		thread->plan_number = pp_plan.number;
-		thread->period_ns = pp_plan.period_ns;
-		if (thread->period_ns > 0 && !is_ending)
-			start(thread, thread->watch.polled_cpu_ns,
-			      PP_MAX(timer_budget / 2, PP_MIN(timer_budget, 1)));
-	} else if (thread->period_ns > 0) {
-		bool was_signal_blocked = atomic_exchange(&thread->was_signal_blocked, false);
-
-		if (thread->source != PP_TRIGGER_NONE && was_signal_blocked)
-			stop(thread, thread->accounted_cpu_ns);
-		else if (thread->source != PP_TRIGGER_NONE && is_short_of_timers && is_idle &&
-			 timers >= timer_budget)
-			stop(thread, cpu_ns_of(thread));
-		if (thread->source == PP_TRIGGER_NONE)
-			poll_unsampled(thread, now_ns, was_signal_blocked);
-	}
-	if (is_ending || thread->source == PP_TRIGGER_NONE || thread->watch.was_refused_perf)
+	if (thread->plan_number != pp_plan.number)
+		follow_plan(thread);
+	else if (thread->period_ns > 0)
+		check_trigger(thread, now_ns);
+	if ((thread->state & PP_THREAD_ENDING) || thread->trigger == PP_TRIGGER_NONE ||
+	    pp_thread_engine(thread)->was_refused_perf)
 		return;
 	follow_engine(thread);
 	pp_perf_event_vary(thread);
@@ -273,20 +183,21 @@ void pp_engine_update(struct pp_thread *thread, uint64_t now_ns)
 void pp_engine_find_missed(uint64_t now_ns)
 {
 	static uint32_t slot;
-	uint32_t count = pp_thread_slots;
+	uint32_t count = pp_threads.count;
 
 	if (pp_process.settings.engine != PP_ENGINE_AUTO || is_perf_denied)
 		return;
 	for (uint32_t i = 0; i < PP_MIN(count, (uint32_t)POLLED_THREADS); i++) {
-		struct pp_thread *thread = pp_threads[slot = (slot + 1) % count];
+		struct pp_thread *thread = pp_threads.slots[slot = (slot + 1) % count];
 
-		if (!is_timed(thread) || (thread->state & ~PP_THREAD_TRACKED) != PP_THREAD_LIVE ||
+		if (!pp_is_on_timer(thread) ||
+		    (thread->state & ~PP_THREAD_TRACKED) != PP_THREAD_LIVE ||
 		    !pp_timer_is_long_gap(thread, silence_ns(thread, now_ns)))
 			continue;
 		uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));
 
 		if (missed_ns > 0 && pp_thread_track(thread))
-			thread->watch.timer_gap_ns = missed_ns;
+			pp_thread_log(thread)->timer_gap_ns = missed_ns;
 	}
 }
 
@@ -296,15 +207,14 @@ void pp_engine_write_missed(struct pp_thread *thread, uint64_t end_ns)
 
 	if (missed_ns == 0 || !pp_thread_track(thread))
 		return;
-	thread->accounted_cpu_ns += missed_ns;
-	pp_thread_refresh_name(thread, end_ns);
-	pp_samples_write_unseen(thread, PP_RUNNING, end_ns, missed_ns);
+	thread->account.weighed_ns += missed_ns;
+	pp_log_name(thread, end_ns);
+	pp_log_unseen(thread, PP_RUNNING, end_ns, missed_ns);
 }
 
-void pp_engine_after_fork(void)
+static void after_fork(void)
 {
-	timers = 0;
 	is_perf_denied = is_short_of_timers = false;
-	pp_auto_after_fork();
-	pp_plan_set(0, false);
 }
+
+const struct pp_component pp_component_engine = { .sampler_after_fork = after_fork };

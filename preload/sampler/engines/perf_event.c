@@ -5,12 +5,17 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "preload/host/signals/signals.h"
-#include "preload/host/start/run.h"
+#include "preload/blocking/sys.h"
+#include "preload/sampler/engines/thread_engine.h"
+#include "preload/sampler/record/thread_log.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/state/host_signals.h"
+#include "preload/signal_safe/state/process.h"
 
 /* Descriptors that perf events leave free, for files and sockets. */
 enum { SPARE_DESCRIPTORS = 24 };
 
+/* For how many samples an event keeps one period. */
 enum { STEADY_PERIODS = 32 };
 
 static uint64_t draw_period_ns(const struct pp_thread *thread)
@@ -28,49 +33,53 @@ long pp_perf_event_open(struct pp_thread *thread)
 					      .sample_period = draw_period_ns(thread),
 					      .exclude_kernel = 1,
 					      .exclude_hv = 1 };
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
 	const struct f_owner_ex owner = { F_OWNER_TID, thread->tid };
 
-	/* A filter that came from outside cannot be read, and many kill for this call. */
-	if (pp_process.settings.engine == PP_ENGINE_AUTO && pp_sys(SYS_prctl, PR_GET_SECCOMP) != 0)
+	/* A seccomp filter from before our start cannot be read, and many kill for this call. */
+	if (pp_process.settings.engine == PP_ENGINE_AUTO && pp_sys(prctl, PR_GET_SECCOMP) != 0)
 		return -EPERM;
-	long fd = pp_sys(SYS_perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	long fd = pp_sys(perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return fd;
 	if ((uint64_t)fd + SPARE_DESCRIPTORS >= pp_limit(RLIMIT_NOFILE) ||
-	    pp_sys(SYS_fcntl, fd, F_SETOWN_EX, &owner) != 0 ||
-	    pp_sys(SYS_fcntl, fd, F_SETSIG, pp_signal) != 0 ||
-	    pp_sys(SYS_fcntl, fd, F_SETFL, O_ASYNC) != 0) {
-		pp_sys(SYS_close, fd);
+	    pp_sys(fcntl, fd, F_SETOWN_EX, &owner) != 0 ||
+	    pp_sys(fcntl, fd, F_SETSIG, pp_signal) != 0 ||
+	    pp_sys(fcntl, fd, F_SETFL, O_ASYNC) != 0) {
+		pp_sys(close, fd);
 		return -EMFILE;
 	}
-	thread->watch.perf_fd = fd;
-	thread->watch.varied_at_ns = thread->watch.weight_ns;
+	engine->perf_fd = fd;
+	engine->has_perf = true;
+	engine->varied_at_ns = pp_thread_log(thread)->weight_ns;
 	thread->perf_weight_ns = attr.sample_period;
 	return 0;
 }
 
 void pp_perf_event_close(struct pp_thread *thread)
 {
-	if (thread->watch.perf_fd >= 0)
-		pp_sys(SYS_close, thread->watch.perf_fd);
-	thread->watch.perf_fd = -1;
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+
+	if (engine->has_perf)
+		pp_sys(close, engine->perf_fd);
+	engine->has_perf = false;
 }
 
 void pp_perf_event_vary(struct pp_thread *thread)
 {
-	struct pp_watch *watch = &thread->watch;
-	uint64_t span_ns = watch->weight_ns - watch->varied_at_ns;
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+	uint64_t span_ns = pp_thread_log(thread)->weight_ns - engine->varied_at_ns;
 
-	if (watch->perf_fd < 0 || span_ns < STEADY_PERIODS * thread->period_ns)
+	if (!engine->has_perf || span_ns < STEADY_PERIODS * thread->period_ns)
 		return;
 	uint64_t period_ns = draw_period_ns(thread);
 
-	watch->varied_at_ns = watch->weight_ns;
+	engine->varied_at_ns += span_ns;
 	/*
-	 * The kernel drops the period that has begun, half of one on average. The samples share
-	 * that out, on the guess that this span will be as long as the last.
+	 * At this ioctl the kernel drops the period that has begun, half of one on average. The
+	 * next samples make up for that, on the guess that there will be as many as last time.
 	 */
-	if (pp_sys(SYS_ioctl, watch->perf_fd, PERF_EVENT_IOC_PERIOD, &period_ns) == 0)
+	if (pp_sys(ioctl, engine->perf_fd, PERF_EVENT_IOC_PERIOD, &period_ns) == 0)
 		thread->perf_weight_ns = period_ns + period_ns * (period_ns / 2) / span_ns;
 }

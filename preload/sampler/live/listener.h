@@ -2,10 +2,10 @@
 #ifndef PP_PRELOAD_SAMPLER_LIVE_LISTENER_H
 #define PP_PRELOAD_SAMPLER_LIVE_LISTENER_H
 
-#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/pure/common.h"
 
-/* In the constructor: settle the folder. */
-void pp_listener_start(void);
+/* Let input on `fd`, or room for output, wake the sampler. Makes it non-blocking. 0 or -errno. */
+long pp_listener_wake_on(int fd);
 
 /* Create the socket. Returns its descriptor, which wakes the sampler, or a negative errno. */
 long pp_listener_open(void);
@@ -16,12 +16,10 @@ void pp_listener_close(int fd);
 /* Give the socket to the user that the process is about to become, while it still has the right. */
 void pp_listener_hand_over(uint32_t uid);
 
-/* Once the user has changed: let clients that ask who is listening see that. */
+/* Once the user has changed: listen again, which renews what clients get from SO_PEERCRED. */
 void pp_listener_renew(int fd);
 
 /* Whether the peer of this connection is the process's own user, or root. */
 bool pp_listener_admits(int connection);
-
-const char *pp_listener_folder(void);
 
 #endif

@@ -3,6 +3,9 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include "preload/blocking/sys.h"
+#include "preload/signal_safe/base/memory.h"
+
 /* This much is kept between blocks, so that a client that keeps up costs no calls to map it. */
 enum { LEAST_ROOM = 256 << 10 };
 
@@ -21,7 +24,7 @@ static bool make_room(struct pp_outbox *outbox, size_t more)
 
 	if (!bytes)
 		return false;
-	pp_sys(SYS_madvise, bytes, room, MADV_DONTFORK);
+	pp_sys(madvise, bytes, room, MADV_DONTFORK);
 	if (size > 0)
 		__builtin_memcpy(bytes, outbox->bytes + outbox->start, size);
 	pp_outbox_clear(outbox);
@@ -43,7 +46,7 @@ long pp_outbox_send(struct pp_outbox *outbox, int fd)
 	long total = 0;
 
 	while (outbox->start < outbox->end) {
-		long sent = pp_sys(SYS_sendto, fd, outbox->bytes + outbox->start,
+		long sent = pp_sys(sendto, fd, outbox->bytes + outbox->start,
 				   pp_outbox_size(outbox), MSG_DONTWAIT | MSG_NOSIGNAL);
 
 		if (sent <= 0)

@@ -1,18 +1,25 @@
-/* The control socket's server: connections, their requests and the replies. docs/protocol.md. */
+/*
+ * The control socket's server: connections, their requests and the replies, as docs/protocol.md has
+ * them. Context: the sampler.
+ */
 #include <linux/poll.h>
 #include <sys/socket.h>
 
 #include "format/control/control.h"
 #include "format/control/ipc.h"
-#include "preload/host/start/run.h"
+#include "format/settings/settings.h"
+#include "preload/blocking/sys.h"
 #include "preload/sampler/disk/file.h"
 #include "preload/sampler/live/listener.h"
 #include "preload/sampler/live/session.h"
-#include "preload/sampler/main/sampler.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-enum { MAX_CALLERS = 32, REQUEST_ROOM = PP_IPC_MAX_SIZE + 1 };
+enum { MAX_CLIENTS = 32, REQUEST_ROOM = PP_IPC_MAX_SIZE + 1 };
 
 static const uint64_t request_timeout_ns = 5 * PP_SECOND_NS;
 
@@ -20,7 +27,7 @@ static const uint64_t request_timeout_ns = 5 * PP_SECOND_NS;
 static const uint64_t opening_delay_ns = 10 * PP_MS_NS;
 
 /* A connection whose request is not yet whole. */
-struct caller {
+struct pending_client {
 	uint64_t deadline_ns; /* 0 for a free place */
 	int fd;
 	uint32_t size;
@@ -30,8 +37,8 @@ static struct {
 	enum { UNOPENED, LISTENING, FAILED } state;
 	int fd;
 	bool has_new_user;
-	struct caller callers[MAX_CALLERS];
-	uint8_t (*requests)[REQUEST_ROOM]; /* one for each caller; mapped while there are any */
+	struct pending_client clients[MAX_CLIENTS];
+	uint8_t (*requests)[REQUEST_ROOM]; /* one for each client; mapped while there are any */
 } server;
 
 static bool is_asked_for(void)
@@ -49,7 +56,7 @@ static void open_socket(void)
 	if (fd >= 0 || !is_asked_for())
 		return;
 	pp_format(note, sizeof(note), "no live captures: cannot make a socket in %s",
-		  pp_listener_folder());
+		  pp_process.socket_folder);
 	pp_note(note, -fd);
 }
 
@@ -57,13 +64,13 @@ static void reply_and_close(int fd, const uint8_t *reply, size_t size)
 {
 	uint8_t unread[4096];
 
-	pp_sys(SYS_sendto, fd, reply, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+	pp_sys(sendto, fd, reply, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 	// Input that is left unread would make the end of the connection an error for the client.
 	for (int i = 0; i < 32; i++) {
-		if (pp_sys(SYS_recvfrom, fd, unread, sizeof(unread), MSG_DONTWAIT) <= 0)
+		if (pp_sys(recvfrom, fd, unread, sizeof(unread), MSG_DONTWAIT) <= 0)
 			break;
 	}
-	pp_sys(SYS_close, fd);
+	pp_sys(close, fd);
 }
 
 static void refuse(int fd, uint32_t code)
@@ -125,11 +132,11 @@ static void serve_collect(int fd, const struct pp_ipc_message *request)
 		refuse(fd, PP_IPC_NOT_SUPPORTED);
 		return;
 	}
-	struct pp_session_request wish = { settings.rate_hz, settings.mode,
-					   PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB),
-					   collect.wants_rundown };
+	struct pp_session_request wanted = { settings.rate_hz, settings.mode,
+					     PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB),
+					     collect.wants_rundown };
 
-	if (!pp_session_begin(fd, &wish))
+	if (!pp_session_begin(fd, &wanted))
 		refuse(fd, PP_IPC_FAILED);
 }
 
@@ -172,67 +179,67 @@ static void serve(int fd, const struct pp_ipc_message *request)
 		refuse(fd, PP_IPC_UNKNOWN_COMMAND);
 }
 
-/* Read what has come, and answer if it is enough. The caller's place is then free. */
-static void hear(struct caller *caller, uint64_t now_ns)
+/* Read what has come, and answer if it is enough. The client's place is then free. */
+static void read_request(struct pending_client *client, uint64_t now_ns)
 {
-	uint8_t *bytes = server.requests[caller - server.callers];
+	uint8_t *bytes = server.requests[client - server.clients];
 	struct pp_ipc_message request;
 	enum pp_ipc_step step;
 
-	while ((step = pp_ipc_next_message((struct pp_bytes){ bytes, caller->size }, &request)) ==
+	while ((step = pp_ipc_next_message((struct pp_bytes){ bytes, client->size }, &request)) ==
 	       PP_IPC_NEEDS_MORE) {
-		long got = pp_sys(SYS_read, caller->fd, bytes + caller->size,
-				  request.size - caller->size);
+		long got =
+			pp_sys(read, client->fd, bytes + client->size, request.size - client->size);
 
-		if (got == -EAGAIN && now_ns < caller->deadline_ns)
+		if (got == -EAGAIN && now_ns < client->deadline_ns)
 			return;
 		if (got <= 0)
 			break;
-		caller->size += got;
+		client->size += got;
 	}
-	caller->deadline_ns = 0;
+	client->deadline_ns = 0;
 	if (step == PP_IPC_GOT_MESSAGE)
-		serve(caller->fd, &request);
+		serve(client->fd, &request);
 	else
-		refuse(caller->fd,
+		refuse(client->fd,
 		       step == PP_IPC_WRONG_MAGIC ? PP_IPC_UNKNOWN_MAGIC : PP_IPC_BAD_ENCODING);
 }
 
-/* When all places are taken the oldest caller gives way, so stalled ones cannot shut others out. */
+/* When all places are taken the oldest client gives way, so stalled ones cannot shut others out. */
 static void admit(int fd, uint64_t now_ns)
 {
-	struct caller *place = server.callers;
+	struct pending_client *place = server.clients;
 
 	if (!pp_listener_admits(fd)) {
 		refuse(fd, PP_IPC_ACCESS_DENIED);
 		return;
 	}
 	if (!server.requests)
-		server.requests = pp_map(MAX_CALLERS * sizeof(*server.requests));
+		server.requests = pp_map(MAX_CLIENTS * sizeof(*server.requests));
 	if (!server.requests || pp_listener_wake_on(fd) < 0) {
 		refuse(fd, PP_IPC_FAILED);
 		return;
 	}
-	for (struct caller *other = place; other < server.callers + MAX_CALLERS; other++) {
+	for (struct pending_client *other = place; other < server.clients + MAX_CLIENTS; other++) {
 		if (other->deadline_ns < place->deadline_ns)
 			place = other;
 	}
 	if (place->deadline_ns)
-		hear(place, PP_NEVER);
-	*place = (struct caller){ pp_now_ns() + request_timeout_ns, fd, 0 };
-	hear(place, now_ns);
+		read_request(place, PP_NEVER);
+	*place = (struct pending_client){ pp_now_ns() + request_timeout_ns, fd, 0 };
+	read_request(place, now_ns);
 }
 
 /* A flood of connections is taken in portions, and leaves the sampler time for its work. */
-static uint64_t accept_callers(uint64_t now_ns)
+static uint64_t accept_clients(uint64_t now_ns)
 {
 	struct pollfd listener = { server.fd, POLLIN, 0 };
 
-	/* accept makes a socket before it finds that nobody is there. */
-	if (pp_sys(SYS_poll, &listener, 1, 0) == 0)
+	/* Cheaper than accept, which allocates a socket before it finds that nobody is there. */
+	if (pp_sys(ppoll, &listener, 1, &(struct timespec){ 0 }) == 0)
 		return PP_NEVER;
-	for (int i = 0; i < MAX_CALLERS; i++) {
-		long fd = pp_sys(SYS_accept4, server.fd, NULL, NULL, SOCK_CLOEXEC);
+	for (int i = 0; i < MAX_CLIENTS; i++) {
+		long fd = pp_sys(accept4, server.fd, NULL, NULL, SOCK_CLOEXEC);
 
 		if (fd == -EAGAIN)
 			return PP_NEVER;
@@ -243,20 +250,20 @@ static uint64_t accept_callers(uint64_t now_ns)
 	return now_ns + PP_MS_NS;
 }
 
-static uint64_t hear_callers(uint64_t now_ns)
+static uint64_t read_requests(uint64_t now_ns)
 {
 	uint64_t next_ns = PP_NEVER;
 
 	if (!server.requests)
 		return next_ns;
-	for (struct caller *caller = server.callers; caller < server.callers + MAX_CALLERS;
-	     caller++) {
-		if (caller->deadline_ns)
-			hear(caller, now_ns);
-		next_ns = PP_MIN(next_ns, caller->deadline_ns ?: PP_NEVER);
+	for (struct pending_client *client = server.clients; client < server.clients + MAX_CLIENTS;
+	     client++) {
+		if (client->deadline_ns)
+			read_request(client, now_ns);
+		next_ns = PP_MIN(next_ns, client->deadline_ns ?: PP_NEVER);
 	}
 	if (next_ns == PP_NEVER) {
-		pp_unmap(server.requests, MAX_CALLERS * sizeof(*server.requests));
+		pp_unmap(server.requests, MAX_CLIENTS * sizeof(*server.requests));
 		server.requests = NULL;
 	}
 	return next_ns;
@@ -279,9 +286,9 @@ static uint64_t poll(uint64_t now_ns)
 	// First, so that the place of a client that has gone is free for one that has come.
 	pp_sessions_poll(now_ns);
 
-	uint64_t accept_ns = accept_callers(now_ns), hear_ns = hear_callers(now_ns);
+	uint64_t accept_ns = accept_clients(now_ns), read_ns = read_requests(now_ns);
 
-	return PP_MIN(PP_MIN(accept_ns, hear_ns), pp_sessions_next_ns());
+	return PP_MIN(PP_MIN(accept_ns, read_ns), pp_sessions_next_ns());
 }
 
 static void attach(void)
@@ -295,11 +302,11 @@ static void detach(enum pp_detach_reason reason)
 	if (server.state == LISTENING)
 		pp_listener_close(server.fd);
 	server.state = UNOPENED;
-	for (struct caller *caller = server.callers; caller < server.callers + MAX_CALLERS;
-	     caller++) {
-		if (caller->deadline_ns)
-			refuse(caller->fd, PP_IPC_FAILED);
-		caller->deadline_ns = 0;
+	for (struct pending_client *client = server.clients; client < server.clients + MAX_CLIENTS;
+	     client++) {
+		if (client->deadline_ns)
+			refuse(client->fd, PP_IPC_FAILED);
+		client->deadline_ns = 0;
 	}
 	pp_sessions_detach(reason);
 }
@@ -318,8 +325,8 @@ static void after_fork(void)
 }
 
 const struct pp_component pp_component_server = {
-	.start = pp_listener_start,
-	.after_fork = after_fork,
+
+	.sampler_after_fork = after_fork,
 	.attach = attach,
 	.poll = poll,
 	.detach = detach,

@@ -1,5 +1,5 @@
 /*
- * Live captures: sinks that stream to a client's connection. Context: the sampler.
+ * The sessions of live captures: sinks that stream to a client's connection. Context: the sampler.
  *
  * Nothing here waits for a client while the program runs. What a client has not read is held in a
  * buffer of its own; while that is full, its samples are dropped and counted.
@@ -16,18 +16,18 @@ struct pp_session_request {
 	bool wants_rundown;
 };
 
-/* Take `fd`; a later pass answers its request and begins the stream. False if there is no room. */
-bool pp_session_begin(int fd, const struct pp_session_request *wish);
+/* Take `fd`; a later round answers its request and begins the stream. False if there is no room. */
+bool pp_session_begin(int fd, const struct pp_session_request *request);
 
 /* False if no capture has this id. */
-bool pp_session_stop(uint64_t session);
+bool pp_session_stop(uint64_t id);
 
 unsigned pp_sessions_count(void);
 
-/* When they next need a pass, or PP_NEVER. */
+/* When they next need a round, or PP_NEVER. */
 uint64_t pp_sessions_next_ns(void);
 
-/* These are as the hooks of struct pp_component. */
+/* The server calls these from its own hooks of the same names. */
 void pp_sessions_poll(uint64_t now_ns);
 void pp_sessions_detach(enum pp_detach_reason reason);
 void pp_sessions_after_fork(void);

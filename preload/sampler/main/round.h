@@ -1,12 +1,8 @@
-/* The sampler's work, apart from the thread that does it. */
+/* The sampler's work, apart from the thread that does it. Context: the sampler. */
 #ifndef PP_PRELOAD_SAMPLER_MAIN_ROUND_H
 #define PP_PRELOAD_SAMPLER_MAIN_ROUND_H
 
 #include "preload/signal_safe/state/component.h"
-
-#define PP_FLUSH_INTERVAL_NS (50 * PP_MS_NS)
-
-void pp_round_after_fork(void);
 
 /* On a new sampler. 0, or why the file cannot be written. */
 long pp_round_attach(void);
@@ -14,13 +10,13 @@ long pp_round_attach(void);
 /* Do what is due, or everything if `is_asked`. Returns when more will be due, or PP_NEVER. */
 uint64_t pp_round_run(bool is_asked);
 
-/* Whether the latest pass found the host's threads all gone, and then their status. */
+/* Whether the latest round found the host's threads all gone, and then their status. */
 bool pp_round_found_host_gone(int *status_ret);
 
 /* Write everything out. After an exit or a stop, the recording is finished. */
 void pp_round_detach(enum pp_detach_reason reason, int wait_status);
 
-/* On a host thread, when there can be no sampler: write why, through a passing descriptor. */
+/* In place of all the above, when no sampler thread can be made: write a file that says why. */
 void pp_round_give_up(long error);
 
 #endif

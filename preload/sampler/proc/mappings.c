@@ -4,10 +4,12 @@
 #include <limits.h>
 #include <string.h>
 
-#include "preload/signal_safe/base/sys.h"
+#include "preload/blocking/sys.h"
 #include "preload/signal_safe/pure/text.h"
 
-/* The line, whose break is at `end`, is written to. */
+/*
+ * "START-END PERMISSIONS OFFSET DEVICE INODE PATH". The line, which ends at `end`, is written to.
+ */
 static struct pp_mapped parse(char *line, char *end)
 {
 	static const char deleted[] = " (deleted)";
@@ -30,13 +32,13 @@ static struct pp_mapped parse(char *line, char *end)
 void pp_mappings_visit(bool (*visit)(const struct pp_mapped *mapped, void *context), void *context)
 {
 	static char text[4 * PATH_MAX];
-	long fd = pp_sys(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+	long fd = pp_sys(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
 	size_t held = 0;
 	bool goes_on = true;
 
 	if (fd < 0)
 		return;
-	while (goes_on && (got = pp_sys(SYS_read, fd, text + held, sizeof(text) - held)) > 0) {
+	while (goes_on && (got = pp_sys(read, fd, text + held, sizeof(text) - held)) > 0) {
 		char *line = text, *end;
 
 		held += got;
@@ -48,5 +50,5 @@ void pp_mappings_visit(bool (*visit)(const struct pp_mapped *mapped, void *conte
 		held -= line - text;
 		memmove(text, line, held);
 	}
-	pp_sys(SYS_close, fd);
+	pp_sys(close, fd);
 }

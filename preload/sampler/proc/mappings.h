@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "preload/signal_safe/pure/common.h"
+
 struct pp_mapped {
 	uint64_t start_avma, end_avma;
 	const char *path; /* of the file, or NULL; it lasts for one visit */

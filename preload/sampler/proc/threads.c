@@ -4,22 +4,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "preload/host/start/run.h"
+#include "preload/blocking/files.h"
+#include "preload/blocking/sys.h"
+#include "preload/signal_safe/base/sampler_stack.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 
 enum { NOT_YET_OPENED = -1, UNAVAILABLE = -2 };
 
-static long tasks_fd;
-
-void pp_proc_threads_attach(void)
-{
-	tasks_fd = NOT_YET_OPENED;
-}
-
-void pp_proc_threads_detach(void)
-{
-	tasks_fd = UNAVAILABLE;
-}
+static long tasks_fd = UNAVAILABLE;
 
 /* In a new pid namespace /proc may still be the outer one's, where our ids mean other threads. */
 static int folder(void)
@@ -29,21 +23,22 @@ static int folder(void)
 
 	if (tasks_fd != NOT_YET_OPENED)
 		return tasks_fd;
-	pp_sys(SYS_readlinkat, AT_FDCWD, "/proc/self", self, sizeof(self) - 1);
+	pp_sys(readlinkat, AT_FDCWD, "/proc/self", self, sizeof(self) - 1);
 	tasks_fd = pp_take_number(&digits, 10) != pp_process.pid
 			   ? UNAVAILABLE
-			   : pp_sys(SYS_openat, AT_FDCWD, "/proc/self/task",
+			   : pp_sys(openat, AT_FDCWD, "/proc/self/task",
 				    O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (tasks_fd < 0)
 		tasks_fd = UNAVAILABLE;
 	return tasks_fd;
 }
 
+/* The folder has two links, and one more for each thread. */
 uint32_t pp_proc_threads_count(void)
 {
 	struct stat status;
 
-	return pp_sys(SYS_fstat, folder(), &status) == 0 ? status.st_nlink - 2 : 0;
+	return pp_sys(fstat, folder(), &status) == 0 ? status.st_nlink - 2 : 0;
 }
 
 void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context)
@@ -56,7 +51,7 @@ long pp_proc_thread_open(uint32_t tid, const char *file)
 	char path[40];
 
 	pp_format(path, sizeof(path), "%u/%s", tid, file);
-	return pp_sys(SYS_openat, folder(), path, O_RDONLY | O_CLOEXEC);
+	return pp_sys(openat, folder(), path, O_RDONLY | O_CLOEXEC);
 }
 
 long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size)
@@ -66,6 +61,9 @@ long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t 
 	pp_format(path, sizeof(path), "%u/%s", tid, file);
 	return pp_read_file(folder(), path, text_ret, size);
 }
+
+/* The fields of /proc/PID/stat that are read here. */
+enum { FIELD_STATE = 3, FIELD_BLOCKED = 32, FIELD_EXIT_CODE = 52 };
 
 /* Counted from 1, as in proc(5). The name, which is field 2, may hold anything. */
 static const char *stat_field(uint32_t tid, unsigned number)
@@ -83,7 +81,7 @@ static const char *stat_field(uint32_t tid, unsigned number)
 
 bool pp_proc_thread_blocks_signal(uint32_t tid, int number)
 {
-	const char *blocked = stat_field(tid, 32);
+	const char *blocked = stat_field(tid, FIELD_BLOCKED);
 
 	return pp_take_number(&blocked, 10) >> (number - 1) & 1;
 }
@@ -100,10 +98,18 @@ uint64_t pp_proc_thread_sleeps(uint32_t tid)
 
 bool pp_proc_threads_first_is_gone(int *status_ret)
 {
-	if (*stat_field(pp_process.pid, 3) != 'Z')
+	if (*stat_field(pp_process.pid, FIELD_STATE) != 'Z')
 		return false;
-	const char *status = stat_field(pp_process.pid, 52);
+	const char *status = stat_field(pp_process.pid, FIELD_EXIT_CODE);
 
 	*status_ret = (int)pp_take_number(&status, 10);
 	return true;
 }
+
+/* A host thread that stands in for the sampler must be left with no descriptor. */
+static void forget_descriptor(void)
+{
+	tasks_fd = pp_on_sampler() ? NOT_YET_OPENED : UNAVAILABLE;
+}
+
+const struct pp_component pp_component_proc_threads = { .new_sampler = forget_descriptor };

@@ -2,13 +2,7 @@
 #ifndef PP_PRELOAD_SAMPLER_PROC_THREADS_H
 #define PP_PRELOAD_SAMPLER_PROC_THREADS_H
 
-#include "preload/signal_safe/base/sys.h"
-
-/* On a new sampler. */
-void pp_proc_threads_attach(void);
-
-/* Act as if there were no /proc. */
-void pp_proc_threads_detach(void);
+#include "preload/signal_safe/pure/common.h"
 
 /* How many threads the kernel counts, the sampler among them; 0 if that is unknown. */
 uint32_t pp_proc_threads_count(void);
@@ -21,6 +15,7 @@ long pp_proc_thread_open(uint32_t tid, const char *file);
 /* As pp_read_file. */
 long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size);
 
+/* For a signal below 32. */
 bool pp_proc_thread_blocks_signal(uint32_t tid, int number);
 
 /* How often the thread has blocked; 0 if that is unknown. */

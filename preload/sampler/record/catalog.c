@@ -1,192 +1,210 @@
 #include "preload/sampler/record/catalog.h"
 
-#include "preload/sampler/record/spans.h"
-#include "preload/signal_safe/base/sys.h"
+#include "format/stream/decode.h"
+#include "format/stream/encode.h"
+#include "preload/sampler/record/sink.h"
+#include "preload/sampler/record/sink_set.h"
+#include "preload/sampler/record/sinks.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/counters.h"
+#include "unwind/memory/range_map.h"
+
+/* The payload of a range. */
+struct catalog_entry {
+	pp_sink_set_t sent_to;
+	uint64_t time_ns; /* since when it has been at this address */
+	struct pp_dumped_code dumped;
+	uint8_t record[]; /* encoded */
+};
 
 /* A runtime is kept with the modules, at the address of its id: nothing is mapped that low. */
-static struct pp_spans modules, code;
+static struct pp_range_map modules, code;
 
-/*
- * An entry of `code` has a bit for each sink that has it. So that a new sink need not touch every
- * entry, a bit counts only if the entry's stamp is no older than the sink's.
- */
-static struct {
-	struct pp_sink *sink; /* NULL if it is owed nothing */
-	uint32_t stamp;
-	bool wants_rundown;
-} creditors[PP_MAX_SINKS];
-static uint32_t latest_stamp;
+/* By sink: whether there was any code before it. Most sinks can skip all lookups. */
+static bool began_after_code[PP_MAX_SINKS];
 
-static bool is_owed(const struct pp_span_entry *entry, unsigned index)
+/* Beyond 1 GB, records are left out of the catalog and counted as lost. */
+static void *allocate(size_t size)
 {
-	return creditors[index].sink &&
-	       (entry->stamp < creditors[index].stamp || !(entry->bits >> index & 1));
+	static size_t left = 1 << 30;
+	void *memory = size <= left ? pp_map(size) : NULL;
+
+	left -= memory ? size : 0;
+	return memory;
 }
 
-static void pay(struct pp_span_entry *entry, unsigned index)
+static struct pp_record record_of(const struct pp_range *range)
 {
-	struct pp_record record = pp_span_record(entry);
+	const struct catalog_entry *entry = range->data;
+	struct pp_cursor bytes = pp_cursor_over(entry->record, range->size - sizeof(*entry));
+	struct pp_record record;
 
-	for (unsigned other = 0; other < PP_MAX_SINKS; other++) {
-		if (is_owed(entry, other))
-			entry->bits &= ~(1U << other);
+	pp_stream_take_record(&bytes, &record);
+	record.time_ns = entry->time_ns;
+	if (record.type == PP_RECORD_CODE_LOAD) {
+		record.code.avma = range->start_avma;
+		record.code.size = range->end_avma - range->start_avma;
 	}
-	entry->bits |= 1U << index;
-	entry->stamp = latest_stamp;
-	pp_sink_put(creditors[index].sink, &record);
+	return record;
 }
 
-/* Samples in it may still be on their way, so it is paid for before it goes. */
-static void retire(struct pp_spans *spans, struct pp_span_entry *entry)
+static void send_once(struct pp_sink *sink, const struct pp_range *range, bool with_machine_code)
 {
-	for (unsigned index = 0; spans == &code && index < PP_MAX_SINKS; index++) {
-		if (is_owed(entry, index))
-			pay(entry, index);
+	struct catalog_entry *entry = range->data;
+
+	if (!pp_sink_set_add(&entry->sent_to, sink->index))
+		return;
+	struct pp_record record = record_of(range);
+
+	if (!with_machine_code)
+		record.code.bytes = record.code.unwinding = (struct pp_bytes){ 0 };
+	pp_sink_put(sink, &record);
+}
+
+static void send_all(struct pp_sink *sink, const struct pp_range_map *map, bool with_machine_code)
+{
+	for (struct pp_range range = { 0 }; pp_range_map_next(map, range.end_avma, &range);)
+		send_once(sink, &range, with_machine_code);
+}
+
+static bool takes_older_code(const struct pp_sink *sink)
+{
+	return began_after_code[sink->index] && sink->older_code != PP_OLDER_CODE_NONE;
+}
+
+/* The code in this range is about to go, but samples in it may still be on their way. */
+static void send_before_loss(uint64_t start_avma, uint64_t end_avma)
+{
+	PP_FOR_EACH_SINK(sink) {
+		struct pp_range range = { .end_avma = start_avma };
+
+		while (takes_older_code(sink) && pp_range_map_next(&code, range.end_avma, &range) &&
+		       range.start_avma < end_avma)
+			send_once(sink, &range, true);
 	}
-	pp_spans_remove(spans, entry);
 }
 
-/* The entry that started there, or NULL. */
-static struct pp_span_entry *unload(struct pp_spans *spans, uint64_t start_avma)
+/* Every open sink has just been given the record. */
+static void add(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
+		const struct pp_record *record)
 {
-	struct pp_span_entry *entry = pp_spans_from(spans, start_avma);
-
-	if (!entry || entry->start_avma != start_avma)
-		return NULL;
-	retire(spans, entry);
-	return entry;
-}
-
-static void load(struct pp_spans *spans, uint64_t start_avma, uint64_t end_avma,
-		 const struct pp_record *record)
-{
-	struct pp_span_entry *entry;
-
 	if (end_avma <= start_avma)
 		return;
-	while ((entry = pp_spans_from(spans, start_avma)) && entry->start_avma < end_avma)
-		retire(spans, entry);
-	entry = pp_spans_add(spans, start_avma, end_avma, record);
-	if (!entry) {
-		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
-		return;
+	struct catalog_entry *entry =
+		pp_range_map_reserve(map, sizeof(*entry) + pp_stream_record_size(record), allocate);
+
+	if (entry) {
+		*entry = (struct catalog_entry){ .sent_to = pp_sink_set_all(),
+						 .time_ns = record->time_ns };
+		pp_stream_put_record(entry->record, record);
+		if (pp_range_map_insert(map, start_avma, end_avma, entry, allocate))
+			return;
 	}
-	entry->bits = UINT16_MAX;
-	entry->stamp = latest_stamp;
+	/* What lay there must not give its names to what does now. */
+	for (struct pp_range old;
+	     pp_range_map_next(map, start_avma, &old) && old.start_avma < end_avma;)
+		pp_range_map_remove(map, old.start_avma);
+	pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 }
 
-static void load_code(const struct pp_record *record)
+static bool find_code_at(uint64_t avma, struct pp_range *range_ret)
 {
-	uint64_t start_avma = record->code.avma;
+	return pp_range_map_find(&code, avma, range_ret) && range_ret->start_avma == avma;
+}
 
-	load(&code, start_avma, start_avma + record->code.size, record);
+static void unload_code(uint64_t avma)
+{
+	send_before_loss(avma, avma + 1);
+	pp_range_map_remove(&code, avma);
 }
 
 static void move_code(const struct pp_record *move)
 {
-	const struct pp_span_entry *entry = unload(&code, move->code.avma);
+	uint64_t new_avma = move->code.new_avma;
+	struct pp_range range;
 
-	if (!entry) {
-		unload(&code, move->code.new_avma);
+	if (!find_code_at(move->code.avma, &range)) {
+		unload_code(new_avma);
 		return;
 	}
-	struct pp_record record = pp_span_record(entry);
+	struct catalog_entry *entry = range.data;
+	uint64_t size = move->code.size ?: range.end_avma - range.start_avma;
 
-	record.time_ns = move->time_ns;
-	record.code.avma = move->code.new_avma;
-	record.code.size = move->code.size ?: record.code.size;
-	load_code(&record);
+	send_before_loss(range.start_avma, range.end_avma);
+	send_before_loss(new_avma, new_avma + size);
+	entry->time_ns = move->time_ns;
+	if (!pp_range_map_move(&code, range.start_avma, new_avma, size, allocate) &&
+	    new_avma + size > new_avma)
+		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 }
 
 static void observe(const struct pp_record *record)
 {
 	switch (record->type) {
 	case PP_RECORD_MODULE:
-		load(&modules, record->module.start_avma, record->module.end_avma, record);
+		add(&modules, record->module.start_avma, record->module.end_avma, record);
 		break;
 	case PP_RECORD_MODULE_UNLOAD:
-		unload(&modules, record->module.start_avma);
+		pp_range_map_remove(&modules, record->module.start_avma);
 		break;
 	case PP_RECORD_RUNTIME:
-		load(&modules, record->runtime.id, record->runtime.id + 1, record);
+		add(&modules, record->runtime.id, record->runtime.id + 1, record);
 		break;
 	case PP_RECORD_CODE_LOAD:
-		load_code(record);
+		send_before_loss(record->code.avma, record->code.avma + record->code.size);
+		add(&code, record->code.avma, record->code.avma + record->code.size, record);
 		break;
 	case PP_RECORD_CODE_MOVE:
 		move_code(record);
 		break;
 	case PP_RECORD_CODE_UNLOAD:
-		unload(&code, record->code.avma);
+		unload_code(record->code.avma);
 		break;
 	default:
 		break;
 	}
 }
 
+struct pp_dumped_code *pp_catalog_dumped(uint64_t avma)
+{
+	struct pp_range range;
+
+	return find_code_at(avma, &range) ? &((struct catalog_entry *)range.data)->dumped : NULL;
+}
+
 static void sink_opened(struct pp_sink *sink)
 {
-	for (const struct pp_span_entry *entry = pp_spans_from(&modules, 0); entry;
-	     entry = pp_spans_from(&modules, entry->end_avma)) {
-		struct pp_record record = pp_span_record(entry);
+	struct pp_range first;
 
-		pp_sink_put(sink, &record);
-	}
-	creditors[sink->index].sink = pp_spans_from(&code, 0) ? sink : NULL;
-	creditors[sink->index].stamp = ++latest_stamp;
-	creditors[sink->index].wants_rundown = false;
+	send_all(sink, &modules, true);
+	began_after_code[sink->index] = pp_range_map_next(&code, 0, &first);
 }
 
 static void sink_frames(struct pp_sink *sink, const uint64_t *frames, uint32_t count)
 {
-	for (uint32_t i = 0; creditors[sink->index].sink && i < count; i++) {
-		struct pp_span_entry *entry = pp_spans_from(&code, frames[i]);
+	struct pp_range range;
 
-		if (entry && entry->start_avma <= frames[i] && is_owed(entry, sink->index))
-			pay(entry, sink->index);
-	}
-}
-
-void pp_ledger_choose_rundown(const struct pp_sink *sink, bool wants_rundown)
-{
-	creditors[sink->index].wants_rundown = wants_rundown;
-	if (!wants_rundown)
-		creditors[sink->index].sink = NULL;
-}
-
-static void run_down(struct pp_sink *sink)
-{
-	for (const struct pp_span_entry *entry = pp_spans_from(&code, 0); entry;
-	     entry = pp_spans_from(&code, entry->end_avma)) {
-		if (!is_owed(entry, sink->index))
-			continue;
-
-		struct pp_record record = pp_span_record(entry);
-
-		record.code.bytes = record.code.unwinding = (struct pp_bytes){ 0 };
-		pp_sink_put(sink, &record);
+	for (uint32_t i = 0; takes_older_code(sink) && i < count; i++) {
+		if (pp_range_map_find(&code, frames[i], &range))
+			send_once(sink, &range, true);
 	}
 }
 
 static void sink_closing(struct pp_sink *sink)
 {
-	if (creditors[sink->index].wants_rundown)
-		run_down(sink);
-	creditors[sink->index].sink = NULL;
+	if (sink->older_code == PP_OLDER_CODE_RUNDOWN && takes_older_code(sink))
+		send_all(sink, &code, false);
 }
 
 static void after_fork(void)
 {
-	for (unsigned index = 0; index < PP_MAX_SINKS; index++)
-		creditors[index].sink = NULL;
-	pp_spans_after_fork(&modules);
-	pp_spans_after_fork(&code);
+	pp_range_map_after_fork(&modules);
+	pp_range_map_after_fork(&code);
 }
 
 const struct pp_component pp_component_catalog = {
-	.after_fork = after_fork,
+	.sampler_after_fork = after_fork,
 	.observe = observe,
 	.sink_opened = sink_opened,
 	.sink_closing = sink_closing,

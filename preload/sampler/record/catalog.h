@@ -1,20 +1,23 @@
 /*
- * The modules, runtimes and JIT code that the process has now, for sinks that begin late: captures,
- * rotated pieces and the files of forked children. Context: the sampler.
+ * The modules, runtimes and JIT code that the process has now, for sinks that begin late.
+ * Context: the sampler. A forked child inherits it.
  *
- * Such a sink gets the modules and runtimes at once. It is owed the older code, and gets each piece
- * of that when a sample first meets it. So a fork costs nothing for code that the child never runs,
- * and a capture has its names even if the process is killed.
+ * Such a sink gets the modules and runtimes at once, and each piece of the older code when a sample
+ * first meets it. So a fork costs nothing for code that the child never runs, and a capture has its
+ * names even if the process is killed.
  */
 #ifndef PP_PRELOAD_SAMPLER_RECORD_CATALOG_H
 #define PP_PRELOAD_SAMPLER_RECORD_CATALOG_H
 
-#include "preload/sampler/record/sink.h"
+#include "preload/signal_safe/pure/common.h"
 
-/*
- * For a capture that has just been opened. With a rundown, it gets at its end all that it is still
- * owed, less the machine code. Without one, it gets none of the older code.
- */
-void pp_ledger_choose_rundown(const struct pp_sink *sink, bool wants_rundown);
+/* What the library's own jitdump has of a piece of code. It moves with the code. */
+struct pp_dumped_code {
+	uint32_t index; /* of its load; 0 for none */
+	uint32_t size;
+};
+
+/* For the code that starts at `avma`, or NULL. */
+struct pp_dumped_code *pp_catalog_dumped(uint64_t avma);
 
 #endif

@@ -1,55 +1,59 @@
 /*
- * Where recordings go: the file on disk, and live captures. Each sink gets a whole stream of its
- * own. The process is sampled while any sink asks for it, at the highest rate asked for.
- * Context: the sampler thread. Sinks are opened, changed and closed from a service's attach, poll
- * or detach, or from a job; never from `take`. A forked child starts with none.
+ * One stream of the recording format, on its way to the file on disk or to a live capture. This
+ * encodes and buffers it; its owner does the writing. Context: the sampler.
  */
 #ifndef PP_PRELOAD_SAMPLER_RECORD_SINK_H
 #define PP_PRELOAD_SAMPLER_RECORD_SINK_H
 
-#include "format/stream/encode.h"
+#include "format/stream/records.h"
+#include "preload/signal_safe/pure/common.h"
 
-enum { PP_MAX_SINKS = 16 };
+/* What a sink gets of the JIT code that is older than it. */
+enum pp_older_code {
+	PP_OLDER_CODE_ON_DEMAND, /* each piece when a sample first meets it */
+	PP_OLDER_CODE_RUNDOWN,	 /* that, and at its end all the rest, less the machine code */
+	PP_OLDER_CODE_NONE,
+};
 
-struct pp_thread;
-
+/* The owner fills it in, and opens and closes it through sampler/demand/. */
 struct pp_sink {
-	/* Gets the stream's header, then whole blocks. */
-	void (*take)(struct pp_sink *sink, const uint8_t *bytes, size_t size);
+	/* Gets the stream's header, then whole blocks. It must not open or close any sink. */
+	void (*write)(struct pp_sink *sink, const uint8_t *bytes, size_t size);
 	uint32_t piece;
-	/* Call pp_scan_flush before changing these three, and pp_sink_update after. */
 	uint32_t rate_hz;
 	enum pp_mode mode;
+	enum pp_older_code older_code;
 	bool is_paused;
 	bool is_congested; /* while the owner has it set, samples are dropped and counted */
 
-	unsigned index;		     /* while it is open: its own number below PP_MAX_SINKS */
-	struct pp_sink_state *state; /* private; NULL while closed */
+	unsigned index;		       /* while it is open: its own number below PP_MAX_SINKS */
+	struct pp_sink_stream *stream; /* private; NULL while closed */
 };
 
-/* Write the header, PROCESS and SETTINGS, and tell the services. False if there is no room. */
-bool pp_sink_open(struct pp_sink *sink);
-void pp_sink_update(struct pp_sink *sink);
+/* Begin the stream with its header and PROCESS. False for want of memory. */
+bool pp_sink_begin(struct pp_sink *sink);
 
-/* Add a record to this sink alone. */
+/* Finish it with PROGRESS and END, and flush it. */
+void pp_sink_end(struct pp_sink *sink, enum pp_end_reason reason, int wait_status);
+
 void pp_sink_put(struct pp_sink *sink, const struct pp_record *record);
 
-/* Write the samples that are still held, let the services add theirs, and write END. */
-void pp_sink_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_status);
+/*
+ * `shared` outermost frames are those of the thread's previous sample of time; 0 for other kinds.
+ */
+void pp_sink_put_sample(struct pp_sink *sink, const struct pp_stream_sample *sample,
+			uint32_t shared);
 
-/* Add a record to every sink, and show it to the services. Quicker than the queue of events. */
-void pp_sinks_put(const struct pp_record *record);
+/* Samples and time that this sink alone has lost. They are written with its next PROGRESS. */
+void pp_sink_count_lost(struct pp_sink *sink, uint64_t samples, uint64_t time_ns);
 
-/* The rest is for the sampler's own loop. `shared` frames equal the thread's previous sample's. */
-void pp_sinks_put_sample(struct pp_thread *thread, const struct pp_stream_sample *sample,
-			 uint32_t shared);
-void pp_sinks_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t weight_ns);
-void pp_sinks_rename_thread(struct pp_thread *thread);
-void pp_sinks_end_thread(struct pp_thread *thread, uint64_t time_ns);
-void pp_sinks_put_progress(bool is_last);
-void pp_sinks_replan(void);
-void pp_sinks_close(enum pp_end_reason reason, int wait_status);
-void pp_sinks_flush(void);
-void pp_sinks_after_fork(void);
+/* Write SETTINGS if they have changed. The process is sampled at `rate_hz`, for any sink's sake. */
+void pp_sink_state_settings(struct pp_sink *sink, uint32_t rate_hz);
+
+/* Write PROGRESS, unless it would say nothing new and `is_last` is false. */
+void pp_sink_put_progress(struct pp_sink *sink, bool is_last);
+
+/* Hand the owner all that is buffered. */
+void pp_sink_flush(struct pp_sink *sink);
 
 #endif

@@ -8,10 +8,15 @@
 #include "format/jit/perf_map.h"
 #include "format/stream/encode.h"
 #include "preload/blocking/jit_code.h"
-#include "preload/host/start/run.h"
+#include "preload/blocking/sys.h"
+#include "preload/sampler/record/sinks.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/modules.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
-#include "unwind/jit_code.h"
+#include "unwind/memory/jit_ranges.h"
 
 enum {
 	// The buffer is as large as a record can be, but only the pages in use take memory.
@@ -25,24 +30,18 @@ enum {
 
 static uint8_t *buffer;
 
-bool pp_code_file_path(const struct pp_code_file *file, char path_ret[PATH_MAX])
-{
-	return pp_format(path_ret, PATH_MAX, file->is_dump ? "%s/jit-%u.dump" : "%s/perf-%u.map",
-			 file->folder, file->pid);
-}
-
 static void note(const struct pp_code_file *file, const char *trouble, long error)
 {
 	char path[PATH_MAX], text[PATH_MAX + 200];
 
-	pp_code_file_path(file, path);
+	pp_code_file_path(&file->name, path);
 	pp_format(text, sizeof(text), "%s %s", path, trouble);
 	pp_note(text, (int)-error);
 }
 
 static uint64_t changed_ns(const struct stat *status)
 {
-	return status->st_mtim.tv_sec * PP_SECOND_NS + status->st_mtim.tv_nsec;
+	return pp_timespec_ns(status->st_mtim);
 }
 
 /* When the file was last written, by our clock. A file's own time lags by up to a tick. */
@@ -54,12 +53,12 @@ static uint64_t written_ns(const struct stat *status)
 	return now_ns - PP_MIN(now_ns, age_ns);
 }
 
-/* Of the last bytes before `end`. */
+/* The checksum of the last bytes before `end`. */
 static uint32_t sum_before(int fd, uint64_t end)
 {
 	uint8_t bytes[SUMMED_SIZE];
 	uint64_t size = PP_MIN(end, sizeof(bytes));
-	long got = pp_sys(SYS_pread64, fd, bytes, size, end - size);
+	long got = pp_sys(pread64, fd, bytes, size, end - size);
 
 	return got > 0 ? pp_stream_checksum(bytes, got) : 0;
 }
@@ -67,10 +66,10 @@ static uint32_t sum_before(int fd, uint64_t end)
 static long open_path(const struct pp_code_file *file, struct stat *status_ret)
 {
 	char path[PATH_MAX];
-	long fd = pp_code_file_path(file, path) ? pp_sys(SYS_openat, AT_FDCWD, path, OPEN_FLAGS)
-						: -ENAMETOOLONG;
+	long fd = pp_code_file_path(&file->name, path) ? pp_sys(openat, AT_FDCWD, path, OPEN_FLAGS)
+						       : -ENAMETOOLONG;
 
-	if (fd >= 0 && pp_sys(SYS_fstat, fd, status_ret) < 0)
+	if (fd >= 0 && pp_sys(fstat, fd, status_ret) < 0)
 		*status_ret = (struct stat){ 0 };
 	return fd;
 }
@@ -90,7 +89,7 @@ void pp_code_file_mark_leftover(struct pp_code_file *file)
 	if (fd < 0)
 		return;
 	remember_leftover(file, fd, &status);
-	pp_sys(SYS_close, fd);
+	pp_sys(close, fd);
 }
 
 /* A dump is written anew from its start, but some writers of maps append to what they find. */
@@ -99,7 +98,7 @@ static bool is_leftover(struct pp_code_file *file, int fd, const struct stat *st
 	bool is_older = written_ns(status) + 2 * pp_process.tick_ns < pp_process.start_ns &&
 			!file->end_limit;
 
-	if (is_older && !file->is_dump)
+	if (is_older && !file->name.is_dump)
 		remember_leftover(file, fd, status);
 	return is_older || (file->leftover_size == (uint64_t)status->st_size &&
 			    file->leftover_changed_ns == changed_ns(status));
@@ -109,7 +108,7 @@ static bool is_leftover(struct pp_code_file *file, int fd, const struct stat *st
 static bool is_trusted(const struct stat *status)
 {
 	return S_ISREG(status->st_mode) && status->st_nlink <= 1 &&
-	       (status->st_uid == pp_sys(SYS_geteuid) || status->st_uid == pp_sys(SYS_getuid));
+	       (status->st_uid == pp_sys(geteuid) || status->st_uid == pp_sys(getuid));
 }
 
 static void start_over(struct pp_code_file *file)
@@ -130,7 +129,7 @@ bool pp_code_file_open(struct pp_code_file *file)
 	if (fd < 0)
 		return false;
 	if (is_refused || status.st_size == 0 || is_leftover(file, fd, &status)) {
-		pp_sys(SYS_close, fd);
+		pp_sys(close, fd);
 		return false;
 	}
 	if (status.st_dev != file->device || status.st_ino != file->inode) {
@@ -149,7 +148,7 @@ bool pp_code_file_open(struct pp_code_file *file)
 void pp_code_file_close(struct pp_code_file *file)
 {
 	if (file->is_open)
-		pp_sys(SYS_close, file->fd);
+		pp_sys(close, file->fd);
 	file->is_open = false;
 }
 
@@ -162,7 +161,7 @@ static void give_up(struct pp_code_file *file, const char *trouble, long error)
 }
 
 /* The part of a file that is new, and the times between which it was written. */
-struct news {
+struct file_growth {
 	uint64_t start, end;
 	uint64_t from_ns, until_ns;
 	bool is_last;
@@ -171,15 +170,15 @@ struct news {
 static bool is_known(const struct pp_record *record)
 {
 	uint64_t avma = record->code.avma;
-	struct pp_jit_code code;
+	struct pp_jit_range code;
 
-	return pp_jit_code_find(avma, &code) && code.start_avma == avma &&
+	return pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code) && code.start_avma == avma &&
 	       code.end_avma == avma + record->code.size;
 }
 
 /* `end` is where the record ends in the file. */
-static void describe(const struct pp_code_file *file, const struct news *news, uint64_t end,
-		     struct pp_record *record)
+static void describe(const struct pp_code_file *file, const struct file_growth *growth,
+		     uint64_t end, struct pp_record *record)
 {
 	struct pp_bytes name = record->code.name;
 
@@ -190,18 +189,19 @@ static void describe(const struct pp_code_file *file, const struct news *news, u
 				       : file->runtime;
 	// With no time, or one of another clock, take the writing to have gone at an even pace.
 	if (record->time_ns == 0 || record->time_ns > pp_now_ns()) {
-		double part = (double)(end - news->start) / (double)(news->end - news->start);
+		double part = (double)(end - growth->start) / (double)(growth->end - growth->start);
 
-		record->time_ns =
-			news->from_ns + (uint64_t)(part * (double)(news->until_ns - news->from_ns));
+		record->time_ns = growth->from_ns +
+				  (uint64_t)(part * (double)(growth->until_ns - growth->from_ns));
 	}
 	// Even a true time is that of the writing, and code may run before it is described.
 	record->code.flags = PP_CODE_TIME_IS_LATE;
-	pp_code_describe_on_sampler(record);
+	pp_jit_code_try_register(record);
+	pp_sinks_put(record);
 }
 
 /* Consume the whole records in the first `size` bytes of the buffer. Returns how many bytes. */
-static size_t take_records(struct pp_code_file *file, const struct news *news, size_t size)
+static size_t take_records(struct pp_code_file *file, const struct file_growth *growth, size_t size)
 {
 	struct pp_cursor input = pp_cursor_over(buffer, size);
 	uint64_t end = file->offset + size;
@@ -211,13 +211,14 @@ static size_t take_records(struct pp_code_file *file, const struct news *news, s
 	file->reader.lines_room = buffer + BUFFER_SIZE;
 	file->reader.lines_room_size = LINES_ROOM_SIZE;
 	for (;;) {
-		if (file->is_dump)
+		if (file->name.is_dump)
 			status = pp_jitdump_next(&file->reader, &input, &record);
-		if (file->is_dump
+		if (file->name.is_dump
 			    ? status != PP_JITDUMP_RECORD || file->reader.is_ours
-			    : !pp_perf_map_next(&input, news->is_last && end == news->end, &record))
+			    : !pp_perf_map_next(&input, growth->is_last && end == growth->end,
+						&record))
 			break;
-		describe(file, news, end - input.left, &record);
+		describe(file, growth, end - input.left, &record);
 	}
 	if (file->reader.is_ours)
 		give_up(file, NULL, 0);
@@ -226,17 +227,17 @@ static size_t take_records(struct pp_code_file *file, const struct news *news, s
 	return size - input.left;
 }
 
-static void take_news(struct pp_code_file *file, const struct news *news)
+static void read_growth(struct pp_code_file *file, const struct file_growth *growth)
 {
-	for (size_t room = FIRST_READ_SIZE; file->is_open && file->offset < news->end;) {
-		long got = pp_sys(SYS_pread64, file->fd, buffer,
-				  PP_MIN(room, news->end - file->offset), file->offset);
+	for (size_t room = FIRST_READ_SIZE; file->is_open && file->offset < growth->end;) {
+		long got = pp_sys(pread64, file->fd, buffer,
+				  PP_MIN(room, growth->end - file->offset), file->offset);
 
 		if (got < 0)
 			give_up(file, "could not be read, so some code has no names", got);
 		if (got <= 0)
 			return;
-		size_t taken = take_records(file, news, got);
+		size_t taken = take_records(file, growth, got);
 
 		file->offset += taken;
 		if (taken > 0)
@@ -253,7 +254,7 @@ void pp_code_file_read(struct pp_code_file *file, bool is_last)
 {
 	struct stat status;
 
-	if (pp_sys(SYS_fstat, file->fd, &status) < 0)
+	if (pp_sys(fstat, file->fd, &status) < 0)
 		return;
 	uint64_t size = file->end_limit ? PP_MIN(file->end_limit, (uint64_t)status.st_size)
 					: (uint64_t)status.st_size;
@@ -269,8 +270,8 @@ void pp_code_file_read(struct pp_code_file *file, bool is_last)
 
 		buffer = buffer ?: pp_map(BUFFER_SIZE + LINES_ROOM_SIZE);
 		if (buffer)
-			take_news(file,
-				  &(struct news){ file->offset, size, from_ns, until_ns, is_last });
+			read_growth(file, &(struct file_growth){ file->offset, size, from_ns,
+								 until_ns, is_last });
 		else
 			give_up(file, "could not be read, so some code has no names", -ENOMEM);
 	}

@@ -1,6 +1,6 @@
 /*
  * Following one perf map or jitdump while its writer adds to it: what it says goes into the
- * recording. Context: the sampler, but for the two functions that say otherwise.
+ * recording. Context: the sampler.
  */
 #ifndef PP_PRELOAD_SAMPLER_RUNTIMES_CODE_FILE_H
 #define PP_PRELOAD_SAMPLER_RUNTIMES_CODE_FILE_H
@@ -8,15 +8,13 @@
 #include <linux/limits.h>
 
 #include "format/jit/jitdump.h"
+#include "preload/signal_safe/state/runtimes.h"
 
 struct pp_code_file {
-	/* It is FOLDER/jit-PID.dump or FOLDER/perf-PID.map. */
-	const char *folder;
-	uint32_t pid;
-	bool is_dump;
+	struct pp_code_file_name name;
 	enum pp_runtime_id runtime;
-	bool is_temporary;  /* we asked for it, so it is removed once its writer has it open */
-	bool may_repeat;    /* code that is known already is not news */
+	bool is_temporary; /* we asked for it, so it is removed once its writer has it open */
+	bool may_repeat;   /* it may describe code that is known from elsewhere, which is skipped */
 	uint64_t end_limit; /* if not 0, what lies beyond is another process's */
 
 	/* The rest starts as zeros. */
@@ -24,13 +22,11 @@ struct pp_code_file {
 	int fd;
 	uint64_t device, inode;
 	uint64_t offset, seen_size, seen_ns;
+	/* What an earlier process with the same pid left in the file. */
 	uint64_t leftover_size, leftover_changed_ns;
 	uint32_t leftover_sum;
 	struct pp_jitdump_reader reader;
 };
-
-/* Anywhere. False if it is too long. */
-bool pp_code_file_path(const struct pp_code_file *file, char path_ret[PATH_MAX]);
 
 /* Before the program runs: whatever is in the file now is left over from another program. */
 void pp_code_file_mark_leftover(struct pp_code_file *file);

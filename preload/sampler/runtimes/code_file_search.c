@@ -1,22 +1,29 @@
 /*
- * Files are looked for in passes that the sampler makes anyway. Nothing is lost by looking late: a
+ * Finding the perf maps and jitdumps of this process: where a runtime was asked to put them, where
+ * JITs usually do, and among the mapped files. Context: the sampler.
+ *
+ * Files are looked for in rounds that the sampler makes anyway. Nothing is lost by looking late: a
  * dump has its own times, and the order of a map's lines says which code came last.
  */
-#include "preload/sampler/runtimes/code_file_search.h"
-
-#include <limits.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "preload/blocking/sys.h"
 #include "preload/sampler/disk/file.h"
-#include "preload/sampler/main/sampler.h"
 #include "preload/sampler/proc/mappings.h"
+#include "preload/sampler/record/sink.h"
+#include "preload/sampler/runtimes/code_file.h"
 #include "preload/sampler/runtimes/v8_builtins.h"
+#include "preload/sampler/scan/thread_scan.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
-#include "preload/signal_safe/state/record_queue.h"
-#include "unwind/jit_code.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/runtimes.h"
+#include "unwind/memory/jit_ranges.h"
 
 enum { MAX_FILES = 16 };
 
@@ -26,9 +33,9 @@ enum { MAX_FILES = 16 };
 
 static struct {
 	unsigned count;
-	enum pp_runtime_id runtime;
-	bool describes_itself, has_met_code;
-	bool has_strays, had_strays; /* samples in code that nobody has described */
+	bool is_started, has_met_code;
+	/* Samples in code that nobody has described: since the last scan, and the last catch-up. */
+	bool has_unknown_code, had_unknown_code;
 	uint64_t next_look_ns, next_scan_ns;
 	struct pp_code_file files[MAX_FILES];
 } known;
@@ -40,8 +47,8 @@ static struct {
 static struct pp_code_file *find(const char *folder, bool is_dump)
 {
 	FOR_EACH_FILE(file) {
-		if (file->is_dump == is_dump && file->pid == pp_process.pid &&
-		    strcmp(file->folder, folder) == 0)
+		if (file->name.is_dump == is_dump && file->name.pid == pp_process.pid &&
+		    strcmp(file->name.folder, folder) == 0)
 			return file;
 	}
 	return NULL;
@@ -49,45 +56,45 @@ static struct pp_code_file *find(const char *folder, bool is_dump)
 
 static void add(struct pp_code_file file)
 {
-	if (known.count == MAX_FILES || find(file.folder, file.is_dump))
+	if (known.count == MAX_FILES || find(file.name.folder, file.name.is_dump))
 		return;
-	file.pid = pp_process.pid;
-	if (!file.is_dump)
+	file.name.pid = pp_process.pid;
+	if (!file.name.is_dump)
 		pp_code_file_mark_leftover(&file);
 	known.files[known.count++] = file;
 }
 
-void pp_runtime_expect_file(struct pp_code_file file)
-{
-	struct pp_code_file *usual = find(file.folder, file.is_dump);
-
-	if (usual)
-		*usual = known.files[--known.count];
-	add(file);
-}
-
-void pp_runtime_announce(enum pp_runtime_id runtime, bool describes_itself, const char *version)
-{
-	pp_queue_put(&(struct pp_record){
-		.type = PP_RECORD_RUNTIME,
-		.runtime = { .id = runtime, .version = pp_text_bytes(version) },
-	});
-	known.runtime = runtime;
-	known.describes_itself = describes_itself;
-}
-
-static void start(void)
+static void add_usual_places(void)
 {
 	if (!pp_runtime_is_wanted(PP_RUNTIME_OTHER))
 		return;
-	add((struct pp_code_file){ .folder = PP_PERF_MAP_FOLDER });
-	add((struct pp_code_file){ .folder = PP_PERF_MAP_FOLDER, .is_dump = true });
-	if (pp_process.folder)
-		add((struct pp_code_file){ .folder = pp_process.folder, .is_dump = true });
+	add((struct pp_code_file){ .name = { .folder = PP_PERF_MAP_FOLDER } });
+	add((struct pp_code_file){ .name = { .folder = PP_PERF_MAP_FOLDER, .is_dump = true } });
+	add((struct pp_code_file){ .name = { .folder = pp_process.folder, .is_dump = true } });
 }
 
-/* The child has the code that its parent's files describe so far, and may begin files of its own.
- */
+/* The program has not run yet, so what the files hold now is left over from another. */
+static void attach(void)
+{
+	if (known.is_started)
+		return;
+	known.is_started = true;
+	/*
+	 * Of two that expect one file, the first to be added has it. CoreCLR, which is expected in
+	 * every process, thus comes after the runtimes that were really found.
+	 */
+	for (unsigned runtime = PP_RUNTIME_LAST; runtime > PP_RUNTIME_OTHER; runtime--) {
+		const struct pp_expected_file *file = &pp_runtimes.expected[runtime];
+
+		if (file->name.folder)
+			add((struct pp_code_file){ .name = file->name,
+						   .runtime = runtime,
+						   .is_temporary = file->is_temporary });
+	}
+	add_usual_places();
+}
+
+/* The child has the code that its parent's files describe so far, and may begin its own files. */
 static void after_fork(void)
 {
 	unsigned parents = known.count;
@@ -99,8 +106,9 @@ static void after_fork(void)
 		struct stat status;
 
 		file->is_open = false;
-		if ((file->is_dump && !file->inode) || file->is_temporary || file->is_given_up ||
-		    !pp_code_file_path(file, path) || pp_sys(SYS_stat, path, &status) < 0)
+		if ((file->name.is_dump && !file->inode) || file->is_temporary ||
+		    file->is_given_up || !pp_code_file_path(&file->name, path) ||
+		    pp_sys(newfstatat, AT_FDCWD, path, &status, 0) < 0)
 			continue;
 		file->end_limit = file->end_limit ?: (uint64_t)status.st_size;
 		if (file->end_limit > file->offset)
@@ -109,16 +117,16 @@ static void after_fork(void)
 	memcpy(known.files, inherited, kept * sizeof(*inherited));
 	known.count = kept;
 	known.next_look_ns = known.next_scan_ns = 0;
-	known.has_strays = known.had_strays = false;
-	start();
+	known.has_unknown_code = known.had_unknown_code = false;
+	add_usual_places();
 }
 
 static void remove_temporary(struct pp_code_file *file)
 {
 	char path[PATH_MAX];
 
-	if (file->is_temporary && pp_code_file_path(file, path))
-		pp_sys(SYS_unlink, path);
+	if (file->is_temporary && pp_code_file_path(&file->name, path))
+		pp_sys(unlinkat, AT_FDCWD, path, 0);
 	file->is_temporary = false;
 }
 
@@ -128,8 +136,8 @@ static void try_to_open(struct pp_code_file *file)
 		return;
 	remove_temporary(file);
 	// Python's lines show whose they are; the rest of its map is from JITs such as Numba.
-	if (file->runtime == PP_RUNTIME_OTHER && known.runtime != PP_RUNTIME_CPYTHON)
-		file->runtime = known.runtime;
+	if (file->runtime == PP_RUNTIME_OTHER && pp_runtimes.announced != PP_RUNTIME_CPYTHON)
+		file->runtime = pp_runtimes.announced;
 	// Two paths may lead to one file.
 	FOR_EACH_FILE(other) {
 		if (other != file && other->is_open && other->device == file->device &&
@@ -153,8 +161,8 @@ static void consider_dump(const char *path)
 	char *copy = pp_map(length + 1);
 
 	if (copy)
-		add((struct pp_code_file){ .folder = memcpy(copy, folder, length + 1),
-					   .is_dump = true });
+		add((struct pp_code_file){
+			.name = { .folder = memcpy(copy, folder, length + 1), .is_dump = true } });
 }
 
 static bool consider_mapping(const struct pp_mapped *mapped, void *context __attribute__((unused)))
@@ -170,16 +178,16 @@ static bool consider_mapping(const struct pp_mapped *mapped, void *context __att
 /* Dumps go first: they say more than a map of the same code. */
 static void read_files(bool is_last)
 {
-	bool has_better = known.describes_itself;
+	bool has_better = pp_runtimes.describes_itself;
 
 	FOR_EACH_FILE(file) {
-		if (file->is_open && file->is_dump)
+		if (file->is_open && file->name.is_dump)
 			pp_code_file_read(file, is_last);
-		has_better |= file->is_open && file->is_dump;
+		has_better |= file->is_open && file->name.is_dump;
 	}
 	FOR_EACH_FILE(file) {
-		file->may_repeat = has_better && !file->is_dump;
-		if (file->is_open && !file->is_dump)
+		file->may_repeat = has_better && !file->name.is_dump;
+		if (file->is_open && !file->name.is_dump)
 			pp_code_file_read(file, is_last);
 	}
 }
@@ -192,13 +200,14 @@ static void look_and_read(bool is_last)
 	read_files(is_last);
 }
 
-static bool is_stray(uint64_t avma)
+static bool is_unknown_code(uint64_t avma)
 {
-	struct pp_jit_code code;
+	struct pp_jit_range code;
 
-	// Only the latest address is told, so the first of all is a reason to look, whatever it is.
-	return avma && (!known.has_met_code ||
-			(!pp_jit_code_find(avma, &code) && !pp_v8_builtins_hold(avma)));
+	// Walks report only their latest address, so the very first report may hide others.
+	return avma &&
+	       (!known.has_met_code || (!pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code) &&
+					!pp_v8_builtins_contain(avma)));
 }
 
 static uint64_t poll(uint64_t now_ns)
@@ -206,7 +215,7 @@ static uint64_t poll(uint64_t now_ns)
 	uint64_t avma = pp_modules_take_unknown_address();
 	uint64_t age_ns = now_ns - PP_MIN(now_ns, pp_process.start_ns);
 
-	// Most processes never get a file. Code that runs shows as a stray, so the rest can wait.
+	// Most processes never get a file. Unless a walk has met JIT code, looking can wait.
 	if (avma || (now_ns >= known.next_look_ns && age_ns >= LOOK_PERIOD_NS)) {
 		look_and_read(false);
 		known.next_look_ns =
@@ -214,16 +223,16 @@ static uint64_t poll(uint64_t now_ns)
 	} else {
 		read_files(false);
 	}
-	known.has_strays |= is_stray(avma);
-	known.had_strays |= known.has_strays;
+	known.has_unknown_code |= is_unknown_code(avma);
+	known.had_unknown_code |= known.has_unknown_code;
 	known.has_met_code |= avma != 0;
-	if (known.has_strays && now_ns >= known.next_scan_ns) {
+	if (known.has_unknown_code && now_ns >= known.next_scan_ns) {
 		uint64_t start_ns = pp_now_ns();
 
 		pp_mappings_visit(consider_mapping, NULL);
 		// A process may have 60,000 mappings: spend a thousandth of the time on them.
 		known.next_scan_ns = start_ns + 1000 * (pp_now_ns() - start_ns);
-		known.has_strays = false;
+		known.has_unknown_code = false;
 		look_and_read(false);
 	}
 	FOR_EACH_FILE(file) {
@@ -238,15 +247,15 @@ static void catch_up(bool is_last)
 	uint64_t avma = pp_modules_take_unknown_address();
 
 	// Most processes of a build are over before any JIT could matter.
-	if (!avma && !known.had_strays && pp_now_ns() - pp_process.start_ns < LOOK_PERIOD_NS)
+	if (!avma && !known.had_unknown_code && pp_now_ns() - pp_process.start_ns < LOOK_PERIOD_NS)
 		return;
 	look_and_read(is_last);
-	known.had_strays |= is_stray(avma);
-	if (known.had_strays) {
+	known.had_unknown_code |= is_unknown_code(avma);
+	if (known.had_unknown_code) {
 		pp_mappings_visit(consider_mapping, NULL);
 		look_and_read(is_last);
 	}
-	known.has_strays = known.had_strays = false;
+	known.has_unknown_code = known.had_unknown_code = false;
 }
 
 static void sink_closing(struct pp_sink *sink)
@@ -268,8 +277,8 @@ static void detach(enum pp_detach_reason reason)
 }
 
 const struct pp_component pp_component_code_files = {
-	.start = start,
-	.after_fork = after_fork,
+	.sampler_after_fork = after_fork,
+	.attach = attach,
 	.poll = poll,
 	.detach = detach,
 	.sink_closing = sink_closing,

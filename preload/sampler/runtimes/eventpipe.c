@@ -1,5 +1,5 @@
 /*
- * .NET's events, from the runtime to the sinks.
+ * .NET's events, from the runtime to the sinks. Context: the sampler.
  *
  * The runtime is told to trace itself into a file, and that file is memory which the sampler holds.
  * So it never waits for us, nothing is left on disk, and a child that inherits the variables
@@ -10,15 +10,20 @@
 #include <sys/resource.h>
 
 #include "format/dotnet/nettrace_frame.h"
-#include "format/stream/records.h"
-#include "preload/host/runtimes/eventpipe_setup.h"
-#include "preload/signal_safe/base/sys.h"
+#include "preload/blocking/sys.h"
+#include "preload/sampler/record/sink.h"
+#include "preload/sampler/record/sink_set.h"
+#include "preload/sampler/record/sinks.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/runtimes.h"
 
 enum {
 	WINDOW_SIZE = 1 << 20, /* the runtime's blocks have 100 KB at most */
-	WINDOWS_IN_A_PASS = 4,
+	WINDOWS_IN_A_ROUND = 4,
 	WINDOWS_AT_THE_END = 1024,
 	MOST_OPENING_BLOCKS = 1024,
 	/* Should the path resolve in another process, that has no such descriptor to lose. */
@@ -30,7 +35,7 @@ enum {
 #define LATENESS_NS (3 * BUSY_PERIOD_NS)
 #define IDLE_PERIOD_NS (10 * PP_SECOND_NS)
 
-struct storage {
+struct eventpipe_buffers {
 	uint8_t window[WINDOW_SIZE];
 	/* What a sink that joins late must get first: the Trace block and the metadata. */
 	struct pp_nettrace_block opening[MOST_OPENING_BLOCKS];
@@ -38,25 +43,21 @@ struct storage {
 };
 
 static struct {
-	unsigned kinds;
 	int fd; /* 0 for none */
 	uint64_t offset, next_ns, quiet_since_ns;
-	struct storage *storage; /* once the runtime has written */
+	struct eventpipe_buffers *storage; /* once the runtime has written */
 	size_t opening_count, opening_size;
-	struct listener {
-		struct pp_sink *sink;
-		uint64_t wanted_until_ns;
-		bool is_in_step; /* it has all that the next block depends on */
-	} listeners[PP_MAX_SINKS];
+	pp_sink_set_t has_opening; /* the sinks that have all that the next block depends on */
+	uint64_t wanted_until_ns[PP_MAX_SINKS];
 } stream;
 
 /* The runtime's next write fails, at which it ends its session. */
 static void close_stream(const char *why)
 {
-	pp_sys(SYS_fcntl, stream.fd, F_ADD_SEALS, F_SEAL_GROW);
-	pp_sys(SYS_close, stream.fd);
+	pp_sys(fcntl, stream.fd, F_ADD_SEALS, F_SEAL_GROW);
+	pp_sys(close, stream.fd);
 	stream.fd = 0;
-	stream.kinds = 0;
+
 	if (why)
 		pp_note(why, 0);
 }
@@ -68,7 +69,7 @@ static void put_block(struct pp_sink *sink, const struct pp_nettrace_block *bloc
 				  .type = PP_RECORD_NETTRACE,
 				  .time_ns = time_ns,
 				  .nettrace = { .block_kind = block->kind,
-						.event_kinds = stream.kinds,
+						.event_kinds = pp_runtimes.eventpipe_kinds,
 						.is_copy = is_copy,
 						.body = block->body },
 			  });
@@ -85,18 +86,17 @@ static void hand_out(const struct pp_nettrace_block *block, uint64_t now_ns)
 	// One time in all sinks tells a reader of overlapping captures that it is one block.
 	uint64_t time_ns = pp_now_ns();
 
-	for (size_t i = 0; i < PP_MAX_SINKS; i++) {
-		struct listener *listener = &stream.listeners[i];
-
-		if (!listener->sink || now_ns > listener->wanted_until_ns) {
-			listener->is_in_step = false;
+	PP_FOR_EACH_SINK(sink) {
+		if (now_ns > stream.wanted_until_ns[sink->index]) {
+			pp_sink_set_remove(&stream.has_opening, sink->index);
 			continue;
 		}
-		for (size_t at = 0; !listener->is_in_step && at < stream.opening_count; at++)
-			put_block(listener->sink, &stream.storage->opening[at], true, time_ns);
-		listener->is_in_step = true;
-		if (!listener->sink->is_congested || is_opening(block))
-			put_block(listener->sink, block, false, time_ns);
+		if (pp_sink_set_add(&stream.has_opening, sink->index)) {
+			for (size_t i = 0; i < stream.opening_count; i++)
+				put_block(sink, &stream.storage->opening[i], true, time_ns);
+		}
+		if (!sink->is_congested || is_opening(block))
+			put_block(sink, block, false, time_ns);
 	}
 }
 
@@ -116,8 +116,7 @@ static void keep_opening(struct pp_nettrace_block block)
 /* Hand out the whole blocks of one window. Returns whether there were any. */
 static bool read_window(uint64_t now_ns)
 {
-	long size =
-		pp_sys(SYS_pread64, stream.fd, stream.storage->window, WINDOW_SIZE, stream.offset);
+	long size = pp_sys(pread64, stream.fd, stream.storage->window, WINDOW_SIZE, stream.offset);
 	struct pp_cursor rest = pp_cursor_over(stream.storage->window, PP_MAX(size, 0));
 	const uint64_t start = stream.offset, end = start + rest.left;
 	struct pp_nettrace_block block;
@@ -132,7 +131,7 @@ static bool read_window(uint64_t now_ns)
 			keep_opening(block);
 	}
 	if (stream.offset > start)
-		pp_sys(SYS_fallocate, stream.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+		pp_sys(fallocate, stream.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
 		       stream.offset);
 	if (step == PP_NETTRACE_AT_END)
 		close_stream(NULL);
@@ -145,7 +144,7 @@ static bool read_window(uint64_t now_ns)
 /* Returns whether more may be waiting. */
 static bool read_windows(uint64_t now_ns, unsigned count)
 {
-	if (!stream.storage && pp_sys(SYS_lseek, stream.fd, 0, SEEK_END) > 0)
+	if (!stream.storage && pp_sys(lseek, stream.fd, 0, SEEK_END) > 0)
 		stream.storage = pp_map(sizeof(*stream.storage));
 	for (; count > 0 && stream.fd && stream.storage && read_window(now_ns); count--)
 		stream.quiet_since_ns = now_ns;
@@ -153,57 +152,49 @@ static bool read_windows(uint64_t now_ns, unsigned count)
 }
 
 /* The events of a sink's last moments before a pause arrive after it. */
-static void note_listeners(uint64_t now_ns)
+static void note_demand(uint64_t now_ns)
 {
-	for (size_t i = 0; i < PP_MAX_SINKS; i++)
-		if (stream.listeners[i].sink && !stream.listeners[i].sink->is_paused)
-			stream.listeners[i].wanted_until_ns = now_ns + LATENESS_NS;
+	PP_FOR_EACH_SINK(sink) {
+		if (!sink->is_paused)
+			stream.wanted_until_ns[sink->index] = now_ns + LATENESS_NS;
+	}
 }
 
 static uint64_t poll_stream(uint64_t now_ns)
 {
 	if (!stream.fd)
 		return PP_NEVER;
-	note_listeners(now_ns);
+	note_demand(now_ns);
 	if (now_ns >= stream.next_ns)
 		stream.next_ns =
-			now_ns + (read_windows(now_ns, WINDOWS_IN_A_PASS) ? 0 : BUSY_PERIOD_NS);
-	// A quiet stream, as in any program that is not .NET, is left to passes with other causes.
+			now_ns + (read_windows(now_ns, WINDOWS_IN_A_ROUND) ? 0 : BUSY_PERIOD_NS);
+	// A quiet stream, as in any program that is not .NET, is left to rounds with other causes.
 	return stream.next_ns + PP_MIN(now_ns - stream.quiet_since_ns, IDLE_PERIOD_NS);
-}
-
-static void choose_kinds(void)
-{
-	stream.kinds = pp_eventpipe_choose_kinds();
 }
 
 static void open_stream(void)
 {
-	if (stream.kinds == 0 || stream.fd)
+	/* The runtime reads the variables once, so only the first stream can be of use. */
+	if (pp_runtimes.eventpipe_kinds == 0 || pp_runtimes.eventpipe_fd != 0 ||
+	    pp_process.fork_depth > 0)
 		return;
-	long first = pp_sys(SYS_memfd_create, "preprof-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	long first = pp_sys(memfd_create, "preprof-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (first < 0)
 		return;
-	long fd = pp_sys(SYS_fcntl, first, F_DUPFD_CLOEXEC,
+	long fd = pp_sys(fcntl, first, F_DUPFD_CLOEXEC,
 			 PP_MIN(pp_limit(RLIMIT_NOFILE) - 1, UNLIKELY_FD));
 
-	pp_sys(SYS_close, first);
-	stream.fd = (int)PP_MAX(fd, 0);
+	pp_sys(close, first);
+	stream.fd = pp_runtimes.eventpipe_fd = (int)PP_MAX(fd, 0);
 	stream.quiet_since_ns = pp_now_ns();
-}
-
-static void ask_runtime(void)
-{
-	if (stream.fd)
-		pp_eventpipe_ask(stream.kinds, stream.fd);
 }
 
 static void catch_up(void)
 {
 	if (!stream.fd)
 		return;
-	note_listeners(pp_now_ns());
+	note_demand(pp_now_ns());
 	read_windows(pp_now_ns(), WINDOWS_AT_THE_END);
 }
 
@@ -223,24 +214,21 @@ static void forget_stream(void)
 	stream = (typeof(stream)){ 0 };
 }
 
-static void add_listener(struct pp_sink *sink)
+static void sink_opened(struct pp_sink *sink)
 {
-	stream.listeners[sink->index] = (struct listener){ .sink = sink };
+	stream.wanted_until_ns[sink->index] = 0;
 }
 
-static void remove_listener(struct pp_sink *sink)
+static void sink_closing(struct pp_sink *sink __attribute__((unused)))
 {
 	catch_up();
-	stream.listeners[sink->index].sink = NULL;
 }
 
 const struct pp_component pp_component_eventpipe = {
-	.start = choose_kinds,
-	.started = ask_runtime,
-	.after_fork = forget_stream,
+	.sampler_after_fork = forget_stream,
 	.attach = open_stream,
-	.poll = poll_stream,
 	.detach = finish_stream,
-	.sink_opened = add_listener,
-	.sink_closing = remove_listener,
+	.poll = poll_stream,
+	.sink_opened = sink_opened,
+	.sink_closing = sink_closing,
 };

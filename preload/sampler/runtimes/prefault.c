@@ -1,10 +1,14 @@
 /*
  * Page faults on an object's unwind tables cost the handler far more than a walk does. The sampler
- * takes them instead, at its first pass after a stack has gone through the object. Only objects
- * from the start are safe to read unasked: libc unloads some others without a word.
+ * takes them instead, at its first round after a stack has gone through the object. Only objects
+ * from the start are safe to read unasked: libc unloads its gconv modules with no dlclose.
+ * Context: the sampler.
  */
+#include "preload/blocking/unload_guard.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
+#include "unwind/memory/target.h"
+#include "unwind/unwinder.h"
 
 static uint64_t waiting[16];
 static uint32_t waiting_count;
@@ -19,12 +23,11 @@ static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
 {
 	if (waiting_count == 0 || !pp_unload_guard_try())
 		return PP_NEVER;
-	const struct pp_unwind_source source = { .find_object = pp_modules_find,
-						 .generation = pp_modules_generation() };
+	const struct pp_target target = pp_modules_target();
 
 	while (waiting_count > 0) {
 		if (pp_modules_is_permanent(waiting[--waiting_count]))
-			pp_unwind_prepare(&source, waiting[waiting_count]);
+			pp_unwind_prepare(&pp_own_unwinder, &target, waiting[waiting_count]);
 	}
 	pp_unload_guard_release();
 	return PP_NEVER;

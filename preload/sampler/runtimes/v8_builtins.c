@@ -15,7 +15,7 @@ uint32_t v8_builtins_size(void) __asm__("_ZN2v88internal27DefaultEmbeddedBlobCod
 static uint64_t copies[64];
 static unsigned copy_count;
 
-bool pp_v8_builtins_hold(uint64_t avma)
+bool pp_v8_builtins_contain(uint64_t avma)
 {
 	for (unsigned i = 0; i < PP_MIN(copy_count, PP_COUNT_OF(copies)); i++)
 		if (avma - copies[i] < v8_builtins_size())
@@ -28,7 +28,7 @@ void pp_v8_builtins_consider(uint64_t start_avma, uint64_t end_avma)
 	uint8_t start[256];
 
 	if (!v8_builtins || !v8_builtins_size || end_avma - start_avma < v8_builtins_size() ||
-	    start_avma == (uintptr_t)v8_builtins() || pp_v8_builtins_hold(start_avma))
+	    start_avma == (uintptr_t)v8_builtins() || pp_v8_builtins_contain(start_avma))
 		return;
 	// The kernel reads for us, since a worker's copy may go at any time.
 	if (!pp_proc_memory_copy(start_avma, start, sizeof(start)) ||

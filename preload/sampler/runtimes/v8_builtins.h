@@ -9,10 +9,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "preload/signal_safe/pure/common.h"
+
 /* Record this executable mapping if it is a copy that is new. */
 void pp_v8_builtins_consider(uint64_t start_avma, uint64_t end_avma);
 
 /* Whether the address is in a copy that was recorded lately. */
-bool pp_v8_builtins_hold(uint64_t avma);
+bool pp_v8_builtins_contain(uint64_t avma);
 
 #endif

@@ -3,79 +3,62 @@
 #include <linux/futex.h>
 #include <sys/resource.h>
 
-#include "preload/host/start/run.h"
-#include "preload/sampler/main/sampler.h"
+#include "preload/blocking/sys.h"
+#include "preload/blocking/unload_guard.h"
+#include "preload/sampler/proc/memory.h"
 #include "preload/sampler/proc/threads.h"
-#include "preload/signal_safe/arch/x86_64/context.h"
 #include "preload/signal_safe/capture/annotate.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/modules.h"
+#include "unwind/arch.h"
+#include "unwind/memory/target.h"
+#include "unwind/unwinder.h"
 
-enum { STACK_COPY_SIZE = 8 << 10, VIEW_SIZE = 8 << 10, SYSCALL_ARGUMENTS = 6 };
+enum { STACK_COPY_SIZE = 8 << 10, SYSCALL_ARGUMENTS = 6 };
 
-/* The thread may end, and its stack go, at any moment. So all is read through the kernel. */
-static long memory_fd;
-
-void pp_outside_attach(void)
-{
-	memory_fd = -1;
-}
-
+/* Half of the descriptors are left for other uses. */
 static int open_to_keep(const struct pp_thread *thread, const char *file)
 {
-	long fd = pp_proc_thread_open(thread->tid, file);
+	long fd = thread->state & PP_THREAD_ENDED ? -ESRCH : pp_proc_thread_open(thread->tid, file);
 
 	if (fd >= 0 && (uint64_t)fd < pp_limit(RLIMIT_NOFILE) / 2)
 		return fd;
 	if (fd >= 0)
-		pp_sys(SYS_close, fd);
+		pp_sys(close, fd);
 	return -1;
 }
 
-static long memory(void)
+struct pp_probe pp_probe_open(const struct pp_thread *thread)
 {
-	if (memory_fd < 0)
-		memory_fd = pp_proc_thread_open(pp_sampler_tid(), "mem");
-	return memory_fd;
+	pp_proc_memory_open();
+	return (struct pp_probe){ .syscall_fd = open_to_keep(thread, "syscall"),
+				  .schedstat_fd = open_to_keep(thread, "schedstat") };
 }
 
-/* Not by process_vm_readv, for which many seccomp filters kill. */
-size_t pp_proc_memory_read(uint64_t avma, void *bytes_ret, size_t size)
+void pp_probe_close(const struct pp_probe *probe)
 {
-	long got = pp_sys(SYS_pread64, memory(), bytes_ret, size, avma);
-
-	return got > 0 ? got : 0;
-}
-
-void pp_outside_open(struct pp_thread *thread)
-{
-	memory();
-	thread->watch.wall.syscall_fd = open_to_keep(thread, "syscall");
-	thread->watch.wall.schedstat_fd = open_to_keep(thread, "schedstat");
-}
-
-void pp_outside_close(struct pp_thread *thread)
-{
-	if (thread->watch.wall.syscall_fd >= 0)
-		pp_sys(SYS_close, thread->watch.wall.syscall_fd);
-	if (thread->watch.wall.schedstat_fd >= 0)
-		pp_sys(SYS_close, thread->watch.wall.schedstat_fd);
+	if (probe->syscall_fd >= 0)
+		pp_sys(close, probe->syscall_fd);
+	if (probe->schedstat_fd >= 0)
+		pp_sys(close, probe->schedstat_fd);
 }
 
 /* Valid until the next call. Empty if the file cannot be read. */
 static const char *read_line(const struct pp_thread *thread, int fd, const char *file)
 {
 	static char text[256];
-	long size = fd >= 0 ? pp_sys(SYS_pread64, fd, text, sizeof(text) - 1, 0)
+	long size = fd >= 0 ? pp_sys(pread64, fd, text, sizeof(text) - 1, 0)
 			    : pp_proc_thread_read(thread->tid, file, text, sizeof(text));
 
 	text[size > 0 ? size : 0] = 0;
 	return text;
 }
 
-bool pp_outside_delay(struct pp_thread *thread, uint64_t *delay_ns_ret)
+/* The line is: CPU time, run delay, count of time slices. */
+bool pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread,
+		    uint64_t *delay_ns_ret)
 {
-	const char *text = read_line(thread, thread->watch.wall.schedstat_fd, "schedstat");
+	const char *text = read_line(thread, probe->schedstat_fd, "schedstat");
 
 	/* A kernel that does not keep the figures gives zeros. */
 	if (!text[0] || pp_after(text, "0 0 0"))
@@ -85,58 +68,46 @@ bool pp_outside_delay(struct pp_thread *thread, uint64_t *delay_ns_ret)
 	return true;
 }
 
-static struct pp_stack copy(unsigned char *bytes, uint64_t avma, size_t size)
-{
-	return (struct pp_stack){ bytes, avma, pp_proc_memory_read(avma, bytes, size) };
-}
-
-static bool view_copy(void *context __attribute__((unused)), uint64_t avma,
-		      struct pp_stack *view_ret)
-{
-	static unsigned char bytes[VIEW_SIZE];
-
-	*view_ret = copy(bytes, avma & -(uint64_t)PP_PAGE_SIZE, sizeof(bytes));
-	return avma + 8 <= view_ret->base_avma + view_ret->size;
-}
-
-static void unwind(struct pp_thread *thread, const struct pp_regs *regs,
+/* The thread may end, and its stack go, at any moment. So the walk reads copies. */
+static void unwind(struct pp_probe *probe, struct pp_thread *thread, const struct pp_regs *regs,
 		   struct pp_stream_sample *sample)
 {
-	static unsigned char bytes[STACK_COPY_SIZE];
+	static unsigned char stack[STACK_COPY_SIZE];
 	static uint64_t scratch[PP_STACK_MAX_FRAMES];
 	uint64_t sp = regs->value[PP_REG_SP], to_top = thread->stack_end_avma - sp;
 	struct pp_walk *walk = pp_thread_blocked_walk(thread);
 
 	if (!pp_unload_guard_try())
 		return;
-	const struct pp_unwind_source source = { .find_object = pp_modules_find,
-						 .view = view_copy,
-						 .stack = copy(bytes, sp,
-							       PP_MIN(to_top, sizeof(bytes))),
-						 .generation = pp_modules_generation(),
-						 .method = pp_process.settings.unwind };
+	struct pp_target target = pp_modules_target();
 
-	if (!thread->watch.wall.has_walked)
+	target.view = pp_proc_memory_view;
+	target.stack =
+		(struct pp_view){ stack, sp,
+				  pp_proc_memory_read(sp, stack, PP_MIN(to_top, sizeof(stack))) };
+	if (!probe->has_walked)
 		*walk = (struct pp_walk){ 0 };
-	thread->watch.wall.has_walked = true;
-	pp_unwind(&source, regs, walk);
-	pp_annotate(thread, &source, walk, scratch, sample);
+	probe->has_walked = true;
+	pp_unwind(&pp_own_unwinder, &target, regs, walk);
+	pp_annotate(thread, &target, regs, walk, scratch, sample);
 	pp_unload_guard_release();
 }
 
+/* futex(address, operation, value, timeout) */
 static bool is_untimed_wait(uint64_t call, const uint64_t *arguments)
 {
-	uint64_t operation = arguments[1] & 0x7f;
+	uint64_t operation =
+		arguments[1] & 0x7f /* less FUTEX_PRIVATE_FLAG and FUTEX_CLOCK_REALTIME */;
 
 	return call == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
 	       arguments[3] == 0;
 }
 
 /* The line is "running", "-1 SP PC" outside a call, or the call, its arguments, SP and PC. */
-enum pp_activity pp_blocked_stack_read(struct pp_thread *thread,
-				       struct pp_stream_sample *sample_ret)
+enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thread,
+				   struct pp_stream_sample *sample_ret)
 {
-	const char *text = read_line(thread, thread->watch.wall.syscall_fd, "syscall");
+	const char *text = read_line(thread, probe->syscall_fd, "syscall");
 	uint64_t arguments[SYSCALL_ARGUMENTS];
 	struct pp_regs regs;
 
@@ -160,6 +131,6 @@ enum pp_activity pp_blocked_stack_read(struct pp_thread *thread,
 	if (sample_ret->flags & PP_SAMPLE_HAS_SYSCALL)
 		pp_regs_add_arguments(&regs, arguments);
 	if (pc != 0)
-		unwind(thread, &regs, sample_ret);
+		unwind(probe, thread, &regs, sample_ret);
 	return PP_BLOCKED;
 }

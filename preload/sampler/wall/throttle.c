@@ -1,19 +1,22 @@
-/* In wall mode: how often the cgroup's CPU quota held the process back. Runs on the sampler. */
+/* In wall mode: how often the cgroup's CPU quota held the process back. Context: the sampler. */
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <string.h>
 
-#include "preload/host/start/run.h"
-#include "preload/sampler/engines/engine.h"
+#include "preload/blocking/files.h"
+#include "preload/sampler/record/sink.h"
+#include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/counters.h"
+#include "preload/signal_safe/state/plan.h"
 
-struct figures {
+struct throttle_figures {
 	uint64_t periods, throttles, throttled_ns;
 };
 
 static char stat_path[PATH_MAX];
-static struct figures before;
+static struct throttle_figures before;
 static uint64_t due_ns;
 static bool has_looked;
 
@@ -24,18 +27,19 @@ static uint64_t figure(const char *text, const char *name)
 	return value ? pp_take_number(&value, 10) : 0;
 }
 
-/* Version 1 gives nanoseconds, and version 2 microseconds. */
-static struct figures read_figures(void)
+/* cpu.stat: cgroup v1 gives nanoseconds, and v2 microseconds. */
+static struct throttle_figures read_figures(void)
 {
 	char text[1024];
 
 	pp_read_file(AT_FDCWD, stat_path, text, sizeof(text));
-	return (struct figures){ figure(text, "nr_periods "), figure(text, "nr_throttled "),
-				 figure(text, "throttled_time ") +
-					 1000 * figure(text, "throttled_usec ") };
+	return (struct throttle_figures){ figure(text, "nr_periods "),
+					  figure(text, "nr_throttled "),
+					  figure(text, "throttled_time ") +
+						  1000 * figure(text, "throttled_usec ") };
 }
 
-/* The nearest group that has a quota. A container sees its own group at the top. */
+/* From `group` upward, the nearest that has a quota. A container sees its own group as the root. */
 static bool find_quota(const char *mount, const char *group)
 {
 	size_t length = 0;
@@ -70,16 +74,14 @@ static void look_for_quota(void)
 
 static void put_count(enum pp_counter counter, uint64_t amount)
 {
-	pp_sinks_put(&(struct pp_record){
-		.type = PP_RECORD_COUNT,
-		.time_ns = pp_now_ns(),
-		.count = { .counter = counter, .amount = amount },
-	});
+	struct pp_record record = pp_counter_record(counter, amount);
+
+	pp_sinks_put(&record);
 }
 
 static void count_throttles(void)
 {
-	struct figures now = has_looked && stat_path[0] ? read_figures() : before;
+	struct throttle_figures now = has_looked && stat_path[0] ? read_figures() : before;
 
 	if (now.throttles <= before.throttles || now.throttled_ns < before.throttled_ns)
 		return;
@@ -88,6 +90,7 @@ static void count_throttles(void)
 	before = now;
 }
 
+/* A process that is gone within 20 ms is spared the search. */
 static uint64_t poll_quota(uint64_t now_ns)
 {
 	if (!pp_plan.is_wall) {
@@ -113,6 +116,6 @@ static void forget(void)
 	due_ns = 0;
 }
 
-const struct pp_component pp_component_throttle = { .after_fork = forget,
+const struct pp_component pp_component_throttle = { .sampler_after_fork = forget,
 						    .poll = poll_quota,
 						    .sink_closing = count_at_close };

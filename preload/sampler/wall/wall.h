@@ -1,22 +1,30 @@
-/* Wall mode's time off the CPU, seen from outside. Context: the sampler, unless said otherwise. */
+/*
+ * Wall mode's samples of time off the CPU, which the sampler takes by observing each thread.
+ *
+ * Pending blocked time goes to the next wait that an observation catches the thread in, and waiting
+ * for a CPU goes to its latest stack. A wait is written at once as an open sample, which needs
+ * nothing more while the thread's CPU clock stands still.
+ *
+ * Context: the sampler; the thread is tracked.
+ */
 #ifndef PP_PRELOAD_SAMPLER_WALL_WALL_H
 #define PP_PRELOAD_SAMPLER_WALL_WALL_H
 
 #include "preload/signal_safe/state/thread.h"
 
-/* Look at the threads that are due. Returns when the next one is. */
-uint64_t pp_wall_look(uint64_t now_ns);
+/* Returns when the thread is next due. */
+uint64_t pp_wall_observe(struct pp_thread *thread);
 
-/* Account for a watched thread up to `end_ns`, and leave none of its samples open. */
+/* The least time between two observations of a thread. */
+uint64_t pp_wall_interval_ns(void);
+
+/* Whether it has an open sample. */
+bool pp_wall_is_waiting(struct pp_thread *thread);
+
+/* Write its time up to `end_ns`, and leave none of its samples open. */
 void pp_wall_flush(struct pp_thread *thread, uint64_t end_ns);
 
-/* Stop accounting for a watched thread, and close its descriptors. */
+/* Stop accounting for it, and close its descriptors. */
 void pp_wall_forget(struct pp_thread *thread);
-
-/* From any thread: this one has begun, woken or ended. */
-void pp_wall_look_soon(const struct pp_thread *thread);
-
-/* Look at every thread anew. */
-void pp_wall_restart(void);
 
 #endif

@@ -1,35 +1,30 @@
-/* The time, straight from the vDSO: libc's clock_gettime may be interposed, or faked. */
-#include <elf.h>
-#include <string.h>
-#include <sys/auxv.h>
-#include <time.h>
+#include "preload/signal_safe/base/clock.h"
 
-#include "preload/signal_safe/arch/x86_64/context.h"
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/base/sys.h"
+#include "unwind/elf/loaded_elf.h"
 #include "unwind/hot.h"
+#include "unwind/memory/target.h"
 
 static PP_HOT_DATA int (*vdso_clock)(clockid_t clock, struct timespec *now_ret);
 
-void pp_sys_start(void)
+/* The kernel's own image needs no check, and a check would be a system call. */
+static bool view_vdso(void *context __attribute__((unused)), uint64_t avma,
+		      struct pp_view *view_ret)
 {
-	const char *image = (const char *)getauxval(AT_SYSINFO_EHDR);
+	*view_ret = pp_view_in_place(avma, avma + PP_PAGE_SIZE);
+	return true;
+}
 
-	if (!image)
-		return;
-	const Elf64_Ehdr *header = (const void *)image;
-	const Elf64_Shdr *sections = (const void *)(image + header->e_shoff);
+void pp_clock_use_vdso(uint64_t vdso_avma)
+{
+	const struct pp_target target = { .view = view_vdso };
+	struct pp_memory memory = { .target = &target };
+	struct pp_elf vdso;
 
-	for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
-		if (table->sh_type != SHT_DYNSYM)
-			continue;
-		const Elf64_Sym *symbols = (const void *)(image + table->sh_offset);
-		const char *names = image + sections[table->sh_link].sh_offset;
-
-		for (size_t i = 0; i < table->sh_size / sizeof(*symbols); i++) {
-			if (strcmp(names + symbols[i].st_name, PP_VDSO_CLOCK) == 0)
-				vdso_clock = (void *)(image + table->sh_offset - table->sh_addr +
-						      symbols[i].st_value);
-		}
-	}
+	if (vdso_avma && pp_elf_open(&memory, vdso_avma, &vdso))
+		vdso_clock = (void *)pp_elf_export(&vdso, PP_VDSO_CLOCK);
 }
 
 PP_HOT uint64_t pp_now_ns(void)
@@ -38,5 +33,13 @@ PP_HOT uint64_t pp_now_ns(void)
 
 	if (!vdso_clock || vdso_clock(CLOCK_MONOTONIC, &now) != 0)
 		return pp_clock_ns(CLOCK_MONOTONIC);
-	return now.tv_sec * PP_SECOND_NS + now.tv_nsec;
+	return pp_timespec_ns(now);
+}
+
+uint64_t pp_clock_ns(int clock)
+{
+	struct timespec now = { 0 };
+
+	pp_sys(clock_gettime, clock, &now);
+	return pp_timespec_ns(now);
 }

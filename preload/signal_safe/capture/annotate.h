@@ -1,31 +1,58 @@
-/* What a runtime or the API adds to a sample. */
+/*
+ * Annotators add to a sample what only a runtime or the API knows: frames, and a mark. They form a
+ * chain, in which each gets the stack that the one before has left.
+ *
+ * Context: an annotator runs after a walk, on the thread itself or on the sampler while the thread
+ *          is blocked. It must be async-signal-safe and bounded, and use no thread-local storage.
+ */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_CAPTURE_ANNOTATE_H
 #define PP_PRELOAD_SIGNAL_SAFE_CAPTURE_ANNOTATE_H
 
-#include "unwind/unwind.h"
+#include "preload/signal_safe/state/thread.h"
+#include "unwind/arch.h"
+#include "unwind/memory/target.h"
+#include "unwind/unwinder.h"
 
-struct pp_thread;
+/* The order of the chain. */
+enum pp_annotator { PP_ANNOTATOR_CORECLR, PP_ANNOTATOR_TASKS, PP_ANNOTATORS };
 
 struct pp_annotation {
-	enum pp_mark mark; /* starts as the thread's own */
-	/* To store another stack than the walk's, write all of it here and set the depth. */
-	uint64_t *frames; /* room for PP_STACK_MAX_FRAMES */
-	uint32_t depth;
+	struct pp_thread *thread;
+	const struct pp_regs *regs;
+	const struct pp_walk *walk; /* the native frames, and the stack pointer of each */
+	struct pp_memory memory;    /* reads what may be gone, and never faults */
+	enum pp_mark mark;	    /* starts as the thread's own; an annotator may change it */
+
+	/* Private. */
+	uint64_t *buffer, *output;
+	const uint64_t *input, *input_end;
+	uint32_t native_count;
+	bool has_overflowed;
 };
 
+typedef void pp_annotator_fn(struct pp_annotation *annotation);
+
+/* For good, from any thread. Until then an annotator costs a sample nothing. */
+void pp_annotator_enable(enum pp_annotator which, pp_annotator_fn *annotator);
+
 /*
- * Runs after a walk: in the handler on `thread`, or on the sampler while `thread` is blocked. It
- * must be async-signal-safe, bounded, and use no thread-local storage. `source->view` reads memory
- * that may be gone.
+ * For an annotator, which works from the outermost frame inward: pass on the frames up to the end
+ * of the first `native_count` of the walk, with all that earlier annotators put after those. What
+ * an annotator does not pass on is passed on when it returns.
  */
-typedef void pp_annotator_fn(struct pp_thread *thread, const struct pp_unwind_source *source,
-			     const struct pp_walk *walk, struct pp_annotation *annotation);
+void pp_annotation_pass(struct pp_annotation *annotation, uint32_t native_count);
 
-/* For good, from any thread. Each function is added once; there is room for four. */
-void pp_annotator_add(pp_annotator_fn *annotator);
+/*
+ * For an annotator: put an annotation frame next. If there is no room the stack is marked as cut.
+ */
+void pp_annotation_add(struct pp_annotation *annotation, uint64_t frame);
 
-/* Fills in the sample's stack and mark, and adds to its flags. `scratch` may become the stack. */
-void pp_annotate(struct pp_thread *thread, const struct pp_unwind_source *source,
-		 const struct pp_walk *walk, uint64_t *scratch, struct pp_stream_sample *sample);
+/*
+ * Run the chain on a walk, and fill in the sample's stack, its mark and why it ends. `scratch` has
+ * room for PP_STACK_MAX_FRAMES, and may become the stack.
+ */
+void pp_annotate(struct pp_thread *thread, const struct pp_target *target,
+		 const struct pp_regs *regs, const struct pp_walk *walk, uint64_t *scratch,
+		 struct pp_stream_sample *sample);
 
 #endif

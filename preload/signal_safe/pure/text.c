@@ -3,13 +3,13 @@
 #include <stdarg.h>
 #include <string.h>
 
-struct text {
+struct text_writer {
 	char *at;
 	size_t room;
 	bool is_cut;
 };
 
-static void add(struct text *text, const char *letters, size_t most)
+static void add(struct text_writer *text, const char *letters, size_t most)
 {
 	for (; most > 0 && *letters && !text->is_cut; most--) {
 		text->is_cut = text->room == 0;
@@ -20,7 +20,7 @@ static void add(struct text *text, const char *letters, size_t most)
 	}
 }
 
-static void add_number(struct text *text, uint64_t value, unsigned base, uint64_t width)
+static void add_number(struct text_writer *text, uint64_t value, unsigned base, uint64_t width)
 {
 	char digits[24] = { 0 };
 	size_t first = sizeof(digits) - 1;
@@ -34,7 +34,7 @@ static void add_number(struct text *text, uint64_t value, unsigned base, uint64_
 
 bool pp_format(char *text_ret, size_t size, const char *format, ...)
 {
-	struct text text = { text_ret, size - 1, false };
+	struct text_writer text = { text_ret, size - 1, false };
 	va_list values;
 
 	va_start(values, format);

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_PURE_TEXT_H
 #define PP_PRELOAD_SIGNAL_SAFE_PURE_TEXT_H
 
-#include "format/cursor.h"
+#include "preload/signal_safe/pure/common.h"
 
 /*
  * Like snprintf, for %s, %.*s, %u, %lu and %lx, with an optional zero-padded width such as %02u.

@@ -1,13 +1,20 @@
 /*
- * A part of the library beside sampling: a runtime, the control socket, the API. Each is a
- * `const struct pp_component pp_component_NAME` that services.def lists. Any hook may be NULL.
+ * A component is a part of the library that has state to set up, to reset in a forked child or to
+ * wind down. Each is a `const struct pp_component pp_component_NAME`, and the one table of them is
+ * host/start/components.def. Lower layers reach higher ones through these hooks and in no other
+ * way.
+ *
+ * Any hook may be NULL. A file has only hooks of its own folder's context.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_COMPONENT_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_COMPONENT_H
 
-#include "preload/sampler/record/sink.h"
+#include "format/stream/records.h"
+#include "preload/signal_safe/pure/common.h"
 
-/* Why the sampler is about to go, and its descriptors with it. */
+struct pp_sink;
+
+/* Why the sampler thread is about to go, and its descriptors with it. */
 enum pp_detach_reason {
 	PP_DETACH_EXIT, /* the process ends */
 	PP_DETACH_STOP, /* the recording ends, and the program goes on */
@@ -16,41 +23,59 @@ enum pp_detach_reason {
 };
 
 struct pp_component {
+	/* On one of the program's threads: */
+
 	/* In the constructor, before the sampler starts. May use libc and set variables. */
 	void (*start)(void);
 	/* Still in the constructor, once `attach` has run. Not called if there is no recording. */
 	void (*started)(void);
-
-	/* The rest run on the sampler. The host waits for `after_fork`, `attach` and `detach`. */
-	/* First thing in a forked child. The parent's sampler may have been anywhere. */
+	/*
+	 * First thing in a forked child, with signals blocked. The parent's other threads may have
+	 * been anywhere, and a child made by clone may have one page of stack.
+	 */
 	void (*after_fork)(void);
+	/* Call `after_fork` even once the recording has ended. It must then make no system call. */
+	bool outlasts_recording;
+
+	/*
+	 * On the sampler, or on the thread that could not make one (pp_job_give_up). The program
+	 * waits for the first five.
+	 */
+
+	/* First thing on a forked child's sampler. The parent's may have been anywhere. */
+	void (*sampler_after_fork)(void);
+	/* Next, on any new sampler: it has no descriptors, so forget those of the one before. */
+	void (*new_sampler)(void);
+	/*
+	 * Then open what is needed. Also after a failed exec, when the descriptors are still open.
+	 */
 	void (*attach)(void);
-	/* At each pass. Returns when it next needs one, or PP_NEVER. */
-	uint64_t (*poll)(uint64_t now_ns);
 	/* After an exit or a stop the sinks are closed by now; otherwise they are flushed. */
 	void (*detach)(enum pp_detach_reason reason);
 	/* The sampler is about to follow the host to another effective user. */
 	void (*user_changing)(uint32_t uid);
+	/* At each round. Returns when it next needs one, or PP_NEVER. */
+	uint64_t (*poll)(uint64_t now_ns);
 
 	/* Each record that goes to all sinks, even while there is none. */
 	void (*observe)(const struct pp_record *record);
-	/* A sink has begun, or is about to end: the time to add what it needs to stand alone. */
+	/* A sink has begun, or is about to end: the time to add what it needs to be read alone. */
 	void (*sink_opened)(struct pp_sink *sink);
 	void (*sink_closing)(struct pp_sink *sink);
 	/* These frames of a sample are about to be written to the sink. */
 	void (*sink_frames)(struct pp_sink *sink, const uint64_t *frames, uint32_t count);
 };
 
-#define PP_COMPONENT(name) extern const struct pp_component pp_component_##name;
-#include "preload/host/start/components.def"
-#undef PP_COMPONENT
+/* Ends with NULL. It is empty until the constructor sets it. */
+extern const struct pp_component *const *pp_components;
 
-/* Ends with NULL. */
-extern const struct pp_component *const pp_components[];
+#define PP_FOR_EACH_COMPONENT(each)                                                                \
+	for (const struct pp_component *const *(each) = pp_components; *(each); (each)++)
 
+/* Call a hook of every component that has it, in the table's order. */
 #define PP_COMPONENTS_CALL(hook, ...)                                                              \
 	do {                                                                                       \
-		for (const struct pp_component *const *each = pp_components; *each; each++) {      \
+		PP_FOR_EACH_COMPONENT(each) {                                                      \
 			if ((*each)->hook)                                                         \
 				(*each)->hook(__VA_ARGS__);                                        \
 		}                                                                                  \

@@ -1,43 +1,47 @@
 /*
- * Writers take room from one of two arenas and push the finished event on a list. The sampler
- * empties the arena that is not in use once its last writer has left, and then swaps the two.
+ * A writer takes room from the current one of two arenas, and pushes its finished item on a list.
+ * The sampler takes the whole list at once. The other arena then holds only items that are written
+ * out, so once its last writer has left, the sampler empties it and swaps the two.
  */
 #include "preload/signal_safe/state/record_queue.h"
 
 #include <string.h>
 
 #include "format/stream/layout.h"
-#include "preload/host/start/run.h"
-#include "preload/sampler/main/sampler.h"
-#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/counters.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/wake.h"
 
 enum { CHUNK_SIZE = 256 << 10, MAX_MAPPED_SIZE = 1 << 30 };
 
-struct event {
-	struct event *older, *newer;
-	bool is_inherited;
-	struct pp_record record;
+struct queue_item {
+	struct queue_item *older, *newer;
+	bool is_inherited;	 /* from the parent, at fork */
+	struct pp_record record; /* its blobs point into what follows */
 	unsigned char blobs[];
 };
 
-struct chunk {
-	struct chunk *older;
+struct queue_chunk {
+	struct queue_chunk *older;
 	size_t size;
 	_Atomic size_t used;
 };
 
-static struct arena {
-	struct chunk *_Atomic chunk;
+static struct queue_arena {
+	struct queue_chunk *_Atomic chunk;
 	_Atomic int writers;
 } arenas[2];
 
 static _Atomic unsigned current;
 static _Atomic size_t mapped_size;
-static struct event *_Atomic newest;
-static struct event *_Atomic newest_taken; /* what the sampler is writing, for a forked child */
-static _Atomic uint64_t counts[PP_COUNTERS];
+static struct queue_item *_Atomic newest;
+static struct queue_item
+	*_Atomic newest_taken; /* what the sampler is writing, for a forked child */
 
-static struct arena *enter_arena(void)
+static struct queue_arena *enter_arena(void)
 {
 	for (;;) {
 		unsigned index = current;
@@ -49,36 +53,37 @@ static struct arena *enter_arena(void)
 	}
 }
 
-static void free_chunk(struct chunk *chunk)
+static void free_chunk(struct queue_chunk *chunk)
 {
 	mapped_size -= chunk->size;
 	pp_unmap(chunk, chunk->size);
 }
 
-static void *allocate(struct arena *arena, size_t size)
+static void *allocate(struct queue_arena *arena, size_t size)
 {
-	for (struct chunk *chunk = arena->chunk;;) {
+	for (struct queue_chunk *chunk = arena->chunk;;) {
 		size_t offset = chunk ? atomic_fetch_add(&chunk->used, size) : 0;
 
 		if (chunk && offset + size <= chunk->size)
 			return (char *)chunk + offset;
 		size_t wanted = PP_MAX(sizeof(*chunk) + size, CHUNK_SIZE);
-		struct chunk *fresh =
+		struct queue_chunk *fresh =
 			mapped_size + wanted <= MAX_MAPPED_SIZE ? pp_map(wanted) : NULL;
 
 		if (!fresh)
 			return NULL;
 		mapped_size += wanted;
-		*fresh = (struct chunk){ chunk, wanted, sizeof(*chunk) + size };
+		*fresh = (struct queue_chunk){ chunk, wanted, sizeof(*chunk) + size };
 		if (atomic_compare_exchange_strong(&arena->chunk, &chunk, fresh))
 			return fresh + 1;
 		free_chunk(fresh);
 	}
 }
 
-static void empty_arena(struct arena *arena)
+/* One chunk of the usual size is kept. */
+static void empty_arena(struct queue_arena *arena)
 {
-	struct chunk *chunk = arena->chunk;
+	struct queue_chunk *chunk = arena->chunk;
 
 	while (chunk && (chunk->older || chunk->size > CHUNK_SIZE)) {
 		arena->chunk = chunk->older;
@@ -89,14 +94,14 @@ static void empty_arena(struct arena *arena)
 		chunk->used = sizeof(*chunk);
 }
 
-static void fill(struct event *event, const struct pp_record *record, char *const *words,
+static void fill(struct queue_item *item, const struct pp_record *record, char *const *words,
 		 size_t words_size)
 {
-	unsigned char *at = event->blobs;
+	unsigned char *at = item->blobs;
 
-	event->record = *record;
-	event->is_inherited = false;
-	event->record.time_ns = record->time_ns ?: pp_now_ns();
+	item->record = *record;
+	item->is_inherited = false;
+	item->record.time_ns = record->time_ns ?: pp_now_ns();
 	/* Another thread could have lengthened a word since it was measured. */
 	for (size_t left = words_size; left > 0 && *words; words++) {
 		size_t size = strlen(*words) + 1;
@@ -108,17 +113,17 @@ static void fill(struct event *event, const struct pp_record *record, char *cons
 	}
 	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++) {
 		struct pp_bytes blob = pp_record_blob(record, i);
-		unsigned char *start = i == 0 ? event->blobs : at;
+		unsigned char *start = i == 0 ? item->blobs : at;
 
 		memcpy(at, blob.data, blob.size);
 		at += blob.size;
-		pp_record_set_blob(&event->record, i, (struct pp_bytes){ start, at - start });
+		pp_record_set_blob(&item->record, i, (struct pp_bytes){ start, at - start });
 	}
 }
 
 void pp_queue_put_words(const struct pp_record *record, char *const *words)
 {
-	size_t words_size = 0, size = sizeof(struct event);
+	size_t words_size = 0, size = sizeof(struct queue_item);
 
 	if (!pp_is_active())
 		return;
@@ -127,13 +132,13 @@ void pp_queue_put_words(const struct pp_record *record, char *const *words)
 	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++)
 		size += PP_MIN(pp_record_blob(record, i).size, (size_t)PP_BLOCK_MAX_SIZE);
 	size = (size + words_size + 7) & ~(size_t)7;
-	struct arena *arena = enter_arena();
-	struct event *event = size < PP_BLOCK_MAX_SIZE ? allocate(arena, size) : NULL;
+	struct queue_arena *arena = enter_arena();
+	struct queue_item *item = size < PP_BLOCK_MAX_SIZE ? allocate(arena, size) : NULL;
 
-	if (event) {
-		fill(event, record, words, words_size);
-		event->older = newest;
-		while (!atomic_compare_exchange_weak(&newest, &event->older, event))
+	if (item) {
+		fill(item, record, words, words_size);
+		item->older = newest;
+		while (!atomic_compare_exchange_weak(&newest, &item->older, item))
 			continue;
 	} else {
 		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
@@ -155,62 +160,56 @@ void pp_note(const char *text, int error)
 	});
 }
 
-void pp_counter_add(enum pp_counter counter, uint64_t amount)
+static void hand_over(const struct queue_item *item, void (*take)(const struct pp_record *record))
 {
-	counts[counter] += amount;
-}
+	uint32_t type = item->record.type;
 
-static void hand_over(const struct event *event, void (*take)(const struct pp_record *record))
-{
-	uint32_t type = event->record.type;
-
-	if (!event->is_inherited || (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME))
-		take(&event->record);
+	if (!item->is_inherited || (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME))
+		take(&item->record);
 }
 
 void pp_queue_drain(void (*take)(const struct pp_record *record))
 {
 	unsigned idle = !current;
+	/* Read before the list is taken, so that the list has all items of that arena. */
 	bool is_quiet = arenas[idle].writers == 0;
-	struct event *event = newest, *oldest = NULL;
+	struct queue_item *item = newest, *oldest = NULL;
 
 	do
-		newest_taken = event;
-	while (!atomic_compare_exchange_weak(&newest, &event, NULL));
-	for (; event; event = event->older) {
-		event->newer = oldest;
-		oldest = event;
+		newest_taken = item;
+	while (!atomic_compare_exchange_weak(&newest, &item, NULL));
+	for (; item; item = item->older) {
+		item->newer = oldest;
+		oldest = item;
 	}
-	for (event = oldest; event; event = event->newer)
-		hand_over(event, take);
+	for (item = oldest; item; item = item->newer)
+		hand_over(item, take);
 	newest_taken = NULL;
 	if (is_quiet) {
 		empty_arena(&arenas[idle]);
 		current = idle;
 	}
-	for (unsigned i = 0; i < PP_COUNTERS; i++) {
-		if (counts[i] > 0)
-			take(&(struct pp_record){
-				.type = PP_RECORD_COUNT,
-				.time_ns = pp_now_ns(),
-				.count = { .counter = i, .amount = atomic_exchange(&counts[i], 0) },
-			});
-	}
 }
 
-void pp_queue_after_fork(void)
+/*
+ * The parent's sampler may have been writing a list that it had taken. The child cannot know how
+ * far that got, so it joins that list behind the current one, unless it is still a part of it, and
+ * writes both. The threads that were inside an arena do not exist here.
+ */
+static void after_fork(void)
 {
-	struct event *taken = newest_taken, *list = newest;
+	struct queue_item *taken = newest_taken, *list = newest;
 
 	newest = list ? list : taken;
-	for (struct event *event = newest; event; event = event->older) {
-		event->is_inherited = true;
-		taken = event == taken ? NULL : taken;
-		if (!event->older)
-			event->older = taken;
+	for (struct queue_item *item = newest; item; item = item->older) {
+		item->is_inherited = true;
+		if (item == taken)
+			taken = NULL;
+		if (!item->older)
+			item->older = taken;
 	}
 	newest_taken = NULL;
 	arenas[0].writers = arenas[1].writers = 0;
-	for (unsigned i = 0; i < PP_COUNTERS; i++)
-		counts[i] = 0;
 }
+
+const struct pp_component pp_component_queue = { .after_fork = after_fork };

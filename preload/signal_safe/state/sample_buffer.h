@@ -1,27 +1,33 @@
-/* A thread's samples on their way from its handler to the sinks. */
+/*
+ * A thread's samples on their way to the sampler: one writer, one reader, no lock. A sample holds
+ * only the frames that differ from the one before. Async-signal-safe.
+ */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_SAMPLE_BUFFER_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_SAMPLE_BUFFER_H
 
 #include "preload/signal_safe/state/thread.h"
 
 /*
- * In the handler. `shared` outermost frames equal those of the sample that it stored before.
- * If there is no room, the sample is counted as lost and the result is false.
+ * For the thread itself, never twice at once. `shared` outermost frames equal those of the sample
+ * that it stored before. If there is no room, the sample is counted as lost and the result is
+ * false.
  */
 bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sample *sample,
 		      uint32_t shared);
 
-/* In the handler: start to fetch where the next sample will go. */
+/* The sample's weight if that is time; else 0. */
+static inline uint64_t pp_sample_time_ns(const struct pp_stream_sample *sample)
+{
+	return sample->kind == PP_KIND_TIME ? sample->weight : 0;
+}
+
+/* Start to fetch where the next sample will go. */
 void pp_samples_prefetch(struct pp_thread *thread);
 
-/* On the sampler: write what the thread has stored. Returns whether there was any. */
-bool pp_samples_drain(struct pp_thread *thread);
+typedef void pp_sample_fn(struct pp_thread *thread, const struct pp_stream_sample *sample,
+			  uint32_t shared);
 
-/* On the sampler: write a sample that it made itself. It becomes the thread's latest. */
-void pp_samples_write(struct pp_thread *thread, const struct pp_stream_sample *sample);
-
-/* The same, for time that passed at a stack that nobody saw. */
-void pp_samples_write_unseen(struct pp_thread *thread, enum pp_activity activity, uint64_t time_ns,
-			     uint64_t weight_ns);
+/* For the sampler: hand over what was stored, with whole stacks. Returns whether there was any. */
+bool pp_samples_drain(struct pp_thread *thread, pp_sample_fn *take);
 
 #endif

@@ -17,7 +17,7 @@ static struct pp_jitdump_writer begin(GByteArray *file)
 {
 	struct pp_jitdump_writer writer = { append, file, 42, 0 };
 
-	pp_jitdump_write_header(&writer, 1);
+	pp_jitdump_write_header(&writer, EM_X86_64, 1);
 	return writer;
 }
 

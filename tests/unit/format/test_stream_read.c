@@ -199,7 +199,7 @@ START_TEST(the_largest_sample_of_each_kind_is_within_the_bound)
 	const uint32_t depth = _i & 1 ? PP_STACK_MAX_FRAMES : 0;
 	g_autofree uint64_t *frames = g_new(uint64_t, PP_STACK_MAX_FRAMES);
 	g_autofree struct pp_sample_coder *coder = g_new0(struct pp_sample_coder, 1);
-	g_autofree uint8_t *out = g_malloc(2 * pp_stream_sample_bound(depth));
+	g_autofree uint8_t *out = g_malloc(2 * PP_STREAM_SAMPLE_BOUND(depth));
 	const struct pp_stream_sample sample = {
 		.time_ns = UINT64_C(1) << 63,
 		.weight = UINT64_C(1) << 63,
@@ -216,7 +216,7 @@ START_TEST(the_largest_sample_of_each_kind_is_within_the_bound)
 	for (uint32_t i = 0; i < depth; i++)
 		frames[i] = i % 2 ? i : (UINT64_C(1) << 60) - 1 - i;
 	ck_assert_uint_le(pp_stream_put_sample(out, coder, &sample, 0) - out,
-			  pp_stream_sample_bound(depth));
+			  PP_STREAM_SAMPLE_BOUND(depth));
 }
 END_TEST
 

@@ -1,0 +1,19 @@
+/* Files and folders without libc. Failure is a negative errno. Context: any thread, no handler. */
+#ifndef PP_PRELOAD_BLOCKING_FILES_H
+#define PP_PRELOAD_BLOCKING_FILES_H
+
+#include "preload/signal_safe/pure/common.h"
+
+/* Reads up to `size - 1` bytes and ends them with a NUL. Returns their count. */
+long pp_read_file(int folder, const char *path, char *text_ret, size_t size);
+
+/* Returns 0 once all is written. */
+long pp_write_all(int fd, const void *bytes, size_t size);
+
+/* Calls `visit` with each name in an open folder but "." and "..", from its start. */
+long pp_list_folder(int fd, void (*visit)(const char *name, void *context), void *context);
+
+/* Makes a private folder and its missing parents. Returns 0 if it is there afterwards. */
+long pp_make_folders(const char *path);
+
+#endif

@@ -1,0 +1,11 @@
+/*
+ * fork, clone and their forms, interposed. A child that has its own memory gets its own sampler and
+ * file. Context: the program's threads, and their new children.
+ */
+#ifndef PP_PRELOAD_HOST_PROCESS_FORK_H
+#define PP_PRELOAD_HOST_PROCESS_FORK_H
+
+/* After a call that was to make a process with these clone flags: on both sides. */
+void pp_fork_follow(long result, unsigned long flags);
+
+#endif

@@ -1,0 +1,59 @@
+/*
+ * posix_spawn, interposed. Its child runs inside libc until it has called exec, so the parent does
+ * for it what exec.c would. Context: the program's threads.
+ */
+#include <spawn.h>
+
+#include "preload/host/libc/interpose.h"
+#include "preload/host/process/exec.h"
+#include "preload/host/signals/masks.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/state/record_queue.h"
+
+PP_INTERPOSE_VERSION(posix_spawn, "GLIBC_2.15");
+PP_INTERPOSE_VERSION(posix_spawnp, "GLIBC_2.15");
+
+static int spawn(__typeof__(&posix_spawn) real, pid_t *pid_ret, const char *path,
+		 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+		 char *const *argv, char *const *envp)
+{
+	uint64_t time_ns = pp_now_ns();
+	bool is_blocked = pp_masks_make_real();
+	char *room[pp_exec_environment_size(envp)];
+	pid_t pid = 0;
+	int result = real(&pid, path, actions, attributes, argv,
+			  pp_exec_environment(envp, room, PP_COUNT_OF(room)));
+
+	if (is_blocked)
+		pp_masks_resume_emulation();
+	if (result != 0)
+		return result;
+	if (pid_ret)
+		*pid_ret = pid;
+	pp_queue_put(&(struct pp_record){
+		.type = PP_RECORD_CHILD, .time_ns = time_ns, .child.pid = pid });
+	pp_queue_put_words(
+		&(struct pp_record){
+			.type = PP_RECORD_EXEC,
+			.time_ns = time_ns,
+			.child = { .pid = pid, .path = pp_text_bytes(path) },
+		},
+		argv);
+	return 0;
+}
+
+PP_EXPORT int posix_spawn(pid_t *pid_ret, const char *path,
+			  const posix_spawn_file_actions_t *actions,
+			  const posix_spawnattr_t *attributes, char *const argv[],
+			  char *const envp[])
+{
+	return spawn(PP_REAL(posix_spawn), pid_ret, path, actions, attributes, argv, envp);
+}
+
+PP_EXPORT int posix_spawnp(pid_t *pid_ret, const char *file,
+			   const posix_spawn_file_actions_t *actions,
+			   const posix_spawnattr_t *attributes, char *const argv[],
+			   char *const envp[])
+{
+	return spawn(PP_REAL(posix_spawnp), pid_ret, file, actions, attributes, argv, envp);
+}

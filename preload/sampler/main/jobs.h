@@ -1,0 +1,39 @@
+/*
+ * All that the host's threads can ask of the sampler. They pass one of these to pp_sampler_call,
+ * and it runs on the sampler. Each returns 0 unless it says otherwise; the comments name the
+ * arguments.
+ */
+#ifndef PP_PRELOAD_SAMPLER_MAIN_JOBS_H
+#define PP_PRELOAD_SAMPLER_MAIN_JOBS_H
+
+/* (enum pp_detach_reason, wait status): write everything out, and end the thread. */
+long pp_job_leave(const long *arguments);
+
+/* (the thread that calls exec, or NULL): write everything out, and then write nothing more. */
+long pp_job_prepare_exec(const long *arguments);
+long pp_job_exec_failed(const long *arguments);
+
+/* (is paused): whether the file gets samples. */
+long pp_job_set_paused(const long *arguments);
+
+/* (is suspended): around a change of our signal, stop every trigger and start them again. */
+long pp_job_suspend_triggers(const long *arguments);
+
+/* (enum pp_syscall, its five arguments): make that call too. Returns 1 if it fails. */
+long pp_job_change_rights(const long *arguments);
+
+/* Returns how many threads the process has, the sampler among them, or 0 if that is unknown. */
+long pp_job_count_threads(const long *arguments);
+
+/* Returns 1 if the sampler would notice that the host's threads are all gone. */
+long pp_job_can_see_threads(const long *arguments);
+
+long pp_job_open_jitdump(const long *arguments);
+
+/*
+ * (negative errno): the one exception. When no sampler thread can be made, the host thread that
+ * tried calls this itself, with signals blocked, to write why.
+ */
+long pp_job_give_up(const long *arguments);
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * The CPU, as the library needs it beside unwinding (for that, see unwind/arch.h).
+ * Context: async-signal-safe. Nothing here knows of the rest of the library.
+ *
+ * To add a CPU, make a folder beside x86_64/ with:
+ *  - inline.h, chosen below: the constants, struct pp_kernel_action, pp_arch_syscall and the
+ *    pp_context_* accessors that x86_64/inline.h has;
+ *  - the functions that are declared here.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_ARCH_ARCH_H
+#define PP_PRELOAD_SIGNAL_SAFE_ARCH_ARCH_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+#if defined(__x86_64__)
+#include "preload/signal_safe/arch/x86_64/inline.h"
+#else
+#error "preprof does not know this CPU"
+#endif
+
+/* The sa_restorer of our handler: it makes the rt_sigreturn call. */
+void pp_sigreturn(void);
+
+/* Start `body`, which must not return, on a new thread. Returns its id, which `*tid` gets too. */
+long pp_arch_clone(unsigned long flags, void *stack_top, _Atomic uint32_t *tid, void *tls,
+		   void (*body)(void));
+
+/* A thread pointer for pp_arch_clone that shares no errno or stack canary with any libc thread. */
+void *pp_arch_dummy_tls(void);
+
+/*
+ * Copy a signal frame, which ends at `top`, down by `distance`, a multiple of 64, and enter
+ * `handler` there as the kernel would have.
+ */
+_Noreturn void pp_context_move_and_run(int number, siginfo_t *info, ucontext_t *context,
+				       void *handler, uintptr_t top, size_t distance);
+
+/* Argument `index`, from 0 to 5, of the system call that the thread has just returned from. */
+uint64_t pp_context_argument(const ucontext_t *context, unsigned index);
+
+/*
+ * That call's result has overwritten its number, so these two look for the number in the code. The
+ * caller makes sure that the code can be read.
+ */
+
+/* The number, if libc's way of loading it fills the PP_CALL_SITE_SIZE bytes before pc; or -1. */
+long pp_context_call_number(const ucontext_t *context);
+
+/* Whether `number` is loaded anywhere in the PP_CALL_SEARCH_SIZE bytes before pc. */
+bool pp_context_may_have_called(const ucontext_t *context, uint32_t number);
+
+/* Have the thread make that call again, as call `number`, when the handler returns. */
+void pp_context_repeat_call(ucontext_t *context, long number);
+
+/* Have the call that the kernel is about to restart fail with EINTR instead. */
+void pp_context_interrupt_call(ucontext_t *context);
+
+#endif

@@ -1,0 +1,82 @@
+/* The part of arch.h that is constants and inline functions, for x86-64. Include arch.h. */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_ARCH_X86_64_INLINE_H
+#define PP_PRELOAD_SIGNAL_SAFE_ARCH_X86_64_INLINE_H
+
+#include <linux/audit.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#define PP_AUDIT_ARCH AUDIT_ARCH_X86_64
+
+#define PP_VDSO_CLOCK "__vdso_clock_gettime"
+#define PP_FIRST_LIBC_VERSION "GLIBC_2.2.5"
+
+/*
+ * Calls its fourth argument from a frame of its own: push rbp; mov rbp, rsp; call rcx; pop rbp; ret
+ */
+#define PP_TRAMPOLINE_CODE 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd1, 0x5d, 0xc3
+#define PP_TRAP_BYTE 0xcc /* int3 */
+
+enum {
+	PP_PAGE_SIZE = 4096,
+	PP_RED_ZONE_SIZE = 128, /* what a leaf function may use below sp */
+	PP_SA_RESTORER = 0x04000000,
+	PP_SYSCALL_INSTRUCTION_SIZE = 2,
+	PP_CALL_SITE_SIZE = 7, /* mov $number, %eax; syscall */
+	PP_CALL_SEARCH_SIZE = 26,
+};
+
+/* The kernel's struct sigaction, which is not libc's. */
+struct pp_kernel_action {
+	void *handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+/* For base/sys.c alone: all other code goes through pp_sys. */
+static inline long pp_arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+static inline uint64_t pp_context_pc(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline uint64_t pp_context_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RSP];
+}
+
+/*
+ * Whether the signal came just as a system call returned `result`. The syscall instruction leaves
+ * the address after itself in rcx, so rcx equals rip at that moment and hardly at any other.
+ */
+static inline bool pp_context_has_returned(const ucontext_t *context, long result)
+{
+	const greg_t *regs = context->uc_mcontext.gregs;
+
+	return regs[REG_RAX] == result && regs[REG_RCX] == regs[REG_RIP];
+}
+
+/*
+ * The number of the system call that the kernel is about to restart, or -1. To restart one, the
+ * kernel puts the number back in rax and moves rip back onto the instruction.
+ */
+static inline long pp_context_restarted_call(const ucontext_t *context)
+{
+	const greg_t *regs = context->uc_mcontext.gregs;
+
+	return regs[REG_RCX] == regs[REG_RIP] + PP_SYSCALL_INSTRUCTION_SIZE ? regs[REG_RAX] : -1;
+}
+
+#endif

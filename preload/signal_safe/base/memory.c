@@ -1,0 +1,43 @@
+#include "preload/signal_safe/base/memory.h"
+
+#include <sys/mman.h>
+
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/sys.h"
+
+/* MAP_STACK keeps transparent huge pages away, from Linux 6.7 on. */
+void *pp_map(size_t size)
+{
+	long result = pp_sys(mmap, 0, size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+
+	return result < 0 ? NULL : (void *)result;
+}
+
+void pp_unmap(void *memory, size_t size)
+{
+	pp_sys(munmap, memory, size);
+}
+
+/*
+ * Tests an address without touching it: rt_sigprocmask with an invalid "how" copies the mask first,
+ * so it fails with EFAULT for a bad address and with EINVAL for a good one.
+ */
+bool pp_is_readable(uint64_t avma)
+{
+	return avma >= PP_PAGE_SIZE &&
+	       pp_sys(rt_sigprocmask, -1, avma & ~UINT64_C(7), 0, 8) == -EINVAL;
+}
+
+bool pp_view_own_memory(void *context __attribute__((unused)), uint64_t avma,
+			struct pp_view *view_ret)
+{
+	const uint64_t page_mask = PP_PAGE_SIZE - 1;
+	uint64_t start_avma = avma & ~page_mask, end_avma = ((avma + 7) | page_mask) + 1;
+
+	if (!pp_is_readable(avma) ||
+	    (end_avma - start_avma > PP_PAGE_SIZE && !pp_is_readable(end_avma - PP_PAGE_SIZE)))
+		return false;
+	*view_ret = pp_view_in_place(start_avma, end_avma);
+	return true;
+}

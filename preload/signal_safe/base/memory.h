@@ -1,0 +1,25 @@
+/* Memory from the kernel, and reading memory that may not be there. Async-signal-safe. */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_MEMORY_H
+#define PP_PRELOAD_SIGNAL_SAFE_BASE_MEMORY_H
+
+#include "preload/signal_safe/pure/common.h"
+#include "unwind/memory/view.h"
+
+/* Zeroed private memory, or NULL. */
+void *pp_map(size_t size);
+void pp_unmap(void *memory, size_t size);
+
+/* Costs a system call, and never faults. */
+bool pp_is_readable(uint64_t avma);
+
+/* A view of this process's own memory, which the caller knows to be readable. */
+static inline struct pp_view pp_view_in_place(uint64_t start_avma, uint64_t end_avma)
+{
+	return (struct pp_view){ (const unsigned char *)start_avma, start_avma,
+				 end_avma - start_avma };
+}
+
+/* The `view` of a struct pp_target that is this process: the pages at `avma`, if readable. */
+bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret);
+
+#endif

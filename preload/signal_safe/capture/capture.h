@@ -1,0 +1,22 @@
+/*
+ * Taking a sample of the calling thread: walk its stack, annotate that, and store it in the
+ * thread's buffer. For the signal handler, and for any hook that measures something else.
+ *
+ * Context: async-signal-safe. It may interrupt itself: the inner call then touches neither the
+ *          walk nor the buffer. Time is added to the next sample, and any other kind counts as
+ * lost.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_CAPTURE_CAPTURE_H
+#define PP_PRELOAD_SIGNAL_SAFE_CAPTURE_CAPTURE_H
+
+#include "preload/signal_safe/state/thread.h"
+#include "unwind/arch.h"
+
+/*
+ * `weight` is in the unit of `kind`, and `flags` are PP_SAMPLE_*. With no `regs`, the sample says
+ * that its stack was not seen.
+ */
+void pp_capture(struct pp_thread *thread, const struct pp_regs *regs, uint8_t kind, uint64_t weight,
+		uint16_t flags);
+
+#endif

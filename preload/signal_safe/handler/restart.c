@@ -1,0 +1,139 @@
+#include "preload/signal_safe/handler/restart.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/pure/mask.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/host_signals.h"
+
+/* The calls that a handler without SA_RESTART interrupts, and one with it restarts. */
+static bool can_be_interrupted(long call)
+{
+	static const uint16_t calls[] = {
+#ifdef SYS_open
+		SYS_open,
+#endif
+		SYS_read,     SYS_write,  SYS_readv,	SYS_writev,   SYS_openat,  SYS_ioctl,
+		SYS_fcntl,    SYS_flock,  SYS_wait4,	SYS_waitid,   SYS_accept,  SYS_accept4,
+		SYS_connect,  SYS_sendto, SYS_sendmsg,	SYS_recvfrom, SYS_recvmsg, SYS_futex,
+		SYS_sendfile, SYS_splice, SYS_recvmmsg, SYS_sendmmsg,
+	};
+
+	for (size_t i = 0; i < PP_COUNT_OF(calls); i++) {
+		if (calls[i] == call)
+			return true;
+	}
+	return false;
+}
+
+static uint64_t pending_signals(void)
+{
+	uint64_t pending = 0;
+
+	pp_sys(rt_sigpending, &pending, sizeof(pending));
+	return pending;
+}
+
+/* Those of the host's that will be delivered as soon as our handler returns. */
+static uint64_t deliverable_signals(const ucontext_t *context)
+{
+	return pending_signals() & ~PP_SIGNAL_BITS(&context->uc_sigmask) &
+	       ~pp_signal_bit(pp_signal);
+}
+
+void pp_restart_cancel_if_interrupted(ucontext_t *context)
+{
+	if (!can_be_interrupted(pp_context_restarted_call(context)))
+		return;
+	for (uint64_t rest = deliverable_signals(context); rest; rest &= rest - 1) {
+		struct pp_kernel_action action = pp_real_action(__builtin_ctzll(rest) + 1);
+
+		if (!pp_is_function(action.handler))
+			continue;
+		if (!(action.flags & SA_RESTART))
+			pp_context_interrupt_call(context);
+		return;
+	}
+}
+
+/* The mask that a call sets for as long as it waits, or NULL. */
+static const uint64_t *wait_mask_of(const ucontext_t *context, long call)
+{
+	const uint64_t *const *mask_and_size;
+
+	switch (call) {
+	case SYS_rt_sigsuspend:
+		return (const uint64_t *)pp_context_argument(context, 0);
+	case SYS_ppoll:
+		return (const uint64_t *)pp_context_argument(context, 3);
+	case SYS_pselect6:
+		mask_and_size = (const void *)pp_context_argument(context, 5);
+		return mask_and_size ? *mask_and_size : NULL;
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+		return (const uint64_t *)pp_context_argument(context, 4);
+	default:
+		return NULL;
+	}
+}
+
+static bool is_io_uring(unsigned fd)
+{
+	char path[48], target[32] = "";
+
+	pp_format(path, sizeof(path), "/proc/thread-self/fd/%u", fd);
+	pp_sys(readlinkat, AT_FDCWD, path, target, sizeof(target) - 1);
+	return strcmp(target, "anon_inode:[io_uring]") == 0;
+}
+
+/*
+ * libc has no function for io_uring_enter(fd, to_submit, min_complete, flags), so the code before
+ * it has no fixed form. It is known by its arguments.
+ */
+static bool is_io_uring_wait(const ucontext_t *context)
+{
+	enum {
+		IORING_ENTER_GETEVENTS = 1,
+		IORING_ENTER_REGISTERED_RING = 16,
+		MOST_EVENTS = 1 << 16
+	};
+	uint32_t flags = pp_context_argument(context, 3);
+
+	if (!(flags & IORING_ENTER_GETEVENTS) || pp_context_argument(context, 1) > MOST_EVENTS ||
+	    pp_context_argument(context, 2) > MOST_EVENTS)
+		return false;
+	if (!(flags & IORING_ENTER_REGISTERED_RING))
+		return is_io_uring(pp_context_argument(context, 0));
+	return pp_is_readable(pp_context_pc(context) - PP_CALL_SEARCH_SIZE) &&
+	       pp_context_may_have_called(context, SYS_io_uring_enter);
+}
+
+void pp_restart_interrupted_wait(ucontext_t *context)
+{
+	long call = pp_is_readable(pp_context_pc(context) - PP_CALL_SITE_SIZE)
+			    ? pp_context_call_number(context)
+			    : -1;
+	const uint64_t *wait_mask = wait_mask_of(context, call);
+
+	if (wait_mask) {
+		/*
+		 * ppoll and its like unblock signals while they wait, and block them again after
+		 * the first handler. If that was ours, it either woke the wait itself or has shut
+		 * out the signal that did.
+		 */
+		uint64_t let_in = ~*wait_mask & PP_SIGNAL_BITS(&context->uc_sigmask);
+
+		if (let_in & (pending_signals() | pp_signal_bit(pp_signal)))
+			pp_context_repeat_call(context, call);
+	} else if (!deliverable_signals(context) && is_io_uring_wait(context)) {
+		/*
+		 * io_uring_enter runs the thread's task work before it waits, and so its CPU
+		 * timers.
+		 */
+		pp_context_repeat_call(context, SYS_io_uring_enter);
+	}
+}

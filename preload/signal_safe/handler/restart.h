@@ -1,0 +1,20 @@
+/*
+ * Keeping our signal from changing how the host's blocking calls end. A sampling signal is never
+ * raised in a blocked thread, but one that is raised just before a call blocks is delivered when
+ * the call is woken. Context: the handler.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_HANDLER_RESTART_H
+#define PP_PRELOAD_SIGNAL_SAFE_HANDLER_RESTART_H
+
+#include <ucontext.h>
+
+/*
+ * For a call that the kernel is about to restart. It went by the SA_RESTART of the first handler,
+ * which is ours. If a pending signal of the host's was meant to interrupt the call, this does.
+ */
+void pp_restart_cancel_if_interrupted(ucontext_t *context);
+
+/* For a call that has failed with EINTR: make it again if none of the host's handlers has run. */
+void pp_restart_interrupted_wait(ucontext_t *context);
+
+#endif

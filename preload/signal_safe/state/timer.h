@@ -1,0 +1,55 @@
+/*
+ * The POSIX timer on a thread's CPU clock. It cannot fire while the thread is blocked, so it
+ * interrupts no call. Async-signal-safe; for the thread itself and for the sampler.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_TIMER_H
+#define PP_PRELOAD_SIGNAL_SAFE_STATE_TIMER_H
+
+#include "preload/signal_safe/pure/weight.h"
+#include "preload/signal_safe/state/thread.h"
+
+/* A timer's signal carries its thread's address, which is aligned to a page, under this tag. */
+#define PP_TIMER_TAG UINT64_C(0x7072000000000000)
+#define PP_TIMER_TAG_MASK UINT64_C(0xffff000000000fff)
+
+static inline bool pp_is_timer_signal(const siginfo_t *info)
+{
+	return info->si_code == SI_TIMER &&
+	       ((uintptr_t)info->si_value.sival_ptr & PP_TIMER_TAG_MASK) == PP_TIMER_TAG;
+}
+
+/* Whether an instance of our signal came from a timer of ours or from a perf event. */
+static inline bool pp_is_sampling_signal(const siginfo_t *info)
+{
+	return info->si_code == POLL_IN || pp_is_timer_signal(info);
+}
+
+/* Whether the thread's samples come from its timer alone. */
+static inline bool pp_is_on_timer(const struct pp_thread *thread)
+{
+	return thread->trigger == PP_TRIGGER_NEW_TIMER || thread->trigger == PP_TRIGGER_TIMER;
+}
+
+/* `cpu_ns` is the thread's CPU clock now. False if that fails, or there are `max_timers`. */
+bool pp_timer_start(struct pp_thread *thread, uint64_t cpu_ns, int64_t max_timers);
+
+/* These do nothing to a thread that has none. */
+void pp_timer_set(struct pp_thread *thread, uint64_t first_ns, uint64_t interval_ns);
+void pp_timer_stop(struct pp_thread *thread);
+
+/* How many there are in the process. */
+int64_t pp_timer_count(void);
+
+/* On a new thread, before it is published: follow the plan. */
+void pp_timer_begin_thread(struct pp_thread *thread);
+
+/* On a thread that ends, with its timer stopped: add to the shortfall. */
+void pp_timer_end_thread(struct pp_thread *thread, uint64_t cpu_ns);
+
+/* pp_weight_is_long_gap, for this thread. */
+bool pp_timer_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns);
+
+/* CPU time since the thread's last sample, if that is a long gap; else 0. */
+uint64_t pp_timer_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns);
+
+#endif
