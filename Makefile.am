@@ -81,6 +81,16 @@ AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
 $(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
 $(check_PROGRAMS): libtesting.a
 
+# $(call find_package,NAME,MESSAGE): the linker's flags for a package, on the paths that configure had.
+find_package = $(or $(shell $(foreach path,PKG_CONFIG_PATH PKG_CONFIG_LIBDIR,$(if $($(path)),$(path)='$($(path))')) \
+	$(PKG_CONFIG) --silence-errors --libs $1),$(error $2))
+
+# Name the missing package before the compiler misses its header.
+.PHONY: require-check
+$(libtesting_a_OBJECTS): | require-check
+require-check:
+	@: $(CHECK_LIBS)
+
 # make bench [BENCH='handler rate --repeats 9']
 # The files are named one by one: `make dist` would take the folder's name for this target.
 EXTRA_DIST += \

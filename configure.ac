@@ -10,7 +10,6 @@ AS_CASE([$host], [x86_64-*-linux-gnu], [],
 	[AC_MSG_ERROR([preprof needs x86-64 Linux with glibc; this is $host])])
 
 AC_PROG_CC
-AM_PROG_AS
 AM_PROG_AR
 AC_SUBST([ARFLAGS], [cr])
 AC_PROG_RANLIB
@@ -24,7 +23,10 @@ AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"]
 	[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian: protobuf-c-compiler)])])
-PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: `make check' will fail])])
+
+dnl What is looked for above is required: without it there is no Makefile, and configure must run again.
+dnl A package that the build can do without may come later, so make looks for it each time it is needed.
+AC_SUBST([CHECK_LIBS], ['$(call find_package,check,Check is missing (Debian: check))'])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
