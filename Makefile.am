@@ -6,6 +6,7 @@ BUILT_SOURCES =
 CLEANFILES =
 nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
+	LAYERS \
 	LICENSE \
 	README.md \
 	docs \
@@ -90,6 +91,25 @@ find_package = $(or $(shell $(foreach path,PKG_CONFIG_PATH PKG_CONFIG_LIBDIR,$(i
 $(libtesting_a_OBJECTS): | require-check
 require-check:
 	@: $(CHECK_LIBS)
+
+# Every build checks that the library's contexts link by themselves. `make check-layers` checks all
+# the rules of LAYERS, and needs objects built without instrumentation such as --coverage.
+layer_checker = \
+	scripts/check-layers \
+	scripts/layers/facts.awk \
+	scripts/layers/link.awk \
+	scripts/layers/lint.awk \
+	scripts/layers/scan.awk
+EXTRA_DIST += $(layer_checker)
+CLEANFILES += layers.stamp
+all-local: layers.stamp
+layers.stamp: $(libpreprof_so_OBJECTS) LAYERS $(layer_checker) Makefile
+	$(AM_V_GEN)$(srcdir)/scripts/check-layers link $(srcdir) $(libpreprof_so_OBJECTS) && touch $@
+
+tool_objects = $(libtools_a_OBJECTS) $(preprof_OBJECTS)
+.PHONY: check-layers
+check-layers: $(libpreprof_so_OBJECTS) $(tool_objects)
+	$(AM_V_at)$(srcdir)/scripts/check-layers all $(srcdir) $(libpreprof_so_OBJECTS) -- $(tool_objects)
 
 # make bench [BENCH='handler rate --repeats 9']
 # The files are named one by one: `make dist` would take the folder's name for this target.

@@ -10,28 +10,11 @@ import pytest
 
 from harness import LIBRARY, ROOT, build, command_line, folded, info, need, preloaded, run, share, time_ms
 
-BUILD = Path(os.environ.get("PREPROF_TEST_BUILD", ROOT / "build"))
 BUSY = "tests/programs/record/busy.c"
-
-# These run only on the host's threads, outside the handler. All others must do without libc.
-ON_HOST_THREADS = {"altstack", "clock", "env", "exec", "exit", "fork", "lifetime", "next", "process", "sandbox",
-                   "signal_actions", "signal_masks", "start", "syscall", "unload",
-                   "cpython", "cpython_fork", "hotspot", "hotspot_method", "mono", "node", "code_table"}
-# The last two are V8's, and return constants.
-HARMLESS = {"_dl_find_object", "_GLOBAL_OFFSET_TABLE_",
-            "_ZN2v88internal23DefaultEmbeddedBlobCodeEv", "_ZN2v88internal27DefaultEmbeddedBlobCodeSizeEv"}
 
 
 def symbols(*words):
     return {line.split()[-1].split("@")[0] for line in subprocess.check_output(["nm", *words], text=True).splitlines()}
-
-
-def test_code_for_the_handler_and_the_sampler_calls_no_library():
-    objects = [path for path in BUILD.rglob("libpreprof_so-*.o") if path.stem.split("-")[1] not in ON_HOST_THREADS]
-    subprocess.run(["ld", "-r", "-o", "all.o", *objects], check=True)
-    assert "pp_handler" in symbols("--defined-only", "all.o")
-    outside = {name for name in symbols("-u", "all.o") if not name.startswith(("pp_", "__start_pp_", "__stop_pp_"))}
-    assert outside <= HARMLESS
 
 
 def test_it_needs_libc_alone_and_exports_only_the_api_and_what_it_interposes():
