@@ -4,14 +4,16 @@ libtools_a_SOURCES += \
 	symbolize/debug_info.h \
 	symbolize/debuginfod.c \
 	symbolize/debuginfod.h \
+	symbolize/decompress.c \
+	symbolize/decompress.h \
 	symbolize/die_code.c \
 	symbolize/die_code.h \
 	symbolize/die_names.c \
 	symbolize/die_names.h \
+	symbolize/eh_frame_hdr.c \
+	symbolize/eh_frame_hdr.h \
 	symbolize/elf_file.c \
 	symbolize/elf_file.h \
-	symbolize/extents.c \
-	symbolize/extents.h \
 	symbolize/locate.c \
 	symbolize/locate.h \
 	symbolize/names.c \
@@ -24,9 +26,7 @@ libtools_a_SOURCES += \
 	symbolize/symbolize.c \
 	symbolize/symbolize.h \
 	symbolize/symtab.c \
-	symbolize/symtab.h \
-	symbolize/unpack.c \
-	symbolize/unpack.h
+	symbolize/symtab.h
 
 check_PROGRAMS += \
 	tests/unit/symbolize/test_symbol_files \

@@ -4,8 +4,8 @@
 #include <elfutils/libdwelf.h>
 #include <unistd.h>
 
+#include "symbolize/decompress.h"
 #include "symbolize/die_code.h"
-#include "symbolize/unpack.h"
 
 struct unit {
 	Dwarf_Die die;	/* has the line table */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "symbolize/binary.h"
-#include "symbolize/extents.h"
+#include "symbolize/eh_frame_hdr.h"
 #include "symbolize/names.h"
 
 static void binary_destroy(void *pointer)

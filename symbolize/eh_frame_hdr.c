@@ -1,4 +1,4 @@
-#include "symbolize/extents.h"
+#include "symbolize/eh_frame_hdr.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "symbolize/unpack.h"
+#include "symbolize/decompress.h"
 
 #include <libdeflate.h>
 #include <string.h>

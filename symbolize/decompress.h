@@ -2,8 +2,8 @@
  * Decompressing debug sections. Left to itself, libdw inflates every section with zlib before it
  * answers anything, which is most of the time of a short report, and it may not know zstd.
  */
-#ifndef PP_SYMBOLIZE_UNPACK_H
-#define PP_SYMBOLIZE_UNPACK_H
+#ifndef PP_SYMBOLIZE_DECOMPRESS_H
+#define PP_SYMBOLIZE_DECOMPRESS_H
 
 #include "symbolize/elf_file.h"
 

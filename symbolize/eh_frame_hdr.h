@@ -1,6 +1,6 @@
 /* Where functions begin and end, by the unwind table, which even a stripped binary has. */
-#ifndef PP_SYMBOLIZE_EXTENTS_H
-#define PP_SYMBOLIZE_EXTENTS_H
+#ifndef PP_SYMBOLIZE_EH_FRAME_HDR_H
+#define PP_SYMBOLIZE_EH_FRAME_HDR_H
 
 #include "symbolize/elf_file.h"
 
