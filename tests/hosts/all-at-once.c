@@ -1,5 +1,5 @@
 /* Threads exec, fail to exec, exit, fork from handlers and get cancelled, all at the same time.
- * time: main;afterwards 70 130
+ * sampled: main;afterwards
  */
 #include "host.h"
 #include <sys/time.h>

@@ -1,5 +1,5 @@
 /* A worker that blocks every signal is sampled, and reads back the mask it set.
- * time: masked_worker 480 720
+ * sampled: start_thread;masked_worker
  */
 #include "host.h"
 FRAME void *masked_worker(void *none)

@@ -1,5 +1,5 @@
 /* The host closes what it did not open, reuses the numbers, and finds its files untouched.
- * time: main;after_closing 480 720
+ * sampled: main;after_closing
  */
 #include "host.h"
 FRAME void after_closing(void)

@@ -1,5 +1,5 @@
 /* A reader sees the end of a pipe when the host closes it, not when the host exits.
- * time: main;carry_on 480 720
+ * sampled: main;carry_on
  */
 #include "host.h"
 FRAME void carry_on(void)

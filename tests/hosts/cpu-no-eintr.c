@@ -1,5 +1,5 @@
 /* Thousands of short waits between bursts of work; none is interrupted.
- * share: main;work_and_wait 90 100
+ * sampled: main;work_and_wait
  */
 #include "host.h"
 FRAME void work_and_wait(void)

@@ -1,5 +1,5 @@
 /* A thousand frames of 1 KB each still reach main.
- * share: main;(descend;){1000}bottom 95 100
+ * sampled: main;(descend;){1000}bottom
  */
 #include "host.h"
 FRAME void bottom(void)

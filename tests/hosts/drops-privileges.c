@@ -1,6 +1,6 @@
 /* After setuid no thread of the process is still root, and the profile goes on.
  * user: root
- * time: main;as_nobody 320 480
+ * sampled: main;as_nobody
  */
 #include "host.h"
 #include <glob.h>

@@ -1,11 +1,15 @@
 /* Every way to make a process leads to a profiled one.
- * time: by_fork\b 70 130
- * time: by_bare_fork 70 130
- * time: by_fork_call 70 130
- * time: by_clone 70 130
- * time: by_daemon 70 130
- * time: by_thread 70 130
- * time: main;as_program 400 600
+ * sampled: finish;by_fork
+ * sampled: finish;by_bare_fork
+ * sampled: finish;by_fork_call
+ * sampled: clone;by_clone
+ * sampled: main;by_daemon
+ * sampled: fork_here;finish;by_thread
+ * sampled: main;by_vfork
+ * sampled: main;by_spawn
+ * sampled: main;by_system
+ * sampled: main;by_popen
+ * sampled: main;by_fexecve
  */
 #include "host.h"
 #include <sched.h>
@@ -17,10 +21,19 @@
 		BURN(100);                                                                         \
 		return none != NULL;                                                               \
 	}
-WORK(by_fork)
-WORK(by_bare_fork)
-WORK(by_fork_call)
-WORK(by_clone) WORK(by_daemon) WORK(by_thread) WORK(as_program) static char stack[1 << 16];
+WORK(by_fork);
+WORK(by_bare_fork);
+WORK(by_fork_call);
+WORK(by_clone);
+WORK(by_daemon);
+WORK(by_thread);
+WORK(by_vfork);
+WORK(by_spawn);
+WORK(by_system);
+WORK(by_popen);
+WORK(by_fexecve);
+static char stack[1 << 16];
+#define AGAIN(way) ((char *[]){ words[0], way, NULL })
 static void finish(pid_t child, int (*work)(void *))
 {
 	if (child == 0)
@@ -34,25 +47,28 @@ static void *fork_here(void *none)
 }
 int main(int count, char **words)
 {
-	char *again[] = { words[0], "again", NULL }, byte;
+	char byte;
 	int ends[2];
 	pid_t child;
-	if (count > 1)
-		return as_program(NULL);
+	if (count > 1) {
+		int (*const programs[])(void *) = { by_vfork, by_spawn, by_system, by_popen,
+						    by_fexecve };
+		return programs[atoi(words[1])](NULL);
+	}
 	finish(fork(), by_fork);
 	finish(_Fork(), by_bare_fork);
 	finish(syscall(SYS_fork), by_fork_call);
 	reap(clone(by_clone, stack + sizeof stack, SIGCHLD, NULL));
 	pthread_join(start(fork_here), NULL);
 	if ((child = vfork()) == 0)
-		_exit(execv(words[0], again));
+		_exit(execv(words[0], AGAIN("0")));
 	reap(child);
-	REQUIRE(posix_spawn(&child, words[0], NULL, NULL, again, environ) == 0);
+	REQUIRE(posix_spawn(&child, words[0], NULL, NULL, AGAIN("1"), environ) == 0);
 	reap(child);
-	REQUIRE(system("cd / && exec \"$OLDPWD\"/host again") == 0 &&
-		pclose(popen("./host again", "r")) == 0);
+	REQUIRE(system("cd / && exec \"$OLDPWD\"/host 2") == 0 &&
+		pclose(popen("./host 3", "r")) == 0);
 	if ((child = fork()) == 0)
-		_exit(fexecve(open(words[0], O_RDONLY), again, environ));
+		_exit(fexecve(open(words[0], O_RDONLY), AGAIN("4"), environ));
 	reap(child);
 	REQUIRE(pipe(ends) == 0);
 	if ((child = fork()) == 0)

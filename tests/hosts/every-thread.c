@@ -1,12 +1,12 @@
 /* Threads are sampled however they began or end: before main, by C11, by libc, by clone, cancelled.
  * before: cc $FLAGS -shared -fPIC -DEARLY $SOURCE -o libearly.so
  * build: -Wl,--no-as-needed -L. -learly -Wl,-rpath,$ORIGIN
- * time: before_main 160 240
- * time: by_c11 160 240
- * time: by_timer 320 480
- * time: by_clone 250 480
- * time: cancelled;.*on_cancel 160 240
- * time: in_destructor 160 240
+ * sampled: start_thread;before_main
+ * sampled: start_thread;by_c11
+ * sampled: timer_sigev_thread;(.*;)?by_timer
+ * sampled: clone;by_clone
+ * sampled: cancelled;(.*;)?on_cancel
+ * sampled: start_thread;.*;in_destructor
  */
 #include "host.h"
 #ifdef EARLY

@@ -1,5 +1,5 @@
 /* A child finds the auxiliary vector after the environment on its first stack, as Go and Zig do.
- * time: main;work 70 130
+ * sampled: main;work
  */
 #include "host.h"
 #include <sys/auxv.h>

@@ -1,6 +1,6 @@
 /* The host works inside a handler, on an alternate stack with no room for a second signal frame.
  * build: -Wl,-z,now
- * time: on_signal 320 480
+ * sampled: main;.*;on_signal
  */
 #include "host.h"
 #include <sys/auxv.h>

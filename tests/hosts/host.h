@@ -33,10 +33,20 @@ INLINE double clock_ms(clockid_t clock)
 	return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
+/*
+ * Reading the exact CPU clock lets the scheduler switch threads between ticks. Beside another busy
+ * process, a thread that keeps reading it can miss every tick, and so every sample of a CPU timer.
+ * With COUNT_TICKS, work is measured by the ticks that have landed in it: the clock is the kernel's
+ * MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_PROF).
+ */
+#ifdef COUNT_TICKS
+#define WORK_CLOCK ((clockid_t)(~0U << 3 | 4))
+#else
+#define WORK_CLOCK CLOCK_THREAD_CPUTIME_ID
+#endif
+
 /* Repeat the next statement until this thread has used `ms` of CPU time. */
-#define FOR_CPU_MS(ms)                                                                             \
-	for (double end_ = clock_ms(CLOCK_THREAD_CPUTIME_ID) + (ms);                               \
-	     clock_ms(CLOCK_THREAD_CPUTIME_ID) < end_;)
+#define FOR_CPU_MS(ms) for (double end_ = clock_ms(WORK_CLOCK) + (ms); clock_ms(WORK_CLOCK) < end_;)
 #define TIMES(n) for (long turn_ = 0; turn_ < (n); turn_++)
 #define BURN(ms)                                                                                   \
 	FOR_CPU_MS(ms)                                                                             \

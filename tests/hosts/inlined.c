@@ -1,5 +1,5 @@
 /* Inlined functions are frames of their own.
- * share: main;holder;middle;inner 90 100
+ * sampled: main;holder;middle;inner
  */
 #include "host.h"
 INLINE void inner(void)

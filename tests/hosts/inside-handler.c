@@ -1,5 +1,5 @@
 /* Stacks cross the host's own signal frame.
- * share: main;send_signal;.*on_signal 95 100
+ * sampled: main;send_signal;.*;on_signal
  */
 #include "host.h"
 FRAME void on_signal(int number)

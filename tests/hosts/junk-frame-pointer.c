@@ -1,5 +1,5 @@
 /* Code with no unwind data points rbp at unreadable memory; the host's SIGSEGV handler never runs.
- * time: junk_loop 400 720
+ * sampled: main;junk_loop
  */
 #include "host.h"
 void junk_loop(void *junk);

@@ -1,5 +1,5 @@
 /* A handler without SA_RESTART interrupts a call, even if the profiler's signal is delivered just before it.
- * time: main;afterwards 160 240
+ * sampled: main;afterwards
  */
 #include "host.h"
 #include <sys/syscall.h>

@@ -1,5 +1,6 @@
 /* sigsuspend returns only after a handler of the host's has run, even if a sample is delivered first.
- * time: main;wait_often 160 260
+ * sampled: main;wait_often
+ * sampled: main;afterwards
  */
 #include "host.h"
 static volatile int calls;
@@ -19,6 +20,10 @@ FRAME void wait_often(void)
 		REQUIRE(ppoll(NULL, 0, NULL, &none) == -1 && calls == 2);
 	}
 }
+FRAME void afterwards(void)
+{
+	BURN(100);
+}
 int main(void)
 {
 	sigset_t usr1;
@@ -27,5 +32,6 @@ int main(void)
 	sigprocmask(SIG_BLOCK, &usr1, NULL);
 	signal(SIGUSR1, on_usr1);
 	wait_often();
+	afterwards();
 	return 0;
 }

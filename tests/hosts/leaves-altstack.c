@@ -1,11 +1,16 @@
 /* A handler leaves its alternate stack for a while and comes back, as .NET's does for a null reference.
- * time: elsewhere 240 360
+ * sampled: __start_context;from_small
+ * sampled: __start_context;from_large
  */
 #include "host.h"
 #include <ucontext.h>
 static char small[1 << 15], large[1 << 20], other[1 << 16];
 static ucontext_t away, back;
-FRAME void elsewhere(void)
+FRAME void from_small(void)
+{
+	BURN(150);
+}
+FRAME void from_large(void)
 {
 	BURN(150);
 }
@@ -17,7 +22,7 @@ static void on_usr1(int number, siginfo_t *info, void *context)
 	getcontext(&away);
 	away.uc_stack = (stack_t){ .ss_sp = other, .ss_size = sizeof other };
 	away.uc_link = &back;
-	makecontext(&away, elsewhere, 0);
+	makecontext(&away, before.uc_stack.ss_size < sizeof large ? from_small : from_large, 0);
 	swapcontext(&back, &away);
 	REQUIRE(info->si_signo == number &&
 		memcmp(&before.uc_mcontext, &((ucontext_t *)context)->uc_mcontext,

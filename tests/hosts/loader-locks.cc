@@ -1,7 +1,7 @@
 /* Samples land while the loader's and the C++ unwinder's locks are held.
- * time: thrower 600 1000
- * time: loader 600 1000
- * time: tracer 600 1000
+ * sampled: start_thread;thrower
+ * sampled: start_thread;loader
+ * sampled: start_thread;tracer
  */
 #include "host.h"
 #include <execinfo.h>

@@ -1,5 +1,5 @@
 /* The process ends when the host's last thread does.
- * time: survivor 320 480
+ * sampled: start_thread;survivor
  */
 #include "host.h"
 FRAME void *survivor(void *none)

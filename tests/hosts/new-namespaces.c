@@ -1,7 +1,7 @@
 /* The host makes user, mount and pid namespaces at once, and a child joins one by setns.
- * time: main;outside 160 240
- * time: as_init 160 240
- * time: joined 160 240
+ * sampled: main;outside
+ * sampled: main;own_namespaces;as_init
+ * sampled: main;joined
  */
 #include "host.h"
 #include <sched.h>

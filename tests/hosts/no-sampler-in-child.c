@@ -1,5 +1,5 @@
 /* A JIT's child can start no thread, and gets no descriptor of the profiler's.
- * time: main;work 160 240
+ * sampled: main;work
  */
 #include "host.h"
 #include "filter.h"

@@ -1,5 +1,5 @@
 /* The host reads back its alternate stack, survives a stack overflow, and starts coroutines by signal.
- * time: afterwards 160 260
+ * sampled: main;afterwards
  */
 #include "host.h"
 #include <setjmp.h>

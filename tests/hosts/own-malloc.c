@@ -1,6 +1,6 @@
 /* The host has its own allocator, environment and string functions, and nothing may call them.
  * build: -fno-builtin -rdynamic
- * time: main;work 240 360
+ * sampled: main;work
  */
 #include "host.h"
 #define NEVER                                                                                      \

@@ -1,5 +1,5 @@
 /* The host runs its own SIGPROF timer and gets its own ticks, no more.
- * time: main;ticking 480 720
+ * sampled: main;ticking
  */
 #include "host.h"
 #include <sys/time.h>

@@ -1,7 +1,7 @@
 /* The host uses the profiler's very signal: it gets its own instances, no more and no fewer.
- * time: main;with_handler 160 240
- * time: on_usr1 160 240
- * time: main;afterwards 160 260
+ * sampled: main;with_handler
+ * sampled: main;.*;on_usr1
+ * sampled: main;afterwards
  */
 #include "host.h"
 static volatile int calls, value;

@@ -1,6 +1,7 @@
 /* Samples inside a PLT stub have their callers.
  * build: -fno-builtin -Wl,-z,lazy
- * share: main;call_often 98 100
+ * sampled: main;call_often
+ * never: (truncated\]|;main);labs
  */
 #include "host.h"
 FRAME void call_often(void)

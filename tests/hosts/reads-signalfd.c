@@ -1,5 +1,6 @@
 /* The host blocks SIGURG and reads it from a descriptor, as PostgreSQL does.
- * time: main;serve 320 480
+ * sampled: main;serve
+ * sampled: main;afterwards
  */
 #include "host.h"
 #include <sys/signalfd.h>
@@ -14,6 +15,10 @@ FRAME void serve(int fd)
 			info.ssi_pid == (unsigned)getpid());
 	}
 }
+FRAME void afterwards(void)
+{
+	BURN(100);
+}
 int main(void)
 {
 	sigset_t urgent;
@@ -21,5 +26,6 @@ int main(void)
 	sigaddset(&urgent, SIGURG);
 	sigprocmask(SIG_BLOCK, &urgent, NULL);
 	serve(signalfd(-1, &urgent, SFD_NONBLOCK));
+	afterwards();
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* A frame whose CFA is a DWARF expression, under a call that never returns.
  * build: -mstackrealign
- * share: main;realigned;last_call;never_returns 95 100
+ * sampled: main;realigned;last_call;never_returns
  */
 #include "host.h"
 FRAME __attribute__((noreturn)) void never_returns(void)

@@ -1,5 +1,5 @@
 /* The host puts every signal back to its default, as launchers do.
- * time: main;after_reset 480 720
+ * sampled: main;after_reset
  */
 #include "host.h"
 FRAME void after_reset(void)

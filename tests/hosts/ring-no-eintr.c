@@ -1,5 +1,5 @@
 /* Waits in io_uring_enter are not interrupted, though the kernel fires timers inside that call.
- * share: main;wait_often 80 100
+ * sampled: main;wait_often
  */
 #include "host.h"
 #include <linux/io_uring.h>

@@ -1,7 +1,7 @@
 /* dlopen of a bare name still searches the caller's RUNPATH.
  * before: mkdir sub && cc $FLAGS -shared -fPIC -DPLUGIN $SOURCE -o sub/libnearby.so
  * build: -Wl,--enable-new-dtags,-rpath,$ORIGIN/sub
- * share: main;nearby 90 100
+ * sampled: main;nearby
  */
 #include "host.h"
 #ifdef PLUGIN

@@ -1,5 +1,5 @@
 /* A filter from before the exec refuses perf events and close_range, as containers do, and kills for debugging calls.
- * time: main;confined 240 360
+ * sampled: main;confined
  */
 #include "host.h"
 #include "filter.h"

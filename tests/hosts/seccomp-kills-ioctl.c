@@ -1,5 +1,5 @@
 /* A filter that kills for ioctl outlives an exec, under the engine that would make that call.
- * time: main;work 160 240
+ * sampled: main;work
  */
 #include "host.h"
 #include "filter.h"

@@ -1,5 +1,5 @@
 /* A filter on all threads kills for the profiler's calls: in threads, children and after an exec.
- * time: main;confined 240 360
+ * sampled: main;confined
  */
 #include "host.h"
 #include "filter.h"

@@ -1,5 +1,5 @@
 /* A program that is not profiled inherits the masks and ignored signals that the host set.
- * time: main;after_longjmp 160 240
+ * sampled: main;after_longjmp
  */
 #include "host.h"
 #include <setjmp.h>

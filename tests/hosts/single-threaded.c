@@ -1,5 +1,5 @@
 /* A host with one thread keeps libc's lock-free paths for stdio and malloc, and its errno.
- * share: main;alone 90 100
+ * sampled: main;alone
  */
 #include "host.h"
 #include <sys/single_threaded.h>

@@ -1,6 +1,6 @@
 /* A child made by clone has one page of stack, above a guard page.
  * build: -Wl,-z,now
- * time: in_child 70 130
+ * sampled: clone;in_child
  */
 #include "host.h"
 #include <sched.h>

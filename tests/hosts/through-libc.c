@@ -1,5 +1,6 @@
 /* Stacks pass through a system library that has no frame pointers.
- * share: main;sort_all;. 90 100
+ * sampled: main;sort_all;qsort.*;compare
+ * never: truncated.*(sort|compare)
  */
 #include "host.h"
 static int values[50000];

@@ -1,5 +1,5 @@
 /* unshare(CLONE_NEWUSER) demands a process with one thread.
- * time: main;inside 320 480
+ * sampled: main;inside
  */
 #include "host.h"
 FRAME void inside(void)

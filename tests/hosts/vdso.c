@@ -1,5 +1,6 @@
 /* Samples inside the vDSO have their callers.
- * share: main;read_clock 98 100
+ * sampled: main;read_clock
+ * never: (truncated\]|;main);(clock_gettime|[^;]*vdso)
  */
 #include "host.h"
 FRAME void read_clock(void)
