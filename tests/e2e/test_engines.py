@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from harness import build, folded, info, preloaded, preprof, share, time_ms
+from harness import build, figures, folded, info, preloaded, preprof, share, time_ms
 
 IN_STEP = "tests/programs/process/in_step.c"
 
@@ -33,14 +33,27 @@ def test_weights_add_up_to_the_cpu_time(rate, engine, ran):
 @pytest.mark.alone
 @pytest.mark.parametrize("engine", ["auto", "timer"])
 def test_no_time_counts_twice_at_a_low_rate(engine):
-    """Most threads get one sample, which stands for all of their time, and none is missed by the ticks."""
+    """A thread's first sample comes at a random point of the period, so its weight is right to within one period.
+
+    Most of the threads that work for 170 ms get one sample, which stands for all of their time. Those that work
+    for two whole periods nearly always get two, which keeps chance out of the total.
+    """
+    period_us = 125_000
     work = ("import threading, time\n"
-            "def work():\n"
-            "    while time.thread_time() < 0.17: sum(range(100000))\n"
+            "def work(seconds):\n"
+            "    while time.thread_time() < seconds: sum(range(100000))\n"
+            "    print(threading.get_native_id(), time.thread_time())\n"
             "    time.sleep(0.2)\n"
-            "for _ in range(8): (thread := threading.Thread(target=work)).start(); thread.join()")
-    preloaded("/usr/bin/python3", "-c", work, env={"PREPROF_RATE": 8, "PREPROF_ENGINE": engine})
+            "for seconds in [0.17] * 4 + [0.25] * 8:\n"
+            "    (thread := threading.Thread(target=work, args=[seconds])).start(); thread.join()")
+    done = preloaded("/usr/bin/python3", "-c", work, env={"PREPROF_RATE": 8, "PREPROF_ENGINE": engine})
     assert (info()["engine"], time_ms(folded(), "not sampled")) == ("timer", 0)
+
+    used_us = {int(tid): 1e6 * float(seconds) for tid, seconds in map(str.split, done.stdout.splitlines())}
+    weights_us = {thread["tid"]: thread["weight_us"] for thread in figures("report", "--threads")["threads"]}
+    # A timer that has expired is noticed only at the next tick.
+    assert {tid: weights_us[tid] for tid in used_us} == pytest.approx(used_us, abs=period_us + 25_000)
+    assert sum(weights_us.values()) == pytest.approx(sum(used_us.values()), abs=5 * period_us)
 
 
 @pytest.mark.alone

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, LIBRARY, build, command_line, figures, folded, info, preloaded, preprof, time_ms
+from harness import IS_ROOT, LIBRARY, build, command_line, figures, folded, info, preloaded, preprof, time_ms, until
 
 WALL = {"PREPROF_MODE": "wall"}
 
@@ -33,33 +33,36 @@ def test_idle_threads_take_no_disk_and_outlast_a_kill(folder):
     def size():
         return sum(path.stat().st_size for path in folder.glob("preprof.data/*/*"))
 
+    def paused_threads():
+        threads = figures("report", "--threads", "--state=blocked", "--focus", "^pause$")["threads"]
+        return sum(thread["samples"] > 0 for thread in threads)
+
     program = build("tests/programs/process/idle.c")
     words = command_line(["prlimit", "--nofile=256", program], {"LD_PRELOAD": LIBRARY, **WALL})
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"ready\n"
-        for _ in range(100):
-            before = size()
-            time.sleep(1)
-            if size() - before < 1000:
-                break
-        growth = size() - before
+        until(lambda: size() > 1000 and paused_threads() == 1000, "the stack of every idle thread")
+        start_s, before = time.monotonic(), size()
+        time.sleep(2)
+        bytes_per_s = (size() - before) / (time.monotonic() - start_s)
         process.kill()
-    assert 0 < growth < 1000
-    assert time_ms(folded(), "start_thread;idler;pause") > 1000 * 850
+    assert 0 < bytes_per_s < 1000
+    assert time_ms(folded(), "start_thread;idler;pause") > 1000 * 1700
 
 
 @pytest.fixture
 def tight_cgroup():
     """A new group that may use a fifth of a CPU."""
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     top = Path("/sys/fs/cgroup")
     group = (top / "cpu" if (top / "cpu/cpu.cfs_quota_us").exists() else top) / f"preprof-test-{os.getpid()}"
     if not IS_ROOT or not os.access(group.parent, os.W_OK):
-        pytest.skip("no cgroup can be made here")
+        give_up("no cgroup can be made here")
     group.mkdir()
     try:
         limit = next((path for path in (group / "cpu.cfs_quota_us", group / "cpu.max") if path.exists()), None)
         if not limit:
-            pytest.skip("the cgroup has no CPU controller")
+            give_up("the cgroup has no CPU controller")
         limit.write_text("20000")
         yield group
     finally:
