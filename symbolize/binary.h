@@ -1,4 +1,4 @@
-/* What the files of this folder share about a binary. Others see only symbolize.h. */
+/* The symbolizer's state and the loading of a binary's files. Private to this folder. */
 #ifndef PP_SYMBOLIZE_BINARY_H
 #define PP_SYMBOLIZE_BINARY_H
 
@@ -9,7 +9,7 @@
 struct pp_symbolizer {
 	struct pp_locator *locator;
 	GHashTable *binaries; /* by build id, or else by path */
-	GHashTable *names;    /* of frames, by the address of the symbol's text */
+	GHashTable *names;    /* demangled names, keyed by the pointer to the symbol's name */
 	GStringChunk *strings;
 	GArray *frames; /* the result of the latest lookup */
 	bool lines;
@@ -17,18 +17,18 @@ struct pp_symbolizer {
 
 struct pp_binary {
 	struct pp_symbolizer *symbolizer;
-	GPtrArray *paths; /* interned, as are the next two */
+	GPtrArray *paths; /* all that were recorded; these and the next two are interned */
 	const char *name;
 	const char *build_id;
-	bool is_image;
-	GArray *used_files;
+	bool is_image;	    /* the recording holds the ELF image itself, as it does for the vDSO */
+	GArray *used_files; /* the result of the latest pp_binary_files */
 
 	/* The rest is filled by pp_binary_load. Any pointer but `symtab` may stay NULL. */
 	struct pp_symtab *symtab;
 	struct pp_elf *file, *debug_file, *dwz_file;
 	struct pp_plt *plt;
 	struct pp_debug_info *debug_info;
-	struct pp_misses misses, debug_misses;
+	struct pp_search_failure failure, debug_failure; /* for `file` and `debug_file` */
 	const char *missing_dwz_file;
 	bool has_damaged_dwarf;
 };
@@ -36,7 +36,7 @@ struct pp_binary {
 /* Find and open the binary's files, if that has not been done. */
 void pp_binary_load(struct pp_binary *binary);
 
-/* Formatted text that lasts as long as the symbolizer, and is the same pointer when equal. */
+/* Format a string that lasts as long as the symbolizer. Equal strings get the same pointer. */
 const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *format, ...)
 	G_GNUC_PRINTF(2, 3);
 

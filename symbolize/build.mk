@@ -1,4 +1,5 @@
 libtools_a_SOURCES += \
+	symbolize/binary.c \
 	symbolize/binary.h \
 	symbolize/debug_info.c \
 	symbolize/debug_info.h \
@@ -23,6 +24,7 @@ libtools_a_SOURCES += \
 	symbolize/ranges.c \
 	symbolize/ranges.h \
 	symbolize/status.c \
+	symbolize/status.h \
 	symbolize/symbolize.c \
 	symbolize/symbolize.h \
 	symbolize/symtab.c \

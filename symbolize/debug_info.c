@@ -7,62 +7,64 @@
 #include "symbolize/decompress.h"
 #include "symbolize/die_code.h"
 
-struct unit {
-	Dwarf_Die die;	/* has the line table */
-	Dwarf_Die tree; /* has the functions: the same entry, unless the unit is split */
-	GArray *functions;
+struct compilation_unit {
+	Dwarf_Die die;	   /* has the line table; with split DWARF, this is the skeleton unit */
+	Dwarf_Die tree;	   /* has the functions: the same DIE, or the split unit in the .dwo file */
+	GArray *functions; /* struct pp_die_function */
 	struct pp_ranges functions_by_svma;
 	bool searched_fully;
 };
 
-struct source {
+struct dwarf_handle {
 	Dwarf *dwarf;
-	struct pp_elf *unpacked;
+	struct pp_elf *decompressed; /* the image that `dwarf` reads, if the file is compressed */
 };
 
 struct pp_debug_info {
 	struct pp_elf *file;
-	struct source main, dwz;
+	struct dwarf_handle main, dwz;
 	GStringChunk *strings;
 	struct pp_die_names *names;
 	bool lines;
-	GHashTable *units;	 /* by the offset of their entry */
-	GArray *unit_offsets;	 /* filled only if .debug_aranges fails us, */
-	struct pp_ranges listed; /* as is this index into it */
+	GHashTable *units; /* by the offset of their DIE */
+	/* Filled once .debug_aranges has lacked an address. A range's value indexes the array. */
+	GArray *unit_offsets;
+	struct pp_ranges units_by_svma;
 	GPtrArray *split_files;
 	const char *missing_split_file;
 };
 
-static bool source_open(struct source *source, const struct pp_elf *file, bool lines)
+static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf *file, bool lines)
 {
-	if (pp_elf_is_packed(file)) {
-		source->unpacked = pp_elf_unpack(file, lines);
-		if (source->unpacked)
-			source->dwarf = dwarf_begin_elf(source->unpacked->elf, DWARF_C_READ, NULL);
+	if (pp_elf_is_compressed(file)) {
+		handle->decompressed = pp_elf_decompress(file, lines);
+		if (handle->decompressed)
+			handle->dwarf =
+				dwarf_begin_elf(handle->decompressed->elf, DWARF_C_READ, NULL);
 	} else if (!file->path) {
-		source->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+		handle->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	} else {
 		/* From a descriptor, libdw learns the folder in which to look for .dwo files. */
 		int fd = pp_open_regular_file(file->path);
 
 		if (fd < 0)
 			return false;
-		source->dwarf = dwarf_begin(fd, DWARF_C_READ);
-		elf_cntl(dwarf_getelf(source->dwarf), ELF_C_FDREAD);
+		handle->dwarf = dwarf_begin(fd, DWARF_C_READ);
+		elf_cntl(dwarf_getelf(handle->dwarf), ELF_C_FDREAD);
 		close(fd);
 	}
-	return source->dwarf != NULL;
+	return handle->dwarf != NULL;
 }
 
-static void source_close(struct source *source)
+static void close_dwarf(struct dwarf_handle *handle)
 {
-	dwarf_end(source->dwarf);
-	pp_elf_close(source->unpacked);
+	dwarf_end(handle->dwarf);
+	pp_elf_close(handle->decompressed);
 }
 
 static void unit_destroy(void *pointer)
 {
-	struct unit *unit = pointer;
+	struct compilation_unit *unit = pointer;
 
 	g_array_unref(unit->functions);
 	pp_ranges_clear(&unit->functions_by_svma);
@@ -79,7 +81,7 @@ struct pp_debug_info *pp_debug_info_open(struct pp_elf *file, GStringChunk *stri
 	info->names = pp_die_names_create(strings);
 	info->units = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
 	info->split_files = g_ptr_array_new();
-	if (!source_open(&info->main, file, lines))
+	if (!open_dwarf(&info->main, file, lines))
 		g_clear_pointer(&info, pp_debug_info_close);
 	return info;
 }
@@ -89,14 +91,14 @@ void pp_debug_info_close(struct pp_debug_info *info)
 	pp_die_names_destroy(info->names);
 	g_hash_table_unref(info->units);
 	g_clear_pointer(&info->unit_offsets, g_array_unref);
-	pp_ranges_clear(&info->listed);
+	pp_ranges_clear(&info->units_by_svma);
 	g_ptr_array_unref(info->split_files);
-	source_close(&info->main);
-	source_close(&info->dwz);
+	close_dwarf(&info->main);
+	close_dwarf(&info->dwz);
 	g_free(info);
 }
 
-const char *pp_debug_info_wants_dwz(struct pp_debug_info *info, char **build_id_ret)
+const char *pp_debug_info_dwz_link(struct pp_debug_info *info, char **build_id_ret)
 {
 	const char *path;
 	const void *id;
@@ -110,7 +112,7 @@ const char *pp_debug_info_wants_dwz(struct pp_debug_info *info, char **build_id_
 
 bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf *file)
 {
-	if (!source_open(&info->dwz, file, info->lines))
+	if (!open_dwarf(&info->dwz, file, info->lines))
 		return false;
 	dwarf_setalt(info->main.dwarf, info->dwz.dwarf);
 	return true;
@@ -133,14 +135,18 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
-/* libdw opens the .dwo file itself, in one of two places, and would hang on a FIFO. */
-static void attach_split_file(struct pp_debug_info *info, struct unit *unit, const char *name)
+/*
+ * dwarf_cu_info opens the .dwo file itself, from beside the binary or from DW_AT_comp_dir. It would
+ * hang on a FIFO, so it is called only if neither place has anything but a regular file.
+ */
+static void attach_split_file(struct pp_debug_info *info, struct compilation_unit *unit,
+			      const char *name)
 {
 	g_autofree char *beside = g_path_get_dirname(info->file->path ?: "/");
 	g_autofree char *folder = g_canonicalize_filename(beside, NULL);
-	g_autofree char *built_in = g_canonicalize_filename(
+	g_autofree char *comp_dir = g_canonicalize_filename(
 		string_attribute(&unit->die, DW_AT_comp_dir) ?: ".", folder);
-	const char *folders[] = { built_in, folder }, *found = NULL;
+	const char *folders[] = { comp_dir, folder }, *found = NULL;
 	bool safe = true;
 	Dwarf_Die tree;
 
@@ -163,9 +169,12 @@ static void attach_split_file(struct pp_debug_info *info, struct unit *unit, con
 	}
 }
 
-/* Nearly all functions are directly in the unit or in namespaces; only `fully` looks elsewhere. */
-static void index_functions(struct pp_debug_info *info, struct unit *unit, Dwarf_Die *scope,
-			    bool fully, int depth)
+/*
+ * Nearly every DW_TAG_subprogram with code is a child of the unit or of a namespace. The slower
+ * search of every DIE, which also finds those in classes and in other functions, is for `fully`.
+ */
+static void index_functions(struct pp_debug_info *info, struct compilation_unit *unit,
+			    Dwarf_Die *scope, bool fully, int depth)
 {
 	Dwarf_Die die;
 
@@ -184,14 +193,14 @@ static void index_functions(struct pp_debug_info *info, struct unit *unit, Dwarf
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static struct unit *unit_at_offset(struct pp_debug_info *info, Dwarf_Off offset)
+static struct compilation_unit *unit_at_offset(struct pp_debug_info *info, Dwarf_Off offset)
 {
-	struct unit *unit = g_hash_table_lookup(info->units, GSIZE_TO_POINTER(offset));
+	struct compilation_unit *unit = g_hash_table_lookup(info->units, GSIZE_TO_POINTER(offset));
 	Dwarf_Die die;
 
 	if (unit || !dwarf_offdie(info->main.dwarf, offset, &die))
 		return unit;
-	unit = g_new0(struct unit, 1);
+	unit = g_new0(struct compilation_unit, 1);
 	unit->die = unit->tree = die;
 	unit->functions = g_array_new(FALSE, FALSE, sizeof(struct pp_die_function));
 	g_array_set_clear_func(unit->functions, pp_die_function_clear);
@@ -206,7 +215,7 @@ static struct unit *unit_at_offset(struct pp_debug_info *info, Dwarf_Off offset)
 	return unit;
 }
 
-static void list_units(struct pp_debug_info *info)
+static void index_units(struct pp_debug_info *info)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
@@ -215,14 +224,17 @@ static void list_units(struct pp_debug_info *info)
 	while (dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
 		Dwarf_Off offset = dwarf_dieoffset(&die);
 
-		if (die.addr &&
-		    pp_die_add_code(info->file, &die, &info->listed, info->unit_offsets->len))
+		if (die.addr && pp_die_add_code(info->file, &die, &info->units_by_svma,
+						info->unit_offsets->len))
 			g_array_append_val(info->unit_offsets, offset);
 	}
 }
 
-/* .debug_aranges is quick, but clang writes none, so it may cover only some of the units. */
-static struct unit *find_unit(struct pp_debug_info *info, uint64_t svma)
+/*
+ * .debug_aranges is quick, but clang writes none, so it may cover only some of the units. After
+ * the first address that it lacks, the ranges of all the units' own DIEs are used instead.
+ */
+static struct compilation_unit *find_unit(struct pp_debug_info *info, uint64_t svma)
 {
 	Dwarf_Aranges *aranges;
 	Dwarf_Addr start;
@@ -234,18 +246,18 @@ static struct unit *find_unit(struct pp_debug_info *info, uint64_t svma)
 					 &offset) &&
 		    pp_ranges_find(&info->file->code, start))
 			return unit_at_offset(info, offset);
-		list_units(info);
+		index_units(info);
 	}
 
-	const struct pp_range *found = pp_ranges_find(&info->listed, svma);
+	const struct pp_range *found = pp_ranges_find(&info->units_by_svma, svma);
 
 	if (!found)
 		return NULL;
 	return unit_at_offset(info, g_array_index(info->unit_offsets, Dwarf_Off, found->value));
 }
 
-static struct pp_die_function *find_function(struct pp_debug_info *info, struct unit *unit,
-					     uint64_t svma)
+static struct pp_die_function *find_function(struct pp_debug_info *info,
+					     struct compilation_unit *unit, uint64_t svma)
 {
 	const struct pp_range *found = pp_ranges_find(&unit->functions_by_svma, svma);
 
@@ -257,8 +269,8 @@ static struct pp_die_function *find_function(struct pp_debug_info *info, struct 
 	return found ? &g_array_index(unit->functions, struct pp_die_function, found->value) : NULL;
 }
 
-static void set_place(struct pp_debug_info *info, struct unit *unit, const char *file,
-		      uint32_t line, struct pp_source_frame *frame)
+static void set_location(struct pp_debug_info *info, struct compilation_unit *unit,
+			 const char *file, uint32_t line, struct pp_source_frame *frame)
 {
 	const char *folder = string_attribute(&unit->die, DW_AT_comp_dir);
 	g_autofree char *absolute = NULL;
@@ -273,18 +285,18 @@ static void set_place(struct pp_debug_info *info, struct unit *unit, const char 
 	frame->line = line;
 }
 
-static void place_at_address(struct pp_debug_info *info, struct unit *unit, uint64_t svma,
-			     struct pp_source_frame *frame)
+static void locate_instruction(struct pp_debug_info *info, struct compilation_unit *unit,
+			       uint64_t svma, struct pp_source_frame *frame)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, svma);
 	int line;
 
 	if (row && dwarf_lineno(row, &line) == 0)
-		set_place(info, unit, dwarf_linesrc(row, NULL, NULL), line, frame);
+		set_location(info, unit, dwarf_linesrc(row, NULL, NULL), line, frame);
 }
 
-static void place_at_call(struct pp_debug_info *info, struct unit *unit, Dwarf_Die *call,
-			  struct pp_source_frame *frame)
+static void locate_call_site(struct pp_debug_info *info, struct compilation_unit *unit,
+			     Dwarf_Die *call, struct pp_source_frame *frame)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
@@ -293,12 +305,12 @@ static void place_at_call(struct pp_debug_info *info, struct unit *unit, Dwarf_D
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
 	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
-		set_place(info, unit, dwarf_filesrc(files, file, NULL, NULL), line, frame);
+		set_location(info, unit, dwarf_filesrc(files, file, NULL, NULL), line, frame);
 }
 
 void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames)
 {
-	struct unit *unit = find_unit(info, svma);
+	struct compilation_unit *unit = find_unit(info, svma);
 
 	if (!unit)
 		return;
@@ -307,7 +319,7 @@ void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 	struct pp_source_frame frame = { 0 };
 
 	if (info->lines)
-		place_at_address(info, unit, svma, &frame);
+		locate_instruction(info, unit, svma, &frame);
 	for (int i = function ? pp_innermost_call(info->file, info->names, function, svma)
 			      : PP_NO_CALLER;
 	     i != PP_NO_CALLER;) {
@@ -320,7 +332,7 @@ void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 			g_array_insert_val(frames, 1, frame);
 		frame = (struct pp_source_frame){ 0 };
 		if (info->lines)
-			place_at_call(info, unit, &call->die, &frame);
+			locate_call_site(info, unit, &call->die, &frame);
 		i = call->caller;
 	}
 

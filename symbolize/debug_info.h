@@ -1,6 +1,6 @@
 /*
- * Inlined frames and source lines from DWARF. Units, their functions and the calls inlined into
- * those are each indexed once, when an address first falls in them.
+ * Inlined frames and source lines from DWARF. A compilation unit's functions, and a function's
+ * inlined calls, are indexed the first time that an address falls in the unit or the function.
  */
 #ifndef PP_SYMBOLIZE_DEBUG_INFO_H
 #define PP_SYMBOLIZE_DEBUG_INFO_H
@@ -14,22 +14,23 @@ struct pp_debug_info;
 struct pp_debug_info *pp_debug_info_open(struct pp_elf *file, GStringChunk *strings, bool lines);
 void pp_debug_info_close(struct pp_debug_info *info);
 
-/* The file into which dwz moved shared entries, or NULL. Release the id with g_free. */
-const char *pp_debug_info_wants_dwz(struct pp_debug_info *info, char **build_id_ret);
+/*
+ * The path in .gnu_debugaltlink, of the file into which dwz moved the DIEs that several binaries
+ * share; or NULL. Release that file's build id, which is in hex, with g_free.
+ */
+const char *pp_debug_info_dwz_link(struct pp_debug_info *info, char **build_id_ret);
 /* Supply that file, which must outlive `info`, before any lookup. False if it cannot be read. */
 bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf *file);
 
 /*
- * `frames` holds one frame, for the real function. Name it if it has no name yet, append what was
- * inlined at `svma`, and fill in the files and lines.
+ * `frames` holds one struct pp_source_frame, for the out-of-line function. Name it if it has no
+ * name yet, append what was inlined at `svma`, outermost first, and fill in the files and lines.
  */
 void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames);
 
-/*
- * The .dwo files that lookups have used, each as its path and then the name that led there; and
- * the name of one that they missed, or NULL.
- */
+/* Two strings for each .dwo file that lookups have used: its path, then its DW_AT_dwo_name. */
 const GPtrArray *pp_debug_info_split_files(const struct pp_debug_info *info);
+/* The DW_AT_dwo_name of a .dwo file that a lookup needed and could not use, or NULL. */
 const char *pp_debug_info_missing_split_file(const struct pp_debug_info *info);
 
 #endif

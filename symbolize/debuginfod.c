@@ -1,4 +1,4 @@
-/* The client is loaded on demand, since it brings some thirty libraries into every start. */
+/* libdebuginfod is loaded with dlopen: linking it would load some thirty libraries at each run. */
 #include "symbolize/debuginfod.h"
 
 #include <dlfcn.h>

@@ -7,13 +7,13 @@
 enum { COMPRESS_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which glibc has had only since 2.37 */
 static const uint64_t max_section_size = UINT64_C(1) << 36;
 
-struct section {
+struct debug_section {
 	Elf64_Shdr header; /* as in the new image */
 	struct pp_bytes stored;
 	uint32_t compression; /* 0 for none */
 };
 
-bool pp_elf_is_packed(const struct pp_elf *file)
+bool pp_elf_is_compressed(const struct pp_elf *file)
 {
 	GElf_Shdr header;
 
@@ -34,7 +34,8 @@ static bool is_wanted(const char *name, bool lines)
 	return g_strv_contains(always, name) || (lines && !strcmp(name, ".debug_line"));
 }
 
-static bool describe(const struct pp_elf *file, const GElf_Shdr *header, struct section *section)
+static bool read_section(const struct pp_elf *file, const GElf_Shdr *header,
+			 struct debug_section *section)
 {
 	struct pp_bytes bytes = pp_elf_bytes(file);
 	struct pp_cursor whole = pp_cursor_over(bytes.data, bytes.size);
@@ -43,42 +44,43 @@ static bool describe(const struct pp_elf *file, const GElf_Shdr *header, struct 
 
 	struct pp_cursor stored = pp_cursor_split(&whole, header->sh_size);
 
-	*section = (struct section){ .header = { .sh_name = header->sh_name,
-						 .sh_type = header->sh_type,
-						 .sh_size = header->sh_size } };
+	*section = (struct debug_section){ .header = { .sh_name = header->sh_name,
+						       .sh_type = header->sh_type,
+						       .sh_size = header->sh_size } };
 	if (header->sh_flags & SHF_COMPRESSED) {
+		/* The data starts with an Elf64_Chdr. */
 		section->compression = pp_cursor_u32(&stored);
-		pp_cursor_u32(&stored); /* reserved */
+		pp_cursor_u32(&stored); /* ch_reserved */
 		section->header.sh_size = pp_cursor_u64(&stored);
-		pp_cursor_u64(&stored); /* alignment */
+		pp_cursor_u64(&stored); /* ch_addralign */
 	}
 	section->stored = pp_cursor_take(&stored, stored.left);
 
-	/* The most that each format can make of a byte. A larger size is damage. */
+	/* The highest compression ratios of zstd and deflate. A ch_size beyond them is damage. */
 	uint64_t ratio = section->compression == COMPRESS_ZSTD ? 32768 : 1032;
 
 	return !stored.failed &&
 	       section->header.sh_size <= MIN(max_section_size, ratio * section->stored.size);
 }
 
-/* The null section, the table of names, and then the wanted ones. */
+/* The new image's sections: the null section, .shstrtab, and then the wanted ones. */
 static bool choose_sections(const struct pp_elf *file, bool lines, GArray *sections)
 {
-	struct section chosen;
+	struct debug_section chosen;
 	GElf_Shdr header;
 	size_t names;
 
 	g_array_set_size(sections, 1);
 	if (elf_getshdrstrndx(file->elf, &names) != 0 ||
 	    !gelf_getshdr(elf_getscn(file->elf, names), &header) ||
-	    !describe(file, &header, &chosen))
+	    !read_section(file, &header, &chosen))
 		return false;
 	g_array_append_val(sections, chosen);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
 		    !is_wanted(pp_elf_section_name(file, &header), lines))
 			continue;
-		if (!describe(file, &header, &chosen) || sections->len == SHN_LORESERVE - 1)
+		if (!read_section(file, &header, &chosen) || sections->len == SHN_LORESERVE - 1)
 			return false;
 		g_array_append_val(sections, chosen);
 	}
@@ -95,7 +97,7 @@ static bool inflate_zlib(struct pp_bytes stored, void *out, size_t size)
 	return done;
 }
 
-static bool expand(const struct section *section, void *out)
+static bool decompress_section(const struct debug_section *section, void *out)
 {
 	size_t size = section->header.sh_size;
 
@@ -112,9 +114,9 @@ static bool expand(const struct section *section, void *out)
 	return true;
 }
 
-struct pp_elf *pp_elf_unpack(const struct pp_elf *file, bool lines)
+struct pp_elf *pp_elf_decompress(const struct pp_elf *file, bool lines)
 {
-	g_autoptr(GArray) sections = g_array_new(FALSE, TRUE, sizeof(struct section));
+	g_autoptr(GArray) sections = g_array_new(FALSE, TRUE, sizeof(struct debug_section));
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(file->elf, &header) || !choose_sections(file, lines, sections))
@@ -128,7 +130,7 @@ struct pp_elf *pp_elf_unpack(const struct pp_elf *file, bool lines)
 	size_t size = sizeof(header) + sections->len * sizeof(Elf64_Shdr);
 
 	for (guint i = 1; i < sections->len; i++) {
-		Elf64_Shdr *placed = &g_array_index(sections, struct section, i).header;
+		Elf64_Shdr *placed = &g_array_index(sections, struct debug_section, i).header;
 
 		placed->sh_offset = size;
 		size += placed->sh_size;
@@ -140,11 +142,12 @@ struct pp_elf *pp_elf_unpack(const struct pp_elf *file, bool lines)
 		return NULL;
 	memcpy(image, &header, sizeof(header));
 	for (guint i = 0; i < sections->len; i++) {
-		const struct section *section = &g_array_index(sections, struct section, i);
+		const struct debug_section *section =
+			&g_array_index(sections, struct debug_section, i);
 
 		memcpy(image + sizeof(header) + i * sizeof(Elf64_Shdr), &section->header,
 		       sizeof(Elf64_Shdr));
-		if (!expand(section, image + section->header.sh_offset))
+		if (!decompress_section(section, image + section->header.sh_offset))
 			return NULL;
 	}
 	return pp_elf_adopt(g_steal_pointer(&image), size);

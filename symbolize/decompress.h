@@ -7,12 +7,13 @@
 
 #include "symbolize/elf_file.h"
 
-bool pp_elf_is_packed(const struct pp_elf *file);
+/* Whether any section has SHF_COMPRESSED. */
+bool pp_elf_is_compressed(const struct pp_elf *file);
 
 /*
- * An ELF image in memory with the debug sections that naming frames takes, and those for lines if
- * `lines`, none of them compressed. NULL if one is damaged. Release it with pp_elf_close.
+ * A new ELF image in memory, with decompressed copies of the debug sections that are needed to name
+ * frames, and of .debug_line if `lines`. NULL if one is damaged. Release it with pp_elf_close.
  */
-struct pp_elf *pp_elf_unpack(const struct pp_elf *file, bool lines);
+struct pp_elf *pp_elf_decompress(const struct pp_elf *file, bool lines);
 
 #endif

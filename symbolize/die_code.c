@@ -33,10 +33,11 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
 }
 
 /*
- * gcc may split a function and inline the part again. It describes that as a call of the function
- * to itself, from the place of its own name, and the source has no such call.
+ * gcc's partial inlining splits foo.part.0 off foo, and may then inline it back into foo. The DWARF
+ * shows that as foo inlined into itself, with the position of its declaration as the call site.
+ * The source has no such call, so it gets no frame.
  */
-static bool is_rejoined_part(struct pp_die_names *names, Dwarf_Die *call, Dwarf_Die *caller)
+static bool is_inlined_own_part(struct pp_die_names *names, Dwarf_Die *call, Dwarf_Die *caller)
 {
 	Dwarf_Word column = number_attribute(call, DW_AT_call_column);
 
@@ -57,7 +58,7 @@ static void index_calls(struct pp_elf *file, struct pp_die_names *names,
 	do {
 		int tag = dwarf_tag(&die), index = (int)function->calls->len;
 
-		if (tag == DW_TAG_inlined_subroutine && !is_rejoined_part(names, &die, &outer)) {
+		if (tag == DW_TAG_inlined_subroutine && !is_inlined_own_part(names, &die, &outer)) {
 			struct pp_inlined_call call = { die, caller };
 
 			g_array_append_val(function->calls, call);
@@ -70,7 +71,10 @@ static void index_calls(struct pp_elf *file, struct pp_die_names *names,
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-/* A callee comes after its caller. Their ranges need not nest, when adjacent ones were merged. */
+/*
+ * A callee's range need not lie within one range of its caller, since compilers merge adjacent
+ * ranges. But a callee has a higher index than its caller, so the highest index is innermost.
+ */
 int pp_innermost_call(struct pp_elf *file, struct pp_die_names *names,
 		      struct pp_die_function *function, uint64_t svma)
 {

@@ -1,4 +1,7 @@
-/* The code that DWARF entries describe: where it lies, and the calls inlined into a function. */
+/*
+ * The code that a DIE (a DWARF debugging information entry) describes: its address ranges, and for
+ * a function the calls that were inlined into it.
+ */
 #ifndef PP_SYMBOLIZE_DIE_CODE_H
 #define PP_SYMBOLIZE_DIE_CODE_H
 
@@ -7,27 +10,33 @@
 
 enum { PP_DIE_MAX_NESTING = 512, PP_NO_CALLER = -1 };
 
+/* A DW_TAG_inlined_subroutine. */
 struct pp_inlined_call {
 	Dwarf_Die die;
 	int caller; /* an index among the function's calls, or PP_NO_CALLER */
 };
 
-/* Set `die`, and zero the rest. */
+/* A DW_TAG_subprogram. To make one, set `die` and zero the rest. */
 struct pp_die_function {
 	Dwarf_Die die;
 	GArray *calls; /* struct pp_inlined_call; NULL until indexed */
 	struct pp_ranges calls_by_svma;
 };
 
+/* Release what a struct pp_die_function holds. For g_array_set_clear_func. */
 void pp_die_function_clear(void *pointer);
 
 /*
- * Add the code of `die`, and tell whether it has any. What the linker discarded is left at or near
- * address 0, from where it may reach over real code.
+ * Add the address ranges of `die` to `ranges`, with `value`, and tell whether it has any. A range
+ * that starts in no executable section is left out: linkers relocate the DWARF of a discarded
+ * function to address 0 or near it, from where a long one would overlap real code.
  */
 bool pp_die_add_code(struct pp_elf *file, Dwarf_Die *die, struct pp_ranges *ranges, uint32_t value);
 
-/* The index of the innermost call at `svma`, or PP_NO_CALLER. The first use indexes them all. */
+/*
+ * The index in function->calls of the innermost inlined call at `svma`, or PP_NO_CALLER.
+ * The first use for a function fills in its `calls`.
+ */
 int pp_innermost_call(struct pp_elf *file, struct pp_die_names *names,
 		      struct pp_die_function *function, uint64_t svma);
 

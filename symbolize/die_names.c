@@ -1,7 +1,8 @@
 /*
- * A linkage name says everything, but gcc gives none to a function with internal linkage, lambdas
- * among them. Their scopes are the entries that enclose them. libdw has no links to parents and
- * would scan the unit for each name, so the children of each scope are indexed by their offsets.
+ * DW_AT_linkage_name demangles to a function's qualified name, but gcc omits it for functions with
+ * internal linkage, lambdas among them. Their namespaces and classes are the DIEs that enclose
+ * theirs. A DIE has no link to its parent, and dwarf_getscopes_die would scan the unit for each
+ * name. So we descend from the unit's DIE, with each scope's children indexed by their offsets.
  */
 #include "symbolize/die_names.h"
 
@@ -14,12 +15,12 @@
 /* Bounds that only damaged data, with a cycle in it, comes near. */
 enum { MAX_REFERENCES = 16, MAX_SCOPES = 64, MAX_LOCAL_SCOPES = 8 };
 
-struct children {
+struct die_children {
 	GArray *dies;
-	struct pp_ranges by_offset; /* each reaches to the next sibling */
+	struct pp_ranges by_offset; /* the offsets of each child's descendants */
 };
 
-/* Both tables are keyed by where the entry is in memory, which is unique across files. */
+/* Both tables are keyed by Dwarf_Die.addr, which unlike an offset is unique across files. */
 struct pp_die_names {
 	GStringChunk *strings;
 	GHashTable *names;
@@ -28,7 +29,7 @@ struct pp_die_names {
 
 static void children_destroy(void *pointer)
 {
-	struct children *children = pointer;
+	struct die_children *children = pointer;
 
 	g_array_unref(children->dies);
 	pp_ranges_clear(&children->by_offset);
@@ -52,14 +53,14 @@ void pp_die_names_destroy(struct pp_die_names *names)
 	g_free(names);
 }
 
-static struct children *children_of(struct pp_die_names *names, Dwarf_Die *scope)
+static struct die_children *children_of(struct pp_die_names *names, Dwarf_Die *scope)
 {
-	struct children *children = g_hash_table_lookup(names->children, scope->addr);
+	struct die_children *children = g_hash_table_lookup(names->children, scope->addr);
 	Dwarf_Die child, next;
 
 	if (children)
 		return children;
-	children = g_new0(struct children, 1);
+	children = g_new0(struct die_children, 1);
 	children->dies = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
 	g_hash_table_insert(names->children, scope->addr, children);
 	for (bool more = dwarf_child(scope, &child) == 0; more; child = next) {
@@ -77,7 +78,7 @@ static struct children *children_of(struct pp_die_names *names, Dwarf_Die *scope
 /* Step from `scope` to its child that encloses `die`, unless `die` is itself a child. */
 static bool enter_scope(struct pp_die_names *names, Dwarf_Die *scope, Dwarf_Die *die)
 {
-	struct children *children = children_of(names, scope);
+	struct die_children *children = children_of(names, scope);
 	const struct pp_range *found = pp_ranges_find(&children->by_offset, dwarf_dieoffset(die));
 
 	if (found)
@@ -85,7 +86,8 @@ static bool enter_scope(struct pp_die_names *names, Dwarf_Die *scope, Dwarf_Die 
 	return found != NULL;
 }
 
-static bool follow(Dwarf_Die *die, unsigned name)
+/* Replace `die` with the DIE that its attribute `name` refers to, if there is one. */
+static bool follow_reference(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die target;
@@ -101,7 +103,8 @@ static Dwarf_Die declaration_of(const Dwarf_Die *function)
 	Dwarf_Die die = *function;
 
 	for (int i = 0; i < MAX_REFERENCES; i++)
-		if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification))
+		if (!follow_reference(&die, DW_AT_abstract_origin) &&
+		    !follow_reference(&die, DW_AT_specification))
 			break;
 	return die;
 }
@@ -120,7 +123,7 @@ static void append_scope(struct pp_die_names *names, GString *text, Dwarf_Die sc
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
-		follow(&scope, DW_AT_signature);
+		follow_reference(&scope, DW_AT_signature);
 		name = dwarf_diename(&scope) ?: "{unnamed type}";
 		break;
 	case DW_TAG_subprogram:

@@ -11,7 +11,7 @@ struct pp_die_names;
 struct pp_die_names *pp_die_names_create(GStringChunk *strings);
 void pp_die_names_destroy(struct pp_die_names *names);
 
-/* The name, with its scopes, of a subprogram or an inlined call. NULL if it has none. */
+/* The qualified name of a DW_TAG_subprogram or DW_TAG_inlined_subroutine, or NULL. */
 const char *pp_die_name(struct pp_die_names *names, Dwarf_Die *function);
 
 #endif

@@ -2,8 +2,11 @@
 
 #include <dwarf.h>
 
-/* The sorted table of .eh_frame_hdr. Each row has a function and its entry, relative to `base`. */
-struct table {
+/*
+ * The binary search table of .eh_frame_hdr. Each row has the address of a function and that of its
+ * FDE, as signed 32-bit offsets from `base_svma`, the start of the section.
+ */
+struct fde_search_table {
 	struct pp_cursor rows;
 	uint64_t base_svma;
 	uint32_t count;
@@ -16,7 +19,7 @@ static uint64_t read_offset(struct pp_cursor *cursor, uint64_t from_svma)
 	return from_svma + (uint64_t)(int32_t)pp_cursor_u32(cursor);
 }
 
-static struct table find_table(const struct pp_elf *file)
+static struct fde_search_table find_table(const struct pp_elf *file)
 {
 	GElf_Phdr segment;
 
@@ -26,34 +29,35 @@ static struct table find_table(const struct pp_elf *file)
 
 		struct pp_cursor header = pp_elf_at(file, segment.p_vaddr);
 		uint8_t version = pp_cursor_u8(&header);
-		uint8_t pointer_form = pp_cursor_u8(&header) & 7;
-		uint8_t count_form = pp_cursor_u8(&header);
-		uint8_t row_form = pp_cursor_u8(&header);
+		uint8_t eh_frame_ptr_enc = pp_cursor_u8(&header) & 7;
+		uint8_t fde_count_enc = pp_cursor_u8(&header);
+		uint8_t table_enc = pp_cursor_u8(&header);
 
-		pp_cursor_take(&header, pointer_form == DW_EH_PE_udata4 ? 4 : 8);
+		pp_cursor_take(&header, eh_frame_ptr_enc == DW_EH_PE_udata4 ? 4 : 8);
 
 		uint32_t count = pp_cursor_u32(&header);
 
-		if (version == 1 && count_form == DW_EH_PE_udata4 &&
-		    row_form == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+		if (version == 1 && fde_count_enc == DW_EH_PE_udata4 &&
+		    table_enc == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
 		    count <= header.left / ROW_SIZE)
-			return (struct table){ header, segment.p_vaddr, count };
+			return (struct fde_search_table){ header, segment.p_vaddr, count };
 	}
-	return (struct table){ 0 };
+	return (struct fde_search_table){ 0 };
 }
 
-static struct pp_cursor row_at(const struct table *table, size_t index)
+static struct pp_cursor row_at(const struct fde_search_table *table, size_t index)
 {
 	return pp_cursor_over(table->rows.at + index * ROW_SIZE, ROW_SIZE);
 }
 
 /*
- * An entry holds the function's start and then its size, both in a form that a parent entry names.
- * The start is known already, so the form is the one that gives it.
+ * After its length and its CIE pointer, 4 bytes each, an FDE has pc_begin and pc_range. Their
+ * encoding is given by the CIE. Rather than parse that, try 8 and 4 bytes, absolute and relative
+ * to the field, and take the encoding in which pc_begin is `start_svma`. Returns pc_range, or 0.
  */
-static uint64_t function_size(const struct pp_elf *file, uint64_t entry_svma, uint64_t start_svma)
+static uint64_t function_size(const struct pp_elf *file, uint64_t fde_svma, uint64_t start_svma)
 {
-	uint64_t field_svma = entry_svma + 8;
+	uint64_t field_svma = fde_svma + 8;
 	struct pp_cursor narrow = pp_elf_at(file, field_svma), wide = narrow;
 	uint64_t wide_start = pp_cursor_u64(&wide);
 	uint64_t narrow_start = read_offset(&narrow, 0);
@@ -67,7 +71,7 @@ static uint64_t function_size(const struct pp_elf *file, uint64_t entry_svma, ui
 
 bool pp_function_start(const struct pp_elf *file, uint64_t svma, uint64_t *start_ret)
 {
-	struct table table = find_table(file);
+	struct fde_search_table table = find_table(file);
 	size_t low = 0, high = table.count;
 
 	while (low < high) {
@@ -84,9 +88,9 @@ bool pp_function_start(const struct pp_elf *file, uint64_t svma, uint64_t *start
 
 	struct pp_cursor row = row_at(&table, low - 1);
 	uint64_t start_svma = read_offset(&row, table.base_svma);
-	uint64_t entry_svma = read_offset(&row, table.base_svma);
+	uint64_t fde_svma = read_offset(&row, table.base_svma);
 
-	if (svma - start_svma >= function_size(file, entry_svma, start_svma))
+	if (svma - start_svma >= function_size(file, fde_svma, start_svma))
 		return false;
 	*start_ret = start_svma;
 	return true;

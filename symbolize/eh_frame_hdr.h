@@ -1,10 +1,13 @@
-/* Where functions begin and end, by the unwind table, which even a stripped binary has. */
+/*
+ * Function boundaries from .eh_frame, which even a stripped binary has. It holds an FDE (frame
+ * description entry) for each function, and .eh_frame_hdr is a sorted index of those.
+ */
 #ifndef PP_SYMBOLIZE_EH_FRAME_HDR_H
 #define PP_SYMBOLIZE_EH_FRAME_HDR_H
 
 #include "symbolize/elf_file.h"
 
-/* The first address of the function that holds `svma`, or false if the table has none. */
+/* The first address of the FDE that covers `svma`. False if there is none. */
 bool pp_function_start(const struct pp_elf *file, uint64_t svma, uint64_t *start_ret);
 
 #endif

@@ -38,10 +38,11 @@ const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *head
 	return elf_strptr(file->elf, names, header->sh_name) ?: "";
 }
 
-static void survey_sections(struct pp_elf *file)
+static void scan_sections(struct pp_elf *file)
 {
 	GElf_Shdr header;
 
+	/* A file with no section headers at all is a binary that sstrip or the like has cut. */
 	file->has_code = !elf_nextscn(file->elf, NULL);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header))
@@ -60,7 +61,7 @@ static void survey_sections(struct pp_elf *file)
 	}
 }
 
-static struct pp_elf *wrap(Elf *elf, const char *path, void *image)
+static struct pp_elf *wrap_elf(Elf *elf, const char *path, void *image)
 {
 	struct pp_elf *file = g_new0(struct pp_elf, 1);
 	const void *id = NULL;
@@ -77,7 +78,7 @@ static struct pp_elf *wrap(Elf *elf, const char *path, void *image)
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
 
 	file->build_id = pp_build_id_text((struct pp_bytes){ id, MAX(id_size, 0) });
-	survey_sections(file);
+	scan_sections(file);
 	return file;
 }
 
@@ -91,16 +92,17 @@ struct pp_elf *pp_elf_open(const char *path)
 
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
+	/* ELF_C_FDREAD makes libelf read whatever it has not mapped, and let go of `fd`. */
 	if (elf && elf_kind(elf) == ELF_K_ELF)
 		elf_cntl(elf, ELF_C_FDREAD);
 	close(fd);
-	return wrap(elf, path, NULL);
+	return wrap_elf(elf, path, NULL);
 }
 
 struct pp_elf *pp_elf_adopt(void *image, size_t size)
 {
 	elf_version(EV_CURRENT);
-	return wrap(elf_memory(image, size), NULL, image);
+	return wrap_elf(elf_memory(image, size), NULL, image);
 }
 
 void pp_elf_close(struct pp_elf *file)

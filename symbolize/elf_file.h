@@ -16,7 +16,7 @@ struct pp_elf {
 	bool has_code;	       /* false for a separate debug file */
 	bool has_symtab;
 	bool has_dwarf;
-	void *image;
+	void *image; /* the bytes that pp_elf_adopt was given, or NULL */
 };
 
 /*
@@ -27,14 +27,14 @@ int pp_open_regular_file(const char *path);
 
 /* NULL and errno on failure; ENOEXEC if it is not a 64-bit ELF file. No descriptor stays open. */
 struct pp_elf *pp_elf_open(const char *path);
-/* Likewise from `image`, which came from g_malloc and is now the result's, or freed. */
+/* Likewise from memory. Takes ownership of `image`, which is from g_malloc, even on failure. */
 struct pp_elf *pp_elf_adopt(void *image, size_t size);
 void pp_elf_close(struct pp_elf *file);
 
 /* The section's name, or "". */
 const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *header);
 
-/* The file's bytes from `svma` to the end of its segment. Empty if there are none. */
+/* The file's bytes from `svma` to the end of its PT_LOAD segment. Empty if there are none. */
 struct pp_cursor pp_elf_at(const struct pp_elf *file, uint64_t svma);
 
 /* The whole file. */

@@ -22,12 +22,12 @@ struct pp_locator {
 	void *context;
 };
 
-struct search {
+struct elf_search {
 	struct pp_locator *locator;
 	enum pp_file_role role;
 	const char *build_id;
-	const GElf_Word *crc; /* of the debug file, for a binary with no build id */
-	struct pp_misses *misses;
+	const GElf_Word *crc; /* from .gnu_debuglink; used when a build id is lacking */
+	struct pp_search_failure *failure;
 	struct pp_elf *found;
 	bool done; /* nothing could be better than `found` */
 };
@@ -59,7 +59,8 @@ bool pp_locator_lacks_debuginfod(const struct pp_locator *locator)
 	return locator->lacks_debuginfod;
 }
 
-void pp_locator_announce(const struct pp_locator *locator, const char *action, const char *path)
+void pp_locator_report_progress(const struct pp_locator *locator, const char *action,
+				const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
 
@@ -67,7 +68,7 @@ void pp_locator_announce(const struct pp_locator *locator, const char *action, c
 		locator->progress(locator->context, action, name);
 }
 
-static bool is_same_build(const struct search *search, const struct pp_elf *file)
+static bool is_same_build(const struct elf_search *search, const struct pp_elf *file)
 {
 	struct pp_bytes bytes = pp_elf_bytes(file);
 
@@ -76,8 +77,12 @@ static bool is_same_build(const struct search *search, const struct pp_elf *file
 	return !search->crc || crc32_z(0, bytes.data, bytes.size) == *search->crc;
 }
 
-/* Consider the file at `path`. Returns errno if it cannot be opened. */
-static int try_file(struct search *search, const char *path)
+/*
+ * Keep the file at `path` if it is of the right build and has what the search is for. A debug file
+ * with only a symbol table is kept too, but the search goes on for one with DWARF.
+ * Returns errno if the file cannot be opened, and otherwise 0.
+ */
+static int try_file(struct elf_search *search, const char *path)
 {
 	if (search->done)
 		return 0;
@@ -87,8 +92,8 @@ static int try_file(struct search *search, const char *path)
 	if (!file)
 		return errno;
 	if (!is_same_build(search, file)) {
-		if (!search->misses->other_build)
-			search->misses->other_build = g_strdup(path);
+		if (!search->failure->other_build)
+			search->failure->other_build = g_strdup(path);
 	} else {
 		search->done = search->role == PP_FILE_BINARY  ? file->has_code
 			       : search->role == PP_FILE_DEBUG ? file->has_dwarf
@@ -102,14 +107,14 @@ static int try_file(struct search *search, const char *path)
 	return 0;
 }
 
-static int try_in_folder(struct search *search, const char *folder, const char *name)
+static int try_in_folder(struct elf_search *search, const char *folder, const char *name)
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 
 	return try_file(search, path);
 }
 
-static int try_in_roots(struct search *search, const char *path)
+static int try_in_roots(struct elf_search *search, const char *path)
 {
 	int error = 0;
 
@@ -131,7 +136,7 @@ static void list_under(GHashTable *table, const char *key, const char *path)
 	g_ptr_array_add(paths, g_strdup(path));
 }
 
-/* Every file is looked into, so that neither the layout nor the names in a folder matter. */
+/* Read the build id of every file in the symbol folders, so that any layout and names will do. */
 static void index_folders(struct pp_locator *locator)
 {
 	GDestroyNotify release = (GDestroyNotify)g_ptr_array_unref;
@@ -143,7 +148,8 @@ static void index_folders(struct pp_locator *locator)
 		return;
 	for (FTSENT *entry; (entry = fts_read(walk));) {
 		if (entry->fts_level == 0 && entry->fts_info == FTS_D)
-			pp_locator_announce(locator, "looking for symbols in", entry->fts_path);
+			pp_locator_report_progress(locator, "looking for symbols in",
+						   entry->fts_path);
 		if (entry->fts_info != FTS_F && entry->fts_info != FTS_SL)
 			continue;
 
@@ -159,7 +165,7 @@ static void index_folders(struct pp_locator *locator)
 	fts_close(walk);
 }
 
-static void try_listed(struct search *search, GHashTable *table, const char *key)
+static void try_listed(struct elf_search *search, GHashTable *table, const char *key)
 {
 	const GPtrArray *paths = g_hash_table_lookup(table, key);
 
@@ -167,7 +173,7 @@ static void try_listed(struct search *search, GHashTable *table, const char *key
 		try_file(search, paths->pdata[i]);
 }
 
-static void try_symbol_folders(struct search *search, const char *path)
+static void try_symbol_folders(struct elf_search *search, const char *path)
 {
 	struct pp_locator *locator = search->locator;
 	g_autofree char *name = g_path_get_basename(path);
@@ -180,7 +186,7 @@ static void try_symbol_folders(struct search *search, const char *path)
 	try_listed(search, locator->by_name, name);
 }
 
-static void try_build_id_folder(struct search *search)
+static void try_build_id_folder(struct elf_search *search)
 {
 	const char *id = search->build_id;
 
@@ -193,7 +199,7 @@ static void try_build_id_folder(struct search *search)
 	try_in_roots(search, path);
 }
 
-static void try_debuginfod(struct search *search, const char *path)
+static void try_debuginfod(struct elf_search *search, const char *path)
 {
 	struct pp_locator *locator = search->locator;
 
@@ -204,7 +210,7 @@ static void try_debuginfod(struct search *search, const char *path)
 	locator->lacks_debuginfod = !locator->debuginfod;
 	if (locator->lacks_debuginfod)
 		return;
-	pp_locator_announce(locator, "asking debuginfod for", path);
+	pp_locator_report_progress(locator, "asking debuginfod for", path);
 
 	char *copy = pp_debuginfod_fetch(locator->debuginfod, search->build_id,
 					 search->role != PP_FILE_BINARY);
@@ -215,13 +221,16 @@ static void try_debuginfod(struct search *search, const char *path)
 }
 
 struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
-				const char *build_id, struct pp_misses *misses)
+				const char *build_id, struct pp_search_failure *failure)
 {
-	struct search search = {
-		.locator = locator, .role = PP_FILE_BINARY, .build_id = build_id, .misses = misses
+	struct elf_search search = {
+		.locator = locator, .role = PP_FILE_BINARY, .build_id = build_id, .failure = failure
 	};
 
-	/* With no id to go by, what the user points to is likelier right than what is here now. */
+	/*
+	 * With no build id, we cannot tell whether the file at the recorded path has been rebuilt.
+	 * So the user's symbol folders go first.
+	 */
 	if (!*build_id) {
 		for (char **folder = locator->folders; folder && *folder; folder++)
 			try_in_folder(&search, *folder, paths->pdata[0]);
@@ -231,7 +240,7 @@ struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *pat
 		int error = try_in_roots(&search, paths->pdata[i]);
 
 		if (i == 0)
-			misses->error = error;
+			failure->error = error;
 	}
 	try_symbol_folders(&search, paths->pdata[0]);
 	try_debuginfod(&search, paths->pdata[0]);
@@ -248,7 +257,8 @@ static char *real_folder(const char *path)
 	return folder;
 }
 
-static void try_debug_link(struct search *search, const char *path, const struct pp_elf *binary,
+/* Look for the file that .gnu_debuglink names, where gdb does and in the symbol folders. */
+static void try_debug_link(struct elf_search *search, const char *path, const struct pp_elf *binary,
 			   const char *link)
 {
 	g_autofree char *hidden = g_build_filename(".debug", link, NULL);
@@ -268,10 +278,10 @@ static void try_debug_link(struct search *search, const char *path, const struct
 
 struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path,
 				    const char *build_id, const struct pp_elf *binary,
-				    struct pp_misses *misses)
+				    struct pp_search_failure *failure)
 {
-	struct search search = {
-		.locator = locator, .role = PP_FILE_DEBUG, .build_id = build_id, .misses = misses
+	struct elf_search search = {
+		.locator = locator, .role = PP_FILE_DEBUG, .build_id = build_id, .failure = failure
 	};
 	GElf_Word crc;
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &crc) : NULL;
@@ -290,9 +300,9 @@ struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path
 struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_elf *debug_file,
 				  const char *link, const char *build_id)
 {
-	struct pp_misses misses = { 0 };
-	struct search search = {
-		.locator = locator, .role = PP_FILE_DWZ, .build_id = build_id, .misses = &misses
+	struct pp_search_failure failure = { 0 };
+	struct elf_search search = {
+		.locator = locator, .role = PP_FILE_DWZ, .build_id = build_id, .failure = &failure
 	};
 	g_autofree char *folder = real_folder(debug_file->path ?: "/");
 
@@ -303,6 +313,6 @@ struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_el
 	try_build_id_folder(&search);
 	try_symbol_folders(&search, link);
 	try_debuginfod(&search, link);
-	g_free(misses.other_build);
+	g_free(failure.other_build);
 	return search.found;
 }

@@ -8,7 +8,7 @@
 struct pp_locator;
 
 /* What went wrong in a search. Start it zeroed, and release `other_build` with g_free. */
-struct pp_misses {
+struct pp_search_failure {
 	char *other_build; /* the path of a file with the right name and the wrong build id */
 	int error;	   /* why the binary could not be opened where it was recorded */
 };
@@ -20,21 +20,22 @@ void pp_locator_destroy(struct pp_locator *locator);
 
 /* `paths` are all those under which the binary was recorded. */
 struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
-				const char *build_id, struct pp_misses *misses);
+				const char *build_id, struct pp_search_failure *failure);
 
 /* A file with DWARF or, failing that, a symbol table. `binary` may be NULL. */
 struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path,
 				    const char *build_id, const struct pp_elf *binary,
-				    struct pp_misses *misses);
+				    struct pp_search_failure *failure);
 
-/* The dwz file that `debug_file` calls `link`. */
+/* The dwz file. `link` and `build_id` are from the .gnu_debugaltlink section of `debug_file`. */
 struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_elf *debug_file,
 				  const char *link, const char *build_id);
 
 /* Whether debuginfod was to be asked, but its client library is not installed. */
 bool pp_locator_lacks_debuginfod(const struct pp_locator *locator);
 
-/* Tell the caller of the symbolizer that `action` on the file at `path` begins. */
-void pp_locator_announce(const struct pp_locator *locator, const char *action, const char *path);
+/* Call the `progress` function of the options, if any, with the base name of `path`. */
+void pp_locator_report_progress(const struct pp_locator *locator, const char *action,
+				const char *path);
 
 #endif

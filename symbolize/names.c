@@ -7,7 +7,7 @@
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
 
-/* Back references let a short symbol stand for gigabytes of text. */
+/* Substitutions (back references) let a short mangled name expand to gigabytes of text. */
 enum { MAX_NAME_BYTES = 16 << 10 };
 
 bool pp_name_is_mangled(const char *symbol)
@@ -15,7 +15,10 @@ bool pp_name_is_mangled(const char *symbol)
 	return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
 }
 
-/* Whether `text` is all suffixes such as `.isra.0.cold`. Go's `main.run.1` is a name of its own. */
+/*
+ * Whether `text` consists of the suffixes that compilers give to clones and parts of a function,
+ * such as `.isra.0.cold`. A number alone is not one: Go's `main.run.1` is a function of its own.
+ */
 static bool is_clone_suffix(const char *text)
 {
 	static const char *const words[] = { "cold",	 "part",  "isra",	"constprop",
@@ -34,7 +37,7 @@ static bool is_clone_suffix(const char *text)
 
 static void drop_clone_suffix(char *symbol)
 {
-	/* No compiler piles up more suffixes than fit in this much. */
+	/* Real suffixes fit in the last 160 bytes. The limit bounds the time for a long name. */
 	size_t length = strlen(symbol), from = length > 160 ? length - 160 : 1;
 
 	for (size_t i = from; i < length; i++) {
@@ -63,7 +66,7 @@ static void append(const char *text, size_t size, void *context)
 
 static bool demangle(const char *symbol, GString *name)
 {
-	/* Rust goes first, since its older encoding is valid C++ as well. */
+	/* Rust goes first, since its legacy mangling is valid C++ mangling as well. */
 	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, name))
 		return true;
 	g_string_truncate(name, 0);

@@ -4,12 +4,12 @@
 
 #include <stdbool.h>
 
-/* Whether `symbol` is in the encoding of C++ or Rust. */
+/* Whether `symbol` is mangled as in C++ (the Itanium ABI) or Rust. */
 bool pp_name_is_mangled(const char *symbol);
 
 /*
- * The demangled name with its scopes and template arguments, but with no parameters, version,
- * hash, ABI tag or mark of a compiler's clone such as `.cold`. Release it with g_free.
+ * The demangled name with its scopes and template arguments, but with no parameters, symbol
+ * version, Rust hash, ABI tag or clone suffix such as `.cold`. Release it with g_free.
  */
 char *pp_name_of_symbol(const char *symbol);
 

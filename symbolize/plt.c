@@ -1,14 +1,15 @@
 /*
- * A stub is named by what it does: it jumps through a slot, and a relocation says what fills the
- * slot. The order of stubs and relocations differs between linkers, so that is never relied on.
+ * A stub is named by decoding it: it jumps through a slot of the GOT, and the dynamic relocation of
+ * that slot names the target. Linkers order stubs and relocations differently, so the nth stub
+ * need not belong to the nth relocation.
  */
 #include "symbolize/plt.h"
 
 #include <string.h>
 
-struct relocation {
-	const char *symbol;	/* NULL for an indirect function, */
-	uint64_t resolver_svma; /* which has this instead */
+struct got_relocation {
+	const char *symbol;	/* NULL for R_X86_64_IRELATIVE */
+	uint64_t resolver_svma; /* for that type, the address of the ifunc resolver */
 };
 
 struct pp_plt {
@@ -16,15 +17,16 @@ struct pp_plt {
 	struct pp_symtab *symtab;
 	struct pp_ranges sections; /* the value is the size of a stub */
 	GArray *relocations;	   /* NULL until a stub is asked for */
+	/* Indexes into `relocations`, by the GOT slot's address and by the index in .rela.plt. */
 	struct pp_ranges by_slot;
-	struct pp_ranges by_number; /* the place in .rela.plt */
+	struct pp_ranges by_number;
 };
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"
-#define MOVE_TO_R11 "\x41\xbb"
-#define JUMP_THROUGH_SLOT "\xff\x25"
-#define PUSH "\x68"
+#define MOVE_TO_R11 "\x41\xbb"	     /* mov $imm32, %r11d, which mold's stubs start with */
+#define JUMP_THROUGH_SLOT "\xff\x25" /* jmp *disp32(%rip) */
+#define PUSH "\x68"		     /* push $imm32 */
 
 static bool skip(struct pp_cursor *code, const char *opcode)
 {
@@ -36,7 +38,10 @@ static bool skip(struct pp_cursor *code, const char *opcode)
 	return true;
 }
 
-/* sh_entsize is missing or wrong with several linkers. Only .plt.got may have short stubs. */
+/*
+ * Several linkers leave sh_entsize zero or wrong. Stubs have 16 bytes, except that those of
+ * .plt.got, or of a section that says so, have 8 if they do not start with endbr64.
+ */
 static uint32_t stub_size(const struct pp_elf *file, const GElf_Shdr *header, const char *name)
 {
 	struct pp_cursor code = pp_elf_at(file, header->sh_addr);
@@ -94,7 +99,7 @@ static void read_relocations(struct pp_plt *plt, Elf_Scn *section, const GElf_Sh
 
 	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
 		uint64_t type = GELF_R_TYPE(entry.r_info);
-		struct relocation relocation = { 0 };
+		struct got_relocation relocation = { 0 };
 
 		if (type == R_X86_64_IRELATIVE)
 			relocation.resolver_svma = entry.r_addend;
@@ -114,7 +119,7 @@ static void index_relocations(struct pp_plt *plt)
 {
 	GElf_Shdr header;
 
-	plt->relocations = g_array_new(FALSE, FALSE, sizeof(struct relocation));
+	plt->relocations = g_array_new(FALSE, FALSE, sizeof(struct got_relocation));
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->file->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
 		    header.sh_flags & SHF_ALLOC)
@@ -127,7 +132,10 @@ static const struct pp_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma
 	size_t size_before = code.left;
 
 	skip(&code, ENDBR64);
-	/* With indirect branch tracking, the half of a stub that binds it lazily stands alone. */
+	/*
+	 * With indirect branch tracking (IBT) the jump through the GOT is in .plt.sec. The stub in
+	 * .plt only pushes the relocation's index, for lazy binding.
+	 */
 	if (skip(&code, PUSH))
 		return pp_ranges_find(&plt->by_number, pp_cursor_u32(&code));
 	if (skip(&code, MOVE_TO_R11))
@@ -156,8 +164,8 @@ const char *pp_plt_target(struct pp_plt *plt, uint64_t svma)
 	if (!found)
 		return NULL;
 
-	const struct relocation *relocation =
-		&g_array_index(plt->relocations, struct relocation, found->value);
+	const struct got_relocation *relocation =
+		&g_array_index(plt->relocations, struct got_relocation, found->value);
 
 	return relocation->symbol ?: pp_symtab_function(plt->symtab, relocation->resolver_svma);
 }

@@ -1,4 +1,4 @@
-/* The stubs through which x86-64 code calls other objects, as each of the linkers writes them. */
+/* Names for the stubs of an x86-64 PLT (procedure linkage table), from ld, gold, lld or mold. */
 #ifndef PP_SYMBOLIZE_PLT_H
 #define PP_SYMBOLIZE_PLT_H
 

@@ -38,7 +38,7 @@ const struct pp_range *pp_range_outer(const struct pp_range *range, uint64_t poi
 	return NULL;
 }
 
-static const struct pp_range *holder(const struct pp_range *before, uint64_t point)
+static const struct pp_range *innermost_holding(const struct pp_range *before, uint64_t point)
 {
 	return point < before->end ? before : pp_range_outer(before, point);
 }
@@ -48,7 +48,8 @@ static void sort(struct pp_ranges *ranges)
 	g_array_sort(ranges->all, outer_first);
 	for (guint i = 0; i < ranges->all->len; i++) {
 		struct pp_range *range = &g_array_index(ranges->all, struct pp_range, i);
-		const struct pp_range *outer = i ? holder(range - 1, range->start) : NULL;
+		const struct pp_range *outer =
+			i ? innermost_holding(range - 1, range->start) : NULL;
 
 		range->outer_distance = outer ? range - outer : 0;
 	}
@@ -80,5 +81,5 @@ const struct pp_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t point)
 {
 	const struct pp_range *before = pp_ranges_before(ranges, point);
 
-	return before ? holder(before, point) : NULL;
+	return before ? innermost_holding(before, point) : NULL;
 }

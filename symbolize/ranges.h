@@ -9,7 +9,7 @@
 struct pp_range {
 	uint64_t start, end;
 	uint32_t value;
-	uint32_t outer_distance; /* how many places back the enclosing range is, or 0 */
+	uint32_t outer_distance; /* in the sorted array, back to the enclosing range; or 0 */
 };
 
 /* All zero is an empty set. */

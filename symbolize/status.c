@@ -1,7 +1,7 @@
-/* What a binary's symbols lack, and how to get it. */
+#include "symbolize/status.h"
+
 #include <errno.h>
 
-#include "symbolize/binary.h"
 #include "symbolize/debuginfod.h"
 
 static enum pp_symbols_level level_of(const struct pp_binary *binary)
@@ -12,7 +12,7 @@ static enum pp_symbols_level level_of(const struct pp_binary *binary)
 		return PP_SYMBOLS_FUNCTIONS;
 	if (binary->file)
 		return PP_SYMBOLS_EXPORTED;
-	return binary->misses.other_build ? PP_SYMBOLS_MISMATCH : PP_SYMBOLS_NO_FILE;
+	return binary->failure.other_build ? PP_SYMBOLS_MISMATCH : PP_SYMBOLS_NO_FILE;
 }
 
 static bool is_from_distribution(const char *path)
@@ -20,12 +20,16 @@ static bool is_from_distribution(const char *path)
 	return g_regex_match_simple("^(/usr)?/(s?bin|lib|lib64|libexec)/", path, 0, 0);
 }
 
+static bool is_from_glibc(const char *name)
+{
+	return g_regex_match_simple("^(lib(c|m|mvec|resolv)|ld-linux-x86-64)\\.so", name, 0, 0);
+}
+
 static const char *advice_for_package(const struct pp_binary *binary)
 {
 	if (pp_locator_lacks_debuginfod(binary->symbolizer->locator))
 		return "install libdebuginfod1, without which DEBUGINFOD_URLS has no effect";
-	if (g_regex_match_simple("^(lib(c|m|mvec|resolv)|ld-linux-x86-64)\\.so", binary->name, 0,
-				 0))
+	if (is_from_glibc(binary->name))
 		return "install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo";
 	if (pp_debuginfod_is_wanted())
 		return "install its -dbgsym or -debuginfo package; DEBUGINFOD_URLS gave nothing";
@@ -36,7 +40,7 @@ static const char *problem_of_missing_file(const struct pp_binary *binary)
 {
 	if (binary->is_image)
 		return "is damaged in the recording";
-	switch (binary->misses.error) {
+	switch (binary->failure.error) {
 	case 0:
 	case ENOENT:
 		return "was not found";
@@ -44,11 +48,11 @@ static const char *problem_of_missing_file(const struct pp_binary *binary)
 		return "is not a 64-bit ELF file";
 	default:
 		return pp_symbolizer_intern(binary->symbolizer, "cannot be read (%s)",
-					    g_strerror(binary->misses.error));
+					    g_strerror(binary->failure.error));
 	}
 }
 
-/* For a binary that is there, and whose debug information is not, or not all of it. */
+/* For a binary that was found, but whose DWARF is missing in whole or in part. */
 static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols_status *status)
 {
 	struct pp_symbolizer *symbolizer = binary->symbolizer;
@@ -67,14 +71,14 @@ static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols
 	} else if (binary->has_damaged_dwarf) {
 		status->problem = "has damaged debug information";
 		status->advice = "reinstall or rebuild it";
-	} else if (binary->debug_misses.other_build) {
+	} else if (binary->debug_failure.other_build) {
 		status->problem =
 			pp_symbolizer_intern(symbolizer, "%s, and %s is from another build",
-					     status->problem, binary->debug_misses.other_build);
+					     status->problem, binary->debug_failure.other_build);
 		status->advice = "pass a folder with this build's debug file with --symbols";
 	} else if (binary->is_image) {
 		status->advice = "install the kernel's debug package";
-	} else if (is_from_distribution(pp_binary_path(binary))) {
+	} else if (is_from_distribution(binary->paths->pdata[0])) {
 		status->advice = advice_for_package(binary);
 	} else if (stripped) {
 		status->advice =
@@ -84,10 +88,8 @@ static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols
 	}
 }
 
-struct pp_symbols_status pp_binary_status(struct pp_binary *binary)
+struct pp_symbols_status pp_describe_symbols(const struct pp_binary *binary)
 {
-	pp_binary_load(binary);
-
 	struct pp_symbols_status status = { .level = level_of(binary) };
 
 	switch (status.level) {

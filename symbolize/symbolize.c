@@ -1,9 +1,12 @@
+#include "symbolize/symbolize.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "symbolize/binary.h"
 #include "symbolize/eh_frame_hdr.h"
 #include "symbolize/names.h"
+#include "symbolize/status.h"
 
 static void binary_destroy(void *pointer)
 {
@@ -15,8 +18,8 @@ static void binary_destroy(void *pointer)
 	pp_elf_close(binary->file);
 	pp_elf_close(binary->debug_file);
 	pp_elf_close(binary->dwz_file);
-	g_free(binary->misses.other_build);
-	g_free(binary->debug_misses.other_build);
+	g_free(binary->failure.other_build);
+	g_free(binary->debug_failure.other_build);
 	g_array_unref(binary->used_files);
 	g_ptr_array_unref(binary->paths);
 	g_free(binary);
@@ -48,16 +51,6 @@ void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer)
 	g_string_chunk_free(symbolizer->strings);
 	pp_locator_destroy(symbolizer->locator);
 	g_free(symbolizer);
-}
-
-const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	return g_string_chunk_insert_const(symbolizer->strings, text);
 }
 
 static const char *intern_path(struct pp_symbolizer *symbolizer, struct pp_bytes path)
@@ -114,58 +107,6 @@ const char *pp_binary_build_id(const struct pp_binary *binary)
 	return binary->build_id;
 }
 
-/* Without its dwz file the DWARF is not used: libdw would take one of any build in its place. */
-static void load_debug_info(struct pp_binary *binary, struct pp_elf *file)
-{
-	struct pp_symbolizer *symbolizer = binary->symbolizer;
-	g_autofree char *dwz_id = NULL;
-
-	binary->debug_info = pp_debug_info_open(file, symbolizer->strings, symbolizer->lines);
-	binary->has_damaged_dwarf = !binary->debug_info;
-	if (!binary->debug_info)
-		return;
-
-	const char *link = pp_debug_info_wants_dwz(binary->debug_info, &dwz_id);
-
-	if (!link)
-		return;
-	binary->dwz_file = pp_locate_dwz_file(symbolizer->locator, file, link, dwz_id);
-	if (binary->dwz_file && pp_debug_info_set_dwz(binary->debug_info, binary->dwz_file))
-		return;
-	binary->missing_dwz_file = g_string_chunk_insert_const(symbolizer->strings, link);
-	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
-}
-
-void pp_binary_load(struct pp_binary *binary)
-{
-	if (binary->symtab)
-		return;
-
-	struct pp_locator *locator = binary->symbolizer->locator;
-	const char *path = pp_binary_path(binary), *id = binary->build_id;
-
-	binary->symtab = pp_symtab_create();
-	if (!binary->is_image)
-		binary->file = pp_locate_binary(locator, binary->paths, id, &binary->misses);
-	if (!binary->file || !binary->file->has_dwarf)
-		binary->debug_file = pp_locate_debug_file(
-			locator, path, binary->file ? binary->file->build_id : id, binary->file,
-			&binary->debug_misses);
-
-	pp_locator_announce(locator, "reading symbols of", path);
-	if (binary->file) {
-		pp_symtab_add(binary->symtab, binary->file);
-		binary->plt = pp_plt_create(binary->file, binary->symtab);
-	}
-	if (binary->debug_file)
-		pp_symtab_add(binary->symtab, binary->debug_file);
-
-	struct pp_elf *richest = binary->debug_file ?: binary->file;
-
-	if (richest && richest->has_dwarf)
-		load_debug_info(binary, richest);
-}
-
 static const char *name_of_symbol(struct pp_symbolizer *symbolizer, const char *symbol)
 {
 	if (!symbol)
@@ -182,14 +123,20 @@ static const char *name_of_symbol(struct pp_symbolizer *symbolizer, const char *
 	return name;
 }
 
-/* For code that neither a sized symbol nor DWARF covers. */
+/*
+ * Name code that neither DWARF nor a symbol with a size covers: after a label (a symbol of size
+ * zero), or else after the start of its FDE, so that all of a stripped function gets one name.
+ */
 static void name_by_position(struct pp_binary *binary, uint64_t svma, struct pp_source_frame *frame)
 {
 	uint64_t start_svma = svma;
 	bool has_start = binary->file && pp_function_start(binary->file, svma, &start_svma);
 	const char *label = pp_symtab_label(binary->symtab, svma, has_start ? &start_svma : NULL);
 
-	/* A signal trampoline's entry in the table starts a byte early, as if after a call. */
+	/*
+	 * The FDE of a signal trampoline such as __restore_rt starts one byte before its label,
+	 * because unwinders subtract one from a return address before they look it up.
+	 */
 	if (!label && has_start && svma == start_svma)
 		label = pp_symtab_label(binary->symtab, svma + 1, &start_svma);
 	frame->named = label != NULL;
@@ -242,6 +189,12 @@ bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segmen
 		return true;
 	}
 	return false;
+}
+
+struct pp_symbols_status pp_binary_status(struct pp_binary *binary)
+{
+	pp_binary_load(binary);
+	return pp_describe_symbols(binary);
 }
 
 static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf *file)

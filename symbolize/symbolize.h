@@ -1,6 +1,9 @@
 /*
  * Addresses to functions, inlined frames and source lines.
  *
+ * An `svma` (stated virtual memory address) is an address as the ELF file gives it: the address in
+ * the process minus the module's load bias.
+ *
  * Nothing is read until it is asked for, and nothing here fails: a binary that is missing,
  * changed or damaged yields frames named by address, and a status that says why.
  *
@@ -53,7 +56,12 @@ struct pp_symbols_status {
 	const char *advice;  /* a phrase such as "install libc6-dbg"; NULL likewise */
 };
 
-enum pp_file_role { PP_FILE_BINARY, PP_FILE_DEBUG, PP_FILE_DWZ, PP_FILE_SPLIT_DWARF };
+enum pp_file_role {
+	PP_FILE_BINARY,
+	PP_FILE_DEBUG,	     /* a separate debug file, as from objcopy --only-keep-debug */
+	PP_FILE_DWZ,	     /* DWARF that dwz has moved out of several files (.gnu_debugaltlink) */
+	PP_FILE_SPLIT_DWARF, /* a .dwo file, from -gsplit-dwarf */
+};
 
 struct pp_used_file {
 	enum pp_file_role role;
@@ -69,20 +77,22 @@ typedef struct pp_symbolizer pp_symbolizer; /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_symbolizer, pp_symbolizer_destroy)
 
 /*
- * The binary of a MODULE record, given its three blobs, which are copied. Modules with one build
- * id, or with none and one path, give the same pointer. Reads no file.
+ * The binary that a MODULE record describes. `image` is the ELF image of a module that has no file,
+ * such as the vDSO, and is otherwise empty. The arguments are copied. Modules with the same build
+ * id, or with no build id and the same path, give the same pointer. Reads no file.
  */
 struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_bytes path,
 				       struct pp_bytes build_id, struct pp_bytes image);
 
-/* As first recorded, its last component, and the build id in hex or "". These read no file. */
+/* The first path recorded, its base name, and the build id in hex or "". These read no file. */
 const char *pp_binary_path(const struct pp_binary *binary);
 const char *pp_binary_name(const struct pp_binary *binary);
 const char *pp_binary_build_id(const struct pp_binary *binary);
 
 /*
- * The frames at `svma`, which is an address inside an instruction minus the module's bias:
- * the real function first, then what was inlined into it. Returns how many, at least 1.
+ * The frames at `svma`, which must lie inside the instruction, so subtract one from a return
+ * address. The out-of-line function comes first, then what was inlined into it. Returns how many,
+ * at least 1.
  *
  * The array is valid until the next lookup. Its strings last, and are interned: within one
  * symbolizer equal text means equal pointers. Costs a few binary searches; cache by address.
@@ -95,15 +105,18 @@ struct pp_segment {
 	uint64_t svma, size, file_offset;
 };
 
-/* The loaded segment that holds `svma`. False if there is none, or no file on disk. */
+/* The PT_LOAD segment that holds `svma`. False if there is none, or no file on disk. */
 bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segment *segment_ret);
 
-/* What was found. Ask after the lookups, and only of binaries that had any. */
+/*
+ * Which symbols were found. Ask after the lookups, since only a lookup notices a missing .dwo file.
+ * Asking about a binary that had no lookup makes the symbolizer search for its files.
+ */
 struct pp_symbols_status pp_binary_status(struct pp_binary *binary);
 
 /*
- * The files that the lookups so far have drawn on, as struct pp_used_file. Copies of them anywhere
- * in a symbol folder, under the same last components, give the same frames on another machine;
+ * The files that the lookups so far have used, as struct pp_used_file. Copies of them anywhere in
+ * a symbol folder, under the same base names, give the same frames on another machine;
  * split DWARF must lie beside the binary. The array is valid until the next call.
  */
 const GArray *pp_binary_files(struct pp_binary *binary);

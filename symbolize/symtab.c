@@ -5,7 +5,7 @@
 /* The bit of a .gnu.version entry that marks a symbol kept only for old programs. */
 enum { VERSION_HIDDEN = 0x8000 };
 
-struct symbol {
+struct code_symbol {
 	const char *name;
 	const char *best_alias; /* once it has been chosen */
 	uint8_t binding;
@@ -16,14 +16,14 @@ struct symbol {
 struct pp_symtab {
 	GArray *symbols;
 	struct pp_ranges functions;
-	struct pp_ranges labels; /* each reaches to the end of its section */
+	struct pp_ranges labels; /* symbols of size zero, each up to the end of its section */
 };
 
 struct pp_symtab *pp_symtab_create(void)
 {
 	struct pp_symtab *symtab = g_new0(struct pp_symtab, 1);
 
-	symtab->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	symtab->symbols = g_array_new(FALSE, FALSE, sizeof(struct code_symbol));
 	return symtab;
 }
 
@@ -67,7 +67,7 @@ static void add_table(struct pp_symtab *symtab, struct pp_elf *file, Elf_Scn *se
 
 		const struct pp_range *code = pp_ranges_find(&file->code, entry.st_value);
 		GElf_Versym version = 0;
-		struct symbol symbol = {
+		struct code_symbol symbol = {
 			.name = elf_strptr(file->elf, header->sh_link, entry.st_name),
 			.binding = GELF_ST_BIND(entry.st_info),
 			.dynamic = dynamic,
@@ -97,13 +97,13 @@ void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf *file)
 			add_table(symtab, file, section, &header);
 }
 
-/* Whether a programmer is likelier to have written `a` than `b`. */
-static bool is_more_public(const struct symbol *a, const struct symbol *b)
+/* Whether a programmer is likelier to have written `a` than `b`. The lower score wins. */
+static bool is_better_alias(const struct code_symbol *a, const struct code_symbol *b)
 {
 	size_t scores[2][5];
 
 	for (int i = 0; i < 2; i++) {
-		const struct symbol *symbol = i ? b : a;
+		const struct code_symbol *symbol = i ? b : a;
 
 		scores[i][0] = !symbol->dynamic || symbol->obsolete; /* free, not cfree */
 		scores[i][1] = strspn(symbol->name, "_");	     /* poll, not __poll */
@@ -117,21 +117,21 @@ static bool is_more_public(const struct symbol *a, const struct symbol *b)
 	return strcmp(a->name, b->name) < 0;
 }
 
-static struct symbol *symbol_of(const struct pp_symtab *symtab, const struct pp_range *range)
+static struct code_symbol *symbol_of(const struct pp_symtab *symtab, const struct pp_range *range)
 {
-	return &g_array_index(symtab->symbols, struct symbol, range->value);
+	return &g_array_index(symtab->symbols, struct code_symbol, range->value);
 }
 
 static const char *best_alias(const struct pp_symtab *symtab, const struct pp_range *range)
 {
-	struct symbol *found = symbol_of(symtab, range);
-	const struct symbol *best = found;
+	struct code_symbol *found = symbol_of(symtab, range);
+	const struct code_symbol *best = found;
 
 	if (found->best_alias)
 		return found->best_alias;
 	for (const struct pp_range *alias = range;
 	     (alias = pp_range_outer(alias, range->start)) && alias->start == range->start;)
-		if (is_more_public(symbol_of(symtab, alias), best))
+		if (is_better_alias(symbol_of(symtab, alias), best))
 			best = symbol_of(symtab, alias);
 	return found->best_alias = best->name;
 }
@@ -152,7 +152,9 @@ const char *pp_symtab_label(struct pp_symtab *symtab, uint64_t svma, const uint6
 		return NULL;
 	if (start_svma)
 		return label->start >= *start_svma ? best_alias(symtab, label) : NULL;
-	/* Any number of nameless functions may follow an exported label, so it needs a full table.
+	/*
+	 * .dynsym omits local functions, so any number of them may lie between its label and
+	 * `svma`. With no FDE to bound the function, trust the label only if .symtab has it too.
 	 */
 	for (const struct pp_range *alias = label; alias && alias->start == label->start;
 	     alias = pp_range_outer(alias, svma))

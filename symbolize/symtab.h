@@ -12,12 +12,13 @@ void pp_symtab_destroy(struct pp_symtab *symtab);
 /* Add the .symtab and .dynsym of `file`, which must outlive `symtab`. */
 void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf *file);
 
-/* The symbol whose size covers `svma`, the most public of its aliases; or NULL. */
+/* The symbol whose st_size covers `svma`, or NULL. Of aliases, the one that programmers write. */
 const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma);
 
 /*
- * The symbol with no size, as assembly has them, that `svma` comes after; or NULL. If the unwind
- * table gives the function's start, pass it: a symbol before that belongs to another function.
+ * The nearest label before `svma`, or NULL. A label is a symbol whose st_size is zero, as in
+ * assembly with no .size directive. `start_svma` is the start of the FDE that covers `svma`, or
+ * NULL if there is none: a label before that start belongs to another function.
  */
 const char *pp_symtab_label(struct pp_symtab *symtab, uint64_t svma, const uint64_t *start_svma);
 

@@ -6,14 +6,17 @@
 
 #define BUILD "gcc $F \"$S/marks.c\" "
 #define REBUILD BUILD "-O1"
-#define SPLIT_OFF "objcopy --only-keep-debug program debug; strip program;"
-#define LINK "objcopy --add-gnu-debuglink=debug program;"
+#define EXTRACT_DEBUG "objcopy --only-keep-debug program debug; strip program;"
+#define ADD_DEBUGLINK "objcopy --add-gnu-debuglink=debug program;"
 #define DWZ "cp program twin; dwz -m shared program twin; rm twin;"
 #define ID "id=$(readelf -n program | sed -n 's/.*Build ID: //p');"
-#define FULL "holder;middle;inner"
+#define ALL_FRAMES "holder;middle;inner"
 #define NAMELESS "program+0x*"
 
-/* The program is built with `flags` and recorded; then `change` happens. */
+/*
+ * The program is built with `flags`, and its path and build id are noted as in a recording. Then
+ * the shell runs `change`. `frames` and `problem` are glob patterns for what a lookup then gives.
+ */
 static const struct {
 	const char *flags, *change, *frames;
 	enum pp_symbols_level level;
@@ -27,29 +30,34 @@ static const struct {
 	{ "", REBUILD "; mv program symbols", NAMELESS, PP_SYMBOLS_MISMATCH, "has changed*" },
 	{ "", "strip program", NAMELESS, PP_SYMBOLS_EXPORTED, "is stripped" },
 	{ "", "strip -g program", "holder", PP_SYMBOLS_FUNCTIONS, "has no debug information" },
-	{ "", "mkdir symbols/a; mv program 'symbols/a/any name';" REBUILD, FULL,
+	{ "", "mkdir symbols/a; mv program 'symbols/a/any name';" REBUILD, ALL_FRAMES,
 	  PP_SYMBOLS_DEBUG_INFO, NULL },
-	{ "", "cp program symbols; mkfifo symbols/pipe; strip program", FULL, PP_SYMBOLS_DEBUG_INFO,
+	{ "", "cp program symbols; mkfifo symbols/pipe; strip program", ALL_FRAMES,
+	  PP_SYMBOLS_DEBUG_INFO, NULL },
+	{ "", EXTRACT_DEBUG "mv debug symbols; rm program", ALL_FRAMES, PP_SYMBOLS_DEBUG_INFO,
 	  NULL },
-	{ "", SPLIT_OFF "mv debug symbols; rm program", FULL, PP_SYMBOLS_DEBUG_INFO, NULL },
-	{ "-Wl,--build-id=none", "mv program symbols;" REBUILD, FULL, PP_SYMBOLS_DEBUG_INFO, NULL },
-	{ "", "mkdir -p \"root$PWD\"; mv program \"root$PWD\"", FULL, PP_SYMBOLS_DEBUG_INFO, NULL },
+	{ "-Wl,--build-id=none", "mv program symbols;" REBUILD, ALL_FRAMES, PP_SYMBOLS_DEBUG_INFO,
+	  NULL },
+	{ "", "mkdir -p \"root$PWD\"; mv program \"root$PWD\"", ALL_FRAMES, PP_SYMBOLS_DEBUG_INFO,
+	  NULL },
 	{ "",
-	  ID SPLIT_OFF "d=root/usr/lib/debug/.build-id/$(echo $id | cut -c-2); mkdir -p $d;"
-		       "mv debug $d/${id#??}.debug",
-	  FULL, PP_SYMBOLS_DEBUG_INFO, NULL },
-	{ "", SPLIT_OFF LINK "mv program old;" REBUILD "; mv program debug; mv old program",
+	  ID EXTRACT_DEBUG "d=root/usr/lib/debug/.build-id/$(echo $id | cut -c-2); mkdir -p $d;"
+			   "mv debug $d/${id#??}.debug",
+	  ALL_FRAMES, PP_SYMBOLS_DEBUG_INFO, NULL },
+	{ "",
+	  EXTRACT_DEBUG ADD_DEBUGLINK "mv program old;" REBUILD
+				      "; mv program debug; mv old program",
 	  NAMELESS, PP_SYMBOLS_EXPORTED, "is stripped, and */debug is from another build" },
-	{ "-Wl,--build-id=none", SPLIT_OFF LINK "echo >>debug", NAMELESS, PP_SYMBOLS_EXPORTED,
-	  "is stripped, and */debug is from another build" },
+	{ "-Wl,--build-id=none", EXTRACT_DEBUG ADD_DEBUGLINK "echo >>debug", NAMELESS,
+	  PP_SYMBOLS_EXPORTED, "is stripped, and */debug is from another build" },
 	{ "-gsplit-dwarf", "rm *.dwo", "holder", PP_SYMBOLS_FUNCTIONS, "lacks its split*.dwo" },
 	{ "-gsplit-dwarf", "f=$(echo *.dwo); rm $f; mkfifo $f", "holder", PP_SYMBOLS_FUNCTIONS,
 	  "lacks its split*.dwo" },
-	{ "-gsplit-dwarf", "mv program *.dwo symbols", FULL, PP_SYMBOLS_DEBUG_INFO, NULL },
+	{ "-gsplit-dwarf", "mv program *.dwo symbols", ALL_FRAMES, PP_SYMBOLS_DEBUG_INFO, NULL },
 	/* The last two need dwz. */
 	{ "", DWZ "rm shared", "holder", PP_SYMBOLS_FUNCTIONS,
 	  "lacks its shared debug file shared" },
-	{ "", DWZ "mv shared symbols", FULL, PP_SYMBOLS_DEBUG_INFO, NULL },
+	{ "", DWZ "mv shared symbols", ALL_FRAMES, PP_SYMBOLS_DEBUG_INFO, NULL },
 };
 
 static struct pp_symbolizer *symbolizer;
@@ -92,7 +100,7 @@ END_TEST
 START_TEST(the_files_that_were_used_are_listed)
 {
 	record("");
-	pp_built_run(SPLIT_OFF LINK);
+	pp_built_run(EXTRACT_DEBUG ADD_DEBUGLINK);
 
 	const GArray *files = pp_binary_files(binary);
 	const struct pp_used_file *used = (const void *)files->data;
@@ -111,11 +119,11 @@ START_TEST(one_build_under_two_paths_is_one_binary)
 	pp_built_run("mkdir other; mv program other");
 	ck_assert_int_eq(chdir("other"), 0);
 	ck_assert_ptr_eq(pp_built_binary(symbolizer), binary);
-	ck_assert_str_eq(pp_built_frames(binary, svma), FULL);
+	ck_assert_str_eq(pp_built_frames(binary, svma), ALL_FRAMES);
 }
 END_TEST
 
-/* A debuginfod server's whole job: GET /buildid/ID/KIND. It serves the working directory. */
+/* A minimal debuginfod server: answers GET /buildid/ID/KIND from the working directory. */
 static void serve(GSocketConnection *connection)
 {
 	g_autoptr(GDataInputStream) in =
@@ -173,12 +181,12 @@ static GThread *start_server(void)
 START_TEST(debuginfod_supplies_the_binary_and_its_debug_file)
 {
 	record("");
-	pp_built_run(ID SPLIT_OFF "mkdir -p buildid/$id; mv debug buildid/$id/debuginfo;"
-				  "mv program buildid/$id/executable");
+	pp_built_run(ID EXTRACT_DEBUG "mkdir -p buildid/$id; mv debug buildid/$id/debuginfo;"
+				      "mv program buildid/$id/executable");
 
 	GThread *server = start_server();
 
-	ck_assert_str_eq(pp_built_frames(binary, svma), FULL);
+	ck_assert_str_eq(pp_built_frames(binary, svma), ALL_FRAMES);
 	ck_assert_uint_eq(pp_binary_files(binary)->len, 2);
 	g_cancellable_cancel(stop_serving);
 	g_thread_join(server);

@@ -1,3 +1,4 @@
+/* Demangling, and the search of nested address ranges. */
 #include "symbolize/names.h"
 #include "symbolize/ranges.h"
 #include "tests/unit/support/testing.h"
@@ -32,7 +33,7 @@ START_TEST(a_frame_has_the_functions_name_alone)
 }
 END_TEST
 
-START_TEST(a_search_of_ranges_meets_all_that_hold_the_point)
+START_TEST(a_search_finds_every_range_that_holds_the_point)
 {
 	enum { SPACE = 200 };
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
@@ -62,5 +63,5 @@ END_TEST
 void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_frame_has_the_functions_name_alone, 0, G_N_ELEMENTS(names));
-	tcase_add_loop_test(tests, a_search_of_ranges_meets_all_that_hold_the_point, 0, 10);
+	tcase_add_loop_test(tests, a_search_finds_every_range_that_holds_the_point, 0, 10);
 }

@@ -2,18 +2,20 @@
 #include "tests/unit/support/built.h"
 #include "tests/unit/support/testing.h"
 
+/* The program prints "NAME ADDRESS LINE" for each MARK in it. built.h explains $F and $S. */
 #define MARKS " $F \"$S/marks.c\" "
-#define SPLIT_OFF                                                                                  \
+#define SEPARATE_DEBUG_FILE                                                                        \
 	"; objcopy --only-keep-debug program program.debug; strip program;"                        \
 	"objcopy --add-gnu-debuglink=program.debug program"
 
-struct recipe {
+/* Shell commands that build `program`. `needs` is a tool that may not be installed. */
+struct build_recipe {
 	const char *needs, *commands;
 };
 
 static const struct pp_symbolizer_options with_lines = { .lines = true };
 
-static const struct recipe c_builds[] = {
+static const struct build_recipe c_builds[] = {
 	{ "gcc", "gcc" MARKS "-gdwarf-5" },
 	{ "gcc", "gcc" MARKS "-gdwarf-4 -no-pie" },
 	{ "gcc", "gcc" MARKS "-gz=zlib" },
@@ -22,11 +24,12 @@ static const struct recipe c_builds[] = {
 	{ "gcc", "gcc" MARKS "-flto" },
 	{ "gcc", "gcc" MARKS "-gsplit-dwarf -gdwarf-5" },
 	{ "gcc", "gcc" MARKS "-gsplit-dwarf -gdwarf-4" },
-	{ "gcc", "gcc" MARKS SPLIT_OFF },
-	{ "gcc", "gcc" MARKS "-Wl,--build-id=none" SPLIT_OFF "; mkdir .debug; mv *.debug .debug" },
+	{ "gcc", "gcc" MARKS SEPARATE_DEBUG_FILE },
+	{ "gcc", "gcc" MARKS "-Wl,--build-id=none" SEPARATE_DEBUG_FILE
+		 "; mkdir .debug; mv *.debug .debug" },
 	{ "dwz", "gcc" MARKS "; cp program twin; dwz -m shared program twin" },
 	{ "dwz", "gcc" MARKS "; cp program twin; dwz -m shared -M \"$PWD/shared\" program twin;"
-		 "objcopy --compress-debug-sections shared" SPLIT_OFF
+		 "objcopy --compress-debug-sections shared" SEPARATE_DEBUG_FILE
 		 "; objcopy --compress-debug-sections program.debug" },
 	{ "ld.gold", "gcc" MARKS "-fuse-ld=gold -ffunction-sections -Wl,--gc-sections" },
 	{ "ld.lld", "gcc" MARKS "-fuse-ld=lld" },
@@ -64,7 +67,7 @@ START_TEST(frames_and_lines_are_right_however_it_was_built)
 }
 END_TEST
 
-static const struct recipe cxx_builds[] = {
+static const struct build_recipe cxx_builds[] = {
 	{ "g++", "g++ $F \"$S/marks.cc\"" },
 	{ "g++", "g++ $F \"$S/marks.cc\" -flto -gdwarf-4" },
 	{ "clang++", "clang++ $F \"$S/marks.cc\"" },
@@ -90,7 +93,7 @@ START_TEST(cxx_names_have_scopes_and_no_parameters)
 }
 END_TEST
 
-static const struct recipe rust_builds[] = {
+static const struct build_recipe rust_builds[] = {
 	{ "rustc", "rustc -O -g -o program \"$S/marks.rs\"" },
 	{ "rustc", "rustc -O -g -o program \"$S/marks.rs\" -C symbol-mangling-version=v0" },
 };
@@ -111,7 +114,7 @@ START_TEST(rust_names_have_no_hash)
 }
 END_TEST
 
-static const struct recipe linkers[] = {
+static const struct build_recipe linkers[] = {
 	{ "gcc", "gcc" MARKS "-Wl,-z,lazy" },
 	{ "gcc", "gcc" MARKS "-Wl,-z,now -no-pie" },
 	{ "gcc", "gcc" MARKS "-fcf-protection -Wl,-z,ibtplt" },
@@ -126,9 +129,10 @@ START_TEST(a_stub_is_named_after_its_target)
 
 	pp_built_run(linkers[_i].commands);
 
-	const char *calls = pp_built_run("objdump -d program | sed -nE 's/.*(call|jmp) "
-					 "+([0-9a-f]+) <([a-z_]+)[@$]plt>/\\3 \\2/p';"
-					 "strip program");
+	const char *calls =
+		pp_built_run("objdump -d program |"
+			     "sed -nE 's/.*(call|jmp) +([0-9a-f]+) <([a-z_]+)[@$]plt>/\\3 \\2/p';"
+			     "strip program");
 	struct pp_binary *binary = pp_built_binary(symbolizer);
 
 	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(calls, "fflush", NULL)),
@@ -190,7 +194,7 @@ START_TEST(of_libcs_aliases_the_public_one_is_shown)
 		pp_binary_lookup(binary, pp_built_mark(starts, mark, NULL) + 1, &frames);
 		ck_assert_str_eq(frames[0].function, names[i]);
 	}
-	/* gcc splits read and inlines the part again, under its inner name. That is no call. */
+	/* gcc inlines a part of read back into it, as __libc_read. That must not be a frame. */
 	for (uint64_t offset = 0; offset < 96; offset++)
 		ck_assert_str_eq(
 			pp_built_frames(binary, pp_built_mark(starts, "<read", NULL) + offset),
@@ -205,8 +209,8 @@ START_TEST(an_image_needs_no_file_and_survives_any_damage)
 	size_t size;
 
 	/* With no folder's name in it, the image and so the damage are the same in every run. */
-#define PLACELESS "-ffile-prefix-map=\"$PWD\"=. -ffile-prefix-map=\"$S\"=. "
-	pp_built_run(_i ? "gcc" MARKS PLACELESS "-gz" : "gcc" MARKS PLACELESS);
+#define NO_FOLDER_NAMES "-ffile-prefix-map=\"$PWD\"=. -ffile-prefix-map=\"$S\"=. "
+	pp_built_run(_i ? "gcc" MARKS NO_FOLDER_NAMES "-gz" : "gcc" MARKS NO_FOLDER_NAMES);
 
 	uint64_t svma = pp_built_mark(pp_built_run("./program"), "inlined", NULL);
 
@@ -230,7 +234,8 @@ START_TEST(an_image_needs_no_file_and_survives_any_damage)
 }
 END_TEST
 
-static void add_recipes(TCase *tests, const TTest *test, const struct recipe *recipes, int count)
+static void add_recipes(TCase *tests, const TTest *test, const struct build_recipe *recipes,
+			int count)
 {
 	for (int i = 0; i < count; i++)
 		if (pp_built_has(recipes[i].needs))
