@@ -14,7 +14,7 @@ const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *f
  * DWARF that needs a dwz file is not used unless we find that file. Otherwise libdw would look for
  * it by itself, and would accept a file of that name from any build.
  */
-static void load_debug_info(struct pp_binary *binary, struct pp_elf *file)
+static void load_debug_info(struct pp_binary *binary, struct pp_elf_file *file)
 {
 	struct pp_symbolizer *symbolizer = binary->symbolizer;
 	g_autofree char *dwz_id = NULL;
@@ -59,7 +59,7 @@ void pp_binary_load(struct pp_binary *binary)
 	if (binary->debug_file)
 		pp_symtab_add(binary->symtab, binary->debug_file);
 
-	struct pp_elf *dwarf_file = binary->debug_file ?: binary->file;
+	struct pp_elf_file *dwarf_file = binary->debug_file ?: binary->file;
 
 	if (dwarf_file && dwarf_file->has_dwarf)
 		load_debug_info(binary, dwarf_file);

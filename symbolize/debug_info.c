@@ -17,11 +17,12 @@ struct compilation_unit {
 
 struct dwarf_handle {
 	Dwarf *dwarf;
-	struct pp_elf *decompressed; /* the image that `dwarf` reads, if the file is compressed */
+	struct pp_elf_file
+		*decompressed; /* the image that `dwarf` reads, if the file is compressed */
 };
 
 struct pp_debug_info {
-	struct pp_elf *file;
+	struct pp_elf_file *file;
 	struct dwarf_handle main, dwz;
 	GStringChunk *strings;
 	struct pp_die_names *names;
@@ -34,7 +35,7 @@ struct pp_debug_info {
 	const char *missing_split_file;
 };
 
-static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf *file, bool lines)
+static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf_file *file, bool lines)
 {
 	if (pp_elf_is_compressed(file)) {
 		handle->decompressed = pp_elf_decompress(file, lines);
@@ -59,7 +60,7 @@ static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf *file, b
 static void close_dwarf(struct dwarf_handle *handle)
 {
 	dwarf_end(handle->dwarf);
-	pp_elf_close(handle->decompressed);
+	pp_elf_file_close(handle->decompressed);
 }
 
 static void unit_destroy(void *pointer)
@@ -71,7 +72,8 @@ static void unit_destroy(void *pointer)
 	g_free(unit);
 }
 
-struct pp_debug_info *pp_debug_info_open(struct pp_elf *file, GStringChunk *strings, bool lines)
+struct pp_debug_info *pp_debug_info_open(struct pp_elf_file *file, GStringChunk *strings,
+					 bool lines)
 {
 	struct pp_debug_info *info = g_new0(struct pp_debug_info, 1);
 
@@ -110,7 +112,7 @@ const char *pp_debug_info_dwz_link(struct pp_debug_info *info, char **build_id_r
 	return path;
 }
 
-bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf *file)
+bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf_file *file)
 {
 	if (!open_dwarf(&info->dwz, file, info->lines))
 		return false;
@@ -249,7 +251,7 @@ static struct compilation_unit *find_unit(struct pp_debug_info *info, uint64_t s
 		index_units(info);
 	}
 
-	const struct pp_range *found = pp_ranges_find(&info->units_by_svma, svma);
+	const struct pp_svma_range *found = pp_ranges_find(&info->units_by_svma, svma);
 
 	if (!found)
 		return NULL;
@@ -259,7 +261,7 @@ static struct compilation_unit *find_unit(struct pp_debug_info *info, uint64_t s
 static struct pp_die_function *find_function(struct pp_debug_info *info,
 					     struct compilation_unit *unit, uint64_t svma)
 {
-	const struct pp_range *found = pp_ranges_find(&unit->functions_by_svma, svma);
+	const struct pp_svma_range *found = pp_ranges_find(&unit->functions_by_svma, svma);
 
 	if (!found && !unit->searched_fully) {
 		unit->searched_fully = true;

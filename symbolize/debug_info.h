@@ -11,7 +11,8 @@
 struct pp_debug_info;
 
 /* NULL if the DWARF of `file` cannot be read. `file` and `strings` must outlive the result. */
-struct pp_debug_info *pp_debug_info_open(struct pp_elf *file, GStringChunk *strings, bool lines);
+struct pp_debug_info *pp_debug_info_open(struct pp_elf_file *file, GStringChunk *strings,
+					 bool lines);
 void pp_debug_info_close(struct pp_debug_info *info);
 
 /*
@@ -20,7 +21,7 @@ void pp_debug_info_close(struct pp_debug_info *info);
  */
 const char *pp_debug_info_dwz_link(struct pp_debug_info *info, char **build_id_ret);
 /* Supply that file, which must outlive `info`, before any lookup. False if it cannot be read. */
-bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf *file);
+bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf_file *file);
 
 /*
  * `frames` holds one struct pp_source_frame, for the out-of-line function. Name it if it has no

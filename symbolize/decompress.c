@@ -13,7 +13,7 @@ struct debug_section {
 	uint32_t compression; /* 0 for none */
 };
 
-bool pp_elf_is_compressed(const struct pp_elf *file)
+bool pp_elf_is_compressed(const struct pp_elf_file *file)
 {
 	GElf_Shdr header;
 
@@ -34,7 +34,7 @@ static bool is_wanted(const char *name, bool lines)
 	return g_strv_contains(always, name) || (lines && !strcmp(name, ".debug_line"));
 }
 
-static bool read_section(const struct pp_elf *file, const GElf_Shdr *header,
+static bool read_section(const struct pp_elf_file *file, const GElf_Shdr *header,
 			 struct debug_section *section)
 {
 	struct pp_bytes bytes = pp_elf_bytes(file);
@@ -64,7 +64,7 @@ static bool read_section(const struct pp_elf *file, const GElf_Shdr *header,
 }
 
 /* The new image's sections: the null section, .shstrtab, and then the wanted ones. */
-static bool choose_sections(const struct pp_elf *file, bool lines, GArray *sections)
+static bool choose_sections(const struct pp_elf_file *file, bool lines, GArray *sections)
 {
 	struct debug_section chosen;
 	GElf_Shdr header;
@@ -114,7 +114,7 @@ static bool decompress_section(const struct debug_section *section, void *out)
 	return true;
 }
 
-struct pp_elf *pp_elf_decompress(const struct pp_elf *file, bool lines)
+struct pp_elf_file *pp_elf_decompress(const struct pp_elf_file *file, bool lines)
 {
 	g_autoptr(GArray) sections = g_array_new(FALSE, TRUE, sizeof(struct debug_section));
 	GElf_Ehdr header;

@@ -2,7 +2,8 @@
 
 #include <dwarf.h>
 
-bool pp_die_add_code(struct pp_elf *file, Dwarf_Die *die, struct pp_ranges *ranges, uint32_t value)
+bool pp_die_add_code(struct pp_elf_file *file, Dwarf_Die *die, struct pp_ranges *ranges,
+		     uint32_t value)
 {
 	Dwarf_Addr base, start, end;
 	bool any = false;
@@ -46,7 +47,7 @@ static bool is_inlined_own_part(struct pp_die_names *names, Dwarf_Die *call, Dwa
 	       g_strcmp0(pp_die_name(names, call), pp_die_name(names, caller)) == 0;
 }
 
-static void index_calls(struct pp_elf *file, struct pp_die_names *names,
+static void index_calls(struct pp_elf_file *file, struct pp_die_names *names,
 			struct pp_die_function *function, Dwarf_Die *scope, int caller, int depth)
 {
 	Dwarf_Die die, outer = function->die;
@@ -75,7 +76,7 @@ static void index_calls(struct pp_elf *file, struct pp_die_names *names,
  * A callee's range need not lie within one range of its caller, since compilers merge adjacent
  * ranges. But a callee has a higher index than its caller, so the highest index is innermost.
  */
-int pp_innermost_call(struct pp_elf *file, struct pp_die_names *names,
+int pp_innermost_call(struct pp_elf_file *file, struct pp_die_names *names,
 		      struct pp_die_function *function, uint64_t svma)
 {
 	int innermost = PP_NO_CALLER;
@@ -84,8 +85,8 @@ int pp_innermost_call(struct pp_elf *file, struct pp_die_names *names,
 		function->calls = g_array_new(FALSE, FALSE, sizeof(struct pp_inlined_call));
 		index_calls(file, names, function, &function->die, PP_NO_CALLER, 0);
 	}
-	for (const struct pp_range *range = pp_ranges_find(&function->calls_by_svma, svma); range;
-	     range = pp_range_outer(range, svma))
+	for (const struct pp_svma_range *range = pp_ranges_find(&function->calls_by_svma, svma);
+	     range; range = pp_range_outer(range, svma))
 		innermost = MAX(innermost, (int)range->value);
 	return innermost;
 }

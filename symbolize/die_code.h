@@ -31,13 +31,14 @@ void pp_die_function_clear(void *pointer);
  * that starts in no executable section is left out: linkers relocate the DWARF of a discarded
  * function to address 0 or near it, from where a long one would overlap real code.
  */
-bool pp_die_add_code(struct pp_elf *file, Dwarf_Die *die, struct pp_ranges *ranges, uint32_t value);
+bool pp_die_add_code(struct pp_elf_file *file, Dwarf_Die *die, struct pp_ranges *ranges,
+		     uint32_t value);
 
 /*
  * The index in function->calls of the innermost inlined call at `svma`, or PP_NO_CALLER.
  * The first use for a function fills in its `calls`.
  */
-int pp_innermost_call(struct pp_elf *file, struct pp_die_names *names,
+int pp_innermost_call(struct pp_elf_file *file, struct pp_die_names *names,
 		      struct pp_die_function *function, uint64_t svma);
 
 #endif

@@ -79,7 +79,8 @@ static struct die_children *children_of(struct pp_die_names *names, Dwarf_Die *s
 static bool enter_scope(struct pp_die_names *names, Dwarf_Die *scope, Dwarf_Die *die)
 {
 	struct die_children *children = children_of(names, scope);
-	const struct pp_range *found = pp_ranges_find(&children->by_offset, dwarf_dieoffset(die));
+	const struct pp_svma_range *found =
+		pp_ranges_find(&children->by_offset, dwarf_dieoffset(die));
 
 	if (found)
 		*scope = g_array_index(children->dies, Dwarf_Die, found->value);

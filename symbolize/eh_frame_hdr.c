@@ -19,7 +19,7 @@ static uint64_t read_offset(struct pp_cursor *cursor, uint64_t from_svma)
 	return from_svma + (uint64_t)(int32_t)pp_cursor_u32(cursor);
 }
 
-static struct fde_search_table find_table(const struct pp_elf *file)
+static struct fde_search_table find_table(const struct pp_elf_file *file)
 {
 	GElf_Phdr segment;
 
@@ -55,7 +55,8 @@ static struct pp_cursor row_at(const struct fde_search_table *table, size_t inde
  * encoding is given by the CIE. Rather than parse that, try 8 and 4 bytes, absolute and relative
  * to the field, and take the encoding in which pc_begin is `start_svma`. Returns pc_range, or 0.
  */
-static uint64_t function_size(const struct pp_elf *file, uint64_t fde_svma, uint64_t start_svma)
+static uint64_t function_size(const struct pp_elf_file *file, uint64_t fde_svma,
+			      uint64_t start_svma)
 {
 	uint64_t field_svma = fde_svma + 8;
 	struct pp_cursor narrow = pp_elf_at(file, field_svma), wide = narrow;
@@ -69,7 +70,7 @@ static uint64_t function_size(const struct pp_elf *file, uint64_t fde_svma, uint
 	return 0;
 }
 
-bool pp_function_start(const struct pp_elf *file, uint64_t svma, uint64_t *start_ret)
+bool pp_function_start(const struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret)
 {
 	struct fde_search_table table = find_table(file);
 	size_t low = 0, high = table.count;

@@ -8,6 +8,6 @@
 #include "symbolize/elf_file.h"
 
 /* The first address of the FDE that covers `svma`. False if there is none. */
-bool pp_function_start(const struct pp_elf *file, uint64_t svma, uint64_t *start_ret);
+bool pp_function_start(const struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret);
 
 #endif

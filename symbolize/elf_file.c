@@ -29,7 +29,7 @@ char *pp_build_id_text(struct pp_bytes build_id)
 	return g_string_free(text, FALSE);
 }
 
-const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *header)
+const char *pp_elf_section_name(const struct pp_elf_file *file, const GElf_Shdr *header)
 {
 	size_t names;
 
@@ -38,7 +38,7 @@ const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *head
 	return elf_strptr(file->elf, names, header->sh_name) ?: "";
 }
 
-static void scan_sections(struct pp_elf *file)
+static void scan_sections(struct pp_elf_file *file)
 {
 	GElf_Shdr header;
 
@@ -61,16 +61,16 @@ static void scan_sections(struct pp_elf *file)
 	}
 }
 
-static struct pp_elf *wrap_elf(Elf *elf, const char *path, void *image)
+static struct pp_elf_file *wrap_elf(Elf *elf, const char *path, void *image)
 {
-	struct pp_elf *file = g_new0(struct pp_elf, 1);
+	struct pp_elf_file *file = g_new0(struct pp_elf_file, 1);
 	const void *id = NULL;
 
 	file->elf = elf;
 	file->path = g_strdup(path);
 	file->image = image;
 	if (!elf || elf_kind(elf) != ELF_K_ELF || gelf_getclass(elf) != ELFCLASS64) {
-		pp_elf_close(file);
+		pp_elf_file_close(file);
 		errno = ENOEXEC;
 		return NULL;
 	}
@@ -82,7 +82,7 @@ static struct pp_elf *wrap_elf(Elf *elf, const char *path, void *image)
 	return file;
 }
 
-struct pp_elf *pp_elf_open(const char *path)
+struct pp_elf_file *pp_elf_file_open(const char *path)
 {
 	int fd = pp_open_regular_file(path);
 
@@ -99,13 +99,13 @@ struct pp_elf *pp_elf_open(const char *path)
 	return wrap_elf(elf, path, NULL);
 }
 
-struct pp_elf *pp_elf_adopt(void *image, size_t size)
+struct pp_elf_file *pp_elf_adopt(void *image, size_t size)
 {
 	elf_version(EV_CURRENT);
 	return wrap_elf(elf_memory(image, size), NULL, image);
 }
 
-void pp_elf_close(struct pp_elf *file)
+void pp_elf_file_close(struct pp_elf_file *file)
 {
 	if (!file)
 		return;
@@ -117,7 +117,7 @@ void pp_elf_close(struct pp_elf *file)
 	g_free(file);
 }
 
-struct pp_bytes pp_elf_bytes(const struct pp_elf *file)
+struct pp_bytes pp_elf_bytes(const struct pp_elf_file *file)
 {
 	struct pp_bytes bytes = { 0 };
 
@@ -125,7 +125,7 @@ struct pp_bytes pp_elf_bytes(const struct pp_elf *file)
 	return bytes;
 }
 
-struct pp_cursor pp_elf_at(const struct pp_elf *file, uint64_t svma)
+struct pp_cursor pp_elf_at(const struct pp_elf_file *file, uint64_t svma)
 {
 	struct pp_bytes bytes = pp_elf_bytes(file);
 	struct pp_cursor whole = pp_cursor_over(bytes.data, bytes.size);

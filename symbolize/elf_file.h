@@ -8,7 +8,7 @@
 #include "format/cursor.h"
 #include "symbolize/ranges.h"
 
-struct pp_elf {
+struct pp_elf_file {
 	Elf *elf;
 	char *path;	       /* NULL for an image in memory */
 	char *build_id;	       /* in hex; empty if it has none */
@@ -26,19 +26,19 @@ struct pp_elf {
 int pp_open_regular_file(const char *path);
 
 /* NULL and errno on failure; ENOEXEC if it is not a 64-bit ELF file. No descriptor stays open. */
-struct pp_elf *pp_elf_open(const char *path);
+struct pp_elf_file *pp_elf_file_open(const char *path);
 /* Likewise from memory. Takes ownership of `image`, which is from g_malloc, even on failure. */
-struct pp_elf *pp_elf_adopt(void *image, size_t size);
-void pp_elf_close(struct pp_elf *file);
+struct pp_elf_file *pp_elf_adopt(void *image, size_t size);
+void pp_elf_file_close(struct pp_elf_file *file);
 
 /* The section's name, or "". */
-const char *pp_elf_section_name(const struct pp_elf *file, const GElf_Shdr *header);
+const char *pp_elf_section_name(const struct pp_elf_file *file, const GElf_Shdr *header);
 
 /* The file's bytes from `svma` to the end of its PT_LOAD segment. Empty if there are none. */
-struct pp_cursor pp_elf_at(const struct pp_elf *file, uint64_t svma);
+struct pp_cursor pp_elf_at(const struct pp_elf_file *file, uint64_t svma);
 
 /* The whole file. */
-struct pp_bytes pp_elf_bytes(const struct pp_elf *file);
+struct pp_bytes pp_elf_bytes(const struct pp_elf_file *file);
 
 /* A build id in hex. Release it with g_free. */
 char *pp_build_id_text(struct pp_bytes build_id);

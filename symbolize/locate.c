@@ -28,7 +28,7 @@ struct elf_search {
 	const char *build_id;
 	const GElf_Word *crc; /* from .gnu_debuglink; used when a build id is lacking */
 	struct pp_search_failure *failure;
-	struct pp_elf *found;
+	struct pp_elf_file *found;
 	bool done; /* nothing could be better than `found` */
 };
 
@@ -68,7 +68,7 @@ void pp_locator_report_progress(const struct pp_locator *locator, const char *ac
 		locator->progress(locator->context, action, name);
 }
 
-static bool is_same_build(const struct elf_search *search, const struct pp_elf *file)
+static bool is_same_build(const struct elf_search *search, const struct pp_elf_file *file)
 {
 	struct pp_bytes bytes = pp_elf_bytes(file);
 
@@ -87,7 +87,7 @@ static int try_file(struct elf_search *search, const char *path)
 	if (search->done)
 		return 0;
 
-	struct pp_elf *file = pp_elf_open(path);
+	struct pp_elf_file *file = pp_elf_file_open(path);
 
 	if (!file)
 		return errno;
@@ -99,11 +99,11 @@ static int try_file(struct elf_search *search, const char *path)
 			       : search->role == PP_FILE_DEBUG ? file->has_dwarf
 							       : true;
 		if (search->done || (search->role == PP_FILE_DEBUG && file->has_symtab)) {
-			pp_elf_close(search->found);
+			pp_elf_file_close(search->found);
 			search->found = g_steal_pointer(&file);
 		}
 	}
-	pp_elf_close(file);
+	pp_elf_file_close(file);
 	return 0;
 }
 
@@ -153,14 +153,14 @@ static void index_folders(struct pp_locator *locator)
 		if (entry->fts_info != FTS_F && entry->fts_info != FTS_SL)
 			continue;
 
-		struct pp_elf *file = pp_elf_open(entry->fts_path);
+		struct pp_elf_file *file = pp_elf_file_open(entry->fts_path);
 
 		if (!file)
 			continue;
 		if (*file->build_id)
 			list_under(locator->by_build_id, file->build_id, entry->fts_path);
 		list_under(locator->by_name, entry->fts_name, entry->fts_path);
-		pp_elf_close(file);
+		pp_elf_file_close(file);
 	}
 	fts_close(walk);
 }
@@ -220,8 +220,8 @@ static void try_debuginfod(struct elf_search *search, const char *path)
 	free(copy);
 }
 
-struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
-				const char *build_id, struct pp_search_failure *failure)
+struct pp_elf_file *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
+				     const char *build_id, struct pp_search_failure *failure)
 {
 	struct elf_search search = {
 		.locator = locator, .role = PP_FILE_BINARY, .build_id = build_id, .failure = failure
@@ -258,8 +258,8 @@ static char *real_folder(const char *path)
 }
 
 /* Look for the file that .gnu_debuglink names, where gdb does and in the symbol folders. */
-static void try_debug_link(struct elf_search *search, const char *path, const struct pp_elf *binary,
-			   const char *link)
+static void try_debug_link(struct elf_search *search, const char *path,
+			   const struct pp_elf_file *binary, const char *link)
 {
 	g_autofree char *hidden = g_build_filename(".debug", link, NULL);
 	g_autofree char *recorded = g_path_get_dirname(path);
@@ -276,9 +276,9 @@ static void try_debug_link(struct elf_search *search, const char *path, const st
 	try_symbol_folders(search, link);
 }
 
-struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path,
-				    const char *build_id, const struct pp_elf *binary,
-				    struct pp_search_failure *failure)
+struct pp_elf_file *pp_locate_debug_file(struct pp_locator *locator, const char *path,
+					 const char *build_id, const struct pp_elf_file *binary,
+					 struct pp_search_failure *failure)
 {
 	struct elf_search search = {
 		.locator = locator, .role = PP_FILE_DEBUG, .build_id = build_id, .failure = failure
@@ -297,8 +297,9 @@ struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path
 	return search.found;
 }
 
-struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_elf *debug_file,
-				  const char *link, const char *build_id)
+struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
+				       const struct pp_elf_file *debug_file, const char *link,
+				       const char *build_id)
 {
 	struct pp_search_failure failure = { 0 };
 	struct elf_search search = {

@@ -16,20 +16,23 @@ struct pp_search_failure {
 struct pp_locator *pp_locator_create(const struct pp_symbolizer_options *options);
 void pp_locator_destroy(struct pp_locator *locator);
 
-/* Each of these returns NULL or a file to release with pp_elf_close. Ids are in hex, or empty. */
+/*
+ * Each of these returns NULL or a file to release with pp_elf_file_close. Ids are in hex, or empty.
+ */
 
 /* `paths` are all those under which the binary was recorded. */
-struct pp_elf *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
-				const char *build_id, struct pp_search_failure *failure);
+struct pp_elf_file *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
+				     const char *build_id, struct pp_search_failure *failure);
 
 /* A file with DWARF or, failing that, a symbol table. `binary` may be NULL. */
-struct pp_elf *pp_locate_debug_file(struct pp_locator *locator, const char *path,
-				    const char *build_id, const struct pp_elf *binary,
-				    struct pp_search_failure *failure);
+struct pp_elf_file *pp_locate_debug_file(struct pp_locator *locator, const char *path,
+					 const char *build_id, const struct pp_elf_file *binary,
+					 struct pp_search_failure *failure);
 
 /* The dwz file. `link` and `build_id` are from the .gnu_debugaltlink section of `debug_file`. */
-struct pp_elf *pp_locate_dwz_file(struct pp_locator *locator, const struct pp_elf *debug_file,
-				  const char *link, const char *build_id);
+struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
+				       const struct pp_elf_file *debug_file, const char *link,
+				       const char *build_id);
 
 /* Whether debuginfod was to be asked, but its client library is not installed. */
 bool pp_locator_lacks_debuginfod(const struct pp_locator *locator);

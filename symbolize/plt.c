@@ -13,7 +13,7 @@ struct got_relocation {
 };
 
 struct pp_plt {
-	struct pp_elf *file;
+	struct pp_elf_file *file;
 	struct pp_symtab *symtab;
 	struct pp_ranges sections; /* the value is the size of a stub */
 	GArray *relocations;	   /* NULL until a stub is asked for */
@@ -42,7 +42,7 @@ static bool skip(struct pp_cursor *code, const char *opcode)
  * Several linkers leave sh_entsize zero or wrong. Stubs have 16 bytes, except that those of
  * .plt.got, or of a section that says so, have 8 if they do not start with endbr64.
  */
-static uint32_t stub_size(const struct pp_elf *file, const GElf_Shdr *header, const char *name)
+static uint32_t stub_size(const struct pp_elf_file *file, const GElf_Shdr *header, const char *name)
 {
 	struct pp_cursor code = pp_elf_at(file, header->sh_addr);
 	bool may_be_short = !strcmp(name, ".plt.got") || header->sh_entsize == 8;
@@ -50,7 +50,7 @@ static uint32_t stub_size(const struct pp_elf *file, const GElf_Shdr *header, co
 	return may_be_short && !skip(&code, ENDBR64) ? 8 : 16;
 }
 
-struct pp_plt *pp_plt_create(struct pp_elf *file, struct pp_symtab *symtab)
+struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt", NULL };
 	struct pp_plt *plt = g_new0(struct pp_plt, 1);
@@ -126,7 +126,7 @@ static void index_relocations(struct pp_plt *plt)
 			read_relocations(plt, section, &header);
 }
 
-static const struct pp_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma)
+static const struct pp_svma_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma)
 {
 	struct pp_cursor code = pp_elf_at(plt->file, stub_svma);
 	size_t size_before = code.left;
@@ -151,14 +151,14 @@ static const struct pp_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma
 
 const char *pp_plt_target(struct pp_plt *plt, uint64_t svma)
 {
-	const struct pp_range *section = pp_ranges_find(&plt->sections, svma);
+	const struct pp_svma_range *section = pp_ranges_find(&plt->sections, svma);
 
 	if (!section)
 		return NULL;
 	if (!plt->relocations)
 		index_relocations(plt);
 
-	const struct pp_range *found =
+	const struct pp_svma_range *found =
 		decode_stub(plt, svma - (svma - section->start) % section->value);
 
 	if (!found)

@@ -7,7 +7,7 @@
 struct pp_plt;
 
 /* Both arguments must outlive the result. */
-struct pp_plt *pp_plt_create(struct pp_elf *file, struct pp_symtab *symtab);
+struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab);
 void pp_plt_destroy(struct pp_plt *plt);
 
 /* The symbol that the stub at `svma` leads to, or NULL if there is no stub. */

@@ -2,7 +2,7 @@
 
 void pp_ranges_add(struct pp_ranges *ranges, uint64_t start, uint64_t end, uint32_t value)
 {
-	struct pp_range range = { .start = start, .end = end, .value = value };
+	struct pp_svma_range range = { .start = start, .end = end, .value = value };
 
 	if (start >= end)
 		return;
@@ -19,7 +19,7 @@ void pp_ranges_clear(struct pp_ranges *ranges)
 
 static int outer_first(const void *left, const void *right)
 {
-	const struct pp_range *a = left, *b = right;
+	const struct pp_svma_range *a = left, *b = right;
 
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
@@ -28,7 +28,7 @@ static int outer_first(const void *left, const void *right)
 	return (a->value > b->value) - (a->value < b->value);
 }
 
-const struct pp_range *pp_range_outer(const struct pp_range *range, uint64_t point)
+const struct pp_svma_range *pp_range_outer(const struct pp_svma_range *range, uint64_t point)
 {
 	while (range->outer_distance) {
 		range -= range->outer_distance;
@@ -38,7 +38,8 @@ const struct pp_range *pp_range_outer(const struct pp_range *range, uint64_t poi
 	return NULL;
 }
 
-static const struct pp_range *innermost_holding(const struct pp_range *before, uint64_t point)
+static const struct pp_svma_range *innermost_holding(const struct pp_svma_range *before,
+						     uint64_t point)
 {
 	return point < before->end ? before : pp_range_outer(before, point);
 }
@@ -47,8 +48,8 @@ static void sort(struct pp_ranges *ranges)
 {
 	g_array_sort(ranges->all, outer_first);
 	for (guint i = 0; i < ranges->all->len; i++) {
-		struct pp_range *range = &g_array_index(ranges->all, struct pp_range, i);
-		const struct pp_range *outer =
+		struct pp_svma_range *range = &g_array_index(ranges->all, struct pp_svma_range, i);
+		const struct pp_svma_range *outer =
 			i ? innermost_holding(range - 1, range->start) : NULL;
 
 		range->outer_distance = outer ? range - outer : 0;
@@ -56,14 +57,14 @@ static void sort(struct pp_ranges *ranges)
 	ranges->sorted = true;
 }
 
-const struct pp_range *pp_ranges_before(struct pp_ranges *ranges, uint64_t point)
+const struct pp_svma_range *pp_ranges_before(struct pp_ranges *ranges, uint64_t point)
 {
 	if (!ranges->all)
 		return NULL;
 	if (!ranges->sorted)
 		sort(ranges);
 
-	const struct pp_range *all = (const void *)ranges->all->data;
+	const struct pp_svma_range *all = (const void *)ranges->all->data;
 	size_t low = 0, high = ranges->all->len;
 
 	while (low < high) {
@@ -77,9 +78,9 @@ const struct pp_range *pp_ranges_before(struct pp_ranges *ranges, uint64_t point
 	return low ? &all[low - 1] : NULL;
 }
 
-const struct pp_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t point)
+const struct pp_svma_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t point)
 {
-	const struct pp_range *before = pp_ranges_before(ranges, point);
+	const struct pp_svma_range *before = pp_ranges_before(ranges, point);
 
 	return before ? innermost_holding(before, point) : NULL;
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct pp_range {
+struct pp_svma_range {
 	uint64_t start, end;
 	uint32_t value;
 	uint32_t outer_distance; /* in the sorted array, back to the enclosing range; or 0 */
@@ -25,10 +25,10 @@ void pp_ranges_clear(struct pp_ranges *ranges);
 /* What these return is NULL if there is no such range, and valid until the next addition. */
 
 /* The range that starts last at or before `point`, whether or not it reaches it. */
-const struct pp_range *pp_ranges_before(struct pp_ranges *ranges, uint64_t point);
+const struct pp_svma_range *pp_ranges_before(struct pp_ranges *ranges, uint64_t point);
 /* The innermost range that holds `point`. */
-const struct pp_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t point);
+const struct pp_svma_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t point);
 /* The next range outwards from `range` that holds `point`. */
-const struct pp_range *pp_range_outer(const struct pp_range *range, uint64_t point);
+const struct pp_svma_range *pp_range_outer(const struct pp_svma_range *range, uint64_t point);
 
 #endif

@@ -15,9 +15,9 @@ static void binary_destroy(void *pointer)
 	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
 	g_clear_pointer(&binary->plt, pp_plt_destroy);
 	g_clear_pointer(&binary->symtab, pp_symtab_destroy);
-	pp_elf_close(binary->file);
-	pp_elf_close(binary->debug_file);
-	pp_elf_close(binary->dwz_file);
+	pp_elf_file_close(binary->file);
+	pp_elf_file_close(binary->debug_file);
+	pp_elf_file_close(binary->dwz_file);
 	g_free(binary->failure.other_build);
 	g_free(binary->debug_failure.other_build);
 	g_array_unref(binary->used_files);
@@ -197,7 +197,7 @@ struct pp_symbols_status pp_binary_status(struct pp_binary *binary)
 	return pp_describe_symbols(binary);
 }
 
-static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf *file)
+static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf_file *file)
 {
 	if (file && file->path)
 		g_array_append_vals(

@@ -53,7 +53,7 @@ static bool may_be_code(const GElf_Sym *entry)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-static void add_table(struct pp_symtab *symtab, struct pp_elf *file, Elf_Scn *section,
+static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Scn *section,
 		      const GElf_Shdr *header)
 {
 	bool dynamic = header->sh_type == SHT_DYNSYM;
@@ -65,7 +65,7 @@ static void add_table(struct pp_symtab *symtab, struct pp_elf *file, Elf_Scn *se
 		if (!may_be_code(&entry))
 			continue;
 
-		const struct pp_range *code = pp_ranges_find(&file->code, entry.st_value);
+		const struct pp_svma_range *code = pp_ranges_find(&file->code, entry.st_value);
 		GElf_Versym version = 0;
 		struct code_symbol symbol = {
 			.name = elf_strptr(file->elf, header->sh_link, entry.st_name),
@@ -87,7 +87,7 @@ static void add_table(struct pp_symtab *symtab, struct pp_elf *file, Elf_Scn *se
 	}
 }
 
-void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf *file)
+void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf_file *file)
 {
 	GElf_Shdr header;
 
@@ -117,19 +117,20 @@ static bool is_better_alias(const struct code_symbol *a, const struct code_symbo
 	return strcmp(a->name, b->name) < 0;
 }
 
-static struct code_symbol *symbol_of(const struct pp_symtab *symtab, const struct pp_range *range)
+static struct code_symbol *symbol_of(const struct pp_symtab *symtab,
+				     const struct pp_svma_range *range)
 {
 	return &g_array_index(symtab->symbols, struct code_symbol, range->value);
 }
 
-static const char *best_alias(const struct pp_symtab *symtab, const struct pp_range *range)
+static const char *best_alias(const struct pp_symtab *symtab, const struct pp_svma_range *range)
 {
 	struct code_symbol *found = symbol_of(symtab, range);
 	const struct code_symbol *best = found;
 
 	if (found->best_alias)
 		return found->best_alias;
-	for (const struct pp_range *alias = range;
+	for (const struct pp_svma_range *alias = range;
 	     (alias = pp_range_outer(alias, range->start)) && alias->start == range->start;)
 		if (is_better_alias(symbol_of(symtab, alias), best))
 			best = symbol_of(symtab, alias);
@@ -138,15 +139,15 @@ static const char *best_alias(const struct pp_symtab *symtab, const struct pp_ra
 
 const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma)
 {
-	const struct pp_range *range = pp_ranges_find(&symtab->functions, svma);
+	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
 
 	return range ? best_alias(symtab, range) : NULL;
 }
 
 const char *pp_symtab_label(struct pp_symtab *symtab, uint64_t svma, const uint64_t *start_svma)
 {
-	const struct pp_range *label = pp_ranges_find(&symtab->labels, svma);
-	const struct pp_range *function = pp_ranges_before(&symtab->functions, svma);
+	const struct pp_svma_range *label = pp_ranges_find(&symtab->labels, svma);
+	const struct pp_svma_range *function = pp_ranges_before(&symtab->functions, svma);
 
 	if (!label || (function && function->start >= label->start))
 		return NULL;
@@ -156,7 +157,7 @@ const char *pp_symtab_label(struct pp_symtab *symtab, uint64_t svma, const uint6
 	 * .dynsym omits local functions, so any number of them may lie between its label and
 	 * `svma`. With no FDE to bound the function, trust the label only if .symtab has it too.
 	 */
-	for (const struct pp_range *alias = label; alias && alias->start == label->start;
+	for (const struct pp_svma_range *alias = label; alias && alias->start == label->start;
 	     alias = pp_range_outer(alias, svma))
 		if (!symbol_of(symtab, alias)->dynamic)
 			return best_alias(symtab, label);

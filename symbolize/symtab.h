@@ -10,7 +10,7 @@ struct pp_symtab *pp_symtab_create(void);
 void pp_symtab_destroy(struct pp_symtab *symtab);
 
 /* Add the .symtab and .dynsym of `file`, which must outlive `symtab`. */
-void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf *file);
+void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf_file *file);
 
 /* The symbol whose st_size covers `svma`, or NULL. Of aliases, the one that programmers write. */
 const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma);

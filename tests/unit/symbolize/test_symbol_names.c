@@ -51,7 +51,7 @@ START_TEST(a_search_finds_every_range_that_holds_the_point)
 	for (int point = 0; point < SPACE; point++) {
 		uint64_t met = 0;
 
-		for (const struct pp_range *range = pp_ranges_find(&ranges, point); range;
+		for (const struct pp_svma_range *range = pp_ranges_find(&ranges, point); range;
 		     range = pp_range_outer(range, point))
 			met |= UINT64_C(1) << range->value;
 		ck_assert_uint_eq(met, holders[point]);
