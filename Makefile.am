@@ -79,8 +79,8 @@ include cli/build.mk
 
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' builddir='$(abs_builddir)';
-$(check_PROGRAMS): LDADD = libtesting.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
-$(check_PROGRAMS): libtesting.a
+$(check_PROGRAMS): LDADD = libtesting.a libpreload.a libtools.a $(TOOLS_LIBS) $(CHECK_LIBS)
+$(check_PROGRAMS): libtesting.a libpreload.a
 
 # $(call find_package,NAME,MESSAGE): the linker's flags for a package, on the paths that configure had.
 find_package = $(or $(shell $(foreach path,PKG_CONFIG_PATH PKG_CONFIG_LIBDIR,$(if $($(path)),$(path)='$($(path))')) \
@@ -168,5 +168,5 @@ lint-flags:
 		$(patsubst -I%,-isystem %,$(TOOLS_CFLAGS) $(filter -I/%,$(AM_CPPFLAGS))))
 
 # For scripts/fuzz: the program fuzz-NAME is tests/fuzz/NAME.c with libFuzzer.
-fuzz-%: $(srcdir)/tests/fuzz/%.c libtesting.a libtools.a
+fuzz-%: $(srcdir)/tests/fuzz/%.c libtesting.a libpreload.a libtools.a
 	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(TOOLS_LIBS)

@@ -127,7 +127,7 @@ def test_redis_under_load_is_captured_over_and_over():
         script = shutil.copy(harness.ROOT / "tests/programs/live/count.py", ".")
         with live.running("python3", script, "redis.sock") as load:
             finished = capture_thrice("first")
-            # Two buffers of records and the census's bitmap are mapped once, when first needed: 1 MB in all.
+            # Two buffers of records and the bitmap of thread ids are mapped once, when first needed: 1 MB in all.
             *counts, mapped_kb = holdings_at_rest()
             before = (*counts, mapped_kb + 1024)
             for number in range(rounds):

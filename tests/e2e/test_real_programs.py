@@ -224,9 +224,9 @@ def test_make(profiled):
     """This project's own build; the quick form stops after two files."""
     tracked = shutil.ignore_patterns(".git", "build", "build-[!a]*", "node_modules", "autom4te.cache", "preprof.data")
     shutil.copytree(ROOT, "source", ignore=tracked)
-    targets = [] if LONG else ["unwind/cfi.o", "unwind/expression.o"]
+    targets = [] if LONG else ["unwind/dwarf/cfi.o", "unwind/dwarf/expression.o"]
     run("sh", "-c", "cp -rp source copy && cd copy && ./configure -q")
     run(*profiled, "make", "-C", "copy", "-j2", *targets, timeout=900)
     processes = figures("report", "--processes")["processes"]
-    assert any(re.search(r"/cc1 .*unwind/cfi\.c", process["command"]) for process in processes)
+    assert any(re.search(r"/cc1 .*unwind/dwarf/cfi\.c", process["command"]) for process in processes)
     assert share(sensible_profile(), ";main;toplev::main") > 50

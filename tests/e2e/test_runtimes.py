@@ -148,6 +148,12 @@ def test_node_keeps_its_options_its_workers_and_jitless():
     assert shared_files() == []
 
 
+def test_nodes_map_stays_nodes_when_dotnet_is_asked_for_one_too():
+    script = "function spin(end) { while (Date.now() < end); } spin(Date.now() + 300)"
+    preloaded(need("node"), "-e", script, env={"DOTNET_PerfMapEnabled": "3"})
+    assert share(folded(), ";spin(;|$)") > 0 and shared_files() == []
+
+
 def test_node_loads_the_programs_own_snapshot():
     Path("state.js").write_text("globalThis.kept = 7")
     Path("main.js").write_text("console.log(kept)")

@@ -1,10 +1,10 @@
 /* Threads block every signal behind libc's back, and end so. Their time is shown, with no stack.
  * time: not.sampled 340 440
- * time: deaf 0 10
+ * time: blocking 0 10
  */
 #include "host.h"
 #include <sys/syscall.h>
-FRAME void *deaf(void *none)
+FRAME void *blocking(void *none)
 {
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(long){ -1 }, NULL, 8);
 	BURN(200);
@@ -12,6 +12,6 @@ FRAME void *deaf(void *none)
 }
 int main(void)
 {
-	pthread_join(start(deaf), NULL);
-	return deaf(NULL) != NULL;
+	pthread_join(start(blocking), NULL);
+	return blocking(NULL) != NULL;
 }
