@@ -67,6 +67,7 @@ def test_the_example_jit_has_names_lines_and_whole_stacks():
     assert sorted(method["name"] for method in methods) == ["inner", "middle", "outer"]
 
 
+@pytest.mark.alone
 def test_code_at_one_address_is_named_by_time():
     preloaded(build(CODE), "reuse")
     stacks = folded()
@@ -74,6 +75,7 @@ def test_code_at_one_address_is_named_by_time():
         assert time_ms(stacks, f"main;reuse;run;{name}$") == pytest.approx(ms, abs=25), name
 
 
+@pytest.mark.alone
 def test_odd_input_and_other_versions_of_the_header_do_no_harm():
     preloaded(build(CODE), "odd")
     stacks = folded()
@@ -83,6 +85,7 @@ def test_odd_input_and_other_versions_of_the_header_do_no_harm():
         assert "\033" not in preprof(command).stdout
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("starts_paused", [False, True])
 def test_pause_and_resume_bound_what_is_sampled(starts_paused):
     preloaded(build(CODE), "paused", env={"PREPROF_PAUSED": int(starts_paused)})
@@ -92,6 +95,7 @@ def test_pause_and_resume_bound_what_is_sampled(starts_paused):
     assert time_ms(stacks, "after") == pytest.approx(100, abs=25)
 
 
+@pytest.mark.alone
 def test_many_functions_cost_time_in_proportion():
     def cpu_s():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

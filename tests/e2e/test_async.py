@@ -48,6 +48,7 @@ def test_no_sample_is_under_the_wrong_root():
     assert set(folded("--focus", "^for_")) == {"left;shared;for_left", "right;shared;for_right"}
 
 
+@pytest.mark.alone
 def test_only_the_scheduler_is_replaced():
     preloaded(build(TASKS), "shapes")
     stacks = folded("--focus", "^work$")
@@ -81,6 +82,7 @@ def test_switches_and_states_make_no_system_call():
     assert re.search(r"^getppid.*\ngetppid", Path("calls").read_text(), re.M)
 
 
+@pytest.mark.alone
 def test_tasks_past_the_limit_stay_physical_and_the_report_says_why():
     preloaded(build(TASKS), "names")
     stacks = folded()

@@ -37,6 +37,7 @@ def test_a_child_under_valgrind_runs_and_is_listed():
     assert info()["unprofiled_processes"] == 1
 
 
+@pytest.mark.alone
 def test_of_two_copies_one_records():
     copy = shutil.copy(LIBRARY, "./copy.so")
     run(build("tests/programs/process/leave.c"), "return", env={"LD_PRELOAD": f"{LIBRARY} {copy}"}, status=7)

@@ -108,6 +108,7 @@ def test_both_routes_name_a_runtimes_code(runtime):
     assert time_ms(stacks, calls) >= 250
 
 
+@pytest.mark.alone
 def test_perf_names_code_at_one_address_by_time():
     preloaded(build(CODE), "reuse")
     ours, perfs = folded(), script(exported())
@@ -116,6 +117,7 @@ def test_perf_names_code_at_one_address_by_time():
         assert time_ms(perfs, f";run;{name}$") > 50
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("route", ["export", "record"])
 def test_forked_and_replaced_images_keep_their_own_code(route):
     words = [build(CODE), "family"]
@@ -131,6 +133,7 @@ def test_forked_and_replaced_images_keep_their_own_code(route):
     assert not list(Path("preprof.data").rglob("*.dump"))
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("env", [
     {"PREPROF_JITDUMP": " None"}, {"PREPROF_ROTATE": "1h"}, {"PREPROF_JITDUMP": "program/x"}])
 def test_the_recording_does_not_need_the_jitdump(env):
