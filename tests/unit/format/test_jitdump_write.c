@@ -1,4 +1,5 @@
 /* The jitdump writer, against the reader. tests/e2e/test_perf.py holds it against perf. */
+#include <elf.h>
 #include <glib.h>
 #include <string.h>
 

@@ -9,6 +9,7 @@
 #include "preload/sampler/record/sinks.h"
 #include "preload/sampler/record/thread_log.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/sample_buffer.h"
 #include "preload/signal_safe/state/task_table.h"
 #include "preload/signal_safe/state/thread.h"
@@ -189,20 +190,21 @@ START_TEST(a_sample_of_another_kind_does_not_disturb_the_sharing_of_frames)
 END_TEST
 
 static const char *const older_code_wants[] = {
-	[PP_OLDER_CODE_ON_DEMAND] =
-		"module 2000;code 300+10 at 3;thread;code 100+10 at 1;time 104 300;time=104 108;",
+	[PP_OLDER_CODE_ON_DEMAND] = "code 100+10 at 1;time 104 300;time=104 108;",
 	[PP_OLDER_CODE_RUNDOWN] =
-		"module 2000;code 300+10 at 3;thread;code 100+10 at 1;time 104 300;time=104 108;"
-		"code 200+10 at 2 bare;",
-	[PP_OLDER_CODE_NONE] = "module 2000;code 300+10 at 3;thread;time 104 300;time=104 108;",
+		"code 100+10 at 1;time 104 300;time=104 108;code 200+10 at 2 bare;",
+	[PP_OLDER_CODE_NONE] = "time 104 300;time=104 108;",
 };
 
 START_TEST(a_late_sink_gets_modules_at_once_and_older_code_as_it_asks)
 {
 	close_expecting(open_sink(0), "");
-	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_MODULE, .module = { 0x1000, 0x2000 } });
-	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_MODULE, .module = { 0x2000, 0x3000 } });
-	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD, .module = { 0x1000 } });
+	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_MODULE,
+					  .module = { .start_avma = 0x1000, .end_avma = 0x2000 } });
+	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_MODULE,
+					  .module = { .start_avma = 0x2000, .end_avma = 0x3000 } });
+	pp_sinks_put(&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD,
+					  .module.start_avma = 0x1000 });
 	put_code(PP_RECORD_CODE_LOAD, 1, 0x100, 0);
 	put_code(PP_RECORD_CODE_LOAD, 2, 0x200, 0);
 
@@ -211,7 +213,11 @@ START_TEST(a_late_sink_gets_modules_at_once_and_older_code_as_it_asks)
 	put_code(PP_RECORD_CODE_LOAD, 3, 0x300, 0);
 	sample(PP_KIND_TIME, 0x104, 0x300, 0);
 	sample(PP_KIND_TIME, 0x104, 0x108, 1);
-	close_expecting(late, older_code_wants[_i]);
+
+	g_autofree char *want =
+		g_strconcat("module 2000;code 300+10 at 3;thread;", older_code_wants[_i], NULL);
+
+	close_expecting(late, want);
 }
 END_TEST
 
