@@ -115,7 +115,8 @@ static void fill(struct queue_item *item, const struct pp_record *record, char *
 		struct pp_bytes blob = pp_record_blob(record, i);
 		unsigned char *start = i == 0 ? item->blobs : at;
 
-		memcpy(at, blob.data, blob.size);
+		if (blob.size > 0)
+			memcpy(at, blob.data, blob.size);
 		at += blob.size;
 		pp_record_set_blob(&item->record, i, (struct pp_bytes){ start, at - start });
 	}
