@@ -20,7 +20,10 @@ struct pp_job {
 void pp_mailbox_open(void);
 long pp_mailbox_await_start(void);
 
-/* On a host thread: the job's result, or -ESRCH if there was no reply. Async-signal-safe. */
+/*
+ * On a host thread: the job's result, or -ESRCH if there was no reply. It blocks signals while it
+ * holds its lock, so it may be called from the host's signal handlers, though never from ours.
+ */
 long pp_mailbox_call(struct pp_job job);
 
 /* On a host thread: wait until the sampler that has `tid` has exited. False if it has not. */

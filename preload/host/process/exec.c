@@ -63,7 +63,7 @@ size_t pp_exec_environment_size(char *const *envp)
 {
 	size_t count = 0;
 
-	if (!pp_filter_forbids_start())
+	if (!pp_seccomp_forbids_start())
 		return 1;
 	while (envp && envp[count])
 		count++;

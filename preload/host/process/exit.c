@@ -26,7 +26,10 @@ static void finish_quickly(void)
 	finish(quick_code, NULL);
 }
 
-/* Exit handlers run last first. These precede the loader's, so they run after every destructor. */
+/*
+ * Exit handlers run last first. These are registered before the loader's, so they run after every
+ * destructor.
+ */
 static void install_handlers(void)
 {
 	on_exit(finish, NULL);

@@ -44,7 +44,7 @@ static void start_in_child(void)
 	pp_set_signal_mask(mask);
 	pp_lifetime_enter_child();
 	pp_sampler_start();
-	pp_filter_check_sampler();
+	pp_seccomp_check_sampler();
 }
 
 /* daemon() ends the parent with an _exit inside libc, which cannot be interposed. */

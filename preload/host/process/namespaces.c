@@ -24,7 +24,7 @@ static void restart_sampler(void)
 	int error = errno;
 
 	pp_sampler_start();
-	pp_filter_check_sampler();
+	pp_seccomp_check_sampler();
 	errno = error;
 }
 

@@ -16,7 +16,7 @@
 
 static _Atomic bool forbids_start;
 
-bool pp_filter_forbids_start(void)
+bool pp_seccomp_forbids_start(void)
 {
 	return forbids_start;
 }
@@ -81,7 +81,7 @@ static int add_copy(const struct sock_fprog *filter, bool binds_sampler)
 		binds_sampler);
 }
 
-void pp_filter_check_sampler(void)
+void pp_seccomp_check_sampler(void)
 {
 	if (pp_seccomp_kills_threads &&
 	    pp_sampler_call((struct pp_job){ .run = pp_job_can_see_threads }) == 0)
@@ -90,7 +90,7 @@ void pp_filter_check_sampler(void)
 			"its last thread, and without /proc that would go unnoticed");
 }
 
-int pp_filter_before_set(bool is_strict, const void *program, unsigned flags)
+int pp_seccomp_before_install(bool is_strict, const void *program, unsigned flags)
 {
 	static struct sock_filter kill_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS);
 	const struct sock_fprog everything = { 1, &kill_all },
@@ -116,11 +116,11 @@ int pp_filter_before_set(bool is_strict, const void *program, unsigned flags)
 	if (number < 0)
 		pp_sampler_stop(
 			"the recording ends here, since the program sets too many seccomp filters");
-	pp_filter_check_sampler();
+	pp_seccomp_check_sampler();
 	return number;
 }
 
-void pp_filter_set_failed(int number)
+void pp_seccomp_install_failed(int number)
 {
 	if (number >= 0)
 		pp_seccomp_cancel(number);

@@ -8,17 +8,17 @@
 
 #include "preload/signal_safe/pure/common.h"
 
-/* Before a call that sets a seccomp mode. Returns what to pass to pp_filter_set_failed. */
-int pp_filter_before_set(bool is_strict, const void *filter, unsigned flags);
-void pp_filter_set_failed(int number);
+/* Before a call that sets a seccomp mode. Returns what to pass to pp_seccomp_install_failed. */
+int pp_seccomp_before_install(bool is_strict, const void *filter, unsigned flags);
+void pp_seccomp_install_failed(int number);
 
 /* With a new filter or a new sampler: end the recording if the sampler could outlive the host. */
-void pp_filter_check_sampler(void);
+void pp_seccomp_check_sampler(void);
 
 /*
  * A new image inherits the filters, and cannot read them. Whether one of them would kill or trap
  * for a call of the library's, so that the library has to stay out of that image.
  */
-bool pp_filter_forbids_start(void);
+bool pp_seccomp_forbids_start(void);
 
 #endif

@@ -33,14 +33,14 @@ static long set_option(const long *a)
 
 	if (option == PR_SET_SECCOMP &&
 	    (a[1] == SECCOMP_MODE_STRICT || a[1] == SECCOMP_MODE_FILTER))
-		filter = pp_filter_before_set(a[1] == SECCOMP_MODE_STRICT, (void *)a[2], 0);
+		filter = pp_seccomp_before_install(a[1] == SECCOMP_MODE_STRICT, (void *)a[2], 0);
 	else if (option == PR_SET_TSC && a[1] == PR_TSC_SIGSEGV)
 		pp_sampler_stop(
 			"the recording ends here, since the program forbids reading the clock");
 	int result = PP_REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 
 	if (result < 0)
-		pp_filter_set_failed(filter);
+		pp_seccomp_install_failed(filter);
 	else
 		pp_credentials_follow_call(SYS_prctl, a);
 	return result;
@@ -54,12 +54,12 @@ static long set_filter(const long *a)
 	/* Strict mode with flags is how libraries ask whether the call exists. */
 	if (operation == SECCOMP_SET_MODE_FILTER ||
 	    (operation == SECCOMP_SET_MODE_STRICT && !(unsigned)a[1] && !a[2]))
-		filter = pp_filter_before_set(operation == SECCOMP_SET_MODE_STRICT, (void *)a[2],
-					      a[1]);
+		filter = pp_seccomp_before_install(operation == SECCOMP_SET_MODE_STRICT,
+						   (void *)a[2], a[1]);
 	long result = call(SYS_seccomp, a);
 
 	if (result < 0)
-		pp_filter_set_failed(filter);
+		pp_seccomp_install_failed(filter);
 	return result;
 }
 

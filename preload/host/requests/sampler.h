@@ -10,7 +10,7 @@ long pp_sampler_start(void);
 
 /*
  * Run a job of sampler/main/jobs.h on the sampler, then a round, and wait for both. Returns the
- * job's result, or -ESRCH if there was no reply. Async-signal-safe.
+ * job's result, or -ESRCH if there was no reply. May be called from the host's signal handlers.
  */
 long pp_sampler_call(struct pp_job job);
 

@@ -1,7 +1,7 @@
 /*
- * .NET. Its host loads the runtime with dlopen, and can be any program, so every process gets the
- * variables. The runtime's jitdump goes into the run's folder, and stays there: `perf inject` fails
- * without a dump that `perf record` saw mapped. Context: the constructor.
+ * .NET. Its launcher loads the runtime with dlopen, and can be any program, so every process gets
+ * the variables. The runtime's jitdump goes into the run's folder, and stays there: `perf inject`
+ * fails without a dump that `perf record` saw mapped. Context: the constructor.
  */
 #include <string.h>
 
@@ -33,7 +33,7 @@ static bool is_ours(const char *value, const char *mark)
 }
 
 /* The user's value, or NULL. */
-static const char *users(const struct clr_knob *knob, const char *mark)
+static const char *user_value(const struct clr_knob *knob, const char *mark)
 {
 	const char *value = pp_env_get(knob->name);
 
@@ -58,8 +58,8 @@ static void start(void)
 	enum { OFF, BOTH, DUMP, MAP }; /* the values of PerfMapEnabled */
 	// The host may write over its environment, as for a process title.
 	static char users_copy[PATH_MAX];
-	const char *users_mode = users(&mode, OUR_MODE),
-		   *users_folder = users(&folder, OUR_FOLDER_END);
+	const char *users_mode = user_value(&mode, OUR_MODE),
+		   *users_folder = user_value(&folder, OUR_FOLDER_END);
 	const char *digits = users_mode;
 	uint64_t kind = users_mode ? pp_take_number(&digits, 16) : DUMP;
 	char our_folder[PATH_MAX];
@@ -72,7 +72,7 @@ static void start(void)
 	offer(&mode, OUR_MODE, kind && !users_mode ? OUR_MODE : NULL);
 	offer(&folder, OUR_FOLDER_END, kind && !users_mode && !users_folder ? our_folder : NULL);
 	offer(&granularity, OUR_GRANULARITY,
-	      has_dump && !users(&granularity, OUR_GRANULARITY) ? OUR_GRANULARITY : NULL);
+	      has_dump && !user_value(&granularity, OUR_GRANULARITY) ? OUR_GRANULARITY : NULL);
 	if (!has_dump && kind != MAP)
 		return;
 	const char *place = users_mode ? PP_PERF_MAP_FOLDER : pp_process.run_folder;

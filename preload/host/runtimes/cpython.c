@@ -3,7 +3,8 @@
  * interpreter, so that a Python function has a return address of its own on the native stack.
  *
  * PYTHONPERFSUPPORT does the same, but is ignored under -I, leaves files, and makes deep recursion
- * fail: with a hook on evaluation, every Python call takes C stack. Ours is taken off at a depth.
+ * fail: with a hook on evaluation, every Python call takes C stack. So we remove our hook beyond
+ * `max_depth`.
  *
  * Context: `started` in the constructor, and the rest on the program's threads, under the GIL.
  */
@@ -209,7 +210,7 @@ static void *evaluate_deep(void *thread, void *frame, int is_throw)
 	return result;
 }
 
-/* Threads may have stacks that are ample for recursion only as long as it takes none. */
+/* A thread's stack may be large enough only while Python calls use no C stack. */
 static bool is_short_of_stack(void)
 {
 	enum { RESERVE = 128 << 10 };
@@ -264,7 +265,7 @@ static void hook(void)
 {
 	void *interpreter = PyInterpreterState_Get();
 
-	// If it has a hook already, that is the user's, and a perf map comes with it or none can.
+	// A hook that is there already is the user's: -X perf, whose map we read, or a debugger's.
 	if (interpreter != PyInterpreterState_Main() || python.is_given_up || python.is_suspended ||
 	    _PyInterpreterState_GetEvalFrameFunc(interpreter) != _PyEval_EvalFrameDefault)
 		return;

@@ -66,7 +66,7 @@ static sighandler_t as_set(sighandler_t installed, sighandler_t on_altstack)
 	return (void *)installed == pp_altstack_enter ? on_altstack : installed;
 }
 
-/* The flag is never set while the action is one that is not Go's. */
+/* In this order, pp_host_shares_signal is true only while the handler is Go's. */
 static void believe(const struct sigaction *action)
 {
 	bool is_go = pp_is_function(action->sa_handler) &&

@@ -30,7 +30,7 @@ static struct pp_thread *prepare(const pthread_attr_t *attributes, void *routine
 				  &thread->creation.stack_size);
 	thread->creation.routine = routine;
 	thread->creation.argument = argument;
-	thread->creation.inherits_block =
+	thread->creation.inherits_signal_blocked =
 		(!attributes || pthread_attr_getsigmask_np(attributes, &mask) != 0) &&
 		pp_masks_host_blocks_ours();
 	thread->shortfall_ns = pp_plan_shortfall_ns(routine);

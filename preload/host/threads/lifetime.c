@@ -138,7 +138,7 @@ static void enter(struct pp_thread *thread, uint64_t stack_end_avma, uint64_t st
 	pthread_setspecific(exit_key, thread);
 	pp_altstack_install(thread);
 	pp_self = thread;
-	pp_masks_begin_emulation(thread->creation.inherits_block);
+	pp_masks_begin_emulation(thread->creation.inherits_signal_blocked);
 	pp_timer_begin_thread(thread);
 	publish(thread);
 }

@@ -9,12 +9,12 @@
 
 static bool has_any_closed, is_suspended_now;
 
-static struct pp_demand state_settings(void)
+static struct pp_demand put_settings(void)
 {
 	struct pp_demand demand = pp_sinks_demand();
 
 	PP_FOR_EACH_SINK(sink)
-		pp_sink_state_settings(sink, demand.rate_hz);
+		pp_sink_put_settings(sink, demand.rate_hz);
 	return demand;
 }
 
@@ -37,7 +37,7 @@ bool pp_demand_open(struct pp_sink *sink)
 		pp_scan_flush();
 	if (!pp_sinks_add(sink))
 		return false;
-	struct pp_demand demand = state_settings();
+	struct pp_demand demand = put_settings();
 
 	PP_COMPONENTS_CALL(sink_opened, sink);
 	follow(demand);
@@ -51,7 +51,7 @@ void pp_demand_set_paused(struct pp_sink *sink, bool is_paused)
 		return;
 	pp_scan_flush();
 	sink->is_paused = is_paused;
-	follow(state_settings());
+	follow(put_settings());
 }
 
 void pp_demand_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_status)
@@ -67,7 +67,7 @@ void pp_demand_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_s
 void pp_demand_apply(void)
 {
 	if (has_any_closed)
-		follow(state_settings());
+		follow(put_settings());
 	has_any_closed = false;
 }
 

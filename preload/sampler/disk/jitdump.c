@@ -27,7 +27,10 @@ static struct jitdump_file {
 	uint8_t *buffer;
 	size_t buffered_size;
 	long marker_avma; /* where it is mapped, for perf to see */
-	/* A move names the code by the index of its load. Those up to the second are a parent's. */
+	/*
+	 * A move names the code by the index of its load. Loads up to `last_inherited_index` are in
+	 * the dump of a parent, and not in this one.
+	 */
 	uint32_t last_index, last_inherited_index;
 } dump;
 

@@ -7,8 +7,10 @@
 #define PP_PRELOAD_SAMPLER_DISK_JITDUMP_H
 
 /*
- * Create and map the file, unless that has been tried. The first record of code does so too, but to
- * perf any anonymous mapping that is made before that hides the code in its neighbours.
+ * Create and map the file, unless that has been tried. The first record of code would do so too,
+ * but that may be too late. `perf inject` drops a process's anonymous mappings only from the dump's
+ * mapping on, and one that it keeps hides the JIT code in all memory that the kernel merged it
+ * with.
  */
 void pp_jitdump_open(void);
 

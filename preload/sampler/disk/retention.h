@@ -1,9 +1,9 @@
 /*
  * PREPROF_KEEP: removing the old pieces of an output folder. Context: the sampler.
  *
- * A piece is what all the processes of one run wrote in one period of rotation, so the number of
- * workers does not change how far back the recording goes. Only runs that were themselves rotated
- * or kept are touched, and never a file that is still being written.
+ * The pieces that all processes of one run wrote in one period of rotation count as one, so the
+ * number of workers does not change how far back the recording goes. Only runs that were themselves
+ * rotated or kept are touched, and never a file that is still being written.
  */
 #ifndef PP_PRELOAD_SAMPLER_DISK_RETENTION_H
 #define PP_PRELOAD_SAMPLER_DISK_RETENTION_H

@@ -38,7 +38,10 @@ void pp_engine_stop(struct pp_thread *thread)
 	thread->plan_number = pp_plan.number - 1;
 }
 
-/* An adopted thread gets none: the handler finds an event's thread by thread-local storage. */
+/*
+ * An adopted thread gets none: the handler finds an event's thread by thread-local storage. Nor
+ * does any while a host thread stands in for the sampler, since the descriptor would be the host's.
+ */
 static void start_perf(struct pp_thread *thread)
 {
 	long result = is_perf_denied || thread->is_adopted || !pp_on_sampler()

@@ -1,6 +1,6 @@
 /*
- * Bytes on their way to a socket that is never waited for. It has memory only for what its reader
- * has yet to take, and a forked child inherits none of that. Context: the sampler.
+ * Bytes on their way to a socket that is never waited for. It grows with the backlog, and keeps at
+ * most 256 KB once that is sent. A forked child inherits none of it. Context: the sampler.
  */
 #ifndef PP_PRELOAD_SAMPLER_LIVE_OUTBOX_H
 #define PP_PRELOAD_SAMPLER_LIVE_OUTBOX_H

@@ -17,9 +17,12 @@
 /* What a full buffer still takes of the records that samples depend on, such as names. */
 enum { SPARE_SIZE = 16 << 20 };
 
-/* How long a client may read nothing after its capture has stopped; and while the host waits. */
+/* How long a client may read nothing after its capture has stopped. */
 static const uint64_t drain_timeout_ns = 30 * PP_SECOND_NS;
-static const uint64_t last_silence_ns = 200 * PP_MS_NS, last_timeout_ns = PP_SECOND_NS;
+
+/* While the host waits for the sampler to detach: how long no client may read, and the limit. */
+static const uint64_t detach_idle_timeout_ns = 200 * PP_MS_NS;
+static const uint64_t detach_total_timeout_ns = PP_SECOND_NS;
 
 struct live_session {
 	struct pp_sink sink;
@@ -251,8 +254,8 @@ static void send_the_rest(void)
 {
 	uint64_t start_ns = pp_now_ns(), active_ns = start_ns;
 
-	for (uint64_t now_ns = start_ns;
-	     now_ns < PP_MIN(active_ns + last_silence_ns, start_ns + last_timeout_ns);
+	for (uint64_t now_ns = start_ns; now_ns < PP_MIN(active_ns + detach_idle_timeout_ns,
+							 start_ns + detach_total_timeout_ns);
 	     now_ns = pp_now_ns()) {
 		int slow_fd = -1;
 

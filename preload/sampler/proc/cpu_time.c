@@ -6,6 +6,7 @@
 
 static uint64_t earlier_ns;
 
+/* A host thread that stands in for the sampler (pp_job_give_up) has used none for it. */
 uint64_t pp_sampler_cpu_ns(void)
 {
 	return earlier_ns + (pp_on_sampler() ? pp_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0);

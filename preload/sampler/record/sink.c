@@ -142,7 +142,7 @@ void pp_sink_put_progress(struct pp_sink *sink, bool is_last)
 		put_progress(sink);
 }
 
-void pp_sink_state_settings(struct pp_sink *sink, uint32_t rate_hz)
+void pp_sink_put_settings(struct pp_sink *sink, uint32_t rate_hz)
 {
 	struct pp_sink_stream *stream = sink->stream;
 

@@ -10,7 +10,7 @@
 
 /* What a sink gets of the JIT code that is older than it. */
 enum pp_older_code {
-	PP_OLDER_CODE_ON_DEMAND, /* each piece when a sample first meets it */
+	PP_OLDER_CODE_ON_DEMAND, /* each function when a sample first meets it */
 	PP_OLDER_CODE_RUNDOWN,	 /* that, and at its end all the rest, less the machine code */
 	PP_OLDER_CODE_NONE,
 };
@@ -48,7 +48,7 @@ void pp_sink_put_sample(struct pp_sink *sink, const struct pp_stream_sample *sam
 void pp_sink_count_lost(struct pp_sink *sink, uint64_t samples, uint64_t time_ns);
 
 /* Write SETTINGS if they have changed. The process is sampled at `rate_hz`, for any sink's sake. */
-void pp_sink_state_settings(struct pp_sink *sink, uint32_t rate_hz);
+void pp_sink_put_settings(struct pp_sink *sink, uint32_t rate_hz);
 
 /* Write PROGRESS, unless it would say nothing new and `is_last` is false. */
 void pp_sink_put_progress(struct pp_sink *sink, bool is_last);

@@ -1,6 +1,6 @@
 /*
- * Which sinks have been sent something: a thread's name, a stack, a piece of JIT code, a task. This
- * is the one way in which a sink that begins late (a live capture, a rotated piece, the file of a
+ * Which sinks have been sent something: a thread's name, a stack, a JIT function, a task. This is
+ * the one way in which a sink that begins late (a live capture, a rotated piece, the file of a
  * forked child) comes to get what it missed: keep a set beside the thing, and before a sink needs
  * the thing, send it if the set lacks that sink.
  *

@@ -26,7 +26,10 @@ enum {
 	WINDOWS_IN_A_ROUND = 4,
 	WINDOWS_AT_THE_END = 1024,
 	MOST_OPENING_BLOCKS = 1024,
-	/* Should the path resolve in another process, that has no such descriptor to lose. */
+	/*
+	 * A high number, so that another process that opens this path is unlikely to overwrite a
+	 * file of its own.
+	 */
 	UNLIKELY_FD = 997,
 };
 

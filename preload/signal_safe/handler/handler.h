@@ -1,4 +1,8 @@
-/* The signal handler. It runs on the library's alternate stack, with every signal blocked. */
+/*
+ * The signal handler. It runs with every signal blocked, and as a rule on the library's alternate
+ * stack. The exceptions are a host's stack that was not replaced (see host/signals/altstack.c), and
+ * the first signal of an adopted thread.
+ */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_HANDLER_HANDLER_H
 #define PP_PRELOAD_SIGNAL_SAFE_HANDLER_HANDLER_H
 

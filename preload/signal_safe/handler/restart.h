@@ -14,7 +14,11 @@
  */
 void pp_restart_cancel_if_interrupted(ucontext_t *context);
 
-/* For a call that has failed with EINTR: make it again if none of the host's handlers has run. */
+/*
+ * For a call that has failed with EINTR: make it again if none of the host's handlers has run. Our
+ * signal alone can do that only to io_uring_enter, and to the waits that set a mask: sigsuspend,
+ * ppoll, pselect and epoll_pwait.
+ */
 void pp_restart_interrupted_wait(ucontext_t *context);
 
 #endif

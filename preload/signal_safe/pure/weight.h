@@ -2,8 +2,8 @@
  * How much CPU time a sample stands for. Pure functions: the handler reads the clocks, and stores
  * the result. docs/architecture.md has a worked example.
  *
- * The aim is that a thread's weights add up to its CPU clock, and that each goes to a stack which
- * was as likely to be met as it was to be using that time.
+ * The aim is that a thread's weights add up to its CPU clock, and that each stack's expected weight
+ * is the CPU time that was spent in it.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_PURE_WEIGHT_H
 #define PP_PRELOAD_SIGNAL_SAFE_PURE_WEIGHT_H

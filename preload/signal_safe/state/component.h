@@ -1,8 +1,8 @@
 /*
  * A component is a part of the library that has state to set up, to reset in a forked child or to
  * wind down. Each is a `const struct pp_component pp_component_NAME`, and the one table of them is
- * host/start/components.def. Lower layers reach higher ones through these hooks and in no other
- * way.
+ * host/start/components.def. Apart from plain callbacks, these hooks are the only way from a lower
+ * layer to a higher one.
  *
  * Any hook may be NULL. A file has only hooks of its own folder's context.
  */

@@ -1,6 +1,6 @@
 /*
  * The queue of records other than samples, from any thread to the sampler. It keeps their order,
- * and grows by mmap as needed, since a name that is lost stays lost.
+ * and grows by mmap as needed, up to 1 GB, since a name that is lost stays lost.
  *
  * Context: putting is lock-free and may be done anywhere: handler, sampler, vfork child.
  *          A forked child keeps only the records that describe JIT code and runtimes.

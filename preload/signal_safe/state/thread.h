@@ -3,7 +3,7 @@
  *
  * It lies in one mapping, the thread's block. From low addresses to high:
  *
- *	guard page | alternate stack | struct pp_thread, walk | sample buffer | the sampler's stacks
+ *	guard page | alternate stack | struct pp_thread, walk | sample buffer | frame arrays, walk
  *
  * Blocks are reused and never unmapped, so a stale pointer is safe to read.
  */
@@ -53,8 +53,8 @@ struct pp_thread_creation {
 	void *(*routine)(void *);
 	void *argument;
 	size_t stack_size;
-	bool inherits_block;  /* its creator believed our signal to be blocked */
-	unsigned exit_rounds; /* of thread-specific destructors, so far */
+	bool inherits_signal_blocked; /* its creator believed our signal to be blocked */
+	unsigned exit_rounds;	      /* of thread-specific destructors, so far */
 };
 
 struct pp_thread {

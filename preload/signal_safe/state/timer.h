@@ -1,6 +1,7 @@
 /*
- * The POSIX timer on a thread's CPU clock. It cannot fire while the thread is blocked, so it
- * interrupts no call. Async-signal-safe; for the thread itself and for the sampler.
+ * The POSIX timer on a thread's CPU clock. It cannot fire while the thread is blocked; for a signal
+ * that is raised just before that, see handler/restart.h. Async-signal-safe; for the thread itself
+ * and for the sampler.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_TIMER_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_TIMER_H
