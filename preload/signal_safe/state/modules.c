@@ -52,9 +52,6 @@ static struct pp_bytes find_note(const struct pp_loaded_object *object, const ch
 					? pp_elf_note(&elf, owner, type)
 					: (struct pp_extent){ 0 };
 
-	if (note.size == 0 || note.size > PP_PAGE_SIZE ||
-	    !pp_is_readable(note.avma + note.size - 1))
-		return (struct pp_bytes){ 0 };
 	return (struct pp_bytes){ (const void *)note.avma, note.size };
 }
 
@@ -63,7 +60,7 @@ bool pp_modules_is_go(uint64_t avma)
 	enum { GO_BUILD_ID = 4 };
 	struct pp_loaded_object object;
 
-	return pp_loader_find(avma, &object) && find_note(&object, "Go", GO_BUILD_ID).data;
+	return pp_loader_find(avma, &object) && find_note(&object, "Go", GO_BUILD_ID).size > 0;
 }
 
 /* FNV-1a, from any seed. */
@@ -83,8 +80,8 @@ static uint64_t name_hash(const struct pp_loaded_object *object)
 static bool is_same(const struct pp_module *module, const struct pp_loaded_object *object)
 {
 	return module->start_avma == object->start_avma && module->name_hash == name_hash(object) &&
-	       (!module->build_id.data || (pp_is_readable((uintptr_t)module->build_id.data) &&
-					   module->id_hash == hash_bytes(0, module->build_id)));
+	       (module->build_id.size == 0 || (pp_is_readable((uintptr_t)module->build_id.data) &&
+					       module->id_hash == hash_bytes(0, module->build_id)));
 }
 
 static struct pp_record record_of(const struct pp_loaded_object *object)
