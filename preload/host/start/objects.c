@@ -13,8 +13,7 @@
 static int measure_program(struct dl_phdr_info *info, size_t size __attribute__((unused)),
 			   void *context __attribute__((unused)))
 {
-	const struct pp_target target = { .view = pp_view_own_memory };
-	struct pp_memory memory = { .target = &target };
+	struct pp_memory memory = { .target = &pp_own_memory };
 	struct pp_elf elf = pp_elf_from_headers(&memory, info->dlpi_addr,
 						(uintptr_t)info->dlpi_phdr, info->dlpi_phnum);
 	struct pp_extent extent = pp_elf_extent(&elf);

@@ -131,7 +131,7 @@ static uint64_t poll(uint64_t now_ns __attribute__((unused)))
 
 static void detach(enum pp_detach_reason reason)
 {
-	if (reason == PP_DETACH_EXIT || reason == PP_DETACH_STOP)
+	if (pp_detach_is_final(reason))
 		close_file(PP_END_STOPPED);
 }
 

@@ -179,7 +179,7 @@ static uint64_t poll(uint64_t now_ns)
 static void detach(enum pp_detach_reason reason)
 {
 	struct pp_jitdump_writer out = writer();
-	bool is_last = reason == PP_DETACH_EXIT || reason == PP_DETACH_STOP;
+	bool is_last = pp_detach_is_final(reason);
 
 	if (dump.state == OPEN && is_last)
 		pp_jitdump_write_close(&out, pp_now_ns());

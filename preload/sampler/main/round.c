@@ -156,7 +156,7 @@ void pp_round_detach(enum pp_detach_reason reason, int wait_status)
 {
 	pp_scan_write_missed();
 	pp_scan_flush();
-	if (reason == PP_DETACH_EXIT || reason == PP_DETACH_STOP) {
+	if (pp_detach_is_final(reason)) {
 		PP_FOR_EACH_SINK(sink)
 			pp_demand_close(sink,
 					reason == PP_DETACH_EXIT ? PP_END_EXIT : PP_END_STOPPED,

@@ -41,3 +41,5 @@ bool pp_view_own_memory(void *context __attribute__((unused)), uint64_t avma,
 	*view_ret = pp_view_in_place(start_avma, end_avma);
 	return true;
 }
+
+const struct pp_target pp_own_memory = { .view = pp_view_own_memory };

@@ -3,7 +3,7 @@
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_MEMORY_H
 
 #include "preload/signal_safe/pure/common.h"
-#include "unwind/memory/view.h"
+#include "unwind/memory/target.h"
 
 /* Zeroed private memory, or NULL. */
 void *pp_map(size_t size);
@@ -21,5 +21,8 @@ static inline struct pp_view pp_view_in_place(uint64_t start_avma, uint64_t end_
 
 /* The `view` of a struct pp_target that is this process: the pages at `avma`, if readable. */
 bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret);
+
+/* This process as a target for reads alone. */
+extern const struct pp_target pp_own_memory;
 
 #endif

@@ -22,6 +22,12 @@ enum pp_detach_reason {
 	PP_DETACH_SUSPEND, /* for unshare or setns; `attach` follows, on a new sampler */
 };
 
+/* Whether the recording ends here, so that no `attach` can follow. */
+static inline bool pp_detach_is_final(enum pp_detach_reason reason)
+{
+	return reason == PP_DETACH_EXIT || reason == PP_DETACH_STOP;
+}
+
 struct pp_component {
 	/* On one of the program's threads: */
 

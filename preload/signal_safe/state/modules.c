@@ -41,12 +41,10 @@ struct pp_unwinder pp_own_unwinder;
 static __thread uint32_t own_unloads_under_way;
 static _Atomic uint64_t unknown_avma;
 
-static const struct pp_target own_memory = { .view = pp_view_own_memory };
-
 static struct pp_bytes find_note(const struct pp_loaded_object *object, const char *owner,
 				 uint32_t type)
 {
-	struct pp_memory memory = { .target = &own_memory };
+	struct pp_memory memory = { .target = &pp_own_memory };
 	struct pp_elf elf;
 	struct pp_extent note = pp_elf_open(&memory, object->start_avma, &elf)
 					? pp_elf_note(&elf, owner, type)
@@ -102,7 +100,7 @@ static struct pp_record record_of(const struct pp_loaded_object *object)
 /* The vDSO has no file, so its symbols go into the recording. */
 static void add_vdso_image(struct pp_module_record *module)
 {
-	struct pp_memory memory = { .target = &own_memory };
+	struct pp_memory memory = { .target = &pp_own_memory };
 	struct pp_elf elf;
 
 	module->path = pp_text_bytes("[vdso]");
@@ -218,7 +216,7 @@ bool pp_modules_is_permanent(uint64_t avma)
 
 static PP_RARE bool is_still_mapped(const struct pp_loaded_object *object)
 {
-	struct pp_memory memory = { .target = &own_memory };
+	struct pp_memory memory = { .target = &pp_own_memory };
 	struct pp_elf elf;
 
 	return pp_elf_open(&memory, object->start_avma, &elf);
