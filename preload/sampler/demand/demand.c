@@ -7,7 +7,7 @@
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/wall_schedule.h"
 
-static bool has_any_closed, is_suspended_now;
+static bool is_suspended_now;
 
 static struct pp_demand put_settings(void)
 {
@@ -61,14 +61,11 @@ void pp_demand_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_s
 	pp_scan_flush();
 	PP_COMPONENTS_CALL(sink_closing, sink);
 	pp_sinks_remove(sink, reason, wait_status);
-	has_any_closed = true;
 }
 
 void pp_demand_apply(void)
 {
-	if (has_any_closed)
-		follow(put_settings());
-	has_any_closed = false;
+	follow(put_settings());
 }
 
 void pp_demand_suspend(bool is_suspended)

@@ -21,7 +21,7 @@ void pp_demand_set_paused(struct pp_sink *sink, bool is_paused);
  */
 void pp_demand_close(struct pp_sink *sink, enum pp_end_reason reason, int wait_status);
 
-/* Follow the closing of sinks, if any has closed. */
+/* Make the plan and the stated settings follow the sinks that are open. If they do, a no-op. */
 void pp_demand_apply(void);
 
 /* While suspended, no thread has a trigger, whatever the sinks ask for. */
