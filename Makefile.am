@@ -7,7 +7,7 @@ CLEANFILES =
 nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
 	LAYERS \
-	LICENSE \
+	CHANGELOG.md LICENSE \
 	README.md \
 	docs \
 	examples \
