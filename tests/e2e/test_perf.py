@@ -98,13 +98,12 @@ def test_both_routes_name_a_runtimes_code(runtime):
     assert share(stacks, r"\[truncated\]") <= 5
     assert time_ms(stacks, CALLS) >= 0.95 * time_ms(folded(), CALLS) >= 300
 
-    # perf's own walk needs frame pointers. .NET leaves some out, and CPython has none.
+    # perf's own walk needs frame pointers. .NET leaves some out.
     build(PROGRAMS / "native.c", "-shared", "-fPIC", "-O0", "-fno-omit-frame-pointer", output="libnative.so")
     if runtime == "java":
         words.insert(1, "-XX:-Inline")
-    chains = ["--call-graph", "dwarf" if runtime == "python" else "fp"]
-    stacks = script(perf_record(*words, 400, chains=chains, PREPROF_PAUSED=1))
-    calls = {"dotnet": "Demo.Chain::.*;native_spin", "python": "py::inner.*;native_spin"}.get(runtime, CALLS)
+    stacks = script(perf_record(*words, 400, chains=["--call-graph", "fp"], PREPROF_PAUSED=1))
+    calls = {"dotnet": "Demo.Chain::.*;native_spin"}.get(runtime, CALLS)
     assert time_ms(stacks, calls) >= 250
 
 

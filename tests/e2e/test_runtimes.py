@@ -1,4 +1,4 @@
-"""The five runtimes, with no flags from the user."""
+"""The runtimes that compile, with no flags from the user. CPython is in test_python.py."""
 import functools
 import re
 import shutil
@@ -20,7 +20,6 @@ CHAINS = {
     "mono": "Demo.Chain.Main;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;Demo.Chain.native_spin;native_spin",
     "java": r"\[interpreted Java\];Chain.outer;Chain.middle;Chain.inner;Chain.spin;Java_Chain_spin;native_spin",
     "node": r"<anonymous> \(chain.js:1\);outer;middle;inner;.*node_spin;native_spin",
-    "python": r"<module> \(chain.py\);outer;middle;inner;.*native_spin",
 }
 
 
@@ -43,9 +42,7 @@ def command(runtime, name="Chain"):
         for file, contents in compiled(PROGRAMS / (name + (".cs" if runtime == "mono" else ".java"))).items():
             Path(file).write_bytes(contents)
         return [need(runtime), f"{name}.exe" if runtime == "mono" else name]
-    if runtime == "node":
-        return [need("node"), shutil.copy(PROGRAMS / "chain.js", ".")]
-    return [need("python3.13"), shutil.copy(PROGRAMS / "chain.py", ".")]
+    return [need("node"), shutil.copy(PROGRAMS / "chain.js", ".")]
 
 
 def shared_files():
@@ -109,7 +106,7 @@ def test_a_runtime_that_is_not_listed_is_not_asked(runtime):
     others = ",".join(set(CHAINS) - {runtime})
     assert preloaded(*command(runtime), 100, env={"PREPROF_RUNTIMES": others}).stderr == ""
     assert time_ms(folded(), r"(?i)[;.]middle;") == 0
-    if runtime in ("dotnet", "java", "python"):
+    if runtime in ("dotnet", "java"):
         assert "PREPROF_RUNTIMES" in preprof("report").stdout
 
 
@@ -122,7 +119,7 @@ def test_other_programs_get_only_the_variables_of_dotnet():
 
 @pytest.mark.parametrize("runtime, setting", [
     ("dotnet", "DOTNET_PerfMapEnabled=1"), ("dotnet", "DOTNET_PerfMapEnabled=3"),
-    ("node", "NODE_OPTIONS=--perf-basic-prof-only-functions"), ("python", "PYTHONPERFSUPPORT=1")])
+    ("node", "NODE_OPTIONS=--perf-basic-prof-only-functions")])
 def test_a_map_that_the_user_asks_for_is_read_and_kept(runtime, setting):
     preloaded("sh", "-c", 'env "$@"', "sh", setting, *command(runtime), 200)
     kept = shared_files()
@@ -205,34 +202,6 @@ def test_mono_reports_collections_compilations_and_lines():
     assert "Busy.cs:14" in preprof("report", "--lines", "--limit=0").stdout
 
 
-def test_pythons_own_frames_are_hidden_until_asked_for_even_in_isolated_mode():
-    python, script = command("python")
-    preloaded(python, "-I", "-X", "dev", script, 200)
-    assert time_ms(folded(), "_PyEval_EvalFrameDefault") == 0
-    assert share(under(folded("--show-hidden"), "native_spin"), "outer;_PyEval_EvalFrameDefault;.*middle;") >= 95
-
-
-def test_an_older_python_says_why_it_has_no_names():
-    version = harness.run("/usr/bin/python3", "-V").stdout.split()[1]
-    if int(version.split(".")[1]) >= 12:
-        pytest.skip("the system's Python is not old")
-    preloaded("/usr/bin/python3", command("python")[1], 100)
-    assert f"Python {version} cannot name its functions" in " ".join(preprof("report").stdout.split())
-    assert share(folded(), "_PyEval_EvalFrameDefault") > 50
-
-
 @pytest.mark.parametrize("runtime", ["dotnet", "mono"])
 def test_null_references_are_caught_as_ever(runtime):
     assert preloaded(*command(runtime, "Faults"), env={"PREPROF_RATE": 10000}).stdout == "10000\n"
-
-
-def test_python_recurses_forks_throws_and_reuses_code_as_ever():
-    command("python")
-    done = preloaded(need("python3.13"), shutil.copy(PROGRAMS / "tricks.py", "."))
-    assert (done.stdout, done.stderr) == ("100000 caught True\n", "")
-    stacks = folded()
-    for chain in "descend;\\[deeper Python frames\\]", "before_fork;in_child", "made_0", "made_1":
-        assert time_ms(stacks, f";{chain};.*native_spin") == pytest.approx(100, abs=40)
-    assert "recursed so deeply" in preprof("info").stdout
-    for path in shared_files():
-        path.unlink()

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import dotnet
-from harness import ROOT, TOOLS, figures, folded, need, preloaded, preprof, share
+from harness import ROOT, figures, folded, need, preloaded, preprof, share
 
 WALL = {"PREPROF_MODE": "wall"}
 PROGRAMS = ROOT / "tests/programs/gc"
@@ -66,19 +66,6 @@ def test_cpu_mode_points_to_wall_mode_where_pauses_are_long():
     report = " ".join(preprof("report").stdout.split())
     assert "Garbage collection paused" in report and "--mode wall" in report
     assert percent(threads("name")["loop"], "managed") >= 90
-
-
-@pytest.mark.alone
-@pytest.mark.parametrize("python", ["/usr/bin/python3", TOOLS / "bin/python3.13"])
-def test_two_python_threads_are_each_trapped_half_the_time(python):
-    source = (PROGRAMS / "fight.py").read_text()
-    # Turns must be long beside the wait for a CPU on a busy machine.
-    *fighters, sleeper = map(int, preloaded(need(str(python)), "-c", source, 4, 0.1, env=WALL).stdout.split())
-    rows = threads("tid")
-    for tid in fighters:
-        assert percent(rows[tid], "managed") >= 95
-        assert percent(rows[tid], "trapped") == pytest.approx(50, abs=15)
-    assert rows[sleeper]["external_us"] >= 0.95 * 4e6  # before and after its sleep, it waits for the lock too
 
 
 def test_node_is_managed_in_its_compiled_code():
