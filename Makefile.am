@@ -6,8 +6,9 @@ BUILT_SOURCES =
 CLEANFILES =
 nodist_libtools_a_SOURCES =
 EXTRA_DIST = \
+	CHANGELOG.md \
 	LAYERS \
-	CHANGELOG.md LICENSE \
+	LICENSE \
 	README.md \
 	docs \
 	examples \

@@ -171,6 +171,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/api/tasks.h \
 	preload/host/libc/arena.c \
 	preload/host/libc/arena.h \
+	preload/host/libc/dlsym.c \
 	preload/host/libc/eligible.c \
 	preload/host/libc/eligible.h \
 	preload/host/libc/env.c \

@@ -22,6 +22,16 @@ void *pp_real_address(struct pp_real_function *function)
 	return address;
 }
 
+void *pp_interposer_of(void *address)
+{
+	for (struct pp_real_function *each = __start_pp_real_functions;
+	     each < __stop_pp_real_functions; each++) {
+		if (each->address == address)
+			return each->ours;
+	}
+	return address;
+}
+
 void pp_real_resolve_all(void)
 {
 	for (struct pp_real_function *each = __start_pp_real_functions;

@@ -12,6 +12,7 @@
 
 struct pp_real_function {
 	const char *name, *version;
+	void *ours;
 	void *_Atomic address;
 };
 
@@ -20,8 +21,10 @@ struct pp_real_function {
 
 /* For a function whose first version in libc behaves differently from today's `version`. */
 #define PP_INTERPOSE_VERSION(name, version)                                                        \
-	static struct pp_real_function real_##name __attribute__((                                 \
-		section("pp_real_functions"), used, aligned(8))) = { #name, version, NULL }
+	static struct pp_real_function real_##name                                                 \
+		__attribute__((section("pp_real_functions"), used,                                 \
+			       aligned(8))) = { #name, version, (void *)(name), NULL }
+
 #define PP_REAL(name) ((__typeof__(&(name)))pp_real_address(&real_##name))
 
 /* Export an interposed function under another of libc's names for it. */
@@ -29,6 +32,9 @@ struct pp_real_function {
 	__asm__(".globl " #alias "\n.type " #alias ", @function\n.set " #alias ", " #name)
 
 void *pp_real_address(struct pp_real_function *function);
+
+/* Our function that wraps the one at `address`; or `address`, if there is none. */
+void *pp_interposer_of(void *address);
 
 /* Look them all up now, since dlsym is not safe in a signal handler or a vfork child. */
 void pp_real_resolve_all(void);

@@ -3,8 +3,8 @@
  * Context: async-signal-safe. Nothing here knows of the rest of the library.
  *
  * To add a CPU, make a folder beside x86_64/ with:
- *  - inline.h, chosen below: the constants, struct pp_kernel_action, pp_arch_syscall and the
- *    pp_context_* accessors that x86_64/inline.h has;
+ *  - inline.h, chosen below: the constants, struct pp_kernel_action, pp_arch_syscall, the macros
+ * and the pp_context_* accessors that x86_64/inline.h has;
  *  - the functions that are declared here.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_ARCH_ARCH_H

@@ -42,6 +42,8 @@ struct pp_component {
 	void (*after_fork)(void);
 	/* Call `after_fork` even once the recording has ended. It must then make no system call. */
 	bool outlasts_recording;
+	/* dlsym has found `name` through a library's handle. Returns what its caller is to get. */
+	void *(*symbol_found)(const char *name, void *address);
 
 	/*
 	 * On the sampler, or on the thread that could not make one (pp_job_give_up). The program

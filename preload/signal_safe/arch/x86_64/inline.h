@@ -35,6 +35,19 @@ struct pp_kernel_action {
 	uint64_t mask;
 };
 
+/*
+ * Defines the exported function `name`, of up to two arguments, which asks `choose` for a function
+ * and jumps to that. So the function sees the return address of name's caller, at any -O level.
+ */
+#define PP_DEFINE_FORWARDER(name, choose)                                                          \
+	__asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"                \
+		".cfi_startproc\nendbr64\n"                                                        \
+		"push %rdi\npush %rsi\npush %rax\n.cfi_adjust_cfa_offset 24\n"                     \
+		"call " #choose "\n"                                                               \
+		"pop %rsi\npop %rsi\npop %rdi\n.cfi_adjust_cfa_offset -24\n"                       \
+		"jmp *%rax\n"                                                                      \
+		".cfi_endproc\n.size " #name ", . - " #name)
+
 /* For base/sys.c alone: all other code goes through pp_sys. */
 static inline long pp_arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
