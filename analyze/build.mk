@@ -91,6 +91,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/jit_frames.h \
 	analyze/runtimes/jit_names.c \
 	analyze/runtimes/jit_names.h \
+	analyze/runtimes/line_tables.c \
+	analyze/runtimes/line_tables.h \
 	analyze/runtimes/state_rules.c \
 	analyze/runtimes/state_rules.h \
 	analyze/stats/call_tree.c \

@@ -22,6 +22,7 @@ freestanding_sources += \
 	format/stream/decode.h \
 	format/stream/encode.c \
 	format/stream/encode.h \
+	format/stream/function_records.h \
 	format/stream/layout.c \
 	format/stream/layout.h \
 	format/stream/machine.h \

@@ -52,6 +52,7 @@ libc_free_sources = \
 	preload/sampler/proc/threads.h \
 	preload/sampler/record/catalog.c \
 	preload/sampler/record/catalog.h \
+	preload/sampler/record/functions.c \
 	preload/sampler/record/module_path.c \
 	preload/sampler/record/module_path.h \
 	preload/sampler/record/queued.c \
@@ -117,6 +118,18 @@ libc_free_sources = \
 	preload/signal_safe/handler/handler.h \
 	preload/signal_safe/handler/restart.c \
 	preload/signal_safe/handler/restart.h \
+	preload/signal_safe/interpreters/cpython_code.c \
+	preload/signal_safe/interpreters/cpython_code.h \
+	preload/signal_safe/interpreters/cpython_frames.c \
+	preload/signal_safe/interpreters/cpython_frames.h \
+	preload/signal_safe/interpreters/cpython_layout.c \
+	preload/signal_safe/interpreters/cpython_layout.h \
+	preload/signal_safe/interpreters/cpython_objects.c \
+	preload/signal_safe/interpreters/cpython_objects.h \
+	preload/signal_safe/interpreters/interpreters.c \
+	preload/signal_safe/interpreters/reader.h \
+	preload/signal_safe/interpreters/weave.c \
+	preload/signal_safe/interpreters/weave.h \
 	preload/signal_safe/pure/bpf.c \
 	preload/signal_safe/pure/bpf.h \
 	preload/signal_safe/pure/common.h \
@@ -130,6 +143,8 @@ libc_free_sources = \
 	preload/signal_safe/state/component.h \
 	preload/signal_safe/state/counters.c \
 	preload/signal_safe/state/counters.h \
+	preload/signal_safe/state/function_table.c \
+	preload/signal_safe/state/function_table.h \
 	preload/signal_safe/state/host_signals.c \
 	preload/signal_safe/state/host_signals.h \
 	preload/signal_safe/state/modules.c \
@@ -200,8 +215,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/runtimes/code_table.c \
 	preload/host/runtimes/code_table.h \
 	preload/host/runtimes/coreclr.c \
-	preload/host/runtimes/cpython.c \
 	preload/host/runtimes/cpython_fork.c \
+	preload/host/runtimes/cpython_perf.c \
 	preload/host/runtimes/eventpipe_setup.c \
 	preload/host/runtimes/hotspot.c \
 	preload/host/runtimes/hotspot_method.c \

@@ -67,6 +67,7 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
 		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
 		.code = g_array_new(false, false, sizeof(struct pp_code)),
+		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
 		.addresses = g_array_new(false, false, sizeof(uint64_t)),
 		.events = g_array_new(false, false, sizeof(struct pp_image_event)),
@@ -94,6 +95,7 @@ void pp_image_destroy(struct pp_image *image)
 	g_array_unref(image->threads);
 	g_array_unref(image->mappings);
 	g_array_unref(image->code);
+	g_hash_table_unref(image->functions);
 	g_array_unref(image->samples);
 	g_array_unref(image->addresses);
 	g_array_unref(image->events);

@@ -85,6 +85,7 @@ struct pp_image {
 	GArray *threads;		   /* struct pp_raw_thread */
 	GArray *mappings;		   /* struct pp_mapping, by `from_ns` */
 	GArray *code;			   /* struct pp_code, by `from_ns` */
+	GHashTable *functions;		   /* interpreted ones: struct pp_function_record, by id */
 	GArray *samples;		   /* struct pp_sample, in time order */
 	struct pp_stacks stacks;	   /* whose frames index `addresses` */
 	GArray *addresses;		   /* uint64_t: addresses and annotations, each once */
@@ -110,6 +111,13 @@ static inline uint64_t pp_image_time_of_day(const struct pp_image *image, uint64
 static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t frame)
 {
 	return g_array_index(image->addresses, uint64_t, frame);
+}
+
+/* The function of a PP_ANNOTATION_INTERPRETED; NULL if its record was lost. */
+static inline const struct pp_function_record *pp_image_function(const struct pp_image *image,
+								 uint64_t frame)
+{
+	return g_hash_table_lookup(image->functions, GUINT_TO_POINTER(pp_interpreted_id(frame)));
 }
 
 /*

@@ -98,6 +98,26 @@ static void move_code(struct image_replay *replay, const struct pp_record *recor
 	load(replay->code, table, &code.span);
 }
 
+static void add_function(struct pp_image *image, struct pp_function_record function)
+{
+	function.runtime = note_runtime(image, function.runtime);
+	g_hash_table_insert(image->functions, GSIZE_TO_POINTER(function.id),
+			    g_memdup2(&function, sizeof(function)));
+}
+
+/* With `python -X perf`, a function that was read has a trampoline too, and would show twice. */
+static void demote_trampolines(struct pp_image *image)
+{
+	for (size_t i = 0; i < image->code->len && g_hash_table_size(image->functions) > 0; i++) {
+		struct pp_code *code = &g_array_index(image->code, struct pp_code, i);
+
+		if (code->runtime == PP_RUNTIME_CPYTHON) {
+			code->name = "[Python trampoline]";
+			code->flags |= PP_CODE_IS_STUB;
+		}
+	}
+}
+
 static void apply_settings(struct image_replay *replay, const struct pp_record *record)
 {
 	struct pp_image *image = replay->image;
@@ -149,6 +169,9 @@ static void apply(struct image_replay *replay, const struct pp_record *record)
 	case PP_RECORD_CODE_UNLOAD:
 		unload(replay->code, image->code, record->code.avma, record->time_ns);
 		break;
+	case PP_RECORD_FUNCTION:
+		add_function(image, record->function);
+		break;
 	case PP_RECORD_RUNTIME:
 		note_runtime(image, record->runtime.id);
 		break;
@@ -166,6 +189,7 @@ void pp_image_replay_events(struct pp_image *image)
 
 	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
 		apply(&replay, &record);
+	demote_trampolines(image);
 	if (replay.pending_execs > 0 && image->ending != PP_ENDING_EXIT)
 		image->ending = PP_ENDING_EXEC;
 }

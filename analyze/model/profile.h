@@ -56,7 +56,7 @@ struct pp_profile_module {
 
 enum pp_function_kind {
 	PP_FUNCTION_NATIVE,
-	PP_FUNCTION_JIT,
+	PP_FUNCTION_JIT,	/* or interpreted */
 	PP_FUNCTION_SYNTHETIC,	/* [truncated], [unknown], the roots of --group-by, tasks */
 	PP_FUNCTION_ANNOTATION, /* the frame's address is the annotation; gone after loading */
 };
@@ -73,6 +73,7 @@ struct pp_function {
 	uint8_t runtime;  /* enum pp_runtime_id, for JIT code */
 	bool is_stub;	  /* a runtime's glue */
 	bool is_unnamed;  /* it has no symbol: the name is made of its module and address */
+	bool is_unread;	  /* it stands for frames of an interpreter that could not be read */
 };
 
 struct pp_frame {

@@ -130,6 +130,12 @@ static struct named_address name_code(struct sample_namer *namer, const struct p
 	return (struct named_address){ .first = first, .count = namer->frames->len - first };
 }
 
+static struct named_address name_interpreted(struct sample_namer *namer, uint64_t annotation)
+{
+	pp_jit_namer_name_interpreted(namer->jit, namer->image, annotation, namer->frames);
+	return (struct named_address){ .first = namer->frames->len - 1, .count = 1 };
+}
+
 static struct named_address name_address(struct sample_namer *namer, uint64_t avma,
 					 uint64_t *until_ns)
 {
@@ -137,6 +143,8 @@ static struct named_address name_address(struct sample_namer *namer, uint64_t av
 				     .module = PP_NONE,
 				     .kind = PP_FUNCTION_ANNOTATION };
 
+	if (pp_is_interpreted_frame(avma))
+		return name_interpreted(namer, avma);
 	if (avma >> PP_FRAME_KIND_SHIFT == 0) {
 		const struct pp_code *code =
 			pp_address_map_find(namer->code, avma, namer->now_ns, until_ns);

@@ -21,7 +21,7 @@ static bool is_interpreter_plumbing(const struct pp_profile_module *module, cons
 	       g_str_has_prefix(name, "_Py");
 }
 
-/* For each module, whether named Python functions call into it: that makes it their interpreter. */
+/* For each module, whether it is CPython, in a profile that has Python functions to show instead. */
 static bool *find_interpreters(const struct pp_profile *profile)
 {
 	bool *is_interpreter = g_new0(bool, profile->modules->len + 1);
@@ -31,12 +31,19 @@ static bool *find_interpreters(const struct pp_profile *profile)
 		has_python |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_CPYTHON;
 	for (uint32_t stack = 1; has_python && stack < profile->stacks.count; stack++) {
 		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
-		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+		const struct pp_function *callee = pp_profile_leaf_function(profile, stack);
 
-		if (parent != PP_EMPTY_STACK && function->kind == PP_FUNCTION_NATIVE &&
-		    pp_profile_leaf_function(profile, parent)->runtime == PP_RUNTIME_CPYTHON &&
-		    g_str_equal(function->name, PYTHON_EVALUATOR))
-			is_interpreter[function->module] = true;
+		if (parent == PP_EMPTY_STACK)
+			continue;
+		const struct pp_function *caller = pp_profile_leaf_function(profile, parent);
+		// A function that was read follows the evaluator, and a trampoline calls it.
+		const struct pp_function *other = callee->runtime == PP_RUNTIME_CPYTHON	  ? caller
+						  : caller->runtime == PP_RUNTIME_CPYTHON ? callee
+											  : NULL;
+
+		if (other && other->kind == PP_FUNCTION_NATIVE &&
+		    g_str_has_prefix(other->name, PYTHON_EVALUATOR))
+			is_interpreter[other->module] = true;
 	}
 	return is_interpreter;
 }
@@ -53,14 +60,6 @@ static char *version_of(const struct pp_image *image, enum pp_runtime_id runtime
 	return NULL;
 }
 
-static bool is_old_python(const char *version)
-{
-	enum { FIRST_MINOR_WITH_NAMES = 12 };
-
-	return version && (!g_str_has_prefix(version, "3.") ||
-			   g_ascii_strtoull(version + 2, NULL, 10) < FIRST_MINOR_WITH_NAMES);
-}
-
 /* How to tell that a runtime was at work, and what to say if it described no code. */
 static const struct runtime_signature {
 	enum pp_runtime_id runtime;
@@ -68,9 +67,8 @@ static const struct runtime_signature {
 	const char *advice;
 } signatures[] = {
 	{ PP_RUNTIME_CPYTHON, "*", PYTHON_EVALUATOR,
-	  "Python functions have no names here. They need CPython 3.12 or later, `python` in "
-	  "PREPROF_RUNTIMES if that is set, and PYTHONPERFSUPPORT=1 if the interpreter is loaded "
-	  "by dlopen or is free-threaded." },
+	  "Python functions have no names here. They need `python` in PREPROF_RUNTIMES if that is "
+	  "set, and an interpreter that exports its C API." },
 	{ PP_RUNTIME_HOTSPOT, "libjvm.so", "*",
 	  "Java methods have no names here. They need `java` in PREPROF_RUNTIMES if that is set, "
 	  "and -agentpath with the path of libpreprof.so if a program loads the JVM by dlopen." },
@@ -134,7 +132,12 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 			    signature_set sampled)
 {
 	unsigned with_code = 0;
+	GHashTableIter functions;
+	void *function;
 
+	g_hash_table_iter_init(&functions, image->functions);
+	while (g_hash_table_iter_next(&functions, NULL, &function))
+		with_code |= 1U << ((const struct pp_function_record *)function)->runtime;
 	for (size_t i = 0; i < image->code->len; i++)
 		with_code |= 1U << g_array_index(image->code, struct pp_code, i).runtime;
 	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
@@ -143,20 +146,21 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 		if (!(sampled & 1U << i) || (with_code & 1U << signature->runtime))
 			continue;
 		g_autofree char *version = version_of(image, signature->runtime);
-		g_autofree char *too_old = NULL;
 
-		if (signature->runtime == PP_RUNTIME_CPYTHON && is_old_python(version))
-			too_old = g_strdup_printf(
-				"Python %s cannot name its functions, so the interpreter's own are "
-				"shown. Names need CPython 3.12 or later.",
-				version);
-		pp_profile_advise(profile, "%s", too_old ? too_old : signature->advice);
+		if (signature->runtime == PP_RUNTIME_CPYTHON && version)
+			pp_profile_advise(profile,
+					  "Python %s was not read, so the interpreter's own functions "
+					  "are shown. preprof reads the releases of CPython from 3.8 "
+					  "to 3.15.",
+					  version);
+		else
+			pp_profile_advise(profile, "%s", signature->advice);
 	}
 }
 
 /*
- * The runtime of `caller` if that is .NET or Mono, which name every method but not every stub.
- * Otherwise PP_RUNTIME_OTHER.
+ * The runtime of `caller` if that is .NET or Mono, which name every method but not every stub, or
+ * CPython, whose JIT names nothing. Otherwise PP_RUNTIME_OTHER.
  */
 static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 					     const struct pp_function *caller)
@@ -168,7 +172,8 @@ static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 
 		return is_precompiled ? PP_RUNTIME_MONO : PP_RUNTIME_OTHER;
 	}
-	return caller->runtime == PP_RUNTIME_CORECLR || caller->runtime == PP_RUNTIME_MONO
+	return caller->runtime == PP_RUNTIME_CORECLR || caller->runtime == PP_RUNTIME_MONO ||
+ caller->runtime == PP_RUNTIME_CPYTHON
 		       ? caller->runtime
 		       : PP_RUNTIME_OTHER;
 }
@@ -195,6 +200,11 @@ static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
 
 	if (runtime == PP_RUNTIME_OTHER)
 		return node.frame;
+	// That is the Python function itself, compiled, and its time is the function's own.
+	if (runtime == PP_RUNTIME_CPYTHON) {
+		stub.name = "[Python JIT code]";
+		stub.hiding = PP_HIDDEN;
+	}
 	frame.function = pp_profile_add_function(profile, &stub);
 	return pp_profile_add_frame(profile, &frame);
 }
@@ -235,7 +245,7 @@ void pp_mark_runtime_frames(struct pp_profile *profile)
 	}
 	for (size_t i = 0; i < images->len; i++)
 		runtimes |= ((const struct pp_image *)images->pdata[i])->runtimes;
-	if (runtimes & (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO))
+	if (runtimes & (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO | 1U << PP_RUNTIME_CPYTHON))
 		label_stubs(profile);
 	for (size_t i = 0; i < images->len; i++)
 		advise_on_image(profile, images->pdata[i],

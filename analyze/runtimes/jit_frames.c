@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "analyze/model/address_map.h"
-#include "analyze/runtimes/jit_names.h"
+#include "analyze/runtimes/line_tables.h"
 
 struct pp_jit_namer {
 	struct pp_profile *profile;
 	bool has_lines;
 	GHashTable *modules;   /* by interned path */
-	GHashTable *functions; /* by struct pp_code */
+	GHashTable *functions; /* by struct pp_code or struct pp_function_record */
 };
 
 struct pp_jit_namer *pp_jit_namer_create(struct pp_profile *profile, bool has_lines)
@@ -33,7 +33,8 @@ void pp_jit_namer_destroy(struct pp_jit_namer *namer)
 }
 
 /* Each assembly or script is a module, which keeps apart functions that have the same name. */
-static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime, const char *unit)
+static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime,
+			  const struct pp_jit_name *source)
 {
 	static const char *const labels[] = {
 		[PP_RUNTIME_OTHER] = "[perf map]", [PP_RUNTIME_API] = "[jit]",
@@ -42,9 +43,9 @@ static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime
 		[PP_RUNTIME_CPYTHON] = "[python]",
 	};
 	_Static_assert(G_N_ELEMENTS(labels) == PP_RUNTIME_LAST + 1, "each runtime has a label");
-	const char *slash = strrchr(unit, '/'), *space = *unit ? " " : "";
-	g_autofree char *path = g_strconcat(labels[runtime], space, unit, NULL);
-	g_autofree char *name = g_strconcat(labels[runtime], space, slash ? slash + 1 : unit, NULL);
+	const char *space = *source->unit ? " " : "";
+	g_autofree char *path = g_strconcat(labels[runtime], space, source->unit, NULL);
+	g_autofree char *name = g_strconcat(labels[runtime], space, source->label, NULL);
 	struct pp_profile_module module = {
 		.path = pp_profile_intern(namer->profile, path),
 		.name = pp_profile_intern(namer->profile, name),
@@ -70,7 +71,7 @@ static uint32_t add_function(struct pp_jit_namer *namer, const struct pp_code *c
 	struct pp_function function = {
 		.name = name.function,
 		.file = *file ? file : name.file,
-		.module = module_of(namer, code->runtime, name.unit),
+		.module = module_of(namer, code->runtime, &name),
 		.kind = PP_FUNCTION_JIT,
 		.hiding = is_stub ? PP_HIDDEN_UNLESS_LEAF : PP_SHOWN,
 		.runtime = code->runtime,
@@ -176,5 +177,58 @@ void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, u
 	frame.function = GPOINTER_TO_UINT(function);
 	if (!*frame.file)
 		frame.file = pp_profile_function(namer->profile, frame.function)->file;
+	add_frame(namer, frame, frames);
+}
+
+static const struct pp_function_record *function_of(const struct pp_image *image,
+						    uint64_t annotation)
+{
+	return pp_annotation_kind(annotation) == PP_ANNOTATION_INTERPRETED
+		       ? pp_image_function(image, annotation)
+		       : NULL;
+}
+
+struct pp_jit_name pp_interpreted_frame_name(const struct pp_image *image, uint64_t annotation)
+{
+	const struct pp_function_record *function = function_of(image, annotation);
+	bool is_python = annotation == pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON);
+
+	return function ? pp_interpreted_name(function)
+			: pp_jit_name_parse(PP_RUNTIME_OTHER,
+					    is_python ? "[unread Python frames]" : "[unread frames]");
+}
+
+static uint32_t add_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,
+				uint64_t annotation)
+{
+	const struct pp_function_record *record = function_of(image, annotation);
+	g_auto(pp_jit_name) name = pp_interpreted_frame_name(image, annotation);
+	struct pp_function function = {
+		.name = name.function,
+		.file = name.file,
+		.module = record ? module_of(namer, record->runtime, &name) : PP_NONE,
+		.kind = PP_FUNCTION_JIT,
+		.runtime = record ? record->runtime : PP_RUNTIME_OTHER,
+		.is_unread = !record,
+	};
+
+	return pp_profile_add_function(namer->profile, &function);
+}
+
+void pp_jit_namer_name_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,
+				   uint64_t annotation, GArray *frames)
+{
+	const struct pp_function_record *record = function_of(image, annotation);
+	struct pp_frame frame = { 0 };
+	void *function;
+
+	if (!record || !g_hash_table_lookup_extended(namer->functions, record, NULL, &function)) {
+		function = GUINT_TO_POINTER(add_interpreted(namer, image, annotation));
+		g_hash_table_insert(namer->functions, (void *)record, function);
+	}
+	frame.function = GPOINTER_TO_UINT(function);
+	frame.file = pp_profile_function(namer->profile, frame.function)->file;
+	if (record && namer->has_lines)
+		frame.line = pp_line_table_find(record, pp_interpreted_position(annotation));
 	add_frame(namer, frame, frames);
 }

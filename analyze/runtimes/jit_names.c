@@ -164,7 +164,37 @@ static void parse_node(const char *spelling, struct pp_jit_name *name)
 						   (int)(column - line), line);
 }
 
-/* "py::Class.method:/a/script.py" */
+/*
+ * The end of a file's path, from its top package on: "json/decoder.py". That takes the name of its
+ * module. Without it, only a file that every package has gets its folder.
+ */
+static const char *from_top_package(const char *file, const char *module)
+{
+	g_autofree char *folders = g_strdelimit(g_strdup(module), ".", '/');
+	const char *start = last_part(file);
+	bool is_package = g_str_equal(start, "__init__.py");
+	g_autofree char *ending = g_strconcat("/", folders, is_package ? "/__init__" : "", ".py", NULL);
+
+	if (g_str_has_suffix(file, ending))
+		return file + strlen(file) - strlen(ending) + 1;
+	if ((is_package || g_str_equal(start, "__main__.py")) && start > file)
+		for (start--; start > file && start[-1] != '/';)
+			start--;
+	return start;
+}
+
+static void name_python(const char *function, const char *file, const char *module,
+			struct pp_jit_name *name)
+{
+	name->file = g_strdup(file);
+	name->unit = g_strdup(file);
+	name->label = g_strdup(from_top_package(file, module));
+	// Every file has a "<module>".
+	name->function = *function == '<' ? g_strdup_printf("%s (%s)", function, name->label)
+					  : g_strdup(function);
+}
+
+/* A trampoline's: "py::Class.method:/a/script.py" */
 static void parse_cpython(const char *spelling, struct pp_jit_name *name)
 {
 	const char *text = g_str_has_prefix(spelling, "py::") ? spelling + strlen("py::") : "";
@@ -172,12 +202,22 @@ static void parse_cpython(const char *spelling, struct pp_jit_name *name)
 
 	if (!colon)
 		return;
-	name->file = g_strdup(colon + 1);
-	name->unit = g_strdup(colon + 1);
-	// Every file has a "<module>".
-	name->function = *text == '<' ? g_strdup_printf("%.*s (%s)", (int)(colon - text), text,
-							last_part(name->file))
-				      : between(text, colon);
+	g_autofree char *function = between(text, colon);
+
+	name_python(function, colon + 1, "", name);
+}
+
+/* Fill in what is missing. */
+static struct pp_jit_name complete(struct pp_jit_name name, const char *spelling)
+{
+	if (!name.function || !*name.function) {
+		g_free(name.function);
+		name.function = g_strdup(*spelling ? spelling : "[unnamed code]");
+	}
+	name.file = name.file ?: g_strdup("");
+	name.unit = name.unit ?: g_strdup("");
+	name.label = name.label ?: g_strdup(last_part(name.unit));
+	return name;
 }
 
 struct pp_jit_name pp_jit_name_parse(enum pp_runtime_id runtime, const char *spelling)
@@ -191,13 +231,25 @@ struct pp_jit_name pp_jit_name_parse(enum pp_runtime_id runtime, const char *spe
 
 	if (runtime < G_N_ELEMENTS(parsers) && parsers[runtime])
 		parsers[runtime](spelling, &name);
-	if (!name.function || !*name.function) {
-		g_free(name.function);
-		name.function = g_strdup(*spelling ? spelling : "[unnamed code]");
-	}
-	name.file = name.file ?: g_strdup("");
-	name.unit = name.unit ?: g_strdup("");
-	return name;
+	return complete(name, spelling);
+}
+
+static char *text_of(struct pp_bytes bytes)
+{
+	return g_strndup(bytes.size > 0 ? bytes.data : "", bytes.size);
+}
+
+struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function)
+{
+	g_autofree char *own = text_of(function->name), *file = text_of(function->file);
+	g_autofree char *module = text_of(function->module);
+	struct pp_jit_name name = { 0 };
+
+	if (function->runtime == PP_RUNTIME_CPYTHON)
+		name_python(own, file, module, &name);
+	else
+		name = (struct pp_jit_name){ .file = g_strdup(file), .unit = g_strdup(file) };
+	return complete(name, own);
 }
 
 void pp_jit_name_clear(struct pp_jit_name *name)
@@ -205,4 +257,5 @@ void pp_jit_name_clear(struct pp_jit_name *name)
 	g_free(name->function);
 	g_free(name->file);
 	g_free(name->unit);
+	g_free(name->label);
 }

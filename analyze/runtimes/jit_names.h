@@ -14,11 +14,15 @@ struct pp_jit_name {
 	char *function;
 	char *file;   /* of the source, or "" */
 	char *unit;   /* the assembly or script that it came from, or "" */
+	char *label;  /* the short name of the unit: the end of its path */
 	bool is_stub; /* by its name, the runtime's glue */
 };
 
 /* A spelling that is not understood is kept whole. Time is in proportion to its length. */
 struct pp_jit_name pp_jit_name_parse(enum pp_runtime_id runtime, const char *spelling);
+
+/* The same for a function that was read from an interpreter. */
+struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function);
 
 void pp_jit_name_clear(struct pp_jit_name *name);
 typedef struct pp_jit_name pp_jit_name;

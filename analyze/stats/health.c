@@ -72,6 +72,21 @@ static void find_unnamed(struct pp_health *health, const struct pp_profile *prof
 	g_array_sort(health->unnamed, compare_unnamed);
 }
 
+static void count_unread(struct pp_health *health, const struct pp_profile *profile)
+{
+	g_autofree uint32_t *keys = pp_function_keys(profile);
+	bool has_any = false;
+
+	for (size_t i = 0; i < profile->frames->len; i++) {
+		keys[i] = pp_profile_function(profile, keys[i])->is_unread ? 0 : PP_NONE;
+		has_any |= keys[i] == 0;
+	}
+	g_autofree struct pp_cost *cost = has_any ? pp_totals_by_key(profile, NULL, keys, 1) : NULL;
+
+	if (cost)
+		health->unread = cost->total;
+}
+
 struct pp_health *pp_health_create(const struct pp_profile *profile)
 {
 	struct pp_health *health = g_new(struct pp_health, 1);
@@ -86,6 +101,7 @@ struct pp_health *pp_health_create(const struct pp_profile *profile)
 			count_process(health, pp_profile_process(profile, i));
 	health->is_complete = health->unfinished == 0 && !profile->recording->is_damaged;
 	find_unnamed(health, profile);
+	count_unread(health, profile);
 	return health;
 }
 

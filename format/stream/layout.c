@@ -38,6 +38,7 @@ static const struct pp_record_layout layouts[] = {
 	[PP_RECORD_CODE_MOVE] = NUMBERS_THEN(code, name),
 	[PP_RECORD_CODE_UNLOAD] = NUMBERS_THEN(code, name),
 	[PP_RECORD_RUNTIME] = NUMBERS_THEN(runtime, version),
+	[PP_RECORD_FUNCTION] = NUMBERS_THEN(function, name),
 	[PP_RECORD_NETTRACE] = NUMBERS_THEN(nettrace, body),
 	[PP_RECORD_PAUSE] = NUMBERS_ONLY(pause),
 	[PP_RECORD_COLLECTION] = NUMBERS_THEN(collection, reason),

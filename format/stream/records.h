@@ -9,6 +9,7 @@
 #ifndef PP_FORMAT_STREAM_RECORDS_H
 #define PP_FORMAT_STREAM_RECORDS_H
 
+#include "format/stream/function_records.h"
 #include "format/stream/runtime_events.h"
 #include "format/stream/stream.h"
 #include "format/stream/task_records.h"
@@ -38,6 +39,7 @@ enum pp_record_type {
 	PP_RECORD_CODE_MOVE,
 	PP_RECORD_CODE_UNLOAD,
 	PP_RECORD_RUNTIME, /* a language runtime was found in the process */
+	PP_RECORD_FUNCTION, /* an interpreted function, before the first sample that has it */
 
 	PP_RECORD_NETTRACE = 48, /* a block of .NET's event stream */
 	PP_RECORD_PAUSE,	 /* the runtime held all of its threads */
@@ -225,6 +227,7 @@ struct pp_record {
 		struct pp_kind_sample_record kind_sample;
 		struct pp_code_record code;
 		struct pp_runtime_record runtime;
+		struct pp_function_record function;
 		struct pp_nettrace_record nettrace;
 		struct pp_pause_record pause;
 		struct pp_collection_record collection;

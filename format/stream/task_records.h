@@ -28,6 +28,10 @@ enum pp_annotation_kind {
 	 * frame is the scheduler's only if it has the same function as this address.
 	 */
 	PP_ANNOTATION_RESUMER,
+	/* A frame of an interpreter, after the native one that runs it: see function_records.h. */
+	PP_ANNOTATION_INTERPRETED,
+	/* Frames of the interpreter with this runtime id were here, and could not be read. */
+	PP_ANNOTATION_UNREAD,
 };
 
 static inline uint64_t pp_annotation_make(enum pp_annotation_kind kind, uint64_t value)

@@ -34,7 +34,7 @@ struct pp_perf_process {
 	GByteArray *jitdump;
 	/*
 	 * A jitdump cannot describe inlining, so each inlined method becomes a function of its own,
-	 * one byte long, at an address that no program uses.
+	 * one byte long, at an address that no program uses. So does each interpreted function.
 	 */
 	GHashTable *inlined_methods; /* their addresses, by spelling */
 	GArray *inlined;	     /* those addresses; each perf_address has a range of them */
@@ -52,7 +52,7 @@ struct pp_perf_process *pp_perf_process_create(const struct pp_perf_target *targ
 		.target = target,
 		.pid = pid,
 		.jitdump = g_byte_array_new(),
-		.inlined_methods = g_hash_table_new(g_str_hash, g_str_equal),
+		.inlined_methods = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.inlined = g_array_new(false, false, sizeof(uint64_t)),
 		.written_code = g_hash_table_new(NULL, NULL),
 		.written_segments = g_hash_table_new(NULL, NULL),
@@ -149,30 +149,43 @@ static void write_code(struct pp_perf_process *process, const struct pp_code *co
 	pp_jitdump_write_load(&writer, &load, ++process->code_count);
 }
 
+/* Add a frame for a function that has no code of its own. */
+static void add_codeless(struct pp_perf_process *process, enum pp_runtime_id runtime,
+			 const char *spelling, uint64_t time_ns)
+{
+	uint64_t own_avma =
+		GPOINTER_TO_SIZE(g_hash_table_lookup(process->inlined_methods, spelling));
+
+	if (own_avma == 0) {
+		own_avma = FIRST_INLINED_AVMA + g_hash_table_size(process->inlined_methods);
+		g_hash_table_insert(process->inlined_methods, g_strdup(spelling),
+				    GSIZE_TO_POINTER(own_avma));
+		write_code(process,
+			   &(struct pp_code){
+				   .span = { .start_avma = own_avma, .end_avma = own_avma + 1 },
+				   .name = spelling,
+				   .runtime = runtime },
+			   time_ns);
+	}
+	g_array_append_val(process->inlined, own_avma);
+}
+
 static void write_inlined(struct pp_perf_process *process, const struct pp_code *code,
 			  uint64_t avma, uint64_t time_ns)
 {
 	g_autoptr(GPtrArray) spellings = g_ptr_array_new();
 
 	pp_jit_inlined_methods(code, avma, spellings);
-	for (size_t i = spellings->len; i-- > 0;) {
-		char *spelling = spellings->pdata[i];
-		uint64_t own_avma =
-			GPOINTER_TO_SIZE(g_hash_table_lookup(process->inlined_methods, spelling));
+	for (size_t i = spellings->len; i-- > 0;)
+		add_codeless(process, code->runtime, spellings->pdata[i], time_ns);
+}
 
-		if (own_avma == 0) {
-			own_avma = FIRST_INLINED_AVMA + g_hash_table_size(process->inlined_methods);
-			g_hash_table_insert(process->inlined_methods, spelling,
-					    GSIZE_TO_POINTER(own_avma));
-			write_code(process,
-				   &(struct pp_code){ .span = { .start_avma = own_avma,
-								.end_avma = own_avma + 1 },
-						      .name = spelling,
-						      .runtime = code->runtime },
-				   time_ns);
-		}
-		g_array_append_val(process->inlined, own_avma);
-	}
+static void write_interpreted(struct pp_perf_process *process, uint64_t annotation,
+			      uint64_t time_ns)
+{
+	g_auto(pp_jit_name) name = pp_interpreted_frame_name(process->image, annotation);
+
+	add_codeless(process, PP_RUNTIME_OTHER, name.function, time_ns);
 }
 
 static void write_segment(struct pp_perf_process *process, const struct pp_mapping *mapping,
@@ -212,7 +225,9 @@ static struct perf_address describe_address(struct pp_perf_process *process, uin
 		code ? NULL
 		     : pp_address_map_find(process->mappings, avma, time_ns, &known.until_ns);
 
-	if (code) {
+	if (pp_is_interpreted_frame(avma)) {
+		write_interpreted(process, avma, time_ns - 1);
+	} else if (code) {
 		if (g_hash_table_add(process->written_code, (void *)code))
 			write_code(process, code, MIN(code->span.from_ns, time_ns - 1));
 		write_inlined(process, code, avma, time_ns - 1);
@@ -240,18 +255,20 @@ uint64_t pp_perf_process_chain(struct pp_perf_process *process, const struct pp_
 	     stack = pp_stacks_parent(stacks, stack)) {
 		uint64_t avma = pp_image_address(image, pp_stacks_frame(stacks, stack));
 		struct perf_address *known = &process->by_frame[pp_stacks_frame(stacks, stack)];
+		bool is_address = pp_annotation_kind(avma) == 0;
 
-		if (avma >> PP_FRAME_KIND_SHIFT != 0)
+		if (!is_address && !pp_is_interpreted_frame(avma))
 			continue;
 		if (time_ns >= known->until_ns)
 			*known = describe_address(process, avma, time_ns);
 		if (chain->len + known->inlined_count >= PP_STACK_MAX_FRAMES)
 			break;
-		leaf_avma = chain->len == 0 ? avma : leaf_avma;
+		leaf_avma = is_address && leaf_avma == TRUNCATED_AVMA ? avma : leaf_avma;
 		for (uint32_t i = 0; i < known->inlined_count; i++)
 			g_array_append_val(chain, g_array_index(process->inlined, uint64_t,
 								known->first_inlined + i));
-		g_array_append_val(chain, avma);
+		if (is_address)
+			g_array_append_val(chain, avma);
 	}
 	if (sample->stop != PP_STOP_ROOT || stack != PP_EMPTY_STACK || chain->len == 0)
 		g_array_append_vals(chain, &(uint64_t){ TRUNCATED_AVMA }, 1);

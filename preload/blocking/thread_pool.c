@@ -85,6 +85,7 @@ static void after_fork(void)
 	thread->stack_start_avma = old.stack_start_avma;
 	thread->stack_end_avma = old.stack_end_avma;
 	thread->host_altstack = old.host_altstack;
+	thread->pthread_avma = old.pthread_avma;
 	thread->mark = old.mark;
 	thread->tasks = old.tasks;
 	thread->is_signal_blocked = old.is_signal_blocked;

@@ -183,9 +183,11 @@ static bool find_tables(const struct pp_elf *elf, struct dynamic_tables *tables)
 	return tables->symbols_avma && tables->names_avma;
 }
 
-/* The address of symbol `index`, if that is the definition of `name`; otherwise 0. */
-static uint64_t symbol_avma(const struct pp_elf *elf, const struct dynamic_tables *tables,
-			    uint32_t index, const char *name)
+static const struct pp_extent no_symbol;
+
+/* Symbol `index`, if that is the definition of `name`; otherwise an address of 0. */
+static struct pp_extent symbol_at(const struct pp_elf *elf, const struct dynamic_tables *tables,
+				  uint32_t index, const char *name)
 {
 	Elf64_Versym version = 0;
 	Elf64_Sym symbol;
@@ -194,10 +196,10 @@ static uint64_t symbol_avma(const struct pp_elf *elf, const struct dynamic_table
 	    symbol.st_shndx == SHN_UNDEF || symbol.st_value == 0 ||
 	    ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
 	    !has_text(elf, tables->names_avma + symbol.st_name, name))
-		return 0;
+		return no_symbol;
 	if (tables->versions_avma)
 		read_element(elf, tables->versions_avma, index, &version, sizeof(version));
-	return version & VERSYM_HIDDEN ? 0 : elf->bias + symbol.st_value;
+	return version & VERSYM_HIDDEN ? no_symbol : (struct pp_extent){ elf->bias + symbol.st_value, symbol.st_size };
 }
 
 /* A bucket or a link of a chain. 0, which is no symbol's index, if it cannot be read. */
@@ -213,7 +215,7 @@ static uint32_t hash_word(const struct pp_elf *elf, uint64_t array_avma, uint64_
  * `first_symbol` on. A bucket holds the first of a run of symbols. A symbol's word is its hash,
  * but for the lowest bit, which ends the run.
  */
-static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
+static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
 				 const char *name)
 {
 	struct {
@@ -224,7 +226,7 @@ static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_
 	for (const char *at = name; *at; at++)
 		hash = hash * 33 + (uint8_t)*at;
 	if (!read_bytes(elf, tables->gnu_hash_avma, &header, sizeof(header)) || header.buckets == 0)
-		return 0;
+		return no_symbol;
 	uint64_t buckets_avma =
 		tables->gnu_hash_avma + sizeof(header) + header.filter_words * sizeof(uint64_t);
 	uint64_t hashes_avma = buckets_avma + header.buckets * sizeof(uint32_t);
@@ -232,23 +234,24 @@ static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_
 
 	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0; i++, index++) {
 		uint32_t word = hash_word(elf, hashes_avma, index - header.first_symbol);
-		uint64_t avma = (word ^ hash) <= 1 ? symbol_avma(elf, tables, index, name) : 0;
+		struct pp_extent symbol = (word ^ hash) <= 1 ? symbol_at(elf, tables, index, name) : no_symbol;
 
-		if (avma || (word & 1))
-			return avma;
+		if (symbol.avma || (word & 1))
+			return symbol;
 	}
-	return 0;
+	return no_symbol;
 }
 
 /* DT_HASH has two counts, the buckets, and for each symbol the index of the next in its bucket. */
-static uint64_t find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
+static struct pp_extent find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
 				  const char *name)
 {
 	uint32_t buckets = hash_word(elf, tables->sysv_hash_avma, 0), hash = 0;
-	uint64_t buckets_avma = tables->sysv_hash_avma + 2 * sizeof(uint32_t), avma = 0;
+	uint64_t buckets_avma = tables->sysv_hash_avma + 2 * sizeof(uint32_t);
+	struct pp_extent symbol = no_symbol;
 
 	if (buckets == 0)
-		return 0;
+		return no_symbol;
 	/* The System V ABI's hash has 28 bits. Those that leave at the top come back at bit 4. */
 	for (const char *at = name; *at; at++) {
 		hash = hash * 16 + (uint8_t)*at;
@@ -256,20 +259,25 @@ static uint64_t find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic
 	}
 	uint32_t index = hash_word(elf, buckets_avma, hash % buckets);
 
-	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0 && !avma; i++) {
-		avma = symbol_avma(elf, tables, index, name);
+	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0 && !symbol.avma; i++) {
+		symbol = symbol_at(elf, tables, index, name);
 		index = hash_word(elf, buckets_avma, (uint64_t)buckets + index);
 	}
-	return avma;
+	return symbol;
 }
 
-uint64_t pp_elf_export(const struct pp_elf *elf, const char *name)
+struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name)
 {
 	struct dynamic_tables tables = { 0 };
 
 	if (!find_tables(elf, &tables))
-		return 0;
+		return no_symbol;
 	if (tables.gnu_hash_avma)
 		return find_by_gnu_hash(elf, &tables, name);
-	return tables.sysv_hash_avma ? find_by_sysv_hash(elf, &tables, name) : 0;
+	return tables.sysv_hash_avma ? find_by_sysv_hash(elf, &tables, name) : no_symbol;
+}
+
+uint64_t pp_elf_export(const struct pp_elf *elf, const char *name)
+{
+	return pp_elf_export_extent(elf, name).avma;
 }

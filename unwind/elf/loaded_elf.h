@@ -52,4 +52,7 @@ struct pp_extent pp_elf_note(const struct pp_elf *elf, const char *owner, uint32
  */
 uint64_t pp_elf_export(const struct pp_elf *elf, const char *name);
 
+/* The same symbol, with its size. */
+struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name);
+
 #endif

@@ -132,6 +132,7 @@ static void supersede_adopted(uint32_t tid)
 static void enter(struct pp_thread *thread, uint64_t stack_end_avma, uint64_t stack_size)
 {
 	thread->tid = pp_sys(gettid);
+	thread->pthread_avma = (uintptr_t)pthread_self();
 	supersede_adopted(thread->tid);
 	thread->stack_end_avma = stack_end_avma;
 	thread->stack_start_avma = stack_end_avma - (stack_size - PP_MIN(stack_size, STACK_MARGIN));

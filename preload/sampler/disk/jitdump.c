@@ -136,7 +136,8 @@ static void write_load(const struct pp_record *load)
 	struct pp_jitdump_writer out = writer();
 
 	/* perf reads their own files. */
-	if (load->code.runtime == PP_RUNTIME_CORECLR || load->code.runtime == PP_RUNTIME_OTHER)
+	if (load->code.runtime == PP_RUNTIME_CORECLR || load->code.runtime == PP_RUNTIME_CPYTHON ||
+	    load->code.runtime == PP_RUNTIME_OTHER)
 		return;
 	/* Where no sampler could be started, the descriptor would be one of the program's. */
 	if (pp_on_sampler())

@@ -135,8 +135,7 @@ static void try_to_open(struct pp_code_file *file)
 	if (file->is_open || !pp_code_file_open(file))
 		return;
 	remove_temporary(file);
-	// Python's lines show whose they are; the rest of its map is from JITs such as Numba.
-	if (file->runtime == PP_RUNTIME_OTHER && pp_runtimes.announced != PP_RUNTIME_CPYTHON)
+	if (file->runtime == PP_RUNTIME_OTHER)
 		file->runtime = pp_runtimes.announced;
 	// Two paths may lead to one file.
 	FOR_EACH_FILE(other) {

@@ -69,8 +69,11 @@ static __attribute__((noinline)) void run_chain(struct pp_annotation *annotation
 		annotation->input_end = sample->frames + sample->depth;
 		annotation->output = NULL;
 		annotator(annotation);
-		if (!annotation->output)
+		if (!annotation->output) {
+			sample->frames = annotation->input;
+			sample->depth = annotation->input_end - annotation->input;
 			continue;
+		}
 		pp_annotation_pass(annotation, UINT32_MAX);
 		sample->frames = annotation->buffer;
 		sample->depth = annotation->output - annotation->buffer;

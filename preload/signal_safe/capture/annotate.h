@@ -14,7 +14,12 @@
 #include "unwind/unwinder.h"
 
 /* The order of the chain. */
-enum pp_annotator { PP_ANNOTATOR_CORECLR, PP_ANNOTATOR_TASKS, PP_ANNOTATORS };
+enum pp_annotator {
+	PP_ANNOTATOR_INTERPRETERS,
+	PP_ANNOTATOR_CORECLR,
+	PP_ANNOTATOR_TASKS,
+	PP_ANNOTATORS,
+};
 
 struct pp_annotation {
 	struct pp_thread *thread;
@@ -23,7 +28,7 @@ struct pp_annotation {
 	struct pp_memory memory;    /* reads what may be gone, and never faults */
 	enum pp_mark mark;	    /* starts as the thread's own; an annotator may change it */
 
-	/* Private. */
+	/* Private, but to interpreters/weave.c, which puts a new stack in place of the input. */
 	uint64_t *buffer, *output;
 	const uint64_t *input, *input_end;
 	uint32_t native_count;

@@ -17,6 +17,27 @@
  */
 enum { THROTTLE_FACTOR = 4 };
 
+/* Store a stack with annotations, without the outer parts that equal those of the one before. */
+static __attribute__((noinline)) void store_annotated(struct pp_thread *thread,
+						      const struct pp_stream_sample *sample)
+{
+	struct pp_stack_digest *digest = &thread->digest;
+	uint32_t count = sample->depth / PP_DIGEST_FRAMES, same = 0;
+	uint32_t known = thread->capture.is_digest_stored ? digest->count : 0;
+	uint64_t hash = 0;
+
+	for (uint32_t part = 0; part < count; part++) {
+		for (uint32_t i = 0; i < PP_DIGEST_FRAMES; i++)
+			hash = pp_hash_pair(hash, sample->frames[part * PP_DIGEST_FRAMES + i]);
+		same += same == part && part < known && digest->hashes[part] == hash;
+		digest->hashes[part] = hash;
+	}
+	digest->count = count;
+	thread->capture.is_digest_stored =
+		pp_samples_store(thread, sample, same * PP_DIGEST_FRAMES);
+	thread->capture.shared_limit = 0;
+}
+
 static inline void walk_and_store(struct pp_thread *thread, const struct pp_regs *regs,
 				  struct pp_stream_sample *sample)
 {
@@ -31,15 +52,17 @@ static inline void walk_and_store(struct pp_thread *thread, const struct pp_regs
 			thread->stack_end_avma);
 	pp_unwind(&pp_own_unwinder, &target, regs, walk);
 	pp_annotate(thread, &target, regs, walk, pp_thread_scratch_frames(thread), sample);
-
+	if (sample->frames != walk->frames) {
+		store_annotated(thread, sample);
+		return;
+	}
 	/*
 	 * The walk knows what it shares with the walk before, which is of use if that was stored.
 	 */
-	bool is_plain = sample->frames == walk->frames;
-	uint32_t shared = is_plain ? PP_MIN(walk->shared, thread->capture.shared_limit) : 0;
+	uint32_t shared = PP_MIN(walk->shared, thread->capture.shared_limit);
 
-	thread->capture.shared_limit =
-		pp_samples_store(thread, sample, shared) && is_plain ? walk->depth : 0;
+	thread->capture.shared_limit = pp_samples_store(thread, sample, shared) ? walk->depth : 0;
+	thread->capture.is_digest_stored = false;
 }
 
 static PP_RARE void note_throttling(void)
@@ -95,6 +118,7 @@ PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_regs *regs, uin
 	if (!regs) {
 		pp_samples_store(thread, &sample, 0);
 		state->shared_limit = 0;
+		state->is_digest_stored = false;
 	} else if (is_time && sample.time_ns < state->throttled_until_ns) {
 		state->carried_ns += weight;
 	} else {

@@ -29,6 +29,9 @@ static inline bool pp_detach_is_final(enum pp_detach_reason reason)
 }
 
 struct pp_component {
+	/* Anywhere, in the handler too: a walk has met this ELF object for the first time. */
+	void (*module_found)(uint64_t start_avma, uint64_t end_avma);
+
 	/* On one of the program's threads: */
 
 	/* In the constructor, before the sampler starts. May use libc and set variables. */

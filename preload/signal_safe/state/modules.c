@@ -151,6 +151,7 @@ static PP_RARE void announce(const struct pp_loaded_object *object, uint64_t tim
 	if (object->start_avma == pp_process.vdso_avma)
 		add_vdso_image(&record.module);
 	pp_queue_put(&record);
+	PP_COMPONENTS_CALL(module_found, object->start_avma, object->end_avma);
 	if (module) {
 		module->name_hash = name_hash(object);
 		module->build_id = record.module.build_id;

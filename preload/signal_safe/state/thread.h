@@ -45,7 +45,19 @@ struct pp_capture_state {
 	uint64_t throttled_until_ns;
 	uint64_t carried_ns;   /* the weight of signals that got no walk, for the next that does */
 	uint32_t shared_limit; /* the depth of the latest walk if it was stored as it was; else 0 */
+	bool is_digest_stored; /* the latest stack stored is the one of the thread's `digest` */
 	volatile bool is_busy;
+};
+
+/*
+ * A stack with annotations is built anew for each sample, and the one before is not kept. These
+ * hashes of its outer parts tell what two deep ones share. Used by capture.c alone.
+ */
+enum { PP_DIGEST_FRAMES = 128 };
+
+struct pp_stack_digest {
+	uint32_t count;
+	uint64_t hashes[PP_STACK_MAX_FRAMES / PP_DIGEST_FRAMES];
 };
 
 /* How the thread was created. Used by host/threads/ alone. */
@@ -82,6 +94,8 @@ struct pp_thread {
 	_Atomic bool is_signal_blocked;	 /* really, and not just in the host's belief */
 	_Atomic bool was_signal_blocked; /* since the sampler last looked; its timer is then gone */
 	uint32_t tid, slot;
+	uint64_t pthread_avma;	   /* what pthread_self gives it; 0 if it is adopted */
+	uint64_t interpreter_hint; /* see interpreters/reader.h */
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
 	stack_t host_altstack; /* what the host believes to be installed */
@@ -94,6 +108,7 @@ struct pp_thread {
 	uint64_t engines_part[8], record_part[20], wall_part[16];
 
 	struct pp_task_stack tasks;
+	struct pp_stack_digest digest;
 };
 
 /* Defines `type *name(thread)`, for a structure that lies in one of those parts. */

@@ -12,12 +12,6 @@
 #define PP_VDSO_CLOCK "__vdso_clock_gettime"
 #define PP_FIRST_LIBC_VERSION "GLIBC_2.2.5"
 
-/*
- * Calls its fourth argument from a frame of its own: push rbp; mov rbp, rsp; call rcx; pop rbp; ret
- */
-#define PP_TRAMPOLINE_CODE 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd1, 0x5d, 0xc3
-#define PP_TRAP_BYTE 0xcc /* int3 */
-
 enum {
 	PP_PAGE_SIZE = 4096,
 	PP_RED_ZONE_SIZE = 128, /* what a leaf function may use below sp */

@@ -1,0 +1,48 @@
+/*
+ * Reading CPython's objects: str, bytes, tuple and dict. An object is its address in the target.
+ * Context: async-signal-safe. Any address may be given.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_CPYTHON_OBJECTS_H
+#define PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_CPYTHON_OBJECTS_H
+
+#include "preload/signal_safe/interpreters/cpython_layout.h"
+#include "preload/signal_safe/state/function_table.h"
+
+/* A CPython, and the memory that it is read through. */
+struct pp_cpython_reading {
+	struct pp_cpython *python;
+	const struct pp_cpython_layout *layout;
+	struct pp_memory *memory;
+};
+
+enum { PP_OB_TYPE = 8, PP_OB_SIZE = 16, PP_OB_ITEM = 24, PP_TP_NAME = 24 };
+
+/* The word at this offset in an object, or 0. */
+static inline uint64_t pp_py_field(const struct pp_cpython_reading *reading, uint64_t object,
+				   unsigned offset)
+{
+	return pp_word_at(reading->memory, object + reading->layout->header_extra + offset);
+}
+
+/* Whether the object's type has this name, which is of at most 15 bytes. */
+bool pp_py_is_a(const struct pp_cpython_reading *reading, uint64_t object, const char *type_name);
+
+/* False if it is no str. */
+bool pp_py_str(const struct pp_cpython_reading *reading, uint64_t str,
+	       struct pp_target_text *text_ret);
+
+/* Whether it is a str of this text, which is ASCII and of at most 15 bytes. */
+bool pp_py_str_is(const struct pp_cpython_reading *reading, uint64_t str, const char *text);
+
+struct pp_target_text pp_py_bytes(const struct pp_cpython_reading *reading, uint64_t bytes);
+
+/* The entries of a dict, oldest first. One that was deleted has no key. */
+struct pp_py_entries {
+	uint64_t first_avma; /* of the first key, which its value follows */
+	uint64_t count, size;
+};
+
+/* None for a dict that shares its keys, as only those of instances do. */
+struct pp_py_entries pp_py_dict_entries(const struct pp_cpython_reading *reading, uint64_t dict);
+
+#endif

@@ -1,0 +1,124 @@
+/*
+ * Finds the interpreters among the objects that stacks pass through, and is the annotator that runs
+ * their readers. Async-signal-safe.
+ */
+#include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/interpreters/cpython_frames.h"
+#include "preload/signal_safe/interpreters/cpython_layout.h"
+#include "preload/signal_safe/interpreters/reader.h"
+#include "preload/signal_safe/interpreters/weave.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/runtimes.h"
+
+static const struct pp_interpreter_reader readers[] = {
+	{ PP_RUNTIME_CPYTHON, pp_cpython_identify, pp_cpython_read },
+};
+
+static struct interpreter_slot {
+	_Atomic uint64_t start_avma;			    /* of its object; 0 while it is free */
+	const struct pp_interpreter_reader *_Atomic reader; /* NULL until the rest is filled in */
+	struct pp_interpreter interpreter;
+} slots[4];
+
+#define FOR_EACH_SLOT(slot)                                                                        \
+	for (struct interpreter_slot * (slot) = slots; (slot) < slots + PP_COUNT_OF(slots);        \
+	     (slot)++)
+
+static void annotate(struct pp_annotation *annotation)
+{
+	const struct pp_walk *walk = annotation->walk;
+
+	FOR_EACH_SLOT(slot) {
+		const struct pp_interpreter_reader *reader = slot->reader;
+		const struct pp_extent *object = &slot->interpreter.object;
+
+		if (reader && (walk->stop != PP_STOP_ROOT ||
+			       pp_place_in_code(walk, (int32_t)walk->depth - 1, object->avma,
+						object->size) != PP_PLACE_NONE))
+			reader->read(&slot->interpreter, annotation);
+	}
+}
+
+/* Two handlers may find one object at once, and a forked child finds each again. */
+static struct interpreter_slot *claim_slot(uint64_t start_avma)
+{
+	FOR_EACH_SLOT(slot) {
+		if (slot->start_avma == start_avma)
+			return slot;
+	}
+	FOR_EACH_SLOT(slot) {
+		uint64_t other_avma = 0;
+
+		if (atomic_compare_exchange_strong(&slot->start_avma, &other_avma, start_avma) ||
+		    other_avma == start_avma)
+			return slot;
+	}
+	return NULL;
+}
+
+static void begin_reading(const struct pp_interpreter_reader *reader,
+			  const struct pp_interpreter *interpreter)
+{
+	struct interpreter_slot *slot = claim_slot(interpreter->object.avma);
+
+	if (!slot)
+		return;
+	slot->interpreter = *interpreter;
+	slot->reader = reader;
+	pp_annotator_enable(PP_ANNOTATOR_INTERPRETERS, annotate);
+}
+
+static bool identify(struct pp_extent object)
+{
+	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_elf elf;
+
+	if (!pp_elf_open(&memory, object.avma, &elf))
+		return false;
+	for (const struct pp_interpreter_reader *reader = readers;
+	     reader < readers + PP_COUNT_OF(readers); reader++) {
+		struct pp_interpreter found = { .object = object };
+		enum pp_identity identity = pp_runtime_is_wanted(reader->runtime)
+						    ? reader->identify(&elf, &found)
+						    : PP_IS_OTHER_OBJECT;
+
+		if (identity == PP_IS_OTHER_OBJECT)
+			continue;
+		pp_queue_put(&(struct pp_record){
+			.type = PP_RECORD_RUNTIME,
+			.runtime = { reader->runtime, pp_text_bytes(found.version) } });
+		if (identity == PP_IS_READABLE)
+			begin_reading(reader, &found);
+		return identity == PP_IS_READABLE;
+	}
+	return false;
+}
+
+static void release_slot(struct interpreter_slot *slot)
+{
+	slot->reader = NULL;
+	slot->start_avma = 0;
+}
+
+/* The slots of interpreters that have been unloaded are released too. */
+static void module_found(uint64_t start_avma, uint64_t end_avma)
+{
+	FOR_EACH_SLOT(slot) {
+		const struct pp_extent *object = &slot->interpreter.object;
+		struct pp_loaded_object now;
+
+		if (slot->reader && (!pp_loader_find(object->avma + object->size - 1, &now) ||
+				     now.start_avma != object->avma))
+			release_slot(slot);
+	}
+	if (identify((struct pp_extent){ start_avma, end_avma - start_avma }))
+		return;
+	FOR_EACH_SLOT(slot) {
+		if (slot->start_avma == start_avma)
+			release_slot(slot);
+	}
+}
+
+const struct pp_component pp_component_interpreters = { .module_found = module_found };

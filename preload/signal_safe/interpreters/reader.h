@@ -1,0 +1,52 @@
+/*
+ * A reader takes an interpreter's own frames out of its memory when a sample is taken, and weaves
+ * them into the native stack. It changes nothing in the interpreter and calls nothing in it, so the
+ * program cannot notice it. interpreters.c has the list of readers.
+ *
+ * Context: an annotator's. A reader takes all from the struct pp_memory that it is given, and any
+ *          of that may be garbage: the thread was stopped at an arbitrary instruction. So each
+ *          loop is bounded, and where frames do not make sense it leaves a PP_ANNOTATION_UNREAD.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_READER_H
+#define PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_READER_H
+
+#include "format/stream/records.h"
+#include "preload/signal_safe/capture/annotate.h"
+#include "unwind/elf/loaded_elf.h"
+
+/* An interpreter in the target. */
+struct pp_interpreter {
+	struct pp_extent object; /* the ELF object that it is in */
+	char version[24];
+	uint64_t facts[20]; /* room for a structure of its reader's, which holds no pointer */
+};
+
+enum pp_identity {
+	PP_IS_OTHER_OBJECT,
+	PP_IS_UNKNOWN_VERSION, /* it is left alone */
+	PP_IS_READABLE,
+};
+
+struct pp_interpreter_reader {
+	enum pp_runtime_id runtime;
+	/*
+	 * Asked about each object when a stack first passes through it, which may be before the
+	 * interpreter has started. Fills in the version and the facts, which are zeros.
+	 */
+	enum pp_identity (*identify)(const struct pp_elf *elf, struct pp_interpreter *interpreter);
+	/*
+	 * For a stack that passes through the object, or is cut. It may keep a word in the thread's
+	 * `interpreter_hint`, but another reader may have overwritten that.
+	 */
+	void (*read)(struct pp_interpreter *interpreter, struct pp_annotation *annotation);
+};
+
+/* The word at an address, or 0 if it cannot be read. */
+static inline uint64_t pp_word_at(struct pp_memory *memory, uint64_t avma)
+{
+	uint64_t word;
+
+	return pp_memory_word(memory, avma, &word) ? word : 0;
+}
+
+#endif
