@@ -159,8 +159,8 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 }
 
 /*
- * The runtime of `caller` if that is .NET or Mono, which name every method but not every stub, or
- * CPython, whose JIT names nothing. Otherwise PP_RUNTIME_OTHER.
+ * The runtime of `caller` if that is .NET or Mono, which name every method but not every stub.
+ * Otherwise PP_RUNTIME_OTHER.
  */
 static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 					     const struct pp_function *caller)
@@ -172,14 +172,22 @@ static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 
 		return is_precompiled ? PP_RUNTIME_MONO : PP_RUNTIME_OTHER;
 	}
-	return caller->runtime == PP_RUNTIME_CORECLR || caller->runtime == PP_RUNTIME_MONO ||
- caller->runtime == PP_RUNTIME_CPYTHON
+	return caller->runtime == PP_RUNTIME_CORECLR || caller->runtime == PP_RUNTIME_MONO
 		       ? caller->runtime
 		       : PP_RUNTIME_OTHER;
 }
 
-/* The stack's innermost frame, as a stub if a method calls it and nobody has named it. */
-static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
+/* Whether the innermost frame that is shown is a Python function's. */
+static bool is_in_python(const struct pp_profile *profile, uint32_t stack)
+{
+	while (stack != PP_EMPTY_STACK && pp_profile_leaf_function(profile, stack)->hiding != PP_SHOWN)
+		stack = pp_stacks_parent(&profile->stacks, stack);
+	return stack != PP_EMPTY_STACK &&
+	       pp_profile_leaf_function(profile, stack)->runtime == PP_RUNTIME_CPYTHON;
+}
+
+/* The stack's innermost frame, as a stub if nobody has named it and `callers` end in a method. */
+static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack, uint32_t callers)
 {
 	struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 	const struct pp_function *function = pp_profile_leaf_function(profile, stack);
@@ -198,13 +206,14 @@ static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
 		.is_stub = true,
 	};
 
-	if (runtime == PP_RUNTIME_OTHER)
-		return node.frame;
-	// That is the Python function itself, compiled, and its time is the function's own.
-	if (runtime == PP_RUNTIME_CPYTHON) {
+	// CPython's JIT names nothing. Its code is the function's own, and so is the time.
+	if (is_in_python(profile, callers)) {
 		stub.name = "[Python JIT code]";
+		stub.runtime = PP_RUNTIME_CPYTHON;
 		stub.hiding = PP_HIDDEN;
 	}
+	if (stub.runtime == PP_RUNTIME_OTHER)
+		return node.frame;
 	frame.function = pp_profile_add_function(profile, &stub);
 	return pp_profile_add_frame(profile, &frame);
 }
@@ -216,7 +225,7 @@ static void label_stubs(struct pp_profile *profile)
 
 	for (uint32_t stack = 1; stack < count; stack++) {
 		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
-		uint32_t frame = label_if_stub(profile, stack);
+		uint32_t frame = label_if_stub(profile, stack, labelled[node.parent]);
 
 		labelled[stack] =
 			frame == node.frame && labelled[node.parent] == node.parent

@@ -73,7 +73,9 @@ uint32_t pp_line_table_find(const struct pp_function_record *function, uint32_t 
 
 	if (position == PP_POSITION_UNKNOWN)
 		return 0;
-	if (function->line_format == PP_LINES_CPYTHON_3_8)
+	if (position == PP_POSITION_NOT_BEGUN)
+		line = function->first_line;
+	else if (function->line_format == PP_LINES_CPYTHON_3_8)
 		line = find_in_lnotab(table, function->first_line, offset);
 	else if (function->line_format == PP_LINES_CPYTHON_3_10)
 		line = find_in_ranges(table, function->first_line, offset);

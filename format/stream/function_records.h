@@ -26,7 +26,11 @@ struct pp_function_record {
 	struct pp_bytes lines;
 };
 
-enum { PP_POSITION_BITS = 24, PP_POSITION_UNKNOWN = (1 << PP_POSITION_BITS) - 1 };
+enum {
+	PP_POSITION_BITS = 24,
+	PP_POSITION_UNKNOWN = (1 << PP_POSITION_BITS) - 1,
+	PP_POSITION_NOT_BEGUN = PP_POSITION_UNKNOWN - 1, /* it is at the function's first line */
+};
 
 /* `position` is a place in the function's bytecode, in the unit of its line format. */
 static inline uint64_t pp_interpreted_frame(uint32_t function_id, uint64_t position)

@@ -231,6 +231,7 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	pp_json_set_text(head, "start", start);
 	pp_json_set_us(head, "duration_us", profile->end_ns - profile->start_ns);
 	pp_json_set_split(head, &profile->kind, &health->split);
+	set_amount(head, "unread", profile->kind.unit, health->unread);
 	set_counters(head, health->counters);
 	pp_json_set_count(head, "sampled_threads", health->threads);
 	pp_json_set_count(head, "unprofiled_processes", health->unprofiled);

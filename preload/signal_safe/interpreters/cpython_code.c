@@ -195,13 +195,13 @@ uint64_t pp_cpython_position(const struct pp_cpython_reading *reading, uint64_t 
 	uint64_t word = frame_word(reading, frame, layout->frame.position);
 
 	if (!layout->code.code_adaptive) {
-		int32_t last = PP_MAX((int32_t)word, 0);
+		int32_t last = (int32_t)word;
 
-		return layout->minor < 10 ? last / 2 : last;
+		return last < 0 ? PP_POSITION_NOT_BEGUN : layout->minor < 10 ? last / 2 : last;
 	}
 	int64_t index = (int64_t)(word - bytecode_of(reading, frame, code)) / 2;
 
 	if (index < -1 || index >= (int64_t)pp_py_field(reading, code, PP_OB_SIZE))
 		return PP_POSITION_UNKNOWN;
-	return PP_MAX(index, 0);
+	return index < 0 ? PP_POSITION_NOT_BEGUN : index;
 }

@@ -11,7 +11,7 @@ uint64_t pp_cpython_code_of(const struct pp_cpython_reading *reading, uint64_t f
 uint32_t pp_cpython_function_id(const struct pp_cpython_reading *reading, uint64_t frame,
 				uint64_t code);
 
-/* The index of the frame's instruction, in units of two bytes; or PP_POSITION_UNKNOWN. */
+/* The index of the frame's instruction, in units of two bytes; or a PP_POSITION_*. */
 uint64_t pp_cpython_position(const struct pp_cpython_reading *reading, uint64_t frame,
 			     uint64_t code);
 
