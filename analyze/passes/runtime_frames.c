@@ -21,7 +21,37 @@ static bool is_interpreter_plumbing(const struct pp_profile_module *module, cons
 	       g_str_has_prefix(name, "_Py");
 }
 
-/* For each module, whether it is CPython, in a profile that has Python functions to show instead. */
+static bool is_python(const struct pp_profile *profile, uint32_t stack)
+{
+	return stack != PP_EMPTY_STACK &&
+	       pp_profile_leaf_function(profile, stack)->runtime == PP_RUNTIME_CPYTHON;
+}
+
+/*
+ * The evaluator that runs the innermost Python function, if that is next to it; else NULL. A
+ * function that was read follows the evaluator, and a trampoline calls it.
+ */
+static const struct pp_function *evaluator_at(const struct pp_profile *profile, uint32_t stack)
+{
+	uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
+
+	if (is_python(profile, stack)) {
+		for (stack = parent;
+		     stack != PP_EMPTY_STACK && pp_profile_leaf(profile, stack)->is_inlined;)
+			stack = pp_stacks_parent(&profile->stacks, stack);
+	} else if (!is_python(profile, parent)) {
+		return NULL;
+	}
+	if (stack == PP_EMPTY_STACK)
+		return NULL;
+	const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+	bool is_evaluator = function->kind == PP_FUNCTION_NATIVE &&
+			    g_str_has_prefix(function->name, PYTHON_EVALUATOR);
+
+	return is_evaluator ? function : NULL;
+}
+
+/* For each module, whether it is CPython and has Python functions to show in place of its own. */
 static bool *find_interpreters(const struct pp_profile *profile)
 {
 	bool *is_interpreter = g_new0(bool, profile->modules->len + 1);
@@ -30,20 +60,10 @@ static bool *find_interpreters(const struct pp_profile *profile)
 	for (size_t i = 0; i < profile->functions->len; i++)
 		has_python |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_CPYTHON;
 	for (uint32_t stack = 1; has_python && stack < profile->stacks.count; stack++) {
-		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
-		const struct pp_function *callee = pp_profile_leaf_function(profile, stack);
+		const struct pp_function *evaluator = evaluator_at(profile, stack);
 
-		if (parent == PP_EMPTY_STACK)
-			continue;
-		const struct pp_function *caller = pp_profile_leaf_function(profile, parent);
-		// A function that was read follows the evaluator, and a trampoline calls it.
-		const struct pp_function *other = callee->runtime == PP_RUNTIME_CPYTHON	  ? caller
-						  : caller->runtime == PP_RUNTIME_CPYTHON ? callee
-											  : NULL;
-
-		if (other && other->kind == PP_FUNCTION_NATIVE &&
-		    g_str_has_prefix(other->name, PYTHON_EVALUATOR))
-			is_interpreter[other->module] = true;
+		if (evaluator)
+			is_interpreter[evaluator->module] = true;
 	}
 	return is_interpreter;
 }
@@ -182,8 +202,7 @@ static bool is_in_python(const struct pp_profile *profile, uint32_t stack)
 {
 	while (stack != PP_EMPTY_STACK && pp_profile_leaf_function(profile, stack)->hiding != PP_SHOWN)
 		stack = pp_stacks_parent(&profile->stacks, stack);
-	return stack != PP_EMPTY_STACK &&
-	       pp_profile_leaf_function(profile, stack)->runtime == PP_RUNTIME_CPYTHON;
+	return is_python(profile, stack);
 }
 
 /* The stack's innermost frame, as a stub if nobody has named it and `callers` end in a method. */
