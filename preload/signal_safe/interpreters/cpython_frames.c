@@ -172,6 +172,8 @@ static uint64_t native_frame_size(const struct pp_walk *walk, int32_t place)
 struct call_count {
 	int32_t missing;     /* how many more frames there are */
 	uint64_t frame_size; /* of the evaluator on the C stack, or 0 */
+	uint64_t outermost_frame;
+	int32_t outermost_call;
 };
 
 static struct call_count count_calls(const struct frame_reading *reading, const uint64_t *tops,
@@ -181,15 +183,35 @@ static struct call_count count_calls(const struct frame_reading *reading, const 
 
 	for (unsigned i = 0; i < top_count; i++) {
 		for (uint64_t frame = tops[i]; frame && count.missing < MAX_CHAIN;
-		     frame = caller_of(reading, frame))
+		     frame = caller_of(reading, frame)) {
 			count.missing++;
+			count.outermost_frame = frame;
+		}
 	}
 	for (int32_t place = evaluator_from(reading, reading->weave.next); place >= 0;
 	     place = evaluator_from(reading, place - 1)) {
 		count.missing--;
+		count.outermost_call = place;
 		count.frame_size = native_frame_size(reading->walk, place) ?: count.frame_size;
 	}
 	return count;
+}
+
+/*
+ * Whoever calls the evaluator keeps the frame's address in order to release it: on its own stack,
+ * or in a register that the evaluator saves.
+ */
+static bool may_run(const struct frame_reading *reading, int32_t place, uint64_t frame)
+{
+	enum { MAX_BYTES = 2048 };
+	uint64_t start_avma = pp_walk_sp(reading->walk, place);
+	uint64_t size = pp_walk_sp(reading->walk, PP_MAX(place - 2, 0)) - start_avma;
+
+	for (uint64_t at = 0; at < size && at < MAX_BYTES; at += sizeof(uint64_t)) {
+		if (word_at(reading, start_avma + at) == frame)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -218,10 +240,12 @@ static bool weave_by_counting(struct frame_reading *reading, const uint64_t *top
 	struct call_count count = count_calls(reading, tops, top_count);
 	int32_t from = reading->weave.next;
 
-	/* A call that is just beginning or ending has no frame. */
-	if (count.missing == -1 && reading->walk->stop == PP_STOP_ROOT &&
-	    evaluator_from(reading, from) == from)
-		from--;
+	/*
+	 * A call that is just beginning or ending has no frame. But in a greenlet, the spare calls
+	 * are the outer ones, which are another greenlet's.
+	 */
+	if (count.missing == -1 && may_run(reading, count.outermost_call, count.outermost_frame))
+		from = evaluator_from(reading, from) - 1;
 	for (unsigned i = 0; i < top_count; i++) {
 		for (uint64_t frame = tops[i]; frame; frame = caller_of(reading, frame)) {
 			int32_t place = next_call(reading, from, &count);
