@@ -63,6 +63,8 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_garbage.c \
 	tests/unit/support/made_process.c \
 	tests/unit/support/made_process.h \
+	tests/unit/support/made_python.c \
+	tests/unit/support/made_python.h \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h \
 	tests/unit/support/trace_writer.c \

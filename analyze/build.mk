@@ -115,6 +115,7 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_dotnet_tasks \
 	tests/unit/analyze/test_gc_stats \
 	tests/unit/analyze/test_jit_names \
+	tests/unit/analyze/test_line_tables \
 	tests/unit/analyze/test_noise \
 	tests/unit/analyze/test_states \
 	tests/unit/analyze/test_stitch

@@ -262,6 +262,7 @@ check_LIBRARIES += libpreload.a
 libpreload_a_SOURCES = $(libc_free_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
+	tests/unit/preload/test_interpreters \
 	tests/unit/preload/test_late_sinks \
 	tests/unit/preload/test_mask \
 	tests/unit/preload/test_record_queue \

@@ -123,6 +123,14 @@ static bool apply_debug_offsets(struct pp_memory *memory, struct pp_cpython *pyt
 		       (uint64_t)layout->code.filename + layout->header_extra;
 }
 
+bool pp_cpython_find_layout(struct pp_memory *memory, unsigned minor, struct pp_cpython *python)
+{
+	if (minor - FIRST_MINOR >= PP_COUNT_OF(layouts))
+		return false;
+	python->layout = layouts[minor - FIRST_MINOR];
+	return minor < FIRST_WITH_DEBUG_OFFSETS || apply_debug_offsets(memory, python);
+}
+
 /* Py_Version came with 3.11. Each earlier version is told by a function that it brought. */
 static unsigned old_minor(const struct pp_elf *elf)
 {
@@ -166,11 +174,7 @@ enum pp_identity pp_cpython_identify(const struct pp_elf *elf, struct pp_interpr
 	python->runtime_avma = pp_elf_export(elf, "_PyRuntime");
 	python->evaluator = pp_elf_export_extent(elf, "_PyEval_EvalFrameDefault");
 	/* Before 3.13, a build with --with-trace-refs has two more pointers in each object. */
-	if (minor - FIRST_MINOR >= PP_COUNT_OF(layouts) || !python->runtime_avma ||
-	    pp_elf_export(elf, "PyModule_Create2TraceRefs"))
+	if (!python->runtime_avma || pp_elf_export(elf, "PyModule_Create2TraceRefs"))
 		return PP_IS_UNKNOWN_VERSION;
-	python->layout = layouts[minor - FIRST_MINOR];
-	return minor < FIRST_WITH_DEBUG_OFFSETS || apply_debug_offsets(elf->memory, python)
-		       ? PP_IS_READABLE
-		       : PP_IS_UNKNOWN_VERSION;
+	return pp_cpython_find_layout(elf->memory, minor, python) ? PP_IS_READABLE : PP_IS_UNKNOWN_VERSION;
 }

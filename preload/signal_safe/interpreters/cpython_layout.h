@@ -60,6 +60,9 @@ static inline struct pp_cpython *pp_cpython_of(struct pp_interpreter *interprete
 	return (struct pp_cpython *)interpreter->facts;
 }
 
+/* Fill in the layout of version 3.`minor`, given the `runtime_avma`. False if it is not known. */
+bool pp_cpython_find_layout(struct pp_memory *memory, unsigned minor, struct pp_cpython *python);
+
 enum pp_identity pp_cpython_identify(const struct pp_elf *elf, struct pp_interpreter *interpreter);
 
 #endif

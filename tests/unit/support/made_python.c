@@ -1,0 +1,63 @@
+#include "tests/unit/support/made_python.h"
+
+#include <glib.h>
+
+#include "preload/signal_safe/interpreters/cpython_frames.h"
+#include "preload/signal_safe/interpreters/cpython_layout.h"
+#include "preload/signal_safe/state/function_table.h"
+
+enum { BASE_AVMA = 0x10000, WORDS = 512, CODE_AVMA = 0x400000, DEPTH = 4 };
+
+static void check_stack(const struct pp_annotation *annotation, unsigned *functions_ret)
+{
+	const struct pp_walk *walk = annotation->walk;
+	uint32_t left = walk->depth;
+
+	for (const uint64_t *frame = annotation->input_end; frame-- > annotation->input;) {
+		unsigned kind = pp_annotation_kind(*frame);
+
+		if (kind == 0)
+			g_assert(left > 0 && *frame == walk->frames[--left]);
+		if (kind != PP_ANNOTATION_INTERPRETED)
+			continue;
+		g_assert(pp_function_record_of(pp_interpreted_id(*frame)).function.runtime ==
+			 PP_RUNTIME_CPYTHON);
+		++*functions_ret;
+	}
+	g_assert(left == 0 || annotation->has_overflowed);
+}
+
+unsigned pp_read_made_python(struct pp_bytes input)
+{
+	static const uint64_t frames[DEPTH] = { 0x500000, CODE_AVMA, 0x500001, CODE_AVMA + 1 };
+	static uint64_t words[WORDS], buffer[PP_STACK_MAX_FRAMES];
+	struct pp_cursor cursor = pp_cursor_over(input.data, input.size);
+	uint8_t choice = pp_cursor_u8(&cursor);
+	const struct pp_target target = { .stack = { (void *)words, BASE_AVMA, sizeof(words) } };
+	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
+	struct pp_thread thread = { .pthread_avma = BASE_AVMA, .interpreter_hint = BASE_AVMA };
+	struct pp_annotation annotation = { .thread = &thread,
+					    .walk = walk,
+					    .memory.target = &target,
+					    .buffer = buffer,
+					    .input = frames,
+					    .input_end = frames + DEPTH };
+	struct pp_interpreter interpreter = { .object = { CODE_AVMA, 0x1000 } };
+	struct pp_cpython *python = pp_cpython_of(&interpreter);
+	unsigned functions = 0;
+
+	*walk = (struct pp_walk){ frames, DEPTH, .stop = choice & 8 ? PP_STOP_ROOT : PP_STOP_NO_RULE };
+	*python = (struct pp_cpython){ .runtime_avma = BASE_AVMA,
+				       .evaluator = { CODE_AVMA, 0x100 },
+				       .code_type_avma = BASE_AVMA };
+	for (size_t i = 0; i < WORDS; i++) {
+		uint64_t byte = pp_cursor_u8(&cursor);
+
+		words[i] = byte < 128 ? byte : BASE_AVMA + (byte - 128) * 3 * sizeof(*words);
+	}
+	// Debug offsets that make no sense are used all the same.
+	pp_cpython_find_layout(&annotation.memory, 8 + choice % 8, python);
+	pp_cpython_read(&interpreter, &annotation);
+	check_stack(&annotation, &functions);
+	return functions;
+}
