@@ -52,6 +52,8 @@ libtools_a_SOURCES += \
 	analyze/passes/async.h \
 	analyze/passes/async_api.c \
 	analyze/passes/async_api.h \
+	analyze/passes/async_awaiters.c \
+	analyze/passes/async_awaiters.h \
 	analyze/passes/async_dotnet.c \
 	analyze/passes/async_dotnet.h \
 	analyze/passes/async_image.h \

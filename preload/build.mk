@@ -126,6 +126,8 @@ libc_free_sources = \
 	preload/signal_safe/interpreters/cpython_layout.h \
 	preload/signal_safe/interpreters/cpython_objects.c \
 	preload/signal_safe/interpreters/cpython_objects.h \
+	preload/signal_safe/interpreters/cpython_tasks.c \
+	preload/signal_safe/interpreters/cpython_tasks.h \
 	preload/signal_safe/interpreters/interpreters.c \
 	preload/signal_safe/interpreters/reader.h \
 	preload/signal_safe/interpreters/weave.c \

@@ -367,6 +367,14 @@ bool pp_image_next_event(const struct pp_image *image, size_t *position, struct 
 	return pp_stream_take_record(&cursor, record);
 }
 
+bool pp_image_has_annotation(const struct pp_image *image, enum pp_annotation_kind kind)
+{
+	for (uint32_t i = 0; i < image->addresses->len; i++)
+		if (pp_annotation_kind(pp_image_address(image, i)) == kind)
+			return true;
+	return false;
+}
+
 void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 {
 	image->last_ns = MAX(image->last_ns, record->time_ns);

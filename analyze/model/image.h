@@ -113,7 +113,7 @@ static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t f
 	return g_array_index(image->addresses, uint64_t, frame);
 }
 
-/* The function of a PP_ANNOTATION_INTERPRETED; NULL if its record was lost. */
+/* The function of an interpreter's frame; NULL if it has none, or its record was lost. */
 static inline const struct pp_function_record *pp_image_function(const struct pp_image *image,
 								 uint64_t frame)
 {
@@ -130,6 +130,8 @@ static inline const struct pp_function_record *pp_image_function(const struct pp
  * The record's blobs live as long as the image.
  */
 bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record);
+
+bool pp_image_has_annotation(const struct pp_image *image, enum pp_annotation_kind kind);
 
 /* NUL-terminated arguments as one line, quoted where a shell would need it. Free with g_free. */
 char *pp_arguments_join(struct pp_bytes arguments);

@@ -100,6 +100,8 @@ static void move_code(struct image_replay *replay, const struct pp_record *recor
 
 static void add_function(struct pp_image *image, struct pp_function_record function)
 {
+	if (function.id == 0)
+		return;
 	function.runtime = note_runtime(image, function.runtime);
 	g_hash_table_insert(image->functions, GSIZE_TO_POINTER(function.id),
 			    g_memdup2(&function, sizeof(function)));

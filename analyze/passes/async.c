@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/passes/async_api.h"
+#include "analyze/passes/async_awaiters.h"
 #include "analyze/passes/async_dotnet.h"
 #include "format/stream/records.h"
 
@@ -104,6 +105,7 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 		if (!work.samples)
 			continue;
 		has_tasks |= pp_async_stitch_api(&work);
+		has_tasks |= pp_async_stitch_awaiters(&work);
 		has_tasks |= pp_async_stitch_dotnet(&work);
 	}
 	// The tasks may be in a process that was left out.
@@ -112,7 +114,7 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 	if (is_requested)
 		pp_profile_advise(profile,
 				  "--async found no tasks, so all stacks are physical. It follows "
-				  "those of .NET 10, and of programs that use preprof.h.");
+				  "those of .NET 10, of asyncio from Python 3.14 on, and of programs that use preprof.h.");
 	else if (has_resumed_code)
 		pp_profile_advise(profile, "Resumed tasks are shown under the thread pool. To see "
 					   "who awaits them, record with --async.");

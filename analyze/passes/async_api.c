@@ -169,17 +169,9 @@ static void stitch_samples(struct api_stitching *job, const GPtrArray *samples)
 	}
 }
 
-static bool has_task_annotations(const struct pp_image *image)
-{
-	for (uint32_t i = 0; i < image->addresses->len; i++)
-		if (pp_annotation_kind(pp_image_address(image, i)) == PP_ANNOTATION_TASK)
-			return true;
-	return false;
-}
-
 bool pp_async_stitch_api(const struct pp_async_image *work)
 {
-	if (!has_task_annotations(work->image))
+	if (!pp_image_has_annotation(work->image, PP_ANNOTATION_TASK))
 		return false;
 	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct pp_task));
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));

@@ -143,7 +143,9 @@ static struct named_address name_address(struct sample_namer *namer, uint64_t av
 				     .module = PP_NONE,
 				     .kind = PP_FUNCTION_ANNOTATION };
 
-	if (pp_is_interpreted_frame(avma))
+	// With --physical an awaiter stays an annotation, and goes as they all do.
+	if (pp_is_interpreted_frame(avma) ||
+	    (pp_annotation_kind(avma) == PP_ANNOTATION_AWAITER && !namer->options->physical))
 		return name_interpreted(namer, avma);
 	if (avma >> PP_FRAME_KIND_SHIFT == 0) {
 		const struct pp_code *code =

@@ -11,7 +11,7 @@ static bool is_interpreter_plumbing(const struct pp_profile_module *module, cons
 	static const char *const kept[] = {
 		"_start",	 "main",     "Py_InitializeFromConfig",
 		"Py_FinalizeEx", "take_gil", "gc_collect_main",
-		"_Py_Finalize",	 NULL,
+		"_Py_Finalize",	 "collect", NULL,
 	};
 
 	if (g_strv_contains(kept, name))

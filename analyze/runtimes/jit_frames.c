@@ -85,7 +85,7 @@ static void add_frame(struct pp_jit_namer *namer, struct pp_frame frame, GArray 
 {
 	if (!namer->has_lines)
 		frame = (struct pp_frame){ .function = frame.function,
-					   .is_inlined = frame.is_inlined };
+					   .is_inlined = frame.is_inlined, .is_stitched = frame.is_stitched };
 	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
 
 	g_array_append_val(frames, index);
@@ -180,17 +180,9 @@ void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, u
 	add_frame(namer, frame, frames);
 }
 
-static const struct pp_function_record *function_of(const struct pp_image *image,
-						    uint64_t annotation)
-{
-	return pp_annotation_kind(annotation) == PP_ANNOTATION_INTERPRETED
-		       ? pp_image_function(image, annotation)
-		       : NULL;
-}
-
 struct pp_jit_name pp_interpreted_frame_name(const struct pp_image *image, uint64_t annotation)
 {
-	const struct pp_function_record *function = function_of(image, annotation);
+	const struct pp_function_record *function = pp_image_function(image, annotation);
 	bool is_python = annotation == pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON);
 
 	return function ? pp_interpreted_name(function)
@@ -201,7 +193,7 @@ struct pp_jit_name pp_interpreted_frame_name(const struct pp_image *image, uint6
 static uint32_t add_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,
 				uint64_t annotation)
 {
-	const struct pp_function_record *record = function_of(image, annotation);
+	const struct pp_function_record *record = pp_image_function(image, annotation);
 	g_auto(pp_jit_name) name = pp_interpreted_frame_name(image, annotation);
 	struct pp_function function = {
 		.name = name.function,
@@ -218,8 +210,8 @@ static uint32_t add_interpreted(struct pp_jit_namer *namer, const struct pp_imag
 void pp_jit_namer_name_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,
 				   uint64_t annotation, GArray *frames)
 {
-	const struct pp_function_record *record = function_of(image, annotation);
-	struct pp_frame frame = { 0 };
+	const struct pp_function_record *record = pp_image_function(image, annotation);
+	struct pp_frame frame = { .is_stitched = pp_annotation_kind(annotation) == PP_ANNOTATION_AWAITER };
 	void *function;
 
 	if (!record || !g_hash_table_lookup_extended(namer->functions, record, NULL, &function)) {

@@ -16,7 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_jit_namer, pp_jit_namer_destroy)
 void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
 		       GArray *frames);
 
-/* Append the one frame of a PP_ANNOTATION_INTERPRETED or a PP_ANNOTATION_UNREAD in `image`. */
+/* Append the one frame of an annotation of the kind INTERPRETED, UNREAD or AWAITER. */
 void pp_jit_namer_name_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,
 				   uint64_t annotation, GArray *frames);
 

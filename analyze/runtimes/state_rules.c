@@ -43,7 +43,8 @@ const struct pp_state_rule pp_state_rules[] = {
 		.signature = "_PyEval_EvalFrameDefault",
 		.managed_functions = "_PyEval_EvalFrameDefault*",
 		.is_interpreter = true,
-		.traps = "take_gil*|drop_gil*|tstate_wait_attach*|stop_the_world*|gc_collect_main*",
+		.traps = "take_gil*|drop_gil*|tstate_wait_attach*|stop_the_world*|gc_collect_main*|"
+			 "collect_with_callback*|_PyGC_Collect*",
 		.lock_waits = "*pthread_cond_timedwait*|*pthread_cond_wait*",
 	},
 	{

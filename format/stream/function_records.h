@@ -41,9 +41,20 @@ static inline uint64_t pp_interpreted_frame(uint32_t function_id, uint64_t posit
 			(position < PP_POSITION_UNKNOWN ? position : PP_POSITION_UNKNOWN));
 }
 
+/* An id of 0 stands for awaiters that could not be read. */
+static inline uint64_t pp_awaiter_frame(uint32_t function_id, uint64_t position)
+{
+	return pp_annotation_make(PP_ANNOTATION_AWAITER,
+				  pp_annotation_value(pp_interpreted_frame(function_id, position)));
+}
+
+/* The function of any frame; 0 if it has none. */
 static inline uint32_t pp_interpreted_id(uint64_t frame)
 {
-	return pp_annotation_value(frame) >> PP_POSITION_BITS;
+	bool has_function = pp_annotation_kind(frame) == PP_ANNOTATION_INTERPRETED ||
+			    pp_annotation_kind(frame) == PP_ANNOTATION_AWAITER;
+
+	return has_function ? pp_annotation_value(frame) >> PP_POSITION_BITS : 0;
 }
 
 static inline uint32_t pp_interpreted_position(uint64_t frame)

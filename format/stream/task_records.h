@@ -32,6 +32,10 @@ enum pp_annotation_kind {
 	PP_ANNOTATION_INTERPRETED,
 	/* Frames of the interpreter with this runtime id were here, and could not be read. */
 	PP_ANNOTATION_UNREAD,
+	/* A task begins here, and the frames before are its scheduler's. Its AWAITERs follow. */
+	PP_ANNOTATION_AWAITERS,
+	/* Like INTERPRETED, but it awaits the next frame and is not on the thread's stack. */
+	PP_ANNOTATION_AWAITER,
 };
 
 static inline uint64_t pp_annotation_make(enum pp_annotation_kind kind, uint64_t value)

@@ -175,6 +175,17 @@ def test_code_from_the_jit_counts_for_its_function(python):
     assert share(stacks, ";weigh") >= 70 and share(stacks, r"\[unknown\]") <= 2
 
 
+@pythons_from(14)
+def test_a_task_is_shown_under_those_that_await_it(python):
+    preloaded(python, program("tasks.py"), env={"PREPROF_ASYNC": 1})
+    chains = {stack.split(";work;")[0] for stack in under(folded(), "native_spin")}
+    assert {re.sub(";TaskGroup.*", "", chain) for chain in chains if not chain.startswith("work;")} == {
+        "main;nested;directly", "main;gathering", "main;in_group", "main;iterating;producing", "main;sharing"}
+    assert time_ms(folded(), "^work;.*native_spin") > 0 < info()["stitched"]
+    assert share(under(folded("--physical"), "native_spin"), WHOLE + r"Handle\._run;(task_[^;]*;|Task[^;]*;|_asyncio[^;]*;)*work;") == 100
+    assert "nested (async)" in preprof("report", "--tree", "--limit=0").stdout
+
+
 def test_each_piece_and_each_capture_has_the_names(python):
     source = f"{SPIN}import select\nprint('ready', flush=True)\nwhile not select.select([0], [], [], 0)[0]: spin(10)"
     with live.ready(python, "-c", source, env={"LD_PRELOAD": harness.LIBRARY, "PREPROF_ROTATE": "1s"}) as process:

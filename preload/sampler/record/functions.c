@@ -13,8 +13,7 @@ static void sink_frames(struct pp_sink *sink, const uint64_t *frames, uint32_t c
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t id = pp_interpreted_id(frames[i]);
 
-		if (pp_annotation_kind(frames[i]) != PP_ANNOTATION_INTERPRETED ||
-		    !pp_sink_set_add(pp_function_sent_to(id), sink->index))
+		if (id == 0 || !pp_sink_set_add(pp_function_sent_to(id), sink->index))
 			continue;
 		struct pp_record record = pp_function_record_of(id);
 

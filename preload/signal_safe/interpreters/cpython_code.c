@@ -1,8 +1,5 @@
 #include "preload/signal_safe/interpreters/cpython_code.h"
 
-/* From 3.14 on, a frame's reference to its code is tagged in these bits. */
-enum { TAG_BITS = 3 };
-
 /* Before 3.11. */
 enum { TP_DICT = 264, TP_MRO = 344, WRAPPED_CALLABLE = 16, CELL_CONTENTS = 16, MAX_BASES = 32 };
 
@@ -14,7 +11,7 @@ static uint64_t frame_word(const struct pp_cpython_reading *reading, uint64_t fr
 
 uint64_t pp_cpython_code_of(const struct pp_cpython_reading *reading, uint64_t frame)
 {
-	uint64_t code = frame_word(reading, frame, reading->layout->frame.code) & ~(uint64_t)TAG_BITS;
+	uint64_t code = pp_py_untag(frame_word(reading, frame, reading->layout->frame.code));
 	uint64_t type = pp_py_field(reading, code, PP_OB_TYPE);
 
 	/* By name, since a program that embeds CPython may have its own copy of PyCode_Type. */

@@ -10,7 +10,9 @@
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 
 #include "preload/signal_safe/interpreters/cpython_code.h"
+#include "preload/signal_safe/interpreters/cpython_tasks.h"
 #include "preload/signal_safe/interpreters/weave.h"
+#include "preload/signal_safe/state/process.h"
 
 enum { MAX_STATES = 4, MAX_SEARCH_STEPS = 1 << 14, MAX_CHAIN = 2 * PP_UNWIND_MAX_FRAMES };
 
@@ -19,6 +21,11 @@ enum { OWNED_BY_C_STACK = 3 };
 
 /* The evaluator has filled in its _PyCFrame within this many bytes of its code. */
 enum { PROLOGUE_SIZE = 2048 };
+
+/* A thread state that runs code, and its innermost frame or _PyCFrame. */
+struct thread_top {
+	uint64_t state, frame;
+};
 
 struct frame_reading {
 	struct pp_cpython_reading cpython;
@@ -103,15 +110,23 @@ static bool place_at(struct frame_reading *reading, uint64_t stack_avma)
 
 /* Each of the three ways to weave a chain returns whether it came to the end. */
 
-static bool weave_by_entry_frames(struct frame_reading *reading, uint64_t frame)
+static bool weave_by_entry_frames(struct frame_reading *reading, struct thread_top top)
 {
+	bool has_tasks = pp_process.settings.async && reading->cpython.layout->minor >= 14;
+	uint64_t frame = top.frame, callee = 0;
+
 	for (unsigned steps = 0; frame && steps < MAX_CHAIN; steps++) {
 		if (!is_entry_frame(reading, frame)) {
 			if (!add_frame(reading, frame))
 				return false;
-		} else if (pp_weave_has_unplaced(&reading->weave) && !place_at(reading, frame)) {
-			return false;
+		} else if (pp_weave_has_unplaced(&reading->weave)) {
+			if (has_tasks)
+				pp_cpython_add_awaiters(&reading->cpython, top.state, callee,
+							&reading->weave);
+			if (!place_at(reading, frame))
+				return false;
 		}
+		callee = frame;
 		frame = caller_of(reading, frame);
 	}
 	return !frame && !pp_weave_has_unplaced(&reading->weave);
@@ -176,13 +191,13 @@ struct call_count {
 	int32_t outermost_call;
 };
 
-static struct call_count count_calls(const struct frame_reading *reading, const uint64_t *tops,
+static struct call_count count_calls(const struct frame_reading *reading, const struct thread_top *tops,
 				     unsigned top_count)
 {
 	struct call_count count = { 0 };
 
 	for (unsigned i = 0; i < top_count; i++) {
-		for (uint64_t frame = tops[i]; frame && count.missing < MAX_CHAIN;
+		for (uint64_t frame = tops[i].frame; frame && count.missing < MAX_CHAIN;
 		     frame = caller_of(reading, frame)) {
 			count.missing++;
 			count.outermost_frame = frame;
@@ -234,7 +249,7 @@ static int32_t next_call(const struct frame_reading *reading, int32_t from,
 }
 
 /* A newer subinterpreter is taken to have been called by an older one, as `tops` are in order. */
-static bool weave_by_counting(struct frame_reading *reading, const uint64_t *tops,
+static bool weave_by_counting(struct frame_reading *reading, const struct thread_top *tops,
 			      unsigned top_count)
 {
 	struct call_count count = count_calls(reading, tops, top_count);
@@ -247,7 +262,7 @@ static bool weave_by_counting(struct frame_reading *reading, const uint64_t *top
 	if (count.missing == -1 && may_run(reading, count.outermost_call, count.outermost_frame))
 		from = evaluator_from(reading, from) - 1;
 	for (unsigned i = 0; i < top_count; i++) {
-		for (uint64_t frame = tops[i]; frame; frame = caller_of(reading, frame)) {
+		for (uint64_t frame = tops[i].frame; frame; frame = caller_of(reading, frame)) {
 			int32_t place = next_call(reading, from, &count);
 
 			if (!add_frame(reading, frame))
@@ -296,24 +311,27 @@ static uint64_t top_of(const struct frame_reading *reading, const struct pp_thre
  * how many of the thread's states run code, newest interpreter first.
  */
 static unsigned find_tops(const struct frame_reading *reading, struct pp_thread *thread,
-			  uint64_t tops_ret[MAX_STATES])
+			  struct thread_top tops_ret[MAX_STATES])
 {
 	const struct pp_cpython_layout *layout = reading->cpython.layout;
 	uint64_t interpreter =
 		word_at(reading, reading->cpython.python->runtime_avma + layout->interpreters_head);
 	unsigned count = 0, steps = 0;
 
-	if (interpreter && thread->interpreter_hint &&
+	tops_ret[0].state = thread->interpreter_hint;
+	if (interpreter && tops_ret[0].state &&
 	    !word_at(reading, interpreter + layout->next_interpreter) &&
-	    (tops_ret[0] = top_of(reading, thread, thread->interpreter_hint)))
+	    (tops_ret[0].frame = top_of(reading, thread, tops_ret[0].state)))
 		return 1;
 	while (interpreter && steps++ < MAX_SEARCH_STEPS) {
 		uint64_t state = word_at(reading, interpreter + layout->threads_head);
 
 		while (state && count < MAX_STATES && steps++ < MAX_SEARCH_STEPS) {
-			if ((tops_ret[count] = top_of(reading, thread, state))) {
+			uint64_t top = top_of(reading, thread, state);
+
+			if (top) {
 				thread->interpreter_hint = state;
-				count++;
+				tops_ret[count++] = (struct thread_top){ state, top };
 			}
 			state = word_at(reading, state + layout->thread.next);
 		}
@@ -341,7 +359,7 @@ void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *a
 	struct frame_reading reading = { .cpython = { python, layout, &annotation->memory },
 					 .object = interpreter->object,
 					 .walk = annotation->walk };
-	uint64_t tops[MAX_STATES];
+	struct thread_top tops[MAX_STATES];
 	unsigned count = find_tops(&reading, annotation->thread, tops);
 
 	/* An evaluator that calls other functions has a frame, which was not found. */
@@ -355,7 +373,7 @@ void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *a
 		for (unsigned i = 0; i < count && !reading.is_full; i++) {
 			reading.weave = pp_weave_begin(annotation);
 			end_weave(&reading, has_cframes(layout)
-						    ? weave_by_cframes(&reading, tops[i])
+						    ? weave_by_cframes(&reading, tops[i].frame)
 						    : weave_by_entry_frames(&reading, tops[i]));
 		}
 	}

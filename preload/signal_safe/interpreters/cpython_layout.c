@@ -113,6 +113,8 @@ static bool apply_debug_offsets(struct pp_memory *memory, struct pp_cpython *pyt
 	layout->interpreters_head = debug_word(memory, python, DEBUG_INTERPRETERS_HEAD);
 	layout->next_interpreter = debug_word(memory, python, DEBUG_NEXT_INTERPRETER);
 	layout->threads_head = debug_word(memory, python, DEBUG_THREADS_HEAD);
+	/* The words of a thread state begin with its size, `prev` and `next`. */
+	layout->thread.size = debug_word(memory, python, index->next_thread - 2);
 	layout->thread.next = debug_word(memory, python, index->next_thread);
 	layout->thread.frame = debug_word(memory, python, index->current_frame);
 	layout->thread.thread_id = debug_word(memory, python, index->thread_id);

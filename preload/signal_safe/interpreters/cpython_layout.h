@@ -26,6 +26,7 @@ struct pp_cpython_layout {
 		uint32_t next, thread_id;
 		uint32_t native_thread_id; /* or 0 */
 		uint32_t frame;		   /* frame, cframe or current_frame */
+		uint32_t size;		   /* from 3.13 on */
 	} thread;
 	struct {
 		uint8_t current_frame, previous;
@@ -51,6 +52,7 @@ struct pp_cpython {
 	uint64_t runtime_avma;		/* of _PyRuntime */
 	struct pp_extent evaluator;	/* _PyEval_EvalFrameDefault, without its cold part */
 	uint64_t code_type_avma;	/* of PyCode_Type, once a code object has been seen */
+	uint32_t running_task_offset; /* in a thread state, once a task has been seen */
 	struct pp_cpython_layout layout;
 };
 

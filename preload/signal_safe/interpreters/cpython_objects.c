@@ -7,7 +7,7 @@ enum { MAX_STR_LENGTH = 1 << 20, MAX_DICT_ENTRIES = 1 << 12 };
 
 static bool has_text(struct pp_memory *memory, uint64_t avma, const char *text)
 {
-	char found[16];
+	char found[24];
 	size_t size = strlen(text) + 1;
 
 	return size <= sizeof(found) && pp_memory_copy(memory, avma, found, size) == size &&

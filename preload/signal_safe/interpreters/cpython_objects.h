@@ -24,14 +24,20 @@ static inline uint64_t pp_py_field(const struct pp_cpython_reading *reading, uin
 	return pp_word_at(reading->memory, object + reading->layout->header_extra + offset);
 }
 
-/* Whether the object's type has this name, which is of at most 15 bytes. */
+/* From 3.14 on, a frame's references to objects have a tag in their low bits. */
+static inline uint64_t pp_py_untag(uint64_t reference)
+{
+	return reference & ~UINT64_C(3);
+}
+
+/* Whether the object's type has this name, which is of at most 23 bytes. */
 bool pp_py_is_a(const struct pp_cpython_reading *reading, uint64_t object, const char *type_name);
 
 /* False if it is no str. */
 bool pp_py_str(const struct pp_cpython_reading *reading, uint64_t str,
 	       struct pp_target_text *text_ret);
 
-/* Whether it is a str of this text, which is ASCII and of at most 15 bytes. */
+/* Whether it is a str of this text, which is ASCII and of at most 23 bytes. */
 bool pp_py_str_is(const struct pp_cpython_reading *reading, uint64_t str, const char *text);
 
 struct pp_target_text pp_py_bytes(const struct pp_cpython_reading *reading, uint64_t bytes);

@@ -40,6 +40,16 @@ bool pp_weave_add(struct pp_weave *weave, uint64_t frame)
 	return !weave->is_full;
 }
 
+void pp_weave_reverse_latest(struct pp_weave *weave, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		uint64_t frame = weave->output[i];
+
+		weave->output[i] = weave->output[count - 1 - i];
+		weave->output[count - 1 - i] = frame;
+	}
+}
+
 void pp_weave_place(struct pp_weave *weave, int32_t place)
 {
 	size_t added = weave->placed - weave->output, passed = 0;

@@ -47,6 +47,9 @@ static inline void pp_weave_drop_unplaced(struct pp_weave *weave)
 	weave->output = weave->placed;
 }
 
+/* For frames that could only be had from the outermost inward: the last `count` added. */
+void pp_weave_reverse_latest(struct pp_weave *weave, size_t count);
+
 /* `place` is from PP_PLACE_BEYOND to `next`. */
 void pp_weave_place(struct pp_weave *weave, int32_t place);
 

@@ -1,5 +1,6 @@
 /* Weaving an interpreter's frames into a stack, the table of its functions, and garbage. */
 #include <glib.h>
+#include <stdio.h>
 
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/interpreters/weave.h"
@@ -142,21 +143,18 @@ END_TEST
 START_TEST(any_memory_is_read_to_an_end_and_keeps_the_native_frames)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-	unsigned functions = 0;
+	unsigned added = 0;
 
 	for (int round = 0; round < 300; round++) {
 		// Few values, so that pointers often lead to something that passes for a frame.
-		static const uint8_t values[] = { 0, 0x24, 0x64, 128, 128, 128, 128, 129, 135, 255 };
+		static const uint8_t values[] = { 0, 3, 0x64, 128, 128, 128, 128, 129, 131, 255 };
 		uint8_t input[513] = { _i };
 
 		for (size_t i = 1; i < sizeof(input); i++)
 			input[i] = values[g_rand_int_range(random, 0, sizeof(values))];
-		// As debug offsets, these words say: no free threading, and all at offset 0.
-		if (_i % 8 >= 5)
-			memset(input + 3, 0, 8);
-		functions += pp_read_made_python((struct pp_bytes){ input, sizeof(input) });
+		added += pp_read_made_python((struct pp_bytes){ input, sizeof(input) });
 	}
-	fprintf(stderr, "FUNCS %d %u\n", _i, functions);
+	ck_assert_uint_gt(added, 0);
 }
 END_TEST
 

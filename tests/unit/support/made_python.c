@@ -5,24 +5,23 @@
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 #include "preload/signal_safe/interpreters/cpython_layout.h"
 #include "preload/signal_safe/state/function_table.h"
+#include "preload/signal_safe/state/process.h"
 
 enum { BASE_AVMA = 0x10000, WORDS = 512, CODE_AVMA = 0x400000, DEPTH = 4 };
 
-static void check_stack(const struct pp_annotation *annotation, unsigned *functions_ret)
+static void check_stack(const struct pp_annotation *annotation, unsigned *added_ret)
 {
 	const struct pp_walk *walk = annotation->walk;
 	uint32_t left = walk->depth;
 
 	for (const uint64_t *frame = annotation->input_end; frame-- > annotation->input;) {
-		unsigned kind = pp_annotation_kind(*frame);
+		uint32_t id = pp_interpreted_id(*frame);
 
-		if (kind == 0)
+		if (pp_annotation_kind(*frame) == 0)
 			g_assert(left > 0 && *frame == walk->frames[--left]);
-		if (kind != PP_ANNOTATION_INTERPRETED)
-			continue;
-		g_assert(pp_function_record_of(pp_interpreted_id(*frame)).function.runtime ==
-			 PP_RUNTIME_CPYTHON);
-		++*functions_ret;
+		else
+			++*added_ret;
+		g_assert(id == 0 || pp_function_record_of(id).function.runtime == PP_RUNTIME_CPYTHON);
 	}
 	g_assert(left == 0 || annotation->has_overflowed);
 }
@@ -44,7 +43,7 @@ unsigned pp_read_made_python(struct pp_bytes input)
 					    .input_end = frames + DEPTH };
 	struct pp_interpreter interpreter = { .object = { CODE_AVMA, 0x1000 } };
 	struct pp_cpython *python = pp_cpython_of(&interpreter);
-	unsigned functions = 0;
+	unsigned added = 0;
 
 	*walk = (struct pp_walk){ frames, DEPTH, .stop = choice & 8 ? PP_STOP_ROOT : PP_STOP_NO_RULE };
 	*python = (struct pp_cpython){ .runtime_avma = BASE_AVMA,
@@ -55,9 +54,11 @@ unsigned pp_read_made_python(struct pp_bytes input)
 
 		words[i] = byte < 128 ? byte : BASE_AVMA + (byte - 128) * 3 * sizeof(*words);
 	}
-	// Debug offsets that make no sense are used all the same.
-	pp_cpython_find_layout(&annotation.memory, 8 + choice % 8, python);
+	// Debug offsets that make no sense are replaced, so that there is something to find.
+	if (!pp_cpython_find_layout(&annotation.memory, 8 + choice % 8, python))
+		python->layout.thread = (typeof(python->layout.thread)){ 8, 16, 24, 32, 40 };
+	pp_process.settings.async = true;
 	pp_cpython_read(&interpreter, &annotation);
-	check_stack(&annotation, &functions);
-	return functions;
+	check_stack(&annotation, &added);
+	return added;
 }
