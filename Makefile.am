@@ -126,6 +126,7 @@ EXTRA_DIST += \
 	bench/dotnet_events \
 	bench/empty_handler.c \
 	bench/figures.py \
+	bench/interpreters.py \
 	bench/load.c \
 	bench/make_recording.c \
 	bench/page \
