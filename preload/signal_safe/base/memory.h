@@ -19,7 +19,15 @@ static inline struct pp_view pp_view_in_place(uint64_t start_avma, uint64_t end_
 				 end_avma - start_avma };
 }
 
-/* The `view` of a struct pp_target that is this process: the pages at `avma`, if readable. */
+/* Pages that were found readable a moment ago: for one sample. All zeros is a new set. */
+struct pp_readable_pages {
+	uint64_t avmas[64];
+};
+
+/*
+ * The `view` of a struct pp_target that is this process: the pages at `avma`, if readable.
+ * `context` is NULL, or a struct pp_readable_pages that saves testing a page twice.
+ */
 bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret);
 
 /* This process as a target for reads alone. */

@@ -26,7 +26,7 @@ static struct interpreter_slot {
 	for (struct interpreter_slot * (slot) = slots; (slot) < slots + PP_COUNT_OF(slots);        \
 	     (slot)++)
 
-static void annotate(struct pp_annotation *annotation)
+static void run_readers(struct pp_annotation *annotation)
 {
 	const struct pp_walk *walk = annotation->walk;
 
@@ -39,6 +39,20 @@ static void annotate(struct pp_annotation *annotation)
 						object->size) != PP_PLACE_NONE))
 			reader->read(&slot->interpreter, annotation);
 	}
+}
+
+/* A reader goes back and forth between a few pages, and testing one costs a system call. */
+static void annotate(struct pp_annotation *annotation)
+{
+	const struct pp_target *given = annotation->memory.target;
+	struct pp_target target = *given;
+	struct pp_readable_pages pages = { 0 };
+
+	if (target.view == pp_view_own_memory)
+		target.context = &pages;
+	annotation->memory.target = &target;
+	run_readers(annotation);
+	annotation->memory.target = given;
 }
 
 /* Two handlers may find one object at once, and a forked child finds each again. */
