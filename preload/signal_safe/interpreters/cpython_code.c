@@ -9,15 +9,14 @@ static uint64_t frame_word(const struct pp_cpython_reading *reading, uint64_t fr
 	return pp_word_at(reading->memory, frame + offset);
 }
 
-uint64_t pp_cpython_code_of(const struct pp_cpython_reading *reading, uint64_t frame)
+static bool is_code(const struct pp_cpython_reading *reading, uint64_t code)
 {
-	uint64_t code = pp_py_untag(frame_word(reading, frame, reading->layout->frame.code));
 	uint64_t type = pp_py_field(reading, code, PP_OB_TYPE);
 
 	/* By name, since a program that embeds CPython may have its own copy of PyCode_Type. */
 	if (type && type != reading->python->code_type_avma && pp_py_is_a(reading, code, "code"))
 		reading->python->code_type_avma = type;
-	return type && type == reading->python->code_type_avma ? code : 0;
+	return type && type == reading->python->code_type_avma;
 }
 
 /* The first entry of a module's dict is its __name__. Returns that str, or 0. */
@@ -160,7 +159,7 @@ static __attribute__((noinline)) uint32_t intern(const struct pp_cpython_reading
 	return pp_function_intern(reading->memory, &function, key);
 }
 
-uint32_t pp_cpython_function_id(const struct pp_cpython_reading *reading, uint64_t frame,
+static uint32_t function_id(const struct pp_cpython_reading *reading, uint64_t frame,
 				uint64_t code)
 {
 	uint64_t key;
@@ -168,6 +167,23 @@ uint32_t pp_cpython_function_id(const struct pp_cpython_reading *reading, uint64
 	if (!make_key(reading, code, &key))
 		return 0;
 	return pp_function_recall(key) ?: intern(reading, frame, code, key);
+}
+
+const struct pp_cpython_code *pp_cpython_code_of(struct pp_cpython_reading *reading,
+						 uint64_t frame)
+{
+	uint64_t avma = pp_py_untag(frame_word(reading, frame, reading->layout->frame.code));
+	struct pp_cpython_code *code =
+		&reading->codes[pp_random_from(avma) % PP_COUNT_OF(reading->codes)];
+
+	if (avma && code->avma == avma)
+		return code;
+	if (!is_code(reading, avma))
+		return NULL;
+	code->avma = avma;
+	code->units = pp_py_field(reading, avma, PP_OB_SIZE);
+	code->id = function_id(reading, frame, avma);
+	return code;
 }
 
 static uint64_t bytecode_of(const struct pp_cpython_reading *reading, uint64_t frame, uint64_t code)
@@ -186,7 +202,7 @@ static uint64_t bytecode_of(const struct pp_cpython_reading *reading, uint64_t f
 
 /* A frame that has yet to begin is one instruction before the first. */
 uint64_t pp_cpython_position(const struct pp_cpython_reading *reading, uint64_t frame,
-			     uint64_t code)
+			     const struct pp_cpython_code *code)
 {
 	const struct pp_cpython_layout *layout = reading->layout;
 	uint64_t word = frame_word(reading, frame, layout->frame.position);
@@ -196,9 +212,9 @@ uint64_t pp_cpython_position(const struct pp_cpython_reading *reading, uint64_t 
 
 		return last < 0 ? PP_POSITION_NOT_BEGUN : layout->minor < 10 ? last / 2 : last;
 	}
-	int64_t index = (int64_t)(word - bytecode_of(reading, frame, code)) / 2;
+	int64_t index = (int64_t)(word - bytecode_of(reading, frame, code->avma)) / 2;
 
-	if (index < -1 || index >= (int64_t)pp_py_field(reading, code, PP_OB_SIZE))
+	if (index < -1 || index >= code->units)
 		return PP_POSITION_UNKNOWN;
 	return index < 0 ? PP_POSITION_NOT_BEGUN : index;
 }

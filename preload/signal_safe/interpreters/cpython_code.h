@@ -4,15 +4,12 @@
 
 #include "preload/signal_safe/interpreters/cpython_objects.h"
 
-/* The code object of a frame, or 0 if what it has is none. */
-uint64_t pp_cpython_code_of(const struct pp_cpython_reading *reading, uint64_t frame);
-
-/* The function's id in the function table, or 0. `code` is that of `frame`. */
-uint32_t pp_cpython_function_id(const struct pp_cpython_reading *reading, uint64_t frame,
-				uint64_t code);
+/* The code object of a frame; NULL if what it has is none. It is valid until the next call. */
+const struct pp_cpython_code *pp_cpython_code_of(struct pp_cpython_reading *reading,
+						 uint64_t frame);
 
 /* The index of the frame's instruction, in units of two bytes; or a PP_POSITION_*. */
 uint64_t pp_cpython_position(const struct pp_cpython_reading *reading, uint64_t frame,
-			     uint64_t code);
+			     const struct pp_cpython_code *code);
 
 #endif

@@ -32,8 +32,6 @@ struct frame_reading {
 	struct pp_extent object;
 	const struct pp_walk *walk;
 	struct pp_weave weave;
-	uint64_t latest_code; /* with its id, which saves a recursion most of the work */
-	uint32_t latest_id;
 	bool is_full, has_placed;
 };
 
@@ -57,22 +55,19 @@ static bool is_entry_frame(const struct frame_reading *reading, uint64_t frame)
 /* False if it is no frame, or the stack is full. */
 static bool add_frame(struct frame_reading *reading, uint64_t frame)
 {
-	const struct pp_cpython_reading *cpython = &reading->cpython;
-	uint64_t code = pp_cpython_code_of(cpython, frame);
+	struct pp_cpython_reading *cpython = &reading->cpython;
+	const struct pp_cpython_code *code = pp_cpython_code_of(cpython, frame);
 
 	if (!code)
 		return false;
 	/* From 3.13 on, the only static code is glue, such as the shim below each __init__. */
-	if (cpython->layout->minor >= 13 && code - reading->object.avma < reading->object.size)
+	if (cpython->layout->minor >= 13 && code->avma - reading->object.avma < reading->object.size)
 		return true;
-	if (code != reading->latest_code)
-		reading->latest_id = pp_cpython_function_id(cpython, frame, code);
-	reading->latest_code = code;
+	uint64_t position = pp_cpython_position(cpython, frame, code);
+
 	reading->is_full = !pp_weave_add(
-		&reading->weave,
-		reading->latest_id ? pp_interpreted_frame(reading->latest_id,
-							  pp_cpython_position(cpython, frame, code))
-				   : pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON));
+		&reading->weave, code->id ? pp_interpreted_frame(code->id, position)
+					  : pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON));
 	return !reading->is_full;
 }
 
@@ -356,7 +351,7 @@ void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *a
 {
 	struct pp_cpython *python = pp_cpython_of(interpreter);
 	const struct pp_cpython_layout *layout = &python->layout;
-	struct frame_reading reading = { .cpython = { python, layout, &annotation->memory },
+	struct frame_reading reading = { .cpython = { .python = python, .layout = layout, .memory = &annotation->memory },
 					 .object = interpreter->object,
 					 .walk = annotation->walk };
 	struct thread_top tops[MAX_STATES];

@@ -8,11 +8,18 @@
 #include "preload/signal_safe/interpreters/cpython_layout.h"
 #include "preload/signal_safe/state/function_table.h"
 
-/* A CPython, and the memory that it is read through. */
+struct pp_cpython_code {
+	uint64_t avma;
+	uint32_t id;	/* in the function table; 0 if it could not be put there */
+	uint32_t units; /* of its bytecode, from 3.11 on */
+};
+
+/* A CPython, and the memory that it is read through, for one sample. The rest starts as zeros. */
 struct pp_cpython_reading {
 	struct pp_cpython *python;
 	const struct pp_cpython_layout *layout;
 	struct pp_memory *memory;
+	struct pp_cpython_code codes[16]; /* a cache, since a frame keeps its code alive */
 };
 
 enum { PP_OB_TYPE = 8, PP_OB_SIZE = 16, PP_OB_ITEM = 24, PP_TP_NAME = 24 };

@@ -90,7 +90,7 @@ static uint64_t awaited_coroutine(const struct pp_cpython_reading *reading, uint
 }
 
 /* A task's coroutines are linked from the outermost inward. Returns how many were added. */
-static unsigned add_task(const struct pp_cpython_reading *reading, uint64_t task, unsigned most,
+static unsigned add_task(struct pp_cpython_reading *reading, uint64_t task, unsigned most,
 			 struct pp_weave *weave)
 {
 	uint64_t coroutine = coroutine_in(reading, pp_py_field(reading, task, TASK_CORO));
@@ -98,11 +98,10 @@ static unsigned add_task(const struct pp_cpython_reading *reading, uint64_t task
 
 	for (; coroutine && count < most; coroutine = awaited_coroutine(reading, coroutine)) {
 		uint64_t frame = frame_of(reading, coroutine);
-		uint64_t code = pp_cpython_code_of(reading, frame);
-		uint32_t id = code ? pp_cpython_function_id(reading, frame, code) : 0;
+		const struct pp_cpython_code *code = pp_cpython_code_of(reading, frame);
+		uint64_t position = code ? pp_cpython_position(reading, frame, code) : 0;
 
-		/* With an id of 0 it is shown as unread. */
-		if (!pp_weave_add(weave, pp_awaiter_frame(id, id ? pp_cpython_position(reading, frame, code) : 0)))
+		if (!pp_weave_add(weave, pp_awaiter_frame(code ? code->id : 0, position)))
 			break;
 		count++;
 	}
@@ -110,7 +109,7 @@ static unsigned add_task(const struct pp_cpython_reading *reading, uint64_t task
 	return count;
 }
 
-void pp_cpython_add_awaiters(const struct pp_cpython_reading *reading, uint64_t state,
+void pp_cpython_add_awaiters(struct pp_cpython_reading *reading, uint64_t state,
 			     uint64_t frame, struct pp_weave *weave)
 {
 	uint8_t owner = pp_word_at(reading->memory, frame + reading->layout->frame.owner);
