@@ -20,10 +20,11 @@ def python_calls(rig: Rig) -> None:
     unread.variables["PREPROF_RUNTIMES"] = "none"
     profilers = {"preprof --runtimes none": unread, "preprof": rig.preprof()}
     if spy := shutil.which("py-spy"):
-        for options in [], ["--native"]:
+        for name in "py-spy", "py-spy --native":
+            options = name.split()[1:]
             words = [spy, "record", "--rate", str(DEFAULT_RATE_HZ), "-o", "spy.svg", *options, "--"]
             # It ends with status 1 at times, when it is too late to wait for its child.
-            profilers[" ".join(["py-spy", *options])] = Profiler(prefix=["sh", "-c", '"$@" || :', "sh", *words])
+            profilers[name] = Profiler(prefix=["sh", "-c", '"$@" || :', "sh", *words])
 
     def measure(profiler: Profiler) -> tuple[float, float]:
         run(["/usr/bin/python3", "-c", CALLS], profiler, library("stopwatch") if profiler.preload else "")

@@ -114,7 +114,8 @@ static void stitch_images(struct pp_profile *profile, const uint8_t *roles)
 	if (is_requested)
 		pp_profile_advise(profile,
 				  "--async found no tasks, so all stacks are physical. It follows "
-				  "those of .NET 10, of asyncio from Python 3.14 on, and of programs that use preprof.h.");
+				  "those of .NET 10, of asyncio from Python 3.14 on, and of "
+				  "programs that use preprof.h.");
 	else if (has_resumed_code)
 		pp_profile_advise(profile, "Resumed tasks are shown under the thread pool. To see "
 					   "who awaits them, record with --async.");

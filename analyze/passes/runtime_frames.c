@@ -11,7 +11,7 @@ static bool is_interpreter_plumbing(const struct pp_profile_module *module, cons
 	static const char *const kept[] = {
 		"_start",	 "main",     "Py_InitializeFromConfig",
 		"Py_FinalizeEx", "take_gil", "gc_collect_main",
-		"_Py_Finalize",	 "collect", NULL,
+		"_Py_Finalize",	 "collect",  NULL,
 	};
 
 	if (g_strv_contains(kept, name))
@@ -168,11 +168,12 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 		g_autofree char *version = version_of(image, signature->runtime);
 
 		if (signature->runtime == PP_RUNTIME_CPYTHON && version)
-			pp_profile_advise(profile,
-					  "Python %s was not read, so the interpreter's own functions "
-					  "are shown. preprof reads the releases of CPython from 3.8 "
-					  "to 3.15.",
-					  version);
+			pp_profile_advise(
+				profile,
+				"Python %s was not read, so the interpreter's own functions "
+				"are shown. preprof reads the releases of CPython from 3.8 "
+				"to 3.15.",
+				version);
 		else
 			pp_profile_advise(profile, "%s", signature->advice);
 	}
@@ -200,7 +201,8 @@ static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 /* Whether the innermost frame that is shown is a Python function's. */
 static bool is_in_python(const struct pp_profile *profile, uint32_t stack)
 {
-	while (stack != PP_EMPTY_STACK && pp_profile_leaf_function(profile, stack)->hiding != PP_SHOWN)
+	while (stack != PP_EMPTY_STACK &&
+	       pp_profile_leaf_function(profile, stack)->hiding != PP_SHOWN)
 		stack = pp_stacks_parent(&profile->stacks, stack);
 	return is_python(profile, stack);
 }
@@ -273,7 +275,8 @@ void pp_mark_runtime_frames(struct pp_profile *profile)
 	}
 	for (size_t i = 0; i < images->len; i++)
 		runtimes |= ((const struct pp_image *)images->pdata[i])->runtimes;
-	if (runtimes & (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO | 1U << PP_RUNTIME_CPYTHON))
+	if (runtimes &
+	    (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO | 1U << PP_RUNTIME_CPYTHON))
 		label_stubs(profile);
 	for (size_t i = 0; i < images->len; i++)
 		advise_on_image(profile, images->pdata[i],

@@ -85,7 +85,8 @@ static void add_frame(struct pp_jit_namer *namer, struct pp_frame frame, GArray 
 {
 	if (!namer->has_lines)
 		frame = (struct pp_frame){ .function = frame.function,
-					   .is_inlined = frame.is_inlined, .is_stitched = frame.is_stitched };
+					   .is_inlined = frame.is_inlined,
+					   .is_stitched = frame.is_stitched };
 	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
 
 	g_array_append_val(frames, index);
@@ -186,8 +187,8 @@ struct pp_jit_name pp_interpreted_frame_name(const struct pp_image *image, uint6
 	bool is_python = annotation == pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON);
 
 	return function ? pp_interpreted_name(function)
-			: pp_jit_name_parse(PP_RUNTIME_OTHER,
-					    is_python ? "[unread Python frames]" : "[unread frames]");
+			: pp_jit_name_parse(PP_RUNTIME_OTHER, is_python ? "[unread Python frames]"
+									: "[unread frames]");
 }
 
 static uint32_t add_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,
@@ -211,7 +212,8 @@ void pp_jit_namer_name_interpreted(struct pp_jit_namer *namer, const struct pp_i
 				   uint64_t annotation, GArray *frames)
 {
 	const struct pp_function_record *record = pp_image_function(image, annotation);
-	struct pp_frame frame = { .is_stitched = pp_annotation_kind(annotation) == PP_ANNOTATION_AWAITER };
+	struct pp_frame frame = { .is_stitched =
+					  pp_annotation_kind(annotation) == PP_ANNOTATION_AWAITER };
 	void *function;
 
 	if (!record || !g_hash_table_lookup_extended(namer->functions, record, NULL, &function)) {

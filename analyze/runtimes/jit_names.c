@@ -173,7 +173,8 @@ static const char *from_top_package(const char *file, const char *module)
 	g_autofree char *folders = g_strdelimit(g_strdup(module), ".", '/');
 	const char *start = last_part(file);
 	bool is_package = g_str_equal(start, "__init__.py");
-	g_autofree char *ending = g_strconcat("/", folders, is_package ? "/__init__" : "", ".py", NULL);
+	g_autofree char *ending =
+		g_strconcat("/", folders, is_package ? "/__init__" : "", ".py", NULL);
 
 	if (g_str_has_suffix(file, ending))
 		return file + strlen(file) - strlen(ending) + 1;

@@ -38,7 +38,7 @@ enum pp_record_type {
 	PP_RECORD_CODE_LOAD = 32, /* JIT code lies here from this time on, over whatever did */
 	PP_RECORD_CODE_MOVE,
 	PP_RECORD_CODE_UNLOAD,
-	PP_RECORD_RUNTIME, /* a language runtime was found in the process */
+	PP_RECORD_RUNTIME,  /* a language runtime was found in the process */
 	PP_RECORD_FUNCTION, /* an interpreted function, before the first sample that has it */
 
 	PP_RECORD_NETTRACE = 48, /* a block of .NET's event stream */

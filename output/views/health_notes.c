@@ -189,7 +189,8 @@ static void describe_cuts(struct pp_health_notes *notes, const struct pp_health 
 		    share_of(profile, health, health->split.cut).text, list->str);
 	if (health->unread.samples > 0)
 		SAY(notes,
-		    "%s frames of an interpreter that could not be read (%s), shown as [unread ...].",
+		    "%s frames of an interpreter that could not be read (%s), shown as [unread "
+		    "...].",
 		    pp_plural(health->unread.samples, "stack has", "stacks have").text,
 		    share_of(profile, health, health->unread).text);
 }

@@ -182,7 +182,9 @@ def test_a_task_is_shown_under_those_that_await_it(python):
     assert {re.sub(";TaskGroup.*", "", chain) for chain in chains if not chain.startswith("work;")} == {
         "main;nested;directly", "main;gathering", "main;in_group", "main;iterating;producing", "main;sharing"}
     assert time_ms(folded(), "^work;.*native_spin") > 0 < info()["stitched"]
-    assert share(under(folded("--physical"), "native_spin"), WHOLE + r"Handle\._run;(task_[^;]*;|Task[^;]*;|_asyncio[^;]*;)*work;") == 100
+    physical = under(folded("--physical"), "native_spin")
+    assert share(physical, WHOLE + r";Handle\._run;(.*;)?work;") == 100
+    assert share(physical, ";(nested|sharing);") == 0
     assert "nested (async)" in preprof("report", "--tree", "--limit=0").stdout
 
 

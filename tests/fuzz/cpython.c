@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	pp_read_made_python((struct pp_bytes){ data, size });
 	for (uint64_t format = PP_LINES_NONE; format <= PP_LINES_CPYTHON_3_11; format++)
-		pp_line_table_find(
-			&(struct pp_function_record){ .line_format = format, .lines = { data, size } },
-			size);
+		pp_line_table_find(&(struct pp_function_record){ .line_format = format,
+								 .lines = { data, size } },
+				   size);
 	return 0;
 }

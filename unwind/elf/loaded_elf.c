@@ -199,7 +199,9 @@ static struct pp_extent symbol_at(const struct pp_elf *elf, const struct dynamic
 		return no_symbol;
 	if (tables->versions_avma)
 		read_element(elf, tables->versions_avma, index, &version, sizeof(version));
-	return version & VERSYM_HIDDEN ? no_symbol : (struct pp_extent){ elf->bias + symbol.st_value, symbol.st_size };
+	return version & VERSYM_HIDDEN
+		       ? no_symbol
+		       : (struct pp_extent){ elf->bias + symbol.st_value, symbol.st_size };
 }
 
 /* A bucket or a link of a chain. 0, which is no symbol's index, if it cannot be read. */
@@ -215,8 +217,8 @@ static uint32_t hash_word(const struct pp_elf *elf, uint64_t array_avma, uint64_
  * `first_symbol` on. A bucket holds the first of a run of symbols. A symbol's word is its hash,
  * but for the lowest bit, which ends the run.
  */
-static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
-				 const char *name)
+static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf,
+					 const struct dynamic_tables *tables, const char *name)
 {
 	struct {
 		uint32_t buckets, first_symbol, filter_words, filter_shift;
@@ -234,7 +236,8 @@ static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf, const struct 
 
 	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0; i++, index++) {
 		uint32_t word = hash_word(elf, hashes_avma, index - header.first_symbol);
-		struct pp_extent symbol = (word ^ hash) <= 1 ? symbol_at(elf, tables, index, name) : no_symbol;
+		struct pp_extent symbol =
+			(word ^ hash) <= 1 ? symbol_at(elf, tables, index, name) : no_symbol;
 
 		if (symbol.avma || (word & 1))
 			return symbol;
@@ -243,8 +246,8 @@ static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf, const struct 
 }
 
 /* DT_HASH has two counts, the buckets, and for each symbol the index of the next in its bucket. */
-static struct pp_extent find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
-				  const char *name)
+static struct pp_extent find_by_sysv_hash(const struct pp_elf *elf,
+					  const struct dynamic_tables *tables, const char *name)
 {
 	uint32_t buckets = hash_word(elf, tables->sysv_hash_avma, 0), hash = 0;
 	uint64_t buckets_avma = tables->sysv_hash_avma + 2 * sizeof(uint32_t);

@@ -33,7 +33,8 @@ static bool is_readable_page(struct pp_readable_pages *known, uint64_t page_avma
 {
 	if (!known || page_avma == 0)
 		return pp_is_readable(page_avma);
-	uint64_t *place = &known->avmas[pp_random_from(page_avma) / (UINT32_MAX / PP_COUNT_OF(known->avmas) + 1)];
+	uint64_t *place = &known->avmas[pp_random_from(page_avma) /
+					(UINT32_MAX / PP_COUNT_OF(known->avmas) + 1)];
 
 	if (*place != page_avma && pp_is_readable(page_avma))
 		*place = page_avma;
@@ -46,7 +47,8 @@ bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret)
 	uint64_t start_avma = avma & ~page_mask, end_avma = ((avma + 7) | page_mask) + 1;
 
 	if (!is_readable_page(context, start_avma) ||
-	    (end_avma - start_avma > PP_PAGE_SIZE && !is_readable_page(context, end_avma - PP_PAGE_SIZE)))
+	    (end_avma - start_avma > PP_PAGE_SIZE &&
+	     !is_readable_page(context, end_avma - PP_PAGE_SIZE)))
 		return false;
 	*view_ret = pp_view_in_place(start_avma, end_avma);
 	return true;

@@ -66,8 +66,9 @@ static uint64_t find_inherited_method(const struct pp_cpython_reading *reading, 
 		pp_py_is_a(reading, bases, "tuple") ? pp_py_field(reading, bases, PP_OB_SIZE) : 0;
 
 	for (unsigned i = 0; i < count && i < MAX_BASES && !method; i++)
-		method = find_method(
-			reading, pp_py_field(reading, bases, PP_OB_ITEM + i * sizeof(uint64_t)), code);
+		method = find_method(reading,
+				     pp_py_field(reading, bases, PP_OB_ITEM + i * sizeof(uint64_t)),
+				     code);
 	return method;
 }
 
@@ -79,7 +80,8 @@ static uint64_t first_argument(const struct pp_cpython_reading *reading, uint64_
 	uint64_t locals = frame + reading->layout->frame.localsplus;
 	uint64_t argument = pp_word_at(reading->memory, locals);
 	uint64_t cell_arguments = pp_py_field(reading, code, CO_CELL2ARG);
-	uint64_t cells = locals + (uint32_t)pp_py_field(reading, code, CO_NLOCALS) * sizeof(uint64_t);
+	uint64_t cells =
+		locals + (uint32_t)pp_py_field(reading, code, CO_NLOCALS) * sizeof(uint64_t);
 
 	for (uint64_t i = 0; i < MAX_CELLS && !argument && cell_arguments; i++) {
 		if (pp_word_at(reading->memory, cell_arguments + i * sizeof(uint64_t)) == 0)
@@ -105,8 +107,9 @@ static uint64_t qualified_name(const struct pp_cpython_reading *reading, uint64_
 	if ((uint32_t)pp_py_field(reading, code, layout->code.argcount) > 0) {
 		uint64_t self = first_argument(reading, frame, code);
 
-		method = find_inherited_method(reading, pp_py_field(reading, self, PP_OB_TYPE), code)
-				 ?: find_inherited_method(reading, self, code);
+		method =
+			find_inherited_method(reading, pp_py_field(reading, self, PP_OB_TYPE), code)
+				?: find_inherited_method(reading, self, code);
 	}
 	return method ? pp_py_field(reading, method, layout->function.qualname)
 		      : pp_py_field(reading, code, layout->code.name);
@@ -129,13 +132,15 @@ static bool make_key(const struct pp_cpython_reading *reading, uint64_t code, ui
 	uint64_t name = pp_py_field(reading, code, layout->code.qualname ?: layout->code.name);
 	uint64_t file = pp_py_field(reading, code, layout->code.filename);
 	uint32_t line = pp_py_field(reading, code, layout->code.firstlineno);
-	uint32_t serial = layout->code.version ? pp_py_field(reading, code, layout->code.version) : 0;
+	uint32_t serial =
+		layout->code.version ? pp_py_field(reading, code, layout->code.version) : 0;
 	uint64_t key = pp_hash_pair(code, (uint64_t)serial << 32 | line);
 
 	key = pp_hash_pair(pp_hash_pair(key, name), file);
 	key = pp_hash_pair(key, pp_py_field(reading, code, layout->code.linetable));
 	*key_ret = pp_hash_pair(key, pp_py_field(reading, code, PP_OB_SIZE));
-	return serial != 0 || (hash_str(reading, name, key_ret) && hash_str(reading, file, key_ret));
+	return serial != 0 ||
+	       (hash_str(reading, name, key_ret) && hash_str(reading, file, key_ret));
 }
 
 static __attribute__((noinline)) uint32_t intern(const struct pp_cpython_reading *reading,
@@ -150,7 +155,8 @@ static __attribute__((noinline)) uint32_t intern(const struct pp_cpython_reading
 		.texts[PP_TEXT_LINES] = pp_py_bytes(reading, lines),
 	};
 
-	if (!pp_py_str(reading, qualified_name(reading, frame, code),
+	if (!pp_py_is_a(reading, lines, "bytes") ||
+	    !pp_py_str(reading, qualified_name(reading, frame, code),
 		       &function.texts[PP_TEXT_NAME]) ||
 	    !pp_py_str(reading, pp_py_field(reading, code, layout->code.filename),
 		       &function.texts[PP_TEXT_FILE]))
@@ -159,8 +165,7 @@ static __attribute__((noinline)) uint32_t intern(const struct pp_cpython_reading
 	return pp_function_intern(reading->memory, &function, key);
 }
 
-static uint32_t function_id(const struct pp_cpython_reading *reading, uint64_t frame,
-				uint64_t code)
+static uint32_t function_id(const struct pp_cpython_reading *reading, uint64_t frame, uint64_t code)
 {
 	uint64_t key;
 
@@ -169,8 +174,7 @@ static uint32_t function_id(const struct pp_cpython_reading *reading, uint64_t f
 	return pp_function_recall(key) ?: intern(reading, frame, code, key);
 }
 
-const struct pp_cpython_code *pp_cpython_code_of(struct pp_cpython_reading *reading,
-						 uint64_t frame)
+const struct pp_cpython_code *pp_cpython_code_of(struct pp_cpython_reading *reading, uint64_t frame)
 {
 	uint64_t avma = pp_py_untag(frame_word(reading, frame, reading->layout->frame.code));
 	struct pp_cpython_code *code =

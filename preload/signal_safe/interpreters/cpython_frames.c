@@ -61,13 +61,15 @@ static bool add_frame(struct frame_reading *reading, uint64_t frame)
 	if (!code)
 		return false;
 	/* From 3.13 on, the only static code is glue, such as the shim below each __init__. */
-	if (cpython->layout->minor >= 13 && code->avma - reading->object.avma < reading->object.size)
+	if (cpython->layout->minor >= 13 &&
+	    code->avma - reading->object.avma < reading->object.size)
 		return true;
 	uint64_t position = pp_cpython_position(cpython, frame, code);
 
-	reading->is_full = !pp_weave_add(
-		&reading->weave, code->id ? pp_interpreted_frame(code->id, position)
-					  : pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON));
+	reading->is_full =
+		!pp_weave_add(&reading->weave, code->id ? pp_interpreted_frame(code->id, position)
+							: pp_annotation_make(PP_ANNOTATION_UNREAD,
+									     PP_RUNTIME_CPYTHON));
 	return !reading->is_full;
 }
 
@@ -186,8 +188,8 @@ struct call_count {
 	int32_t outermost_call;
 };
 
-static struct call_count count_calls(const struct frame_reading *reading, const struct thread_top *tops,
-				     unsigned top_count)
+static struct call_count count_calls(const struct frame_reading *reading,
+				     const struct thread_top *tops, unsigned top_count)
 {
 	struct call_count count = { 0 };
 
@@ -284,12 +286,12 @@ static uint64_t top_of(const struct frame_reading *reading, const struct pp_thre
 		       uint64_t state)
 {
 	const struct pp_cpython_layout *layout = reading->cpython.layout;
-	bool is_own = thread->pthread_avma
-			      ? word_at(reading, state + layout->thread.thread_id) ==
-					thread->pthread_avma
-			      : layout->thread.native_thread_id &&
-					word_at(reading, state + layout->thread.native_thread_id) ==
-						thread->tid;
+	bool is_own =
+		thread->pthread_avma
+			? word_at(reading, state + layout->thread.thread_id) == thread->pthread_avma
+			: layout->thread.native_thread_id &&
+				  word_at(reading, state + layout->thread.native_thread_id) ==
+					  thread->tid;
 	uint64_t top = is_own ? word_at(reading, state + layout->thread.frame) : 0;
 
 	if (!top)
@@ -351,9 +353,11 @@ void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *a
 {
 	struct pp_cpython *python = pp_cpython_of(interpreter);
 	const struct pp_cpython_layout *layout = &python->layout;
-	struct frame_reading reading = { .cpython = { .python = python, .layout = layout, .memory = &annotation->memory },
-					 .object = interpreter->object,
-					 .walk = annotation->walk };
+	struct frame_reading reading = {
+		.cpython = { .python = python, .layout = layout, .memory = &annotation->memory },
+		.object = interpreter->object,
+		.walk = annotation->walk
+	};
 	struct thread_top tops[MAX_STATES];
 	unsigned count = find_tops(&reading, annotation->thread, tops);
 

@@ -4,10 +4,17 @@
 
 enum { FIRST_MINOR = 8, FIRST_WITH_DEBUG_OFFSETS = 13, RELEASE_CANDIDATE = 0xc };
 
-#define BEFORE_3_11                                                                                \
+#define BEFORE_3_11(position_offset, locals_offset)                                                \
 	.kind_shift = 2, .ascii_size = 48, .compact_size = 72, .interpreters_head = 32,            \
 	.threads_head = 8, .thread = { .next = 8, .thread_id = 176, .frame = 24 },                 \
-	.code = { .argcount = 16, .firstlineno = 40, .filename = 104, .name = 112, .linetable = 120 }
+	.frame = { .previous = 24,                                                                 \
+		   .code = 32,                                                                     \
+		   .globals = 48,                                                                  \
+		   .position = (position_offset),                                                  \
+		   .localsplus = (locals_offset) },                                                \
+	.code = {                                                                                  \
+		.argcount = 16, .firstlineno = 40, .filename = 104, .name = 112, .linetable = 120  \
+	}
 
 #define FROM_3_12(code_adaptive_offset, owner_offset)                                              \
 	.line_format = PP_LINES_CPYTHON_3_11, .kind_shift = 2, .ascii_size = 40,                   \
@@ -24,19 +31,16 @@ enum { FIRST_MINOR = 8, FIRST_WITH_DEBUG_OFFSETS = 13, RELEASE_CANDIDATE = 0xc }
 /* By minor version, from the first. */
 static const struct pp_cpython_layout layouts[] = {
 	{ .minor = 8,
-	  BEFORE_3_11,
+	  BEFORE_3_11(104, 360),
 	  .line_format = PP_LINES_CPYTHON_3_8,
-	  .frame = { .previous = 24, .code = 32, .globals = 48, .position = 104, .localsplus = 360 },
 	  .function = { .code = 16, .qualname = 104 } },
 	{ .minor = 9,
-	  BEFORE_3_11,
+	  BEFORE_3_11(104, 360),
 	  .line_format = PP_LINES_CPYTHON_3_8,
-	  .frame = { .previous = 24, .code = 32, .globals = 48, .position = 104, .localsplus = 360 },
 	  .function = { .code = 16, .qualname = 104 } },
 	{ .minor = 10,
-	  BEFORE_3_11,
+	  BEFORE_3_11(96, 352),
 	  .line_format = PP_LINES_CPYTHON_3_10,
-	  .frame = { .previous = 24, .code = 32, .globals = 48, .position = 96, .localsplus = 352 },
 	  .function = { .code = 48, .qualname = 40 } },
 	{ .minor = 11,
 	  .line_format = PP_LINES_CPYTHON_3_11,
@@ -178,5 +182,6 @@ enum pp_identity pp_cpython_identify(const struct pp_elf *elf, struct pp_interpr
 	/* Before 3.13, a build with --with-trace-refs has two more pointers in each object. */
 	if (!python->runtime_avma || pp_elf_export(elf, "PyModule_Create2TraceRefs"))
 		return PP_IS_UNKNOWN_VERSION;
-	return pp_cpython_find_layout(elf->memory, minor, python) ? PP_IS_READABLE : PP_IS_UNKNOWN_VERSION;
+	return pp_cpython_find_layout(elf->memory, minor, python) ? PP_IS_READABLE
+								  : PP_IS_UNKNOWN_VERSION;
 }

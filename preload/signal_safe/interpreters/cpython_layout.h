@@ -20,8 +20,8 @@ struct pp_cpython_layout {
 	uint8_t kind_shift; /* where the bit fields `kind`, `compact` and `ascii` of a str begin */
 	uint8_t ascii_size, compact_size; /* of PyASCIIObject and PyCompactUnicodeObject */
 
-	uint32_t interpreters_head;		   /* in _PyRuntimeState */
-	uint32_t next_interpreter, threads_head;   /* in PyInterpreterState */
+	uint32_t interpreters_head;		 /* in _PyRuntimeState */
+	uint32_t next_interpreter, threads_head; /* in PyInterpreterState */
 	struct {
 		uint32_t next, thread_id;
 		uint32_t native_thread_id; /* or 0 */
@@ -49,9 +49,9 @@ struct pp_cpython_layout {
 
 /* The facts of a struct pp_interpreter. */
 struct pp_cpython {
-	uint64_t runtime_avma;		/* of _PyRuntime */
-	struct pp_extent evaluator;	/* _PyEval_EvalFrameDefault, without its cold part */
-	uint64_t code_type_avma;	/* of PyCode_Type, once a code object has been seen */
+	uint64_t runtime_avma;	      /* of _PyRuntime */
+	struct pp_extent evaluator;   /* _PyEval_EvalFrameDefault, without its cold part */
+	uint64_t code_type_avma;      /* of PyCode_Type, once a code object has been seen */
 	uint32_t running_task_offset; /* in a thread state, once a task has been seen */
 	struct pp_cpython_layout layout;
 };

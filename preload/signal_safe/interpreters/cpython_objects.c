@@ -34,9 +34,10 @@ bool pp_py_str(const struct pp_cpython_reading *reading, uint64_t str,
 		return false;
 	/* A compact str is followed by its text. That of a subclass points to it instead. */
 	*text_ret = (struct pp_target_text){
-		.avma = !is_compact ? pp_py_field(reading, str, layout->compact_size)
-				    : str + layout->header_extra +
-					      (is_ascii ? layout->ascii_size : layout->compact_size),
+		.avma = !is_compact
+				? pp_py_field(reading, str, layout->compact_size)
+				: str + layout->header_extra +
+					  (is_ascii ? layout->ascii_size : layout->compact_size),
 		.length = length,
 		.char_size = is_ascii ? 0 : kind,
 	};

@@ -109,8 +109,8 @@ static unsigned add_task(struct pp_cpython_reading *reading, uint64_t task, unsi
 	return count;
 }
 
-void pp_cpython_add_awaiters(struct pp_cpython_reading *reading, uint64_t state,
-			     uint64_t frame, struct pp_weave *weave)
+void pp_cpython_add_awaiters(struct pp_cpython_reading *reading, uint64_t state, uint64_t frame,
+			     struct pp_weave *weave)
 {
 	uint8_t owner = pp_word_at(reading->memory, frame + reading->layout->frame.owner);
 	uint64_t future = owner == OWNED_BY_GENERATOR ? running_task(reading, state, frame) : 0;

@@ -12,7 +12,7 @@
  * `frame` has just been added, and was called from C. If it is the coroutine of the task that the
  * thread with this state is running, add those that await it, and then a PP_ANNOTATION_AWAITERS.
  */
-void pp_cpython_add_awaiters(struct pp_cpython_reading *reading, uint64_t state,
-			     uint64_t frame, struct pp_weave *weave);
+void pp_cpython_add_awaiters(struct pp_cpython_reading *reading, uint64_t state, uint64_t frame,
+			     struct pp_weave *weave);
 
 #endif

@@ -30,7 +30,8 @@ static void run_readers(struct pp_annotation *annotation)
 {
 	const struct pp_walk *walk = annotation->walk;
 
-	FOR_EACH_SLOT(slot) {
+	FOR_EACH_SLOT(slot)
+	{
 		const struct pp_interpreter_reader *reader = slot->reader;
 		const struct pp_extent *object = &slot->interpreter.object;
 
@@ -58,11 +59,13 @@ static void annotate(struct pp_annotation *annotation)
 /* Two handlers may find one object at once, and a forked child finds each again. */
 static struct interpreter_slot *claim_slot(uint64_t start_avma)
 {
-	FOR_EACH_SLOT(slot) {
+	FOR_EACH_SLOT(slot)
+	{
 		if (slot->start_avma == start_avma)
 			return slot;
 	}
-	FOR_EACH_SLOT(slot) {
+	FOR_EACH_SLOT(slot)
+	{
 		uint64_t other_avma = 0;
 
 		if (atomic_compare_exchange_strong(&slot->start_avma, &other_avma, start_avma) ||
@@ -119,7 +122,8 @@ static void release_slot(struct interpreter_slot *slot)
 /* The slots of interpreters that have been unloaded are released too. */
 static void module_found(uint64_t start_avma, uint64_t end_avma)
 {
-	FOR_EACH_SLOT(slot) {
+	FOR_EACH_SLOT(slot)
+	{
 		const struct pp_extent *object = &slot->interpreter.object;
 		struct pp_loaded_object now;
 
@@ -129,7 +133,8 @@ static void module_found(uint64_t start_avma, uint64_t end_avma)
 	}
 	if (identify((struct pp_extent){ start_avma, end_avma - start_avma }))
 		return;
-	FOR_EACH_SLOT(slot) {
+	FOR_EACH_SLOT(slot)
+	{
 		if (slot->start_avma == start_avma)
 			release_slot(slot);
 	}

@@ -47,7 +47,9 @@ static inline uint64_t pp_word_at(struct pp_memory *memory, uint64_t avma)
 	uint64_t word;
 
 	/* Most reads are of the page of the one before, and need no call. */
-	return pp_view_word(&memory->view, avma, &word) || pp_memory_word(memory, avma, &word) ? word : 0;
+	return pp_view_word(&memory->view, avma, &word) || pp_memory_word(memory, avma, &word)
+		       ? word
+		       : 0;
 }
 
 #endif

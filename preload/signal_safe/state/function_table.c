@@ -109,8 +109,8 @@ static uint8_t *copy_text(struct pp_memory *memory, struct pp_target_text text, 
 	for (uint64_t i = 0; i < text.length; i++) {
 		uint32_t point = 0;
 
-		if (pp_memory_copy(memory, text.avma + i * text.char_size, &point, text.char_size) !=
-		    text.char_size)
+		if (pp_memory_copy(memory, text.avma + i * text.char_size, &point,
+				   text.char_size) != text.char_size)
 			return NULL;
 		out = put_utf8(out, point);
 	}

@@ -1,4 +1,5 @@
-/* Usage: embed LIBPYTHON SOURCE. Loads CPython with dlopen, and runs the source on a second thread. */
+/* Usage: embed LIBPYTHON SOURCE. Loads CPython with dlopen, and runs the source on a second thread.
+ */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

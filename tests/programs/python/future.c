@@ -1,4 +1,5 @@
-/* Exports what a CPython does, under a version that does not exist yet, and works in its evaluator. */
+/* Exports what a CPython does, under a version that does not exist yet, and works in its evaluator.
+ */
 #include <time.h>
 
 const unsigned long Py_Version = 0x036300f0;

@@ -4,7 +4,10 @@
 #include "analyze/runtimes/line_tables.h"
 #include "tests/unit/support/testing.h"
 
-#define TABLE(text) { text, sizeof(text) - 1 }
+#define TABLE(text)                                                                                \
+	{                                                                                          \
+		text, sizeof(text) - 1                                                             \
+	}
 
 static const struct {
 	enum pp_line_format format;
@@ -27,8 +30,16 @@ static const struct {
 		"\x5c\x09\x03\x05\x0d\xd8\x10\x11\x90\x31\x88\x76\xe4\x08\x09\x88\x21\x8d\x04\xf8"
 		"\x8c\x01\x88\x21\x8d\x04\xfa"),
 	  53,
-	  { { 0, 1 }, { 1, 2 }, { 6, 3 }, { 19, 2 }, { 21, 304 }, { 22, 305 }, { 25, 307 },
-	    { 37, 0 }, { 38, 307 }, { 50, 0 } } },
+	  { { 0, 1 },
+	    { 1, 2 },
+	    { 6, 3 },
+	    { 19, 2 },
+	    { 21, 304 },
+	    { 22, 305 },
+	    { 25, 307 },
+	    { 37, 0 },
+	    { 38, 307 },
+	    { 50, 0 } } },
 };
 
 static uint32_t line_at(enum pp_line_format format, struct pp_bytes table, uint32_t position)
@@ -60,8 +71,8 @@ START_TEST(a_table_that_is_cut_gives_the_right_line_or_none)
 		g_autofree void *copy = g_memdup2(cases[_i].table.data, size);
 
 		for (uint32_t position = 0; position < cases[_i].units; position++) {
-			uint32_t line =
-				line_at(cases[_i].format, (struct pp_bytes){ copy, size }, position);
+			uint32_t line = line_at(cases[_i].format, (struct pp_bytes){ copy, size },
+						position);
 
 			ck_assert(line == 0 ||
 				  line == line_at(cases[_i].format, cases[_i].table, position));
@@ -89,7 +100,9 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
-	tcase_add_loop_test(tests, each_instruction_has_the_line_that_cpython_gives, 0, G_N_ELEMENTS(cases));
-	tcase_add_loop_test(tests, a_table_that_is_cut_gives_the_right_line_or_none, 1, G_N_ELEMENTS(cases));
+	tcase_add_loop_test(tests, each_instruction_has_the_line_that_cpython_gives, 0,
+			    G_N_ELEMENTS(cases));
+	tcase_add_loop_test(tests, a_table_that_is_cut_gives_the_right_line_or_none, 1,
+			    G_N_ELEMENTS(cases));
 	tcase_add_loop_test(tests, any_bytes_give_a_line_that_fits_an_int, 0, G_N_ELEMENTS(cases));
 }

@@ -33,9 +33,9 @@ static char *spell(const struct pp_annotation *annotation)
 static const struct {
 	const char *steps, *want;
 } weaves[] = {
-	{ "", "ABCD" },		 { "x3", "ABCDx" },	  { "yx2w0", "AwBCxyD" },
-	{ "y2x2", "ABCxyD" },	 { "y1x", "AByCD" },	  { "y1x<", "xAByCD" },
-	{ "y2|x0", "AxBCyD" },	 { "x<|z2|y1", "xAByCzD" }, { "y<|x<", "xyABCD" },
+	{ "", "ABCD" },	       { "x3", "ABCDx" },	  { "yx2w0", "AwBCxyD" },
+	{ "y2x2", "ABCxyD" },  { "y1x", "AByCD" },	  { "y1x<", "xAByCD" },
+	{ "y2|x0", "AxBCyD" }, { "x<|z2|y1", "xAByCzD" }, { "y<|x<", "xyABCD" },
 };
 
 START_TEST(frames_become_the_callees_of_their_place)
@@ -83,9 +83,8 @@ END_TEST
 static uint32_t intern(const void *name, uint32_t length, uint32_t char_size, uint64_t key)
 {
 	struct pp_memory memory = { .target = &pp_own_memory };
-	const struct pp_target_function function = {
-		.texts[PP_TEXT_NAME] = { (uintptr_t)name, length, char_size }
-	};
+	const struct pp_target_function function = { .texts[PP_TEXT_NAME] = { (uintptr_t)name,
+									      length, char_size } };
 
 	return pp_function_intern(&memory, &function, key * PP_GOLDEN_RATIO);
 }
@@ -160,8 +159,10 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
-	tcase_add_loop_test(tests, frames_become_the_callees_of_their_place, 0, G_N_ELEMENTS(weaves));
-	tcase_add_loop_test(tests, a_stack_that_is_too_deep_keeps_its_innermost_frames_and_is_cut, 0, 7);
+	tcase_add_loop_test(tests, frames_become_the_callees_of_their_place, 0,
+			    G_N_ELEMENTS(weaves));
+	tcase_add_loop_test(tests, a_stack_that_is_too_deep_keeps_its_innermost_frames_and_is_cut,
+			    0, 7);
 	tcase_add_test(tests, names_of_every_width_become_utf8);
 	tcase_add_test(tests, a_function_is_kept_once_and_outlives_its_memory);
 	tcase_add_test(tests, the_table_grows_past_its_first_chunk);

@@ -21,7 +21,8 @@ static void check_stack(const struct pp_annotation *annotation, unsigned *added_
 			g_assert(left > 0 && *frame == walk->frames[--left]);
 		else
 			++*added_ret;
-		g_assert(id == 0 || pp_function_record_of(id).function.runtime == PP_RUNTIME_CPYTHON);
+		g_assert(id == 0 ||
+			 pp_function_record_of(id).function.runtime == PP_RUNTIME_CPYTHON);
 	}
 	g_assert(left == 0 || annotation->has_overflowed);
 }
@@ -45,7 +46,8 @@ unsigned pp_read_made_python(struct pp_bytes input)
 	struct pp_cpython *python = pp_cpython_of(&interpreter);
 	unsigned added = 0;
 
-	*walk = (struct pp_walk){ frames, DEPTH, .stop = choice & 8 ? PP_STOP_ROOT : PP_STOP_NO_RULE };
+	*walk = (struct pp_walk){ frames, DEPTH,
+				  .stop = choice & 8 ? PP_STOP_ROOT : PP_STOP_NO_RULE };
 	*python = (struct pp_cpython){ .runtime_avma = BASE_AVMA,
 				       .evaluator = { CODE_AVMA, 0x100 },
 				       .code_type_avma = BASE_AVMA };
