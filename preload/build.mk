@@ -1,5 +1,7 @@
 # These use no libc, and so can also be linked into the unit tests.
 libc_free_sources = \
+	preload/blocking/credentials.c \
+	preload/blocking/credentials.h \
 	preload/blocking/files.c \
 	preload/blocking/files.h \
 	preload/blocking/jit_code.c \
@@ -65,6 +67,14 @@ libc_free_sources = \
 	preload/sampler/record/tasks.c \
 	preload/sampler/record/thread_log.c \
 	preload/sampler/record/thread_log.h \
+	preload/sampler/rights/assume.c \
+	preload/sampler/rights/assume.h \
+	preload/sampler/rights/confine.c \
+	preload/sampler/rights/confine.h \
+	preload/sampler/rights/surroundings.c \
+	preload/sampler/rights/surroundings.h \
+	preload/sampler/rights/watch.c \
+	preload/sampler/rights/watch.h \
 	preload/sampler/runtimes/code_file.c \
 	preload/sampler/runtimes/code_file.h \
 	preload/sampler/runtimes/code_file_search.c \
@@ -75,6 +85,8 @@ libc_free_sources = \
 	preload/sampler/runtimes/v8_builtins.h \
 	preload/sampler/scan/adopt.c \
 	preload/sampler/scan/adopt.h \
+	preload/sampler/scan/memory_lock.c \
+	preload/sampler/scan/memory_lock.h \
 	preload/sampler/scan/thread_scan.c \
 	preload/sampler/scan/thread_scan.h \
 	preload/sampler/wall/account.c \
@@ -94,6 +106,8 @@ libc_free_sources = \
 	preload/signal_safe/arch/x86_64/inline.h \
 	preload/signal_safe/base/clock.c \
 	preload/signal_safe/base/clock.h \
+	preload/signal_safe/base/fault_guard.c \
+	preload/signal_safe/base/fault_guard.h \
 	preload/signal_safe/base/loader.c \
 	preload/signal_safe/base/loader.h \
 	preload/signal_safe/base/memory.c \
@@ -109,19 +123,23 @@ libc_free_sources = \
 	preload/signal_safe/capture/annotate.h \
 	preload/signal_safe/capture/capture.c \
 	preload/signal_safe/capture/capture.h \
-	preload/signal_safe/handler/altstack_entry.c \
-	preload/signal_safe/handler/altstack_entry.h \
+	preload/signal_safe/handler/deliver.c \
+	preload/signal_safe/handler/deliver.h \
 	preload/signal_safe/handler/forward.c \
 	preload/signal_safe/handler/forward.h \
 	preload/signal_safe/handler/handler.c \
 	preload/signal_safe/handler/handler.h \
 	preload/signal_safe/handler/restart.c \
 	preload/signal_safe/handler/restart.h \
+	preload/signal_safe/handler/stand_in.c \
+	preload/signal_safe/handler/stand_in.h \
 	preload/signal_safe/pure/bpf.c \
 	preload/signal_safe/pure/bpf.h \
 	preload/signal_safe/pure/common.h \
 	preload/signal_safe/pure/mask.c \
 	preload/signal_safe/pure/mask.h \
+	preload/signal_safe/pure/task_status.c \
+	preload/signal_safe/pure/task_status.h \
 	preload/signal_safe/pure/text.c \
 	preload/signal_safe/pure/text.h \
 	preload/signal_safe/pure/weight.c \
@@ -140,6 +158,8 @@ libc_free_sources = \
 	preload/signal_safe/state/process.h \
 	preload/signal_safe/state/record_queue.c \
 	preload/signal_safe/state/record_queue.h \
+	preload/signal_safe/state/rights.c \
+	preload/signal_safe/state/rights.h \
 	preload/signal_safe/state/runtimes.c \
 	preload/signal_safe/state/runtimes.h \
 	preload/signal_safe/state/sample_buffer.c \
@@ -169,6 +189,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/api/code.h \
 	preload/host/api/tasks.c \
 	preload/host/api/tasks.h \
+	preload/host/direct/syscall.c \
 	preload/host/libc/arena.c \
 	preload/host/libc/arena.h \
 	preload/host/libc/dlsym.c \
@@ -179,24 +200,22 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/libc/glibc.h \
 	preload/host/libc/interpose.c \
 	preload/host/libc/interpose.h \
-	preload/host/process/credentials.c \
-	preload/host/process/credentials.h \
 	preload/host/process/dlclose.c \
 	preload/host/process/exec.c \
 	preload/host/process/exec.h \
 	preload/host/process/exit.c \
 	preload/host/process/fork.c \
 	preload/host/process/fork.h \
-	preload/host/process/namespaces.c \
-	preload/host/process/seccomp.c \
-	preload/host/process/seccomp.h \
+	preload/host/process/memory_lock.c \
 	preload/host/process/spawn.c \
-	preload/host/process/syscall.c \
+	preload/host/process/thread_count.c \
 	preload/host/process/wait.c \
 	preload/host/requests/code.c \
 	preload/host/requests/code.h \
 	preload/host/requests/sampler.c \
 	preload/host/requests/sampler.h \
+	preload/host/requests/task_limit.c \
+	preload/host/requests/task_limit.h \
 	preload/host/runtimes/code_table.c \
 	preload/host/runtimes/code_table.h \
 	preload/host/runtimes/coreclr.c \
@@ -209,13 +228,34 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/runtimes/jvmti.h \
 	preload/host/runtimes/mono.c \
 	preload/host/runtimes/node.c \
+	preload/host/sandbox/calls.c \
+	preload/host/sandbox/calls.h \
+	preload/host/sandbox/credentials.c \
+	preload/host/sandbox/credentials.h \
+	preload/host/sandbox/inherited.c \
+	preload/host/sandbox/inherited.h \
+	preload/host/sandbox/keep_out.c \
+	preload/host/sandbox/keep_out.h \
+	preload/host/sandbox/landlock.c \
+	preload/host/sandbox/landlock.h \
+	preload/host/sandbox/namespaces.c \
+	preload/host/sandbox/seccomp.c \
+	preload/host/sandbox/seccomp.h \
+	preload/host/sandbox/step_aside.c \
+	preload/host/sandbox/step_aside.h \
+	preload/host/sandbox/trial.c \
+	preload/host/sandbox/trial.h \
 	preload/host/signals/actions.c \
 	preload/host/signals/actions.h \
 	preload/host/signals/altstack.c \
 	preload/host/signals/altstack.h \
 	preload/host/signals/masks.c \
 	preload/host/signals/masks.h \
+	preload/host/signals/old_actions.c \
+	preload/host/signals/receive.c \
+	preload/host/signals/send.c \
 	preload/host/signals/waits.c \
+	preload/host/signals/waits.h \
 	preload/host/start/complain.c \
 	preload/host/start/complain.h \
 	preload/host/start/components.def \

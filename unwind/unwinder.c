@@ -17,9 +17,9 @@ enum {
 };
 
 /*
- * What is kept of a frame beside its address. Here the flags speak of all the steps from this
- * frame outward: PP_FRAME_USES_FP says that one of them depends on this frame's fp, and
- * PP_FRAME_NO_TABLE and PP_FRAME_NOT_REUSABLE that one of them had that flag.
+ * What is kept of a frame beside its address. Here the flags speak of all the steps from this frame
+ * outward: PP_FRAME_USES_FP says that one of them depends on this frame's fp, and PP_FRAME_NO_TABLE
+ * and PP_FRAME_NOT_REUSABLE that one of them had that flag.
  */
 struct saved_frame {
 	uint64_t sp : PP_ADDRESS_BITS;
@@ -146,7 +146,10 @@ static inline void look_ahead(const struct pp_walker *walker, uint64_t sp, uint6
 {
 	uint64_t avma = pp_next_return_slot(*seen_avma > sp ? *seen_avma : sp), word;
 
-	for (; avma < sp + LOOK_AHEAD_BYTES &&
+	/* The word below sp was just read. The next page may be a fiber's guard page. */
+uint64_t page_end = ((sp - 1) | (PP_LEAST_PAGE_BYTES - 1)) + 1;
+
+for (; avma < sp + LOOK_AHEAD_BYTES && avma + sizeof(word) <= page_end &&
 	       pp_view_word(&walker->space.memory.target->stack, avma, &word);
 	     avma += PP_STACK_ALIGNMENT) {
 		uint64_t pc = pp_code_address(word);

@@ -84,7 +84,9 @@ static void after_fork(void)
 	pp_threads.starting = 1;
 	thread->stack_start_avma = old.stack_start_avma;
 	thread->stack_end_avma = old.stack_end_avma;
-	thread->host_altstack = old.host_altstack;
+	thread->host.mask = old.host.mask;
+	thread->host.altstack = old.host.altstack;
+	thread->pthread = old.pthread;
 	thread->mark = old.mark;
 	thread->tasks = old.tasks;
 	thread->is_signal_blocked = old.is_signal_blocked;

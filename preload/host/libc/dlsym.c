@@ -5,42 +5,14 @@
  */
 #include <dlfcn.h>
 
-#include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
-#include "unwind/elf/loaded_elf.h"
-
-typedef void *dlsym_fn(void *handle, const char *name);
-
-/* musl has no dlvsym, so there the function is taken from the symbol table beside dlinfo. */
-static dlsym_fn *libc_dlsym(void)
-{
-	struct pp_memory memory = { .target = &pp_own_memory };
-	struct pp_elf libc;
-	Dl_info found;
-
-	if (dlvsym)
-		return dlvsym(RTLD_NEXT, "dlsym", PP_FIRST_LIBC_VERSION);
-	dladdr(dlinfo, &found);
-	pp_elf_open(&memory, (uintptr_t)found.dli_fbase, &libc);
-	return (dlsym_fn *)pp_elf_export(&libc, "dlsym");
-}
-
-static dlsym_fn *next_dlsym(void)
-{
-	static dlsym_fn *_Atomic next;
-
-	if (!next)
-		next = libc_dlsym()(RTLD_NEXT, "dlsym");
-	return next;
-}
 
 static void *find_through_handle(void *handle, const char *name)
 {
-	void *address = next_dlsym()(handle, name);
+	void *address = pp_real_dlsym()(handle, name);
 
 	if (!address)
 		return NULL;
@@ -51,12 +23,13 @@ static void *find_through_handle(void *handle, const char *name)
 	return pp_interposer_of(address);
 }
 
-/* What RTLD_DEFAULT and RTLD_NEXT find depends on who calls, so no frame of ours may lie between.
+/*
+ * What RTLD_DEFAULT and RTLD_NEXT find depends on who calls, so no frame of ours may lie between.
  */
-static __attribute__((used)) dlsym_fn *choose_dlsym(void *handle)
+static __attribute__((used)) pp_dlsym_fn *choose_dlsym(void *handle)
 {
 	return handle == RTLD_DEFAULT || handle == RTLD_NEXT || !pp_is_active()
-		       ? next_dlsym()
+		       ? pp_real_dlsym()
 		       : find_through_handle;
 }
 

@@ -2,10 +2,36 @@
 
 #include "preload/host/libc/glibc.h"
 #include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/memory.h"
+#include "unwind/elf/loaded_elf.h"
+#include "unwind/memory/target.h"
 
 /* The linker defines these for the section. */
 extern struct pp_real_function __start_pp_real_functions[] __attribute__((visibility("hidden")));
 extern struct pp_real_function __stop_pp_real_functions[] __attribute__((visibility("hidden")));
+
+/* musl has no dlvsym, so there the function is taken from the symbol table beside dlinfo. */
+static pp_dlsym_fn *libc_dlsym(void)
+{
+	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_elf libc;
+	Dl_info found;
+
+	if (dlvsym)
+		return dlvsym(RTLD_NEXT, "dlsym", PP_FIRST_LIBC_VERSION);
+	dladdr(dlinfo, &found);
+	pp_elf_open(&memory, (uintptr_t)found.dli_fbase, &libc);
+	return (pp_dlsym_fn *)pp_elf_export(&libc, "dlsym");
+}
+
+pp_dlsym_fn *pp_real_dlsym(void)
+{
+	static pp_dlsym_fn *_Atomic next;
+
+	if (!next)
+		next = libc_dlsym()(RTLD_NEXT, "dlsym");
+	return next;
+}
 
 void *pp_real_address(struct pp_real_function *function)
 {
@@ -13,10 +39,13 @@ void *pp_real_address(struct pp_real_function *function)
 
 	if (address)
 		return address;
-	address = dlsym(RTLD_NEXT, function->name);
-	/* Before glibc 2.36 that finds the oldest version, and not the default one. */
+	address = pp_real_dlsym()(RTLD_NEXT, function->name);
+	/*
+	 * Before glibc 2.36 that finds the oldest version, and not the default one. It finds no
+	 * function that libc keeps for old programs alone.
+	 */
 	if (function->version && dlvsym &&
-	    address == dlvsym(RTLD_NEXT, function->name, PP_FIRST_LIBC_VERSION))
+	    (!address || address == dlvsym(RTLD_NEXT, function->name, PP_FIRST_LIBC_VERSION)))
 		address = dlvsym(RTLD_NEXT, function->name, function->version);
 	function->address = address;
 	return address;

@@ -33,6 +33,10 @@ struct pp_real_function {
 
 void *pp_real_address(struct pp_real_function *function);
 
+/* dlsym is interposed too, and so cannot be found as the others are. */
+typedef void *pp_dlsym_fn(void *handle, const char *name);
+pp_dlsym_fn *pp_real_dlsym(void);
+
 /* Our function that wraps the one at `address`; or `address`, if there is none. */
 void *pp_interposer_of(void *address);
 

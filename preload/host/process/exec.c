@@ -7,10 +7,9 @@
 
 #include "preload/blocking/mailbox.h"
 #include "preload/blocking/sys.h"
-#include "preload/host/libc/env.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/seccomp.h"
 #include "preload/host/requests/sampler.h"
+#include "preload/host/sandbox/keep_out.h"
 #include "preload/host/signals/actions.h"
 #include "preload/host/signals/masks.h"
 #include "preload/sampler/main/jobs.h"
@@ -22,6 +21,8 @@ PP_INTERPOSE(execve);
 PP_INTERPOSE(execvpe);
 PP_INTERPOSE(execveat);
 PP_INTERPOSE(fexecve);
+PP_INTERPOSE(execv);
+PP_INTERPOSE(execvp);
 
 static void put_exec(uint32_t type, long pid, const char *path, char *const *argv)
 {
@@ -37,7 +38,8 @@ struct pp_exec pp_exec_begin(const char *path, char *const *argv)
 {
 	struct pp_exec exec = { .is_noted = pp_is_active(), .is_own = pp_is_own_process() };
 
-	put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(getpid), path, argv);
+	if (exec.is_noted)
+		put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(getpid), path, argv);
 	if (exec.is_own)
 		pp_sampler_call((struct pp_job){ pp_job_prepare_exec, { (long)pp_self } });
 	exec.is_blocked = pp_masks_make_real();
@@ -59,77 +61,49 @@ int pp_exec_failed(struct pp_exec exec)
 	return -1;
 }
 
-size_t pp_exec_environment_size(char *const *envp)
-{
-	size_t count = 0;
-
-	if (!pp_seccomp_forbids_start())
-		return 1;
-	while (envp && envp[count])
-		count++;
-	return count + 2;
-}
-
-char *const *pp_exec_environment(char *const *envp, char **room, size_t count)
-{
-	char **next = room;
-	bool is_preloaded = false;
-
-	for (size_t i = 0; i + 2 < count; i++) {
-		is_preloaded |= pp_env_value(envp[i], "LD_PRELOAD") != NULL;
-		if (!pp_env_value(envp[i], "PREPROF_RUN"))
-			*next++ = envp[i];
-	}
-	if (!is_preloaded)
-		return envp;
-	next[0] = "PREPROF_RUN=" PP_NO_RUN;
-	next[1] = NULL;
-	return room;
-}
-
 PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-	char *room[pp_exec_environment_size(envp)];
+	char *room[pp_keep_out_size(envp)];
 	/*
 	 * Shells search their path by trying each folder, so a call that must fail is passed on at
 	 * once.
 	 */
-	long found = pp_sys(faccessat, AT_FDCWD, path, F_OK);
+	long found = pp_is_active() ? pp_sys(faccessat, AT_FDCWD, path, F_OK) : 0;
 
 	if (found == -ENOENT || found == -EFAULT)
 		return PP_REAL(execve)(path, argv, envp);
 	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_REAL(execve)(path, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)));
+	PP_REAL(execve)(path, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	char *room[pp_exec_environment_size(envp)];
+	char *room[pp_keep_out_size(envp)];
 	struct pp_exec exec = pp_exec_begin(file, argv);
 
-	PP_REAL(execvpe)(file, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)));
+	PP_REAL(execvpe)(file, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[],
 		       int flags)
 {
-	char *room[pp_exec_environment_size(envp)];
+	char *room[pp_keep_out_size(envp)];
 	struct pp_exec exec = pp_exec_begin(path, argv);
 
 	PP_REAL(execveat)
-	(folder, path, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)), flags);
+	(folder, path, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)), flags);
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	char *room[pp_exec_environment_size(envp)];
+	char *room[pp_keep_out_size(envp)];
 	struct pp_exec exec = pp_exec_begin(NULL, argv);
 
-	PP_REAL(fexecve)(fd, argv, pp_exec_environment(envp, room, PP_COUNT_OF(room)));
+	PP_REAL(fexecve)(fd, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)));
 	return pp_exec_failed(exec);
 }
 

@@ -20,12 +20,4 @@ struct pp_exec pp_exec_begin(const char *path, char *const *argv);
 /* Keeps errno, and returns -1. */
 int pp_exec_failed(struct pp_exec exec);
 
-/* How many entries pp_exec_environment needs in `room`. */
-size_t pp_exec_environment_size(char *const *envp);
-
-/*
- * `envp`; or, if a seccomp filter forbids the library to start, a copy in `room` that keeps it out.
- */
-char *const *pp_exec_environment(char *const *envp, char **room, size_t count);
-
 #endif

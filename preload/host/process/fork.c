@@ -8,9 +8,11 @@
 
 #include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/seccomp.h"
 #include "preload/host/requests/sampler.h"
+#include "preload/host/sandbox/seccomp.h"
+#include "preload/host/sandbox/step_aside.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
@@ -40,10 +42,11 @@ static void start_in_child(void)
 	uint64_t mask = pp_block_signals();
 
 	reset_components(true);
+	pp_new_memory_is_locked = false;
 	pp_process_activate();
 	pp_set_signal_mask(mask);
 	pp_lifetime_enter_child();
-	pp_sampler_start();
+	pp_sampler_start(true);
 	pp_seccomp_check_sampler();
 }
 
@@ -85,6 +88,12 @@ void pp_fork_follow(long result, unsigned long flags)
 PP_EXPORT pid_t fork(void)
 {
 	pid_t pid = PP_REAL(fork)();
+
+	if (pid < 0 && pp_step_aside_for_task(errno)) {
+		pid = PP_REAL(fork)();
+		if (pid != 0)
+			pp_step_back();
+	}
 
 	note_child(pid);
 	return pid;

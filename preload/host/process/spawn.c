@@ -5,7 +5,8 @@
 #include <spawn.h>
 
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/exec.h"
+#include "preload/host/sandbox/keep_out.h"
+#include "preload/host/sandbox/step_aside.h"
 #include "preload/host/signals/masks.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/record_queue.h"
@@ -19,10 +20,15 @@ static int spawn(__typeof__(&posix_spawn) real, pid_t *pid_ret, const char *path
 {
 	uint64_t time_ns = pp_now_ns();
 	bool is_blocked = pp_masks_make_real();
-	char *room[pp_exec_environment_size(envp)];
+	char *room[pp_keep_out_size(envp)];
 	pid_t pid = 0;
-	int result = real(&pid, path, actions, attributes, argv,
-			  pp_exec_environment(envp, room, PP_COUNT_OF(room)));
+	char *const *environment = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
+	int result = real(&pid, path, actions, attributes, argv, environment);
+
+	if (pp_step_aside_for_task(result)) {
+		result = real(&pid, path, actions, attributes, argv, environment);
+		pp_step_back();
+	}
 
 	if (is_blocked)
 		pp_masks_resume_emulation();

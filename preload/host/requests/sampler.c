@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "preload/blocking/sys.h"
+#include "preload/host/requests/task_limit.h"
 #include "preload/sampler/main/jobs.h"
 #include "preload/sampler/main/sampler.h"
 #include "preload/signal_safe/arch/arch.h"
@@ -12,11 +13,6 @@
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/wake.h"
 
-/* With no CLONE_FILES or CLONE_FS, the thread has its own descriptors and working directory. */
-#define CLONE_FLAGS                                                                                \
-	(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_SETTLS | CLONE_PARENT_SETTID |            \
-	 CLONE_CHILD_CLEARTID)
-
 /*
  * Not by pthread_create: that would take libc off its single-threaded paths for stdio and malloc,
  * and keep the process alive after main calls pthread_exit.
@@ -24,27 +20,54 @@
 static long clone_sampler(void)
 {
 	pp_seccomp_bind_sampler();
-	if (!pp_seccomp_allows(PP_CALL(clone), (const long[6]){ CLONE_FLAGS }))
+	if (!pp_seccomp_allows(PP_CALL(clone), (const long[6]){ PP_SAMPLER_CLONE_FLAGS }))
 		return -EPERM;
-	return pp_arch_clone(CLONE_FLAGS, pp_sampler_stack_top(), &pp_sampler_tid,
+	return pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, pp_sampler_stack_top(), &pp_sampler_tid,
 			     pp_arch_dummy_tls(), pp_sampler_main);
 }
 
-long pp_sampler_start(void)
+static long clone_within_limits(void)
+{
+	struct rlimit before;
+
+	if (pp_cgroup_is_crowded())
+		return -EAGAIN;
+	bool is_halved = pp_task_limit_halve(&before);
+	long result = clone_sampler();
+
+	if (is_halved)
+		pp_task_limit_restore(&before);
+	return result;
+}
+
+void pp_sampler_refuse(const char *why, int error)
+{
+	uint64_t mask = pp_block_signals();
+
+	pp_job_give_up((const long[]){ (long)why, error });
+	pp_process_deactivate();
+	pp_set_signal_mask(mask);
+}
+
+long pp_sampler_start(bool is_descendant)
 {
 	/* The new thread inherits this mask, and keeps it. */
 	uint64_t mask = pp_block_signals();
 
 	pp_mailbox_open();
 
-	long result = clone_sampler();
+	long tid = is_descendant ? clone_within_limits() : clone_sampler();
+	long result = tid < 0 ? 0 : pp_mailbox_await_start();
 
-	if (result < 0) {
+	if (tid < 0) {
 		pp_mailbox_close();
-		pp_job_give_up(&result);
-		pp_process_deactivate();
-	} else {
-		result = pp_mailbox_await_start();
+		pp_sampler_refuse(
+			tid == -EAGAIN
+				? "the recording ends here, since no sampler thread could be "
+				  "started within the limit on processes (ulimit -u, or pids.max)"
+				: "the recording ends here, since no sampler thread could be "
+				  "started",
+			tid == -EAGAIN ? 0 : (int)-tid);
 	}
 	pp_set_signal_mask(mask);
 	return result;

@@ -2,11 +2,25 @@
 #ifndef PP_PRELOAD_HOST_REQUESTS_SAMPLER_H
 #define PP_PRELOAD_HOST_REQUESTS_SAMPLER_H
 
+#include <sched.h>
+
 #include "preload/blocking/mailbox.h"
 #include "preload/signal_safe/state/component.h"
 
-/* Start it and wait until it has opened the recording. 0, or why there is no recording. */
-long pp_sampler_start(void);
+/* With no CLONE_FILES or CLONE_FS, the thread has its own descriptors and working directory. */
+#define PP_SAMPLER_CLONE_FLAGS                                                                     \
+	(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_SETTLS | CLONE_PARENT_SETTID |            \
+	 CLONE_CHILD_CLEARTID)
+
+/*
+ * Start it and wait until it has opened the recording. Returns 0, or why the file cannot be made.
+ * If there can be no thread, a file says so, and the library becomes inactive. `is_descendant` is
+ * for a new process that is not the first of its run; see task_limit.h.
+ */
+long pp_sampler_start(bool is_descendant);
+
+/* In place of that: write a file that has this note alone, and make the library inactive. */
+void pp_sampler_refuse(const char *why, int error);
 
 /*
  * Run a job of sampler/main/jobs.h on the sampler, then a round, and wait for both. Returns the

@@ -1,269 +1,245 @@
-/* Old interfaces have to be interposed too. */
 #include "preload/host/signals/actions.h"
 
-#include "preload/blocking/lock.h"
+#include <errno.h>
+#include <signal.h>
+
 #include "preload/host/libc/interpose.h"
-#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/fault_guard.h"
 #include "preload/signal_safe/base/sys.h"
-#include "preload/signal_safe/handler/altstack_entry.h"
 #include "preload/signal_safe/handler/handler.h"
+#include "preload/signal_safe/handler/stand_in.h"
 #include "preload/signal_safe/pure/mask.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
 
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-
 PP_INTERPOSE(sigaction);
-PP_INTERPOSE(signal);
-PP_INTERPOSE(sysv_signal);
-PP_INTERPOSE(sigset);
-PP_INTERPOSE(sigignore);
-PP_INTERPOSE(siginterrupt);
+
+/* The way to the kernel: through libc, or around it, as the host's call went. */
+typedef int set_action_fn(int number, const struct sigaction *action, struct sigaction *old_ret);
 
 static bool is_taken;
-static pp_lock_t action_lock;
 
-/*
- * Our signal is taken out of each handler's sa_mask, so that handlers are sampled too. This is the
- * handler of each signal for which that was done, so that the host reads its own mask back.
- */
-static void (*_Atomic masking_handlers[NSIG])(int);
-
-static bool is_ours(int number)
+/* A library's constructor may set handlers before ours has run. */
+bool pp_actions_are_emulated(void)
 {
-	return is_taken && number == pp_signal;
+	return is_taken || !pp_process.has_begun;
 }
 
-static void install(int number, void *handler, unsigned long flags, uint64_t mask)
+static struct sigaction from_kernel(const struct pp_kernel_action *action)
 {
-	const struct pp_kernel_action action = { handler, flags | PP_SA_RESTORER, pp_sigreturn,
-						 mask };
-
-	pp_sys(rt_sigaction, number, &action, NULL, 8);
+	return (struct sigaction){ .sa_handler = action->handler,
+				   .sa_flags = (int)action->flags,
+				   .sa_restorer = action->restorer,
+				   .sa_mask.__val = { action->mask } };
 }
 
-/*
- * Whether an interrupted call restarts is decided by the flags of the installed action, so copy the
- * host's.
- */
-static unsigned long our_flags(const struct sigaction *host)
+static struct pp_kernel_action to_kernel(const struct sigaction *action)
 {
-	bool restarts = !pp_is_function(host->sa_handler) || (host->sa_flags & SA_RESTART);
-
-	return SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0);
+	return (struct pp_kernel_action){ action->sa_handler, (unsigned)action->sa_flags,
+					  action->sa_restorer, PP_SIGNAL_BITS(&action->sa_mask) };
 }
 
-static void install_ours(void)
+static int set_directly(int number, const struct sigaction *action, struct sigaction *old_ret)
 {
-	install(pp_signal, pp_handler, our_flags(pp_host_action()), UINT64_MAX);
+	struct pp_kernel_action wanted =
+					action ? to_kernel(action) : (struct pp_kernel_action){ 0 },
+				old = { 0 };
+	long result = pp_sys(rt_sigaction, number, action ? &wanted : NULL, &old, sizeof(old.mask));
+
+	if (result < 0)
+		errno = (int)-result;
+	else if (old_ret)
+		*old_ret = from_kernel(&old);
+	return result < 0 ? -1 : 0;
 }
 
-/* What the host set, given what was installed and what pp_altstack_enter stood in for then. */
-static sighandler_t as_set(sighandler_t installed, sighandler_t on_altstack)
+/* Whether a handler of ours is to stay installed for it, whatever the host sets. */
+static bool is_held(int number, sighandler_t handler)
 {
-	return (void *)installed == pp_altstack_enter ? on_altstack : installed;
+	return is_taken && pp_is_active() &&
+	       (number == pp_signal || (pp_is_fault_signal(number) && handler != SIG_IGN));
 }
 
-/* In this order, pp_host_shares_signal is true only while the handler is Go's. */
-static void believe(const struct sigaction *action)
+static void believe(int number, const struct sigaction *action)
 {
-	bool is_go = pp_is_function(action->sa_handler) &&
+	struct pp_host_action *believed = &pp_host_actions[number];
+	bool is_go = number == SIGURG && pp_is_function(action->sa_handler) &&
 		     pp_modules_is_go((uintptr_t)action->sa_handler);
 
-	if (!is_go)
+	/* In this order, pp_host_shares_signal is true only while the handler is Go's. */
+	if (number == pp_signal && !is_go)
 		pp_host_shares_signal = false;
-	pp_host_action_set(action);
-	pp_host_shares_signal = is_go;
+	if (is_go)
+		pp_host_has_go = true;
+	believed->flags = action->sa_flags;
+	believed->mask = PP_SIGNAL_BITS(&action->sa_mask) &
+			 ~(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP));
+	believed->handler = action->sa_handler;
+	if (number == pp_signal && is_go)
+		pp_host_shares_signal = true;
 }
 
-void pp_actions_take_signal(int number)
+/*
+ * Whether an interrupted call restarts goes by the installed action, so that copies the host's
+ * flag.
+ */
+static struct pp_kernel_action our_action(void)
 {
-	if (is_taken)
-		PP_REAL(sigaction)(pp_signal, pp_host_action(), NULL);
+	const struct pp_host_action *host = &pp_host_actions[pp_signal];
+	bool restarts = !pp_is_function(host->handler) || (host->flags & SA_RESTART);
 
-	struct pp_kernel_action real = { 0 };
-
-	pp_sys(rt_sigaction, number, NULL, &real, 8);
-	believe(&(struct sigaction){ .sa_handler =
-					     as_set(real.handler, pp_altstack_handlers[number]),
-				     .sa_flags = (int)real.flags,
-				     .sa_mask.__val = { real.mask } });
-	pp_signal = number;
-	is_taken = true;
-	install_ours();
+	return (struct pp_kernel_action){ pp_handler,
+					  SA_SIGINFO | SA_ONSTACK | PP_SA_RESTORER |
+						  (restarts ? SA_RESTART : 0),
+					  pp_sigreturn, ~PP_FAULT_SIGNALS };
 }
 
-bool pp_actions_ignore_for_exec(void)
+/* What is installed for an action that the host now believes in. */
+static struct sigaction in_place_of(int number, const struct sigaction *action)
 {
-	struct pp_kernel_action real = { 0 };
+	struct pp_kernel_action real =
+		number == pp_signal && is_held(number, NULL)
+			? our_action()
+			: pp_stand_in_action(number, action->sa_handler, action->sa_flags,
+					     PP_SIGNAL_BITS(&action->sa_mask));
 
-	if (!is_taken || pp_host_action()->sa_handler != SIG_IGN)
-		return false;
-	/* A vfork child may have set an action of its own. */
-	pp_sys(rt_sigaction, pp_signal, NULL, &real, 8);
-	if (real.handler == pp_handler)
-		install(pp_signal, SIG_IGN, 0, 0);
-	return real.handler == pp_handler;
-}
-
-void pp_actions_exec_failed(void)
-{
-	install_ours();
-}
-
-static int change_ours(const struct sigaction *action, struct sigaction *old_ret)
-{
-	struct sigaction wanted = action ? *action : (struct sigaction){ 0 }, old;
-	uint64_t mask = pp_block_signals();
-
-	pp_lock(&action_lock);
-	old = *pp_host_action();
-	if (action && pp_is_vfork_child()) {
-		PP_REAL(sigaction)(pp_signal, &wanted, NULL);
-	} else if (action) {
-		believe(&wanted);
-		if (our_flags(&wanted) != our_flags(&old) || pp_handler_was_removed())
-			install_ours();
+	if (!real.restorer) {
+		real.restorer =
+			action->sa_flags & PP_SA_RESTORER ? action->sa_restorer : pp_sigreturn;
+		real.flags |= PP_SA_RESTORER;
 	}
-	pp_unlock(&action_lock);
-	pp_set_signal_mask(mask);
-	if (old_ret)
-		*old_ret = old;
-	return 0;
+	return from_kernel(&real);
 }
 
-/* Changes `action` to what is installed in its place. Returns whether its mask had our signal. */
-static bool adapt(int number, struct sigaction *action)
+static bool is_our_handler(const void *handler)
 {
-	uint64_t ours = pp_signal_bit(pp_signal);
-	bool masks_ours = is_taken && (PP_SIGNAL_BITS(&action->sa_mask) & ours);
+	return handler == pp_handler || handler == pp_stand_in;
+}
 
-	if (masks_ours)
-		PP_SIGNAL_BITS(&action->sa_mask) &= ~ours;
-	if ((action->sa_flags & SA_ONSTACK) && action->sa_sigaction != pp_altstack_enter &&
+/* Turn an installed action into the one that the host set. */
+static void as_set(struct sigaction *action, const struct pp_kernel_action *believed)
+{
+	/* SA_RESETHAND leaves the flags and the mask. */
+	bool was_reset = action->sa_handler == SIG_DFL &&
+			 (action->sa_flags & believed->flags & SA_RESETHAND);
+
+	if (!was_reset && !is_our_handler(action->sa_handler))
+		return;
+	if (!was_reset)
+		action->sa_handler = believed->handler;
+	action->sa_flags = (int)believed->flags;
+	PP_SIGNAL_BITS(&action->sa_mask) = believed->mask;
+	if (was_reset || pp_is_function(believed->handler))
+		action->sa_flags |= PP_SA_RESTORER;
+}
+
+/*
+ * The table changes first, so that our handler finds an entry. A vfork child shares the table but
+ * not the actions, so it installs what it is given.
+ */
+static int change(set_action_fn *set, int number, const struct sigaction *action,
+		  struct sigaction *old_ret)
+{
+	const struct pp_host_action *entry = &pp_host_actions[number];
+	const struct pp_kernel_action before = { .handler = entry->handler,
+						 .flags = entry->flags,
+						 .mask = entry->mask };
+	struct sigaction real;
+
+	if (action && !is_our_handler(action->sa_handler) &&
+	    (pp_is_function(action->sa_handler) || is_held(number, action->sa_handler)) &&
 	    !pp_is_vfork_child()) {
-		pp_altstack_handlers[number] = action->sa_handler;
-		action->sa_sigaction = pp_altstack_enter;
+		believe(number, action);
+		real = in_place_of(number, action);
+		action = &real;
+		/*
+		 * An interposer after us, such as a sanitizer's, must not wrap the sampling
+		 * handler.
+		 */
+		if (real.sa_sigaction == pp_handler)
+			set = set_directly;
+	} else if (action && pp_is_fault_signal(number) && action->sa_handler == SIG_IGN) {
+		pp_faults_are_caught = false;
 	}
-	return masks_ours;
-}
-
-static int change_other(int number, const struct sigaction *action, struct sigaction *old_ret)
-{
-	sighandler_t old_masking = masking_handlers[number], masking = NULL;
-	sighandler_t old_on_altstack = pp_altstack_handlers[number];
-	struct sigaction adapted;
-
-	/* A library's constructor may set handlers before ours has run. */
-	if (action && pp_is_function(action->sa_handler) && (is_taken || !pp_process.has_begun)) {
-		adapted = *action;
-		masking = adapt(number, &adapted) ? action->sa_handler : NULL;
-		action = &adapted;
-	}
-	if (PP_REAL(sigaction)(number, action, old_ret) != 0)
+	if (set(number, action, old_ret) != 0)
 		return -1;
 	if (old_ret)
-		old_ret->sa_handler = as_set(old_ret->sa_handler, old_on_altstack);
-	if (old_ret && old_masking && old_ret->sa_handler == old_masking)
-		PP_SIGNAL_BITS(&old_ret->sa_mask) |= pp_signal_bit(pp_signal);
-	if (action && masking != old_masking && !pp_is_vfork_child())
-		masking_handlers[number] = masking;
+		as_set(old_ret, &before);
 	return 0;
+}
+
+static bool is_emulated(int number)
+{
+	return number > 0 && number < NSIG && pp_actions_are_emulated();
 }
 
 PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old_ret)
 {
-	if (is_ours(number))
-		return change_ours(action, old_ret);
-	if (number <= 0 || number >= NSIG)
+	/* libc refuses its own two signals. */
+	if (!is_emulated(number) || number == PP_SIGCANCEL || number == PP_SIGSETXID)
 		return PP_REAL(sigaction)(number, action, old_ret);
-	return change_other(number, action, old_ret);
-}
-
-static sighandler_t pass_on(__typeof__(&signal) real, int number, sighandler_t handler)
-{
-	sighandler_t old = real(number, handler);
-
-	return old == SIG_ERR ? old : as_set(old, pp_altstack_handlers[number]);
-}
-
-static sighandler_t set_handler(sighandler_t handler, unsigned flags)
-{
-	struct sigaction action = { .sa_handler = handler, .sa_flags = (int)flags }, old;
-
-	if (handler == SIG_ERR) {
-		errno = EINVAL;
-		return SIG_ERR;
-	}
-	/* BSD's signal() also puts the signal into the handler's mask. */
-	if (flags == SA_RESTART)
-		PP_SIGNAL_BITS(&action.sa_mask) = pp_signal_bit(pp_signal);
-	change_ours(&action, &old);
-	return old.sa_handler;
-}
-
-PP_EXPORT sighandler_t signal(int number, sighandler_t handler)
-{
-	return is_ours(number) ? set_handler(handler, SA_RESTART)
-			       : pass_on(PP_REAL(signal), number, handler);
-}
-
-PP_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
-{
-	return is_ours(number) ? set_handler(handler, SA_RESETHAND | SA_NODEFER)
-			       : pass_on(PP_REAL(sysv_signal), number, handler);
-}
-
-PP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
-{
-	sigset_t ours = { { 0 } }, old_mask;
-
-	if (!is_ours(number))
-		return pass_on(PP_REAL(sigset), number, handler);
-	sighandler_t old =
-		handler == SIG_HOLD ? pp_host_action()->sa_handler : set_handler(handler, 0);
-
-	PP_SIGNAL_BITS(&ours) = pp_signal_bit(number);
-	sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &ours, &old_mask);
-	return PP_SIGNAL_BITS(&old_mask) & pp_signal_bit(number) ? SIG_HOLD : old;
-}
-
-PP_EXPORT int sigignore(int number)
-{
-	if (!is_ours(number))
-		return PP_REAL(sigignore)(number);
-	set_handler(SIG_IGN, 0);
-	return 0;
-}
-
-PP_EXPORT int siginterrupt(int number, int interrupts)
-{
-	if (!is_ours(number))
-		return PP_REAL(siginterrupt)(number, interrupts);
-	struct sigaction action = *pp_host_action();
-
-	action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
-	return change_ours(&action, NULL);
+	return change(PP_REAL(sigaction), number, action, old_ret);
 }
 
 PP_ALIAS(__sigaction, sigaction);
-PP_ALIAS(bsd_signal, signal);
-PP_ALIAS(ssignal, signal);
-PP_ALIAS(__sysv_signal, sysv_signal);
+
+long pp_actions_call(int number, const struct pp_kernel_action *action,
+		     struct pp_kernel_action *old_ret)
+{
+	struct sigaction wanted = action ? from_kernel(action) : (struct sigaction){ 0 }, old;
+	const struct sigaction *given = action ? &wanted : NULL;
+	int result = is_emulated(number) ? change(set_directly, number, given, &old)
+					 : set_directly(number, given, &old);
+
+	if (result == 0 && old_ret)
+		*old_ret = to_kernel(&old);
+	return result;
+}
+
+/* Set the action that the signal has once more, as the library would now install it. */
+static void set_again(int number)
+{
+	struct sigaction action;
+
+	if (change(set_directly, number, NULL, &action) == 0)
+		change(set_directly, number, &action, NULL);
+}
+
+void pp_actions_take_signal(int number)
+{
+	int old = pp_signal;
+
+	pp_signal = number;
+	set_again(number);
+	if (old != number)
+		set_again(old);
+}
+
+bool pp_actions_ignore_for_exec(void)
+{
+	/* A vfork child may have set an action of its own. */
+	if (!is_taken || pp_host_actions[pp_signal].handler != SIG_IGN ||
+	    pp_real_action(pp_signal).handler != pp_handler)
+		return false;
+	return set_directly(pp_signal, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL) == 0;
+}
+
+void pp_actions_exec_failed(void)
+{
+	const struct pp_kernel_action ours = our_action();
+
+	pp_sys(rt_sigaction, pp_signal, &ours, NULL, sizeof(ours.mask));
+}
 
 static void start(void)
 {
+	is_taken = true;
 	pp_actions_take_signal(SIGURG);
+	pp_faults_are_caught = true;
+	set_again(SIGSEGV);
+	set_again(SIGBUS);
 }
 
-static void after_fork(void)
-{
-	action_lock = 0;
-}
-
-/* The handler stays installed, and the host's action emulated, for the life of the image. */
-const struct pp_component pp_component_actions = { .start = start,
-						   .after_fork = after_fork,
-						   .outlasts_recording = true };
+const struct pp_component pp_component_actions = { .start = start };

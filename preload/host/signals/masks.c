@@ -9,17 +9,18 @@
 #include "preload/signal_safe/state/wake.h"
 
 PP_INTERPOSE(pthread_sigmask);
+PP_INTERPOSE(sigprocmask);
 
 void pp_masks_begin_emulation(bool is_believed_blocked)
 {
 	uint64_t ours = pp_signal_bit(pp_signal), old = 0;
 
 	/* An instance that is pending arrives at once, and must find itself blocked. */
-	pp_host_mask = (struct pp_host_mask){ true, 0 };
-	if (pp_self)
-		pp_self->is_signal_blocked = false;
+	pp_self->host.mask = (struct pp_host_mask){ true, 0 };
+	pp_self->is_signal_blocked = false;
 	pp_sys(rt_sigprocmask, SIG_UNBLOCK, &ours, &old, 8);
-	pp_host_mask = (struct pp_host_mask){ is_believed_blocked || (old & ours), old & ~ours };
+	pp_self->host.mask =
+		(struct pp_host_mask){ is_believed_blocked || (old & ours), old & ~ours };
 }
 
 static uint64_t real_mask(void)
@@ -33,9 +34,9 @@ static uint64_t real_mask(void)
 bool pp_masks_make_real(void)
 {
 	uint64_t ours = pp_signal_bit(pp_signal);
-	uint64_t mask = pp_host_mask.blocks_ours ? real_mask() : ours;
+	uint64_t mask = pp_self && pp_self->host.mask.blocks_ours ? real_mask() : ours;
 
-	if ((mask & ours) || !pp_mask_blocks_ours(pp_host_mask, mask))
+	if ((mask & ours) || !pp_mask_blocks_ours(pp_self->host.mask, mask))
 		return false;
 	pp_set_signal_mask(mask | ours);
 	return true;
@@ -43,7 +44,8 @@ bool pp_masks_make_real(void)
 
 bool pp_masks_host_blocks_ours(void)
 {
-	return pp_host_mask.blocks_ours && pp_mask_blocks_ours(pp_host_mask, real_mask());
+	return pp_self && pp_self->host.mask.blocks_ours &&
+	       pp_mask_blocks_ours(pp_self->host.mask, real_mask());
 }
 
 void pp_masks_resume_emulation(void)
@@ -56,25 +58,26 @@ void pp_masks_resume_emulation(void)
 /* Before the real call, since a pending signal of the host's arrives during it. */
 static void believe_at_once(struct pp_mask_call call)
 {
-	pp_host_mask = (struct pp_host_mask){ pp_mask_call_blocks_ours(call), 0 };
+	pp_self->host.mask = (struct pp_host_mask){ pp_mask_call_blocks_ours(call), 0 };
 	/*
 	 * The handler blocked it for real to keep an instance pending, and this call undoes that.
 	 */
 	if (pp_self->is_signal_blocked && call.how != SIG_BLOCK) {
-		pp_self->is_signal_blocked = false;
+		pp_self->is_signal_blocked = pp_self->host.is_owed = false;
 		pp_wake_now();
 	}
 }
 
 /*
- * A vfork child has a mask of its own, but shares pp_host_mask with its parent and must not change
+ * A vfork child has a mask of its own, but shares the belief with its parent and must not change
  * it. Finding that out costs a system call, so it is done only when the belief would change.
  */
-PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
+static int change(__typeof__(&pthread_sigmask) real, int how, const sigset_t *set,
+		  sigset_t *old_ret)
 {
 	if (!pp_self)
-		return PP_REAL(pthread_sigmask)(how, set, old_ret);
-	const struct pp_host_mask before = pp_host_mask;
+		return real(how, set, old_ret);
+	const struct pp_host_mask before = pp_self->host.mask;
 	const struct pp_mask_call call = { set ? how : SIG_BLOCK, set ? PP_SIGNAL_BITS(set) : 0,
 					   pp_signal_bit(pp_signal) };
 	bool sets_ours = pp_mask_call_sets_ours(call);
@@ -85,7 +88,7 @@ PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
 
 	if (sets_ours && !is_vfork_child)
 		believe_at_once(call);
-	int result = PP_REAL(pthread_sigmask)(how, set ? &real_set : NULL, &real_old);
+	int result = real(how, set ? &real_set : NULL, &real_old);
 
 	if (result != 0)
 		return result;
@@ -94,10 +97,33 @@ PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
 
 	if (sets_ours ? !is_vfork_child
 		      : after.blocks_ours == before.blocks_ours || pp_is_own_process())
-		pp_host_mask = after;
+		pp_self->host.mask = after;
 	if (old_ret)
 		PP_SIGNAL_BITS(old_ret) = old | (pp_mask_blocks_ours(before, old) ? call.ours : 0);
 	return 0;
+}
+
+PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
+{
+	return change(PP_REAL(pthread_sigmask), how, set, old_ret);
+}
+
+/* libc's function would leave its own two signals out of the set. */
+static int change_directly(int how, const sigset_t *set, sigset_t *old_ret)
+{
+	return (int)-pp_sys(rt_sigprocmask, how, set, old_ret, sizeof(uint64_t));
+}
+
+long pp_masks_call(int how, const uint64_t *set, uint64_t *old_ret)
+{
+	sigset_t wanted = { { set ? *set : 0 } }, old = { { 0 } };
+	int error = change(change_directly, how, set ? &wanted : NULL, &old);
+
+	if (error != 0)
+		errno = error;
+	else if (old_ret)
+		*old_ret = PP_SIGNAL_BITS(&old);
+	return error == 0 ? 0 : -1;
 }
 
 PP_EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old_ret)

@@ -21,4 +21,7 @@ bool pp_masks_make_real(void);
 /* Undo that. */
 void pp_masks_resume_emulation(void);
 
+/* For syscall(SYS_rt_sigprocmask), whose result it returns. */
+long pp_masks_call(int how, const uint64_t *set, uint64_t *old_ret);
+
 #endif

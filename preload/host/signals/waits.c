@@ -1,96 +1,96 @@
-/* The interposed calls that wait for signals. Context: the program's threads. */
-#include <sys/signalfd.h>
+#include "preload/host/signals/waits.h"
 
-#include "preload/blocking/mailbox.h"
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+
 #include "preload/host/libc/interpose.h"
-#include "preload/host/requests/sampler.h"
-#include "preload/host/signals/actions.h"
-#include "preload/host/signals/altstack.h"
-#include "preload/host/signals/masks.h"
-#include "preload/sampler/main/jobs.h"
-#include "preload/signal_safe/pure/mask.h"
 #include "preload/signal_safe/state/host_signals.h"
-#include "preload/signal_safe/state/process.h"
-#include "preload/signal_safe/state/thread_table.h"
-#include "preload/signal_safe/state/timer.h"
+
+int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+		const sigset_t *mask, size_t size);
+
+struct pp_wait pp_wait_begin(const sigset_t *mask)
+{
+	struct pp_thread *thread = pp_self;
+
+	if (!thread)
+		return (struct pp_wait){ 0 };
+	const struct pp_wait wait = { thread, thread->host.mask, errno, mask != NULL };
+
+	thread->host.was_wait_cut = false;
+	if (mask) {
+		thread->host.wait_mask = PP_SIGNAL_BITS(mask);
+		thread->host.is_waiting = true;
+		thread->host.mask.blocks_ours &=
+			(PP_SIGNAL_BITS(mask) & pp_signal_bit(pp_signal)) != 0;
+	}
+	return wait;
+}
+
+bool pp_wait_goes_on(const struct pp_wait *wait, long result)
+{
+	struct pp_thread *thread = wait->thread;
+
+	if (!thread)
+		return false;
+	if (result < 0 && errno == EINTR && thread->host.was_wait_cut) {
+		thread->host.was_wait_cut = false;
+		errno = wait->error_before;
+		return true;
+	}
+	if (wait->sets_mask) {
+		thread->host.is_waiting = false;
+		thread->host.mask = wait->mask_before;
+	}
+	return false;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
+#define DEFINE_WAIT(name, parameters, arguments)                                                   \
+	PP_INTERPOSE(name);                                                                        \
+	PP_EXPORT int name parameters                                                              \
+	{                                                                                          \
+		if (!mask)                                                                         \
+			return PP_REAL(name) arguments;                                            \
+		const struct pp_wait wait = pp_wait_begin(mask);                                   \
+		int result;                                                                        \
+                                                                                                   \
+		do                                                                                 \
+			result = PP_REAL(name) arguments;                                          \
+		while (pp_wait_goes_on(&wait, result));                                            \
+		return result;                                                                     \
+	}
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_WAIT(ppoll,
+	    (struct pollfd * fds, nfds_t count, const struct timespec *timeout,
+	     const sigset_t *mask),
+	    (fds, count, timeout, mask))
+DEFINE_WAIT(__ppoll_chk,
+	    (struct pollfd * fds, nfds_t count, const struct timespec *timeout,
+	     const sigset_t *mask, size_t size),
+	    (fds, count, timeout, mask, size))
+DEFINE_WAIT(pselect,
+	    (int count, fd_set *reads, fd_set *writes, fd_set *errors,
+	     const struct timespec *timeout, const sigset_t *mask),
+	    (count, reads, writes, errors, timeout, mask))
+DEFINE_WAIT(epoll_pwait,
+	    (int fd, struct epoll_event *events, int count, int timeout_ms, const sigset_t *mask),
+	    (fd, events, count, timeout_ms, mask))
+DEFINE_WAIT(epoll_pwait2,
+	    (int fd, struct epoll_event *events, int count, const struct timespec *timeout,
+	     const sigset_t *mask),
+	    (fd, events, count, timeout, mask))
 
 PP_INTERPOSE(sigsuspend);
-PP_INTERPOSE(sigtimedwait);
-PP_INTERPOSE(sigwait);
-PP_INTERPOSE(signalfd);
 
-/*
- * Coroutine libraries get onto a new stack by making it the alternate stack and taking a signal in
- * sigsuspend. So for this call the host's own is installed, and our handler is kept off it.
- */
 PP_EXPORT int sigsuspend(const sigset_t *mask)
 {
-	const struct pp_host_mask before = pp_host_mask;
-	sigset_t wanted = { { PP_SIGNAL_BITS(mask) } };
-	bool is_on_hosts = pp_altstack_use_hosts();
+	const struct pp_wait wait = pp_wait_begin(mask);
 
-	if (is_on_hosts && !pp_is_function(pp_host_action()->sa_handler))
-		PP_SIGNAL_BITS(&wanted) |= pp_signal_bit(pp_signal);
-	pp_host_mask.blocks_ours = false;
-	int result = PP_REAL(sigsuspend)(&wanted);
-
-	pp_host_mask = before;
-	if (is_on_hosts)
-		pp_altstack_use_ours();
-	return result;
-}
-
-/* A sample can be pending only on a thread that really blocks our signal. */
-PP_EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info_ret, const struct timespec *timeout)
-{
-	siginfo_t info;
-	int number;
-
-	if (!(PP_SIGNAL_BITS(set) & pp_signal_bit(pp_signal)))
-		return PP_REAL(sigtimedwait)(set, info_ret, timeout);
-	do
-		number = PP_REAL(sigtimedwait)(set, &info, timeout);
-	while (number == pp_signal && pp_is_sampling_signal(&info));
-	if (number > 0 && info_ret)
-		*info_ret = info;
-	return number;
-}
-
-PP_EXPORT int sigwaitinfo(const sigset_t *set, siginfo_t *info_ret)
-{
-	return sigtimedwait(set, info_ret, NULL);
-}
-
-PP_EXPORT int sigwait(const sigset_t *set, int *number_ret)
-{
-	int number;
-
-	if (!(PP_SIGNAL_BITS(set) & pp_signal_bit(pp_signal)))
-		return PP_REAL(sigwait)(set, number_ret);
-	do
-		number = sigtimedwait(set, NULL, NULL);
-	while (number < 0 && errno == EINTR);
-	if (number < 0)
-		return errno;
-	*number_ret = number;
-	return 0;
-}
-
-/*
- * A host that reads SIGURG from a descriptor, as PostgreSQL does, needs it really blocked, so we
- * move to SIGPROF. Only a lone thread can do that, since no thread can set another's mask.
- */
-PP_EXPORT int signalfd(int fd, const sigset_t *set, int flags)
-{
-	uint64_t both = pp_signal_bit(SIGURG) | pp_signal_bit(SIGPROF);
-
-	if (pp_signal == SIGURG && (PP_SIGNAL_BITS(set) & both) == pp_signal_bit(SIGURG) &&
-	    pp_thread_is_alone() && pp_is_own_process()) {
-		pp_sampler_call((struct pp_job){ pp_job_suspend_triggers, { true } });
-		pp_masks_make_real();
-		pp_actions_take_signal(SIGPROF);
-		pp_masks_begin_emulation(false);
-		pp_sampler_call((struct pp_job){ pp_job_suspend_triggers, { false } });
-	}
-	return PP_REAL(signalfd)(fd, set, flags);
+	while (pp_wait_goes_on(&wait, PP_REAL(sigsuspend)(mask)))
+		continue;
+	return -1;
 }

@@ -1,12 +1,18 @@
 /* The library's constructor. Context: the program's first thread, before main. */
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "preload/host/libc/eligible.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/sampler.h"
+#include "preload/host/sandbox/inherited.h"
+#include "preload/host/sandbox/trial.h"
 #include "preload/host/start/complain.h"
 #include "preload/host/start/image.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/sampler_stack.h"
+#include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 
@@ -21,12 +27,32 @@ static const struct pp_component *const components[] = {
 	NULL,
 };
 
-static void start_recording(void)
+/* Why this process cannot be sampled without harm, or NULL. */
+static const char *reason_to_stay_out(enum pp_trial_result filters)
 {
-	pp_components = components;
-	PP_COMPONENTS_CALL(start);
+	if (filters == PP_ESSENTIAL_FORBIDDEN)
+		return "this process was not sampled, since its seccomp filter forbids calls that "
+		       "sampling needs";
+	/* Linux has ticks of 1 to 10 ms. gVisor gives 1 ns. */
+	if (pp_process.tick_ns < PP_MS_NS / 2)
+		return "this process was not sampled, since on this kernel, as under gVisor, a "
+		       "timer would interrupt its system calls";
+	return NULL;
+}
 
-	long result = pp_sampler_start();
+static void start_recording(enum pp_trial_result filters)
+{
+	const char *why = reason_to_stay_out(filters);
+
+	pp_components = components;
+	if (why) {
+		pp_sampler_refuse(why, 0);
+		return;
+	}
+	PP_COMPONENTS_CALL(start);
+	pp_sys(mprotect, pp_sampler_stack_bottom(), PP_PAGE_SIZE, PROT_NONE);
+
+	long result = pp_sampler_start(!pp_process.began_run);
 
 	if (result < 0 && pp_process.began_run)
 		pp_complain_of_path(pp_process.run_folder, result);
@@ -44,8 +70,12 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 		return;
 	pp_real_resolve_all();
 	pp_clock_use_vdso(getauxval(AT_SYSINFO_EHDR));
-	if (pp_process_may_start() && pp_image_describe(argc, argv) && pp_process_activate())
-		start_recording();
+
+	enum pp_trial_result filters =
+		pp_process_may_start() ? pp_inherited_examine() : PP_UNTESTED;
+
+	if (filters != PP_UNTESTED && pp_image_describe(argc, argv) && pp_process_activate())
+		start_recording(filters);
 	errno = error;
 }
 

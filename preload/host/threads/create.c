@@ -5,6 +5,7 @@
 #include "preload/host/libc/eligible.h"
 #include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/sandbox/step_aside.h"
 #include "preload/host/signals/masks.h"
 #include "preload/host/threads/lifetime.h"
 #include "preload/signal_safe/state/plan.h"
@@ -54,6 +55,11 @@ PP_EXPORT int pthread_create(pthread_t *id_ret, const pthread_attr_t *attributes
 	if (!thread)
 		return PP_REAL(pthread_create)(id_ret, attributes, routine, argument);
 	int result = PP_REAL(pthread_create)(id_ret, attributes, run_thread, thread);
+
+	if (pp_step_aside_for_task(result)) {
+		result = PP_REAL(pthread_create)(id_ret, attributes, run_thread, thread);
+		pp_step_back();
+	}
 
 	if (result != 0)
 		pp_thread_release(thread);

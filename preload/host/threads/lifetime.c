@@ -36,7 +36,7 @@ static void leave(struct pp_thread *thread)
 	pp_self = NULL;
 	pp_timer_stop(thread);
 	/* It is running on the block's alternate stack. The sampler frees that once it is gone. */
-	if (!pp_altstack_remove()) {
+	if (!pp_altstack_remove(thread)) {
 		thread->state |= PP_THREAD_TRACKED;
 		return;
 	}
@@ -44,7 +44,8 @@ static void leave(struct pp_thread *thread)
 	pp_timer_end_thread(thread, thread->end_cpu_ns);
 
 	bool was_unsampled = (thread->period_ns > 0 && thread->trigger == PP_TRIGGER_NONE) ||
-			     pp_timer_missed_ns(thread, thread->end_cpu_ns) > 0;
+			     pp_timer_missed_ns(thread, thread->end_cpu_ns) > 0 ||
+			     thread->capture.carried_ns > 0;
 
 	/* With nothing to write, the sampler need never hear of it. */
 	if (!is_tracked && thread->samples_size == 0 && !pp_plan.is_wall && !was_unsampled) {
@@ -123,7 +124,6 @@ static void supersede_adopted(uint32_t tid)
 		if (other->is_adopted && other->tid == tid) {
 			other->state |= PP_THREAD_ENDING | PP_THREAD_SUPERSEDED;
 			pp_timer_stop(other);
-			pp_altstack_remove();
 			other->state |= PP_THREAD_ENDED;
 		}
 	}
@@ -132,11 +132,13 @@ static void supersede_adopted(uint32_t tid)
 static void enter(struct pp_thread *thread, uint64_t stack_end_avma, uint64_t stack_size)
 {
 	thread->tid = pp_sys(gettid);
+	/* First, since it takes over from the block that the thread had if it was adopted. */
+	pp_altstack_install(thread);
 	supersede_adopted(thread->tid);
 	thread->stack_end_avma = stack_end_avma;
 	thread->stack_start_avma = stack_end_avma - (stack_size - PP_MIN(stack_size, STACK_MARGIN));
+	thread->pthread = pthread_self();
 	pthread_setspecific(exit_key, thread);
-	pp_altstack_install(thread);
 	pp_self = thread;
 	pp_masks_begin_emulation(thread->creation.inherits_signal_blocked);
 	pp_timer_begin_thread(thread);
@@ -174,9 +176,11 @@ static void enter_first_thread(void)
 	struct pp_thread *thread = pp_lifetime_claim();
 	uint64_t limit = pp_limit(RLIMIT_STACK);
 
-	if (thread)
-		enter(thread, pp_process.stack_top_avma,
-		      PP_MIN(limit, (uint64_t)LARGEST_MAIN_STACK));
+	if (!thread)
+		return;
+	/* Now, since a filter that we do not see may forbid mmap by the first sample. */
+	pp_thread_map_buffers(thread);
+	enter(thread, pp_process.stack_top_avma, PP_MIN(limit, (uint64_t)LARGEST_MAIN_STACK));
 }
 
 const struct pp_component pp_component_lifetime = { .start = enter_first_thread };

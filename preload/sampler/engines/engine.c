@@ -39,8 +39,8 @@ void pp_engine_stop(struct pp_thread *thread)
 }
 
 /*
- * An adopted thread gets none: the handler finds an event's thread by thread-local storage. Nor
- * does any while a host thread stands in for the sampler, since the descriptor would be the host's.
+ * An adopted thread gets none, since it may have no alternate stack yet. Nor does any while a host
+ * thread stands in for the sampler, since the descriptor would be the host's.
  */
 static void start_perf(struct pp_thread *thread)
 {
@@ -83,14 +83,25 @@ static void follow_engine(struct pp_thread *thread)
 	}
 }
 
-/* A thread that gets no timer even within the whole limit may still get a perf event. */
-static void start(struct pp_thread *thread, uint64_t cpu_ns, int64_t max_timers)
+/*
+ * Half of the timers are kept for threads that have proved to use the CPU. Such a thread may still
+ * get a perf event if there is no timer for it.
+ */
+static void start(struct pp_thread *thread, uint64_t cpu_ns, bool is_busy)
 {
-	if (thread->is_adopted)
-		thread->is_signal_blocked = pp_proc_thread_blocks_signal(thread->tid, pp_signal);
-	if (thread->is_signal_blocked || pp_timer_start(thread, cpu_ns, max_timers) ||
-	    max_timers < pp_plan.max_timers)
+	int64_t budget = pp_timer_budget();
+
+	if (thread->is_adopted || thread->is_signal_blocked)
+		thread->is_signal_blocked = pp_proc_thread_blocks_signal(thread->tid, pp_signal,
+									 thread->is_signal_blocked);
+	if (thread->is_signal_blocked ||
+	    pp_timer_start(thread, cpu_ns, is_busy ? budget : (budget + 1) / 2) ||
+	    (!is_busy && budget > 1))
 		return;
+	if (!is_short_of_timers)
+		pp_note("not every thread got a timer, since half of the user's limit on pending "
+			"signals (ulimit -i) is taken",
+			0);
 	is_short_of_timers = true;
 	thread->account.weighed_ns = cpu_ns;
 	if (pp_process.settings.engine != PP_ENGINE_TIMER &&
@@ -135,27 +146,27 @@ static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_ur
 	pp_counter_add(PP_COUNT_UNSAMPLED_THREADS, !engine->was_counted_unsampled);
 	engine->was_counted_unsampled = true;
 	if (!is_ending)
-		start(thread, cpu_ns, pp_plan.max_timers);
+		start(thread, cpu_ns, true);
 }
 
 static void follow_plan(struct pp_thread *thread)
 {
 	uint64_t cpu_ns = cpu_ns_of(thread);
-	/* Half of the timers are kept for threads that prove to use the CPU. */
-	int64_t max_timers = PP_MAX(pp_plan.max_timers / 2, PP_MIN(pp_plan.max_timers, 1));
 
 	stop(thread, cpu_ns);
 	thread->plan_number = pp_plan.number;
 	thread->period_ns = pp_plan.period_ns;
 	if (thread->period_ns > 0 && !(thread->state & PP_THREAD_ENDING))
-		start(thread, cpu_ns, max_timers);
+		start(thread, cpu_ns, false);
 }
 
-/* When the timers have run out, an idle thread gives its own up for a busy one. */
+/* When the timers have run out an idle thread gives its own up, and past the budget any does. */
 static bool should_yield_timer(struct pp_thread *thread, uint64_t now_ns)
 {
-	return is_short_of_timers && silence_ns(thread, now_ns) > PP_SECOND_NS / 4 &&
-	       pp_timer_count() >= pp_plan.max_timers;
+	bool is_idle = silence_ns(thread, now_ns) > PP_SECOND_NS / 4;
+
+	return is_short_of_timers && thread->timer_id >= 0 &&
+	       pp_timer_count() + is_idle > pp_timer_budget();
 }
 
 static void check_trigger(struct pp_thread *thread, uint64_t now_ns)
@@ -208,11 +219,19 @@ void pp_engine_write_missed(struct pp_thread *thread, uint64_t end_ns)
 {
 	uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));
 
-	if (missed_ns == 0 || !pp_thread_track(thread))
+	if ((missed_ns == 0 && thread->capture.carried_ns == 0) || !pp_thread_track(thread))
 		return;
 	thread->account.weighed_ns += missed_ns;
+	missed_ns += atomic_exchange(&thread->capture.carried_ns, 0);
 	pp_log_name(thread, end_ns);
 	pp_log_unseen(thread, PP_RUNNING, end_ns, missed_ns);
+}
+
+/* The limit may have been lowered, or other processes may have taken more of it. */
+static uint64_t check_budget(uint64_t now_ns __attribute__((unused)))
+{
+	is_short_of_timers |= pp_timer_count() > pp_timer_budget();
+	return PP_NEVER;
 }
 
 static void after_fork(void)
@@ -220,4 +239,5 @@ static void after_fork(void)
 	is_perf_denied = is_short_of_timers = false;
 }
 
-const struct pp_component pp_component_engine = { .sampler_after_fork = after_fork };
+const struct pp_component pp_component_engine = { .sampler_after_fork = after_fork,
+						  .poll = check_budget };

@@ -10,7 +10,6 @@
 #include "preload/sampler/record/thread_log.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/host_signals.h"
-#include "preload/signal_safe/state/process.h"
 
 /* Descriptors that perf events leave free, for files and sockets. */
 enum { SPARE_DESCRIPTORS = 24 };
@@ -25,6 +24,26 @@ static uint64_t draw_period_ns(const struct pp_thread *thread)
 	return planned_ns - planned_ns / 8 + pp_random_from(pp_now_ns()) % (planned_ns / 4);
 }
 
+/*
+ * A signal carries the number that the descriptor had when O_ASYNC was set. A high one tells it
+ * from those of the host's own descriptors, which are in another table.
+ */
+static bool turn_signals_on(struct pp_thread *thread, long fd)
+{
+	enum { HIGH_DESCRIPTOR = 1021 };
+	long high = pp_sys(fcntl, fd, F_DUPFD_CLOEXEC,
+			   PP_MIN(pp_limit(RLIMIT_NOFILE) - 1, (uint64_t)HIGH_DESCRIPTOR));
+
+	if (high < 0)
+		return false;
+	thread->perf_signal_fd = (int)high;
+
+	long result = pp_sys(fcntl, high, F_SETFL, O_ASYNC);
+
+	pp_sys(close, high);
+	return result == 0;
+}
+
 long pp_perf_event_open(struct pp_thread *thread)
 {
 	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
@@ -36,17 +55,13 @@ long pp_perf_event_open(struct pp_thread *thread)
 	struct pp_thread_engine *engine = pp_thread_engine(thread);
 	const struct f_owner_ex owner = { F_OWNER_TID, thread->tid };
 
-	/* A seccomp filter from before our start cannot be read, and many kill for this call. */
-	if (pp_process.settings.engine == PP_ENGINE_AUTO && pp_sys(prctl, PR_GET_SECCOMP) != 0)
-		return -EPERM;
 	long fd = pp_sys(perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return fd;
 	if ((uint64_t)fd + SPARE_DESCRIPTORS >= pp_limit(RLIMIT_NOFILE) ||
 	    pp_sys(fcntl, fd, F_SETOWN_EX, &owner) != 0 ||
-	    pp_sys(fcntl, fd, F_SETSIG, pp_signal) != 0 ||
-	    pp_sys(fcntl, fd, F_SETFL, O_ASYNC) != 0) {
+	    pp_sys(fcntl, fd, F_SETSIG, pp_signal) != 0 || !turn_signals_on(thread, fd)) {
 		pp_sys(close, fd);
 		return -EMFILE;
 	}

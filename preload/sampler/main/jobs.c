@@ -1,5 +1,6 @@
 #include "preload/sampler/main/jobs.h"
 
+#include "preload/blocking/credentials.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/demand/demand.h"
 #include "preload/sampler/disk/file.h"
@@ -8,8 +9,12 @@
 #include "preload/sampler/main/round.h"
 #include "preload/sampler/main/sampler.h"
 #include "preload/sampler/proc/threads.h"
+#include "preload/sampler/rights/assume.h"
+#include "preload/sampler/rights/confine.h"
+#include "preload/sampler/rights/surroundings.h"
+#include "preload/sampler/rights/watch.h"
+#include "preload/sampler/scan/memory_lock.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
 #include "preload/signal_safe/state/thread_table.h"
 
@@ -52,11 +57,45 @@ long pp_job_suspend_triggers(const long *arguments)
 	return 0;
 }
 
-long pp_job_change_rights(const long *call)
+/* The host may have changed its root by a direct call, which cannot be followed later on. */
+long pp_job_follow_credentials(const long *arguments)
 {
-	if (call[0] == PP_CALL(setresuid) && call[2] != pp_sys(geteuid))
-		PP_COMPONENTS_CALL(user_changing, call[2]);
-	return pp_sys_call(call[0], call[1], call[2], call[3], call[4], call[5], 0) < 0;
+	pp_watch_prepare();
+	return pp_surroundings_follow(true) == PP_CANNOT_FOLLOW ||
+	       !pp_assume_credentials((const struct pp_credentials *)arguments[0]);
+}
+
+long pp_job_follow_option(const long *a)
+{
+	return pp_sys(prctl, a[0], a[1], a[2], a[3], a[4]) < 0;
+}
+
+long pp_job_follow_surroundings(NO_ARGUMENTS)
+{
+	pp_watch_prepare();
+	return pp_surroundings_follow(true) != PP_FOLLOWED;
+}
+
+long pp_job_follow_filter(const long *arguments)
+{
+	return !pp_confine_by_filter((const struct sock_fprog *)arguments[0]);
+}
+
+long pp_job_follow_landlock(const long *arguments)
+{
+	pp_watch_prepare();
+	return !pp_confine_by_landlock((int)arguments[0], arguments[1]);
+}
+
+long pp_job_unlock_own_memory(NO_ARGUMENTS)
+{
+	pp_unlock_own_memory();
+	return 0;
+}
+
+long pp_job_lock_hosts_memory(const long *arguments)
+{
+	return pp_lock_hosts_memory(arguments[0]);
 }
 
 long pp_job_count_threads(NO_ARGUMENTS)
@@ -64,12 +103,10 @@ long pp_job_count_threads(NO_ARGUMENTS)
 	return pp_proc_threads_count();
 }
 
-long pp_job_can_see_threads(NO_ARGUMENTS)
+long pp_job_prepare_for_filter(NO_ARGUMENTS)
 {
-	char start[2];
-
-	return pp_proc_threads_count() > 0 &&
-	       pp_proc_thread_read(pp_process.pid, "stat", start, sizeof(start)) > 0;
+	pp_watch_prepare();
+	return 0;
 }
 
 long pp_job_open_jitdump(NO_ARGUMENTS)
@@ -80,6 +117,6 @@ long pp_job_open_jitdump(NO_ARGUMENTS)
 
 long pp_job_give_up(const long *arguments)
 {
-	pp_round_give_up(arguments[0]);
+	pp_round_give_up((const char *)arguments[0], (int)arguments[1]);
 	return 0;
 }

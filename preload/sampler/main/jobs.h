@@ -19,20 +19,28 @@ long pp_job_set_paused(const long *arguments);
 /* (is suspended): around a change of our signal, stop every trigger and start them again. */
 long pp_job_suspend_triggers(const long *arguments);
 
-/* (enum pp_syscall, its five arguments): make that call too. Returns 1 if it fails. */
-long pp_job_change_rights(const long *arguments);
+/* These follow the model into fewer rights, and return 1 if they fail. */
+long pp_job_follow_credentials(const long *arguments);	/* (const struct pp_credentials *) */
+long pp_job_follow_option(const long *arguments);	/* (the five arguments of prctl) */
+long pp_job_follow_surroundings(const long *arguments); /* (): root directory and namespaces */
+long pp_job_follow_filter(const long *arguments);	/* (const struct sock_fprog *) */
+long pp_job_follow_landlock(const long *arguments);	/* (the ruleset's descriptor, flags) */
+
+/* For mlockall. The second takes (is on fault), and returns 1 if it succeeds. */
+long pp_job_unlock_own_memory(const long *arguments);
+long pp_job_lock_hosts_memory(const long *arguments);
 
 /* Returns how many threads the process has, the sampler among them, or 0 if that is unknown. */
 long pp_job_count_threads(const long *arguments);
 
-/* Returns 1 if the sampler would notice that the host's threads are all gone. */
-long pp_job_can_see_threads(const long *arguments);
+/* Open what a seccomp filter may forbid to open. */
+long pp_job_prepare_for_filter(const long *arguments);
 
 long pp_job_open_jitdump(const long *arguments);
 
 /*
- * (negative errno): the one exception. When no sampler thread can be made, the host thread that
- * tried calls this itself, with signals blocked, to write why.
+ * (note, errno): the one exception. When no sampler thread can be made, the host thread that tried
+ * calls this itself, with signals blocked, to write why.
  */
 long pp_job_give_up(const long *arguments);
 

@@ -10,11 +10,13 @@
 #include "preload/sampler/record/queued.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sinks.h"
+#include "preload/sampler/rights/watch.h"
 #include "preload/sampler/scan/adopt.h"
 #include "preload/sampler/scan/thread_scan.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/handler/stand_in.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
@@ -30,7 +32,7 @@ enum { WALL_REST_FACTOR = 3 };
 enum { MEASURED_THREADS = 17 };
 
 static uint64_t flush_due_ns, poll_due_ns, wall_rest_ns;
-static bool is_host_gone, was_handler_removed;
+static bool is_host_gone, must_stop, was_handler_removed;
 static int host_status;
 
 static void begin_sampler(void)
@@ -53,7 +55,7 @@ long pp_round_attach(void)
 		pp_scan_wall(pp_now_ns());
 	flush_due_ns = pp_now_ns() + PP_FLUSH_INTERVAL_NS;
 	poll_due_ns = wall_rest_ns = 0;
-	is_host_gone = was_handler_removed = false;
+	is_host_gone = must_stop = was_handler_removed = false;
 	return pp_file_error();
 }
 
@@ -131,19 +133,49 @@ static uint64_t observe_threads(void)
 	return PP_MAX(due_ns, wall_rest_ns);
 }
 
+/*
+ * The host's own attempt to stop the sampler may have failed, under a filter that forbids waking
+ * it.
+ */
+static void watch_rights(uint64_t now_ns)
+{
+	const char *why = pp_watch_model(now_ns);
+
+	if (why)
+		pp_note(why, 0);
+	must_stop = why || !pp_is_active();
+	pp_faults_are_caught = pp_real_action(SIGSEGV).handler == pp_stand_in &&
+			       pp_real_action(SIGBUS).handler == pp_stand_in;
+}
+
 uint64_t pp_round_run(bool is_asked)
 {
 	uint64_t now_ns = pp_now_ns();
+
+	if (now_ns >= pp_watch_due_ns())
+		watch_rights(now_ns);
+	if (must_stop)
+		return now_ns;
 
 	if (is_asked || now_ns >= flush_due_ns || now_ns >= poll_due_ns)
 		write_out(now_ns);
 	uint64_t due_ns = pp_plan.is_wall ? observe_threads() : PP_NEVER;
 
 	due_ns = PP_MIN(due_ns, poll_due_ns);
-	/* A paused process needs no rounds, unless its last thread could leave unseen. */
+	/*
+	 * A paused process needs rounds only to watch its rights, unless its last thread could
+	 * leave unseen.
+	 */
 	if (pp_plan.period_ns > 0 || pp_threads.has_bare_exit || pp_seccomp_kills_threads)
 		due_ns = PP_MIN(due_ns, flush_due_ns);
+	else
+		due_ns = PP_MIN(due_ns, pp_watch_due_ns());
 	return due_ns;
+}
+
+bool pp_round_must_stop(void)
+{
+	return must_stop;
 }
 
 bool pp_round_found_host_gone(int *status_ret)
@@ -174,14 +206,14 @@ void pp_round_detach(enum pp_detach_reason reason, int wait_status)
 		pp_scan_stop_all();
 }
 
-void pp_round_give_up(long error)
+void pp_round_give_up(const char *why, int error)
 {
 	/* Past a limit on file sizes this thread would get a fatal signal. */
 	if (pp_limit(RLIMIT_FSIZE) != UINT64_MAX)
 		return;
 	begin_sampler();
 	pp_plan_set(0, false);
-	pp_note("the recording ends here, since no sampler thread could be started", (int)-error);
+	pp_note(why, error);
 	pp_file_write_last();
 	pp_scan_stop_all();
 }

@@ -10,6 +10,9 @@ long pp_round_attach(void);
 /* Do what is due, or everything if `is_asked`. Returns when more will be due, or PP_NEVER. */
 uint64_t pp_round_run(bool is_asked);
 
+/* Whether the latest round found that the sampler has to leave the host, and has noted why. */
+bool pp_round_must_stop(void);
+
 /* Whether the latest round found the host's threads all gone, and then their status. */
 bool pp_round_found_host_gone(int *status_ret);
 
@@ -17,6 +20,6 @@ bool pp_round_found_host_gone(int *status_ret);
 void pp_round_detach(enum pp_detach_reason reason, int wait_status);
 
 /* In place of all the above, when no sampler thread can be made: write a file that says why. */
-void pp_round_give_up(long error);
+void pp_round_give_up(const char *why, int error);
 
 #endif

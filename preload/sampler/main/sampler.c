@@ -25,6 +25,12 @@ void pp_sampler_leave(enum pp_detach_reason reason, int wait_status)
 	is_leaving = true;
 }
 
+static void stop_by_itself(void)
+{
+	pp_sampler_leave(PP_DETACH_STOP, 0);
+	pp_process_deactivate();
+}
+
 void pp_sampler_hold(bool is_held)
 {
 	held_until_ns = is_held ? pp_now_ns() + PP_PATIENCE_NS : 0;
@@ -51,7 +57,7 @@ static bool sleep_until(uint64_t due_ns)
 		continue;
 	/* A seccomp filter forbids the sleep, and the thread must not spin. */
 	if (result < 0 && result != -EAGAIN && result != -EINTR)
-		pp_sampler_leave(PP_DETACH_STOP, 0);
+		stop_by_itself();
 	return result > 0 || (has_work && duration_ns >= PP_FLUSH_INTERVAL_NS);
 }
 
@@ -83,6 +89,8 @@ static int serve(void)
 			pp_mailbox_reply();
 		if (pp_round_found_host_gone(&status))
 			pp_sampler_leave(PP_DETACH_EXIT, status);
+		else if (pp_round_must_stop())
+			stop_by_itself();
 		else
 			is_woken = sleep_until(due_ns);
 	}

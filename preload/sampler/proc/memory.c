@@ -3,6 +3,8 @@
 #include "preload/blocking/sys.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/fault_guard.h"
+#include "preload/signal_safe/base/sampler_stack.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/wake.h"
 
@@ -45,6 +47,11 @@ bool pp_proc_memory_view(void *context __attribute__((unused)), uint64_t avma,
 	*view_ret = (struct pp_view){ bytes, base_avma,
 				      pp_proc_memory_read(base_avma, bytes, sizeof(bytes)) };
 	return avma + 8 <= base_avma + view_ret->size;
+}
+
+bool pp_sampler_guard_run(void (*body)(void *argument), void *argument)
+{
+	return pp_on_sampler() && pp_guard_run(&pp_sampler_fault_guard, true, body, argument);
 }
 
 static void forget_descriptor(void)

@@ -23,4 +23,10 @@ uint64_t pp_proc_memory_word(uint64_t avma);
 /* The `view` of a struct pp_target: a copy of the pages at `avma`, valid until the next call. */
 bool pp_proc_memory_view(void *context, uint64_t avma, struct pp_view *view_ret);
 
+/*
+ * Run code that reads the host's memory in place, under the sampler's fault guard. False if it
+ * faulted.
+ */
+bool pp_sampler_guard_run(void (*body)(void *argument), void *argument);
+
 #endif

@@ -13,77 +13,99 @@
 
 enum { NOT_YET_OPENED = -1, UNAVAILABLE = -2 };
 
-static long tasks_fd = UNAVAILABLE;
+/*
+ * The first thread's "stat", which stays readable in a sandbox. No folder is kept open, since that
+ * would be a way out of a chroot.
+ */
+static long first_stat_fd = UNAVAILABLE;
 
 /* In a new pid namespace /proc may still be the outer one's, where our ids mean other threads. */
-static int folder(void)
+static bool is_available(void)
 {
-	char self[16] = "";
+	char self[16] = "", path[PP_PROC_PATH_SIZE];
 	const char *digits = self;
 
-	if (tasks_fd != NOT_YET_OPENED)
-		return tasks_fd;
+	if (first_stat_fd != NOT_YET_OPENED)
+		return first_stat_fd >= 0;
 	pp_sys(readlinkat, AT_FDCWD, "/proc/self", self, sizeof(self) - 1);
-	tasks_fd = pp_take_number(&digits, 10) != pp_process.pid
-			   ? UNAVAILABLE
-			   : pp_sys(openat, AT_FDCWD, "/proc/self/task",
-				    O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (tasks_fd < 0)
-		tasks_fd = UNAVAILABLE;
-	return tasks_fd;
+	pp_format(path, sizeof(path), "/proc/self/task/%u/stat", pp_process.pid);
+	first_stat_fd = pp_take_number(&digits, 10) != pp_process.pid
+				? UNAVAILABLE
+				: pp_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+	if (first_stat_fd < 0)
+		first_stat_fd = UNAVAILABLE;
+	return first_stat_fd >= 0;
 }
 
-/* The folder has two links, and one more for each thread. */
-uint32_t pp_proc_threads_count(void)
+bool pp_proc_thread_path(uint32_t tid, const char *file, char path_ret[PP_PROC_PATH_SIZE])
 {
-	struct stat status;
-
-	return pp_sys(fstat, folder(), &status) == 0 ? status.st_nlink - 2 : 0;
+	return pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/self/task/%u/%s", tid, file) &&
+	       is_available();
 }
 
 void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context)
 {
-	pp_list_folder(folder(), visit, context);
+	long fd = is_available() ? pp_sys(openat, AT_FDCWD, "/proc/self/task",
+					  O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+				 : -ENOENT;
+
+	if (fd < 0)
+		return;
+	pp_list_folder(fd, visit, context);
+	pp_sys(close, fd);
 }
 
 long pp_proc_thread_open(uint32_t tid, const char *file)
 {
-	char path[40];
+	char path[PP_PROC_PATH_SIZE];
 
-	pp_format(path, sizeof(path), "%u/%s", tid, file);
-	return pp_sys(openat, folder(), path, O_RDONLY | O_CLOEXEC);
+	return pp_proc_thread_path(tid, file, path)
+		       ? pp_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)
+		       : -ENOENT;
 }
 
 long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size)
 {
-	char path[40];
+	char path[PP_PROC_PATH_SIZE];
 
-	pp_format(path, sizeof(path), "%u/%s", tid, file);
-	return pp_read_file(folder(), path, text_ret, size);
+	text_ret[0] = 0;
+	return pp_proc_thread_path(tid, file, path) ? pp_read_file(AT_FDCWD, path, text_ret, size)
+						    : -ENOENT;
 }
 
 /* The fields of /proc/PID/stat that are read here. */
-enum { FIELD_STATE = 3, FIELD_BLOCKED = 32, FIELD_EXIT_CODE = 52 };
+enum { FIELD_STATE = 3, FIELD_THREADS = 20, FIELD_BLOCKED = 32, FIELD_EXIT_CODE = 52 };
 
-/* Counted from 1, as in proc(5). The name, which is field 2, may hold anything. */
+/*
+ * Counted from 1, as in proc(5). The name, which is field 2, may hold anything. Empty if unknown.
+ */
 static const char *stat_field(uint32_t tid, unsigned number)
 {
 	static char text[1200];
-	long size = pp_proc_thread_read(tid, "stat", text, sizeof(text));
-	const char *at = text + PP_MAX(size, 0);
+	long size = tid == pp_process.pid && is_available()
+			    ? pp_sys(pread64, first_stat_fd, text, sizeof(text) - 1, 0)
+			    : pp_proc_thread_read(tid, "stat", text, sizeof(text));
+	char *at = text + PP_MAX(size, 0);
 
-	while (at > text && *at != ')')
+	for (*at = 0; at > text && *at != ')';)
 		at--;
 	for (unsigned field = 2; *at && field < number; at++)
 		field += *at == ' ';
 	return at;
 }
 
-bool pp_proc_thread_blocks_signal(uint32_t tid, int number)
+uint32_t pp_proc_threads_count(void)
+{
+	const char *count = stat_field(pp_process.pid, FIELD_THREADS);
+
+	return pp_take_number(&count, 10);
+}
+
+bool pp_proc_thread_blocks_signal(uint32_t tid, int number, bool otherwise)
 {
 	const char *blocked = stat_field(tid, FIELD_BLOCKED);
 
-	return pp_take_number(&blocked, 10) >> (number - 1) & 1;
+	return *blocked ? pp_take_number(&blocked, 10) >> (number - 1) & 1 : otherwise;
 }
 
 uint64_t pp_proc_thread_sleeps(uint32_t tid)
@@ -109,7 +131,7 @@ bool pp_proc_threads_first_is_gone(int *status_ret)
 /* A host thread that stands in for the sampler must be left with no descriptor. */
 static void forget_descriptor(void)
 {
-	tasks_fd = pp_on_sampler() ? NOT_YET_OPENED : UNAVAILABLE;
+	first_stat_fd = pp_on_sampler() ? NOT_YET_OPENED : UNAVAILABLE;
 }
 
 const struct pp_component pp_component_proc_threads = { .new_sampler = forget_descriptor };

@@ -9,14 +9,18 @@ uint32_t pp_proc_threads_count(void);
 
 void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context);
 
+/* The path of one of a thread's files. False if /proc is not that of our pid namespace. */
+enum { PP_PROC_PATH_SIZE = 64 };
+bool pp_proc_thread_path(uint32_t tid, const char *file, char path_ret[PP_PROC_PATH_SIZE]);
+
 /* A descriptor for one of a thread's files, or a negative errno. */
 long pp_proc_thread_open(uint32_t tid, const char *file);
 
 /* As pp_read_file. */
 long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size);
 
-/* For a signal below 32. */
-bool pp_proc_thread_blocks_signal(uint32_t tid, int number);
+/* For a signal below 32. Returns `otherwise` if that is unknown. */
+bool pp_proc_thread_blocks_signal(uint32_t tid, int number, bool otherwise);
 
 /* How often the thread has blocked; 0 if that is unknown. */
 uint64_t pp_proc_thread_sleeps(uint32_t tid);

@@ -5,6 +5,7 @@
  * Context: the sampler.
  */
 #include "preload/blocking/unload_guard.h"
+#include "preload/sampler/proc/memory.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
 #include "unwind/memory/target.h"
@@ -19,16 +20,21 @@ static void note_module(const struct pp_record *record)
 		waiting[waiting_count++] = record->module.start_avma;
 }
 
-static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
+static void prepare_waiting(void *argument __attribute__((unused)))
 {
-	if (waiting_count == 0 || !pp_unload_guard_try())
-		return PP_NEVER;
 	const struct pp_target target = pp_modules_target();
 
 	while (waiting_count > 0) {
 		if (pp_modules_is_permanent(waiting[--waiting_count]))
 			pp_unwind_prepare(&pp_own_unwinder, &target, waiting[waiting_count]);
 	}
+}
+
+static uint64_t prepare_modules(uint64_t now_ns __attribute__((unused)))
+{
+	if (waiting_count == 0 || !pp_unload_guard_try())
+		return PP_NEVER;
+	pp_sampler_guard_run(prepare_waiting, NULL);
 	pp_unload_guard_release();
 	return PP_NEVER;
 }

@@ -68,28 +68,47 @@ bool pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread
 	return true;
 }
 
-/* The thread may end, and its stack go, at any moment. So the walk reads copies. */
-static void unwind(struct pp_probe *probe, struct pp_thread *thread, const struct pp_regs *regs,
-		   struct pp_stream_sample *sample)
+struct blocked_thread {
+	struct pp_probe *probe;
+	struct pp_thread *thread;
+	const struct pp_regs *regs;
+	struct pp_stream_sample *sample;
+};
+
+/* The thread may end, and its stack go, at any moment. So the walk reads copies of that. */
+static void walk_blocked(void *argument)
 {
 	static unsigned char stack[STACK_COPY_SIZE];
 	static uint64_t scratch[PP_STACK_MAX_FRAMES];
-	uint64_t sp = regs->value[PP_REG_SP], to_top = thread->stack_end_avma - sp;
+	const struct blocked_thread *blocked = argument;
+	struct pp_thread *thread = blocked->thread;
+	uint64_t sp = blocked->regs->value[PP_REG_SP], to_top = thread->stack_end_avma - sp;
 	struct pp_walk *walk = pp_thread_blocked_walk(thread);
-
-	if (!pp_unload_guard_try())
-		return;
 	struct pp_target target = pp_modules_target();
 
 	target.view = pp_proc_memory_view;
 	target.stack =
 		(struct pp_view){ stack, sp,
 				  pp_proc_memory_read(sp, stack, PP_MIN(to_top, sizeof(stack))) };
-	if (!probe->has_walked)
+	if (!blocked->probe->has_walked)
 		*walk = (struct pp_walk){ 0 };
-	probe->has_walked = true;
-	pp_unwind(&pp_own_unwinder, &target, regs, walk);
-	pp_annotate(thread, &target, regs, walk, scratch, sample);
+	blocked->probe->has_walked = false;
+	pp_unwind(&pp_own_unwinder, &target, blocked->regs, walk);
+	blocked->probe->has_walked = true;
+	pp_annotate(thread, &target, blocked->regs, walk, scratch, blocked->sample);
+}
+
+/* Unwind tables are read in place. If one faults, the wait has no stack. */
+static void unwind(struct pp_probe *probe, struct pp_thread *thread, const struct pp_regs *regs,
+		   struct pp_stream_sample *sample)
+{
+	const struct pp_stream_sample unseen = *sample;
+
+	if (!pp_thread_map_buffers(thread) || !pp_unload_guard_try())
+		return;
+	if (!pp_sampler_guard_run(walk_blocked,
+				  &(struct blocked_thread){ probe, thread, regs, sample }))
+		*sample = unseen;
 	pp_unload_guard_release();
 }
 

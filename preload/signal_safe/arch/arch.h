@@ -30,12 +30,31 @@ long pp_arch_clone(unsigned long flags, void *stack_top, _Atomic uint32_t *tid, 
 /* A thread pointer for pp_arch_clone that shares no errno or stack canary with any libc thread. */
 void *pp_arch_dummy_tls(void);
 
+/* What the entry of a signal handler does once its dispatcher has returned. */
+struct pp_delivery {
+	void *handler; /* to jump to, as the kernel would have; NULL to return */
+	long distance; /* by which the signal's frame was moved */
+	uint64_t mask;
+	bool sets_mask; /* install `mask`, once sp is at the frame */
+};
+
 /*
- * Copy a signal frame, which ends at `top`, down by `distance`, a multiple of 64, and enter
- * `handler` there as the kernel would have.
+ * For PP_DEFINE_SIGNAL_ENTRY. `delivery` starts as zeros. `context` is NULL if the entry was not
+ * entered by the kernel, but called by another handler that passes the signal on.
  */
-_Noreturn void pp_context_move_and_run(int number, siginfo_t *info, ucontext_t *context,
-				       void *handler, uintptr_t top, size_t distance);
+typedef void pp_dispatcher(int number, siginfo_t *info, ucontext_t *context,
+			   struct pp_delivery *delivery);
+
+/*
+ * Copy a signal frame that ends at `top` by `distance`, a multiple of 64. Returns the new context.
+ */
+ucontext_t *pp_context_move(ucontext_t *context, uintptr_t top, long distance);
+
+/* The lowest address of a signal's frame. */
+static inline uintptr_t pp_context_frame(const ucontext_t *context)
+{
+	return (uintptr_t)context - PP_FRAME_BELOW_CONTEXT;
+}
 
 /* Argument `index`, from 0 to 5, of the system call that the thread has just returned from. */
 uint64_t pp_context_argument(const ucontext_t *context, unsigned index);
@@ -53,6 +72,12 @@ bool pp_context_may_have_called(const ucontext_t *context, uint32_t number);
 
 /* Have the thread make that call again, as call `number`, when the handler returns. */
 void pp_context_repeat_call(ucontext_t *context, long number);
+
+/* Make pp_context_has_returned false from now on, with no change that the program could notice. */
+void pp_context_forget_call(ucontext_t *context);
+
+/* Whether the signal is from a page fault at `address`, which will recur if the handler returns. */
+bool pp_context_is_page_fault(const ucontext_t *context, const void *address);
 
 /* Have the call that the kernel is about to restart fail with EINTR instead. */
 void pp_context_interrupt_call(ucontext_t *context);

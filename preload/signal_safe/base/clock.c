@@ -7,7 +7,7 @@
 #include "unwind/hot.h"
 #include "unwind/memory/target.h"
 
-static PP_HOT_DATA int (*vdso_clock)(clockid_t clock, struct timespec *now_ret);
+static PP_HOT_DATA int (*_Atomic vdso_clock)(clockid_t clock, struct timespec *now_ret);
 
 /* The kernel's own image needs no check, and a check would be a system call. */
 static bool view_vdso(void *context __attribute__((unused)), uint64_t avma,
@@ -27,11 +27,17 @@ void pp_clock_use_vdso(uint64_t vdso_avma)
 		vdso_clock = (void *)pp_elf_export(&vdso, PP_VDSO_CLOCK);
 }
 
+void pp_clock_avoid_vdso(void)
+{
+	vdso_clock = NULL;
+}
+
 PP_HOT uint64_t pp_now_ns(void)
 {
+	typeof(&clock_gettime) read_clock = atomic_load_explicit(&vdso_clock, memory_order_relaxed);
 	struct timespec now;
 
-	if (!vdso_clock || vdso_clock(CLOCK_MONOTONIC, &now) != 0)
+	if (!read_clock || read_clock(CLOCK_MONOTONIC, &now) != 0)
 		return pp_clock_ns(CLOCK_MONOTONIC);
 	return pp_timespec_ns(now);
 }

@@ -7,6 +7,9 @@
 /* Find the vDSO's clock_gettime, with no system call. Until then pp_now_ns takes one. */
 void pp_clock_use_vdso(uint64_t vdso_avma);
 
+/* Go back to the system call, since the vDSO has faulted. */
+void pp_clock_avoid_vdso(void);
+
 /* CLOCK_MONOTONIC. */
 uint64_t pp_now_ns(void);
 

@@ -5,13 +5,23 @@
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/sys.h"
 
+_Atomic bool pp_new_memory_is_locked;
+
 /* MAP_STACK keeps transparent huge pages away, from Linux 6.7 on. */
 void *pp_map(size_t size)
 {
-	long result = pp_sys(mmap, 0, size, PROT_READ | PROT_WRITE,
+	/* The kernel does not fault in a locked mapping that cannot be accessed. */
+	bool is_locked = pp_new_memory_is_locked;
+	long result = pp_sys(mmap, 0, size, is_locked ? PROT_NONE : PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
 
-	return result < 0 ? NULL : (void *)result;
+	if (result < 0 || !is_locked)
+		return result < 0 ? NULL : (void *)result;
+	pp_sys(munlock, result, size);
+	if (pp_sys(mprotect, result, size, PROT_READ | PROT_WRITE) == 0)
+		return (void *)result;
+	pp_unmap((void *)result, size);
+	return NULL;
 }
 
 void pp_unmap(void *memory, size_t size)

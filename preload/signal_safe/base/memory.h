@@ -5,6 +5,9 @@
 #include "preload/signal_safe/pure/common.h"
 #include "unwind/memory/target.h"
 
+/* The host has called mlockall(MCL_FUTURE). Our memory must not use up its RLIMIT_MEMLOCK. */
+extern _Atomic bool pp_new_memory_is_locked;
+
 /* Zeroed private memory, or NULL. */
 void *pp_map(size_t size);
 void pp_unmap(void *memory, size_t size);

@@ -4,6 +4,11 @@
 
 static _Alignas(PP_PAGE_SIZE) char stack[256 << 10];
 
+void *pp_sampler_stack_bottom(void)
+{
+	return stack;
+}
+
 void *pp_sampler_stack_top(void)
 {
 	return stack + sizeof(stack);

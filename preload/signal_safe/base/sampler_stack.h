@@ -7,6 +7,9 @@
 /* Where the stack begins; it grows down from there. */
 void *pp_sampler_stack_top(void);
 
+/* Its lowest page, which is made a guard page. */
+void *pp_sampler_stack_bottom(void);
+
 bool pp_on_sampler(void);
 
 #endif

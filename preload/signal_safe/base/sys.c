@@ -4,11 +4,10 @@
 #include <sys/resource.h>
 
 #include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/base/seccomp_gate.h"
 
 long pp_sys_call(enum pp_syscall call, long a, long b, long c, long d, long e, long f)
 {
-	if (pp_seccomp_count > 0 && !pp_seccomp_allows(call, (const long[]){ a, b, c, d, e, f }))
+	if (pp_seccomp_is_gating && !pp_seccomp_allows(call, (const long[]){ a, b, c, d, e, f }))
 		return -EPERM;
 	return pp_arch_syscall(call, a, b, c, d, e, f);
 }

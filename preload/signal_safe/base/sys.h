@@ -7,9 +7,9 @@
 
 #include <sys/syscall.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "preload/signal_safe/base/seccomp_gate.h"
 
-enum pp_syscall_class { PP_SYSCALL_SIGNAL_SAFE, PP_SYSCALL_BLOCKING, PP_SYSCALL_PERF_ENGINE };
+enum pp_syscall_class { PP_SYSCALL_SIGNAL_SAFE, PP_SYSCALL_BLOCKING };
 
 enum pp_syscall {
 #define PP_SYSCALL(name, class) PP_CALL_##name = SYS_##name,
@@ -42,6 +42,12 @@ enum {
 #define pp_sys(...) PP_SYS_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define PP_SYS_(name, a, b, c, d, e, f, ...)                                                       \
 	pp_sys_call(PP_CALL(name), (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* Whether pp_sys would make that call. For one that has to be made in assembly. */
+#define pp_sys_may(...) PP_SYS_MAY_(__VA_ARGS__, 0, 0, 0, 0, 0)
+#define PP_SYS_MAY_(name, a, b, c, d, ...)                                                         \
+	pp_seccomp_allows(PP_CALL(name),                                                           \
+			  (const long[6]){ (long)(a), (long)(b), (long)(c), (long)(d) })
+
 long pp_sys_call(enum pp_syscall call, long a, long b, long c, long d, long e, long f);
 
 /* The soft limit, or UINT64_MAX. */

@@ -2,9 +2,11 @@
 
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/fault_guard.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/capture/annotate.h"
 #include "preload/signal_safe/state/counters.h"
+#include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/sample_buffer.h"
@@ -17,25 +19,91 @@
  */
 enum { THROTTLE_FACTOR = 4 };
 
-static inline void walk_and_store(struct pp_thread *thread, const struct pp_regs *regs,
-				  struct pp_stream_sample *sample)
+struct attempt {
+	struct pp_thread *thread;
+	const struct pp_regs *regs;
+	struct pp_stream_sample *sample;
+};
+
+static inline bool is_throttled(const struct pp_thread *thread,
+				const struct pp_stream_sample *sample)
 {
+	return sample->kind == PP_KIND_TIME && sample->time_ns < thread->capture.throttled_until_ns;
+}
+
+static PP_HOT void walk_and_annotate(void *argument)
+{
+	const struct attempt *attempt = argument;
+	struct pp_thread *thread = attempt->thread;
 	struct pp_walk *walk = pp_thread_walk(thread);
 	struct pp_target target = pp_modules_target();
-	uint64_t sp = regs->value[PP_REG_SP];
+	uint64_t sp = attempt->regs->value[PP_REG_SP];
 
-	/* On the thread's own stack, all from sp up can be read with no check. */
-	if (sp >= thread->stack_start_avma && sp < thread->stack_end_avma)
+	attempt->sample->time_ns = pp_now_ns();
+	if (is_throttled(thread, attempt->sample))
+		return;
+
+	/*
+	 * On the thread's own stack, all from sp up is nearly always readable, so it is not
+	 * checked.
+	 */
+	if (sp >= thread->stack_start_avma && sp < thread->stack_end_avma &&
+	    !thread->capture.is_careful && pp_faults_are_caught)
 		target.stack = pp_view_in_place(
 			PP_MAX(sp - PP_RED_ZONE_SIZE, sp & -(uint64_t)PP_PAGE_SIZE),
 			thread->stack_end_avma);
-	pp_unwind(&pp_own_unwinder, &target, regs, walk);
-	pp_annotate(thread, &target, regs, walk, pp_thread_scratch_frames(thread), sample);
+	if (!thread->capture.has_walked)
+		*walk = (struct pp_walk){ 0 };
+	thread->capture.has_walked = false;
+	pp_unwind(&pp_own_unwinder, &target, attempt->regs, walk);
+	thread->capture.has_walked = true;
+	pp_annotate(thread, &target, attempt->regs, walk, pp_thread_scratch_frames(thread),
+		    attempt->sample);
+}
 
+/* A handler starts with every protection key shut but the default one. */
+static inline bool try_walk(struct pp_thread *thread, const struct pp_origin *origin,
+			    struct pp_stream_sample *sample)
+{
+	uint32_t rights = pp_arch_swap_keys(origin->has_keys, PP_ALL_KEYS_OPEN);
+	bool is_whole =
+		pp_guard_run(&thread->fault_guard, origin->are_faults_blocked, walk_and_annotate,
+			     &(struct attempt){ thread, &origin->regs, sample });
+
+	pp_arch_swap_keys(origin->has_keys, rights);
+	return is_whole;
+}
+
+/*
+ * It may have been the clock, which PR_SET_TSC can forbid; the stack, which can be checked; or
+ * unwind tables or code, which are not.
+ */
+static PP_RARE void walk_after_fault(struct pp_thread *thread, const struct pp_origin *origin,
+				     struct pp_stream_sample *sample)
+{
+	bool may_succeed = sample->time_ns == 0 || !thread->capture.is_careful;
+	uint64_t *frames = pp_thread_scratch_frames(thread);
+
+	if (sample->time_ns == 0)
+		pp_clock_avoid_vdso();
+	else
+		thread->capture.is_careful = true;
+	thread->capture.shared_limit = 0;
+	if (may_succeed && try_walk(thread, origin, sample))
+		return;
+	frames[0] = origin->regs.value[PP_REG_PC] & ((UINT64_C(1) << PP_FRAME_KIND_SHIFT) - 1);
+	sample->frames = frames;
+	sample->depth = 1;
+	sample->stop = PP_STOP_OFF_STACK;
+}
+
+static inline void store(struct pp_thread *thread, const struct pp_stream_sample *sample)
+{
+	const struct pp_walk *walk = pp_thread_walk(thread);
 	/*
 	 * The walk knows what it shares with the walk before, which is of use if that was stored.
 	 */
-	bool is_plain = sample->frames == walk->frames;
+	bool is_plain = sample->depth > 0 && sample->frames == walk->frames;
 	uint32_t shared = is_plain ? PP_MIN(walk->shared, thread->capture.shared_limit) : 0;
 
 	thread->capture.shared_limit =
@@ -69,13 +137,13 @@ static inline void throttle(struct pp_thread *thread, uint64_t began_ns)
 		note_throttling();
 }
 
-PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_regs *regs, uint8_t kind,
+PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint8_t kind,
 		       uint64_t weight, uint16_t flags)
 {
 	struct pp_capture_state *state = &thread->capture;
 	bool is_time = kind == PP_KIND_TIME;
 
-	if (state->is_busy) {
+	if (state->is_busy || (!thread->buffers && !pp_thread_map_buffers(thread))) {
 		if (is_time)
 			state->carried_ns += weight;
 		else
@@ -86,25 +154,22 @@ PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_regs *regs, uin
 	atomic_signal_fence(memory_order_seq_cst);
 	pp_samples_prefetch(thread);
 
-	struct pp_stream_sample sample = { .time_ns = pp_now_ns(),
-					   .weight = weight,
-					   .flags = flags,
-					   .kind = kind,
-					   .stop = PP_STOP_UNSEEN };
+	struct pp_stream_sample sample = {
+		.weight = weight, .flags = flags, .kind = kind, .stop = PP_STOP_UNSEEN
+	};
 
-	if (!regs) {
-		pp_samples_store(thread, &sample, 0);
-		state->shared_limit = 0;
-	} else if (is_time && sample.time_ns < state->throttled_until_ns) {
+	if (!origin)
+		sample.time_ns = pp_clock_ns(CLOCK_MONOTONIC);
+	else if (!try_walk(thread, origin, &sample))
+		walk_after_fault(thread, origin, &sample);
+	if (!origin || !is_time) {
+		store(thread, &sample);
+	} else if (is_throttled(thread, &sample)) {
 		state->carried_ns += weight;
 	} else {
-		if (is_time) {
-			sample.weight += state->carried_ns;
-			state->carried_ns = 0;
-		}
-		walk_and_store(thread, regs, &sample);
-		if (is_time)
-			throttle(thread, sample.time_ns);
+		sample.weight += state->carried_ns > 0 ? atomic_exchange(&state->carried_ns, 0) : 0;
+		store(thread, &sample);
+		throttle(thread, sample.time_ns);
 	}
 	atomic_signal_fence(memory_order_seq_cst);
 	state->is_busy = false;

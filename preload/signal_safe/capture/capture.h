@@ -12,11 +12,18 @@
 #include "preload/signal_safe/state/thread.h"
 #include "unwind/arch.h"
 
+/* The state of the thread at the place that is sampled. */
+struct pp_origin {
+	struct pp_regs regs;
+	bool has_keys;		 /* the CPU has protection keys */
+	bool are_faults_blocked; /* as for pp_guard_run */
+};
+
 /*
- * `weight` is in the unit of `kind`, and `flags` are PP_SAMPLE_*. With no `regs`, the sample says
- * that its stack was not seen.
+ * `weight` is in the unit of `kind`, and `flags` are PP_SAMPLE_*. With no `origin`, the sample says
+ * that its stack was not seen. Memory that faults cuts the stack, and does no more.
  */
-void pp_capture(struct pp_thread *thread, const struct pp_regs *regs, uint8_t kind, uint64_t weight,
-		uint16_t flags);
+void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint8_t kind,
+		uint64_t weight, uint16_t flags);
 
 #endif

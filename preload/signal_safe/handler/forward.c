@@ -1,57 +1,45 @@
 #include "preload/signal_safe/handler/forward.h"
 
-#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/handler/deliver.h"
 #include "preload/signal_safe/pure/mask.h"
-#include "preload/signal_safe/state/host_signals.h"
-#include "preload/signal_safe/state/thread.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/timer.h"
 
-/*
- * Send it again with the siginfo that it came with. The kernel accepts an si_code of its own, or
- * SI_TKILL, only from a thread that names its own id.
- */
-static void send_again(int number, siginfo_t *info)
+void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *context,
+		       struct pp_delivery *delivery)
 {
-	long tid = pp_sys(gettid);
-
-	if (info->si_code == SI_TKILL)
-		pp_sys(rt_tgsigqueueinfo, pp_sys(getpid), tid, number, info);
-	else
-		pp_sys(rt_sigqueueinfo, tid, number, info);
-}
-
-/* The signal has to stay pending, so this thread takes no samples until it is unblocked. */
-static void leave_pending(int number, siginfo_t *info, ucontext_t *context)
-{
-	PP_SIGNAL_BITS(&context->uc_sigmask) |= pp_signal_bit(number);
-	if (pp_self) {
-		pp_self->is_signal_blocked = pp_self->was_signal_blocked = true;
-		pp_timer_stop(pp_self);
-	}
-	send_again(number, info);
-}
-
-void pp_forward_signal(int number, siginfo_t *info, ucontext_t *context)
-{
-	struct sigaction *current = pp_host_action();
-	void (*handler)(int, siginfo_t *, void *) = current->sa_sigaction;
-	uint64_t mask = PP_SIGNAL_BITS(&context->uc_sigmask), bit = pp_signal_bit(number);
-	unsigned flags = current->sa_flags;
+	uint64_t mask = PP_SIGNAL_BITS(&context->uc_sigmask);
 
 	/* If it is in the saved mask, a call such as ppoll has let it in. */
-	if (!pp_is_sampling_signal(info) && !(mask & bit) &&
-	    pp_mask_blocks_ours(pp_host_mask, mask)) {
-		leave_pending(number, info, context);
-	} else if (pp_is_function(handler)) {
-		if (flags & SA_RESETHAND)
-			current->sa_handler = SIG_DFL;
-		pp_set_signal_mask(mask | PP_SIGNAL_BITS(&current->sa_mask) |
-				   (flags & SA_NODEFER ? 0 : bit));
-		handler(number, info, context);
-	} else if (!handler && number != SIGURG && !pp_is_sampling_signal(info)) {
-		/* The default action of SIGPROF ends the process. */
-		pp_sys(rt_sigaction, number, &(struct pp_kernel_action){ 0 }, NULL, 8);
-		send_again(number, info);
+	if (!thread || (mask & pp_signal_bit(info->si_signo)) ||
+	    !pp_mask_blocks_ours(thread->host.mask, mask)) {
+		pp_deliver(thread, info->si_signo, info, context, true, delivery);
+		return;
 	}
+	/* The signal has to stay pending, so this thread takes no samples until it is unblocked. */
+	thread->is_signal_blocked = thread->was_signal_blocked = true;
+	thread->host.was_paid_early = false;
+	pp_timer_stop(thread);
+	pp_deliver_later(info->si_signo, info, context);
+}
+
+bool pp_forward_take_owed(struct pp_thread *thread, siginfo_t *info)
+{
+	if (!atomic_exchange(&thread->host.is_owed, false))
+		return false;
+	thread->host.was_paid_early = true;
+	*info = (siginfo_t){ .si_signo = info->si_signo, .si_code = SI_TKILL };
+	info->si_pid = (pid_t)pp_process.pid;
+	info->si_uid = pp_sys(getuid);
+	return true;
+}
+
+bool pp_forward_is_duplicate(struct pp_thread *thread, const siginfo_t *info)
+{
+	if (info->si_code != SI_TKILL || info->si_pid != (pid_t)pp_process.pid ||
+	    atomic_exchange(&thread->host.is_owed, false) || !thread->host.was_paid_early)
+		return false;
+	thread->host.was_paid_early = false;
+	return true;
 }

@@ -2,7 +2,10 @@
 
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/fault_guard.h"
+#include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/capture/capture.h"
+#include "preload/signal_safe/handler/deliver.h"
 #include "preload/signal_safe/handler/forward.h"
 #include "preload/signal_safe/handler/restart.h"
 #include "preload/signal_safe/pure/mask.h"
@@ -10,7 +13,9 @@
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/rights.h"
 #include "preload/signal_safe/state/thread.h"
+#include "preload/signal_safe/state/thread_table.h"
 #include "preload/signal_safe/state/timer.h"
 #include "unwind/arch.h"
 #include "unwind/hot.h"
@@ -79,40 +84,61 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 		thread->needs_altstack = false;
 	}
 	struct pp_weight weight = weigh(thread, info);
-	struct pp_regs regs;
+	struct pp_origin origin = { .has_keys = pp_context_has_keys(context),
+				    .are_faults_blocked = PP_SIGNAL_BITS(&context->uc_sigmask) &
+							  PP_FAULT_SIGNALS };
 
+	if (thread->is_asked_to_probe)
+		pp_rights_answer_probe(thread);
 	if (weight.ns == 0)
 		return;
-	pp_regs_from_context(&regs, context);
-	pp_capture(thread, was_delayed(context, weight.ns, thread->period_ns) ? NULL : &regs,
+	/* The context does not have the mask of a call such as ppoll, under which we now run. */
+	origin.are_faults_blocked |= pp_context_has_returned(context, -EINTR);
+	pp_regs_from_context(&origin.regs, context);
+	pp_capture(thread, was_delayed(context, weight.ns, thread->period_ns) ? NULL : &origin,
 		   PP_KIND_TIME, weight.ns, weight.flags);
 }
 
-/* NULL unless the signal is a timer's or a perf event's. */
-static inline struct pp_thread *thread_of(const siginfo_t *info)
+/* NULL for a thread that has no block. */
+static inline struct pp_thread *thread_of(const siginfo_t *info, const ucontext_t *context)
 {
-	if (pp_is_timer_signal(info))
-		return (void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK);
-	return info->si_code == POLL_IN ? pp_self : NULL;
+	if (!pp_is_timer_signal(info))
+		return pp_thread_of_altstack(&context->uc_stack) ?: pp_thread_find(pp_sys(gettid));
+	struct pp_thread *thread =
+		(void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK);
+
+	/* A timer's signal can outlast the timer, and the block may be another thread's by now. */
+	return thread->timer_id == info->si_timerid ? thread : NULL;
 }
 
-PP_HOT void pp_handler(int number, siginfo_t *info, void *context)
+static PP_HOT __attribute__((used)) void
+dispatch_ours(int number, siginfo_t *info, ucontext_t *context, struct pp_delivery *delivery)
 {
 	pp_prefetch_hot_data();
 	pp_modules_prefetch();
+	/* A handler that the host has set by a direct system call is passing the signal on. */
+	if (!context)
+		return;
+	struct pp_thread *thread = thread_of(info, context);
+	bool is_sample = pp_is_sampling_signal(thread, info);
 
-	struct pp_thread *thread = thread_of(info);
-
-	if (thread)
+	if (thread && is_sample) {
 		pp_unwind_prefetch(&pp_own_unwinder, pp_thread_walk(thread), pp_context_pc(context),
 				   (const void *)pp_context_sp(context));
-	/* A timer's signal can outlast the timer, and the block may be another thread's by now. */
-	if (thread && (info->si_code == POLL_IN || thread->timer_id == info->si_timerid))
 		sample_thread(thread, info, context);
+	}
 	if (pp_context_restarted_call(context) >= 0)
 		pp_restart_cancel_if_interrupted(context);
-	if (!pp_is_sampling_signal(info) || pp_host_shares_signal)
-		pp_forward_signal(number, info, context);
+	bool is_hosts =
+		is_sample ? thread && thread->host.is_owed && pp_forward_take_owed(thread, info)
+			  : !thread || !pp_forward_is_duplicate(thread, info);
+
+	if (is_hosts)
+		pp_forward_signal(thread, info, context, delivery);
+	else if (pp_host_shares_signal)
+		pp_deliver(thread, number, info, context, true, delivery);
 	else if (pp_context_has_returned(context, -EINTR))
-		pp_restart_interrupted_wait(context);
+		pp_restart_interrupted_wait(thread, context);
 }
+
+PP_DEFINE_SIGNAL_ENTRY(pp_handler, dispatch_ours);

@@ -1,7 +1,7 @@
 /*
- * The signal handler. It runs with every signal blocked, and as a rule on the library's alternate
- * stack. The exceptions are a host's stack that was not replaced (see host/signals/altstack.c), and
- * the first signal of an adopted thread.
+ * The handler of our signal. It runs with every signal blocked but SIGSEGV and SIGBUS, and as a
+ * rule on the library's alternate stack. The exceptions are a stack that the host has really
+ * installed (see host/signals/altstack.h), and the first signal of an adopted thread.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_HANDLER_HANDLER_H
 #define PP_PRELOAD_SIGNAL_SAFE_HANDLER_HANDLER_H

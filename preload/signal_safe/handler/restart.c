@@ -9,6 +9,7 @@
 #include "preload/signal_safe/pure/mask.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/host_signals.h"
+#include "unwind/memory/target.h"
 
 /* The calls that a handler without SA_RESTART interrupts, and one with it restarts. */
 static bool can_be_interrupted(long call)
@@ -60,25 +61,28 @@ void pp_restart_cancel_if_interrupted(ucontext_t *context)
 	}
 }
 
-/* The mask that a call sets for as long as it waits, or NULL. */
-static const uint64_t *wait_mask_of(const ucontext_t *context, long call)
+/* The mask that a call sets for as long as it waits. False if it sets none. */
+static bool read_wait_mask(const ucontext_t *context, long call, uint64_t *mask_ret)
 {
-	const uint64_t *const *mask_and_size;
+	struct pp_memory memory = { .target = &pp_own_memory };
+	uint64_t avma = 0;
 
-	switch (call) {
-	case SYS_rt_sigsuspend:
-		return (const uint64_t *)pp_context_argument(context, 0);
-	case SYS_ppoll:
-		return (const uint64_t *)pp_context_argument(context, 3);
-	case SYS_pselect6:
-		mask_and_size = (const void *)pp_context_argument(context, 5);
-		return mask_and_size ? *mask_and_size : NULL;
-	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
-		return (const uint64_t *)pp_context_argument(context, 4);
-	default:
-		return NULL;
-	}
+	if (call == SYS_rt_sigsuspend)
+		avma = pp_context_argument(context, 0);
+	else if (call == SYS_ppoll)
+		avma = pp_context_argument(context, 3);
+	else if (call == SYS_epoll_pwait || call == SYS_epoll_pwait2)
+		avma = pp_context_argument(context, 4);
+	else if (call == SYS_pselect6) /* a pointer to the mask's address and size */
+		pp_memory_word(&memory, pp_context_argument(context, 5), &avma);
+	return avma != 0 && pp_memory_word(&memory, avma, mask_ret);
+}
+
+/* The `size` bytes before pc. */
+static bool is_code_readable(const ucontext_t *context, size_t size)
+{
+	return pp_is_readable(pp_context_pc(context) - size) &&
+	       pp_is_readable(pp_context_pc(context) - 1);
 }
 
 static bool is_io_uring(unsigned fd)
@@ -108,32 +112,35 @@ static bool is_io_uring_wait(const ucontext_t *context)
 		return false;
 	if (!(flags & IORING_ENTER_REGISTERED_RING))
 		return is_io_uring(pp_context_argument(context, 0));
-	return pp_is_readable(pp_context_pc(context) - PP_CALL_SEARCH_SIZE) &&
+	return is_code_readable(context, PP_CALL_SEARCH_SIZE) &&
 	       pp_context_may_have_called(context, SYS_io_uring_enter);
 }
 
-void pp_restart_interrupted_wait(ucontext_t *context)
+void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context)
 {
-	long call = pp_is_readable(pp_context_pc(context) - PP_CALL_SITE_SIZE)
-			    ? pp_context_call_number(context)
-			    : -1;
-	const uint64_t *wait_mask = wait_mask_of(context, call);
+	long call =
+		is_code_readable(context, PP_CALL_SITE_SIZE) ? pp_context_call_number(context) : -1;
+	uint64_t wait_mask;
 
-	if (wait_mask) {
+	if (read_wait_mask(context, call, &wait_mask)) {
 		/*
 		 * ppoll and its like unblock signals while they wait, and block them again after
 		 * the first handler. If that was ours, it either woke the wait itself or has shut
 		 * out the signal that did.
 		 */
-		uint64_t let_in = ~*wait_mask & PP_SIGNAL_BITS(&context->uc_sigmask);
+		uint64_t let_in = ~wait_mask & PP_SIGNAL_BITS(&context->uc_sigmask);
 
 		if (let_in & (pending_signals() | pp_signal_bit(pp_signal)))
 			pp_context_repeat_call(context, call);
-	} else if (!deliverable_signals(context) && is_io_uring_wait(context)) {
+	} else if (deliverable_signals(context)) {
+		return;
+	} else if (is_io_uring_wait(context)) {
 		/*
 		 * io_uring_enter runs the thread's task work before it waits, and so its CPU
 		 * timers.
 		 */
 		pp_context_repeat_call(context, SYS_io_uring_enter);
+	} else if (thread) {
+		thread->host.was_wait_cut = true;
 	}
 }

@@ -8,6 +8,8 @@
 
 #include <ucontext.h>
 
+#include "preload/signal_safe/state/thread.h"
+
 /*
  * For a call that the kernel is about to restart. It went by the SA_RESTART of the first handler,
  * which is ours. If a pending signal of the host's was meant to interrupt the call, this does.
@@ -17,8 +19,9 @@ void pp_restart_cancel_if_interrupted(ucontext_t *context);
 /*
  * For a call that has failed with EINTR: make it again if none of the host's handlers has run. Our
  * signal alone can do that only to io_uring_enter, and to the waits that set a mask: sigsuspend,
- * ppoll, pselect and epoll_pwait.
+ * ppoll, pselect and epoll_pwait. Where the registers and the code do not tell which call it was,
+ * that is left to the interposed function (host/signals/waits.h). `thread` may be NULL.
  */
-void pp_restart_interrupted_wait(ucontext_t *context);
+void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context);
 
 #endif

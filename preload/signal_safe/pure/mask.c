@@ -26,6 +26,17 @@ uint64_t pp_mask_call_real_set(struct pp_mask_call call)
 	return pp_mask_call_blocks_ours(call) ? call.set & ~call.ours : call.set;
 }
 
+/* The handler's return is noticed by the signals that it unblocks, so there have to be some. */
+struct pp_host_mask pp_mask_in_handler(struct pp_host_mask before, uint64_t real_before,
+				       uint64_t others)
+{
+	uint64_t added = others & ~real_before & ~NEVER_BLOCKED;
+
+	return pp_mask_blocks_ours(before, real_before) || added == 0
+		       ? before
+		       : (struct pp_host_mask){ true, added };
+}
+
 struct pp_host_mask pp_mask_after_call(struct pp_host_mask before, struct pp_mask_call call,
 				       uint64_t real_before)
 {

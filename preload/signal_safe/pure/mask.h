@@ -47,6 +47,10 @@ bool pp_mask_call_blocks_ours(struct pp_mask_call call);
 /* The set that goes to the kernel in place of the host's. */
 uint64_t pp_mask_call_real_set(struct pp_mask_call call);
 
+/* What the host believes in a handler whose sa_mask has our signal, and `others` beside it. */
+struct pp_host_mask pp_mask_in_handler(struct pp_host_mask before, uint64_t real_before,
+				       uint64_t others);
+
 /* What the host believes after the call, given the real mask before it. */
 struct pp_host_mask pp_mask_after_call(struct pp_host_mask before, struct pp_mask_call call,
 				       uint64_t real_before);

@@ -5,23 +5,9 @@
 
 _Atomic int pp_signal = SIGURG;
 PP_HOT_DATA _Atomic bool pp_host_shares_signal;
-__thread struct pp_host_mask pp_host_mask;
-_Atomic sighandler_t pp_altstack_handlers[NSIG];
-
-/* A change fills the one that is not in use, and then swaps. */
-static struct sigaction actions[2];
-static _Atomic unsigned current;
-
-struct sigaction *pp_host_action(void)
-{
-	return &actions[current];
-}
-
-void pp_host_action_set(const struct sigaction *action)
-{
-	actions[!current] = *action;
-	current = !current;
-}
+_Atomic bool pp_host_has_go;
+PP_HOT_DATA _Atomic bool pp_faults_are_caught;
+struct pp_host_action pp_host_actions[NSIG];
 
 struct pp_kernel_action pp_real_action(int number)
 {

@@ -1,15 +1,23 @@
 /*
- * Our signal, and what the host believes of it. Our handler stays installed and the signal
- * unblocked, while the host reads back the action and the masks that it set, and gets the instances
- * that are its own. host/signals/ writes this state and handler/ acts on it. Async-signal-safe.
+ * The host's signals, as it believes them to be. It reads back the actions, masks and alternate
+ * stacks that it set, and its handlers run where and how the kernel would have run them. In truth:
+ *
+ *  - our signal has our handler, and stays unblocked;
+ *  - SIGSEGV and SIGBUS always have a handler, so that a fault in a walk can be caught;
+ *  - each handler of the host's is entered through pp_stand_in;
+ *  - the installed alternate stack is ours.
+ *
+ * host/signals/ writes this state, and that in struct pp_thread_signals; handler/ acts on it.
+ * Async-signal-safe.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_HOST_SIGNALS_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_HOST_SIGNALS_H
 
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/pure/mask.h"
+#include "preload/signal_safe/pure/common.h"
 
 /* SIGURG, which is ignored by default and which debuggers pass in silence; or else SIGPROF. */
 extern _Atomic int pp_signal;
@@ -20,20 +28,44 @@ extern _Atomic int pp_signal;
  */
 extern _Atomic bool pp_host_shares_signal;
 
-extern __thread struct pp_host_mask pp_host_mask;
+/*
+ * Go finds our alternate stack by a direct system call, takes it for the host's, and has handlers
+ * run on it, since a goroutine's stack has no room. So once it is seen, no signal frame is moved.
+ */
+extern _Atomic bool pp_host_has_go;
 
-/* For each signal, the host's SA_ONSTACK handler that pp_altstack_enter stands in for. */
-extern _Atomic sighandler_t pp_altstack_handlers[NSIG];
+/* False while the installed action for SIGSEGV or SIGBUS is not pp_stand_in. */
+extern _Atomic bool pp_faults_are_caught;
 
-/* The action that the host has set for our signal. */
-struct sigaction *pp_host_action(void);
+/* It counts only while the installed handler is one of ours. */
+struct pp_host_action {
+	_Atomic sighandler_t handler;
+	_Atomic uint64_t mask;
+	_Atomic unsigned flags;
+};
 
-/* One caller at a time. It leaves the old action in place for a handler that is reading that. */
-void pp_host_action_set(const struct sigaction *action);
+extern struct pp_host_action pp_host_actions[NSIG];
+
+/*
+ * Set in the ss_flags of a context that shows the host's alternate stack. rt_sigreturn installs the
+ * stack that it finds there, but keeps the present one if a flag is unknown.
+ */
+enum { PP_SS_NOT_INSTALLED = 1 << 30 };
 
 static inline bool pp_is_function(const void *handler)
 {
 	return handler != SIG_DFL && handler != SIG_IGN;
+}
+
+static inline bool pp_is_fault_signal(int number)
+{
+	return number == SIGSEGV || number == SIGBUS;
+}
+
+/* As the kernel's on_sig_stack. */
+static inline bool pp_is_on_stack(const stack_t *stack, uintptr_t sp)
+{
+	return sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
 }
 
 /* The action that the kernel has. If that cannot be read, one with some function and no flags. */

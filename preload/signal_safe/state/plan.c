@@ -1,11 +1,7 @@
 #include "preload/signal_safe/state/plan.h"
 
-#include <sys/resource.h>
-
 #include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/thread.h"
 
 struct pp_plan pp_plan;
 
@@ -13,7 +9,6 @@ static _Atomic int64_t shortfalls_ns[251];
 
 void pp_plan_set(uint64_t period_ns, bool is_wall)
 {
-	pp_plan.max_timers = PP_MIN(pp_limit(RLIMIT_SIGPENDING) / 2, (uint64_t)PP_MAX_THREADS);
 	for (size_t i = 0; i < PP_COUNT_OF(shortfalls_ns) && pp_plan.number > 0; i++)
 		shortfalls_ns[i] = 0;
 	pp_plan.since_ns = pp_now_ns();

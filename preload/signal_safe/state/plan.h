@@ -8,10 +8,6 @@ struct pp_plan {
 	_Atomic uint32_t number;    /* rises with each change */
 	_Atomic uint64_t period_ns; /* 0 while nobody wants samples */
 	_Atomic bool is_wall;
-	/*
-	 * Each timer takes one of the user's RLIMIT_SIGPENDING, and the host must keep its share.
-	 */
-	_Atomic int64_t max_timers;
 	uint64_t since_ns;
 };
 

@@ -1,24 +1,33 @@
 /*
  * What the library keeps for each of the host's threads. Async-signal-safe.
  *
- * It lies in one mapping, the thread's block. From low addresses to high:
+ * It lies in two mappings. Each thread has a block; only one that is sampled gets the buffers,
+ *  *which are ten times as large. From low addresses to high:
  *
- *	guard page | alternate stack | struct pp_thread, walk | sample buffer | frame arrays, walk
+ *	block:    guard page | alternate stack | struct pp_thread
+ *	buffers:  walk | sample buffer | frame arrays | walk
  *
- * Blocks are reused and never unmapped, so a stale pointer is safe to read.
+ * Both are reused and never unmapped, so a stale pointer is safe to read.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_THREAD_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_THREAD_H
 
 #include <signal.h>
 
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/fault_guard.h"
+#include "preload/signal_safe/pure/mask.h"
 #include "preload/signal_safe/pure/weight.h"
 #include "preload/signal_safe/state/task_stack.h"
+#include "unwind/elf/loaded_elf.h"
 #include "unwind/unwinder.h"
 
 enum {
 	PP_MAX_THREADS = 1 << 16,
-	PP_ALTSTACK_SIZE = 256 << 10,
+	PP_ALTSTACK_SIZE =
+		64 << 10, /* two signal frames with AMX state, and a walk; Go wants 32 KB */
+	/* Our alternate stack begins this far into its first page, by which it is known. */
+	PP_ALTSTACK_OFFSET = 0x70,
 	PP_SAMPLES_SIZE = 256 << 10,
 	PP_THREAD_NAME_SIZE = 16,
 };
@@ -43,9 +52,24 @@ enum {
 struct pp_capture_state {
 	uint64_t walk_ns; /* how long the latest walk took */
 	uint64_t throttled_until_ns;
-	uint64_t carried_ns;   /* the weight of signals that got no walk, for the next that does */
+	_Atomic uint64_t
+		carried_ns;    /* the weight of signals that got no walk, for the next that does */
 	uint32_t shared_limit; /* the depth of the latest walk if it was stored as it was; else 0 */
 	volatile bool is_busy;
+	bool has_walked; /* else the walk in the buffers is that of an earlier thread, or torn */
+	bool is_careful; /* a walk has faulted, so its stack is no longer read unchecked */
+};
+
+/* What the host believes of the thread's signals; see host_signals.h. */
+struct pp_thread_signals {
+	struct pp_host_mask mask;
+	stack_t altstack;
+	uint64_t wait_mask; /* that of the call such as ppoll that it is in, if `is_waiting` */
+	volatile bool is_waiting;
+	volatile bool was_wait_cut; /* our signal alone has made a call fail with EINTR */
+	/* The host has sent it our signal, which the kernel drops if a sample is pending. */
+	_Atomic bool is_owed;
+	bool was_paid_early; /* a sample's signal stood in for it, so the real one is a duplicate */
 };
 
 /* How the thread was created. Used by host/threads/ alone. */
@@ -59,8 +83,10 @@ struct pp_thread_creation {
 
 struct pp_thread {
 	/* What the handler touches comes first. */
-	_Atomic uint32_t samples_size; /* see sample_buffer.c */
-	_Atomic int timer_id;	       /* -1 for none */
+	_Atomic uint32_t samples_size;	/* see sample_buffer.c */
+	_Atomic int timer_id;		/* -1 for none */
+	unsigned char *_Atomic buffers; /* NULL until pp_thread_map_buffers */
+	struct pp_fault_guard fault_guard;
 	uint64_t stack_start_avma, stack_end_avma;
 	uint64_t period_ns;		 /* that of the plan which it follows */
 	_Atomic uint64_t perf_weight_ns; /* of a sample from its perf event */
@@ -70,10 +96,13 @@ struct pp_thread {
 	 */
 	struct pp_cpu_account account;
 	struct pp_capture_state capture;
+	_Atomic int
+		perf_signal_fd;	 /* the si_fd of its perf event's signals; 0 if it never had one */
 	_Atomic uint8_t trigger; /* enum pp_trigger */
 	volatile uint8_t mark;	 /* enum pp_mark; the thread sets it */
 	bool is_adopted; /* found by the sampler: its thread-local storage is not to be trusted */
-	bool needs_altstack; /* adopted, and the handler has yet to install one */
+	_Atomic bool is_asked_to_probe; /* see rights.h */
+	bool needs_altstack;		/* adopted, and the handler has yet to install one */
 
 	_Atomic int64_t *shortfall_ns; /* from pp_plan_shortfall_ns, or NULL */
 	uint32_t drained_size;	       /* see sample_buffer.c */
@@ -84,7 +113,8 @@ struct pp_thread {
 	uint32_t tid, slot;
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
-	stack_t host_altstack; /* what the host believes to be installed */
+	struct pp_thread_signals host;
+	uintptr_t pthread; /* its pthread_t; 0 if it was adopted */
 	struct pp_thread_creation creation;
 	struct pp_thread *next_free;
 
@@ -110,22 +140,45 @@ extern __thread struct pp_thread *pp_self;
 /* Map a new block. Returns its thread, all zeros, or NULL. */
 struct pp_thread *pp_thread_map(void);
 
-/* Make all but `slot` as for a thread that starts now. */
+/* Map its buffers, unless it has them. From any thread; false for want of memory. */
+bool pp_thread_map_buffers(struct pp_thread *thread);
+
+/* Where its two mappings lie. The second may be empty. */
+struct pp_extent pp_thread_block_extent(const struct pp_thread *thread);
+struct pp_extent pp_thread_buffers_extent(const struct pp_thread *thread);
+
+/* Make all but `slot` and `buffers` as for a thread that starts now. */
 void pp_thread_reset(struct pp_thread *thread);
 
 /* Give back the pages of a free block, all but that of the structure. */
 void pp_thread_trim(struct pp_thread *thread);
 
-/* The parts of a block. The arrays of frames have room for PP_STACK_MAX_FRAMES. */
 static inline stack_t pp_thread_altstack(struct pp_thread *thread)
 {
-	return (stack_t){ .ss_sp = (char *)thread - PP_ALTSTACK_SIZE, .ss_size = PP_ALTSTACK_SIZE };
+	size_t size = PP_ALTSTACK_SIZE - PP_ALTSTACK_OFFSET;
+
+	return (stack_t){ .ss_sp = (char *)thread - size, .ss_size = size };
 }
+
+/*
+ * The thread whose alternate stack this is, or NULL if it is none of ours. Each signal's context
+ * has the installed one, so a handler needs no thread-local storage, whose base the host may have
+ * moved.
+ */
+static inline struct pp_thread *pp_thread_of_altstack(const stack_t *stack)
+{
+	return stack->ss_size == PP_ALTSTACK_SIZE - PP_ALTSTACK_OFFSET &&
+			       (uintptr_t)stack->ss_sp % PP_PAGE_SIZE == PP_ALTSTACK_OFFSET
+		       ? (struct pp_thread *)((char *)stack->ss_sp + stack->ss_size)
+		       : NULL;
+}
+
+/* The parts of the buffers. The arrays of frames have room for PP_STACK_MAX_FRAMES. */
 
 /* The thread's own latest walk. */
 static inline struct pp_walk *pp_thread_walk(struct pp_thread *thread)
 {
-	return (struct pp_walk *)(thread + 1);
+	return (struct pp_walk *)atomic_load_explicit(&thread->buffers, memory_order_acquire);
 }
 
 unsigned char *pp_thread_samples(struct pp_thread *thread);

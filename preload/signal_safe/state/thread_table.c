@@ -24,6 +24,15 @@ bool pp_thread_begin_ending(struct pp_thread *thread)
 	return atomic_fetch_or(&thread->state, PP_THREAD_ENDING) & PP_THREAD_TRACKED;
 }
 
+struct pp_thread *pp_thread_find(uint32_t tid)
+{
+	PP_FOR_EACH_THREAD(thread) {
+		if (thread->tid == tid && thread->state != 0 && !(thread->state & PP_THREAD_ENDED))
+			return thread;
+	}
+	return NULL;
+}
+
 bool pp_thread_is_alone(void)
 {
 	PP_FOR_EACH_THREAD(thread) {

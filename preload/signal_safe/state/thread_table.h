@@ -52,6 +52,9 @@ bool pp_thread_track(struct pp_thread *thread);
 /* On a thread that begins to end. False if the sampler does not track it, and now never will. */
 bool pp_thread_begin_ending(struct pp_thread *thread);
 
+/* The living thread that has this id, or NULL. It looks at every block. */
+struct pp_thread *pp_thread_find(uint32_t tid);
+
 /* Whether the caller is the only thread of the host's that the library knows of. */
 bool pp_thread_is_alone(void);
 

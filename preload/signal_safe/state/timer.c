@@ -1,5 +1,7 @@
 #include "preload/signal_safe/state/timer.h"
 
+#include <sys/resource.h>
+
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
@@ -8,6 +10,7 @@
 #include "preload/signal_safe/state/process.h"
 
 static _Atomic int64_t timer_count;
+static _Atomic int64_t queued_elsewhere; /* the user's pending signals and other timers */
 
 /* A relative time is never past, so the kernel fires from a tick and not from this call. */
 void pp_timer_set(struct pp_thread *thread, uint64_t first_ns, uint64_t interval_ns)
@@ -66,6 +69,20 @@ void pp_timer_stop(struct pp_thread *thread)
 	}
 }
 
+int64_t pp_timer_budget(void)
+{
+	int64_t half = (int64_t)(pp_limit(RLIMIT_SIGPENDING) / 2);
+
+	return PP_MAX(PP_MIN(half - queued_elsewhere, PP_MAX_THREADS), 0);
+}
+
+void pp_timer_count_queued(uint64_t queued)
+{
+	int64_t others = (int64_t)queued - timer_count;
+
+	queued_elsewhere = PP_MAX(others, 0);
+}
+
 int64_t pp_timer_count(void)
 {
 	return timer_count;
@@ -80,7 +97,7 @@ void pp_timer_begin_thread(struct pp_thread *thread)
 	/* Half of the timers are kept for threads that prove to use the CPU. */
 	if (thread->period_ns > 0)
 		pp_timer_start(thread, is_new ? 0 : pp_clock_ns(CLOCK_THREAD_CPUTIME_ID),
-			       pp_plan.max_timers / 2);
+			       pp_timer_budget() / 2);
 }
 
 void pp_timer_end_thread(struct pp_thread *thread, uint64_t cpu_ns)
@@ -107,6 +124,7 @@ uint64_t pp_timer_missed_ns(const struct pp_thread *thread, uint64_t cpu_ns)
 /* A child inherits no timer. */
 static void after_fork(void)
 {
+	queued_elsewhere += timer_count;
 	timer_count = 0;
 }
 

@@ -19,10 +19,14 @@ static inline bool pp_is_timer_signal(const siginfo_t *info)
 	       ((uintptr_t)info->si_value.sival_ptr & PP_TIMER_TAG_MASK) == PP_TIMER_TAG;
 }
 
-/* Whether an instance of our signal came from a timer of ours or from a perf event. */
-static inline bool pp_is_sampling_signal(const siginfo_t *info)
+/*
+ * Whether an instance of our signal came from a timer of ours, or from the perf event of `thread`,
+ * which may be NULL. A descriptor of the host's can send the same signal, with its own number.
+ */
+static inline bool pp_is_sampling_signal(const struct pp_thread *thread, const siginfo_t *info)
 {
-	return info->si_code == POLL_IN || pp_is_timer_signal(info);
+	return pp_is_timer_signal(info) || (info->si_code == POLL_IN && thread && info->si_fd > 0 &&
+					    info->si_fd == thread->perf_signal_fd);
 }
 
 /* Whether the thread's samples come from its timer alone. */
@@ -37,6 +41,15 @@ bool pp_timer_start(struct pp_thread *thread, uint64_t cpu_ns, int64_t max_timer
 /* These do nothing to a thread that has none. */
 void pp_timer_set(struct pp_thread *thread, uint64_t first_ns, uint64_t interval_ns);
 void pp_timer_stop(struct pp_thread *thread);
+
+/*
+ * How many the process may have. Each takes one of RLIMIT_SIGPENDING, which is counted for the user
+ * over all processes, and half of which is left for signals.
+ */
+int64_t pp_timer_budget(void);
+
+/* How much of that limit the user has taken now, our timers included. */
+void pp_timer_count_queued(uint64_t queued);
 
 /* How many there are in the process. */
 int64_t pp_timer_count(void);

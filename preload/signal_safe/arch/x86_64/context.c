@@ -47,6 +47,20 @@ void pp_context_repeat_call(ucontext_t *context, long number)
 	context->uc_mcontext.gregs[REG_RIP] -= PP_SYSCALL_INSTRUCTION_SIZE;
 }
 
+/* A system call may leave anything in rcx. */
+void pp_context_forget_call(ucontext_t *context)
+{
+	context->uc_mcontext.gregs[REG_RCX] = 0;
+}
+
+bool pp_context_is_page_fault(const ucontext_t *context, const void *address)
+{
+	enum { PAGE_FAULT_TRAP = 14 };
+	const greg_t *regs = context->uc_mcontext.gregs;
+
+	return regs[REG_TRAPNO] == PAGE_FAULT_TRAP && regs[REG_CR2] == (greg_t)address;
+}
+
 void pp_context_interrupt_call(ucontext_t *context)
 {
 	context->uc_mcontext.gregs[REG_RAX] = -EINTR;

@@ -40,29 +40,91 @@ __asm__(".text\n"
 	"	.cfi_endproc\n"
 	".size pp_arch_clone, . - pp_arch_clone\n");
 
-/* The frame begins with the handler's return address, just below the context. */
-_Noreturn void pp_run_handler(int number, void *info, void *context, void *handler);
-__asm__(".text\n"
-	".globl pp_run_handler\n"
-	".hidden pp_run_handler\n"
-	".type pp_run_handler, @function\n"
-	"pp_run_handler:\n"
+_Static_assert(offsetof(struct pp_delivery, distance) == 8 &&
+		       offsetof(struct pp_delivery, mask) == 16 &&
+		       offsetof(struct pp_delivery, sets_mask) == 24,
+	       "as the code below has them");
+
+/*
+ * Entered with a handler's arguments, and the dispatcher in rax. The kernel leaves the alignment
+ * check flag (AC) as the program had it, and compiled code does not expect that. Every call has
+ * returned before the jump, so a shadow stack stays in step.
+ */
+__asm__(".pushsection pp_hot, \"ax\"\n"
+	".globl pp_arch_signal_entry\n"
+	".hidden pp_arch_signal_entry\n"
+	".type pp_arch_signal_entry, @function\n"
+	"pp_arch_signal_entry:\n"
 	"	.cfi_startproc\n"
-	"	xor %eax, %eax\n"
-	"	lea -8(%rdx), %rsp\n"
-	"	jmp *%rcx\n"
+	"	pushfq\n"
+	"	.cfi_adjust_cfa_offset 8\n"
+	"	btrl $18, (%rsp)\n"
+	"	jnc 1f\n"
+	"	popfq\n"
+	"	.cfi_adjust_cfa_offset -8\n"
+	"	pushfq\n"
+	"	.cfi_adjust_cfa_offset 8\n"
+	"1:	sub $64, %rsp\n"
+	"	.cfi_adjust_cfa_offset 64\n"
+	"	mov %rdi, 32(%rsp)\n"
+	"	mov %rsi, 40(%rsp)\n"
+	"	mov %rdx, 48(%rsp)\n"
+	"	xor %r8d, %r8d\n"
+	"	mov %r8, (%rsp)\n"
+	"	mov %r8, 8(%rsp)\n"
+	"	mov %r8, 24(%rsp)\n"
+	/* The kernel's context lies just above the return address. */
+	"	lea 80(%rsp), %rcx\n"
+	"	cmp %rcx, %rdx\n"
+	"	cmovne %r8, %rdx\n"
+	"	mov %rsp, %rcx\n"
+	"	call *%rax\n"
+	"	mov (%rsp), %r8\n"
+	"	mov 8(%rsp), %rcx\n"
+	"	mov 16(%rsp), %r10\n"
+	"	movzbl 24(%rsp), %eax\n"
+	"	mov 32(%rsp), %rdi\n"
+	"	mov 40(%rsp), %rsi\n"
+	"	mov 48(%rsp), %rdx\n"
+	"	lea 72(%rsp, %rcx), %rsp\n"
+	"	.cfi_adjust_cfa_offset -72\n"
+	"	test %r8, %r8\n"
+	"	jnz 2f\n"
+	"	ret\n"
+	"2:	add %rcx, %rsi\n"
+	"	add %rcx, %rdx\n"
+	"	test %eax, %eax\n"
+	"	jz 3f\n"
+	/* rt_sigprocmask(SIG_SETMASK, &mask, NULL, 8), with the arguments kept in the red zone. */
+	"	mov %r10, -8(%rsp)\n"
+	"	mov %rsi, -16(%rsp)\n"
+	"	mov %rdx, -24(%rsp)\n"
+	"	mov %rdi, %r9\n"
+	"	mov $2, %edi\n"
+	"	lea -8(%rsp), %rsi\n"
+	"	xor %edx, %edx\n"
+	"	mov $8, %r10d\n"
+	"	mov $14, %eax\n"
+	"	syscall\n"
+	"	mov %r9, %rdi\n"
+	"	mov -16(%rsp), %rsi\n"
+	"	mov -24(%rsp), %rdx\n"
+	"3:	xor %eax, %eax\n"
+	"	jmp *%r8\n"
 	"	.cfi_endproc\n"
-	".size pp_run_handler, . - pp_run_handler\n");
+	".size pp_arch_signal_entry, . - pp_arch_signal_entry\n"
+	".popsection\n");
 
-void pp_context_move_and_run(int number, siginfo_t *info, ucontext_t *context, void *handler,
-			     uintptr_t top, size_t distance)
+ucontext_t *pp_context_move(ucontext_t *context, uintptr_t top, long distance)
 {
-	uintptr_t frame = (uintptr_t)context - 8;
-	ucontext_t *moved = (void *)((uintptr_t)context - distance);
+	uintptr_t frame = pp_context_frame(context);
+	ucontext_t *moved = (void *)((uintptr_t)context + distance);
 
-	memcpy((void *)(frame - distance), (void *)frame, top - frame);
-	moved->uc_mcontext.fpregs = (void *)((uintptr_t)context->uc_mcontext.fpregs - distance);
-	pp_run_handler(number, (char *)info - distance, moved, handler);
+	memcpy((void *)(frame + distance), (void *)frame, top - frame);
+	if (context->uc_mcontext.fpregs)
+		moved->uc_mcontext.fpregs =
+			(void *)((uintptr_t)context->uc_mcontext.fpregs + distance);
+	return moved;
 }
 
 /* glibc's tcbhead_t, which fs points to, has its own address in words 0 (tcb) and 2 (self). */

@@ -22,6 +22,7 @@ enum {
 	PP_PAGE_SIZE = 4096,
 	PP_RED_ZONE_SIZE = 128, /* what a leaf function may use below sp */
 	PP_SA_RESTORER = 0x04000000,
+	PP_FRAME_BELOW_CONTEXT = 8, /* in a signal frame: the return address */
 	PP_SYSCALL_INSTRUCTION_SIZE = 2,
 	PP_CALL_SITE_SIZE = 7, /* mov $number, %eax; syscall */
 	PP_CALL_SEARCH_SIZE = 26,
@@ -48,6 +49,17 @@ struct pp_kernel_action {
 		"jmp *%rax\n"                                                                      \
 		".cfi_endproc\n.size " #name ", . - " #name)
 
+/*
+ * Defines the signal handler `name`, which calls a pp_dispatcher and then does as that has decided.
+ */
+#define PP_DEFINE_SIGNAL_ENTRY(name, dispatcher)                                                   \
+	__asm__(".pushsection pp_hot, \"ax\"\n.globl " #name "\n.hidden " #name "\n"               \
+		".type " #name ", @function\n" #name ":\n"                                         \
+		".cfi_startproc\nendbr64\n"                                                        \
+		"lea " #dispatcher "(%rip), %rax\n"                                                \
+		"jmp pp_arch_signal_entry\n"                                                       \
+		".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
 /* For base/sys.c alone: all other code goes through pp_sys. */
 static inline long pp_arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -58,6 +70,34 @@ static inline long pp_arch_syscall(long number, long a, long b, long c, long d, 
 			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+/*
+ * Whether the CPU has protection keys. The kernel lists the parts of the saved state in the last 48
+ * bytes of the FXSAVE area, as a struct _fpx_sw_bytes.
+ */
+static inline bool pp_context_has_keys(const ucontext_t *context)
+{
+	enum { PKRU_BIT = 9 };
+	const struct _libc_fpstate *state = context->uc_mcontext.fpregs;
+	const struct _fpx_sw_bytes *parts =
+		state ? (const struct _fpx_sw_bytes *)(state + 1) - 1 : NULL;
+
+	return parts && parts->magic1 == FP_XSTATE_MAGIC1 && (parts->xstate_bv >> PKRU_BIT & 1);
+}
+
+enum { PP_ALL_KEYS_OPEN = 0 };
+
+/* Set this thread's rights under the protection keys, if the CPU has them. Returns the old ones. */
+static inline uint32_t pp_arch_swap_keys(bool has_keys, uint32_t rights)
+{
+	uint32_t old = 0;
+
+	if (has_keys) {
+		__asm__ volatile("rdpkru" : "=a"(old) : "c"(0) : "rdx");
+		__asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+	}
+	return old;
 }
 
 static inline uint64_t pp_context_pc(const ucontext_t *context)

@@ -1,47 +1,70 @@
 /*
- * syscall and prctl, interposed: by these, programs make the calls that this folder follows without
- * libc's functions for them. Context: the program's threads.
+ * syscall, prctl and ptrace, interposed: by these, programs make the calls that the library follows
+ * without libc's functions for them. Context: the program's threads.
  */
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/host/libc/interpose.h"
-#include "preload/host/process/credentials.h"
 #include "preload/host/process/exec.h"
 #include "preload/host/process/fork.h"
-#include "preload/host/process/seccomp.h"
 #include "preload/host/requests/sampler.h"
+#include "preload/host/sandbox/credentials.h"
+#include "preload/host/sandbox/keep_out.h"
+#include "preload/host/sandbox/landlock.h"
+#include "preload/host/sandbox/seccomp.h"
+#include "preload/host/signals/actions.h"
+#include "preload/host/signals/masks.h"
+#include "preload/host/signals/waits.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/rights.h"
 
 PP_INTERPOSE(syscall);
 PP_INTERPOSE(prctl);
+PP_INTERPOSE(ptrace);
 
 static long call(long number, const long *a)
 {
 	return PP_REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
+/* What would make the handler's own instructions or system calls raise a signal. */
+static void stop_if_hostile(int option, long argument)
+{
+	if (option == PR_SET_TSC && argument == PR_TSC_SIGSEGV)
+		pp_sampler_stop(
+			"the recording ends here, since the program forbids reading the clock");
+	else if (option == PR_SET_SYSCALL_USER_DISPATCH && argument != PR_SYS_DISPATCH_OFF)
+		pp_sampler_stop("the recording ends here, since the program intercepts its own "
+				"system calls");
+}
+
 static long set_option(const long *a)
 {
-	int option = (int)a[0], filter = -1;
+	int option = (int)a[0];
+	struct pp_new_filter filter = { .number = -1 };
 
 	if (option == PR_SET_SECCOMP &&
 	    (a[1] == SECCOMP_MODE_STRICT || a[1] == SECCOMP_MODE_FILTER))
 		filter = pp_seccomp_before_install(a[1] == SECCOMP_MODE_STRICT, (void *)a[2], 0);
-	else if (option == PR_SET_TSC && a[1] == PR_TSC_SIGSEGV)
-		pp_sampler_stop(
-			"the recording ends here, since the program forbids reading the clock");
+	if (option == PR_SET_NO_NEW_PRIVS && !pp_is_vfork_child())
+		pp_rights.has_no_new_privs = true;
+	stop_if_hostile(option, a[1]);
+
 	int result = PP_REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 
-	if (result < 0)
-		pp_seccomp_install_failed(filter);
-	else
+	pp_seccomp_after_install(&filter, result >= 0);
+	if (result >= 0)
 		pp_credentials_follow_call(SYS_prctl, a);
 	return result;
 }
@@ -49,17 +72,59 @@ static long set_option(const long *a)
 static long set_filter(const long *a)
 {
 	unsigned operation = a[0];
-	int filter = -1;
+	struct pp_new_filter filter = { .number = -1 };
 
 	/* Strict mode with flags is how libraries ask whether the call exists. */
 	if (operation == SECCOMP_SET_MODE_FILTER ||
 	    (operation == SECCOMP_SET_MODE_STRICT && !(unsigned)a[1] && !a[2]))
 		filter = pp_seccomp_before_install(operation == SECCOMP_SET_MODE_STRICT,
 						   (void *)a[2], a[1]);
+
 	long result = call(SYS_seccomp, a);
 
-	if (result < 0)
-		pp_seccomp_install_failed(filter);
+	pp_seccomp_after_install(&filter, result >= 0);
+	return result;
+}
+
+/* Each signal stops a traced process until its parent, which need not be a debugger, resumes it. */
+static void before_ptrace(long request)
+{
+	if (request != PTRACE_TRACEME || !pp_is_active())
+		return;
+	pp_keep_out_of_next_image();
+	pp_sampler_stop(
+		"the recording ends here, since the program has asked its parent to trace it");
+}
+
+static bool can_access(long avma, size_t size)
+{
+	return avma == 0 || (pp_is_readable(avma) && pp_is_readable(avma + size - 1));
+}
+
+/* False for a call that must fail. */
+static bool set_signals(long number, const long *a, long *result_ret)
+{
+	size_t size =
+		number == SYS_rt_sigaction ? sizeof(struct pp_kernel_action) : sizeof(uint64_t);
+
+	if (!pp_is_active() || a[3] != sizeof(uint64_t) || !can_access(a[1], size) ||
+	    !can_access(a[2], size))
+		return false;
+	if (number == SYS_rt_sigaction)
+		*result_ret = pp_actions_call((int)a[0], (const void *)a[1], (void *)a[2]);
+	else
+		*result_ret = pp_masks_call((int)a[0], (const uint64_t *)a[1], (uint64_t *)a[2]);
+	return true;
+}
+
+static long wait_through_samples(long number, const long *a)
+{
+	const struct pp_wait wait = pp_wait_begin(NULL);
+	long result;
+
+	do
+		result = call(number, a);
+	while (pp_wait_goes_on(&wait, result));
 	return result;
 }
 
@@ -85,7 +150,9 @@ static long change_rights(long number, const long *a)
 {
 	long result = call(number, a);
 
-	if (result == 0)
+	if (result == 0 && number == SYS_landlock_restrict_self)
+		pp_landlock_follow((int)a[0], a[1]);
+	else if (result == 0)
 		pp_credentials_follow_call(number, a);
 	return result;
 }
@@ -135,6 +202,37 @@ static __attribute__((noinline)) bool intercept(long number, const long *a, long
 	case SYS_setns:
 		*result_ret = setns((int)a[0], (int)a[1]);
 		return true;
+	case SYS_chroot:
+		*result_ret = chroot((const char *)a[0]);
+		return true;
+	case SYS_mlockall:
+		*result_ret = mlockall((int)a[0]);
+		return true;
+	case SYS_tgkill:
+		if (!pp_is_active())
+			return false;
+		*result_ret = tgkill((int)a[0], (int)a[1], (int)a[2]);
+		return true;
+	case SYS_sigaltstack:
+		if (!pp_is_active() || !can_access(a[0], sizeof(stack_t)) ||
+		    !can_access(a[1], sizeof(stack_t)))
+			return false;
+		*result_ret = sigaltstack((const stack_t *)a[0], (stack_t *)a[1]);
+		return true;
+	case SYS_rt_sigaction:
+	case SYS_rt_sigprocmask:
+		return set_signals(number, a, result_ret);
+	case SYS_rt_sigsuspend:
+	case SYS_ppoll:
+	case SYS_pselect6:
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+	case SYS_io_uring_enter:
+		*result_ret = wait_through_samples(number, a);
+		return true;
+	case SYS_ptrace:
+		before_ptrace(a[0]);
+		return false;
 	case SYS_prctl:
 		*result_ret = set_option(a);
 		return true;
@@ -149,6 +247,7 @@ static __attribute__((noinline)) bool intercept(long number, const long *a, long
 	case SYS_setresgid:
 	case SYS_setgroups:
 	case SYS_capset:
+	case SYS_landlock_restrict_self:
 		*result_ret = change_rights(number, a);
 		return true;
 	default:
@@ -174,4 +273,12 @@ PP_EXPORT int interposed_prctl(int option, long b, long c, long d, long e) __asm
 int interposed_prctl(int option, long b, long c, long d, long e)
 {
 	return (int)set_option((const long[]){ option, b, c, d, e });
+}
+
+PP_EXPORT long interposed_ptrace(int request, long pid, long address, long data) __asm__("ptrace");
+
+long interposed_ptrace(int request, long pid, long address, long data)
+{
+	before_ptrace(request);
+	return PP_REAL(ptrace)(request, pid, address, data);
 }

@@ -1,0 +1,83 @@
+/*
+ * stat and its forms, interposed. Sandboxes such as Chromium's check that the process has one
+ * thread by the link count of /proc/self/task, so that no thread is left outside. The sampler
+ * follows or leaves (signal_safe/state/rights.h), and so is not counted. Context: the program's
+ * threads.
+ */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "preload/blocking/sys.h"
+#include "preload/host/libc/interpose.h"
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/wake.h"
+
+/* Programs that were linked against glibc before 2.33 call these. */
+int __xstat(int version, const char *path, struct stat *status);
+int __xstat64(int version, const char *path, struct stat64 *status);
+int __fxstat(int version, int fd, struct stat *status);
+int __fxstat64(int version, int fd, struct stat64 *status);
+int __fxstatat(int version, int fd, const char *path, struct stat *status, int flags);
+int __fxstatat64(int version, int fd, const char *path, struct stat64 *status, int flags);
+
+static bool has_entry(int folder, const char *path, const char *suffix)
+{
+	char entry[128];
+
+	return pp_format(entry, sizeof(entry), "%s/%u%s", path && *path ? path : ".",
+			 pp_sampler_tid, suffix) &&
+	       pp_sys(faccessat, folder, entry, F_OK) == 0;
+}
+
+/* /proc itself also answers for the sampler's id, but there the entry has a "task" of its own. */
+static bool counts_sampler(unsigned mode, uint64_t size, int folder, const char *path)
+{
+	return mode == (S_IFDIR | 0555) && size == 0 && pp_sampler_tid != 0 && pp_is_active() &&
+	       has_entry(folder, path, "/stat") && !has_entry(folder, path, "/task");
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
+#define DEFINE_STAT(name, version, parameters, arguments, folder, path)                            \
+	PP_INTERPOSE_VERSION(name, version);                                                       \
+	PP_EXPORT int name parameters                                                              \
+	{                                                                                          \
+		int result = PP_REAL(name) arguments;                                              \
+                                                                                                   \
+		if (result == 0 && counts_sampler(status->st_mode, status->st_size, folder, path)) \
+			status->st_nlink--;                                                        \
+		return result;                                                                     \
+	}
+
+/* `type` is stat or stat64, and `suffix` nothing or 64. */
+#define DEFINE_STATS(type, suffix)                                                                 \
+	DEFINE_STAT(stat##suffix, NULL, (const char *path, struct type *status), (path, status),   \
+		    AT_FDCWD, path)                                                                \
+	DEFINE_STAT(fstat##suffix, NULL, (int fd, struct type *status), (fd, status), fd, NULL)    \
+	DEFINE_STAT(fstatat##suffix, NULL,                                                         \
+		    (int fd, const char *path, struct type *status, int flags),                    \
+		    (fd, path, status, flags), fd, path)                                           \
+	DEFINE_STAT(__xstat##suffix, PP_FIRST_LIBC_VERSION,                                        \
+		    (int version, const char *path, struct type *status), (version, path, status), \
+		    AT_FDCWD, path)                                                                \
+	DEFINE_STAT(__fxstat##suffix, PP_FIRST_LIBC_VERSION,                                       \
+		    (int version, int fd, struct type *status), (version, fd, status), fd, NULL)   \
+	DEFINE_STAT(__fxstatat##suffix, "GLIBC_2.4",                                               \
+		    (int version, int fd, const char *path, struct type *status, int flags),       \
+		    (version, fd, path, status, flags), fd, path)
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_STATS(stat, )
+DEFINE_STATS(stat64, 64)
+
+PP_INTERPOSE(statx);
+
+PP_EXPORT int statx(int fd, const char *path, int flags, unsigned wanted, struct statx *status)
+{
+	int result = PP_REAL(statx)(fd, path, flags, wanted, status);
+
+	if (result == 0 && counts_sampler(status->stx_mode, status->stx_size, fd, path))
+		status->stx_nlink--;
+	return result;
+}

@@ -1,0 +1,33 @@
+#include "preload/host/sandbox/step_aside.h"
+
+#include "preload/host/requests/sampler.h"
+#include "preload/host/sandbox/seccomp.h"
+#include "preload/signal_safe/base/seccomp_gate.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/rights.h"
+
+bool pp_step_aside(void)
+{
+	return pp_sampler_join(PP_DETACH_SUSPEND, 0);
+}
+
+void pp_step_back(void)
+{
+	int error = errno;
+
+	/* The new sampler inherits from this thread, which need not be its model. */
+	pp_rights.credentials_hash = 0;
+	pp_sampler_start(false);
+	pp_seccomp_check_sampler();
+	errno = error;
+}
+
+/* A new sampler that came from any other thread could be outside the model's sandbox. */
+bool pp_step_aside_for_task(int error)
+{
+	bool is_confined = pp_rights.has_followed_landlock || pp_seccomp_is_gating;
+
+	return error == EAGAIN && pp_is_active() && (!is_confined || pp_rights_is_model()) &&
+	       pp_step_aside();
+}

@@ -1,0 +1,65 @@
+/*
+ * The interposed calls that send a signal to one thread. The kernel drops our signal while a
+ * sample's is pending, so the thread is told that it is owed one (handler/forward.h).
+ * Context: the program's threads, in their handlers too.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "preload/host/libc/interpose.h"
+#include "preload/signal_safe/state/host_signals.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/thread.h"
+#include "preload/signal_safe/state/thread_table.h"
+#include "preload/signal_safe/state/wake.h"
+
+PP_INTERPOSE_VERSION(pthread_kill, "GLIBC_2.34");
+PP_INTERPOSE(tgkill);
+PP_INTERPOSE(raise);
+
+static void owe(struct pp_thread *thread)
+{
+	if (thread && !thread->is_signal_blocked && pp_is_own_process())
+		thread->host.is_owed = true;
+}
+
+static struct pp_thread *thread_with(pthread_t id)
+{
+	PP_FOR_EACH_THREAD(thread) {
+		if (thread->pthread == id && (thread->state & ~PP_THREAD_TRACKED) == PP_THREAD_LIVE)
+			return thread;
+	}
+	return NULL;
+}
+
+PP_EXPORT int pthread_kill(pthread_t id, int number)
+{
+	if (number == pp_signal)
+		owe(thread_with(id));
+	return PP_REAL(pthread_kill)(id, number);
+}
+
+PP_EXPORT int raise(int number)
+{
+	if (number == pp_signal)
+		owe(pp_self);
+	return PP_REAL(raise)(number);
+}
+
+/*
+ * A program that signals each thread in /proc/self/task would wait for the sampler's answer. It has
+ * to allow for threads that have just ended, so the sampler looks like one.
+ */
+PP_EXPORT int tgkill(pid_t pid, pid_t tid, int number)
+{
+	bool is_own = pid == (pid_t)pp_process.pid && tid > 0;
+
+	if (is_own && tid == (pid_t)pp_sampler_tid) {
+		errno = ESRCH;
+		return -1;
+	}
+	if (is_own && number == pp_signal)
+		owe(pp_thread_find(tid));
+	return PP_REAL(tgkill)(pid, tid, number);
+}

@@ -1,0 +1,133 @@
+#include "preload/sampler/rights/watch.h"
+
+#include <linux/capability.h>
+
+#include "preload/blocking/credentials.h"
+#include "preload/blocking/sys.h"
+#include "preload/sampler/proc/threads.h"
+#include "preload/sampler/rights/assume.h"
+#include "preload/sampler/rights/surroundings.h"
+#include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/seccomp_gate.h"
+#include "preload/signal_safe/pure/task_status.h"
+#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/plan.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/rights.h"
+#include "preload/signal_safe/state/thread.h"
+#include "preload/signal_safe/state/thread_table.h"
+#include "preload/signal_safe/state/timer.h"
+#include "preload/signal_safe/state/wake.h"
+
+#define ENDS "the recording ends here, since "
+
+/* How often namespaces are compared, and how often a paused process is looked at. */
+#define SLOW_INTERVAL_NS PP_SECOND_NS
+
+static long status_fd = -1;
+static uint64_t looked_ns, compared_ns;
+static bool has_other_model, is_probe_blind;
+
+void pp_watch_prepare(void)
+{
+	if (status_fd < 0)
+		status_fd = pp_proc_thread_open(pp_rights.model_tid, "status");
+}
+
+uint64_t pp_watch_due_ns(void)
+{
+	/* A little short of a round's interval, so that each round has its look. */
+	return looked_ns +
+	       (pp_plan.period_ns > 0 ? PP_FLUSH_INTERVAL_NS * 9 / 10 : SLOW_INTERVAL_NS);
+}
+
+static void consider_as_model(const char *name, void *tid_ret)
+{
+	uint32_t tid = pp_take_number(&name, 10), *chosen = tid_ret;
+
+	if (*chosen == 0 && tid != pp_process.pid && tid != pp_sampler_tid)
+		*chosen = tid;
+}
+
+/* False if no thread's status can be read. */
+static bool read_model(struct pp_task_status *status_ret)
+{
+	uint32_t tid = 0;
+
+	pp_watch_prepare();
+	if (pp_task_status_read(status_fd, true, status_ret) && !status_ret->is_zombie)
+		return true;
+	pp_proc_threads_list(consider_as_model, &tid);
+	if (tid == 0)
+		return false;
+	pp_sys(close, status_fd);
+	status_fd = -1;
+	has_other_model = true;
+	pp_rights.model_tid = tid;
+	pp_watch_prepare();
+	return pp_task_status_read(status_fd, true, status_ret);
+}
+
+/*
+ * The model answers at its next sample, and the sampler's own probe before and after that shows
+ * that the difference is in the model. One refusal ends the probing, since each may be logged.
+ */
+static bool has_unseen_domain(const struct pp_task_status *status)
+{
+	bool was_denied = atomic_exchange(&pp_rights.was_probe_denied, false);
+	bool can_enter_domain =
+		status->has_no_new_privs || (status->capabilities.effective >> CAP_SYS_ADMIN & 1);
+	struct pp_thread *model =
+		can_enter_domain && !is_probe_blind ? pp_thread_find(pp_rights.model_tid) : NULL;
+
+	if (!model || model->is_asked_to_probe)
+		return false;
+	if (!was_denied)
+		pp_rights.probed_pid = pp_sys(getppid);
+	is_probe_blind = pp_rights.probed_pid == 0 || pp_rights_probe() != 0;
+	model->is_asked_to_probe = !is_probe_blind && !was_denied;
+	return was_denied && !is_probe_blind;
+}
+
+const char *pp_watch_model(uint64_t now_ns)
+{
+	struct pp_task_status status;
+
+	looked_ns = now_ns;
+	if (!read_model(&status))
+		return NULL;
+	pp_timer_count_queued(status.queued_signals);
+	/* An ordinary user has to set no_new_privs before any sandbox. */
+	if (status.filters > pp_rights.filters_at_start + pp_seccomp_count_on_sampler() ||
+	    (status.has_no_new_privs && !pp_rights.has_no_new_privs) ||
+	    (has_other_model && pp_rights.has_other_landlock))
+		return ENDS "the program has entered a sandbox that the sampler thread cannot read";
+
+	bool has_changed = status.credentials_hash != pp_rights.credentials_hash;
+	bool checks_namespaces = has_changed || now_ns >= compared_ns + SLOW_INTERVAL_NS;
+
+	if (checks_namespaces)
+		compared_ns = now_ns;
+	if (pp_surroundings_follow(checks_namespaces) == PP_CANNOT_FOLLOW)
+		return ENDS "the sampler thread could not follow the program into its root "
+			    "directory or namespaces";
+	if (has_changed && !pp_assume_status(&status))
+		return ENDS "the sampler thread could not follow the program's change of user, "
+			    "groups or capabilities";
+	pp_rights.credentials_hash = status.credentials_hash;
+	return has_unseen_domain(&status) ? ENDS
+		       "the program has entered a sandbox that the sampler thread cannot read"
+					  : NULL;
+}
+
+static void begin_watching(void)
+{
+	status_fd = -1;
+	looked_ns = pp_now_ns();
+	compared_ns = 0;
+	has_other_model = is_probe_blind = false;
+	pp_rights.has_copied_filter = pp_rights.was_probe_denied = false;
+}
+
+const struct pp_component pp_component_watch = { .new_sampler = begin_watching };

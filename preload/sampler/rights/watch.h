@@ -1,0 +1,21 @@
+/*
+ * Noticing the rights that the model gives up by system calls that we do not see, and following it
+ * (see signal_safe/state/rights.h). Context: the sampler.
+ */
+#ifndef PP_PRELOAD_SAMPLER_RIGHTS_WATCH_H
+#define PP_PRELOAD_SAMPLER_RIGHTS_WATCH_H
+
+#include <stdint.h>
+
+#include "preload/signal_safe/pure/common.h"
+
+/* Open what will still be needed in a sandbox. */
+void pp_watch_prepare(void);
+
+/* When pp_watch_model next has to be called. */
+uint64_t pp_watch_due_ns(void);
+
+/* NULL, or a note that says why the sampler has to leave. */
+const char *pp_watch_model(uint64_t now_ns);
+
+#endif
