@@ -287,8 +287,8 @@ static uint64_t top_of(const struct frame_reading *reading, const struct pp_thre
 {
 	const struct pp_cpython_layout *layout = reading->cpython.layout;
 	bool is_own =
-		thread->pthread_avma
-			? word_at(reading, state + layout->thread.thread_id) == thread->pthread_avma
+		thread->pthread
+			? word_at(reading, state + layout->thread.thread_id) == thread->pthread
 			: layout->thread.native_thread_id &&
 				  word_at(reading, state + layout->thread.native_thread_id) ==
 					  thread->tid;
