@@ -43,12 +43,14 @@ static bool is_readable_page(struct pp_readable_pages *known, uint64_t page_avma
 {
 	if (!known || page_avma == 0)
 		return pp_is_readable(page_avma);
-	uint64_t *place = &known->avmas[pp_random_from(page_avma) /
-					(UINT32_MAX / PP_COUNT_OF(known->avmas) + 1)];
+	_Atomic uint64_t *place = &known->avmas[pp_random_from(page_avma) & (known->count - 1)];
 
-	if (*place != page_avma && pp_is_readable(page_avma))
-		*place = page_avma;
-	return *place == page_avma;
+	if (*place == page_avma)
+		return true;
+	if (!pp_is_readable(page_avma))
+		return false;
+	atomic_store_explicit(place, page_avma, memory_order_relaxed);
+	return true;
 }
 
 bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret)

@@ -22,9 +22,10 @@ static inline struct pp_view pp_view_in_place(uint64_t start_avma, uint64_t end_
 				 end_avma - start_avma };
 }
 
-/* Pages that were found readable a moment ago: for one sample. All zeros is a new set. */
+/* A cache of pages that were found readable. Threads may share it. */
 struct pp_readable_pages {
-	uint64_t avmas[64];
+	_Atomic uint64_t *avmas; /* at first all zeros */
+	uint32_t count;		 /* a power of two */
 };
 
 /*

@@ -9,6 +9,7 @@
 #include "preload/signal_safe/interpreters/reader.h"
 #include "preload/signal_safe/interpreters/weave.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
 
@@ -42,18 +43,41 @@ static void run_readers(struct pp_annotation *annotation)
 	}
 }
 
-/* A reader goes back and forth between a few pages, and testing one costs a system call. */
-static void annotate(struct pp_annotation *annotation)
+static void run_readers_with(struct pp_annotation *annotation, struct pp_readable_pages *pages)
 {
 	const struct pp_target *given = annotation->memory.target;
 	struct pp_target target = *given;
-	struct pp_readable_pages pages = { 0 };
 
-	if (target.view == pp_view_own_memory)
-		target.context = &pages;
+	target.context = pages;
 	annotation->memory.target = &target;
 	run_readers(annotation);
 	annotation->memory.target = given;
+}
+
+static __attribute__((noinline)) void run_readers_carefully(struct pp_annotation *annotation)
+{
+	_Atomic uint64_t avmas[64] = { 0 };
+
+	run_readers_with(annotation, &(struct pp_readable_pages){ avmas, PP_COUNT_OF(avmas) });
+}
+
+/*
+ * Testing a page costs a system call, and a reader needs a page or two for each frame. So a page is
+ * tested when it is first met, which keeps out wild pointers, and trusted from then on. Only a
+ * stale pointer to one that has since been unmapped can fault. The sample's guard catches that, and
+ * the thread then tests each page in each sample.
+ */
+static void annotate(struct pp_annotation *annotation)
+{
+	static _Atomic uint64_t avmas[1024];
+
+	if (annotation->memory.target->view != pp_view_own_memory)
+		run_readers(annotation);
+	else if (annotation->thread->capture.is_careful || !pp_faults_are_caught)
+		run_readers_carefully(annotation);
+	else
+		run_readers_with(annotation,
+				 &(struct pp_readable_pages){ avmas, PP_COUNT_OF(avmas) });
 }
 
 /* Two handlers may find one object at once, and a forked child finds each again. */

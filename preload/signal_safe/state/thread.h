@@ -48,7 +48,7 @@ enum {
 	PP_THREAD_SUPERSEDED = 16, /* adopted, but the thread then came with a block of its own */
 };
 
-/* Used by capture.c alone, on the thread itself. */
+/* Written by capture.c alone, on the thread itself. */
 struct pp_capture_state {
 	uint64_t walk_ns; /* how long the latest walk took */
 	uint64_t throttled_until_ns;
