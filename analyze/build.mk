@@ -2,6 +2,8 @@ libtools_a_SOURCES += \
 	analyze/base/address_numbers.c \
 	analyze/base/address_numbers.h \
 	analyze/base/common.h \
+	analyze/base/file_calls.c \
+	analyze/base/file_calls.h \
 	analyze/base/moment.c \
 	analyze/base/moment.h \
 	analyze/base/stacks.c \

@@ -7,8 +7,16 @@ freestanding_sources += \
 	format/dotnet/clr_contract.h \
 	format/dotnet/clr_events.c \
 	format/dotnet/clr_events.h \
+	format/dotnet/nettrace_events.c \
+	format/dotnet/nettrace_events.h \
 	format/dotnet/nettrace_frame.c \
 	format/dotnet/nettrace_frame.h \
+	format/dotnet/nettrace_secrets.c \
+	format/dotnet/nettrace_secrets.h \
+	format/files/path_walk.c \
+	format/files/path_walk.h \
+	format/files/run_names.c \
+	format/files/run_names.h \
 	format/hash.h \
 	format/jit/jitdump.c \
 	format/jit/jitdump.h \
@@ -16,6 +24,10 @@ freestanding_sources += \
 	format/jit/jitdump_write.h \
 	format/jit/perf_map.c \
 	format/jit/perf_map.h \
+	format/secrets/command_line.c \
+	format/secrets/command_line.h \
+	format/secrets/secret_names.c \
+	format/secrets/secret_names.h \
 	format/settings/settings.c \
 	format/settings/settings.h \
 	format/stream/decode.c \

@@ -30,6 +30,8 @@ libtools_a_SOURCES += \
 	output/html/page_files.h \
 	output/html/profile_page.c \
 	output/html/profile_page.h \
+	output/html/source_access.c \
+	output/html/source_access.h \
 	output/html/source_lines.c \
 	output/html/source_lines.h \
 	output/views/diff_json.c \

@@ -8,6 +8,8 @@ libc_free_sources = \
 	preload/blocking/lock.h \
 	preload/blocking/mailbox.c \
 	preload/blocking/mailbox.h \
+	preload/blocking/run_folder.c \
+	preload/blocking/run_folder.h \
 	preload/blocking/sys.h \
 	preload/blocking/thread_pool.c \
 	preload/blocking/thread_pool.h \

@@ -1,4 +1,5 @@
 #include "analyze/base/temp_dir.h"
+#include "analyze/base/file_calls.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,14 @@ static void leave_session(G_GNUC_UNUSED void *unused)
 
 struct pp_temp_dir *pp_temp_dir_create(GError **error)
 {
+	int failure = pp_folder_reach(g_get_tmp_dir(), 0);
+
+	if (failure) {
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+			    "cannot make a folder in %s: %s; TMPDIR chooses the place",
+			    g_get_tmp_dir(), pp_file_error_text(failure));
+		return NULL;
+	}
 	g_autofree char *path = g_dir_make_tmp("preprof-XXXXXX", error);
 	const char *words[] = { "/bin/sh", "-c", "read -r _; command -p rm -rf -- \"$0\"", path,
 				NULL };

@@ -6,13 +6,33 @@
 
 #include "analyze/base/units.h"
 #include "analyze/input/stream_input.h"
+#include "format/files/run_names.h"
 
 static int compare_names(const void *one, const void *other)
 {
 	return strverscmp(*(char *const *)one, *(char *const *)other);
 }
 
-/* Add the paths of the recording's files in `path`, and of its subfolders, each in order. */
+/* In a user's folder, that user could have put a link to any file. */
+static bool is_recording_file(const char *path)
+{
+	return g_str_has_suffix(path, PP_STREAM_SUFFIX) &&
+	       g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+	       !(pp_user_folder_of(path) && g_file_test(path, G_FILE_TEST_IS_SYMLINK));
+}
+
+static bool is_user_folder(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	return pp_user_folder_parse_name(name) != 0 && g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+/*
+ * Add the paths of the recording's files in `path`, and of its subfolders, each in order. The files
+ * in a run's folders for users are the run's.
+ */
+// NOLINTNEXTLINE(misc-no-recursion): a user's folder has none within it
 static bool list_folder(const char *path, GPtrArray *files, GPtrArray *folders, GError **error)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, error);
@@ -27,9 +47,10 @@ static bool list_folder(const char *path, GPtrArray *files, GPtrArray *folders, 
 	for (size_t i = 0; i < names->len; i++) {
 		const char *entry = names->pdata[i];
 
-		if (g_str_has_suffix(entry, PP_STREAM_SUFFIX) &&
-		    g_file_test(entry, G_FILE_TEST_IS_REGULAR))
+		if (is_recording_file(entry))
 			g_ptr_array_add(files, g_strdup(entry));
+		else if (is_user_folder(entry) && !is_user_folder(path))
+			list_folder(entry, files, NULL, NULL);
 		else if (folders && g_file_test(entry, G_FILE_TEST_IS_DIR))
 			g_ptr_array_add(folders, g_strdup(entry));
 	}

@@ -11,6 +11,7 @@ struct stream_import {
 	struct pp_recording *recording;
 	struct pp_image *image;
 	const char *path;
+	uint32_t folder_user; /* see pp_user_folder_of */
 	FILE *in;
 	pp_progress *progress;
 	uint64_t bytes_before, bytes_in_all, samples;
@@ -24,6 +25,8 @@ static bool add_record(void *context, const struct pp_record *record)
 		input->image = pp_recording_begin_image(input->recording, input->path, record);
 	else if (input->image)
 		pp_image_add_record(input->image, record);
+	if (input->image && record->type == PP_RECORD_PROGRESS && !input->folder_user)
+		pp_recording_note_user(input->recording, input->image, record->progress.new_uid);
 	return input->image;
 }
 
@@ -102,8 +105,15 @@ static bool read_input(struct stream_import *input, GError **error)
 			    result.status == PP_STREAM_FOREIGN ? advise_on_foreign(input->in) : "");
 		return false;
 	}
-	pp_recording_warn(input->recording, "%s %s; what precedes that is used", input->path,
-			  problem);
+	if (result.has_resumed)
+		pp_recording_warn(
+			input->recording,
+			"%s %s; %s and %s that depend on them are lost, and the rest is used",
+			input->path, problem, pp_format_size(result.lost_bytes).text,
+			pp_plural(result.lost_samples, "sample", "samples").text);
+	else
+		pp_recording_warn(input->recording, "%s %s; what precedes that is used",
+				  input->path, problem);
 	/* A last block that is half written is what a growing or killed process leaves. */
 	if (result.status != PP_STREAM_CUT || result.write_errno ||
 	    input->image->ending != PP_ENDING_NONE)
@@ -121,6 +131,7 @@ bool pp_stream_input_read(struct pp_recording *recording, FILE *in, const char *
 struct stream_file {
 	const char *path;
 	uint64_t size;
+	uint32_t folder_user;
 	uint64_t realtime_ns, time_ns, pid, piece; /* from its PROCESS record */
 };
 
@@ -147,7 +158,9 @@ static bool stop_at_sample(G_GNUC_UNUSED void *context,
 /* A pipe can be read only once, so it is left alone. */
 static struct stream_file identify(const char *path)
 {
-	struct stream_file file = { .path = path, .realtime_ns = PP_FOREVER };
+	struct stream_file file = { .path = path,
+				    .realtime_ns = PP_FOREVER,
+				    .folder_user = pp_user_folder_of(path) };
 	struct stat status;
 
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -174,6 +187,7 @@ static int compare_starts(const struct stream_file *one, const struct stream_fil
 	int order = PP_COMPARE(one->time_ns, other->time_ns);
 
 	order = order ?: PP_COMPARE(one->realtime_ns, other->realtime_ns);
+	order = order ?: PP_COMPARE(one->folder_user, other->folder_user);
 	order = order ?: PP_COMPARE(one->pid, other->pid);
 	return order ?: PP_COMPARE(one->piece, other->piece);
 }
@@ -189,6 +203,7 @@ static int compare_files(const void *one_entry, const void *other_entry)
 static bool read_file(struct stream_import *input, GError **error)
 {
 	input->image = NULL;
+	input->folder_user = pp_user_folder_of(input->path);
 	input->in = fopen(input->path, "rbe");
 	if (!input->in) {
 		g_set_error(error, PP_READ_ERROR, PP_STREAM_UNREADABLE, "cannot open %s: %s",

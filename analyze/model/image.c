@@ -4,6 +4,7 @@
 
 #include "analyze/base/address_numbers.h"
 #include "analyze/model/image_repeats.h"
+#include "format/secrets/command_line.h"
 #include "format/stream/decode.h"
 #include "format/stream/encode.h"
 #include "format/stream/machine.h"
@@ -371,8 +372,11 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 	switch (record->type) {
 	case PP_RECORD_SAMPLE:
 	case PP_RECORD_KIND_SAMPLE:
-	case PP_RECORD_RESET:
 	case PP_RECORD_PROCESS:
+		break;
+	case PP_RECORD_RESET:
+		/* Their ends may be among what was lost. */
+		close_all_samples(image);
 		break;
 	case PP_RECORD_KIND:
 		pp_kind_selector_declare(image->builder->kinds, &record->kind);
@@ -421,14 +425,12 @@ void pp_image_finish(struct pp_image *image)
 	}
 }
 
-char *pp_arguments_join(struct pp_bytes arguments)
+static char *join(const char *bytes, size_t size)
 {
 	GString *line = g_string_new(NULL);
-	const char *bytes = arguments.data;
 
-	for (size_t at = 0; at < arguments.size;) {
-		g_autofree char *word =
-			g_strndup(bytes + at, strnlen(bytes + at, arguments.size - at));
+	for (size_t at = 0; at < size;) {
+		g_autofree char *word = g_strndup(bytes + at, strnlen(bytes + at, size - at));
 		bool is_plain = *word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?#");
 		g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
 
@@ -436,4 +438,16 @@ char *pp_arguments_join(struct pp_bytes arguments)
 		at += strlen(word) + 1;
 	}
 	return g_string_free(line, false);
+}
+
+char *pp_arguments_join(struct pp_bytes arguments)
+{
+	return join(arguments.data, arguments.size);
+}
+
+char *pp_arguments_join_masked(struct pp_bytes arguments)
+{
+	g_autofree char *words = g_memdup2(arguments.data, arguments.size);
+
+	return join(words, pp_mask_secrets(words, arguments.size));
 }

@@ -55,7 +55,8 @@ struct pp_image {
 	const char *path; /* of its first file */
 	const char *host_name, *folder;
 	struct pp_bytes arguments; /* each ends with a NUL */
-	uint32_t pid, parent_pid, uid;
+	uint32_t pid, parent_pid;
+	uint32_t uid;	  /* the last user other than root that it ran as, if any */
 	uint16_t machine; /* ELF's e_machine; EM_NONE if it is not known */
 	bool is_fork;
 	bool is_nettrace;  /* sampled by the runtime, not by preprof */
@@ -125,6 +126,9 @@ bool pp_image_next_event(const struct pp_image *image, size_t *position, struct 
 
 /* NUL-terminated arguments as one line, quoted where a shell would need it. Free with g_free. */
 char *pp_arguments_join(struct pp_bytes arguments);
+
+/* The same, with secrets masked: older recordings, and traces that other tools made, have them. */
+char *pp_arguments_join_masked(struct pp_bytes arguments);
 
 /* Building. analyze/model/recording.h creates, finishes and destroys its images. */
 

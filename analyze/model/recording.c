@@ -6,6 +6,7 @@
 #include "analyze/base/temp_dir.h"
 #include "analyze/base/units.h"
 #include "analyze/model/image_replay.h"
+#include "format/files/run_names.h"
 
 struct pp_recording *pp_recording_create(void)
 {
@@ -14,6 +15,7 @@ struct pp_recording *pp_recording_create(void)
 	recording->images = g_ptr_array_new_with_free_func((GDestroyNotify)pp_image_destroy);
 	recording->warnings = g_ptr_array_new_with_free_func(g_free);
 	recording->files = g_ptr_array_new_with_free_func(g_free);
+	recording->owners = g_array_new(false, false, sizeof(uint32_t));
 	recording->symbol_folders = g_ptr_array_new_with_free_func(g_free);
 	recording->temp_dirs = g_ptr_array_new_with_free_func((GDestroyNotify)pp_temp_dir_destroy);
 	recording->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -26,29 +28,67 @@ void pp_recording_destroy(struct pp_recording *recording)
 	g_ptr_array_unref(recording->images);
 	g_ptr_array_unref(recording->warnings);
 	g_ptr_array_unref(recording->files);
+	g_array_unref(recording->owners);
 	g_ptr_array_unref(recording->symbol_folders);
 	g_ptr_array_unref(recording->temp_dirs);
 	g_hash_table_unref(recording->by_identity);
 	g_free(recording);
 }
 
+uint32_t pp_user_folder_of(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(folder);
+
+	return pp_user_folder_parse_name(name);
+}
+
+/* `uid` is 0 for the name that all files outside users' folders know the image by. */
+static char *identity_of(const struct pp_image *image, uint32_t uid)
+{
+	return g_strdup_printf("%u %u %" PRIu64 " %s", uid, image->pid, image->start_ns,
+			       image->host_name);
+}
+
+static struct pp_image *find_image(const struct pp_recording *recording,
+				   const struct pp_image *like, uint32_t uid)
+{
+	g_autofree char *identity = identity_of(like, uid);
+
+	return g_hash_table_lookup(recording->by_identity, identity);
+}
+
+static void name_image(struct pp_recording *recording, struct pp_image *image, uint32_t uid)
+{
+	g_hash_table_insert(recording->by_identity, identity_of(image, uid), image);
+}
+
 struct pp_image *pp_recording_begin_image(struct pp_recording *recording, const char *path,
 					  const struct pp_record *process)
 {
-	struct pp_image *image = pp_image_create(path, process, &recording->kinds);
-	g_autofree char *identity =
-		g_strdup_printf("%u %" PRIu64 " %s", image->pid, image->start_ns, image->host_name);
-	struct pp_image *earlier = g_hash_table_lookup(recording->by_identity, identity);
+	struct pp_image *fresh = pp_image_create(path, process, &recording->kinds);
+	uint32_t user = pp_user_folder_of(path), uid = user ?: fresh->uid;
+	struct pp_image *image =
+		find_image(recording, fresh, user) ?: find_image(recording, fresh, uid) ?: fresh;
 
 	pp_kind_selector_begin_file(&recording->kinds);
-	if (earlier) {
-		pp_image_destroy(image);
-		pp_image_begin_piece(earlier, process);
-		return earlier;
+	if (image == fresh) {
+		g_ptr_array_add(recording->images, image);
+	} else {
+		pp_image_destroy(fresh);
+		pp_image_begin_piece(image, process);
 	}
-	g_hash_table_insert(recording->by_identity, g_steal_pointer(&identity), image);
-	g_ptr_array_add(recording->images, image);
+	name_image(recording, image, user);
+	pp_recording_note_user(recording, image, uid);
 	return image;
+}
+
+void pp_recording_note_user(struct pp_recording *recording, struct pp_image *image, uint32_t uid)
+{
+	if (uid == 0)
+		return;
+	image->uid = uid;
+	name_image(recording, image, uid);
 }
 
 void pp_recording_warn(struct pp_recording *recording, const char *format, ...)

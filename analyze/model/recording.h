@@ -14,6 +14,7 @@ struct pp_recording {
 	bool is_damaged;      /* some input, perhaps of no known image, could not be read whole */
 	bool has_loose_files; /* some input is a file, so the rest of its run may be missing */
 	GPtrArray *files;     /* the paths that were read */
+	GArray *owners;	      /* uint32_t: the users who could have written any of the input */
 	GPtrArray *symbol_folders;     /* that came with the input */
 	GPtrArray *temp_dirs;	       /* struct pp_temp_dir: where archives were unpacked */
 	struct pp_kind_selector kinds; /* set for time; may be set again before any image */
@@ -30,9 +31,19 @@ void pp_recording_destroy(struct pp_recording *recording);
 typedef struct pp_recording pp_recording;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_recording, pp_recording_destroy)
 
-/* The image that `process` describes: a new one, or that of an earlier piece. */
+/* The user whose folder in one of root's runs holds this file, or 0. */
+uint32_t pp_user_folder_of(const char *path);
+
+/*
+ * The image that `process` describes: a new one, or that of an earlier piece. A user can write
+ * anything into their folder, so a file from there is taken to be of that user, and continues only
+ * an image that is known to have run as that user.
+ */
 struct pp_image *pp_recording_begin_image(struct pp_recording *recording, const char *path,
 					  const struct pp_record *process);
+
+/* The image has become this user. Root does not count. */
+void pp_recording_note_user(struct pp_recording *recording, struct pp_image *image, uint32_t uid);
 
 void pp_recording_warn(struct pp_recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -159,7 +159,7 @@ static bool wants_image(const struct pp_filter *filter, const struct pp_profile_
 	if (filter->commands->len == 0 || matches(filter->commands, process->command))
 		return true;
 	g_autofree char *command =
-		image && !image->is_fork ? pp_arguments_join(image->arguments) : NULL;
+		image && !image->is_fork ? pp_arguments_join_masked(image->arguments) : NULL;
 
 	return command && matches(filter->commands, command);
 }

@@ -71,7 +71,7 @@ static void set_command(struct process_tree *tree, struct pp_profile_process *pr
 {
 	if (arguments.size == 0)
 		return;
-	g_autofree char *command = pp_arguments_join(arguments);
+	g_autofree char *command = pp_arguments_join_masked(arguments);
 	g_autofree char *program = g_strndup(arguments.data, arguments.size);
 	const char *slash = strrchr(program, '/');
 

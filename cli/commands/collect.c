@@ -1,10 +1,8 @@
 /* preprof collect: a capture of a running process, with preprof in it or a .NET runtime. */
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/base/file_calls.h"
 #include "analyze/base/units.h"
 #include "analyze/input/load.h"
 #include "cli/commands/commands.h"
@@ -12,6 +10,7 @@
 #include "cli/live/sockets.h"
 #include "format/control/control.h"
 #include "format/settings/settings.h"
+#include "output/base/file.h"
 
 enum { DEFAULT_BUFFER_MB = 64 };
 
@@ -129,7 +128,8 @@ static char *output_path(const char *output, const struct pp_peer *peer)
 		g_strdup_printf("capture-%d-%s%s", peer->who.pid, time,
 				pp_socket_is_dotnet(peer->path) ? ".nettrace" : PP_STREAM_SUFFIX);
 
-	g_mkdir_with_parents(output, 0700);
+	/* If this fails, so will the file, with the same cause. */
+	pp_folder_reach(output, 0700);
 	return g_build_filename(output, name, NULL);
 }
 
@@ -137,22 +137,11 @@ static char *output_path(const char *output, const struct pp_peer *peer)
 static bool save(struct pp_live_capture *capture, const struct collect_options *own,
 		 const char *path, GError **error)
 {
-	bool is_stdout = g_str_equal(path, "-"), is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
-	int out = is_stdout ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	g_autoptr(pp_output) output = pp_output_open(path, PP_PRIVATE, error);
 
-	if (out < 0) {
-		g_set_error(error, PP_PEER_ERROR, errno, "cannot write %s: %s", path,
-			    g_strerror(errno));
+	if (!output || !pp_live_capture_start(capture, &own->request, error) ||
+	    !pp_output_publish(output, error))
 		return false;
-	}
-	if (!pp_live_capture_start(capture, &own->request, error)) {
-		if (is_new && !is_stdout)
-			unlink(path);
-		close(out);
-		return false;
-	}
-	if (!is_stdout && ftruncate(out, 0) != 0 && errno != EINVAL)
-		pp_say("cannot empty %s: %s", path, g_strerror(errno));
 
 	g_autofree char *whom = capture->peer->who.pid
 					? g_strdup_printf("process %d", capture->peer->who.pid)
@@ -163,11 +152,7 @@ static bool save(struct pp_live_capture *capture, const struct collect_options *
 		       pp_format_duration(own->duration_ns).text);
 	else
 		pp_say("capturing %s until Ctrl-C", whom);
-
-	bool is_saved = pp_live_capture_copy(capture, own->duration_ns, out, path, error);
-
-	close(out);
-	return is_saved;
+	return pp_live_capture_copy(capture, own->duration_ns, output->fd, path, error);
 }
 
 static const char *why_it_ended(const struct pp_image *image)

@@ -142,7 +142,7 @@ static int report(const struct pp_comparison *comparison, const struct diff_opti
 
 	for (size_t i = 0; i < warnings->len; i++)
 		pp_say("warning: %s", (const char *)warnings->pdata[i]);
-	if (request->page && !pp_file_write(request->page, write_page, &job, &error))
+	if (request->page && !pp_file_write(request->page, PP_SHARED, write_page, &job, &error))
 		return pp_fail(error);
 	if (request->json) {
 		json_t *json = pp_diff_json(comparison, warnings);

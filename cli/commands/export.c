@@ -89,7 +89,7 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 
 	if (profile && !pp_reading_check_output(profile, inputs, path))
 		return PP_EXIT_USAGE;
-	if (!profile || !(exporter->write ? pp_file_write(path, write_file, &job, &error)
+	if (!profile || !(exporter->write ? pp_file_write(path, PP_SHARED, write_file, &job, &error)
 					  : pp_folder_write(path, write_folder, &job, &error)))
 		return pp_fail(error);
 

@@ -1,10 +1,12 @@
 /* preprof ps: the processes that `preprof collect` can capture. */
 #include <errno.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include "analyze/model/recording.h"
 #include "cli/commands/commands.h"
 #include "cli/live/sockets.h"
+#include "format/secrets/command_line.h"
 #include "output/base/json.h"
 #include "output/base/table.h"
 
@@ -43,7 +45,7 @@ static GArray *find_processes(const GPtrArray *paths)
 		g_autoptr(pp_peer) peer = pp_socket_connect(paths->pdata[i], 0, NULL);
 		g_autoptr(GError) failure = NULL;
 
-		if (!peer ||
+		if (!peer || (geteuid() != 0 && peer->who.uid != geteuid()) ||
 		    (peer->who.pid && !g_hash_table_add(pids, GINT_TO_POINTER(peer->who.pid))))
 			continue;
 
@@ -70,7 +72,9 @@ static char *command_of(const struct listed_process *process)
 		return g_strdup("");
 	// A server that sets its title leaves one word and padding.
 	while (size > 0 && (words[size - 1] == '\0' || words[size - 1] == ' '))
-		words[--size] = '\0';
+		size--;
+	size = pp_mask_secrets(words, size);
+	words[size] = '\0';
 	return size == strlen(words) ? g_steal_pointer(&words)
 				     : pp_arguments_join((struct pp_bytes){ words, size + 1 });
 }

@@ -1,9 +1,9 @@
 /* `preprof record`: run a program under the library, wait for it, and say what was written. */
 #include <errno.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyze/base/file_calls.h"
 #include "analyze/input/inputs.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/child.h"
@@ -12,6 +12,7 @@
 #include "cli/launch/record_options.h"
 #include "cli/launch/record_summary.h"
 #include "cli/live/sockets.h"
+#include "format/files/run_names.h"
 
 static const struct {
 	const char *cause, *remedy;
@@ -43,39 +44,25 @@ static enum pp_loading warn_of_obstacle(const char *program)
 	return loading;
 }
 
-/* A process id can come again within the second, in another container or on another host. */
-static char *make_run_folder(const char *output)
-{
-	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-	g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
-	g_autofree char *first = g_strdup_printf("%s/%s-%d", output, time, getpid());
-
-	for (unsigned again = 0;; again++) {
-		g_autofree char *run =
-			again ? g_strdup_printf("%s-%u", first, again) : g_strdup(first);
-
-		if (mkdir(run, 0700) == 0)
-			return g_steal_pointer(&run);
-		if (errno != EEXIST)
-			return NULL;
-	}
-}
-
 /* Make the run's folder and tell the library of it. Returns NULL after saying why not. */
 static char *begin_run(void)
 {
 	const char *named = g_getenv("PREPROF_OUTPUT");
-	char output[PATH_MAX], *run = NULL;
+	char output[PATH_MAX], name[PP_RUN_NAME_SIZE];
 
 	if (!named || !*named)
 		named = PP_DEFAULT_INPUT;
-	if (g_mkdir_with_parents(named, 0700) != 0 || !realpath(named, output) ||
-	    !(run = make_run_folder(output))) {
+	int failure = (int)-pp_run_make(&pp_tool_file_calls, named,
+					g_get_real_time() / G_USEC_PER_SEC, getpid(), name);
+
+	if (failure || !realpath(named, output)) {
 		pp_say("cannot write to %s: %s; the program runs unprofiled (-o names another "
 		       "folder)",
-		       named, g_strerror(errno));
+		       named, pp_file_error_text(failure ?: errno));
 		return NULL;
 	}
+	char *run = g_strconcat(output, "/", name, NULL);
+
 	g_setenv("PREPROF_OUTPUT", output, TRUE);
 	g_setenv("PREPROF_RUN", run, TRUE);
 	return run;
@@ -111,8 +98,10 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 	}
 	int failure = pp_child_run(program, &child);
 
-	if (!failure && WIFSIGNALED(child.status))
+	if (!failure && WIFSIGNALED(child.status)) {
 		pp_sockets_clear_after(child.pid, g_getenv("PREPROF_SOCKET_DIR"));
+		pp_sockets_clear_after(child.pid, run);
+	}
 	/* rmdir fails if anything was recorded. */
 	if (rmdir(run) != 0)
 		pp_record_summarize(shortened(run), &child);

@@ -9,17 +9,13 @@
 #include "cli/base/command.h"
 #include "output/views/health_notes.h"
 
-static uint64_t folder_size(const char *path)
+static uint64_t total_size(const GPtrArray *files)
 {
-	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
 	uint64_t bytes = 0;
 	struct stat status;
 
-	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		g_autofree char *file = g_build_filename(path, name, NULL);
-
-		bytes += stat(file, &status) == 0 ? status.st_size : 0;
-	}
+	for (size_t i = 0; i < files->len; i++)
+		bytes += stat(files->pdata[i], &status) == 0 ? status.st_size : 0;
 	return bytes;
 }
 
@@ -33,7 +29,7 @@ static void say_what_was_written(const char *run, const struct pp_profile *profi
 		samples += ((const struct pp_image *)images->pdata[i])->samples->len;
 	pp_say("wrote %s of %s (%s) to %s", pp_plural(samples, "sample", "samples").text,
 	       pp_plural(health->processes, "process", "processes").text,
-	       pp_format_size(folder_size(run)).text, run);
+	       pp_format_size(total_size(profile->recording->files)).text, run);
 }
 
 /*

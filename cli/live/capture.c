@@ -11,6 +11,7 @@
 #include "cli/live/sockets.h"
 #include "format/control/control.h"
 #include "format/dotnet/clr_events.h"
+#include "format/dotnet/nettrace_secrets.h"
 
 enum { START_TIMEOUT_MS = 15000, REDRAW_MS = 200 };
 
@@ -78,6 +79,8 @@ struct capture_transfer {
 	uint64_t stop_ns;     /* when we asked for the end, or 0 */
 	uint64_t received_ns; /* when the process last sent anything */
 	struct pp_peer *stopper;
+	GByteArray *unwritten; /* what has come, but is not yet in the file */
+	bool is_nettrace;      /* it is still .NET's, in a framing that we know */
 	bool is_over;
 };
 
@@ -117,22 +120,49 @@ static void take_signal(struct capture_transfer *copy, int fd)
 		abandon(copy);
 }
 
+/* How much of what has come can be written. Of a .NET trace, whole blocks, which are masked. */
+static size_t make_writable(struct capture_transfer *copy)
+{
+	size_t size = copy->unwritten->len;
+	struct pp_cursor rest = pp_cursor_over(copy->unwritten->data, size);
+
+	while (copy->is_nettrace) {
+		struct pp_nettrace_block block;
+		enum pp_nettrace_step step = pp_nettrace_take_block(
+			&rest, copy->capture->bytes + size - rest.left, &block);
+
+		if (step == PP_NETTRACE_NEEDS_MORE)
+			return size - rest.left;
+		copy->is_nettrace = step == PP_NETTRACE_GOT_BLOCK;
+		if (copy->is_nettrace)
+			pp_nettrace_mask_secrets(&block);
+	}
+	return size;
+}
+
 /* Returns errno if writing fails. */
 static int take_bytes(struct capture_transfer *copy, int out)
 {
 	uint8_t bytes[64 << 10];
-	ssize_t size = read(copy->capture->peer->fd, bytes, sizeof(bytes));
+	ssize_t got = read(copy->capture->peer->fd, bytes, sizeof(bytes));
 
-	if (size <= 0) {
+	if (got <= 0) {
 		copy->capture->ending = copy->stop_ns ? PP_CAPTURE_STOPPED : PP_CAPTURE_ENDED;
 		copy->is_over = true;
+		return 0;
 	}
-	for (ssize_t done = 0, written; done < size; done += written) {
-		written = write(out, bytes + done, size - done);
+	g_byte_array_append(copy->unwritten, bytes, got);
+	size_t size = make_writable(copy);
+
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(out, copy->unwritten->data + done, size - done);
+
 		if (written < 0)
 			return errno;
+		done += written;
 		copy->capture->bytes += written;
 	}
+	g_byte_array_remove_range(copy->unwritten, 0, size);
 	copy->received_ns = now_ns();
 	return 0;
 }
@@ -165,7 +195,10 @@ static int check_deadlines(struct capture_transfer *copy)
 bool pp_live_capture_copy(struct pp_live_capture *capture, uint64_t duration_ns, int out,
 			  const char *path, GError **error)
 {
+	g_autoptr(GByteArray) unwritten = g_byte_array_new();
 	struct capture_transfer copy = { .capture = capture,
+					 .unwritten = unwritten,
+					 .is_nettrace = pp_socket_is_dotnet(capture->peer->path),
 					 .duration_ns = duration_ns,
 					 .start_ns = now_ns() };
 	sigset_t signals = stop_signals();

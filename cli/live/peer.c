@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -10,17 +11,15 @@
 #include "format/control/control.h"
 
 /* Returns errno. Going through a descriptor lifts the limit of 107 bytes on the path. */
-static int connect_to(int fd, const char *path)
+static int connect_to_file(int fd, const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct timeval timeout = { .tv_sec = 2 }; /* for a listener whose queue is full */
 	int file = open(path, O_PATH | O_CLOEXEC);
 
 	if (file < 0)
 		return errno;
 	if (g_strlcpy(address.sun_path, path, sizeof(address.sun_path)) >= sizeof(address.sun_path))
 		g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", file);
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
 	struct stat status;
 	int failure = 0;
@@ -33,11 +32,74 @@ static int connect_to(int fd, const char *path)
 	return failure;
 }
 
+/* Returns errno. */
+static int connect_to_abstract(int fd, const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t length = strlen(name);
+
+	if (length >= sizeof(address.sun_path))
+		return ENAMETOOLONG;
+	memcpy(address.sun_path + 1, name, length);
+	return connect(fd, (struct sockaddr *)&address,
+		       address.sun_path + 1 + length - (char *)&address) == 0
+		       ? 0
+		       : errno;
+}
+
+static int make_socket(void)
+{
+	struct timeval timeout = { .tv_sec = 2 }; /* for a listener whose queue is full */
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return -errno;
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	return fd;
+}
+
+/* A socket stays in the network namespace that it was made in. This thread ends there. */
+static void *make_socket_within(void *path)
+{
+	int space = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = space >= 0 && setns(space, CLONE_NEWNET) == 0 ? make_socket() : -errno;
+
+	if (space >= 0)
+		close(space);
+	return GINT_TO_POINTER(fd);
+}
+
+/* The "@" of an abstract address, or NULL. */
+static const char *find_abstract_mark(const char *address)
+{
+	if (g_regex_match_simple("^(/proc/\\d+/ns/net)?@", address, G_REGEX_RAW, 0))
+		return strchr(address, '@');
+	return NULL;
+}
+
+/* Returns errno. */
+static int connect_peer(struct pp_peer *peer)
+{
+	const char *mark = find_abstract_mark(peer->path);
+	g_autofree char *space =
+		mark && mark > peer->path ? g_strndup(peer->path, mark - peer->path) : NULL;
+
+	peer->fd = space ? GPOINTER_TO_INT(g_thread_join(
+				   g_thread_new("connect", make_socket_within, space)))
+			 : make_socket();
+	if (peer->fd < 0)
+		return -peer->fd;
+	return mark ? connect_to_abstract(peer->fd, mark + 1)
+		    : connect_to_file(peer->fd, peer->path);
+}
+
 static const char *explain_errno(int failure)
 {
 	switch (failure) {
 	case EACCES:
 		return "permission denied; only the process's own user and root may capture it";
+	case EPERM:
+		return "only root may enter its network namespace; start it with --socket-dir";
 	case ECONNREFUSED:
 		return "no process listens there";
 	case ENOTSOCK:
@@ -55,9 +117,8 @@ struct pp_peer *pp_peer_connect(const char *path, pid_t pid, GError **error)
 	socklen_t size = sizeof(peer->who);
 
 	peer->path = g_strdup(path);
-	peer->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	int failure = peer->fd < 0 ? errno : connect_to(peer->fd, path);
+	int failure = connect_peer(peer);
 
 	if (!failure && getsockopt(peer->fd, SOL_SOCKET, SO_PEERCRED, &peer->who, &size) != 0)
 		failure = errno;
@@ -69,10 +130,10 @@ struct pp_peer *pp_peer_connect(const char *path, pid_t pid, GError **error)
 			    "%s belongs to process %d, not to process %d", path, peer->who.pid,
 			    pid);
 	else if (geteuid() != 0 && peer->who.uid != geteuid() && peer->who.uid != 0)
-		g_set_error(
-			error, PP_PEER_ERROR, EPERM,
-			"%s belongs to user %u; only that user and root may capture its process",
-			path, peer->who.uid);
+		g_set_error(error, PP_PEER_ERROR, EPERM,
+			    "permission denied: %s belongs to user %u; only that user and root may "
+			    "capture its process",
+			    path, peer->who.uid);
 	else
 		return g_steal_pointer(&peer);
 	return NULL;

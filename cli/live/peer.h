@@ -19,8 +19,9 @@ typedef struct pp_peer {
 } pp_peer;
 
 /*
- * Connect to the socket at `path`, which may be of any length. Unless we are root, fails with
- * EPERM if another user is listening; unless `pid` is 0, with ESRCH if another process is.
+ * Connect to the socket at `path`, which may be of any length. "@NAME" is an abstract socket, and
+ * "/proc/PID/ns/net@NAME" one in another network namespace. Unless we are root, fails with EPERM if
+ * another user is listening; unless `pid` is 0, with ESRCH if another process is.
  */
 struct pp_peer *pp_peer_connect(const char *path, pid_t pid, GError **error);
 void pp_peer_close(struct pp_peer *peer);

@@ -31,7 +31,7 @@ bool pp_socket_is_dotnet(const char *path)
 struct socket_search {
 	pid_t pid; /* that a name must have, or 0 */
 	GPtrArray *paths;
-	GHashTable *seen; /* files and namespaces, by inode */
+	GHashTable *seen; /* files and namespaces, by inode; abstract sockets, by name */
 };
 
 static struct socket_search search_begin(pid_t pid)
@@ -54,12 +54,18 @@ static GPtrArray *search_end(struct socket_search *search)
 	return search->paths;
 }
 
-static void consider(struct socket_search *search, const char *path)
+static bool is_wanted(const struct socket_search *search, const char *path)
 {
 	pid_t pid = named_pid(path, PP_CONTROL_PREFIX) ?: named_pid(path, PP_CONTROL_DOTNET_PREFIX);
+
+	return pid && (!search->pid || pid == search->pid);
+}
+
+static void consider(struct socket_search *search, const char *path)
+{
 	struct stat status;
 
-	if (!pid || (search->pid && pid != search->pid))
+	if (!is_wanted(search, path))
 		return;
 
 	if (lstat(path, &status) != 0) {
@@ -76,6 +82,55 @@ static void consider(struct socket_search *search, const char *path)
 		g_ptr_array_add(search->paths, g_strdup(path));
 }
 
+/* Of this process, if `pid` is 0. */
+static char *read_proc(pid_t pid, const char *name)
+{
+	g_autofree char *path = pid ? g_strdup_printf("/proc/%d/%s", pid, name)
+				    : g_strconcat("/proc/self/", name, NULL);
+	char *text = NULL;
+
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+/* The kernel lists each network namespace's sockets, under the addresses that they were bound to.
+ */
+static GPtrArray *list_bound(pid_t pid)
+{
+	GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *table = read_proc(pid, "net/unix");
+
+	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+		const char *address = strpbrk(line, "/@");
+
+		if (address && address > line && address[-1] == ' ')
+			g_ptr_array_add(addresses, g_strdup(address));
+	}
+	return addresses;
+}
+
+/* `space` is the path of its network namespace, or empty for ours. */
+static void consider_abstract(struct socket_search *search, const char *space, const char *address)
+{
+	if (is_wanted(search, address) && !pp_socket_is_dotnet(address) &&
+	    g_hash_table_add(search->seen, g_strconcat(space, address, NULL)))
+		g_ptr_array_add(search->paths, g_strconcat(space, address, NULL));
+}
+
+/* Those that are named after this folder. */
+static void search_abstract(struct socket_search *search, const char *path)
+{
+	g_autofree char *folder = g_canonicalize_filename(path, NULL);
+	g_autofree char *prefix =
+		g_strdup_printf("@%.*s/" PP_CONTROL_PREFIX, PP_CONTROL_ABSTRACT_FOLDER_SIZE,
+				*path == '/' && !g_str_has_suffix(path, "/") ? path : folder);
+	g_autoptr(GPtrArray) addresses = list_bound(0);
+
+	for (size_t i = 0; i < addresses->len; i++)
+		if (g_str_has_prefix(addresses->pdata[i], prefix))
+			consider_abstract(search, "", addresses->pdata[i]);
+}
+
 static void search_folder(struct socket_search *search, const char *path)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -85,6 +140,7 @@ static void search_folder(struct socket_search *search, const char *path)
 
 		consider(search, entry);
 	}
+	search_abstract(search, path);
 }
 
 /* Returns whether any folder was named. */
@@ -102,30 +158,45 @@ static bool search_named_folders(struct socket_search *search, const char *folde
 	return has_any;
 }
 
-static char *read_proc(pid_t pid, const char *name)
+/* With a path too long for an address, the library binds through a descriptor of the file's. */
+static void consider_bound_file(struct socket_search *search, pid_t pid, const char *path)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-	char *text = NULL;
+	g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
+	g_autofree char *link = g_path_get_dirname(path);
+	g_autofree char *link_inside = g_strconcat(root, link, NULL);
+	g_autofree char *target =
+		g_str_has_prefix(path, "/proc/") && is_wanted(search, path)
+			? g_file_read_link(link_inside, NULL) ?: g_file_read_link(link, NULL)
+			: NULL;
+	g_autofree char *inside = g_strconcat(root, target ?: path, NULL);
 
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
+	consider(search, target ?: path);
+	consider(search, inside);
 }
 
-/* The kernel lists each network namespace's sockets, under the paths that they were bound to. */
+/* Where another user's process is, we are not told; ours is then the only namespace to try. */
+static bool shares_our_network(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/ns/net", pid);
+	struct stat its, ours;
+
+	return stat(path, &its) != 0 || stat("/proc/self/ns/net", &ours) != 0 ||
+	       its.st_ino == ours.st_ino;
+}
+
 static void search_bound(struct socket_search *search, pid_t pid)
 {
-	g_autofree char *table = read_proc(pid, "net/unix");
+	g_autofree char *space =
+		shares_our_network(pid) ? g_strdup("") : g_strdup_printf("/proc/%d/ns/net", pid);
+	g_autoptr(GPtrArray) addresses = list_bound(pid);
 
-	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
-		const char *path = strchr(line, '/');
+	for (size_t i = 0; i < addresses->len; i++) {
+		const char *address = addresses->pdata[i];
 
-		if (!path || path == line || path[-1] != ' ')
-			continue;
-
-		g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, path);
-
-		consider(search, path);
-		consider(search, inside);
+		if (*address == '@')
+			consider_abstract(search, space, address);
+		else
+			consider_bound_file(search, pid, address);
 	}
 }
 
@@ -188,8 +259,8 @@ void pp_sockets_clear_after(pid_t pid, const char *folder)
 {
 	struct socket_search search = search_begin(pid);
 
-	if (!search_named_folders(&search, folder))
-		search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
+	if (folder)
+		search_folder(&search, folder);
 
 	g_autoptr(GPtrArray) paths = search_end(&search);
 
@@ -224,6 +295,9 @@ static struct pp_peer *try_sockets(pid_t pid, pid_t inner_pid, const char *folde
 	search_named_folders(&search, folder);
 	search_bound(&search, pid);
 	search_folder(&search, PP_CONTROL_DEFAULT_FOLDER);
+	// A process that moves to a new network namespace leaves its socket in the old one.
+	if (!shares_our_network(pid))
+		search_bound(&search, getpid());
 
 	g_autoptr(GPtrArray) paths = search_end(&search);
 

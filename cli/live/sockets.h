@@ -14,7 +14,8 @@ bool pp_socket_is_dotnet(const char *path);
 
 /*
  * The paths of all sockets, preprof's first. If `folder`, $PREPROF_SOCKET_DIR or $TMPDIR names a
- * folder, they are those in the named folders; else, or with `everywhere`, all that we can reach.
+ * folder, they are those in the named folders or named after them; else, or with `everywhere`, all
+ * that we can reach.
  */
 GPtrArray *pp_sockets_list(const char *folder, bool everywhere);
 
@@ -24,7 +25,7 @@ struct pp_peer *pp_socket_connect(const char *path, pid_t pid, GError **error);
 /* Connect to a process, wherever its socket is: to preprof if that is in it, else to .NET. */
 struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError **error);
 
-/* Remove the socket that a killed process left in `folder`, or if NULL in the default ones. */
+/* Remove the socket's file that a killed process left in `folder`, which may be NULL. */
 void pp_sockets_clear_after(pid_t pid, const char *folder);
 
 #endif

@@ -12,6 +12,8 @@
 #define PP_CONTROL_PROVIDER "preprof"
 
 enum {
+	/* An abstract socket is named as a file in TMPDIR would be, with this much of that path. */
+	PP_CONTROL_ABSTRACT_FOLDER_SIZE = 60,
 	PP_CONTROL_MAX_CAPTURES = 8,
 	PP_CONTROL_MAX_BUFFER_MB = 1024,
 };

@@ -1,26 +1,6 @@
 #include "format/readers/nettrace.h"
 
-enum {
-	NS_PER_SECOND = 1000000000,
-	COMPRESSED_HEADERS = 1,
-	ACTIVITY_ID_SIZE = 16,
-};
-
-/* Which fields a compressed event header has. The others stay as in the event before. */
-enum {
-	HAS_TYPE = 1,
-	HAS_WRITER = 2,
-	HAS_THREAD = 4,
-	HAS_STACK = 8,
-	HAS_ACTIVITY = 16,
-	HAS_RELATED_ACTIVITY = 32,
-	HAS_SIZE = 128,
-};
-
-struct nettrace_event_header {
-	uint64_t ticks;
-	uint32_t type_id, sequence, writer_tid, tid, stack_id, payload_size;
-};
+enum { NS_PER_SECOND = 1000000000 };
 
 struct pp_nettrace_state {
 	GPtrArray *all_types; /* owns them: events outlive their session's table */
@@ -60,18 +40,6 @@ void pp_nettrace_destroy(struct pp_nettrace *trace)
 	g_free(trace->state);
 	g_array_unref(trace->events);
 	g_free(trace);
-}
-
-struct pp_bytes pp_nettrace_take_text(struct pp_cursor *cursor)
-{
-	struct pp_cursor scan = *cursor;
-	size_t size = 0;
-
-	while (pp_cursor_u16(&scan) != 0)
-		size += 2;
-	struct pp_bytes text = pp_cursor_take(cursor, size + 2);
-
-	return (struct pp_bytes){ text.data, text.size > 0 ? size : 0 };
 }
 
 char *pp_nettrace_text(struct pp_cursor *cursor)
@@ -229,52 +197,7 @@ static void read_sequence_point(struct pp_nettrace *trace, struct pp_cursor *cur
 	g_hash_table_remove_all(trace->state->stacks);
 }
 
-static struct pp_bytes read_compressed_event(struct pp_cursor *cursor,
-					     struct nettrace_event_header *header)
-{
-	uint8_t has = pp_cursor_u8(cursor);
-
-	if (has & HAS_TYPE)
-		header->type_id = pp_cursor_uleb(cursor);
-	if (has & HAS_WRITER) {
-		header->sequence += pp_cursor_uleb(cursor);
-		header->writer_tid = pp_cursor_uleb(cursor);
-		pp_cursor_uleb(cursor); // the processor
-	}
-	header->sequence += header->type_id != 0;
-	if (has & HAS_THREAD)
-		header->tid = pp_cursor_uleb(cursor);
-	if (has & HAS_STACK)
-		header->stack_id = pp_cursor_uleb(cursor);
-	header->ticks += pp_cursor_uleb(cursor);
-	if (has & HAS_ACTIVITY)
-		pp_cursor_take(cursor, ACTIVITY_ID_SIZE);
-	if (has & HAS_RELATED_ACTIVITY)
-		pp_cursor_take(cursor, ACTIVITY_ID_SIZE);
-	if (has & HAS_SIZE)
-		header->payload_size = pp_cursor_uleb(cursor);
-	return pp_cursor_take(cursor, header->payload_size);
-}
-
-static struct pp_bytes read_plain_event(struct pp_cursor *cursor,
-					struct nettrace_event_header *header)
-{
-	pp_cursor_u32(cursor); // its size, which follows from the payload's
-	header->type_id = pp_cursor_u32(cursor) & INT32_MAX;
-	header->sequence = pp_cursor_u32(cursor);
-	header->tid = pp_cursor_u64(cursor);
-	header->writer_tid = pp_cursor_u64(cursor);
-	pp_cursor_u32(cursor); // the processor
-	header->stack_id = pp_cursor_u32(cursor);
-	header->ticks = pp_cursor_u64(cursor);
-	pp_cursor_take(cursor, 2 * ACTIVITY_ID_SIZE);
-	struct pp_bytes payload = pp_cursor_take(cursor, pp_cursor_u32(cursor));
-
-	pp_cursor_take(cursor, MIN(-payload.size % 4, cursor->left));
-	return payload;
-}
-
-static void add_event(struct pp_nettrace *trace, const struct nettrace_event_header *header,
+static void add_event(struct pp_nettrace *trace, const struct pp_nettrace_header *header,
 		      struct pp_bytes payload)
 {
 	struct pp_nettrace_state *state = trace->state;
@@ -296,20 +219,13 @@ static void add_event(struct pp_nettrace *trace, const struct nettrace_event_hea
 /* Metadata comes as events too, each with a type's description for its payload. */
 static void read_events(struct pp_nettrace *trace, struct pp_cursor *cursor, bool is_metadata)
 {
-	uint16_t header_size = pp_cursor_u16(cursor);
-	bool is_compressed = pp_cursor_u16(cursor) & COMPRESSED_HEADERS;
-	struct nettrace_event_header header = { 0 };
+	struct pp_nettrace_events events = pp_nettrace_events_begin(cursor);
 
-	pp_cursor_take(cursor, (uint64_t)header_size - 4);
-	while (cursor->left > 0) {
-		struct pp_bytes payload = is_compressed ? read_compressed_event(cursor, &header)
-							: read_plain_event(cursor, &header);
+	for (struct pp_bytes payload; pp_nettrace_next_payload(&events, &payload);) {
 		struct pp_cursor description = pp_cursor_over(payload.data, payload.size);
 
-		if (cursor->failed)
-			return;
 		if (!is_metadata)
-			add_event(trace, &header, payload);
+			add_event(trace, &events.header, payload);
 		else if (!read_type(trace->state, &description))
 			pp_cursor_fail(cursor);
 	}

@@ -8,6 +8,7 @@
 #ifndef PP_FORMAT_READERS_NETTRACE_H
 #define PP_FORMAT_READERS_NETTRACE_H
 
+#include "format/dotnet/nettrace_events.h"
 #include "format/dotnet/nettrace_frame.h"
 
 #include <glib.h>
@@ -74,9 +75,6 @@ static inline struct pp_cursor pp_nettrace_payload(const struct pp_nettrace_even
 {
 	return pp_cursor_over(event->payload.data, event->payload.size);
 }
-
-/* The next UTF-16 string, without its NUL, which is consumed too. */
-struct pp_bytes pp_nettrace_take_text(struct pp_cursor *cursor);
 
 /*
  * The same as UTF-8, to be freed with g_free. Never NULL: in invalid text every surrogate becomes

@@ -10,7 +10,11 @@ struct stream_reader {
 	const struct pp_stream_visitor *visitor;
 	struct pp_sample_coder coder;
 	GHashTable *stacks; /* thread id to a GArray of its previous sample's frames */
-	GByteArray *block;
+	FILE *in;
+	GByteArray *window; /* bytes that have been read; those from `at` on are not yet used */
+	size_t at;
+	bool is_lost; /* since damage, and until a RESET, samples cannot be decoded */
+	struct pp_stream_result *result;
 	uint64_t kind_frames[PP_STACK_MAX_FRAMES]; /* of the KIND_SAMPLE being visited */
 	bool is_stopped;
 };
@@ -125,6 +129,7 @@ static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_
 	if (type == PP_RECORD_RESET) {
 		memset(&reader->coder, 0, sizeof(reader->coder));
 		g_hash_table_remove_all(reader->stacks);
+		reader->is_lost = false;
 		return true;
 	}
 	/*
@@ -142,47 +147,123 @@ static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_
 	return true;
 }
 
-static bool visit_block(struct stream_reader *reader)
+static bool visit_block(struct stream_reader *reader, struct pp_cursor cursor)
 {
-	struct pp_cursor cursor = pp_cursor_over(reader->block->data, reader->block->len);
-
 	while (cursor.left > 0 && !reader->is_stopped) {
 		uint64_t type = pp_cursor_uleb(&cursor);
 		struct pp_cursor payload = pp_cursor_split(&cursor, pp_cursor_uleb(&cursor));
 
 		if (cursor.failed)
 			return false;
-		if (!(type == PP_RECORD_SAMPLE ? visit_sample(reader, &payload)
-					       : visit_record(reader, type, &payload)))
+		if (type == PP_RECORD_SAMPLE && reader->is_lost)
+			reader->result->lost_samples++;
+		else if (!(type == PP_RECORD_SAMPLE ? visit_sample(reader, &payload)
+						    : visit_record(reader, type, &payload)))
 			return false;
 	}
 	return true;
 }
 
-static enum pp_stream_status read_blocks(struct stream_reader *reader, FILE *in, uint64_t *offset)
+/* The next `size` bytes, or as many as there are. They last until the next call. */
+static struct pp_cursor peek(struct stream_reader *reader, size_t size)
 {
-	while (!reader->is_stopped) {
-		uint8_t header[PP_BLOCK_HEADER_SIZE];
-		struct pp_cursor cursor =
-			pp_cursor_over(header, fread(header, 1, sizeof(header), in));
+	GByteArray *window = reader->window;
 
-		if (cursor.left == 0)
-			break;
-		uint32_t size = pp_cursor_u32(&cursor), checksum = pp_cursor_u32(&cursor);
-
-		if (cursor.failed)
-			return PP_STREAM_CUT;
-		if (size > PP_BLOCK_MAX_SIZE)
-			return PP_STREAM_DAMAGED;
-		g_byte_array_set_size(reader->block, size);
-		if (size > 0 && fread(reader->block->data, 1, size, in) < size)
-			return PP_STREAM_CUT;
-		if (pp_stream_checksum(reader->block->data, size) != checksum ||
-		    !visit_block(reader))
-			return PP_STREAM_DAMAGED;
-		*offset += sizeof(header) + size;
+	if (reader->at > 0 && (reader->at == window->len || reader->at > PP_BLOCK_MAX_SIZE)) {
+		g_byte_array_remove_range(window, 0, reader->at);
+		reader->at = 0;
 	}
+	size_t had = window->len;
+
+	if (reader->at + size > had && !feof(reader->in)) {
+		g_byte_array_set_size(window, reader->at + size);
+		g_byte_array_set_size(
+			window, had + fread(window->data + had, 1, window->len - had, reader->in));
+	}
+	return pp_cursor_over(window->data + reader->at, MIN(size, window->len - reader->at));
+}
+
+/* Look at the block that comes next, without taking it. */
+static enum pp_stream_status peek_block(struct stream_reader *reader, uint32_t max_size,
+					struct pp_cursor *records_ret, uint32_t *checksum_ret)
+{
+	struct pp_cursor header = peek(reader, PP_BLOCK_HEADER_SIZE);
+	uint32_t size = pp_cursor_u32(&header);
+
+	*checksum_ret = pp_cursor_u32(&header);
+	if (header.failed)
+		return PP_STREAM_CUT;
+	if (size > max_size)
+		return PP_STREAM_DAMAGED;
+	*records_ret = peek(reader, PP_BLOCK_HEADER_SIZE + size);
+	pp_cursor_take(records_ret, PP_BLOCK_HEADER_SIZE);
+	return records_ret->left < size ? PP_STREAM_CUT : PP_STREAM_OK;
+}
+
+/* Much quicker than the checksum at telling that bytes are no block. */
+static bool is_whole_records(struct pp_cursor cursor)
+{
+	while (cursor.left > 0 && pp_cursor_uleb(&cursor) != 0)
+		pp_cursor_take(&cursor, pp_cursor_uleb(&cursor));
+	return cursor.left == 0 && !cursor.failed;
+}
+
+/* Pass over bytes until a sound block begins. False if none does. */
+static bool find_block(struct stream_reader *reader)
+{
+	/* Larger blocks are rare, and each place that might begin one would cost its whole size. */
+	enum { MAX_SIZE = 64 << 10 };
+
+	for (; peek(reader, PP_BLOCK_HEADER_SIZE + 1).left > PP_BLOCK_HEADER_SIZE; reader->at++) {
+		struct pp_cursor records;
+		uint32_t checksum;
+
+		if (peek_block(reader, MAX_SIZE, &records, &checksum) == PP_STREAM_OK &&
+		    records.left > 0 && is_whole_records(records) &&
+		    pp_stream_checksum(records.at, records.left) == checksum)
+			return true;
+		reader->result->lost_bytes++;
+	}
+	return false;
+}
+
+static enum pp_stream_status read_block(struct stream_reader *reader)
+{
+	struct pp_cursor records;
+	uint32_t checksum;
+	enum pp_stream_status status = peek_block(reader, PP_BLOCK_MAX_SIZE, &records, &checksum);
+
+	if (status != PP_STREAM_OK)
+		return status;
+	if (pp_stream_checksum(records.at, records.left) != checksum ||
+	    !visit_block(reader, records))
+		return PP_STREAM_DAMAGED;
+	reader->at += PP_BLOCK_HEADER_SIZE + records.left;
+	if (!reader->result->has_resumed)
+		reader->result->good_bytes += PP_BLOCK_HEADER_SIZE + records.left;
 	return PP_STREAM_OK;
+}
+
+/* A wrong size can make a block seem cut, so there too the rest is searched. */
+static enum pp_stream_status read_blocks(struct stream_reader *reader)
+{
+	const struct pp_stream_visitor *visitor = reader->visitor;
+	struct pp_stream_result *result = reader->result;
+
+	while (!reader->is_stopped && peek(reader, 1).left > 0) {
+		enum pp_stream_status status = read_block(reader);
+
+		if (status == PP_STREAM_OK)
+			continue;
+		reader->at++;
+		result->lost_bytes++;
+		if (!find_block(reader))
+			return result->has_resumed ? PP_STREAM_DAMAGED : status;
+		result->has_resumed = reader->is_lost = true;
+		reader->is_stopped = !visitor->record(
+			visitor->context, &(struct pp_record){ .type = PP_RECORD_RESET });
+	}
+	return result->has_resumed ? PP_STREAM_DAMAGED : PP_STREAM_OK;
 }
 
 static enum pp_stream_status read_header(FILE *in, struct pp_stream_result *result)
@@ -215,10 +296,12 @@ struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor 
 		reader->visitor = visitor;
 		reader->stacks =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-		reader->block = g_byte_array_new();
-		result.status = read_blocks(reader, in, &result.good_bytes);
+		reader->in = in;
+		reader->window = g_byte_array_sized_new(PP_BLOCK_HEADER_SIZE);
+		reader->result = &result;
+		result.status = read_blocks(reader);
 		g_hash_table_unref(reader->stacks);
-		g_byte_array_unref(reader->block);
+		g_byte_array_unref(reader->window);
 	}
 	if (ferror(in)) {
 		result.status = PP_STREAM_UNREADABLE;

@@ -8,7 +8,10 @@
 
 /* What these are given lasts only for the call. Each returns false to stop the reading. */
 struct pp_stream_visitor {
-	/* Every record but SAMPLE, KIND_SAMPLE and RESET; those of unknown types too. */
+	/*
+	 * Every record but SAMPLE, KIND_SAMPLE and RESET; those of unknown types too. A RESET is
+	 * given only where reading resumes after damage, to say that records are missing.
+	 */
 	bool (*record)(void *context, const struct pp_record *record);
 	/*
 	 * A sample of any kind. The `shared` outermost frames are those of the thread's previous
@@ -30,13 +33,16 @@ enum pp_stream_status {
 
 struct pp_stream_result {
 	enum pp_stream_status status;
-	uint64_t good_bytes; /* all before this offset was visited */
+	uint64_t good_bytes;   /* all before this offset was visited */
+	bool has_resumed;      /* sound blocks were found after damage */
+	uint64_t lost_bytes;   /* then: what was passed over */
+	uint64_t lost_samples; /* in sound blocks, but coded against samples that are lost */
 	uint32_t version;
 	int write_errno; /* why the writer had to stop, or 0 */
 	int read_errno;	 /* with PP_STREAM_UNREADABLE */
 };
 
-/* Visit all that precedes the end or the first damage. One block is held in memory at a time. */
+/* Visit all that can be decoded. One block is held in memory at a time. */
 struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor);
 
 #endif

@@ -57,6 +57,7 @@ struct pp_sample_end_record {
 /* CPU times count from the start of the file. That of the program leaves out the sampler's. */
 struct pp_progress_record {
 	uint64_t cpu_ns, sampler_cpu_ns;
+	uint64_t new_uid; /* the user, if that is no longer the one in PROCESS; else 0 */
 };
 
 struct pp_process_record {

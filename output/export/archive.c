@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analyze/input/archive.h"
+#include "format/files/run_names.h"
 #include "output/base/file.h"
 
 typedef struct archive archive_writer;
@@ -108,7 +109,7 @@ static bool pack_open_file(const struct archive_plan *packing, struct archive *a
 	struct archive_entry *member = archive_entry_new();
 
 	archive_entry_set_pathname(member, packing->names->pdata[index]);
-	archive_entry_set_mode(member, AE_IFREG | 0644);
+	archive_entry_set_mode(member, AE_IFREG | 0600);
 	archive_entry_set_size(member, status.st_size);
 	archive_entry_set_mtime(member, status.st_mtime, 0);
 
@@ -172,6 +173,18 @@ static bool pack(FILE *out, const void *data, GError **error)
 	return archive_write_close(archive) == ARCHIVE_OK || fail_writing(packing, archive, error);
 }
 
+/* A file from a user's folder stays in one, so that it is trusted no more than before. */
+static char *name_in_run(const char *path)
+{
+	g_autofree char *last = g_path_get_basename(path);
+	uint32_t user = pp_user_folder_of(path);
+	char folder[PP_RUN_NAME_SIZE] = "";
+
+	if (user)
+		pp_user_folder_name(user, folder);
+	return g_build_filename(folder, last, NULL);
+}
+
 bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_progress *progress,
 		      struct pp_archive_totals *totals, GError **error)
 {
@@ -183,7 +196,7 @@ bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_pro
 
 	*totals = (struct pp_archive_totals){ .recordings = files->len };
 	for (size_t i = 0; i < files->len; i++) {
-		g_autofree char *last = g_path_get_basename(files->pdata[i]);
+		g_autofree char *last = name_in_run(files->pdata[i]);
 
 		// Files of different runs or machines may have one name.
 		for (unsigned folder = 1;
@@ -195,5 +208,5 @@ bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_pro
 		if (pp_profile_module(profile, i)->binary)
 			plan_binary(&packing, pp_profile_module(profile, i)->binary);
 	}
-	return pp_file_write(path, pack, &packing, error);
+	return pp_file_write(path, PP_PRIVATE, pack, &packing, error);
 }

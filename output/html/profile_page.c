@@ -110,7 +110,7 @@ static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *pr
 		pp_totals_by_key(profile, NULL, locations, frame_count + 1);
 	g_autofree uint32_t *added = g_new0(uint32_t, frame_count + 1);
 	g_autofree uint32_t *functions = g_new0(uint32_t, profile->functions->len);
-	g_autoptr(pp_source_lines) sources = pp_source_lines_create(profile->origin_ns);
+	g_autoptr(pp_source_lines) sources = pp_source_lines_create(profile);
 
 	for (size_t i = 0; i < frame_count; i++) {
 		const struct pp_frame *frame = pp_profile_frame(profile, i);

@@ -52,21 +52,67 @@ long pp_list_folder(int fd, void (*visit)(const char *name, void *context), void
 	return size;
 }
 
-long pp_make_folders(const char *path)
+void pp_set_mode(long fd, unsigned mode)
 {
-	long result = pp_sys(mkdirat, AT_FDCWD, path, 0700);
-	char part[PATH_MAX];
+	struct stat status;
+	char path[48];
 
-	if (result == -ENOENT && pp_format(part, sizeof(part), "%s/", path)) {
-		for (char *at = part + 1; *at; at++) {
-			if (*at != '/')
-				continue;
-			*at = 0;
-			result = pp_sys(mkdirat, AT_FDCWD, part, 0700);
-			*at = '/';
-			if (result < 0 && result != -EEXIST)
-				break;
-		}
-	}
-	return result == -EEXIST ? 0 : result;
+	if (pp_sys(fstat, fd, &status) != 0 || (status.st_mode & 0777) == mode ||
+	    pp_sys(fchmod, fd, mode) != -EBADF)
+		return;
+	/* fchmod refuses an O_PATH descriptor. "." needs the right to search, and /proc to be
+	 * there. */
+	pp_format(path, sizeof(path), "/proc/thread-self/fd/%lu", fd);
+	if (pp_sys(fchmodat, fd, ".", mode) != 0)
+		pp_sys(fchmodat, AT_FDCWD, path, mode);
 }
+
+long pp_create_file(long folder, const char *name, int access)
+{
+	long fd = pp_sys(openat, folder, name, access | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		pp_set_mode(fd, 0600);
+	return fd;
+}
+
+static long open_path(long folder, const char *name, int flags)
+{
+	return pp_sys(openat, folder, name, flags | O_PATH | O_CLOEXEC);
+}
+
+static long get_status(long folder, const char *name, struct stat *status_ret)
+{
+	return pp_sys(newfstatat, folder, name, status_ret, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+}
+
+static long read_link(long link, char *text_ret, size_t size)
+{
+	return pp_sys(readlinkat, link, "", text_ret, size);
+}
+
+static long make_folder(long folder, const char *name, unsigned mode)
+{
+	long error = pp_sys(mkdirat, folder, name, mode);
+	long made = error ?: open_path(folder, name, O_DIRECTORY | O_NOFOLLOW);
+
+	if (made < 0)
+		return made;
+	pp_set_mode(made, mode);
+	pp_sys(close, made);
+	return 0;
+}
+
+static void close_path(long fd)
+{
+	pp_sys(close, fd);
+}
+
+static uint32_t get_user(void)
+{
+	return pp_sys(geteuid);
+}
+
+const struct pp_file_calls pp_library_file_calls = {
+	open_path, get_status, read_link, make_folder, close_path, get_user,
+};

@@ -2,6 +2,7 @@
 #ifndef PP_PRELOAD_BLOCKING_FILES_H
 #define PP_PRELOAD_BLOCKING_FILES_H
 
+#include "format/files/path_walk.h"
 #include "preload/signal_safe/pure/common.h"
 
 /* Reads up to `size - 1` bytes and ends them with a NUL. Returns their count. */
@@ -13,7 +14,12 @@ long pp_write_all(int fd, const void *bytes, size_t size);
 /* Calls `visit` with each name in an open folder but "." and "..", from its start. */
 long pp_list_folder(int fd, void (*visit)(const char *name, void *context), void *context);
 
-/* Makes a private folder and its missing parents. Returns 0 if it is there afterwards. */
-long pp_make_folders(const char *path);
+/* The umask is the program's, and may have taken anything from a new file's or folder's mode. */
+void pp_set_mode(long fd, unsigned mode);
+
+/* A new, private file. `access` is O_WRONLY or O_RDWR. Returns a descriptor. */
+long pp_create_file(long folder, const char *name, int access);
+
+extern const struct pp_file_calls pp_library_file_calls;
 
 #endif

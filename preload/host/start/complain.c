@@ -45,7 +45,7 @@ void pp_complain_of_setting(const char *variable, const char *expected, const ch
 void pp_complain_of_path(const char *path, long error)
 {
 	char line[PATH_MAX + 200];
-	const char *cause = strerrordesc_np((int)-error);
+	const char *cause = error == -PP_EFOREIGN ? PP_EFOREIGN_TEXT : strerrordesc_np((int)-error);
 
 	pp_format(line, sizeof(line),
 		  "preprof: cannot record to %s: %s; the program runs unprofiled", path,

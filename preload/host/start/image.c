@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "format/control/control.h"
+#include "format/secrets/command_line.h"
 #include "format/settings/settings.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/arena.h"
@@ -43,7 +44,7 @@ static bool find_folders(void)
 	if (error < 0)
 		pp_complain_of_path(output, error);
 	temporary = temporary && *temporary == '/' ? pp_path_absolute(temporary) : NULL;
-	pp_process.socket_folder = settings->socket_dir ?: temporary ?: PP_CONTROL_DEFAULT_FOLDER;
+	pp_process.socket_folder = temporary ?: PP_CONTROL_DEFAULT_FOLDER;
 	return error == 0;
 }
 
@@ -63,7 +64,7 @@ static void keep_arguments(int argc, char **argv)
 		memcpy(at, argv[i], length);
 		at += length;
 	}
-	pp_process.arguments = (struct pp_bytes){ words, size };
+	pp_process.arguments = (struct pp_bytes){ words, pp_mask_secrets(words, size) };
 }
 
 bool pp_image_describe(int argc, char **argv)

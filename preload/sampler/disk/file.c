@@ -4,17 +4,18 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "format/files/run_names.h"
 #include "format/settings/settings.h"
+#include "preload/blocking/files.h"
+#include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/demand/demand.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
 static struct pp_sink sink;
-static char path[PATH_MAX];
-static long fd = -1, folder = -1, error;
+static long fd = -1, error;
 static uint64_t whole_size; /* of the header and the blocks that were written whole */
 static bool was_created, was_refused;
 
@@ -48,31 +49,37 @@ static void write_bytes(struct pp_sink *self __attribute__((unused)), const uint
 		write_at((const uint8_t *)&reason, sizeof(reason), PP_STREAM_ERRNO_OFFSET);
 }
 
-/* The lock tells whoever prunes old pieces that this one is in use. */
-static long open_file(int flags)
+/* Returns a descriptor. Its lock tells whoever removes old pieces that this one is in use. */
+static long open_piece(uint32_t number, bool is_new)
 {
-	const char *name =
-		folder >= 0 ? path + pp_text_bytes(pp_process.run_folder).size + 1 : path;
+	long folder = pp_run_folder_open_own(NULL);
+	char name[PP_RUN_NAME_SIZE];
 
-	fd = pp_sys(openat, folder, name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
-	error = fd < 0 ? fd : 0;
-	if (fd >= 0 && pp_process.settings.keep > 0)
-		pp_sys(flock, fd, LOCK_EX | LOCK_NB);
-	return error;
+	if (folder < 0)
+		return -pp_path_errno(folder);
+	pp_piece_name((struct pp_piece_id){ pp_process.pid, pp_process.start_ns, number }, name);
+	long piece = is_new ? pp_create_file(folder, name, O_WRONLY)
+			    : pp_sys(openat, folder, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+
+	pp_sys(close, folder);
+	if (piece >= 0)
+		pp_sys(flock, piece, LOCK_EX | LOCK_NB);
+	return piece;
 }
 
-static long create(void)
+/* Write from here on to `piece`, which may be an error. */
+static void use(long piece)
 {
-	char piece[16] = "";
+	fd = piece;
+	error = PP_MIN(piece, 0);
+}
 
-	if (sink.piece > 0)
-		pp_format(piece, sizeof(piece), "-%u", sink.piece);
-	pp_format(path, sizeof(path), "%s/%u-%lu%s" PP_STREAM_SUFFIX, pp_process.run_folder,
-		  pp_process.pid, pp_process.start_ns, piece);
+static void begin(long piece)
+{
+	use(piece);
 	whole_size = 0;
-	if (open_file(O_CREAT | O_EXCL) == 0 && !pp_demand_open(&sink))
+	if (error == 0 && !pp_demand_open(&sink))
 		error = -ENOMEM;
-	return error;
 }
 
 long pp_file_error(void)
@@ -82,7 +89,7 @@ long pp_file_error(void)
 
 static void forget_descriptors(void)
 {
-	fd = folder = -1;
+	fd = -1;
 }
 
 static void attach(void)
@@ -90,8 +97,12 @@ static void attach(void)
 	const struct pp_settings *settings = &pp_process.settings;
 
 	if (was_created) {
-		if (sink.stream && fd < 0)
-			open_file(0);
+		if (!sink.stream || fd >= 0)
+			return;
+		use(open_piece(sink.piece, false));
+		/* The file may be one that was made before root was dropped. */
+		if (error != 0)
+			pp_file_rotate();
 		return;
 	}
 	was_created = true;
@@ -100,7 +111,7 @@ static void attach(void)
 				 .rate_hz = settings->rate_hz,
 				 .mode = settings->mode,
 				 .is_paused = sink.write ? sink.is_paused : settings->paused };
-	create();
+	begin(open_piece(0, true));
 }
 
 static void close_file(enum pp_end_reason reason)
@@ -137,26 +148,24 @@ static void detach(enum pp_detach_reason reason)
 
 void pp_file_rotate(void)
 {
-	/* A process that could not make the next piece keeps this one. */
-	if (sink.stream &&
-	    pp_sys(faccessat2, pp_file_run_folder(), ".", W_OK, AT_EACCESS) == -EACCES) {
-		if (!was_refused)
-			pp_note("not rotated: this process may not write to the run's folder", 0);
+	long next = open_piece(sink.piece + 1, true);
+
+	/* After a chroot, a change of user or Landlock, the open file may be all that is left. */
+	if (next < 0) {
+		if (sink.stream && !was_refused)
+			pp_note("not rotated, since this process can make no more files in the "
+				"run's "
+				"folder; its last piece holds the rest",
+				(int)-next);
 		was_refused = true;
 		return;
 	}
+	was_refused = false;
 	close_file(PP_END_PIECE);
 	sink.piece++;
-	if (create() != 0)
+	begin(next);
+	if (error != 0)
 		close_file(PP_END_STOPPED);
-}
-
-long pp_file_run_folder(void)
-{
-	if (folder < 0)
-		folder = pp_sys(openat, AT_FDCWD, pp_process.run_folder,
-				O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return folder;
 }
 
 bool pp_file_has_failed(void)
@@ -181,7 +190,7 @@ bool pp_file_is_sink(const struct pp_sink *other)
 
 static void after_fork(void)
 {
-	was_created = false;
+	was_created = was_refused = false;
 	sink.stream = NULL;
 }
 
@@ -191,4 +200,5 @@ const struct pp_component pp_component_file = {
 	.attach = attach,
 	.detach = detach,
 	.poll = poll,
+	.user_changing = pp_run_folder_admit,
 };

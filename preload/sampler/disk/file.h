@@ -10,12 +10,10 @@ long pp_file_error(void);
 /* With no sampler: create or reopen the file, write what is waiting, finish it and close it. */
 void pp_file_write_last(void);
 
-/* Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. After a failure, this tries anew. */
+/* Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. After a failure, this tries anew.
+ * If the next cannot be made, this one goes on. */
 void pp_file_rotate(void);
 bool pp_file_has_failed(void);
-
-/* A descriptor, opened at the first call, that outlasts the right to follow the folder's path. */
-long pp_file_run_folder(void);
 
 /* Whether the file gets samples. */
 void pp_file_set_paused(bool is_paused);

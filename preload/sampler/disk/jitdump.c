@@ -7,6 +7,7 @@
 #include "format/jit/jitdump_write.h"
 #include "format/stream/machine.h"
 #include "preload/blocking/files.h"
+#include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/record/catalog.h"
 #include "preload/signal_safe/arch/arch.h"
@@ -18,12 +19,16 @@
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-enum { BUFFER_SIZE = 64 << 10 };
+enum {
+	BUFFER_SIZE = 64 << 10,
+	REOPEN_FLAGS = O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC
+};
 
 static struct jitdump_file {
 	enum { UNTRIED, OPEN, SUSPENDED, OVER } state;
 	int fd;
-	char *path; /* and the buffer after it */
+	uint64_t inode;
+	bool is_apart; /* it is in a folder that no other image has */
 	uint8_t *buffer;
 	size_t buffered_size;
 	long marker_avma; /* where it is mapped, for perf to see */
@@ -37,7 +42,7 @@ static struct jitdump_file {
 static void fail(long error)
 {
 	pp_note("The jitdump for perf could not be written; the recording does not need it",
-		-error);
+		pp_path_errno(error));
 	if (dump.state == OPEN)
 		pp_sys(close, dump.fd);
 	dump.state = OVER;
@@ -71,22 +76,47 @@ static struct pp_jitdump_writer writer(void)
 	return (struct pp_jitdump_writer){ append, NULL, pp_process.pid, PP_JITDUMP_OUR_MARK };
 }
 
-/* In `folder` itself, or in a folder there that no other image has. Returns a descriptor. */
-static long create(const char *folder, bool is_apart)
+static long open_folder(void)
 {
-	char own[48] = "";
+	const char *chosen = pp_process.settings.jitdump_dir;
+	long parent = chosen ? pp_run_folder_open_chosen(chosen) : pp_run_folder_open_own(NULL);
+	char name[48];
 
-	if (is_apart)
-		pp_format(own, sizeof(own), "/jit-%u-%lu", pp_process.pid, pp_process.start_ns);
-	if (!pp_format(dump.path, PATH_MAX, "%s%s", folder, own))
-		return -ENAMETOOLONG;
-	long error = pp_make_folders(dump.path);
+	if (parent < 0 || !dump.is_apart)
+		return parent;
+	pp_format(name, sizeof(name), "jit-%u-%lu", pp_process.pid, pp_process.start_ns);
+	long folder =
+		dump.state == UNTRIED ? pp_library_file_calls.make_folder(parent, name, 0700) : 0;
 
-	if (!pp_format(dump.path, PATH_MAX, "%s%s/jit-%u.dump", folder, own, pp_process.pid))
-		return -ENAMETOOLONG;
-	return error ? error
-		     : pp_sys(openat, AT_FDCWD, dump.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-			      0600);
+	folder = folder ?: pp_library_file_calls.open(parent, name, O_DIRECTORY | O_NOFOLLOW);
+	pp_sys(close, parent);
+	return folder;
+}
+
+/* Create the file, or open it again for a new sampler. Returns a descriptor. */
+static long open_file(void)
+{
+	long folder = open_folder();
+	char name[32];
+
+	if (folder < 0)
+		return folder;
+	pp_format(name, sizeof(name), "jit-%u.dump", pp_process.pid);
+	long fd = dump.state == UNTRIED ? pp_create_file(folder, name, O_RDWR)
+					: pp_sys(openat, folder, name, REOPEN_FLAGS);
+	struct stat status = { 0 };
+
+	pp_sys(close, folder);
+	if (fd < 0)
+		return fd;
+	pp_sys(fstat, fd, &status);
+	if (dump.state == UNTRIED)
+		dump.inode = status.st_ino;
+	if (status.st_ino == dump.inode)
+		return fd;
+	/* The folder's owner has put another file in its place. */
+	pp_sys(close, fd);
+	return -ENOENT;
 }
 
 void pp_jitdump_open(void)
@@ -100,19 +130,19 @@ void pp_jitdump_open(void)
 		dump.state = OVER;
 		return;
 	}
-	dump.path = pp_map(PATH_MAX + BUFFER_SIZE);
-	if (!dump.path) {
+	dump.buffer = pp_map(BUFFER_SIZE);
+	if (!dump.buffer) {
 		fail(-ENOMEM);
 		return;
 	}
-	dump.buffer = (uint8_t *)dump.path + PATH_MAX;
-
 	// CoreCLR in the run's folder, and others in /tmp, would overwrite a file of this name.
-	const char *folder = chosen ? chosen : pp_process.run_folder;
-	long fd = chosen && __builtin_strcmp(chosen, "/tmp") != 0 ? create(folder, false) : -EEXIST;
+	dump.is_apart = !chosen || __builtin_strcmp(chosen, "/tmp") == 0;
+	long fd = open_file();
 
-	if (fd == -EEXIST)
-		fd = create(folder, true);
+	if (fd == -EEXIST && !dump.is_apart) {
+		dump.is_apart = true;
+		fd = open_file();
+	}
 	if (fd < 0) {
 		fail(fd);
 		return;
@@ -192,7 +222,7 @@ static void attach(void)
 {
 	if (dump.state != SUSPENDED)
 		return;
-	dump.fd = pp_sys(openat, AT_FDCWD, dump.path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+	dump.fd = open_file();
 	if (dump.fd < 0)
 		fail(dump.fd);
 	else

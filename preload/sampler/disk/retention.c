@@ -1,31 +1,46 @@
 #include "preload/sampler/disk/retention.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "format/control/control.h"
+#include "format/files/run_names.h"
+#include "format/stream/decode.h"
 #include "preload/blocking/files.h"
+#include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
-#include "preload/sampler/disk/file.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 #define MARK ".rotated"
-#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 struct dated_piece {
 	uint64_t key;	  /* of its run and period; 0 for a free place */
 	uint64_t time_ns; /* when any of its files was last written */
 };
 
-/* The output folder is gone through three times: to count, to date and to remove. */
+struct piece_file {
+	const char *name;
+	struct pp_piece_id id;
+	uint64_t key;
+};
+
+/* The output folder is gone through three times for each user: to count, to date and to remove. */
 struct retention_scan {
-	void (*visit)(struct retention_scan *scan, const char *name, uint64_t key, uint64_t number);
-	int output, run;
-	bool is_own_run_only; /* `output` is that run: the process may no longer see others */
+	void (*visit)(struct retention_scan *scan, const struct piece_file *file);
+	long output;	    /* or negative: the process can list only its own folder */
+	uint32_t owner;	    /* of our run. The runs of others are left alone */
+	uint32_t user;	    /* whose folder in each run is looked at; 0 for the run itself */
+	uint32_t next_user; /* the lowest above that which has a folder, or 0 */
+
+	long run, folder;
 	uint64_t run_inode;
-	size_t files_in_run, removed_in_run;
+	size_t files_in_folder, removed_in_folder;
+	bool is_run_in_use;
 
 	struct dated_piece *pieces; /* a hash table */
 	size_t files, places, count;
@@ -34,7 +49,14 @@ struct retention_scan {
 
 bool pp_retention_mark_run(void)
 {
-	return pp_sys(mknodat, pp_file_run_folder(), MARK, S_IFREG | 0600, 0) == 0;
+	long run = pp_run_folder_open();
+
+	if (run < 0)
+		return false;
+	long error = pp_sys(mknodat, run, MARK, S_IFREG | 0600, 0);
+
+	pp_sys(close, run);
+	return error == 0;
 }
 
 static uint64_t written_ns(const struct stat *status)
@@ -42,34 +64,31 @@ static uint64_t written_ns(const struct stat *status)
 	return pp_timespec_ns(status->st_mtim);
 }
 
-/* The name is PID-STARTNS.preprof, or PID-STARTNS-NUMBER.preprof. */
+/* A date such as 2026-12-29 has the form of a piece's name, but no process starts that early. */
+static bool parse_piece_name(const char *name, struct pp_piece_id *id_ret)
+{
+	return pp_piece_parse_name(name, id_ret) && id_ret->start_ns >= PP_MS_NS;
+}
+
 static void visit_file(const char *name, void *context)
 {
 	struct retention_scan *scan = context;
-	uint64_t rotate_ns = pp_process.settings.rotate_ns, numbers[3] = { 0 };
-	const char *rest = name;
-	size_t count = 1;
+	uint64_t rotate_ns = pp_process.settings.rotate_ns;
+	struct piece_file file = { .name = name };
 
-	numbers[0] = pp_take_number(&rest, 10);
-	for (; count < 3 && *rest == '-'; count++) {
-		rest++;
-		numbers[count] = pp_take_number(&rest, 10);
-	}
-	rest = pp_after(rest, PP_STREAM_SUFFIX);
-	if (!numbers[0] || count < 2 || !rest || *rest)
+	if (!parse_piece_name(name, &file.id))
 		return;
+	uint64_t period = rotate_ns ? file.id.start_ns / rotate_ns + file.id.number : 0;
 
-	uint64_t period = rotate_ns ? numbers[1] / rotate_ns + numbers[2] : 0;
-	uint64_t key = scan->run_inode * PP_GOLDEN_RATIO + period;
-
-	scan->files_in_run++;
-	scan->visit(scan, name, key ?: 1, numbers[2]);
+	file.key = scan->run_inode * PP_GOLDEN_RATIO + period ?: 1;
+	scan->files_in_folder++;
+	scan->visit(scan, &file);
 }
 
 /* The library's own jitdump is alone in a folder, jit-PID-START. */
 static void remove_dump_folder(const struct retention_scan *scan, const char *name, unsigned pid)
 {
-	long folder = pp_sys(openat, scan->run, name, FOLDER_FLAGS | O_NOFOLLOW);
+	long folder = pp_sys(openat, scan->folder, name, FOLDER_FLAGS);
 	char file[32];
 
 	if (folder < 0)
@@ -77,61 +96,120 @@ static void remove_dump_folder(const struct retention_scan *scan, const char *na
 	pp_format(file, sizeof(file), "jit-%u.dump", pid);
 	pp_sys(unlinkat, folder, file, 0);
 	pp_sys(close, folder);
-	pp_sys(unlinkat, scan->run, name, AT_REMOVEDIR);
+	pp_sys(unlinkat, scan->folder, name, AT_REMOVEDIR);
 }
 
-/* A jitdump is large, and is of no use once the pieces of its process are gone. */
-static void remove_dump(const char *name, void *context)
+/* A jitdump is large, and is of no use once the pieces of its process are gone. Nor is a socket. */
+static void remove_companion(const char *name, void *context)
 {
 	const struct retention_scan *scan = context;
-	const char *rest = pp_after(name, "jit-");
+	const char *rest = pp_after(name, "jit-") ?: pp_after(name, PP_CONTROL_PREFIX);
 	uint64_t pid = rest ? pp_take_number(&rest, 10) : 0;
+	bool is_last = scan->removed_in_folder == scan->files_in_folder, is_ours;
 	struct stat status;
 
-	if (pid && *rest == '-' && scan->removed_in_run == scan->files_in_run)
-		remove_dump_folder(scan, name, pid);
-	if (pid == 0 || !pp_after(rest, ".dump") ||
-	    pp_sys(newfstatat, scan->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+	if (pid == 0 || pp_sys(newfstatat, scan->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return;
-	if (scan->removed_in_run == scan->files_in_run ||
-	    (written_ns(&status) < scan->oldest_kept_ns && pp_sys(kill, pid, 0) == -ESRCH))
-		pp_sys(unlinkat, scan->run, name, 0);
+	if (S_ISDIR(status.st_mode) && is_last && *rest == '-') {
+		rest++;
+		if (pp_take_number(&rest, 10) && !*rest)
+			remove_dump_folder(scan, name, pid);
+		return;
+	}
+	is_ours = *name == 'j' ? strcmp(rest, ".dump") == 0 : S_ISSOCK(status.st_mode) && is_last;
+	if (is_ours && (is_last || (written_ns(&status) < scan->oldest_kept_ns &&
+				    pp_sys(kill, pid, 0) == -ESRCH)))
+		pp_sys(unlinkat, scan->folder, name, 0);
+}
+
+/* Takes the descriptor. Returns whether the folder's last piece was removed. */
+static bool visit_folder(struct retention_scan *scan, long folder)
+{
+	if (folder < 0)
+		return false;
+	scan->folder = folder;
+	scan->files_in_folder = scan->removed_in_folder = 0;
+	pp_list_folder(folder, visit_file, scan);
+	if (scan->removed_in_folder > 0)
+		pp_list_folder(folder, remove_companion, scan);
+	pp_sys(close, folder);
+	return scan->removed_in_folder > 0 && scan->removed_in_folder == scan->files_in_folder;
+}
+
+static void note_user(const char *name, void *context)
+{
+	struct retention_scan *scan = context;
+	uint32_t user = pp_user_folder_parse_name(name);
+
+	if (user > scan->user && (!scan->next_user || user < scan->next_user))
+		scan->next_user = user;
+}
+
+static void note_piece(const char *name, void *context)
+{
+	struct retention_scan *scan = context;
+	struct pp_piece_id id;
+
+	scan->is_run_in_use |= parse_piece_name(name, &id);
+}
+
+static void remove_user_folder(const char *name, void *context)
+{
+	struct retention_scan *scan = context;
+
+	if (pp_user_folder_parse_name(name))
+		scan->is_run_in_use |= pp_sys(unlinkat, scan->run, name, AT_REMOVEDIR) != 0;
+}
+
+static void remove_run_if_empty(struct retention_scan *scan, const char *name)
+{
+	scan->is_run_in_use = false;
+	pp_list_folder(scan->run, note_piece, scan);
+	if (!scan->is_run_in_use)
+		pp_list_folder(scan->run, remove_user_folder, scan);
+	if (scan->is_run_in_use)
+		return;
+	pp_sys(unlinkat, scan->run, MARK, 0);
+	pp_sys(unlinkat, scan->output, name, AT_REMOVEDIR);
 }
 
 static void visit_run(const char *name, void *context)
 {
 	struct retention_scan *scan = context;
+	char folder[PP_RUN_NAME_SIZE] = ".";
 	struct stat status;
 
-	scan->run = pp_sys(openat, scan->output, name, FOLDER_FLAGS | O_NOFOLLOW);
+	scan->run = pp_is_run_name(name) ? pp_sys(openat, scan->output, name, FOLDER_FLAGS) : -1;
 	if (scan->run < 0)
 		return;
-	scan->files_in_run = scan->removed_in_run = 0;
+	if (scan->user)
+		pp_user_folder_name(scan->user, folder);
 	if (pp_sys(faccessat, scan->run, MARK, F_OK) == 0 &&
-	    pp_sys(fstat, scan->run, &status) == 0) {
+	    pp_sys(fstat, scan->run, &status) == 0 && status.st_uid == scan->owner) {
 		scan->run_inode = status.st_ino;
-		pp_list_folder(scan->run, visit_file, scan);
-	}
-	if (scan->removed_in_run > 0)
-		pp_list_folder(scan->run, remove_dump, scan);
-	if (scan->removed_in_run > 0 && scan->removed_in_run == scan->files_in_run) {
-		pp_sys(unlinkat, scan->run, MARK, 0);
-		pp_sys(unlinkat, scan->output, name, AT_REMOVEDIR);
+		if (scan->owner == 0 && !scan->pieces)
+			pp_list_folder(scan->run, note_user, scan);
+		if (visit_folder(scan, pp_sys(openat, scan->run, folder, FOLDER_FLAGS)))
+			remove_run_if_empty(scan, name);
 	}
 	pp_sys(close, scan->run);
 }
 
 static void visit_runs(struct retention_scan *scan)
 {
-	if (scan->is_own_run_only)
-		visit_run(".", scan);
-	else
+	long own = scan->output < 0 ? pp_run_folder_open_own(NULL) : -1;
+
+	if (scan->output >= 0)
 		pp_list_folder(scan->output, visit_run, scan);
+	if (own < 0)
+		return;
+	visit_folder(scan, pp_sys(openat, own, ".", FOLDER_FLAGS));
+	pp_sys(close, own);
 }
 
-static void count_file(struct retention_scan *scan, const char *name, uint64_t key, uint64_t number)
+static void count_file(struct retention_scan *scan, const struct piece_file *file)
 {
-	(void)name, (void)key, (void)number;
+	(void)file;
 	scan->files++;
 }
 
@@ -145,18 +223,18 @@ static struct dated_piece *find_piece(const struct retention_scan *scan, uint64_
 	return &scan->pieces[place];
 }
 
-static void date_file(struct retention_scan *scan, const char *name, uint64_t key, uint64_t number)
+static void date_file(struct retention_scan *scan, const struct piece_file *file)
 {
-	struct dated_piece *piece = find_piece(scan, key);
+	struct dated_piece *piece = find_piece(scan, file->key);
 	struct stat status;
 
 	if (scan->count + 1 == scan->places ||
-	    pp_sys(newfstatat, scan->run, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+	    pp_sys(newfstatat, scan->folder, file->name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return;
 	scan->count += !piece->key;
-	piece->key = key;
+	piece->key = file->key;
 	// A file and its successor are written within one tick; the number puts them in order.
-	piece->time_ns = PP_MAX(piece->time_ns, written_ns(&status) + number);
+	piece->time_ns = PP_MAX(piece->time_ns, written_ns(&status) + file->id.number);
 }
 
 /* The latest time that at least `keep` pieces are no older than, found bit by bit. */
@@ -175,22 +253,39 @@ static uint64_t find_oldest_kept(const struct retention_scan *scan, size_t keep)
 	return time_ns;
 }
 
-/* A writer holds a lock on its file. */
-static void remove_file(struct retention_scan *scan, const char *name, uint64_t key,
-			uint64_t number)
+/* Whether the file is the very piece that its name says. One that is empty could not be written. */
+static bool has_own_name(long fd, struct pp_piece_id id)
 {
-	const struct dated_piece *piece = find_piece(scan, key);
+	uint8_t start[256];
+	long size = pp_sys(pread64, fd, start, sizeof(start), 0);
+	struct pp_cursor cursor = pp_cursor_over(start, PP_MAX(size, 0));
+	struct pp_record record;
 
-	(void)number;
+	pp_cursor_take(&cursor, PP_STREAM_HEADER_SIZE + PP_BLOCK_HEADER_SIZE);
+	uint64_t type = pp_cursor_uleb(&cursor);
+
+	pp_cursor_uleb(&cursor);
+	/* Its numbers come first, and are all that is needed. */
+	pp_stream_take_fields(&cursor, type, &record);
+	return size == 0 ||
+	       (type == PP_RECORD_PROCESS && record.process.pid == id.pid &&
+		record.process.start_ns == id.start_ns && record.process.piece == id.number);
+}
+
+/* A writer holds a lock on its file. */
+static void remove_file(struct retention_scan *scan, const struct piece_file *file)
+{
+	const struct dated_piece *piece = find_piece(scan, file->key);
+
 	if (!piece->key || piece->time_ns >= scan->oldest_kept_ns)
 		return;
-
-	long fd = pp_sys(openat, scan->run, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	long fd = pp_sys(openat, scan->folder, file->name,
+			 O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 
 	if (fd < 0)
 		return;
-	if (pp_sys(flock, fd, LOCK_SH | LOCK_NB) != -EWOULDBLOCK)
-		scan->removed_in_run += pp_sys(unlinkat, scan->run, name, 0) == 0;
+	if (pp_sys(flock, fd, LOCK_SH | LOCK_NB) != -EWOULDBLOCK && has_own_name(fd, file->id))
+		scan->removed_in_folder += pp_sys(unlinkat, scan->folder, file->name, 0) == 0;
 	pp_sys(close, fd);
 }
 
@@ -216,14 +311,26 @@ static void remove_old(struct retention_scan *scan, size_t keep)
 
 void pp_retention_remove_old(void)
 {
-	if (!pp_process.settings.keep)
+	long run = pp_process.settings.keep ? pp_run_folder_open() : -1;
+	struct stat status = { 0 };
+
+	if (run < 0)
 		return;
+	/* Who may not write to the run has dropped root, and has only a folder in there. */
+	bool is_ours = pp_sys(fstat, run, &status) == 0 &&
+		       pp_sys(faccessat2, run, ".", W_OK, AT_EACCESS) != -EACCES;
+	long output = is_ours ? pp_sys(openat, run, "..", FOLDER_FLAGS) : -EACCES;
+	uint32_t user = 0;
 
-	long output = pp_sys(openat, pp_file_run_folder(), "..", FOLDER_FLAGS);
-	struct retention_scan scan = { .output = output >= 0 ? output : pp_file_run_folder(),
-				       .is_own_run_only = output < 0 };
+	pp_sys(close, run);
+	do {
+		struct retention_scan scan = { .output = output,
+					       .owner = status.st_uid,
+					       .user = user };
 
-	remove_old(&scan, pp_process.settings.keep);
+		remove_old(&scan, pp_process.settings.keep);
+		user = scan.next_user;
+	} while (user);
 	if (output >= 0)
 		pp_sys(close, output);
 }

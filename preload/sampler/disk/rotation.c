@@ -1,8 +1,6 @@
 /* PREPROF_ROTATE: when to begin a new file, and to remove old ones. Context: the sampler. */
-#include <sys/stat.h>
 
 #include "format/settings/settings.h"
-#include "preload/blocking/sys.h"
 #include "preload/sampler/disk/file.h"
 #include "preload/sampler/disk/retention.h"
 #include "preload/signal_safe/state/component.h"
@@ -48,15 +46,10 @@ static uint64_t poll(uint64_t now_ns)
 	return pp_file_is_paused() && !pp_file_has_failed() ? PP_NEVER : due_ns;
 }
 
-/* A server that drops root must still be able to make its pieces. Root loses nothing by this. */
-static void user_changing(uint32_t uid)
+/* Afterwards the process may not be allowed to. */
+static void user_changing(uint32_t uid __attribute__((unused)))
 {
-	struct stat status;
-
 	remove_earlier_runs();
-	if (pp_process.settings.rotate_ns && pp_sys(fstat, pp_file_run_folder(), &status) == 0 &&
-	    status.st_uid == 0)
-		pp_sys(fchown, pp_file_run_folder(), uid, -1);
 }
 
 static void after_fork(void)

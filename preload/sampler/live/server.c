@@ -2,6 +2,7 @@
  * The control socket's server: connections, their requests and the replies, as docs/protocol.md has
  * them. Context: the sampler.
  */
+#include <fcntl.h>
 #include <linux/poll.h>
 #include <sys/socket.h>
 
@@ -26,6 +27,12 @@ static const uint64_t request_timeout_ns = 5 * PP_SECOND_NS;
 /* Most processes of a build or a script are gone by then, and never pay for a socket. */
 static const uint64_t opening_delay_ns = 10 * PP_MS_NS;
 
+/*
+ * Any user can connect to an abstract socket, and each connection wakes the sampler. After one that
+ * is refused the socket is ignored for this long, so that nobody can spend the process's CPU time.
+ */
+static const uint64_t deafness_ns = 50 * PP_MS_NS;
+
 /* A connection whose request is not yet whole. */
 struct pending_client {
 	uint64_t deadline_ns; /* 0 for a free place */
@@ -36,7 +43,7 @@ struct pending_client {
 static struct {
 	enum { UNOPENED, LISTENING, FAILED } state;
 	int fd;
-	bool has_new_user;
+	uint64_t deaf_until_ns; /* or 0 */
 	struct pending_client clients[MAX_CLIENTS];
 	uint8_t (*requests)[REQUEST_ROOM]; /* one for each client; mapped while there are any */
 } server;
@@ -49,15 +56,12 @@ static bool is_asked_for(void)
 static void open_socket(void)
 {
 	long fd = pp_listener_open();
-	char note[PATH_MAX + 64];
 
 	server.state = fd < 0 ? FAILED : LISTENING;
 	server.fd = fd;
-	if (fd >= 0 || !is_asked_for())
-		return;
-	pp_format(note, sizeof(note), "no live captures: cannot make a socket in %s",
-		  pp_process.socket_folder);
-	pp_note(note, -fd);
+	server.deaf_until_ns = 0;
+	if (fd < 0 && is_asked_for())
+		pp_note("no live captures, since no socket could be made", -fd);
 }
 
 static void reply_and_close(int fd, const uint8_t *reply, size_t size)
@@ -212,6 +216,7 @@ static void admit(int fd, uint64_t now_ns)
 
 	if (!pp_listener_admits(fd)) {
 		refuse(fd, PP_IPC_ACCESS_DENIED);
+		server.deaf_until_ns = now_ns + deafness_ns;
 		return;
 	}
 	if (!server.requests)
@@ -250,6 +255,21 @@ static uint64_t accept_clients(uint64_t now_ns)
 	return now_ns + PP_MS_NS;
 }
 
+static uint64_t accept_unless_deaf(uint64_t now_ns)
+{
+	if (now_ns < server.deaf_until_ns)
+		return server.deaf_until_ns;
+	if (server.deaf_until_ns)
+		pp_listener_wake_on(server.fd);
+	server.deaf_until_ns = 0;
+
+	uint64_t next_ns = accept_clients(now_ns);
+
+	if (server.deaf_until_ns)
+		pp_sys(fcntl, server.fd, F_SETFL, O_NONBLOCK);
+	return server.deaf_until_ns ?: next_ns;
+}
+
 static uint64_t read_requests(uint64_t now_ns)
 {
 	uint64_t next_ns = PP_NEVER;
@@ -279,14 +299,12 @@ static uint64_t poll(uint64_t now_ns)
 		open_socket();
 	if (server.state != LISTENING)
 		return PP_NEVER;
-	if (server.has_new_user)
-		pp_listener_renew(server.fd);
-	server.has_new_user = false;
+	pp_listener_follow_user(server.fd);
 
 	// First, so that the place of a client that has gone is free for one that has come.
 	pp_sessions_poll(now_ns);
 
-	uint64_t accept_ns = accept_clients(now_ns), read_ns = read_requests(now_ns);
+	uint64_t accept_ns = accept_unless_deaf(now_ns), read_ns = read_requests(now_ns);
 
 	return PP_MIN(PP_MIN(accept_ns, read_ns), pp_sessions_next_ns());
 }
@@ -315,7 +333,6 @@ static void user_changing(uint32_t uid)
 {
 	if (server.state == LISTENING)
 		pp_listener_hand_over(uid);
-	server.has_new_user = true;
 }
 
 static void after_fork(void)
@@ -325,7 +342,6 @@ static void after_fork(void)
 }
 
 const struct pp_component pp_component_server = {
-
 	.sampler_after_fork = after_fork,
 	.attach = attach,
 	.poll = poll,

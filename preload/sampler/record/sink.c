@@ -11,12 +11,23 @@
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"
 
-/* A reader loses the block that a cut or damage is in, and all after it, so blocks are small. */
+/* A reader loses the block that a cut or damage is in, so blocks are small. */
 enum { BLOCK_SIZE = 4 << 10, BUFFER_SIZE = 48 << 10 };
+
+/*
+ * Damage also costs the samples up to the next RESET, since each is coded against those before. But
+ * a RESET makes the next samples larger, so the gap between two grows with the stream.
+ */
+enum { LEAST_RESET_GAP = 8 << 10, MOST_RESET_GAP = 1 << 20, RESET_GAP_DIVISOR = 8 };
+
+uint32_t pp_sink_resets;
 
 struct pp_sink_stream {
 	uint64_t cpu_since_ns, sampler_cpu_since_ns, progress_ns;
 	uint64_t lost_samples, lost_ns;
+	uint64_t sample_bytes,
+		reset_at_bytes;	 /* all samples so far; that sum at the latest RESET */
+	uint32_t uid;		 /* in PROCESS */
 	uint32_t stated_rate_hz; /* 0 before the first SETTINGS */
 	bool stated_paused;
 	bool has_news;	      /* since its latest PROGRESS */
@@ -95,7 +106,10 @@ void pp_sink_put_sample(struct pp_sink *sink, const struct pp_stream_sample *sam
 	struct pp_sink_stream *stream = sink->stream;
 
 	make_room(sink, PP_STREAM_SAMPLE_BOUND(sample->depth - shared));
-	stream->end = pp_stream_put_sample(stream->end, &stream->coder, sample, shared);
+	uint8_t *start = stream->end;
+
+	stream->end = pp_stream_put_sample(start, &stream->coder, sample, shared);
+	stream->sample_bytes += stream->end - start;
 }
 
 void pp_sink_count_lost(struct pp_sink *sink, uint64_t samples, uint64_t time_ns)
@@ -119,17 +133,33 @@ static void put_progress(struct pp_sink *sink)
 	struct pp_sink_stream *stream = sink->stream;
 	uint64_t sampler_ns = pp_sampler_cpu_ns() - stream->sampler_cpu_since_ns;
 	uint64_t all_ns = pp_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->cpu_since_ns;
+	long uid = pp_sys(geteuid);
 
 	put_count(sink, PP_COUNT_LOST_SAMPLES, &stream->lost_samples);
 	put_count(sink, PP_COUNT_LOST_NS, &stream->lost_ns);
 	stream->progress_ns = pp_now_ns();
-	pp_sink_put(sink, &(struct pp_record){
-				  .type = PP_RECORD_PROGRESS,
-				  .time_ns = stream->progress_ns,
-				  .progress = { .cpu_ns = all_ns - PP_MIN(all_ns, sampler_ns),
-						.sampler_cpu_ns = sampler_ns },
-			  });
+	pp_sink_put(sink,
+		    &(struct pp_record){
+			    .type = PP_RECORD_PROGRESS,
+			    .time_ns = stream->progress_ns,
+			    .progress = { .cpu_ns = all_ns - PP_MIN(all_ns, sampler_ns),
+					  .sampler_cpu_ns = sampler_ns,
+					  .new_uid = uid == stream->uid ? 0 : PP_MAX(uid, 0) },
+		    });
 	stream->has_news = false;
+}
+
+static void reset_if_due(struct pp_sink *sink)
+{
+	struct pp_sink_stream *stream = sink->stream;
+	uint64_t gap = PP_MAX(stream->sample_bytes / RESET_GAP_DIVISOR, LEAST_RESET_GAP);
+
+	if (stream->sample_bytes - stream->reset_at_bytes < PP_MIN(gap, MOST_RESET_GAP))
+		return;
+	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_RESET });
+	__builtin_memset(&stream->coder, 0, sizeof(stream->coder));
+	stream->reset_at_bytes = stream->sample_bytes;
+	pp_sink_resets++;
 }
 
 void pp_sink_put_progress(struct pp_sink *sink, bool is_last)
@@ -140,6 +170,8 @@ void pp_sink_put_progress(struct pp_sink *sink, bool is_last)
 
 	if (is_last || (is_due && !sink->is_paused && !sink->is_congested))
 		put_progress(sink);
+	if (!is_last)
+		reset_if_due(sink);
 }
 
 void pp_sink_put_settings(struct pp_sink *sink, uint32_t rate_hz)
@@ -171,7 +203,7 @@ static void put_process(struct pp_sink *sink)
 			     .parent_pid = pp_process.parent_pid,
 			     .realtime_ns = pp_clock_ns(CLOCK_REALTIME),
 			     .is_fork = pp_process.fork_depth > 0,
-			     .uid = pp_sys(geteuid),
+			     .uid = sink->stream->uid,
 			     .tick_ns = pp_process.tick_ns,
 			     .start_ns = pp_process.start_ns,
 			     .piece = sink->piece,
@@ -192,6 +224,7 @@ bool pp_sink_begin(struct pp_sink *sink)
 	if (!stream)
 		return false;
 	sink->stream = stream;
+	stream->uid = pp_sys(geteuid);
 	stream->sampler_cpu_since_ns = pp_sampler_cpu_ns();
 	stream->cpu_since_ns = pp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	begin_block(stream, pp_stream_put_header(stream->buffer));

@@ -50,8 +50,11 @@ void pp_sink_count_lost(struct pp_sink *sink, uint64_t samples, uint64_t time_ns
 /* Write SETTINGS if they have changed. The process is sampled at `rate_hz`, for any sink's sake. */
 void pp_sink_put_settings(struct pp_sink *sink, uint32_t rate_hz);
 
-/* Write PROGRESS, unless it would say nothing new and `is_last` is false. */
+/* Write PROGRESS, unless it would say nothing new and `is_last` is false; and at times a RESET. */
 void pp_sink_put_progress(struct pp_sink *sink, bool is_last);
+
+/* How many RESETs all sinks have had. After one, no thread's previous sample can be shared. */
+extern uint32_t pp_sink_resets;
 
 /* Hand the owner all that is buffered. */
 void pp_sink_flush(struct pp_sink *sink);

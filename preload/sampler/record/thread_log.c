@@ -62,10 +62,11 @@ static void write_time(struct pp_thread *thread, const struct pp_stream_sample *
 		       uint32_t shared)
 {
 	struct pp_thread_log *log = pp_thread_log(thread);
-	pp_sink_set_t had_latest = log->latest_in;
+	pp_sink_set_t had_latest = log->resets == pp_sink_resets ? log->latest_in : 0;
 
 	shared = make_latest(thread, sample, shared);
 	log->latest_in = 0;
+	log->resets = pp_sink_resets;
 	if (thread->state & PP_THREAD_SUPERSEDED)
 		return;
 	PP_FOR_EACH_SINK(sink) {

@@ -18,6 +18,7 @@ struct pp_thread_log {
 
 	/* The sinks that have its THREAD record, its latest stack, and its open sample. */
 	pp_sink_set_t known_to, latest_in, open_in;
+	uint32_t resets;   /* pp_sink_resets when `latest_in` was set */
 	uint64_t named_ns; /* when its name was last read */
 	char name[PP_THREAD_NAME_SIZE];
 };

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "format/dotnet/nettrace_frame.h"
+#include "format/dotnet/nettrace_secrets.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sink_set.h"
@@ -128,6 +129,7 @@ static bool read_window(uint64_t now_ns)
 	while ((step = pp_nettrace_take_block(&rest, stream.offset, &block)) ==
 	       PP_NETTRACE_GOT_BLOCK) {
 		stream.offset = end - rest.left;
+		pp_nettrace_mask_secrets(&block);
 		if (block.kind != PP_NETTRACE_STACKS)
 			hand_out(&block, now_ns);
 		if (is_opening(&block))

@@ -16,8 +16,8 @@ struct pp_process {
 	const char *program_path;    /* as given to exec */
 	const char *library_path;    /* of libpreprof.so, absolute */
 	const char *folder;	     /* the working directory at the start; empty if unknown */
-	const char *run_folder;	     /* absolute */
-	const char *socket_folder;   /* absolute */
+	const char *run_folder;	     /* absolute: the run, or the user's folder in root's run */
+	const char *socket_folder;   /* TMPDIR, which the abstract socket is named after */
 	uint64_t start_ns;
 	uint64_t tick_ns;	 /* the period of the kernel's scheduler tick */
 	uint64_t stack_top_avma; /* above the first thread's frames */

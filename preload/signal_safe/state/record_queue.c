@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "format/secrets/command_line.h"
 #include "format/stream/layout.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
@@ -111,6 +112,7 @@ static void fill(struct queue_item *item, const struct pp_record *record, char *
 		at += size;
 		left -= size;
 	}
+	at = item->blobs + pp_mask_secrets((char *)item->blobs, at - item->blobs);
 	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++) {
 		struct pp_bytes blob = pp_record_blob(record, i);
 		unsigned char *start = i == 0 ? item->blobs : at;
