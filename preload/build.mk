@@ -21,6 +21,8 @@ libc_free_sources = \
 	preload/sampler/disk/file.h \
 	preload/sampler/disk/jitdump.c \
 	preload/sampler/disk/jitdump.h \
+	preload/sampler/disk/release.c \
+	preload/sampler/disk/release.h \
 	preload/sampler/disk/retention.c \
 	preload/sampler/disk/retention.h \
 	preload/sampler/disk/rotation.c \
@@ -193,6 +195,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/process/seccomp.h \
 	preload/host/process/spawn.c \
 	preload/host/process/syscall.c \
+	preload/host/process/unmount.c \
 	preload/host/process/wait.c \
 	preload/host/requests/code.c \
 	preload/host/requests/code.h \

@@ -10,13 +10,17 @@
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/demand/demand.h"
+#include "preload/sampler/disk/release.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
+#define RELEASE_NS (600 * PP_MS_NS)
+
 static struct pp_sink sink;
 static long fd = -1, error;
 static uint64_t whole_size; /* of the header and the blocks that were written whole */
+static uint64_t resume_ns;  /* while the file system is released: when to try it again */
 static bool was_created, was_refused;
 
 static long write_at(const uint8_t *bytes, size_t size, uint64_t offset)
@@ -128,16 +132,39 @@ void pp_file_write_last(void)
 	close_file(PP_END_STOPPED);
 }
 
-/* The sink is closed once writing has failed, or the file has been removed. */
-static uint64_t poll(uint64_t now_ns __attribute__((unused)))
+static void release(uint64_t now_ns)
+{
+	pp_note("the recording was interrupted, so that the program could unmount its file system "
+		"or make it read-only",
+		0);
+	pp_sys(fchmod, fd, 0600);
+	close_file(PP_END_STOPPED);
+	resume_ns = now_ns + RELEASE_NS;
+}
+
+/* The sink is closed once writing has failed, or the file has been removed or released. */
+static uint64_t poll(uint64_t now_ns)
 {
 	struct stat status;
 
-	if (fd >= 0 && pp_sys(fstat, fd, &status) == 0 && status.st_nlink == 0)
-		error = -ENOENT;
+	if (fd >= 0 && pp_sys(fstat, fd, &status) == 0) {
+		if (status.st_nlink == 0)
+			error = -ENOENT;
+		else if (pp_release_is_requested(&status))
+			release(now_ns);
+	}
 	if (error != 0)
 		close_file(PP_END_STOPPED);
-	return PP_NEVER;
+	if (resume_ns && now_ns >= resume_ns) {
+		resume_ns = 0;
+		pp_file_rotate();
+	}
+	return resume_ns ?: PP_NEVER;
+}
+
+bool pp_file_is_released(void)
+{
+	return resume_ns != 0;
 }
 
 static void detach(enum pp_detach_reason reason)
@@ -148,6 +175,8 @@ static void detach(enum pp_detach_reason reason)
 
 void pp_file_rotate(void)
 {
+	if (pp_file_is_released())
+		return;
 	long next = open_piece(sink.piece + 1, true);
 
 	/* After a chroot, a change of user or Landlock, the open file may be all that is left. */
@@ -191,6 +220,7 @@ bool pp_file_is_sink(const struct pp_sink *other)
 static void after_fork(void)
 {
 	was_created = was_refused = false;
+	resume_ns = 0;
 	sink.stream = NULL;
 }
 

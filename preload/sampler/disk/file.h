@@ -15,6 +15,9 @@ void pp_file_write_last(void);
 void pp_file_rotate(void);
 bool pp_file_has_failed(void);
 
+/* Whether it is closed for the moment, as release.h describes. */
+bool pp_file_is_released(void);
+
 /* Whether the file gets samples. */
 void pp_file_set_paused(bool is_paused);
 

@@ -9,6 +9,7 @@
 #include "preload/blocking/files.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
+#include "preload/sampler/disk/file.h"
 #include "preload/sampler/record/catalog.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
@@ -199,10 +200,21 @@ static void observe(const struct pp_record *record)
 		write_move(*record);
 }
 
+static void unmap_marker(void)
+{
+	if (dump.marker_avma > 0)
+		pp_unmap((void *)dump.marker_avma, PP_PAGE_SIZE);
+	dump.marker_avma = 0;
+}
+
 static uint64_t poll(uint64_t now_ns)
 {
 	(void)now_ns;
 	flush();
+	if (dump.state == OPEN && pp_file_is_released() && !pp_process.settings.jitdump_dir) {
+		fail(-EBUSY);
+		unmap_marker();
+	}
 	return PP_NEVER;
 }
 
@@ -232,8 +244,7 @@ static void attach(void)
 /* perf gives a child its parent's mappings, so the child's file needs only its own code. */
 static void after_fork(void)
 {
-	if (dump.marker_avma > 0)
-		pp_unmap((void *)dump.marker_avma, PP_PAGE_SIZE);
+	unmap_marker();
 	dump = (struct jitdump_file){ .last_index = dump.last_index,
 				      .last_inherited_index = dump.last_index };
 }

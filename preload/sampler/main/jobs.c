@@ -4,6 +4,7 @@
 #include "preload/sampler/demand/demand.h"
 #include "preload/sampler/disk/file.h"
 #include "preload/sampler/disk/jitdump.h"
+#include "preload/sampler/disk/release.h"
 #include "preload/sampler/engines/engine.h"
 #include "preload/sampler/main/round.h"
 #include "preload/sampler/main/sampler.h"
@@ -76,6 +77,11 @@ long pp_job_open_jitdump(NO_ARGUMENTS)
 {
 	pp_jitdump_open();
 	return 0;
+}
+
+long pp_job_request_release(const long *arguments)
+{
+	return pp_release_request(arguments[0], arguments[1]);
 }
 
 long pp_job_give_up(const long *arguments)

@@ -30,6 +30,9 @@ long pp_job_can_see_threads(const long *arguments);
 
 long pp_job_open_jitdump(const long *arguments);
 
+/* (device, is wanted): see pp_release_request, whose result it returns. */
+long pp_job_request_release(const long *arguments);
+
 /*
  * (negative errno): the one exception. When no sampler thread can be made, the host thread that
  * tried calls this itself, with signals blocked, to write why.
