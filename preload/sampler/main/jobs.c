@@ -55,7 +55,7 @@ long pp_job_suspend_triggers(const long *arguments)
 
 long pp_job_change_rights(const long *call)
 {
-	if (call[0] == PP_CALL(setresuid) && call[2] != pp_sys(geteuid))
+	if (call[0] == PP_CALL(setresuid) && call[2] != pp_sys(geteuid) && call[1] == call[2])
 		PP_COMPONENTS_CALL(user_changing, call[2]);
 	return pp_sys_call(call[0], call[1], call[2], call[3], call[4], call[5], 0) < 0;
 }

@@ -58,7 +58,7 @@ struct pp_component {
 	void (*attach)(void);
 	/* After an exit or a stop the sinks are closed by now; otherwise they are flushed. */
 	void (*detach)(enum pp_detach_reason reason);
-	/* The sampler is about to follow the host to another effective user. */
+	/* The sampler is about to follow the host to another real and effective user. */
 	void (*user_changing)(uint32_t uid);
 	/* At each round. Returns when it next needs one, or PP_NEVER. */
 	uint64_t (*poll)(uint64_t now_ns);
