@@ -54,8 +54,10 @@ check_PROGRAMS += \
 	tests/unit/format/test_clr_contract \
 	tests/unit/format/test_code_files \
 	tests/unit/format/test_cursor \
+	tests/unit/format/test_file_names \
 	tests/unit/format/test_ipc \
 	tests/unit/format/test_jitdump_write \
 	tests/unit/format/test_nettrace \
+	tests/unit/format/test_secrets \
 	tests/unit/format/test_settings \
 	tests/unit/format/test_stream_read

@@ -148,23 +148,23 @@ static const char *floor_of(const struct secret_masker *masker, const char *text
 	return masker->kept > text ? masker->kept : text;
 }
 
-/* Where the value ends that begins at `value`, of a name that came after the byte `before`. */
-static const char *value_end(const struct masked_word *word, const char *value, char before)
+/* Hide the value at `value`, of a name that came after the byte `before`. Returns where to go on.
+ */
+static const char *hide_value(struct secret_masker *masker, const struct masked_word *word,
+			      const char *value, char before)
 {
-	const char *end = word->value_end;
-
-	if (value >= end)
-		end = word_end(value, word->text_end);
-	if (value == end)
-		return end;
-	const char *closing = closing_quote(value, end);
+	const char *end =
+		value < word->value_end ? word->value_end : word_end(value, word->text_end);
+	const char *closing = value < end ? closing_quote(value, end) : NULL;
 
 	/* In a list, a value ends at the list's own separator. */
 	if (closing && (closing + 1 == end || is_one_of(closing[1], ",;})]")))
-		return closing + 1;
+		return hide(masker, value + 1, closing) + 1;
 	if (before == '?' || before == '&')
-		return find(value, end, "&");
-	return before == ';' && !closing ? find(value, end, ";") : end;
+		end = find(value, end, "&");
+	else if (before == ';' && !closing)
+		end = find(value, end, ";");
+	return hide(masker, value, end);
 }
 
 /* NAME=VALUE or NAME: VALUE, with the sign at `sign`. Returns where to go on, or NULL. */
@@ -182,14 +182,15 @@ static const char *mask_pair(struct secret_masker *masker, const struct masked_w
 	const char *name = name_start(floor, name_end), *before = name > floor ? name - 1 : " ";
 
 	/* Not a path, a volume, a URL's scheme or a C++ scope. */
-	if (is_header && (*before == '/' || (value < word->text_end && is_one_of(*value, "/:"))))
+	if (is_header && ((*before == '/' && before > word->start) ||
+			  (value < word->text_end && is_one_of(*value, "/:"))))
 		return NULL;
 	if (!pp_is_secret_name(name, name_end))
 		return NULL;
 	while ((is_header || is_spaced) && value < word->text_end && is_space(*value))
 		value++;
 	if (!is_header || is_quoted)
-		return hide(masker, value, value_end(word, value, *before));
+		return hide_value(masker, word, value, *before);
 	/* A header's value has spaces in it: "Bearer TOKEN". */
 	return hide(masker, value,
 		    value > sign + 1 ? find(value, word->text_end, "\n") : word->value_end);
@@ -221,9 +222,9 @@ static const char *mask_url(struct secret_masker *masker, const struct masked_wo
 	const char *at_sign = last_at_sign(user, host_end);
 	bool has_password = password <= (at_sign ?: host_end) && password[-1] == ':';
 
-	/* People leave slashes in a password unescaped. */
-	if (!at_sign && has_password && !is_port(password, end))
-		at_sign = last_at_sign(password, end);
+	/* People leave slashes and at signs in a password unescaped. */
+	if (has_password && !is_port(password, end))
+		at_sign = last_at_sign(password, at_sign ? find(host_end, end, "?") : end);
 	if (!at_sign)
 		return NULL;
 	/* Over HTTP the user's name is often a token itself. */
@@ -277,18 +278,21 @@ static const char *mask_option(struct secret_masker *masker, const struct masked
 		if (value == word->end && !known->is_joined_only) {
 			masker->next = known->role;
 			/* The command that sshpass runs has its own -p. */
-			masker->programs &= ~(1U << i);
+			if (known->role == ROLE_SECRET)
+				masker->programs &= ~(1U << i);
 			return word->end;
 		}
 	}
-	if (name_start(word->start, word->end) != word->start)
-		return NULL;
-	if (pp_is_secret_name(word->start, word->end))
+	const char *name = name_start(word->start, word->end);
+
+	/* The last part counts in an option such as --Db:Password. */
+	if (find(word->start, word->end, "=/") == word->end && pp_is_secret_name(name, word->end))
 		masker->next = ROLE_SECRET;
-	else if ((word->end[-1] == 'c' && word->start[1] != '-' && word->end - word->start < 8) ||
+	else if ((word->end[-1] == 'c' && name == word->start && name[1] != '-' &&
+		  word->end - name < 8) ||
 		 after(word->start, word->end, "--command") == word->end)
 		masker->next = ROLE_SCRIPT;
-	return word->end;
+	return name == word->start ? word->end : NULL;
 }
 
 /* A password may begin with a dash, but hardly with two, or with one letter after it. */

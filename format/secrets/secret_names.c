@@ -2,24 +2,30 @@
 
 #include <stddef.h>
 
-/* Each list is words in lower case, with a space after each. */
+/* A list is words in lower case, and ends with an empty one. */
+typedef const char secret_word[16];
 
 /* These count anywhere in a name. */
-static const char strong_words[] = "password passwd passphrase secret credential authorization ";
+static secret_word strong_words[] = { "password", "passwd",	"passphrase",
+				      "secret",	  "credential", "authorization",
+				      "" };
 
 /* These count only at the end of a word: in "apikey" and "keyId", but not in "keyboard". */
-static const char weak_words[] = "token tokens key keys pass pwd pw auth cookie bearer jwt ";
-static const char false_friends[] =
-	"monkey donkey turkey hockey jockey whiskey hotkey hotkeys bypass compass multipass ";
+static secret_word weak_words[] = { "token", "tokens", "key",	 "keys",   "pass", "pwd",
+				    "pw",    "auth",   "cookie", "bearer", "jwt",  "" };
+static secret_word false_friends[] = { "monkey", "donkey",  "turkey",	 "hockey",
+				       "jockey", "whiskey", "hotkey",	 "hotkeys",
+				       "bypass", "compass", "multipass", "" };
 
 /* A name that begins or ends with one of these is a switch, or says something about a secret. */
-static const char harmless_starts[] = "no ask use max min num sort ";
-static const char harmless_ends[] =
-	"file files path dir stdin fd env name type format size length len bits count limit ttl "
-	"timeout prompt mode method ";
+static secret_word harmless_starts[] = { "no", "ask", "use", "max", "min", "num", "sort", "" };
+static secret_word harmless_ends[] = { "file",	 "files", "path",   "dir",    "stdin", "fd",
+				       "env",	 "name",  "type",   "format", "size",  "length",
+				       "len",	 "bits",  "count",  "limit",  "ttl",   "timeout",
+				       "prompt", "mode",  "method", "" };
 
 /* The working directory, which programs that pass variables on as arguments nearly always have. */
-static const char harmless_names[] = "pwd oldpwd ";
+static secret_word harmless_names[] = { "pwd", "oldpwd", "" };
 
 static bool is_upper(char c)
 {
@@ -49,18 +55,16 @@ static bool is_boundary(struct secret_name name, const char *at)
 }
 
 /* If a word of the list is at `at` in any letter case, returns its end; else NULL. */
-static const char *match(struct secret_name name, const char *at, const char *list,
+static const char *match(struct secret_name name, const char *at, secret_word *list,
 			 bool must_end_word)
 {
-	while (*list) {
-		const char *end = at;
+	for (; **list; list++) {
+		const char *end = at, *letter = *list;
 
-		for (; end < name.end && is_letter(*end) && (*end | 0x20) == *list; end++)
-			list++;
-		if (*list == ' ' && (!must_end_word || is_boundary(name, end)))
+		for (; end < name.end && *letter && (*end | 0x20) == *letter; end++)
+			letter++;
+		if (!*letter && (!must_end_word || is_boundary(name, end)))
 			return end;
-		while (*list++ != ' ')
-			continue;
 	}
 	return NULL;
 }

@@ -1,5 +1,6 @@
-"""Running programs that are captured while they run. Every socket lies in the test's own folder."""
+"""Running programs that are captured while they run. Every socket is in, or named after, the test's folder."""
 import contextlib
+import fnmatch
 import os
 import socket
 import struct
@@ -57,8 +58,15 @@ def collecting(process, output, *words):
         yield client
 
 
-def sockets(pid="*"):
+def socket_files(pid="*"):
     return sorted(Path().glob(f"preprof-{pid}-*-socket"))
+
+
+def sockets(pid="*"):
+    """The addresses of both kinds, as Python takes them: an abstract one begins with a NUL."""
+    bound = {line.split()[-1] for line in Path("/proc/net/unix").read_text().splitlines()}
+    abstract = fnmatch.filter(bound, f"@{os.getcwd()[:60]}/preprof-{pid}-*-socket")
+    return sorted("\0" + name[1:] for name in abstract) + [str(path) for path in socket_files(pid)]
 
 
 def message(command, payload=b""):
@@ -78,7 +86,7 @@ def collect_request(arguments="", buffer_mb=16, rundown=None):
 
 def connect(process):
     connection = socket.socket(socket.AF_UNIX)
-    connection.connect(str(harness.until(lambda: sockets(process.pid), "the socket")[0]))
+    connection.connect(harness.until(lambda: sockets(process.pid), "the socket")[0])
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 60, 0))
     return connection
 

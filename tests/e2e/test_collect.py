@@ -14,6 +14,8 @@ import dotnet
 import harness
 import live
 
+WITH_FILE = {"PREPROF_SOCKET_DIR": "."}
+STRANGER = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups"]
 needs_root = pytest.mark.skipif(not harness.IS_ROOT, reason="needs a second user")
 
 
@@ -94,10 +96,10 @@ def test_a_capture_survives_the_end_of_its_process(ending, words, is_complete):
 
 
 def test_a_capture_goes_on_through_a_failed_exec_and_the_loss_of_the_sockets_file():
-    with live.service("work") as process, live.collecting(process, "capture") as client:
+    with live.service("work", env=WITH_FILE) as process, live.collecting(process, "capture") as client:
         live.order(process, "exec-nothing")
         live.let_run(process, 200)
-        live.sockets()[0].unlink()
+        live.socket_files()[0].unlink()
         stop(client)
     assert harness.info("capture")["complete"] and harness.info("capture")["weight_us"] > 150000
 
@@ -138,12 +140,11 @@ def test_the_socket_is_found_in_any_folder(folder, name):
 
 
 def test_a_restart_clears_what_a_killed_process_left_and_no_more():
-    settings = {"PREPROF_SOCKET_DIR": "."}
-    with live.service(env=settings) as neighbour:
-        with live.service(env=settings) as killed:
+    with live.service(env=WITH_FILE) as neighbour:
+        with live.service(env=WITH_FILE) as killed:
             assert len(live.sockets()) == 2
         assert live.sockets(killed.pid)
-        with live.service(env=settings) as process:
+        with live.service(env=WITH_FILE) as process:
             assert set(live.sockets()) == {*live.sockets(neighbour.pid), *live.sockets(process.pid)}
             assert len(listed()) == 2
 
@@ -193,35 +194,78 @@ def test_a_bad_option_is_refused(words):
 
 
 def test_the_client_checks_whom_it_reached():
-    with live.service() as process, live.running("sleep", "60") as other:
+    with live.service(env=WITH_FILE) as process, live.running("sleep", "60") as other:
         assert "preprof-run --paused" in live.collect(other, status=1).stderr
-        live.sockets()[0].rename(f"preprof-{other.pid}-1-socket")
+        live.socket_files()[0].rename(f"preprof-{other.pid}-1-socket")
         assert f"belongs to process {process.pid}" in live.collect(other, status=1).stderr
 
 
+def test_a_killed_process_leaves_nothing_in_tmpdir():
+    os.mkdir("scratch")
+    os.chmod("scratch", 0o777)
+    settings = {"TMPDIR": os.path.abspath("scratch")}
+    with live.service("work", env=settings) as process:
+        entry, = listed(env=settings)
+        assert entry["socket"].startswith(f"@{settings['TMPDIR']}/preprof-{process.pid}-") and not listed()
+        live.preprof("collect", "--socket", entry["socket"], "-d", "100ms", "-o", "capture")
+    assert not os.listdir("scratch") and not listed(env=settings) and harness.info("capture")["samples"] > 0
+
+
+def answer_to_stranger(address):
+    """What the process says to another user who connects: bytes, or the name of an error."""
+    script = ("import socket, sys\ns = socket.socket(socket.AF_UNIX)\ns.connect(sys.argv[1].replace('@', '\\0', 1))\n"
+              "print(s.recv(99).hex())")
+    done = harness.run(*STRANGER, "python3", "-c", script, address.replace("\0", "@"), root=True, status=None)
+    return done.stderr.splitlines()[-1].split(":")[0] if done.returncode else bytes.fromhex(done.stdout)
+
+
 @needs_root
-def test_another_user_is_refused():
-    stranger = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups"]
-    with live.service() as process:
-        path, = live.sockets()
-        assert path.stat().st_mode & 0o777 == 0o600
-        done = harness.run(*stranger, harness.PREPROF, "collect", "-p", process.pid, "-d", "1", "-o", "capture",
+@pytest.mark.parametrize("settings", [{}, WITH_FILE], ids=["abstract", "file"])
+def test_another_user_is_refused(settings):
+    with live.service(env=settings) as process:
+        done = harness.run(*STRANGER, harness.PREPROF, "collect", "-p", process.pid, "-d", "1", "-o", "capture",
                            env=live.own(), root=True, status=1)
         assert "permission denied" in done.stderr and not Path("capture").exists()
+        assert '"pid"' not in harness.run(*STRANGER, harness.PREPROF, "ps", "--json", env=live.own(), root=True).stdout
 
-        # The server refuses too, when the file's mode does not.
-        path.chmod(0o666)
-        script = ("import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
-                  "print(s.recv(99).hex())")
-        answer = harness.run(*stranger, "python3", "-c", script, path, root=True).stdout
-        assert bytes.fromhex(answer) == live.message(live.ERROR, (0x80070005).to_bytes(4, "little"))
+        # The server refuses too, when no file's mode does.
+        for path in live.socket_files():
+            assert path.stat().st_mode & 0o777 == 0o600
+            path.chmod(0o666)
+        assert answer_to_stranger(*live.sockets()) == live.message(live.ERROR, (0x80070005).to_bytes(4, "little"))
         live.collect(process, duration="50ms", root=True)
 
 
 @needs_root
-def test_the_socket_follows_a_process_that_drops_root(folder):
+def test_a_user_namespace_lets_no_stranger_pass_for_the_user():
+    """Without a map of ids, the process and all of its callers look like one user."""
+    with live.service("unshare") as process:
+        live.collect(process, duration="50ms")
+        live.collect(process, duration="50ms", root=True)
+        path, = Path().glob("preprof.data/*/preprof-*-socket")
+        assert not live.sockets() and answer_to_stranger(str(path)) == "PermissionError"
+
+
+@needs_root
+def test_a_stranger_who_keeps_calling_wakes_the_process_no_more_than_sampling_would():
+    script = ("import socket, sys, time\nend = time.monotonic() + 0.5\nwhile time.monotonic() < end:\n"
+              "    with socket.socket(socket.AF_UNIX) as s:\n        s.connect('\\0' + sys.argv[1])\n        s.recv(99)")
+
+    def wakes():
+        return sum(live.status_number(task, "voluntary_ctxt_switches") for task in live.tasks(process))
+
+    with live.service() as process:
+        before = wakes()
+        harness.run(*STRANGER, "python3", "-c", script, live.sockets()[0][1:], root=True)
+        assert wakes() - before < 50
+        live.collect(process, duration="50ms")
+
+
+@needs_root
+@pytest.mark.parametrize("settings", [{}, WITH_FILE], ids=["abstract", "file"])
+def test_the_socket_follows_a_process_that_drops_root(folder, settings):
     folder.chmod(0o1777)
-    with live.service("work", root=True) as process:
+    with live.service("work", env=settings, root=True) as process:
         assert "permission denied" in live.collect(process, status=1).stderr
         live.order(process, "setuid")
         live.collect(process)

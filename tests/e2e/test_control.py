@@ -87,8 +87,8 @@ def test_microsofts_client_is_understood():
     shutil.copy(library, ".")
     client = dotnet.build("tests/programs/live/Client.cs", f"-r:{library}", "-nowarn:1701")
     names = ["rundown", "no-rundown", "keywords"]
-    with live.service("work"):
-        assert harness.run(*client, live.sockets()[0].resolve(), *names, env=live.own()).stdout == "unsupported\n"
+    with live.service("work", env={"PREPROF_SOCKET_DIR": "."}):
+        assert harness.run(*client, live.socket_files()[0].resolve(), *names, env=live.own()).stdout == "unsupported\n"
     for name in names:
         facts = harness.info(name)
         assert (facts["mode"], facts["rate_hz"], facts["complete"]) == ("wall", 4321, True)

@@ -88,6 +88,45 @@ def test_arguments_streams_and_status_are_the_programs(starter):
     assert Path("five").read_text() == "more\n"
 
 
+ODD_VARIABLES = ["discovery.type=single-node", "BASH_FUNC_f%%=() { :; }", "-a=1", "1=2", "é=\udcff", "EMPTY=",
+                 "LINES=a\n'b'\\\n\n", "X=$(exit) ${X} \\_ #\"", "PWD=/none", "OLDPWD=/none", "IFS=x", "_=y", "SHLVL=7",
+                 "OPTIND=3", "PS1=p", "PPID=0", "SHELLOPTS=xtrace", "BASH_ENV=/etc/passwd", "_1=mine", "PATH=/none"]
+
+
+@both
+@pytest.mark.parametrize("given", [[], ODD_VARIABLES, ["LC_ALL=xx_YY.UTF-8", "A=1"], ["LC_ALL=", "A=1"], ["LC_ALL=C"]],
+                         ids=["none", "odd", "missing locale", "empty locale", "C locale"])
+def test_the_environment_is_passed_on_exactly(starter, given):
+    """The program is static, so that the library adds nothing."""
+    program = build("tests/programs/record/environment.c", "-static")
+    done = run("env", "-i", "--", *given, *starter, program, encoding="utf-8")
+    got = [entry for entry in done.stdout.split("\0")[:-1] if not entry.startswith(("LD_PRELOAD=", "PREPROF_"))]
+    assert got == [entry.replace("\udcff", "\ufffd") for entry in given] and (starter == RECORD or not done.stderr)
+
+
+def test_any_shell_can_run_the_wrapper():
+    got = environment("env", "a.b=c", "LC_ALL=C.UTF-8", "sh", *WRAPPER, "-F", 5)
+    assert got.items() >= {"a.b": "c", "LC_ALL": "C.UTF-8", "PREPROF_RATE": "5"}.items()
+
+
+def test_the_wrapper_puts_no_value_of_a_variable_on_a_command_line():
+    run(need("strace"), "-f", "-s", 9999, "-e", "execve", "-o", "calls", *WRAPPER, "true", env={"a.b": "hunter2"})
+    assert "true" in Path("calls").read_text() and "hunter2" not in Path("calls").read_text()
+
+
+@both
+def test_ignored_and_blocked_signals_are_passed_on(starter):
+    start = ["env", "--ignore-signal=CHLD,INT,PIPE,RTMAX", "--block-signal=TERM,INT,USR1,RTMIN"]
+    show = ["grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"]
+    assert run(*start, *starter, *show).stdout == run(*start, *show).stdout
+
+
+@both
+def test_a_program_may_have_an_equals_sign_in_its_path(starter):
+    assert run(*starter, build(BUSY, output="day=1")).stdout == "done\n"
+    assert share(folded(), ";main;spin") > 90
+
+
 @both
 def test_closed_streams_stay_closed(starter):
     run("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", *starter, "sh", "-c",

@@ -17,7 +17,7 @@ ROTATING = {"PREPROF_PAUSED": 0, "PREPROF_ROTATE": "200ms"}
 
 def pieces(pid="*"):
     # A running service removes the runs that it has emptied, and Path.glob raises if one goes while it looks.
-    found = map(Path, glob.glob(f"preprof.data/*/{pid}-*.preprof"))
+    found = map(Path, glob.glob(f"preprof.data/**/{pid}-*.preprof", recursive=True))
     return sorted(found, key=lambda path: (len(path.name), path.name))
 
 
@@ -80,7 +80,7 @@ def test_every_process_keeps_its_history_in_flat_memory():
 
 
 def test_keep_spares_a_file_that_is_being_written():
-    with live.service(env={"PREPROF_KEEP": 1}) as idle:
+    with live.service(env={"PREPROF_ROTATE": "1h"}) as idle:
         with live.service(env={**ROTATING, "PREPROF_KEEP": 1}) as process:
             await_piece(process.pid, 3)
             end(process)
@@ -92,8 +92,33 @@ def test_rotation_goes_on_after_root_is_dropped():
     with live.service("setuid", "work", env={**ROTATING, "PREPROF_KEEP": 2}, root=True) as process:
         await_piece(process.pid, 6)
         end(process)
+    assert pieces()[0].parent.owner() == "root" and len(harness.info(root=True)["processes"]) == 1
     assert len([path for path in pieces() if path.owner() != "root"]) == 2
     assert harness.share(harness.folded(pieces()[-2], root=True), "hot_loop") > 90
+
+
+@pytest.mark.skipif(not harness.IS_ROOT, reason="needs root")
+def test_keep_counts_the_pieces_of_a_service_that_dropped_root_over_restarts():
+    for _ in range(4):
+        with live.service("setuid", env={**ROTATING, "PREPROF_KEEP": 2}, root=True) as process:
+            await_piece(process.pid, 3)
+            end(process)
+    assert len(os.listdir("preprof.data")) == 2 and [path.owner() for path in pieces()].count("root") <= 4
+    assert len(pieces()) <= 8
+
+
+def test_keep_removes_only_what_preprof_named():
+    def record():
+        harness.preloaded("true", env=live.own(PREPROF_KEEP=1))
+        return max(pieces(), key=lambda path: path.stat().st_mtime_ns)
+
+    renamed = record().parent.rename("preprof.data/20261229-140300-7-incident")
+    piece = record()
+    mine = [piece.with_name(name) for name in ("2026-12-29.preprof", "7-123456789.preprof", "jit-7.dump.notes")]
+    for path in mine:
+        harness.run("cp", "--preserve", piece, path)
+    record()
+    assert not piece.exists() and all(path.exists() for path in mine) and list(renamed.glob("*.preprof"))
 
 
 def test_a_piece_that_is_removed_is_followed_by_another():

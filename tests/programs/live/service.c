@@ -76,6 +76,10 @@ int main(void)
 			hand_on();
 		else if (!strcmp(order, "setuid\n"))
 			REQUIRE(setgid(65534) == 0 && setuid(65534) == 0);
+		else if (!strcmp(order, "seteuid\n"))
+			REQUIRE(seteuid(65534) == 0 && seteuid(0) == 0);
+		else if (!strcmp(order, "chroot\n"))
+			REQUIRE(chroot("jail") == 0 && chdir("/") == 0);
 		else if (!strcmp(order, "unshare\n"))
 			REQUIRE(unshare(CLONE_NEWUSER) == 0 || errno != EINVAL);
 		else if (!strcmp(order, "exec\n"))

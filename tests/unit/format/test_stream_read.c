@@ -10,6 +10,8 @@ struct made {
 	uint8_t bytes[1 << 15], *end;
 	size_t block_ends[BLOCKS + 1], text_ends[BLOCKS + 1]; /* entry 0 is for the header */
 	GString *text;					      /* a line for each record */
+	size_t block;
+	size_t first_resets[BLOCKS + 1]; /* where in `text` the first RESET from each block on is */
 	struct pp_sample_coder coder;
 	uint64_t stacks[THREADS][DEPTH];
 	uint32_t depths[THREADS];
@@ -132,6 +134,8 @@ static void make_record(struct made *made, GRand *random)
 	if (record.type == PP_RECORD_RESET) {
 		made->coder = (struct pp_sample_coder){ 0 };
 		memset(made->depths, 0, sizeof(made->depths));
+		for (size_t i = 0; i <= made->block; i++)
+			made->first_resets[i] = MIN(made->first_resets[i], made->text->len);
 		return;
 	}
 	if (record.type == PP_RECORD_THREAD_END && (uint32_t)record.thread.tid < THREADS)
@@ -149,11 +153,13 @@ static struct made *make(uint32_t seed, size_t records_in_block)
 	struct made *made = g_new0(struct made, 1);
 
 	made->text = g_string_new(NULL);
+	memset(made->first_resets, 0xff, sizeof(made->first_resets));
 	made->end = pp_stream_put_header(made->bytes);
 	made->block_ends[0] = made->end - made->bytes;
 	for (size_t i = 1; i <= BLOCKS; i++) {
 		uint8_t *block = made->end;
 
+		made->block = i - 1;
 		made->end += PP_BLOCK_HEADER_SIZE;
 		for (size_t j = 0; j < records_in_block; j++)
 			makers[g_rand_int(random) % G_N_ELEMENTS(makers)](made, random);
@@ -170,16 +176,23 @@ static void made_destroy(struct made *made)
 	g_free(made);
 }
 
-/* Read the first `size` bytes, and check that exactly the first `blocks` blocks come of it. */
-static enum pp_stream_status read_blocks(struct made *made, size_t size, size_t blocks)
+static struct pp_stream_result read_text(struct made *made, size_t size, GString *text)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_autofree char *want = g_strndup(made->text->str, made->text_ends[blocks]);
 	FILE *in = fmemopen(made->bytes, size, "rb");
 	struct pp_stream_result result = pp_stream_read(
 		in, &(struct pp_stream_visitor){ describe_record, describe_sample, text });
 
 	fclose(in);
+	return result;
+}
+
+/* Read the first `size` bytes, and check that exactly the first `blocks` blocks come of it. */
+static enum pp_stream_status read_blocks(struct made *made, size_t size, size_t blocks)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *want = g_strndup(made->text->str, made->text_ends[blocks]);
+	struct pp_stream_result result = read_text(made, size, text);
+
 	ck_assert_msg(g_str_equal(text->str, want), "wrong records from %zu bytes", size);
 	ck_assert_uint_eq(result.good_bytes, made->block_ends[blocks]);
 	return result.status;
@@ -290,17 +303,49 @@ START_TEST(a_cut_costs_only_its_block)
 }
 END_TEST
 
-START_TEST(a_changed_byte_is_noticed_and_what_precedes_it_is_kept)
+/* What must be read if `damaged` is lost: a mark of the gap, and then all that can be decoded. */
+static GString *text_without(const struct made *made, size_t damaged, uint64_t *lost_samples_ret)
 {
-	struct made *made = make(_i, 4);
+	GString *text = g_string_new_len(made->text->str, (gssize)made->text_ends[damaged]);
+	size_t resumed = made->text_ends[damaged + 1], reset = made->first_resets[damaged + 1];
 
-	for (size_t block = 0; block < BLOCKS; block++)
+	if (damaged + 1 < BLOCKS)
+		describe_record(text, &(struct pp_record){ .type = PP_RECORD_RESET });
+	for (size_t at = resumed, size; at < made->text->len; at += size) {
+		const char *line = made->text->str + at;
+
+		size = strchr(line, '\n') + 1 - line;
+		if (at < reset && g_str_has_prefix(line, "sample 0 "))
+			++*lost_samples_ret;
+		else
+			g_string_append_len(text, line, (gssize)size);
+	}
+	return text;
+}
+
+START_TEST(a_changed_byte_costs_its_block_and_the_samples_up_to_a_reset)
+{
+	struct made *made = make(_i, 12);
+
+	for (size_t block = 0; block < BLOCKS; block++) {
+		uint64_t lost_samples = 0;
+		g_autoptr(GString) want = text_without(made, block, &lost_samples);
+
 		for (size_t at = made->block_ends[block]; at < made->block_ends[block + 1]; at++) {
+			g_autoptr(GString) text = g_string_new(NULL);
+
 			made->bytes[at] ^= 1 << _i;
-			ck_assert_int_ne(read_blocks(made, made->block_ends[BLOCKS], block),
-					 PP_STREAM_OK);
+			struct pp_stream_result result =
+				read_text(made, made->block_ends[BLOCKS], text);
+
 			made->bytes[at] ^= 1 << _i;
+			ck_assert_msg(g_string_equal(text, want),
+				      "wrong records with byte %zu changed", at);
+			ck_assert(result.status != PP_STREAM_OK &&
+				  result.lost_samples == lost_samples &&
+				  result.good_bytes == made->block_ends[block]);
 		}
+	}
 	made_destroy(made);
 }
 END_TEST
@@ -337,7 +382,7 @@ void pp_test_add(TCase *tests)
 	tcase_add_loop_test(tests, a_kind_sample_that_no_writer_makes_is_damage, 0,
 			    G_N_ELEMENTS(kind_samples));
 	tcase_add_loop_test(tests, a_cut_costs_only_its_block, 0, SEEDS);
-	tcase_add_loop_test(tests, a_changed_byte_is_noticed_and_what_precedes_it_is_kept, 0,
+	tcase_add_loop_test(tests, a_changed_byte_costs_its_block_and_the_samples_up_to_a_reset, 0,
 			    SEEDS);
 	tcase_add_loop_test(tests, every_view_survives_senseless_records, 0, SEEDS);
 }
