@@ -18,11 +18,12 @@ static secret_word false_friends[] = { "monkey", "donkey",  "turkey",	 "hockey",
 				       "bypass", "compass", "multipass", "" };
 
 /* A name that begins or ends with one of these is a switch, or says something about a secret. */
-static secret_word harmless_starts[] = { "no", "ask", "use", "max", "min", "num", "sort", "" };
+static secret_word harmless_starts[] = { "no", "ask", "max", "min", "num", "sort", "" };
 static secret_word harmless_ends[] = { "file",	 "files", "path",   "dir",    "stdin", "fd",
 				       "env",	 "name",  "type",   "format", "size",  "length",
 				       "len",	 "bits",  "count",  "limit",  "ttl",   "timeout",
 				       "prompt", "mode",  "method", "" };
+static secret_word counted_words[] = { "tokens", "keys", "" };
 
 /* The working directory, which programs that pass variables on as arguments nearly always have. */
 static secret_word harmless_names[] = { "pwd", "oldpwd", "" };
@@ -74,7 +75,7 @@ bool pp_is_secret_name(const char *start, const char *end)
 	while (start < end && *start == '-')
 		start++;
 	const struct secret_name name = { start, end };
-	bool has_secret = false;
+	const char *secret = NULL, *prefix_end = match(name, start, harmless_starts, true);
 
 	for (const char *at = start; at < end; at++) {
 		bool is_word = is_boundary(name, at);
@@ -82,12 +83,15 @@ bool pp_is_secret_name(const char *start, const char *end)
 
 		if (skipped)
 			at = skipped - 1;
-		else if (!has_secret)
-			has_secret = match(name, at, strong_words, false) ||
-				     match(name, at, weak_words, true);
-		else if (match(name, at, harmless_ends, true) == end)
+		else if (secret && is_word && match(name, at, harmless_ends, true) == end)
 			return false;
+		else if (!secret && (match(name, at, strong_words, false) ||
+				     match(name, at, weak_words, true)))
+			secret = at;
 	}
-	return has_secret && !match(name, start, harmless_starts, true) &&
-	       match(name, start, harmless_names, true) != end;
+	if (!secret || match(name, start, harmless_names, true) == end)
+		return false;
+	/* --no-password and --max-new-tokens are harmless, but NO_REPLY_PASSWORD is not. */
+	return !prefix_end ||
+	       (secret > prefix_end + 1 && match(name, secret, counted_words, true) != end);
 }

@@ -18,6 +18,7 @@ static const char *const lines[] = {
 	"env|PGPASSWORD=<abc>|GH_TOKEN=<abc>|MYSQL_PWD=<abc>|SECRETKEY=<abc>|PWD=/srv|OLDPWD=/"
 	"|make",
 	"app|--apiKey|<abc>|--accessKeyId=<abc>|--client_secret2=<abc>|--clé-key=<héllo>",
+	"env|NO_REPLY_PASSWORD=<abc>|TOKEN_ACCOUNT=<abc>|app|--use-token|<abc>|--max-new-tokens|9",
 	"docker|run|--env=DB_PASSWORD=<a b>|-e|TOKEN=<abc>|-v|secrets:/run|a/token:1|a:1@sha256:ff",
 	"dotnet|/password:<abc>|-p:Password=<abc>|--Db:Password|<abc>",
 	"sh|-c|TOKEN=<abc> make all; app --password <'a b'> -v && b --key=\"<x y>\" out",
