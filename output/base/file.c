@@ -31,14 +31,18 @@ static char *temporary_name(void)
 	return g_strdup_printf(".preprof-%08x%08x", g_random_int(), g_random_int());
 }
 
+/* Where the file system allows, it has no name yet, so that nothing is left if we are killed. */
 static bool open_temporary(struct pp_output *output, mode_t mode, GError **error)
 {
-	g_autofree char *name = temporary_name();
-
-	output->fd = openat(output->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	output->temporary = temporary_name();
+	if (access("/proc/self/fd", F_OK) == 0)
+		output->fd = openat(output->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+	output->is_nameless = output->fd >= 0;
+	if (!output->is_nameless)
+		output->fd = openat(output->folder, output->temporary,
+				    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (output->fd < 0)
 		return fail(output->path, errno, error);
-	output->temporary = g_steal_pointer(&name);
 	/* A file system that has no modes refuses this, and is written to all the same. */
 	fchmod(output->fd, mode);
 	return true;
@@ -123,6 +127,13 @@ struct pp_output *pp_output_open(const char *path, enum pp_privacy privacy, GErr
 
 bool pp_output_publish(struct pp_output *output, GError **error)
 {
+	g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", output->fd);
+
+	/* linkat replaces no file, so the temporary name is needed after all. */
+	if (output->is_nameless &&
+	    linkat(AT_FDCWD, self, output->folder, output->temporary, AT_SYMLINK_FOLLOW) != 0)
+		return fail(output->path, errno, error);
+	output->is_nameless = false;
 	if (output->temporary &&
 	    renameat(output->folder, output->temporary, output->folder, output->name) != 0)
 		return fail(output->path, errno, error);
@@ -148,11 +159,10 @@ bool pp_file_write(const char *path, enum pp_privacy privacy, pp_file_writer *wr
 		   const void *data, GError **error)
 {
 	g_autoptr(pp_output) output = pp_output_open(path, privacy, error);
-	FILE *out = output ? fdopen(output->fd, "wb") : NULL;
+	FILE *out = output ? fdopen(dup(output->fd), "wb") : NULL;
 
 	if (!out)
 		return output && fail(output->path, errno, error);
-	output->fd = -1;
 	bool is_written = writer(out, data, error);
 
 	if (is_written && (fflush(out) != 0 || ferror(out)))

@@ -19,6 +19,7 @@ typedef struct pp_output {
 	/* Private. */
 	int folder;
 	char *path, *name, *temporary;
+	bool is_nameless;
 } pp_output;
 
 /* Until it is published, what is written goes to a new file that is removed by closing. */

@@ -150,7 +150,7 @@ static bool write_perf(const struct pp_profile *profile, const char *folder,
 			((const struct pp_image *)images->pdata[0])->clock_offset_ns;
 	prepare_processes(&job);
 	prepare_threads(&job);
-	bool is_written = pp_file_write(path, PP_SHARED, write_samples, &job, error);
+	bool is_written = pp_file_write(path, PP_PRIVATE, write_samples, &job, error);
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		is_written =

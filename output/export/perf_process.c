@@ -274,5 +274,5 @@ bool pp_perf_process_write(struct pp_perf_process *process, const char *folder, 
 	if (process->jitdump->len == 0)
 		return true;
 	pp_jitdump_write_close(&writer, id_at(process, process->last_ns).time_ns);
-	return pp_file_write(path, PP_SHARED, write_jitdump, process->jitdump, error);
+	return pp_file_write(path, PP_PRIVATE, write_jitdump, process->jitdump, error);
 }

@@ -124,6 +124,14 @@ def test_the_users_own_links_pipes_and_descriptors_are_written_to():
     assert done.stdout == 5 * want
 
 
+def test_a_command_that_is_killed_leaves_no_part_of_its_output():
+    preloaded(build(BUSY))
+    before = os.listdir()
+    run(harness.need("strace"), "-o", "/dev/null", "-e",
+        "inject=write:signal=KILL", PREPROF, "archive", "-o", "all.tar", status=-signal.SIGKILL)
+    assert os.listdir() == before
+
+
 @pytest.mark.parametrize("umask", ["000", "022", "777"])
 def test_recordings_captures_and_archives_are_private_whatever_the_umask(umask):
     masked = ["sh", "-c", f'umask {umask}; exec "$@"', "sh"]
