@@ -34,24 +34,26 @@ static long request_release(const struct busy_target *target, bool is_wanted)
 		(struct pp_job){ pp_job_request_release, { (long)target->device, is_wanted } });
 }
 
-static bool is_kept_busy(struct busy_target *target)
+static bool find_device(struct busy_target *target)
 {
 	struct stat status;
 
 	if (!pp_is_own_process() || pp_sys(newfstatat, AT_FDCWD, target->path, &status, 0) != 0)
 		return false;
 	target->device = status.st_dev;
-	return request_release(target, true) > 0;
+	return true;
 }
 
 static bool should_retry(struct busy_target *target, int result)
 {
-	if (result == 0 || errno != EBUSY || (target->tries == 0 && !is_kept_busy(target)))
+	if (result == 0 || errno != EBUSY || !find_device(target))
 		return false;
-	if (++target->tries > MAX_TRIES) {
-		request_release(target, false);
+	bool is_wanted = target->tries < MAX_TRIES;
+	/* It is asked anew each time, since processes may have begun meanwhile. */
+	long in_use = request_release(target, is_wanted);
+
+	if (!is_wanted || (target->tries++ == 0 && in_use <= 0))
 		return false;
-	}
 	pp_sleep(PAUSE_NS);
 	errno = target->error;
 	return true;
