@@ -93,8 +93,7 @@ static char *read_proc(pid_t pid, const char *name)
 	return text;
 }
 
-/* The kernel lists each network namespace's sockets, under the addresses that they were bound to.
- */
+/* The kernel lists each network namespace's sockets, by the addresses they were bound to. */
 static GPtrArray *list_bound(pid_t pid)
 {
 	GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);

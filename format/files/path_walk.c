@@ -9,8 +9,7 @@ struct path_walk {
 	const struct pp_file_calls *calls;
 	long folder; /* how far it has come */
 	unsigned mode, links;
-	/* What is still to go lies at the end of `text`, so a link's target can be put before it.
-	 */
+	/* What is still to go lies at the end of `text`, so a link's target can go before it. */
 	char *rest;
 	char text[PATH_MAX];
 };

@@ -48,7 +48,9 @@ struct masked_word {
 
 static bool is_one_of(char c, const char *set)
 {
-	return memchr(set, c, strlen(set));
+	while (*set && *set != c)
+		set++;
+	return *set;
 }
 
 static bool is_space(char c)
@@ -148,8 +150,7 @@ static const char *floor_of(const struct secret_masker *masker, const char *text
 	return masker->kept > text ? masker->kept : text;
 }
 
-/* Hide the value at `value`, of a name that came after the byte `before`. Returns where to go on.
- */
+/* Hide the value of a name that came after the byte `before`. Returns where to go on. */
 static const char *hide_value(struct secret_masker *masker, const struct masked_word *word,
 			      const char *value, char before)
 {

@@ -172,8 +172,7 @@ bool pp_file_write(const char *path, enum pp_privacy privacy, pp_file_writer *wr
 	return is_written && pp_output_publish(output, error);
 }
 
-/* Empty the folder `from`. While `is_well`, its files are moved to `to`; after a failure, deleted.
- */
+/* Empty `from`. While `is_well`, its files are moved to `to`; after a failure, deleted. */
 static bool empty_into(int from, int to, const char *path, bool is_well, GError **error)
 {
 	DIR *entries = fdopendir(from);

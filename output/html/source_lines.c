@@ -47,8 +47,7 @@ static bool is_named_as_source(const char *path)
 	return g_regex_match_simple(names, path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* All is judged by the file that was found, since a link on the way to it can change at any time.
- */
+/* All is judged by the file that was found, since a link on the way can change at any time. */
 static bool may_quote(const struct pp_source_lines *sources, const char *path, const char *found)
 {
 	g_autofree char *resolved = g_file_read_link(found, NULL);

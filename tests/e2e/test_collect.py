@@ -249,7 +249,7 @@ def test_a_user_namespace_lets_no_stranger_pass_for_the_user():
 @needs_root
 def test_a_stranger_who_keeps_calling_wakes_the_process_no_more_than_sampling_would():
     script = ("import socket, sys, time\nend = time.monotonic() + 0.5\nwhile time.monotonic() < end:\n"
-              "    with socket.socket(socket.AF_UNIX) as s:\n        s.connect('\\0' + sys.argv[1])\n        s.recv(99)")
+              "    s = socket.socket(socket.AF_UNIX); s.connect('\\0' + sys.argv[1]); s.recv(99); s.close()")
 
     def wakes():
         return sum(live.status_number(task, "voluntary_ctxt_switches") for task in live.tasks(process))

@@ -23,6 +23,7 @@ NOBODY, STRANGER = 65534, 65533
 BUSY = "tests/programs/record/busy.c"
 ROTATING = {"PREPROF_PAUSED": 0, "PREPROF_ROTATE": "200ms"}
 FOREIGN = "another user's symbolic link"
+READ_ONLY = "python3 -c 'import ctypes; exit(ctypes.CDLL(None).mount(0, b\"disk\", 0, 33, 0))'"  # MS_REMOUNT, MS_RDONLY
 WRITERS = [["export", "-f", "html"], ["export", "-f", "perf"], ["archive"], ["diff", "preprof.data"]]
 
 
@@ -237,8 +238,7 @@ def test_nothing_is_left_in_a_jail_and_no_folder_is_held(folder):
 
 
 @needs_root
-@pytest.mark.parametrize("command", ["umount disk", "python3 -c 'import ctypes; exit(ctypes.CDLL(None).mount(0, b\"disk\", 0, 33, 0))'"],
-                         ids=["unmount", "read-only"])
+@pytest.mark.parametrize("command", ["umount disk", READ_ONLY], ids=["unmount", "read-only"])
 def test_the_program_can_unmount_the_file_system_that_it_is_recorded_to(command):
     if run("unshare", "--mount", "true", root=True, status=None).returncode != 0:
         pytest.skip("namespaces are not allowed here")
@@ -270,12 +270,14 @@ def test_no_secret_is_recorded_or_served():
             "exec ./static x://a:hunter2@b last", spawn)
     assert not any(holds(path, "hunter2") for path in the_run().iterdir())
     commands = [process["command"] for process in info()["processes"]]
-    assert {"./static '-Ddb.password=***' forked", "static --key '***' spawned", "./static 'x://a:***@b' last"} < {*commands}
+    for command in "./static '-Ddb.password=***' forked", "static --key '***' spawned", "./static 'x://a:***@b' last":
+        assert command in commands
 
     with live.ready(build("tests/programs/live/service.c"), "--secret=hunter2", "plain", env=live.paused()) as process:
         entry, = json.loads(live.preprof("ps", "--json").stdout)["processes"]
         live.collect(process, duration="50ms")
-    assert entry["command"].endswith(" '--secret=***' plain") and holds("capture", "plain") and not holds("capture", "hunter2")
+    assert entry["command"].endswith(" '--secret=***' plain")
+    assert holds("capture", "plain") and not holds("capture", "hunter2")
 
 
 def test_the_secrets_in_an_older_recording_are_not_shown():

@@ -13,8 +13,7 @@
 
 #include "preload/signal_safe/pure/common.h"
 
-/* If the run is on `device`, make the request or take it back. Returns how many pieces are in use.
- */
+/* If the run is on `device`, make the request or take it back. Returns the pieces in use. */
 long pp_release_request(uint64_t device, bool is_wanted);
 
 static inline bool pp_release_is_requested(const struct stat *piece)

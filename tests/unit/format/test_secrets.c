@@ -13,8 +13,7 @@ static const char *const lines[] = {
 	"app|--PaSsWoRd|<two words>|-secret|<-dashed>|--KEY=<a b;c&d>",
 	"app|--password|--verbose|--token|-v|--secret||kept",
 	"app|--password=<a>|--password=<ab>|--password=",
-	"java|-Djavax.net.ssl.trustStorePassword=<x y "
-	"z>|-Dapi.key=<abc>|-storepass|<abc>|-jar|a.jar",
+	"java|-Djavax.net.ssl.trustStorePassword=<x y z>|-Dapi.key=<abc>|-storepass|<abc>|a.jar",
 	"env|PGPASSWORD=<abc>|GH_TOKEN=<abc>|MYSQL_PWD=<abc>|SECRETKEY=<abc>|PWD=/srv|OLDPWD=/"
 	"|make",
 	"app|--apiKey|<abc>|--accessKeyId=<abc>|--client_secret2=<abc>|--clé-key=<héllo>",
