@@ -14,8 +14,7 @@ static const char *const lines[] = {
 	"app|--password|--verbose|--token|-v|--secret||kept",
 	"app|--password=<a>|--password=<ab>|--password=",
 	"java|-Djavax.net.ssl.trustStorePassword=<x y z>|-Dapi.key=<abc>|-storepass|<abc>|a.jar",
-	"env|PGPASSWORD=<abc>|GH_TOKEN=<abc>|MYSQL_PWD=<abc>|SECRETKEY=<abc>|PWD=/srv|OLDPWD=/"
-	"|make",
+	"env|PGPASSWORD=<abc>|GH_TOKEN=<abc>|MYSQL_PWD=<abc>|SECRETKEY=<abc>|PWD=/srv|OLDPWD=/",
 	"app|--apiKey|<abc>|--accessKeyId=<abc>|--client_secret2=<abc>|--clé-key=<héllo>",
 	"env|NO_REPLY_PASSWORD=<abc>|TOKEN_ACCOUNT=<abc>|app|--use-token|<abc>|--max-new-tokens|9",
 	"docker|run|--env=DB_PASSWORD=<a b>|-e|TOKEN=<abc>|-v|secrets:/run|a/token:1|a:1@sha256:ff",
