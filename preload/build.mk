@@ -10,6 +10,8 @@ libc_free_sources = \
 	preload/blocking/lock.h \
 	preload/blocking/mailbox.c \
 	preload/blocking/mailbox.h \
+	preload/blocking/run_folder.c \
+	preload/blocking/run_folder.h \
 	preload/blocking/sys.h \
 	preload/blocking/thread_pool.c \
 	preload/blocking/thread_pool.h \
@@ -21,6 +23,8 @@ libc_free_sources = \
 	preload/sampler/disk/file.h \
 	preload/sampler/disk/jitdump.c \
 	preload/sampler/disk/jitdump.h \
+	preload/sampler/disk/release.c \
+	preload/sampler/disk/release.h \
 	preload/sampler/disk/retention.c \
 	preload/sampler/disk/retention.h \
 	preload/sampler/disk/rotation.c \
@@ -226,6 +230,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/process/memory_lock.c \
 	preload/host/process/spawn.c \
 	preload/host/process/thread_count.c \
+	preload/host/process/unmount.c \
 	preload/host/process/wait.c \
 	preload/host/requests/code.c \
 	preload/host/requests/code.h \

@@ -59,7 +59,8 @@ static bool change_ids(const struct pp_credentials *own, const struct pp_credent
 	if (has_groups && has_group && has_user)
 		return true;
 	use_all_capabilities(own->capabilities);
-	if (own->user.effective != wanted->user.effective)
+	if (own->user.effective != wanted->user.effective &&
+	    wanted->user.real == wanted->user.effective)
 		PP_COMPONENTS_CALL(user_changing, wanted->user.effective);
 	return (has_groups || pp_sys(setgroups, wanted->group_count, wanted->groups) == 0) &&
 	       (has_group || pp_sys(setresgid, wanted->group.real, wanted->group.effective,

@@ -24,9 +24,8 @@ struct pp_task_status {
 	const char *groups;	   /* in the text, for pp_task_status_groups */
 	uint64_t credentials_hash; /* of all of the above */
 	uint64_t queued_signals;   /* of the user, over all processes */
-	uint32_t filters; /* of seccomp. Before Linux 5.9 any number shows as 1, as does strict mode
-			   */
-	bool are_filters_counted;
+	uint32_t filters;	   /* of seccomp; strict mode shows as 1 */
+	bool are_filters_counted;  /* before Linux 5.9 any number shows as 1 */
 	bool has_no_new_privs, is_zombie;
 };
 
