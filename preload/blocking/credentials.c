@@ -5,9 +5,9 @@
 #include "preload/blocking/sys.h"
 #include "preload/signal_safe/base/memory.h"
 
-bool pp_capabilities_get(struct pp_capabilities *capabilities_ret)
+bool pp_capabilities_get(uint32_t tid, struct pp_capabilities *capabilities_ret)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, (int)tid };
 	struct __user_cap_data_struct halves[2] = { 0 };
 	long result = pp_sys(capget, &header, halves);
 
@@ -39,7 +39,7 @@ struct pp_credentials *pp_credentials_get(void)
 	if (count < 0 ||
 	    pp_sys(getresuid, &own->user.real, &own->user.effective, &own->user.saved) != 0 ||
 	    pp_sys(getresgid, &own->group.real, &own->group.effective, &own->group.saved) != 0 ||
-	    !pp_capabilities_get(&own->capabilities)) {
+	    !pp_capabilities_get(0, &own->capabilities)) {
 		pp_credentials_free(own);
 		return NULL;
 	}

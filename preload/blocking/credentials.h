@@ -21,8 +21,8 @@ struct pp_credentials *pp_credentials_from_status(const struct pp_task_status *s
 
 void pp_credentials_free(struct pp_credentials *credentials);
 
-/* capget and capset, for the calling thread. */
-bool pp_capabilities_get(struct pp_capabilities *capabilities_ret);
+/* capget, for a thread or 0 for the caller; and capset, for the caller. */
+bool pp_capabilities_get(uint32_t tid, struct pp_capabilities *capabilities_ret);
 bool pp_capabilities_set(struct pp_capabilities capabilities);
 
 /*

@@ -22,20 +22,23 @@ int __fxstat64(int version, int fd, struct stat64 *status);
 int __fxstatat(int version, int fd, const char *path, struct stat *status, int flags);
 int __fxstatat64(int version, int fd, const char *path, struct stat64 *status, int flags);
 
-static bool has_entry(int folder, const char *path, const char *suffix)
+/* By way of that /proc's own "self", since it may be an outer pid namespace's, with other ids. */
+static __attribute__((noinline)) bool is_own_task_folder(uint64_t inode, int folder,
+							 const char *path)
 {
-	char entry[128];
+	char own_path[128];
+	struct stat own;
 
-	return pp_format(entry, sizeof(entry), "%s/%u%s", path && *path ? path : ".",
-			 pp_sampler_tid, suffix) &&
-	       pp_sys(faccessat, folder, entry, F_OK) == 0;
+	return pp_format(own_path, sizeof(own_path), "%s/../../self/task",
+			 path && *path ? path : ".") &&
+	       pp_sys(newfstatat, folder, own_path, &own, 0) == 0 && own.st_ino == inode &&
+	       pp_is_own_process();
 }
 
-/* /proc itself also answers for the sampler's id, but there the entry has a "task" of its own. */
-static bool counts_sampler(unsigned mode, uint64_t size, int folder, const char *path)
+static bool may_count_sampler(unsigned mode, uint64_t size, uint64_t links)
 {
-	return mode == (S_IFDIR | 0555) && size == 0 && pp_sampler_tid != 0 && pp_is_active() &&
-	       has_entry(folder, path, "/stat") && !has_entry(folder, path, "/task");
+	return mode == (S_IFDIR | 0555) && size == 0 && links >= 4 && pp_sampler_tid != 0 &&
+	       pp_is_active();
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
@@ -45,7 +48,9 @@ static bool counts_sampler(unsigned mode, uint64_t size, int folder, const char 
 	{                                                                                          \
 		int result = PP_REAL(name) arguments;                                              \
                                                                                                    \
-		if (result == 0 && counts_sampler(status->st_mode, status->st_size, folder, path)) \
+		if (result == 0 &&                                                                 \
+		    may_count_sampler(status->st_mode, status->st_size, status->st_nlink) &&       \
+		    is_own_task_folder(status->st_ino, folder, path))                              \
 			status->st_nlink--;                                                        \
 		return result;                                                                     \
 	}
@@ -77,7 +82,9 @@ PP_EXPORT int statx(int fd, const char *path, int flags, unsigned wanted, struct
 {
 	int result = PP_REAL(statx)(fd, path, flags, wanted, status);
 
-	if (result == 0 && counts_sampler(status->stx_mode, status->stx_size, fd, path))
+	if (result == 0 &&
+	    may_count_sampler(status->stx_mode, status->stx_size, status->stx_nlink) &&
+	    is_own_task_folder(status->stx_ino, fd, path))
 		status->stx_nlink--;
 	return result;
 }

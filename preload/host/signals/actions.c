@@ -190,8 +190,12 @@ long pp_actions_call(int number, const struct pp_kernel_action *action,
 {
 	struct sigaction wanted = action ? from_kernel(action) : (struct sigaction){ 0 }, old;
 	const struct sigaction *given = action ? &wanted : NULL;
-	int result = is_emulated(number) ? change(set_directly, number, given, &old)
-					 : set_directly(number, given, &old);
+	/* A tool can wrap our handler this way, by reading the action and setting a changed copy.
+	 */
+	bool is_about_ours = number == pp_signal && (!action || action->restorer == pp_sigreturn);
+	int result = is_emulated(number) && !is_about_ours
+			     ? change(set_directly, number, given, &old)
+			     : set_directly(number, given, &old);
 
 	if (result == 0 && old_ret)
 		*old_ret = to_kernel(&old);

@@ -10,44 +10,55 @@
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
-
-enum { NOT_YET_OPENED = -1, UNAVAILABLE = -2 };
+#include "preload/signal_safe/state/wake.h"
 
 /*
  * The first thread's "stat", which stays readable in a sandbox. No folder is kept open, since that
  * would be a way out of a chroot.
  */
-static long first_stat_fd = UNAVAILABLE;
+static long first_stat_fd = -1;
+static bool has_looked = true;
 
 /* In a new pid namespace /proc may still be the outer one's, where our ids mean other threads. */
-static bool is_available(void)
-{
-	char self[16] = "", path[PP_PROC_PATH_SIZE];
-	const char *digits = self;
+static char first_tid[16];
+static bool has_own_ids;
 
-	if (first_stat_fd != NOT_YET_OPENED)
-		return first_stat_fd >= 0;
-	pp_sys(readlinkat, AT_FDCWD, "/proc/self", self, sizeof(self) - 1);
-	pp_format(path, sizeof(path), "/proc/self/task/%u/stat", pp_process.pid);
-	first_stat_fd = pp_take_number(&digits, 10) != pp_process.pid
-				? UNAVAILABLE
-				: pp_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-	if (first_stat_fd < 0)
-		first_stat_fd = UNAVAILABLE;
-	return first_stat_fd >= 0;
+static void look_at_proc(void)
+{
+	char path[PP_PROC_PATH_SIZE];
+	const char *digits = first_tid;
+
+	if (has_looked)
+		return;
+	has_looked = true;
+	memset(first_tid, 0, sizeof(first_tid));
+	if (pp_sys(readlinkat, AT_FDCWD, "/proc/self", first_tid, sizeof(first_tid) - 1) <= 0)
+		return;
+	has_own_ids = pp_take_number(&digits, 10) == pp_process.pid;
+	pp_format(path, sizeof(path), "/proc/self/task/%s/stat", first_tid);
+	first_stat_fd = pp_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
 }
 
 bool pp_proc_thread_path(uint32_t tid, const char *file, char path_ret[PP_PROC_PATH_SIZE])
 {
-	return pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/self/task/%u/%s", tid, file) &&
-	       is_available();
+	look_at_proc();
+	if (tid == pp_process.pid)
+		pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/self/task/%s/%s", first_tid, file);
+	else if (tid == pp_sampler_tid)
+		pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/thread-self/%s", file);
+	else
+		pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/self/task/%u/%s", tid, file);
+	return first_stat_fd >= 0 &&
+	       (has_own_ids || tid == pp_process.pid || tid == pp_sampler_tid);
 }
 
 void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context)
 {
-	long fd = is_available() ? pp_sys(openat, AT_FDCWD, "/proc/self/task",
-					  O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-				 : -ENOENT;
+	look_at_proc();
+
+	long fd = has_own_ids ? pp_sys(openat, AT_FDCWD, "/proc/self/task",
+				       O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+			      : -ENOENT;
 
 	if (fd < 0)
 		return;
@@ -82,7 +93,10 @@ enum { FIELD_STATE = 3, FIELD_THREADS = 20, FIELD_BLOCKED = 32, FIELD_EXIT_CODE 
 static const char *stat_field(uint32_t tid, unsigned number)
 {
 	static char text[1200];
-	long size = tid == pp_process.pid && is_available()
+
+	look_at_proc();
+
+	long size = tid == pp_process.pid
 			    ? pp_sys(pread64, first_stat_fd, text, sizeof(text) - 1, 0)
 			    : pp_proc_thread_read(tid, "stat", text, sizeof(text));
 	char *at = text + PP_MAX(size, 0);
@@ -131,7 +145,9 @@ bool pp_proc_threads_first_is_gone(int *status_ret)
 /* A host thread that stands in for the sampler must be left with no descriptor. */
 static void forget_descriptor(void)
 {
-	first_stat_fd = pp_on_sampler() ? NOT_YET_OPENED : UNAVAILABLE;
+	first_stat_fd = -1;
+	has_own_ids = false;
+	has_looked = !pp_on_sampler();
 }
 
 const struct pp_component pp_component_proc_threads = { .new_sampler = forget_descriptor };

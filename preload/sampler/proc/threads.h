@@ -9,7 +9,10 @@ uint32_t pp_proc_threads_count(void);
 
 void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context);
 
-/* The path of one of a thread's files. False if /proc is not that of our pid namespace. */
+/*
+ * The path of one of a thread's files. False if /proc is not that of our pid namespace, unless the
+ * thread is the first or the sampler.
+ */
 enum { PP_PROC_PATH_SIZE = 64 };
 bool pp_proc_thread_path(uint32_t tid, const char *file, char path_ret[PP_PROC_PATH_SIZE]);
 

@@ -39,7 +39,7 @@ static bool set_capabilities(struct pp_capabilities wanted)
 {
 	struct pp_capabilities own;
 
-	if (!pp_capabilities_get(&own))
+	if (!pp_capabilities_get(0, &own))
 		return false;
 	wanted.effective &= own.permitted;
 	wanted.permitted &= own.permitted;

@@ -90,13 +90,25 @@ static bool has_unseen_domain(const struct pp_task_status *status)
 	return was_denied && !is_probe_blind;
 }
 
+/* All that can be told without /proc. It covers a root that becomes another user. */
+static bool has_more_capabilities(void)
+{
+	struct pp_capabilities own, model;
+
+	return pp_capabilities_get(0, &own) && pp_capabilities_get(pp_rights.model_tid, &model) &&
+	       (own.permitted & ~model.permitted);
+}
+
 const char *pp_watch_model(uint64_t now_ns)
 {
 	struct pp_task_status status;
 
 	looked_ns = now_ns;
 	if (!read_model(&status))
-		return NULL;
+		return has_more_capabilities() ? ENDS
+			       "the program has given up rights, and without /proc the sampler "
+			       "thread cannot follow"
+					       : NULL;
 	pp_timer_count_queued(status.queued_signals);
 	/* An ordinary user has to set no_new_privs before any sandbox. */
 	if (status.filters > pp_rights.filters_at_start + pp_seccomp_count_on_sampler() ||

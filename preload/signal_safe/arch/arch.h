@@ -35,13 +35,12 @@ struct pp_delivery {
 	void *handler; /* to jump to, as the kernel would have; NULL to return */
 	long distance; /* by which the signal's frame was moved */
 	uint64_t mask;
-	bool sets_mask; /* install `mask`, once sp is at the frame */
+	bool sets_mask;	 /* install `mask`, once sp is at the frame */
+	bool was_called; /* given: not entered by the kernel, but called by a handler that passes it
+			    on */
 };
 
-/*
- * For PP_DEFINE_SIGNAL_ENTRY. `delivery` starts as zeros. `context` is NULL if the entry was not
- * entered by the kernel, but called by another handler that passes the signal on.
- */
+/* For PP_DEFINE_SIGNAL_ENTRY. `delivery` starts as zeros, but for `was_called`. */
 typedef void pp_dispatcher(int number, siginfo_t *info, ucontext_t *context,
 			   struct pp_delivery *delivery);
 

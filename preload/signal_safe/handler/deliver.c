@@ -130,6 +130,6 @@ void pp_deliver(struct pp_thread *thread, int number, siginfo_t *info, ucontext_
 	/* This EINTR is the host's. A sample that comes as its handler returns must not undo it. */
 	if (pp_context_has_returned(context, -EINTR))
 		pp_context_forget_call(context);
-	if (thread)
+	if (thread && !delivery->was_called)
 		delivery->distance = move_frame(thread, context, flags);
 }

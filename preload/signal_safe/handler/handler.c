@@ -116,8 +116,7 @@ dispatch_ours(int number, siginfo_t *info, ucontext_t *context, struct pp_delive
 {
 	pp_prefetch_hot_data();
 	pp_modules_prefetch();
-	/* A handler that the host has set by a direct system call is passing the signal on. */
-	if (!context)
+	if (!info || !context)
 		return;
 	struct pp_thread *thread = thread_of(info, context);
 	bool is_sample = pp_is_sampling_signal(thread, info);

@@ -45,6 +45,10 @@ static struct pp_fault_guard *guard_of(struct pp_thread *thread, const ucontext_
 static __attribute__((used)) void
 dispatch_for_host(int number, siginfo_t *info, ucontext_t *context, struct pp_delivery *delivery)
 {
+	/* A handler that passes the signal on need not have a context to pass. */
+	if (delivery->was_called)
+		context = NULL;
+
 	struct pp_thread *thread = context ? pp_thread_of_altstack(&context->uc_stack) : NULL;
 	struct pp_fault_guard *guard =
 		context && pp_is_fault_signal(number) ? guard_of(thread, context) : NULL;

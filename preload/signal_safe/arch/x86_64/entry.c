@@ -42,7 +42,8 @@ __asm__(".text\n"
 
 _Static_assert(offsetof(struct pp_delivery, distance) == 8 &&
 		       offsetof(struct pp_delivery, mask) == 16 &&
-		       offsetof(struct pp_delivery, sets_mask) == 24,
+		       offsetof(struct pp_delivery, sets_mask) == 24 &&
+		       offsetof(struct pp_delivery, was_called) == 25,
 	       "as the code below has them");
 
 /*
@@ -76,7 +77,7 @@ __asm__(".pushsection pp_hot, \"ax\"\n"
 	/* The kernel's context lies just above the return address. */
 	"	lea 80(%rsp), %rcx\n"
 	"	cmp %rcx, %rdx\n"
-	"	cmovne %r8, %rdx\n"
+	"	setne 25(%rsp)\n"
 	"	mov %rsp, %rcx\n"
 	"	call *%rax\n"
 	"	mov (%rsp), %r8\n"
