@@ -3,6 +3,8 @@
     sampled: REGEX          a complete stack has these frames. REGEX ends in the name of a function, and every
                             sample taken in that function has such a stack
     never: REGEX            no folded stack matches
+    cut: FUNCTION           it has samples whose stacks are marked as cut
+    note: REGEX             `preprof report` says so
     status: N   mode: wall   user: root   build: FLAGS   before: COMMAND   launch: COMMAND
 
 Where the point is that time adds up, the comment sets windows, and the host gets the machine to itself:
@@ -66,6 +68,10 @@ def test_host_is_unharmed_and_profiled(source, engine):
     stacks = harness.folded(root=root)
     for pattern in header(source, "sampled"):
         assert_sampled(stacks, pattern)
+    for function in header(source, "cut"):
+        assert f"[truncated];{function}" in stacks
+    for pattern in header(source, "note"):
+        assert re.search(pattern, " ".join(harness.notes(root=root)))
     for pattern in header(source, "never"):
         assert [stack for stack in stacks if re.search(pattern, stack)] == []
     for kind, filters in WINDOWS.items():

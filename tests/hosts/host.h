@@ -53,6 +53,17 @@ INLINE double clock_ms(clockid_t clock)
 		TIMES(100000)                                                                      \
 	__asm__ volatile("")
 
+/* A system call that no interposed function sees. Failure is a negative errno. */
+INLINE long unseen_call(long number, long a, long b, long c, long d)
+{
+	register long fourth __asm__("r10") = d, fifth __asm__("r8") = 0;
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
 INLINE pthread_t start(void *(*body)(void *))
 {
 	pthread_t thread;

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 FRAME void *blocking(void *none)
 {
-	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(long){ -1 }, NULL, 8);
+	unseen_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&(long){ -1 }, 0, 8);
 	BURN(200);
 	return none;
 }

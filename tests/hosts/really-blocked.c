@@ -21,7 +21,7 @@ int main(void)
 		REQUIRE(pselect(0, NULL, NULL, NULL, &brief, &none) == 0);
 		BURN(50);
 		REQUIRE(epoll_pwait(events, &(struct epoll_event){ 0 }, 1, 1, &none) == 0);
-		syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, 8);
+		unseen_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, 0, 8);
 	}
 	return 0;
 }

@@ -40,12 +40,11 @@ void *pp_real_address(struct pp_real_function *function)
 	if (address)
 		return address;
 	address = pp_real_dlsym()(RTLD_NEXT, function->name);
-	/*
-	 * Before glibc 2.36 that finds the oldest version, and not the default one. It finds no
-	 * function that libc keeps for old programs alone.
-	 */
+	/* Before glibc 2.36 that finds the oldest version, and not the default one. */
 	if (function->version && dlvsym &&
-	    (!address || address == dlvsym(RTLD_NEXT, function->name, PP_FIRST_LIBC_VERSION)))
+	    (function->is_obsolete
+		     ? !address
+		     : address == dlvsym(RTLD_NEXT, function->name, PP_FIRST_LIBC_VERSION)))
 		address = dlvsym(RTLD_NEXT, function->name, function->version);
 	function->address = address;
 	return address;
@@ -64,6 +63,8 @@ void *pp_interposer_of(void *address)
 void pp_real_resolve_all(void)
 {
 	for (struct pp_real_function *each = __start_pp_real_functions;
-	     each < __stop_pp_real_functions; each++)
-		pp_real_address(each);
+	     each < __stop_pp_real_functions; each++) {
+		if (!each->is_obsolete)
+			pp_real_address(each);
+	}
 }

@@ -1,6 +1,6 @@
 /*
  * Interposing: the library exports a function under libc's name, and calls the real one, which is
- * the next in the loader's search order. Each exported name is also in preload/exports.map.
+ * the next in the loader's search order. preload/exports.map has those that have versions.
  * Context: the program's threads.
  */
 #ifndef PP_PRELOAD_HOST_LIBC_INTERPOSE_H
@@ -14,16 +14,26 @@ struct pp_real_function {
 	const char *name, *version;
 	void *ours;
 	void *_Atomic address;
+	bool is_obsolete;
 };
 
 /* At file scope, once for each function. PP_REAL(name) can then be called like `name`. */
 #define PP_INTERPOSE(name) PP_INTERPOSE_VERSION(name, NULL)
 
 /* For a function whose first version in libc behaves differently from today's `version`. */
-#define PP_INTERPOSE_VERSION(name, version)                                                        \
+#define PP_INTERPOSE_VERSION(name, version) PP_INTERPOSE_(name, version, false)
+
+/*
+ * For one that libc keeps at `version` for old programs alone. It is looked up at its first call,
+ * since dlsym does not find it, and calls malloc to say so.
+ */
+#define PP_INTERPOSE_OBSOLETE(name, version) PP_INTERPOSE_(name, version, true)
+
+#define PP_INTERPOSE_(name, version, is_obsolete)                                                  \
 	static struct pp_real_function real_##name                                                 \
-		__attribute__((section("pp_real_functions"), used,                                 \
-			       aligned(8))) = { #name, version, (void *)(name), NULL }
+		__attribute__((section("pp_real_functions"), used, aligned(8))) = {                \
+			#name, version, (void *)(name), NULL, is_obsolete                          \
+		}
 
 #define PP_REAL(name) ((__typeof__(&(name)))pp_real_address(&real_##name))
 

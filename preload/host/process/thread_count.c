@@ -42,8 +42,7 @@ static bool may_count_sampler(unsigned mode, uint64_t size, uint64_t links)
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
-#define DEFINE_STAT(name, version, parameters, arguments, folder, path)                            \
-	PP_INTERPOSE_VERSION(name, version);                                                       \
+#define DEFINE_STAT(name, parameters, arguments, folder, path)                                     \
 	PP_EXPORT int name parameters                                                              \
 	{                                                                                          \
 		int result = PP_REAL(name) arguments;                                              \
@@ -57,18 +56,22 @@ static bool may_count_sampler(unsigned mode, uint64_t size, uint64_t links)
 
 /* `type` is stat or stat64, and `suffix` nothing or 64. */
 #define DEFINE_STATS(type, suffix)                                                                 \
-	DEFINE_STAT(stat##suffix, NULL, (const char *path, struct type *status), (path, status),   \
+	PP_INTERPOSE(stat##suffix);                                                                \
+	DEFINE_STAT(stat##suffix, (const char *path, struct type *status), (path, status),         \
 		    AT_FDCWD, path)                                                                \
-	DEFINE_STAT(fstat##suffix, NULL, (int fd, struct type *status), (fd, status), fd, NULL)    \
-	DEFINE_STAT(fstatat##suffix, NULL,                                                         \
-		    (int fd, const char *path, struct type *status, int flags),                    \
+	PP_INTERPOSE(fstat##suffix);                                                               \
+	DEFINE_STAT(fstat##suffix, (int fd, struct type *status), (fd, status), fd, NULL)          \
+	PP_INTERPOSE(fstatat##suffix);                                                             \
+	DEFINE_STAT(fstatat##suffix, (int fd, const char *path, struct type *status, int flags),   \
 		    (fd, path, status, flags), fd, path)                                           \
-	DEFINE_STAT(__xstat##suffix, PP_FIRST_LIBC_VERSION,                                        \
-		    (int version, const char *path, struct type *status), (version, path, status), \
-		    AT_FDCWD, path)                                                                \
-	DEFINE_STAT(__fxstat##suffix, PP_FIRST_LIBC_VERSION,                                       \
-		    (int version, int fd, struct type *status), (version, fd, status), fd, NULL)   \
-	DEFINE_STAT(__fxstatat##suffix, "GLIBC_2.4",                                               \
+	PP_INTERPOSE_OBSOLETE(__xstat##suffix, PP_FIRST_LIBC_VERSION);                             \
+	DEFINE_STAT(__xstat##suffix, (int version, const char *path, struct type *status),         \
+		    (version, path, status), AT_FDCWD, path)                                       \
+	PP_INTERPOSE_OBSOLETE(__fxstat##suffix, PP_FIRST_LIBC_VERSION);                            \
+	DEFINE_STAT(__fxstat##suffix, (int version, int fd, struct type *status),                  \
+		    (version, fd, status), fd, NULL)                                               \
+	PP_INTERPOSE_OBSOLETE(__fxstatat##suffix, "GLIBC_2.4");                                    \
+	DEFINE_STAT(__fxstatat##suffix,                                                            \
 		    (int version, int fd, const char *path, struct type *status, int flags),       \
 		    (version, fd, path, status, flags), fd, path)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -79,13 +79,15 @@ static void map_buffers(void)
 	}
 }
 
+/* It needs /proc to notice, and the first process of a pid namespace cannot signal itself dead. */
 void pp_seccomp_check_sampler(void)
 {
 	if (pp_seccomp_kills_threads &&
-	    pp_sampler_call((struct pp_job){ .run = pp_job_count_threads }) == 0)
+	    (pp_process.pid == 1 ||
+	     pp_sampler_call((struct pp_job){ .run = pp_job_count_threads }) == 0))
 		pp_sampler_stop(
 			"the recording ends here, since the program's seccomp filter can kill "
-			"its last thread, and without /proc that would go unnoticed");
+			"its last thread, and the sampler thread could not then end the process");
 }
 
 /* Why the recording cannot go on under the filter, or NULL. */

@@ -55,3 +55,7 @@ PP_EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *tim
 	wrapped.sigev_notify_function = entry_for(event->sigev_notify_function);
 	return PP_REAL(timer_create)(clock, &wrapped, timer_ret);
 }
+
+/* The same function, as it was in librt. */
+PP_ALIAS(pp_timer_create_of_librt, timer_create);
+__asm__(".symver pp_timer_create_of_librt, timer_create@GLIBC_2.3.3");

@@ -1,0 +1,34 @@
+/* Preemptive fibers: swapcontext from a timer's handler that has SA_ONSTACK, with no alternate stack set.
+ * sampled: __start_context;second
+ */
+#include "host.h"
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <ucontext.h>
+static ucontext_t fibers[2];
+static volatile int current, switches;
+static void preempt(int number)
+{
+	switches += number == SIGALRM;
+	current = !current;
+	swapcontext(&fibers[!current], &fibers[current]);
+}
+FRAME void second(void)
+{
+	for (;;)
+		__asm__ volatile("");
+}
+int main(void)
+{
+	static char stack[256 << 10];
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ 3, 3 }); /* ends a hang */
+	getcontext(&fibers[1]);
+	fibers[1].uc_stack = (stack_t){ stack, 0, sizeof stack };
+	makecontext(&fibers[1], second, 0);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = preempt, .sa_flags = SA_ONSTACK },
+		  NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 2000 }, { 0, 2000 } }, NULL);
+	while (switches < 200)
+		continue;
+	_exit(0);
+}
