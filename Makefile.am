@@ -18,13 +18,15 @@ EXTRA_DIST = \
 	tests/recordings \
 	scripts/build \
 	scripts/check-real-programs \
+	scripts/check-versions \
 	scripts/completion.bash \
 	scripts/demo \
 	scripts/fuzz \
 	scripts/lint \
 	scripts/packages \
 	scripts/soak \
-	scripts/test
+	scripts/test \
+	scripts/with-glibc
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources =
