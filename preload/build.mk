@@ -71,8 +71,6 @@ libc_free_sources = \
 	preload/sampler/runtimes/coreclr_threads.c \
 	preload/sampler/runtimes/eventpipe.c \
 	preload/sampler/runtimes/prefault.c \
-	preload/sampler/runtimes/v8_builtins.c \
-	preload/sampler/runtimes/v8_builtins.h \
 	preload/sampler/scan/adopt.c \
 	preload/sampler/scan/adopt.h \
 	preload/sampler/scan/thread_scan.c \
@@ -88,6 +86,8 @@ libc_free_sources = \
 	preload/signal_safe/annotators/coreclr.h \
 	preload/signal_safe/annotators/tasks.c \
 	preload/signal_safe/annotators/tasks.h \
+	preload/signal_safe/annotators/v8.c \
+	preload/signal_safe/annotators/v8.h \
 	preload/signal_safe/arch/arch.h \
 	preload/signal_safe/arch/x86_64/context.c \
 	preload/signal_safe/arch/x86_64/entry.c \
@@ -177,6 +177,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/libc/env.c \
 	preload/host/libc/env.h \
 	preload/host/libc/glibc.h \
+	preload/host/libc/imports.c \
+	preload/host/libc/imports.h \
 	preload/host/libc/interpose.c \
 	preload/host/libc/interpose.h \
 	preload/host/process/credentials.c \
@@ -197,18 +199,27 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/requests/code.h \
 	preload/host/requests/sampler.c \
 	preload/host/requests/sampler.h \
+	preload/host/runtimes/clr_knobs.c \
+	preload/host/runtimes/clr_knobs.h \
 	preload/host/runtimes/code_table.c \
 	preload/host/runtimes/code_table.h \
 	preload/host/runtimes/coreclr.c \
 	preload/host/runtimes/cpython.c \
 	preload/host/runtimes/cpython_fork.c \
 	preload/host/runtimes/eventpipe_setup.c \
+	preload/host/runtimes/eventpipe_setup.h \
 	preload/host/runtimes/hotspot.c \
 	preload/host/runtimes/hotspot_method.c \
 	preload/host/runtimes/hotspot_method.h \
 	preload/host/runtimes/jvmti.h \
 	preload/host/runtimes/mono.c \
 	preload/host/runtimes/node.c \
+	preload/host/runtimes/v8_code.c \
+	preload/host/runtimes/v8_code.h \
+	preload/host/runtimes/versions.c \
+	preload/host/runtimes/versions.h \
+	preload/host/runtimes/vm_structs.c \
+	preload/host/runtimes/vm_structs.h \
 	preload/host/signals/actions.c \
 	preload/host/signals/actions.h \
 	preload/host/signals/altstack.c \

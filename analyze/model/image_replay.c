@@ -92,6 +92,8 @@ static void move_code(struct image_replay *replay, const struct pp_record *recor
 	struct pp_code code = *old;
 	uint64_t size = record->code.size;
 
+	if (old->flags & PP_CODE_IS_BYTECODE)
+		old->span.until_ns = PP_FOREVER;
 	code.span = span_of(record->code.new_avma,
 			    size ? size : old->span.end_avma - old->span.start_avma,
 			    record->time_ns, record->code.flags & PP_CODE_TIME_IS_LATE);

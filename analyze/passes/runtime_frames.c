@@ -73,11 +73,11 @@ static const struct runtime_signature {
 	  "by dlopen or is free-threaded." },
 	{ PP_RUNTIME_HOTSPOT, "libjvm.so", "*",
 	  "Java methods have no names here. They need `java` in PREPROF_RUNTIMES if that is set, "
-	  "and -agentpath with the path of libpreprof.so if a program loads the JVM by dlopen." },
+	  "and a version of the JVM that preprof knows." },
 	{ PP_RUNTIME_CORECLR, "libcoreclr.so", "*",
 	  ".NET methods have no names here. They need `dotnet` in PREPROF_RUNTIMES if that is set, "
-	  "a writable output folder, no limit on the size of files, and no "
-	  "DOTNET_PerfMapEnabled=0." },
+	  "a version that preprof knows, a writable output folder, no limit on the size of files, "
+	  "and no DOTNET_PerfMapEnabled=0." },
 };
 
 /* Bit i stands for signatures[i]. There is a set for each stack, so it is kept small. */

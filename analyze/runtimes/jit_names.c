@@ -131,23 +131,49 @@ static const char *space_before_script(const char *text, const char *end)
 	return first ? first : memrchr(text, ' ', end - text);
 }
 
-/* "JS:*name /a/script.js:10:15", where the sign is the tier; "JS:name-3-liftoff" is WebAssembly. */
+/* "RegExp:SOURCE", or from node 24 on "RegExp.> src: 'SOURCE' flags: 'g'". */
+static char *regular_expression(const char *spelling)
+{
+	const char *source = strstr(spelling, " src: '"), *end = g_strrstr(spelling, "' flags: '");
+
+	if (spelling[strlen("RegExp")] == ':' || !source || !end ||
+	    end < source + strlen(" src: '"))
+		return g_strdup(spelling);
+	source += strlen(" src: '");
+	return g_strdup_printf("RegExp:%.*s", (int)(end - source), source);
+}
+
+/* Past the signs for the tier. An "o" before them stands for on-stack replacement. */
+static const char *after_tier(const char *text)
+{
+	text += text[0] == 'o' && (text[1] == '+' || text[1] == '*');
+	return text + strspn(text, "~^+*'");
+}
+
+/*
+ * "JS:*name /a/script.js:10:15". node 18 gives no column, and a script that came from a snapshot
+ * has no line either. "JS:name-3-liftoff" is WebAssembly.
+ */
 static void parse_node(const char *spelling, struct pp_jit_name *name)
 {
 	static const char *const stub_kinds[] = { "Builtin", "BytecodeHandler", "Handler", "Stub",
 						  NULL };
 	const char *colon = strchr(spelling, ':');
 
-	if (!colon || g_str_has_prefix(spelling, "RegExp"))
+	if (g_str_has_prefix(spelling, "RegExp"))
+		name->function = regular_expression(spelling);
+	if (!colon || name->function)
 		return;
 	g_autofree char *kind = between(spelling, colon);
 
 	name->is_stub = g_strv_contains(stub_kinds, kind);
 	if (name->is_stub)
 		return;
-	const char *text = colon + 1 + strspn(colon + 1, "~^+*'"), *end = text + strlen(text);
-	const char *column = number_before(text, end, ':');
-	const char *line = number_before(text, column, ':');
+	const char *text = after_tier(colon + 1), *end = text + strlen(text);
+	const char *last = number_before(text, end, ':'), *line = number_before(text, last, ':');
+	const char *line_end = line ? last : end;
+
+	line = line ?: last ?: *text == ' ' ? end : NULL;
 	const char *space = line ? space_before_script(text, line) : NULL;
 
 	if (!space) {
@@ -161,7 +187,7 @@ static void parse_node(const char *spelling, struct pp_jit_name *name)
 	name->function = space > text
 				 ? between(text, space)
 				 : g_strdup_printf("<anonymous> (%s%.*s)", last_part(name->file),
-						   (int)(column - line), line);
+						   (int)(line_end - line), line);
 }
 
 /* "py::Class.method:/a/script.py" */

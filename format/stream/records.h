@@ -182,6 +182,11 @@ struct pp_runtime_record {
 enum {
 	PP_CODE_TIME_IS_LATE = 1, /* the time is when it was noticed; the code is older */
 	PP_CODE_IS_STUB = 2,	  /* the runtime's glue, not a method */
+	/*
+	 * Interpreted, so no CPU runs it. After a move its old address still names it, until other
+	 * code comes there, since a collector updates the frames later.
+	 */
+	PP_CODE_IS_BYTECODE = 4,
 };
 
 /* For CODE_LOAD and CODE_MOVE. CODE_UNLOAD has the address alone. */

@@ -16,6 +16,8 @@ static void tell_unwinder(const struct pp_record *record)
 	struct pp_jit_ranges *ranges = &pp_own_unwinder.jit;
 	const struct pp_code_record *code = &record->code;
 
+	if (code->flags & PP_CODE_IS_BYTECODE)
+		return;
 	if (record->type == PP_RECORD_CODE_LOAD)
 		pp_jit_ranges_add(ranges, code->avma, code->size, code->unwinding, pp_map);
 	else if (record->type == PP_RECORD_CODE_MOVE)

@@ -16,8 +16,6 @@ BEGIN {
 	# Compilers call these unasked. The library has its own, in a file string.c.
 	COMPILER_CALLS = "^(memcpy|memmove|memset|memcmp|bcmp|memchr|strlen|strcmp)$"
 	LINKER_SYMBOLS = "^(__(start|stop)_pp_.*|_GLOBAL_OFFSET_TABLE_)$"
-	# V8's DefaultEmbeddedBlobCode() and DefaultEmbeddedBlobCodeSize(), which return constants.
-	V8_FUNCTIONS = "^_ZN2v88internal(23DefaultEmbeddedBlobCode|27DefaultEmbeddedBlobCodeSize)Ev$"
 	# The host only hands these over, to be run on the sampler thread.
 	HANDED_OVER = "^(pp_job_.*|pp_sampler_main|pp_component_.*)$"
 	SYSCALL_LIST = "preload/signal_safe/base/syscalls.def"
@@ -70,9 +68,7 @@ function check_outside_use(from, name)
 {
 	if (!context_of(from) || context_of(from) > SAMPLER || name ~ LINKER_SYMBOLS || name == "_dl_find_object")
 		return
-	if (context_of(from) != SAMPLER || name !~ V8_FUNCTIONS)
-		complain(from, "[" context_name[context_of(from)] "] code uses " name ", from outside the library",
-			"no-libc")
+	complain(from, "[" context_name[context_of(from)] "] code uses " name ", from outside the library", "no-libc")
 }
 
 function check_references(    i, program, from, to, name)

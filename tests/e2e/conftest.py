@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import harness
+import versions
+
 
 @pytest.fixture(autouse=True)
 def folder():
@@ -22,11 +25,24 @@ def folder():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: it judges how time was shared out, so no other test may run beside it")
+    for runtime in versions.RUNTIMES:
+        config.addinivalue_line("markers", f"{runtime}: it runs on each version of {runtime}, as versions.py tells")
 
 
+def pytest_generate_tests(metafunc):
+    versions.parametrize(metafunc)
+
+
+@pytest.fixture(autouse=True)
+def version(request, monkeypatch):
+    if program := getattr(request, "param", None):
+        monkeypatch.setattr(harness, "SEARCH_PATH", f"{Path(program).parent}:{harness.SEARCH_PATH}")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that run alone come last, so that the machine is emptied for them once."""
-    items.sort(key=lambda item: item.get_closest_marker("alone") is not None)
+    items[:] = sorted(versions.choose(items), key=lambda item: item.get_closest_marker("alone") is not None)
 
 
 @pytest.fixture(autouse=True)

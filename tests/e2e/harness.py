@@ -60,6 +60,23 @@ def preloaded(*words, env=None, **options):
     return run(*words, env={"LD_PRELOAD": LIBRARY, **(env or {})}, **options)
 
 
+def assert_unchanged(*words, env=None, **options):
+    """Run a command without the library and with it, and return the output, which must be the same."""
+    bare = run(*words, env=env, **options)
+    profiled = preloaded(*words, env=env, **options)
+    assert (profiled.stdout, profiled.stderr) == (bare.stdout, bare.stderr), f"{profiled} is not {bare}"
+    return bare.stdout + bare.stderr
+
+
+def copy_with_version(program, copy, version, before="", count=-1):
+    """Copy a binary, in which the version that follows `before` gets 99 for its first two characters."""
+    contents = program.read_bytes()
+    assert (before + version).encode() in contents
+    copy.write_bytes(contents.replace((before + version).encode(), f"{before}99{version[2:]}".encode(), count))
+    copy.chmod(0o755)
+    return copy
+
+
 def until(condition, what, timeout=60):
     """Wait for `condition` to give something, and return that."""
     deadline = time.monotonic() + timeout

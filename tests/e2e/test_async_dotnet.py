@@ -29,6 +29,7 @@ def record(*arguments, **env):
     preloaded(*dotnet.build(AWAITS), *arguments, env={"PREPROF_ASYNC": 1, **env})
 
 
+@pytest.mark.dotnet
 @pytest.mark.alone
 def test_the_shared_function_goes_to_the_right_roots():
     record_enough(lambda scale: record(80 * scale, 1_500_000, *WAYS, PREPROF_RATE=2000))
@@ -61,6 +62,7 @@ def test_a_thread_that_waits_for_a_cpu_stays_in_the_task_of_its_stack():
     assert counts["stitched_us"] > 0.9 * counts["weight_us"]
 
 
+@pytest.mark.dotnet
 def test_boundaries_are_found_in_hot_code_too():
     """The optimizing JIT inlines most of the frames that resume a task."""
     record(1500, 60_000, "yield", "run", DOTNET_TC_CallCountingDelayMs=0)
@@ -96,6 +98,7 @@ def test_a_task_without_events_keeps_its_physical_stack_and_is_counted():
     assert (counts["stitched"], counts["unstitched"]) == (0, counts["samples"])
 
 
+@pytest.mark.dotnet
 def test_without_the_option_methods_are_named_and_the_report_points_to_it():
     record(10, 3_000_000, "yield", PREPROF_ASYNC=0)
     assert share(folded("--focus", r"Awaits\.Spin"), "WorkerThreadStart;Awaits.AfterYield;Awaits.For") >= 95

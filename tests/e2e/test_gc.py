@@ -22,6 +22,7 @@ def names(rows, key):
 
 
 # The runtime's total leaves out the restart, which can wait milliseconds for a CPU. So the pauses must be long.
+@pytest.mark.dotnet
 @pytest.mark.alone
 @pytest.mark.parametrize("flavour, env", [("workstation", {"DOTNET_gcConcurrent": 0}), ("background", {}),
                                           ("server", {"DOTNET_gcServer": 1, "DOTNET_GCDynamicAdaptationMode": 0})])
@@ -51,6 +52,7 @@ def test_dotnet_counts_and_pauses_equal_the_programs_own(flavour, env):
     assert min(main["compile_ms"], main["il_bytes"], main["native_bytes"]) > 0
 
 
+@pytest.mark.dotnet
 def test_dotnet_details_come_on_request():
     own = json.loads(preloaded(*dotnet.build(COLLECT), 3, env={"PREPROF_GC_EVENTS": "Finalizers, inlining,waits"},
                                status=3).stdout)
@@ -64,8 +66,9 @@ def test_dotnet_details_come_on_request():
     assert "inlined  Collect.Twice(int32)" in decisions and "refused  Collect.Apart(int32): noinline" in decisions
 
 
+@pytest.mark.dotnet
 def test_each_dotnet_process_of_a_tree_reports_and_leaves_no_file():
-    """The third has our variables but not the library, and the fourth has tracing of its own."""
+    """The third lacks the library, and the fourth has tracing of its own."""
     script = '"$@"; PREPROF_GC_EVENTS=minimal "$@"; LD_PRELOAD= "$@"; DOTNET_EnableEventPipe=1 "$@"'
     command = dotnet.build(COLLECT)
     before = set(os.listdir())
@@ -115,6 +118,7 @@ def test_mono_gives_its_pauses_and_compile_times():
     assert next(method for method in figures("jit")["methods"] if "Loop" in method["name"])["compile_ms"] > 0
 
 
+@pytest.mark.java
 def test_what_hotspot_does_not_tell_is_unknown():
     subprocess.run([need("javac"), "-d", ".", ROOT / "tests/programs/gc/Held.java"], check=True)
     count = int(preloaded(need("java"), "-XX:+UseG1GC", "Held", 300).stdout)

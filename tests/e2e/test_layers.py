@@ -32,7 +32,6 @@ cli                              commands
 """
 BASE = "preload/signal_safe/base"
 ARCH = "preload/signal_safe/arch/x86_64"
-V8 = "_ZN2v88internal23DefaultEmbeddedBlobCodeEv"
 
 
 def function(name, *callees):
@@ -62,7 +61,7 @@ TREE = {
     "preload/blocking/lock.c": f'#include "{BASE}/sys.h"\nint pp_result = pp_sys(\n\tread, 0) + PP_CALL(close);\n'
                                + function("pp_lock", "pp_call"),
     "preload/sampler/loop.h": "void pp_job_flush(void);\nstatic inline void pp_peek(void) {}\n",
-    "preload/sampler/loop.c": function("pp_job_flush", "pp_lock", V8) + function("pp_sampler_main")
+    "preload/sampler/loop.c": function("pp_job_flush", "pp_lock") + function("pp_sampler_main")
                               + function("pp_component_file") + function("pp_drain"),
     "preload/host/glibc.h": "void __libc_foreign(void);\nvoid sigaction(void);\n"
                             '#define PP_HOOK(name) void pp_##name(void);\n#include "preload/host/hooks.def"\n',
@@ -171,7 +170,7 @@ VIOLATIONS = [
     (f"{BASE}/new.c", calls("pp_lock"), "pp_lock", "downward link"),
     (f"{BASE}/new.c", calls("malloc"), "malloc", "no-libc"),
     (f"{BASE}/new.c", calls("strlen"), "strlen", "no-libc"),
-    ("preload/blocking/new.c", calls(V8), V8, "no-libc"),
+    ("preload/blocking/new.c", calls("free"), "free", "no-libc"),
     ("preload/sampler/new.c", calls("getpid"), "getpid", "no-libc"),
     ("preload/sampler/new.c", "struct cursor { int at; };\n", "cursor", "defined-twice"),
     ("preload/host/new.c", "void pp_new(void) { union record\n{ int a; } local; }\n", "record", "defined-twice"),

@@ -25,11 +25,11 @@ CHAINS = {
 
 
 @functools.cache
-def compiled(source):
+def compiled(source, compiler):
     """What Mono's or Java's compiler makes of a program, by file name. A session compiles each once."""
     with tempfile.TemporaryDirectory() as folder:
-        words = ([need("javac"), "-J-XX:TieredStopAtLevel=1", "-d", folder] if source.suffix == ".java" else
-                 [need("mcs"), "-optimize", "-debug", f"-out:{folder}/{source.stem}.exe"])
+        words = ([compiler, "-J-XX:TieredStopAtLevel=1", "-d", folder] if source.suffix == ".java" else
+                 [compiler, "-optimize", "-debug", f"-out:{folder}/{source.stem}.exe"])
         subprocess.run([*words, source], check=True)
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
@@ -40,7 +40,8 @@ def command(runtime, name="Chain"):
     if runtime == "dotnet":
         return dotnet.build(PROGRAMS / f"{name}.cs")
     if runtime in ("mono", "java"):
-        for file, contents in compiled(PROGRAMS / (name + (".cs" if runtime == "mono" else ".java"))).items():
+        suffix, compiler = (".cs", "mcs") if runtime == "mono" else (".java", "javac")
+        for file, contents in compiled(PROGRAMS / (name + suffix), need(compiler)).items():
             Path(file).write_bytes(contents)
         return [need(runtime), f"{name}.exe" if runtime == "mono" else name]
     if runtime == "node":
@@ -51,7 +52,7 @@ def command(runtime, name="Chain"):
 def shared_files():
     """What the processes of the latest run left in /tmp."""
     pids = [process["pid"] for process in harness.info()["processes"]]
-    paths = [Path("/tmp", name) for pid in pids for name in (f"perf-{pid}.map", f"jit-{pid}.dump")]
+    paths = [Path("/tmp", name) for pid in pids for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump")]
     return [path for path in paths if path.exists()]
 
 
@@ -71,8 +72,7 @@ def test_a_chain_into_native_code_is_named_in_order_and_nothing_is_left(runtime)
     words = command(runtime)
     before = set(Path().iterdir())
     done = preloaded(*words, 1000)
-    assert done.stdout == "done\n"
-    assert re.fullmatch("Picked up JAVA_TOOL_OPTIONS: .*\n" if runtime == "java" else "", done.stderr)
+    assert (done.stdout, done.stderr) == ("done\n", "")
     assert set(Path().iterdir()) - before == {Path("preprof.data")}
     assert shared_files() == []
     for dump in Path("preprof.data").rglob("*.dump"):
@@ -113,11 +113,9 @@ def test_a_runtime_that_is_not_listed_is_not_asked(runtime):
         assert "PREPROF_RUNTIMES" in preprof("report").stdout
 
 
-def test_other_programs_get_only_the_variables_of_dotnet():
+def test_other_programs_get_no_variable_of_any_runtime():
     names = {line.split("=")[0] for line in preloaded("env").stdout.splitlines()}
-    assert not {name for name in names if re.match("JAVA|NODE|PYTHON|MONO", name)}
-    assert "DOTNET_PerfMap" not in preloaded("env", env={"PREPROF_RUNTIMES": "none"}).stdout
-    assert "DOTNET_PerfMap" not in preloaded("sh", "-c", "ulimit -f 1000; env").stdout
+    assert {name for name in names if not name.startswith("PREPROF_")} == {"HOME", "LANG", "LD_PRELOAD", "PATH"}
 
 
 @pytest.mark.parametrize("runtime, setting", [
@@ -132,46 +130,14 @@ def test_a_map_that_the_user_asks_for_is_read_and_kept(runtime, setting):
     assert share(under(folded(), "native_spin"), CHAINS[runtime]) >= 90
 
 
-def test_a_child_without_the_library_runs_unharmed():
-    script = "child_process.execSync(`LD_PRELOAD= node -p process.pid`, {stdio: 'inherit'}); 0"
-    Path(f"/tmp/perf-{int(preloaded(need('node'), '-e', script).stdout)}.map").unlink()
-    assert preloaded("env", "-u", "LD_PRELOAD", *command("dotnet"), 1).stdout == "done\n"
-    java, program = command("java")
-    assert harness.run(java, f"-agentpath:{harness.LIBRARY}", program, 1).stdout == "done\n"
+def test_a_program_that_loads_mono_with_dlopen_gets_names():
+    command("mono")
+    done = preloaded(harness.build(PROGRAMS / "embeds.c"), "mono", "libmonosgen-2.0.so.1", 200)
+    assert (done.stdout, done.stderr) == ("done\n", "")
+    assert share(under(folded(), "native_spin"), WHOLE + CHAINS["mono"]) >= 95
 
 
-def test_node_keeps_its_options_its_workers_and_jitless():
-    script = "new worker_threads.Worker('console.log(process.title)', {eval: true, env: {...process.env}})"
-    assert preloaded(need("node"), "-e", script, env={"NODE_OPTIONS": "--title=mine"}).stdout == "mine\n"
-    script = "child_process.execSync('node --jitless -p 7', {stdio: 'inherit'})"
-    assert preloaded(need("node"), "-e", script).stdout == "7\n"
-    assert shared_files() == []
-
-
-def test_nodes_map_stays_nodes_when_dotnet_is_asked_for_one_too():
-    script = "function spin(end) { while (Date.now() < end); } spin(Date.now() + 300)"
-    preloaded(need("node"), "-e", script, env={"DOTNET_PerfMapEnabled": "3"})
-    assert share(folded(), ";spin(;|$)") > 0 and shared_files() == []
-
-
-def test_node_loads_the_programs_own_snapshot():
-    Path("state.js").write_text("globalThis.kept = 7")
-    Path("main.js").write_text("console.log(kept)")
-    harness.run(need("node"), "--snapshot-blob", "blob", "--build-snapshot", "state.js")
-    assert preloaded(need("node"), "--snapshot-blob", "blob", "main.js").stdout == "7\n"
-
-
-def test_nodes_built_in_functions_are_named_between_its_own():
-    script = "function order(a, b) { return a - b } Array.from(Array(5e5), Math.random).sort(order)"
-    preloaded(need("node"), "-e", script)
-    assert share(under(folded(), ";order$"), WHOLE + "Builtins_ArrayPrototypeSort;Builtins_[^[]*;order") >= 95
-
-
-def test_node_leaves_no_map_when_killed_while_paused():
-    script = "while (fs.existsSync(`/tmp/perf-${process.pid}.map`)); process.kill(process.pid, 'SIGKILL')"
-    preloaded(need("node"), "-e", script, env={"PREPROF_PAUSED": "1"}, status=-9, timeout=30)
-
-
+@pytest.mark.java
 def test_java_keeps_the_users_options_and_reports_collections_and_compilations():
     done = preloaded(*command("java", "Garbage"), env={"JAVA_TOOL_OPTIONS": "-Dmine=kept -XX:+UseSerialGC -Xmx32m"})
     count, *rest = done.stdout.split()
@@ -182,6 +148,7 @@ def test_java_keeps_the_users_options_and_reports_collections_and_compilations()
     assert "Garbage.litter" in preprof("jit", "--json").stdout
 
 
+@pytest.mark.java
 @pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
 def test_java_methods_that_were_inlined_are_frames_with_lines(compiler):
     java, program = command("java")

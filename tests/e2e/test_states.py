@@ -33,9 +33,9 @@ def on_hotspot():
     return [need("java"), "-XX:+UseG1GC", "Held"]
 
 
-@pytest.mark.parametrize("build", [on_dotnet, on_mono, on_hotspot])
-def test_stopped_threads_are_trapped_and_waiting_ones_external(build):
-    preloaded(*build(), 3000, env=WALL)
+@pytest.mark.parametrize("runtime", ["dotnet", "mono", "java"])
+def test_stopped_threads_are_trapped_and_waiting_ones_external(runtime):
+    preloaded(*{"dotnet": on_dotnet, "mono": on_mono, "java": on_hotspot}[runtime](), 3000, env=WALL)
     # The middle of the run, when every thread is at its work.
     middle = ["--from", "-2.5s", "--to", "-1s"]
     rows = threads("name", *middle)
@@ -81,6 +81,7 @@ def test_two_python_threads_are_each_trapped_half_the_time(python):
     assert rows[sleeper]["external_us"] >= 0.95 * 4e6  # before and after its sleep, it waits for the lock too
 
 
+@pytest.mark.node
 def test_node_is_managed_in_its_compiled_code():
     source = "function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum ^= i; return sum; } spin()"
     preloaded(need("node"), "-e", source)

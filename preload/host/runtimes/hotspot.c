@@ -1,72 +1,33 @@
 /*
- * HotSpot, for which this library is a JVMTI agent. A JVM that cannot find its agent refuses to
- * start, so the option is set only in a process that has a JVM, and only until that has read it.
- * Context: the constructor, and the JVM's callbacks on the program's threads.
+ * HotSpot, which gets no option: a JVM prints those that it finds in a variable, lists all of them
+ * to the program, and will not write a class-data archive if one is an agent. JNI_CreateJavaVM is
+ * wrapped instead, and a JVMTI environment is taken once it has returned.
+ * Context: the constructor, and the program's threads.
  */
 #include <string.h>
 
-#include "preload/host/libc/env.h"
+#include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/code.h"
 #include "preload/host/runtimes/hotspot_method.h"
 #include "preload/host/runtimes/jvmti.h"
+#include "preload/host/runtimes/versions.h"
+#include "preload/host/runtimes/vm_structs.h"
 #include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
 
-#define VARIABLE "JAVA_TOOL_OPTIONS"
-/* Ours come first, so that the user's win. The quotes let the path have spaces. */
-#define OPTIONS_START "-XX:+PreserveFramePointer \"-agentpath:"
+typedef int32_t create_vm_fn(pp_jvmti **vm_ret, void **jni_ret, void *arguments);
 
-/* The launcher loads the JVM with dlopen; other programs link it. */
-extern char JLI_Launch __attribute__((weak));
-extern char JNI_CreateJavaVM __attribute__((weak));
+/* The launcher finds it with dlsym; other programs link it. */
+create_vm_fn JNI_CreateJavaVM __attribute__((weak));
+static create_vm_fn *_Atomic real_create_vm;
 
-/* The variable without our part, which is still there if the launcher has run itself again. */
-static const char *users_options(void)
-{
-	const char *options = pp_env_get(VARIABLE) ?: "";
-	const char *path = pp_after(options, OPTIONS_START);
-	const char *after = path ? pp_after(path, pp_process.library_path) : NULL;
-
-	return after && *after == '"' ? after + 1 + (after[1] == ' ') : options;
-}
-
-static void started(void)
-{
-	if ((!&JLI_Launch && !&JNI_CreateJavaVM) || !pp_runtime_is_wanted(PP_RUNTIME_HOTSPOT))
-		return;
-	const char *users = users_options();
-	size_t size = sizeof(OPTIONS_START "\" ") + strlen(pp_process.library_path) + strlen(users);
-	char *options = pp_map(size);
-
-	if (!options)
-		return;
-	pp_format(options, size, OPTIONS_START "%s\"%s%s", pp_process.library_path,
-		  *users ? " " : "", users);
-	// The JVM takes a path only up to '='.
-	if (strpbrk(pp_process.library_path, "=\""))
-		pp_note("The JVM cannot load an agent whose path has '=' or '\"' in it", 0);
-	else
-		pp_env_set(VARIABLE, options);
-	pp_unmap(options, size);
-}
-
-static void restore_variable(void)
-{
-	const char *options = pp_env_get(VARIABLE), *users = users_options();
-
-	if (!options || users == options)
-		return;
-	if (*users)
-		pp_env_set(VARIABLE, users);
-	else
-		pp_env_unset(VARIABLE);
-}
+static pp_jvmti *own_env;
 
 static void method_unload(pp_jvmti *env, void *method, const void *code)
 {
@@ -153,25 +114,84 @@ static void listen_to(pp_jvmti *env)
 	}
 }
 
-PP_EXPORT int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved);
-
-/* Any result but 0 would end the JVM. Tools pass a JVM's options on, so ours may come twice. */
-int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved)
+/* False if that was done before, or cannot be. */
+static bool take_env(pp_jvmti *vm)
 {
-	static pp_jvmti *env;
 	char *version = NULL;
 
-	(void)options, (void)reserved;
-	if (env || !pp_is_active())
-		return 0;
-	restore_variable();
-	if (pp_jvmti_get(vm, &env, PP_JVMTI_VERSION) != 0)
-		return 0;
-	pp_jvmti_property(env, "java.vm.version", &version);
+	if (own_env || !pp_is_active() || pp_jvmti_get(vm, &own_env, PP_JVMTI_VERSION) != 0)
+		return false;
+	pp_jvmti_property(own_env, "java.vm.version", &version);
 	pp_runtime_announce(PP_RUNTIME_HOTSPOT, true, version ?: "");
-	pp_jvmti_free(env, version);
-	listen_to(env);
+	pp_jvmti_free(own_env, version);
+	listen_to(own_env);
+	return true;
+}
+
+PP_EXPORT int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved);
+
+/* For a user who gives the library to -agentpath. Any result but 0 would end the JVM. */
+int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved)
+{
+	(void)options, (void)reserved;
+	take_env(vm);
 	return 0;
 }
 
-const struct pp_component pp_component_hotspot = { .started = started };
+/*
+ * Make frame pointers this JVM's default, so that compiled frames can be walked. It reads its
+ * options afterwards, so the user's still win. False if it is to be left alone.
+ */
+static bool prepare_vm(void)
+{
+	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_loaded_object object;
+	struct pp_elf jvm;
+	bool is_elf = pp_loader_find((uintptr_t)real_create_vm, &object) &&
+		      pp_elf_open(&memory, object.start_avma, &jvm);
+	const char *release = is_elf ? pp_vm_release(&jvm) : NULL;
+	bool *keeps_frame_pointer = release ? pp_vm_flag(&jvm, "PreserveFramePointer") : NULL;
+
+	if (!keeps_frame_pointer) {
+		pp_note("This JVM is not a HotSpot that preprof knows, so it was left alone and "
+			"its "
+			"methods have no names",
+			0);
+		return false;
+	}
+	if (!pp_runtime_may_be_asked(PP_RUNTIME_HOTSPOT, release))
+		return false;
+	*keeps_frame_pointer = true;
+	return true;
+}
+
+static int32_t create_vm(pp_jvmti **vm_ret, void **jni_ret, void *arguments)
+{
+	bool is_asked = !own_env && pp_is_active() && prepare_vm();
+	int32_t result = real_create_vm(vm_ret, jni_ret, arguments);
+
+	if (result == 0 && is_asked && take_env(*vm_ret)) {
+		pp_jvmti_repeat_events(own_env, PP_JVMTI_CODE_GENERATED);
+		vm_init(own_env, NULL, NULL);
+	}
+	return result;
+}
+
+/* A process has room for one JVM, so another library's function of this name is left alone. */
+static void *symbol_found(const char *name, void *address)
+{
+	if (strcmp(name, "JNI_CreateJavaVM") != 0 || !pp_runtime_is_wanted(PP_RUNTIME_HOTSPOT))
+		return address;
+	if (!real_create_vm)
+		real_create_vm = address;
+	return address == real_create_vm ? create_vm : address;
+}
+
+static void started(void)
+{
+	if (JNI_CreateJavaVM && symbol_found("JNI_CreateJavaVM", JNI_CreateJavaVM) == create_vm)
+		pp_imports_redirect(NULL, "JNI_CreateJavaVM", create_vm);
+}
+
+const struct pp_component pp_component_hotspot = { .started = started,
+						   .symbol_found = symbol_found };

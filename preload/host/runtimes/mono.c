@@ -1,8 +1,9 @@
 /*
  * Mono, through its profiler API, which may be used before the runtime starts. The declarations are
- * those of that API's stable binary interface; weak, since most programs have no Mono.
- * Context: the constructor, and Mono's callbacks on the program's threads.
+ * those of that API's stable binary interface.
+ * Context: the constructor, and the program's threads.
  */
+#include <dlfcn.h>
 #include <string.h>
 
 #include "preload/host/requests/code.h"
@@ -14,8 +15,6 @@
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
-
-#define WEAK __attribute__((weak))
 
 struct mono_debug_info {
 	const void *code_start;
@@ -32,33 +31,36 @@ struct mono_source_location {
 	uint32_t line;
 };
 
-WEAK void *mono_profiler_create(void *profiler);
-WEAK void mono_profiler_set_jit_begin_callback(void *handle, void (*)(void *, void *));
-WEAK void mono_profiler_set_jit_done_callback(void *handle, void (*)(void *, void *, void *));
-WEAK void mono_profiler_set_jit_code_buffer_callback(void *handle,
-						     void (*)(void *, const void *, uint64_t, int,
-							      const void *));
-WEAK void mono_profiler_set_gc_event_callback(void *handle, void (*)(void *, int, uint32_t, int));
-WEAK int mini_parse_debug_option(const char *option);
-WEAK void *mono_jit_info_get_code_start(void *info);
-WEAK int mono_jit_info_get_code_size(void *info);
-WEAK void *mono_jit_info_get_method(void *info);
-WEAK char *mono_method_full_name(void *method, int with_signature);
-WEAK void *mono_method_get_class(void *method);
-WEAK void *mono_class_get_image(void *class);
-WEAK const char *mono_image_get_name(void *image);
-WEAK uint32_t mono_method_get_flags(void *method, uint32_t *implementation_flags_ret);
-WEAK void *mono_method_get_header(void *method);
-WEAK const void *mono_method_header_get_code(void *header, uint32_t *size_ret, uint32_t *stack_ret);
-WEAK void mono_metadata_free_mh(void *header);
-WEAK void *mono_domain_get(void);
-WEAK int mono_debug_enabled(void);
-WEAK void *mono_debug_lookup_method(void *method);
-WEAK struct mono_debug_info *mono_debug_find_method(void *method, void *domain);
-WEAK void mono_debug_free_method_jit_info(struct mono_debug_info *info);
-WEAK struct mono_source_location *mono_debug_method_lookup_location(void *source, int il_offset);
-WEAK void mono_debug_free_source_location(struct mono_source_location *location);
-WEAK void mono_free(void *memory);
+static void *(*mono_profiler_create)(void *profiler);
+static void (*mono_profiler_set_jit_begin_callback)(void *handle, void (*)(void *, void *));
+static void (*mono_profiler_set_jit_done_callback)(void *handle, void (*)(void *, void *, void *));
+static void (*mono_profiler_set_jit_code_buffer_callback)(void *handle,
+							  void (*)(void *, const void *, uint64_t,
+								   int, const void *));
+static void (*mono_profiler_set_gc_event_callback)(void *handle,
+						   void (*)(void *, int, uint32_t, int));
+static int (*mini_parse_debug_option)(const char *option);
+static void *(*mono_jit_info_get_code_start)(void *info);
+static int (*mono_jit_info_get_code_size)(void *info);
+static void *(*mono_jit_info_get_method)(void *info);
+static char *(*mono_method_full_name)(void *method, int with_signature);
+static void *(*mono_method_get_class)(void *method);
+static void *(*mono_class_get_image)(void *class);
+static const char *(*mono_image_get_name)(void *image);
+static uint32_t (*mono_method_get_flags)(void *method, uint32_t *implementation_flags_ret);
+static void *(*mono_method_get_header)(void *method);
+static const void *(*mono_method_header_get_code)(void *header, uint32_t *size_ret,
+						  uint32_t *stack_ret);
+static void (*mono_metadata_free_mh)(void *header);
+static void *(*mono_domain_get)(void);
+static int (*mono_debug_enabled)(void);
+static void *(*mono_debug_lookup_method)(void *method);
+static struct mono_debug_info *(*mono_debug_find_method)(void *method, void *domain);
+static void (*mono_debug_free_method_jit_info)(struct mono_debug_info *info);
+static struct mono_source_location *(*mono_debug_method_lookup_location)(void *source,
+									 int il_offset);
+static void (*mono_debug_free_source_location)(struct mono_source_location *location);
+static void (*mono_free)(void *memory);
 
 enum { NESTING = 4 };
 
@@ -273,14 +275,44 @@ static void gc_event(void *profiler, int event, uint32_t generation, int is_seri
 	}
 }
 
-static void started(void)
+/* False if one is missing, as before Mono 5.6. */
+static bool find_functions(void *library)
 {
-	if (!mono_profiler_create || !pp_runtime_is_wanted(PP_RUNTIME_MONO))
+#define FIND(name) (name = dlsym(library, #name))
+	return FIND(mono_profiler_create) && FIND(mono_profiler_set_jit_begin_callback) &&
+	       FIND(mono_profiler_set_jit_done_callback) &&
+	       FIND(mono_profiler_set_jit_code_buffer_callback) &&
+	       FIND(mono_profiler_set_gc_event_callback) && FIND(mono_jit_info_get_code_start) &&
+	       FIND(mono_jit_info_get_code_size) && FIND(mono_jit_info_get_method) &&
+	       FIND(mono_method_full_name) && FIND(mono_method_get_class) &&
+	       FIND(mono_class_get_image) && FIND(mono_image_get_name) &&
+	       FIND(mono_method_get_flags) && FIND(mono_method_get_header) &&
+	       FIND(mono_method_header_get_code) && FIND(mono_metadata_free_mh) &&
+	       FIND(mono_domain_get) && FIND(mono_debug_enabled) &&
+	       FIND(mono_debug_lookup_method) && FIND(mono_debug_find_method) &&
+	       FIND(mono_debug_free_method_jit_info) && FIND(mono_debug_method_lookup_location) &&
+	       FIND(mono_debug_free_source_location) && FIND(mono_free) &&
+	       FIND(mini_parse_debug_option);
+#undef FIND
+}
+
+static void ask(void *library)
+{
+	static atomic_bool has_asked;
+
+	if (!pp_runtime_is_wanted(PP_RUNTIME_MONO) || atomic_exchange(&has_asked, true))
 		return;
+	if (!find_functions(library)) {
+		dlerror();
+		pp_note("This Mono lacks a part of the profiler API that preprof knows, so it was "
+			"left alone "
+			"and its methods have no names",
+			0);
+		return;
+	}
 	void *handle = mono_profiler_create(NULL);
 
-	if (mini_parse_debug_option)
-		mini_parse_debug_option("disable_omit_fp");
+	mini_parse_debug_option("disable_omit_fp");
 	mono_profiler_set_jit_begin_callback(handle, jit_begin);
 	mono_profiler_set_jit_done_callback(handle, jit_done);
 	mono_profiler_set_jit_code_buffer_callback(handle, code_buffer);
@@ -289,4 +321,28 @@ static void started(void)
 	pp_runtime_announce(PP_RUNTIME_MONO, true, "");
 }
 
-const struct pp_component pp_component_mono = { .started = started };
+/* A program that loads Mono with dlopen has to look up one of these to start it. */
+static void *symbol_found(const char *name, void *address)
+{
+	struct pp_loaded_object object;
+
+	if ((pp_after(name, "mono_jit_init") || strcmp(name, "mono_main") == 0) &&
+	    pp_loader_find((uintptr_t)address, &object)) {
+		// The handle is kept, so that the functions that it gave stay loaded.
+		void *library = dlopen(object.name, RTLD_LAZY | RTLD_NOLOAD);
+
+		if (library)
+			ask(library);
+	}
+	return address;
+}
+
+extern char mono_jit_init __attribute__((weak));
+
+static void started(void)
+{
+	if (&mono_jit_init)
+		ask(RTLD_DEFAULT);
+}
+
+const struct pp_component pp_component_mono = { .started = started, .symbol_found = symbol_found };

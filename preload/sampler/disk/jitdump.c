@@ -163,7 +163,7 @@ static void write_move(struct pp_record move)
 
 static void observe(const struct pp_record *record)
 {
-	if (record->type == PP_RECORD_CODE_LOAD)
+	if (record->type == PP_RECORD_CODE_LOAD && !(record->code.flags & PP_CODE_IS_BYTECODE))
 		write_load(record);
 	else if (record->type == PP_RECORD_CODE_MOVE)
 		write_move(*record);

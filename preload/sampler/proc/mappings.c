@@ -21,7 +21,6 @@ static struct pp_mapped parse(char *line, char *end)
 	mapped.start_avma = pp_take_number(&at, 16);
 	at += *at == '-';
 	mapped.end_avma = pp_take_number(&at, 16);
-	mapped.is_code = pp_after(at, " r-x");
 	mapped.is_deleted =
 		end - line > deleted_length && strcmp(end - deleted_length, deleted) == 0;
 	if (mapped.is_deleted)

@@ -11,7 +11,6 @@ struct pp_mapped {
 	uint64_t start_avma, end_avma;
 	const char *path; /* of the file, or NULL; it lasts for one visit */
 	bool is_deleted;
-	bool is_code; /* readable and executable, but not writable */
 };
 
 /* Visit each mapping, lowest first, until `visit` returns false. Calls must not nest. */

@@ -14,7 +14,6 @@
 #include "preload/sampler/proc/mappings.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/runtimes/code_file.h"
-#include "preload/sampler/runtimes/v8_builtins.h"
 #include "preload/sampler/scan/thread_scan.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
@@ -167,8 +166,6 @@ static void consider_dump(const char *path)
 
 static bool consider_mapping(const struct pp_mapped *mapped, void *context __attribute__((unused)))
 {
-	if (mapped->is_code)
-		pp_v8_builtins_consider(mapped->start_avma, mapped->end_avma);
 	// The writer of a jitdump maps it, which is how perf finds it too.
 	if (mapped->path && !mapped->is_deleted && pp_runtime_is_wanted(PP_RUNTIME_OTHER))
 		consider_dump(mapped->path);
@@ -206,8 +203,7 @@ static bool is_unknown_code(uint64_t avma)
 
 	// Walks report only their latest address, so the very first report may hide others.
 	return avma &&
-	       (!known.has_met_code || (!pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code) &&
-					!pp_v8_builtins_contain(avma)));
+	       (!known.has_met_code || !pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code));
 }
 
 static uint64_t poll(uint64_t now_ns)

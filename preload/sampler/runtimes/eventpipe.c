@@ -2,8 +2,7 @@
  * .NET's events, from the runtime to the sinks. Context: the sampler.
  *
  * The runtime is told to trace itself into a file, and that file is memory which the sampler holds.
- * So it never waits for us, nothing is left on disk, and a child that inherits the variables
- * without the library finds no such path and runs untraced.
+ * So it never waits for us, and nothing is left on disk.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -211,7 +210,7 @@ static void finish_stream(enum pp_detach_reason reason)
 				: NULL);
 }
 
-/* The variables still name the parent's sampler, and a runtime does not survive a fork. */
+/* A runtime does not survive a fork. */
 static void forget_stream(void)
 {
 	stream = (typeof(stream)){ 0 };

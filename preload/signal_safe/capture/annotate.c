@@ -56,6 +56,12 @@ void pp_annotation_add(struct pp_annotation *annotation, uint64_t frame)
 		annotation->has_overflowed = true;
 }
 
+void pp_annotation_replace(struct pp_annotation *annotation, uint32_t index, uint64_t avma)
+{
+	pp_annotation_pass(annotation, index + 1);
+	annotation->output[-1] = avma;
+}
+
 /* Apart, so that a process with no annotator does not touch this code. */
 static __attribute__((noinline)) void run_chain(struct pp_annotation *annotation,
 						struct pp_stream_sample *sample)

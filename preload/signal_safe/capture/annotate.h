@@ -14,7 +14,7 @@
 #include "unwind/unwinder.h"
 
 /* The order of the chain. */
-enum pp_annotator { PP_ANNOTATOR_CORECLR, PP_ANNOTATOR_TASKS, PP_ANNOTATORS };
+enum pp_annotator { PP_ANNOTATOR_V8, PP_ANNOTATOR_CORECLR, PP_ANNOTATOR_TASKS, PP_ANNOTATORS };
 
 struct pp_annotation {
 	struct pp_thread *thread;
@@ -46,6 +46,10 @@ void pp_annotation_pass(struct pp_annotation *annotation, uint32_t native_count)
  * For an annotator: put an annotation frame next. If there is no room the stack is marked as cut.
  */
 void pp_annotation_add(struct pp_annotation *annotation, uint64_t frame);
+
+/* For the chain's first annotator: pass on frames up to the walk's `index`, which becomes `avma`.
+ */
+void pp_annotation_replace(struct pp_annotation *annotation, uint32_t index, uint64_t avma);
 
 /*
  * Run the chain on a walk, and fill in the sample's stack, its mark and why it ends. `scratch` has

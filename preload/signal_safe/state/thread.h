@@ -87,6 +87,8 @@ struct pp_thread {
 	stack_t host_altstack; /* what the host believes to be installed */
 	struct pp_thread_creation creation;
 	struct pp_thread *next_free;
+	_Atomic uint64_t
+		v8_builtins_avma; /* the copy that its isolate runs; 0 if it has no isolate */
 
 	/*
 	 * Room for the structure that each of these folders of sampler/ keeps. It starts as zeros.

@@ -2,6 +2,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_ARCH_X86_64_INLINE_H
 #define PP_PRELOAD_SIGNAL_SAFE_ARCH_X86_64_INLINE_H
 
+#include <elf.h>
 #include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,6 +27,12 @@ enum {
 	PP_CALL_SITE_SIZE = 7, /* mov $number, %eax; syscall */
 	PP_CALL_SEARCH_SIZE = 26,
 };
+
+/* Whether a relocation of this type fills a slot with the address of an imported function. */
+static inline bool pp_arch_is_import_slot(uint32_t type)
+{
+	return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+}
 
 /* The kernel's struct sigaction, which is not libc's. */
 struct pp_kernel_action {

@@ -1,0 +1,105 @@
+#include "preload/host/libc/imports.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/base/sys.h"
+
+struct redirection {
+	const Elf64_Dyn *only; /* the dynamic section of the one object, or NULL */
+	const char *name;
+	void *replacement;
+	unsigned count;
+};
+
+struct importer {
+	uint64_t bias;
+	uint64_t relro_start_avma, relro_end_avma; /* the pages that the loader made read-only */
+	uint64_t tags[DT_NUM];			   /* the values of its dynamic section */
+	uint64_t relative_count;		   /* the first relocations, which name no symbol */
+};
+
+static uint64_t page_of(uint64_t avma)
+{
+	return avma & -(uint64_t)PP_PAGE_SIZE;
+}
+
+static bool rewrite(const struct importer *object, uint64_t slot_avma, void *value)
+{
+	bool is_relro = slot_avma >= object->relro_start_avma && slot_avma < object->relro_end_avma;
+
+	if (is_relro &&
+	    pp_sys(mprotect, page_of(slot_avma), PP_PAGE_SIZE, PROT_READ | PROT_WRITE) < 0)
+		return false;
+	*(void **)slot_avma = value;
+	if (is_relro)
+		pp_sys(mprotect, page_of(slot_avma), PP_PAGE_SIZE, PROT_READ);
+	return true;
+}
+
+static void redirect_table(const struct importer *object, uint64_t table_avma, uint64_t size,
+			   size_t first, struct redirection *wanted)
+{
+	const Elf64_Rela *table = (const void *)table_avma;
+	const Elf64_Sym *symbols = (const void *)object->tags[DT_SYMTAB];
+	const char *names = (const char *)object->tags[DT_STRTAB];
+
+	for (size_t i = first; i < size / sizeof(*table); i++) {
+		if (!pp_arch_is_import_slot(ELF64_R_TYPE(table[i].r_info)))
+			continue;
+		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
+
+		if (symbol->st_shndx == SHN_UNDEF &&
+		    strcmp(names + symbol->st_name, wanted->name) == 0)
+			wanted->count += rewrite(object, object->bias + table[i].r_offset,
+						 wanted->replacement);
+	}
+}
+
+static int redirect_object(struct dl_phdr_info *info, size_t size __attribute__((unused)),
+			   void *context)
+{
+	struct redirection *wanted = context;
+	struct importer object = { .bias = info->dlpi_addr };
+	const Elf64_Dyn *entry = NULL;
+
+	for (const Elf64_Phdr *header = info->dlpi_phdr;
+	     header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+		uint64_t avma = object.bias + header->p_vaddr;
+
+		// The loader adds the bias to the section's addresses only if it can write there.
+		if (header->p_type == PT_DYNAMIC && (header->p_flags & PF_W))
+			entry = (const void *)avma;
+		if (header->p_type == PT_GNU_RELRO) {
+			object.relro_start_avma = page_of(avma);
+			object.relro_end_avma = page_of(avma + header->p_memsz);
+		}
+	}
+	if (!entry || entry == _DYNAMIC || (wanted->only && entry != wanted->only))
+		return 0;
+	for (; entry->d_tag != DT_NULL; entry++) {
+		if ((uint64_t)entry->d_tag < DT_NUM)
+			object.tags[entry->d_tag] = entry->d_un.d_val;
+		else if (entry->d_tag == DT_RELACOUNT)
+			object.relative_count = entry->d_un.d_val;
+	}
+	redirect_table(&object, object.tags[DT_RELA], object.tags[DT_RELASZ], object.relative_count,
+		       wanted);
+	redirect_table(&object, object.tags[DT_JMPREL], object.tags[DT_PLTRELSZ], 0, wanted);
+	return 0;
+}
+
+unsigned pp_imports_redirect(const void *inside, const char *name, void *replacement)
+{
+	struct pp_loaded_object object;
+
+	if (inside && !pp_loader_find((uintptr_t)inside, &object))
+		return 0;
+	struct redirection wanted = { inside ? object.map->l_ld : NULL, name, replacement, 0 };
+
+	dl_iterate_phdr(redirect_object, &wanted);
+	return wanted.count;
+}

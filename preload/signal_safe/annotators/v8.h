@@ -1,0 +1,21 @@
+/*
+ * Names V8's interpreted frames. They all return into one built-in function, the interpreter's
+ * entry trampoline, but each holds its place in its bytecode. That address takes the trampoline's
+ * place in the stack, and is named later as JIT code is. Only the stack is read, never V8's heap.
+ */
+#ifndef PP_PRELOAD_SIGNAL_SAFE_ANNOTATORS_V8_H
+#define PP_PRELOAD_SIGNAL_SAFE_ANNOTATORS_V8_H
+
+#include "preload/signal_safe/pure/common.h"
+
+struct pp_v8_layout {
+	/* From the frame pointer to these slots of an interpreted frame. */
+	int context_slot, bytecode_array_slot, bytecode_offset_slot;
+	/* The built-in functions in node's own file, and the trampoline's place among them. */
+	uint64_t builtins_avma, trampoline_offset, trampoline_size;
+};
+
+/* Once. It then reads the frames of each thread that has a `v8_builtins_avma`. */
+void pp_v8_annotator_enable(const struct pp_v8_layout *layout);
+
+#endif
