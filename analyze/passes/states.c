@@ -14,6 +14,7 @@ enum {
 	IS_OURS = 1 << 3,
 	IS_TRAP = 1 << 4,
 	IS_NAMED_TRAP = 1 << 5, /* by the user */
+	IS_RELAY = 1 << 6,
 };
 
 struct function_traits {
@@ -71,9 +72,12 @@ static const struct pp_state_rule **rules_by_module(const struct pp_profile *pro
 
 static uint8_t module_flags(const struct pp_profile_module *module)
 {
-	for (size_t r = 0; r < pp_state_rule_count; r++)
+	for (size_t r = 0; r < pp_state_rule_count; r++) {
 		if (pp_patterns_match(pp_state_rules[r].managed_libraries, module->name))
 			return IS_MANAGED;
+		if (pp_patterns_match(pp_state_rules[r].relay_libraries, module->name))
+			return IS_RELAY;
+	}
 	if (module->is_preprof)
 		return IS_OURS;
 	return pp_patterns_match(pp_system_libraries, module->name) ? IS_SYSTEM : 0;
@@ -166,6 +170,8 @@ static struct stack_facts facts_of(const struct state_classifier *classifier, ui
 		classifier->traits[pp_profile_leaf(profile, stack)->function];
 	struct stack_facts facts = classifier->facts[parent];
 
+	if ((traits.flags & IS_RELAY) && facts.position == IN_SIGNAL_RETURN)
+		return facts;
 	if (traits.flags & IS_MANAGED)
 		facts = (struct stack_facts){ .position = IN_MANAGED };
 	else if (traits.flags & IS_RUNTIME)

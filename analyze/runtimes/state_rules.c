@@ -10,6 +10,7 @@ const struct pp_state_rule pp_state_rules[] = {
 		// wait inside the allocator, and serve the versions that have no flag.
 		.runtime = "CoreCLR",
 		.libraries = "libcoreclr.so|libclrgc*.so",
+		.relay_libraries = "libclrjit.so", // .NET 6
 		.signature = "coreclr_execute_assembly",
 		.pause_waits = "*pthread_cond_wait*|*pthread_mutex_lock*",
 		.own_waits = "*System.Threading.*",

@@ -68,11 +68,12 @@ def assert_unchanged(*words, env=None, **options):
     return bare.stdout + bare.stderr
 
 
-def copy_with_version(program, copy, version, before="", count=-1):
-    """Copy a binary, in which the version that follows `before` gets 99 for its first two characters."""
-    contents = program.read_bytes()
-    assert (before + version).encode() in contents
-    copy.write_bytes(contents.replace((before + version).encode(), f"{before}99{version[2:]}".encode(), count))
+def copy_with_version(program, copy, version, before=b"", after=b""):
+    """Copy a binary, in which the version between two patterns gets 99 for its first two characters."""
+    pattern = before + re.escape(version.encode()) + after
+    contents, count = re.subn(pattern, f"99{version[2:]}".encode(), program.read_bytes())
+    assert count > 0
+    copy.write_bytes(contents)
     copy.chmod(0o755)
     return copy
 

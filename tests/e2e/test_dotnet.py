@@ -47,7 +47,8 @@ def test_an_unknown_version_is_left_alone_unless_it_is_named():
     shutil.copy(host, "dotnet")
     shutil.copytree(home / "host", "host")
     framework = Path(shutil.copytree(dotnet.framework(), dotnet.framework().relative_to(home)))
-    copy_with_version(framework / "libcoreclr.so", framework / "libcoreclr.so", framework.name[:2], "@(#)Version ")
+    library = framework / "libcoreclr.so"
+    copy_with_version(library, library, framework.name[:2], rb"(?<=@\(#\)Version )")
     for runtimes in "auto", "dotnet":
         env = {"PREPROF_RUNTIMES": runtimes, "LD_LIBRARY_PATH": home.parent}
         assert preloaded("./dotnet", assembly, 200, env=env).stdout == "done\n"

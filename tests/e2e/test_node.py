@@ -83,7 +83,7 @@ def test_a_blocked_thread_has_its_interpreted_frames():
 def test_a_worker_that_starts_late_has_names():
     script = f"setTimeout(() => new worker_threads.Worker('{SPIN} spin(Date.now() + 500)', {{eval: true}}), 300)"
     preloaded(need("node"), "--no-turbo-inlining", "-e", script)
-    stacks = under(folded(), r"Worker::Run")
+    stacks = under(folded(), "node::worker::Worker::Run")
     assert share(stacks, WHOLE + ";spin(;|$)") >= 50 and share(stacks, r"\[unknown\]") < 2
     assert shared_files() == []
 
@@ -109,8 +109,8 @@ def test_an_unknown_version_is_left_alone_unless_it_is_named():
     script = r"console.log(process.versions.v8, fs.readFileSync('/proc/self/maps', 'utf8').match(/\S*libnode\S*/)?.[0])"
     version, library = run(need("node"), "-e", script).stdout.split()
     file = Path(need("node") if library == "undefined" else library)
-    # The later ones are in the snapshot, under a checksum.
-    copy = copy_with_version(file, Path(file.name).resolve(), version, count=1)
+    # The snapshot has it too, under a checksum: after its length, and in a padded field.
+    copy = copy_with_version(file, Path(file.name).resolve(), version, rb"(?<=\0)(?<![\x10-\x18]\0\0\0)", rb"(?!\0{32})")
     words = [copy] if library == "undefined" else ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD {copy}" exec node "$@"', "sh"]
     for runtimes in "auto", "node":
         preloaded(*words, "-e", SPIN + " spin(Date.now() + 200)", env={"PREPROF_RUNTIMES": runtimes})

@@ -102,6 +102,8 @@ def test_both_routes_name_a_runtimes_code(runtime):
     build(PROGRAMS / "native.c", "-shared", "-fPIC", "-O0", "-fno-omit-frame-pointer", output="libnative.so")
     if runtime == "java":
         words.insert(1, "-XX:-Inline")
+    if runtime == "node":
+        words.insert(1, "--interpreted-frames-native-stack")
     chains = ["--call-graph", "dwarf" if runtime == "python" else "fp"]
     stacks = script(perf_record(*words, 400, chains=chains, PREPROF_PAUSED=1))
     calls = {"dotnet": "Demo.Chain::.*;native_spin", "python": "py::inner.*;native_spin"}.get(runtime, CALLS)

@@ -72,7 +72,7 @@ def test_a_chain_into_native_code_is_named_in_order_and_nothing_is_left(runtime)
     words = command(runtime)
     before = set(Path().iterdir())
     done = preloaded(*words, 1000)
-    assert (done.stdout, done.stderr) == ("done\n", "")
+    assert (done.stdout, done.stderr) == ("done\n", harness.run(*words, 0).stderr)
     assert set(Path().iterdir()) - before == {Path("preprof.data")}
     assert shared_files() == []
     for dump in Path("preprof.data").rglob("*.dump"):
@@ -107,7 +107,8 @@ def test_no_managed_caller_goes_missing(runtime, env):
 @pytest.mark.parametrize("runtime", CHAINS)
 def test_a_runtime_that_is_not_listed_is_not_asked(runtime):
     others = ",".join(set(CHAINS) - {runtime})
-    assert preloaded(*command(runtime), 100, env={"PREPROF_RUNTIMES": others}).stderr == ""
+    words = command(runtime)
+    assert preloaded(*words, 100, env={"PREPROF_RUNTIMES": others}).stderr == harness.run(*words, 0).stderr
     assert time_ms(folded(), r"(?i)[;.]middle;") == 0
     if runtime in ("dotnet", "java", "python"):
         assert "PREPROF_RUNTIMES" in preprof("report").stdout

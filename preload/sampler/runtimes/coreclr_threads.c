@@ -10,6 +10,7 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
 #include "preload/signal_safe/state/thread.h"
 #include "unwind/elf/loaded_elf.h"
@@ -67,8 +68,13 @@ static void look_for_runtime(const struct pp_record *record)
 	uint64_t avma = find_export(record->module.start_avma, "DotNetRuntimeContractDescriptor");
 
 	if (!avma || !pp_proc_memory_copy(avma, &descriptor, sizeof(descriptor)) ||
-	    descriptor.magic != DESCRIPTOR_MAGIC || !read_contract(&descriptor))
+	    descriptor.magic != DESCRIPTOR_MAGIC)
 		return;
+	if (!read_contract(&descriptor)) {
+		pp_note("This .NET describes its threads in a way that preprof does not know, so "
+			"their states are told from their stacks alone", 0);
+		return;
+	}
 	store_variable_avma = pp_proc_memory_word(descriptor.pointers_avma +
 						  contract.store_index * sizeof(uint64_t));
 	is_found = pp_coreclr_annotator_enable(&contract);

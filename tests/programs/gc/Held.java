@@ -2,6 +2,7 @@
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.channels.Selector;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 
@@ -43,7 +44,7 @@ public class Held {
         CountDownLatch over = new CountDownLatch(1);
         for (int i = 0; i < 500000; i++)
             kept = new Object[] {kept};
-        List<Thread> threads = List.of(
+        List<Thread> threads = Arrays.asList(
             start("loop", Held::loop),
             start("allocate", Held::allocate),
             start("native", () -> selector.select(milliseconds)),
