@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBRARY, assert_unchanged, build, copy_with_version, folded, need, preloaded, preprof, run, share
-from test_runtimes import CHAINS, PROGRAMS, command, under
+from test_runtimes import CHAINS, PROGRAMS, WHOLE, command, under
 
 pytestmark = pytest.mark.java
 
@@ -69,6 +69,17 @@ def test_a_program_that_starts_the_jvm_itself_gets_names(way):
     program = build(PROGRAMS / "embeds.c", *flags, *(["-fno-plt", "-Wl,-z,now"] if way == "linked now" else []))
     assert assert_unchanged(program, "java", jvm, 200).startswith("done\n")
     assert share(under(folded(), "native_spin"), CHAINS["java"]) >= 95
+
+
+def test_an_agents_work_before_main_has_whole_stacks_and_names():
+    java, program = command("java", "Early")
+    Path("manifest").write_text("Premain-Class: Early\n")
+    run(need("jar"), "cfm", "early.jar", "manifest", "Early.class")
+    assert_unchanged(java, "-javaagent:early.jar", program)
+    # JDK 8 compiles nothing so early.
+    stacks = under(folded(), r"Early\.|interpreted Java")
+    assert share(stacks, WHOLE + r"JNI_CreateJavaVM;.*(Early\.\w+|\[interpreted Java\])$") >= 50
+    assert share(stacks, WHOLE) >= 95
 
 
 def test_the_library_may_be_given_as_an_agent_too():

@@ -96,6 +96,17 @@ def test_names_follow_code_that_is_moved_and_freed():
     assert share(stacks, r"\[unknown\]") < 1
 
 
+def test_a_program_that_compiles_without_end_does_not_grow():
+    script = """const megabytes = count => {
+                  for (let i = 0; i < count; i++) new Function(`return function ${'name'.repeat(500)}() {}`)()();
+                  return process.memoryUsage().rss / 1e6 };
+                console.log(megabytes(30000), megabytes(60000))"""
+    words = [need("node"), "--no-compilation-cache", "-e", script]
+    early, late = map(float, preloaded(*words, env={"PREPROF_PAUSED": 1}).stdout.split())
+    # The names alone of the later functions are 120 MB.
+    assert late - early < 40
+
+
 def test_built_in_functions_and_regular_expressions_are_named():
     script = """function order(a, b) { return a - b } Array.from(Array(5e5), Math.random).sort(order);
                 for (const end = Date.now() + 200; Date.now() < end;) /(a|b|ab)*c/.test('ab'.repeat(14))"""

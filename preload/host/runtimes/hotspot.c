@@ -16,6 +16,7 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
@@ -28,6 +29,9 @@ create_vm_fn JNI_CreateJavaVM __attribute__((weak));
 static create_vm_fn *_Atomic real_create_vm;
 
 static pp_jvmti *own_env;
+
+/* Set while this thread is in JNI_CreateJavaVM, until the interpreter has been described. */
+static __thread const struct pp_elf *starting_jvm;
 
 static void method_unload(pp_jvmti *env, void *method, const void *code)
 {
@@ -142,15 +146,13 @@ int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved)
  * Make frame pointers this JVM's default, so that compiled frames can be walked. It reads its
  * options afterwards, so the user's still win. False if it is to be left alone.
  */
-static bool prepare_vm(void)
+static bool prepare_vm(struct pp_memory *memory, struct pp_elf *jvm_ret)
 {
-	struct pp_memory memory = { .target = &pp_own_memory };
 	struct pp_loaded_object object;
-	struct pp_elf jvm;
 	bool is_elf = pp_loader_find((uintptr_t)real_create_vm, &object) &&
-		      pp_elf_open(&memory, object.start_avma, &jvm);
-	const char *release = is_elf ? pp_vm_release(&jvm) : NULL;
-	bool *keeps_frame_pointer = release ? pp_vm_flag(&jvm, "PreserveFramePointer") : NULL;
+		      pp_elf_open(memory, object.start_avma, jvm_ret);
+	const char *release = is_elf ? pp_vm_release(jvm_ret) : NULL;
+	bool *keeps_frame_pointer = release ? pp_vm_flag(jvm_ret, "PreserveFramePointer") : NULL;
 
 	if (!keeps_frame_pointer) {
 		pp_note("This JVM is not a HotSpot that preprof knows, so it was left alone and "
@@ -167,9 +169,14 @@ static bool prepare_vm(void)
 
 static int32_t create_vm(pp_jvmti **vm_ret, void **jni_ret, void *arguments)
 {
-	bool is_asked = !own_env && pp_is_active() && prepare_vm();
+	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_elf jvm;
+	bool is_asked = !own_env && pp_is_active() && prepare_vm(&memory, &jvm);
+
+	starting_jvm = is_asked ? &jvm : NULL;
 	int32_t result = real_create_vm(vm_ret, jni_ret, arguments);
 
+	starting_jvm = NULL;
 	if (result == 0 && is_asked && take_env(*vm_ret)) {
 		pp_jvmti_repeat_events(own_env, PP_JVMTI_CODE_GENERATED);
 		vm_init(own_env, NULL, NULL);
@@ -177,9 +184,25 @@ static int32_t create_vm(pp_jvmti **vm_ret, void **jni_ret, void *arguments)
 	return result;
 }
 
+/*
+ * Java code runs before JNI_CreateJavaVM returns, an agent's for seconds, and its stacks are whole
+ * only if the unwinder knows the interpreter. The JVM looks up its first native method before that.
+ */
+static void describe_interpreter(void)
+{
+	struct pp_extent code = pp_vm_interpreter(starting_jvm);
+
+	if (code.size == 0)
+		return;
+	starting_jvm = NULL;
+	code_generated(NULL, "Interpreter", (const void *)code.avma, (int32_t)code.size);
+}
+
 /* A process has room for one JVM, so another library's function of this name is left alone. */
 static void *symbol_found(const char *name, void *address)
 {
+	if (starting_jvm && pp_after(name, "Java_"))
+		describe_interpreter();
 	if (strcmp(name, "JNI_CreateJavaVM") != 0 || !pp_runtime_is_wanted(PP_RUNTIME_HOTSPOT))
 		return address;
 	if (!real_create_vm)

@@ -71,3 +71,15 @@ void *pp_vm_flag(const struct pp_elf *jvm, const char *name)
 	}
 	return NULL;
 }
+
+struct pp_extent pp_vm_interpreter(const struct pp_elf *jvm)
+{
+	uint64_t queue = static_field(jvm, "AbstractInterpreter", "_code");
+	uint64_t start_offset = look_up(jvm, "StubQueue", "_stub_buffer", "EntryOffsetOffset");
+	uint64_t size_offset = look_up(jvm, "StubQueue", "_buffer_limit", "EntryOffsetOffset");
+
+	if (!queue || !start_offset || !size_offset)
+		return (struct pp_extent){ 0 };
+	return (struct pp_extent){ word_at(queue + start_offset),
+				   *(const int32_t *)(queue + size_offset) };
+}

@@ -14,4 +14,7 @@ const char *pp_vm_release(const struct pp_elf *jvm);
 /* Where the value of the -XX flag of this name lies, or NULL. */
 void *pp_vm_flag(const struct pp_elf *jvm, const char *name);
 
+/* Where the interpreter's code lies; empty until the JVM has generated it. */
+struct pp_extent pp_vm_interpreter(const struct pp_elf *jvm);
+
 #endif

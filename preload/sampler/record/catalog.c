@@ -5,6 +5,7 @@
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sink_set.h"
 #include "preload/sampler/record/sinks.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/counters.h"
@@ -15,7 +16,8 @@ struct catalog_entry {
 	pp_sink_set_t sent_to;
 	uint64_t time_ns; /* since when it has been at this address */
 	struct pp_dumped_code dumped;
-	uint8_t record[]; /* encoded */
+	bool is_bytecode, was_unmapped; /* the second at the latest sweep */
+	uint8_t record[];		/* encoded */
 };
 
 /* A runtime is kept with the modules, at the address of its id: nothing is mapped that low. */
@@ -95,8 +97,12 @@ static void add(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma
 		pp_range_map_reserve(map, sizeof(*entry) + pp_stream_record_size(record), allocate);
 
 	if (entry) {
-		*entry = (struct catalog_entry){ .sent_to = pp_sink_set_all(),
-						 .time_ns = record->time_ns };
+		*entry = (struct catalog_entry){
+			.sent_to = pp_sink_set_all(),
+			.time_ns = record->time_ns,
+			.is_bytecode = record->type == PP_RECORD_CODE_LOAD &&
+				       (record->code.flags & PP_CODE_IS_BYTECODE)
+		};
 		pp_stream_put_record(entry->record, record);
 		if (pp_range_map_insert(map, start_avma, end_avma, entry, allocate))
 			return;
@@ -134,9 +140,42 @@ static void move_code(const struct pp_record *move)
 	send_before_loss(range.start_avma, range.end_avma);
 	send_before_loss(new_avma, new_avma + size);
 	entry->time_ns = move->time_ns;
+	entry->was_unmapped = false;
 	if (!pp_range_map_move(&code, range.start_avma, new_avma, size, allocate) &&
 	    new_avma + size > new_avma)
 		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
+}
+
+/*
+ * V8 does not say when it frees bytecode, and its heap wanders through the address space, so newer
+ * code seldom replaces it. It goes once two sweeps have found its page unmapped: at the first, the
+ * record of its move may still be in the queue.
+ */
+static void sweep_bytecode(void)
+{
+	enum { LEAST_LOADS = 10000 };
+	static size_t loads, kept;
+	uint64_t page = 0;
+	bool is_mapped = true;
+
+	if (++loads < PP_MAX(kept / 4, LEAST_LOADS))
+		return;
+	loads = kept = 0;
+	for (struct pp_range range = { 0 }; pp_range_map_next(&code, range.end_avma, &range);
+	     kept++) {
+		struct catalog_entry *entry = range.data;
+
+		if (!entry->is_bytecode)
+			continue;
+		if (page != range.start_avma / PP_PAGE_SIZE) {
+			page = range.start_avma / PP_PAGE_SIZE;
+			is_mapped = pp_is_readable(page * PP_PAGE_SIZE);
+		}
+		if (!is_mapped && entry->was_unmapped)
+			unload_code(range.start_avma);
+		else
+			entry->was_unmapped = !is_mapped;
+	}
 }
 
 static void observe(const struct pp_record *record)
@@ -154,6 +193,8 @@ static void observe(const struct pp_record *record)
 	case PP_RECORD_CODE_LOAD:
 		send_before_loss(record->code.avma, record->code.avma + record->code.size);
 		add(&code, record->code.avma, record->code.avma + record->code.size, record);
+		if (record->code.flags & PP_CODE_IS_BYTECODE)
+			sweep_bytecode();
 		break;
 	case PP_RECORD_CODE_MOVE:
 		move_code(record);

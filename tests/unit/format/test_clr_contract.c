@@ -38,6 +38,8 @@ START_TEST(an_unknown_layout_is_refused)
 	ck_assert(!parses_with("296", "-8"));
 	ck_assert(!parses_with("\"State\":0,", ""));
 	ck_assert(!parses_with("\"Thread\":1", "\"Thread\":2"));
+	// As in .NET 11, whose links between threads mean something else.
+	ck_assert(!parses_with("\"Thread\":1", "\"Thread\":\"c1\""));
 }
 END_TEST
 
