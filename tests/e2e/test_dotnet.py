@@ -35,6 +35,14 @@ def test_it_runs_under_every_choice_of_events_and_leaves_no_file(events, is_asyn
 
 
 @pytest.mark.dotnet
+def test_the_runtimes_jitdump_takes_no_space_in_a_rotated_recording():
+    preloaded(*command("dotnet", "Busy"), 20, env={"PREPROF_ROTATE": "1h", "DOTNET_ReadyToRun": 0})
+    (dump,) = Path("preprof.data").rglob("jit-*.dump")
+    assert dump.stat().st_blocks * 512 < 80_000 < dump.stat().st_size
+    assert share(folded(), r"\[unknown\]") < 1
+
+
+@pytest.mark.dotnet
 def test_the_recording_says_why_there_are_no_events():
     preloaded("sh", "-c", 'ulimit -f 1000000000; DOTNET_EnableWriteXorExecute=0 exec "$@"', "sh", *command("dotnet"), 1)
     assert "events were not recorded, since there is a limit on the size of files" in notes()

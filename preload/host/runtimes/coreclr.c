@@ -63,6 +63,8 @@ static void start(void)
 	pp_runtimes.expected[PP_RUNTIME_CORECLR] = (struct pp_expected_file){
 		.name = { .folder = folder, .is_dump = files != MAP },
 		.is_temporary = users_folder && !is_users,
+		// It would undo the limit on a rotated recording.
+		.is_consumed = !users_folder && !is_users && pp_process.settings.rotate_ns,
 	};
 }
 

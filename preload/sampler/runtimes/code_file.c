@@ -113,7 +113,7 @@ static bool is_trusted(const struct stat *status)
 
 static void start_over(struct pp_code_file *file)
 {
-	file->offset = file->seen_size = 0;
+	file->offset = file->seen_size = file->freed_size = 0;
 	file->reader = (struct pp_jitdump_reader){ 0 };
 }
 
@@ -250,6 +250,26 @@ static void read_growth(struct pp_code_file *file, const struct file_growth *gro
 	}
 }
 
+/* The file keeps its size, so its writer does not notice. */
+static void free_what_was_read(struct pp_code_file *file)
+{
+	enum { LEAST_SIZE = 64 << 10 };
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (file->offset < file->freed_size + LEAST_SIZE || !pp_code_file_path(&file->name, path))
+		return;
+	long fd = pp_sys(openat, AT_FDCWD, path, OPEN_FLAGS | O_WRONLY);
+
+	file->freed_size = file->offset;
+	if (fd < 0)
+		return;
+	if (pp_sys(fstat, fd, &status) == 0 && status.st_dev == file->device &&
+	    status.st_ino == file->inode)
+		pp_sys(fallocate, fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, file->offset);
+	pp_sys(close, fd);
+}
+
 void pp_code_file_read(struct pp_code_file *file, bool is_last)
 {
 	struct stat status;
@@ -277,4 +297,6 @@ void pp_code_file_read(struct pp_code_file *file, bool is_last)
 	}
 	file->seen_size = size;
 	file->seen_ns = now_ns;
+	if (file->is_consumed)
+		free_what_was_read(file);
 }

@@ -14,6 +14,7 @@ struct pp_code_file {
 	struct pp_code_file_name name;
 	enum pp_runtime_id runtime;
 	bool is_temporary; /* we asked for it, so it is removed once its writer has it open */
+	bool is_consumed;  /* nobody else will read it, so what has been read need take no space */
 	bool may_repeat;   /* it may describe code that is known from elsewhere, which is skipped */
 	uint64_t end_limit; /* if not 0, what lies beyond is another process's */
 
@@ -21,7 +22,7 @@ struct pp_code_file {
 	bool is_open, is_given_up, was_refused;
 	int fd;
 	uint64_t device, inode;
-	uint64_t offset, seen_size, seen_ns;
+	uint64_t offset, seen_size, seen_ns, freed_size;
 	/* What an earlier process with the same pid left in the file. */
 	uint64_t leftover_size, leftover_changed_ns;
 	uint32_t leftover_sum;

@@ -88,7 +88,8 @@ static void attach(void)
 		if (file->name.folder)
 			add((struct pp_code_file){ .name = file->name,
 						   .runtime = runtime,
-						   .is_temporary = file->is_temporary });
+						   .is_temporary = file->is_temporary,
+						   .is_consumed = file->is_consumed });
 	}
 	add_usual_places();
 }
@@ -104,7 +105,7 @@ static void after_fork(void)
 		char path[PATH_MAX];
 		struct stat status;
 
-		file->is_open = false;
+		file->is_open = file->is_consumed = false;
 		if ((file->name.is_dump && !file->inode) || file->is_temporary ||
 		    file->is_given_up || !pp_code_file_path(&file->name, path) ||
 		    pp_sys(newfstatat, AT_FDCWD, path, &status, 0) < 0)

@@ -22,6 +22,7 @@ struct pp_code_file_name {
 struct pp_expected_file {
 	struct pp_code_file_name name; /* its folder is NULL if no file is expected */
 	bool is_temporary; /* we asked for it, so it is removed once its writer has it open */
+	bool is_consumed;  /* nobody else will read it, so what has been read need take no space */
 };
 
 struct pp_runtimes {
