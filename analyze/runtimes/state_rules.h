@@ -19,7 +19,7 @@ struct pp_state_rule {
 	const char *signature; /* or, where it is linked into the program, functions of it */
 
 	const char *managed_libraries; /* precompiled managed code */
-	const char *relay_libraries; /* whose signal handlers only call the runtime's */
+	const char *relay_libraries;   /* whose signal handlers only call the runtime's */
 	const char *managed_functions; /* of the runtime's library: interpreters and the like */
 	bool is_interpreter; /* whatever of its library runs under those is managed as well */
 

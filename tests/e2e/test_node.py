@@ -121,7 +121,8 @@ def test_an_unknown_version_is_left_alone_unless_it_is_named():
     version, library = run(need("node"), "-e", script).stdout.split()
     file = Path(need("node") if library == "undefined" else library)
     # The snapshot has it too, under a checksum: after its length, and in a padded field.
-    copy = copy_with_version(file, Path(file.name).resolve(), version, rb"(?<=\0)(?<![\x10-\x18]\0\0\0)", rb"(?!\0{32})")
+    copy = copy_with_version(file, Path(file.name).resolve(), version,
+                             rb"(?<=\0)(?<![\x10-\x18]\0\0\0)", rb"(?!\0{32})")
     words = [copy] if library == "undefined" else ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD {copy}" exec node "$@"', "sh"]
     for runtimes in "auto", "node":
         preloaded(*words, "-e", SPIN + " spin(Date.now() + 200)", env={"PREPROF_RUNTIMES": runtimes})

@@ -52,7 +52,8 @@ def command(runtime, name="Chain"):
 def shared_files():
     """What the processes of the latest run left in /tmp."""
     pids = [process["pid"] for process in harness.info()["processes"]]
-    paths = [Path("/tmp", name) for pid in pids for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump")]
+    paths = [Path("/tmp", name) for pid in pids
+             for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump")]
     return [path for path in paths if path.exists()]
 
 

@@ -133,7 +133,7 @@ static void *symbol_found(const char *name, void *address)
 		return address;
 	if (!real_initialize)
 		real_initialize = address;
-	return address == real_initialize ? initialize : address;
+	return address == real_initialize ? (void *)initialize : address;
 }
 
 /*

@@ -1,8 +1,12 @@
 #include "preload/host/runtimes/eventpipe_setup.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "format/control/ipc.h"
 #include "format/dotnet/clr_events.h"
 #include "format/settings/settings.h"
+#include "preload/blocking/sys.h"
 #include "preload/host/runtimes/clr_knobs.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
@@ -23,8 +27,10 @@ void pp_eventpipe_choose_kinds(void)
 }
 
 /* Why the runtime cannot be asked, or NULL. */
-static const char *obstacle(void)
+static const char *obstacle(const char *path)
 {
+	struct stat status;
+
 	if (pp_knob_of_user("EnableEventPipe") || pp_knob_of_user("EventPipeConfig") ||
 	    pp_knob_of_user("EventPipeOutputPath"))
 		return ".NET's events were not recorded, since the program has EventPipe settings "
@@ -32,8 +38,10 @@ static const char *obstacle(void)
 	if (!pp_runtime_may_write())
 		return ".NET's events were not recorded, since there is a limit on the size of "
 		       "files";
-	if (pp_runtimes.eventpipe_fd == 0 || pp_process.fork_depth > 0)
-		return ".NET's events were not recorded, since this process has no stream for them";
+	if (pp_runtimes.eventpipe_fd == 0 || pp_process.fork_depth > 0 ||
+	    pp_sys(newfstatat, AT_FDCWD, path, &status, 0) < 0)
+		return ".NET's events were not recorded, since this process cannot reach their "
+		       "stream in /proc";
 	return NULL;
 }
 
@@ -45,8 +53,12 @@ void pp_eventpipe_lend_knobs(void)
 
 	if (wanted_kinds() == 0)
 		return;
-	if (obstacle()) {
-		pp_note(obstacle(), 0);
+	pp_format(path, sizeof(path), "/proc/self/task/%u/fd/%u", pp_sampler_tid,
+		  (unsigned)pp_runtimes.eventpipe_fd);
+	const char *why_not = obstacle(path);
+
+	if (why_not) {
+		pp_note(why_not, 0);
 		return;
 	}
 	// .NET 6 crashes at a comma unless the provider before it has its fourth field, if empty.
@@ -55,8 +67,6 @@ void pp_eventpipe_lend_knobs(void)
 			  providers[i].name, providers[i].keywords, providers[i].level);
 		length = pp_text_bytes(config).size;
 	}
-	pp_format(path, sizeof(path), "/proc/self/task/%u/fd/%u", pp_sampler_tid,
-		  (unsigned)pp_runtimes.eventpipe_fd);
 	// With the runtime's own defaults, tracing would leave a file in the working directory.
 	if (pp_knob_lend("EventPipeOutputPath", path) && pp_knob_lend("EventPipeConfig", config) &&
 	    pp_knob_lend("EventPipeOutputStreaming", "1") &&

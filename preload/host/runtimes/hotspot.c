@@ -207,7 +207,7 @@ static void *symbol_found(const char *name, void *address)
 		return address;
 	if (!real_create_vm)
 		real_create_vm = address;
-	return address == real_create_vm ? create_vm : address;
+	return address == real_create_vm ? (void *)create_vm : address;
 }
 
 static void started(void)

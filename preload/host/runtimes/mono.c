@@ -278,7 +278,7 @@ static void gc_event(void *profiler, int event, uint32_t generation, int is_seri
 /* False if one is missing, as before Mono 5.6. */
 static bool find_functions(void *library)
 {
-#define FIND(name) (name = dlsym(library, #name))
+#define FIND(name) ((name) = dlsym(library, #name))
 	return FIND(mono_profiler_create) && FIND(mono_profiler_set_jit_begin_callback) &&
 	       FIND(mono_profiler_set_jit_done_callback) &&
 	       FIND(mono_profiler_set_jit_code_buffer_callback) &&
@@ -305,8 +305,7 @@ static void ask(void *library)
 	if (!find_functions(library)) {
 		dlerror();
 		pp_note("This Mono lacks a part of the profiler API that preprof knows, so it was "
-			"left alone "
-			"and its methods have no names",
+			"left alone and its methods have no names",
 			0);
 		return;
 	}

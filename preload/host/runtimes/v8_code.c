@@ -105,7 +105,8 @@ static void hear(const struct v8_code_event *event)
 		.code = { .avma = event->avma - is_bytecode,
 			  .size = event->size + is_bytecode,
 			  .runtime = PP_RUNTIME_NODE,
-			  .flags = (is_bytecode ? PP_CODE_IS_BYTECODE : 0) | (listing ? PP_CODE_TIME_IS_LATE : 0) },
+			  .flags = (is_bytecode ? PP_CODE_IS_BYTECODE : 0) |
+				   (listing ? PP_CODE_TIME_IS_LATE : 0) },
 	};
 
 	if (event->type == CODE_MOVED)

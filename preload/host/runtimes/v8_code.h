@@ -1,4 +1,6 @@
-/* Hearing of the code of one V8 isolate. Context: the isolate's thread, and V8's collector threads.
+/*
+ * Hearing of the code of one V8 isolate.
+ * Context: the isolate's thread, and the threads of V8's collector.
  */
 #ifndef PP_PRELOAD_HOST_RUNTIMES_V8_CODE_H
 #define PP_PRELOAD_HOST_RUNTIMES_V8_CODE_H

@@ -72,7 +72,8 @@ static void look_for_runtime(const struct pp_record *record)
 		return;
 	if (!read_contract(&descriptor)) {
 		pp_note("This .NET describes its threads in a way that preprof does not know, so "
-			"their states are told from their stacks alone", 0);
+			"their states are told from their stacks alone",
+			0);
 		return;
 	}
 	store_variable_avma = pp_proc_memory_word(descriptor.pointers_avma +

@@ -47,8 +47,7 @@ void pp_annotation_pass(struct pp_annotation *annotation, uint32_t native_count)
  */
 void pp_annotation_add(struct pp_annotation *annotation, uint64_t frame);
 
-/* For the chain's first annotator: pass on frames up to the walk's `index`, which becomes `avma`.
- */
+/* For the first annotator: pass on frames up to the walk's `index`, which becomes `avma`. */
 void pp_annotation_replace(struct pp_annotation *annotation, uint32_t index, uint64_t avma);
 
 /*
