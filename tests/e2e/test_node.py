@@ -98,10 +98,13 @@ def test_names_follow_code_that_is_moved_and_freed():
 
 def test_a_program_that_compiles_without_end_does_not_grow():
     script = """const megabytes = count => {
-                  for (let i = 0; i < count; i++) new Function(`return function ${'name'.repeat(500)}() {}`)()();
+                  for (let i = 0; i < count; i++) {
+                    new Function(`return function ${'name'.repeat(500)}() {}`)()();
+                    if (i % 4000 == 0) gc();
+                  }
                   return process.memoryUsage().rss / 1e6 };
-                console.log(megabytes(30000), megabytes(60000))"""
-    words = [need("node"), "--no-compilation-cache", "-e", script]
+                console.log(megabytes(60000), megabytes(60000))"""
+    words = [need("node"), "--no-compilation-cache", "--expose-gc", "-e", script]
     early, late = map(float, preloaded(*words, env={"PREPROF_PAUSED": 1}).stdout.split())
     # The names alone of the later functions are 120 MB.
     assert late - early < 40

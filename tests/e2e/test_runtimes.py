@@ -155,7 +155,9 @@ def test_java_keeps_the_users_options_and_reports_collections_and_compilations()
 def test_java_methods_that_were_inlined_are_frames_with_lines(compiler):
     java, program = command("java")
     preloaded(java, compiler, "-Xbatch", program, 200)
-    assert share(under(folded(), "native_spin"), CHAINS["java"]) >= 95
+    # Without tiers, JDK 22 never compiles the native method's wrapper.
+    chain = CHAINS["java"].replace("Chain.spin", r"(Chain.spin|\[interpreted Java\])")
+    assert share(under(folded(), "native_spin"), chain) >= 95
     preprof("export", "--format", "pprof", "-o", "profile")
     lines = r"Chain.inner Chain.java:5.*\n +Chain.middle Chain.java:7.*\n +Chain.outer Chain.java:9"
     assert re.search(lines, pprof("-raw", "profile"))

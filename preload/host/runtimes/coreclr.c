@@ -105,6 +105,7 @@ static void lend_knobs(const void *in_runtime)
 	read_version(in_runtime, version, sizeof(version));
 	if (!pp_runtime_may_be_asked(PP_RUNTIME_CORECLR, version))
 		return;
+	pp_runtime_announce(PP_RUNTIME_CORECLR, false, version);
 	pp_knobs_watch_copies(in_runtime);
 	if (files == DUMP && !pp_knob_of_user("PerfMapEnabled") &&
 	    pp_knob_lend("PerfMapJitDumpPath", pp_process.run_folder))
