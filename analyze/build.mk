@@ -54,6 +54,8 @@ libtools_a_SOURCES += \
 	analyze/passes/async.h \
 	analyze/passes/async_api.c \
 	analyze/passes/async_api.h \
+	analyze/passes/async_awaiters.c \
+	analyze/passes/async_awaiters.h \
 	analyze/passes/async_dotnet.c \
 	analyze/passes/async_dotnet.h \
 	analyze/passes/async_image.h \
@@ -93,6 +95,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/jit_frames.h \
 	analyze/runtimes/jit_names.c \
 	analyze/runtimes/jit_names.h \
+	analyze/runtimes/line_tables.c \
+	analyze/runtimes/line_tables.h \
 	analyze/runtimes/state_rules.c \
 	analyze/runtimes/state_rules.h \
 	analyze/stats/call_tree.c \
@@ -115,6 +119,7 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_dotnet_tasks \
 	tests/unit/analyze/test_gc_stats \
 	tests/unit/analyze/test_jit_names \
+	tests/unit/analyze/test_line_tables \
 	tests/unit/analyze/test_noise \
 	tests/unit/analyze/test_states \
 	tests/unit/analyze/test_stitch

@@ -68,6 +68,7 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
 		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
 		.code = g_array_new(false, false, sizeof(struct pp_code)),
+		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
 		.addresses = g_array_new(false, false, sizeof(uint64_t)),
 		.events = g_array_new(false, false, sizeof(struct pp_image_event)),
@@ -95,6 +96,7 @@ void pp_image_destroy(struct pp_image *image)
 	g_array_unref(image->threads);
 	g_array_unref(image->mappings);
 	g_array_unref(image->code);
+	g_hash_table_unref(image->functions);
 	g_array_unref(image->samples);
 	g_array_unref(image->addresses);
 	g_array_unref(image->events);
@@ -364,6 +366,14 @@ bool pp_image_next_event(const struct pp_image *image, size_t *position, struct 
 	struct pp_cursor cursor = pp_cursor_over(bytes.data, bytes.size);
 
 	return pp_stream_take_record(&cursor, record);
+}
+
+bool pp_image_has_annotation(const struct pp_image *image, enum pp_annotation_kind kind)
+{
+	for (uint32_t i = 0; i < image->addresses->len; i++)
+		if (pp_annotation_kind(pp_image_address(image, i)) == kind)
+			return true;
+	return false;
 }
 
 void pp_image_add_record(struct pp_image *image, const struct pp_record *record)

@@ -86,6 +86,7 @@ struct pp_image {
 	GArray *threads;		   /* struct pp_raw_thread */
 	GArray *mappings;		   /* struct pp_mapping, by `from_ns` */
 	GArray *code;			   /* struct pp_code, by `from_ns` */
+	GHashTable *functions;		   /* interpreted ones: struct pp_function_record, by id */
 	GArray *samples;		   /* struct pp_sample, in time order */
 	struct pp_stacks stacks;	   /* whose frames index `addresses` */
 	GArray *addresses;		   /* uint64_t: addresses and annotations, each once */
@@ -113,6 +114,13 @@ static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t f
 	return g_array_index(image->addresses, uint64_t, frame);
 }
 
+/* The function of an interpreter's frame; NULL if it has none, or its record was lost. */
+static inline const struct pp_function_record *pp_image_function(const struct pp_image *image,
+								 uint64_t frame)
+{
+	return g_hash_table_lookup(image->functions, GUINT_TO_POINTER(pp_interpreted_id(frame)));
+}
+
 /*
  * Every record is kept as an event, those of unknown types too, except for samples and for RESET,
  * SAMPLE_END, KIND, PROGRESS, PROCESS, END, THREAD and THREAD_END. Events are in time order; those
@@ -123,6 +131,8 @@ static inline uint64_t pp_image_address(const struct pp_image *image, uint32_t f
  * The record's blobs live as long as the image.
  */
 bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record);
+
+bool pp_image_has_annotation(const struct pp_image *image, enum pp_annotation_kind kind);
 
 /* NUL-terminated arguments as one line, quoted where a shell would need it. Free with g_free. */
 char *pp_arguments_join(struct pp_bytes arguments);

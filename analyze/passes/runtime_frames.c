@@ -11,7 +11,7 @@ static bool is_interpreter_plumbing(const struct pp_profile_module *module, cons
 	static const char *const kept[] = {
 		"_start",	 "main",     "Py_InitializeFromConfig",
 		"Py_FinalizeEx", "take_gil", "gc_collect_main",
-		"_Py_Finalize",	 NULL,
+		"_Py_Finalize",	 "collect",  NULL,
 	};
 
 	if (g_strv_contains(kept, name))
@@ -21,7 +21,37 @@ static bool is_interpreter_plumbing(const struct pp_profile_module *module, cons
 	       g_str_has_prefix(name, "_Py");
 }
 
-/* For each module, whether named Python functions call into it: that makes it their interpreter. */
+static bool is_python(const struct pp_profile *profile, uint32_t stack)
+{
+	return stack != PP_EMPTY_STACK &&
+	       pp_profile_leaf_function(profile, stack)->runtime == PP_RUNTIME_CPYTHON;
+}
+
+/*
+ * The evaluator that runs the innermost Python function, if that is next to it; else NULL. A
+ * function that was read follows the evaluator, and a trampoline calls it.
+ */
+static const struct pp_function *evaluator_at(const struct pp_profile *profile, uint32_t stack)
+{
+	uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
+
+	if (is_python(profile, stack)) {
+		for (stack = parent;
+		     stack != PP_EMPTY_STACK && pp_profile_leaf(profile, stack)->is_inlined;)
+			stack = pp_stacks_parent(&profile->stacks, stack);
+	} else if (!is_python(profile, parent)) {
+		return NULL;
+	}
+	if (stack == PP_EMPTY_STACK)
+		return NULL;
+	const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+	bool is_evaluator = function->kind == PP_FUNCTION_NATIVE &&
+			    g_str_has_prefix(function->name, PYTHON_EVALUATOR);
+
+	return is_evaluator ? function : NULL;
+}
+
+/* For each module, whether it is CPython and has Python functions to show in place of its own. */
 static bool *find_interpreters(const struct pp_profile *profile)
 {
 	bool *is_interpreter = g_new0(bool, profile->modules->len + 1);
@@ -30,13 +60,10 @@ static bool *find_interpreters(const struct pp_profile *profile)
 	for (size_t i = 0; i < profile->functions->len; i++)
 		has_python |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_CPYTHON;
 	for (uint32_t stack = 1; has_python && stack < profile->stacks.count; stack++) {
-		uint32_t parent = pp_stacks_parent(&profile->stacks, stack);
-		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+		const struct pp_function *evaluator = evaluator_at(profile, stack);
 
-		if (parent != PP_EMPTY_STACK && function->kind == PP_FUNCTION_NATIVE &&
-		    pp_profile_leaf_function(profile, parent)->runtime == PP_RUNTIME_CPYTHON &&
-		    g_str_equal(function->name, PYTHON_EVALUATOR))
-			is_interpreter[function->module] = true;
+		if (evaluator)
+			is_interpreter[evaluator->module] = true;
 	}
 	return is_interpreter;
 }
@@ -53,14 +80,6 @@ static char *version_of(const struct pp_image *image, enum pp_runtime_id runtime
 	return NULL;
 }
 
-static bool is_old_python(const char *version)
-{
-	enum { FIRST_MINOR_WITH_NAMES = 12 };
-
-	return version && (!g_str_has_prefix(version, "3.") ||
-			   g_ascii_strtoull(version + 2, NULL, 10) < FIRST_MINOR_WITH_NAMES);
-}
-
 /* How to tell that a runtime was at work, and what to say if it described no code. */
 static const struct runtime_signature {
 	enum pp_runtime_id runtime;
@@ -68,9 +87,8 @@ static const struct runtime_signature {
 	const char *advice;
 } signatures[] = {
 	{ PP_RUNTIME_CPYTHON, "*", PYTHON_EVALUATOR,
-	  "Python functions have no names here. They need CPython 3.12 or later, `python` in "
-	  "PREPROF_RUNTIMES if that is set, and PYTHONPERFSUPPORT=1 if the interpreter is loaded "
-	  "by dlopen or is free-threaded." },
+	  "Python functions have no names here. They need `python` in PREPROF_RUNTIMES if that is "
+	  "set, and an interpreter that exports its C API." },
 	{ PP_RUNTIME_HOTSPOT, "libjvm.so", "*",
 	  "Java methods have no names here. They need `java` in PREPROF_RUNTIMES if that is set, "
 	  "and a version of the JVM that preprof knows." },
@@ -134,7 +152,12 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 			    signature_set sampled)
 {
 	unsigned with_code = 0;
+	GHashTableIter functions;
+	void *function;
 
+	g_hash_table_iter_init(&functions, image->functions);
+	while (g_hash_table_iter_next(&functions, NULL, &function))
+		with_code |= 1U << ((const struct pp_function_record *)function)->runtime;
 	for (size_t i = 0; i < image->code->len; i++)
 		with_code |= 1U << g_array_index(image->code, struct pp_code, i).runtime;
 	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
@@ -143,14 +166,16 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 		if (!(sampled & 1U << i) || (with_code & 1U << signature->runtime))
 			continue;
 		g_autofree char *version = version_of(image, signature->runtime);
-		g_autofree char *too_old = NULL;
 
-		if (signature->runtime == PP_RUNTIME_CPYTHON && is_old_python(version))
-			too_old = g_strdup_printf(
-				"Python %s cannot name its functions, so the interpreter's own are "
-				"shown. Names need CPython 3.12 or later.",
+		if (signature->runtime == PP_RUNTIME_CPYTHON && version)
+			pp_profile_advise(
+				profile,
+				"Python %s was not read, so the interpreter's own functions "
+				"are shown. preprof reads the releases of CPython from 3.8 "
+				"to 3.15.",
 				version);
-		pp_profile_advise(profile, "%s", too_old ? too_old : signature->advice);
+		else
+			pp_profile_advise(profile, "%s", signature->advice);
 	}
 }
 
@@ -173,8 +198,17 @@ static enum pp_runtime_id runtime_with_stubs(const struct pp_profile *profile,
 		       : PP_RUNTIME_OTHER;
 }
 
-/* The stack's innermost frame, as a stub if a method calls it and nobody has named it. */
-static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
+/* Whether the innermost frame that is shown is a Python function's. */
+static bool is_in_python(const struct pp_profile *profile, uint32_t stack)
+{
+	while (stack != PP_EMPTY_STACK &&
+	       pp_profile_leaf_function(profile, stack)->hiding != PP_SHOWN)
+		stack = pp_stacks_parent(&profile->stacks, stack);
+	return is_python(profile, stack);
+}
+
+/* The stack's innermost frame, as a stub if nobody has named it and `callers` end in a method. */
+static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack, uint32_t callers)
 {
 	struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
 	const struct pp_function *function = pp_profile_leaf_function(profile, stack);
@@ -193,7 +227,13 @@ static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack)
 		.is_stub = true,
 	};
 
-	if (runtime == PP_RUNTIME_OTHER)
+	// CPython's JIT names nothing. Its code is the function's own, and so is the time.
+	if (is_in_python(profile, callers)) {
+		stub.name = "[Python JIT code]";
+		stub.runtime = PP_RUNTIME_CPYTHON;
+		stub.hiding = PP_HIDDEN;
+	}
+	if (stub.runtime == PP_RUNTIME_OTHER)
 		return node.frame;
 	frame.function = pp_profile_add_function(profile, &stub);
 	return pp_profile_add_frame(profile, &frame);
@@ -206,7 +246,7 @@ static void label_stubs(struct pp_profile *profile)
 
 	for (uint32_t stack = 1; stack < count; stack++) {
 		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
-		uint32_t frame = label_if_stub(profile, stack);
+		uint32_t frame = label_if_stub(profile, stack, labelled[node.parent]);
 
 		labelled[stack] =
 			frame == node.frame && labelled[node.parent] == node.parent
@@ -235,7 +275,8 @@ void pp_mark_runtime_frames(struct pp_profile *profile)
 	}
 	for (size_t i = 0; i < images->len; i++)
 		runtimes |= ((const struct pp_image *)images->pdata[i])->runtimes;
-	if (runtimes & (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO))
+	if (runtimes &
+	    (1U << PP_RUNTIME_CORECLR | 1U << PP_RUNTIME_MONO | 1U << PP_RUNTIME_CPYTHON))
 		label_stubs(profile);
 	for (size_t i = 0; i < images->len; i++)
 		advise_on_image(profile, images->pdata[i],

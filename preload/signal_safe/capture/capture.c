@@ -97,6 +97,23 @@ static PP_RARE void walk_after_fault(struct pp_thread *thread, const struct pp_o
 	sample->stop = PP_STOP_OFF_STACK;
 }
 
+/* How many outer frames of a stack with annotations are known to equal those of the one before. */
+static __attribute__((noinline)) uint32_t update_digest(struct pp_stack_digest *digest,
+							const struct pp_stream_sample *sample)
+{
+	uint32_t count = sample->depth / PP_DIGEST_FRAMES, same = 0;
+	uint64_t hash = 0;
+
+	for (uint32_t part = 0; part < count; part++) {
+		for (uint32_t i = 0; i < PP_DIGEST_FRAMES; i++)
+			hash = pp_hash_pair(hash, sample->frames[part * PP_DIGEST_FRAMES + i]);
+		same += same == part && part < digest->count && digest->hashes[part] == hash;
+		digest->hashes[part] = hash;
+	}
+	digest->count = count;
+	return same * PP_DIGEST_FRAMES;
+}
+
 static inline void store(struct pp_thread *thread, const struct pp_stream_sample *sample)
 {
 	const struct pp_walk *walk = pp_thread_walk(thread);
@@ -104,10 +121,13 @@ static inline void store(struct pp_thread *thread, const struct pp_stream_sample
 	 * The walk knows what it shares with the walk before, which is of use if that was stored.
 	 */
 	bool is_plain = sample->depth > 0 && sample->frames == walk->frames;
-	uint32_t shared = is_plain ? PP_MIN(walk->shared, thread->capture.shared_limit) : 0;
+	uint32_t shared = is_plain ? PP_MIN(walk->shared, thread->capture.shared_limit)
+				   : update_digest(&thread->digest, sample);
+	bool is_stored = pp_samples_store(thread, sample, shared);
 
-	thread->capture.shared_limit =
-		pp_samples_store(thread, sample, shared) && is_plain ? walk->depth : 0;
+	thread->capture.shared_limit = is_stored && is_plain ? walk->depth : 0;
+	if (is_plain || !is_stored)
+		thread->digest.count = 0;
 }
 
 static PP_RARE void note_throttling(void)

@@ -48,7 +48,7 @@ enum {
 	PP_THREAD_SUPERSEDED = 16, /* adopted, but the thread then came with a block of its own */
 };
 
-/* Used by capture.c alone, on the thread itself. */
+/* Written by capture.c alone, on the thread itself. */
 struct pp_capture_state {
 	uint64_t walk_ns; /* how long the latest walk took */
 	uint64_t throttled_until_ns;
@@ -70,6 +70,17 @@ struct pp_thread_signals {
 	/* The host has sent it our signal, which the kernel drops if a sample is pending. */
 	_Atomic bool is_owed;
 	bool was_paid_early; /* a sample's signal stood in for it, so the real one is a duplicate */
+};
+
+/*
+ * A stack with annotations is built anew for each sample, and the one before is not kept. These
+ * hashes of its outer parts tell what two deep ones share. Used by capture.c alone.
+ */
+enum { PP_DIGEST_FRAMES = 128 };
+
+struct pp_stack_digest {
+	uint32_t count; /* how many hold for the latest stack stored */
+	uint64_t hashes[PP_STACK_MAX_FRAMES / PP_DIGEST_FRAMES];
 };
 
 /* How the thread was created. Used by host/threads/ alone. */
@@ -111,6 +122,7 @@ struct pp_thread {
 	_Atomic bool is_signal_blocked;	 /* really, and not just in the host's belief */
 	_Atomic bool was_signal_blocked; /* since the sampler last looked; its timer is then gone */
 	uint32_t tid, slot;
+	uint64_t interpreter_hint; /* see interpreters/reader.h */
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
 	struct pp_thread_signals host;
@@ -126,6 +138,7 @@ struct pp_thread {
 	uint64_t engines_part[8], record_part[20], wall_part[16];
 
 	struct pp_task_stack tasks;
+	struct pp_stack_digest digest;
 };
 
 /* Defines `type *name(thread)`, for a structure that lies in one of those parts. */
