@@ -60,7 +60,7 @@ static void start(void)
 			  users_folder);
 		folder = users_copy;
 	}
-	pp_runtimes.expected[PP_RUNTIME_CORECLR] = (struct pp_expected_file){
+	pp_runtimes.dotnet_file = (struct pp_expected_file){
 		.name = { .folder = folder, .is_dump = files != MAP },
 		.is_temporary = users_folder && !is_users,
 		// It would undo the limit on a rotated recording.

@@ -75,22 +75,16 @@ static void add_usual_places(void)
 /* The program has not run yet, so what the files hold now is left over from another. */
 static void attach(void)
 {
+	const struct pp_expected_file *file = &pp_runtimes.dotnet_file;
+
 	if (known.is_started)
 		return;
 	known.is_started = true;
-	/*
-	 * Of two that expect one file, the first to be added has it. CoreCLR, which is expected in
-	 * every process, thus comes after the runtimes that were really found.
-	 */
-	for (unsigned runtime = PP_RUNTIME_LAST; runtime > PP_RUNTIME_OTHER; runtime--) {
-		const struct pp_expected_file *file = &pp_runtimes.expected[runtime];
-
-		if (file->name.folder)
-			add((struct pp_code_file){ .name = file->name,
-						   .runtime = runtime,
-						   .is_temporary = file->is_temporary,
-						   .is_consumed = file->is_consumed });
-	}
+	if (file->name.folder)
+		add((struct pp_code_file){ .name = file->name,
+					   .runtime = PP_RUNTIME_CORECLR,
+					   .is_temporary = file->is_temporary,
+					   .is_consumed = file->is_consumed });
 	add_usual_places();
 }
 

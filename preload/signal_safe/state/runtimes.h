@@ -30,8 +30,8 @@ struct pp_runtimes {
 	enum pp_runtime_id announced;
 	bool describes_itself; /* through a callback, so those files only repeat what it says */
 
-	/* By runtime. Set before the sampler starts. */
-	struct pp_expected_file expected[PP_RUNTIME_LAST + 1];
+	/* What .NET will write, if it is loaded. Set before the sampler starts. */
+	struct pp_expected_file dotnet_file;
 
 	unsigned eventpipe_kinds; /* enum pp_event_kind: what .NET will be asked for */
 	int eventpipe_fd;	  /* the sampler's descriptor for .NET to write to, or 0 */
