@@ -33,9 +33,9 @@ def on_hotspot():
     return [need("java"), "-XX:+UseG1GC", "Held"]
 
 
-@pytest.mark.parametrize("build", [on_dotnet, on_mono, on_hotspot])
-def test_stopped_threads_are_trapped_and_waiting_ones_external(build):
-    preloaded(*build(), 3000, env=WALL)
+@pytest.mark.parametrize("runtime", ["dotnet", "mono", "java"])
+def test_stopped_threads_are_trapped_and_waiting_ones_external(runtime):
+    preloaded(*{"dotnet": on_dotnet, "mono": on_mono, "java": on_hotspot}[runtime](), 3000, env=WALL)
     # The middle of the run, when every thread is at its work.
     middle = ["--from", "-2.5s", "--to", "-1s"]
     rows = threads("name", *middle)
@@ -68,6 +68,7 @@ def test_cpu_mode_points_to_wall_mode_where_pauses_are_long():
     assert percent(threads("name")["loop"], "managed") >= 90
 
 
+@pytest.mark.node
 def test_node_is_managed_in_its_compiled_code():
     source = "function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum ^= i; return sum; } spin()"
     preloaded(need("node"), "-e", source)

@@ -14,7 +14,6 @@
 #include "preload/sampler/proc/mappings.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/runtimes/code_file.h"
-#include "preload/sampler/runtimes/v8_builtins.h"
 #include "preload/sampler/scan/thread_scan.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
@@ -76,21 +75,16 @@ static void add_usual_places(void)
 /* The program has not run yet, so what the files hold now is left over from another. */
 static void attach(void)
 {
+	const struct pp_expected_file *file = &pp_runtimes.dotnet_file;
+
 	if (known.is_started)
 		return;
 	known.is_started = true;
-	/*
-	 * Of two that expect one file, the first to be added has it. CoreCLR, which is expected in
-	 * every process, thus comes after the runtimes that were really found.
-	 */
-	for (unsigned runtime = PP_RUNTIME_LAST; runtime > PP_RUNTIME_OTHER; runtime--) {
-		const struct pp_expected_file *file = &pp_runtimes.expected[runtime];
-
-		if (file->name.folder)
-			add((struct pp_code_file){ .name = file->name,
-						   .runtime = runtime,
-						   .is_temporary = file->is_temporary });
-	}
+	if (file->name.folder)
+		add((struct pp_code_file){ .name = file->name,
+					   .runtime = PP_RUNTIME_CORECLR,
+					   .is_temporary = file->is_temporary,
+					   .is_consumed = file->is_consumed });
 	add_usual_places();
 }
 
@@ -105,7 +99,7 @@ static void after_fork(void)
 		char path[PATH_MAX];
 		struct stat status;
 
-		file->is_open = false;
+		file->is_open = file->is_consumed = false;
 		if ((file->name.is_dump && !file->inode) || file->is_temporary ||
 		    file->is_given_up || !pp_code_file_path(&file->name, path) ||
 		    pp_sys(newfstatat, AT_FDCWD, path, &status, 0) < 0)
@@ -166,8 +160,6 @@ static void consider_dump(const char *path)
 
 static bool consider_mapping(const struct pp_mapped *mapped, void *context __attribute__((unused)))
 {
-	if (mapped->is_code)
-		pp_v8_builtins_consider(mapped->start_avma, mapped->end_avma);
 	// The writer of a jitdump maps it, which is how perf finds it too.
 	if (mapped->path && !mapped->is_deleted && pp_runtime_is_wanted(PP_RUNTIME_OTHER))
 		consider_dump(mapped->path);
@@ -205,8 +197,7 @@ static bool is_unknown_code(uint64_t avma)
 
 	// Walks report only their latest address, so the very first report may hide others.
 	return avma &&
-	       (!known.has_met_code || (!pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code) &&
-					!pp_v8_builtins_contain(avma)));
+	       (!known.has_met_code || !pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code));
 }
 
 static uint64_t poll(uint64_t now_ns)

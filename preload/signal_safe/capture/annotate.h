@@ -15,6 +15,7 @@
 
 /* The order of the chain. */
 enum pp_annotator {
+	PP_ANNOTATOR_V8,
 	PP_ANNOTATOR_INTERPRETERS,
 	PP_ANNOTATOR_CORECLR,
 	PP_ANNOTATOR_TASKS,
@@ -51,6 +52,9 @@ void pp_annotation_pass(struct pp_annotation *annotation, uint32_t native_count)
  * For an annotator: put an annotation frame next. If there is no room the stack is marked as cut.
  */
 void pp_annotation_add(struct pp_annotation *annotation, uint64_t frame);
+
+/* For the first annotator: pass on frames up to the walk's `index`, which becomes `avma`. */
+void pp_annotation_replace(struct pp_annotation *annotation, uint32_t index, uint64_t avma);
 
 /*
  * Run the chain on a walk, and fill in the sample's stack, its mark and why it ends. `scratch` has

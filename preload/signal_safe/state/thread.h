@@ -129,6 +129,8 @@ struct pp_thread {
 	uintptr_t pthread; /* its pthread_t; 0 if it was adopted */
 	struct pp_thread_creation creation;
 	struct pp_thread *next_free;
+	_Atomic uint64_t
+		v8_builtins_avma; /* the copy that its isolate runs; 0 if it has no isolate */
 
 	/*
 	 * Room for the structure that each of these folders of sampler/ keeps. It starts as zeros.
