@@ -325,6 +325,7 @@ check_PROGRAMS += \
 	tests/unit/preload/test_mask \
 	tests/unit/preload/test_record_queue \
 	tests/unit/preload/test_seccomp \
+	tests/unit/preload/test_task_status \
 	tests/unit/preload/test_thread_life \
 	tests/unit/preload/test_wall_account \
 	tests/unit/preload/test_weight

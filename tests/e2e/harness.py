@@ -108,6 +108,11 @@ def info(*words, **options):
     return figures("info", *words, **options)
 
 
+def notes(*words, **options):
+    """What `preprof report` says, as one line."""
+    return " ".join(preprof("report", *words, **options).stdout.split())
+
+
 def folded(*words, **options):
     """Milliseconds by folded stack."""
     lines = preprof("export", "--format", "folded", *words, **options).stdout.splitlines()

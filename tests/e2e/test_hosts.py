@@ -71,7 +71,7 @@ def test_host_is_unharmed_and_profiled(source, engine):
     for function in header(source, "cut"):
         assert f"[truncated];{function}" in stacks
     for pattern in header(source, "note"):
-        assert re.search(pattern, " ".join(harness.notes(root=root)))
+        assert re.search(pattern, harness.notes(root=root))
     for pattern in header(source, "never"):
         assert [stack for stack in stacks if re.search(pattern, stack)] == []
     for kind, filters in WINDOWS.items():

@@ -45,7 +45,7 @@ static notify_fn *entry_for(notify_fn *function)
 	return function;
 }
 
-PP_EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
+static int create(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
 {
 	if (!event || event->sigev_notify != SIGEV_THREAD || !event->sigev_notify_function ||
 	    !pp_is_active())
@@ -56,6 +56,19 @@ PP_EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *tim
 	return PP_REAL(timer_create)(clock, &wrapped, timer_ret);
 }
 
-/* The same function, as it was in librt. */
-PP_ALIAS(pp_timer_create_of_librt, timer_create);
+/* It has two versions that behave alike, and the linker would merge them at one address. */
+PP_EXPORT int pp_timer_create_of_librt(clockid_t clock, struct sigevent *event, timer_t *timer_ret);
 __asm__(".symver pp_timer_create_of_librt, timer_create@GLIBC_2.3.3");
+
+int pp_timer_create_of_librt(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
+{
+	return create(clock, event, timer_ret);
+}
+
+PP_EXPORT int pp_timer_create_of_libc(clockid_t clock, struct sigevent *event, timer_t *timer_ret);
+__asm__(".symver pp_timer_create_of_libc, timer_create@@GLIBC_2.34");
+
+int pp_timer_create_of_libc(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
+{
+	return create(clock, event, timer_ret);
+}

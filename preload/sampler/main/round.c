@@ -103,6 +103,9 @@ static void write_out(uint64_t now_ns)
 
 	if (is_due && !has_samples)
 		check_silence();
+	if (is_due)
+		pp_faults_are_caught = pp_real_action(SIGSEGV).handler == pp_stand_in &&
+				       pp_real_action(SIGBUS).handler == pp_stand_in;
 	if (is_due && pp_plan.period_ns > 0)
 		pp_adopt_threads(now_ns);
 	if (is_due && pp_plan.period_ns > 0 && !was_handler_removed)
@@ -144,16 +147,13 @@ static void watch_rights(uint64_t now_ns)
 	if (why)
 		pp_note(why, 0);
 	must_stop = why || !pp_is_active();
-	pp_faults_are_caught = pp_real_action(SIGSEGV).handler == pp_stand_in &&
-			       pp_real_action(SIGBUS).handler == pp_stand_in;
 }
 
 uint64_t pp_round_run(bool is_asked)
 {
 	uint64_t now_ns = pp_now_ns();
 
-	if (now_ns >= pp_watch_due_ns())
-		watch_rights(now_ns);
+	watch_rights(now_ns);
 	if (must_stop)
 		return now_ns;
 
@@ -169,7 +169,7 @@ uint64_t pp_round_run(bool is_asked)
 	if (pp_plan.period_ns > 0 || pp_threads.has_bare_exit || pp_seccomp_kills_threads)
 		due_ns = PP_MIN(due_ns, flush_due_ns);
 	else
-		due_ns = PP_MIN(due_ns, pp_watch_due_ns());
+		due_ns = PP_MIN(due_ns, pp_watch_paused());
 	return due_ns;
 }
 

@@ -1,6 +1,7 @@
 #include "preload/sampler/rights/watch.h"
 
 #include <linux/capability.h>
+#include <signal.h>
 
 #include "preload/blocking/credentials.h"
 #include "preload/blocking/sys.h"
@@ -12,7 +13,6 @@
 #include "preload/signal_safe/pure/task_status.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/rights.h"
 #include "preload/signal_safe/state/thread.h"
@@ -25,7 +25,10 @@
 /* How often namespaces are compared, and how often a paused process is looked at. */
 #define SLOW_INTERVAL_NS PP_SECOND_NS
 
+#define PAUSED_CPU_NS (100 * PP_MS_NS)
+
 static long status_fd = -1;
+static int timer_id = -1;
 static uint64_t looked_ns, compared_ns;
 static bool has_other_model, is_probe_blind;
 
@@ -35,11 +38,30 @@ void pp_watch_prepare(void)
 		status_fd = pp_proc_thread_open(pp_rights.model_tid, "status");
 }
 
-uint64_t pp_watch_due_ns(void)
+static void stop_timer(void)
 {
-	/* A little short of a round's interval, so that each round has its look. */
-	return looked_ns +
-	       (pp_plan.period_ns > 0 ? PP_FLUSH_INTERVAL_NS * 9 / 10 : SLOW_INTERVAL_NS);
+	if (timer_id >= 0)
+		pp_sys(timer_delete, timer_id);
+	timer_id = -1;
+}
+
+/*
+ * An idle process is not woken, so the looks follow the model's CPU clock. Only a sampler that has
+ * capabilities to lose goes by the time of day.
+ */
+uint64_t pp_watch_paused(void)
+{
+	const struct itimerspec times = { pp_timespec(PAUSED_CPU_NS), pp_timespec(PAUSED_CPU_NS) };
+	struct sigevent event = { .sigev_signo = PP_WAKE_SIGNAL,
+				  .sigev_notify = SIGEV_THREAD_ID,
+				  ._sigev_un._tid = (pid_t)pp_sampler_tid };
+	struct pp_capabilities own;
+
+	if (timer_id < 0 && pp_timer_budget() > 0 &&
+	    pp_sys(timer_create, pp_thread_clock(pp_rights.model_tid), &event, &timer_id) == 0)
+		pp_sys(timer_settime, timer_id, 0, &times, NULL);
+	return pp_capabilities_get(0, &own) && own.permitted != 0 ? looked_ns + SLOW_INTERVAL_NS
+								  : PP_NEVER;
 }
 
 static void consider_as_model(const char *name, void *tid_ret)
@@ -64,6 +86,7 @@ static bool read_model(struct pp_task_status *status_ret)
 	pp_sys(close, status_fd);
 	status_fd = -1;
 	has_other_model = true;
+	stop_timer();
 	pp_rights.model_tid = tid;
 	pp_watch_prepare();
 	return pp_task_status_read(status_fd, true, status_ret);
@@ -103,7 +126,11 @@ const char *pp_watch_model(uint64_t now_ns)
 {
 	struct pp_task_status status;
 
+	/* A little short of the interval of the rounds, so that each has its look. */
+	if (now_ns < looked_ns + PP_FLUSH_INTERVAL_NS * 9 / 10)
+		return NULL;
 	looked_ns = now_ns;
+
 	if (!read_model(&status))
 		return has_more_capabilities() ? ENDS
 			       "the program has given up rights, and without /proc the sampler "
@@ -135,11 +162,16 @@ const char *pp_watch_model(uint64_t now_ns)
 
 static void begin_watching(void)
 {
-	status_fd = -1;
+	status_fd = timer_id = -1;
 	looked_ns = pp_now_ns();
 	compared_ns = 0;
 	has_other_model = is_probe_blind = false;
 	pp_rights.has_copied_filter = pp_rights.was_probe_denied = false;
 }
 
-const struct pp_component pp_component_watch = { .new_sampler = begin_watching };
+static void detach(enum pp_detach_reason reason __attribute__((unused)))
+{
+	stop_timer();
+}
+
+const struct pp_component pp_component_watch = { .new_sampler = begin_watching, .detach = detach };

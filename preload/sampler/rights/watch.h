@@ -12,10 +12,10 @@
 /* Open what will still be needed in a sandbox. */
 void pp_watch_prepare(void);
 
-/* When pp_watch_model next has to be called. */
-uint64_t pp_watch_due_ns(void);
-
-/* NULL, or a note that says why the sampler has to leave. */
+/* At each round. NULL, or a note that says why the sampler has to leave. */
 const char *pp_watch_model(uint64_t now_ns);
+
+/* After a round in a paused process: when the next is needed, or PP_NEVER. */
+uint64_t pp_watch_paused(void);
 
 #endif

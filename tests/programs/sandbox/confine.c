@@ -35,8 +35,8 @@ static long set_filter(int forbidden, unsigned flags)
 
 static void enter_landlock_domain(void)
 {
-	struct landlock_ruleset_attr rules = { LANDLOCK_ACCESS_FS_MAKE_DIR };
-	long fd = syscall(SYS_landlock_create_ruleset, &rules, sizeof(uint64_t), 0);
+	struct landlock_ruleset_attr rules = { LANDLOCK_ACCESS_FS_MAKE_REG };
+	long fd = syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules.handled_access_fs), 0);
 	REQUIRE(fd >= 0 && call(SYS_landlock_restrict_self, fd, 0, 0) == 0);
 }
 

@@ -48,12 +48,12 @@ static size_t drain(void)
 static __attribute__((noinline)) uint64_t capture_here(uint8_t kind, uint64_t weight)
 {
 	ucontext_t context;
-	struct pp_regs regs;
+	struct pp_origin origin = { 0 };
 
 	getcontext(&context);
-	pp_regs_from_context(&regs, &context);
+	pp_regs_from_context(&origin.regs, &context);
 	thread->capture.throttled_until_ns = 0;
-	pp_capture(thread, &regs, kind, weight, 0);
+	pp_capture(thread, &origin, kind, weight, 0);
 	return (uintptr_t)__builtin_return_address(0) - 1;
 }
 
@@ -116,11 +116,9 @@ END_TEST
 
 START_TEST(a_throttled_thread_carries_time_to_its_next_sample)
 {
-	struct pp_regs regs = { 0 };
-
 	thread = pp_thread_claim();
 	thread->capture.throttled_until_ns = PP_NEVER;
-	pp_capture(thread, &regs, PP_KIND_TIME, 400, 0);
+	pp_capture(thread, &(struct pp_origin){ 0 }, PP_KIND_TIME, 400, 0);
 	ck_assert_uint_eq(drain(), 0);
 
 	uint64_t caller = capture_here(PP_KIND_TIME, 1000);
@@ -139,6 +137,7 @@ START_TEST(a_full_buffer_counts_what_it_drops_and_recovers)
 	size_t stored = 0;
 
 	thread = pp_thread_claim();
+	pp_thread_map_buffers(thread);
 	while (pp_samples_store(thread, &sample, 0))
 		stored++;
 	sample.kind = BYTES;
@@ -181,6 +180,7 @@ static void check_next(struct pp_thread *owner, const struct pp_stream_sample *s
 START_TEST(the_sampler_reads_each_sample_once_while_more_are_stored)
 {
 	thread = pp_thread_claim();
+	pp_thread_map_buffers(thread);
 
 	GThread *writer = g_thread_new(NULL, store_many, NULL);
 

@@ -96,8 +96,23 @@ START_TEST(an_invalid_call_goes_to_the_kernel_as_it_is)
 }
 END_TEST
 
+START_TEST(a_handlers_mask_blocks_ours_until_it_returns)
+{
+	const uint64_t own = pp_signal_bit(SIGUSR1), other = pp_signal_bit(SIGINT);
+	const struct pp_host_mask open = { 0 }, blocked = { true, other };
+	struct pp_host_mask inside = pp_mask_in_handler(open, other, own | other);
+
+	ck_assert(pp_mask_blocks_ours(inside, own | other) && !pp_mask_blocks_ours(inside, other));
+	inside = pp_mask_in_handler(blocked, other, own);
+	ck_assert(pp_mask_blocks_ours(inside, own | other) && pp_mask_blocks_ours(inside, other));
+	/* Its return would go unnoticed. */
+	ck_assert(!pp_mask_in_handler(open, other, other).blocks_ours);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_test(tests, a_handlers_mask_blocks_ours_until_it_returns);
 	tcase_add_loop_test(tests, the_host_reads_back_what_the_kernel_would_have, 0, 3);
 	tcase_add_test(tests, a_mask_that_is_restored_unseen_unblocks_ours_for_good);
 	tcase_add_loop_test(tests, restoring_what_was_blocked_later_leaves_ours_blocked, 0, 2);

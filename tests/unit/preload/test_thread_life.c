@@ -58,14 +58,16 @@ START_TEST(a_block_is_reused_with_nothing_of_its_last_thread)
 
 	struct pp_thread *thread = live_thread(2), fresh = *pp_thread_claim();
 
+	pp_thread_map_buffers(thread);
+	fresh.buffers = thread->buffers;
 	memset(thread, 0xff, offsetof(struct pp_thread, slot));
-	memset(&thread->start_ns, 0xff,
-	       sizeof(*thread) + sizeof(struct pp_walk) - offsetof(struct pp_thread, start_ns));
+	thread->buffers = fresh.buffers;
+	memset(&thread->start_ns, 0xff, sizeof(*thread) - offsetof(struct pp_thread, start_ns));
 	pp_thread_release(thread);
 	ck_assert_ptr_eq(pp_thread_claim(), thread);
 	ck_assert_uint_eq(pp_threads.count, 3);
 	ck_assert_int_eq(thread->timer_id, -1);
-	ck_assert_uint_eq(pp_thread_walk(thread)->depth, 0);
+	ck_assert(!thread->capture.has_walked);
 	fresh.slot = 1;
 	fresh.start_ns = thread->start_ns;
 	ck_assert_mem_eq(thread, &fresh, sizeof(fresh));
@@ -76,11 +78,16 @@ START_TEST(the_parts_of_a_block_do_not_overlap)
 {
 	const size_t frames_size = PP_STACK_MAX_FRAMES * sizeof(uint64_t);
 	struct pp_thread *thread = pp_thread_map();
+	const stack_t altstack = pp_thread_altstack(thread);
+
+	ck_assert(pp_thread_block_extent(thread).size <= 128 << 10 && !thread->buffers);
+	ck_assert(pp_thread_of_altstack(&altstack) == thread && pp_thread_map_buffers(thread));
+
 	const struct {
 		void *start;
 		size_t size;
 	} parts[] = {
-		{ pp_thread_altstack(thread).ss_sp, PP_ALTSTACK_SIZE },
+		{ altstack.ss_sp, altstack.ss_size },
 		{ thread, sizeof(*thread) },
 		{ pp_thread_walk(thread), pp_walk_size() },
 		{ pp_thread_samples(thread), PP_SAMPLES_SIZE },
@@ -90,7 +97,7 @@ START_TEST(the_parts_of_a_block_do_not_overlap)
 		{ pp_thread_blocked_walk(thread), pp_walk_size() },
 	};
 
-	ck_assert(!pp_is_readable((uintptr_t)parts[0].start - 1));
+	ck_assert(!pp_is_readable((uintptr_t)parts[0].start - PP_ALTSTACK_OFFSET - 1));
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
 		ck_assert(!memchr(parts[i].start, 1, parts[i].size));
 		memset(parts[i].start, 1, parts[i].size);
