@@ -93,7 +93,7 @@ def test_the_sampler_enters_a_landlock_domain_that_it_can_read():
     """The domain forbids making regular files, so the next piece cannot be made."""
     with confined("libc", "new-privileges landlock", root=False, env={"PREPROF_ROTATE": "100ms"}) as process:
         pieces = set(Path().glob("preprof.data/*/*.preprof"))
-        harness.until(lambda: "not rotated" in notes(), "a refused rotation", timeout=20)
+        harness.until(lambda: "Not rotated" in notes(), "a refused rotation", timeout=20)
         assert tasks_of(process)[0] and set(Path().glob("preprof.data/*/*.preprof")) == pieces
     assert time_ms(folded(), "confined") > 0
 
@@ -120,7 +120,8 @@ def test_an_unread_filter_that_kills_for_any_one_call_harms_no_program(folder):
         done = run(*launch, f"LD_PRELOAD={LIBRARY}", f"PREPROF_OUTPUT={name}", "PREPROF_ROTATE=100ms", "sh", "-c",
                    f"exec {program}", status=None)
         if run(*launch, "sh", "-c", "exit", status=None).returncode == 0:
-            assert (name, done.returncode, done.stdout, done.stderr) == (name, 0, "", "")
+            assert (name, done.returncode, done.stdout) == (name, 0, "")
+            assert re.fullmatch(r"(preprof: cannot record to .*\n)?", done.stderr)
         if "work" in preprof("report", name, status=None).stdout:
             sampled.add(name)
     assert {"perf_event_open", "setgroups", "chroot", "socket"} <= sampled

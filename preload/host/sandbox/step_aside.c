@@ -5,6 +5,7 @@
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/rights.h"
 
 bool pp_step_aside(void)
@@ -26,8 +27,16 @@ void pp_step_back(void)
 /* A new sampler that came from any other thread could be outside the model's sandbox. */
 bool pp_step_aside_for_task(int error)
 {
+	static atomic_bool is_noted;
 	bool is_confined = pp_rights.has_followed_landlock || pp_seccomp_is_gating;
 
-	return error == EAGAIN && pp_is_active() && (!is_confined || pp_rights_is_model()) &&
-	       pp_step_aside();
+	if (error != EAGAIN || !pp_is_own_process() || (is_confined && !pp_rights_is_model()))
+		return false;
+	/* Said now, since a process that has given up rights may be unable to open its file again.
+	 */
+	if (!atomic_exchange(&is_noted, true))
+		pp_note("the program reached its limit on processes, so the sampler thread made "
+			"way, and may not have come back",
+			0);
+	return pp_step_aside();
 }

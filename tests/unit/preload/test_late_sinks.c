@@ -38,6 +38,7 @@ static struct memory_sink *open_sink(enum pp_older_code older_code)
 	pp_components = components;
 	if (!thread) {
 		thread = pp_thread_claim();
+		pp_thread_map_buffers(thread);
 		thread->tid = 7;
 	}
 	*made = (struct memory_sink){ { keep_bytes, .rate_hz = 100, .older_code = older_code },
