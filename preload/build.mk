@@ -287,6 +287,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/signals/old_actions.c \
 	preload/host/signals/receive.c \
 	preload/host/signals/send.c \
+	preload/host/signals/send.h \
 	preload/host/signals/waits.c \
 	preload/host/signals/waits.h \
 	preload/host/start/complain.c \

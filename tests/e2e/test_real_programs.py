@@ -174,7 +174,7 @@ def test_cpython(profiled, name):
     if failures:
         assert (ran, failures) == cpython_failures(*suite)[:2], printed[-10000:]
         warnings.warn(f"these fail without preprof too: {failures}")
-    assert time_ms(folded(), ";_PyEval_EvalFrameDefault") > 10
+    assert time_ms(folded(), "regrtest") > 10
 
 
 def test_rust(profiled):
@@ -198,7 +198,7 @@ def test_gdb(profiled, who):
     program = build(OVERFLOW)
     gdb = [need("gdb"), "-nx", "-batch", "-readnever", "-ex", "break puts", "-ex", "run", "-ex", "backtrace",
            "-ex", "continue"]
-    wrapper = ["-iex", "set exec-wrapper " + " ".join(map(str, profiled))]
+    wrapper = ["-iex", f"set exec-wrapper env LD_PRELOAD={harness.LIBRARY} PREPROF_MODE={profiled[-2]}"]
     printed = run(*gdb, *wrapper, program) if who == "program" else run(*profiled, *gdb, program)
     assert re.search(r"(?s)Breakpoint 1, .* in main \(\).*done\n.*exited normally", printed.stdout)
     assert "received signal" not in printed.stdout

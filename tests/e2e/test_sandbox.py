@@ -67,7 +67,8 @@ def test_the_sampler_of_a_paused_process_follows():
 
 
 @pytest.mark.parametrize("how", ["libc", "handle"])
-@pytest.mark.parametrize("steps", ["filter", "filter-for-all", "filter-for-all filter", "refused-filter"])
+@pytest.mark.parametrize("steps", ["filter", "filter-for-all", "filter-for-all filter", "refused-filter",
+                                   "unshare-elsewhere"])
 def test_the_sampler_comes_under_a_filter_that_it_can_read(how, steps):
     with confined(how, f"new-privileges {steps}", root=False) as process:
         assert_follows(process)
@@ -133,6 +134,14 @@ def test_a_filter_that_kills_for_the_trial_keeps_the_library_out_if_it_was_seen(
     program = build("tests/programs/sandbox/launch.c")
     assert harness.preloaded(program, call_number("clone"), program).stderr == ""
     assert harness.info()["unprofiled_processes"] == 1
+
+
+@needs_root
+def test_the_trial_does_not_become_the_init_of_a_new_pid_namespace():
+    program = build("tests/programs/sandbox/launch.c")
+    done = run("unshare", "--pid", program, call_number("sync"), "env", f"LD_PRELOAD={LIBRARY}", "sh", "-c",
+               "/bin/echo forked; :", root=True)
+    assert (done.stdout, done.stderr) == ("forked\n", "")
 
 
 @pytest.mark.alone

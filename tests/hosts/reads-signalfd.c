@@ -25,7 +25,9 @@ int main(void)
 	sigemptyset(&urgent);
 	sigaddset(&urgent, SIGURG);
 	sigprocmask(SIG_BLOCK, &urgent, NULL);
+	signal(SIGURG, _exit);
 	serve(signalfd(-1, &urgent, SFD_NONBLOCK));
+	REQUIRE(signal(SIGURG, SIG_DFL) == _exit && signal(SIGPROF, SIG_IGN) == SIG_DFL);
 	afterwards();
 	return 0;
 }

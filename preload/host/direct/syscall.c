@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/blocking/sys.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/process/exec.h"
 #include "preload/host/process/fork.h"
@@ -21,13 +22,19 @@
 #include "preload/host/sandbox/landlock.h"
 #include "preload/host/sandbox/seccomp.h"
 #include "preload/host/signals/actions.h"
+#include "preload/host/signals/altstack.h"
 #include "preload/host/signals/masks.h"
+#include "preload/host/signals/send.h"
 #include "preload/host/signals/waits.h"
 #include "preload/host/threads/lifetime.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/handler/restart.h"
+#include "preload/signal_safe/pure/mask.h"
+#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/rights.h"
+#include "preload/signal_safe/state/thread.h"
 
 PP_INTERPOSE(syscall);
 PP_INTERPOSE(prctl);
@@ -44,9 +51,18 @@ static void stop_if_hostile(int option, long argument)
 	if (option == PR_SET_TSC && argument == PR_TSC_SIGSEGV)
 		pp_sampler_stop(
 			"the recording ends here, since the program forbids reading the clock");
-	else if (option == PR_SET_SYSCALL_USER_DISPATCH && argument != PR_SYS_DISPATCH_OFF)
-		pp_sampler_stop("the recording ends here, since the program intercepts its own "
-				"system calls");
+	if (option != PR_SET_SYSCALL_USER_DISPATCH || argument == PR_SYS_DISPATCH_OFF)
+		return;
+	pp_sampler_stop(
+		"the recording ends here, since the program intercepts its own system calls");
+	/* A stand-in makes a system call of its own, before the host's handler can allow that. */
+	pp_actions_give_back();
+
+	stack_t installed;
+
+	if (pp_self && pp_sys(sigaltstack, NULL, &installed) == 0 &&
+	    pp_thread_of_altstack(&installed))
+		pp_altstack_remove(pp_self);
 }
 
 static long set_option(const long *a)
@@ -86,10 +102,20 @@ static long set_filter(const long *a)
 	return result;
 }
 
-/* Each signal stops a traced process until its parent, which need not be a debugger, resumes it. */
+/* These expect signals and threads, and pass SIGURG on in silence. */
+static bool is_debugger(void)
+{
+	const char *name = pp_process.program_path;
+
+	for (const char *rest; (rest = pp_find_after(name, "/"));)
+		name = rest;
+	return pp_after(name, "gdb") || pp_after(name, "lldb");
+}
+
+/* Each signal stops a traced process until its parent, which need not expect any, resumes it. */
 static void before_ptrace(long request)
 {
-	if (request != PTRACE_TRACEME || !pp_is_active())
+	if (request != PTRACE_TRACEME || !pp_is_active() || is_debugger())
 		return;
 	pp_keep_out_of_next_image();
 	pp_sampler_stop(
@@ -107,7 +133,7 @@ static bool set_signals(long number, const long *a, long *result_ret)
 	size_t size =
 		number == SYS_rt_sigaction ? sizeof(struct pp_kernel_action) : sizeof(uint64_t);
 
-	if (!pp_is_active() || a[3] != sizeof(uint64_t) || !can_access(a[1], size) ||
+	if (!pp_process.pid || a[3] != sizeof(uint64_t) || !can_access(a[1], size) ||
 	    !can_access(a[2], size))
 		return false;
 	if (number == SYS_rt_sigaction)
@@ -117,9 +143,38 @@ static bool set_signals(long number, const long *a, long *result_ret)
 	return true;
 }
 
+/*
+ * By way of our function of the same name. The one that it wraps may be a library's own, made of
+ * syscall() for want of one in an old libc, and that call is then passed on.
+ */
+static bool call_function(long number, const long *a, long *result_ret)
+{
+	static __thread bool is_inside;
+
+	if (is_inside || !pp_process.pid ||
+	    (number == SYS_sigaltstack &&
+	     !(can_access(a[0], sizeof(stack_t)) && can_access(a[1], sizeof(stack_t)))))
+		return false;
+	is_inside = true;
+	if (number == SYS_unshare)
+		*result_ret = unshare((int)a[0]);
+	else if (number == SYS_setns)
+		*result_ret = setns((int)a[0], (int)a[1]);
+	else if (number == SYS_chroot)
+		*result_ret = chroot((const char *)a[0]);
+	else if (number == SYS_mlockall)
+		*result_ret = mlockall((int)a[0]);
+	else
+		*result_ret = sigaltstack((const stack_t *)a[0], (stack_t *)a[1]);
+	is_inside = false;
+	return true;
+}
+
 static long wait_through_samples(long number, const long *a)
 {
-	const struct pp_wait wait = pp_wait_begin(NULL);
+	sigset_t mask;
+	const struct pp_wait wait =
+		pp_wait_begin(pp_wait_mask_of(number, a, &PP_SIGNAL_BITS(&mask)) ? &mask : NULL);
 	long result;
 
 	do
@@ -197,28 +252,14 @@ static __attribute__((noinline)) bool intercept(long number, const long *a, long
 		*result_ret = exec_directly(number, a);
 		return true;
 	case SYS_unshare:
-		*result_ret = unshare((int)a[0]);
-		return true;
 	case SYS_setns:
-		*result_ret = setns((int)a[0], (int)a[1]);
-		return true;
 	case SYS_chroot:
-		*result_ret = chroot((const char *)a[0]);
-		return true;
 	case SYS_mlockall:
-		*result_ret = mlockall((int)a[0]);
-		return true;
-	case SYS_tgkill:
-		if (!pp_is_active())
-			return false;
-		*result_ret = tgkill((int)a[0], (int)a[1], (int)a[2]);
-		return true;
 	case SYS_sigaltstack:
-		if (!pp_is_active() || !can_access(a[0], sizeof(stack_t)) ||
-		    !can_access(a[1], sizeof(stack_t)))
-			return false;
-		*result_ret = sigaltstack((const stack_t *)a[0], (stack_t *)a[1]);
-		return true;
+		return call_function(number, a, result_ret);
+	case SYS_tgkill:
+		*result_ret = -1;
+		return !pp_send_prepare((int)a[0], (int)a[1], (int)a[2]);
 	case SYS_rt_sigaction:
 	case SYS_rt_sigprocmask:
 		return set_signals(number, a, result_ret);

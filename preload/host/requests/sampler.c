@@ -1,12 +1,14 @@
 #include "preload/host/requests/sampler.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "preload/blocking/sys.h"
 #include "preload/host/requests/task_limit.h"
 #include "preload/sampler/main/jobs.h"
 #include "preload/sampler/main/sampler.h"
 #include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sampler_stack.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/state/process.h"
@@ -19,11 +21,15 @@
  */
 static long clone_sampler(void)
 {
+	if (!pp_sampler_stack && (pp_sampler_stack = pp_map(PP_SAMPLER_STACK_SIZE)))
+		pp_sys(mprotect, pp_sampler_stack, PP_PAGE_SIZE, PROT_NONE);
+	if (!pp_sampler_stack)
+		return -ENOMEM;
 	pp_seccomp_bind_sampler();
 	if (!pp_seccomp_allows(PP_CALL(clone), (const long[6]){ PP_SAMPLER_CLONE_FLAGS }))
 		return -EPERM;
-	return pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, pp_sampler_stack_top(), &pp_sampler_tid,
-			     pp_arch_dummy_tls(), pp_sampler_main);
+	return pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, pp_sampler_stack + PP_SAMPLER_STACK_SIZE,
+			     &pp_sampler_tid, pp_arch_dummy_tls(), pp_sampler_main);
 }
 
 static long clone_within_limits(void)

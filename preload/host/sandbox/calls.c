@@ -76,14 +76,19 @@ bool pp_listed_call(size_t index, struct pp_listed_call *call_ret)
 bool pp_call_is_essential(enum pp_syscall number)
 {
 	static const uint16_t essential[] = {
-		PP_CALL_clock_gettime, PP_CALL_clone,		PP_CALL_close,
-		PP_CALL_exit,	       PP_CALL_exit_group,	PP_CALL_futex,
-		PP_CALL_getpid,	       PP_CALL_gettid,		PP_CALL_madvise,
-		PP_CALL_mmap,	       PP_CALL_munmap,		PP_CALL_openat,
-		PP_CALL_prlimit64,     PP_CALL_pwrite64,	PP_CALL_read,
-		PP_CALL_rt_sigaction,  PP_CALL_rt_sigprocmask,	PP_CALL_rt_sigqueueinfo,
-		PP_CALL_rt_sigreturn,  PP_CALL_rt_sigtimedwait, PP_CALL_rt_tgsigqueueinfo,
-		PP_CALL_sigaltstack,   PP_CALL_tgkill,		PP_CALL_wait4,
+		PP_CALL_clock_gettime,	 PP_CALL_clone,
+		PP_CALL_close,		 PP_CALL_exit,
+		PP_CALL_exit_group,	 PP_CALL_futex,
+		PP_CALL_getpid,		 PP_CALL_gettid,
+		PP_CALL_madvise,	 PP_CALL_mmap,
+		PP_CALL_munmap,		 PP_CALL_newfstatat,
+		PP_CALL_openat,		 PP_CALL_prlimit64,
+		PP_CALL_pwrite64,	 PP_CALL_read,
+		PP_CALL_rt_sigaction,	 PP_CALL_rt_sigprocmask,
+		PP_CALL_rt_sigqueueinfo, PP_CALL_rt_sigreturn,
+		PP_CALL_rt_sigtimedwait, PP_CALL_rt_tgsigqueueinfo,
+		PP_CALL_sigaltstack,	 PP_CALL_tgkill,
+		PP_CALL_wait4,
 	};
 
 	for (size_t i = 0; i < PP_COUNT_OF(essential); i++) {

@@ -8,9 +8,17 @@
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/rights.h"
 
+/* A new sampler that came from any other thread could be outside the model's sandbox. */
+static bool may_step_aside(void)
+{
+	bool is_confined = pp_rights.has_followed_landlock || pp_seccomp_count_on_sampler() > 0;
+
+	return is_confined ? pp_rights_is_model() : pp_is_own_process();
+}
+
 bool pp_step_aside(void)
 {
-	return pp_sampler_join(PP_DETACH_SUSPEND, 0);
+	return may_step_aside() && pp_sampler_join(PP_DETACH_SUSPEND, 0);
 }
 
 void pp_step_back(void)
@@ -24,13 +32,11 @@ void pp_step_back(void)
 	errno = error;
 }
 
-/* A new sampler that came from any other thread could be outside the model's sandbox. */
 bool pp_step_aside_for_task(int error)
 {
 	static atomic_bool is_noted;
-	bool is_confined = pp_rights.has_followed_landlock || pp_seccomp_is_gating;
 
-	if (error != EAGAIN || !pp_is_own_process() || (is_confined && !pp_rights_is_model()))
+	if (error != EAGAIN || !may_step_aside())
 		return false;
 	/* Said now, since a process that has given up rights may be unable to open its file again.
 	 */

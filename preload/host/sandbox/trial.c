@@ -1,10 +1,12 @@
 #include "preload/host/sandbox/trial.h"
 
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "preload/blocking/lock.h"
@@ -13,7 +15,6 @@
 #include "preload/host/sandbox/calls.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/base/sampler_stack.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/pure/mask.h"
 
@@ -39,6 +40,18 @@ static void forbid_core_dump(void)
 		pp_sys(prlimit64, 0, RLIMIT_CORE, (&(struct rlimit){ 0, 0 }), NULL);
 }
 
+/* After unshare(CLONE_NEWPID) the next child may be the namespace's init, and its exit ends that.
+ */
+static bool would_be_init(void)
+{
+	struct stat own, childs = { 0 };
+
+	if (pp_sys(newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid", &own, 0) != 0)
+		return false;
+	pp_sys(newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid_for_children", &childs, 0);
+	return childs.st_ino != own.st_ino;
+}
+
 /*
  * Returns 0 in the child; and in the parent, once the child has ended, 1 or a negative errno. A
  * child with no exit signal raises no SIGCHLD, and wait() passes over it. With every signal
@@ -46,7 +59,7 @@ static void forbid_core_dump(void)
  */
 static long fork_unseen(struct findings *findings)
 {
-	long pid = pp_sys(clone, CLONE_VFORK, 0, 0, 0, 0);
+	long pid = would_be_init() ? -EINVAL : pp_sys(clone, CLONE_VFORK, 0, 0, 0, 0);
 
 	if (pid == 0) {
 		forbid_core_dump();
@@ -77,8 +90,9 @@ static _Noreturn void end_thread(void)
 static void try_thread(void)
 {
 	static _Atomic uint32_t tid;
+	static _Alignas(64) char stack[2048];
 
-	pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, pp_sampler_stack_top(), &tid, pp_arch_dummy_tls(),
+	pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, stack + sizeof(stack), &tid, pp_arch_dummy_tls(),
 		      end_thread);
 	for (uint32_t seen; (seen = tid) != 0;)
 		pp_futex_wait(&tid, seen, PP_MS_NS);

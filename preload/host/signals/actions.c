@@ -1,10 +1,13 @@
 #include "preload/host/signals/actions.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <signal.h>
 
+#include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/signal_safe/base/fault_guard.h"
+#include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/handler/handler.h"
 #include "preload/signal_safe/handler/stand_in.h"
@@ -19,7 +22,8 @@ PP_INTERPOSE(sigaction);
 /* The way to the kernel: through libc, or around it, as the host's call went. */
 typedef int set_action_fn(int number, const struct sigaction *action, struct sigaction *old_ret);
 
-static bool is_taken;
+static _Atomic bool is_taken;
+static bool holds_default_faults;
 
 /* A library's constructor may set handlers before ours has run. */
 bool pp_actions_are_emulated(void)
@@ -55,30 +59,29 @@ static int set_directly(int number, const struct sigaction *action, struct sigac
 	return result < 0 ? -1 : 0;
 }
 
-/* Whether a handler of ours is to stay installed for it, whatever the host sets. */
-static bool is_held(int number, sighandler_t handler)
+/* Go blocks every signal in its handlers, and runs them on the alternate stack. */
+static bool looks_like_gos(const struct pp_kernel_action *action)
 {
-	return is_taken && pp_is_active() &&
-	       (number == pp_signal || (pp_is_fault_signal(number) && handler != SIG_IGN));
+	const unsigned flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+
+	return pp_is_function(action->handler) && (action->flags & flags) == flags &&
+	       (action->mask | pp_signal_bit(PP_SIGCANCEL) | pp_signal_bit(PP_SIGSETXID)) ==
+		       UINT64_MAX;
 }
 
-static void believe(int number, const struct sigaction *action)
+/* Its build id proves that it is Go, but may have been left out. */
+static void believe(const struct pp_kernel_action *action)
 {
-	struct pp_host_action *believed = &pp_host_actions[number];
-	bool is_go = number == SIGURG && pp_is_function(action->sa_handler) &&
-		     pp_modules_is_go((uintptr_t)action->sa_handler);
+	bool is_go = pp_signal == SIGURG && pp_is_function(action->handler) &&
+		     pp_modules_is_go((uintptr_t)action->handler);
 
 	/* In this order, pp_host_shares_signal is true only while the handler is Go's. */
-	if (number == pp_signal && !is_go)
+	if (!is_go)
 		pp_host_shares_signal = false;
-	if (is_go)
-		pp_host_has_go = true;
-	believed->flags = action->sa_flags;
-	believed->mask = PP_SIGNAL_BITS(&action->sa_mask) &
-			 ~(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP));
-	believed->handler = action->sa_handler;
-	if (number == pp_signal && is_go)
-		pp_host_shares_signal = true;
+	pp_host_action.flags = action->flags;
+	pp_host_action.mask = action->mask & ~(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP));
+	pp_host_action.handler = action->handler;
+	pp_host_shares_signal = is_go;
 }
 
 /*
@@ -87,7 +90,7 @@ static void believe(int number, const struct sigaction *action)
  */
 static struct pp_kernel_action our_action(void)
 {
-	const struct pp_host_action *host = &pp_host_actions[pp_signal];
+	const struct pp_host_action *host = &pp_host_action;
 	bool restarts = !pp_is_function(host->handler) || (host->flags & SA_RESTART);
 
 	return (struct pp_kernel_action){ pp_handler,
@@ -96,90 +99,72 @@ static struct pp_kernel_action our_action(void)
 					  pp_sigreturn, ~PP_FAULT_SIGNALS };
 }
 
-/* What is installed for an action that the host now believes in. */
+/* A vfork child shares our memory but not the actions, so it installs what it is given for ours. */
 static struct sigaction in_place_of(int number, const struct sigaction *action)
 {
-	struct pp_kernel_action real =
-		number == pp_signal && is_held(number, NULL)
-			? our_action()
-			: pp_stand_in_action(number, action->sa_handler, action->sa_flags,
-					     PP_SIGNAL_BITS(&action->sa_mask));
+	struct pp_kernel_action real = to_kernel(action);
 
-	if (!real.restorer) {
-		real.restorer =
-			action->sa_flags & PP_SA_RESTORER ? action->sa_restorer : pp_sigreturn;
-		real.flags |= PP_SA_RESTORER;
+	if (!pp_actions_are_emulated() || real.handler == pp_handler ||
+	    pp_stood_in_for(real.handler))
+		return *action;
+	if (number == SIGURG && looks_like_gos(&real))
+		pp_host_has_go = true;
+	if (number == pp_signal && is_taken && pp_is_own_process()) {
+		believe(&real);
+		real = our_action();
+	} else if (pp_is_function(real.handler) ||
+		   (pp_is_fault_signal(number) && real.handler == SIG_DFL && holds_default_faults &&
+		    pp_is_active())) {
+		pp_stand_in_for(number, &real);
 	}
+	if (pp_is_fault_signal(number) && !pp_stood_in_for(real.handler) && pp_is_own_process())
+		pp_faults_are_caught = false;
 	return from_kernel(&real);
 }
 
-static bool is_our_handler(const void *handler)
-{
-	return handler == pp_handler || handler == pp_stand_in;
-}
+/* The last stand-in of each signal that has SA_RESETHAND, whose flags and mask stay behind. */
+static const struct pp_host_action *_Atomic resetting[NSIG];
 
-/* Turn an installed action into the one that the host set. */
-static void as_set(struct sigaction *action, const struct pp_kernel_action *believed)
+/* Turn an installed action into the one that the host set. `ours` is that for our signal. */
+static void as_set(int number, struct sigaction *action, const struct pp_host_action *ours)
 {
-	/* SA_RESETHAND leaves the flags and the mask. */
-	bool was_reset = action->sa_handler == SIG_DFL &&
-			 (action->sa_flags & believed->flags & SA_RESETHAND);
+	bool was_reset = action->sa_handler == SIG_DFL && (action->sa_flags & SA_RESETHAND);
+	const struct pp_host_action *set = action->sa_sigaction == pp_handler ? ours
+					   : was_reset			      ? resetting[number]
+						       : pp_stood_in_for(action->sa_handler);
 
-	if (!was_reset && !is_our_handler(action->sa_handler))
+	if (!set)
 		return;
 	if (!was_reset)
-		action->sa_handler = believed->handler;
-	action->sa_flags = (int)believed->flags;
-	PP_SIGNAL_BITS(&action->sa_mask) = believed->mask;
-	if (was_reset || pp_is_function(believed->handler))
-		action->sa_flags |= PP_SA_RESTORER;
+		action->sa_handler = set->handler;
+	action->sa_flags = (int)set->flags | (pp_is_function(set->handler) ? PP_SA_RESTORER : 0);
+	PP_SIGNAL_BITS(&action->sa_mask) = set->mask;
 }
 
-/*
- * The table changes first, so that our handler finds an entry. A vfork child shares the table but
- * not the actions, so it installs what it is given.
- */
 static int change(set_action_fn *set, int number, const struct sigaction *action,
 		  struct sigaction *old_ret)
 {
-	const struct pp_host_action *entry = &pp_host_actions[number];
-	const struct pp_kernel_action before = { .handler = entry->handler,
-						 .flags = entry->flags,
-						 .mask = entry->mask };
-	struct sigaction real;
+	/* libc refuses its own two signals. */
+	if (number <= 0 || number >= NSIG || number == PP_SIGCANCEL || number == PP_SIGSETXID)
+		return set(number, action, old_ret);
+	const struct pp_host_action before = { pp_host_action.handler, pp_host_action.mask,
+					       pp_host_action.flags };
+	const struct sigaction real =
+		action ? in_place_of(number, action) : (struct sigaction){ 0 };
 
-	if (action && !is_our_handler(action->sa_handler) &&
-	    (pp_is_function(action->sa_handler) || is_held(number, action->sa_handler)) &&
-	    !pp_is_vfork_child()) {
-		believe(number, action);
-		real = in_place_of(number, action);
-		action = &real;
-		/*
-		 * An interposer after us, such as a sanitizer's, must not wrap the sampling
-		 * handler.
-		 */
-		if (real.sa_sigaction == pp_handler)
-			set = set_directly;
-	} else if (action && pp_is_fault_signal(number) && action->sa_handler == SIG_IGN) {
-		pp_faults_are_caught = false;
-	}
-	if (set(number, action, old_ret) != 0)
+	/* An interposer after us, such as a sanitizer's, must not wrap the sampling handler. */
+	if ((real.sa_sigaction == pp_handler ? set_directly : set)(number, action ? &real : NULL,
+								   old_ret) != 0)
 		return -1;
 	if (old_ret)
-		as_set(old_ret, &before);
+		as_set(number, old_ret, &before);
+	if (real.sa_flags & SA_RESETHAND)
+		resetting[number] = pp_stood_in_for(real.sa_handler);
 	return 0;
-}
-
-static bool is_emulated(int number)
-{
-	return number > 0 && number < NSIG && pp_actions_are_emulated();
 }
 
 PP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old_ret)
 {
-	/* libc refuses its own two signals. */
-	if (!is_emulated(number) || number == PP_SIGCANCEL || number == PP_SIGSETXID)
-		return PP_REAL(sigaction)(number, action, old_ret);
 	return change(PP_REAL(sigaction), number, action, old_ret);
 }
 
@@ -193,9 +178,8 @@ long pp_actions_call(int number, const struct pp_kernel_action *action,
 	/* A tool can wrap our handler this way, by reading the action and setting a changed copy.
 	 */
 	bool is_about_ours = number == pp_signal && (!action || action->restorer == pp_sigreturn);
-	int result = is_emulated(number) && !is_about_ours
-			     ? change(set_directly, number, given, &old)
-			     : set_directly(number, given, &old);
+	int result = !is_about_ours ? change(set_directly, number, given, &old)
+				    : set_directly(number, given, &old);
 
 	if (result == 0 && old_ret)
 		*old_ret = to_kernel(&old);
@@ -214,17 +198,31 @@ static void set_again(int number)
 void pp_actions_take_signal(int number)
 {
 	int old = pp_signal;
+	struct sigaction olds;
+	bool gives_back = old != number && change(set_directly, old, NULL, &olds) == 0;
 
 	pp_signal = number;
 	set_again(number);
-	if (old != number)
-		set_again(old);
+	if (gives_back)
+		change(set_directly, old, &olds, NULL);
+}
+
+void pp_actions_give_back(void)
+{
+	if (!atomic_exchange(&is_taken, false))
+		return;
+	for (int number = 1; number < NSIG; number++) {
+		void *handler = pp_real_action(number).handler;
+
+		if (handler == pp_handler || pp_stood_in_for(handler))
+			set_again(number);
+	}
 }
 
 bool pp_actions_ignore_for_exec(void)
 {
 	/* A vfork child may have set an action of its own. */
-	if (!is_taken || pp_host_actions[pp_signal].handler != SIG_IGN ||
+	if (!is_taken || pp_host_action.handler != SIG_IGN ||
 	    pp_real_action(pp_signal).handler != pp_handler)
 		return false;
 	return set_directly(pp_signal, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL) == 0;
@@ -237,11 +235,19 @@ void pp_actions_exec_failed(void)
 	pp_sys(rt_sigaction, pp_signal, &ours, NULL, sizeof(ours.mask));
 }
 
+/*
+ * An interposer after us, such as the JVM's libjsig, would take a stand-in for the default action
+ * to be a handler of the program's, and leave its crashes to that.
+ */
 static void start(void)
 {
-	is_taken = true;
+	struct pp_loaded_object next, libc;
+
+	holds_default_faults = pp_loader_find((uintptr_t)PP_REAL(sigaction), &next) &&
+			       pp_loader_find((uintptr_t)gnu_get_libc_version(), &libc) &&
+			       next.map == libc.map;
+	is_taken = pp_faults_are_caught = true;
 	pp_actions_take_signal(SIGURG);
-	pp_faults_are_caught = true;
 	set_again(SIGSEGV);
 	set_again(SIGBUS);
 }

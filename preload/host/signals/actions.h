@@ -13,6 +13,9 @@
 /* Install the handler for `number`, and give back the signal that was ours before, if any. */
 void pp_actions_take_signal(int number);
 
+/* Install the actions that the host believes in, and leave all later ones alone. */
+void pp_actions_give_back(void);
+
 /* False in a process that the library stays out of. */
 bool pp_actions_are_emulated(void);
 

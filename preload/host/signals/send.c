@@ -1,8 +1,5 @@
-/*
- * The interposed calls that send a signal to one thread. The kernel drops our signal while a
- * sample's is pending, so the thread is told that it is owed one (handler/forward.h).
- * Context: the program's threads, in their handlers too.
- */
+#include "preload/host/signals/send.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -51,15 +48,20 @@ PP_EXPORT int raise(int number)
  * A program that signals each thread in /proc/self/task would wait for the sampler's answer. It has
  * to allow for threads that have just ended, so the sampler looks like one.
  */
-PP_EXPORT int tgkill(pid_t pid, pid_t tid, int number)
+bool pp_send_prepare(int pid, int tid, int number)
 {
 	bool is_own = pid == (pid_t)pp_process.pid && tid > 0;
 
 	if (is_own && tid == (pid_t)pp_sampler_tid) {
 		errno = ESRCH;
-		return -1;
+		return false;
 	}
 	if (is_own && number == pp_signal)
 		owe(pp_thread_find(tid));
-	return PP_REAL(tgkill)(pid, tid, number);
+	return true;
+}
+
+PP_EXPORT int tgkill(pid_t pid, pid_t tid, int number)
+{
+	return pp_send_prepare(pid, tid, number) ? PP_REAL(tgkill)(pid, tid, number) : -1;
 }

@@ -67,6 +67,15 @@ static void keep_arguments(int argc, char **argv)
 	pp_process.arguments = (struct pp_bytes){ words, pp_mask_secrets(words, size) };
 }
 
+/* The original lies on the first thread's stack, which the host may put under a protection key. */
+static const char *copy_of(const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *copy = pp_arena_allocate(size);
+
+	return copy ? memcpy(copy, text, size) : "";
+}
+
 bool pp_image_describe(int argc, char **argv)
 {
 	struct timespec tick = { 0, 4 * PP_MS_NS };
@@ -87,6 +96,6 @@ bool pp_image_describe(int argc, char **argv)
 	pp_process.tick_ns = tick.tv_nsec;
 	pp_process.stack_top_avma = (uintptr_t)argv;
 	pp_process.vdso_avma = getauxval(AT_SYSINFO_EHDR);
-	pp_process.program_path = (const char *)getauxval(AT_EXECFN) ?: "";
+	pp_process.program_path = copy_of((const char *)getauxval(AT_EXECFN) ?: "");
 	return true;
 }

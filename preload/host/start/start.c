@@ -1,6 +1,5 @@
 /* The library's constructor. Context: the program's first thread, before main. */
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include "preload/host/libc/eligible.h"
 #include "preload/host/libc/interpose.h"
@@ -9,10 +8,7 @@
 #include "preload/host/sandbox/trial.h"
 #include "preload/host/start/complain.h"
 #include "preload/host/start/image.h"
-#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/base/sampler_stack.h"
-#include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 
@@ -50,7 +46,6 @@ static void start_recording(enum pp_trial_result filters)
 		return;
 	}
 	PP_COMPONENTS_CALL(start);
-	pp_sys(mprotect, pp_sampler_stack_bottom(), PP_PAGE_SIZE, PROT_NONE);
 
 	long result = pp_sampler_start(!pp_process.began_run);
 

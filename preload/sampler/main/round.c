@@ -104,8 +104,7 @@ static void write_out(uint64_t now_ns)
 	if (is_due && !has_samples)
 		check_silence();
 	if (is_due)
-		pp_faults_are_caught = pp_real_action(SIGSEGV).handler == pp_stand_in &&
-				       pp_real_action(SIGBUS).handler == pp_stand_in;
+		pp_faults_are_caught = pp_stand_ins_catch_faults();
 	if (is_due && pp_plan.period_ns > 0)
 		pp_adopt_threads(now_ns);
 	if (is_due && pp_plan.period_ns > 0 && !was_handler_removed)

@@ -57,6 +57,7 @@ uint64_t pp_watch_paused(void)
 				  ._sigev_un._tid = (pid_t)pp_sampler_tid };
 	struct pp_capabilities own;
 
+	pp_watch_prepare();
 	if (timer_id < 0 && pp_timer_budget() > 0 &&
 	    pp_sys(timer_create, pp_thread_clock(pp_rights.model_tid), &event, &timer_id) == 0)
 		pp_sys(timer_settime, timer_id, 0, &times, NULL);

@@ -7,6 +7,7 @@
 #include "preload/sampler/proc/mappings.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/base/sampler_stack.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
 #include "preload/signal_safe/state/thread_table.h"
@@ -30,6 +31,9 @@ static struct pp_extent next_of_ours(uint64_t avma)
 						   (library.end_avma & -(uint64_t)PP_PAGE_SIZE) -
 							   library.start_avma },
 			       avma);
+	keep_if_sooner(&soonest,
+		       (struct pp_extent){ (uintptr_t)pp_sampler_stack, PP_SAMPLER_STACK_SIZE },
+		       avma);
 	PP_FOR_EACH_THREAD(thread) {
 		keep_if_sooner(&soonest, pp_thread_block_extent(thread), avma);
 		keep_if_sooner(&soonest, pp_thread_buffers_extent(thread), avma);

@@ -38,9 +38,10 @@ struct pp_delivery {
 	bool sets_mask;	 /* install `mask`, once sp is at the frame */
 	bool was_called; /* given: not entered by the kernel, but called by a handler that passes it
 			    on */
+	uint32_t entry;	 /* given: which of those of PP_DEFINE_SIGNAL_ENTRIES was entered */
 };
 
-/* For PP_DEFINE_SIGNAL_ENTRY. `delivery` starts as zeros, but for `was_called`. */
+/* For PP_DEFINE_SIGNAL_ENTRY. `delivery` starts as zeros, but for what is given. */
 typedef void pp_dispatcher(int number, siginfo_t *info, ucontext_t *context,
 			   struct pp_delivery *delivery);
 

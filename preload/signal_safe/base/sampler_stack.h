@@ -2,13 +2,17 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_SAMPLER_STACK_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_SAMPLER_STACK_H
 
+#include <stdbool.h>
+
 #include "preload/signal_safe/pure/common.h"
 
-/* Where the stack begins; it grows down from there. */
-void *pp_sampler_stack_top(void);
+enum { PP_SAMPLER_STACK_SIZE = 256 << 10 };
 
-/* Its lowest page, which is made a guard page. */
-void *pp_sampler_stack_bottom(void);
+/*
+ * Its lowest address, where it has a guard page; NULL before the first sampler. It is not in the
+ * library's own data, all of which leak checkers and garbage collectors read.
+ */
+extern char *_Atomic pp_sampler_stack;
 
 bool pp_on_sampler(void);
 

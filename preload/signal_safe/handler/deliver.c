@@ -4,7 +4,6 @@
 
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/pure/mask.h"
-#include "preload/signal_safe/state/host_signals.h"
 
 /*
  * Send it again with the siginfo that it came with. The kernel accepts an si_code of its own, or
@@ -12,12 +11,13 @@
  */
 static void send_again(int number, siginfo_t *info, bool is_for_thread)
 {
-	long tid = pp_sys(gettid);
+	long pid = pp_sys(getpid), tid = pp_sys(gettid);
+	long result = !info	      ? -EINVAL
+		      : is_for_thread ? pp_sys(rt_tgsigqueueinfo, pid, tid, number, info)
+				      : pp_sys(rt_sigqueueinfo, tid, number, info);
 
-	if (is_for_thread)
-		pp_sys(rt_tgsigqueueinfo, pp_sys(getpid), tid, number, info);
-	else
-		pp_sys(rt_sigqueueinfo, tid, number, info);
+	if (result != 0)
+		pp_sys(tgkill, pid, tid, number);
 }
 
 void pp_deliver_later(int number, siginfo_t *info, ucontext_t *context)
@@ -35,8 +35,10 @@ static void take_fatal_default(int number, siginfo_t *info, ucontext_t *context)
 {
 	bool is_reset = pp_sys(rt_sigaction, number, &(struct pp_kernel_action){ 0 }, NULL, 8) == 0;
 
-	if (!context)
+	if (!context) {
+		send_again(number, NULL, true);
 		return;
+	}
 	if (!is_reset)
 		PP_SIGNAL_BITS(&context->uc_sigmask) |= pp_signal_bit(number);
 	if (!pp_is_fault_signal(number) || info->si_code <= 0 ||
@@ -105,15 +107,13 @@ static uint64_t enter_mask(struct pp_thread *thread, int number, uint64_t before
 	return before | (added & ~ours);
 }
 
-void pp_deliver(struct pp_thread *thread, int number, siginfo_t *info, ucontext_t *context,
-		bool are_all_blocked, struct pp_delivery *delivery)
+void pp_deliver(struct pp_thread *thread, const struct pp_host_action *action, int number,
+		siginfo_t *info, ucontext_t *context, struct pp_delivery *delivery)
 {
-	struct pp_host_action *action = &pp_host_actions[number];
 	unsigned flags = action->flags;
-	/* For any other signal the kernel resets the installed action. */
-	bool resets = (flags & SA_RESETHAND) && (number == pp_signal || pp_is_fault_signal(number));
-	sighandler_t handler =
-		resets ? atomic_exchange(&action->handler, SIG_DFL) : action->handler;
+	sighandler_t handler = action == &pp_host_action && (flags & SA_RESETHAND)
+				       ? atomic_exchange(&pp_host_action.handler, SIG_DFL)
+				       : action->handler;
 
 	if (handler == SIG_DFL && number != SIGURG)
 		take_fatal_default(number, info, context);
@@ -125,8 +125,7 @@ void pp_deliver(struct pp_thread *thread, int number, siginfo_t *info, ucontext_
 	delivery->mask =
 		enter_mask(thread, number, interrupted_mask(thread, context),
 			   action->mask | (flags & SA_NODEFER ? 0 : pp_signal_bit(number)));
-	delivery->sets_mask =
-		are_all_blocked && pp_sys_may(rt_sigprocmask, SIG_SETMASK, &delivery->mask, 0, 8);
+	delivery->sets_mask &= pp_sys_may(rt_sigprocmask, SIG_SETMASK, &delivery->mask, 0, 8);
 	/* This EINTR is the host's. A sample that comes as its handler returns must not undo it. */
 	if (pp_context_has_returned(context, -EINTR))
 		pp_context_forget_call(context);

@@ -3,6 +3,7 @@
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/handler/deliver.h"
 #include "preload/signal_safe/pure/mask.h"
+#include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/timer.h"
 
@@ -14,7 +15,8 @@ void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *co
 	/* If it is in the saved mask, a call such as ppoll has let it in. */
 	if (!thread || (mask & pp_signal_bit(info->si_signo)) ||
 	    !pp_mask_blocks_ours(thread->host.mask, mask)) {
-		pp_deliver(thread, info->si_signo, info, context, true, delivery);
+
+		pp_deliver(thread, &pp_host_action, info->si_signo, info, context, delivery);
 		return;
 	}
 	/* The signal has to stay pending, so this thread takes no samples until it is unblocked. */

@@ -7,7 +7,7 @@
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/state/thread.h"
 
-/* Deliver it, or leave it pending if the host believes it blocked. `thread` may be NULL. */
+/* As pp_deliver, or leave it pending if the host believes it blocked. `thread` may be NULL. */
 void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *context,
 		       struct pp_delivery *delivery);
 

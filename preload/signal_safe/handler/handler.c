@@ -132,10 +132,11 @@ dispatch_ours(int number, siginfo_t *info, ucontext_t *context, struct pp_delive
 		is_sample ? thread && thread->host.is_owed && pp_forward_take_owed(thread, info)
 			  : !thread || !pp_forward_is_duplicate(thread, info);
 
+	delivery->sets_mask = true;
 	if (is_hosts)
 		pp_forward_signal(thread, info, context, delivery);
 	else if (pp_host_shares_signal)
-		pp_deliver(thread, number, info, context, true, delivery);
+		pp_deliver(thread, &pp_host_action, number, info, context, delivery);
 	else if (pp_context_has_returned(context, -EINTR))
 		pp_restart_interrupted_wait(thread, context);
 }

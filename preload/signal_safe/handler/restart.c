@@ -61,20 +61,19 @@ void pp_restart_cancel_if_interrupted(ucontext_t *context)
 	}
 }
 
-/* The mask that a call sets for as long as it waits. False if it sets none. */
-static bool read_wait_mask(const ucontext_t *context, long call, uint64_t *mask_ret)
+bool pp_wait_mask_of(long call, const long *arguments, uint64_t *mask_ret)
 {
 	struct pp_memory memory = { .target = &pp_own_memory };
 	uint64_t avma = 0;
 
 	if (call == SYS_rt_sigsuspend)
-		avma = pp_context_argument(context, 0);
+		avma = arguments[0];
 	else if (call == SYS_ppoll)
-		avma = pp_context_argument(context, 3);
+		avma = arguments[3];
 	else if (call == SYS_epoll_pwait || call == SYS_epoll_pwait2)
-		avma = pp_context_argument(context, 4);
+		avma = arguments[4];
 	else if (call == SYS_pselect6) /* a pointer to the mask's address and size */
-		pp_memory_word(&memory, pp_context_argument(context, 5), &avma);
+		pp_memory_word(&memory, arguments[5], &avma);
 	return avma != 0 && pp_memory_word(&memory, avma, mask_ret);
 }
 
@@ -120,9 +119,12 @@ void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context)
 {
 	long call =
 		is_code_readable(context, PP_CALL_SITE_SIZE) ? pp_context_call_number(context) : -1;
+	long arguments[6];
 	uint64_t wait_mask;
 
-	if (read_wait_mask(context, call, &wait_mask)) {
+	for (unsigned i = 0; i < PP_COUNT_OF(arguments); i++)
+		arguments[i] = (long)pp_context_argument(context, i);
+	if (pp_wait_mask_of(call, arguments, &wait_mask)) {
 		/*
 		 * ppoll and its like unblock signals while they wait, and block them again after
 		 * the first handler. If that was ours, it either woke the wait itself or has shut

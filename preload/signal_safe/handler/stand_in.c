@@ -5,30 +5,78 @@
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/handler/deliver.h"
 #include "preload/signal_safe/pure/mask.h"
-#include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/thread.h"
 #include "preload/signal_safe/state/thread_table.h"
 
-/*
- * A frame that lands on our alternate stack has to be moved off it before any other signal comes.
- */
-static bool blocks_all(const void *handler, unsigned flags)
+#define STAND_INS 512
+
+PP_DEFINE_SIGNAL_ENTRIES(pp_stand_ins, STAND_INS, dispatch_for_host);
+extern const char pp_stand_ins[STAND_INS][PP_SIGNAL_ENTRY_SIZE]
+	__attribute__((visibility("hidden")));
+
+/* The first stands for the default action of a fault. */
+static struct pp_host_action actions[STAND_INS];
+static _Atomic bool is_filled[STAND_INS];
+static _Atomic uint32_t last_used;
+
+/* STAND_INS if there is no room. Two threads may each add the same action, which does no harm. */
+static uint32_t index_of(const struct pp_kernel_action *action)
 {
-	return !pp_is_function(handler) || (flags & SA_ONSTACK);
+	uint64_t mask = action->mask & ~(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP));
+	uint32_t index = 1;
+
+	if (action->handler == SIG_DFL)
+		return 0;
+	for (; index <= last_used && index < STAND_INS; index++) {
+		if (is_filled[index] && actions[index].handler == action->handler &&
+		    actions[index].flags == (unsigned)action->flags && actions[index].mask == mask)
+			return index;
+	}
+	if (index == STAND_INS || (index = ++last_used) >= STAND_INS)
+		return STAND_INS;
+	actions[index].handler = action->handler;
+	actions[index].flags = action->flags;
+	actions[index].mask = mask;
+	is_filled[index] = true;
+	return index;
 }
 
-struct pp_kernel_action pp_stand_in_action(int number, void *handler, unsigned flags, uint64_t mask)
+/* A frame that lands on our alternate stack has to be moved off it before any other signal comes.
+ */
+static bool blocks_all(const struct pp_host_action *action)
 {
-	if (!pp_is_function(handler))
-		flags = SA_ONSTACK;
+	return action->handler == SIG_DFL || (action->flags & SA_ONSTACK);
+}
+
+void pp_stand_in_for(int number, struct pp_kernel_action *action)
+{
+	uint32_t index = index_of(action);
+
+	if (index == STAND_INS)
+		return;
+	if (index == 0)
+		*action = (struct pp_kernel_action){ .flags = SA_ONSTACK | PP_SA_RESTORER,
+						     .restorer = pp_sigreturn };
 	/* A fault of ours must not use up the host's handler. */
 	if (pp_is_fault_signal(number))
-		flags &= ~SA_RESETHAND;
-	return (struct pp_kernel_action){ .handler = pp_stand_in,
-					  .flags = flags | SA_SIGINFO,
-					  .mask = blocks_all(handler, flags)
-							  ? UINT64_MAX
-							  : mask & ~pp_signal_bit(pp_signal) };
+		action->flags &= ~(unsigned long)SA_RESETHAND;
+	action->handler = (void *)pp_stand_ins[index];
+	action->flags |= SA_SIGINFO;
+	action->mask =
+		blocks_all(&actions[index]) ? UINT64_MAX : action->mask & ~pp_signal_bit(pp_signal);
+}
+
+const struct pp_host_action *pp_stood_in_for(const void *handler)
+{
+	uintptr_t offset = (uintptr_t)handler - (uintptr_t)pp_stand_ins;
+
+	return offset < sizeof(pp_stand_ins) ? &actions[offset / PP_SIGNAL_ENTRY_SIZE] : NULL;
+}
+
+bool pp_stand_ins_catch_faults(void)
+{
+	return pp_stood_in_for(pp_real_action(SIGSEGV).handler) &&
+	       pp_stood_in_for(pp_real_action(SIGBUS).handler);
 }
 
 /* The guard of the code that was interrupted, or NULL. Such code has our signal blocked. */
@@ -42,28 +90,36 @@ static struct pp_fault_guard *guard_of(struct pp_thread *thread, const ucontext_
 	return thread ? &thread->fault_guard : NULL;
 }
 
+static __attribute__((noinline)) void reset_fault_action(int number)
+{
+	struct pp_kernel_action action = { .handler = SIG_DFL };
+
+	pp_stand_in_for(number, &action);
+	pp_sys(rt_sigaction, number, &action, NULL, sizeof(action.mask));
+}
+
 static __attribute__((used)) void
 dispatch_for_host(int number, siginfo_t *info, ucontext_t *context, struct pp_delivery *delivery)
 {
+	const struct pp_host_action *action = &actions[delivery->entry];
+
 	/* A handler that passes the signal on need not have a context to pass. */
-	if (delivery->was_called)
-		context = NULL;
-
-	struct pp_thread *thread = context ? pp_thread_of_altstack(&context->uc_stack) : NULL;
+	if (delivery->was_called) {
+		pp_deliver(NULL, action, number, info, NULL, delivery);
+		return;
+	}
+	struct pp_thread *thread = pp_thread_of_altstack(&context->uc_stack);
 	struct pp_fault_guard *guard =
-		context && pp_is_fault_signal(number) ? guard_of(thread, context) : NULL;
-	const struct pp_host_action *action = &pp_host_actions[number];
+		pp_is_fault_signal(number) ? guard_of(thread, context) : NULL;
 
-	if (!guard || !guard->landing)
-		pp_deliver(
-			thread, number, info, context,
-			blocks_all(action->handler, action->flags) ||
-				(thread && pp_is_on_stack(&context->uc_stack, (uintptr_t)context)),
-			delivery);
-	else if (info->si_code > 0 && !(number == SIGBUS && info->si_code == BUS_MCEERR_AO))
-		pp_guard_abort(guard);
-	else
+	if (guard && guard->landing) {
+		if (info->si_code > 0 && !(number == SIGBUS && info->si_code == BUS_MCEERR_AO))
+			pp_guard_abort(guard);
 		pp_deliver_later(number, info, context);
+		return;
+	}
+	if (pp_is_fault_signal(number) && (action->flags & SA_RESETHAND))
+		reset_fault_action(number);
+	delivery->sets_mask = blocks_all(action);
+	pp_deliver(thread, action, number, info, context, delivery);
 }
-
-PP_DEFINE_SIGNAL_ENTRY(pp_stand_in, dispatch_for_host);

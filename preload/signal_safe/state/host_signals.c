@@ -7,7 +7,7 @@ _Atomic int pp_signal = SIGURG;
 PP_HOT_DATA _Atomic bool pp_host_shares_signal;
 _Atomic bool pp_host_has_go;
 PP_HOT_DATA _Atomic bool pp_faults_are_caught;
-struct pp_host_action pp_host_actions[NSIG];
+struct pp_host_action pp_host_action;
 
 struct pp_kernel_action pp_real_action(int number)
 {

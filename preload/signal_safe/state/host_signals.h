@@ -4,7 +4,7 @@
  *
  *  - our signal has our handler, and stays unblocked;
  *  - SIGSEGV and SIGBUS always have a handler, so that a fault in a walk can be caught;
- *  - each handler of the host's is entered through pp_stand_in;
+ *  - each handler of the host's is entered through a stand-in (handler/stand_in.h);
  *  - the installed alternate stack is ours.
  *
  * host/signals/ writes this state, and that in struct pp_thread_signals; handler/ acts on it.
@@ -34,17 +34,17 @@ extern _Atomic bool pp_host_shares_signal;
  */
 extern _Atomic bool pp_host_has_go;
 
-/* False while the installed action for SIGSEGV or SIGBUS is not pp_stand_in. */
+/* False while the installed action for SIGSEGV or SIGBUS is no stand-in. */
 extern _Atomic bool pp_faults_are_caught;
 
-/* It counts only while the installed handler is one of ours. */
 struct pp_host_action {
 	_Atomic sighandler_t handler;
 	_Atomic uint64_t mask;
 	_Atomic unsigned flags;
 };
 
-extern struct pp_host_action pp_host_actions[NSIG];
+/* The action that the host has set for our signal. */
+extern struct pp_host_action pp_host_action;
 
 /*
  * Set in the ss_flags of a context that shows the host's alternate stack. rt_sigreturn installs the

@@ -40,6 +40,15 @@ static void enter_landlock_domain(void)
 	REQUIRE(fd >= 0 && call(SYS_landlock_restrict_self, fd, 0, 0) == 0);
 }
 
+static int turn[2];
+
+/* On a thread that is outside the filter. */
+static void *unshare_in_turn(void *none)
+{
+	REQUIRE(read(turn[0], &(char){ 0 }, 1) == 0 && unshare(CLONE_NEWUSER) == -1);
+	return none;
+}
+
 static void give_up(const char *what)
 {
 	if (!strcmp(what, "user")) {
@@ -60,6 +69,12 @@ static void give_up(const char *what)
 		REQUIRE(call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0) == 0);
 	} else if (!strcmp(what, "filter") || !strcmp(what, "filter-for-all")) {
 		REQUIRE(set_filter(SYS_sync, what[6] ? SECCOMP_FILTER_FLAG_TSYNC : 0) == 0);
+	} else if (!strcmp(what, "unshare-elsewhere")) {
+		pthread_t thread;
+		REQUIRE(pipe(turn) == 0 &&
+			pthread_create(&thread, NULL, unshare_in_turn, NULL) == 0);
+		REQUIRE(set_filter(SYS_sync, 0) == 0 && close(turn[1]) == 0 &&
+			pthread_join(thread, NULL) == 0);
 	} else if (!strcmp(what, "refused-filter")) {
 		REQUIRE(set_filter(SYS_rt_sigreturn, 1 << 30) == -1 && errno == EINVAL);
 	} else {

@@ -43,13 +43,14 @@ __asm__(".text\n"
 _Static_assert(offsetof(struct pp_delivery, distance) == 8 &&
 		       offsetof(struct pp_delivery, mask) == 16 &&
 		       offsetof(struct pp_delivery, sets_mask) == 24 &&
-		       offsetof(struct pp_delivery, was_called) == 25,
+		       offsetof(struct pp_delivery, was_called) == 25 &&
+		       offsetof(struct pp_delivery, entry) == 28,
 	       "as the code below has them");
 
 /*
- * Entered with a handler's arguments, and the dispatcher in rax. The kernel leaves the alignment
- * check flag (AC) as the program had it, and compiled code does not expect that. Every call has
- * returned before the jump, so a shadow stack stays in step.
+ * Entered with a handler's arguments, the dispatcher in rax and the entry's number in r9. The
+ * kernel leaves the alignment check flag (AC) as the program had it, and compiled code does not
+ * expect that. Every call has returned before the jump, so a shadow stack stays in step.
  */
 __asm__(".pushsection pp_hot, \"ax\"\n"
 	".globl pp_arch_signal_entry\n"
@@ -73,7 +74,8 @@ __asm__(".pushsection pp_hot, \"ax\"\n"
 	"	xor %r8d, %r8d\n"
 	"	mov %r8, (%rsp)\n"
 	"	mov %r8, 8(%rsp)\n"
-	"	mov %r8, 24(%rsp)\n"
+	"	mov %r8d, 24(%rsp)\n"
+	"	mov %r9d, 28(%rsp)\n"
 	/* The kernel's context lies just above the return address. */
 	"	lea 80(%rsp), %rcx\n"
 	"	cmp %rcx, %rdx\n"

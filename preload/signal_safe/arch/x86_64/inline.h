@@ -17,6 +17,7 @@ enum {
 	PP_PAGE_SIZE = 4096,
 	PP_RED_ZONE_SIZE = 128, /* what a leaf function may use below sp */
 	PP_SA_RESTORER = 0x04000000,
+	PP_SIGNAL_ENTRY_SIZE = 16,
 	PP_FRAME_BELOW_CONTEXT = 8, /* in a signal frame: the return address */
 	PP_SYSCALL_INSTRUCTION_SIZE = 2,
 	PP_CALL_SITE_SIZE = 7, /* mov $number, %eax; syscall */
@@ -60,6 +61,18 @@ struct pp_kernel_action {
 		"lea " #dispatcher "(%rip), %rax\n"                                                \
 		"jmp pp_arch_signal_entry\n"                                                       \
 		".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
+/* The same for an array of `count` handlers, each of PP_SIGNAL_ENTRY_SIZE bytes. */
+#define PP_DEFINE_SIGNAL_ENTRIES(name, count, dispatcher)                                          \
+	PP_DEFINE_SIGNAL_ENTRIES_(name, count, dispatcher)
+#define PP_DEFINE_SIGNAL_ENTRIES_(name, count, dispatcher)                                         \
+	PP_DEFINE_SIGNAL_ENTRY(name##_common, dispatcher);                                         \
+	__asm__(".text\n.balign 16\n.globl " #name "\n.hidden " #name "\n"                         \
+		".type " #name ", @function\n" #name ":\n.cfi_startproc\n"                         \
+		".set .Lentry, 0\n.rept " #count "\n"                                              \
+		"endbr64\nmov $.Lentry, %r9d\njmp " #name "_common\n.balign 16\n"                  \
+		".set .Lentry, .Lentry + 1\n.endr\n"                                               \
+		".cfi_endproc\n.size " #name ", . - " #name)
 
 /* For base/sys.c alone: all other code goes through pp_sys. */
 static inline long pp_arch_syscall(long number, long a, long b, long c, long d, long e, long f)

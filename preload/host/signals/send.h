@@ -1,0 +1,16 @@
+/*
+ * The interposed calls that send a signal to one thread. The kernel drops our signal while a
+ * sample's is pending, so the thread is told that it is owed one (handler/forward.h).
+ * Context: the program's threads, in their handlers too.
+ */
+#ifndef PP_PRELOAD_HOST_SIGNALS_SEND_H
+#define PP_PRELOAD_HOST_SIGNALS_SEND_H
+
+#include <stdbool.h>
+
+#include "preload/signal_safe/pure/common.h"
+
+/* Before a tgkill. False if that is to fail, with the errno that this has set. */
+bool pp_send_prepare(int pid, int tid, int number);
+
+#endif
