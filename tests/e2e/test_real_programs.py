@@ -184,10 +184,11 @@ def test_rust(profiled):
     assert share(sensible_profile(), ";busy::shop::total$") > 80
 
 
-def test_go_that_calls_c():
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-buildid="]], ids=["build-id", "no-build-id"])
+def test_go_that_calls_c(flags):
     shutil.copy(ROOT / "tests/programs/real/workers.go", ".")
     settings = {"CC": "gcc", "CGO_ENABLED": "1", "CGO_CFLAGS": "-O1", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
-    subprocess.run([need("go"), "build", "workers.go"], env={**os.environ, **settings}, check=True)
+    subprocess.run([need("go"), "build", *flags, "workers.go"], env={**os.environ, **settings}, check=True)
     for profiled in PROFILED.values():
         assert "user defined signal 1" in behaves_the_same(profiled, "./workers").stderr
         assert commands() == ["./workers"]

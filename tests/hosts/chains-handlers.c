@@ -9,8 +9,8 @@ struct action {
 };
 static struct action found;
 static struct sigaction replaced;
-static char order[4];
-static int count;
+static volatile char order[4];
+static volatile int count;
 static void first(int number)
 {
 	order[count++] = number == SIGUSR1 ? 'f' : '?';
@@ -38,7 +38,7 @@ int main(void)
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_sigaction = last, .sa_flags = SA_SIGINFO },
 		  &replaced);
 	raise(SIGUSR1);
-	REQUIRE(!strcmp(order, "lmf"));
+	REQUIRE(order[0] == 'l' && order[1] == 'm' && order[2] == 'f' && count == 3);
 	/* More different actions than there are stand-ins. */
 	TIMES(1000) {
 		count = 0;
@@ -48,7 +48,8 @@ int main(void)
 			NULL);
 		REQUIRE(raise(SIGUSR1) == 0 && count == 1 &&
 			sigaction(SIGUSR1, NULL, &replaced) == 0);
-		REQUIRE(replaced.sa_handler == first && *(long *)&replaced.sa_mask == turn_ << 40);
+		REQUIRE(replaced.sa_handler == first &&
+			(long)replaced.sa_mask.__val[0] == turn_ << 40);
 	}
 	afterwards();
 	return 0;

@@ -53,6 +53,8 @@ long pp_round_attach(void)
 	pp_wall_observe_all_soon();
 	if (pp_plan.is_wall)
 		pp_scan_wall(pp_now_ns());
+	if (pp_plan.period_ns == 0)
+		pp_watch_paused();
 	flush_due_ns = pp_now_ns() + PP_FLUSH_INTERVAL_NS;
 	poll_due_ns = wall_rest_ns = 0;
 	is_host_gone = must_stop = was_handler_removed = false;

@@ -11,9 +11,7 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/pure/task_status.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/rights.h"
 #include "preload/signal_safe/state/thread.h"
 #include "preload/signal_safe/state/thread_table.h"
@@ -21,6 +19,7 @@
 #include "preload/signal_safe/state/wake.h"
 
 #define ENDS "the recording ends here, since "
+#define UNREAD_SANDBOX ENDS "the program has entered a sandbox that the sampler thread cannot read"
 
 /* How often namespaces are compared, and how often a paused process is looked at. */
 #define SLOW_INTERVAL_NS PP_SECOND_NS
@@ -32,17 +31,48 @@ static int timer_id = -1;
 static uint64_t looked_ns, compared_ns;
 static bool has_other_model, is_probe_blind;
 
-void pp_watch_prepare(void)
-{
-	if (status_fd < 0)
-		status_fd = pp_proc_thread_open(pp_rights.model_tid, "status");
-}
-
 static void stop_timer(void)
 {
 	if (timer_id >= 0)
 		pp_sys(timer_delete, timer_id);
 	timer_id = -1;
+}
+
+static void choose_other_model(void)
+{
+	PP_FOR_EACH_THREAD(thread) {
+		uint32_t tid = thread->tid;
+
+		if ((thread->state & ~PP_THREAD_TRACKED) != PP_THREAD_LIVE ||
+		    tid == pp_rights.model_tid)
+			continue;
+		pp_sys(close, status_fd);
+		status_fd = -1;
+		stop_timer();
+		has_other_model = true;
+		pp_rights.model_tid = tid;
+		return;
+	}
+}
+
+void pp_watch_prepare(void)
+{
+	if (!pp_thread_find(pp_rights.model_tid))
+		choose_other_model();
+	if (status_fd < 0)
+		status_fd = pp_proc_thread_open(pp_rights.model_tid, "status");
+}
+
+/* A first thread that has made the exit call itself keeps its block. */
+static bool read_model(struct pp_task_status *status_ret)
+{
+	pp_watch_prepare();
+
+	bool is_read = pp_task_status_read(status_fd, true, status_ret);
+
+	if (is_read && status_ret->is_zombie)
+		choose_other_model();
+	return is_read && !status_ret->is_zombie;
 }
 
 /*
@@ -63,34 +93,6 @@ uint64_t pp_watch_paused(void)
 		pp_sys(timer_settime, timer_id, 0, &times, NULL);
 	return pp_capabilities_get(0, &own) && own.permitted != 0 ? looked_ns + SLOW_INTERVAL_NS
 								  : PP_NEVER;
-}
-
-static void consider_as_model(const char *name, void *tid_ret)
-{
-	uint32_t tid = pp_take_number(&name, 10), *chosen = tid_ret;
-
-	if (*chosen == 0 && tid != pp_process.pid && tid != pp_sampler_tid)
-		*chosen = tid;
-}
-
-/* False if no thread's status can be read. */
-static bool read_model(struct pp_task_status *status_ret)
-{
-	uint32_t tid = 0;
-
-	pp_watch_prepare();
-	if (pp_task_status_read(status_fd, true, status_ret) && !status_ret->is_zombie)
-		return true;
-	pp_proc_threads_list(consider_as_model, &tid);
-	if (tid == 0)
-		return false;
-	pp_sys(close, status_fd);
-	status_fd = -1;
-	has_other_model = true;
-	stop_timer();
-	pp_rights.model_tid = tid;
-	pp_watch_prepare();
-	return pp_task_status_read(status_fd, true, status_ret);
 }
 
 /*
@@ -132,6 +134,8 @@ const char *pp_watch_model(uint64_t now_ns)
 		return NULL;
 	looked_ns = now_ns;
 
+	if (has_other_model && pp_rights.has_other_landlock)
+		return UNREAD_SANDBOX;
 	if (!read_model(&status))
 		return has_more_capabilities() ? ENDS
 			       "the program has given up rights, and without /proc the sampler "
@@ -140,9 +144,8 @@ const char *pp_watch_model(uint64_t now_ns)
 	pp_timer_count_queued(status.queued_signals);
 	/* An ordinary user has to set no_new_privs before any sandbox. */
 	if (status.filters > pp_rights.filters_at_start + pp_seccomp_count_on_sampler() ||
-	    (status.has_no_new_privs && !pp_rights.has_no_new_privs) ||
-	    (has_other_model && pp_rights.has_other_landlock))
-		return ENDS "the program has entered a sandbox that the sampler thread cannot read";
+	    (status.has_no_new_privs && !pp_rights.has_no_new_privs))
+		return UNREAD_SANDBOX;
 
 	bool has_changed = status.credentials_hash != pp_rights.credentials_hash;
 	bool checks_namespaces = has_changed || now_ns >= compared_ns + SLOW_INTERVAL_NS;
@@ -156,9 +159,7 @@ const char *pp_watch_model(uint64_t now_ns)
 		return ENDS "the sampler thread could not follow the program's change of user, "
 			    "groups or capabilities";
 	pp_rights.credentials_hash = status.credentials_hash;
-	return has_unseen_domain(&status) ? ENDS
-		       "the program has entered a sandbox that the sampler thread cannot read"
-					  : NULL;
+	return has_unseen_domain(&status) ? UNREAD_SANDBOX : NULL;
 }
 
 static void begin_watching(void)

@@ -13,6 +13,7 @@
 
 static const char *how;
 static char **steps;
+static pthread_t first_thread;
 
 static long call(long number, long a, long b, long c)
 {
@@ -90,6 +91,8 @@ FRAME void confined(void)
 
 static void *run(void *none)
 {
+	REQUIRE(pthread_equal(first_thread, pthread_self()) ||
+		pthread_join(first_thread, NULL) == 0);
 	for (; *steps; steps++)
 		give_up(*steps);
 	confined();
@@ -102,6 +105,7 @@ static void *run(void *none)
 int main(int argc, char **argv)
 {
 	REQUIRE(argc > 2);
+	first_thread = pthread_self();
 	how = argv[1];
 	steps = argv + 2;
 	if (strcmp(*steps, "second-thread") != 0)
