@@ -3,6 +3,7 @@
 #include "preload/blocking/lock.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "unwind/memory/jit_ranges.h"
@@ -40,6 +41,8 @@ void pp_jit_code_try_register(const struct pp_record *record)
 	if (pp_try_lock(&lock)) {
 		tell_unwinder(record);
 		pp_unlock(&lock);
+	} else {
+		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 	}
 }
 

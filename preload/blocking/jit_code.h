@@ -12,7 +12,8 @@
 void pp_jit_code_put(const struct pp_record *record);
 
 /*
- * For the sampler, which may not wait: while a host thread is in the call above, this does nothing.
+ * For the sampler, which may not wait: while a host thread is in the call above, the record is
+ * counted as lost.
  */
 void pp_jit_code_try_register(const struct pp_record *record);
 

@@ -31,6 +31,15 @@ static inline bool is_throttled(const struct pp_thread *thread,
 	return sample->kind == PP_KIND_TIME && sample->time_ns < thread->capture.throttled_until_ns;
 }
 
+/* On the thread's own stack, all from sp up is nearly always readable, so it is not checked. */
+static inline bool is_on_trusted_stack(const struct pp_thread *thread, const struct pp_regs *regs)
+{
+	uint64_t sp = regs->value[PP_REG_SP];
+
+	return sp >= thread->stack_start_avma && sp < thread->stack_end_avma &&
+	       !thread->capture.is_careful && pp_faults_are_caught;
+}
+
 static PP_HOT void walk_and_annotate(void *argument)
 {
 	const struct attempt *attempt = argument;
@@ -43,12 +52,7 @@ static PP_HOT void walk_and_annotate(void *argument)
 	if (is_throttled(thread, attempt->sample))
 		return;
 
-	/*
-	 * On the thread's own stack, all from sp up is nearly always readable, so it is not
-	 * checked.
-	 */
-	if (sp >= thread->stack_start_avma && sp < thread->stack_end_avma &&
-	    !thread->capture.is_careful && pp_faults_are_caught)
+	if (is_on_trusted_stack(thread, attempt->regs))
 		target.stack = pp_view_in_place(
 			PP_MAX(sp - PP_RED_ZONE_SIZE, sp & -(uint64_t)PP_PAGE_SIZE),
 			thread->stack_end_avma);
@@ -61,16 +65,21 @@ static PP_HOT void walk_and_annotate(void *argument)
 		    attempt->sample);
 }
 
-/* A handler starts with every protection key shut but the default one. */
+/*
+ * A handler starts with every protection key shut but the default one. On the thread's own stack
+ * the others are opened only after a fault.
+ */
 static inline bool try_walk(struct pp_thread *thread, const struct pp_origin *origin,
 			    struct pp_stream_sample *sample)
 {
-	uint32_t rights = pp_arch_swap_keys(origin->has_keys, PP_ALL_KEYS_OPEN);
+	bool opens_keys = origin->context && !is_on_trusted_stack(thread, &origin->regs) &&
+			  pp_context_has_keys(origin->context);
+	uint32_t rights = pp_arch_swap_keys(opens_keys, PP_ALL_KEYS_OPEN);
 	bool is_whole =
 		pp_guard_run(&thread->fault_guard, origin->are_faults_blocked, walk_and_annotate,
 			     &(struct attempt){ thread, &origin->regs, sample });
 
-	pp_arch_swap_keys(origin->has_keys, rights);
+	pp_arch_swap_keys(opens_keys, rights);
 	return is_whole;
 }
 

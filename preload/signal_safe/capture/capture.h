@@ -15,8 +15,8 @@
 /* The state of the thread at the place that is sampled. */
 struct pp_origin {
 	struct pp_regs regs;
-	bool has_keys;		 /* the CPU has protection keys */
-	bool are_faults_blocked; /* as for pp_guard_run */
+	const ucontext_t *context; /* of the signal that is being handled, or NULL */
+	bool are_faults_blocked;   /* as for pp_guard_run */
 };
 
 /*

@@ -84,16 +84,16 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 		thread->needs_altstack = false;
 	}
 	struct pp_weight weight = weigh(thread, info);
-	struct pp_origin origin = { .has_keys = pp_context_has_keys(context),
-				    .are_faults_blocked = PP_SIGNAL_BITS(&context->uc_sigmask) &
-							  PP_FAULT_SIGNALS };
+	struct pp_origin origin;
 
 	if (thread->is_asked_to_probe)
 		pp_rights_answer_probe(thread);
 	if (weight.ns == 0)
 		return;
 	/* The context does not have the mask of a call such as ppoll, under which we now run. */
-	origin.are_faults_blocked |= pp_context_has_returned(context, -EINTR);
+	origin.are_faults_blocked = (PP_SIGNAL_BITS(&context->uc_sigmask) & PP_FAULT_SIGNALS) ||
+				    pp_context_has_returned(context, -EINTR);
+	origin.context = context;
 	pp_regs_from_context(&origin.regs, context);
 	pp_capture(thread, was_delayed(context, weight.ns, thread->period_ns) ? NULL : &origin,
 		   PP_KIND_TIME, weight.ns, weight.flags);
@@ -107,6 +107,7 @@ static inline struct pp_thread *thread_of(const siginfo_t *info, const ucontext_
 	struct pp_thread *thread =
 		(void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK);
 
+	pp_thread_prefetch(thread);
 	/* A timer's signal can outlast the timer, and the block may be another thread's by now. */
 	return thread->timer_id == info->si_timerid ? thread : NULL;
 }
@@ -119,9 +120,13 @@ dispatch_ours(int number, siginfo_t *info, ucontext_t *context, struct pp_delive
 	if (!info || !context)
 		return;
 	struct pp_thread *thread = thread_of(info, context);
+
+	pp_thread_prefetch(thread);
+
 	bool is_sample = pp_is_sampling_signal(thread, info);
 
 	if (thread && is_sample) {
+
 		pp_unwind_prefetch(&pp_own_unwinder, pp_thread_walk(thread), pp_context_pc(context),
 				   (const void *)pp_context_sp(context));
 		sample_thread(thread, info, context);

@@ -20,6 +20,7 @@
 #include "preload/signal_safe/pure/weight.h"
 #include "preload/signal_safe/state/task_stack.h"
 #include "unwind/elf/loaded_elf.h"
+#include "unwind/hot.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -186,6 +187,12 @@ static inline struct pp_thread *pp_thread_of_altstack(const stack_t *stack)
 			       (uintptr_t)stack->ss_sp % PP_PAGE_SIZE == PP_ALTSTACK_OFFSET
 		       ? (struct pp_thread *)((char *)stack->ss_sp + stack->ss_size)
 		       : NULL;
+}
+
+/* Start to fetch what the handler touches. Any pointer will do. */
+static inline void pp_thread_prefetch(const struct pp_thread *thread)
+{
+	pp_prefetch(thread, offsetof(struct pp_thread, creation));
 }
 
 /* The parts of the buffers. The arrays of frames have room for PP_STACK_MAX_FRAMES. */
