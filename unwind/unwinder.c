@@ -147,9 +147,9 @@ static inline void look_ahead(const struct pp_walker *walker, uint64_t sp, uint6
 	uint64_t avma = pp_next_return_slot(*seen_avma > sp ? *seen_avma : sp), word;
 
 	/* The word below sp was just read. The next page may be a fiber's guard page. */
-uint64_t page_end = ((sp - 1) | (PP_LEAST_PAGE_BYTES - 1)) + 1;
+	uint64_t page_end = ((sp - 1) | (PP_LEAST_PAGE_BYTES - 1)) + 1;
 
-for (; avma < sp + LOOK_AHEAD_BYTES && avma + sizeof(word) <= page_end &&
+	for (; avma < sp + LOOK_AHEAD_BYTES && avma + sizeof(word) <= page_end &&
 	       pp_view_word(&walker->space.memory.target->stack, avma, &word);
 	     avma += PP_STACK_ALIGNMENT) {
 		uint64_t pc = pp_code_address(word);

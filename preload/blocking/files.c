@@ -60,8 +60,10 @@ void pp_set_mode(long fd, unsigned mode)
 	if (pp_sys(fstat, fd, &status) != 0 || (status.st_mode & 0777) == mode ||
 	    pp_sys(fchmod, fd, mode) != -EBADF)
 		return;
-	/* fchmod refuses an O_PATH descriptor. "." needs the right to search, and /proc to be
-	 * there. */
+	/*
+	 * fchmod refuses an O_PATH descriptor. "." needs the right to search, and /proc to be
+	 * there.
+	 */
 	pp_format(path, sizeof(path), "/proc/thread-self/fd/%lu", fd);
 	if (pp_sys(fchmodat, fd, ".", mode) != 0)
 		pp_sys(fchmodat, AT_FDCWD, path, mode);

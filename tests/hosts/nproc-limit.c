@@ -1,19 +1,25 @@
-/* Eleven children fit into a limit of 16 processes. (A uid of its own, so that nothing else counts.)
+/* Eleven children fit into a limit of 16 processes, the last with one page of stack. (A uid of its own, so that nothing else counts.)
+  * build: -Wl,-z,now
  * user: root
  * sampled: main;afterwards
  */
 #include "host.h"
+#include <sched.h>
 #include <sys/resource.h>
 FRAME void afterwards(void)
 {
 	BURN(100);
+}
+static int in_last_child(void *none)
+{
+	return none != NULL;
 }
 int main(void)
 {
 	int ends[2];
 	REQUIRE(setrlimit(RLIMIT_NPROC, &(struct rlimit){ 16, 16 }) == 0 && pipe(ends) == 0);
 	REQUIRE(setuid(100000 + getpid()) == 0);
-	TIMES(11) {
+	TIMES(10) {
 		pid_t child = fork();
 		REQUIRE(child >= 0);
 		if (child == 0) {
@@ -22,6 +28,9 @@ int main(void)
 		}
 		usleep(10000);
 	}
+	char *pages = mmap(NULL, 65536, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mprotect(pages + 65536 - 4096, 4096, PROT_READ | PROT_WRITE);
+	reap(clone(in_last_child, pages + 65536, SIGCHLD, NULL));
 	afterwards();
 	return 0;
 }

@@ -21,15 +21,19 @@
  */
 static long clone_sampler(void)
 {
-	if (!pp_sampler_stack && (pp_sampler_stack = pp_map(PP_SAMPLER_STACK_SIZE)))
-		pp_sys(mprotect, pp_sampler_stack, PP_PAGE_SIZE, PROT_NONE);
-	if (!pp_sampler_stack)
-		return -ENOMEM;
+	char *stack = pp_sampler_stack;
+
+	if (!stack) {
+		if (!(stack = pp_map(PP_SAMPLER_STACK_SIZE)))
+			return -ENOMEM;
+		pp_sys(mprotect, stack, PP_PAGE_SIZE, PROT_NONE);
+		pp_sampler_stack = stack;
+	}
 	pp_seccomp_bind_sampler();
 	if (!pp_seccomp_allows(PP_CALL(clone), (const long[6]){ PP_SAMPLER_CLONE_FLAGS }))
 		return -EPERM;
-	return pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, pp_sampler_stack + PP_SAMPLER_STACK_SIZE,
-			     &pp_sampler_tid, pp_arch_dummy_tls(), pp_sampler_main);
+	return pp_arch_clone(PP_SAMPLER_CLONE_FLAGS, stack + PP_SAMPLER_STACK_SIZE, &pp_sampler_tid,
+			     pp_arch_dummy_tls(), pp_sampler_main);
 }
 
 static long clone_within_limits(void)
@@ -46,11 +50,17 @@ static long clone_within_limits(void)
 	return result;
 }
 
+/* The child of clone may have a single page of stack, which is too little to write a file. */
 void pp_sampler_refuse(const char *why, int error)
 {
 	uint64_t mask = pp_block_signals();
+	char *stack = pp_map(PP_SAMPLER_STACK_SIZE);
 
-	pp_job_give_up((const long[]){ (long)why, error });
+	if (stack) {
+		pp_arch_call_on_stack((const long[]){ (long)why, error }, pp_job_give_up,
+				      stack + PP_SAMPLER_STACK_SIZE);
+		pp_unmap(stack, PP_SAMPLER_STACK_SIZE);
+	}
 	pp_process_deactivate();
 	pp_set_signal_mask(mask);
 }

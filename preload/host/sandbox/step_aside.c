@@ -38,7 +38,8 @@ bool pp_step_aside_for_task(int error)
 
 	if (error != EAGAIN || !may_step_aside())
 		return false;
-	/* Said now, since a process that has given up rights may be unable to open its file again.
+	/*
+	 * Said now, since a process that has given up rights may be unable to open its file again.
 	 */
 	if (!atomic_exchange(&is_noted, true))
 		pp_note("the program reached its limit on processes, so the sampler thread made "

@@ -40,7 +40,8 @@ static void forbid_core_dump(void)
 		pp_sys(prlimit64, 0, RLIMIT_CORE, (&(struct rlimit){ 0, 0 }), NULL);
 }
 
-/* After unshare(CLONE_NEWPID) the next child may be the namespace's init, and its exit ends that.
+/*
+ * After unshare(CLONE_NEWPID) the next child may be the namespace's init, and its exit ends that.
  */
 static bool would_be_init(void)
 {

@@ -175,7 +175,8 @@ long pp_actions_call(int number, const struct pp_kernel_action *action,
 {
 	struct sigaction wanted = action ? from_kernel(action) : (struct sigaction){ 0 }, old;
 	const struct sigaction *given = action ? &wanted : NULL;
-	/* A tool can wrap our handler this way, by reading the action and setting a changed copy.
+	/*
+	 * A tool can wrap our handler this way, by reading the action and setting a changed copy.
 	 */
 	bool is_about_ours = number == pp_signal && (!action || action->restorer == pp_sigreturn);
 	int result = !is_about_ours ? change(set_directly, number, given, &old)

@@ -10,8 +10,10 @@ long pp_file_error(void);
 /* With no sampler: create or reopen the file, write what is waiting, finish it and close it. */
 void pp_file_write_last(void);
 
-/* Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. After a failure, this tries anew.
- * If the next cannot be made, this one goes on. */
+/*
+ * Finish this piece and begin RUN/PID-STARTNS-PIECE.preprof. After a failure, this tries anew. If
+ * the next cannot be made, this one goes on.
+ */
 void pp_file_rotate(void);
 bool pp_file_has_failed(void);
 

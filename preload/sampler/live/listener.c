@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include "format/control/control.h"
+#include "format/files/path_walk.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
@@ -122,8 +123,10 @@ static long bind_in(int fd, long folder)
 	if (file < 0)
 		return file;
 	pp_set_mode(file, 0600);
-	/* The file takes the folder's number, so that an address in /proc still leads a client to
-	 * it. */
+	/*
+	 * The file takes the folder's number, so that an address in /proc still leads a client to
+	 * it.
+	 */
 	listener.file = pp_sys(fcntl, file, F_DUPFD_CLOEXEC, folder);
 	pp_sys(close, file);
 	return 0;

@@ -85,6 +85,7 @@ long pp_job_follow_filter(const long *arguments)
 long pp_job_follow_landlock(const long *arguments)
 {
 	pp_watch_prepare();
+	pp_proc_hold();
 	return !pp_confine_by_landlock((int)arguments[0], arguments[1]);
 }
 
@@ -107,6 +108,7 @@ long pp_job_count_threads(NO_ARGUMENTS)
 long pp_job_prepare_for_filter(NO_ARGUMENTS)
 {
 	pp_watch_prepare();
+	pp_proc_hold();
 	return 0;
 }
 

@@ -13,11 +13,11 @@
 #include "preload/signal_safe/state/wake.h"
 
 /*
- * The first thread's "stat", which stays readable in a sandbox. No folder is kept open, since that
- * would be a way out of a chroot.
+ * The first thread's "stat", once /proc is held. No folder is kept open, since that would be a way
+ * out of a chroot.
  */
 static long first_stat_fd = -1;
-static bool has_looked = true;
+static bool has_looked = true, is_held;
 
 /* In a new pid namespace /proc may still be the outer one's, where our ids mean other threads. */
 static char first_tid[16];
@@ -25,7 +25,6 @@ static bool has_own_ids;
 
 static void look_at_proc(void)
 {
-	char path[PP_PROC_PATH_SIZE];
 	const char *digits = first_tid;
 
 	if (has_looked)
@@ -35,8 +34,6 @@ static void look_at_proc(void)
 	if (pp_sys(readlinkat, AT_FDCWD, "/proc/self", first_tid, sizeof(first_tid) - 1) <= 0)
 		return;
 	has_own_ids = pp_take_number(&digits, 10) == pp_process.pid;
-	pp_format(path, sizeof(path), "/proc/self/task/%s/stat", first_tid);
-	first_stat_fd = pp_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
 }
 
 bool pp_proc_thread_path(uint32_t tid, const char *file, char path_ret[PP_PROC_PATH_SIZE])
@@ -48,8 +45,7 @@ bool pp_proc_thread_path(uint32_t tid, const char *file, char path_ret[PP_PROC_P
 		pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/thread-self/%s", file);
 	else
 		pp_format(path_ret, PP_PROC_PATH_SIZE, "/proc/self/task/%u/%s", tid, file);
-	return first_stat_fd >= 0 &&
-	       (has_own_ids || tid == pp_process.pid || tid == pp_sampler_tid);
+	return first_tid[0] && (has_own_ids || tid == pp_process.pid || tid == pp_sampler_tid);
 }
 
 void pp_proc_threads_list(void (*visit)(const char *tid, void *context), void *context)
@@ -75,6 +71,18 @@ long pp_proc_thread_open(uint32_t tid, const char *file)
 		       : -ENOENT;
 }
 
+void pp_proc_hold(void)
+{
+	if (!is_held)
+		first_stat_fd = pp_proc_thread_open(pp_process.pid, "stat");
+	is_held = true;
+}
+
+bool pp_proc_is_held(void)
+{
+	return is_held;
+}
+
 long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t size)
 {
 	char path[PP_PROC_PATH_SIZE];
@@ -94,9 +102,7 @@ static const char *stat_field(uint32_t tid, unsigned number)
 {
 	static char text[1200];
 
-	look_at_proc();
-
-	long size = tid == pp_process.pid
+	long size = tid == pp_process.pid && first_stat_fd >= 0
 			    ? pp_sys(pread64, first_stat_fd, text, sizeof(text) - 1, 0)
 			    : pp_proc_thread_read(tid, "stat", text, sizeof(text));
 	char *at = text + PP_MAX(size, 0);
@@ -146,7 +152,8 @@ bool pp_proc_threads_first_is_gone(int *status_ret)
 static void forget_descriptor(void)
 {
 	first_stat_fd = -1;
-	has_own_ids = false;
+	first_tid[0] = 0;
+	has_own_ids = is_held = false;
 	has_looked = !pp_on_sampler();
 }
 

@@ -4,6 +4,13 @@
 
 #include "preload/signal_safe/pure/common.h"
 
+/*
+ * The sampler is about to enter a sandbox, where /proc may be out of reach: keep open what counts
+ * the threads. Until then nothing is kept, so that /proc can be unmounted.
+ */
+void pp_proc_hold(void);
+bool pp_proc_is_held(void);
+
 /* How many threads the kernel counts, the sampler among them; 0 if that is unknown. */
 uint32_t pp_proc_threads_count(void);
 

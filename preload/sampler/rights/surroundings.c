@@ -38,6 +38,7 @@ static long open_if_other(size_t link, bool is_needed)
 
 static bool enter(size_t link, long fd)
 {
+	pp_proc_hold();
 	if (link != ROOT)
 		return pp_sys(setns, fd, 0) == 0;
 	bool is_entered = pp_sys(fchdir, fd) == 0 && pp_sys(chroot, ".") == 0;

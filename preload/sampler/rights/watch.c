@@ -87,7 +87,6 @@ uint64_t pp_watch_paused(void)
 				  ._sigev_un._tid = (pid_t)pp_sampler_tid };
 	struct pp_capabilities own;
 
-	pp_watch_prepare();
 	if (timer_id < 0 && pp_timer_budget() > 0 &&
 	    pp_sys(timer_create, pp_thread_clock(pp_rights.model_tid), &event, &timer_id) == 0)
 		pp_sys(timer_settime, timer_id, 0, &times, NULL);
@@ -125,7 +124,7 @@ static bool has_more_capabilities(void)
 	       (own.permitted & ~model.permitted);
 }
 
-const char *pp_watch_model(uint64_t now_ns)
+static const char *look(uint64_t now_ns)
 {
 	struct pp_task_status status;
 
@@ -160,6 +159,17 @@ const char *pp_watch_model(uint64_t now_ns)
 			    "groups or capabilities";
 	pp_rights.credentials_hash = status.credentials_hash;
 	return has_unseen_domain(&status) ? UNREAD_SANDBOX : NULL;
+}
+
+const char *pp_watch_model(uint64_t now_ns)
+{
+	const char *why = look(now_ns);
+
+	if (status_fd >= 0 && !pp_proc_is_held()) {
+		pp_sys(close, status_fd);
+		status_fd = -1;
+	}
+	return why;
 }
 
 static void begin_watching(void)

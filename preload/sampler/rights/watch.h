@@ -9,7 +9,9 @@
 
 #include "preload/signal_safe/pure/common.h"
 
-/* Open what will still be needed in a sandbox. */
+/*
+ * Before a sandbox may be entered: open what is needed in it. The next round closes it if none was.
+ */
 void pp_watch_prepare(void);
 
 /* At each round. NULL, or a note that says why the sampler has to leave. */

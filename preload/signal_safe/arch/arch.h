@@ -27,6 +27,10 @@ void pp_sigreturn(void);
 long pp_arch_clone(unsigned long flags, void *stack_top, _Atomic uint32_t *tid, void *tls,
 		   void (*body)(void));
 
+/* Call `body` on another stack, whose top is aligned to 16 bytes. */
+void pp_arch_call_on_stack(const long *arguments, long (*body)(const long *arguments),
+			   void *stack_top);
+
 /* A thread pointer for pp_arch_clone that shares no errno or stack canary with any libc thread. */
 void *pp_arch_dummy_tls(void);
 
@@ -36,8 +40,7 @@ struct pp_delivery {
 	long distance; /* by which the signal's frame was moved */
 	uint64_t mask;
 	bool sets_mask;	 /* install `mask`, once sp is at the frame */
-	bool was_called; /* given: not entered by the kernel, but called by a handler that passes it
-			    on */
+	bool was_called; /* given: called by a handler that passes it on, not by the kernel */
 	uint32_t entry;	 /* given: which of those of PP_DEFINE_SIGNAL_ENTRIES was entered */
 };
 

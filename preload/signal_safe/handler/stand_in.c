@@ -41,7 +41,8 @@ static uint32_t index_of(const struct pp_kernel_action *action)
 	return index;
 }
 
-/* A frame that lands on our alternate stack has to be moved off it before any other signal comes.
+/*
+ * A frame that lands on our alternate stack has to be moved off it before any other signal comes.
  */
 static bool blocks_all(const struct pp_host_action *action)
 {

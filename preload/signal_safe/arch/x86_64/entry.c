@@ -40,6 +40,25 @@ __asm__(".text\n"
 	"	.cfi_endproc\n"
 	".size pp_arch_clone, . - pp_arch_clone\n");
 
+__asm__(".text\n"
+	".globl pp_arch_call_on_stack\n"
+	".hidden pp_arch_call_on_stack\n"
+	".type pp_arch_call_on_stack, @function\n"
+	"pp_arch_call_on_stack:\n"
+	"	.cfi_startproc\n"
+	"	push %rbp\n"
+	"	.cfi_adjust_cfa_offset 8\n"
+	"	.cfi_offset rbp, -16\n"
+	"	mov %rsp, %rbp\n"
+	"	.cfi_def_cfa_register rbp\n"
+	"	mov %rdx, %rsp\n"
+	"	call *%rsi\n"
+	"	leave\n"
+	"	.cfi_def_cfa rsp, 8\n"
+	"	ret\n"
+	"	.cfi_endproc\n"
+	".size pp_arch_call_on_stack, . - pp_arch_call_on_stack\n");
+
 _Static_assert(offsetof(struct pp_delivery, distance) == 8 &&
 		       offsetof(struct pp_delivery, mask) == 16 &&
 		       offsetof(struct pp_delivery, sets_mask) == 24 &&
