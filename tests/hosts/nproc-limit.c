@@ -1,5 +1,6 @@
-/* Eleven children fit into a limit of 16 processes, the last with one page of stack. (A uid of its own, so that nothing else counts.)
-  * build: -Wl,-z,now
+/* Eleven children fit into a limit of 16 processes, the last with one page of stack.
+ * (A uid of its own, so that nothing else counts.)
+ * build: -Wl,-z,now
  * user: root
  * sampled: main;afterwards
  */

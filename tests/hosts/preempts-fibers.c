@@ -27,7 +27,8 @@ int main(void)
 	makecontext(&fibers[1], second, 0);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = preempt, .sa_flags = SA_ONSTACK },
 		  NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 2000 }, { 0, 2000 } }, NULL);
+	/* Out of step with any tick, so that both fibers are sampled. */
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 3100 }, { 0, 3100 } }, NULL);
 	while (switches < 200)
 		continue;
 	_exit(0);

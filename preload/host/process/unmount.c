@@ -52,9 +52,16 @@ static bool should_retry(struct busy_target *target, int result)
 	/* It is asked anew each time, since processes may have begun meanwhile. */
 	long in_use = request_release(target, is_wanted);
 
-	if (!is_wanted || (target->tries++ == 0 && in_use <= 0))
+	if (!is_wanted)
 		return false;
-	pp_sleep(PAUSE_NS);
+	/*
+	 * With no recording there, one more try is for a file that the sampler had open for a
+	 * moment.
+	 */
+	if (target->tries++ == 0 && in_use <= 0)
+		target->tries = MAX_TRIES;
+	else
+		pp_sleep(PAUSE_NS);
 	errno = target->error;
 	return true;
 }

@@ -79,6 +79,8 @@ static void look_for_runtime(const struct pp_record *record)
 	store_variable_avma = pp_proc_memory_word(descriptor.pointers_avma +
 						  contract.store_index * sizeof(uint64_t));
 	is_found = pp_coreclr_annotator_enable(&contract);
+	if (is_found)
+		pp_proc_memory_open();
 }
 
 static uint64_t walk_threads(uint64_t now_ns)

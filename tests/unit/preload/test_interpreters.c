@@ -82,8 +82,11 @@ END_TEST
 
 static uint32_t intern(const void *name, uint32_t length, uint32_t char_size, uint64_t key)
 {
+	/* Memory is read by whole words, which a sanitizer allows only within one object. */
+	static uint64_t words[128];
 	struct pp_memory memory = { .target = &pp_own_memory };
-	const struct pp_target_function function = { .texts[PP_TEXT_NAME] = { (uintptr_t)name,
+	const void *copy = name ? memcpy(words, name, (size_t)length * (char_size ?: 1)) : NULL;
+	const struct pp_target_function function = { .texts[PP_TEXT_NAME] = { (uintptr_t)copy,
 									      length, char_size } };
 
 	return pp_function_intern(&memory, &function, key * PP_GOLDEN_RATIO);
