@@ -65,8 +65,7 @@ static bool looks_like_gos(const struct pp_kernel_action *action)
 	const unsigned flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
 
 	return pp_is_function(action->handler) && (action->flags & flags) == flags &&
-	       (action->mask | pp_signal_bit(PP_SIGCANCEL) | pp_signal_bit(PP_SIGSETXID)) ==
-		       UINT64_MAX;
+	       (action->mask | PP_LIBC_SIGNALS) == UINT64_MAX;
 }
 
 /* Its build id proves that it is Go, but may have been left out. */
@@ -79,7 +78,7 @@ static void believe(const struct pp_kernel_action *action)
 	if (!is_go)
 		pp_host_shares_signal = false;
 	pp_host_action.flags = action->flags;
-	pp_host_action.mask = action->mask & ~(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP));
+	pp_host_action.mask = action->mask & ~PP_UNBLOCKABLE_SIGNALS;
 	pp_host_action.handler = action->handler;
 	pp_host_shares_signal = is_go;
 }
@@ -179,8 +178,8 @@ long pp_actions_call(int number, const struct pp_kernel_action *action,
 	 * A tool can wrap our handler this way, by reading the action and setting a changed copy.
 	 */
 	bool is_about_ours = number == pp_signal && (!action || action->restorer == pp_sigreturn);
-	int result = !is_about_ours ? change(set_directly, number, given, &old)
-				    : set_directly(number, given, &old);
+	int result = is_about_ours ? set_directly(number, given, &old)
+				   : change(set_directly, number, given, &old);
 
 	if (result == 0 && old_ret)
 		*old_ret = to_kernel(&old);

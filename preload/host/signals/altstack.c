@@ -95,7 +95,7 @@ PP_EXPORT int sigaltstack(const stack_t *stack, stack_t *old_ret)
 		return PP_REAL(sigaltstack)(stack, old_ret);
 	stack_t old = owner ? owner->host.altstack : real;
 
-	if (owner && old.ss_size > 0 && runs_on_hosts_stack(owner))
+	if (owner && runs_on_hosts_stack(owner))
 		old.ss_flags |= SS_ONSTACK;
 	if (stack) {
 		stack_t wanted = { .ss_sp = stack->ss_sp,

@@ -204,8 +204,7 @@ void pp_engine_find_missed(uint64_t now_ns)
 	for (uint32_t i = 0; i < PP_MIN(count, (uint32_t)POLLED_THREADS); i++) {
 		struct pp_thread *thread = pp_threads.slots[slot = (slot + 1) % count];
 
-		if (!pp_is_on_timer(thread) ||
-		    (thread->state & ~PP_THREAD_TRACKED) != PP_THREAD_LIVE ||
+		if (!pp_is_on_timer(thread) || !pp_thread_is_live(thread) ||
 		    !pp_timer_is_long_gap(thread, silence_ns(thread, now_ns)))
 			continue;
 		uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));

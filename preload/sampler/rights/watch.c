@@ -38,16 +38,21 @@ static void stop_timer(void)
 	timer_id = -1;
 }
 
+static void close_status(void)
+{
+	if (status_fd >= 0)
+		pp_sys(close, status_fd);
+	status_fd = -1;
+}
+
 static void choose_other_model(void)
 {
 	PP_FOR_EACH_THREAD(thread) {
 		uint32_t tid = thread->tid;
 
-		if ((thread->state & ~PP_THREAD_TRACKED) != PP_THREAD_LIVE ||
-		    tid == pp_rights.model_tid)
+		if (!pp_thread_is_live(thread) || tid == pp_rights.model_tid)
 			continue;
-		pp_sys(close, status_fd);
-		status_fd = -1;
+		close_status();
 		stop_timer();
 		has_other_model = true;
 		pp_rights.model_tid = tid;
@@ -165,10 +170,8 @@ const char *pp_watch_model(uint64_t now_ns)
 {
 	const char *why = look(now_ns);
 
-	if (status_fd >= 0 && !pp_proc_is_held()) {
-		pp_sys(close, status_fd);
-		status_fd = -1;
-	}
+	if (!pp_proc_is_held())
+		close_status();
 	return why;
 }
 

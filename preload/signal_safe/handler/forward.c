@@ -15,7 +15,6 @@ void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *co
 	/* If it is in the saved mask, a call such as ppoll has let it in. */
 	if (!thread || (mask & pp_signal_bit(info->si_signo)) ||
 	    !pp_mask_blocks_ours(thread->host.mask, mask)) {
-
 		pp_deliver(thread, &pp_host_action, info->si_signo, info, context, delivery);
 		return;
 	}

@@ -102,14 +102,16 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 /* NULL for a thread that has no block. */
 static inline struct pp_thread *thread_of(const siginfo_t *info, const ucontext_t *context)
 {
-	if (!pp_is_timer_signal(info))
-		return pp_thread_of_altstack(&context->uc_stack) ?: pp_thread_find(pp_sys(gettid));
+	bool is_from_timer = pp_is_timer_signal(info);
 	struct pp_thread *thread =
-		(void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK);
+		is_from_timer ? (void *)((uintptr_t)info->si_value.sival_ptr & ~PP_TIMER_TAG_MASK)
+			      : pp_thread_of_altstack(&context->uc_stack);
 
+	if (!thread)
+		return pp_thread_find(pp_sys(gettid));
 	pp_thread_prefetch(thread);
 	/* A timer's signal can outlast the timer, and the block may be another thread's by now. */
-	return thread->timer_id == info->si_timerid ? thread : NULL;
+	return !is_from_timer || thread->timer_id == info->si_timerid ? thread : NULL;
 }
 
 static PP_HOT __attribute__((used)) void
@@ -120,13 +122,9 @@ dispatch_ours(int number, siginfo_t *info, ucontext_t *context, struct pp_delive
 	if (!info || !context)
 		return;
 	struct pp_thread *thread = thread_of(info, context);
-
-	pp_thread_prefetch(thread);
-
 	bool is_sample = pp_is_sampling_signal(thread, info);
 
 	if (thread && is_sample) {
-
 		pp_unwind_prefetch(&pp_own_unwinder, pp_thread_walk(thread), pp_context_pc(context),
 				   (const void *)pp_context_sp(context));
 		sample_thread(thread, info, context);

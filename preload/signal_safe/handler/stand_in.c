@@ -22,7 +22,7 @@ static _Atomic uint32_t last_used;
 /* STAND_INS if there is no room. Two threads may each add the same action, which does no harm. */
 static uint32_t index_of(const struct pp_kernel_action *action)
 {
-	uint64_t mask = action->mask & ~(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP));
+	uint64_t mask = action->mask & ~PP_UNBLOCKABLE_SIGNALS;
 	uint32_t index = 1;
 
 	if (action->handler == SIG_DFL)

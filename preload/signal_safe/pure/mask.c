@@ -1,9 +1,6 @@
-/* SIGKILL, SIGSTOP and glibc's SIGCANCEL and SIGSETXID are never blocked, whatever is asked. */
 #include "preload/signal_safe/pure/mask.h"
 
-#define NEVER_BLOCKED                                                                              \
-	(pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP) | pp_signal_bit(PP_SIGCANCEL) |           \
-	 pp_signal_bit(PP_SIGSETXID))
+#define NEVER_BLOCKED (PP_UNBLOCKABLE_SIGNALS | PP_LIBC_SIGNALS)
 
 bool pp_mask_blocks_ours(struct pp_host_mask host, uint64_t real)
 {

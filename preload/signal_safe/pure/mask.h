@@ -17,6 +17,10 @@ static inline uint64_t pp_signal_bit(int number)
 	return UINT64_C(1) << (number - 1);
 }
 
+/* What the kernel takes out of every mask, and what glibc takes out of those that it sets. */
+#define PP_UNBLOCKABLE_SIGNALS (pp_signal_bit(SIGKILL) | pp_signal_bit(SIGSTOP))
+#define PP_LIBC_SIGNALS (pp_signal_bit(PP_SIGCANCEL) | pp_signal_bit(PP_SIGSETXID))
+
 /* The part of a sigset_t that the kernel uses. */
 #define PP_SIGNAL_BITS(set) ((set)->__val[0])
 

@@ -153,6 +153,12 @@ struct pp_thread {
 /* NULL on a thread that the library did not see start, or has seen end. Not for the sampler. */
 extern __thread struct pp_thread *pp_self;
 
+/* Whether it has started and has not begun to end, tracked or not. */
+static inline bool pp_thread_is_live(const struct pp_thread *thread)
+{
+	return (thread->state & ~PP_THREAD_TRACKED) == PP_THREAD_LIVE;
+}
+
 /* Map a new block. Returns its thread, all zeros, or NULL. */
 struct pp_thread *pp_thread_map(void);
 
