@@ -75,6 +75,8 @@ uint32_t pp_line_table_find(const struct pp_function_record *function, uint32_t 
 		return 0;
 	if (position == PP_POSITION_NOT_BEGUN)
 		line = function->first_line;
+	else if (function->line_format == PP_LINES_IN_FRAMES)
+		line = position;
 	else if (function->line_format == PP_LINES_CPYTHON_3_8)
 		line = find_in_lnotab(table, function->first_line, offset);
 	else if (function->line_format == PP_LINES_CPYTHON_3_10)

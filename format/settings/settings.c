@@ -216,6 +216,9 @@ static bool parse_runtimes(struct pp_settings *settings, struct pp_bytes text)
 		{ "node", 1 << PP_RUNTIME_NODE },
 		{ "python", 1 << PP_RUNTIME_CPYTHON },
 		{ "cpython", 1 << PP_RUNTIME_CPYTHON },
+		{ "php", 1 << PP_RUNTIME_PHP },
+		{ "ruby", 1 << PP_RUNTIME_RUBY },
+		{ "perl", 1 << PP_RUNTIME_PERL },
 		{ "other", 1 << PP_RUNTIME_OTHER },
 		{ 0 },
 	};

@@ -13,6 +13,7 @@ enum pp_line_format {
 	PP_LINES_CPYTHON_3_8,  /* co_lnotab */
 	PP_LINES_CPYTHON_3_10, /* co_linetable, with pairs of bytes */
 	PP_LINES_CPYTHON_3_11, /* co_linetable, with columns */
+	PP_LINES_IN_FRAMES,    /* there is no table: a position is a line */
 };
 
 /* Texts are UTF-8. */

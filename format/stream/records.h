@@ -172,9 +172,12 @@ enum pp_runtime_id {
 	PP_RUNTIME_HOTSPOT,
 	PP_RUNTIME_NODE,
 	PP_RUNTIME_CPYTHON,
+	PP_RUNTIME_PHP,
+	PP_RUNTIME_RUBY,
+	PP_RUNTIME_PERL,
 };
 
-enum { PP_RUNTIME_LAST = PP_RUNTIME_CPYTHON };
+enum { PP_RUNTIME_LAST = PP_RUNTIME_PERL };
 _Static_assert(PP_RUNTIME_LAST < 31, "a set of runtimes has a bit for each, in an int");
 
 struct pp_runtime_record {

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(pp_profile) profile = pp_profile_create(pp_recording_create());
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 
-	for (int runtime = PP_RUNTIME_OTHER; runtime <= PP_RUNTIME_CPYTHON; runtime++) {
+	for (int runtime = PP_RUNTIME_OTHER; runtime <= PP_RUNTIME_LAST; runtime++) {
 		g_autoptr(pp_jit_namer) namer = pp_jit_namer_create(profile, true);
 		struct pp_code code = { .name = spelling,
 					.inlines = { data, size },

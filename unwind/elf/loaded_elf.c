@@ -269,15 +269,29 @@ static struct pp_extent find_by_sysv_hash(const struct pp_elf *elf,
 	return symbol;
 }
 
+static struct pp_extent find_export(const struct pp_elf *elf, const struct dynamic_tables *tables,
+				    const char *name)
+{
+	if (tables->gnu_hash_avma)
+		return find_by_gnu_hash(elf, tables, name);
+	return tables->sysv_hash_avma ? find_by_sysv_hash(elf, tables, name) : no_symbol;
+}
+
 struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name)
 {
 	struct dynamic_tables tables = { 0 };
 
-	if (!find_tables(elf, &tables))
-		return no_symbol;
-	if (tables.gnu_hash_avma)
-		return find_by_gnu_hash(elf, &tables, name);
-	return tables.sysv_hash_avma ? find_by_sysv_hash(elf, &tables, name) : no_symbol;
+	return find_tables(elf, &tables) ? find_export(elf, &tables, name) : no_symbol;
+}
+
+size_t pp_elf_first_export(const struct pp_elf *elf, const char *const *names, size_t count)
+{
+	struct dynamic_tables tables = { 0 };
+	size_t index = find_tables(elf, &tables) ? 0 : count;
+
+	while (index < count && !find_export(elf, &tables, names[index]).avma)
+		index++;
+	return index;
 }
 
 uint64_t pp_elf_export(const struct pp_elf *elf, const char *name)

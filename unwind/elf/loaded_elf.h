@@ -55,4 +55,10 @@ uint64_t pp_elf_export(const struct pp_elf *elf, const char *name);
 /* The same symbol, with its size. */
 struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name);
 
+/*
+ * The index of the first of these names that the object exports, or `count`. This is much cheaper
+ * than a call for each name.
+ */
+size_t pp_elf_first_export(const struct pp_elf *elf, const char *const *names, size_t count);
+
 #endif

@@ -173,8 +173,6 @@ enum pp_identity pp_cpython_identify(const struct pp_elf *elf, struct pp_interpr
 {
 	struct pp_cpython *python = pp_cpython_of(interpreter);
 
-	if (!pp_elf_export(elf, "Py_GetVersion"))
-		return PP_IS_OTHER_OBJECT;
 	unsigned minor = read_version(elf, interpreter->version, sizeof(interpreter->version));
 
 	python->runtime_avma = pp_elf_export(elf, "_PyRuntime");

@@ -14,7 +14,7 @@
 #include "preload/signal_safe/state/runtimes.h"
 
 static const struct pp_interpreter_reader readers[] = {
-	{ PP_RUNTIME_CPYTHON, pp_cpython_identify, pp_cpython_read },
+	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read },
 };
 
 static struct interpreter_slot {
@@ -111,30 +111,41 @@ static void begin_reading(const struct pp_interpreter_reader *reader,
 	pp_annotator_enable(PP_ANNOTATOR_INTERPRETERS, annotate);
 }
 
+/* NULL for nearly every object, so this is all that most programs pay for the readers. */
+static const struct pp_interpreter_reader *reader_of(const struct pp_elf *elf)
+{
+	const char *exports[PP_COUNT_OF(readers)];
+
+	for (size_t i = 0; i < PP_COUNT_OF(readers); i++)
+		exports[i] = readers[i].export;
+	size_t index = pp_elf_first_export(elf, exports, PP_COUNT_OF(readers));
+
+	return index < PP_COUNT_OF(readers) ? &readers[index] : NULL;
+}
+
 static bool identify(struct pp_extent object)
 {
-	struct pp_memory memory = { .target = &pp_own_memory };
+	_Atomic uint64_t avmas[16] = { 0 };
+	struct pp_readable_pages pages = { avmas, PP_COUNT_OF(avmas) };
+	struct pp_target target = { .view = pp_view_own_memory, .context = &pages };
+	struct pp_memory memory = { .target = &target };
 	struct pp_elf elf;
+	const struct pp_interpreter_reader *reader =
+		pp_elf_open(&memory, object.avma, &elf) ? reader_of(&elf) : NULL;
 
-	if (!pp_elf_open(&memory, object.avma, &elf))
+	if (!reader || !pp_runtime_is_wanted(reader->runtime))
 		return false;
-	for (const struct pp_interpreter_reader *reader = readers;
-	     reader < readers + PP_COUNT_OF(readers); reader++) {
-		struct pp_interpreter found = { .object = object };
-		enum pp_identity identity = pp_runtime_is_wanted(reader->runtime)
-						    ? reader->identify(&elf, &found)
-						    : PP_IS_OTHER_OBJECT;
+	struct pp_interpreter found = { .object = object };
+	enum pp_identity identity = reader->identify(&elf, &found);
 
-		if (identity == PP_IS_OTHER_OBJECT)
-			continue;
-		pp_queue_put(&(struct pp_record){
-			.type = PP_RECORD_RUNTIME,
-			.runtime = { reader->runtime, pp_text_bytes(found.version) } });
-		if (identity == PP_IS_READABLE)
-			begin_reading(reader, &found);
-		return identity == PP_IS_READABLE;
-	}
-	return false;
+	if (identity == PP_IS_OTHER_OBJECT)
+		return false;
+	pp_queue_put(&(struct pp_record){
+		.type = PP_RECORD_RUNTIME,
+		.runtime = { reader->runtime, pp_text_bytes(found.version) } });
+	if (identity == PP_IS_READABLE)
+		begin_reading(reader, &found);
+	return identity == PP_IS_READABLE;
 }
 
 static void release_slot(struct interpreter_slot *slot)

@@ -29,9 +29,11 @@ enum pp_identity {
 
 struct pp_interpreter_reader {
 	enum pp_runtime_id runtime;
+	const char *export; /* a dynamic symbol that every version has, and no other object */
 	/*
-	 * Asked about each object when a stack first passes through it, which may be before the
-	 * interpreter has started. Fills in the version and the facts, which are zeros.
+	 * Asked about each object with that symbol when a stack first passes through it, which may
+	 * be before the interpreter has started. Fills in the version and the facts, which are
+	 * zeros.
 	 */
 	enum pp_identity (*identify)(const struct pp_elf *elf, struct pp_interpreter *interpreter);
 	/*

@@ -60,7 +60,7 @@ START_TEST(each_instruction_has_the_line_that_cpython_gives)
 	}
 	ck_assert_uint_eq(line_at(cases[_i].format, cases[_i].table, PP_POSITION_NOT_BEGUN), 1);
 	ck_assert_uint_eq(line_at(cases[_i].format, cases[_i].table, PP_POSITION_UNKNOWN), 0);
-	ck_assert_uint_eq(line_at(PP_LINES_CPYTHON_3_11 + 1, cases[_i].table, 0), 0);
+	ck_assert_uint_eq(line_at(UINT8_MAX, cases[_i].table, 0), 0);
 }
 END_TEST
 
