@@ -250,6 +250,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/runtimes/eventpipe_setup.c \
 	preload/host/runtimes/eventpipe_setup.h \
 	preload/host/runtimes/hotspot.c \
+	preload/host/runtimes/hotspot_gc.c \
+	preload/host/runtimes/hotspot_gc.h \
 	preload/host/runtimes/hotspot_method.c \
 	preload/host/runtimes/hotspot_method.h \
 	preload/host/runtimes/jvmti.h \

@@ -9,11 +9,11 @@
 #include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/code.h"
+#include "preload/host/runtimes/hotspot_gc.h"
 #include "preload/host/runtimes/hotspot_method.h"
 #include "preload/host/runtimes/jvmti.h"
 #include "preload/host/runtimes/versions.h"
 #include "preload/host/runtimes/vm_structs.h"
-#include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
@@ -65,33 +65,6 @@ static void vm_init(pp_jvmti *env, void *jni, void *thread)
 	pp_jvmti_repeat_events(env, PP_JVMTI_METHOD_LOAD);
 }
 
-/* These two come on the VM thread, while the world is stopped. */
-static uint64_t collection_start_ns;
-
-static void collection_start(pp_jvmti *env)
-{
-	(void)env;
-	collection_start_ns = pp_now_ns();
-}
-
-static void collection_finish(pp_jvmti *env)
-{
-	(void)env;
-	if (pp_is_active())
-		pp_queue_put(&(struct pp_record){
-			.type = PP_RECORD_COLLECTION,
-			.collection = { .runtime = PP_RUNTIME_HOTSPOT,
-					.start_ns = collection_start_ns,
-					.tid = pp_sys(gettid),
-					.type = PP_COLLECTION_BLOCKING },
-		});
-}
-
-static bool ask_for(pp_jvmti *env, unsigned capability)
-{
-	return pp_jvmti_add_capabilities(env, (uint64_t[2]){ UINT64_C(1) << capability }) == 0;
-}
-
 static void listen_to(pp_jvmti *env)
 {
 	static void *const callbacks[] = {
@@ -99,23 +72,19 @@ static void listen_to(pp_jvmti *env)
 		[PP_JVMTI_METHOD_LOAD - PP_JVMTI_VM_INIT] = pp_hotspot_method_load,
 		[PP_JVMTI_METHOD_UNLOAD - PP_JVMTI_VM_INIT] = method_unload,
 		[PP_JVMTI_CODE_GENERATED - PP_JVMTI_VM_INIT] = code_generated,
-		[PP_JVMTI_COLLECTION_START - PP_JVMTI_VM_INIT] = collection_start,
-		[PP_JVMTI_COLLECTION_FINISH - PP_JVMTI_VM_INIT] = collection_finish,
+		[PP_JVMTI_COLLECTION_START - PP_JVMTI_VM_INIT] = pp_hotspot_pause_start,
+		[PP_JVMTI_COLLECTION_FINISH - PP_JVMTI_VM_INIT] = pp_hotspot_pause_finish,
 	};
 
-	ask_for(env, PP_JVMTI_CAN_GET_SOURCE_FILES);
-	ask_for(env, PP_JVMTI_CAN_GET_LINES);
+	pp_jvmti_ask_for(env, PP_JVMTI_CAN_GET_SOURCE_FILES);
+	pp_jvmti_ask_for(env, PP_JVMTI_CAN_GET_LINES);
 	pp_jvmti_set_callbacks(env, callbacks, sizeof(callbacks));
 	pp_jvmti_enable(env, PP_JVMTI_CODE_GENERATED);
-	if (ask_for(env, PP_JVMTI_CAN_SEE_COMPILATIONS)) {
+	if (pp_jvmti_ask_for(env, PP_JVMTI_CAN_SEE_COMPILATIONS)) {
 		pp_jvmti_enable(env, PP_JVMTI_VM_INIT);
 		pp_jvmti_enable(env, PP_JVMTI_METHOD_UNLOAD);
 	}
-	if ((pp_process.settings.events & PP_EVENTS_COLLECTIONS) &&
-	    ask_for(env, PP_JVMTI_CAN_SEE_COLLECTIONS)) {
-		pp_jvmti_enable(env, PP_JVMTI_COLLECTION_START);
-		pp_jvmti_enable(env, PP_JVMTI_COLLECTION_FINISH);
-	}
+	pp_hotspot_gc_listen(env);
 }
 
 /* False if that was done before, or cannot be. */

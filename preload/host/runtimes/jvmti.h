@@ -79,4 +79,9 @@ static inline int pp_jvmti_enable(pp_jvmti *env, int event)
 	return ((int (*)(pp_jvmti *, int, int, void *, ...))(*env)[1])(env, 1, event, (void *)0);
 }
 
+static inline bool pp_jvmti_ask_for(pp_jvmti *env, unsigned capability)
+{
+	return pp_jvmti_add_capabilities(env, (uint64_t[2]){ UINT64_C(1) << capability }) == 0;
+}
+
 #endif
