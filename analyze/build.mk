@@ -97,6 +97,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/jit_names.h \
 	analyze/runtimes/line_tables.c \
 	analyze/runtimes/line_tables.h \
+	analyze/runtimes/sampled_gc.c \
+	analyze/runtimes/sampled_gc.h \
 	analyze/runtimes/state_rules.c \
 	analyze/runtimes/state_rules.h \
 	analyze/stats/call_tree.c \

@@ -140,6 +140,8 @@ libc_free_sources = \
 	preload/signal_safe/handler/stand_in.h \
 	preload/signal_safe/interpreters/cpython_code.c \
 	preload/signal_safe/interpreters/cpython_code.h \
+	preload/signal_safe/interpreters/cpython_collector.c \
+	preload/signal_safe/interpreters/cpython_collector.h \
 	preload/signal_safe/interpreters/cpython_frames.c \
 	preload/signal_safe/interpreters/cpython_frames.h \
 	preload/signal_safe/interpreters/cpython_layout.c \

@@ -75,6 +75,7 @@ static void each_tally(struct pp_gc_tallies *tallies, void (*apply)(struct pp_ta
 
 void pp_gc_tallies_init(struct pp_gc_tallies *tallies)
 {
+	*tallies = (struct pp_gc_tallies){ 0 };
 	each_tally(tallies, pp_tally_init);
 	tallies->texts = g_string_chunk_new(4096);
 }

@@ -18,6 +18,7 @@ struct pp_collection {
 	uint32_t process;
 	uint32_t tid; /* the thread that did the work or led it, or 0 */
 	enum pp_collection_type type;
+	bool is_estimated;  /* its times are from samples, and so right to about a period */
 	const char *reason; /* or "" */
 	uint64_t start_ns;
 	int64_t number, generation;
@@ -45,7 +46,9 @@ struct pp_gc_tallies {
 	struct pp_tally pinned;	   /* by type, counted in each collection that found it pinned */
 	struct pp_tally roots;	   /* marking, by the kind of root */
 	struct pp_tally waits;	   /* allocations held up by a background collection, by reason */
-	GStringChunk *texts;	   /* holds the collections' reasons */
+	/* By generation: collections that are only counted, since no sample landed in them. */
+	int64_t untimed[PP_GENERATIONS];
+	GStringChunk *texts; /* holds the collections' reasons */
 };
 
 void pp_gc_tallies_init(struct pp_gc_tallies *tallies);

@@ -1,6 +1,7 @@
 #include "analyze/runtimes/gc_log.h"
 
 #include "analyze/runtimes/dotnet_gc.h"
+#include "analyze/runtimes/sampled_gc.h"
 #include "analyze/runtimes/state_rules.h"
 
 static struct pp_collection *collection_at(GArray *collections, size_t index)
@@ -128,8 +129,8 @@ static void imply_pauses(GArray *collections, GArray *pauses)
 	g_array_sort(pauses, pp_gc_pauses_compare);
 }
 
-void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
-		    struct pp_gc_tallies *tallies)
+static void read_announced(const struct pp_event_selection *selection, GArray *collections,
+			   GArray *pauses, struct pp_gc_tallies *tallies)
 {
 	struct pp_record record;
 
@@ -155,6 +156,20 @@ void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collecti
 		imply_pauses(collections, pauses);
 }
 
+void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
+		    struct pp_gc_tallies *tallies)
+{
+	g_autoptr(GArray) sampled = pp_collections_create();
+
+	read_announced(selection, collections, pauses, tallies);
+	pp_sampled_gc_add(selection, sampled, tallies);
+	if (sampled->len == 0)
+		return;
+	imply_pauses(sampled, pauses);
+	g_array_append_vals(collections, sampled->data, sampled->len);
+	g_array_sort(collections, pp_collections_compare);
+}
+
 static bool covers(const struct pp_collection *collection, uint64_t time_ns)
 {
 	return collection && collection->cpu_ns != PP_UNKNOWN && time_ns <= end_of(collection);
@@ -177,7 +192,8 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
 		roles[i] =
 			pp_thread_role(g_array_index(image->threads, struct pp_raw_thread, i).name);
 	for (size_t i = 0; i < collections->len; i++)
-		if (collection_at(collections, i)->duration_ns != PP_UNKNOWN)
+		if (collection_at(collections, i)->duration_ns != PP_UNKNOWN &&
+		    !collection_at(collections, i)->is_estimated)
 			collection_at(collections, i)->cpu_ns = 0;
 
 	for (size_t i = 0; i < image->samples->len; i++) {
@@ -219,7 +235,7 @@ GArray *pp_gc_pauses_of(const struct pp_image *image)
 	struct pp_gc_tallies tallies;
 
 	pp_gc_tallies_init(&tallies);
-	pp_gc_log_read(&selection, collections, pauses, &tallies);
+	read_announced(&selection, collections, pauses, &tallies);
 	pp_gc_tallies_clear(&tallies);
 	return pauses;
 }

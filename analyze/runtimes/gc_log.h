@@ -18,7 +18,7 @@ void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collecti
 /* Set each collection's CPU time from the image's samples, if those are of CPU time. */
 void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections);
 
-/* Every pause of one image: a new array of struct pp_gc_pause, by start. */
+/* Every pause that one image's runtimes announced: a new array of struct pp_gc_pause, by start. */
 GArray *pp_gc_pauses_of(const struct pp_image *image);
 
 #endif

@@ -68,15 +68,26 @@ static int64_t tallied_bytes(const struct pp_tally *tally)
 	return bytes;
 }
 
+static int64_t count_untimed(const struct pp_gc_tallies *tallies)
+{
+	int64_t count = 0;
+
+	for (size_t i = 0; i < PP_GENERATIONS; i++)
+		count += tallies->untimed[i];
+	return count;
+}
+
 static void add_image(const struct pp_event_selection *selection, void *data)
 {
 	struct pp_gc_stats *stats = data;
 	g_autoptr(GArray) collections = pp_collections_create();
 	g_autoptr(GArray) pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
 	int64_t sampled_before = tallied_bytes(&stats->tallies.allocated);
+	int64_t untimed_before = stats->untimed;
 
 	pp_gc_log_read(selection, collections, pauses, &stats->tallies);
 	pp_gc_log_charge_cpu(selection->image, collections);
+	stats->untimed = count_untimed(&stats->tallies);
 	// Allocation samples also cover the time after the last collection, so where there are any
 	// they are the better total.
 	bool is_sampled =
@@ -99,7 +110,8 @@ static void add_image(const struct pp_event_selection *selection, void *data)
 		if (pp_event_selection_has_time(selection, pause->start_ns))
 			g_array_append_val(stats->pauses, *pause);
 	}
-	if (collections->len > 0 || pauses->len > 0 || (selection->kinds & PP_EVENTS_COLLECTIONS)) {
+	if (collections->len > 0 || pauses->len > 0 || stats->untimed > untimed_before ||
+	    (selection->kinds & PP_EVENTS_COLLECTIONS)) {
 		stats->processes++;
 		stats->elapsed_ns += observed_ns(selection);
 	}
@@ -137,11 +149,16 @@ static void add_up_collections(struct pp_gc_stats *stats)
 
 	for (int i = 0; i < MAX_GENERATIONS; i++)
 		by_generation[i] = no_totals(i);
+	for (int i = 0; i < PP_GENERATIONS; i++)
+		by_generation[i].collections = stats->tallies.untimed[i];
+	stats->all.collections = stats->untimed;
+	stats->is_estimated = stats->untimed > 0;
 	for (size_t i = 0; i < stats->collections->len; i++) {
 		const struct pp_collection *collection =
 			&g_array_index(stats->collections, struct pp_collection, i);
 
 		add_to(&stats->all, collection);
+		stats->is_estimated |= collection->is_estimated;
 		if (collection->generation >= 0 && collection->generation < MAX_GENERATIONS)
 			add_to(&by_generation[collection->generation], collection);
 		stats->max_heap_bytes = MAX(stats->max_heap_bytes, collection->heap_after_bytes);
@@ -177,10 +194,12 @@ static void add_up_pauses(struct pp_gc_stats *stats)
 		pp_add_known(&stats->all.pause_ns, lengths[i]);
 	}
 	qsort(lengths, count, sizeof(*lengths), compare_lengths);
+	stats->all.max_pause_ns = percentile(lengths, count, 100);
+	if (stats->is_estimated)
+		return;
 	stats->pause_p50_ns = percentile(lengths, count, 50);
 	stats->pause_p90_ns = percentile(lengths, count, 90);
 	stats->pause_p99_ns = percentile(lengths, count, 99);
-	stats->all.max_pause_ns = percentile(lengths, count, 100);
 }
 
 struct pp_gc_stats *pp_gc_stats_create(const struct pp_profile *profile)

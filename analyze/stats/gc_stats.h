@@ -23,6 +23,12 @@ struct pp_gc_stats {
 	GArray *generations;	 /* struct pp_gc_totals, youngest first */
 	GArray *heaps;		 /* struct pp_gc_heap: sums over all collections */
 	int64_t pause_p50_ns, pause_p90_ns, pause_p99_ns;
+	/*
+	 * Some times are from samples, which miss most short collections. Then the totals are
+	 * estimates, and the percentiles unknown. `untimed` are in the counts, and in no array.
+	 */
+	bool is_estimated;
+	int64_t untimed;
 	int64_t max_heap_bytes, allocated_bytes;
 	uint64_t elapsed_ns; /* observed, added up over the processes that report collections */
 	uint32_t processes;  /* how many those are */

@@ -42,6 +42,7 @@ static const struct pp_record_layout layouts[] = {
 	[PP_RECORD_NETTRACE] = NUMBERS_THEN(nettrace, body),
 	[PP_RECORD_PAUSE] = NUMBERS_ONLY(pause),
 	[PP_RECORD_COLLECTION] = NUMBERS_THEN(collection, reason),
+	[PP_RECORD_COLLECTOR] = NUMBERS_ONLY(collector),
 	[PP_RECORD_COMPILATION] = NUMBERS_THEN(compilation, name),
 	[PP_RECORD_INLINING] = NUMBERS_THEN(inlining, method),
 	[PP_RECORD_ALLOCATION] = NUMBERS_THEN(allocation, type),

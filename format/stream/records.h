@@ -41,6 +41,8 @@ enum pp_record_type {
 	PP_RECORD_RUNTIME,  /* a language runtime was found in the process */
 	PP_RECORD_FUNCTION, /* an interpreted function, before the first sample that has it */
 
+	PP_RECORD_COLLECTOR = 44, /* what a sample saw of a collector that announces nothing */
+
 	PP_RECORD_NETTRACE = 48, /* a block of .NET's event stream */
 	PP_RECORD_PAUSE,	 /* the runtime held all of its threads */
 	PP_RECORD_COLLECTION,	 /* a garbage collection */
@@ -240,6 +242,7 @@ struct pp_record {
 		struct pp_nettrace_record nettrace;
 		struct pp_pause_record pause;
 		struct pp_collection_record collection;
+		struct pp_collector_record collector;
 		struct pp_compilation_record compilation;
 		struct pp_inlining_record inlining;
 		struct pp_allocation_record allocation;

@@ -1,5 +1,5 @@
 /*
- * Records 48 to 63 of a recording: what a runtime says of its collections and compilations.
+ * Records of what a runtime says of its collections and compilations.
  *
  * A record is written when its subject ends, and its time is that end. A time or a thread id of 0
  * is unknown, and so is an empty text. Numbers for which 0 is a real value are marked "optional":
@@ -76,6 +76,18 @@ struct pp_collection_record {
 	uint64_t promoted_bytes;   /* optional */
 	uint64_t allocated_bytes;  /* optional: since the collection before */
 	struct pp_bytes reason;
+};
+
+enum { PP_GENERATIONS = 3 };
+
+/* Written when collections have finished since the sample before, or one is under way. */
+struct pp_collector_record {
+	uint64_t runtime;
+	uint64_t id;	   /* tells the collectors of one process apart; below 256 */
+	uint64_t since_ns; /* when it was last looked at; 0 if that is not known */
+	uint64_t finished[PP_GENERATIONS]; /* since then, by the oldest generation collected */
+	uint64_t generation;		   /* optional: of the collection under way */
+	uint64_t weight_ns;		   /* how much of that collection the sample stands for */
 };
 
 enum pp_compiled_in {

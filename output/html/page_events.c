@@ -23,6 +23,8 @@ static json_t *collection_json(const struct pp_profile *profile, const struct pp
 	pp_json_set_known(event, "generation", gc->generation);
 	pp_json_set_text(event, "type", pp_collection_type_name(gc->type));
 	pp_json_set_text(event, "reason", gc->reason);
+	if (gc->is_estimated)
+		json_object_set_new(event, "is_estimated", json_true());
 	pp_json_set_known(event, "pause_ns", gc->pause_ns);
 	pp_json_set_known(event, "suspend_ns", gc->suspend_ns);
 	pp_json_set_known(event, "heap_after_bytes", gc->heap_after_bytes);
@@ -65,6 +67,9 @@ void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
 	pp_page_set(page, "collections", collections);
 	pp_page_set(page, "pauses", pauses);
 	pp_page_set(page, "compilations", compilations);
+	if (gc->untimed > 0)
+		pp_page_add_figure(page, "collections that no sample landed in",
+				   pp_format_count(gc->untimed).text);
 	if (gc->lost_events > 0)
 		pp_page_add_figure(page, "runtime events lost",
 				   pp_format_count(gc->lost_events).text);

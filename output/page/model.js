@@ -17,7 +17,7 @@ import { formatValue } from "page/units.js";
  * @typedef {{process: number, start_ns: number, duration_ns: number | null}} RuntimeEvent
  * @typedef {RuntimeEvent & {number: number | null, generation: number | null, type: string,
  *   reason: string, pause_ns: number | null, suspend_ns: number | null,
- *   heap_after_bytes: number | null, promoted_bytes: number | null}} Collection
+ *   heap_after_bytes: number | null, promoted_bytes: number | null, is_estimated?: boolean}} Collection
  * @typedef {RuntimeEvent & {name: string, tier: string, il_bytes: number | null,
  *   native_bytes: number | null}} Compilation
  *

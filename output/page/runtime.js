@@ -61,13 +61,16 @@ function collectionFigures(rows, pauses, { span: [from, to] }) {
   const processes = new Set(pauses.map(({ process }) => process)).size;
   const generations = [...new Set(rows.map((row) => row.generation))].filter((one) => one !== null).sort();
   const heap = rows.reduce((most, row) => Math.max(most, row.heap_after_bytes ?? -1), -1);
+  // Samples miss most short collections, so those that they land in have no typical length.
+  const isEstimated = rows.some((row) => row.is_estimated);
   return [
-    ["collections", count(rows.length)],
+    [isEstimated ? "collections that a sample landed in" : "collections", count(rows.length)],
     ...generations.map((one) => /** @type {[string, string]} */ (
       [`of generation ${one}`, count(rows.filter((row) => row.generation === one).length)])),
-    ["paused", duration(paused)],
+    [isEstimated ? "paused, estimated" : "paused", duration(paused)],
     ["of the time", percent(paused, (to - from) * processes)],
-    ["median pause", rank(0.5)], ["99th percentile", rank(0.99)], ["longest pause", rank(1)],
+    ["median pause", isEstimated ? "–" : rank(0.5)], ["99th percentile", isEstimated ? "–" : rank(0.99)],
+    ["longest pause", rank(1)],
     ["largest heap after", heap < 0 ? "–" : bytes(heap)],
   ];
 }

@@ -44,7 +44,13 @@ static void print_summary(const struct pp_gc_stats *stats, const struct pp_termi
 		terminal, "Paused       ", "%s, %s of the time",
 		pp_known_duration(all->pause_ns).text,
 		all->pause_ns < 0 ? "?" : pp_format_percent(all->pause_ns, stats->elapsed_ns).text);
-	if (stats->pauses->len > 0)
+	if (stats->is_estimated)
+		pp_print_wrapped(terminal, "Pauses       ",
+				 "longest %s. Times are estimated from samples, which landed in %s "
+				 "of the collections; the others are only counted",
+				 pp_known_duration(all->max_pause_ns).text,
+				 pp_format_count(stats->collections->len).text);
+	else if (stats->pauses->len > 0)
 		pp_print_wrapped(terminal, "Pauses       ",
 				 "%s: median %s, 90%% %s, 99%% %s, longest %s",
 				 pp_format_count(stats->pauses->len).text,
@@ -250,7 +256,9 @@ static json_t *summary_json(const struct pp_gc_stats *stats)
 	json_t *summary = with_totals(json_object(), &stats->all), *generations = json_array();
 	bool has_share = stats->all.pause_ns >= 0 && stats->elapsed_ns > 0;
 
-	pp_json_set_count(summary, "pauses", stats->pauses->len);
+	pp_json_set_count(summary, "pauses", stats->pauses->len + stats->untimed);
+	json_object_set_new(summary, "estimated", json_boolean(stats->is_estimated));
+	pp_json_set_count(summary, "untimed_collections", stats->untimed);
 	pp_json_set_known_ms(summary, "pause_p50_ms", stats->pause_p50_ns);
 	pp_json_set_known_ms(summary, "pause_p90_ms", stats->pause_p90_ns);
 	pp_json_set_known_ms(summary, "pause_p99_ms", stats->pause_p99_ns);

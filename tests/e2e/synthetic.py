@@ -10,7 +10,7 @@ SAMPLE, PROCESS, SETTINGS, END, THREAD, COUNT, CODE_LOAD = 1, 5, 6, 7, 10, 12, 3
 SAMPLE_END, PROGRESS, MODULE, NOTE, CHILD, CHILD_EXIT, EXEC = 3, 4, 8, 13, 14, 15, 16
 KIND, KIND_SAMPLE, BYTES = 18, 19, 1
 FROM_PERF, OPEN, HAS_SYSCALL = 1, 4, 8
-PAUSE, COLLECTION, COMPILATION = 49, 50, 51
+COLLECTOR, PAUSE, COLLECTION, COMPILATION = 44, 49, 50, 51
 RUNNING, RUNNABLE, BLOCKED = range(3)
 TRAPPED_MARK, STOP_NO_RULE = 3, 4
 EM_X86_64, EM_AARCH64, EM_RISCV = 62, 183, 243
@@ -96,6 +96,11 @@ class Recording:
     def collect(self, start_ms, ms, generation):
         self.add(PAUSE, start_ms + ms, [1, self.time_ns(start_ms), self.pid, self.time_ns(start_ms)])
         self.add(COLLECTION, start_ms + ms, [1, self.time_ns(start_ms), self.pid, 0, 0, generation + 1], ["full heap"])
+
+    def see_collector(self, ms, finished=(0, 0, 0), generation=None, since_ms=None):
+        """What a sample of a millisecond saw of CPython's collector."""
+        since_ns = self.time_ns(ms - 1 if since_ms is None else since_ms)
+        self.add(COLLECTOR, ms, [6, 0, since_ns, *finished, 0 if generation is None else generation + 1, MS])
 
     def compile(self, start_ms, ms, name):
         self.add(COMPILATION, start_ms + ms, [1, self.time_ns(start_ms), self.pid, 1, 11, 101], [name, "lib", "fast"])

@@ -12,6 +12,7 @@ import pytest
 import harness
 import live
 from harness import figures, folded, info, need, preloaded, preprof, run, share, time_ms
+from synthetic import Recording
 from test_exports import pprof
 from test_perf import exported, perf_record, script
 from test_runtimes import WHOLE, shared_files, under
@@ -156,6 +157,19 @@ def test_two_threads_are_each_trapped_half_the_time(python):
     assert time_ms(folded("--state", "trapped"), ";spin;") >= 2000
 
 
+def test_collections_are_counted_as_the_interpreter_counts_them_and_long_ones_are_timed(python):
+    own = json.loads(preloaded(python, program("collect.py")).stdout)
+    gc = figures("gc")
+    assert [row["collections"] for row in gc["summary"]["generations"]] == own["counts"]
+    assert gc["summary"]["estimated"] and gc["summary"]["pause_p50_ms"] is None
+    last = gc["collections"][-1]
+    assert (last["number"], last["generation"]) == (sum(own["counts"]), 2)
+    # The first sample in it may stand for some ticks before its start.
+    assert 0 < last["pause_ms"] < own["last_ms"] + 40
+    preloaded(python, "collect.py", env={"PREPROF_GC_EVENTS": "none"})
+    assert figures("gc")["summary"]["collections"] == 0
+
+
 def test_a_subinterpreter_is_shown_under_its_caller(python):
     module = "_interpreters" if minor_version(python) >= 13 else "_xxsubinterpreters"
     inside = "def inside():\n for _ in range(3_000_000): pass\ninside()"
@@ -273,3 +287,23 @@ def test_a_version_that_is_not_known_is_left_alone():
 def test_a_recording_with_the_trampolines_of_an_earlier_release_has_its_names():
     stacks = folded(shutil.copytree(harness.ROOT / "tests/recordings/version-1-trampolines", "run"))
     assert share(stacks, r";<module> \(chain.py\);(.*;)?outer;(.*;)?middle;(.*;)?inner;") > 50
+
+
+def test_collections_that_samples_saw_are_timed_and_the_others_counted():
+    recording = Recording().run("main", 40)
+    recording.see_collector(1, finished=(500, 50, 5), since_ms=-100)  # from before the recording
+    recording.see_collector(2, finished=(3, 1, 0))
+    for ms in 10, 11, 12:
+        recording.see_collector(ms, generation=2)
+    recording.see_collector(13, finished=(2, 0, 1), generation=0)
+    recording.see_collector(14, finished=(4, 1, 0), generation=0)  # just after it was counted
+    recording.see_collector(15)
+    recording.see_collector(30, generation=1)  # it outlasts the recording
+    gc = figures("gc", recording.save("run"))
+    assert [(row["number"], row["generation"], row["start_ms"], row["pause_ms"]) for row in gc["collections"]] == [
+        (5, 2, 9, 3), (8, 0, 12, 1), (13, 1, 29, 1)]
+    summary = gc["summary"]
+    assert [row["collections"] for row in summary["generations"]] == [9, 3, 1]
+    assert (summary["collections"], summary["untimed_collections"], summary["pause_ms"]) == (13, 10, 5)
+    assert figures("gc", "--to", "5ms", "run")["summary"]["collections"] == 4
+    assert "estimated from samples" in " ".join(preprof("gc", "run").stdout.split())

@@ -104,6 +104,7 @@ PP_HOT void pp_annotate(struct pp_thread *thread, const struct pp_target *target
 		has_any |= annotators[i] != NULL;
 	if (has_any)
 		run_chain(&(struct pp_annotation){ .thread = thread,
+						   .sample = sample,
 						   .regs = regs,
 						   .walk = walk,
 						   .memory.target = target,

@@ -24,6 +24,7 @@ enum pp_annotator {
 
 struct pp_annotation {
 	struct pp_thread *thread;
+	const struct pp_stream_sample *sample; /* for its time, kind, weight and activity */
 	const struct pp_regs *regs;
 	const struct pp_walk *walk; /* the native frames, and the stack pointer of each */
 	struct pp_memory memory;    /* reads what may be gone, and never faults */

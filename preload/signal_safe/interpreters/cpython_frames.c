@@ -10,6 +10,7 @@
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 
 #include "preload/signal_safe/interpreters/cpython_code.h"
+#include "preload/signal_safe/interpreters/cpython_collector.h"
 #include "preload/signal_safe/interpreters/cpython_tasks.h"
 #include "preload/signal_safe/interpreters/weave.h"
 #include "preload/signal_safe/state/process.h"
@@ -361,6 +362,7 @@ void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *a
 	struct thread_top tops[MAX_STATES];
 	unsigned count = find_tops(&reading, annotation->thread, tops);
 
+	pp_cpython_observe_collectors(python, annotation);
 	/* An evaluator that calls other functions has a frame, which was not found. */
 	if (count == 0 && evaluator_from(&reading, (int32_t)reading.walk->depth - 2) >= 0) {
 		reading.weave = pp_weave_begin(annotation);

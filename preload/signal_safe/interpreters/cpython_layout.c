@@ -78,10 +78,10 @@ enum { DEBUG_NEXT_INTERPRETER = 8, DEBUG_THREADS_HEAD };
 #define COOKIE UINT64_C(0x7970677562656478) /* "xdebugpy" */
 
 static const struct debug_indexes {
-	uint8_t next_thread, current_frame, thread_id, native_thread_id, owner, filename;
-} debug_indexes[] = { { 21, 23, 24, 25, 33, 35 },
-		      { 24, 26, 27, 28, 36, 40 },
-		      { 24, 26, 30, 31, 44, 48 } };
+	uint8_t gc, next_thread, current_frame, thread_id, native_thread_id, owner, filename;
+} debug_indexes[] = { { 10, 21, 23, 24, 25, 33, 35 },
+		      { 11, 24, 26, 27, 28, 36, 40 },
+		      { 11, 24, 26, 30, 31, 44, 48 } };
 
 _Static_assert(PP_COUNT_OF(debug_indexes) ==
 		       PP_COUNT_OF(layouts) - (FIRST_WITH_DEBUG_OFFSETS - FIRST_MINOR),
@@ -117,6 +117,8 @@ static bool apply_debug_offsets(struct pp_memory *memory, struct pp_cpython *pyt
 	layout->interpreters_head = debug_word(memory, python, DEBUG_INTERPRETERS_HEAD);
 	layout->next_interpreter = debug_word(memory, python, DEBUG_NEXT_INTERPRETER);
 	layout->threads_head = debug_word(memory, python, DEBUG_THREADS_HEAD);
+	/* `enabled` and `debug` come first, and before 3.15 two fields of the trashcan as well. */
+	layout->generations = debug_word(memory, python, index->gc) + (layout->minor < 15 ? 24 : 8);
 	/* The words of a thread state begin with its size, `prev` and `next`. */
 	layout->thread.size = debug_word(memory, python, index->next_thread - 2);
 	layout->thread.next = debug_word(memory, python, index->next_thread);

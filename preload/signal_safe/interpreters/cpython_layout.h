@@ -22,6 +22,8 @@ struct pp_cpython_layout {
 
 	uint32_t interpreters_head;		 /* in _PyRuntimeState */
 	uint32_t next_interpreter, threads_head; /* in PyInterpreterState */
+	/* gc.generations: in PyInterpreterState, or for 3.8 in _PyRuntimeState; 0 until found. */
+	uint32_t generations;
 	struct {
 		uint32_t next, thread_id;
 		uint32_t native_thread_id; /* or 0 */
