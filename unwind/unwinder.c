@@ -68,6 +68,11 @@ uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index)
 	return saved_frames_of((struct walk_state *)walk)[index].sp;
 }
 
+uint64_t pp_walk_fp(const struct pp_walk *walk, uint32_t index)
+{
+	return saved_frames_of((struct walk_state *)walk)[index].fp;
+}
+
 /* Is the step from old frame `index` to its caller still as it was? */
 static inline bool step_holds(struct pp_walker *walker, const uint64_t *frames,
 			      const struct saved_frame *saved, uint32_t index)
@@ -295,6 +300,7 @@ PP_HOT void pp_unwind(struct pp_unwinder *unwinder, const struct pp_target *targ
 	walker.space.memory = (struct pp_memory){ .target = target };
 	walker.space.caches = &unwinder->caches;
 	walker.space.jit = &unwinder->jit;
+	walker.runtime_step = unwinder->runtime_step;
 	walker.first_regs = regs;
 	walker.code_avma = walker.code_size = 0;
 	if (!walk->frames)

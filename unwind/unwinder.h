@@ -22,8 +22,9 @@
  * cache line, which malloc does not promise.
  */
 struct pp_unwinder {
-	struct pp_jit_ranges jit;	/* the owner registers JIT code here */
-	struct pp_unwind_caches caches; /* private */
+	struct pp_jit_ranges jit;		  /* the owner registers JIT code here */
+	pp_runtime_step_fn *_Atomic runtime_step; /* the owner may set it at any time */
+	struct pp_unwind_caches caches;		  /* private */
 };
 
 /*
@@ -43,6 +44,9 @@ size_t pp_walk_size(void);
 
 /* The stack pointer in the frame at `index`. */
 uint64_t pp_walk_sp(const struct pp_walk *walk, uint32_t index);
+
+/* Its frame pointer. That is of use only if the step out of the frame depended on it. */
+uint64_t pp_walk_fp(const struct pp_walk *walk, uint32_t index);
 
 /*
  * Walk from `regs` and leave the result in `walk`, which no other thread may be using. Every

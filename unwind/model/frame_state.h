@@ -15,6 +15,8 @@ enum pp_frame_flag {
 	 * put more than the record between itself and its caller.
 	 */
 	PP_FRAME_SP_INEXACT = 4,
+	/* A runtime's own step led to it, and says something of it to that runtime's next step. */
+	PP_FRAME_RUNTIME_NOTE = 64,
 
 	/* The rest describe the step to its caller. */
 
@@ -28,7 +30,10 @@ enum pp_frame_flag {
 };
 
 /* The flags that a frame has before the step out of it. */
-enum { PP_FRAME_STATE = PP_FRAME_EXACT_PC | PP_FRAME_FP_KNOWN | PP_FRAME_SP_INEXACT };
+enum {
+	PP_FRAME_STATE =
+		PP_FRAME_EXACT_PC | PP_FRAME_FP_KNOWN | PP_FRAME_SP_INEXACT | PP_FRAME_RUNTIME_NOTE
+};
 
 /* With each but the first comes an enum pp_stop. */
 enum pp_step {
@@ -36,6 +41,7 @@ enum pp_step {
 	PP_STEP_STOPPED,
 	PP_STEP_NEEDS_FP, /* stopped, but would go on if the frame's fp were known */
 	PP_STEP_NOT_CODE, /* stopped, and the frame's own address is not in code: leave it out */
+	PP_STEP_DECLINED, /* only from a pp_runtime_step_fn: the frame is not the runtime's */
 };
 
 #endif

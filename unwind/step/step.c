@@ -79,6 +79,12 @@ static struct pp_rule find_rule(struct pp_walker *walker, const struct pp_unwind
 enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_unwind_frame *frame,
 		     struct pp_unwind_frame *caller_ret)
 {
+	if (rule.kind == PP_RULE_NONE && walker->runtime_step) {
+		enum pp_step step = walker->runtime_step(walker, frame, caller_ret);
+
+		if (step != PP_STEP_DECLINED)
+			return step;
+	}
 	if (rule.kind == PP_RULE_NONE)
 		rule = find_rule(walker, frame);
 	switch (rule.kind) {

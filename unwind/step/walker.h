@@ -10,8 +10,20 @@
 /* No walk goes deeper. */
 enum { PP_UNWIND_MAX_FRAMES = 4096 };
 
+struct pp_walker;
+
+/*
+ * A language runtime's own step, for code whose frames only that runtime can describe. It is asked
+ * about each frame that has neither a cached rule nor a plain table, before any code is read, and
+ * so has to decline quickly. Otherwise its contract is that of pp_step. Unless the step depends on
+ * no more than what pp_rule_apply reads, it flags the frame PP_FRAME_NOT_REUSABLE.
+ */
+typedef enum pp_step pp_runtime_step_fn(struct pp_walker *walker, struct pp_unwind_frame *frame,
+					struct pp_unwind_frame *caller_ret);
+
 struct pp_walker {
 	struct pp_address_space space;
+	pp_runtime_step_fn *runtime_step; /* may be NULL */
 	enum pp_unwind_method method;
 	enum pp_stop stop;	       /* why the latest step failed */
 	uint64_t salt;		       /* from pp_salt_for_walk */

@@ -10,11 +10,12 @@
 #include "preload/signal_safe/interpreters/weave.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/host_signals.h"
+#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
 
 static const struct pp_interpreter_reader readers[] = {
-	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read },
+	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read, NULL },
 };
 
 static struct interpreter_slot {
@@ -67,17 +68,39 @@ static __attribute__((noinline)) void run_readers_carefully(struct pp_annotation
  * stale pointer to one that has since been unmapped can fault. The sample's guard catches that, and
  * the thread then tests each page in each sample.
  */
+static _Atomic uint64_t trusted_avmas[4096];
+static struct pp_readable_pages trusted_pages = { trusted_avmas, PP_COUNT_OF(trusted_avmas) };
+
 static void annotate(struct pp_annotation *annotation)
 {
-	static _Atomic uint64_t avmas[1024];
-
 	if (annotation->memory.target->view != pp_view_own_memory)
 		run_readers(annotation);
 	else if (annotation->thread->capture.is_careful || !pp_faults_are_caught)
 		run_readers_carefully(annotation);
 	else
-		run_readers_with(annotation,
-				 &(struct pp_readable_pages){ avmas, PP_COUNT_OF(avmas) });
+		run_readers_with(annotation, &trusted_pages);
+}
+
+/* A walk is given a stack to read in place on the same terms as a reader is given trusted pages. */
+static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame,
+			 struct pp_unwind_frame *caller_ret)
+{
+	const struct pp_target *given = walker->space.memory.target;
+	struct pp_target target = *given;
+	enum pp_step result = PP_STEP_DECLINED;
+
+	if (target.view == pp_view_own_memory && target.stack.size > 0)
+		target.context = &trusted_pages;
+	walker->space.memory.target = &target;
+	FOR_EACH_SLOT(slot)
+	{
+		const struct pp_interpreter_reader *reader = slot->reader;
+
+		if (reader && reader->step && result == PP_STEP_DECLINED)
+			result = reader->step(&slot->interpreter, walker, frame, caller_ret);
+	}
+	walker->space.memory.target = given;
+	return result;
 }
 
 /* Two handlers may find one object at once, and a forked child finds each again. */
@@ -109,6 +132,8 @@ static void begin_reading(const struct pp_interpreter_reader *reader,
 	slot->interpreter = *interpreter;
 	slot->reader = reader;
 	pp_annotator_enable(PP_ANNOTATOR_INTERPRETERS, annotate);
+	if (reader->step)
+		pp_own_unwinder.runtime_step = step;
 }
 
 /* NULL for nearly every object, so this is all that most programs pay for the readers. */

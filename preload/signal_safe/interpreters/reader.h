@@ -18,7 +18,7 @@
 struct pp_interpreter {
 	struct pp_extent object; /* the ELF object that it is in */
 	char version[24];
-	uint64_t facts[20]; /* room for a structure of its reader's, which holds no pointer */
+	uint64_t facts[48]; /* room for a structure of its reader's, which holds no pointer */
 };
 
 enum pp_identity {
@@ -41,6 +41,9 @@ struct pp_interpreter_reader {
 	 * `interpreter_hint`, but another reader may have overwritten that.
 	 */
 	void (*read)(struct pp_interpreter *interpreter, struct pp_annotation *annotation);
+	/* NULL, or the runtime's own steps through its code: see pp_runtime_step_fn. */
+	enum pp_step (*step)(struct pp_interpreter *interpreter, struct pp_walker *walker,
+			     struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret);
 };
 
 /* The word at an address, or 0 if it cannot be read. */
