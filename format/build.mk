@@ -18,6 +18,8 @@ freestanding_sources += \
 	format/files/run_names.c \
 	format/files/run_names.h \
 	format/hash.h \
+	format/jit/jit_clock.c \
+	format/jit/jit_clock.h \
 	format/jit/jitdump.c \
 	format/jit/jitdump.h \
 	format/jit/jitdump_write.c \

@@ -1,5 +1,7 @@
 #include "symbolize/binary.h"
 
+#include "symbolize/mini_debug_info.h"
+
 const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *format, ...)
 {
 	va_list arguments;
@@ -8,6 +10,14 @@ const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *f
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	return g_string_chunk_insert_const(symbolizer->strings, text);
+}
+
+static struct pp_elf_file *find_package(void *context)
+{
+	struct pp_binary *binary = context;
+
+	return pp_locate_package(binary->symbolizer->locator, binary->paths->pdata[0], binary->file,
+				 binary->debug_file);
 }
 
 /*
@@ -19,7 +29,8 @@ static void load_debug_info(struct pp_binary *binary, struct pp_elf_file *file)
 	struct pp_symbolizer *symbolizer = binary->symbolizer;
 	g_autofree char *dwz_id = NULL;
 
-	binary->debug_info = pp_debug_info_open(file, symbolizer->strings, symbolizer->lines);
+	binary->debug_info = pp_debug_info_open(file, symbolizer->strings, symbolizer->lines,
+						find_package, binary);
 	binary->has_damaged_dwarf = !binary->debug_info;
 	if (!binary->debug_info)
 		return;
@@ -58,6 +69,10 @@ void pp_binary_load(struct pp_binary *binary)
 	}
 	if (binary->debug_file)
 		pp_symtab_add(binary->symtab, binary->debug_file);
+	else if (binary->file && !binary->file->has_symtab)
+		binary->mini_debug_info = pp_mini_debug_info_open(binary->file);
+	if (binary->mini_debug_info)
+		pp_symtab_add(binary->symtab, binary->mini_debug_info);
 
 	struct pp_elf_file *dwarf_file = binary->debug_file ?: binary->file;
 

@@ -26,6 +26,7 @@ struct pp_binary {
 	/* The rest is filled by pp_binary_load. Any pointer but `symtab` may stay NULL. */
 	struct pp_symtab *symtab;
 	struct pp_elf_file *file, *debug_file, *dwz_file;
+	struct pp_elf_file *mini_debug_info;
 	struct pp_plt *plt;
 	struct pp_debug_info *debug_info;
 	struct pp_search_failure failure, debug_failure; /* for `file` and `debug_file` */

@@ -7,16 +7,26 @@ libtools_a_SOURCES += \
 	symbolize/debuginfod.h \
 	symbolize/decompress.c \
 	symbolize/decompress.h \
+	symbolize/demangle.c \
+	symbolize/demangle.h \
 	symbolize/die_code.c \
 	symbolize/die_code.h \
 	symbolize/die_names.c \
 	symbolize/die_names.h \
+	symbolize/dwarf_package.c \
+	symbolize/dwarf_package.h \
+	symbolize/dynamic.c \
+	symbolize/dynamic.h \
 	symbolize/eh_frame_hdr.c \
 	symbolize/eh_frame_hdr.h \
 	symbolize/elf_file.c \
 	symbolize/elf_file.h \
+	symbolize/elf_image.c \
+	symbolize/elf_image.h \
 	symbolize/locate.c \
 	symbolize/locate.h \
+	symbolize/mini_debug_info.c \
+	symbolize/mini_debug_info.h \
 	symbolize/names.c \
 	symbolize/names.h \
 	symbolize/plt.c \

@@ -6,6 +6,7 @@
 
 #include "symbolize/decompress.h"
 #include "symbolize/die_code.h"
+#include "symbolize/dwarf_package.h"
 
 struct compilation_unit {
 	Dwarf_Die die;	   /* has the line table; with split DWARF, this is the skeleton unit */
@@ -33,6 +34,9 @@ struct pp_debug_info {
 	struct pp_ranges units_by_svma;
 	GPtrArray *split_files;
 	const char *missing_split_file;
+	pp_package_finder *find_package; /* NULL once it has been called */
+	void *context;
+	struct pp_dwarf_package *package;
 };
 
 static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf_file *file, bool lines)
@@ -73,13 +77,15 @@ static void unit_destroy(void *pointer)
 }
 
 struct pp_debug_info *pp_debug_info_open(struct pp_elf_file *file, GStringChunk *strings,
-					 bool lines)
+					 bool lines, pp_package_finder *find_package, void *context)
 {
 	struct pp_debug_info *info = g_new0(struct pp_debug_info, 1);
 
 	info->file = file;
 	info->strings = strings;
 	info->lines = lines;
+	info->find_package = find_package;
+	info->context = context;
 	info->names = pp_die_names_create(strings);
 	info->units = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
 	info->split_files = g_ptr_array_new();
@@ -95,6 +101,7 @@ void pp_debug_info_close(struct pp_debug_info *info)
 	g_clear_pointer(&info->unit_offsets, g_array_unref);
 	pp_ranges_clear(&info->units_by_svma);
 	g_ptr_array_unref(info->split_files);
+	g_clear_pointer(&info->package, pp_dwarf_package_close);
 	close_dwarf(&info->main);
 	close_dwarf(&info->dwz);
 	g_free(info);
@@ -135,6 +142,29 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+static bool attach_packaged_unit(struct pp_debug_info *info, struct compilation_unit *unit)
+{
+	struct pp_elf_file *file = info->find_package ? info->find_package(info->context) : NULL;
+	Dwarf_Die tree;
+
+	info->find_package = NULL;
+	if (file)
+		info->package = pp_dwarf_package_open(file);
+	if (!info->package || !pp_dwarf_package_unit(info->package, &unit->die, &tree))
+		return false;
+	unit->tree = tree;
+
+	const char *path = pp_dwarf_package_path(info->package);
+	g_autofree char *name = g_path_get_basename(path);
+
+	if (!g_ptr_array_find(info->split_files, path, NULL)) {
+		g_ptr_array_add(info->split_files, (void *)path);
+		g_ptr_array_add(info->split_files,
+				g_string_chunk_insert_const(info->strings, name));
+	}
+	return true;
 }
 
 /*
@@ -211,7 +241,7 @@ static struct compilation_unit *unit_at_offset(struct pp_debug_info *info, Dwarf
 	const char *split_name = string_attribute(&die, DW_AT_dwo_name)
 					 ?: string_attribute(&die, DW_AT_GNU_dwo_name);
 
-	if (split_name)
+	if (split_name && !attach_packaged_unit(info, unit))
 		attach_split_file(info, unit, split_name);
 	index_functions(info, unit, &unit->tree, false, 0);
 	return unit;
@@ -310,12 +340,12 @@ static void locate_call_site(struct pp_debug_info *info, struct compilation_unit
 		set_location(info, unit, dwarf_filesrc(files, file, NULL, NULL), line, frame);
 }
 
-void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames)
+bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames)
 {
 	struct compilation_unit *unit = find_unit(info, svma);
 
 	if (!unit)
-		return;
+		return false;
 
 	struct pp_die_function *function = find_function(info, unit, svma);
 	struct pp_source_frame frame = { 0 };
@@ -342,6 +372,7 @@ void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 
 	outer->file = frame.file;
 	outer->line = frame.line;
-	if (!outer->function && function)
-		outer->function = pp_die_name(info->names, &function->die);
+	if (function && (!outer->function || pp_die_name_beats_symbol(&function->die)))
+		outer->function = pp_die_name(info->names, &function->die) ?: outer->function;
+	return function != NULL;
 }

@@ -10,9 +10,16 @@
 
 struct pp_debug_info;
 
-/* NULL if the DWARF of `file` cannot be read. `file` and `strings` must outlive the result. */
+/* Gives the .dwp file, to be released with pp_elf_file_close, or NULL. */
+typedef struct pp_elf_file *pp_package_finder(void *context);
+
+/*
+ * NULL if the DWARF of `file` cannot be read. `file` and `strings` must outlive the result.
+ * `find_package` is called once, when a lookup first meets split DWARF.
+ */
 struct pp_debug_info *pp_debug_info_open(struct pp_elf_file *file, GStringChunk *strings,
-					 bool lines);
+					 bool lines, pp_package_finder *find_package,
+					 void *context);
 void pp_debug_info_close(struct pp_debug_info *info);
 
 /*
@@ -25,11 +32,12 @@ bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf_file *file)
 
 /*
  * `frames` holds one struct pp_source_frame, for the out-of-line function. Name it if it has no
- * name yet, append what was inlined at `svma`, outermost first, and fill in the files and lines.
+ * name yet or its language has no source names in symbols, append what was inlined at `svma`,
+ * outermost first, and fill in the files and lines. False if no function is described there.
  */
-void pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames);
+bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames);
 
-/* Two strings for each .dwo file that lookups have used: its path, then its DW_AT_dwo_name. */
+/* Two strings for each .dwo or .dwp file in use: its path, and the name that it is sought by. */
 const GPtrArray *pp_debug_info_split_files(const struct pp_debug_info *info);
 /* The DW_AT_dwo_name of a .dwo file that a lookup needed and could not use, or NULL. */
 const char *pp_debug_info_missing_split_file(const struct pp_debug_info *info);

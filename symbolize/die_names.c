@@ -145,6 +145,30 @@ static bool is_plain_c(Dwarf_Die *unit)
 	       language == DW_LANG_C11;
 }
 
+/* With LTO a function's own unit is of no language, but that of its declaration is. */
+static int language_of(Dwarf_Die *function)
+{
+	Dwarf_Die declaration = declaration_of(function), unit;
+
+	return dwarf_diecu(&declaration, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
+static bool is_ada(int language)
+{
+	/* The last two are Ada 2005 and 2012, which older versions of dwarf.h lack. */
+	return language == DW_LANG_Ada83 || language == DW_LANG_Ada95 || language == 0x2e ||
+	       language == 0x2f;
+}
+
+bool pp_die_name_beats_symbol(Dwarf_Die *function)
+{
+	int language = language_of(function);
+
+	return is_ada(language) || language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+	       language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+	       language == DW_LANG_Fortran08;
+}
+
 static char *qualified_name(struct pp_die_names *names, Dwarf_Die *declaration, const char *name,
 			    int depth)
 {
@@ -181,6 +205,10 @@ static const char *name_at_depth(struct pp_die_names *names, Dwarf_Die *function
 
 	if (symbol && (!name || pp_name_is_mangled(symbol)))
 		text = pp_name_of_symbol(symbol);
+	else if (name && is_ada(language_of(function)))
+		text = pp_name_of_ada_symbol(name);
+	else if (name && (pp_name_is_mangled(name) || strstr(name, "._omp_")))
+		text = pp_name_of_symbol(name); /* gcc names an OpenMP region by its symbol */
 	else if (name)
 		text = qualified_name(names, &declaration, name, depth);
 	else

@@ -4,6 +4,7 @@
 
 #include <elfutils/libdw.h>
 #include <glib.h>
+#include <stdbool.h>
 
 struct pp_die_names;
 
@@ -13,5 +14,8 @@ void pp_die_names_destroy(struct pp_die_names *names);
 
 /* The qualified name of a DW_TAG_subprogram or DW_TAG_inlined_subroutine, or NULL. */
 const char *pp_die_name(struct pp_die_names *names, Dwarf_Die *function);
+
+/* Whether the function is in Ada or Fortran, whose symbols do not tell that they are encoded. */
+bool pp_die_name_beats_symbol(Dwarf_Die *function);
 
 #endif

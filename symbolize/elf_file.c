@@ -29,27 +29,75 @@ char *pp_build_id_text(struct pp_bytes build_id)
 	return g_string_free(text, FALSE);
 }
 
-const char *pp_elf_section_name(const struct pp_elf_file *file, const GElf_Shdr *header)
+static const char *section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
 
-	if (elf_getshdrstrndx(file->elf, &names) != 0)
+	if (elf_getshdrstrndx(elf, &names) != 0)
 		return "";
-	return elf_strptr(file->elf, names, header->sh_name) ?: "";
+	return elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
+const char *pp_elf_section_name(const struct pp_elf_file *file, const GElf_Shdr *header)
+{
+	return section_name(file->elf, header);
+}
+
+Elf_Data *pp_elf_section_data(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && !strcmp(section_name(elf, &header), name))
+			return elf_getdata(section, NULL);
+	return NULL;
+}
+
+static struct pp_bytes bytes_of(const Elf_Data *data)
+{
+	return data && data->d_buf ? (struct pp_bytes){ data->d_buf, data->d_size }
+				   : (struct pp_bytes){ 0 };
+}
+
+struct pp_bytes pp_elf_section_bytes(Elf *elf, const char *name)
+{
+	return bytes_of(pp_elf_section_data(elf, name));
+}
+
+struct pp_bytes pp_elf_linked_strings(const struct pp_elf_file *file, const GElf_Shdr *header)
+{
+	return bytes_of(elf_getdata(elf_getscn(file->elf, header->sh_link), NULL));
+}
+
+const char *pp_elf_string(struct pp_bytes table, uint64_t offset)
+{
+	const char *text = table.data;
+
+	return offset < table.size && text[table.size - 1] == '\0' ? text + offset : NULL;
+}
+
+/* A file with no section headers at all is a binary that sstrip or the like has cut. */
+static void scan_segments(struct pp_elf_file *file)
+{
+	GElf_Phdr segment;
+
+	file->has_code = true;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			pp_ranges_add(&file->code, segment.p_vaddr,
+				      segment.p_vaddr + segment.p_filesz, 0);
 }
 
 static void scan_sections(struct pp_elf_file *file)
 {
 	GElf_Shdr header;
 
-	/* A file with no section headers at all is a binary that sstrip or the like has cut. */
-	file->has_code = !elf_nextscn(file->elf, NULL);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header))
 			continue;
 		if (header.sh_flags & SHF_EXECINSTR)
 			pp_ranges_add(&file->code, header.sh_addr, header.sh_addr + header.sh_size,
-				      elf_ndxscn(section));
+				      0);
 		if (header.sh_type == SHT_NOBITS)
 			continue;
 
@@ -78,7 +126,11 @@ static struct pp_elf_file *wrap_elf(Elf *elf, const char *path, void *image)
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
 
 	file->build_id = pp_build_id_text((struct pp_bytes){ id, MAX(id_size, 0) });
-	scan_sections(file);
+	file->has_sections = elf_nextscn(elf, NULL) != NULL;
+	if (file->has_sections)
+		scan_sections(file);
+	else
+		scan_segments(file);
 	return file;
 }
 

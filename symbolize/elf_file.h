@@ -12,8 +12,9 @@ struct pp_elf_file {
 	Elf *elf;
 	char *path;	       /* NULL for an image in memory */
 	char *build_id;	       /* in hex; empty if it has none */
-	struct pp_ranges code; /* executable sections; the value is the section's index */
-	bool has_code;	       /* false for a separate debug file */
+	struct pp_ranges code; /* executable sections, or segments if it has no sections */
+	bool has_sections;
+	bool has_code; /* false for a separate debug file */
 	bool has_symtab;
 	bool has_dwarf;
 	void *image; /* the bytes that pp_elf_adopt was given, or NULL */
@@ -33,6 +34,16 @@ void pp_elf_file_close(struct pp_elf_file *file);
 
 /* The section's name, or "". */
 const char *pp_elf_section_name(const struct pp_elf_file *file, const GElf_Shdr *header);
+
+/* The contents of the first section with that name, as libelf holds them; or NULL, or empty. */
+Elf_Data *pp_elf_section_data(Elf *elf, const char *name);
+struct pp_bytes pp_elf_section_bytes(Elf *elf, const char *name);
+
+/* The string table that a section links to. Empty if there is none. */
+struct pp_bytes pp_elf_linked_strings(const struct pp_elf_file *file, const GElf_Shdr *header);
+
+/* The string at `offset` in a string table. NULL if it is outside, or the table ends in no NUL. */
+const char *pp_elf_string(struct pp_bytes table, uint64_t offset);
 
 /* The file's bytes from `svma` to the end of its PT_LOAD segment. Empty if there are none. */
 struct pp_cursor pp_elf_at(const struct pp_elf_file *file, uint64_t svma);

@@ -317,3 +317,31 @@ struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
 	g_free(failure.other_build);
 	return search.found;
 }
+
+struct pp_elf_file *pp_locate_package(struct pp_locator *locator, const char *path,
+				      const struct pp_elf_file *binary,
+				      const struct pp_elf_file *debug_file)
+{
+	struct pp_search_failure failure = { 0 };
+	struct elf_search search = {
+		.locator = locator, .role = PP_FILE_SPLIT_DWARF, .build_id = "", .failure = &failure
+	};
+	const struct pp_elf_file *neighbours[] = { binary, debug_file };
+	g_autofree char *recorded = g_strconcat(path, ".dwp", NULL);
+	g_autofree char *name = g_path_get_basename(recorded);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++) {
+		if (!neighbours[i] || !neighbours[i]->path)
+			continue;
+
+		g_autofree char *real = realpath(neighbours[i]->path, NULL);
+		g_autofree char *beside = g_strconcat(real ?: neighbours[i]->path, ".dwp", NULL);
+		g_autofree char *folder = g_path_get_dirname(neighbours[i]->path);
+
+		try_file(&search, beside);
+		try_in_folder(&search, folder, name);
+	}
+	try_symbol_folders(&search, recorded);
+	try_in_roots(&search, recorded);
+	return search.found;
+}

@@ -34,6 +34,14 @@ struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
 				       const struct pp_elf_file *debug_file, const char *link,
 				       const char *build_id);
 
+/*
+ * The DWARF package of the binary that was recorded at `path`. It has no build id, but each of its
+ * units has an id. The two files are those that were found, or NULL.
+ */
+struct pp_elf_file *pp_locate_package(struct pp_locator *locator, const char *path,
+				      const struct pp_elf_file *binary,
+				      const struct pp_elf_file *debug_file);
+
 /* Whether debuginfod was to be asked, but its client library is not installed. */
 bool pp_locator_lacks_debuginfod(const struct pp_locator *locator);
 

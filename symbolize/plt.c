@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+#include "symbolize/dynamic.h"
+
 struct got_relocation {
 	const char *symbol;	/* NULL for R_X86_64_IRELATIVE */
 	uint64_t resolver_svma; /* for that type, the address of the ifunc resolver */
@@ -58,6 +60,9 @@ struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab)
 
 	plt->file = file;
 	plt->symtab = symtab;
+	/* With no sections a stub may be anywhere, but nothing else jumps through a JUMP_SLOT. */
+	if (!file->has_sections)
+		pp_ranges_add(&plt->sections, 0, UINT64_MAX, 16);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		const char *name =
 			gelf_getshdr(section, &header) ? pp_elf_section_name(file, &header) : "";
@@ -79,23 +84,11 @@ void pp_plt_destroy(struct pp_plt *plt)
 	g_free(plt);
 }
 
-static const char *symbol_name(Elf *elf, Elf_Scn *table, int index)
+static void read_relocations(struct pp_plt *plt, Elf_Data *entries, Elf_Data *symbols,
+			     struct pp_bytes names, bool numbered)
 {
-	GElf_Shdr header;
-	GElf_Sym entry;
-
-	if (!gelf_getshdr(table, &header) || !gelf_getsym(elf_getdata(table, NULL), index, &entry))
-		return NULL;
-	return elf_strptr(elf, header.sh_link, entry.st_name);
-}
-
-static void read_relocations(struct pp_plt *plt, Elf_Scn *section, const GElf_Shdr *header)
-{
-	Elf *elf = plt->file->elf;
-	Elf_Data *entries = elf_getdata(section, NULL);
-	Elf_Scn *symbols = elf_getscn(elf, header->sh_link);
-	bool numbered = !strcmp(pp_elf_section_name(plt->file, header), ".rela.plt");
 	GElf_Rela entry;
+	GElf_Sym symbol;
 
 	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
 		uint64_t type = GELF_R_TYPE(entry.r_info);
@@ -103,8 +96,9 @@ static void read_relocations(struct pp_plt *plt, Elf_Scn *section, const GElf_Sh
 
 		if (type == R_X86_64_IRELATIVE)
 			relocation.resolver_svma = entry.r_addend;
-		else if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
-			relocation.symbol = symbol_name(elf, symbols, GELF_R_SYM(entry.r_info));
+		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+			 gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol))
+			relocation.symbol = pp_elf_string(names, symbol.st_name);
 		else
 			continue;
 		pp_ranges_add(&plt->by_slot, entry.r_offset, entry.r_offset + 1,
@@ -117,13 +111,28 @@ static void read_relocations(struct pp_plt *plt, Elf_Scn *section, const GElf_Sh
 
 static void index_relocations(struct pp_plt *plt)
 {
-	GElf_Shdr header;
+	const struct pp_elf_file *file = plt->file;
+	GElf_Shdr header, symbols_header;
 
 	plt->relocations = g_array_new(FALSE, FALSE, sizeof(struct got_relocation));
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-		    header.sh_flags & SHF_ALLOC)
-			read_relocations(plt, section, &header);
+	if (!file->has_sections) {
+		struct pp_dynamic_tables tables = pp_dynamic_tables_of(file);
+
+		read_relocations(plt, tables.plt_relocations, tables.symbols, tables.names, false);
+	}
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+		    !(header.sh_flags & SHF_ALLOC))
+			continue;
+
+		Elf_Scn *symbols = elf_getscn(file->elf, header.sh_link);
+
+		if (gelf_getshdr(symbols, &symbols_header))
+			read_relocations(plt, elf_getdata(section, NULL),
+					 elf_getdata(symbols, NULL),
+					 pp_elf_linked_strings(file, &symbols_header),
+					 !strcmp(pp_elf_section_name(file, &header), ".rela.plt"));
+	}
 }
 
 static const struct pp_svma_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma)

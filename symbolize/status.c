@@ -8,7 +8,8 @@ static enum pp_symbols_level level_of(const struct pp_binary *binary)
 {
 	if (binary->debug_info && !pp_debug_info_missing_split_file(binary->debug_info))
 		return PP_SYMBOLS_DEBUG_INFO;
-	if (binary->debug_file || (binary->file && binary->file->has_symtab))
+	if (binary->debug_file || binary->mini_debug_info ||
+	    (binary->file && binary->file->has_symtab))
 		return PP_SYMBOLS_FUNCTIONS;
 	if (binary->file)
 		return PP_SYMBOLS_EXPORTED;
@@ -63,7 +64,8 @@ static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols
 		status->problem =
 			pp_symbolizer_intern(symbolizer, "lacks its split debug file %s",
 					     pp_debug_info_missing_split_file(binary->debug_info));
-		status->advice = "put the .dwo files of this build where the compiler wrote them";
+		status->advice = "put the .dwo files of this build where the compiler wrote them, "
+				 "or its .dwp file beside it";
 	} else if (binary->missing_dwz_file) {
 		status->problem = pp_symbolizer_intern(symbolizer, "lacks its shared debug file %s",
 						       binary->missing_dwz_file);

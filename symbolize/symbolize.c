@@ -18,6 +18,7 @@ static void binary_destroy(void *pointer)
 	pp_elf_file_close(binary->file);
 	pp_elf_file_close(binary->debug_file);
 	pp_elf_file_close(binary->dwz_file);
+	pp_elf_file_close(binary->mini_debug_info);
 	g_free(binary->failure.other_build);
 	g_free(binary->debug_failure.other_build);
 	g_array_unref(binary->used_files);
@@ -123,6 +124,17 @@ static const char *name_of_symbol(struct pp_symbolizer *symbolizer, const char *
 	return name;
 }
 
+/* For code that no DWARF describes, where only the company that a symbol keeps tells of Ada. */
+static const char *name_of_bare_symbol(struct pp_binary *binary, const char *symbol)
+{
+	if (!symbol || !pp_symtab_has_ada(binary->symtab))
+		return name_of_symbol(binary->symbolizer, symbol);
+
+	g_autofree char *text = pp_name_of_ada_symbol(symbol);
+
+	return g_string_chunk_insert_const(binary->symbolizer->strings, text);
+}
+
 /*
  * Name code that neither DWARF nor a symbol with a size covers: after a label (a symbol of size
  * zero), or else after the start of its FDE, so that all of a stripped function gets one name.
@@ -155,19 +167,20 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 	pp_binary_load(binary);
 
 	const char *stub_target = binary->plt ? pp_plt_target(binary->plt, svma) : NULL;
+	const char *symbol = pp_symtab_function(binary->symtab, svma);
 
-	if (stub_target)
-		frame.function = pp_symbolizer_intern(symbolizer, "%s@plt",
-						      name_of_symbol(symbolizer, stub_target));
-	else
-		frame.function =
-			name_of_symbol(symbolizer, pp_symtab_function(binary->symtab, svma));
+	frame.function = name_of_symbol(symbolizer, symbol);
 	g_array_append_val(frames, frame);
-	if (binary->debug_info && !stub_target)
-		pp_debug_info_lookup(binary->debug_info, svma, frames);
 
+	bool is_described = binary->debug_info && !stub_target &&
+			    pp_debug_info_lookup(binary->debug_info, svma, frames);
 	struct pp_source_frame *outer = &g_array_index(frames, struct pp_source_frame, 0);
 
+	if (stub_target)
+		outer->function = pp_symbolizer_intern(symbolizer, "%s@plt",
+						       name_of_bare_symbol(binary, stub_target));
+	else if (!is_described)
+		outer->function = name_of_bare_symbol(binary, symbol);
 	if (!outer->function)
 		name_by_position(binary, svma, outer);
 	*frames_ret = outer;

@@ -60,7 +60,7 @@ enum pp_file_role {
 	PP_FILE_BINARY,
 	PP_FILE_DEBUG,	     /* a separate debug file, as from objcopy --only-keep-debug */
 	PP_FILE_DWZ,	     /* DWARF that dwz has moved out of several files (.gnu_debugaltlink) */
-	PP_FILE_SPLIT_DWARF, /* a .dwo file, from -gsplit-dwarf */
+	PP_FILE_SPLIT_DWARF, /* a .dwo or .dwp file, from -gsplit-dwarf */
 };
 
 struct pp_used_file {

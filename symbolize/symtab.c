@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "symbolize/dynamic.h"
+
 /* The bit of a .gnu.version entry that marks a symbol kept only for old programs. */
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -17,6 +19,7 @@ struct pp_symtab {
 	GArray *symbols;
 	struct pp_ranges functions;
 	struct pp_ranges labels; /* symbols of size zero, each up to the end of its section */
+	bool has_ada;
 };
 
 struct pp_symtab *pp_symtab_create(void)
@@ -53,29 +56,31 @@ static bool may_be_code(const GElf_Sym *entry)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Scn *section,
-		      const GElf_Shdr *header)
+/* `versions` is NULL, or has an entry for each symbol. */
+static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Data *entries,
+		      struct pp_bytes names, Elf_Data *versions, bool dynamic)
 {
-	bool dynamic = header->sh_type == SHT_DYNSYM;
-	Elf_Data *entries = elf_getdata(section, NULL);
-	Elf_Data *versions = dynamic ? find_versions(file->elf) : NULL;
 	GElf_Sym entry;
 
 	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
-		if (!may_be_code(&entry))
-			continue;
+		const char *name = pp_elf_string(names, entry.st_name);
 
-		const struct pp_svma_range *code = pp_ranges_find(&file->code, entry.st_value);
+		if (!name || !*name)
+			continue;
+		symtab->has_ada |= g_str_has_prefix(name, "__gnat_");
+
+		const struct pp_svma_range *code =
+			may_be_code(&entry) ? pp_ranges_find(&file->code, entry.st_value) : NULL;
 		GElf_Versym version = 0;
 		struct code_symbol symbol = {
-			.name = elf_strptr(file->elf, header->sh_link, entry.st_name),
+			.name = name,
 			.binding = GELF_ST_BIND(entry.st_info),
 			.dynamic = dynamic,
 			.obsolete =
 				gelf_getversym(versions, i, &version) && version & VERSION_HIDDEN,
 		};
 
-		if (!code || !symbol.name || !*symbol.name)
+		if (!code)
 			continue;
 		if (entry.st_size)
 			pp_ranges_add(&symtab->functions, entry.st_value,
@@ -91,10 +96,27 @@ void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf_file *file)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			add_table(symtab, file, section, &header);
+	if (!file->has_sections) {
+		struct pp_dynamic_tables tables = pp_dynamic_tables_of(file);
+
+		add_table(symtab, file, tables.symbols, tables.names, tables.versions, true);
+	}
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+
+		bool dynamic = header.sh_type == SHT_DYNSYM;
+
+		add_table(symtab, file, elf_getdata(section, NULL),
+			  pp_elf_linked_strings(file, &header),
+			  dynamic ? find_versions(file->elf) : NULL, dynamic);
+	}
+}
+
+bool pp_symtab_has_ada(const struct pp_symtab *symtab)
+{
+	return symtab->has_ada;
 }
 
 /* Whether a programmer is likelier to have written `a` than `b`. The lower score wins. */

@@ -12,6 +12,9 @@ void pp_symtab_destroy(struct pp_symtab *symtab);
 /* Add the .symtab and .dynsym of `file`, which must outlive `symtab`. */
 void pp_symtab_add(struct pp_symtab *symtab, struct pp_elf_file *file);
 
+/* Whether a symbol, defined or not, belongs to GNAT's run-time library: then there is Ada code. */
+bool pp_symtab_has_ada(const struct pp_symtab *symtab);
+
 /* The symbol whose st_size covers `svma`, or NULL. Of aliases, the one that programmers write. */
 const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma);
 

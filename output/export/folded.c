@@ -18,6 +18,20 @@ struct folded_writer {
 	GString *line;
 };
 
+/*
+ * The format cannot quote its separator. And flamegraph.pl takes a stack that ends in a space and
+ * a number to have two weights, those of a comparison, so that space becomes an underscore.
+ */
+static char *spell(const char *function)
+{
+	char *name = g_strchomp(g_strdelimit(pp_text_clean(function), ";", ':'));
+	char *space = strrchr(name, ' ');
+
+	if (space && g_ascii_isdigit(space[1]) && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+	return name;
+}
+
 /* For each frame, the index of its name. Functions that are spelled alike share one. */
 static uint32_t *name_frames(const struct pp_profile *profile, GPtrArray *names)
 {
@@ -26,9 +40,7 @@ static uint32_t *name_frames(const struct pp_profile *profile, GPtrArray *names)
 	uint32_t *keys = pp_function_keys(profile);
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
-		/* The format cannot quote its separator. */
-		char *name = g_strdelimit(pp_text_clean(pp_profile_function(profile, i)->name), ";",
-					  ':');
+		char *name = spell(pp_profile_function(profile, i)->name);
 
 		g_ptr_array_add(names, name);
 		if (!g_hash_table_contains(known, name))

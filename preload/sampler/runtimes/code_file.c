@@ -165,6 +165,7 @@ struct file_growth {
 	uint64_t start, end;
 	uint64_t from_ns, until_ns;
 	bool is_last;
+	struct pp_jit_times times;
 };
 
 static bool is_known(const struct pp_record *record)
@@ -177,8 +178,8 @@ static bool is_known(const struct pp_record *record)
 }
 
 /* `end` is where the record ends in the file. */
-static void describe(const struct pp_code_file *file, const struct file_growth *growth,
-		     uint64_t end, struct pp_record *record)
+static void describe(struct pp_code_file *file, const struct file_growth *growth, uint64_t end,
+		     struct pp_record *record)
 {
 	struct pp_bytes name = record->code.name;
 
@@ -187,8 +188,9 @@ static void describe(const struct pp_code_file *file, const struct file_growth *
 	record->code.runtime = name.size > 4 && memcmp(name.data, "py::", 4) == 0
 				       ? PP_RUNTIME_CPYTHON
 				       : file->runtime;
-	// With no time, or one of another clock, take the writing to have gone at an even pace.
-	if (record->time_ns == 0 || record->time_ns > pp_now_ns()) {
+	record->time_ns = pp_jit_clock_convert(&file->clock, &growth->times, record->time_ns);
+	// With no time, or one of an unknown clock, take the writing to have gone at an even pace.
+	if (record->time_ns == 0) {
 		double part = (double)(end - growth->start) / (double)(growth->end - growth->start);
 
 		record->time_ns = growth->from_ns +
@@ -270,6 +272,19 @@ static void free_what_was_read(struct pp_code_file *file)
 	pp_sys(close, fd);
 }
 
+/* A coarse clock lags by up to a tick. A parent's file is older than this process. */
+static struct pp_jit_times possible_times(const struct pp_code_file *file)
+{
+	uint64_t start_ns = file->end_limit ? 0 : pp_process.start_ns;
+
+	return (struct pp_jit_times){
+		.earliest_ns = start_ns - PP_MIN(start_ns, 2 * pp_process.tick_ns),
+		.now_ns = pp_now_ns(),
+		.day_ns = pp_clock_ns(CLOCK_REALTIME),
+		.boot_ns = pp_clock_ns(CLOCK_BOOTTIME),
+	};
+}
+
 void pp_code_file_read(struct pp_code_file *file, bool is_last)
 {
 	struct stat status;
@@ -290,8 +305,9 @@ void pp_code_file_read(struct pp_code_file *file, bool is_last)
 
 		buffer = buffer ?: pp_map(BUFFER_SIZE + LINES_ROOM_SIZE);
 		if (buffer)
-			read_growth(file, &(struct file_growth){ file->offset, size, from_ns,
-								 until_ns, is_last });
+			read_growth(file,
+				    &(struct file_growth){ file->offset, size, from_ns, until_ns,
+							   is_last, possible_times(file) });
 		else
 			give_up(file, "could not be read, so some code has no names", -ENOMEM);
 	}

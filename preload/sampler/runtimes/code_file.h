@@ -7,6 +7,7 @@
 
 #include <linux/limits.h>
 
+#include "format/jit/jit_clock.h"
 #include "format/jit/jitdump.h"
 #include "preload/signal_safe/state/runtimes.h"
 
@@ -27,6 +28,7 @@ struct pp_code_file {
 	uint64_t leftover_size, leftover_changed_ns;
 	uint32_t leftover_sum;
 	struct pp_jitdump_reader reader;
+	struct pp_jit_clock clock;
 };
 
 /* Before the program runs: whatever is in the file now is left over from another program. */

@@ -1,6 +1,7 @@
 /* The readers of perf maps and jitdumps. */
 #include <glib.h>
 
+#include "format/jit/jit_clock.h"
 #include "format/jit/jitdump.h"
 #include "format/jit/perf_map.h"
 #include "tests/unit/support/testing.h"
@@ -167,6 +168,36 @@ START_TEST(times_in_cycles_are_left_out)
 }
 END_TEST
 
+#define SECOND_NS UINT64_C(1000000000)
+
+/* A process that began at 100 s, seen at 160 s. The machine has been suspended for an hour. */
+static const struct pp_jit_times minute_old = { 100 * SECOND_NS, 160 * SECOND_NS,
+						1700000060 * SECOND_NS, 3760 * SECOND_NS };
+
+START_TEST(a_stamp_of_any_clock_and_unit_gives_the_same_time)
+{
+	static const uint64_t seconds[] = { 130, 1700000030, 3730 };
+	static const uint64_t per_second[] = { SECOND_NS, 1000000, 1000 };
+	struct pp_jit_clock clock = { 0 };
+	uint64_t unit = per_second[_i / 3], stamp = seconds[_i % 3] * unit;
+
+	ck_assert_uint_eq(pp_jit_clock_convert(&clock, &minute_old, stamp), 130 * SECOND_NS);
+	ck_assert_uint_eq(pp_jit_clock_convert(&clock, &minute_old, stamp - 31 * unit), 0);
+	ck_assert_uint_eq(pp_jit_clock_convert(&clock, &minute_old, stamp + 31 * unit), 0);
+}
+END_TEST
+
+START_TEST(microseconds_stay_so_once_they_could_be_nanoseconds)
+{
+	struct pp_jit_times times = { .earliest_ns = SECOND_NS, .now_ns = 3 * SECOND_NS };
+	struct pp_jit_clock clock = { 0 };
+
+	ck_assert_uint_eq(pp_jit_clock_convert(&clock, &times, 2000000), 2 * SECOND_NS);
+	times.now_ns = 5001 * SECOND_NS;
+	ck_assert_uint_eq(pp_jit_clock_convert(&clock, &times, 5 * SECOND_NS), 5000 * SECOND_NS);
+}
+END_TEST
+
 START_TEST(damage_is_told_and_keeps_what_came_before)
 {
 	g_autoptr(GString) dump = begin_dump(0);
@@ -198,6 +229,8 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
+	tcase_add_loop_test(tests, a_stamp_of_any_clock_and_unit_gives_the_same_time, 0, 9);
+	tcase_add_test(tests, microseconds_stay_so_once_they_could_be_nanoseconds);
 	tcase_add_loop_test(tests, a_map_reads_the_same_however_it_is_spelled_or_cut, 0,
 			    G_N_ELEMENTS(maps));
 	tcase_add_test(tests, lines_and_unwind_data_go_with_the_next_load);

@@ -8,6 +8,12 @@
 	"; objcopy --only-keep-debug program program.debug; strip program;"                        \
 	"objcopy --add-gnu-debuglink=program.debug program"
 
+/* Of two units, the first is there so that the parts of the second start past offset 0. */
+#define PACKAGED(compiler, packer)                                                                 \
+	"echo 'int g(int); int f(int n) { while (g(n)) { int m = g(n); n += g(m); } return n; }"   \
+	"__attribute__((weak)) int g(int n) { return n; }' >f.c;" compiler                         \
+	" -gsplit-dwarf f.c" MARKS ";" packer " -o program.dwp *.dwo; rm *.dwo"
+
 /* Shell commands that build `program`. `needs` is a tool that may not be installed. */
 struct build_recipe {
 	const char *needs, *commands;
@@ -37,6 +43,11 @@ static const struct build_recipe c_builds[] = {
 	{ "clang", "clang" MARKS "-gdwarf-5" },
 	{ "clang", "clang" MARKS "-gdwarf-4 -gsplit-dwarf" },
 	{ "clang", "clang" MARKS "-flto=thin -fuse-ld=lld" },
+	{ "dwp", PACKAGED("gcc -gdwarf-4", "dwp") },
+	{ "dwp",
+	  PACKAGED("gcc -gdwarf-4", "dwp") "; objcopy --compress-debug-sections program.dwp" },
+	{ "llvm-dwp", PACKAGED("clang -gdwarf-4", "llvm-dwp") },
+	{ "llvm-dwp", PACKAGED("clang -gdwarf-5", "llvm-dwp") },
 	/* Only one of the two units is in .debug_aranges. */
 	{ "clang", "echo 'int f(void) { return 1; }' | gcc -g -xc -c -o f.o -; clang" MARKS "f.o" },
 };
@@ -163,6 +174,139 @@ START_TEST(a_stripped_function_is_one_frame_named_by_its_start)
 }
 END_TEST
 
+START_TEST(a_package_of_another_build_is_not_used)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+
+	pp_built_run(PACKAGED("gcc -gdwarf-4 -Dinner=impostor",
+			      "dwp") ";"
+				     "gcc -gdwarf-4 -gsplit-dwarf" MARKS "; rm *.dwo");
+
+	uint64_t svma = pp_built_mark(pp_built_run("./program"), "inlined", NULL);
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+
+	ck_assert_str_eq(pp_built_frames(binary, svma), "holder");
+	ck_assert_ptr_nonnull(strstr(pp_binary_status(binary).problem, "split debug file"));
+}
+END_TEST
+
+#define MINI_DEBUG_INFO                                                                            \
+	"; objcopy --only-keep-debug program mini; strip -g mini; xz mini; strip program;"         \
+	"objcopy --add-section .gnu_debugdata=mini.xz program"
+
+START_TEST(mini_debug_info_names_local_functions)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+	const char *marks = pp_built_run("gcc" MARKS MINI_DEBUG_INFO "; ./program");
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+
+	ck_assert_str_eq(pp_built_frames(binary, pp_built_mark(marks, "plain", NULL)), "holder");
+	ck_assert_int_eq(pp_binary_status(binary).level, PP_SYMBOLS_FUNCTIONS);
+}
+END_TEST
+
+#define NO_SECTIONS "; llvm-objcopy --strip-sections program"
+
+static const struct build_recipe hash_styles[] = {
+	{ "llvm-objcopy", "gcc" MARKS "-rdynamic -Wl,--hash-style=gnu" },
+	{ "llvm-objcopy", "gcc" MARKS "-rdynamic -Wl,--hash-style=sysv -no-pie" },
+};
+
+START_TEST(exports_and_stubs_are_named_without_section_headers)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+
+	pp_built_run(hash_styles[_i].commands);
+
+	g_auto(GStrv) lines =
+		g_strsplit(pp_built_run("nm -DS program | awk '$3 == \"T\" { print $1, $4 }';"
+					"objdump -d program | sed -nE 's/^(\\w+) <(exit@plt)>:/\\1 "
+					"\\2/p'" NO_SECTIONS),
+			   "\n", -1);
+	struct pp_binary *binary = pp_built_binary(symbolizer);
+
+	ck_assert_uint_gt(g_strv_length(lines), 4);
+	for (char **line = lines, *name; **line; line++) {
+		uint64_t svma = g_ascii_strtoull(*line, &name, 16);
+
+		ck_assert_str_eq(pp_built_frames(binary, svma), name + 1);
+	}
+}
+END_TEST
+
+/* Each program has a function whose symbol matches `symbol`. */
+static const struct language_sample {
+	struct build_recipe build;
+	const char *symbol, *frames;
+} languages[] = {
+	{ { "gfortran", "gfortran -g -o program \"$S/names.f90\"" },
+	  "inner",
+	  "ocean::step::inner" },
+	{ { "gfortran", "gfortran -g -o program \"$S/names.f90\"" }, "MAIN", "model" },
+	{ { "gnatmake", "gnatmake -q -g -o program \"$S/names.adb\"" },
+	  "weigh",
+	  "names.cart.weigh" },
+	{ { "gnatmake", "gnatmake -q -o program \"$S/names.adb\"" }, "weigh", "names.cart.weigh" },
+	{ { "gnatmake", "echo 'void uv__poll() {}' | gcc -g -xc -c -o uv.o -;"
+			"gnatmake -q -o program \"$S/names.adb\" -largs uv.o" },
+	  "uv__",
+	  "uv__poll" },
+};
+
+START_TEST(fortran_and_ada_have_their_source_names)
+{
+	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+	g_autofree char *find =
+		g_strdup_printf("nm program | grep ' [tT] .*%s'", languages[_i].symbol);
+
+	pp_built_run(languages[_i].build.commands);
+
+	uint64_t svma = g_ascii_strtoull(pp_built_run(find), NULL, 16);
+
+	ck_assert_str_eq(pp_built_frames(pp_built_binary(symbolizer), svma), languages[_i].frames);
+}
+END_TEST
+
+/* A way to build the program, and the file that is then damaged. */
+static const struct {
+	struct build_recipe build;
+	const char *victim;
+} fragile_builds[] = {
+	{ { "dwp", PACKAGED("gcc -gdwarf-4", "dwp") }, "program.dwp" },
+	{ { "xz", "gcc" MARKS MINI_DEBUG_INFO }, "program" },
+	{ { "llvm-objcopy", "gcc" MARKS "-rdynamic -Wl,-z,noseparate-code" NO_SECTIONS },
+	  "program" },
+};
+
+START_TEST(packages_and_cut_binaries_survive_any_damage)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+	g_autofree char *bytes = NULL, *path = g_canonicalize_filename("program", NULL);
+	size_t size;
+
+	pp_built_run(fragile_builds[_i].build.commands);
+
+	uint64_t svma = pp_built_mark(pp_built_run("./program"), "inlined", NULL);
+
+	ck_assert(g_file_get_contents(fragile_builds[_i].victim, &bytes, &size, NULL));
+	for (int round = 0; round < 100; round++) {
+		g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
+		g_autofree char *copy = g_memdup2(bytes, size);
+
+		for (int i = 0; i < round / 4; i++)
+			copy[g_rand_int_range(random, 0, size)] = (char)g_rand_int(random);
+		ck_assert(g_file_set_contents_full(fragile_builds[_i].victim, copy, size,
+						   G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+
+		struct pp_binary *binary =
+			pp_symbolizer_binary(symbolizer, pp_text_bytes(path),
+					     (struct pp_bytes){ 0 }, (struct pp_bytes){ 0 });
+
+		ck_assert_str_ne(pp_built_frames(binary, svma), "");
+	}
+}
+END_TEST
+
 START_TEST(assembly_labels_name_what_follows_them_and_no_more)
 {
 	g_autoptr(pp_symbolizer) symbolizer = pp_symbolizer_create(NULL);
@@ -251,6 +395,17 @@ void pp_test_add(TCase *tests)
 	ADD_RECIPES(rust_names_have_no_hash, rust_builds);
 	ADD_RECIPES(a_stub_is_named_after_its_target, linkers);
 	ADD_RECIPES(a_stripped_function_is_one_frame_named_by_its_start, linkers);
+	ADD_RECIPES(exports_and_stubs_are_named_without_section_headers, hash_styles);
+	for (int i = 0; i < (int)G_N_ELEMENTS(languages); i++)
+		if (pp_built_has(languages[i].build.needs))
+			tcase_add_loop_test(tests, fortran_and_ada_have_their_source_names, i,
+					    i + 1);
+	for (int i = 0; i < (int)G_N_ELEMENTS(fragile_builds); i++)
+		if (pp_built_has(fragile_builds[i].build.needs))
+			tcase_add_loop_test(tests, packages_and_cut_binaries_survive_any_damage, i,
+					    i + 1);
+	tcase_add_test(tests, a_package_of_another_build_is_not_used);
+	tcase_add_test(tests, mini_debug_info_names_local_functions);
 	tcase_add_test(tests, assembly_labels_name_what_follows_them_and_no_more);
 	tcase_add_test(tests, of_libcs_aliases_the_public_one_is_shown);
 	tcase_add_loop_test(tests, an_image_needs_no_file_and_survives_any_damage, 0, 2);
