@@ -6,6 +6,8 @@ libtools_a_SOURCES += \
 	analyze/base/file_calls.h \
 	analyze/base/moment.c \
 	analyze/base/moment.h \
+	analyze/base/path_ends.c \
+	analyze/base/path_ends.h \
 	analyze/base/stacks.c \
 	analyze/base/stacks.h \
 	analyze/base/tally.c \
@@ -14,8 +16,14 @@ libtools_a_SOURCES += \
 	analyze/base/temp_dir.h \
 	analyze/base/units.c \
 	analyze/base/units.h \
+	analyze/diff/alignment.c \
+	analyze/diff/alignment.h \
 	analyze/diff/comparison.c \
 	analyze/diff/comparison.h \
+	analyze/diff/gate.c \
+	analyze/diff/gate.h \
+	analyze/diff/libraries.c \
+	analyze/diff/libraries.h \
 	analyze/diff/matching.c \
 	analyze/diff/matching.h \
 	analyze/diff/noise.c \
@@ -28,6 +36,8 @@ libtools_a_SOURCES += \
 	analyze/input/load.h \
 	analyze/input/nettrace_input.c \
 	analyze/input/nettrace_input.h \
+	analyze/input/runs.c \
+	analyze/input/runs.h \
 	analyze/input/stream_input.c \
 	analyze/input/stream_input.h \
 	analyze/model/address_map.c \
@@ -61,6 +71,8 @@ libtools_a_SOURCES += \
 	analyze/passes/async_image.h \
 	analyze/passes/filter.c \
 	analyze/passes/filter.h \
+	analyze/passes/identity.c \
+	analyze/passes/identity.h \
 	analyze/passes/naming.c \
 	analyze/passes/naming.h \
 	analyze/passes/pipeline.c \
@@ -90,6 +102,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/gc_events.h \
 	analyze/runtimes/gc_log.c \
 	analyze/runtimes/gc_log.h \
+	analyze/runtimes/generated_names.c \
+	analyze/runtimes/generated_names.h \
 	analyze/runtimes/jit_events.h \
 	analyze/runtimes/jit_frames.c \
 	analyze/runtimes/jit_frames.h \
@@ -120,6 +134,7 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_cpu \
 	tests/unit/analyze/test_dotnet_tasks \
 	tests/unit/analyze/test_gc_stats \
+	tests/unit/analyze/test_identity \
 	tests/unit/analyze/test_jit_names \
 	tests/unit/analyze/test_line_tables \
 	tests/unit/analyze/test_noise \

@@ -11,6 +11,8 @@ libtools_a_SOURCES += \
 	symbolize/demangle.h \
 	symbolize/die_code.c \
 	symbolize/die_code.h \
+	symbolize/die_definition.c \
+	symbolize/die_definition.h \
 	symbolize/die_names.c \
 	symbolize/die_names.h \
 	symbolize/dwarf_package.c \

@@ -6,6 +6,7 @@
 
 #include "symbolize/decompress.h"
 #include "symbolize/die_code.h"
+#include "symbolize/die_definition.h"
 #include "symbolize/dwarf_package.h"
 
 struct compilation_unit {
@@ -39,10 +40,10 @@ struct pp_debug_info {
 	struct pp_dwarf_package *package;
 };
 
-static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf_file *file, bool lines)
+static bool open_dwarf(struct dwarf_handle *handle, const struct pp_elf_file *file)
 {
 	if (pp_elf_is_compressed(file)) {
-		handle->decompressed = pp_elf_decompress(file, lines);
+		handle->decompressed = pp_elf_decompress(file);
 		if (handle->decompressed)
 			handle->dwarf =
 				dwarf_begin_elf(handle->decompressed->elf, DWARF_C_READ, NULL);
@@ -89,7 +90,7 @@ struct pp_debug_info *pp_debug_info_open(struct pp_elf_file *file, GStringChunk 
 	info->names = pp_die_names_create(strings);
 	info->units = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
 	info->split_files = g_ptr_array_new();
-	if (!open_dwarf(&info->main, file, lines))
+	if (!open_dwarf(&info->main, file))
 		g_clear_pointer(&info, pp_debug_info_close);
 	return info;
 }
@@ -121,7 +122,7 @@ const char *pp_debug_info_dwz_link(struct pp_debug_info *info, char **build_id_r
 
 bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf_file *file)
 {
-	if (!open_dwarf(&info->dwz, file, info->lines))
+	if (!open_dwarf(&info->dwz, file))
 		return false;
 	dwarf_setalt(info->main.dwarf, info->dwz.dwarf);
 	return true;
@@ -359,6 +360,7 @@ bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 			&g_array_index(function->calls, struct pp_inlined_call, i);
 
 		frame.function = pp_die_name(info->names, &call->die);
+		frame.definition = pp_die_definition(info->names, &call->die, info->strings);
 		frame.inlined = frame.named = true;
 		if (frame.function)
 			g_array_insert_val(frames, 1, frame);
@@ -372,6 +374,9 @@ bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 
 	outer->file = frame.file;
 	outer->line = frame.line;
+	// A symbol's file would not be that of the function's inlined copies.
+	outer->definition = function ? pp_die_definition(info->names, &function->die, info->strings)
+				     : (struct pp_definition){ 0 };
 	if (function && (!outer->function || pp_die_name_beats_symbol(&function->die)))
 		outer->function = pp_die_name(info->names, &function->die) ?: outer->function;
 	return function != NULL;

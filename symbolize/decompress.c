@@ -26,25 +26,19 @@ bool pp_elf_is_compressed(const struct pp_elf_file *file)
 	return false;
 }
 
-static bool is_wanted(const char *name, bool lines)
+static bool is_wanted(const char *name)
 {
-	static const char *const always[] = { ".debug_info",
-					      ".debug_abbrev",
-					      ".debug_aranges",
-					      ".debug_addr",
-					      ".debug_ranges",
-					      ".debug_rnglists",
-					      ".debug_str",
-					      ".debug_str_offsets",
-					      ".debug_line_str",
-					      ".debug_types",
-					      ".gnu_debugaltlink",
-					      ".debug_cu_index",
-					      NULL };
+	static const char *const wanted[] = { ".debug_info",	 ".debug_abbrev",
+					      ".debug_aranges",	 ".debug_addr",
+					      ".debug_ranges",	 ".debug_rnglists",
+					      ".debug_str",	 ".debug_str_offsets",
+					      ".debug_line_str", ".debug_types",
+					      ".debug_line",	 ".gnu_debugaltlink",
+					      ".debug_cu_index", NULL };
 	g_autofree char *plain =
 		g_strndup(name, strlen(name) - (g_str_has_suffix(name, ".dwo") ? 4 : 0));
 
-	return g_strv_contains(always, plain) || (lines && !strcmp(plain, ".debug_line"));
+	return g_strv_contains(wanted, plain);
 }
 
 static bool read_section(const struct pp_elf_file *file, const GElf_Shdr *header,
@@ -75,14 +69,14 @@ static bool read_section(const struct pp_elf_file *file, const GElf_Shdr *header
 	       section->size <= MIN(max_section_size, ratio * section->stored.size);
 }
 
-static bool choose_sections(const struct pp_elf_file *file, bool lines, GArray *sections)
+static bool choose_sections(const struct pp_elf_file *file, GArray *sections)
 {
 	struct debug_section chosen;
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
-		    !is_wanted(pp_elf_section_name(file, &header), lines))
+		    !is_wanted(pp_elf_section_name(file, &header)))
 			continue;
 		if (!read_section(file, &header, &chosen))
 			return false;
@@ -118,11 +112,11 @@ static bool decompress_section(const struct debug_section *section, void *out)
 	return true;
 }
 
-struct pp_elf_file *pp_elf_decompress(const struct pp_elf_file *file, bool lines)
+struct pp_elf_file *pp_elf_decompress(const struct pp_elf_file *file)
 {
 	g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(struct debug_section));
 
-	if (!choose_sections(file, lines, chosen))
+	if (!choose_sections(file, chosen))
 		return NULL;
 
 	const struct debug_section *sections = (const void *)chosen->data;

@@ -12,8 +12,8 @@ bool pp_elf_is_compressed(const struct pp_elf_file *file);
 
 /*
  * A new ELF image in memory, with decompressed copies of the debug sections that are needed to name
- * frames, and of .debug_line if `lines`. NULL if one is damaged. Release it with pp_elf_file_close.
+ * frames. NULL if one is damaged. Release it with pp_elf_file_close.
  */
-struct pp_elf_file *pp_elf_decompress(const struct pp_elf_file *file, bool lines);
+struct pp_elf_file *pp_elf_decompress(const struct pp_elf_file *file);
 
 #endif

@@ -183,7 +183,7 @@ static char *qualified_name(struct pp_die_names *names, Dwarf_Die *declaration, 
 	return g_string_free(text, FALSE);
 }
 
-static const char *linkage_name(Dwarf_Die *function)
+const char *pp_die_linkage_name(Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
 
@@ -200,7 +200,7 @@ static const char *name_at_depth(struct pp_die_names *names, Dwarf_Die *function
 	if (known || depth > MAX_LOCAL_SCOPES)
 		return known;
 
-	const char *symbol = linkage_name(function), *name = dwarf_diename(function);
+	const char *symbol = pp_die_linkage_name(function), *name = dwarf_diename(function);
 	g_autofree char *text = NULL;
 
 	if (symbol && (!name || pp_name_is_mangled(symbol)))
@@ -221,4 +221,15 @@ static const char *name_at_depth(struct pp_die_names *names, Dwarf_Die *function
 const char *pp_die_name(struct pp_die_names *names, Dwarf_Die *function)
 {
 	return name_at_depth(names, function, 0);
+}
+
+bool pp_die_scope(struct pp_die_names *names, Dwarf_Die *function, Dwarf_Die *scope_ret)
+{
+	Dwarf_Die declaration = declaration_of(function);
+	int depth = 0;
+
+	if (dwarf_diecu(&declaration, scope_ret, NULL, NULL))
+		while (depth < MAX_SCOPES && enter_scope(names, scope_ret, &declaration))
+			depth++;
+	return depth > 0;
 }

@@ -18,4 +18,10 @@ const char *pp_die_name(struct pp_die_names *names, Dwarf_Die *function);
 /* Whether the function is in Ada or Fortran, whose symbols do not tell that they are encoded. */
 bool pp_die_name_beats_symbol(Dwarf_Die *function);
 
+/* The innermost DIE that encloses the declaration of such a function. False if that is its unit. */
+bool pp_die_scope(struct pp_die_names *names, Dwarf_Die *function, Dwarf_Die *scope_ret);
+
+/* The DW_AT_linkage_name of such a function, or NULL. */
+const char *pp_die_linkage_name(Dwarf_Die *function);
+
 #endif

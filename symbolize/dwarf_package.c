@@ -71,7 +71,7 @@ struct pp_dwarf_package *pp_dwarf_package_open(struct pp_elf_file *file)
 	package->units = g_array_new(FALSE, FALSE, sizeof(struct joined_unit));
 	g_array_set_clear_func(package->units, joined_unit_clear);
 	if (pp_elf_is_compressed(file))
-		package->decompressed = pp_elf_decompress(file, false);
+		package->decompressed = pp_elf_decompress(file);
 	package->elf = (package->decompressed ?: file)->elf;
 	if (!read_index(pp_elf_section_bytes(package->elf, ".debug_cu_index"), &package->index))
 		g_clear_pointer(&package, pp_dwarf_package_close);

@@ -170,6 +170,7 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 	const char *symbol = pp_symtab_function(binary->symtab, svma);
 
 	frame.function = name_of_symbol(symbolizer, symbol);
+	frame.definition.file = pp_symtab_source(binary->symtab, svma);
 	g_array_append_val(frames, frame);
 
 	bool is_described = binary->debug_info && !stub_target &&

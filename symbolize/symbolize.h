@@ -33,9 +33,19 @@ struct pp_symbolizer_options {
 	void *context;
 };
 
+/*
+ * Where a function is defined, as far as that tells it from others of its name. The file is NULL or
+ * "", and a number 0, if it is not known or not needed.
+ */
+struct pp_definition {
+	const char *file;
+	uint32_t line, column;
+};
+
 struct pp_source_frame {
 	/* Never NULL: the demangled name alone, `foo@plt`, or `libfoo.so+0xSTART`. */
 	const char *function;
+	struct pp_definition definition;
 	const char *file; /* where this frame is executing or calling; NULL if not known */
 	uint32_t line;	  /* 0 if not known */
 	bool inlined;	  /* into the frame before it */

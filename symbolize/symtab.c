@@ -10,6 +10,7 @@ enum { VERSION_HIDDEN = 0x8000 };
 struct code_symbol {
 	const char *name;
 	const char *best_alias; /* once it has been chosen */
+	const char *source;	/* see pp_symtab_source */
 	uint8_t binding;
 	bool dynamic;
 	bool obsolete;
@@ -19,6 +20,7 @@ struct pp_symtab {
 	GArray *symbols;
 	struct pp_ranges functions;
 	struct pp_ranges labels; /* symbols of size zero, each up to the end of its section */
+	GHashTable *externals;	 /* the names that belong to no source file, once needed */
 	bool has_ada;
 };
 
@@ -35,6 +37,7 @@ void pp_symtab_destroy(struct pp_symtab *symtab)
 	g_array_unref(symtab->symbols);
 	pp_ranges_clear(&symtab->functions);
 	pp_ranges_clear(&symtab->labels);
+	g_clear_pointer(&symtab->externals, g_hash_table_unref);
 	g_free(symtab);
 }
 
@@ -60,11 +63,14 @@ static bool may_be_code(const GElf_Sym *entry)
 static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Data *entries,
 		      struct pp_bytes names, Elf_Data *versions, bool dynamic)
 {
+	const char *source = NULL;
 	GElf_Sym entry;
 
 	for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
 		const char *name = pp_elf_string(names, entry.st_name);
 
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			source = name;
 		if (!name || !*name)
 			continue;
 		symtab->has_ada |= g_str_has_prefix(name, "__gnat_");
@@ -74,6 +80,7 @@ static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Da
 		GElf_Versym version = 0;
 		struct code_symbol symbol = {
 			.name = name,
+			.source = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? source : NULL,
 			.binding = GELF_ST_BIND(entry.st_info),
 			.dynamic = dynamic,
 			.obsolete =
@@ -164,6 +171,45 @@ const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma)
 	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
 
 	return range ? best_alias(symtab, range) : NULL;
+}
+
+/* Whether `name` is that of a clone or a part, as "f.cold" is, of an external function. */
+static bool has_external_namesake(struct pp_symtab *symtab, const char *name)
+{
+	const char *dot = strchr(name, '.');
+
+	if (!dot)
+		return false;
+	if (!symtab->externals) {
+		symtab->externals = g_hash_table_new(g_str_hash, g_str_equal);
+		for (size_t i = 0; i < symtab->symbols->len; i++) {
+			const struct code_symbol *symbol =
+				&g_array_index(symtab->symbols, struct code_symbol, i);
+
+			if (!symbol->source || !*symbol->source)
+				g_hash_table_add(symtab->externals, (void *)symbol->name);
+		}
+	}
+	g_autofree char *original = g_strndup(name, dot - name);
+
+	return g_hash_table_contains(symtab->externals, original);
+}
+
+const char *pp_symtab_source(struct pp_symtab *symtab, uint64_t svma)
+{
+	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
+	const struct code_symbol *symbol = range ? symbol_of(symtab, range) : NULL;
+
+	// Rust's units and those of link-time optimization are no files, and have clones of
+	// others'.
+	if (!symbol || !symbol->source || strstr(symbol->source, "-cgu.") ||
+	    strstr(symbol->source, ".ltrans") || *symbol->source == '<')
+		return NULL;
+	// A mangled name says whether it has internal linkage.
+	if (g_str_has_prefix(symbol->name, "_Z") && !g_str_has_prefix(symbol->name, "_ZL") &&
+	    !strstr(symbol->name, "_GLOBAL__N_"))
+		return NULL;
+	return has_external_namesake(symtab, symbol->name) ? NULL : symbol->source;
 }
 
 const char *pp_symtab_label(struct pp_symtab *symtab, uint64_t svma, const uint64_t *start_svma)

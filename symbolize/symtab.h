@@ -18,6 +18,9 @@ bool pp_symtab_has_ada(const struct pp_symtab *symtab);
 /* The symbol whose st_size covers `svma`, or NULL. Of aliases, the one that programmers write. */
 const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma);
 
+/* The source file that an STT_FILE symbol gives to that function, if it is static; or NULL. */
+const char *pp_symtab_source(struct pp_symtab *symtab, uint64_t svma);
+
 /*
  * The nearest label before `svma`, or NULL. A label is a symbol whose st_size is zero, as in
  * assembly with no .size directive. `start_svma` is the start of the FDE that covers `svma`, or

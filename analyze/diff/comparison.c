@@ -10,10 +10,11 @@ double *pp_comparison_measures(const struct pp_comparison *comparison, uint32_t 
 	return (double *)comparison->measures->data + stack * measure_count(comparison);
 }
 
-/* The node for each of the profile's stacks. A library that calls itself is one frame. */
-static uint32_t *merge_stacks(struct pp_comparison *comparison, const struct pp_profile *profile)
+/* The node for each of the run's stacks. A library that calls itself is one frame. */
+static uint32_t *merge_stacks(struct pp_comparison *comparison, size_t run)
 {
-	g_autofree uint32_t *keys = pp_matching_keys(comparison->matching, profile);
+	const struct pp_profile *profile = comparison->profiles->pdata[run];
+	g_autofree uint32_t *keys = pp_matching_keys(comparison->matching, run);
 	const struct pp_match *matches = (const void *)comparison->matching->matches->data;
 	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
 	struct pp_stacks *tree = &comparison->tree;
@@ -21,10 +22,11 @@ static uint32_t *merge_stacks(struct pp_comparison *comparison, const struct pp_
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
 		uint32_t parent = nodes[pp_stacks_parent(&profile->stacks, stack)];
 		uint32_t key = keys[pp_stacks_frame(&profile->stacks, stack)];
-		bool repeats = matches[key].is_library && parent != PP_EMPTY_STACK &&
-			       pp_stacks_frame(tree, parent) == key;
+		bool is_left_out =
+			key == PP_NONE || (matches[key].is_library && parent != PP_EMPTY_STACK &&
+					   pp_stacks_frame(tree, parent) == key);
 
-		nodes[stack] = repeats ? parent : pp_stacks_push(tree, parent, key);
+		nodes[stack] = is_left_out ? parent : pp_stacks_push(tree, parent, key);
 	}
 	g_array_set_size(comparison->measures, tree->count);
 	return nodes;
@@ -33,7 +35,7 @@ static uint32_t *merge_stacks(struct pp_comparison *comparison, const struct pp_
 static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 {
 	const struct pp_profile *profile = comparison->profiles->pdata[run];
-	g_autofree uint32_t *nodes = merge_stacks(comparison, profile);
+	g_autofree uint32_t *nodes = merge_stacks(comparison, run);
 	enum pp_side side = pp_comparison_side(comparison, run);
 	uint32_t rate_hz = profile->kind.is_time ? profile->rate_hz : 0;
 	double in_mean = scale / comparison->runs[side];
@@ -113,7 +115,7 @@ static int compare_functions(const void *left, const void *right)
 
 	if (order == 0)
 		order = PP_COMPARE(ABS(b->total.delta), ABS(a->total.delta));
-	return order ? order : strcmp(a->match.name, b->match.name);
+	return order ? order : strcmp(a->match.label, b->match.label);
 }
 
 static void sum_functions(struct pp_comparison *comparison)

@@ -1,34 +1,37 @@
 /*
- * Finding the same code in the profiles of different builds. Functions match by name alone, since
- * addresses, lines and even the names of files change. Code without names matches by library.
+ * Finding the same code in the profiles of different builds. A function is known by its name, less
+ * the numbers that an edit changes, since addresses, lines and even the names of files change too.
+ * Where a run has several of one name, their libraries and files tell them apart, and within a file
+ * their order does (analyze/diff/alignment.h). Code without names matches by library.
  */
 #ifndef PP_ANALYZE_DIFF_MATCHING_H
 #define PP_ANALYZE_DIFF_MATCHING_H
 
-#include "analyze/model/profile.h"
+#include "analyze/diff/libraries.h"
 
-/* A function, or all the unnamed code of a library. */
+/* A function, or all the unnamed code of a library. Its texts are from the last run that has it. */
 struct pp_match {
 	const char *name;   /* "[libfoo.so]" for a library */
-	const char *module; /* of the last profile that has it, or "" */
+	const char *module; /* or "" */
+	const char *label;  /* the name, and the module too if another match has that name */
 	bool is_library;
 };
 
 typedef struct pp_matching {
-	GArray *matches;	  /* struct pp_match, by key */
-	GHashTable *partly_named; /* libraries that only some runs have symbols for: taken whole */
+	GArray *matches; /* struct pp_match, by key */
+	struct pp_libraries *libraries;
 
 	/* Private. */
-	GHashTable *keys;
+	const GPtrArray *profiles;
+	GPtrArray *keys; /* by run: the key of each of its functions */
 	GStringChunk *texts;
-	const char *program;
 } pp_matching;
 
 /* Over all the profiles that will be compared. They must outlive it. */
 struct pp_matching *pp_matching_create(const GPtrArray *profiles);
 void pp_matching_destroy(struct pp_matching *matching);
 
-/* The key of each of the profile's frames. Free with g_free. */
-uint32_t *pp_matching_keys(struct pp_matching *matching, const struct pp_profile *profile);
+/* The key of each frame of one of the profiles; PP_NONE if no sample has it. Free with g_free. */
+uint32_t *pp_matching_keys(const struct pp_matching *matching, size_t run);
 
 #endif

@@ -1,8 +1,10 @@
 /*
  * Archives as input. One is a tar file, compressed or not, whose members are
  *
- *	preprof-archive/recordings/N/NAME	the files of the recording; these come first
- *	preprof-archive/symbols/...		a folder as --symbols takes it
+ *	preprof-archive/recordings/run-N/NAME	the files of each run; these come first
+ *	preprof-archive/symbols/...			a folder as --symbols takes it
+ *
+ * In older archives the folders of recordings are plain numbers, and say nothing of runs.
  */
 #ifndef PP_ANALYZE_INPUT_ARCHIVE_H
 #define PP_ANALYZE_INPUT_ARCHIVE_H

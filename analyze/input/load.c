@@ -5,6 +5,7 @@
 #include "analyze/input/archive.h"
 #include "analyze/input/inputs.h"
 #include "analyze/input/nettrace_input.h"
+#include "analyze/input/runs.h"
 #include "analyze/input/stream_input.h"
 
 /* What a user's folder holds is put down to that user alone, when it is read. */
@@ -22,35 +23,62 @@ static void note_owner(struct pp_recording *recording, const char *path, bool is
 	g_array_append_val(owners, status.st_uid);
 }
 
-struct pp_recording *pp_recording_load(const char *const *inputs,
-				       const struct pp_load_options *options, GError **error)
+/* Add the files of one input to the recording's. */
+static bool list_input(struct pp_recording *recording, const char *input,
+		       const struct pp_load_options *options, GError **error)
 {
-	static const char *const default_inputs[] = { PP_DEFAULT_INPUT, NULL };
-	g_autoptr(pp_recording) recording = pp_recording_create();
+	if (g_str_equal(input, "-"))
+		input = "/dev/stdin";
+	if (!pp_is_archive_file(input))
+		return pp_input_list(input, options->all_runs, recording->files, recording, error);
+	note_owner(recording, input, true);
+	return pp_archive_unpack(recording, input, recording->files, options->progress, error);
+}
+
+bool pp_recording_read_files(struct pp_recording *recording, const struct pp_load_options *options,
+			     GError **error)
+{
 	g_autoptr(GPtrArray) streams = g_ptr_array_new();
-	GPtrArray *files = recording->files;
+	const GPtrArray *files = recording->files;
 
 	pp_kind_selector_init(&recording->kinds, options->kind);
-	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++) {
-		const char *input = g_str_equal(*inputs, "-") ? "/dev/stdin" : *inputs;
-		bool is_archive = pp_is_archive_file(input);
-
-		if (is_archive)
-			note_owner(recording, input, true);
-		if (is_archive
-			    ? !pp_archive_unpack(recording, input, files, options->progress, error)
-			    : !pp_input_list(input, options->all_runs, files, recording, error))
-			return NULL;
-	}
 	for (size_t i = 0; i < files->len; i++) {
 		note_owner(recording, files->pdata[i], false);
 		if (!pp_is_nettrace_file(files->pdata[i]))
 			g_ptr_array_add(streams, files->pdata[i]);
 		else if (!pp_recording_read_nettrace(recording, files->pdata[i], error))
-			return NULL;
+			return false;
 	}
 	if (!pp_stream_input_read_files(recording, streams, options->progress, error))
-		return NULL;
+		return false;
 	pp_recording_finish(recording);
-	return g_steal_pointer(&recording);
+	return true;
+}
+
+struct pp_recording *pp_recording_load(const char *const *inputs,
+				       const struct pp_load_options *options, GError **error)
+{
+	static const char *const default_inputs[] = { PP_DEFAULT_INPUT, NULL };
+	g_autoptr(pp_recording) recording = pp_recording_create();
+
+	for (inputs = inputs && *inputs ? inputs : default_inputs; *inputs; inputs++)
+		if (!list_input(recording, *inputs, options, error))
+			return NULL;
+	return pp_recording_read_files(recording, options, error) ? g_steal_pointer(&recording)
+								  : NULL;
+}
+
+GPtrArray *pp_archive_list_runs(const char *path, const struct pp_load_options *options,
+				GError **error)
+{
+	g_autoptr(pp_recording) whole = pp_recording_create();
+
+	if (!list_input(whole, path, options, error))
+		return NULL;
+	g_autoptr(GPtrArray) groups = pp_group_by_run(whole->files, false);
+	GPtrArray *runs = g_ptr_array_new();
+
+	for (size_t i = 0; i < groups->len; i++)
+		g_ptr_array_add(runs, pp_recording_create_part(whole, groups->pdata[i]));
+	return runs;
 }

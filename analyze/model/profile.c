@@ -11,15 +11,21 @@ struct pp_profile_index {
 static guint hash_function(const void *key)
 {
 	const struct pp_function *function = key;
+	const struct pp_definition *definition = &function->definition;
+	uint64_t place = pp_hash_pair((uintptr_t)definition->file,
+				      (uint64_t)definition->line << 32 | definition->column);
 
-	return pp_hash_pair((uintptr_t)function->name, function->module) >> 32;
+	return pp_hash_pair((uintptr_t)function->name, place + function->module) >> 32;
 }
 
 static gboolean equal_functions(const void *one_key, const void *other_key)
 {
 	const struct pp_function *one = one_key, *other = other_key;
 
-	return one->name == other->name && one->module == other->module && one->kind == other->kind;
+	return one->name == other->name && one->module == other->module &&
+	       one->kind == other->kind && one->definition.file == other->definition.file &&
+	       one->definition.line == other->definition.line &&
+	       one->definition.column == other->definition.column;
 }
 
 static guint hash_frame(const void *key)
@@ -109,7 +115,8 @@ uint32_t pp_profile_add_function(struct pp_profile *profile, const struct pp_fun
 {
 	struct pp_function own = *function;
 
-	own.name = pp_profile_intern(profile, own.name);
+	own.name = own.plain_name = pp_profile_intern(profile, own.name);
+	own.definition.file = pp_profile_intern(profile, own.definition.file);
 	own.file = pp_profile_intern(profile, own.file);
 	return add_entry(profile->index->functions, profile->functions, &own);
 }

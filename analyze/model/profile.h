@@ -63,9 +63,11 @@ enum pp_function_kind {
 
 enum pp_hiding { PP_SHOWN, PP_HIDDEN, PP_HIDDEN_UNLESS_LEAF };
 
-/* One for each name, module and kind. */
+/* One for each name, module, kind and definition. */
 struct pp_function {
-	const char *name;
+	const char *name;	/* in the end, with what tells it from others: "step (lexer.c)" */
+	const char *plain_name; /* without that; set when it is added */
+	struct pp_definition definition;
 	const char *file; /* of the first frame seen, or "" */
 	uint32_t module;  /* or PP_NONE */
 	uint8_t kind;	  /* enum pp_function_kind */

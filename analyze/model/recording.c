@@ -35,6 +35,27 @@ void pp_recording_destroy(struct pp_recording *recording)
 	g_free(recording);
 }
 
+static void copy_strings(GPtrArray *to, const GPtrArray *from)
+{
+	for (size_t i = 0; i < from->len; i++)
+		g_ptr_array_add(to, g_strdup(from->pdata[i]));
+}
+
+struct pp_recording *pp_recording_create_part(const struct pp_recording *whole,
+					      const GPtrArray *files)
+{
+	struct pp_recording *part = pp_recording_create();
+
+	copy_strings(part->files, files);
+	copy_strings(part->warnings, whole->warnings);
+	copy_strings(part->symbol_folders, whole->symbol_folders);
+	g_array_append_vals(part->owners, whole->owners->data, whole->owners->len);
+	g_ptr_array_unref(part->temp_dirs);
+	part->temp_dirs = g_ptr_array_ref(whole->temp_dirs);
+	part->is_damaged = whole->is_damaged;
+	return part;
+}
+
 uint32_t pp_user_folder_of(const char *path)
 {
 	g_autofree char *folder = g_path_get_dirname(path);

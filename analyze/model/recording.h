@@ -31,6 +31,10 @@ void pp_recording_destroy(struct pp_recording *recording);
 typedef struct pp_recording pp_recording;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_recording, pp_recording_destroy)
 
+/* An empty recording of some of the `files` of `whole`, which it may outlive. */
+struct pp_recording *pp_recording_create_part(const struct pp_recording *whole,
+					      const GPtrArray *files);
+
 /* The user whose folder in one of root's runs holds this file, or 0. */
 uint32_t pp_user_folder_of(const char *path);
 

@@ -260,6 +260,12 @@ bool pp_filter_keeps_name(const struct pp_filter *filter, const char *name)
 
 enum { FOCUSED = 1, IGNORED = 2 };
 
+static uint8_t match_name(const struct pp_filter *filter, const char *name)
+{
+	return (filter->focus->len == 0 || matches(filter->focus, name) ? FOCUSED : 0) |
+	       (matches(filter->ignore, name) ? IGNORED : 0);
+}
+
 /* For each stack, which kinds of pattern any of its functions matches. NULL without patterns. */
 static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_profile *profile)
 {
@@ -269,11 +275,11 @@ static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_pro
 	uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
-		const char *name = pp_profile_function(profile, i)->name;
+		const struct pp_function *function = pp_profile_function(profile, i);
 
-		by_function[i] =
-			(filter->focus->len == 0 || matches(filter->focus, name) ? FOCUSED : 0) |
-			(matches(filter->ignore, name) ? IGNORED : 0);
+		by_function[i] = match_name(filter, function->name);
+		if (function->plain_name != function->name)
+			by_function[i] |= match_name(filter, function->plain_name);
 	}
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		by_stack[stack] = by_stack[pp_stacks_parent(&profile->stacks, stack)] |

@@ -104,6 +104,7 @@ static struct named_address name_native(struct sample_namer *namer,
 	for (size_t i = 0; i < named.count; i++) {
 		struct pp_function function = {
 			.name = sources[i].function,
+			.definition = sources[i].definition,
 			.file = sources[i].file,
 			.module = module,
 			.kind = PP_FUNCTION_NATIVE,

@@ -2,6 +2,7 @@
 
 #include "analyze/passes/async.h"
 #include "analyze/passes/filter.h"
+#include "analyze/passes/identity.h"
 #include "analyze/passes/naming.h"
 #include "analyze/passes/processes.h"
 #include "analyze/passes/reshape.h"
@@ -33,6 +34,7 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 	/* Passes that need every frame, annotations too, must come before these two. */
 	pp_async_apply(profile, options);
 	pp_hide_frames(profile, options->show_hidden);
+	pp_identify_functions(profile);
 	pp_filter_apply(filter, profile);
 	pp_stacks_trim(&profile->stacks);
 	return g_steal_pointer(&profile);

@@ -71,6 +71,7 @@ static uint32_t add_function(struct pp_jit_namer *namer, const struct pp_code *c
 	bool is_stub = name.is_stub || (code->flags & PP_CODE_IS_STUB);
 	struct pp_function function = {
 		.name = name.function,
+		.definition = pp_jit_name_definition(&name),
 		.file = *file ? file : name.file,
 		.module = module_of(namer, code->runtime, &name),
 		.kind = PP_FUNCTION_JIT,
@@ -199,6 +200,7 @@ static uint32_t add_interpreted(struct pp_jit_namer *namer, const struct pp_imag
 	g_auto(pp_jit_name) name = pp_interpreted_frame_name(image, annotation);
 	struct pp_function function = {
 		.name = name.function,
+		.definition = pp_jit_name_definition(&name),
 		.file = name.file,
 		.module = record ? module_of(namer, record->runtime, &name) : PP_NONE,
 		.kind = PP_FUNCTION_JIT,

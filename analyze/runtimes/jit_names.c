@@ -1,5 +1,6 @@
 #include "analyze/runtimes/jit_names.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static char *between(const char *start, const char *end)
@@ -184,6 +185,8 @@ static void parse_node(const char *spelling, struct pp_jit_name *name)
 	}
 	name->file = between(space + 1, line);
 	name->unit = g_strdup(name->file);
+	name->line = line < end ? strtoul(line + 1, NULL, 10) : 0;
+	name->column = line_end < end ? strtoul(line_end + 1, NULL, 10) : 0;
 	name->function = space > text
 				 ? between(text, space)
 				 : g_strdup_printf("<anonymous> (%s%.*s)", last_part(name->file),
@@ -276,6 +279,9 @@ struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function
 		name_python(own, file, module, &name);
 	else
 		name = (struct pp_jit_name){ .file = g_strdup(file), .unit = g_strdup(file) };
+	// Java's compiled frames give no first line, and must be of the same functions.
+	if (function->runtime != PP_RUNTIME_HOTSPOT)
+		name.line = function->first_line;
 	return complete(name, own);
 }
 

@@ -208,18 +208,50 @@ void pp_reading_say_no_events(const struct pp_profile *profile, const char *even
 	pp_say("no runtime reported %s: %s", events, cause);
 }
 
+/* Takes `recording`, which may be NULL after an error. */
+static struct pp_profile *build(struct pp_recording *recording,
+				const struct pp_load_options *options, GError **error)
+{
+	struct pp_profile *profile = recording ? pp_profile_build(recording, options, error) : NULL;
+
+	pp_reading_end_progress();
+	if (profile)
+		say_warnings(recording->warnings);
+	return profile;
+}
+
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error)
 {
 	struct pp_load_options own = *options;
 
 	own.progress = pp_reading_progress();
-	struct pp_recording *recording =
-		pp_recording_load((const char *const *)inputs, &own, error);
-	struct pp_profile *profile = recording ? pp_profile_build(recording, &own, error) : NULL;
+	return build(pp_recording_load((const char *const *)inputs, &own, error), &own, error);
+}
 
+bool pp_reading_load_archive(const char *path, size_t newest, const struct pp_load_options *options,
+			     GPtrArray *profiles, GError **error)
+{
+	struct pp_load_options own = *options;
+
+	own.progress = pp_reading_progress();
+	g_autoptr(GPtrArray) runs = pp_archive_list_runs(path, &own, error);
+	bool is_loaded = runs != NULL;
+
+	for (size_t i = 0; runs && i < runs->len; i++) {
+		g_autoptr(pp_recording) recording = runs->pdata[i];
+
+		if (!is_loaded || runs->len - i > newest)
+			continue;
+		struct pp_profile *profile =
+			pp_recording_read_files(recording, &own, error)
+				? build(g_steal_pointer(&recording), &own, error)
+				: NULL;
+
+		is_loaded = profile != NULL;
+		if (profile)
+			g_ptr_array_add(profiles, profile);
+	}
 	pp_reading_end_progress();
-	if (profile)
-		say_warnings(recording->warnings);
-	return profile;
+	return is_loaded;
 }

@@ -1,6 +1,6 @@
 /* preprof diff: which functions grew and which shrank between two sets of runs. */
-#include <math.h>
-
+#include "analyze/diff/gate.h"
+#include "analyze/input/archive.h"
 #include "analyze/input/inputs.h"
 #include "cli/base/reading.h"
 #include "cli/commands/commands.h"
@@ -16,7 +16,7 @@ struct diff_options {
 	char *page, *fail_above;
 	gboolean json, normalize;
 	int limit;
-	double percent; /* --fail-above, or infinity */
+	double percent; /* --fail-above */
 };
 
 static void clear_request(struct diff_options *request)
@@ -25,71 +25,88 @@ static void clear_request(struct diff_options *request)
 	g_free(request->fail_above);
 }
 
+/* The runs before, then those after. */
+struct diff_runs {
+	GPtrArray *profiles;
+	size_t before;
+	const struct pp_load_options *options;
+};
+
+static bool load_run(struct diff_runs *runs, char *path, GError **error)
+{
+	struct pp_profile *profile =
+		pp_reading_load((char *[]){ path, NULL }, runs->options, error);
+
+	if (profile)
+		g_ptr_array_add(runs->profiles, profile);
+	return profile != NULL;
+}
+
 /* Add the runs that one input stands for. */
-static void add_runs(GPtrArray *runs, const char *input, bool all_runs)
+static bool load_input(struct diff_runs *runs, char *input, GError **error)
 {
-	size_t count = runs->len;
+	if (pp_is_archive_file(input))
+		return pp_reading_load_archive(input, SIZE_MAX, runs->options, runs->profiles,
+					       error);
+	g_autoptr(GPtrArray) all = runs->options->all_runs ? pp_input_runs(input) : NULL;
 
-	if (all_runs)
-		g_ptr_array_extend_and_steal(runs, pp_input_runs(input));
-	if (runs->len == count)
-		g_ptr_array_add(runs, g_strdup(input));
+	if (!all || all->len == 0)
+		return load_run(runs, input, error);
+	for (size_t i = 0; i < all->len; i++)
+		if (!load_run(runs, all->pdata[i], error))
+			return false;
+	return true;
 }
 
-/* The last two runs of an output folder. Returns how many are before, or 0 if there are no two. */
-static size_t add_newest_runs(GPtrArray *runs, const char *folder)
+/* The last two runs of an output folder or an archive. Returns an exit status. */
+static int load_newest_runs(struct diff_runs *runs, const char *input)
 {
-	g_autoptr(GPtrArray) all = pp_input_runs(folder);
+	g_autoptr(GPtrArray) all = pp_input_runs(input);
+	g_autoptr(GError) error = NULL;
 
-	if (all->len < 2) {
-		pp_fail_usage("%s is not an output folder with two runs: name BEFORE and AFTER",
-			      folder);
-		return 0;
+	runs->before = 1;
+	if (all->len >= 2) {
+		char **newest = (char **)&all->pdata[all->len - 2];
+
+		pp_say("comparing %s with %s", newest[0], newest[1]);
+		if (!load_run(runs, newest[0], &error) || !load_run(runs, newest[1], &error))
+			return pp_fail(error);
+	} else if (pp_is_archive_file(input) &&
+		   !pp_reading_load_archive(input, 2, runs->options, runs->profiles, &error)) {
+		return pp_fail(error);
 	}
-	for (size_t i = all->len - 2; i < all->len; i++)
-		g_ptr_array_add(runs, g_strdup(all->pdata[i]));
-	pp_say("comparing %s with %s", (char *)runs->pdata[0], (char *)runs->pdata[1]);
-	return 1;
+	if (runs->profiles->len < 2)
+		return pp_fail_usage("%s is not an output folder or an archive with two runs: name "
+				     "BEFORE and AFTER",
+				     input);
+	return PP_EXIT_OK;
 }
 
-/* Fill `runs` with paths. Returns how many of them are before, or 0 after saying what is wrong. */
-static size_t list_runs(GPtrArray *runs, char **inputs, bool all_runs)
+static bool is_divider(const char *word)
 {
-	size_t count = g_strv_length(inputs), before = 0, dividers = 0;
+	return g_ascii_strcasecmp(word, "vs") == 0;
+}
+
+/* Returns an exit status. */
+static int load_runs(struct diff_runs *runs, char **inputs)
+{
+	size_t count = g_strv_length(inputs), dividers = 0;
+	g_autoptr(GError) error = NULL;
 
 	if (count < 2)
-		return add_newest_runs(runs, count ? inputs[0] : PP_DEFAULT_INPUT);
+		return load_newest_runs(runs, count ? inputs[0] : PP_DEFAULT_INPUT);
+	for (size_t i = 0; i < count; i++)
+		dividers += is_divider(inputs[i]);
+	if (dividers != (count > 2) || is_divider(inputs[0]) || is_divider(inputs[count - 1]))
+		return pp_fail_usage(
+			"name BEFORE and AFTER, or the runs of each with `vs` between them");
 	for (size_t i = 0; i < count; i++) {
-		bool divides = g_ascii_strcasecmp(inputs[i], "vs") == 0;
-
-		if (!divides)
-			add_runs(runs, inputs[i], all_runs);
-		if (divides || (count == 2 && i == 0))
-			before = runs->len;
-		dividers += divides;
+		if (!is_divider(inputs[i]) && !load_input(runs, inputs[i], &error))
+			return pp_fail(error);
+		if (is_divider(inputs[i]) || (count == 2 && i == 0))
+			runs->before = runs->profiles->len;
 	}
-	if (dividers != (count > 2) || before == 0 || before == runs->len) {
-		pp_fail_usage("name BEFORE and AFTER, or the runs of each with `vs` between them");
-		return 0;
-	}
-	return before;
-}
-
-static GPtrArray *load_runs(const GPtrArray *paths, const struct pp_load_options *options,
-			    GError **error)
-{
-	g_autoptr(GPtrArray) profiles =
-		g_ptr_array_new_with_free_func((GDestroyNotify)pp_profile_destroy);
-
-	for (size_t i = 0; i < paths->len; i++) {
-		struct pp_profile *profile =
-			pp_reading_load((char *[]){ paths->pdata[i], NULL }, options, error);
-
-		if (!profile)
-			return NULL;
-		g_ptr_array_add(profiles, profile);
-	}
-	return g_steal_pointer(&profiles);
+	return PP_EXIT_OK;
 }
 
 struct diff_page_job {
@@ -105,36 +122,12 @@ static bool write_page(FILE *out, const void *data, G_GNUC_UNUSED GError **error
 	return true;
 }
 
-/*
- * What grew by more than `percent`, in words, or NULL. A function's self weight says the most, so
- * it is looked at first, then the whole program, then the functions' totals.
- */
-static char *find_excess(const struct pp_comparison *comparison, double percent)
-{
-	const struct pp_function_change *functions = (const void *)comparison->functions->data;
-	const struct pp_change *change = NULL;
-	const char *name = NULL;
-	enum pp_unit unit = comparison->kind.unit;
-
-	for (size_t i = 0; i < comparison->functions->len && !name; i++)
-		if (pp_comparison_exceeds(comparison, change = &functions[i].self, percent))
-			name = functions[i].match.name;
-	if (!name && pp_comparison_exceeds(comparison, change = &comparison->all, percent))
-		name = "the program";
-	for (size_t i = 0; i < comparison->functions->len && !name; i++)
-		if (pp_comparison_exceeds(comparison, change = &functions[i].total, percent))
-			name = functions[i].match.name;
-	if (!name)
-		return NULL;
-	return g_strdup_printf(
-		"%s grew by %s, which is more than %g%% of the %s before", name,
-		pp_format_value(unit, llround(change->delta)).text, percent,
-		pp_format_value(unit, llround(comparison->all.mean[PP_BEFORE])).text);
-}
-
 static int report(const struct pp_comparison *comparison, const struct diff_options *request)
 {
-	g_autofree char *excess = find_excess(comparison, request->percent);
+	g_autofree char *reason = NULL;
+	enum pp_verdict verdict = request->fail_above
+					  ? pp_gate_judge(comparison, request->percent, &reason)
+					  : PP_GATE_PASSED;
 	g_autoptr(GPtrArray) warnings = pp_diff_warnings(comparison);
 	struct diff_page_job job = { comparison, warnings };
 	struct pp_terminal terminal = pp_terminal_of(stdout);
@@ -147,22 +140,21 @@ static int report(const struct pp_comparison *comparison, const struct diff_opti
 	if (request->json) {
 		json_t *json = pp_diff_json(comparison, warnings);
 
-		json_object_set_new(json, "failed", json_boolean(excess));
+		json_object_set_new(json, "failed", json_boolean(verdict != PP_GATE_PASSED));
+		json_object_set_new(json, "reason", reason ? pp_json_text(reason) : json_null());
 		pp_json_print(json, stdout);
 	} else if (g_strcmp0(request->page, "-") != 0) {
 		pp_diff_print(comparison, request->limit ? (size_t)request->limit : SIZE_MAX,
 			      &terminal);
 	}
 	fflush(stdout);
-	// A check in CI must not succeed because nothing was sampled.
-	if (request->fail_above &&
-	    !(comparison->samples[PP_BEFORE] && comparison->samples[PP_AFTER])) {
-		pp_say("--fail-above cannot judge a side that has no samples");
+	if (verdict == PP_GATE_CANNOT_JUDGE) {
+		pp_say("--fail-above cannot judge: %s", reason);
 		return PP_EXIT_FAILED;
 	}
-	if (excess)
-		pp_say("%s", excess);
-	return excess ? EXIT_GREW : PP_EXIT_OK;
+	if (verdict == PP_GATE_GREW)
+		pp_say("%s", reason);
+	return verdict == PP_GATE_GREW ? EXIT_GREW : PP_EXIT_OK;
 }
 
 static int check_request(struct diff_options *request)
@@ -179,9 +171,8 @@ static int check_request(struct diff_options *request)
 
 static int run(int argc, char **argv)
 {
-	__attribute__((cleanup(clear_request))) struct diff_options request = {
-		.limit = DEFAULT_LIMIT, .percent = INFINITY
-	};
+	__attribute__((
+		cleanup(clear_request))) struct diff_options request = { .limit = DEFAULT_LIMIT };
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &request.page,
 		  "Also write a differential flame graph", "PAGE.html" },
@@ -196,25 +187,22 @@ static int run(int argc, char **argv)
 		{ 0 },
 	};
 	g_auto(pp_load_options) options = { .functions_only = true, .frees_raw = true };
-	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) profiles =
+		g_ptr_array_new_with_free_func((GDestroyNotify)pp_profile_destroy);
+	struct diff_runs runs = { .profiles = profiles, .options = &options };
 
 	if (!pp_reading_parse(&pp_command_diff, entries, &options, &argc, &argv) ||
 	    check_request(&request) != PP_EXIT_OK)
 		return PP_EXIT_USAGE;
-	size_t runs_before = list_runs(paths, argv + 1, options.all_runs);
+	int status = load_runs(&runs, argv + 1);
 
-	if (runs_before == 0)
-		return PP_EXIT_USAGE;
-	g_autoptr(GPtrArray) profiles = load_runs(paths, &options, &error);
-
-	if (!profiles)
-		return pp_fail(error);
+	if (status != PP_EXIT_OK)
+		return status;
 	for (size_t i = 0; request.page && i < profiles->len; i++)
 		if (!pp_reading_check_output(profiles->pdata[i], argv + 1, request.page))
 			return PP_EXIT_USAGE;
 	g_autoptr(pp_comparison) comparison =
-		pp_comparison_create(profiles, runs_before, request.normalize);
+		pp_comparison_create(profiles, runs.before, request.normalize);
 
 	return report(comparison, &request);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analyze/input/archive.h"
+#include "analyze/input/runs.h"
 #include "format/files/run_names.h"
 #include "output/base/file.h"
 
@@ -185,25 +186,34 @@ static char *name_in_run(const char *path)
 	return g_build_filename(folder, last, NULL);
 }
 
+static void plan_run(struct archive_plan *packing, size_t number, const GPtrArray *files)
+{
+	for (size_t i = 0; i < files->len; i++) {
+		g_autofree char *last = name_in_run(files->pdata[i]);
+		const char *slash = strrchr(last, '/');
+		int folder_length = slash ? slash + 1 - last : 0;
+		char *name = g_strdup_printf(PP_ARCHIVE_RECORDINGS "run-%zu/%s", number, last);
+
+		// Files from different folders may have one name.
+		for (unsigned copy = 2; !plan(packing, name, files->pdata[i]); copy++)
+			name = g_strdup_printf(PP_ARCHIVE_RECORDINGS "run-%zu/%.*s%u-%s", number,
+					       folder_length, last, copy, last + folder_length);
+	}
+}
+
 bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_progress *progress,
 		      struct pp_archive_totals *totals, GError **error)
 {
 	const GPtrArray *files = profile->recording->files;
+	g_autoptr(GPtrArray) runs = pp_group_by_run(files, profile->recording->has_loose_files);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) member_paths = g_ptr_array_new();
 	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
 	struct archive_plan packing = { path, names, member_paths, taken, progress, totals };
 
 	*totals = (struct pp_archive_totals){ .recordings = files->len };
-	for (size_t i = 0; i < files->len; i++) {
-		g_autofree char *last = name_in_run(files->pdata[i]);
-
-		// Files of different runs or machines may have one name.
-		for (unsigned folder = 1;
-		     !plan(&packing, g_strdup_printf(PP_ARCHIVE_RECORDINGS "%u/%s", folder, last),
-			   files->pdata[i]);)
-			folder++;
-	}
+	for (size_t i = 0; i < runs->len; i++)
+		plan_run(&packing, i + 1, runs->pdata[i]);
 	for (size_t i = 0; i < profile->modules->len; i++) {
 		if (pp_profile_module(profile, i)->binary)
 			plan_binary(&packing, pp_profile_module(profile, i)->binary);

@@ -118,7 +118,7 @@ static void print_section(const struct pp_comparison *comparison, const char *ti
 
 		add_change(table, comparison, &function->self);
 		add_change(table, comparison, &function->total);
-		pp_table_cell(table, function->match.name);
+		pp_table_cell(table, function->match.label);
 	}
 	pp_table_print(table, terminal);
 	if (functions->len > limit)

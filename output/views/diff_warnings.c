@@ -52,8 +52,9 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison)
 {
 	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GList) libraries = g_list_sort(
-		g_hash_table_get_keys(comparison->matching->partly_named), (GCompareFunc)strcmp);
+	g_autoptr(GList) libraries =
+		g_list_sort(g_hash_table_get_keys(comparison->matching->libraries->partly_named),
+			    (GCompareFunc)strcmp);
 
 	for (size_t run = 0; run < comparison->profiles->len; run++)
 		check_run(warnings, comparison, run);

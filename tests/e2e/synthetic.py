@@ -14,6 +14,7 @@ COLLECTOR, PAUSE, COLLECTION, COMPILATION = 44, 49, 50, 51
 RUNNING, RUNNABLE, BLOCKED = range(3)
 TRAPPED_MARK, STOP_NO_RULE = 3, 4
 EM_X86_64, EM_AARCH64, EM_RISCV = 62, 183, 243
+HOTSPOT, NODE = 4, 5
 MS = 1_000_000
 START_NS = 1000 * MS
 BLOCK_RECORDS = 10_000
@@ -35,7 +36,8 @@ def zigzag(value):
 class Recording:
     """One process. Times are milliseconds from its start; each thread's samples follow one another."""
 
-    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1, machine=0):
+    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1, machine=0, runtime=1):
+        self.runtime = runtime
         self.pid = pid or next(pids)
         self.records, self.addresses, self.tids, self.clocks, self.stacks = [], {}, {}, {}, {}
         self.previous = (0, 0, 0)
@@ -59,7 +61,7 @@ class Recording:
     def address(self, name):
         if name not in self.addresses:
             self.addresses[name] = 0x10000 + 16 * len(self.addresses)
-            self.add(CODE_LOAD, 0, [self.addresses[name], 16, 1], [name])
+            self.add(CODE_LOAD, 0, [self.addresses[name], 16, self.runtime], [name])
         return self.addresses[name]
 
     def sample(self, stack, ms=1, thread="main", activity=RUNNING, mark=0, stop=0, flags=0, syscall=None):

@@ -2,6 +2,7 @@
 import json
 import re
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,116 @@ def test_fail_above_does_not_pass_an_empty_run(pair):
     assert "no samples" in harness.preprof("diff", "--fail-above", "5", "old", run_of("empty"), status=1).stderr
 
 
+def gate(*inputs, status):
+    done = harness.preprof("diff", "--json", "--fail-above", "5", *inputs, status=status)
+    result = json.loads(done.stdout)
+    assert result["failed"] == (status != 0)
+    assert result["reason"] is None if status == 0 else result["reason"] in done.stderr
+    return result
+
+
+def in_missing_library(folder, ms):
+    made = Recording().run("main;work", 1000 - ms)
+    made.add(synthetic.MODULE, 0, [5 << 20, 6 << 20, 5 << 20], ["/no/libgone.so"])
+    made.addresses["gone"] = 5 << 20
+    return made.run("main;gone", ms).save(folder)
+
+
+def test_a_gate_that_cannot_compare_does_not_pass():
+    old = run_of("old", work=1000)
+    gate(old, run_of("same", work=1000), status=0)
+    gate(in_missing_library("a", 40), in_missing_library("b", 40), status=0)
+    assert "libgone.so" in gate(in_missing_library("c", 60), in_missing_library("d", 60), status=1)["reason"]
+    assert "too few" in gate(run_of("short", work=5), run_of("longer", work=10), status=1)["reason"]
+
+    nameless = Recording()
+    nameless.addresses["somewhere"] = 5 << 20
+    assert "no function" in gate(nameless.run("somewhere", 1000).save("e"), "e", status=1)["reason"]
+
+    waiting = Recording(wall=True).run("main;work", 1000).sample("main;wait", 900, activity=synthetic.BLOCKED).save("f")
+    assert "--state running" in gate(waiting, old, status=1)["reason"]
+    gate("--state", "running", waiting, old, status=0)
+
+    losing = Recording().run("main;work", 900)
+    losing.add(synthetic.COUNT, 50, [1, 600 * synthetic.MS])
+    assert "lost 600 ms" in gate(old, losing.save("g"), status=1)["reason"]
+
+    Path(run_of("h", work=900), "1.preprof").write_text("the file of a second process")
+    assert "damaged" in gate(old, "h", status=1)["reason"]
+
+
+def three_runs(folder, ms, apart_s):
+    """In each, a shell starts a process that is not recorded, whose child does the work."""
+    for run in range(3):
+        began_s = 1_700_000_000 + run * apart_s
+        shell = Recording("sh", began_s=began_s, parent=7 + run)
+        shell.add(synthetic.CHILD, 0, [shell.pid + 1], ["launcher"])
+        shell.run("main;start", 10).save(f"{folder}/{run}")
+        Recording(began_s=began_s, pid=shell.pid + 2, parent=shell.pid + 1).run("main;work", ms).save(f"{folder}/{run}")
+    return folder
+
+
+@pytest.mark.parametrize("apart_s", [60, 0])
+@pytest.mark.parametrize("maker", ["archive", "from files", "without folders", "repacked"])
+def test_an_archive_keeps_its_runs_apart(maker, apart_s):
+    files = sorted(Path(three_runs("old", 300, apart_s)).glob("*/*"))
+    if maker in ("archive", "from files"):
+        harness.preprof("archive", "-o", "old.tar", *(["--all-runs", "old"] if maker == "archive" else files))
+    else:
+        with tarfile.open("old.tar" if maker == "without folders" else "first.tar", "w") as archive:
+            for file in files:
+                archive.add(file, f"preprof-archive/recordings/1/{file.name}")
+        if maker == "repacked":
+            harness.preprof("archive", "-o", "old.tar", "first.tar")
+    result = gate("--all-runs", "old.tar", three_runs("new", 600, 60), status=GREW)
+    assert (result["before"]["runs"], result["total"]["before_us"]) == (3, 310_000)
+    assert diff("old.tar")["total"]["change_us"] == 0
+    assert harness.info("old.tar")["weight_us"] == 930_000
+
+
+def script(folder, *functions):
+    """A run of node, with the place of each function and its milliseconds."""
+    made = Recording(runtime=synthetic.NODE)
+    for place, ms in functions:
+        made.run([f"JS:*main /{folder}/app.js:90:1", f"JS:*{place.replace('/', f'/{folder}/', 1)}"], ms)
+    return made.save(folder)
+
+
+def own_changes(*inputs):
+    rows = harness.figures("diff", *inputs)["functions"]
+    return {row["function"]: row["self"]["change_us"] // 1000 for row in rows if row["self"]["change_us"]}
+
+
+def test_anonymous_functions_are_followed_through_edits():
+    old = script("old", (" /app.js:3:1", 2), (" /app.js:5:9", 600), (" /app.js:5:30", 100), (" /app.js:6:1", 300))
+    moved = script("moved", (" /app.js:6:9", 600), (" /app.js:6:30", 100), (" /app.js:7:1", 300), (" /app.js:40:1", 1))
+    assert own_changes(old, moved) == {"<anonymous> (app.js:3)": -2, "<anonymous> (app.js:40)": 1}
+    exchanged = script("exchanged", (" /app.js:6:9", 100), (" /app.js:6:30", 600), (" /app.js:7:1", 300))
+    assert "<anonymous> (app.js:6:30) grew by 500 ms" in gate(old, exchanged, status=GREW)["reason"]
+
+
+def test_functions_of_one_name_are_compared_each_with_itself():
+    old = script("old", ("run /a/index.js:1:1", 500), ("run /b/index.js:1:1", 100), ("run /b/index.js:9:1", 400))
+    new = script("new", ("run /a/index.js:2:1", 100), ("run /b/index.js:4:1", 500), ("run /b/index.js:12:1", 400))
+    assert own_changes(old, new) == {"run": -400, "run (index.js:4)": 400}
+
+
+def test_a_function_may_move_to_another_file():
+    assert own_changes(script("old", ("run /a.js:1:1", 500)), script("new", ("run /b.js:7:1", 500))) == {}
+
+
+def test_lambdas_of_java_have_one_name_in_every_run_and_survive_renumbering():
+    def run(folder, proxy, *times):
+        made = Recording(runtime=synthetic.HOTSPOT)
+        for number, ms in enumerate(times):
+            made.run(["App.main", f"App$$Lambda${proxy + number}.run", f"App.lambda$main${number}"], ms)
+        return made.save(folder)
+
+    assert harness.folded(run("old", 14, 600, 300)) == {"App.main;App$$Lambda.run;App.lambda$main$0": 600,
+                                                        "App.main;App$$Lambda.run;App.lambda$main$1": 300}
+    assert own_changes("old", run("new", 31, 5, 600, 300)) == {"App.lambda$main$0": 5}
+
+
 def test_several_runs_give_means_and_widen_the_noise():
     for i, (steady, erratic) in enumerate([(300, 100), (302, 900), (298, 500)]):
         run_of(f"old/{i}", steady=steady, erratic=erratic)
@@ -158,6 +269,22 @@ def test_stripped_code_is_compared_by_library(strip_both):
     assert list(own) == ["[new]"]
     assert own["[new]"]["change_us"] == pytest.approx(300_000, abs=50_000)
     assert any("symbols of new" in warning for warning in result["warnings"]) != strip_both
+
+
+@pytest.mark.parametrize("flags, overloads", [(["-g"], 2), (["-g", "-gz", "-gdwarf-4"], 2), (["-g0"], 1)])
+def test_native_functions_of_one_name_are_different_rows(flags, overloads):
+    source = (harness.ROOT / "tests/programs/views/namesakes.cc").read_text()
+    head, rest = source.split("FRAME static", 1)
+    Path("shared.h").write_text(head)
+    for name, first_line in ("lexer", ""), ("parser", "#define SECOND"):
+        Path(f"{name}.cc").write_text(f'{first_line}\n#include "shared.h"\nFRAME static{rest}')
+    harness.preloaded(harness.build(Path("lexer.cc").resolve(), "parser.cc", *flags))
+    names = {name for stack in harness.folded() for name in stack.split(";")}
+    assert {name for name in names if name.startswith(("step", "shared"))} - {"shared"} == {
+        "step (lexer.cc)", "step (parser.cc)"}
+    assert sum(name.startswith("overloaded") for name in names) == overloads
+    assert all(";step (" in stack for stack in harness.folded("--focus", "^step$"))
+    assert {"step (lexer.cc)", "step (parser.cc)"} <= set(diff("preprof.data", "preprof.data")["functions"])
 
 
 def test_the_program_is_found_whichever_module_was_met_first():
