@@ -69,6 +69,8 @@ libtools_a_SOURCES += \
 	analyze/passes/async_dotnet.c \
 	analyze/passes/async_dotnet.h \
 	analyze/passes/async_image.h \
+	analyze/passes/children.c \
+	analyze/passes/children.h \
 	analyze/passes/filter.c \
 	analyze/passes/filter.h \
 	analyze/passes/identity.c \

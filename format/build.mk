@@ -15,6 +15,8 @@ freestanding_sources += \
 	format/dotnet/nettrace_secrets.h \
 	format/files/path_walk.c \
 	format/files/path_walk.h \
+	format/files/program.c \
+	format/files/program.h \
 	format/files/run_names.c \
 	format/files/run_names.h \
 	format/hash.h \

@@ -50,6 +50,8 @@ libtools_a_SOURCES += \
 	output/views/health_notes.h \
 	output/views/jit_view.c \
 	output/views/jit_view.h \
+	output/views/process_notes.c \
+	output/views/process_notes.h \
 	output/views/rows.c \
 	output/views/rows.h \
 	output/views/tree.c \

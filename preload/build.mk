@@ -61,6 +61,8 @@ libc_free_sources = \
 	preload/sampler/record/functions.c \
 	preload/sampler/record/module_path.c \
 	preload/sampler/record/module_path.h \
+	preload/sampler/record/obstacle.c \
+	preload/sampler/record/obstacle.h \
 	preload/sampler/record/queued.c \
 	preload/sampler/record/queued.h \
 	preload/sampler/record/sink.c \
@@ -72,6 +74,8 @@ libc_free_sources = \
 	preload/sampler/record/tasks.c \
 	preload/sampler/record/thread_log.c \
 	preload/sampler/record/thread_log.h \
+	preload/sampler/record/title.c \
+	preload/sampler/record/title.h \
 	preload/sampler/rights/assume.c \
 	preload/sampler/rights/assume.h \
 	preload/sampler/rights/confine.c \
@@ -192,6 +196,8 @@ libc_free_sources = \
 	preload/signal_safe/state/task_table.h \
 	preload/signal_safe/state/thread.c \
 	preload/signal_safe/state/thread.h \
+	preload/signal_safe/state/thread_name.c \
+	preload/signal_safe/state/thread_name.h \
 	preload/signal_safe/state/thread_table.c \
 	preload/signal_safe/state/thread_table.h \
 	preload/signal_safe/state/timer.c \
@@ -231,6 +237,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/process/exit.c \
 	preload/host/process/fork.c \
 	preload/host/process/fork.h \
+	preload/host/process/launch.c \
+	preload/host/process/launch.h \
 	preload/host/process/memory_lock.c \
 	preload/host/process/spawn.c \
 	preload/host/process/thread_count.c \
@@ -256,6 +264,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/runtimes/hotspot_gc.h \
 	preload/host/runtimes/hotspot_method.c \
 	preload/host/runtimes/hotspot_method.h \
+	preload/host/runtimes/hotspot_thread.c \
+	preload/host/runtimes/hotspot_thread.h \
 	preload/host/runtimes/jvmti.h \
 	preload/host/runtimes/mono.c \
 	preload/host/runtimes/node.c \
@@ -308,6 +318,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/threads/create.c \
 	preload/host/threads/lifetime.c \
 	preload/host/threads/lifetime.h \
+	preload/host/threads/names.c \
+	preload/host/threads/names.h \
 	preload/host/threads/timer_threads.c \
 	preload/signal_safe/string/string.c
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.

@@ -105,6 +105,7 @@ static bool read_input(struct stream_import *input, GError **error)
 			    result.status == PP_STREAM_FOREIGN ? advise_on_foreign(input->in) : "");
 		return false;
 	}
+	input->image->undecoded_samples += result.lost_samples;
 	if (result.has_resumed)
 		pp_recording_warn(
 			input->recording,

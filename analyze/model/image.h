@@ -75,8 +75,9 @@ struct pp_image {
 	unsigned runtimes; /* a bit for each enum pp_runtime_id that was found or has code */
 
 	enum pp_ending ending;
-	int status;	 /* as from waitpid, with PP_ENDING_EXIT */
-	bool is_damaged; /* a file was damaged, or its writing failed */
+	int status;		    /* as from waitpid, with PP_ENDING_EXIT */
+	bool is_damaged;	    /* a file was damaged, or its writing failed */
+	uint64_t undecoded_samples; /* that damage made unreadable, in blocks that were sound */
 	uint64_t cpu_ns, sampler_cpu_ns;
 	uint64_t sampled_cpu_ns; /* the weight of its running samples */
 	bool used_perf;

@@ -1,5 +1,8 @@
 #include "analyze/model/profile.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "format/hash.h"
 
 struct pp_profile_index {
@@ -174,4 +177,30 @@ const char *pp_profile_title(const struct pp_profile *profile)
 			return process->command;
 	}
 	return "profile";
+}
+
+bool pp_process_was_cut_off(const struct pp_profile_process *process)
+{
+	const GPtrArray *images = process->images;
+	const struct pp_image *last = images->len ? images->pdata[images->len - 1] : NULL;
+
+	return last && last->ending == PP_ENDING_NONE && !last->is_damaged;
+}
+
+bool pp_status_is_shutdown(int status)
+{
+	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+
+	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE;
+}
+
+void pp_process_set_status(struct pp_profile_process *process, int status)
+{
+	process->status = status;
+	process->has_status = true;
+	if (!pp_status_is_shutdown(status) || !pp_process_was_cut_off(process))
+		return;
+	process->is_complete = true;
+	for (size_t i = 0; i < process->images->len; i++)
+		process->is_complete &= !((struct pp_image *)process->images->pdata[i])->is_damaged;
 }

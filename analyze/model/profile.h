@@ -17,15 +17,18 @@ struct pp_profile_process {
 	uint32_t pid, parent_pid;
 	uint32_t parent;     /* a process, or PP_NONE */
 	const char *command; /* the last command line, or "" if unknown */
-	const char *name;    /* the last part of its first word */
+	const char *title;   /* the last that it wrote over that; or "" */
+	const char *name;    /* the last part of the first word, or the start of the title */
 	const char *host_name;
 	uint64_t start_ns, end_ns; /* the end is the last time it is known to have run */
 	uint64_t cpu_ns;	   /* its own, by the kernel's count */
 	uint64_t unseen_cpu_ns;	   /* what wait reported beyond that and its children's */
+	uint64_t unwritten_ns;	   /* the part of `cpu_ns` that a sudden end kept from its file */
+	enum pp_obstacle obstacle; /* if it is not profiled */
 	int status;		   /* as from waitpid */
 	bool has_status, has_cpu;
 	bool is_profiled;  /* false if the last program that it ran left no recording */
-	bool is_complete;  /* its recording has an ending */
+	bool is_complete;  /* its recording has an ending, or it was asked to end by a signal */
 	bool is_running;   /* still, when read; only `preprof record` can tell */
 	bool is_selected;  /* by --pid and --command */
 	GPtrArray *images; /* struct pp_image, in order; perhaps none */
@@ -165,6 +168,15 @@ GPtrArray *pp_samples_by_thread(const struct pp_profile *profile);
 
 /* Add a sentence to the advice, unless it is there already. */
 void pp_profile_advise(struct pp_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether its last file is sound but has no ending: it was killed, or crashed, or still runs. */
+bool pp_process_was_cut_off(const struct pp_profile_process *process);
+
+/* Whether the status is that of a signal by which processes are asked to end, such as SIGTERM. */
+bool pp_status_is_shutdown(int status);
+
+/* Whoever waited for it has told how it ended. */
+void pp_process_set_status(struct pp_profile_process *process, int status);
 
 /* What was recorded, in a line: the command of the first selected process. */
 const char *pp_profile_title(const struct pp_profile *profile);

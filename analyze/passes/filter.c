@@ -156,7 +156,8 @@ static bool wants_image(const struct pp_filter *filter, const struct pp_profile_
 	if (g_hash_table_size(filter->pids) > 0 &&
 	    !g_hash_table_contains(filter->pids, GUINT_TO_POINTER(process->pid)))
 		return false;
-	if (filter->commands->len == 0 || matches(filter->commands, process->command))
+	if (filter->commands->len == 0 || matches(filter->commands, process->command) ||
+	    (*process->title && matches(filter->commands, process->title)))
 		return true;
 	g_autofree char *command =
 		image && !image->is_fork ? pp_arguments_join_masked(image->arguments) : NULL;

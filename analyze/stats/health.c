@@ -15,15 +15,40 @@ static void count_samples(struct pp_health *health, const struct pp_profile *pro
 	}
 }
 
+static void count_loss(struct pp_health *health, struct pp_amount *cause,
+		       const struct pp_image *image, uint64_t time_ns, uint64_t least_samples)
+{
+	uint64_t period_ns = MAX(UINT64_C(1000000000) / MAX(image->rate_hz, 1),
+				 image->used_perf ? 1 : MAX(image->tick_ns, 1));
+	struct pp_amount lost = { MAX(time_ns / period_ns, least_samples), time_ns };
+
+	pp_amount_add(cause, lost);
+	health->counters[PP_COUNT_LOST_SAMPLES] += lost.samples;
+	health->counters[PP_COUNT_LOST_NS] += lost.weight;
+}
+
+static void count_damage(struct pp_health *health, const struct pp_image *image)
+{
+	uint64_t known_ns = image->sampled_cpu_ns + image->counters[PP_COUNT_LOST_NS];
+
+	count_loss(health, &health->damaged, image,
+		   image->was_paused ? 0 : image->cpu_ns - MIN(known_ns, image->cpu_ns),
+		   image->undecoded_samples);
+}
+
 static void count_process(struct pp_health *health, const struct pp_profile_process *process)
 {
-	uint64_t recorded_ns = 0;
+	uint64_t recorded_ns = process->unwritten_ns;
 
 	for (size_t i = 0; i < process->images->len; i++) {
 		const struct pp_image *image = process->images->pdata[i];
 
 		for (size_t counter = 0; counter < PP_COUNTERS; counter++)
 			health->counters[counter] += image->counters[counter];
+		if (image->is_damaged)
+			count_damage(health, image);
+		if (i + 1 == process->images->len)
+			count_loss(health, &health->unwritten, image, process->unwritten_ns, 0);
 		recorded_ns += image->cpu_ns;
 		health->sampled_cpu_ns += image->sampled_cpu_ns;
 		health->sampler_cpu_ns += image->sampler_cpu_ns;
@@ -41,10 +66,12 @@ static void count_process(struct pp_health *health, const struct pp_profile_proc
 	health->unprofiled_cpu_ns += process->cpu_ns - MIN(recorded_ns, process->cpu_ns);
 }
 
-static int compare_unnamed(const void *one, const void *other)
+static int compare_unnamed(const void *one_entry, const void *other_entry)
 {
-	return PP_COMPARE(((const struct pp_unnamed *)other)->amount.weight,
-			  ((const struct pp_unnamed *)one)->amount.weight);
+	const struct pp_unnamed *one = one_entry, *other = other_entry;
+
+	return PP_COMPARE(other->self.weight, one->self.weight)
+		       ?: PP_COMPARE(other->amount.weight, one->amount.weight);
 }
 
 static void find_unnamed(struct pp_health *health, const struct pp_profile *profile)
@@ -64,7 +91,8 @@ static void find_unnamed(struct pp_health *health, const struct pp_profile *prof
 	g_autofree struct pp_cost *costs = pp_totals_by_key(profile, NULL, keys, modules + 1);
 
 	for (uint32_t key = 0; key <= modules; key++) {
-		struct pp_unnamed unnamed = { key < modules ? key : PP_NONE, costs[key].total };
+		struct pp_unnamed unnamed = { key < modules ? key : PP_NONE, costs[key].total,
+					      costs[key].self };
 
 		if (unnamed.amount.samples > 0)
 			g_array_append_val(health->unnamed, unnamed);

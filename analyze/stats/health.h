@@ -8,6 +8,7 @@
 struct pp_unnamed {
 	uint32_t module; /* or PP_NONE, for code in no known file */
 	struct pp_amount amount;
+	struct pp_amount self; /* those of them in which it is the innermost */
 };
 
 struct pp_health {
@@ -22,13 +23,18 @@ struct pp_health {
 	bool is_complete; /* every recording has its ending, and none is damaged */
 	bool lacks_early_pieces;
 	uint64_t counters[PP_COUNTERS];
+	/*
+	 * The parts of the lost samples that are due to sudden ends and to damage. Their time is
+	 * from the kernel's count, and their number is worked out from that.
+	 */
+	struct pp_amount unwritten, damaged;
 	uint64_t cpu_ns;	    /* that profiled programs used, by the kernel's count */
 	uint64_t sampled_cpu_ns;    /* that their running samples stand for */
 	uint64_t unprofiled_cpu_ns; /* that the others are known to have used */
 	uint64_t unseen_cpu_ns;	    /* in loading and ending profiled children */
 	uint64_t sampler_cpu_ns;
 
-	GArray *unnamed; /* struct pp_unnamed, heaviest first */
+	GArray *unnamed; /* struct pp_unnamed, by self weight, heaviest first */
 };
 
 struct pp_health *pp_health_create(const struct pp_profile *profile);

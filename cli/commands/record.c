@@ -18,30 +18,30 @@ static const struct {
 	const char *cause, *remedy;
 	bool is_noisy; /* its loader would complain of the library on stderr */
 } obstacles[] = {
-	[PP_LOADING_STATIC] = { "is statically linked, so no loader reads LD_PRELOAD",
-				"link it dynamically", false },
-	[PP_LOADING_SETUID] = { "is setuid, so the loader ignores LD_PRELOAD",
-				"run it as its owner, or run a copy", false },
-	[PP_LOADING_SETGID] = { "is setgid, so the loader ignores LD_PRELOAD",
-				"run it in its group, or run a copy", false },
-	[PP_LOADING_CAPABILITIES] = { "has file capabilities, so the loader ignores LD_PRELOAD",
-				      "run it as root, or run a copy", false },
-	[PP_LOADING_32_BIT] = { "is a 32-bit program, and libpreprof.so is 64-bit",
-				"build it for x86-64", true },
-	[PP_LOADING_MUSL] = { "uses musl, and libpreprof.so needs glibc", "build it against glibc",
-			      false },
+	[PP_OBSTACLE_STATIC] = { "is statically linked, so no loader reads LD_PRELOAD",
+				 "link it dynamically", false },
+	[PP_OBSTACLE_SETUID] = { "is setuid, so the loader ignores LD_PRELOAD",
+				 "run it as its owner, or run a copy", false },
+	[PP_OBSTACLE_SETGID] = { "is setgid, so the loader ignores LD_PRELOAD",
+				 "run it in its group, or run a copy", false },
+	[PP_OBSTACLE_CAPABILITIES] = { "has file capabilities, so the loader ignores LD_PRELOAD",
+				       "run it as root, or run a copy", false },
+	[PP_OBSTACLE_32_BIT] = { "is a 32-bit program, and libpreprof.so is 64-bit",
+				 "build it for x86-64", true },
+	[PP_OBSTACLE_MUSL] = { "uses musl, and libpreprof.so needs glibc", "build it against glibc",
+			       false },
 };
 
-static enum pp_loading warn_of_obstacle(const char *program)
+static enum pp_obstacle warn_of_obstacle(const char *program)
 {
 	g_autofree char *interpreter = NULL;
-	enum pp_loading loading = pp_loading_of(program, &interpreter);
+	enum pp_obstacle obstacle = pp_obstacle_of(program, &interpreter);
 
-	if (loading != PP_LOADING_PRELOADS)
+	if (obstacle != PP_OBSTACLE_NONE)
 		pp_say("%s runs unprofiled: %s%s %s; %s", program,
 		       interpreter ? "its interpreter " : "it", interpreter ?: "",
-		       obstacles[loading].cause, obstacles[loading].remedy);
-	return loading;
+		       obstacles[obstacle].cause, obstacles[obstacle].remedy);
+	return obstacle;
 }
 
 /* Make the run's folder and tell the library of it. Returns NULL after saying why not. */
@@ -86,8 +86,8 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 
 	if (!program)
 		return PP_EXIT_USAGE;
-	enum pp_loading loading = warn_of_obstacle(program[0]);
-	g_autofree char *run = obstacles[loading].is_noisy ? NULL : begin_run();
+	enum pp_obstacle obstacle = warn_of_obstacle(program[0]);
+	g_autofree char *run = obstacles[obstacle].is_noisy ? NULL : begin_run();
 
 	if (!run)
 		return pp_child_become(program);
@@ -105,7 +105,7 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 	/* rmdir fails if anything was recorded. */
 	if (rmdir(run) != 0)
 		pp_record_summarize(shortened(run), &child);
-	else if (!failure && loading == PP_LOADING_PRELOADS)
+	else if (!failure && obstacle == PP_OBSTACLE_NONE)
 		pp_say("nothing was recorded: the library did not start in %s, or could not write "
 		       "to %s",
 		       program[0], shortened(run));

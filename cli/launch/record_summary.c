@@ -52,13 +52,15 @@ static void say_coverage(const struct pp_health *health, const struct pp_child *
  * Mark and count the processes that outlive the program, such as daemons. Their recordings have no
  * ending yet, and one that is in an exec has none at all, but neither is a loss.
  */
-static size_t mark_running(struct pp_profile *profile)
+static size_t mark_running(struct pp_profile *profile, const struct pp_child *child)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		struct pp_profile_process *process = pp_profile_process(profile, i);
 
+		if (process->pid == (uint32_t)child->pid && !process->has_status)
+			pp_process_set_status(process, child->status);
 		process->is_running = !process->has_status && process->pid > 1 &&
 				      kill((pid_t)process->pid, 0) == 0;
 		count += process->is_running;
@@ -94,7 +96,7 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 
 	pp_find_processes(profile);
 
-	size_t running = mark_running(profile);
+	size_t running = mark_running(profile, child);
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 

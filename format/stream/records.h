@@ -35,6 +35,9 @@ enum pp_record_type {
 	PP_RECORD_KIND,	       /* declares a kind of sample, before the file's first sample of it */
 	PP_RECORD_KIND_SAMPLE, /* a sample of any kind but time */
 
+	PP_RECORD_TITLE = 23, /* the process has written a title over its arguments */
+	PP_RECORD_PARITY,     /* what restores a damaged block among those before it */
+
 	PP_RECORD_CODE_LOAD = 32, /* JIT code lies here from this time on, over whatever did */
 	PP_RECORD_CODE_MOVE,
 	PP_RECORD_CODE_UNLOAD,
@@ -142,9 +145,41 @@ struct pp_note_record {
 	struct pp_bytes text;
 };
 
+/* Empty if the process has its first argument back. */
+struct pp_title_record {
+	struct pp_bytes text;
+};
+
+/* See parity.h. */
+struct pp_parity_record {
+	uint64_t group_size;	/* how many bytes it covers, which end where its block begins */
+	uint64_t previous_size; /* of the PARITY block that precedes those bytes; or 0 */
+	struct pp_bytes bytes;
+};
+
+/* What keeps a child, or the program that a process executes, out of the run. */
+enum pp_obstacle {
+	PP_OBSTACLE_NONE, /* that is known */
+	PP_OBSTACLE_STATIC,
+	PP_OBSTACLE_SETUID,
+	PP_OBSTACLE_SETGID,
+	PP_OBSTACLE_CAPABILITIES,
+	PP_OBSTACLE_32_BIT,
+	PP_OBSTACLE_MUSL,
+	PP_OBSTACLE_NO_PRELOAD, /* LD_PRELOAD no longer names the library */
+	PP_OBSTACLE_OTHER_RUN,	/* its variables name another run, or none */
+	PP_OBSTACLE_KEPT_OUT,	/* the library could harm it */
+	PP_OBSTACLE_LIBRARY,	/* it cannot read the library */
+	PP_OBSTACLE_FOLDER,	/* it cannot write to the run */
+	PP_OBSTACLE_SANDBOX,
+	PP_OBSTACLE_ONLY_EXITED, /* a child of vfork that ran no program: nothing is missing */
+	PP_OBSTACLES,
+};
+
 /* For CHILD, CHILD_EXIT, EXEC and EXEC_FAILED. Status and CPU time are in CHILD_EXIT alone. */
 struct pp_child_record {
 	uint64_t pid, status, cpu_ns;
+	uint64_t obstacle; /* enum pp_obstacle, in CHILD and EXEC */
 	struct pp_bytes arguments, path;
 };
 
@@ -233,6 +268,8 @@ struct pp_record {
 		struct pp_thread_record thread;
 		struct pp_count_record count;
 		struct pp_note_record note;
+		struct pp_title_record title;
+		struct pp_parity_record parity;
 		struct pp_child_record child;
 		struct pp_kind_record kind;
 		struct pp_kind_sample_record kind_sample;

@@ -3,59 +3,19 @@
 #include <string.h>
 
 #include "analyze/base/units.h"
+#include "output/views/process_notes.h"
 
 /* Longer lists end with a count, and name the view that has them whole. */
 enum { MAX_LISTED = 3, MAX_NOTES = 8, MAX_FILES = 4 };
 
 #define SAY(notes, ...) g_ptr_array_add((notes)->sentences, g_strdup_printf(__VA_ARGS__))
 
-static bool is_unprofiled(const struct pp_profile_process *process)
+static void describe_damage(struct pp_health_notes *notes, const struct pp_health *health)
 {
-	return !process->is_profiled;
-}
-
-static bool is_unfinished(const struct pp_profile_process *process)
-{
-	for (size_t i = 0; i < process->images->len; i++) {
-		const struct pp_image *image = process->images->pdata[i];
-
-		if (image->ending == PP_ENDING_NONE && !image->is_damaged)
-			return true;
-	}
-	return false;
-}
-
-/* "2 processes (cc1 71, as 72)", or NULL if there are none of this kind. */
-static char *list_processes(const struct pp_profile *profile,
-			    bool (*is_listed)(const struct pp_profile_process *process))
-{
-	g_autoptr(GString) names = g_string_new(NULL);
-	size_t count = 0;
-
-	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_profile_process *process = pp_profile_process(profile, i);
-
-		if (!process->is_selected || process->is_running || !is_listed(process))
-			continue;
-		if (++count <= MAX_LISTED)
-			g_string_append_printf(names, "%s%s %u", count > 1 ? ", " : "",
-					       *process->name ? process->name : "pid",
-					       process->pid);
-	}
-	if (count == 0)
-		return NULL;
-	return g_strdup_printf("%s (%s%s)", pp_plural(count, "process", "processes").text,
-			       names->str, count > MAX_LISTED ? ", ..." : "");
-}
-
-/* Whether the input is files or captures, and so may lack processes that were profiled. */
-static bool is_excerpt(const struct pp_recording *recording)
-{
-	for (size_t i = 0; i < recording->images->len; i++)
-		if (((const struct pp_image *)recording->images->pdata[i])->ending ==
-		    PP_ENDING_PIECE)
-			return true;
-	return recording->has_loose_files;
+	if (health->damaged.samples)
+		SAY(notes, "That cost about %s, worth %s of CPU time.",
+		    pp_plural(health->damaged.samples, "sample", "samples").text,
+		    pp_format_duration(health->damaged.weight).text);
 }
 
 static void describe_losses(struct pp_health_notes *notes, const struct pp_health *health,
@@ -65,15 +25,17 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 	struct pp_short_text records =
 		pp_plural(counters[PP_COUNT_LOST_RECORDS], "record other than a sample was",
 			  "records other than samples were");
-	g_autofree char *unfinished = list_processes(profile, is_unfinished);
-	g_autofree char *unprofiled = list_processes(profile, is_unprofiled);
+	uint64_t dropped = counters[PP_COUNT_LOST_SAMPLES] - health->unwritten.samples -
+			   health->damaged.samples;
+	uint64_t dropped_ns =
+		counters[PP_COUNT_LOST_NS] - health->unwritten.weight - health->damaged.weight;
 
-	if (counters[PP_COUNT_LOST_SAMPLES])
+	if (dropped)
 		SAY(notes,
 		    "%s lost, worth %s: they came faster than they could be written. A lower rate "
 		    "(-F) helps.",
-		    pp_plural(counters[PP_COUNT_LOST_SAMPLES], "sample was", "samples were").text,
-		    pp_format_duration(counters[PP_COUNT_LOST_NS]).text);
+		    pp_plural(dropped, "sample was", "samples were").text,
+		    pp_format_duration(dropped_ns).text);
 	if (counters[PP_COUNT_LOST_RECORDS])
 		SAY(notes, "%s lost, so names, threads or events may be missing.", records.text);
 	if (counters[PP_COUNT_UNSAMPLED_THREADS])
@@ -81,23 +43,7 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
 		    "timer was to be had.",
 		    pp_plural(counters[PP_COUNT_UNSAMPLED_THREADS], "thread", "threads").text);
-	if (unfinished)
-		SAY(notes,
-		    "The recording of %s has no ending: killed, crashed or still running. Up to "
-		    "the last 100 ms may be missing.",
-		    unfinished);
-	if (unprofiled) {
-		g_autofree char *time =
-			g_strdup_printf(", with %s of CPU time,",
-					pp_format_duration(health->unprofiled_cpu_ns).text);
-
-		SAY(notes, "%s%s %s. `preprof report --processes` has the list.", unprofiled,
-		    health->unprofiled_cpu_ns ? time : "",
-		    is_excerpt(profile->recording)
-			    ? "ran outside this input: a file or a capture holds one process"
-			    : "could not be profiled: a static or setuid program, a cleared "
-			      "environment, or no right to write the recording");
-	}
+	pp_describe_lost_processes(notes->sentences, profile);
 }
 
 static char *note_text(const struct pp_record *note)
@@ -287,8 +233,7 @@ static const struct pp_unnamed *unnamed_at(const struct pp_health *health, size_
 
 static struct pp_short_text unnamed_share(const struct pp_health *health, size_t index)
 {
-	return pp_format_percent(unnamed_at(health, index)->amount.weight,
-				 health->split.all.weight);
+	return pp_format_percent(unnamed_at(health, index)->self.weight, health->split.all.weight);
 }
 
 /* Name the modules after `first` that have the same problem and advice, and mark them reported. */
@@ -326,13 +271,29 @@ static void describe_module(struct pp_health_notes *notes, const struct pp_healt
 		pp_profile_module(profile, unnamed_at(health, index)->module);
 	g_autoptr(GString) sentence = g_string_new(module->path);
 
-	g_string_append_printf(sentence, " %s, so %s has unnamed frames",
-			       module->symbols.problem ?: "has code with no symbol",
-			       share_of(profile, health, unnamed_at(health, index)->amount).text);
+	struct pp_amount self = unnamed_at(health, index)->self;
+
+	g_string_append_printf(sentence, " %s, so ",
+			       module->symbols.problem ?: "has code with no symbol");
+	if (self.samples > 0)
+		g_string_append_printf(sentence, "%s is spent in unnamed frames",
+				       share_of(profile, health, self).text);
+	else
+		g_string_append(sentence, "some callers are unnamed frames, with no self time");
 	if (module->symbols.advice)
 		g_string_append_printf(sentence, ": %s", module->symbols.advice);
 	append_alike(sentence, health, profile, index, is_reported);
 	SAY(notes, "%s.", sentence->str);
+}
+
+static struct pp_short_text where_unnamed(const struct pp_health *health,
+					  const struct pp_profile *profile, size_t index)
+{
+	struct pp_amount self = unnamed_at(health, index)->self;
+	struct pp_short_text words = share_of(profile, health, self);
+
+	g_strlcat(words.text, " is spent", sizeof(words.text));
+	return self.samples > 0 ? words : (struct pp_short_text){ "Some callers are" };
 }
 
 static void describe_symbols(struct pp_health_notes *notes, const struct pp_health *health,
@@ -344,10 +305,12 @@ static void describe_symbols(struct pp_health_notes *notes, const struct pp_heal
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		if (unnamed_at(health, i)->module == PP_NONE)
 			SAY(notes,
-			    "%s has frames in code of no known file, shown as [unknown]: JIT code "
-			    "that nothing described, as in a capture with no rundown, or a library "
-			    "that was gone too soon.",
-			    share_of(profile, health, unnamed_at(health, i)->amount).text);
+			    "%s in code of no known file, shown as [unknown]: JIT code that "
+			    "nothing "
+			    "described, as in a capture with no rundown, or a library that was "
+			    "gone "
+			    "too soon.",
+			    where_unnamed(health, profile, i).text);
 		else if (!is_reported[i] && ++files <= MAX_FILES)
 			describe_module(notes, health, profile, i, is_reported);
 	}
@@ -365,9 +328,11 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 	if (profile->recording->is_damaged)
 		SAY(notes,
 		    "Part of the recording is missing: a file is damaged, or writing it failed.");
+	describe_damage(notes, health);
 	describe_notes(notes, profile, true);
 	describe_losses(notes, health, profile);
 	notes->serious = notes->sentences->len;
+	pp_describe_shutdowns(notes->sentences, profile);
 	describe_cuts(notes, health, profile);
 	describe_tasks(notes, health, profile);
 	if (profile->kind.is_time)

@@ -29,19 +29,35 @@ static struct pp_cost *cost_lines(const struct pp_profile *profile)
 	return pp_totals_by_key(profile, NULL, keys, profile->frames->len);
 }
 
+/* For the files that have most of the time that is at no known line. */
 static void explain_missing_lines(const struct pp_view_request *request,
 				  const struct pp_terminal *terminal)
 {
+	enum { MAX_EXPLAINED = 3 };
 	const struct pp_profile *profile = request->profile;
 	g_autofree struct pp_cost *costs = pp_totals_by_module(profile, NULL);
+	g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(struct pp_rank));
 
 	for (size_t i = 0; i < profile->modules->len; i++) {
 		const struct pp_profile_module *module = pp_profile_module(profile, i);
+		struct pp_rank rank = { i, costs[i].self.weight, costs[i].total.weight };
 
 		if (module->symbols.level == PP_SYMBOLS_FUNCTIONS && module->symbols.problem &&
 		    costs[i].self.samples > 0)
-			pp_print_module_advice(module, terminal);
+			g_array_append_val(ranks, rank);
 	}
+	pp_ranks_sort(ranks);
+	if (ranks->len > 0)
+		pp_print_heading(terminal, "How to get more lines");
+	for (size_t i = 0; i < MIN(ranks->len, MAX_EXPLAINED); i++)
+		pp_print_module_advice(
+			pp_profile_module(profile, g_array_index(ranks, struct pp_rank, i).index),
+			terminal);
+	if (ranks->len > MAX_EXPLAINED)
+		pp_print_wrapped(
+			terminal, "Note      ", "%s lines; --modules has the list.",
+			pp_plural(ranks->len - MAX_EXPLAINED, "more file lacks", "more files lack")
+				.text);
 }
 
 static void print_lines(const struct pp_view_request *request, const struct pp_terminal *terminal)
@@ -69,8 +85,8 @@ static void print_lines(const struct pp_view_request *request, const struct pp_t
 			pp_table_cell(table, "?");
 		pp_table_cell(table, pp_profile_function(profile, frame->function)->name);
 	}
-	explain_missing_lines(request, terminal);
 	pp_print_rows(request, terminal, "Lines", table, ranks->len);
+	explain_missing_lines(request, terminal);
 }
 
 static void add_lines(const struct pp_view_request *request, json_t *report)

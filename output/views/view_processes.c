@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "output/views/head.h"
+#include "output/views/process_notes.h"
 #include "output/views/rows.h"
 
 static char *describe_ending(const struct pp_profile_process *process)
@@ -57,6 +58,8 @@ static char *abridge(const struct pp_profile_process *process, size_t room)
 {
 	g_auto(GStrv) words = NULL;
 
+	if (*process->title)
+		return g_strdup(process->title);
 	if (strlen(process->command) <= room ||
 	    !g_shell_parse_argv(process->command, NULL, &words, NULL))
 		return g_strdup(process->command);
@@ -133,9 +136,15 @@ static json_t *process_json(const struct pp_profile *profile,
 
 	pp_json_set_count(object, "pid", process->pid);
 	pp_json_set_text(object, "command", process->command);
+	json_object_set_new(object, "title",
+			    *process->title ? pp_json_text(process->title) : json_null());
 	pp_json_set_count(object, "parent_pid", process->parent_pid);
 	pp_json_set_text(object, "host", process->host_name);
 	json_object_set_new(object, "profiled", json_boolean(process->is_profiled));
+	json_object_set_new(object, "unprofiled_cause",
+			    process->is_profiled
+				    ? json_null()
+				    : pp_json_text(pp_unprofiled_cause(profile, process)));
 	json_object_set_new(object, "complete", json_boolean(process->is_complete));
 	pp_json_set_us(object, "start_us", start_offset_ns(profile, process));
 	pp_json_set_us(object, "wall_us", process->end_ns - process->start_ns);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "format/files/run_names.h"
 #include "preload/blocking/files.h"
@@ -19,6 +20,23 @@ static struct {
 void pp_run_folder_set(const char *path)
 {
 	run.path = path;
+}
+
+const char *pp_run_folder_path(void)
+{
+	return run.path;
+}
+
+/* faccessat goes by the real ids, and so leaves out the capabilities that exec will clear. */
+bool pp_run_folder_is_writable(void)
+{
+	char name[PP_RUN_NAME_SIZE], path[PATH_MAX];
+
+	if (pp_sys(faccessat, AT_FDCWD, run.path, W_OK | X_OK) == 0)
+		return true;
+	pp_user_folder_name(pp_sys(getuid), name);
+	pp_format(path, sizeof(path), "%s/%s", run.path, name);
+	return pp_sys(faccessat, AT_FDCWD, path, W_OK | X_OK) == 0;
 }
 
 long pp_run_folder_open(void)

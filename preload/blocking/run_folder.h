@@ -13,6 +13,11 @@
 /* Once for each exec. `path` is absolute, and must last. */
 void pp_run_folder_set(const char *path);
 
+const char *pp_run_folder_path(void);
+
+/* Whether a program that this process executes could make its file, as far as modes tell. */
+bool pp_run_folder_is_writable(void);
+
 /* Fails with ENOENT if the path now leads to another folder than it did at first. */
 long pp_run_folder_open(void);
 

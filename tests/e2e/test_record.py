@@ -176,7 +176,8 @@ def test_the_summary_does_not_take_a_daemon_for_a_loss():
 def test_the_summary_lists_children_that_were_not_profiled():
     build(BUSY, "-static", output="static")
     said = run(*RECORD, "sh", "-c", f"./static; env -i ./program; {build(BUSY)}; exit").stderr
-    assert re.search(r"2 processes \(static \d+, program \d+\).* could not be profiled", said)
+    assert re.search(r"1 process \(static \d+\).* could not be profiled: the program is statically linked", said)
+    assert re.search(r"1 process \(program \d+\).* could not be profiled: the environment was cleared", said)
     sampled, used = map(float, re.search(r"sampled (\S+) of the (\S+) CPU seconds", said).groups())
     assert 0.17 < sampled < 0.3 and 0.59 < used < 0.8
 

@@ -146,7 +146,7 @@ def test_a_missing_file_is_named_with_advice_even_if_its_record_comes_late():
     made.run("gone", 3).run("nowhere", 1).add(MODULE, 4, [0x500000, 0x600000, 0x500000], ["/no/libgone.so"])
     text = report(made.save("run"))
     assert re.search(r"/no/libgone.so was not found, so 75.0% .* --symbols", text)
-    assert "25.0% of the time has frames in code of no known file" in text
+    assert "25.0% of the time is spent in code of no known file" in text
     assert [(row["path"], row["self_us"]) for row in data("--modules", "run")["modules"]] == [
         ("/no/libgone.so", 3000), ("[unknown]", 1000)]
 

@@ -2,6 +2,7 @@
  * syscall, prctl and ptrace, interposed: by these, programs make the calls that the library follows
  * without libc's functions for them. Context: the program's threads.
  */
+#include <fcntl.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -27,6 +28,7 @@
 #include "preload/host/signals/send.h"
 #include "preload/host/signals/waits.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/host/threads/names.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/handler/restart.h"
@@ -80,6 +82,8 @@ static long set_option(const long *a)
 	int result = PP_REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 
 	pp_seccomp_after_install(&filter, result >= 0);
+	if (result >= 0 && option == PR_SET_NAME)
+		pp_names_keep_whole((const char *)a[1]);
 	if (result >= 0)
 		pp_credentials_follow_call(SYS_prctl, a);
 	return result;
@@ -186,8 +190,12 @@ static long wait_through_samples(long number, const long *a)
 static long exec_directly(long number, const long *a)
 {
 	const long *from_path = number == SYS_execve ? a : a + 1;
-	struct pp_exec exec =
-		pp_exec_begin((const char *)from_path[0], (char *const *)from_path[1]);
+	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){
+		.folder = number == SYS_execve ? AT_FDCWD : (int)a[0],
+		.file = (const char *)from_path[0],
+		.argv = (char *const *)from_path[1],
+		.envp = (char *const *)from_path[2],
+	});
 
 	call(number, a);
 	return pp_exec_failed(exec);

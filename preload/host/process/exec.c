@@ -24,22 +24,17 @@ PP_INTERPOSE(fexecve);
 PP_INTERPOSE(execv);
 PP_INTERPOSE(execvp);
 
-static void put_exec(uint32_t type, long pid, const char *path, char *const *argv)
+static long pid_of(struct pp_exec exec)
 {
-	pp_queue_put_words(
-		&(struct pp_record){
-			.type = type,
-			.child = { .pid = pid, .path = pp_text_bytes(path) },
-		},
-		argv);
+	return exec.is_own ? pp_process.pid : pp_sys(getpid);
 }
 
-struct pp_exec pp_exec_begin(const char *path, char *const *argv)
+struct pp_exec pp_exec_begin(const struct pp_launch *launch)
 {
 	struct pp_exec exec = { .is_noted = pp_is_active(), .is_own = pp_is_own_process() };
 
 	if (exec.is_noted)
-		put_exec(PP_RECORD_EXEC, exec.is_own ? pp_process.pid : pp_sys(getpid), path, argv);
+		pp_launch_note(launch, pid_of(exec), 0);
 	if (exec.is_own)
 		pp_sampler_call((struct pp_job){ pp_job_prepare_exec, { (long)pp_self } });
 	exec.is_blocked = pp_masks_make_real();
@@ -54,8 +49,8 @@ int pp_exec_failed(struct pp_exec exec)
 	if (exec.is_blocked)
 		pp_masks_resume_emulation();
 	if (exec.is_noted)
-		put_exec(PP_RECORD_EXEC_FAILED, exec.is_own ? pp_process.pid : pp_sys(getpid), NULL,
-			 NULL);
+		pp_queue_put(&(struct pp_record){ .type = PP_RECORD_EXEC_FAILED,
+						  .child.pid = pid_of(exec) });
 	if (exec.is_own)
 		pp_sampler_call((struct pp_job){ .run = pp_job_exec_failed });
 	return -1;
@@ -72,18 +67,27 @@ PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 
 	if (found == -ENOENT || found == -EFAULT)
 		return PP_REAL(execve)(path, argv, envp);
-	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_REAL(execve)(path, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)));
+	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
+	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){
+		.folder = AT_FDCWD, .file = path, .argv = argv, .envp = envp });
+
+	PP_REAL(execve)(path, argv, envp);
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
 	char *room[pp_keep_out_size(envp)];
-	struct pp_exec exec = pp_exec_begin(file, argv);
 
-	PP_REAL(execvpe)(file, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)));
+	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
+	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){ .folder = AT_FDCWD,
+								 .file = file,
+								 .searches_path = true,
+								 .argv = argv,
+								 .envp = envp });
+
+	PP_REAL(execvpe)(file, argv, envp);
 	return pp_exec_failed(exec);
 }
 
@@ -91,19 +95,24 @@ PP_EXPORT int execveat(int folder, const char *path, char *const argv[], char *c
 		       int flags)
 {
 	char *room[pp_keep_out_size(envp)];
-	struct pp_exec exec = pp_exec_begin(path, argv);
 
-	PP_REAL(execveat)
-	(folder, path, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)), flags);
+	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
+	struct pp_exec exec = pp_exec_begin(
+		&(struct pp_launch){ .folder = folder, .file = path, .argv = argv, .envp = envp });
+
+	PP_REAL(execveat)(folder, path, argv, envp, flags);
 	return pp_exec_failed(exec);
 }
 
 PP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
 	char *room[pp_keep_out_size(envp)];
-	struct pp_exec exec = pp_exec_begin(NULL, argv);
 
-	PP_REAL(fexecve)(fd, argv, pp_keep_out_environment(envp, room, PP_COUNT_OF(room)));
+	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
+	struct pp_exec exec = pp_exec_begin(
+		&(struct pp_launch){ .folder = fd, .file = "", .argv = argv, .envp = envp });
+
+	PP_REAL(fexecve)(fd, argv, envp);
 	return pp_exec_failed(exec);
 }
 

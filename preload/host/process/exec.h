@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_HOST_PROCESS_EXEC_H
 #define PP_PRELOAD_HOST_PROCESS_EXEC_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "preload/host/process/launch.h"
 
 /* What was done for an exec, so that it can be undone. */
 struct pp_exec {
@@ -15,7 +15,7 @@ struct pp_exec {
 	bool is_blocked, is_ignored; /* our signal now really is */
 };
 
-struct pp_exec pp_exec_begin(const char *path, char *const *argv);
+struct pp_exec pp_exec_begin(const struct pp_launch *launch);
 
 /* Keeps errno, and returns -1. */
 int pp_exec_failed(struct pp_exec exec);

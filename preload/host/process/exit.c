@@ -9,7 +9,10 @@
 #include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/sampler.h"
+#include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/record_queue.h"
 
 PP_INTERPOSE(_exit);
 PP_INTERPOSE(quick_exit);
@@ -38,6 +41,10 @@ static void install_handlers(void)
 
 PP_EXPORT void _exit(int code)
 {
+	if (pp_is_vfork_child())
+		pp_queue_put(&(struct pp_record){
+			.type = PP_RECORD_CHILD,
+			.child = { .pid = pp_sys(getpid), .obstacle = PP_OBSTACLE_ONLY_EXITED } });
 	finish(code, NULL);
 	PP_REAL(_exit)(code);
 	__builtin_unreachable();

@@ -2,9 +2,11 @@
  * posix_spawn, interposed. Its child runs inside libc until it has called exec, so the parent does
  * for it what exec.c would. Context: the program's threads.
  */
+#include <fcntl.h>
 #include <spawn.h>
 
 #include "preload/host/libc/interpose.h"
+#include "preload/host/process/launch.h"
 #include "preload/host/sandbox/keep_out.h"
 #include "preload/host/sandbox/step_aside.h"
 #include "preload/host/signals/masks.h"
@@ -38,13 +40,13 @@ static int spawn(__typeof__(&posix_spawn) real, pid_t *pid_ret, const char *path
 		*pid_ret = pid;
 	pp_queue_put(&(struct pp_record){
 		.type = PP_RECORD_CHILD, .time_ns = time_ns, .child.pid = pid });
-	pp_queue_put_words(
-		&(struct pp_record){
-			.type = PP_RECORD_EXEC,
-			.time_ns = time_ns,
-			.child = { .pid = pid, .path = pp_text_bytes(path) },
-		},
-		argv);
+	pp_launch_note(&(struct pp_launch){ .folder = AT_FDCWD,
+					    .file = path,
+					    .searches_path = real == PP_REAL(posix_spawnp),
+					    .actions = actions,
+					    .argv = argv,
+					    .envp = environment },
+		       pid, time_ns);
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 #include "preload/host/requests/code.h"
 #include "preload/host/runtimes/hotspot_gc.h"
 #include "preload/host/runtimes/hotspot_method.h"
+#include "preload/host/runtimes/hotspot_thread.h"
 #include "preload/host/runtimes/jvmti.h"
 #include "preload/host/runtimes/versions.h"
 #include "preload/host/runtimes/vm_structs.h"
@@ -69,6 +70,8 @@ static void listen_to(pp_jvmti *env)
 {
 	static void *const callbacks[] = {
 		[0] = vm_init,
+		[PP_JVMTI_THREAD_START - PP_JVMTI_VM_INIT] = pp_hotspot_thread_name,
+		[PP_JVMTI_THREAD_END - PP_JVMTI_VM_INIT] = pp_hotspot_thread_name,
 		[PP_JVMTI_METHOD_LOAD - PP_JVMTI_VM_INIT] = pp_hotspot_method_load,
 		[PP_JVMTI_METHOD_UNLOAD - PP_JVMTI_VM_INIT] = method_unload,
 		[PP_JVMTI_CODE_GENERATED - PP_JVMTI_VM_INIT] = code_generated,
@@ -80,6 +83,8 @@ static void listen_to(pp_jvmti *env)
 	pp_jvmti_ask_for(env, PP_JVMTI_CAN_GET_LINES);
 	pp_jvmti_set_callbacks(env, callbacks, sizeof(callbacks));
 	pp_jvmti_enable(env, PP_JVMTI_CODE_GENERATED);
+	pp_jvmti_enable(env, PP_JVMTI_THREAD_START);
+	pp_jvmti_enable(env, PP_JVMTI_THREAD_END);
 	if (pp_jvmti_ask_for(env, PP_JVMTI_CAN_SEE_COMPILATIONS)) {
 		pp_jvmti_enable(env, PP_JVMTI_VM_INIT);
 		pp_jvmti_enable(env, PP_JVMTI_METHOD_UNLOAD);

@@ -14,11 +14,20 @@ enum {
 	PP_JVMTI_CAN_SEE_COLLECTIONS = 31,
 
 	PP_JVMTI_VM_INIT = 50, /* the first event */
+	PP_JVMTI_THREAD_START = 52,
+	PP_JVMTI_THREAD_END = 53,
 	PP_JVMTI_METHOD_LOAD = 68,
 	PP_JVMTI_METHOD_UNLOAD = 69,
 	PP_JVMTI_CODE_GENERATED = 70,
 	PP_JVMTI_COLLECTION_START = 81,
 	PP_JVMTI_COLLECTION_FINISH = 82,
+};
+
+struct pp_jvmti_thread {
+	char *name;
+	int32_t priority;
+	uint8_t is_daemon;
+	void *group, *class_loader;
 };
 
 struct pp_jvmti_line {
@@ -51,6 +60,8 @@ typedef void *const *pp_jvmti;
 	}
 
 // clang-format off
+PP_JVMTI_FUNCTION(thread_info, 9, (pp_jvmti *env, void *thread, struct pp_jvmti_thread *ret),
+		  env, thread, ret)
 PP_JVMTI_FUNCTION(free, 47, (pp_jvmti *env, void *memory), env, memory)
 PP_JVMTI_FUNCTION(class_signature, 48, (pp_jvmti *env, void *class, char **ret, char **generic_ret),
 		  env, class, ret, generic_ret)

@@ -5,6 +5,8 @@
 #include <signal.h>
 
 #include "preload/host/libc/interpose.h"
+#include "preload/host/requests/sampler.h"
+#include "preload/sampler/main/jobs.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
@@ -14,6 +16,18 @@
 PP_INTERPOSE_VERSION(pthread_kill, "GLIBC_2.34");
 PP_INTERPOSE(tgkill);
 PP_INTERPOSE(raise);
+PP_INTERPOSE(kill);
+
+/* Other signals end a process too, but are mostly sent to be waited for, and often. */
+static void write_before(int number)
+{
+	bool is_for_ending = number == SIGTERM || number == SIGINT || number == SIGHUP ||
+			     number == SIGQUIT || number == SIGPIPE || number == SIGABRT ||
+			     number == SIGKILL;
+
+	if (is_for_ending && pp_is_own_process() && pp_real_action(number).handler == SIG_DFL)
+		pp_sampler_call((struct pp_job){ .run = pp_job_write_all });
+}
 
 static void owe(struct pp_thread *thread)
 {
@@ -34,6 +48,7 @@ PP_EXPORT int pthread_kill(pthread_t id, int number)
 {
 	if (number == pp_signal)
 		owe(thread_with(id));
+	write_before(number);
 	return PP_REAL(pthread_kill)(id, number);
 }
 
@@ -41,7 +56,15 @@ PP_EXPORT int raise(int number)
 {
 	if (number == pp_signal)
 		owe(pp_self);
+	write_before(number);
 	return PP_REAL(raise)(number);
+}
+
+PP_EXPORT int kill(pid_t pid, int number)
+{
+	if (pid == 0 || pid == (pid_t)pp_process.pid)
+		write_before(number);
+	return PP_REAL(kill)(pid, number);
 }
 
 /*
@@ -58,6 +81,8 @@ bool pp_send_prepare(int pid, int tid, int number)
 	}
 	if (is_own && number == pp_signal)
 		owe(pp_thread_find(tid));
+	if (is_own)
+		write_before(number);
 	return true;
 }
 

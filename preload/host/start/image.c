@@ -95,6 +95,9 @@ bool pp_image_describe(int argc, char **argv)
 	pp_sys(clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
 	pp_process.tick_ns = tick.tv_nsec;
 	pp_process.stack_top_avma = (uintptr_t)argv;
+	/* An earlier constructor may have put a copy in its place. */
+	if (argc > 0 && (uintptr_t)argv[0] > (uintptr_t)argv)
+		pp_process.title_avma = (uintptr_t)argv[0];
 	pp_process.vdso_avma = getauxval(AT_SYSINFO_EHDR);
 	pp_process.program_path = copy_of((const char *)getauxval(AT_EXECFN) ?: "");
 	return true;

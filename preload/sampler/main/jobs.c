@@ -112,6 +112,12 @@ long pp_job_prepare_for_filter(NO_ARGUMENTS)
 	return 0;
 }
 
+long pp_job_write_all(NO_ARGUMENTS)
+{
+	pp_round_write_all();
+	return 0;
+}
+
 long pp_job_open_jitdump(NO_ARGUMENTS)
 {
 	pp_jitdump_open();

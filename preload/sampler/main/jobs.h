@@ -36,6 +36,9 @@ long pp_job_count_threads(const long *arguments);
 /* Open what a seccomp filter may forbid to open. */
 long pp_job_prepare_for_filter(const long *arguments);
 
+/* The process is about to kill itself. */
+long pp_job_write_all(const long *arguments);
+
 long pp_job_open_jitdump(const long *arguments);
 
 /* (device, is wanted): see pp_release_request, whose result it returns. */

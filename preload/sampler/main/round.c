@@ -10,6 +10,7 @@
 #include "preload/sampler/record/queued.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sinks.h"
+#include "preload/sampler/record/title.h"
 #include "preload/sampler/rights/watch.h"
 #include "preload/sampler/scan/adopt.h"
 #include "preload/sampler/scan/thread_scan.h"
@@ -150,16 +151,42 @@ static void watch_rights(uint64_t now_ns)
 	must_stop = why || !pp_is_active();
 }
 
-uint64_t pp_round_run(bool is_asked)
+/* See pp_wake_for_sample. The engines are left alone, since a perf event is slow to open. */
+static void write_early(uint64_t now_ns)
+{
+	pp_scan_samples(now_ns);
+	pp_queued_write();
+	pp_title_look();
+	put_progress(false);
+	flush_sinks();
+}
+
+void pp_round_write_all(void)
+{
+	pp_scan_write_missed();
+	pp_scan_flush();
+	pp_title_look();
+	put_progress(true);
+	flush_sinks();
+}
+
+uint64_t pp_round_run(bool is_woken, bool is_called)
 {
 	uint64_t now_ns = pp_now_ns();
+	/* Whoever else has woken the sampler at the same moment is served at the next flush. */
+	bool is_early = pp_wake_take_early_write() && pp_plan.period_ns > 0;
+	bool is_full = is_called || (is_woken && !is_early) || now_ns >= flush_due_ns ||
+		       now_ns >= poll_due_ns;
 
-	watch_rights(now_ns);
+	if (is_full || !is_early)
+		watch_rights(now_ns);
 	if (must_stop)
 		return now_ns;
 
-	if (is_asked || now_ns >= flush_due_ns || now_ns >= poll_due_ns)
+	if (is_full)
 		write_out(now_ns);
+	if (is_early)
+		write_early(now_ns);
 	uint64_t due_ns = pp_plan.is_wall ? observe_threads() : PP_NEVER;
 
 	due_ns = PP_MIN(due_ns, poll_due_ns);

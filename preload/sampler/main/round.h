@@ -7,8 +7,14 @@
 /* On a new sampler. 0, or why the file cannot be written. */
 long pp_round_attach(void);
 
-/* Do what is due, or everything if `is_asked`. Returns when more will be due, or PP_NEVER. */
-uint64_t pp_round_run(bool is_asked);
+/*
+ * Do what is due; or everything, if the sampler was woken for more than an early write, or has
+ * served a job. Returns when more will be due, or PP_NEVER.
+ */
+uint64_t pp_round_run(bool is_woken, bool is_called);
+
+/* Write all that a kill would lose, and go on. */
+void pp_round_write_all(void);
 
 /* Whether the latest round found that the sampler has to leave the host, and has noted why. */
 bool pp_round_must_stop(void);

@@ -83,7 +83,7 @@ static int serve(void)
 			break;
 		if (pp_now_ns() >= held_until_ns) {
 			pp_wake_clear();
-			due_ns = pp_round_run(is_woken || is_called);
+			due_ns = pp_round_run(is_woken, is_called);
 		}
 		if (is_called)
 			pp_mailbox_reply();

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/sampler/record/module_path.h"
+#include "preload/sampler/record/obstacle.h"
 #include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
@@ -46,8 +47,10 @@ static void write_record(const struct pp_record *record)
 {
 	struct pp_record resolved = *record;
 
+	if (record->type == PP_RECORD_CHILD || record->type == PP_RECORD_EXEC)
+		resolved.child.obstacle = pp_obstacle_find(record);
 	if (record->type == PP_RECORD_EXEC && record->child.pid == pp_process.pid) {
-		hold_back_exec(record);
+		hold_back_exec(&resolved);
 		return;
 	}
 	if (record->type == PP_RECORD_MODULE)

@@ -9,15 +9,17 @@
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/sample_buffer.h"
+#include "preload/signal_safe/state/thread_name.h"
 
 #define NAME_INTERVAL_NS (200 * PP_MS_NS)
 
 static struct pp_record thread_record(struct pp_thread *thread, uint64_t time_ns)
 {
+	const char *name = pp_thread_name_complete(thread, pp_thread_log(thread)->name);
+
 	return (struct pp_record){ .type = PP_RECORD_THREAD,
 				   .time_ns = time_ns,
-				   .thread = { thread->tid,
-					       pp_text_bytes(pp_thread_log(thread)->name) } };
+				   .thread = { thread->tid, pp_text_bytes(name) } };
 }
 
 /* Returns whether the sink took it. `shared` is as for that sink. */
@@ -157,8 +159,10 @@ static void put_where_known(struct pp_thread *thread, struct pp_record record)
 static void rename_thread(struct pp_thread *thread, const char *name)
 {
 	struct pp_thread_log *log = pp_thread_log(thread);
+	uint32_t changes = thread->whole_name_changes;
 
-	if (name[0] && strcmp(name, log->name) != 0) {
+	if (name[0] && (strcmp(name, log->name) != 0 || changes != log->whole_name_changes)) {
+		log->whole_name_changes = changes;
 		pp_format(log->name, sizeof(log->name), "%s", name);
 		put_where_known(thread, thread_record(thread, pp_now_ns()));
 	}

@@ -21,6 +21,7 @@ struct pp_thread_log {
 	uint32_t resets;   /* pp_sink_resets when `latest_in` was set */
 	uint64_t named_ns; /* when its name was last read */
 	char name[PP_THREAD_NAME_SIZE];
+	uint32_t whole_name_changes; /* the thread's, when its name was last written */
 };
 
 PP_DEFINE_THREAD_PART(struct pp_thread_log, pp_thread_log, record_part)

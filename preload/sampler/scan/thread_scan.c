@@ -38,6 +38,24 @@ static bool track_if_needed(struct pp_thread *thread)
 		pp_thread_track(thread));
 }
 
+static bool write_samples(struct pp_thread *thread, uint64_t now_ns)
+{
+	pp_log_name(thread, now_ns);
+	bool has_samples = pp_log_drain(thread);
+
+	if (pp_wall_is_waiting(thread))
+		pp_wall_observe_soon(thread);
+	return has_samples;
+}
+
+void pp_scan_samples(uint64_t now_ns)
+{
+	PP_FOR_EACH_THREAD(thread) {
+		if (thread->samples_size > 0 && track_if_needed(thread))
+			write_samples(thread, now_ns);
+	}
+}
+
 bool pp_scan_threads(uint64_t now_ns)
 {
 	bool has_samples = false;
@@ -49,12 +67,8 @@ bool pp_scan_threads(uint64_t now_ns)
 			pp_scan_retire(thread, now_ns);
 			continue;
 		}
-		if (thread->samples_size > 0) {
-			pp_log_name(thread, now_ns);
-			has_samples |= pp_log_drain(thread);
-			if (pp_wall_is_waiting(thread))
-				pp_wall_observe_soon(thread);
-		}
+		if (thread->samples_size > 0)
+			has_samples |= write_samples(thread, now_ns);
 		if (!pp_plan.is_wall)
 			pp_wall_forget(thread);
 		pp_engine_update(thread, now_ns);

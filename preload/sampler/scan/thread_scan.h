@@ -7,6 +7,9 @@
 /* Write each thread's samples and update its engine. Returns whether any had taken a sample. */
 bool pp_scan_threads(uint64_t now_ns);
 
+/* Only write the samples. */
+void pp_scan_samples(uint64_t now_ns);
+
 /* In wall mode: observe the threads that are due. Returns when the next one is. */
 uint64_t pp_scan_wall(uint64_t now_ns);
 

@@ -21,6 +21,7 @@ struct pp_process {
 	uint64_t start_ns;
 	uint64_t tick_ns;	 /* the period of the kernel's scheduler tick */
 	uint64_t stack_top_avma; /* above the first thread's frames */
+	uint64_t title_avma;	 /* where the kernel put the first argument; 0 if unknown */
 	uint64_t vdso_avma;
 	uint32_t pid, parent_pid;
 	uint32_t fork_depth; /* how many forks lie between this image and an exec */

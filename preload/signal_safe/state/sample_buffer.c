@@ -58,6 +58,7 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 	atomic_store_explicit(&thread->samples_size, end, memory_order_release);
 	if (start < PP_SAMPLES_SIZE / 4 && end >= PP_SAMPLES_SIZE / 4)
 		pp_wake_now();
+	pp_wake_for_sample(pp_sample_time_ns(sample));
 	return true;
 }
 

@@ -30,7 +30,8 @@ enum {
 	/* Our alternate stack begins this far into its first page, by which it is known. */
 	PP_ALTSTACK_OFFSET = 0x70,
 	PP_SAMPLES_SIZE = 256 << 10,
-	PP_THREAD_NAME_SIZE = 16,
+	PP_THREAD_NAME_SIZE = 16, /* as the kernel keeps it */
+	PP_WHOLE_NAME_SIZE = 128,
 };
 
 /*
@@ -126,6 +127,8 @@ struct pp_thread {
 	uint64_t interpreter_hint; /* see interpreters/reader.h */
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
+	char whole_name[PP_WHOLE_NAME_SIZE]; /* see thread_name.h */
+	_Atomic uint32_t whole_name_changes;
 	struct pp_thread_signals host;
 	uintptr_t pthread; /* its pthread_t; 0 if it was adopted */
 	struct pp_thread_creation creation;

@@ -22,6 +22,16 @@ void pp_wake_now(void);
 /* Have it write out within the flush interval. A system call only if it sleeps for longer. */
 void pp_wake_for_flush(void);
 
+/*
+ * For each sample that was stored. A process that is killed loses what has not been written, and in
+ * a short life a flush interval is most of it. So a young process has its samples written whenever
+ * those that wait are a set fraction of all so far. One that takes no samples wakes nobody.
+ */
+void pp_wake_for_sample(uint64_t time_ns);
+
+/* For the sampler: whether that has asked for a write since the last call. */
+bool pp_wake_take_early_write(void);
+
 /* Have it observe the threads that are due within 2 ms. */
 void pp_wake_for_wall(void);
 
