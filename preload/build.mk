@@ -142,6 +142,8 @@ libc_free_sources = \
 	preload/signal_safe/handler/restart.h \
 	preload/signal_safe/handler/stand_in.c \
 	preload/signal_safe/handler/stand_in.h \
+	preload/signal_safe/interpreters/chain.c \
+	preload/signal_safe/interpreters/chain.h \
 	preload/signal_safe/interpreters/cpython_code.c \
 	preload/signal_safe/interpreters/cpython_code.h \
 	preload/signal_safe/interpreters/cpython_collector.c \
@@ -154,8 +156,24 @@ libc_free_sources = \
 	preload/signal_safe/interpreters/cpython_objects.h \
 	preload/signal_safe/interpreters/cpython_tasks.c \
 	preload/signal_safe/interpreters/cpython_tasks.h \
+	preload/signal_safe/interpreters/description.c \
+	preload/signal_safe/interpreters/description.h \
 	preload/signal_safe/interpreters/interpreters.c \
+	preload/signal_safe/interpreters/own_state.c \
+	preload/signal_safe/interpreters/own_state.h \
+	preload/signal_safe/interpreters/perl.c \
+	preload/signal_safe/interpreters/perl.h \
+	preload/signal_safe/interpreters/php.c \
+	preload/signal_safe/interpreters/php.h \
 	preload/signal_safe/interpreters/reader.h \
+	preload/signal_safe/interpreters/ruby_frames.c \
+	preload/signal_safe/interpreters/ruby_frames.h \
+	preload/signal_safe/interpreters/ruby_iseq.c \
+	preload/signal_safe/interpreters/ruby_iseq.h \
+	preload/signal_safe/interpreters/ruby_layout.c \
+	preload/signal_safe/interpreters/ruby_layout.h \
+	preload/signal_safe/interpreters/ruby_objects.c \
+	preload/signal_safe/interpreters/ruby_objects.h \
 	preload/signal_safe/interpreters/weave.c \
 	preload/signal_safe/interpreters/weave.h \
 	preload/signal_safe/pure/bpf.c \

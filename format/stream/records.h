@@ -218,7 +218,8 @@ enum { PP_RUNTIME_LAST = PP_RUNTIME_PERL };
 _Static_assert(PP_RUNTIME_LAST < 31, "a set of runtimes has a bit for each, in an int");
 
 struct pp_runtime_record {
-	uint64_t id; /* enum pp_runtime_id */
+	uint64_t id;	  /* enum pp_runtime_id */
+	uint64_t is_read; /* it is an interpreter, and samples have its frames */
 	struct pp_bytes version;
 };
 

@@ -21,15 +21,6 @@ static bool read_element(const struct pp_elf *elf, uint64_t array_avma, uint64_t
 }
 
 /* Is `text` at `avma`, with its NUL? */
-static bool has_text(const struct pp_elf *elf, uint64_t avma, const char *text)
-{
-	for (char found; read_bytes(elf, avma, &found, 1) && found == *text; avma++, text++) {
-		if (found == 0)
-			return true;
-	}
-	return false;
-}
-
 /* Program headers */
 
 /* The first header of that type from index `*next` on. `*next` is left after it. */
@@ -102,6 +93,23 @@ struct pp_extent pp_elf_segment(const struct pp_elf *elf, uint64_t avma, uint32_
 	return (struct pp_extent){ 0 };
 }
 
+struct pp_extent pp_elf_data(const struct pp_elf *elf, uint64_t max_size)
+{
+	const uint64_t word_mask = ~(uint64_t)(sizeof(uint64_t) - 1);
+	struct pp_extent data = { 0 };
+	Elf64_Phdr load;
+
+	for (unsigned next = 0; next_header(elf, PT_LOAD, &next, &load);) {
+		uint64_t end_avma = (elf->bias + load.p_vaddr + load.p_filesz) & word_mask;
+		uint64_t size = (load.p_filesz < max_size ? load.p_filesz : max_size) & word_mask;
+
+		/* Of several it is the last with a .bss, which those of patchelf lack. */
+		if ((load.p_flags & PF_W) && (data.size == 0 || load.p_memsz > load.p_filesz))
+			data = (struct pp_extent){ end_avma - size, size };
+	}
+	return data;
+}
+
 /* Notes */
 
 static bool is_small_and_readable(const struct pp_elf *elf, struct pp_extent body)
@@ -136,7 +144,7 @@ struct pp_extent pp_elf_note(const struct pp_elf *elf, const char *owner, uint32
 				break;
 			/* Go counts its padding in n_namesz, so that may exceed the name. */
 			if (note.n_type == type && note.n_namesz > pp_text_bytes(owner).size &&
-			    has_text(elf, avma + name_offset, owner) &&
+			    pp_memory_has_text(elf->memory, avma + name_offset, owner) &&
 			    is_small_and_readable(elf, body))
 				return body;
 			offset = (body_offset + body.size + pad) & ~pad;
@@ -195,7 +203,7 @@ static struct pp_extent symbol_at(const struct pp_elf *elf, const struct dynamic
 	if (!read_element(elf, tables->symbols_avma, index, &symbol, sizeof(symbol)) ||
 	    symbol.st_shndx == SHN_UNDEF || symbol.st_value == 0 ||
 	    ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
-	    !has_text(elf, tables->names_avma + symbol.st_name, name))
+	    !pp_memory_has_text(elf->memory, tables->names_avma + symbol.st_name, name))
 		return no_symbol;
 	if (tables->versions_avma)
 		read_element(elf, tables->versions_avma, index, &version, sizeof(version));

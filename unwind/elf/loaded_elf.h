@@ -40,6 +40,9 @@ struct pp_extent pp_elf_extent(const struct pp_elf *elf);
 /* The part from the file of the PT_LOAD that holds `avma` and has all of the PF_ `flags`. */
 struct pp_extent pp_elf_segment(const struct pp_elf *elf, uint64_t avma, uint32_t flags);
 
+/* The end of the initialized, writable data, where .data is: at most `max_size` bytes of words. */
+struct pp_extent pp_elf_data(const struct pp_elf *elf, uint64_t max_size);
+
 /*
  * The body (descriptor) of the first note with that owner and type. It has at most
  * PP_LEAST_PAGE_BYTES, and its first and last bytes were readable. Larger notes are passed over.

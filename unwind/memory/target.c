@@ -40,3 +40,13 @@ size_t pp_memory_copy(struct pp_memory *memory, uint64_t avma, void *bytes_ret, 
 	}
 	return done;
 }
+
+bool pp_memory_has_text(struct pp_memory *memory, uint64_t avma, const char *text)
+{
+	for (char found; pp_memory_copy(memory, avma, &found, 1) && found == *text;
+	     avma++, text++) {
+		if (found == 0)
+			return true;
+	}
+	return false;
+}

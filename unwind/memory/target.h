@@ -72,4 +72,7 @@ static inline bool pp_memory_stack_word(struct pp_memory *memory, uint64_t avma,
 /* Returns how many of the first bytes could be read. */
 size_t pp_memory_copy(struct pp_memory *memory, uint64_t avma, void *bytes_ret, size_t size);
 
+/* Whether this text lies at `avma`, with its NUL. */
+bool pp_memory_has_text(struct pp_memory *memory, uint64_t avma, const char *text);
+
 #endif

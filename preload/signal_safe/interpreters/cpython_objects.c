@@ -5,20 +5,12 @@
 enum { STR_LENGTH = 16, STR_STATE = 32, BYTES_TEXT = 32, DICT_KEYS = 32, DICT_VALUES = 40 };
 enum { MAX_STR_LENGTH = 1 << 20, MAX_DICT_ENTRIES = 1 << 12 };
 
-static bool has_text(struct pp_memory *memory, uint64_t avma, const char *text)
-{
-	char found[24];
-	size_t size = strlen(text) + 1;
-
-	return size <= sizeof(found) && pp_memory_copy(memory, avma, found, size) == size &&
-	       memcmp(found, text, size) == 0;
-}
-
 bool pp_py_is_a(const struct pp_cpython_reading *reading, uint64_t object, const char *type_name)
 {
 	uint64_t type = pp_py_field(reading, object, PP_OB_TYPE);
 
-	return has_text(reading->memory, pp_py_field(reading, type, PP_TP_NAME), type_name);
+	return pp_memory_has_text(reading->memory, pp_py_field(reading, type, PP_TP_NAME),
+				  type_name);
 }
 
 bool pp_py_str(const struct pp_cpython_reading *reading, uint64_t str,
@@ -49,7 +41,8 @@ bool pp_py_str_is(const struct pp_cpython_reading *reading, uint64_t str, const 
 	struct pp_target_text found;
 
 	return pp_py_str(reading, str, &found) && found.char_size == 0 &&
-	       found.length == strlen(text) && has_text(reading->memory, found.avma, text);
+	       found.length == strlen(text) &&
+	       pp_memory_has_text(reading->memory, found.avma, text);
 }
 
 struct pp_target_text pp_py_bytes(const struct pp_cpython_reading *reading, uint64_t bytes)

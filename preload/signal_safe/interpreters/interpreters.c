@@ -6,7 +6,11 @@
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 #include "preload/signal_safe/interpreters/cpython_layout.h"
+#include "preload/signal_safe/interpreters/perl.h"
+#include "preload/signal_safe/interpreters/php.h"
 #include "preload/signal_safe/interpreters/reader.h"
+#include "preload/signal_safe/interpreters/ruby_frames.h"
+#include "preload/signal_safe/interpreters/ruby_layout.h"
 #include "preload/signal_safe/interpreters/weave.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/host_signals.h"
@@ -16,6 +20,9 @@
 
 static const struct pp_interpreter_reader readers[] = {
 	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read, NULL },
+	{ PP_RUNTIME_PHP, "zend_call_function", pp_php_identify, pp_php_read, pp_php_step },
+	{ PP_RUNTIME_RUBY, "rb_profile_frames", pp_ruby_identify, pp_ruby_read, pp_ruby_step },
+	{ PP_RUNTIME_PERL, "Perl_runops_standard", pp_perl_identify, pp_perl_read, NULL },
 };
 
 static struct interpreter_slot {
@@ -165,9 +172,9 @@ static bool identify(struct pp_extent object)
 
 	if (identity == PP_IS_OTHER_OBJECT)
 		return false;
-	pp_queue_put(&(struct pp_record){
-		.type = PP_RECORD_RUNTIME,
-		.runtime = { reader->runtime, pp_text_bytes(found.version) } });
+	pp_queue_put(&(struct pp_record){ .type = PP_RECORD_RUNTIME,
+					  .runtime = { reader->runtime, identity == PP_IS_READABLE,
+						       pp_text_bytes(found.version) } });
 	if (identity == PP_IS_READABLE)
 		begin_reading(reader, &found);
 	return identity == PP_IS_READABLE;

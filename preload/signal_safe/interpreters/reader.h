@@ -21,6 +21,14 @@ struct pp_interpreter {
 	uint64_t facts[48]; /* room for a structure of its reader's, which holds no pointer */
 };
 
+/* Defines TYPE_of, which gives the facts as a struct TYPE. */
+#define PP_DEFINE_FACTS(type)                                                                      \
+	static inline struct type *type##_of(struct pp_interpreter *interpreter)                   \
+	{                                                                                          \
+		_Static_assert(sizeof(struct type) <= sizeof(interpreter->facts), "it fits");      \
+		return (struct type *)interpreter->facts;                                          \
+	}
+
 enum pp_identity {
 	PP_IS_OTHER_OBJECT,
 	PP_IS_UNKNOWN_VERSION, /* it is left alone */
@@ -55,6 +63,13 @@ static inline uint64_t pp_word_at(struct pp_memory *memory, uint64_t avma)
 	return pp_view_word(&memory->view, avma, &word) || pp_memory_word(memory, avma, &word)
 		       ? word
 		       : 0;
+}
+
+/* For `identify`: take the version from a C string, or as much of it as fits. */
+static inline void pp_copy_version(const struct pp_elf *elf, uint64_t avma,
+				   struct pp_interpreter *interpreter)
+{
+	pp_memory_copy(elf->memory, avma, interpreter->version, sizeof(interpreter->version) - 1);
 }
 
 #endif

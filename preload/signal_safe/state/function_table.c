@@ -183,8 +183,7 @@ static _Atomic uint64_t *place_of_key(struct function_index *index, uint64_t key
 	return &index->keys[key * PP_GOLDEN_RATIO >> (64 - KEY_BITS)];
 }
 
-uint32_t pp_function_intern(struct pp_memory *memory, const struct pp_target_function *function,
-			    uint64_t key)
+uint32_t pp_function_find(struct pp_memory *memory, const struct pp_target_function *function)
 {
 	struct function_index *index = map_once(&the_index, sizeof(*index));
 	struct pp_target_function cut = *function;
@@ -197,9 +196,16 @@ uint32_t pp_function_intern(struct pp_memory *memory, const struct pp_target_fun
 		if (!pp_target_text_hash(memory, cut.texts[i], &hash))
 			return 0;
 	}
-	uint32_t id = find_or_copy(index, memory, &cut, hash);
+	return find_or_copy(index, memory, &cut, hash);
+}
 
-	*place_of_key(index, key) = key >> ID_BITS << ID_BITS | id;
+uint32_t pp_function_intern(struct pp_memory *memory, const struct pp_target_function *function,
+			    uint64_t key)
+{
+	uint32_t id = pp_function_find(memory, function);
+
+	if (id)
+		*place_of_key(the_index, key) = key >> ID_BITS << ID_BITS | id;
 	return id;
 }
 

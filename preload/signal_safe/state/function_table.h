@@ -41,6 +41,9 @@ struct pp_target_function {
 uint32_t pp_function_intern(struct pp_memory *memory, const struct pp_target_function *function,
 			    uint64_t key);
 
+/* The same with no key, so that each call reads all of the texts. */
+uint32_t pp_function_find(struct pp_memory *memory, const struct pp_target_function *function);
+
 /* The id of the function that was interned with this key; 0 if none was, or it is forgotten. */
 uint32_t pp_function_recall(uint64_t key);
 

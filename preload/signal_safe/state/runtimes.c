@@ -7,8 +7,9 @@ struct pp_runtimes pp_runtimes;
 
 void pp_runtime_announce(enum pp_runtime_id runtime, bool describes_itself, const char *version)
 {
-	pp_queue_put(&(struct pp_record){ .type = PP_RECORD_RUNTIME,
-					  .runtime = { runtime, pp_text_bytes(version) } });
+	pp_queue_put(&(struct pp_record){
+		.type = PP_RECORD_RUNTIME,
+		.runtime = { .id = runtime, .version = pp_text_bytes(version) } });
 	pp_runtimes.announced = runtime;
 	pp_runtimes.describes_itself = describes_itself;
 }
