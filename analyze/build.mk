@@ -83,6 +83,8 @@ libtools_a_SOURCES += \
 	analyze/passes/processes.h \
 	analyze/passes/reshape.c \
 	analyze/passes/reshape.h \
+	analyze/passes/runtime_advice.c \
+	analyze/passes/runtime_advice.h \
 	analyze/passes/runtime_frames.c \
 	analyze/passes/runtime_frames.h \
 	analyze/passes/states.c \

@@ -6,6 +6,7 @@
 #include "analyze/passes/naming.h"
 #include "analyze/passes/processes.h"
 #include "analyze/passes/reshape.h"
+#include "analyze/passes/runtime_advice.h"
 #include "analyze/passes/runtime_frames.h"
 #include "analyze/passes/states.h"
 
@@ -29,6 +30,7 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 		return g_steal_pointer(&profile);
 	pp_name_samples(profile, options);
 	pp_mark_runtime_frames(profile);
+	pp_advise_on_runtimes(profile);
 	if (profile->kind.is_time)
 		pp_states_classify(profile, options->trap_functions);
 	/* Passes that need every frame, annotations too, must come before these two. */

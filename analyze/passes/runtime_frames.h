@@ -5,8 +5,8 @@
 #include "analyze/model/profile.h"
 
 /*
- * Mark CPython's own frames as hidden where Python functions have names, label the unnamed stubs of
- * .NET and Mono, and add advice for each runtime that was sampled but named none of its code.
+ * Mark an interpreter's own frames as hidden where its scripts' functions have names, and where
+ * they have none drop the advice on its symbols. Label the unnamed stubs of runtimes.
  */
 void pp_mark_runtime_frames(struct pp_profile *profile);
 

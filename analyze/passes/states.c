@@ -49,27 +49,6 @@ struct state_classifier {
 	uint8_t *roles;			/* by thread: enum pp_thread_role */
 };
 
-static const struct pp_state_rule **rules_by_module(const struct pp_profile *profile)
-{
-	const struct pp_state_rule **rules = g_new0(typeof(*rules), profile->modules->len + 1);
-
-	for (size_t r = 0; r < pp_state_rule_count; r++)
-		for (size_t i = 0; i < profile->modules->len; i++)
-			if (pp_patterns_match(pp_state_rules[r].libraries,
-					      pp_profile_module(profile, i)->name))
-				rules[i] = &pp_state_rules[r];
-	for (size_t i = 0; i < profile->functions->len; i++) {
-		const struct pp_function *function = pp_profile_function(profile, i);
-
-		if (function->module == PP_NONE || function->kind != PP_FUNCTION_NATIVE)
-			continue;
-		for (size_t r = 0; r < pp_state_rule_count && !rules[function->module]; r++)
-			if (pp_patterns_match(pp_state_rules[r].signature, function->name))
-				rules[function->module] = &pp_state_rules[r];
-	}
-	return rules;
-}
-
 static uint8_t module_flags(const struct pp_profile_module *module)
 {
 	for (size_t r = 0; r < pp_state_rule_count; r++) {
@@ -86,7 +65,7 @@ static uint8_t module_flags(const struct pp_profile_module *module)
 static struct function_traits *traits_by_function(const struct pp_profile *profile)
 {
 	struct function_traits *all = g_new0(struct function_traits, profile->functions->len + 1);
-	g_autofree const struct pp_state_rule **rules = rules_by_module(profile);
+	g_autofree const struct pp_state_rule **rules = pp_rules_by_module(profile);
 	g_autofree uint8_t *flags = g_new(uint8_t, profile->modules->len + 1);
 
 	for (size_t i = 0; i < profile->modules->len; i++)

@@ -4,6 +4,7 @@
 
 #include "analyze/model/address_map.h"
 #include "analyze/runtimes/line_tables.h"
+#include "analyze/runtimes/state_rules.h"
 
 struct pp_jit_namer {
 	struct pp_profile *profile;
@@ -186,11 +187,13 @@ void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, u
 struct pp_jit_name pp_interpreted_frame_name(const struct pp_image *image, uint64_t annotation)
 {
 	const struct pp_function_record *function = pp_image_function(image, annotation);
-	bool is_python = annotation == pp_annotation_make(PP_ANNOTATION_UNREAD, PP_RUNTIME_CPYTHON);
+	const char *language = pp_annotation_kind(annotation) == PP_ANNOTATION_UNREAD
+				       ? pp_interpreted_language(pp_annotation_value(annotation))
+				       : NULL;
+	g_autofree char *name = language ? g_strdup_printf("[unread %s frames]", language) : NULL;
 
 	return function ? pp_interpreted_name(function)
-			: pp_jit_name_parse(PP_RUNTIME_OTHER, is_python ? "[unread Python frames]"
-									: "[unread frames]");
+			: pp_jit_name_parse(PP_RUNTIME_OTHER, name ?: "[unread frames]");
 }
 
 static uint32_t add_interpreted(struct pp_jit_namer *namer, const struct pp_image *image,

@@ -269,6 +269,19 @@ static char *text_of(struct pp_bytes bytes)
 	return g_strndup(bytes.size > 0 ? bytes.data : "", bytes.size);
 }
 
+/* The top level of every file has the same name, and so has every closure of PHP or Perl. */
+static char *name_in_script(const char *function, const char *file, uint64_t first_line)
+{
+	if (g_str_has_suffix(function, "{closure}") || g_str_has_suffix(function, "::__ANON__"))
+		return first_line ? g_strdup_printf("%s (%s:%" G_GUINT64_FORMAT ")", function,
+						    last_part(file), first_line)
+				  : g_strdup_printf("%s (%s)", function, last_part(file));
+	if (g_str_equal(function, "{main}") || g_str_has_suffix(function, "<main>") ||
+	    g_str_has_suffix(function, "<top (required)>"))
+		return g_strdup_printf("%s (%s)", function, last_part(file));
+	return g_strdup(function);
+}
+
 struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function)
 {
 	g_autofree char *own = text_of(function->name), *file = text_of(function->file);
@@ -282,6 +295,8 @@ struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function
 	// Java's compiled frames give no first line, and must be of the same functions.
 	if (function->runtime != PP_RUNTIME_HOTSPOT)
 		name.line = function->first_line;
+	if (function->line_format == PP_LINES_IN_FRAMES && !name.function)
+		name.function = name_in_script(own, file, function->first_line);
 	return complete(name, own);
 }
 
