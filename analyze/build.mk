@@ -130,7 +130,17 @@ libtools_a_SOURCES += \
 	analyze/stats/totals.c \
 	analyze/stats/totals.h \
 	analyze/stats/waits.c \
-	analyze/stats/waits.h
+	analyze/stats/waits.h \
+	analyze/store/carried.c \
+	analyze/store/carried.h \
+	analyze/store/follow.c \
+	analyze/store/follow.h \
+	analyze/store/keep.c \
+	analyze/store/keep.h \
+	analyze/store/places.c \
+	analyze/store/places.h \
+	analyze/store/store.c \
+	analyze/store/store.h
 
 check_PROGRAMS += \
 	tests/unit/analyze/test_analyze \

@@ -13,6 +13,9 @@ freestanding_sources += \
 	format/dotnet/nettrace_frame.h \
 	format/dotnet/nettrace_secrets.c \
 	format/dotnet/nettrace_secrets.h \
+	format/files/binary_keys.c \
+	format/files/binary_keys.h \
+	format/files/origin.h \
 	format/files/path_walk.c \
 	format/files/path_walk.h \
 	format/files/program.c \

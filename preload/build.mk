@@ -10,6 +10,8 @@ libc_free_sources = \
 	preload/blocking/lock.h \
 	preload/blocking/mailbox.c \
 	preload/blocking/mailbox.h \
+	preload/blocking/origin.c \
+	preload/blocking/origin.h \
 	preload/blocking/run_folder.c \
 	preload/blocking/run_folder.h \
 	preload/blocking/sys.h \
@@ -17,6 +19,13 @@ libc_free_sources = \
 	preload/blocking/thread_pool.h \
 	preload/blocking/unload_guard.c \
 	preload/blocking/unload_guard.h \
+	preload/sampler/binaries/module_file.c \
+	preload/sampler/binaries/module_file.h \
+	preload/sampler/binaries/module_tables.c \
+	preload/sampler/binaries/module_tables.h \
+	preload/sampler/copies/copy.c \
+	preload/sampler/copies/copy.h \
+	preload/sampler/copies/rescue.c \
 	preload/sampler/demand/demand.c \
 	preload/sampler/demand/demand.h \
 	preload/sampler/disk/file.c \
@@ -59,8 +68,6 @@ libc_free_sources = \
 	preload/sampler/record/catalog.c \
 	preload/sampler/record/catalog.h \
 	preload/sampler/record/functions.c \
-	preload/sampler/record/module_path.c \
-	preload/sampler/record/module_path.h \
 	preload/sampler/record/obstacle.c \
 	preload/sampler/record/obstacle.h \
 	preload/sampler/record/queued.c \
@@ -328,6 +335,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/start/image.c \
 	preload/host/start/image.h \
 	preload/host/start/objects.c \
+	preload/host/start/origin.c \
 	preload/host/start/paths.c \
 	preload/host/start/paths.h \
 	preload/host/start/run.c \

@@ -16,8 +16,8 @@ static struct pp_elf_file *find_package(void *context)
 {
 	struct pp_binary *binary = context;
 
-	return pp_locate_package(binary->symbolizer->locator, binary->paths->pdata[0], binary->file,
-				 binary->debug_file);
+	return pp_locate_package(binary->symbolizer->locator, binary->identity.paths->pdata[0],
+				 binary->file, binary->debug_file);
 }
 
 /*
@@ -39,7 +39,8 @@ static void load_debug_info(struct pp_binary *binary, struct pp_elf_file *file)
 
 	if (!link)
 		return;
-	binary->dwz_file = pp_locate_dwz_file(symbolizer->locator, file, link, dwz_id);
+	binary->dwz_file =
+		pp_locate_dwz_file(symbolizer->locator, &binary->identity, file, link, dwz_id);
 	if (binary->dwz_file && pp_debug_info_set_dwz(binary->debug_info, binary->dwz_file))
 		return;
 	binary->missing_dwz_file = g_string_chunk_insert_const(symbolizer->strings, link);
@@ -52,15 +53,14 @@ void pp_binary_load(struct pp_binary *binary)
 		return;
 
 	struct pp_locator *locator = binary->symbolizer->locator;
-	const char *path = binary->paths->pdata[0], *id = binary->build_id;
+	const char *path = binary->identity.paths->pdata[0];
 
 	binary->symtab = pp_symtab_create();
 	if (!binary->is_image)
-		binary->file = pp_locate_binary(locator, binary->paths, id, &binary->failure);
+		binary->file = pp_locate_binary(locator, &binary->identity, &binary->failure);
 	if (!binary->file || !binary->file->has_dwarf)
-		binary->debug_file = pp_locate_debug_file(
-			locator, path, binary->file ? binary->file->build_id : id, binary->file,
-			&binary->debug_failure);
+		binary->debug_file = pp_locate_debug_file(locator, &binary->identity, binary->file,
+							  &binary->debug_failure);
 
 	pp_locator_report_progress(locator, "reading symbols of", path);
 	if (binary->file) {

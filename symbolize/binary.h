@@ -8,7 +8,7 @@
 
 struct pp_symbolizer {
 	struct pp_locator *locator;
-	GHashTable *binaries; /* by build id, or else by path */
+	GHashTable *binaries; /* by build id, or else by key, or else by path */
 	GHashTable *names;    /* demangled names, keyed by the pointer to the symbol's name */
 	GStringChunk *strings;
 	GArray *frames; /* the result of the latest lookup */
@@ -17,9 +17,8 @@ struct pp_symbolizer {
 
 struct pp_binary {
 	struct pp_symbolizer *symbolizer;
-	GPtrArray *paths; /* all that were recorded; these and the next two are interned */
+	struct pp_recorded_binary identity; /* its strings and `name` are interned */
 	const char *name;
-	const char *build_id;
 	bool is_image;	    /* the recording holds the ELF image itself, as it does for the vDSO */
 	GArray *used_files; /* the result of the latest pp_binary_files */
 
@@ -31,6 +30,7 @@ struct pp_binary {
 	struct pp_debug_info *debug_info;
 	struct pp_search_failure failure, debug_failure; /* for `file` and `debug_file` */
 	const char *missing_dwz_file;
+	const char *best_path; /* for pp_binary_segment */
 	bool has_damaged_dwarf;
 };
 

@@ -1,6 +1,8 @@
 libtools_a_SOURCES += \
 	symbolize/binary.c \
 	symbolize/binary.h \
+	symbolize/copies.c \
+	symbolize/copies.h \
 	symbolize/debug_info.c \
 	symbolize/debug_info.h \
 	symbolize/debuginfod.c \
@@ -25,12 +27,16 @@ libtools_a_SOURCES += \
 	symbolize/elf_file.h \
 	symbolize/elf_image.c \
 	symbolize/elf_image.h \
+	symbolize/identity.c \
+	symbolize/identity.h \
 	symbolize/locate.c \
 	symbolize/locate.h \
 	symbolize/mini_debug_info.c \
 	symbolize/mini_debug_info.h \
 	symbolize/names.c \
 	symbolize/names.h \
+	symbolize/originals.c \
+	symbolize/originals.h \
 	symbolize/plt.c \
 	symbolize/plt.h \
 	symbolize/ranges.c \

@@ -109,7 +109,8 @@ static void scan_sections(struct pp_elf_file *file)
 	}
 }
 
-static struct pp_elf_file *wrap_elf(Elf *elf, const char *path, void *image)
+static struct pp_elf_file *wrap_elf(Elf *elf, const char *path, void *image,
+				    const struct stat *status, int fd)
 {
 	struct pp_elf_file *file = g_new0(struct pp_elf_file, 1);
 	const void *id = NULL;
@@ -117,6 +118,8 @@ static struct pp_elf_file *wrap_elf(Elf *elf, const char *path, void *image)
 	file->elf = elf;
 	file->path = g_strdup(path);
 	file->image = image;
+	file->status = *status;
+	file->fd = fd;
 	if (!elf || elf_kind(elf) != ELF_K_ELF || gelf_getclass(elf) != ELFCLASS64) {
 		pp_elf_file_close(file);
 		errno = ENOEXEC;
@@ -142,19 +145,35 @@ struct pp_elf_file *pp_elf_file_open(const char *path)
 		return NULL;
 	elf_version(EV_CURRENT);
 
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
 	/* ELF_C_FDREAD makes libelf read whatever it has not mapped, and let go of `fd`. */
 	if (elf && elf_kind(elf) == ELF_K_ELF)
 		elf_cntl(elf, ELF_C_FDREAD);
 	close(fd);
-	return wrap_elf(elf, path, NULL);
+	return wrap_elf(elf, path, NULL, &status, -1);
+}
+
+struct pp_elf_file *pp_elf_file_peek(const char *path)
+{
+	int fd = pp_open_regular_file(path);
+	struct stat status = { 0 };
+
+	if (fd < 0)
+		return NULL;
+	fstat(fd, &status);
+	elf_version(EV_CURRENT);
+	return wrap_elf(elf_begin(fd, ELF_C_READ, NULL), path, NULL, &status, fd);
 }
 
 struct pp_elf_file *pp_elf_adopt(void *image, size_t size)
 {
 	elf_version(EV_CURRENT);
-	return wrap_elf(elf_memory(image, size), NULL, image);
+	return wrap_elf(elf_memory(image, size), NULL, image,
+			&(struct stat){ .st_size = (off_t)size }, -1);
 }
 
 void pp_elf_file_close(struct pp_elf_file *file)
@@ -162,6 +181,8 @@ void pp_elf_file_close(struct pp_elf_file *file)
 	if (!file)
 		return;
 	elf_end(file->elf);
+	if (file->fd >= 0)
+		close(file->fd);
 	pp_ranges_clear(&file->code);
 	g_free(file->image);
 	g_free(file->build_id);

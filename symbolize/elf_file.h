@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 #include <glib.h>
+#include <sys/stat.h>
 
 #include "format/cursor.h"
 #include "symbolize/ranges.h"
@@ -17,7 +18,11 @@ struct pp_elf_file {
 	bool has_code; /* false for a separate debug file */
 	bool has_symtab;
 	bool has_dwarf;
-	void *image; /* the bytes that pp_elf_adopt was given, or NULL */
+	void *image;	    /* the bytes that pp_elf_adopt was given, or NULL */
+	struct stat status; /* when it was opened; of an image, only the size */
+	int fd;		    /* -1 unless it is from pp_elf_file_peek */
+	bool is_copy;	    /* it was found by its key */
+	bool is_partial;    /* such a copy, of only the tables that a process had in memory */
 };
 
 /*
@@ -28,6 +33,8 @@ int pp_open_regular_file(const char *path);
 
 /* NULL and errno on failure; ENOEXEC if it is not a 64-bit ELF file. No descriptor stays open. */
 struct pp_elf_file *pp_elf_file_open(const char *path);
+/* Likewise, but nothing is mapped, so no fault follows if the file shrinks. `fd` stays open. */
+struct pp_elf_file *pp_elf_file_peek(const char *path);
 /* Likewise from memory. Takes ownership of `image`, which is from g_malloc, even on failure. */
 struct pp_elf_file *pp_elf_adopt(void *image, size_t size);
 void pp_elf_file_close(struct pp_elf_file *file);

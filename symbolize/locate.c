@@ -7,6 +7,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "format/files/binary_keys.h"
 #include "symbolize/debuginfod.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -17,7 +18,8 @@ struct pp_locator {
 	/* Lists of the paths of the ELF files in `folders`; NULL until needed. */
 	GHashTable *by_build_id, *by_name;
 	struct pp_debuginfod *debuginfod;
-	bool lacks_debuginfod;
+	struct pp_copies *copies;
+	bool lacks_debuginfod, is_keeping;
 	void (*progress)(void *context, const char *action, const char *binary_name);
 	void *context;
 };
@@ -25,7 +27,10 @@ struct pp_locator {
 struct elf_search {
 	struct pp_locator *locator;
 	enum pp_file_role role;
-	const char *build_id;
+	const struct pp_recorded_binary *identity;
+	const char *build_id; /* of the file that is wanted */
+	bool is_in_place;     /* what is being tried is a recorded path itself */
+	bool takes_unstripped;
 	const GElf_Word *crc; /* from .gnu_debuglink; used when a build id is lacking */
 	struct pp_search_failure *failure;
 	struct pp_elf_file *found;
@@ -39,6 +44,8 @@ struct pp_locator *pp_locator_create(const struct pp_symbolizer_options *options
 
 	locator->roots = g_strdupv((char **)roots + !options->sysroot);
 	locator->folders = g_strdupv((char **)options->symbol_folders);
+	locator->copies = pp_copies_create();
+	locator->is_keeping = options->is_keeping;
 	locator->progress = options->progress;
 	locator->context = options->context;
 	return locator;
@@ -51,7 +58,13 @@ void pp_locator_destroy(struct pp_locator *locator)
 	g_clear_pointer(&locator->by_build_id, g_hash_table_unref);
 	g_clear_pointer(&locator->by_name, g_hash_table_unref);
 	g_clear_pointer(&locator->debuginfod, pp_debuginfod_destroy);
+	pp_copies_destroy(locator->copies);
 	g_free(locator);
+}
+
+struct pp_copies *pp_locator_copies(struct pp_locator *locator)
+{
+	return locator->copies;
 }
 
 bool pp_locator_lacks_debuginfod(const struct pp_locator *locator)
@@ -70,30 +83,29 @@ void pp_locator_report_progress(const struct pp_locator *locator, const char *ac
 
 static bool is_same_build(const struct elf_search *search, const struct pp_elf_file *file)
 {
-	struct pp_bytes bytes = pp_elf_bytes(file);
-
+	if (search->takes_unstripped)
+		return pp_identity_is_unstripped(search->identity, file);
+	/* Tables have the build id, but not the rest of the fingerprint. */
+	if (search->role == PP_FILE_BINARY && !file->is_partial)
+		return pp_identity_matches(search->identity, file, search->is_in_place);
 	if (*search->build_id && (*file->build_id || !search->crc))
 		return !strcmp(file->build_id, search->build_id);
-	return !search->crc || crc32_z(0, bytes.data, bytes.size) == *search->crc;
+	if (!search->crc)
+		return true;
+	struct pp_bytes bytes = pp_elf_bytes(file);
+
+	return crc32_z(0, bytes.data, bytes.size) == *search->crc;
 }
 
 /*
- * Keep the file at `path` if it is of the right build and has what the search is for. A debug file
- * with only a symbol table is kept too, but the search goes on for one with DWARF.
- * Returns errno if the file cannot be opened, and otherwise 0.
+ * Keep the file if it is of the right build and has what the search is for, and else close it. A
+ * debug file with only a symbol table is kept too, but the search goes on for one with DWARF.
  */
-static int try_file(struct elf_search *search, const char *path)
+static void consider(struct elf_search *search, struct pp_elf_file *file)
 {
-	if (search->done)
-		return 0;
-
-	struct pp_elf_file *file = pp_elf_file_open(path);
-
-	if (!file)
-		return errno;
 	if (!is_same_build(search, file)) {
-		if (!search->failure->other_build)
-			search->failure->other_build = g_strdup(path);
+		if (!search->failure->other_build && !file->is_copy)
+			search->failure->other_build = g_strdup(file->path);
 	} else {
 		search->done = search->role == PP_FILE_BINARY  ? file->has_code
 			       : search->role == PP_FILE_DEBUG ? file->has_dwarf
@@ -104,6 +116,20 @@ static int try_file(struct elf_search *search, const char *path)
 		}
 	}
 	pp_elf_file_close(file);
+}
+
+/* Returns errno if the file cannot be opened, and otherwise 0. */
+static int try_file(struct elf_search *search, const char *path)
+{
+	if (search->done)
+		return 0;
+
+	struct pp_elf_file *file =
+		search->locator->is_keeping ? pp_elf_file_peek(path) : pp_elf_file_open(path);
+
+	if (!file)
+		return errno;
+	consider(search, file);
 	return 0;
 }
 
@@ -157,7 +183,7 @@ static void index_folders(struct pp_locator *locator)
 
 		if (!file)
 			continue;
-		if (*file->build_id)
+		if (*file->build_id && !g_str_has_suffix(entry->fts_name, PP_COPY_TABLES))
 			list_under(locator->by_build_id, file->build_id, entry->fts_path);
 		list_under(locator->by_name, entry->fts_name, entry->fts_path);
 		pp_elf_file_close(file);
@@ -173,17 +199,49 @@ static void try_listed(struct elf_search *search, GHashTable *table, const char 
 		try_file(search, paths->pdata[i]);
 }
 
+/* False if there are none. */
+static bool index_folders_once(struct pp_locator *locator)
+{
+	if (!locator->by_name && locator->folders && *locator->folders)
+		index_folders(locator);
+	return locator->by_name != NULL;
+}
+
 static void try_symbol_folders(struct elf_search *search, const char *path)
 {
 	struct pp_locator *locator = search->locator;
 	g_autofree char *name = g_path_get_basename(path);
 
-	if (search->done || !locator->folders || !*locator->folders)
+	if (search->done || !index_folders_once(locator))
 		return;
-	if (!locator->by_name)
-		index_folders(locator);
 	try_listed(search, locator->by_build_id, search->build_id);
 	try_listed(search, locator->by_name, name);
+}
+
+static bool take_copy(void *context, struct pp_elf_file *file)
+{
+	consider(context, file);
+	return ((struct elf_search *)context)->done;
+}
+
+static void try_copies(struct elf_search *search, const char *key, const char *suffix)
+{
+	if (!search->done && *key)
+		pp_copies_visit(search->locator->copies, key, suffix, search->identity->user,
+				take_copy, search);
+}
+
+/* An archive has under its key each binary that a build id does not tell. */
+static void try_copies_in_symbol_folders(struct elf_search *search, const char *suffix)
+{
+	g_autofree char *name = g_strconcat(search->identity->key, suffix, NULL);
+
+	if (search->done || !*search->identity->key || !index_folders_once(search->locator))
+		return;
+	const GPtrArray *paths = g_hash_table_lookup(search->locator->by_name, name);
+
+	for (guint i = 0; paths && i < paths->len && !search->done; i++)
+		pp_copy_visit_file(paths->pdata[i], take_copy, search);
 }
 
 static void try_build_id_folder(struct elf_search *search)
@@ -203,7 +261,7 @@ static void try_debuginfod(struct elf_search *search, const char *path)
 {
 	struct pp_locator *locator = search->locator;
 
-	if (search->done || !*search->build_id || !pp_debuginfod_is_wanted())
+	if (search->done || !*search->build_id || locator->is_keeping || !pp_debuginfod_is_wanted())
 		return;
 	if (!locator->debuginfod && !locator->lacks_debuginfod)
 		locator->debuginfod = pp_debuginfod_create();
@@ -220,31 +278,81 @@ static void try_debuginfod(struct elf_search *search, const char *path)
 	free(copy);
 }
 
-struct pp_elf_file *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
-				     const char *build_id, struct pp_search_failure *failure)
+static struct elf_search search_for(struct pp_locator *locator, enum pp_file_role role,
+				    const struct pp_recorded_binary *identity,
+				    struct pp_search_failure *failure)
 {
-	struct elf_search search = {
-		.locator = locator, .role = PP_FILE_BINARY, .build_id = build_id, .failure = failure
-	};
+	return (struct elf_search){ .locator = locator,
+				    .role = role,
+				    .identity = identity,
+				    .build_id = identity->build_id,
+				    .failure = failure };
+}
+
+static void try_recorded_paths(struct elf_search *search)
+{
+	const GPtrArray *paths = search->identity->paths;
+
+	for (guint i = 0; i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+
+		if (search->locator->roots[1] && g_path_is_absolute(path))
+			try_in_folder(search, search->locator->roots[0], path);
+		search->is_in_place = true;
+		int error = try_file(search, path);
+
+		search->is_in_place = false;
+		if (i == 0)
+			search->failure->error = error;
+	}
+}
+
+/* By its whole path first, which tells two binaries of one name apart. */
+static void try_symbol_folders_by_name(struct elf_search *search, const char *path)
+{
+	for (char **folder = search->locator->folders; folder && *folder; folder++)
+		try_in_folder(search, *folder, path);
+	try_symbol_folders(search, path);
+}
+
+struct pp_elf_file *pp_locate_binary(struct pp_locator *locator,
+				     const struct pp_recorded_binary *identity,
+				     struct pp_search_failure *failure)
+{
+	struct elf_search search = search_for(locator, PP_FILE_BINARY, identity, failure);
+	const char *path = identity->paths->pdata[0];
 
 	/*
-	 * With no build id, we cannot tell whether the file at the recorded path has been rebuilt.
-	 * So the user's symbol folders go first.
+	 * With no key, the file at the recorded path may be a rebuild. The user's word goes first.
 	 */
-	if (!*build_id) {
-		for (char **folder = locator->folders; folder && *folder; folder++)
-			try_in_folder(&search, *folder, paths->pdata[0]);
-		try_symbol_folders(&search, paths->pdata[0]);
+	if (!*identity->key)
+		try_symbol_folders_by_name(&search, path);
+	try_copies(&search, identity->key, PP_COPY_BINARY);
+	try_recorded_paths(&search);
+	try_copies_in_symbol_folders(&search, PP_COPY_BINARY);
+	try_symbol_folders(&search, path);
+	try_debuginfod(&search, path);
+	try_copies(&search, identity->key, PP_COPY_TABLES);
+	try_copies_in_symbol_folders(&search, PP_COPY_TABLES);
+	if (identity->file.code_hash && !(search.found && search.found->has_symtab)) {
+		search.done = false;
+		search.takes_unstripped = true;
+		try_symbol_folders_by_name(&search, path);
 	}
-	for (guint i = 0; i < paths->len; i++) {
-		int error = try_in_roots(&search, paths->pdata[i]);
-
-		if (i == 0)
-			failure->error = error;
-	}
-	try_symbol_folders(&search, paths->pdata[0]);
-	try_debuginfod(&search, paths->pdata[0]);
 	return search.found;
+}
+
+char *pp_locate_original(struct pp_locator *locator, const struct pp_recorded_binary *identity)
+{
+	struct pp_search_failure failure = { 0 };
+	struct elf_search search = search_for(locator, PP_FILE_BINARY, identity, &failure);
+
+	try_recorded_paths(&search);
+	char *path = search.found ? g_strdup(search.found->path) : NULL;
+
+	pp_elf_file_close(search.found);
+	g_free(failure.other_build);
+	return path;
 }
 
 /* The folder of the file itself, at the end of any symbolic links. */
@@ -263,7 +371,7 @@ static void try_debug_link(struct elf_search *search, const char *path,
 {
 	g_autofree char *hidden = g_build_filename(".debug", link, NULL);
 	g_autofree char *recorded = g_path_get_dirname(path);
-	g_autofree char *real = real_folder(binary->path ?: path);
+	g_autofree char *real = real_folder(binary->path && !binary->is_copy ? binary->path : path);
 	const char *beside[] = { real, recorded };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(beside); i++) {
@@ -276,37 +384,42 @@ static void try_debug_link(struct elf_search *search, const char *path,
 	try_symbol_folders(search, link);
 }
 
-struct pp_elf_file *pp_locate_debug_file(struct pp_locator *locator, const char *path,
-					 const char *build_id, const struct pp_elf_file *binary,
+struct pp_elf_file *pp_locate_debug_file(struct pp_locator *locator,
+					 const struct pp_recorded_binary *identity,
+					 const struct pp_elf_file *binary,
 					 struct pp_search_failure *failure)
 {
-	struct elf_search search = {
-		.locator = locator, .role = PP_FILE_DEBUG, .build_id = build_id, .failure = failure
-	};
+	struct elf_search search = search_for(locator, PP_FILE_DEBUG, identity, failure);
+	const char *path = identity->paths->pdata[0];
 	GElf_Word crc;
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &crc) : NULL;
 
+	if (binary)
+		search.build_id = binary->build_id;
+	try_copies(&search, identity->key, PP_COPY_DEBUG);
 	try_build_id_folder(&search);
-	if (*build_id)
+	if (*search.build_id)
 		try_symbol_folders(&search, path);
 	if (link) {
 		search.crc = &crc;
 		try_debug_link(&search, path, binary, link);
+		try_copies_in_symbol_folders(&search, PP_COPY_DEBUG);
 	}
 	try_debuginfod(&search, path);
 	return search.found;
 }
 
 struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
+				       const struct pp_recorded_binary *identity,
 				       const struct pp_elf_file *debug_file, const char *link,
 				       const char *build_id)
 {
 	struct pp_search_failure failure = { 0 };
-	struct elf_search search = {
-		.locator = locator, .role = PP_FILE_DWZ, .build_id = build_id, .failure = &failure
-	};
+	struct elf_search search = search_for(locator, PP_FILE_DWZ, identity, &failure);
 	g_autofree char *folder = real_folder(debug_file->path ?: "/");
 
+	search.build_id = build_id;
+	try_copies(&search, build_id, PP_COPY_DWZ);
 	if (g_path_is_absolute(link))
 		try_in_roots(&search, link);
 	else

@@ -2,7 +2,7 @@
 #ifndef PP_SYMBOLIZE_LOCATE_H
 #define PP_SYMBOLIZE_LOCATE_H
 
-#include "symbolize/elf_file.h"
+#include "symbolize/copies.h"
 #include "symbolize/symbolize.h"
 
 struct pp_locator;
@@ -20,17 +20,19 @@ void pp_locator_destroy(struct pp_locator *locator);
  * Each of these returns NULL or a file to release with pp_elf_file_close. Ids are in hex, or empty.
  */
 
-/* `paths` are all those under which the binary was recorded. */
-struct pp_elf_file *pp_locate_binary(struct pp_locator *locator, const GPtrArray *paths,
-				     const char *build_id, struct pp_search_failure *failure);
+struct pp_elf_file *pp_locate_binary(struct pp_locator *locator,
+				     const struct pp_recorded_binary *identity,
+				     struct pp_search_failure *failure);
 
 /* A file with DWARF or, failing that, a symbol table. `binary` may be NULL. */
-struct pp_elf_file *pp_locate_debug_file(struct pp_locator *locator, const char *path,
-					 const char *build_id, const struct pp_elf_file *binary,
+struct pp_elf_file *pp_locate_debug_file(struct pp_locator *locator,
+					 const struct pp_recorded_binary *identity,
+					 const struct pp_elf_file *binary,
 					 struct pp_search_failure *failure);
 
 /* The dwz file. `link` and `build_id` are from the .gnu_debugaltlink section of `debug_file`. */
 struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
+				       const struct pp_recorded_binary *identity,
 				       const struct pp_elf_file *debug_file, const char *link,
 				       const char *build_id);
 
@@ -41,6 +43,12 @@ struct pp_elf_file *pp_locate_dwz_file(struct pp_locator *locator,
 struct pp_elf_file *pp_locate_package(struct pp_locator *locator, const char *path,
 				      const struct pp_elf_file *binary,
 				      const struct pp_elf_file *debug_file);
+
+/* A recorded path, under a root, at which the binary still is; or NULL. Release it with g_free. */
+char *pp_locate_original(struct pp_locator *locator, const struct pp_recorded_binary *identity);
+
+/* The places that are searched first. */
+struct pp_copies *pp_locator_copies(struct pp_locator *locator);
 
 /* Whether debuginfod was to be asked, but its client library is not installed. */
 bool pp_locator_lacks_debuginfod(const struct pp_locator *locator);

@@ -78,9 +78,12 @@ static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols
 			pp_symbolizer_intern(symbolizer, "%s, and %s is from another build",
 					     status->problem, binary->debug_failure.other_build);
 		status->advice = "pass a folder with this build's debug file with --symbols";
+	} else if (stripped && binary->file->is_partial) {
+		status->problem = "had no file left, so only its exported functions have names";
+		status->advice = "pass a folder with a copy of it with --symbols";
 	} else if (binary->is_image) {
 		status->advice = "install the kernel's debug package";
-	} else if (is_from_distribution(binary->paths->pdata[0])) {
+	} else if (is_from_distribution(binary->identity.paths->pdata[0])) {
 		status->advice = advice_for_package(binary);
 	} else if (stripped) {
 		status->advice =
@@ -100,7 +103,10 @@ struct pp_symbols_status pp_describe_symbols(const struct pp_binary *binary)
 		status.advice = "say where it is with --symbols or --sysroot";
 		break;
 	case PP_SYMBOLS_MISMATCH:
-		status.problem = "has changed since it was recorded (its build id differs)";
+		status.problem =
+			*binary->identity.build_id
+				? "has changed since it was recorded (its build id differs)"
+				: "has changed since it was recorded";
 		status.advice = "record again, or pass a folder with the old build with --symbols";
 		break;
 	case PP_SYMBOLS_EXPORTED:

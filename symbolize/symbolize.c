@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/files/binary_keys.h"
 #include "symbolize/binary.h"
 #include "symbolize/eh_frame_hdr.h"
 #include "symbolize/names.h"
+#include "symbolize/originals.h"
 #include "symbolize/status.h"
 
 static void binary_destroy(void *pointer)
@@ -22,7 +24,7 @@ static void binary_destroy(void *pointer)
 	g_free(binary->failure.other_build);
 	g_free(binary->debug_failure.other_build);
 	g_array_unref(binary->used_files);
-	g_ptr_array_unref(binary->paths);
+	g_ptr_array_unref(binary->identity.paths);
 	g_free(binary);
 }
 
@@ -64,13 +66,37 @@ static const char *intern_path(struct pp_symbolizer *symbolizer, struct pp_bytes
 	return g_string_chunk_insert_const(symbolizer->strings, *text ? text : "[unknown]");
 }
 
-struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_bytes path,
-				       struct pp_bytes build_id, struct pp_bytes image)
+void pp_symbolizer_add_store(struct pp_symbolizer *symbolizer, const char *folder)
 {
-	const char *path_text = intern_path(symbolizer, path);
-	g_autofree char *id = pp_build_id_text(build_id);
-	const char *key = *id ? pp_symbolizer_intern(symbolizer, "id %s", id)
-			      : pp_symbolizer_intern(symbolizer, "path %s", path_text);
+	pp_copies_add_store(pp_locator_copies(symbolizer->locator), folder);
+}
+
+char *pp_store_entry_name(const char *key, uint32_t user)
+{
+	return pp_copies_name_for_user(key, user);
+}
+
+void pp_symbolizer_add_copies(struct pp_symbolizer *symbolizer, const char *folder, uint32_t user)
+{
+	pp_copies_add_folder(pp_locator_copies(symbolizer->locator), folder, user);
+}
+
+void pp_symbolizer_add_copy(struct pp_symbolizer *symbolizer, const char *name, uint32_t user,
+			    void *bytes, size_t size)
+{
+	pp_copies_add_bytes(pp_locator_copies(symbolizer->locator), name, user, bytes, size);
+}
+
+struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer,
+				       const struct pp_module_record *module, uint32_t user)
+{
+	const char *path_text = intern_path(symbolizer, module->path);
+	g_autofree char *id = pp_build_id_text(module->build_id);
+	struct pp_bytes image = module->image;
+	char copy_key[PP_KEY_SIZE];
+	const char *key = pp_binary_key(module, "", copy_key)
+				  ? pp_symbolizer_intern(symbolizer, "id %s", *id ? id : copy_key)
+				  : pp_symbolizer_intern(symbolizer, "path %s", path_text);
 	struct pp_binary *binary = g_hash_table_lookup(symbolizer->binaries, key);
 
 	if (!binary) {
@@ -78,14 +104,19 @@ struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct 
 
 		binary = g_new0(struct pp_binary, 1);
 		binary->symbolizer = symbolizer;
-		binary->paths = g_ptr_array_new();
+		binary->identity = (struct pp_recorded_binary){
+			.paths = g_ptr_array_new(),
+			.build_id = g_string_chunk_insert_const(symbolizer->strings, id),
+			.key = g_string_chunk_insert_const(symbolizer->strings, copy_key),
+			.file = module->file,
+			.user = user,
+		};
 		binary->name = g_string_chunk_insert_const(symbolizer->strings, name);
-		binary->build_id = g_string_chunk_insert_const(symbolizer->strings, id);
 		binary->used_files = g_array_new(FALSE, FALSE, sizeof(struct pp_used_file));
 		g_hash_table_insert(symbolizer->binaries, (void *)key, binary);
 	}
-	if (!g_ptr_array_find(binary->paths, path_text, NULL))
-		g_ptr_array_add(binary->paths, (void *)path_text);
+	if (!g_ptr_array_find(binary->identity.paths, path_text, NULL))
+		g_ptr_array_add(binary->identity.paths, (void *)path_text);
 	if (image.size && !binary->file && !binary->symtab) {
 		binary->is_image = true;
 		binary->file = pp_elf_adopt(g_memdup2(image.data, image.size), image.size);
@@ -93,9 +124,14 @@ struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct 
 	return binary;
 }
 
+const char *pp_binary_key_text(const struct pp_binary *binary)
+{
+	return binary->identity.key;
+}
+
 const char *pp_binary_path(const struct pp_binary *binary)
 {
-	return binary->paths->pdata[0];
+	return binary->identity.paths->pdata[0];
 }
 
 const char *pp_binary_name(const struct pp_binary *binary)
@@ -105,7 +141,7 @@ const char *pp_binary_name(const struct pp_binary *binary)
 
 const char *pp_binary_build_id(const struct pp_binary *binary)
 {
-	return binary->build_id;
+	return binary->identity.build_id;
 }
 
 static const char *name_of_symbol(struct pp_symbolizer *symbolizer, const char *symbol)
@@ -188,17 +224,30 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 	return frames->len;
 }
 
+/* Other tools show a file's name, and look beside it for its debug file. */
+static const char *best_path(struct pp_binary *binary)
+{
+	struct pp_symbolizer *symbolizer = binary->symbolizer;
+	g_autofree char *original =
+		binary->file->is_copy ? pp_locate_original(symbolizer->locator, &binary->identity)
+				      : NULL;
+
+	return g_string_chunk_insert_const(symbolizer->strings, original ?: binary->file->path);
+}
+
 bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segment *segment_ret)
 {
 	GElf_Phdr header;
 
 	pp_binary_load(binary);
-	if (!binary->file || !binary->file->path)
+	if (!binary->file || !binary->file->path || binary->file->is_partial)
 		return false;
+	if (!binary->best_path)
+		binary->best_path = best_path(binary);
 	for (int i = 0; gelf_getphdr(binary->file->elf, i, &header); i++) {
 		if (header.p_type != PT_LOAD || svma - header.p_vaddr >= header.p_memsz)
 			continue;
-		*segment_ret = (struct pp_segment){ binary->file->path, header.p_vaddr,
+		*segment_ret = (struct pp_segment){ binary->best_path, header.p_vaddr,
 						    header.p_memsz, header.p_offset };
 		return true;
 	}
@@ -214,8 +263,10 @@ struct pp_symbols_status pp_binary_status(struct pp_binary *binary)
 static void add_used_file(GArray *files, enum pp_file_role role, const struct pp_elf_file *file)
 {
 	if (file && file->path)
-		g_array_append_vals(
-			files, &(struct pp_used_file){ role, file->path, file->build_id, NULL }, 1);
+		g_array_append_vals(files,
+				    &(struct pp_used_file){ role, file->path, file->build_id, NULL,
+							    file->is_partial },
+				    1);
 }
 
 const GArray *pp_binary_files(struct pp_binary *binary)
@@ -233,9 +284,15 @@ const GArray *pp_binary_files(struct pp_binary *binary)
 
 	for (guint i = 0; i < split->len; i += 2) {
 		struct pp_used_file file = { PP_FILE_SPLIT_DWARF, split->pdata[i], "",
-					     split->pdata[i + 1] };
+					     split->pdata[i + 1], false };
 
 		g_array_append_val(files, file);
 	}
 	return files;
+}
+
+void pp_binary_keep(struct pp_binary *binary, const struct pp_keeper *keeper)
+{
+	if (*binary->identity.key)
+		pp_binary_keep_originals(binary, keeper);
 }

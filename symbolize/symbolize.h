@@ -15,8 +15,9 @@
 #define PP_SYMBOLIZE_SYMBOLIZE_H
 
 #include <glib.h>
+#include <sys/stat.h>
 
-#include "format/cursor.h"
+#include "format/stream/records.h"
 
 struct pp_symbolizer;
 
@@ -28,6 +29,7 @@ struct pp_symbolizer_options {
 	const char *const *symbol_folders; /* --symbols, searched to any depth; ends with NULL */
 	const char *sysroot;		   /* --sysroot: tried before / for every path */
 	bool lines;			   /* also find files and lines, which takes longer */
+	bool is_keeping; /* it is for pp_binary_keep alone, and maps no file and asks no server */
 	/* Called before a step that may be long, with words such as "downloading symbols of". */
 	void (*progress)(void *context, const char *action, const char *binary_name);
 	void *context;
@@ -78,6 +80,7 @@ struct pp_used_file {
 	const char *path;
 	const char *build_id; /* in hex; empty if it has none */
 	const char *link;     /* of split DWARF: the path by which the binary names it */
+	bool is_partial;      /* it has only the tables that a process had in memory */
 };
 
 /* `options` may be NULL. */
@@ -87,14 +90,36 @@ typedef struct pp_symbolizer pp_symbolizer; /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_symbolizer, pp_symbolizer_destroy)
 
 /*
- * The binary that a MODULE record describes. `image` is the ELF image of a module that has no file,
- * such as the vDSO, and is otherwise empty. The arguments are copied. Modules with the same build
- * id, or with no build id and the same path, give the same pointer. Reads no file.
+ * Places with copies of binaries, named as format/files/binary_keys.h says. Add them before any
+ * lookup. A copy is preferred to the file at the recorded path, which may change while it is read.
+ *
+ * A `user` other than 0 is one who could have made up the thing in a run of root's. What comes from
+ * that user is used only for that user's modules.
  */
-struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_bytes path,
-				       struct pp_bytes build_id, struct pp_bytes image);
 
-/* The first path recorded, its base name, and the build id in hex or "". These read no file. */
+/* A store, which has a folder for each binary. */
+void pp_symbolizer_add_store(struct pp_symbolizer *symbolizer, const char *folder);
+/* The name of that folder, to be freed. */
+char *pp_store_entry_name(const char *key, uint32_t user);
+/* A folder that has the copies directly in it. */
+void pp_symbolizer_add_copies(struct pp_symbolizer *symbolizer, const char *folder, uint32_t user);
+/* One copy. Takes `bytes`, which are from g_malloc. */
+void pp_symbolizer_add_copy(struct pp_symbolizer *symbolizer, const char *name, uint32_t user,
+			    void *bytes, size_t size);
+
+/*
+ * The binary that a MODULE record describes. What is needed of the record is copied. Modules with
+ * the same build id, or else the same fingerprint, or else the same path, give the same pointer.
+ * Reads no file.
+ */
+struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer,
+				       const struct pp_module_record *module, uint32_t user);
+
+/*
+ * The first path recorded, its base name, the build id in hex or "", and the key or "". These read
+ * no file.
+ */
+const char *pp_binary_key_text(const struct pp_binary *binary);
 const char *pp_binary_path(const struct pp_binary *binary);
 const char *pp_binary_name(const struct pp_binary *binary);
 const char *pp_binary_build_id(const struct pp_binary *binary);
@@ -130,5 +155,19 @@ struct pp_symbols_status pp_binary_status(struct pp_binary *binary);
  * split DWARF must lie beside the binary. The array is valid until the next call.
  */
 const GArray *pp_binary_files(struct pp_binary *binary);
+
+struct pp_keeper {
+	/*
+	 * Copy an open file, which had `status` before it was checked, to `name` in the store's
+	 * folder for `key`. Returns the path of the copy, to be freed, if one was made now; else
+	 * NULL.
+	 */
+	char *(*keep)(void *context, const char *key, const char *name, int fd,
+		      const struct stat *status);
+	void *context;
+};
+
+/* Hand the keeper each file that names may need: the binary, and its debug files of any kind. */
+void pp_binary_keep(struct pp_binary *binary, const struct pp_keeper *keeper);
 
 #endif

@@ -23,8 +23,18 @@ struct pp_mapping {
 	const char *path;
 	struct pp_bytes build_id;
 	struct pp_bytes contents; /* the whole file, for the vDSO */
+	struct pp_fingerprint file;
 	bool is_preprof;
 };
+
+/* What says which binary a mapping is of. It borrows from the mapping. */
+static inline struct pp_module_record pp_mapping_module(const struct pp_mapping *mapping)
+{
+	return (struct pp_module_record){ .file = mapping->file,
+					  .path = pp_text_bytes(mapping->path),
+					  .build_id = mapping->build_id,
+					  .image = mapping->contents };
+}
 
 /* JIT code in one place. A move ends one of these and begins another. */
 struct pp_code {

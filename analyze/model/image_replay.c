@@ -47,6 +47,7 @@ static void load_module(struct image_replay *replay, const struct pp_record *rec
 		.path = pp_image_copy_text(replay->image, record->module.path),
 		.build_id = record->module.build_id,
 		.contents = record->module.image,
+		.file = record->module.file,
 		.is_preprof = record->module.is_preprof,
 	};
 

@@ -6,6 +6,7 @@
 #include "analyze/input/load.h"
 #include "analyze/passes/filter.h"
 #include "analyze/passes/pipeline.h"
+#include "analyze/store/keep.h"
 #include "output/base/text.h"
 
 static bool check_folder(const char *option, const char *path)
@@ -212,6 +213,9 @@ void pp_reading_say_no_events(const struct pp_profile *profile, const char *even
 static struct pp_profile *build(struct pp_recording *recording,
 				const struct pp_load_options *options, GError **error)
 {
+	/* Whatever keeps this from working, the names can still be read today. */
+	if (recording)
+		pp_keep_binaries(recording, options->sysroot, NULL);
 	struct pp_profile *profile = recording ? pp_profile_build(recording, options, error) : NULL;
 
 	pp_reading_end_progress();

@@ -5,6 +5,7 @@
 #include "analyze/base/file_calls.h"
 #include "analyze/base/units.h"
 #include "analyze/input/load.h"
+#include "analyze/store/keep.h"
 #include "cli/commands/commands.h"
 #include "cli/live/capture.h"
 #include "cli/live/sockets.h"
@@ -169,6 +170,17 @@ static const char *why_it_ended(const struct pp_image *image)
 	}
 }
 
+/* The process may be in a container, where its paths mean other files than they do here. */
+static void keep_binaries(const struct pp_recording *recording, const struct pp_peer *peer)
+{
+	g_autofree char *root =
+		peer->who.pid ? g_strdup_printf("/proc/%d/root", peer->who.pid) : NULL;
+	g_autoptr(GError) error = NULL;
+
+	if (!pp_keep_binaries(recording, root, &error))
+		pp_say("%s", error->message);
+}
+
 /* Read the file back, so that what is said of it is what later commands will find. */
 static int summarize(const struct pp_live_capture *capture, const char *path)
 {
@@ -194,6 +206,7 @@ static int summarize(const struct pp_live_capture *capture, const char *path)
 		pp_say("wrote %s", pp_format_size(capture->bytes).text);
 		return PP_EXIT_OK;
 	}
+	keep_binaries(recording, capture->peer);
 	if (image->counters[PP_COUNT_LOST_SAMPLES])
 		pp_say("lost %s; a larger --buffer-mb or a lower -F may help",
 		       pp_plural(image->counters[PP_COUNT_LOST_SAMPLES], "sample", "samples").text);

@@ -1,10 +1,12 @@
 /* `preprof record`: run a program under the library, wait for it, and say what was written. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyze/base/file_calls.h"
 #include "analyze/input/inputs.h"
+#include "analyze/store/follow.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/child.h"
 #include "cli/launch/library.h"
@@ -12,6 +14,7 @@
 #include "cli/launch/record_options.h"
 #include "cli/launch/record_summary.h"
 #include "cli/live/sockets.h"
+#include "format/files/origin.h"
 #include "format/files/run_names.h"
 
 static const struct {
@@ -44,6 +47,19 @@ static enum pp_obstacle warn_of_obstacle(const char *program)
 	return obstacle;
 }
 
+static void set_origin(void)
+{
+	struct statx status = { 0 };
+
+	statx(AT_FDCWD, "/", 0, PP_FILE_PLACE_MASK, &status);
+	struct pp_file_place root = pp_file_place_of(&status);
+	g_autofree char *text =
+		g_strdup_printf(PP_ORIGIN_FORMAT, (unsigned long)g_get_real_time() * 1000,
+				root.device, root.inode, root.mount);
+
+	g_setenv(PP_ORIGIN_VARIABLE, text, TRUE);
+}
+
 /* Make the run's folder and tell the library of it. Returns NULL after saying why not. */
 static char *begin_run(void)
 {
@@ -65,6 +81,7 @@ static char *begin_run(void)
 
 	g_setenv("PREPROF_OUTPUT", output, TRUE);
 	g_setenv("PREPROF_RUN", run, TRUE);
+	set_origin();
 	return run;
 }
 
@@ -76,6 +93,18 @@ static const char *shortened(const char *path)
 	if (getcwd(here, sizeof(here)) && g_str_has_prefix(path, here) && path[strlen(here)] == '/')
 		return path + strlen(here) + 1;
 	return path;
+}
+
+struct followed_run {
+	const char *run;
+	struct pp_follower *follower;
+};
+
+static void follow(void *context)
+{
+	struct followed_run *followed = context;
+
+	followed->follower = pp_follower_start(followed->run);
 }
 
 static int run_record(G_GNUC_UNUSED int argc, char **argv)
@@ -96,8 +125,10 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 		pp_say("%s", error->message);
 		return PP_EXIT_CANNOT_START;
 	}
-	int failure = pp_child_run(program, &child);
+	struct followed_run followed = { .run = run };
+	int failure = pp_child_run(program, follow, &followed, &child);
 
+	pp_follower_stop(followed.follower);
 	if (!failure && WIFSIGNALED(child.status)) {
 		pp_sockets_clear_after(child.pid, g_getenv("PREPROF_SOCKET_DIR"));
 		pp_sockets_clear_after(child.pid, run);

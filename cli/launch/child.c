@@ -171,7 +171,8 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
 }
 
-int pp_child_run(char *const *words, struct pp_child *child_ret)
+int pp_child_run(char *const *words, void (*started)(void *context), void *context,
+		 struct pp_child *child_ret)
 {
 	struct inherited_signals inherited;
 	uint8_t failed = 0;
@@ -191,6 +192,7 @@ int pp_child_run(char *const *words, struct pp_child *child_ret)
 		failed = 0;
 	close(failure[0]);
 	close_descriptors();
+	started(context);
 	await_end(child_ret, &all);
 
 	/*

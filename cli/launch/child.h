@@ -24,9 +24,11 @@ int pp_child_become(char *const *words);
 
 /*
  * Run the program until it ends. Meanwhile this process gives up all descriptors but stderr.
+ * `started` is called once it has, with all signals blocked.
  * Returns 0; or, if the program did not start, says why and returns the exit status.
  */
-int pp_child_run(char *const *words, struct pp_child *child_ret);
+int pp_child_run(char *const *words, void (*started)(void *context), void *context,
+		 struct pp_child *child_ret);
 
 /* Return the child's exit status, or die of the signal that it died of. */
 int pp_child_imitate_end(const struct pp_child *child);

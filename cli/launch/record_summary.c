@@ -6,6 +6,7 @@
 #include "analyze/base/units.h"
 #include "analyze/input/load.h"
 #include "analyze/passes/processes.h"
+#include "analyze/store/keep.h"
 #include "cli/base/command.h"
 #include "output/views/health_notes.h"
 
@@ -92,6 +93,8 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 		pp_say("nothing was recorded: %s", error->message);
 		return;
 	}
+	if (!pp_keep_binaries(recording, NULL, &error))
+		pp_recording_warn(recording, "%s", error->message);
 	g_autoptr(pp_profile) profile = pp_profile_create(recording);
 
 	pp_find_processes(profile);

@@ -34,6 +34,7 @@ static const struct pp_record_layout layouts[] = {
 	[PP_RECORD_EXEC_FAILED] = NUMBERS_THEN(child, arguments),
 	[PP_RECORD_KIND] = NUMBERS_THEN(kind, name),
 	[PP_RECORD_KIND_SAMPLE] = NUMBERS_THEN(kind_sample, frames),
+	[PP_RECORD_BINARY_PART] = NUMBERS_THEN(binary_part, name),
 	[PP_RECORD_TITLE] = NUMBERS_THEN(title, text),
 	[PP_RECORD_PARITY] = NUMBERS_THEN(parity, bytes),
 	[PP_RECORD_CODE_LOAD] = NUMBERS_THEN(code, name),

@@ -34,6 +34,7 @@ enum pp_record_type {
 	PP_RECORD_EXEC_FAILED,	 /* cancels the last EXEC of that process id */
 	PP_RECORD_KIND,	       /* declares a kind of sample, before the file's first sample of it */
 	PP_RECORD_KIND_SAMPLE, /* a sample of any kind but time */
+	PP_RECORD_BINARY_PART, /* a part of the file of a module that a reader would not find */
 
 	PP_RECORD_TITLE = 23, /* the process has written a title over its arguments */
 	PP_RECORD_PARITY,     /* what restores a damaged block among those before it */
@@ -109,13 +110,33 @@ struct pp_end_record {
 	uint64_t status;
 };
 
+/*
+ * What tells a module's file from a rebuild of it; see format/files/binary_keys.h. If the process
+ * could not read the file, `size` is 0, and `time_ns` is when the module was seen.
+ */
+struct pp_fingerprint {
+	uint64_t size;
+	uint64_t time_ns;   /* its st_mtime, since 1970 */
+	uint64_t hash;	    /* of both of its ends; 0 if there is none */
+	uint64_t code_hash; /* of parts that strip keeps; 0 if it has a build id */
+};
+
 /* MODULE_UNLOAD has the start alone. */
 struct pp_module_record {
 	uint64_t start_avma, end_avma;
 	uint64_t bias; /* what the loader added to the addresses in the file */
 	uint64_t is_preprof;
+	struct pp_fingerprint file;
+	uint64_t is_fleeting; /* a reader may not find it at its path, so the process copies it */
 	struct pp_bytes path, build_id;
 	struct pp_bytes image; /* the whole file, for the vDSO */
+};
+
+/* The parts of a copy are numbered from 0, and the one at offset 0 is the last. Gaps are zeros. */
+struct pp_binary_part_record {
+	uint64_t number, offset, file_size;
+	struct pp_bytes name; /* of the copy, as format/files/binary_keys.h has it */
+	struct pp_bytes bytes;
 };
 
 /* The time of a thread's first THREAD record is its start. THREAD_END has the id alone. */
@@ -266,6 +287,7 @@ struct pp_record {
 		struct pp_settings_record settings;
 		struct pp_end_record end;
 		struct pp_module_record module;
+		struct pp_binary_part_record binary_part;
 		struct pp_thread_record thread;
 		struct pp_count_record count;
 		struct pp_note_record note;

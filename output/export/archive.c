@@ -9,6 +9,7 @@
 
 #include "analyze/input/archive.h"
 #include "analyze/input/runs.h"
+#include "format/files/binary_keys.h"
 #include "format/files/run_names.h"
 #include "output/base/file.h"
 
@@ -36,15 +37,27 @@ static bool plan(struct archive_plan *packing, char *name, const char *member_pa
 	return true;
 }
 
-/* A binary with no build id is known by the path that it was recorded under, so it keeps that. */
+/* A binary with neither build id nor key is known by the path that it was recorded under. */
 static char *folder_of(const struct pp_binary *binary)
 {
 	g_autofree char *path = g_canonicalize_filename(pp_binary_path(binary), "/");
-	g_autofree char *recorded = g_path_get_dirname(path);
 
-	return *pp_binary_build_id(binary)
-		       ? g_build_filename("build-id", pp_binary_build_id(binary), NULL)
-		       : g_steal_pointer(&recorded);
+	if (*pp_binary_build_id(binary))
+		return g_build_filename("build-id", pp_binary_build_id(binary), NULL);
+	return *pp_binary_key_text(binary)
+		       ? g_build_filename("key", pp_binary_key_text(binary), NULL)
+		       : g_path_get_dirname(path);
+}
+
+/* Two builds with no build id can have one name, so each goes by its key. */
+static char *name_of(const struct pp_binary *binary, const struct pp_used_file *file)
+{
+	const char *key = pp_binary_key_text(binary);
+
+	if (file->is_partial)
+		return g_strconcat(key, PP_COPY_TABLES, NULL);
+	return *key && !*pp_binary_build_id(binary) ? g_strconcat(key, PP_COPY_BINARY, NULL)
+						    : g_strdup(pp_binary_name(binary));
 }
 
 static void plan_binary(struct archive_plan *packing, struct pp_binary *binary)
@@ -55,12 +68,14 @@ static void plan_binary(struct archive_plan *packing, struct pp_binary *binary)
 
 	for (size_t i = 0; i < files->len; i++) {
 		const struct pp_used_file *file = &g_array_index(files, struct pp_used_file, i);
-		g_autofree char *last = g_path_get_basename(file->path);
+		g_autofree char *last = file->role == PP_FILE_BINARY
+						? name_of(binary, file)
+						: g_path_get_basename(file->path);
 		g_autofree char *name = NULL;
 
 		switch (file->role) {
 		case PP_FILE_BINARY:
-			name = g_build_filename(own, pp_binary_name(binary), NULL);
+			name = g_build_filename(own, last, NULL);
 			break;
 		case PP_FILE_DEBUG:
 			beside_dwarf = "debug";

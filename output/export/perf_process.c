@@ -192,9 +192,9 @@ static void write_segment(struct pp_perf_process *process, const struct pp_mappi
 			  uint64_t avma, uint64_t time_ns)
 {
 	const struct pp_address_span *span = &mapping->span;
-	struct pp_bytes path = pp_text_bytes(mapping->path);
-	struct pp_binary *binary = pp_symbolizer_binary(process->target->symbolizer, path,
-							mapping->build_id, mapping->contents);
+	struct pp_module_record recorded = pp_mapping_module(mapping);
+	struct pp_binary *binary = pp_symbolizer_binary(process->target->symbolizer, &recorded,
+							pp_user_folder_of(process->image->path));
 	struct pp_segment segment = { mapping->path, span->start_avma - mapping->bias,
 				      span->end_avma - span->start_avma, 0 };
 	bool is_found = pp_binary_segment(binary, avma - mapping->bias, &segment);

@@ -23,6 +23,14 @@ def folder():
     shutil.rmtree(path, ignore_errors=True)
 
 
+@pytest.fixture(autouse=True)
+def caches(monkeypatch):
+    with tempfile.TemporaryDirectory(prefix="preprof-caches-") as path:
+        os.chmod(path, 0o777)
+        monkeypatch.setattr(harness, "CACHES", path)
+        yield
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: it judges how time was shared out, so no other test may run beside it")
     for runtime in versions.RUNTIMES:

@@ -20,6 +20,7 @@ LIBRARY = PREFIX / "lib/libpreprof.so"
 # Where scripts/packages puts the programs that Debian lacks.
 TOOLS = Path(os.environ.get("PREPROF_TEST_TOOLS", "/opt/preprof-test-tools"))
 SEARCH_PATH = f"/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:{TOOLS}/bin:{TOOLS}/lib/dotnet"
+CACHES = None  # a folder, during a test
 IS_ROOT = os.geteuid() == 0
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
 FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread",
@@ -36,9 +37,15 @@ def need(program):
     return shutil.which(program, path=SEARCH_PATH) or missing(program)
 
 
+def cache(root=False):
+    """Where preprof keeps binaries. A test has its own for each user, outside its working directory."""
+    return Path(CACHES or os.getcwd()) / (".roots-cache" if root else ".cache")
+
+
 def command_line(words, env=None, root=False):
     """`words` as a command for the ordinary user, with a plain environment and `env`."""
-    settings = {"PATH": SEARCH_PATH, "HOME": os.getcwd(), "LANG": "C.UTF-8", **(env or {})}
+    settings = {"PATH": SEARCH_PATH, "HOME": os.getcwd(), "LANG": "C.UTF-8", "XDG_CACHE_HOME": cache(root),
+                **(env or {})}
     user = [] if root else AS_NOBODY
     return [*user, "env", "-i", *(f"{name}={value}" for name, value in settings.items()), *map(str, words)]
 

@@ -169,7 +169,7 @@ def test_recordings_of_one_build_merge_wherever_it_was_installed():
     harness.build("tests/programs/live/service.c", output="here/app")
     shutil.copytree("here", "there")
     record_in("here")
-    harness.preprof("archive", "-o", "here.tgz")
+    harness.preprof("archive", "-o", "here.tgz", env={"PREPROF_KEPT_MB": 0})
     shutil.rmtree("here")
     record_in("there")
     shutil.rmtree("there")

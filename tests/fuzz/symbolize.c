@@ -7,9 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(pp_symbolizer) symbolizer =
 		pp_symbolizer_create(&(struct pp_symbolizer_options){ .lines = true });
-	struct pp_binary *binary =
-		pp_symbolizer_binary(symbolizer, (struct pp_bytes){ "[image]", 7 },
-				     (struct pp_bytes){ 0 }, (struct pp_bytes){ data, size });
+	struct pp_module_record module = { .path = { "[image]", 7 }, .image = { data, size } };
+	struct pp_binary *binary = pp_symbolizer_binary(symbolizer, &module, 0);
 	const struct pp_source_frame *frames;
 
 	for (uint64_t svma = 0; svma < 0x2000; svma += 13)

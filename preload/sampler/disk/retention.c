@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "format/control/control.h"
+#include "format/files/binary_keys.h"
 #include "format/files/run_names.h"
 #include "format/stream/decode.h"
 #include "preload/blocking/files.h"
@@ -122,6 +123,22 @@ static void remove_companion(const char *name, void *context)
 		pp_sys(unlinkat, scan->folder, name, 0);
 }
 
+/* A piece is dated by the last of its files, which may be a period later than the copy's user's. */
+static void remove_copy(const char *name, void *context)
+{
+	const struct retention_scan *scan = context;
+	uint64_t grace_ns = pp_process.settings.rotate_ns + 2 * PP_COPY_REFRESH_NS;
+	struct stat status;
+
+	if (!pp_is_copy_name(name) ||
+	    pp_sys(newfstatat, scan->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return;
+	if (scan->removed_in_folder == scan->files_in_folder ||
+	    (pp_process.settings.rotate_ns &&
+	     written_ns(&status) + grace_ns < scan->oldest_kept_ns))
+		pp_sys(unlinkat, scan->folder, name, 0);
+}
+
 /* Takes the descriptor. Returns whether the folder's last piece was removed. */
 static bool visit_folder(struct retention_scan *scan, long folder)
 {
@@ -130,8 +147,10 @@ static bool visit_folder(struct retention_scan *scan, long folder)
 	scan->folder = folder;
 	scan->files_in_folder = scan->removed_in_folder = 0;
 	pp_list_folder(folder, visit_file, scan);
-	if (scan->removed_in_folder > 0)
+	if (scan->removed_in_folder > 0) {
 		pp_list_folder(folder, remove_companion, scan);
+		pp_list_folder(folder, remove_copy, scan);
+	}
 	pp_sys(close, folder);
 	return scan->removed_in_folder > 0 && scan->removed_in_folder == scan->files_in_folder;
 }

@@ -15,6 +15,11 @@
 
 #include "preload/signal_safe/pure/common.h"
 
+/*
+ * A copy of a binary goes once no piece can need it. A process that uses one renews it this often.
+ */
+#define PP_COPY_REFRESH_NS (5 * PP_SECOND_NS)
+
 /* Mark this run as one whose pieces may be removed. True for the one process that does so. */
 bool pp_retention_mark_run(void);
 

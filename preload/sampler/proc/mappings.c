@@ -21,6 +21,9 @@ static struct pp_mapped parse(char *line, char *end)
 	mapped.start_avma = pp_take_number(&at, 16);
 	at += *at == '-';
 	mapped.end_avma = pp_take_number(&at, 16);
+	for (int spaces = 0; *at && spaces < 4; at++)
+		spaces += *at == ' ';
+	mapped.inode = pp_take_number(&at, 10);
 	mapped.is_deleted =
 		end - line > deleted_length && strcmp(end - deleted_length, deleted) == 0;
 	if (mapped.is_deleted)

@@ -9,6 +9,7 @@
 
 struct pp_mapped {
 	uint64_t start_avma, end_avma;
+	uint64_t inode;
 	const char *path; /* of the file, or NULL; it lasts for one visit */
 	bool is_deleted;
 };

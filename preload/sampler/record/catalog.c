@@ -15,7 +15,10 @@
 struct catalog_entry {
 	pp_sink_set_t sent_to;
 	uint64_t time_ns; /* since when it has been at this address */
-	struct pp_dumped_code dumped;
+	union {
+		struct pp_dumped_code dumped;
+		struct pp_rescue_state rescue;
+	};
 	bool is_bytecode, was_unmapped; /* the second at the latest sweep */
 	uint8_t record[];		/* encoded */
 };
@@ -99,6 +102,7 @@ static void add(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma
 	if (entry) {
 		*entry = (struct catalog_entry){
 			.sent_to = pp_sink_set_all(),
+			.rescue = { 0 },
 			.time_ns = record->time_ns,
 			.is_bytecode = record->type == PP_RECORD_CODE_LOAD &&
 				       (record->code.flags & PP_CODE_IS_BYTECODE)
@@ -212,6 +216,17 @@ struct pp_dumped_code *pp_catalog_dumped(uint64_t avma)
 	struct pp_range range;
 
 	return find_code_at(avma, &range) ? &((struct catalog_entry *)range.data)->dumped : NULL;
+}
+
+struct pp_rescue_state *pp_catalog_next_module(struct pp_record *record)
+{
+	for (struct pp_range range = { .end_avma = record->module.end_avma };
+	     pp_range_map_next(&modules, range.end_avma, &range);) {
+		*record = record_of(&range);
+		if (record->type == PP_RECORD_MODULE)
+			return &((struct catalog_entry *)range.data)->rescue;
+	}
+	return NULL;
 }
 
 static void sink_opened(struct pp_sink *sink)

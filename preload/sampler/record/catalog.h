@@ -9,7 +9,8 @@
 #ifndef PP_PRELOAD_SAMPLER_RECORD_CATALOG_H
 #define PP_PRELOAD_SAMPLER_RECORD_CATALOG_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/stream/records.h"
+#include "preload/sampler/record/sink_set.h"
 
 /* What the library's own jitdump has of a function. It moves with the code. */
 struct pp_dumped_code {
@@ -19,5 +20,17 @@ struct pp_dumped_code {
 
 /* For the code that starts at `avma`, or NULL. */
 struct pp_dumped_code *pp_catalog_dumped(uint64_t avma);
+
+/* How far the rescue of a module's file has come. It starts as zeros. */
+struct pp_rescue_state {
+	pp_sink_set_t sent_to;
+	bool is_wanted, is_in_run, is_out_of_sight;
+};
+
+/*
+ * Replace `*record` by the next MODULE after it, by address, and return that module's state; or
+ * NULL. Start with zeros. Its blobs last until the next record is written.
+ */
+struct pp_rescue_state *pp_catalog_next_module(struct pp_record *record);
 
 #endif

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
-#include "preload/sampler/record/module_path.h"
+#include "preload/sampler/binaries/module_file.h"
+#include "preload/sampler/record/catalog.h"
 #include "preload/sampler/record/obstacle.h"
 #include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/counters.h"
+#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
@@ -43,6 +45,16 @@ static void hold_back_exec(const struct pp_record *record)
 	exec_record.child.path.data = memcpy(exec_blobs + arguments.size, path.data, path.size);
 }
 
+/* A forked child announces its modules again. Its sinks got from the catalog those that stay. */
+static bool is_inherited(const struct pp_module_record *module)
+{
+	struct pp_record known = { .module.end_avma = module->start_avma };
+
+	return pp_modules_is_permanent(module->start_avma) && pp_catalog_next_module(&known) &&
+	       known.module.start_avma == module->start_avma &&
+	       known.module.end_avma == module->end_avma;
+}
+
 static void write_record(const struct pp_record *record)
 {
 	struct pp_record resolved = *record;
@@ -53,8 +65,10 @@ static void write_record(const struct pp_record *record)
 		hold_back_exec(&resolved);
 		return;
 	}
+	if (record->type == PP_RECORD_MODULE && is_inherited(&record->module))
+		return;
 	if (record->type == PP_RECORD_MODULE)
-		pp_module_path_resolve(&resolved);
+		pp_module_file_identify(&resolved);
 	pp_sinks_put(&resolved);
 }
 

@@ -91,6 +91,7 @@ static struct pp_record record_of(const struct pp_loaded_object *object)
 			.end_avma = object->end_avma,
 			.bias = object->bias,
 			.is_preprof = (uintptr_t)record_of - object->start_avma < object->end_avma - object->start_avma,
+			.file.time_ns = pp_clock_ns(CLOCK_REALTIME),
 			.path = pp_text_bytes(object->name),
 			.build_id = find_note(object, "GNU", NT_GNU_BUILD_ID),
 		},

@@ -62,8 +62,10 @@ struct pp_binary *pp_built_binary(struct pp_symbolizer *symbolizer)
 
 	for (; g_ascii_isxdigit(*hex); hex += 2)
 		id[size++] = g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1]);
-	return pp_symbolizer_binary(symbolizer, (struct pp_bytes){ path, strlen(path) },
-				    (struct pp_bytes){ id, size }, (struct pp_bytes){ 0 });
+	return pp_symbolizer_binary(
+		symbolizer,
+		&(struct pp_module_record){ .path = pp_text_bytes(path), .build_id = { id, size } },
+		0);
 }
 
 uint64_t pp_built_mark(const char *output, const char *name, uint32_t *line_ret)
