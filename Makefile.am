@@ -62,6 +62,8 @@ libtesting_a_SOURCES = \
 	tests/unit/support/built.h \
 	tests/unit/support/live_stack.c \
 	tests/unit/support/live_stack.h \
+	tests/unit/support/made_file.c \
+	tests/unit/support/made_file.h \
 	tests/unit/support/made_garbage.c \
 	tests/unit/support/made_process.c \
 	tests/unit/support/made_process.h \

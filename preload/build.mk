@@ -96,6 +96,7 @@ libc_free_sources = \
 	preload/sampler/runtimes/code_file_search.c \
 	preload/sampler/runtimes/coreclr_threads.c \
 	preload/sampler/runtimes/eventpipe.c \
+	preload/sampler/runtimes/object_files.c \
 	preload/sampler/runtimes/prefault.c \
 	preload/sampler/scan/adopt.c \
 	preload/sampler/scan/adopt.h \
@@ -198,6 +199,8 @@ libc_free_sources = \
 	preload/signal_safe/state/component.h \
 	preload/signal_safe/state/counters.c \
 	preload/signal_safe/state/counters.h \
+	preload/signal_safe/state/file_tables.c \
+	preload/signal_safe/state/file_tables.h \
 	preload/signal_safe/state/function_table.c \
 	preload/signal_safe/state/function_table.h \
 	preload/signal_safe/state/host_signals.c \

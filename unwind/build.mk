@@ -11,10 +11,15 @@ freestanding_sources += \
 	unwind/dwarf/expression.h \
 	unwind/dwarf/quick_rule.c \
 	unwind/dwarf/quick_rule.h \
+	unwind/elf/file_tables.h \
 	unwind/elf/loaded_elf.c \
 	unwind/elf/loaded_elf.h \
 	unwind/elf/object_image.c \
 	unwind/elf/object_image.h \
+	unwind/file/object_file.c \
+	unwind/file/object_file.h \
+	unwind/file/table_loader.c \
+	unwind/file/table_loader.h \
 	unwind/hot.h \
 	unwind/lookup/address_space.c \
 	unwind/lookup/address_space.h \
@@ -61,6 +66,7 @@ freestanding_sources += \
 	unwind/x86_64/rule.h
 
 check_PROGRAMS += \
+	tests/unit/unwind/test_file_tables \
 	tests/unit/unwind/test_jit_ranges \
 	tests/unit/unwind/test_loaded_elf \
 	tests/unit/unwind/test_range_map \

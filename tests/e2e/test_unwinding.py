@@ -1,6 +1,7 @@
 """Stacks are complete on real programs and under frames of every shape, and never hold a false frame."""
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -57,6 +58,31 @@ def test_stacks_are_complete_however_the_program_was_built(flags):
     preloaded(build("tests/hosts/through-libc.c", "-g0", *flags.split()))
     assert harness.share(folded(), r"^_start;.*;main;sort_all") > 95
     assert harness.share(folded("--focus", "^compare$"), r"^_start;.*;main;sort_all;.*qsort") == 100
+
+
+NO_HEADERS = """SECTIONS { .text 0x2000 : { *(.text .text.*) } . = ALIGN(0x1000); .eh_frame_hdr : { *(.eh_frame_hdr) }
+    .eh_frame : { *(.eh_frame) } . = ALIGN(0x1000); .data : { *(.data*) } }"""
+
+
+@pytest.mark.parametrize("flags", [
+    "-fno-asynchronous-unwind-tables -fno-unwind-tables -Wl,--build-id=none",
+    "-Wl,--no-eh-frame-hdr",
+    "-Wl,-T,no-headers.ld",
+])
+def test_each_build_of_a_plugin_is_unwound_by_the_tables_in_its_own_file(flags):
+    source = "tests/programs/unwind/tables_in_file.c"
+    Path("no-headers.ld").write_text(NO_HEADERS)
+    for pad in 24, 104:
+        harness.run("cp", build(source, "-DCOUNT_TICKS", f"-DPAD={pad}", "-shared", "-fPIC", *flags.split()), f"{pad}.so")
+    preloaded(build(source))
+    for caller in "first", "second":
+        assert time_ms(folded(), rf"^_start;.*;main;{caller};run;[^;]+;[^;]+$") > 0
+
+
+def test_a_stack_is_complete_at_the_entry_of_a_fiber():
+    preloaded(build("tests/programs/unwind/fibers.cc", "-DCOUNT_TICKS", "-Wl,--no-as-needed", "-lboost_context"))
+    assert harness.share(folded("--focus", "^on_boost$"), r"^make_fcontext;[^;]*fiber_entry.*;on_boost") == 100
+    assert harness.share(folded("--focus", "^on_own_stack$"), r"^has_returned;on_own_stack") == 100
 
 
 def test_walks_that_take_longer_than_the_period_let_the_program_run_on():

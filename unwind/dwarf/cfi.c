@@ -118,6 +118,9 @@ static PP_RARE void run_unusual(struct cfi_machine *machine, uint8_t op)
 	case CFA_SET_LOC:
 		machine->location =
 			pp_eh_pointer(&machine->program, &fde->frames, fde->pointer_encoding);
+		/* In a copy of .debug_frame this address has not been relocated. */
+		if (machine->location < fde->start_avma)
+			pp_cursor_fail(&machine->program);
 		break;
 	case CFA_ADVANCE_LOC4:
 		machine->location += pp_cursor_u32(&machine->program) * fde->code_alignment;

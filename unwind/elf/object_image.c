@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "unwind/elf/file_tables.h"
 #include "unwind/elf/loaded_elf.h"
 
 /*
@@ -18,17 +19,42 @@ static struct pp_target with_first_page(const struct pp_memory *memory, struct p
 				   .stack = image };
 }
 
-PP_RARE struct pp_view pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
+static struct pp_extent segment_by_image(struct pp_memory *memory, struct pp_view image,
 					 uint64_t avma, uint32_t flags)
 {
-	const struct pp_target target = with_first_page(memory, object->image);
+	const struct pp_target target = with_first_page(memory, image);
 	struct pp_memory headers = { &target, memory->view };
 	struct pp_extent segment = { 0 };
 	struct pp_elf elf;
 
-	if (pp_elf_open(&headers, object->image.base_avma, &elf))
-		segment = pp_elf_segment(&elf, avma, flags | PF_R);
+	if (pp_elf_open(&headers, image.base_avma, &elf))
+		segment = pp_elf_segment(&elf, avma, flags);
 	memory->view = headers.view;
+	return segment;
+}
+
+static struct pp_extent segment_by_file(const struct pp_file_tables *tables, uint64_t avma,
+					uint32_t flags)
+{
+	const struct pp_target target = { .stack = { tables->headers.data, 0,
+						     tables->headers.size } };
+	struct pp_memory headers = { .target = &target };
+	struct pp_elf elf =
+		pp_elf_from_headers(&headers, tables->head.bias, 0, tables->head.header_count);
+
+	return pp_elf_segment(&elf, avma, flags);
+}
+
+PP_RARE struct pp_view pp_object_segment(struct pp_memory *memory, const struct pp_object *object,
+					 uint64_t avma, uint32_t flags)
+{
+	struct pp_extent segment = segment_by_image(memory, object->image, avma, flags | PF_R);
+
+	if (segment.size == 0 && object->file_tables.size > 0) {
+		struct pp_file_tables tables = pp_file_tables_split(object->file_tables);
+
+		segment = segment_by_file(&tables, avma, flags | PF_R);
+	}
 	struct pp_cursor rest = pp_view_cursor(&object->image, segment.avma);
 
 	if (segment.size == 0 || segment.size > rest.left)
@@ -44,5 +70,5 @@ PP_RARE uint64_t pp_object_entry(struct pp_memory *memory, const struct pp_objec
 	bool is_open = pp_elf_open(&headers, object->image.base_avma, &elf);
 
 	memory->view = headers.view;
-	return is_open ? elf.entry_avma : 0;
+	return is_open ? elf.entry_avma : pp_file_tables_split(object->file_tables).head.entry_avma;
 }

@@ -1,6 +1,6 @@
 /*
- * The parts of a struct pp_object's image that may be read in place, by its program headers.
- * Async-signal-safe. The image may be garbage.
+ * The parts of a struct pp_object's image that may be read in place, by its program headers: those
+ * in the image, or else in its file tables. Async-signal-safe. The image may be garbage.
  */
 #ifndef PP_UNWIND_ELF_OBJECT_IMAGE_H
 #define PP_UNWIND_ELF_OBJECT_IMAGE_H

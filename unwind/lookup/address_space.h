@@ -28,6 +28,11 @@ static inline bool pp_space_find_object(struct pp_address_space *space, uint64_t
 	return pp_object_cache_find(&space->caches->objects, &space->memory, avma, ret);
 }
 
+/* The FDE that covers `avma`, from the tables that the object has in memory or in its file. */
+enum pp_fde_search pp_space_object_fde(struct pp_address_space *space,
+				       const struct pp_indexed_object *found, uint64_t avma,
+				       struct pp_fde *fde_ret);
+
 /* The FDE that covers `avma`, from its object's tables or from those that a JIT supplied. */
 bool pp_space_find_fde(struct pp_address_space *space, uint64_t avma, struct pp_fde *fde_ret);
 

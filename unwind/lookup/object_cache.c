@@ -53,6 +53,7 @@ static PP_RARE bool is_still_loaded(const struct pp_target *target, struct pp_ob
 	    now.image.bytes == object->image.bytes &&
 	    now.image.base_avma == object->image.base_avma &&
 	    now.image.size == object->image.size &&
+	    now.file_tables.data == object->file_tables.data &&
 	    now.eh_frame_hdr_avma == object->eh_frame_hdr_avma)
 		return true;
 	slot->generation = 0;

@@ -1,6 +1,6 @@
 /*
  * The target: the process that is read, which may be this one, another, or a snapshot. Its owner
- * describes it with two callbacks, and struct pp_memory makes bounded reads through them.
+ * describes it with callbacks, and struct pp_memory makes bounded reads through them.
  *
  * Context: async-signal-safe if the callbacks are. Any address may be tried.
  */
@@ -20,6 +20,8 @@ struct pp_object {
 	 */
 	struct pp_view image;
 	uint64_t eh_frame_hdr_avma; /* of PT_GNU_EH_FRAME, or 0 */
+	/* See elf/file_tables.h; mostly empty. The generation must rise when they change. */
+	struct pp_bytes file_tables;
 	/*
 	 * It is never unloaded. Any other object is looked up again before each use, since glibc
 	 * unloads some (iconv's gconv modules) without a call to the public dlclose.
@@ -39,11 +41,14 @@ struct pp_target {
 	 * until the next call. May cost a system call. If NULL, only `stack` and objects are read.
 	 */
 	bool (*view)(void *context, uint64_t avma, struct pp_view *view_ret);
+	/* Told of code that no table of its object covers; its file may have one. May be NULL. */
+	void (*lacks_table)(void *context, uint64_t avma);
 	void *context;
 	struct pp_view stack; /* tried before `view`; may be empty */
 	/*
-	 * Rises whenever an object is unloaded: rules and frames cached under another value are
-	 * not used. 0 while an unload is under way: then nothing is cached or reused.
+	 * Rises whenever an object is unloaded or gets tables: rules and frames cached under
+	 * another value are not used. 0 while an unload is under way: then nothing is cached or
+	 * reused.
 	 */
 	uint32_t generation;
 	enum pp_unwind_method method;

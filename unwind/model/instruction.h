@@ -43,7 +43,7 @@ struct pp_instruction {
 /* Code that is known by its bytes, since neither unwind tables nor frame records describe it. */
 enum pp_code_pattern {
 	PP_PATTERN_PROCESS_ENTRY, /* _start, of the loader or of the program */
-	PP_PATTERN_CONTEXT_START, /* __start_context: see PP_RULE_CONTEXT_START */
+	PP_PATTERN_CONTEXT_START, /* where a fiber returns: see PP_RULE_CONTEXT_START */
 	PP_PATTERN_SIGNAL_RETURN, /* the rt_sigreturn trampoline that a signal handler returns to */
 	PP_PATTERN_OSR_ENTRY,	  /* the start of a CoreCLR method for on-stack replacement */
 	PP_PATTERN_CLONE,	  /* the clone or clone3 system call */

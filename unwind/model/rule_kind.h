@@ -32,8 +32,8 @@ enum pp_rule_kind {
 	/* These come from reading the code. A step counts only if pc' can be a return address. */
 
 	/*
-	 * glibc's __start_context, which a function started by makecontext returns to. It is a
-	 * root, and pc is its first instruction rather than the end of a call.
+	 * What a fiber's first function returns to, as glibc's __start_context is for makecontext.
+	 * It is a root, and pc is its first instruction rather than the end of a call.
 	 */
 	PP_RULE_CONTEXT_START,
 	/*

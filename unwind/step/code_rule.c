@@ -7,6 +7,8 @@
 /* How many instructions are emulated: enough for a PLT entry, or for a fairly long function. */
 enum { STUB_BUDGET = 8, FUNCTION_BUDGET = 1200 };
 
+enum { MAX_FIBER_EXIT_BYTES = 512 };
+
 /* Is `pc` in the few instructions around the clone system call, which have no table in glibc? */
 static bool is_near_clone(const struct pp_code_reader *code, uint64_t pc)
 {
@@ -59,12 +61,53 @@ static struct pp_rule emulated_rule(const struct pp_walker *walker,
 	return rule;
 }
 
+static bool never_returns(const struct pp_code_reader *code, struct pp_function_bounds function)
+{
+	struct pp_instruction at;
+
+	for (uint64_t pc = function.start_avma; pc < function.end_avma; pc += at.length) {
+		if (!pp_code_decode(code, pc, &at) || at.effect == PP_DOES_RETURN)
+			return false;
+		if ((at.effect == PP_DOES_JUMP || at.effect == PP_DOES_BRANCH) &&
+		    (at.destination != PP_DESTINATION_DIRECT ||
+		     at.destination_avma < function.start_avma ||
+		     at.destination_avma >= function.end_avma))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Small coroutine libraries start a stack with the address of a function that aborts, in place of a
+ * return address. Tracers also put the start of a function there, but theirs goes on to the caller.
+ */
+static bool is_fiber_exit(struct pp_walker *walker, const struct pp_code_reader *code,
+			  const struct pp_unwind_frame *frame)
+{
+	uint64_t pc = pp_unwind_frame_pc(frame);
+	struct pp_function_bounds function;
+	struct pp_instruction call;
+
+	return !(frame->flags & PP_FRAME_EXACT_PC) && !pp_code_call_before(code, pc, &call) &&
+	       pp_space_find_function(&walker->space, pc, &function) && function.start_avma == pc &&
+	       function.end_avma - pc <= MAX_FIBER_EXIT_BYTES &&
+	       !pp_code_matches(code, pc, PP_PATTERN_SIGNAL_RETURN) &&
+	       never_returns(code, function);
+}
+
+static bool is_context_start(struct pp_walker *walker, const struct pp_code_reader *code,
+			     const struct pp_unwind_frame *frame)
+{
+	return pp_code_matches(code, pp_unwind_frame_pc(frame), PP_PATTERN_CONTEXT_START) ||
+	       is_fiber_exit(walker, code, frame);
+}
+
 PP_RARE bool pp_code_is_context_start(struct pp_walker *walker, const struct pp_unwind_frame *frame)
 {
 	struct pp_code_reader code;
 
 	return pp_space_open_code(&walker->space, pp_unwind_frame_pc(frame), &code) &&
-	       pp_code_matches(&code, pp_unwind_frame_pc(frame), PP_PATTERN_CONTEXT_START);
+	       is_context_start(walker, &code, frame);
 }
 
 PP_RARE struct pp_rule pp_code_rule_in_object(struct pp_walker *walker,
@@ -77,7 +120,7 @@ PP_RARE struct pp_rule pp_code_rule_in_object(struct pp_walker *walker,
 		return (struct pp_rule){ .kind = PP_RULE_NONE };
 	if (is_in_entry(&code, pp_object_entry(code.memory, object), frame->avma))
 		return (struct pp_rule){ .kind = PP_RULE_ROOT };
-	if (pp_code_matches(&code, pp_unwind_frame_pc(frame), PP_PATTERN_CONTEXT_START))
+	if (is_context_start(walker, &code, frame))
 		return (struct pp_rule){ .kind = PP_RULE_CONTEXT_START };
 	/* Only a table can lead out of a signal frame, even if the method is PP_UNWIND_FP. */
 	if (pp_code_matches(&code, pp_unwind_frame_pc(frame), PP_PATTERN_SIGNAL_RETURN))

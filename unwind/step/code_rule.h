@@ -8,7 +8,7 @@
 struct pp_rule pp_code_rule_in_object(struct pp_walker *walker, const struct pp_object *object,
 				      const struct pp_unwind_frame *frame);
 
-/* Is the frame's pc the start of __start_context? */
+/* Is the frame's pc where a fiber's first function returns to? */
 bool pp_code_is_context_start(struct pp_walker *walker, const struct pp_unwind_frame *frame);
 
 /* The cached rule for a frame in JIT code, or one of kind PP_RULE_NONE. */

@@ -32,6 +32,23 @@ PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker,
 	return rule;
 }
 
+static PP_RARE struct pp_rule rule_without_table(struct pp_walker *walker,
+						 const struct pp_object *object,
+						 const struct pp_unwind_frame *frame)
+{
+	const struct pp_target *target = walker->space.memory.target;
+	struct pp_rule rule = pp_code_rule_in_object(walker, object, frame);
+	/* Every process has these few places with no table. */
+	bool is_usual = rule.kind == PP_RULE_ROOT || rule.kind == PP_RULE_CONTEXT_START ||
+			rule.kind == PP_RULE_CLONE;
+
+	/* With no rule at all, the object's headers may be what is missing. */
+	if (target->lacks_table && object->file_tables.size == 0 && !is_usual &&
+	    (walker->method != PP_UNWIND_FP || rule.kind == PP_RULE_NONE))
+		target->lacks_table(target->context, frame->avma);
+	return rule;
+}
+
 static struct pp_rule rule_in_object(struct pp_walker *walker,
 				     const struct pp_indexed_object *found,
 				     const struct pp_unwind_frame *frame)
@@ -40,11 +57,10 @@ static struct pp_rule rule_in_object(struct pp_walker *walker,
 	enum pp_fde_search search =
 		walker->method == PP_UNWIND_FP
 			? PP_FDE_NONE
-			: pp_eh_index_find(&found->index, &walker->space.caches->hints, frame->avma,
-					   &fde);
+			: pp_space_object_fde(&walker->space, found, frame->avma, &fde);
 
 	if (search == PP_FDE_NONE)
-		return pp_code_rule_in_object(walker, &found->object, frame);
+		return rule_without_table(walker, &found->object, frame);
 	if (search == PP_FDE_DAMAGED)
 		return (struct pp_rule){ .kind = PP_RULE_DAMAGED };
 	/*

@@ -13,6 +13,16 @@ static bool skip(struct pp_cursor *code, const char *text, size_t size)
 
 #define SKIP(code, text) skip(code, text, sizeof(text) - 1)
 
+/* What Boost.Context's make_fcontext, and the copies of it, let a fiber's function return to. */
+static bool is_fcontext_finish(struct pp_cursor code)
+{
+	if (SKIP(&code, "\xff\xe5\xff\xe3")) /* with shadow stacks: jmp *%rbp; jmp *%rbx */
+		return true;
+	/* xor %rdi,%rdi; call _exit; hlt */
+	return SKIP(&code, "\x48\x31\xff\xe8") && pp_cursor_take(&code, 4).size > 0 &&
+	       SKIP(&code, "\xf4");
+}
+
 PP_RARE bool pp_code_matches(const struct pp_code_reader *code, uint64_t avma,
 			     enum pp_code_pattern pattern)
 {
@@ -23,8 +33,9 @@ PP_RARE bool pp_code_matches(const struct pp_code_reader *code, uint64_t avma,
 	switch (pattern) {
 	case PP_PATTERN_PROCESS_ENTRY: /* ld.so: mov %rsp,%rdi; call. crt1.o: xor %ebp,%ebp */
 		return SKIP(&bytes, "\x48\x89\xe7\xe8") || SKIP(&bytes, "\x31\xed");
-	case PP_PATTERN_CONTEXT_START: /* mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
-		return SKIP(&bytes, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
+	case PP_PATTERN_CONTEXT_START: /* glibc: mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
+		return SKIP(&bytes, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") ||
+		       is_fcontext_finish(bytes);
 	case PP_PATTERN_SIGNAL_RETURN: /* mov $SYS_rt_sigreturn,%rax; syscall */
 		return SKIP(&bytes, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
 	case PP_PATTERN_OSR_ENTRY: /* mov (%rbp),%rax; push %rax */

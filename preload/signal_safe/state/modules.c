@@ -9,6 +9,7 @@
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
+#include "preload/signal_safe/state/wake.h"
 #include "unwind/elf/loaded_elf.h"
 #include "unwind/hot.h"
 
@@ -17,19 +18,26 @@ enum { MAX_MODULES = 4096, MAX_PERMANENT_MODULES = 128 };
 /* Values of a module's start that are no address. */
 enum { FREE, BEING_FILLED };
 
+/* Whether a module's file is to be searched for unwind tables. */
+enum { TABLES_UNASKED, TABLES_WANTED, TABLES_SOUGHT };
+
 /* An object that has been announced. */
 struct pp_module {
 	_Atomic uint64_t start_avma;
 	/* These tell it from another object that comes to the same address. */
 	uint64_t name_hash, id_hash;
 	struct pp_bytes build_id; /* in the object itself */
+	struct pp_object_instance instance;
+	_Atomic uint32_t tables;
 };
 
 static struct {
-	_Atomic uint32_t unload_count; /* of objects that were announced */
+	_Atomic uint32_t changes; /* rises when an announced object goes, or gets file tables */
 	_Atomic uint32_t unloads_under_way;
 	_Atomic uint32_t count;
 	_Atomic uint64_t unloaded_ns;
+	_Atomic uint64_t last_serial;
+	_Atomic bool wants_tables;
 	bool may_be_stale; /* forked during an unload: the loader may list an object that is gone */
 	uint32_t permanent_count;
 	uint64_t permanent_biases[MAX_PERMANENT_MODULES];
@@ -124,6 +132,15 @@ void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size)
 	pp_queue_put(&record);
 }
 
+static bool is_permanent(const struct pp_loaded_object *object)
+{
+	for (uint32_t i = 0; i < table.permanent_count; i++) {
+		if (table.permanent_biases[i] == object->bias)
+			return true;
+	}
+	return false;
+}
+
 /* NULL if the table is full. */
 static struct pp_module *claim_module(void)
 {
@@ -143,7 +160,8 @@ static struct pp_module *claim_module(void)
 	return NULL;
 }
 
-static PP_RARE void announce(const struct pp_loaded_object *object, uint64_t time_ns)
+/* Returns NULL if the table is full. */
+static PP_RARE struct pp_module *announce(const struct pp_loaded_object *object, uint64_t time_ns)
 {
 	struct pp_record record = record_of(object);
 	struct pp_module *module = claim_module();
@@ -157,8 +175,15 @@ static PP_RARE void announce(const struct pp_loaded_object *object, uint64_t tim
 		module->name_hash = name_hash(object);
 		module->build_id = record.module.build_id;
 		module->id_hash = hash_bytes(0, module->build_id);
+		/* A permanent object keeps its number, and so its tables, in a forked child. */
+		module->instance = (struct pp_object_instance){
+			object->start_avma, object->end_avma, object->bias,
+			is_permanent(object) ? 0 : ++table.last_serial
+		};
+		module->tables = TABLES_UNASKED;
 		module->start_avma = object->start_avma;
 	}
+	return module;
 }
 
 /* A time just before that of the sample which is being taken. */
@@ -171,7 +196,7 @@ static uint64_t just_now_ns(void)
  * Two handlers may announce one object, which does no harm. Its record is dated back to the latest
  * unload, since another thread may have a sample in it already.
  */
-static void announce_if_new(const struct pp_loaded_object *object)
+static struct pp_module *announce_if_new(const struct pp_loaded_object *object)
 {
 	uint64_t time_ns = table.unloads_under_way > 0 ? just_now_ns() : table.unloaded_ns;
 
@@ -184,12 +209,12 @@ static void announce_if_new(const struct pp_loaded_object *object)
 		/* Only an unload can have put another object here. */
 		if ((table.unloads_under_way == 0 && module->name_hash == name_hash(object)) ||
 		    is_same(module, object))
-			return;
+			return module;
 		atomic_compare_exchange_strong(&module->start_avma, &start_avma, FREE);
-		table.unload_count++;
+		table.changes++;
 		time_ns = just_now_ns();
 	}
-	announce(object, time_ns);
+	return announce(object, time_ns);
 }
 
 bool pp_modules_add_permanent(uint64_t bias)
@@ -198,15 +223,6 @@ bool pp_modules_add_permanent(uint64_t bias)
 		return false;
 	table.permanent_biases[table.permanent_count++] = bias;
 	return true;
-}
-
-static bool is_permanent(const struct pp_loaded_object *object)
-{
-	for (uint32_t i = 0; i < table.permanent_count; i++) {
-		if (table.permanent_biases[i] == object->bias)
-			return true;
-	}
-	return false;
 }
 
 bool pp_modules_is_permanent(uint64_t avma)
@@ -233,13 +249,57 @@ static bool find_object(void *context __attribute__((unused)), uint64_t avma,
 		atomic_store_explicit(&unknown_avma, avma, memory_order_relaxed);
 		return false;
 	}
-	announce_if_new(&object);
+	const struct pp_module *module = announce_if_new(&object);
+
 	*object_ret = (struct pp_object){
 		.image = pp_view_in_place(object.start_avma, object.end_avma),
 		.eh_frame_hdr_avma = object.eh_frame_hdr_avma,
+		.file_tables =
+			module ? pp_file_tables_find(&module->instance) : (struct pp_bytes){ 0 },
 		.is_permanent = is_permanent(&object),
 	};
 	return true;
+}
+
+/* Go keeps frame pointers, and its .debug_frame does not say where it saves them. */
+static PP_RARE void want_tables(void *context __attribute__((unused)), uint64_t avma)
+{
+	struct pp_loaded_object object;
+	struct pp_module *module = pp_loader_find(avma, &object) ? announce_if_new(&object) : NULL;
+	uint32_t unasked = TABLES_UNASKED;
+
+	if (!module || module->tables != TABLES_UNASKED ||
+	    !atomic_compare_exchange_strong(&module->tables, &unasked,
+					    pp_modules_is_go(avma) ? TABLES_SOUGHT : TABLES_WANTED))
+		return;
+	table.wants_tables = true;
+	pp_wake_now();
+}
+
+bool pp_modules_take_tableless(struct pp_object_instance *object_ret)
+{
+	if (!table.wants_tables || !atomic_exchange(&table.wants_tables, false))
+		return false;
+	for (struct pp_module *module = table.modules; module < table.modules + table.count;
+	     module++) {
+		uint32_t wanted = TABLES_WANTED;
+
+		/* Copied first: if the entry passes to another object meanwhile, it is unasked
+		 * again. */
+		if (module->start_avma <= BEING_FILLED || module->tables != TABLES_WANTED)
+			continue;
+		*object_ret = module->instance;
+		if (atomic_compare_exchange_strong(&module->tables, &wanted, TABLES_SOUGHT)) {
+			table.wants_tables = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+void pp_modules_forget_rules(void)
+{
+	table.changes++;
 }
 
 PP_HOT struct pp_target pp_modules_target(void)
@@ -247,8 +307,9 @@ PP_HOT struct pp_target pp_modules_target(void)
 	return (struct pp_target){
 		.find_object = find_object,
 		.view = pp_view_own_memory,
+		.lacks_table = want_tables,
 		/* Odd, and so never 0 when it wraps. */
-		.generation = table.unloads_under_way > 0 ? 0 : 2 * table.unload_count + 1,
+		.generation = table.unloads_under_way > 0 ? 0 : 2 * table.changes + 1,
 		.method = pp_process.settings.unwind,
 	};
 }
@@ -287,7 +348,7 @@ void pp_modules_forget_unloaded(void)
 		    (pp_loader_find(start_avma, &object) && is_same(module, &object)) ||
 		    !atomic_compare_exchange_strong(&module->start_avma, &start_avma, FREE))
 			continue;
-		table.unload_count++;
+		table.changes++;
 		/* Just before the time that the next object at this address will get. */
 		pp_queue_put(&(struct pp_record){ .type = PP_RECORD_MODULE_UNLOAD,
 						  .time_ns = table.unloaded_ns - 1,
@@ -316,7 +377,7 @@ static void after_fork(void)
 	for (uint32_t i = 0; i < table.count; i++)
 		table.modules[i].start_avma = FREE;
 	table.count = 0;
-	table.unload_count++;
+	table.changes++;
 }
 
 const struct pp_component pp_component_modules = { .after_fork = after_fork };

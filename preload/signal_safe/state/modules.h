@@ -6,6 +6,7 @@
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_MODULES_H
 
 #include "preload/signal_safe/pure/common.h"
+#include "preload/signal_safe/state/file_tables.h"
 #include "unwind/memory/target.h"
 #include "unwind/unwinder.h"
 
@@ -20,6 +21,12 @@ void pp_modules_prefetch(void);
 
 /* The latest address that a walk met outside all objects since the last call, or 0. */
 uint64_t pp_modules_take_unknown_address(void);
+
+/* For the sampler: an object in which a walk has met code with no unwind table. Each comes once. */
+bool pp_modules_take_tableless(struct pp_object_instance *object_ret);
+
+/* An object has got file tables, so walks must not use what they have cached. */
+void pp_modules_forget_rules(void);
 
 /* A part of an object that stays loaded has a copy, which is to get the same symbols. */
 void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size);

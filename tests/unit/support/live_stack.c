@@ -25,9 +25,8 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 		return false;
 	uint64_t start = (uint64_t)found.dlfo_map_start, end = (uint64_t)found.dlfo_map_end;
 
-	*object_ret = (struct pp_object){ { found.dlfo_map_start, start, end - start },
-					  (uint64_t)found.dlfo_eh_frame,
-					  false };
+	*object_ret = (struct pp_object){ .image = { found.dlfo_map_start, start, end - start },
+					  .eh_frame_hdr_avma = (uint64_t)found.dlfo_eh_frame };
 	return true;
 }
 
@@ -54,7 +53,10 @@ struct pp_target pp_live_target(enum pp_unwind_method method)
 	pthread_attr_destroy(&attributes);
 	stack_start = (uint64_t)start;
 	stack_end = stack_start + size;
-	return (struct pp_target){ find_object, view, NULL, { 0 }, ++generation, method };
+	return (struct pp_target){ .find_object = find_object,
+				   .view = view,
+				   .generation = ++generation,
+				   .method = method };
 }
 
 void pp_live_set_stack(struct pp_target *target, uint64_t sp)

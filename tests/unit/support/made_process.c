@@ -16,10 +16,11 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 {
 	const struct pp_made_process *process = context;
 
-	*object_ret =
-		(struct pp_object){ { process->image, PP_MADE_OBJECT, PP_MADE_OBJECT_BYTES },
-				    PP_MADE_OBJECT + PP_MADE_OBJECT_BYTES - process->tables_size,
-				    process->is_permanent };
+	*object_ret = (struct pp_object){
+		.image = { process->image, PP_MADE_OBJECT, PP_MADE_OBJECT_BYTES },
+		.eh_frame_hdr_avma = PP_MADE_OBJECT + PP_MADE_OBJECT_BYTES - process->tables_size,
+		.is_permanent = process->is_permanent
+	};
 	return process->tables && avma - PP_MADE_OBJECT < PP_MADE_OBJECT_BYTES;
 }
 

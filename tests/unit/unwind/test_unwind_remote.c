@@ -71,9 +71,10 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 		if (avma - start >= size)
 			continue;
 		if (!copied[i].image.bytes) {
-			copied[i] = (struct pp_object){ { copies, start, size },
-							(uint64_t)report->objects[i].dlfo_eh_frame,
-							false };
+			copied[i] = (struct pp_object){
+				.image = { copies, start, size },
+				.eh_frame_hdr_avma = (uint64_t)report->objects[i].dlfo_eh_frame
+			};
 			for (uint64_t done = 0; done < size;
 			     done += PAGE_BYTES, copies += PAGE_BYTES)
 				read_child(start + done, copies, PAGE_BYTES);

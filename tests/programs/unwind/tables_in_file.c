@@ -1,0 +1,59 @@
+/*
+ * A plugin, with -DPAD, whose frame only its unwind table explains; and a program that runs two
+ * builds of it from one path, so at one address.
+ */
+#include "../../hosts/host.h"
+
+#ifdef PAD
+#define TEXT(number) #number
+#define TEXT_OF(macro) TEXT(macro)
+
+static FRAME __attribute__((used)) void burn(void)
+{
+	BURN(300);
+}
+
+/* clang-format off */
+__asm__(".pushsection .text\n"
+	".globl padded\n"
+	".type padded, @function\n"
+	"padded: .cfi_startproc\n"
+	"	sub $" TEXT_OF(PAD) ", %rsp\n"
+	"	.cfi_adjust_cfa_offset " TEXT_OF(PAD) "\n"
+	"	call burn\n"
+	"	mov $" TEXT_OF(PAD) ", %eax\n"
+	"	add %rax, %rsp\n"
+	"	.cfi_def_cfa_offset 8\n"
+	"	ret\n"
+	".cfi_endproc\n"
+	".size padded, . - padded\n"
+	".popsection");
+/* clang-format on */
+#else
+INLINE void run(const char *build)
+{
+	REQUIRE(rename(build, "plugin.so") == 0);
+	void *plugin = dlopen("./plugin.so", RTLD_NOW);
+
+	REQUIRE(plugin);
+	((void (*)(void))dlsym(plugin, "padded"))();
+	dlclose(plugin);
+}
+
+FRAME void first(void)
+{
+	run("24.so");
+}
+
+FRAME void second(void)
+{
+	run("104.so");
+}
+
+int main(void)
+{
+	first();
+	second();
+	return 0;
+}
+#endif
