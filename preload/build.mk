@@ -117,6 +117,8 @@ libc_free_sources = \
 	preload/signal_safe/annotators/tasks.h \
 	preload/signal_safe/annotators/v8.c \
 	preload/signal_safe/annotators/v8.h \
+	preload/signal_safe/annotators/v8_step.c \
+	preload/signal_safe/annotators/v8_step.h \
 	preload/signal_safe/arch/arch.h \
 	preload/signal_safe/arch/x86_64/context.c \
 	preload/signal_safe/arch/x86_64/entry.c \
@@ -236,9 +238,20 @@ libc_free_sources = \
 	preload/signal_safe/state/wall_schedule.h
 
 # The library is linked as a program is, since it has no versions and nothing links against it.
+# Host code that has no state and calls no runtime, so that unit tests can link it.
+table_sources = \
+	preload/host/runtimes/code_table.c \
+	preload/host/runtimes/code_table.h \
+	preload/host/runtimes/scope_table.c \
+	preload/host/runtimes/scope_table.h \
+	preload/host/runtimes/v8_heap.c \
+	preload/host/runtimes/v8_heap.h \
+	preload/host/runtimes/v8_source.c \
+	preload/host/runtimes/v8_source.h
+
 preloaddir = $(libdir)
 preload_PROGRAMS = libpreprof.so
-libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
+libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sources) \
 	preload/host/api/api.c \
 	preload/host/api/arguments.c \
 	preload/host/api/arguments.h \
@@ -280,8 +293,6 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/requests/task_limit.h \
 	preload/host/runtimes/clr_knobs.c \
 	preload/host/runtimes/clr_knobs.h \
-	preload/host/runtimes/code_table.c \
-	preload/host/runtimes/code_table.h \
 	preload/host/runtimes/coreclr.c \
 	preload/host/runtimes/cpython_fork.c \
 	preload/host/runtimes/cpython_perf.c \
@@ -297,8 +308,12 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) \
 	preload/host/runtimes/jvmti.h \
 	preload/host/runtimes/mono.c \
 	preload/host/runtimes/node.c \
+	preload/host/runtimes/v8_build.c \
+	preload/host/runtimes/v8_build.h \
 	preload/host/runtimes/v8_code.c \
 	preload/host/runtimes/v8_code.h \
+	preload/host/runtimes/v8_collections.c \
+	preload/host/runtimes/v8_collections.h \
 	preload/host/runtimes/versions.c \
 	preload/host/runtimes/versions.h \
 	preload/host/runtimes/vm_structs.c \
@@ -363,7 +378,7 @@ EXTRA_DIST += preload/exports.map
 
 # Built as the tools are, so that the sanitizers see it.
 check_LIBRARIES += libpreload.a
-libpreload_a_SOURCES = $(libc_free_sources)
+libpreload_a_SOURCES = $(libc_free_sources) $(table_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
 	tests/unit/preload/test_interpreters \

@@ -21,8 +21,8 @@
  *    is only for speed. With a pp_cie_is_plain that says no, every row goes to the full evaluator.
  * 5. Instructions (decode.h, patterns.h). A decoder for struct pp_instruction, the search for the
  *    call before a return address, and the bytes of each enum pp_code_pattern.
- * 6. Code without tables (emulator.h). To begin with it can answer PP_RULE_UNKNOWN and false,
- *    which leaves frame pointers.
+ * 6. Code without tables (emulator.h, return_trace.h). To begin with it can answer
+ *    PP_RULE_UNKNOWN and false, which leaves frame pointers.
  *
  * The CPU must be 64-bit and little-endian, and its stack must grow down. In tests/unit/unwind,
  * the tests against libdw and backtrace() need little change; the hand-made code is x86-64's.
@@ -37,6 +37,7 @@
 #include "unwind/x86_64/patterns.h"
 #include "unwind/x86_64/plain_cfi.h"
 #include "unwind/x86_64/regs.h"
+#include "unwind/x86_64/return_trace.h"
 #include "unwind/x86_64/rule.h"
 #else
 #error "The unwinder does not know this CPU. The top of this file says what it needs."

@@ -63,6 +63,8 @@ freestanding_sources += \
 	unwind/x86_64/plain_cfi.h \
 	unwind/x86_64/regs.c \
 	unwind/x86_64/regs.h \
+	unwind/x86_64/return_trace.c \
+	unwind/x86_64/return_trace.h \
 	unwind/x86_64/rule.h
 
 check_PROGRAMS += \

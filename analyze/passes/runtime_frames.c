@@ -151,12 +151,34 @@ static bool may_have_stubs(const struct pp_image *image)
 	return false;
 }
 
+/*
+ * V8's built-in functions are its stubs, though they lie in node's own file. Those that each
+ * interpret one bytecode are the work of the function that they run.
+ */
+static void hide_builtins(struct pp_profile *profile)
+{
+	bool has_javascript = false;
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		has_javascript |= pp_profile_function(profile, i)->runtime == PP_RUNTIME_NODE;
+	for (size_t i = 0; has_javascript && i < profile->functions->len; i++) {
+		struct pp_function *function = pp_profile_function(profile, i);
+
+		if (function->kind == PP_FUNCTION_NATIVE &&
+		    g_str_has_prefix(function->name, "Builtins_"))
+			function->hiding = g_str_has_suffix(function->name, "Handler")
+						   ? PP_HIDDEN
+						   : PP_HIDDEN_UNLESS_LEAF;
+	}
+}
+
 void pp_mark_runtime_frames(struct pp_profile *profile)
 {
 	const GPtrArray *images = profile->recording->images;
 	bool has_stubs = false;
 
 	hide_interpreters(profile);
+	hide_builtins(profile);
 	for (size_t i = 0; i < images->len; i++)
 		has_stubs |= may_have_stubs(images->pdata[i]);
 	if (has_stubs)

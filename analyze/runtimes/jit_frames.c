@@ -159,6 +159,8 @@ static bool name_scopes(struct pp_jit_namer *namer, const struct pp_code *code, 
 			.is_inlined = i > 0,
 		};
 
+		if (!*file)
+			frame.file = pp_profile_function(namer->profile, frame.function)->file;
 		add_frame(namer, frame, frames);
 	}
 	return true;

@@ -1,4 +1,5 @@
 """node gets names, and cannot tell."""
+import json
 import os
 import re
 import shutil
@@ -6,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import assert_unchanged, copy_with_version, folded, info, need, preloaded, preprof, run, share, time_ms
+from harness import (assert_unchanged, copy_with_version, figures, folded, info, need, preloaded, preprof, run, share,
+                     time_ms)
+from test_exports import pprof
 from test_runtimes import PROGRAMS, WHOLE, shared_files, under
 
 pytestmark = pytest.mark.node
@@ -74,6 +77,79 @@ def test_a_function_has_one_name_in_every_tier(flags):
     assert time_ms(stacks, "InterpreterEntryTrampoline;") == 0
 
 
+def places_by_sample(script):
+    """Each sample's milliseconds, and the (function, line) of its frames in `script`, outermost first."""
+    preprof("export", "-o", "out.pb.gz")
+    samples, locations = pprof("-raw").split("\nMappings")[0].split("\nLocations")
+    places = {number: re.findall(rf"(\S+)(?: \(\S+\))? \S*{script}:(\d+)", text)
+              for number, text in re.findall(r"(?ms)^ +(\d+): 0x(.*?)(?=^ +\d+: 0x|\Z)", locations)}
+    return [(int(weight) / 1e6, [(name, int(line)) for number in stack.split() for name, line in places[number]][::-1])
+            for weight, stack in re.findall(r"(?m)^[ \d]* (\d+): ([ \d]+)$", samples)]
+
+
+TIERS = {"interpreted": ["--jitless"], "baseline": ["--always-sparkplug", "--max-optimized-bytecode-size=0"], "any": []}
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_stacks_are_whole_and_agree_with_its_own(tier):
+    """Every caller has the name that node's own stack traces give it; and the line, but in Maglev's inexact tables."""
+    def path(stack):
+        return (*(place[0] if tier == "any" else place for place in stack[:-1]), stack[-1][0])
+
+    output = preloaded(need("node"), *TIERS[tier], shutil.copy(PROGRAMS / "calls.js", "."), 500,
+                       env={"PREPROF_RATE": 4000}).stdout
+    traces = [[(name or "<anonymous>", line) for name, line in trace] for trace in json.loads(output)]
+    starts = {path(trace[:depth + 1]) for trace in traces for depth in range(len(trace))}
+    samples = [(ms, stack) for ms, stack in places_by_sample("calls.js") if stack[2:] and "trace" not in dict(stack)]
+    strays = [(ms, stack) for ms, stack in samples if path(stack) not in starts]
+    assert sum(ms for ms, _ in strays) <= 0.03 * sum(ms for ms, _ in samples), strays
+    assert len({stack[3][0] for _, stack in samples if len(stack) > 3}) >= 2
+    assert share(folded("--thread", info()["processes"][0]["pid"]), WHOLE) >= 97
+
+
+def test_inlined_functions_have_their_own_names_scripts_and_lines():
+    """V8 optimizes on request here. The names are of the kinds that it keeps in different ways."""
+    Path("é中.js").write_text("\n" * 40 + "function é中𝒳(a, i) {\n  return (a + i) % 1000003 % 100003 % 10007 }\n"
+                             "exports.mix = function (a, i) {\n  return é中𝒳(a, i) }")
+    Path("app.js").write_text("""const { mix } = require('./é中.js');
+        function loop(n) { let s = 0; for (let i = 0; i < n; i++) s = mix(s, i); return s }
+        %PrepareFunctionForOptimization(loop); for (let i = 0; i < 3000; i++) loop(2);
+        %OptimizeFunctionOnNextCall(loop); for (let i = 0; i < 30; i++) loop(1e6);""")
+    preloaded(need("node"), "--allow-natives-syntax", "--no-concurrent-recompilation", "app.js")
+    assert share(under(folded(), ";loop"), ";loop;exports.mix;é中𝒳$") >= 50
+    hottest = max(figures("report", "--lines", "--focus", "^loop$")["lines"], key=lambda row: row["self_us"])
+    assert (hottest["function"], Path(hottest["file"]).name, hottest["line"]) == ("é中𝒳", "é中.js", 42)
+
+
+def test_methods_of_one_name_are_told_apart_even_on_one_line():
+    body = "{ run(end) { while (process.cpuUsage().user < end) for (let i = 0; i < 1e6; i++); } }"
+    source = f"""class A {body} class B {body}
+                 const start = process.cpuUsage().user; new A().run(start + 1e5); new B().run(start + 2e5)"""
+    preloaded(need("node"), "-e", f"vm.runInThisContext(`{source}`, {{ filename: 'app.js', lineOffset: 6 }})")
+    names = {row["function"] for row in figures("report")["functions"] if re.match(r"run\b", row["function"])}
+    assert len({name for name in names if "app.js:7:" in name}) == 2
+    assert {row["line"] for row in figures("report", "--lines")["lines"]
+            if (row["function"] or "").startswith("run (app.js")} == {7}
+
+
+def test_collections_are_those_that_it_reports_itself():
+    script = """const kinds = [];
+                new perf_hooks.PerformanceObserver(list => kinds.push(...list.getEntries().map(one => one.detail.kind)))
+                  .observe({ entryTypes: ['gc'] });
+                gc(); for (let i = 0; i < 3e4; i++) globalThis.kept = new Array(1000).fill(i); gc();
+                setTimeout(() => setTimeout(() => console.log(JSON.stringify(kinds)), 10), 10)"""
+    young, full = 1, 4
+    kinds = [kind for kind in json.loads(preloaded(need("node"), "--expose-gc", "-e", script).stdout) if kind <= full]
+    collections = figures("gc")["collections"]
+    first, last = (number for number, one in enumerate(collections) if one["reason"] == "Induced")
+    between = collections[first:last + 1]
+    assert str([(young, full)[one["generation"]] for one in between])[1:-1] in str(kinds) and len(between) > 3
+    assert all(one["pause_ms"] > 0 and one["heap_after_bytes"] > 1e6 for one in between)
+    assert sum(one["allocated_bytes"] for one in between[1:]) == pytest.approx(3e4 * 8000, rel=0.2)
+    preloaded(need("node"), "--expose-gc", "-e", "gc()", env={"PREPROF_GC_EVENTS": "none"})
+    assert "Induced" not in preprof("gc", status=None).stdout
+
+
 def test_a_blocked_thread_has_its_interpreted_frames():
     script = "function nap() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400) } nap()"
     preloaded(need("node"), "-e", script, env={"PREPROF_MODE": "wall"})
@@ -114,8 +190,9 @@ def test_built_in_functions_and_regular_expressions_are_named():
     script = """function order(a, b) { return a - b } Array.from(Array(5e5), Math.random).sort(order);
                 for (const end = Date.now() + 200; Date.now() < end;) /(a|b|ab)*c/.test('ab'.repeat(14))"""
     preloaded(need("node"), "-e", script)
-    stacks = folded()
-    assert share(under(stacks, ";order$"), WHOLE + "Builtins_ArrayPrototypeSort;Builtins_[^[]*;order") >= 95
+    stacks, every = folded(), folded("--show-hidden")
+    assert share(under(every, ";order$"), WHOLE + "Builtins_ArrayPrototypeSort;Builtins_[^[]*;order") >= 95
+    assert time_ms(stacks, ";Builtins_[^;]*;(?!Builtins_)|Builtins_[^;]*Handler") == 0 < time_ms(stacks, ";Builtins_")
     assert time_ms(stacks, re.escape(";RegExp:(a|b|ab)*c")) > 0
 
 

@@ -99,6 +99,7 @@ struct encoding {
 	bool is_memory;		/* the r/m operand is in memory */
 	uint8_t reg;		/* the low three bits extend the opcode of a group */
 	uint8_t rm;		/* the register, or the base of an address with no index */
+	bool has_all_registers; /* describe what it does to any, not only to sp and fp */
 	int32_t displacement;
 	int64_t immediate;
 };
@@ -213,8 +214,12 @@ static unsigned immediate_size(const struct encoding *encoding, char form)
 	}
 }
 
-static uint8_t dwarf_number(unsigned reg)
+static uint8_t dwarf_number(const struct encoding *encoding, unsigned reg)
 {
+	static const uint8_t first[] = { 0, 2, 1, 3, PP_REG_SP, PP_REG_FP, 4, 5 };
+
+	if (encoding->has_all_registers && reg < RIP)
+		return reg < sizeof(first) ? first[reg] : reg;
 	return reg == RSP ? PP_REG_SP : reg == RBP ? PP_REG_FP : PP_REG_COUNT;
 }
 
@@ -256,11 +261,11 @@ static void describe_clobber(const struct encoding *encoding, struct pp_instruct
 	uint8_t reg = PP_REG_COUNT;
 
 	if (form == 'o')
-		reg = dwarf_number(opcode_register(encoding));
+		reg = dwarf_number(encoding, opcode_register(encoding));
 	if (form == 'r' || form == 'x')
-		reg = dwarf_number(encoding->reg);
+		reg = dwarf_number(encoding, encoding->reg);
 	if ((form == 'm' || form == 'x') && !encoding->is_memory && reg == PP_REG_COUNT)
-		reg = dwarf_number(encoding->rm);
+		reg = dwarf_number(encoding, encoding->rm);
 	instruction->reg = reg;
 	instruction->effect = reg == PP_REG_COUNT ? PP_DOES_OTHER : PP_DOES_CLOBBER;
 }
@@ -272,7 +277,8 @@ static void describe_clobber(const struct encoding *encoding, struct pp_instruct
 static bool describe_move(const struct encoding *encoding, struct pp_instruction *instruction)
 {
 	uint8_t op = encoding->opcode, group = encoding->reg & 7;
-	uint8_t reg = dwarf_number(encoding->reg), rm = dwarf_number(encoding->rm);
+	uint8_t reg = dwarf_number(encoding, encoding->reg),
+		rm = dwarf_number(encoding, encoding->rm);
 
 	if (!(encoding->rex & REX_W) || rm == PP_REG_COUNT)
 		return false;
@@ -346,7 +352,12 @@ static void describe(const struct encoding *encoding, uint64_t end_avma,
 	case PP_DOES_PUSH:
 	case PP_DOES_POP:
 		if ((encoding->opcode & 0xf0) == 0x50)
-			instruction->reg = dwarf_number(opcode_register(encoding));
+			instruction->reg = dwarf_number(encoding, opcode_register(encoding));
+		if (encoding->opcode == 0xff && encoding->is_memory &&
+		    encoding->has_all_registers) {
+			instruction->base = dwarf_number(encoding, encoding->rm);
+			instruction->amount = encoding->displacement;
+		}
 		break;
 	case PP_DOES_CALL:
 	case PP_DOES_JUMP:
@@ -366,10 +377,12 @@ static void describe(const struct encoding *encoding, uint64_t end_avma,
 	}
 }
 
-bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
-			   struct pp_instruction *instruction_ret)
+static bool decode(struct pp_cursor code, uint64_t avma, bool has_all_registers,
+		   struct pp_instruction *instruction_ret)
 {
-	struct encoding encoding = { .reg = NO_REGISTER, .rm = NO_REGISTER };
+	struct encoding encoding = { .reg = NO_REGISTER,
+				     .rm = NO_REGISTER,
+				     .has_all_registers = has_all_registers };
 	size_t size = code.left;
 
 	read_opcode(&code, &encoding);
@@ -385,6 +398,21 @@ bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
 						    .base = PP_REG_COUNT };
 	describe(&encoding, avma + instruction_ret->length, instruction_ret);
 	return true;
+}
+
+bool pp_instruction_decode(struct pp_cursor code, uint64_t avma,
+			   struct pp_instruction *instruction_ret)
+{
+	return decode(code, avma, false, instruction_ret);
+}
+
+bool pp_code_decode_fully(const struct pp_code_reader *code, uint64_t avma,
+			  struct pp_instruction *instruction_ret)
+{
+	uint8_t buffer[PP_INSTRUCTION_MAX_BYTES];
+
+	return decode(pp_code_fetch(code, avma, buffer, sizeof(buffer)), avma, true,
+		      instruction_ret);
 }
 
 bool pp_code_decode(const struct pp_code_reader *code, uint64_t avma,

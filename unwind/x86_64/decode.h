@@ -19,6 +19,13 @@ bool pp_code_decode(const struct pp_code_reader *code, uint64_t avma,
 		    struct pp_instruction *instruction_ret);
 
 /*
+ * The same, but `reg` and `base` may be any general register, and a push from memory has its
+ * `base` and `amount`. Writes of single bytes, and to registers that are not named, are left out.
+ */
+bool pp_code_decode_fully(const struct pp_code_reader *code, uint64_t avma,
+			  struct pp_instruction *instruction_ret);
+
+/*
  * Do the bytes before `avma` decode as a call that ends there? Instructions vary in length, so the
  * end of some other instruction may look like one.
  */

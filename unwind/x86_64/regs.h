@@ -16,6 +16,9 @@ enum {
 	PP_REG_RETURN = PP_REG_PC, /* the column of an unwind table that has the return address */
 };
 
+/* Where V8's interpreter keeps its place: r9 and r12. */
+enum { PP_V8_REG_BYTECODE_OFFSET = 9, PP_V8_REG_BYTECODE_ARRAY = 12 };
+
 /* The callee-saved registers: rbx, rbp and r12 to r15. */
 enum { PP_REGS_PRESERVED = 1 << 3 | 1 << PP_REG_FP | 0xf << 12 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "preload/host/requests/code.h"
-#include "preload/host/runtimes/code_table.h"
+#include "preload/host/runtimes/scope_table.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"
@@ -19,20 +19,12 @@ struct java_method {
 	int32_t line_count;
 };
 
-struct java_scope {
-	uint32_t method, line;
-};
-
-enum { MAX_METHODS = 2048, MAX_DEPTH = 256 };
+enum { MAX_METHODS = 2048 };
 
 struct java_compilation {
 	pp_jvmti *env;
-	struct pp_code_table rows, lines;
-	uint32_t method_count;		    /* the first is the one that was compiled */
-	uint32_t depth;			    /* of the row in hand */
-	uint64_t row_start, row_end;	    /* as offsets */
-	uint32_t row_kept, last_outer_line; /* from the row before */
-	struct java_scope scopes[MAX_DEPTH];
+	struct pp_scope_table table;
+	uint32_t method_count; /* the first is the one that was compiled */
 	struct java_method methods[MAX_METHODS];
 };
 
@@ -113,52 +105,23 @@ static uint32_t line_at(const struct java_method *method, int32_t bytecode_index
 	return best.line;
 }
 
-static void put_row(struct java_compilation *compiled)
-{
-	if (compiled->row_end == compiled->row_start)
-		return;
-	pp_code_table_put_number(&compiled->rows, compiled->row_end - compiled->row_start);
-	pp_code_table_put_number(&compiled->rows, compiled->row_kept);
-	pp_code_table_put_number(&compiled->rows, compiled->depth - compiled->row_kept);
-	for (uint32_t i = compiled->row_kept; i < compiled->depth; i++) {
-		pp_code_table_put_number(&compiled->rows, compiled->scopes[i].method);
-		pp_code_table_put_number(&compiled->rows, compiled->scopes[i].line);
-	}
-	if (compiled->depth > 0 && compiled->scopes[0].line != compiled->last_outer_line) {
-		compiled->last_outer_line = compiled->scopes[0].line;
-		pp_code_table_put_line(&compiled->lines, compiled->row_start,
-				       compiled->last_outer_line, compiled->methods[0].file);
-	}
-	compiled->row_start = compiled->row_end;
-}
-
-/* The code from the last place up to `end` belongs to this one. Equal neighbours share a row. */
+/* The code from the last place up to `end` belongs to this one. */
 static void add_place(struct java_compilation *compiled, const struct pp_jvmti_place *place,
 		      uint64_t end)
 {
-	struct java_scope scopes[MAX_DEPTH];
-	uint32_t depth = 0, kept = 0;
+	struct pp_scope scopes[PP_MAX_SCOPES];
+	uint32_t depth = 0;
 
-	for (int32_t i = place->depth - 1; i >= 0 && depth < MAX_DEPTH; i--) {
+	for (int32_t i = place->depth - 1; i >= 0 && depth < PP_MAX_SCOPES; i--) {
 		uint32_t method =
 			index_of(compiled, place->methods[i], depth ? scopes[depth - 1].method : 0);
 
 		if (method == MAX_METHODS)
 			break;
-		scopes[depth++] =
-			(struct java_scope){ method, line_at(&compiled->methods[method],
-							     place->bytecode_indexes[i]) };
+		scopes[depth++] = (struct pp_scope){ method, line_at(&compiled->methods[method],
+								     place->bytecode_indexes[i]) };
 	}
-	while (kept < PP_MIN(depth, compiled->depth) &&
-	       memcmp(&scopes[kept], &compiled->scopes[kept], sizeof(*scopes)) == 0)
-		kept++;
-	if (kept != depth || kept != compiled->depth) {
-		put_row(compiled);
-		memcpy(compiled->scopes, scopes, depth * sizeof(*scopes));
-		compiled->depth = depth;
-		compiled->row_kept = kept;
-	}
-	compiled->row_end = end;
+	pp_scope_table_add(&compiled->table, scopes, depth, end);
 }
 
 static void add_places(struct java_compilation *compiled, const struct pp_jvmti_record *record,
@@ -169,23 +132,23 @@ static void add_places(struct java_compilation *compiled, const struct pp_jvmti_
 	for (int32_t i = 0; record && i < record->place_count; i++) {
 		uint64_t end = (uintptr_t)record->places[i].pc - (uintptr_t)code;
 
-		if (end > compiled->row_end && end <= size)
+		if (end > compiled->table.row_end && end <= size)
 			add_place(compiled, &record->places[i], end);
 	}
-	put_row(compiled);
+	pp_scope_table_flush(&compiled->table);
 }
 
 /* Without inlined methods, the lines say it all. */
 static void put_inlines(const struct java_compilation *compiled, struct pp_code_table *inlines)
 {
-	if (compiled->method_count < 2 || compiled->rows.has_failed)
+	if (compiled->method_count < 2 || compiled->table.rows.has_failed)
 		return;
 	pp_code_table_put_number(inlines, compiled->method_count);
 	for (uint32_t i = 0; i < compiled->method_count; i++) {
 		pp_code_table_put_text(inlines, compiled->methods[i].name);
 		pp_code_table_put_text(inlines, compiled->methods[i].file);
 	}
-	pp_code_table_put(inlines, pp_code_table_bytes(&compiled->rows));
+	pp_code_table_put(inlines, pp_code_table_bytes(&compiled->table.rows));
 }
 
 /* The event comes afterwards and on another thread, so the start and the compiler are unknown. */
@@ -213,8 +176,8 @@ static void destroy(struct java_compilation *compiled)
 		pp_jvmti_free(compiled->env, compiled->methods[i].file);
 		pp_jvmti_free(compiled->env, compiled->methods[i].lines);
 	}
-	pp_code_table_free(&compiled->rows);
-	pp_code_table_free(&compiled->lines);
+	pp_code_table_free(&compiled->table.rows);
+	pp_code_table_free(&compiled->table.lines);
 	free(compiled);
 }
 
@@ -234,9 +197,10 @@ void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const cha
 		pp_counter_add(PP_COUNT_LOST_RECORDS, 1);
 		return;
 	}
-	memset(compiled, 0, offsetof(struct java_compilation, scopes));
+	memset(compiled, 0, offsetof(struct java_compilation, methods));
 	compiled->env = env;
 	index_of(compiled, method, 0);
+	compiled->table.file = compiled->methods[0].file;
 	add_places(compiled, records, code, size);
 	put_inlines(compiled, &inlines);
 	pp_code_describe(&(struct pp_record){
@@ -248,7 +212,7 @@ void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const cha
 			  .flags = PP_CODE_TIME_IS_LATE,
 			  .name = name_bytes(&compiled->methods[0]),
 			  .bytes = { code, size },
-			  .lines = pp_code_table_bytes(&compiled->lines),
+			  .lines = pp_code_table_bytes(&compiled->table.lines),
 			  .inlines = pp_code_table_bytes(&inlines) },
 	});
 	if (pp_process.settings.events & PP_EVENTS_JIT)

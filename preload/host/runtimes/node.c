@@ -9,23 +9,28 @@
 #include <unistd.h>
 
 #include "preload/host/libc/imports.h"
+#include "preload/host/runtimes/v8_build.h"
 #include "preload/host/runtimes/v8_code.h"
+#include "preload/host/runtimes/v8_collections.h"
 #include "preload/host/runtimes/versions.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
 
-#define NODE(symbol) __asm__(symbol) __attribute__((weak))
+extern char node_start PP_V8("_ZN4node5StartEiPPc");
+extern bool node_has_started_v8 PP_V8("_ZN4node11per_process14v8_initializedE");
 
-extern char node_start NODE("_ZN4node5StartEiPPc");
-extern bool node_has_started_v8 NODE("_ZN4node11per_process14v8_initializedE");
-
-const char *v8_version(void) NODE("_ZN2v82V810GetVersionEv");
-void *v8_current_isolate(void) NODE("_ZN2v87Isolate13TryGetCurrentEv");
-bool v8_is_in_context(void *isolate) NODE("_ZN2v87Isolate9InContextEv");
+void *v8_current_isolate(void) PP_V8("_ZN2v87Isolate13TryGetCurrentEv");
+bool v8_is_in_context(void *isolate) PP_V8("_ZN2v87Isolate9InContextEv");
 void v8_request_interrupt(void *isolate, void (*callback)(void *, void *), void *data)
-	NODE("_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_");
+	PP_V8("_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_");
+
+static void listen_to(void *isolate, void *unused __attribute__((unused)))
+{
+	pp_v8_listen(isolate);
+	pp_v8_collections_listen(isolate);
+}
 
 static pid_t notice_isolate(void)
 {
@@ -36,7 +41,7 @@ static pid_t notice_isolate(void)
 	// An isolate that has a context is complete. V8 runs the callback when it is safe to.
 	if (isolate && isolate != known && v8_is_in_context(isolate)) {
 		known = isolate;
-		v8_request_interrupt(isolate, pp_v8_listen, NULL);
+		v8_request_interrupt(isolate, listen_to, NULL);
 	}
 	return getpid();
 }

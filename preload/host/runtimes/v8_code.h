@@ -11,6 +11,6 @@
 bool pp_v8_can_be_heard(void);
 
 /* Describe the isolate's code, present and future. Only where V8 may walk its heap. */
-void pp_v8_listen(void *isolate, void *unused);
+void pp_v8_listen(void *isolate);
 
 #endif

@@ -6,12 +6,33 @@
 enum { POINTER_TAG = 1, INTEGER_SHIFT = 32 };
 /* The saved frame pointer and the return address lie between a frame and its caller's sp. */
 enum { FRAME_RECORD_SIZE = 16 };
+/* The offset of the length in a BytecodeArray. */
+enum { ARRAY_LENGTH = 8 };
 
 static struct pp_v8_layout v8;
 
-static bool is_in_trampoline(uint64_t avma, uint64_t builtins_avma)
+/* Is `avma` in this part of either copy of the built-in functions? */
+static bool is_in(const struct pp_annotation *annotation, uint64_t avma, uint64_t offset,
+		  uint64_t size)
 {
-	return avma - builtins_avma - v8.trampoline_offset < v8.trampoline_size;
+	return avma - annotation->thread->v8_builtins_avma - offset < size ||
+	       avma - v8.builtins_avma - offset < size;
+}
+
+/*
+ * A frame's offset is stored only before calls. The handler of a bytecode has the true one in a
+ * register, unless it has put that to another use. Returns `stored` then.
+ */
+static uint64_t running_offset(struct pp_annotation *annotation, uint64_t array, uint64_t stored)
+{
+	const struct pp_regs *regs = annotation->regs;
+	uint64_t held_array, offset, length;
+
+	if (!pp_regs_get(regs, PP_V8_REG_BYTECODE_ARRAY, &held_array) || held_array != array ||
+	    !pp_regs_get(regs, PP_V8_REG_BYTECODE_OFFSET, &offset) ||
+	    !pp_memory_word(&annotation->memory, array - POINTER_TAG + ARRAY_LENGTH, &length))
+		return stored;
+	return offset + POINTER_TAG - v8.bytecode_data < length >> INTEGER_SHIFT ? offset : stored;
 }
 
 /*
@@ -31,19 +52,33 @@ static uint64_t bytecode_of(struct pp_annotation *annotation, uint32_t index)
 	    !(context & array & POINTER_TAG) || (uint32_t)offset != 0)
 		return 0;
 	// The offset counts from the tagged pointer, and so includes the array's header.
-	uint64_t avma = array + (offset >> INTEGER_SHIFT);
+	offset >>= INTEGER_SHIFT;
+	if (index + 2 == annotation->walk->depth &&
+	    is_in(annotation, annotation->walk->frames[index + 1], v8.handlers_offset,
+		  v8.handlers_size))
+		offset = running_offset(annotation, array, offset);
+	uint64_t avma = array + offset;
 
 	return avma >> PP_FRAME_KIND_SHIFT ? 0 : avma;
+}
+
+static bool may_be_interpreted(const struct pp_annotation *annotation, uint64_t avma)
+{
+	if (!is_in(annotation, avma, 0, v8.builtins_size))
+		return false;
+	for (uint32_t i = 0; i < v8.continuation_count; i++) {
+		if (is_in(annotation, avma + 1, v8.continuation_offsets[i], 1))
+			return true;
+	}
+	return is_in(annotation, avma, v8.trampoline_offset, v8.trampoline_size);
 }
 
 static void annotate(struct pp_annotation *annotation)
 {
 	const struct pp_walk *walk = annotation->walk;
-	uint64_t own_builtins_avma = annotation->thread->v8_builtins_avma;
 
-	for (uint32_t i = 1; own_builtins_avma && i < walk->depth; i++) {
-		if (!is_in_trampoline(walk->frames[i], own_builtins_avma) &&
-		    !is_in_trampoline(walk->frames[i], v8.builtins_avma))
+	for (uint32_t i = 1; annotation->thread->v8_builtins_avma && i < walk->depth; i++) {
+		if (!may_be_interpreted(annotation, walk->frames[i]))
 			continue;
 		uint64_t avma = bytecode_of(annotation, i);
 
