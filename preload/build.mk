@@ -160,6 +160,8 @@ libc_free_sources = \
 	preload/signal_safe/interpreters/cpython_collector.h \
 	preload/signal_safe/interpreters/cpython_frames.c \
 	preload/signal_safe/interpreters/cpython_frames.h \
+	preload/signal_safe/interpreters/cpython_jit.c \
+	preload/signal_safe/interpreters/cpython_jit.h \
 	preload/signal_safe/interpreters/cpython_layout.c \
 	preload/signal_safe/interpreters/cpython_layout.h \
 	preload/signal_safe/interpreters/cpython_objects.c \

@@ -187,6 +187,7 @@ def test_code_from_the_jit_counts_for_its_function(python):
     preloaded(python, "-S", "-c", source, env={"PYTHON_JIT": 1})
     stacks = folded()
     assert share(stacks, ";weigh") >= 70 and share(stacks, r"\[unknown\]") <= 2
+    assert share(under(stacks, ";weigh"), WHOLE + r";<module> \(<string>\);weigh") >= 92
 
 
 @pythons_from(14)

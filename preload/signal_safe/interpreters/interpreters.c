@@ -5,6 +5,7 @@
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/interpreters/cpython_frames.h"
+#include "preload/signal_safe/interpreters/cpython_jit.h"
 #include "preload/signal_safe/interpreters/cpython_layout.h"
 #include "preload/signal_safe/interpreters/perl.h"
 #include "preload/signal_safe/interpreters/php.h"
@@ -19,7 +20,8 @@
 #include "preload/signal_safe/state/runtimes.h"
 
 static const struct pp_interpreter_reader readers[] = {
-	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read, NULL },
+	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read,
+	  pp_cpython_step },
 	{ PP_RUNTIME_PHP, "zend_call_function", pp_php_identify, pp_php_read, pp_php_step },
 	{ PP_RUNTIME_RUBY, "rb_profile_frames", pp_ruby_identify, pp_ruby_read, pp_ruby_step },
 	{ PP_RUNTIME_PERL, "Perl_runops_standard", pp_perl_identify, pp_perl_read, NULL },
