@@ -102,6 +102,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/dotnet_tasks.h \
 	analyze/runtimes/event_selection.c \
 	analyze/runtimes/event_selection.h \
+	analyze/runtimes/gc_cycles.c \
+	analyze/runtimes/gc_cycles.h \
 	analyze/runtimes/gc_events.c \
 	analyze/runtimes/gc_events.h \
 	analyze/runtimes/gc_log.c \

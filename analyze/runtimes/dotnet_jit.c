@@ -31,6 +31,7 @@ struct clr_jit_reader {
 	GStringChunk *texts;
 	GHashTable *modules;
 	GHashTable *started; /* by thread: an array of struct started_compilation */
+	GHashTable *players; /* the ids of the threads that play a multicore JIT profile */
 };
 
 static const char *intern_and_free(GStringChunk *texts, char *text)
@@ -85,9 +86,9 @@ bool pp_dotnet_read_method(const struct pp_nettrace_event *event, GStringChunk *
 	read_names(&cursor, texts, method);
 	if (cursor.failed)
 		return false;
-	pp_cursor_u16(&cursor); // A method's later tiers, which have a ReJIT id, are compiled in
-				// the background. The exception is on-stack replacement, for which
-				// the thread in the loop waits.
+	pp_cursor_u16(&cursor); // the instance
+	// A method's later tiers, which have a ReJIT id, are compiled in the background. The
+	// exception is on-stack replacement, for which the thread in the loop waits.
 	method->is_background = pp_cursor_u64(&cursor) != 0 && tier != TIER_OSR;
 	method->is_jitted = flags & FLAG_JITTED;
 	method->tier = method->is_jitted ? tier_names[tier] : "PreJIT";
@@ -177,8 +178,7 @@ static void add_unfinished(struct clr_jit_reader *reader, GArray *started, size_
 		pp_cursor_take(&cursor, 8); // its token and size
 		method.name = read_full_name(&cursor, reader->texts);
 		method.tier = "unfinished";
-		if (pp_event_selection_has_time(reader->selection, method.start_ns))
-			g_array_append_val(reader->methods, method);
+		g_array_append_val(reader->methods, method);
 	}
 	g_array_remove_range(started, from, count);
 }
@@ -199,7 +199,6 @@ static void begin_compilation(struct clr_jit_reader *reader, const struct pp_net
 
 static void end_compilation(struct clr_jit_reader *reader, const struct pp_nettrace_event *event)
 {
-	const struct pp_event_selection *selection = reader->selection;
 	GArray *started = started_on(reader, event->tid);
 	struct pp_dotnet_method method;
 
@@ -210,6 +209,8 @@ static void end_compilation(struct clr_jit_reader *reader, const struct pp_nettr
 	done.name = full_name(reader->texts, &method);
 	done.tier = method.tier;
 	done.compiled_in = method.is_background ? PP_COMPILED_BACKGROUND : PP_COMPILED_FOREGROUND;
+	if (g_hash_table_contains(reader->players, GUINT_TO_POINTER(event->tid)))
+		done.compiled_in = PP_COMPILED_MULTICORE;
 	done.native_bytes = method.size;
 	for (size_t i = started->len; i-- > 0;) {
 		const struct started_compilation *begun =
@@ -223,8 +224,7 @@ static void end_compilation(struct clr_jit_reader *reader, const struct pp_nettr
 		g_array_remove_index(started, i);
 		break;
 	}
-	if (pp_event_selection_has_time(selection, done.start_ns))
-		g_array_append_val(reader->methods, done);
+	g_array_append_val(reader->methods, done);
 }
 
 static void add_inlining(struct clr_jit_reader *reader, const struct pp_nettrace_event *event)
@@ -254,19 +254,36 @@ static void add_inlining(struct clr_jit_reader *reader, const struct pp_nettrace
 		g_array_append_val(reader->inlinings, inlining);
 }
 
+/* The thread that compiles ahead says so when it starts, and when it waits for a module. */
+static void note_player(struct clr_jit_reader *reader, const struct pp_nettrace_event *event)
+{
+	struct pp_cursor cursor = pp_nettrace_payload(event);
+
+	pp_cursor_u16(&cursor); // the instance
+	g_autofree char *action = pp_nettrace_text(&cursor);
+
+	if (g_str_equal(action, "JITTHREAD") || g_str_equal(action, "GROUPWAIT"))
+		g_hash_table_add(reader->players, GUINT_TO_POINTER(event->tid));
+}
+
 void pp_dotnet_add_jit(const struct pp_event_selection *selection, GArray *methods,
 		       GArray *inlinings, GStringChunk *texts)
 {
 	g_autoptr(GHashTable) modules = pp_dotnet_modules(selection->trace, texts);
 	g_autoptr(GHashTable) started =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	struct clr_jit_reader reader = { selection, methods, inlinings, texts, modules, started };
+	g_autoptr(GHashTable) players = g_hash_table_new(NULL, NULL);
+	struct clr_jit_reader reader = { selection, methods, inlinings, texts,
+					 modules,   started, players };
 
 	for (size_t i = 0; i < selection->trace->events->len; i++) {
 		const struct pp_nettrace_event *event = pp_nettrace_event(selection->trace, i);
 
 		if (!pp_event_selection_has_thread(selection, event->tid))
 			continue;
+		if (pp_dotnet_event_id(event, PP_CLR_PRIVATE_PROVIDER) ==
+		    PP_CLR_PRIVATE_MULTICORE_JIT)
+			note_player(&reader, event);
 		switch (pp_dotnet_event_id(event, PP_CLR_PROVIDER)) {
 		case PP_CLR_JITTING_STARTED:
 			begin_compilation(&reader, event);

@@ -22,7 +22,8 @@ bool pp_dotnet_read_method(const struct pp_nettrace_event *event, GStringChunk *
 GHashTable *pp_dotnet_modules(const struct pp_nettrace *trace, GStringChunk *texts);
 
 /*
- * Append the selected events to `methods`, an array of struct pp_compilation, and to `inlinings`,
+ * Append the selected threads' compilations, of all times, to `methods`, an array of struct
+ * pp_compilation, and the selected decisions to `inlinings`,
  * of struct pp_inlining. Their strings are in `texts`.
  */
 void pp_dotnet_add_jit(const struct pp_event_selection *selection, GArray *methods,

@@ -75,6 +75,30 @@ bool pp_event_selection_has_thread(const struct pp_event_selection *selection, u
 	       g_hash_table_contains(selection->chosen_tids, GUINT_TO_POINTER(tid));
 }
 
+bool pp_event_selection_overlaps(const struct pp_event_selection *selection, uint64_t start_ns,
+				 int64_t duration_ns)
+{
+	return start_ns <= selection->until_ns &&
+	       start_ns + MAX(duration_ns, 0) >= selection->from_ns;
+}
+
+int64_t pp_event_selection_part(const struct pp_event_selection *selection, uint64_t start_ns,
+				int64_t duration_ns)
+{
+	if (duration_ns < 0)
+		return PP_UNKNOWN;
+	uint64_t from_ns = MAX(start_ns, selection->from_ns);
+	uint64_t until_ns = MIN(start_ns + duration_ns, selection->until_ns);
+
+	return from_ns < until_ns ? (int64_t)(until_ns - from_ns) : 0;
+}
+
+bool pp_image_has_cpu_samples(const struct pp_image *image)
+{
+	return image->kind->is_time && image->samples->len > 0 &&
+	       g_array_index(image->samples, struct pp_sample, 0).activity != PP_ACTIVITY_UNKNOWN;
+}
+
 const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob)
 {
 	g_autofree char *text = g_strndup(blob.data, blob.size);

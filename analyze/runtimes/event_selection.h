@@ -35,6 +35,18 @@ bool pp_event_selection_has_time(const struct pp_event_selection *selection,
 				 uint64_t time_of_day_ns);
 bool pp_event_selection_has_thread(const struct pp_event_selection *selection, uint32_t tid);
 
+/*
+ * Whether any of an event lies in the range, and how much. One whose duration is PP_UNKNOWN is
+ * taken to be an instant, and its part is unknown. output/page/runtime.js goes by the same rules.
+ */
+bool pp_event_selection_overlaps(const struct pp_event_selection *selection, uint64_t start_ns,
+				 int64_t duration_ns);
+int64_t pp_event_selection_part(const struct pp_event_selection *selection, uint64_t start_ns,
+				int64_t duration_ns);
+
+/* Whether its samples say when a thread was on a CPU. */
+bool pp_image_has_cpu_samples(const struct pp_image *image);
+
 /* A blob of a record as a string in `texts`. */
 const char *pp_blob_text(GStringChunk *texts, struct pp_bytes blob);
 

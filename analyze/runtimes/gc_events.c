@@ -11,7 +11,14 @@ struct pp_collection pp_collection_unknown(uint32_t process, uint64_t start_ns)
 	new.number = new.generation = new.pinned_objects = PP_UNKNOWN;
 	new.duration_ns = new.pause_ns = new.suspend_ns = new.cpu_ns = PP_UNKNOWN;
 	new.heap_after_bytes = new.promoted_bytes = new.allocated_bytes = PP_UNKNOWN;
+	new.chosen_duration_ns = new.chosen_pause_ns = new.chosen_cpu_ns = PP_UNKNOWN;
 	return new;
+}
+
+void pp_collection_add_cpu(struct pp_collection *collection, uint64_t weight_ns, bool is_chosen)
+{
+	pp_add_known(&collection->cpu_ns, weight_ns & INT64_MAX);
+	pp_add_known(&collection->chosen_cpu_ns, is_chosen ? weight_ns & INT64_MAX : 0);
 }
 
 struct pp_gc_heap *pp_gc_heap_in(GArray **heaps, uint32_t number)

@@ -26,6 +26,7 @@ struct pp_collection {
 	int64_t pause_ns;   /* for how long it held the program, in all of its pauses */
 	int64_t suspend_ns; /* the part of that spent waiting for threads to stop */
 	int64_t cpu_ns;	    /* an estimate from samples */
+	int64_t chosen_duration_ns, chosen_pause_ns, chosen_cpu_ns; /* within the selected range */
 	int64_t heap_after_bytes, promoted_bytes, allocated_bytes;
 	int64_t pinned_objects;
 	GArray *heaps; /* struct pp_gc_heap, or NULL */
@@ -37,6 +38,7 @@ struct pp_gc_pause {
 	uint32_t tid;
 	uint64_t start_ns, end_ns;
 	int64_t suspend_ns;
+	uint64_t cycle; /* as struct pp_pause_record has it */
 };
 
 /* The details that are only counted, by name. Each is empty unless its events were recorded. */
@@ -60,6 +62,9 @@ GArray *pp_collections_create(void);
 
 /* A collection of which nothing else is known yet. */
 struct pp_collection pp_collection_unknown(uint32_t process, uint64_t start_ns);
+
+/* Count a sample of the collection's work. `is_chosen` says that it is in the selected range. */
+void pp_collection_add_cpu(struct pp_collection *collection, uint64_t weight_ns, bool is_chosen);
 
 /* "blocking", "background" or "foreground". */
 const char *pp_collection_type_name(enum pp_collection_type type);

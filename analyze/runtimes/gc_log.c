@@ -1,6 +1,7 @@
 #include "analyze/runtimes/gc_log.h"
 
 #include "analyze/runtimes/dotnet_gc.h"
+#include "analyze/runtimes/gc_cycles.h"
 #include "analyze/runtimes/sampled_gc.h"
 #include "analyze/runtimes/state_rules.h"
 
@@ -46,6 +47,7 @@ static void add_pause(const struct pp_event_selection *selection, const struct p
 		.start_ns = pp_image_time_of_day(selection->image, start_ns),
 		.end_ns = pp_image_time_of_day(selection->image, record->time_ns),
 		.suspend_ns = has_stopped ? (int64_t)(stopped_ns - start_ns) : PP_UNKNOWN,
+		.cycle = record->pause.cycle,
 	};
 
 	if (pp_record_duration_ns(record, record->pause.start_ns) != PP_UNKNOWN)
@@ -63,26 +65,29 @@ static void add_allocation(const struct pp_event_selection *selection,
 }
 
 /* Share a pause among the `count` collections that began in it: each has it from its own start. */
-static void share_pause(const struct pp_gc_pause *pause, struct pp_collection *collections,
-			size_t count)
+static void share_pause(const struct pp_event_selection *selection, const struct pp_gc_pause *pause,
+			struct pp_collection *collections, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		struct pp_collection *collection = &collections[i];
 		bool is_last = i + 1 == count;
-		int64_t ns = (is_last ? pause->end_ns : collections[i + 1].start_ns) -
-			     (i == 0 ? pause->start_ns : collection->start_ns);
+		uint64_t start_ns = i == 0 ? pause->start_ns : collection->start_ns;
+		int64_t ns = (is_last ? pause->end_ns : collections[i + 1].start_ns) - start_ns;
 
 		// A background collection may begin with a blocking one of the young generations.
 		// That one gets the pause, but for the time spent suspending.
 		if (!is_last && collection->type == PP_COLLECTION_BACKGROUND)
 			ns = MAX(pause->suspend_ns, 0);
 		pp_add_known(&collection->pause_ns, ns);
+		pp_add_known(&collection->chosen_pause_ns,
+			     pp_event_selection_part(selection, start_ns, ns));
 		pp_add_known(&collection->suspend_ns, i == 0 ? pause->suspend_ns : 0);
 	}
 }
 
 /* Charge each pause to the collections that began in it, or else to the one that was under way. */
-static void charge_pauses(GArray *collections, GArray *pauses)
+static void charge_pauses(const struct pp_event_selection *selection, GArray *collections,
+			  GArray *pauses)
 {
 	struct pp_collection *blocking = NULL, *background = NULL;
 	size_t next = 0;
@@ -103,27 +108,34 @@ static void charge_pauses(GArray *collections, GArray *pauses)
 				blocking = collection;
 		}
 		if (inside > 0)
-			share_pause(pause, collection_at(collections, next - inside), inside);
+			share_pause(selection, pause, collection_at(collections, next - inside),
+				    inside);
 		else if (blocking && end_of(blocking) > pause->start_ns)
-			share_pause(pause, blocking, 1);
+			share_pause(selection, pause, blocking, 1);
 		else if (background && (background->duration_ns == PP_UNKNOWN ||
 					end_of(background) >= pause->start_ns))
-			share_pause(pause, background, 1);
+			share_pause(selection, pause, background, 1);
 	}
 }
 
 /* For runtimes that report collections but no pauses: each blocking collection is its own pause. */
-static void imply_pauses(GArray *collections, GArray *pauses)
+static void imply_pauses(const struct pp_event_selection *selection, GArray *collections,
+			 GArray *pauses)
 {
 	for (size_t i = 0; i < collections->len; i++) {
 		struct pp_collection *collection = collection_at(collections, i);
-		struct pp_gc_pause pause = { collection->process, collection->tid,
-					     collection->start_ns, end_of(collection), PP_UNKNOWN };
+		struct pp_gc_pause pause = { .process = collection->process,
+					     .tid = collection->tid,
+					     .start_ns = collection->start_ns,
+					     .end_ns = end_of(collection),
+					     .suspend_ns = PP_UNKNOWN };
 
 		if (collection->pause_ns != PP_UNKNOWN || collection->duration_ns == PP_UNKNOWN ||
 		    collection->type == PP_COLLECTION_BACKGROUND)
 			continue;
 		collection->pause_ns = collection->duration_ns;
+		collection->chosen_pause_ns = pp_event_selection_part(
+			selection, collection->start_ns, collection->duration_ns);
 		g_array_append_val(pauses, pause);
 	}
 	g_array_sort(pauses, pp_gc_pauses_compare);
@@ -150,24 +162,10 @@ static void read_announced(const struct pp_event_selection *selection, GArray *c
 	for (size_t i = 0; i < collections->len; i++)
 		if (collection_at(collections, i)->number == PP_UNKNOWN)
 			collection_at(collections, i)->number = (int64_t)i + 1;
-	charge_pauses(collections, pauses);
+	charge_pauses(selection, collections, pauses);
 	// .NET reports every pause, so one that is missing was cut off, and its length is unknown.
 	if (!is_dotnet)
-		imply_pauses(collections, pauses);
-}
-
-void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
-		    struct pp_gc_tallies *tallies)
-{
-	g_autoptr(GArray) sampled = pp_collections_create();
-
-	read_announced(selection, collections, pauses, tallies);
-	pp_sampled_gc_add(selection, sampled, tallies);
-	if (sampled->len == 0)
-		return;
-	imply_pauses(sampled, pauses);
-	g_array_append_vals(collections, sampled->data, sampled->len);
-	g_array_sort(collections, pp_collections_compare);
+		imply_pauses(selection, collections, pauses);
 }
 
 static bool covers(const struct pp_collection *collection, uint64_t time_ns)
@@ -179,23 +177,19 @@ static bool covers(const struct pp_collection *collection, uint64_t time_ns)
  * A sample counts wholly or not at all, by its own time: the CPU time that it stands for may have
  * been spent long before, but on average as much is gained as lost.
  */
-void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
+static void charge_cpu(const struct pp_event_selection *selection, GArray *collections)
 {
-	g_autofree uint8_t *roles = g_new(uint8_t, image->threads->len);
+	const struct pp_image *image = selection->image;
 	struct pp_collection *blocking = NULL, *background = NULL;
 	size_t next = 0;
 
-	if (!image->kind->is_time || image->samples->len == 0 ||
-	    g_array_index(image->samples, struct pp_sample, 0).activity == PP_ACTIVITY_UNKNOWN)
+	if (collections->len == 0 || !pp_image_has_cpu_samples(image))
 		return;
-	for (size_t i = 0; i < image->threads->len; i++)
-		roles[i] =
-			pp_thread_role(g_array_index(image->threads, struct pp_raw_thread, i).name);
-	for (size_t i = 0; i < collections->len; i++)
-		if (collection_at(collections, i)->duration_ns != PP_UNKNOWN &&
-		    !collection_at(collections, i)->is_estimated)
-			collection_at(collections, i)->cpu_ns = 0;
+	g_autofree uint8_t *roles = pp_thread_roles(image);
 
+	for (size_t i = 0; i < collections->len; i++)
+		if (collection_at(collections, i)->duration_ns != PP_UNKNOWN)
+			pp_collection_add_cpu(collection_at(collections, i), 0, false);
 	for (size_t i = 0; i < image->samples->len; i++) {
 		const struct pp_sample *sample =
 			&g_array_index(image->samples, struct pp_sample, i);
@@ -203,6 +197,7 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
 		uint32_t tid =
 			g_array_index(image->threads, struct pp_raw_thread, sample->thread).tid;
 		enum pp_thread_role role = roles[sample->thread];
+		bool is_chosen = pp_event_selection_has_time(selection, time_ns);
 
 		while (next < collections->len &&
 		       collection_at(collections, next)->start_ns <= time_ns) {
@@ -217,10 +212,24 @@ void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections)
 			continue;
 		if (covers(blocking, time_ns) &&
 		    (role == PP_THREAD_COLLECTS || tid == blocking->tid))
-			pp_add_known(&blocking->cpu_ns, sample->weight & INT64_MAX);
+			pp_collection_add_cpu(blocking, sample->weight, is_chosen);
 		else if (covers(background, time_ns) && role != PP_THREAD_ORDINARY)
-			pp_add_known(&background->cpu_ns, sample->weight & INT64_MAX);
+			pp_collection_add_cpu(background, sample->weight, is_chosen);
 	}
+}
+
+void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
+		    struct pp_gc_tallies *tallies)
+{
+	g_autoptr(GArray) sampled = pp_collections_create();
+
+	read_announced(selection, collections, pauses, tallies);
+	charge_cpu(selection, collections);
+	pp_gc_cycles_add(selection, pauses, collections);
+	pp_sampled_gc_add(selection, sampled, tallies);
+	imply_pauses(selection, sampled, pauses);
+	g_array_append_vals(collections, sampled->data, sampled->len);
+	g_array_sort(collections, pp_collections_compare);
 }
 
 GArray *pp_gc_pauses_of(const struct pp_image *image)

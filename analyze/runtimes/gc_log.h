@@ -10,13 +10,11 @@
 
 /*
  * Fill two empty arrays with all of the image's collections and pauses, by start, whatever is
- * selected. The selected ones of the other GC events go into `tallies`.
+ * selected, and with their CPU time if the image has samples of that. The selected ones of the
+ * other GC events go into `tallies`.
  */
 void pp_gc_log_read(const struct pp_event_selection *selection, GArray *collections, GArray *pauses,
 		    struct pp_gc_tallies *tallies);
-
-/* Set each collection's CPU time from the image's samples, if those are of CPU time. */
-void pp_gc_log_charge_cpu(const struct pp_image *image, GArray *collections);
 
 /* Every pause that one image's runtimes announced: a new array of struct pp_gc_pause, by start. */
 GArray *pp_gc_pauses_of(const struct pp_image *image);

@@ -14,6 +14,7 @@ struct pp_compilation {
 	enum pp_compiled_in compiled_in;
 	uint64_t start_ns; /* its end, if `compile_ns` is unknown */
 	int64_t compile_ns, il_bytes, native_bytes;
+	int64_t chosen_ns; /* the part of `compile_ns` within the selected range of time */
 };
 
 struct pp_inlining {

@@ -49,7 +49,8 @@ const struct pp_state_rule pp_state_rules[] = {
 			 "*::attempt_allocation_slow*|*::mem_allocate_work*|*::alloc_page_stall*|"
 			 "*::handle_alloc_failure*|GCLocker::stall_until_clear*",
 		.collector_threads = "VM Thread|GC Thread#*|ParGC Thread#*",
-		.background_threads = "G1 Conc#*|G1 Main Marker",
+		.background_threads = "G1 Conc#*|G1 Main Marker|[XZ]Worker*|[XZ]Driver*|"
+				      "Shenandoah GC*|ShenWorker*",
 		.advice = "Java methods have no names here. They need `java` in PREPROF_RUNTIMES "
 			  "if that is set, "
 			  "and a version of the JVM that preprof knows.",
@@ -205,4 +206,14 @@ enum pp_thread_role pp_thread_role(const char *thread_name)
 			return PP_THREAD_COLLECTS_IN_BACKGROUND;
 	}
 	return PP_THREAD_ORDINARY;
+}
+
+uint8_t *pp_thread_roles(const struct pp_image *image)
+{
+	uint8_t *roles = g_new(uint8_t, image->threads->len);
+
+	for (size_t i = 0; i < image->threads->len; i++)
+		roles[i] =
+			pp_thread_role(g_array_index(image->threads, struct pp_raw_thread, i).name);
+	return roles;
 }

@@ -8,6 +8,8 @@
 
 #include "analyze/model/profile.h"
 
+#include "analyze/model/image.h"
+
 /*
  * JIT code is managed in every runtime. Each text below but names and advice is a list of shell
  * patterns, separated by "|", or NULL. A function is "in the runtime" when only the runtime's
@@ -73,5 +75,8 @@ bool pp_patterns_match(const char *patterns, const char *name);
 enum pp_thread_role { PP_THREAD_ORDINARY, PP_THREAD_COLLECTS, PP_THREAD_COLLECTS_IN_BACKGROUND };
 
 enum pp_thread_role pp_thread_role(const char *thread_name);
+
+/* That of each of an image's threads. Free with g_free. */
+uint8_t *pp_thread_roles(const struct pp_image *image);
 
 #endif

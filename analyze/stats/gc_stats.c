@@ -14,6 +14,7 @@ static struct pp_gc_stats *new_stats(void)
 
 	stats->collections = pp_collections_create();
 	stats->pauses = g_array_new(false, false, sizeof(struct pp_gc_pause));
+	stats->observed = g_array_new(false, false, sizeof(struct pp_observed_time));
 	stats->generations = g_array_new(false, false, sizeof(struct pp_gc_totals));
 	stats->heaps = g_array_new(false, false, sizeof(struct pp_gc_heap));
 	stats->all = no_totals(PP_UNKNOWN);
@@ -29,17 +30,18 @@ void pp_gc_stats_destroy(struct pp_gc_stats *stats)
 		return;
 	g_array_unref(stats->collections);
 	g_array_unref(stats->pauses);
+	g_array_unref(stats->observed);
 	g_array_unref(stats->generations);
 	g_array_unref(stats->heaps);
 	pp_gc_tallies_clear(&stats->tallies);
 	g_free(stats);
 }
 
-/* The chosen time in which the image was recorded and not paused. */
-static uint64_t observed_ns(const struct pp_event_selection *selection)
+/* Add the chosen time in which the image was recorded and not paused. */
+static void add_observed(struct pp_gc_stats *stats, const struct pp_event_selection *selection)
 {
 	const struct pp_image *image = selection->image;
-	uint64_t since_ns = image->first_ns, total_ns = 0;
+	uint64_t since_ns = image->first_ns;
 	struct pp_record record;
 	bool is_paused = false, has_more = true;
 
@@ -51,12 +53,15 @@ static uint64_t observed_ns(const struct pp_event_selection *selection)
 		uint64_t from_ns = MAX(pp_image_time_of_day(image, since_ns), selection->from_ns);
 		uint64_t until_ns = MIN(pp_image_time_of_day(image, now_ns), selection->until_ns);
 
-		if (!is_paused && from_ns < until_ns)
-			total_ns += until_ns - from_ns;
+		if (!is_paused && from_ns < until_ns) {
+			struct pp_observed_time span = { selection->process, from_ns, until_ns };
+
+			g_array_append_val(stats->observed, span);
+			stats->elapsed_ns += until_ns - from_ns;
+		}
 		since_ns = now_ns;
 		is_paused = has_more && record.settings.is_paused;
 	}
-	return total_ns;
 }
 
 static int64_t tallied_bytes(const struct pp_tally *tally)
@@ -86,7 +91,6 @@ static void add_image(const struct pp_event_selection *selection, void *data)
 	int64_t untimed_before = stats->untimed;
 
 	pp_gc_log_read(selection, collections, pauses, &stats->tallies);
-	pp_gc_log_charge_cpu(selection->image, collections);
 	stats->untimed = count_untimed(&stats->tallies);
 	// Allocation samples also cover the time after the last collection, so where there are any
 	// they are the better total.
@@ -97,8 +101,11 @@ static void add_image(const struct pp_event_selection *selection, void *data)
 		struct pp_collection *collection =
 			&g_array_index(collections, struct pp_collection, i);
 
-		if (!pp_event_selection_has_time(selection, collection->start_ns))
+		if (!pp_event_selection_overlaps(selection, collection->start_ns,
+						 collection->duration_ns))
 			continue;
+		collection->chosen_duration_ns = pp_event_selection_part(
+			selection, collection->start_ns, collection->duration_ns);
 		if (!is_sampled)
 			pp_add_known(&stats->allocated_bytes, collection->allocated_bytes);
 		g_array_append_val(stats->collections, *collection);
@@ -106,14 +113,18 @@ static void add_image(const struct pp_event_selection *selection, void *data)
 	}
 	for (size_t i = 0; i < pauses->len; i++) {
 		const struct pp_gc_pause *pause = &g_array_index(pauses, struct pp_gc_pause, i);
+		int64_t ns = pause->end_ns - pause->start_ns;
 
-		if (pp_event_selection_has_time(selection, pause->start_ns))
-			g_array_append_val(stats->pauses, *pause);
+		if (!pp_event_selection_overlaps(selection, pause->start_ns, ns))
+			continue;
+		g_array_append_val(stats->pauses, *pause);
+		pp_add_known(&stats->all.pause_ns,
+			     pp_event_selection_part(selection, pause->start_ns, ns));
 	}
 	if (collections->len > 0 || pauses->len > 0 || stats->untimed > untimed_before ||
 	    (selection->kinds & PP_EVENTS_COLLECTIONS)) {
 		stats->processes++;
-		stats->elapsed_ns += observed_ns(selection);
+		add_observed(stats, selection);
 	}
 	stats->lacks_details |=
 		selection->kinds && (~selection->kinds & (PP_EVENTS_FINALIZERS | PP_EVENTS_WAITS));
@@ -124,9 +135,8 @@ static void add_to(struct pp_gc_totals *totals, const struct pp_collection *coll
 {
 	totals->collections++;
 	totals->max_pause_ns = MAX(totals->max_pause_ns, collection->pause_ns);
-	pp_add_known(&totals->pause_ns, collection->pause_ns);
-	pp_add_known(&totals->duration_ns, collection->duration_ns);
-	pp_add_known(&totals->cpu_ns, collection->cpu_ns);
+	pp_add_known(&totals->duration_ns, collection->chosen_duration_ns);
+	pp_add_known(&totals->cpu_ns, collection->chosen_cpu_ns);
 	pp_add_known(&totals->promoted_bytes, collection->promoted_bytes);
 }
 
@@ -159,8 +169,12 @@ static void add_up_collections(struct pp_gc_stats *stats)
 
 		add_to(&stats->all, collection);
 		stats->is_estimated |= collection->is_estimated;
-		if (collection->generation >= 0 && collection->generation < MAX_GENERATIONS)
-			add_to(&by_generation[collection->generation], collection);
+		if (collection->generation >= 0 && collection->generation < MAX_GENERATIONS) {
+			struct pp_gc_totals *totals = &by_generation[collection->generation];
+
+			add_to(totals, collection);
+			pp_add_known(&totals->pause_ns, collection->chosen_pause_ns);
+		}
 		stats->max_heap_bytes = MAX(stats->max_heap_bytes, collection->heap_after_bytes);
 		add_heaps(stats, collection->heaps);
 	}
@@ -180,18 +194,29 @@ static int64_t percentile(const int64_t *sorted, size_t count, unsigned percent)
 	return count ? sorted[(count * percent + 99) / 100 - 1] : PP_UNKNOWN;
 }
 
+static bool has_unknown_pause(const struct pp_gc_stats *stats)
+{
+	for (size_t i = 0; i < stats->collections->len; i++)
+		if (g_array_index(stats->collections, struct pp_collection, i).pause_ns ==
+		    PP_UNKNOWN)
+			return true;
+	return false;
+}
+
 static void add_up_pauses(struct pp_gc_stats *stats)
 {
 	size_t count = stats->pauses->len;
 	g_autofree int64_t *lengths = g_new(int64_t, count + 1);
 
-	stats->all.pause_ns = stats->processes > 0 && stats->collections->len == 0 ? 0 : PP_UNKNOWN;
+	// Unless a trace ended before the pause did, no pause means that there was none in the
+	// range.
+	if (stats->processes > 0 && !has_unknown_pause(stats))
+		pp_add_known(&stats->all.pause_ns, 0);
 	for (size_t i = 0; i < count; i++) {
 		const struct pp_gc_pause *pause =
 			&g_array_index(stats->pauses, struct pp_gc_pause, i);
 
 		lengths[i] = pause->end_ns - pause->start_ns;
-		pp_add_known(&stats->all.pause_ns, lengths[i]);
 	}
 	qsort(lengths, count, sizeof(*lengths), compare_lengths);
 	stats->all.max_pause_ns = percentile(lengths, count, 100);

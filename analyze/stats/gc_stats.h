@@ -1,5 +1,6 @@
 /*
- * What garbage collection cost, for the processes and the time that a profile's filters chose.
+ * What garbage collection cost, for the processes and the time that a profile's filters chose. What
+ * overlaps that time is counted and listed whole, but sums of time have only the part within it.
  *
  * Every int64_t may be PP_UNKNOWN. Times of day are on the profile's clock. Strings are never NULL
  * and live as long as the statistics, which must not outlive their profile.
@@ -15,9 +16,15 @@ struct pp_gc_totals {
 	int64_t collections, pause_ns, max_pause_ns, duration_ns, cpu_ns, promoted_bytes;
 };
 
+struct pp_observed_time {
+	uint32_t process;
+	uint64_t start_ns, end_ns;
+};
+
 struct pp_gc_stats {
 	GArray *collections; /* struct pp_collection, by start */
 	GArray *pauses;	     /* struct pp_gc_pause, by start */
+	GArray *observed;    /* struct pp_observed_time: what `elapsed_ns` adds up */
 
 	struct pp_gc_totals all; /* its pause times are of `pauses` */
 	GArray *generations;	 /* struct pp_gc_totals, youngest first */

@@ -4,9 +4,9 @@
 
 const char *pp_compiled_in_name(enum pp_compiled_in where)
 {
-	if (where == PP_COMPILED_FOREGROUND)
-		return "foreground";
-	return where == PP_COMPILED_BACKGROUND ? "background" : "";
+	static const char *const names[] = { "", "foreground", "background", "multicore" };
+
+	return names[where];
 }
 
 static void add_compilation(const struct pp_event_selection *selection,
@@ -20,7 +20,7 @@ static void add_compilation(const struct pp_event_selection *selection,
 		.name = pp_blob_text(stats->texts, record->compilation.name),
 		.module = pp_blob_text(stats->texts, record->compilation.module),
 		.tier = pp_blob_text(stats->texts, record->compilation.tier),
-		.compiled_in = where <= PP_COMPILED_BACKGROUND ? where : PP_COMPILED_UNKNOWN,
+		.compiled_in = where <= PP_COMPILED_MULTICORE ? where : PP_COMPILED_UNKNOWN,
 		.start_ns = pp_image_time_of_day(selection->image,
 						 record->time_ns - MAX(compile_ns, 0)),
 		.compile_ns = compile_ns,
@@ -28,8 +28,7 @@ static void add_compilation(const struct pp_event_selection *selection,
 		.native_bytes = pp_optional(record->compilation.native_bytes),
 	};
 
-	if (pp_event_selection_has_time(selection, method.start_ns) &&
-	    pp_event_selection_has_thread(selection, method.tid))
+	if (pp_event_selection_has_thread(selection, method.tid))
 		g_array_append_val(stats->methods, method);
 }
 
@@ -52,6 +51,23 @@ static void add_inlining(const struct pp_event_selection *selection, const struc
 		g_array_append_val(stats->inlinings, inlining);
 }
 
+/* Of the methods from `first` on, keep those that overlap the selected range. */
+static void cut_to_range(const struct pp_event_selection *selection, GArray *all, size_t first)
+{
+	struct pp_compilation *methods = (void *)all->data;
+	size_t kept = first;
+
+	for (size_t i = first; i < all->len; i++) {
+		struct pp_compilation method = methods[i];
+
+		method.chosen_ns =
+			pp_event_selection_part(selection, method.start_ns, method.compile_ns);
+		if (pp_event_selection_overlaps(selection, method.start_ns, method.compile_ns))
+			methods[kept++] = method;
+	}
+	g_array_set_size(all, kept);
+}
+
 static void add_image(const struct pp_event_selection *selection, void *data)
 {
 	struct pp_jit_stats *stats = data;
@@ -69,6 +85,7 @@ static void add_image(const struct pp_event_selection *selection, void *data)
 		stats->inlined = stats->not_inlined = 0;
 	stats->processes +=
 		stats->methods->len > methods_before || (selection->kinds & PP_EVENTS_JIT);
+	cut_to_range(selection, stats->methods, methods_before);
 	stats->lost_events += selection->trace->lost_events;
 }
 
@@ -94,16 +111,20 @@ static void add_up(struct pp_jit_stats *stats)
 	for (size_t i = 0; i < stats->methods->len; i++) {
 		const struct pp_compilation *method =
 			&g_array_index(stats->methods, struct pp_compilation, i);
-		int64_t ns = method->compile_ns;
-		bool is_background = method->compiled_in == PP_COMPILED_BACKGROUND;
+		int64_t ns = method->chosen_ns;
+		enum pp_compiled_in where = method->compiled_in;
 
 		pp_add_known(&stats->compile_ns, ns);
 		pp_add_known(&stats->il_bytes, method->il_bytes);
 		pp_add_known(&stats->native_bytes, method->native_bytes);
-		if (method->compiled_in != PP_COMPILED_UNKNOWN && ns != PP_UNKNOWN) {
-			pp_add_known(&stats->foreground_ns, is_background ? 0 : ns);
-			pp_add_known(&stats->background_ns, is_background ? ns : 0);
+		if (where != PP_COMPILED_UNKNOWN && ns != PP_UNKNOWN) {
+			pp_add_known(&stats->foreground_ns,
+				     where == PP_COMPILED_FOREGROUND ? ns : 0);
+			pp_add_known(&stats->background_ns,
+				     where == PP_COMPILED_BACKGROUND ? ns : 0);
+			pp_add_known(&stats->multicore_ns, where == PP_COMPILED_MULTICORE ? ns : 0);
 		}
+		stats->multicore_methods += where == PP_COMPILED_MULTICORE;
 		pp_tally_add(&stats->tiers, method->tier, method->native_bytes, ns);
 		pp_tally_add(&stats->modules, method->module, method->native_bytes, ns);
 	}
@@ -135,7 +156,8 @@ struct pp_jit_stats *pp_jit_stats_create(const struct pp_profile *profile, pp_na
 	stats->methods = g_array_new(false, false, sizeof(struct pp_compilation));
 	stats->inlinings = g_array_new(false, false, sizeof(struct pp_inlining));
 	stats->texts = g_string_chunk_new(1 << 16);
-	stats->compile_ns = stats->foreground_ns = stats->background_ns = PP_UNKNOWN;
+	stats->compile_ns = stats->foreground_ns = stats->background_ns = stats->multicore_ns =
+		PP_UNKNOWN;
 	stats->il_bytes = stats->native_bytes = stats->inlined = stats->not_inlined = PP_UNKNOWN;
 	pp_tally_init(&stats->tiers);
 	pp_tally_init(&stats->modules);

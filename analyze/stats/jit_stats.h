@@ -1,5 +1,6 @@
 /*
- * What compiling cost, for the processes, threads and time that a profile's filters chose.
+ * What compiling cost, for the processes, threads and time that a profile's filters chose. A
+ * compilation that overlaps that time counts, but sums of time have only the part within it.
  *
  * Every int64_t may be PP_UNKNOWN, and an unknown string is "". Times of day are on the profile's
  * clock. Strings live as long as the statistics, which must not outlive their profile.
@@ -15,7 +16,8 @@ struct pp_jit_stats {
 	GArray *methods;   /* struct pp_compilation, by start */
 	GArray *inlinings; /* struct pp_inlining */
 
-	int64_t compile_ns, foreground_ns, background_ns, il_bytes, native_bytes;
+	int64_t compile_ns, foreground_ns, background_ns, multicore_ns, il_bytes, native_bytes;
+	uint64_t multicore_methods;
 	int64_t inlined, not_inlined;
 	uint32_t processes; /* that report compilations */
 
@@ -35,7 +37,7 @@ void pp_jit_stats_destroy(struct pp_jit_stats *stats);
 typedef struct pp_jit_stats pp_jit_stats;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_jit_stats, pp_jit_stats_destroy)
 
-/* "foreground", "background" or "". */
+/* "foreground", "background", "multicore" or "". */
 const char *pp_compiled_in_name(enum pp_compiled_in where);
 
 #endif

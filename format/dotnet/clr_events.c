@@ -17,6 +17,9 @@ static const struct {
 size_t pp_clr_providers(unsigned kinds, struct pp_ipc_provider *providers)
 {
 	struct pp_ipc_provider runtime = { .name = PP_CLR_PROVIDER };
+	uint64_t private_keywords =
+		(kinds & PP_EVENTS_WAITS ? PP_CLR_KEYWORD_GC : 0) |
+		(kinds & PP_EVENTS_JIT ? PP_CLR_PRIVATE_KEYWORD_MULTICORE_JIT : 0);
 	size_t count = 0;
 
 	for (size_t i = 0; i < sizeof(needs) / sizeof(*needs); i++) {
@@ -28,9 +31,9 @@ size_t pp_clr_providers(unsigned kinds, struct pp_ipc_provider *providers)
 	}
 	if (runtime.keywords != 0)
 		providers[count++] = runtime;
-	if (kinds & PP_EVENTS_WAITS)
+	if (private_keywords != 0)
 		providers[count++] =
-			(struct pp_ipc_provider){ PP_CLR_PRIVATE_PROVIDER, PP_CLR_KEYWORD_GC,
+			(struct pp_ipc_provider){ PP_CLR_PRIVATE_PROVIDER, private_keywords,
 						  PP_CLR_LEVEL_INFORMATION, NULL };
 	if (kinds & PP_EVENTS_TASKS)
 		providers[count++] =

@@ -19,6 +19,7 @@ enum {
 	PP_CLR_KEYWORD_JIT_TRACING = 0x1000,
 	PP_CLR_KEYWORD_TYPE = 0x80000,
 	PP_CLR_KEYWORD_TYPE_NAMES = 0x1000000,
+	PP_CLR_PRIVATE_KEYWORD_MULTICORE_JIT = 0x20000,
 	PP_CLR_TASK_KEYWORDS = 0x39,
 };
 
@@ -47,7 +48,11 @@ enum {
 	PP_CLR_JOIN = 203,
 };
 
-enum { PP_CLR_PRIVATE_WAIT_BEGIN = 23, PP_CLR_PRIVATE_WAIT_END };
+enum {
+	PP_CLR_PRIVATE_WAIT_BEGIN = 23,
+	PP_CLR_PRIVATE_WAIT_END,
+	PP_CLR_PRIVATE_MULTICORE_JIT = 201
+};
 
 /*
  * Rundown events list what is already loaded, at the start of a session or at its end. Each has the

@@ -57,6 +57,7 @@ struct pp_pause_record {
 	uint64_t start_ns;
 	uint64_t tid;	     /* the thread that stopped the others */
 	uint64_t stopped_ns; /* when the last of them had stopped */
+	uint64_t cycle;	     /* optional: the number of its collection, which then has no record */
 };
 
 enum pp_collection_type {
@@ -94,6 +95,7 @@ enum pp_compiled_in {
 	PP_COMPILED_UNKNOWN,
 	PP_COMPILED_FOREGROUND, /* a thread of the program waited for the code */
 	PP_COMPILED_BACKGROUND,
+	PP_COMPILED_MULTICORE, /* ahead of its first call, as .NET's multicore JIT does */
 };
 
 struct pp_compilation_record {

@@ -56,6 +56,8 @@ void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
 	const struct pp_collection *collection = (const void *)gc->collections->data;
 	const struct pp_gc_pause *pause = (const void *)gc->pauses->data;
 	const struct pp_compilation *method = (const void *)jit->methods->data;
+	const struct pp_observed_time *span = (const void *)gc->observed->data;
+	json_t *observed = json_array();
 	json_t *collections = json_array(), *pauses = json_array(), *compilations = json_array();
 
 	for (size_t i = 0; i < gc->collections->len; i++)
@@ -64,6 +66,11 @@ void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
 		json_array_append_new(pauses, pause_json(profile, &pause[i]));
 	for (size_t i = 0; i < jit->methods->len; i++)
 		json_array_append_new(compilations, compilation_json(profile, &method[i]));
+	for (size_t i = 0; i < gc->observed->len; i++)
+		json_array_append_new(observed,
+				      event_json(profile, span[i].process, span[i].start_ns,
+						 span[i].end_ns - span[i].start_ns));
+	pp_page_set(page, "observed", observed);
 	pp_page_set(page, "collections", collections);
 	pp_page_set(page, "pauses", pauses);
 	pp_page_set(page, "compilations", compilations);

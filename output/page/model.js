@@ -27,6 +27,7 @@ import { formatValue } from "page/units.js";
  * @property {Thread[]} threads
  * @property {Collection[]} collections
  * @property {RuntimeEvent[]} pauses
+ * @property {RuntimeEvent[]} observed  when processes that report collections were recorded
  * @property {Compilation[]} compilations
  * @property {Health} health
  *

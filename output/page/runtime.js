@@ -1,4 +1,7 @@
-/* The GC and JIT views: figures and a table for the events that touch the selection. */
+/*
+ * The GC and JIT views: figures and a table for the events that touch the selection. As on the
+ * command line, those are counted and listed whole, but sums of time have only the part within it.
+ */
 import { byId, cards, fill } from "page/dom.js";
 import { fromRange, overlaps, rangeOf } from "page/model.js";
 import { searchPattern } from "page/shell.js";
@@ -48,17 +51,29 @@ function sumOf(values, format) {
 }
 
 /**
+ * How much of an event that touches the selection lies within it.
+ * @param {RuntimeEvent} event
+ * @param {Selected} selected
+ */
+function partOf(event, { span: [from, to] }) {
+  const [start, end] = rangeOf(event);
+  return event.duration_ns === null ? null : Math.min(end, to) - Math.max(start, from);
+}
+
+/**
  * @param {Collection[]} rows
  * @param {RuntimeEvent[]} pauses
+ * @param {RuntimeEvent[]} observed
  * @param {Selected} selected
  * @returns {[string, string][]}
  */
-function collectionFigures(rows, pauses, { span: [from, to] }) {
+function collectionFigures(rows, pauses, observed, selected) {
   const lengths = pauses.map((pause) => pause.duration_ns ?? 0).sort((a, b) => a - b);
   const rank = (/** @type {number} */ part) =>
     (lengths.length > 0 ? duration(lengths[Math.ceil(part * lengths.length) - 1]) : "–");
-  const paused = pauses.map(rangeOf).reduce((sum, [start, end]) => sum + Math.min(end, to) - Math.max(start, from), 0);
-  const processes = new Set(pauses.map(({ process }) => process)).size;
+  const timeIn = (/** @type {RuntimeEvent[]} */ events) =>
+    events.reduce((sum, event) => sum + (partOf(event, selected) ?? 0), 0);
+  const paused = timeIn(pauses);
   const generations = [...new Set(rows.map((row) => row.generation))].filter((one) => one !== null).sort();
   const heap = rows.reduce((most, row) => Math.max(most, row.heap_after_bytes ?? -1), -1);
   // Samples miss most short collections, so those that they land in have no typical length.
@@ -68,7 +83,7 @@ function collectionFigures(rows, pauses, { span: [from, to] }) {
     ...generations.map((one) => /** @type {[string, string]} */ (
       [`of generation ${one}`, count(rows.filter((row) => row.generation === one).length)])),
     [isEstimated ? "paused, estimated" : "paused", duration(paused)],
-    ["of the time", percent(paused, (to - from) * processes)],
+    ["of the time", percent(paused, timeIn(observed))],
     ["median pause", isEstimated ? "–" : rank(0.5)], ["99th percentile", isEstimated ? "–" : rank(0.99)],
     ["longest pause", rank(1)],
     ["largest heap after", heap < 0 ? "–" : bytes(heap)],
@@ -80,7 +95,7 @@ function collectionFigures(rows, pauses, { span: [from, to] }) {
  * @returns {View}
  */
 export function collectionView(model) {
-  const { collections, pauses, range } = model.data;
+  const { collections, pauses, observed, range } = model.data;
   /** Select the collection, and show it with some time on either side. */
   const visit = (/** @type {Collection} */ row) => {
     const own = pauses.filter((pause) => pause.process === row.process && overlaps(pause, ...rangeOf(row)));
@@ -105,7 +120,7 @@ export function collectionView(model) {
   ], { sort: "Pause", onChoose: visit });
   const show = state.memoize((/** @type {Selected} */ selected) => {
     const rows = collections.filter(selected.touches);
-    const figures = collectionFigures(rows, pauses.filter(selected.touches), selected);
+    const figures = collectionFigures(rows, pauses.filter(selected.touches), observed.filter(selected.touches), selected);
     fill(byId("view-gc"), cards(figures), table.show(rows).element);
   });
   return { id: "gc", title: "GC", render: () => show(model.selection()) };
@@ -130,7 +145,7 @@ export function compilationView(model) {
     const rows = compilations.filter((row) => selected.touches(row) && (!pattern || pattern.test(row.name)));
     fill(byId("view-jit"), cards([
       ["methods compiled", count(rows.length)],
-      ["compile time", sumOf(rows.map((row) => row.duration_ns), duration)],
+      ["compile time", sumOf(rows.map((row) => partOf(row, selected)), duration)],
       ["bytecode", sumOf(rows.map((row) => row.il_bytes), bytes)],
       ["machine code", sumOf(rows.map((row) => row.native_bytes), bytes)],
     ]), table.show(rows).element);

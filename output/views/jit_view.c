@@ -27,6 +27,11 @@ static void print_summary(const struct pp_profile *profile, const struct pp_jit_
 				 pp_known_duration(stats->compile_ns).text,
 				 pp_known_duration(stats->foreground_ns).text,
 				 pp_known_duration(stats->background_ns).text);
+	if (stats->multicore_methods > 0)
+		pp_print_wrapped(terminal, "Multicore    ",
+				 "%s of that time, for %s compiled ahead of use",
+				 pp_known_duration(stats->multicore_ns).text,
+				 pp_plural(stats->multicore_methods, "method", "methods").text);
 	pp_print_wrapped(terminal, "Code         ", "%s of IL to %s of native code",
 			 pp_known_size(stats->il_bytes).text,
 			 pp_known_size(stats->native_bytes).text);
@@ -93,7 +98,8 @@ static void print_methods(const struct pp_profile *profile, const struct pp_jit_
 			pp_table_cellf(table, "%u", method->tid);
 		else
 			pp_table_cell(table, "?");
-		pp_table_cellf(table, "%.4s",
+		pp_table_cellf(table,
+			       method->compiled_in == PP_COMPILED_MULTICORE ? "%.5s" : "%.4s",
 			       pp_known_text(pp_compiled_in_name(method->compiled_in)));
 		pp_table_cell(table, pp_known_text(method->tier));
 		pp_table_cell(table, pp_known_text(method->module));
@@ -176,6 +182,8 @@ json_t *pp_jit_json(const struct pp_profile *profile, const struct pp_jit_stats 
 	pp_json_set_known_ms(summary, "compile_ms", stats->compile_ns);
 	pp_json_set_known_ms(summary, "foreground_ms", stats->foreground_ns);
 	pp_json_set_known_ms(summary, "background_ms", stats->background_ns);
+	pp_json_set_known_ms(summary, "multicore_ms", stats->multicore_ns);
+	pp_json_set_count(summary, "multicore_methods", stats->multicore_methods);
 	pp_json_set_known(summary, "inlined", stats->inlined);
 	pp_json_set_known(summary, "not_inlined", stats->not_inlined);
 	pp_json_set_count(summary, "processes", stats->processes);

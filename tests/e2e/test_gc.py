@@ -1,29 +1,31 @@
 """Collections and compilations of live programs, against each runtime's own counts."""
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 import dotnet
-from harness import LIBRARY, ROOT, command_line, figures, need, preloaded, preprof
+import synthetic
+from harness import LIBRARY, ROOT, command_line, figures, need, preloaded, preprof, run
 
 HELD = "tests/programs/gc/Held.cs"
 COLLECT = "tests/programs/gc/Collect.cs"
 
 
 def counts(summary):
-    return [generation["collections"] for generation in summary["generations"]]
+    """For each of .NET's generations. One that was never collected has no row."""
+    rows = {row["generation"]: row["collections"] for row in summary["generations"]}
+    return [rows.get(generation, 0) for generation in range(3)]
 
 
 def names(rows, key):
     return [row[key] for row in rows]
 
 
-# The runtime's total leaves out the restart, which can wait milliseconds for a CPU. So the pauses must be long.
 @pytest.mark.dotnet
-@pytest.mark.alone
 @pytest.mark.parametrize("flavour, env", [("workstation", {"DOTNET_gcConcurrent": 0}), ("background", {}),
                                           ("server", {"DOTNET_gcServer": 1, "DOTNET_GCDynamicAdaptationMode": 0})])
 def test_dotnet_counts_and_pauses_equal_the_programs_own(flavour, env):
@@ -33,7 +35,9 @@ def test_dotnet_counts_and_pauses_equal_the_programs_own(flavour, env):
     assert counts(summary) == own["by_generation"]
     assert names(gc["collections"], "number") == list(range(1, summary["collections"] + 1))
     assert ("background" in names(gc["collections"], "type")) == (flavour != "workstation")
-    assert summary["pause_ms"] == pytest.approx(own["pause_ms"], rel=0.05)
+    # The runtime's total has the work of each blocking collection, but not the restart, which may wait for a CPU.
+    work_ms = sum(each["duration_ms"] for each in gc["collections"] if each["type"] != "background")
+    assert 0.8 * work_ms <= own["pause_ms"] <= 1.05 * summary["pause_ms"]
     assert summary["allocated_bytes"] == pytest.approx(own["allocated_bytes"], rel=0.02)
     assert names(summary["allocated_types"], "type")[:2] == ["Link", "System.Byte[]"]
     assert summary["cpu_ms"] > 0 and summary["lost_events"] == 0
@@ -111,7 +115,7 @@ def test_mono_gives_its_pauses_and_compile_times():
     subprocess.run([need("mcs"), "-optimize", "-out:Held.exe", ROOT / HELD], check=True)
     count = int(preloaded(need("mono"), "Held.exe", 300).stdout)
     gc = figures("gc")
-    assert counts(gc["summary"])[-1] in (count, count + 1)  # one more as it shuts down
+    assert gc["summary"]["generations"][-1]["collections"] in (count, count + 1)  # one more as it shuts down
     for each in gc["collections"]:
         assert each["type"] == "background" or 0 < each["duration_ms"] <= each["pause_ms"]
         assert each["promoted_bytes"] is None
@@ -129,6 +133,66 @@ def test_what_hotspot_does_not_tell_is_unknown():
     jit = figures("jit")["summary"]
     assert jit["native_bytes"] > 0 and jit["compile_ms"] is None
     assert "Compile time ?" in preprof("jit").stdout
+
+
+@pytest.mark.java
+@pytest.mark.parametrize("collector", ["-XX:+UseZGC", "-XX:+UseShenandoahGC"])
+def test_a_concurrent_collectors_cycles_are_those_of_its_own_log(collector):
+    java = [need("java"), "-XX:+UnlockExperimentalVMOptions", collector, "-Xmx64m"]
+    if subprocess.run([*java, "-version"], capture_output=True).returncode != 0:
+        java[1:3] = []  # This JVM lacks it. Its usual collector has no cycles.
+    subprocess.run([need("javac"), "-d", ".", ROOT / "tests/programs/gc/Cycles.java"], check=True)
+    has_cycles = collector in java
+    log = preloaded(*java, *["-Xlog:gc*"] * has_cycles, "Cycles").stdout
+    gc = figures("gc")
+    assert gc["summary"]["collections"] >= 3
+    assert set(names(gc["collections"], "type")) == {"background" if has_cycles else "blocking"}
+    if has_cycles:
+        pauses = re.findall(r"GC\((\d+)\) (?:\w: )?Pause .*\dms", log)
+        assert names(gc["collections"], "number") == sorted(set(map(int, pauses)))
+        assert gc["summary"]["pauses"] == len(pauses)
+
+
+def test_cycles_may_overlap_and_go_on_after_their_last_pause():
+    made = synthetic.Recording().sample("idle", 100, thread="ZWorkerOld#0", activity=synthetic.BLOCKED)
+    made.run("mark", 80, thread="ZWorkerOld#0").run("work", 300)
+    for start_ms, cycle in (100, 0), (110, 1), (120, 1), (150, 0), (250, None):
+        made.add(synthetic.PAUSE, start_ms + 2, [4, made.time_ns(start_ms), 1, 0, 0 if cycle is None else cycle + 1])
+    gc = figures("gc", made.save("run"))
+    assert [(each["number"], each["pause_ms"], each["duration_ms"]) for each in gc["collections"]] == [
+        (0, 4, 80), (1, 4, 12)]
+    assert [gc["summary"][key] for key in ("pauses", "pause_ms", "cpu_ms")] == [5, 10, 80]
+
+
+@pytest.mark.parametrize("from_ms, to_ms, count, ms", [(150, 160, 1, 10), (150, 450, 2, 100), (250, 350, 0, 0)])
+def test_times_are_cut_at_the_edges_of_a_range(from_ms, to_ms, count, ms):
+    made = synthetic.Recording().run("work", 600)
+    for start_ms in 100, 400:
+        made.collect(start_ms, 100, generation=0)
+        made.compile(start_ms, 100, "work")
+    words = "--from", f"{from_ms}ms", "--to", f"{to_ms}ms", made.save("run")
+    gc, jit = figures("gc", *words), figures("jit", *words)
+    assert names(gc["collections"], "pause_ms") == names(jit["methods"], "compile_ms") == [100] * count
+    assert gc["summary"]["paused_percent"] == pytest.approx(100 * ms / (to_ms - from_ms))
+    sums = [gc["summary"]["pause_ms"], jit["summary"]["compile_ms"], *names(jit["summary"]["tiers"], "compile_ms"),
+            *(row[key] for row in gc["summary"]["generations"] for key in ("pause_ms", "duration_ms"))]
+    assert set(sums) == {ms}
+
+
+@pytest.mark.dotnet
+def test_the_multicore_jit_has_totals_of_its_own():
+    command = dotnet.build("tests/programs/gc/Ahead.cs")
+    env = {"DOTNET_TieredCompilation": 0, "DOTNET_MultiCoreJitMinNumCpus": 1}  # so that no other thread compiles
+    run(*command, env=env)
+    own = json.loads(preloaded(*command, "replay", env=env).stdout)
+    jit = figures("jit")
+    ahead = [method for method in jit["methods"] if method["compiled_in"] == "multicore"]
+    assert own["pid"] not in names(ahead, "tid") and any("Ahead.Step" in name for name in names(ahead, "name"))
+    summary = jit["summary"]
+    assert summary["multicore_methods"] == len(ahead)
+    assert summary["multicore_ms"] == pytest.approx(sum(names(ahead, "compile_ms")), abs=0.1)
+    assert summary["compile_ms"] == pytest.approx(
+        summary["foreground_ms"] + summary["background_ms"] + summary["multicore_ms"], abs=0.1)
 
 
 def test_a_native_program_has_no_figures():

@@ -12,6 +12,7 @@ import pytest
 
 import dotnet
 from harness import ROOT, figures, folded, info, preprof, run, share
+from test_gc import counts
 
 TRACES = Path(os.environ.get("PREPROF_TEST_TRACES", ROOT.parent / "shared/traces"))
 
@@ -59,7 +60,7 @@ def test_a_trace_of_the_runtime_gives_its_own_counts_and_names():
     own = json.loads(traced(dotnet.build("tests/programs/gc/Collect.cs"),
                             "Microsoft-Windows-DotNETRuntime:1019:5,Microsoft-DotNETCore-SampleProfiler:0:5"))
     summary = figures("gc", "own.nettrace")["summary"]
-    assert [generation["collections"] for generation in summary["generations"]] == own["by_generation"]
+    assert counts(summary) == own["by_generation"]
     assert figures("jit", "own.nettrace")["summary"]["inlined"] > 0
     assert info("own.nettrace")["processes"][0]["pid"] == own["pid"]
     assert share(folded("--state", "managed", "own.nettrace"), r"Collect\W+Main.*;.*Collect\W+Churn") > 0

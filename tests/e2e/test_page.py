@@ -167,10 +167,12 @@ def test_states_and_runtime_events_are_shown_and_narrowed(tab):
     page.find("#tab-gc").click()
     assert page.figures().items() >= {"collections": "2", "paused": "210 ms", "of the time": "21.0%"}.items()
     page.open("page.html", "view=gc&range=300000.900000")
-    assert page.figures().items() >= {"collections": "1", "paused": "100 ms"}.items()
+    assert page.figures().items() >= {"collections": "1", "paused": "100 ms", "of the time": "16.7%"}.items()
     assert page.text("#selected") == "600 ms in 2 samples"  # long samples are cut at the edges
     page.open("page.html", "view=jit")
     assert page.figures().items() >= {"methods compiled": "1", "compile time": "5.00 ms"}.items()
+    page.open("page.html", "view=jit&range=22000.900000")
+    assert page.figures().items() >= {"methods compiled": "1", "compile time": "3.00 ms"}.items()
 
 
 def test_threads_are_grouped_by_process(tab):

@@ -83,3 +83,11 @@ struct pp_extent pp_vm_interpreter(const struct pp_elf *jvm)
 	return (struct pp_extent){ word_at(queue + start_offset),
 				   *(const int32_t *)(queue + size_offset) };
 }
+
+const uint32_t *pp_vm_collection_count(const struct pp_elf *jvm)
+{
+	uint64_t heap = static_field(jvm, "Universe", "_collectedHeap");
+	uint64_t offset = look_up(jvm, "CollectedHeap", "_total_collections", "EntryOffsetOffset");
+
+	return heap && offset ? (const uint32_t *)(heap + offset) : NULL;
+}

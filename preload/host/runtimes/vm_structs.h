@@ -17,4 +17,7 @@ void *pp_vm_flag(const struct pp_elf *jvm, const char *name);
 /* Where the interpreter's code lies; empty until the JVM has generated it. */
 struct pp_extent pp_vm_interpreter(const struct pp_elf *jvm);
 
+/* Where the count of the collections that have begun lies; NULL until there is a heap. */
+const uint32_t *pp_vm_collection_count(const struct pp_elf *jvm);
+
 #endif

@@ -72,7 +72,7 @@ static class Collect
     static void PauseAtLength()
     {
         Churn(5_000_000, 1);
-        while (GC.GetTotalPauseDuration().TotalSeconds < 2)
+        while (GC.GetTotalPauseDuration().TotalSeconds < 1)
             GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
     }
 
@@ -94,9 +94,12 @@ static class Collect
             GC.Collect(round % 2);
         }
         // Large objects that outgrow the heap during a background collection are made to wait.
-        GC.Collect(2, GCCollectionMode.Forced, blocking: false);
-        for (int i = 0; arguments.Length > 0 && i < 40; i++)
+        for (int i = 0; arguments.Length > 0 && i < 160; i++)
+        {
+            if (i % 20 == 0)
+                GC.Collect(2, GCCollectionMode.Forced, blocking: false);
             sink = GC.AllocateUninitializedArray<byte>(16 << 20);
+        }
         if (Environment.GetEnvironmentVariable("LONG_PAUSES") != null)
             PauseAtLength();
         // This waits for any background collection, and leaves too little garbage for another.
