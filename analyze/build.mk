@@ -30,6 +30,8 @@ libtools_a_SOURCES += \
 	analyze/diff/noise.h \
 	analyze/input/archive.c \
 	analyze/input/archive.h \
+	analyze/input/archive_check.c \
+	analyze/input/archive_check.h \
 	analyze/input/inputs.c \
 	analyze/input/inputs.h \
 	analyze/input/load.c \

@@ -16,6 +16,8 @@ preprof_SOURCES = \
 	cli/commands/ps.c \
 	cli/commands/record.c \
 	cli/commands/report.c \
+	cli/launch/broker.c \
+	cli/launch/broker.h \
 	cli/launch/child.c \
 	cli/launch/child.h \
 	cli/launch/group_probe.c \

@@ -1,4 +1,5 @@
 freestanding_sources += \
+	format/control/broker.h \
 	format/control/control.h \
 	format/control/ipc.c \
 	format/control/ipc.h \
@@ -45,6 +46,8 @@ freestanding_sources += \
 	format/stream/layout.c \
 	format/stream/layout.h \
 	format/stream/machine.h \
+	format/stream/parity.c \
+	format/stream/parity.h \
 	format/stream/records.h \
 	format/stream/runtime_events.h \
 	format/stream/stream.h \
@@ -66,6 +69,8 @@ check_PROGRAMS += \
 	tests/unit/format/test_ipc \
 	tests/unit/format/test_jitdump_write \
 	tests/unit/format/test_nettrace \
+	tests/unit/format/test_parity \
+	tests/unit/format/test_program \
 	tests/unit/format/test_secrets \
 	tests/unit/format/test_settings \
 	tests/unit/format/test_stream_read

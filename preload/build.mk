@@ -28,6 +28,8 @@ libc_free_sources = \
 	preload/sampler/copies/rescue.c \
 	preload/sampler/demand/demand.c \
 	preload/sampler/demand/demand.h \
+	preload/sampler/disk/brokered.c \
+	preload/sampler/disk/brokered.h \
 	preload/sampler/disk/file.c \
 	preload/sampler/disk/file.h \
 	preload/sampler/disk/jitdump.c \

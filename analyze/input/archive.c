@@ -9,6 +9,7 @@
 
 #include "analyze/base/temp_dir.h"
 #include "analyze/base/units.h"
+#include "analyze/input/archive_check.h"
 
 enum { MAX_MEMBERS = 1000000 };
 
@@ -23,6 +24,7 @@ static struct archive *open_archive(const char *path)
 	archive_read_support_filter_gzip(archive);
 	archive_read_support_filter_xz(archive);
 	archive_read_support_filter_zstd(archive);
+	archive_read_set_format_option(archive, "tar", "read_concatenated_archives", "1");
 	if (archive_read_open_filename(archive, path, 64 << 10) != ARCHIVE_OK)
 		g_clear_pointer(&archive, archive_read_free);
 	return archive;
@@ -78,13 +80,21 @@ static int unpack_member(struct archive *archive, uint64_t size, const char *pat
 	return failure == ENOSPC || failure == EDQUOT || failure == EFBIG ? failure : 0;
 }
 
+/* Whether this member is the first of another archive, given the names of those before it. */
+static bool begins_another(const GPtrArray *names, bool was_checked, const char *name)
+{
+	return g_str_has_prefix(name, PP_ARCHIVE_RECORDINGS) && names->len > 0 &&
+	       (was_checked || g_str_equal(name, names->pdata[0]));
+}
+
 static bool unpack_members(struct pp_recording *recording, const char *path, const char *folder,
 			   GPtrArray *files, GError **error)
 {
 	g_autoptr(archive_reader) archive = open_archive(path);
 	struct archive_entry *member;
 	int status = ARCHIVE_FATAL;
-	bool is_whole = true;
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	bool is_whole = true, was_checked = false;
 
 	for (size_t count = 1;
 	     archive && is_whole && has_member(status = archive_read_next_header(archive, &member));
@@ -94,10 +104,24 @@ static bool unpack_members(struct pp_recording *recording, const char *path, con
 				    pp_format_count(MAX_MEMBERS).text);
 			return false;
 		}
+		const char *name = archive_entry_pathname(member) ?: "";
+
+		if (begins_another(names, was_checked, name)) {
+			pp_recording_warn(
+				recording,
+				"%s has a second archive joined to its end, which is not read; "
+				"give each as an input of its own",
+				path);
+			return true;
+		}
+		if (!was_checked && g_str_equal(name, PP_ARCHIVE_CHECKSUMS)) {
+			pp_archive_check(recording, archive, path, folder, names);
+			was_checked = true;
+		}
 		if (!is_wanted(member))
 			continue;
+		g_ptr_array_add(names, g_strdup(name));
 
-		const char *name = archive_entry_pathname(member);
 		g_autofree char *copy = g_build_filename(folder, name, NULL);
 		int failure = unpack_member(archive, archive_entry_size(member), copy, &is_whole);
 

@@ -79,6 +79,9 @@ static struct pp_image *begin_image(struct pp_recording *recording, const char *
 				     .arguments = { arguments->str, arguments->len } },
 		});
 
+	if (image->is_nettrace)
+		pp_recording_warn(recording, "%s is the same trace as %s; what repeats counts once",
+				  path, image->path);
 	image->is_nettrace = true;
 	image->machine = pp_machine_from_dotnet(architecture ?: "");
 	pp_image_add_record(image, &(struct pp_record){
@@ -255,6 +258,15 @@ static void end_image(struct pp_recording *recording, const char *path,
 	}
 }
 
+/* The magic is followed by a length or by zeros, which no text in an event is. */
+static bool has_second_trace(struct pp_bytes contents)
+{
+	enum { HEADER_SIZE = 12 };
+
+	return contents.size > HEADER_SIZE && memmem((const char *)contents.data + 1,
+						     contents.size - 1, contents.data, HEADER_SIZE);
+}
+
 bool pp_recording_add_nettrace(struct pp_recording *recording, const char *path,
 			       struct pp_bytes contents, GError **error)
 {
@@ -278,11 +290,15 @@ bool pp_recording_add_nettrace(struct pp_recording *recording, const char *path,
 	input.image = begin_image(recording, path, &input);
 	add_blocks(&input, contents, add_events(&input));
 	end_image(recording, path, &input);
+	if (has_second_trace(contents))
+		pp_recording_warn(recording,
+				  "%s has a second trace joined to its end, which is not read",
+				  path);
 	return true;
 }
 
 /* Up to `limit` bytes of a file, or of what it unpacks to. What precedes any damage is kept. */
-static GString *read_start(const char *path, size_t limit)
+static GString *read_start(const char *path, size_t limit, bool *is_sound_ret)
 {
 	gzFile in = gzopen(path, "rbe");
 	char chunk[1 << 16];
@@ -293,14 +309,19 @@ static GString *read_start(const char *path, size_t limit)
 
 	for (int size; (size = gzread(in, chunk, MIN(sizeof(chunk), limit - bytes->len))) > 0;)
 		g_string_append_len(bytes, chunk, size);
+	int status;
+
+	gzerror(in, &status);
+	*is_sound_ret = status != Z_DATA_ERROR;
 	gzclose(in);
 	return bytes;
 }
 
 bool pp_is_nettrace_file(const char *path)
 {
+	bool is_sound;
 	g_autoptr(GString) start =
-		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_start(path, 32) : NULL;
+		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_start(path, 32, &is_sound) : NULL;
 
 	return start && pp_nettrace_has_magic((struct pp_bytes){ start->str, start->len });
 }
@@ -308,8 +329,14 @@ bool pp_is_nettrace_file(const char *path)
 bool pp_recording_read_nettrace(struct pp_recording *recording, const char *path, GError **error)
 {
 	const size_t too_large = (size_t)4 << 30;
-	g_autoptr(GString) bytes = read_start(path, too_large);
+	bool is_sound = true;
+	g_autoptr(GString) bytes = read_start(path, too_large, &is_sound);
 
+	if (!is_sound) {
+		recording->is_damaged = true;
+		pp_recording_warn(recording, "%s is damaged: its compressed data fails its check",
+				  path);
+	}
 	if (!bytes)
 		g_set_error(error, PP_READ_ERROR, 0, "cannot open %s: %s", path, g_strerror(errno));
 	else if (bytes->len == too_large)

@@ -92,12 +92,27 @@ static const char *advise_on_foreign(FILE *in)
 	return "";
 }
 
+/* What was wrong with a file, and cost nothing. */
+static void warn_of_oddities(const struct stream_import *input, struct pp_stream_result result)
+{
+	if (result.restored_bytes > 0)
+		pp_recording_warn(input->recording,
+				  "%s has damaged blocks (%s) that were restored from its parity",
+				  input->path, pp_format_size(result.restored_bytes).text);
+	if (result.further_files > 0)
+		pp_recording_warn(
+			input->recording,
+			"%s is %s joined together; all are read, and what repeats counts once",
+			input->path, pp_plural(result.further_files + 1, "file", "files").text);
+}
+
 static bool read_input(struct stream_import *input, GError **error)
 {
 	struct pp_stream_visitor visitor = { add_record, add_sample, input };
 	struct pp_stream_result result = pp_stream_read(input->in, &visitor);
 	g_autofree char *problem = describe_problem(result, input->image);
 
+	warn_of_oddities(input, result);
 	if (!problem)
 		return true;
 	if (!input->image) {
@@ -224,7 +239,7 @@ bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray 
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct stream_file));
 	g_autoptr(GError) first_failure = NULL;
 	struct stream_import input = { .recording = recording, .progress = progress };
-	size_t failures = 0;
+	size_t failures = 0, copies = 0;
 
 	for (size_t i = 0; i < paths->len; i++) {
 		struct stream_file file = identify(paths->pdata[i]);
@@ -239,6 +254,7 @@ bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray 
 		g_autoptr(GError) failure = NULL;
 
 		input.path = file->path;
+		copies += is_copy;
 		if (!is_copy && !read_file(&input, &failure)) {
 			/*
 			 * A *.preprof file that is no recording is damage. Any other is the user's
@@ -257,6 +273,9 @@ bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray 
 		}
 		input.bytes_before += file->size;
 	}
+	if (copies > 0)
+		pp_recording_warn(recording, "the input has %s twice; each counts once",
+				  pp_plural(copies, "file", "files").text);
 	if (failures > MAX_WARNINGS)
 		pp_recording_warn(
 			recording, "%s could not be read either",

@@ -383,6 +383,7 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 	case PP_RECORD_SAMPLE:
 	case PP_RECORD_KIND_SAMPLE:
 	case PP_RECORD_PROCESS:
+	case PP_RECORD_PARITY:
 		break;
 	case PP_RECORD_RESET:
 		/* Their ends may be among what was lost. */

@@ -134,8 +134,8 @@ static inline const struct pp_function_record *pp_image_function(const struct pp
 
 /*
  * Every record is kept as an event, those of unknown types too, except for samples and for RESET,
- * SAMPLE_END, KIND, PROGRESS, PROCESS, END, THREAD and THREAD_END. Events are in time order; those
- * with equal times are in the order read.
+ * SAMPLE_END, KIND, PROGRESS, PROCESS, PARITY, END, THREAD and THREAD_END. Events are in time
+ * order; those with equal times are in the order read.
  *
  *	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
  *

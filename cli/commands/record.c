@@ -8,6 +8,7 @@
 #include "analyze/input/inputs.h"
 #include "analyze/store/follow.h"
 #include "cli/commands/commands.h"
+#include "cli/launch/broker.h"
 #include "cli/launch/child.h"
 #include "cli/launch/library.h"
 #include "cli/launch/preloadable.h"
@@ -97,6 +98,7 @@ static const char *shortened(const char *path)
 
 struct followed_run {
 	const char *run;
+	struct pp_broker *broker;
 	struct pp_follower *follower;
 };
 
@@ -104,6 +106,7 @@ static void follow(void *context)
 {
 	struct followed_run *followed = context;
 
+	pp_broker_serve(followed->broker);
 	followed->follower = pp_follower_start(followed->run);
 }
 
@@ -125,9 +128,11 @@ static int run_record(G_GNUC_UNUSED int argc, char **argv)
 		pp_say("%s", error->message);
 		return PP_EXIT_CANNOT_START;
 	}
-	struct followed_run followed = { .run = run };
-	int failure = pp_child_run(program, follow, &followed, &child);
+	struct followed_run followed = { .run = run, .broker = pp_broker_create(run) };
+	int failure = pp_child_run(program, pp_broker_descriptor(followed.broker), follow,
+				   &followed, &child);
 
+	pp_broker_destroy(followed.broker);
 	pp_follower_stop(followed.follower);
 	if (!failure && WIFSIGNALED(child.status)) {
 		pp_sockets_clear_after(child.pid, g_getenv("PREPROF_SOCKET_DIR"));

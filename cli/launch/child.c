@@ -55,9 +55,13 @@ static pid_t start(char *const *words, const struct inherited_signals *inherited
 }
 
 /* If we kept the program's pipes open, their other ends would not see it close them. */
-static void close_descriptors(void)
+static void close_descriptors(int kept_fd)
 {
-	closefrom(STDERR_FILENO + 1);
+	int kept = MAX(kept_fd, STDERR_FILENO);
+
+	for (int fd = STDERR_FILENO + 1; fd < kept; fd++)
+		close(fd);
+	closefrom(kept + 1);
 	for (int stream = STDIN_FILENO; stream < STDERR_FILENO; stream++) {
 		close(stream);
 		open("/dev/null", O_RDWR);
@@ -171,7 +175,7 @@ static void await_end(struct pp_child *child, const sigset_t *all)
 	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
 }
 
-int pp_child_run(char *const *words, void (*started)(void *context), void *context,
+int pp_child_run(char *const *words, int kept_fd, void (*started)(void *context), void *context,
 		 struct pp_child *child_ret)
 {
 	struct inherited_signals inherited;
@@ -191,7 +195,7 @@ int pp_child_run(char *const *words, void (*started)(void *context), void *conte
 	if (read(failure[0], &failed, 1) < 0)
 		failed = 0;
 	close(failure[0]);
-	close_descriptors();
+	close_descriptors(kept_fd);
 	started(context);
 	await_end(child_ret, &all);
 

@@ -23,11 +23,11 @@ struct pp_child {
 int pp_child_become(char *const *words);
 
 /*
- * Run the program until it ends. Meanwhile this process gives up all descriptors but stderr.
- * `started` is called once it has, with all signals blocked.
+ * Run the program until it ends. Meanwhile this process gives up all descriptors but stderr and
+ * `kept_fd`, which may be -1. `started` is called once it has, with all signals blocked.
  * Returns 0; or, if the program did not start, says why and returns the exit status.
  */
-int pp_child_run(char *const *words, void (*started)(void *context), void *context,
+int pp_child_run(char *const *words, int kept_fd, void (*started)(void *context), void *context,
 		 struct pp_child *child_ret);
 
 /* Return the child's exit status, or die of the signal that it died of. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/stream/encode.h"
+#include "format/stream/parity.h"
 
 struct stream_reader {
 	const struct pp_stream_visitor *visitor;
@@ -17,6 +18,7 @@ struct stream_reader {
 	struct pp_stream_result *result;
 	uint64_t kind_frames[PP_STACK_MAX_FRAMES]; /* of the KIND_SAMPLE being visited */
 	bool is_stopped;
+	struct pp_parity parity; /* of the blocks since the last PARITY */
 };
 
 static uint64_t unzigzag(uint64_t value)
@@ -122,14 +124,19 @@ static bool visit_kind_sample(struct stream_reader *reader, const struct pp_reco
 	return true;
 }
 
+static void reset(struct stream_reader *reader)
+{
+	memset(&reader->coder, 0, sizeof(reader->coder));
+	g_hash_table_remove_all(reader->stacks);
+	reader->is_lost = false;
+}
+
 static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_cursor *payload)
 {
 	struct pp_record record;
 
 	if (type == PP_RECORD_RESET) {
-		memset(&reader->coder, 0, sizeof(reader->coder));
-		g_hash_table_remove_all(reader->stacks);
-		reader->is_lost = false;
+		reset(reader);
 		return true;
 	}
 	/*
@@ -183,11 +190,14 @@ static struct pp_cursor peek(struct stream_reader *reader, size_t size)
 	return pp_cursor_over(window->data + reader->at, MIN(size, window->len - reader->at));
 }
 
-/* Look at the block that comes next, without taking it. */
-static enum pp_stream_status peek_block(struct stream_reader *reader, uint32_t max_size,
-					struct pp_cursor *records_ret, uint32_t *checksum_ret)
+/* Look at the block that begins `skip` bytes on, without taking it. */
+static enum pp_stream_status peek_block(struct stream_reader *reader, size_t skip,
+					uint32_t max_size, struct pp_cursor *records_ret,
+					uint32_t *checksum_ret)
 {
-	struct pp_cursor header = peek(reader, PP_BLOCK_HEADER_SIZE);
+	struct pp_cursor header = peek(reader, skip + PP_BLOCK_HEADER_SIZE);
+
+	pp_cursor_take(&header, skip);
 	uint32_t size = pp_cursor_u32(&header);
 
 	*checksum_ret = pp_cursor_u32(&header);
@@ -195,8 +205,8 @@ static enum pp_stream_status peek_block(struct stream_reader *reader, uint32_t m
 		return PP_STREAM_CUT;
 	if (size > max_size)
 		return PP_STREAM_DAMAGED;
-	*records_ret = peek(reader, PP_BLOCK_HEADER_SIZE + size);
-	pp_cursor_take(records_ret, PP_BLOCK_HEADER_SIZE);
+	*records_ret = peek(reader, skip + PP_BLOCK_HEADER_SIZE + size);
+	pp_cursor_take(records_ret, skip + PP_BLOCK_HEADER_SIZE);
 	return records_ret->left < size ? PP_STREAM_CUT : PP_STREAM_OK;
 }
 
@@ -208,39 +218,113 @@ static bool is_whole_records(struct pp_cursor cursor)
 	return cursor.left == 0 && !cursor.failed;
 }
 
+/* Larger blocks are rare, and each place that might begin one would cost its whole size. */
+enum { SOUGHT_BLOCK_MAX_SIZE = 64 << 10 };
+
+static bool is_sound_block(struct stream_reader *reader, size_t skip, uint32_t max_size,
+			   struct pp_cursor *records_ret)
+{
+	uint32_t checksum;
+
+	return peek_block(reader, skip, max_size, records_ret, &checksum) == PP_STREAM_OK &&
+	       records_ret->left > 0 && is_whole_records(*records_ret) &&
+	       pp_stream_checksum(records_ret->at, records_ret->left) == checksum;
+}
+
 /* Pass over bytes until a sound block begins. False if none does. */
 static bool find_block(struct stream_reader *reader)
 {
-	/* Larger blocks are rare, and each place that might begin one would cost its whole size. */
-	enum { MAX_SIZE = 64 << 10 };
+	struct pp_cursor records;
 
 	for (; peek(reader, PP_BLOCK_HEADER_SIZE + 1).left > PP_BLOCK_HEADER_SIZE; reader->at++) {
-		struct pp_cursor records;
-		uint32_t checksum;
-
-		if (peek_block(reader, MAX_SIZE, &records, &checksum) == PP_STREAM_OK &&
-		    records.left > 0 && is_whole_records(records) &&
-		    pp_stream_checksum(records.at, records.left) == checksum)
+		if (is_sound_block(reader, 0, SOUGHT_BLOCK_MAX_SIZE, &records))
 			return true;
 		reader->result->lost_bytes++;
 	}
 	return false;
 }
 
+static bool is_parity_block(struct pp_cursor records)
+{
+	return pp_cursor_uleb(&records) == PP_RECORD_PARITY;
+}
+
+/* Follow sound blocks from `*skip` on to a PARITY. Its blob lasts until the next peek. */
+static bool find_parity(struct stream_reader *reader, size_t *skip, struct pp_record *record_ret)
+{
+	enum { FARTHEST = 64 * PP_PARITY_MAX_WIDTH };
+	struct pp_cursor records;
+
+	for (; *skip < FARTHEST && is_sound_block(reader, *skip, FARTHEST, &records);
+	     *skip += PP_BLOCK_HEADER_SIZE + records.left)
+		if (is_parity_block(records))
+			return pp_stream_take_record(&records, record_ret);
+	return false;
+}
+
+/* Put right the damaged blocks that come next; or pass over one that was itself a PARITY. */
+static bool restore_blocks(struct stream_reader *reader)
+{
+	struct pp_cursor records;
+	struct pp_record record;
+	size_t damaged = 0;
+
+	while (damaged <= PP_PARITY_BLOCK_BOUND && damaged < peek(reader, damaged + 1).left &&
+	       !is_sound_block(reader, damaged, SOUGHT_BLOCK_MAX_SIZE, &records))
+		damaged++;
+	size_t end = damaged;
+
+	if (damaged == 0 || !find_parity(reader, &end, &record))
+		return false;
+	if (record.parity.group_size == end - damaged && record.parity.previous_size == damaged) {
+		pp_parity_restart(&reader->parity, damaged);
+		reader->at += damaged;
+	} else if (!pp_parity_restore(&reader->parity, &record.parity,
+				      reader->window->data + reader->at, end, damaged) ||
+		   !is_sound_block(reader, 0, SOUGHT_BLOCK_MAX_SIZE, &records)) {
+		return false;
+	}
+	reader->result->restored_bytes += damaged;
+	return true;
+}
+
+/* As `cat` makes of several files. */
+static bool take_further_header(struct stream_reader *reader)
+{
+	uint8_t header[PP_STREAM_HEADER_SIZE];
+	struct pp_cursor next = peek(reader, sizeof(header));
+
+	pp_stream_put_header(header);
+	if (next.left < sizeof(header) || memcmp(next.at, header, sizeof(header)) != 0)
+		return false;
+	reader->at += sizeof(header);
+	reader->result->further_files++;
+	pp_parity_restart(&reader->parity, 0);
+	reset(reader);
+	return true;
+}
+
 static enum pp_stream_status read_block(struct stream_reader *reader)
 {
 	struct pp_cursor records;
 	uint32_t checksum;
-	enum pp_stream_status status = peek_block(reader, PP_BLOCK_MAX_SIZE, &records, &checksum);
+	enum pp_stream_status status =
+		peek_block(reader, 0, PP_BLOCK_MAX_SIZE, &records, &checksum);
 
 	if (status != PP_STREAM_OK)
 		return status;
 	if (pp_stream_checksum(records.at, records.left) != checksum ||
 	    !visit_block(reader, records))
 		return PP_STREAM_DAMAGED;
-	reader->at += PP_BLOCK_HEADER_SIZE + records.left;
+	size_t size = PP_BLOCK_HEADER_SIZE + records.left;
+
+	if (is_parity_block(records))
+		pp_parity_restart(&reader->parity, size);
+	else
+		pp_parity_add(&reader->parity, records.at - PP_BLOCK_HEADER_SIZE, size);
+	reader->at += size;
 	if (!reader->result->has_resumed)
-		reader->result->good_bytes += PP_BLOCK_HEADER_SIZE + records.left;
+		reader->result->good_bytes += size;
 	return PP_STREAM_OK;
 }
 
@@ -253,7 +337,7 @@ static enum pp_stream_status read_blocks(struct stream_reader *reader)
 	while (!reader->is_stopped && peek(reader, 1).left > 0) {
 		enum pp_stream_status status = read_block(reader);
 
-		if (status == PP_STREAM_OK)
+		if (status == PP_STREAM_OK || take_further_header(reader) || restore_blocks(reader))
 			continue;
 		reader->at++;
 		result->lost_bytes++;

@@ -33,16 +33,18 @@ enum pp_stream_status {
 
 struct pp_stream_result {
 	enum pp_stream_status status;
-	uint64_t good_bytes;   /* all before this offset was visited */
-	bool has_resumed;      /* sound blocks were found after damage */
-	uint64_t lost_bytes;   /* then: what was passed over */
-	uint64_t lost_samples; /* in sound blocks, but coded against samples that are lost */
+	uint64_t good_bytes;	 /* all before this offset was visited */
+	bool has_resumed;	 /* sound blocks were found after damage */
+	uint64_t lost_bytes;	 /* then: what was passed over */
+	uint64_t lost_samples;	 /* in sound blocks, but coded against samples that are lost */
+	uint64_t restored_bytes; /* of damaged blocks that a PARITY made whole; the status is OK */
+	uint64_t further_files;	 /* that were joined to its end, and were read too */
 	uint32_t version;
 	int write_errno; /* why the writer had to stop, or 0 */
 	int read_errno;	 /* with PP_STREAM_UNREADABLE */
 };
 
-/* Visit all that can be decoded. One block is held in memory at a time. */
+/* Visit all that can be decoded. One block is held in memory, or after damage one group. */
 struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor);
 
 #endif

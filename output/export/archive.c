@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "analyze/input/archive.h"
 #include "analyze/input/runs.h"
@@ -111,9 +112,24 @@ static bool fail_writing(const struct archive_plan *packing, struct archive *arc
 		    error);
 }
 
+static bool begin_member(struct archive *archive, const char *name, int64_t size, time_t written)
+{
+	struct archive_entry *member = archive_entry_new();
+
+	archive_entry_set_pathname(member, name);
+	archive_entry_set_mode(member, AE_IFREG | 0600);
+	archive_entry_set_size(member, size);
+	archive_entry_set_mtime(member, written, 0);
+
+	int result = archive_write_header(archive, member);
+
+	archive_entry_free(member);
+	return result >= ARCHIVE_WARN;
+}
+
 /* Of a file that is still growing, it takes what is there now. */
 static bool pack_open_file(const struct archive_plan *packing, struct archive *archive,
-			   size_t index, int fd, GError **error)
+			   size_t index, int fd, GByteArray *checksums, GError **error)
 {
 	const char *member_path = packing->member_paths->pdata[index];
 	struct stat status;
@@ -122,17 +138,10 @@ static bool pack_open_file(const struct archive_plan *packing, struct archive *a
 	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
 		return fail("pack", member_path, "it is not a regular file", error);
 
-	struct archive_entry *member = archive_entry_new();
+	const char *name = packing->names->pdata[index];
+	uint32_t checksum = crc32(0, (const void *)name, strlen(name));
 
-	archive_entry_set_pathname(member, packing->names->pdata[index]);
-	archive_entry_set_mode(member, AE_IFREG | 0600);
-	archive_entry_set_size(member, status.st_size);
-	archive_entry_set_mtime(member, status.st_mtime, 0);
-
-	int result = archive_write_header(archive, member);
-
-	archive_entry_free(member);
-	if (result < ARCHIVE_WARN)
+	if (!begin_member(archive, name, status.st_size, status.st_mtime))
 		return fail_writing(packing, archive, error);
 	for (ssize_t left = status.st_size, size; left > 0; left -= size) {
 		size = read(fd, bytes, MIN((ssize_t)sizeof(bytes), left));
@@ -141,7 +150,10 @@ static bool pack_open_file(const struct archive_plan *packing, struct archive *a
 				    error);
 		if (archive_write_data(archive, bytes, size) != size)
 			return fail_writing(packing, archive, error);
+		checksum = crc32(checksum, (const void *)bytes, size);
 	}
+	checksum = GUINT32_TO_LE(checksum);
+	g_byte_array_append(checksums, (const void *)&checksum, sizeof(checksum));
 	packing->totals->bytes += status.st_size;
 	return true;
 }
@@ -159,6 +171,7 @@ static bool pack(FILE *out, const void *data, GError **error)
 {
 	const struct archive_plan *packing = data;
 	g_autoptr(archive_writer) archive = archive_write_new();
+	g_autoptr(GByteArray) checksums = g_byte_array_new();
 
 	archive_write_set_format_gnutar(archive);
 	archive_write_add_filter(archive, compression_for(packing->path));
@@ -180,13 +193,17 @@ static bool pack(FILE *out, const void *data, GError **error)
 		if (packing->progress)
 			packing->progress("packing", i, packing->names->len);
 
-		bool is_packed = pack_open_file(packing, archive, i, fd, error);
+		bool is_packed = pack_open_file(packing, archive, i, fd, checksums, error);
 
 		close(fd);
 		if (!is_packed)
 			return false;
 	}
-	return archive_write_close(archive) == ARCHIVE_OK || fail_writing(packing, archive, error);
+	if (!begin_member(archive, PP_ARCHIVE_CHECKSUMS, checksums->len, time(NULL)) ||
+	    archive_write_data(archive, checksums->data, checksums->len) != checksums->len ||
+	    archive_write_close(archive) != ARCHIVE_OK)
+		return fail_writing(packing, archive, error);
+	return true;
 }
 
 /* A file from a user's folder stays in one, so that it is trusted no more than before. */

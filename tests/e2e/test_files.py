@@ -326,16 +326,16 @@ def test_the_page_quotes_only_what_the_recorded_user_could_read(folder):
     assert not is_quoted("roots")
 
 
-def test_damage_costs_a_small_part_of_a_recording_and_invents_nothing():
+def test_wide_damage_costs_a_small_part_of_a_recording_and_invents_nothing():
     with live.service("wander", env={"PREPROF_PAUSED": 0}) as process:
         harness.until(lambda: sum(path.stat().st_size for path in the_run().iterdir()) > 6 << 20, "samples")
         end(process)
     piece, = the_run().iterdir()
     data, whole = bytearray(piece.read_bytes()), folded()
-    data[len(data) // 4:len(data) // 4 + 5000] = bytes(5000)
+    data[len(data) // 4:len(data) // 4 + 40000] = bytes(40000)
     Path("damaged").write_bytes(data)
     left = folded("damaged")
     assert 0.6 * sum(whole.values()) < sum(left.values()) < sum(whole.values())
     assert all(ms <= whole[stack] for stack, ms in left.items())
     assert re.search(r"is damaged after byte \d+; .* are lost, and the rest is used", preprof("info", "damaged").stderr)
-    assert not info("damaged")["complete"]
+    assert not info("damaged")["complete"] and info("damaged")["lost_us"] > 0

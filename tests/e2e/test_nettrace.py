@@ -70,6 +70,12 @@ def test_a_trace_of_the_runtime_gives_its_own_counts_and_names():
     whole = Path("own.nettrace").read_bytes()
     Path("packed.nettrace.gz").write_bytes(gzip.compress(whole))
     assert figures("gc", "packed.nettrace.gz")["summary"] == summary
+    Path("doubled.nettrace").write_bytes(whole * 2)
+    assert "a second trace" in preprof("gc", "doubled.nettrace").stderr
+    twice = preprof("gc", "--json", "own.nettrace", "packed.nettrace.gz")
+    assert "the same trace" in twice.stderr and json.loads(twice.stdout)["summary"] == summary
+    Path("wrong.nettrace.gz").write_bytes(gzip.compress(whole)[:-8] + bytes(8))
+    assert "is damaged" in preprof("gc", "wrong.nettrace.gz").stderr
     Path("cut.nettrace").write_bytes(whole[:-100])
     cut = preprof("gc", "--json", "cut.nettrace")
     assert "cut short" in cut.stderr and json.loads(cut.stdout)["summary"]["collections"] == summary["collections"]

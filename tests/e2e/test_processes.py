@@ -90,6 +90,28 @@ def test_the_causes_that_lie_in_rights(folder):
     assert "libpreprof.so is out of reach" in causes(root=True)[0]
 
 
+@needs_root
+def test_root_records_a_user_who_cannot_reach_the_run():
+    program = family()
+    os.mkdir("closed", 0o700)
+    script = f"{' '.join(AS_NOBODY)} {program} work; {harness.need('runuser')} -u nobody {program} work; {program} drop"
+    preprof("record", "-o", "closed/out", "--", "sh", "-c", script, root=True)
+    facts = info("closed/out", root=True)
+    assert facts["complete"] and facts["unprofiled_processes"] == 0
+    assert len([stack for stack in folded("--group-by", "process", "--focus", "^work$", "closed/out", root=True)
+                if stack.endswith(";work")]) == 3
+    assert all(path.stat().st_mode & 0o066 == 0 for path in Path("closed").rglob("*"))
+    assert len(list(Path("closed").glob("out/*/user-65534/*.preprof"))) == 3
+
+
+@needs_root
+def test_a_process_without_the_runs_key_gets_no_file():
+    os.mkdir("closed", 0o700)
+    script = f"PREPROF_RUN_KEY=$(printf %.16s%032d $PREPROF_RUN_KEY 0) {' '.join(AS_NOBODY)} true"
+    preprof("record", "-o", "closed/out", "--", "sh", "-c", script, root=True)
+    assert not list(Path("closed").glob("out/*/user-*/*")) and "no right to write" in causes("closed/out", root=True)[0]
+
+
 @pytest.mark.parametrize("mode, count", [("exit", 1), ("adopt", 3)])
 def test_children_of_which_nothing_is_missing_are_not_called_unprofiled(mode, count):
     preloaded(family(), mode)
@@ -137,3 +159,27 @@ def test_unnamed_frames_are_given_by_their_self_time():
     text = notes(made.save("run"))
     assert "/no/app was not found, so some callers are unnamed" in text and "10.0% of the time is spent in code" in text
     assert "100.0% of the time" not in text
+
+
+def test_lines_come_before_the_few_notes_on_files_that_have_none():
+    made = Recording()
+    Path("empty.c").write_text("void nothing(void) {}")
+    for number in range(1, 6):
+        library = build(Path("empty.c").resolve(), "-g0", "-shared", "-Wl,--build-id=none", output=f"lib{number}.so")
+        made.addresses[f"in{number}"] = (number << 24) + 0x1000
+        made.add(MODULE, 0, [number << 24, (number << 24) + 0x5000, number << 24], [library])
+        made.run(f"in{number}", number)
+    _, advice = notes("--lines", made.save("run")).split("How to get more lines")
+    assert re.findall(r"lib(\d)\.so", advice) == ["5", "4", "3"] and "2 more files lack lines" in advice
+
+
+@pytest.mark.java
+def test_java_threads_that_differ_only_late_in_their_names_are_told_apart():
+    Path("App.java").write_text("""public class App { static volatile long sink;
+        public static void main(String[] words) throws Exception { for (int i = 0; i < 2; i++) {
+            Thread thread = new Thread(() -> { for (long n = 0; n < 20000000; n++) sink += n; }, "request-handler-" + i + "-of-the-pool");
+            thread.start(); thread.join(); } } }""")
+    run(harness.need("javac"), "App.java")
+    preloaded("java", "App")
+    rows = figures("report", "--threads", "--thread", "request-handler-1-of-the-pool")["threads"]
+    assert [row["name"] for row in rows] == ["request-handler-1-of-the-pool"]

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "format/control/broker.h"
 #include "format/control/control.h"
 #include "format/secrets/command_line.h"
 #include "format/settings/settings.h"
@@ -99,6 +100,7 @@ bool pp_image_describe(int argc, char **argv)
 	if (argc > 0 && (uintptr_t)argv[0] > (uintptr_t)argv)
 		pp_process.title_avma = (uintptr_t)argv[0];
 	pp_process.vdso_avma = getauxval(AT_SYSINFO_EHDR);
+	pp_process.run_key = copy_of(pp_env_get(PP_BROKER_VARIABLE) ?: "");
 	pp_process.program_path = copy_of((const char *)getauxval(AT_EXECFN) ?: "");
 	return true;
 }

@@ -10,6 +10,7 @@
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/demand/demand.h"
+#include "preload/sampler/disk/brokered.h"
 #include "preload/sampler/disk/release.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
@@ -53,19 +54,33 @@ static void write_bytes(struct pp_sink *self __attribute__((unused)), const uint
 		write_at((const uint8_t *)&reason, sizeof(reason), PP_STREAM_ERRNO_OFFSET);
 }
 
-/* Returns a descriptor. Its lock tells whoever removes old pieces that this one is in use. */
-static long open_piece(uint32_t number, bool is_new)
+static long open_in_folder(struct pp_piece_id id, bool is_new)
 {
 	long folder = pp_run_folder_open_own(NULL);
 	char name[PP_RUN_NAME_SIZE];
 
 	if (folder < 0)
 		return -pp_path_errno(folder);
-	pp_piece_name((struct pp_piece_id){ pp_process.pid, pp_process.start_ns, number }, name);
+	pp_piece_name(id, name);
 	long piece = is_new ? pp_create_file(folder, name, O_WRONLY)
 			    : pp_sys(openat, folder, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
 
 	pp_sys(close, folder);
+	return piece;
+}
+
+/* Returns a descriptor. Its lock tells whoever removes old pieces that this one is in use. */
+static long open_piece(uint32_t number, bool is_new)
+{
+	const struct pp_piece_id id = { pp_process.pid, pp_process.start_ns, number };
+	long piece = open_in_folder(id, is_new);
+
+	/* Who needs the broker cannot remove old pieces. Rotating would hide that they pile up. */
+	if (piece < 0 && is_new && (fd < 0 || !pp_process.settings.keep)) {
+		long brokered = pp_brokered_create(id);
+
+		piece = brokered < 0 ? piece : brokered;
+	}
 	if (piece >= 0)
 		pp_sys(flock, piece, LOCK_EX | LOCK_NB);
 	return piece;

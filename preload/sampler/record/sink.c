@@ -4,6 +4,7 @@
 
 #include "format/stream/encode.h"
 #include "format/stream/machine.h"
+#include "format/stream/parity.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/proc/cpu_time.h"
 #include "preload/signal_safe/base/clock.h"
@@ -11,14 +12,15 @@
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"
 
-/* A reader loses the block that a cut or damage is in, so blocks are small. */
+/* A reader loses the block that a cut is in, and can restore only a small one. */
 enum { BLOCK_SIZE = 4 << 10, BUFFER_SIZE = 48 << 10 };
 
 /*
- * Damage also costs the samples up to the next RESET, since each is coded against those before. But
- * a RESET makes the next samples larger, so the gap between two grows with the stream.
+ * Damage that a PARITY cannot undo also costs the samples up to the next RESET, since each is coded
+ * against those before. But a RESET makes the next samples larger, so the gap grows with the
+ * stream.
  */
-enum { LEAST_RESET_GAP = 8 << 10, MOST_RESET_GAP = 1 << 20, RESET_GAP_DIVISOR = 8 };
+enum { LEAST_RESET_GAP = 8 << 10, MOST_RESET_GAP = 128 << 10, RESET_GAP_DIVISOR = 8 };
 
 uint32_t pp_sink_resets;
 
@@ -34,6 +36,7 @@ struct pp_sink_stream {
 	uint8_t *block, *end; /* of the block that is being filled */
 	uint8_t buffer[BUFFER_SIZE];
 	struct pp_sample_coder coder;
+	struct pp_parity parity;
 };
 
 static void begin_block(struct pp_sink_stream *stream, uint8_t *at)
@@ -48,6 +51,7 @@ static void end_block(struct pp_sink_stream *stream)
 
 	if (size > 0) {
 		pp_stream_seal_block(stream->block, size);
+		pp_parity_add(&stream->parity, stream->block, PP_BLOCK_HEADER_SIZE + size);
 		begin_block(stream, stream->end);
 	}
 }
@@ -62,6 +66,16 @@ void pp_sink_flush(struct pp_sink *sink)
 	begin_block(stream, stream->buffer);
 }
 
+static void end_group(struct pp_sink *sink)
+{
+	struct pp_sink_stream *stream = sink->stream;
+
+	end_block(stream);
+	if (stream->end - stream->buffer + PP_PARITY_BLOCK_BOUND > BUFFER_SIZE)
+		pp_sink_flush(sink);
+	begin_block(stream, pp_parity_put_block(stream->block, &stream->parity));
+}
+
 /* False if `size` is more than the buffer holds. */
 static bool make_room(struct pp_sink *sink, size_t size)
 {
@@ -71,6 +85,9 @@ static bool make_room(struct pp_sink *sink, size_t size)
 	stream->has_news = true;
 	if (stream->end - stream->block >= BLOCK_SIZE)
 		end_block(stream);
+	if (stream->end == stream->block + PP_BLOCK_HEADER_SIZE &&
+	    pp_parity_is_due(&stream->parity))
+		end_group(sink);
 	if (stream->end - stream->buffer + size > BUFFER_SIZE)
 		pp_sink_flush(sink);
 	return stream->end - stream->buffer + size <= BUFFER_SIZE;
@@ -92,6 +109,7 @@ void pp_sink_put(struct pp_sink *sink, const struct pp_record *record)
 	}
 	pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, record);
 	pp_stream_seal_block(block, size);
+	pp_parity_add(&sink->stream->parity, block, PP_BLOCK_HEADER_SIZE + size);
 	sink->write(sink, block, PP_BLOCK_HEADER_SIZE + size);
 	pp_unmap(block, PP_BLOCK_HEADER_SIZE + size);
 }
@@ -162,12 +180,21 @@ static void reset_if_due(struct pp_sink *sink)
 	pp_sink_resets++;
 }
 
+/* The few records that end a stream come after this, and nothing depends on them. */
+static void end_last_group(struct pp_sink *sink)
+{
+	if (sink->stream->sample_bytes > 0)
+		end_group(sink);
+}
+
 void pp_sink_put_progress(struct pp_sink *sink, bool is_last)
 {
 	/* In wall mode it is what makes the open samples grow. */
 	bool is_due = sink->stream->has_news || sink->mode == PP_MODE_WALL ||
 		      pp_now_ns() >= sink->stream->progress_ns + PP_SECOND_NS;
 
+	if (is_last)
+		end_last_group(sink);
 	if (is_last || (is_due && !sink->is_paused && !sink->is_congested))
 		put_progress(sink);
 	if (!is_last)
@@ -234,6 +261,7 @@ bool pp_sink_begin(struct pp_sink *sink)
 
 void pp_sink_end(struct pp_sink *sink, enum pp_end_reason reason, int wait_status)
 {
+	end_last_group(sink);
 	put_progress(sink);
 	pp_sink_put(sink, &(struct pp_record){ .type = PP_RECORD_END,
 					       .time_ns = pp_now_ns(),

@@ -17,6 +17,7 @@ struct pp_process {
 	const char *library_path;    /* of libpreprof.so, absolute */
 	const char *folder;	     /* the working directory at the start; empty if unknown */
 	const char *run_folder;	     /* absolute: the run, or the user's folder in root's run */
+	const char *run_key;	     /* see format/control/broker.h; empty if there is no broker */
 	const char *socket_folder;   /* TMPDIR, which the abstract socket is named after */
 	uint64_t start_ns;
 	uint64_t tick_ns;	 /* the period of the kernel's scheduler tick */
