@@ -157,4 +157,5 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_line_tables \
 	tests/unit/analyze/test_noise \
 	tests/unit/analyze/test_states \
-	tests/unit/analyze/test_stitch
+	tests/unit/analyze/test_stitch \
+	tests/unit/analyze/test_store

@@ -62,6 +62,7 @@ libtools_a_SOURCES += \
 	format/readers/stream_read.h
 
 check_PROGRAMS += \
+	tests/unit/format/test_binary_keys \
 	tests/unit/format/test_clr_contract \
 	tests/unit/format/test_code_files \
 	tests/unit/format/test_cursor \

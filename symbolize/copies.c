@@ -1,11 +1,12 @@
 #include "symbolize/copies.h"
 
+#include <unistd.h>
+
 #include "format/files/binary_keys.h"
 #include "format/files/run_names.h"
 
 struct copy_folder {
 	char *path;
-	uint32_t user;
 	bool is_store;
 };
 
@@ -39,13 +40,12 @@ void pp_copies_destroy(struct pp_copies *copies)
 
 void pp_copies_add_store(struct pp_copies *copies, const char *folder)
 {
-	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(folder), 0, true }, 1);
+	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(folder), true }, 1);
 }
 
-void pp_copies_add_folder(struct pp_copies *copies, const char *folder, uint32_t user)
+void pp_copies_add_folder(struct pp_copies *copies, const char *folder)
 {
-	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(folder), user, false },
-			    1);
+	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(folder), false }, 1);
 }
 
 char *pp_copies_name_for_user(const char *name, uint32_t user)
@@ -84,48 +84,68 @@ static bool is_whole(const struct pp_elf_file *file)
 			(uint64_t)file->status.st_size);
 }
 
-bool pp_copy_visit_file(const char *path, pp_copy_visitor *visit, void *context)
+struct pp_elf_file *pp_copy_open(const char *path)
 {
 	struct pp_elf_file *file =
 		g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? NULL : pp_elf_file_open(path);
 
-	if (!file || !is_whole(file)) {
-		pp_elf_file_close(file);
-		return false;
-	}
-	mark_as_copy(file, path);
-	return visit(context, file);
+	if (file && !is_whole(file))
+		g_clear_pointer(&file, pp_elf_file_close);
+	if (file)
+		mark_as_copy(file, path);
+	return file;
 }
 
-/* Visit those copies that came from exactly this user. Returns what the last visit did. */
-static bool visit_users(struct pp_copies *copies, const char *key, const char *name, uint32_t user,
-			pp_copy_visitor *visit, void *context)
+struct copy_search {
+	const char *key, *name;
+	uint32_t user;
+	pp_copy_visitor *visit;
+	void *context;
+};
+
+/* These return true once the visitor has. Anybody may have put a file in a place such as /tmp. */
+static bool visit_file(const struct copy_search *search, const char *folder, const char *entry)
 {
-	g_autofree char *entry = pp_copies_name_for_user(key, user);
-	g_autofree char *own_name = pp_copies_name_for_user(name, user);
+	g_autofree char *path = g_build_filename(folder, entry, search->name, NULL);
+	struct stat status;
+
+	if (lstat(path, &status) != 0 ||
+	    (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != search->user))
+		return false;
+	struct pp_elf_file *file = pp_copy_open(path);
+
+	return file && search->visit(search->context, file);
+}
+
+static bool visit_folder(const struct copy_search *search, const struct copy_folder *folder)
+{
+	g_autofree char *users_entry = pp_copies_name_for_user(search->key, search->user);
+
+	if (!folder->is_store)
+		return visit_file(search, folder->path, "");
+	return visit_file(search, folder->path, search->key) ||
+	       (search->user && visit_file(search, folder->path, users_entry));
+}
+
+static bool visit_memory(struct pp_copies *copies, const struct copy_search *search, uint32_t user)
+{
+	g_autofree char *name = pp_copies_name_for_user(search->name, user);
 	g_autofree char *taken_name = NULL;
 	void *file;
 
-	for (guint i = 0; i < copies->folders->len; i++) {
-		const struct copy_folder *folder =
-			&g_array_index(copies->folders, struct copy_folder, i);
-		g_autofree char *path =
-			g_build_filename(folder->path, folder->is_store ? entry : "", name, NULL);
-
-		if ((folder->is_store || folder->user == user) &&
-		    pp_copy_visit_file(path, visit, context))
-			return true;
-	}
-	return g_hash_table_steal_extended(copies->in_memory, own_name, (void **)&taken_name,
-					   &file) &&
-	       visit(context, file);
+	return g_hash_table_steal_extended(copies->in_memory, name, (void **)&taken_name, &file) &&
+	       search->visit(search->context, file);
 }
 
 void pp_copies_visit(struct pp_copies *copies, const char *key, const char *suffix, uint32_t user,
 		     pp_copy_visitor *visit, void *context)
 {
 	g_autofree char *name = g_strconcat(key, suffix, NULL);
+	const struct copy_search search = { key, name, user, visit, context };
 
-	if (!visit_users(copies, key, name, 0, visit, context) && user)
-		visit_users(copies, key, name, user, visit, context);
+	for (guint i = 0; i < copies->folders->len; i++)
+		if (visit_folder(&search, &g_array_index(copies->folders, struct copy_folder, i)))
+			return;
+	if (!visit_memory(copies, &search, 0))
+		visit_memory(copies, &search, user);
 }

@@ -11,7 +11,7 @@ void pp_copies_destroy(struct pp_copies *copies);
 
 /* symbolize.h describes these four. */
 void pp_copies_add_store(struct pp_copies *copies, const char *folder);
-void pp_copies_add_folder(struct pp_copies *copies, const char *folder, uint32_t user);
+void pp_copies_add_folder(struct pp_copies *copies, const char *folder);
 void pp_copies_add_bytes(struct pp_copies *copies, const char *name, uint32_t user, void *bytes,
 			 size_t size);
 char *pp_copies_name_for_user(const char *name, uint32_t user);
@@ -23,7 +23,7 @@ typedef bool pp_copy_visitor(void *context, struct pp_elf_file *file);
 void pp_copies_visit(struct pp_copies *copies, const char *key, const char *suffix, uint32_t user,
 		     pp_copy_visitor *visit, void *context);
 
-/* Visit one copy, unless it is a symbolic link or is cut short. Returns what the visitor did. */
-bool pp_copy_visit_file(const char *path, pp_copy_visitor *visit, void *context);
+/* One copy, or NULL if it is a symbolic link or is cut short. */
+struct pp_elf_file *pp_copy_open(const char *path);
 
 #endif

@@ -240,8 +240,12 @@ static void try_copies_in_symbol_folders(struct elf_search *search, const char *
 		return;
 	const GPtrArray *paths = g_hash_table_lookup(search->locator->by_name, name);
 
-	for (guint i = 0; paths && i < paths->len && !search->done; i++)
-		pp_copy_visit_file(paths->pdata[i], take_copy, search);
+	for (guint i = 0; paths && i < paths->len && !search->done; i++) {
+		struct pp_elf_file *file = pp_copy_open(paths->pdata[i]);
+
+		if (file)
+			consider(search, file);
+	}
 }
 
 static void try_build_id_folder(struct elf_search *search)

@@ -76,9 +76,9 @@ char *pp_store_entry_name(const char *key, uint32_t user)
 	return pp_copies_name_for_user(key, user);
 }
 
-void pp_symbolizer_add_copies(struct pp_symbolizer *symbolizer, const char *folder, uint32_t user)
+void pp_symbolizer_add_copies(struct pp_symbolizer *symbolizer, const char *folder)
 {
-	pp_copies_add_folder(pp_locator_copies(symbolizer->locator), folder, user);
+	pp_copies_add_folder(pp_locator_copies(symbolizer->locator), folder);
 }
 
 void pp_symbolizer_add_copy(struct pp_symbolizer *symbolizer, const char *name, uint32_t user,

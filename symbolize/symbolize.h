@@ -93,8 +93,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_symbolizer, pp_symbolizer_destroy)
  * Places with copies of binaries, named as format/files/binary_keys.h says. Add them before any
  * lookup. A copy is preferred to the file at the recorded path, which may change while it is read.
  *
- * A `user` other than 0 is one who could have made up the thing in a run of root's. What comes from
- * that user is used only for that user's modules.
+ * A `user` other than 0 is another user, who could have made the thing up. What comes from that
+ * user, or is that user's file, serves only that user's modules.
  */
 
 /* A store, which has a folder for each binary. */
@@ -102,7 +102,7 @@ void pp_symbolizer_add_store(struct pp_symbolizer *symbolizer, const char *folde
 /* The name of that folder, to be freed. */
 char *pp_store_entry_name(const char *key, uint32_t user);
 /* A folder that has the copies directly in it. */
-void pp_symbolizer_add_copies(struct pp_symbolizer *symbolizer, const char *folder, uint32_t user);
+void pp_symbolizer_add_copies(struct pp_symbolizer *symbolizer, const char *folder);
 /* One copy. Takes `bytes`, which are from g_malloc. */
 void pp_symbolizer_add_copy(struct pp_symbolizer *symbolizer, const char *name, uint32_t user,
 			    void *bytes, size_t size);

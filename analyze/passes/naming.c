@@ -8,6 +8,7 @@
 
 #include "analyze/model/address_map.h"
 #include "analyze/runtimes/jit_frames.h"
+#include "analyze/store/carried.h"
 #include "analyze/store/places.h"
 
 /* The frames at one address, inlined ones too: a range of the namer's `frames`. */
@@ -55,7 +56,7 @@ static uint32_t native_module(struct sample_namer *namer, const struct pp_mappin
 		return *known - 1;
 	struct pp_module_record recorded = pp_mapping_module(mapping);
 	struct pp_binary *binary = pp_symbolizer_binary(namer->profile->symbolizer, &recorded,
-							pp_user_folder_of(namer->image->path));
+							pp_image_author(namer->image));
 
 	*known = GPOINTER_TO_UINT(g_hash_table_lookup(namer->modules, binary));
 	if (!*known) {
@@ -298,6 +299,7 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 		.context = options->progress,
 	});
 	pp_places_offer(profile->recording, profile->symbolizer);
+	pp_carried_offer(profile->recording, profile->symbolizer);
 	for (size_t i = 0; i < images->len; i++)
 		namer.samples_in_all += ((struct pp_image *)images->pdata[i])->samples->len;
 	for (size_t thread = 0; thread < profile->threads->len;) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/store/places.h"
+
 /*
  * Tables lie far apart in a large binary, and the pages between them are never touched. So this
  * bounds address space, and memory grows only with the parts.
@@ -70,7 +72,7 @@ void pp_carried_offer(const struct pp_recording *recording, struct pp_symbolizer
 	for (size_t i = 0; i < recording->images->len; i++) {
 		const struct pp_image *image = recording->images->pdata[i];
 
-		assembly.user = pp_user_folder_of(image->path);
+		assembly.user = pp_image_author(image);
 		for (size_t at = 0; pp_image_next_event(image, &at, &record);)
 			if (record.type == PP_RECORD_BINARY_PART)
 				add_part(&assembly, &record.binary_part);

@@ -54,7 +54,8 @@ static char *keep_file(void *context, const char *key, const char *name, int fd,
 static bool prepare(struct pp_keeping *keeping, const struct pp_module_record *module,
 		    char key_ret[PP_KEY_SIZE])
 {
-	if (module->image.size > 0 || !pp_binary_key(module, "", key_ret))
+	if (module->image.size > 0 || (module->build_id.size == 0 && module->file.size == 0) ||
+	    !pp_binary_key(module, "", key_ret))
 		return false;
 	if (!keeping->has_tried_store)
 		keeping->store = pp_store_open_for(keeping->run, &keeping->store_failure);
@@ -126,7 +127,7 @@ static void visit_modules(struct pp_keeping *keeping, const GPtrArray *images,
 {
 	for (size_t i = 0; i < images->len; i++) {
 		const struct pp_image *image = images->pdata[i];
-		uint32_t user = pp_user_folder_of(image->path);
+		uint32_t user = pp_image_author(image);
 
 		for (size_t j = 0; j < image->mappings->len; j++) {
 			struct pp_module_record module = pp_mapping_module(

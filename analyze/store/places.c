@@ -4,7 +4,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "analyze/store/carried.h"
 #include "format/files/run_names.h"
 
 enum { DEFAULT_LIMIT_MB = 4096 };
@@ -108,23 +107,25 @@ struct pp_store *pp_store_open_for(const char *run, GError **error)
 	return store;
 }
 
-/* Anybody may have made a folder of that name in a place such as /tmp. */
-static void offer_store(struct pp_symbolizer *symbolizer, const char *path, uint32_t also_owner)
+static uint32_t unless_own(uint32_t uid)
+{
+	return uid == geteuid() ? 0 : uid;
+}
+
+uint32_t pp_image_author(const struct pp_image *image)
 {
 	struct stat status;
+	uint32_t owner = stat(image->path, &status) == 0 ? status.st_uid : 0;
 
-	if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-	    (status.st_uid == geteuid() || status.st_uid == also_owner))
-		pp_symbolizer_add_store(symbolizer, path);
+	return unless_own(pp_user_folder_of(image->path)) ?: unless_own(owner) ?: unless_own(image->uid);
 }
 
 void pp_places_offer(const struct pp_recording *recording, struct pp_symbolizer *symbolizer)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autofree char *cache = cache_store();
-	struct stat status;
 
-	offer_store(symbolizer, cache, 0);
+	pp_symbolizer_add_store(symbolizer, cache);
 	for (size_t i = 0; i < recording->files->len; i++) {
 		const char *file = recording->files->pdata[i];
 		g_autofree char *folder = g_path_get_dirname(file);
@@ -134,9 +135,8 @@ void pp_places_offer(const struct pp_recording *recording, struct pp_symbolizer 
 		g_autofree char *run = pp_run_of_file(file);
 		g_autofree char *store = run ? output_store(run) : NULL;
 
-		pp_symbolizer_add_copies(symbolizer, folder, pp_user_folder_of(file));
-		if (run && stat(run, &status) == 0 && g_hash_table_add(seen, g_strdup(store)))
-			offer_store(symbolizer, store, status.st_uid);
+		pp_symbolizer_add_copies(symbolizer, folder);
+		if (store && g_hash_table_add(seen, g_strdup(store)))
+			pp_symbolizer_add_store(symbolizer, store);
 	}
-	pp_carried_offer(recording, symbolizer);
 }

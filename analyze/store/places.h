@@ -16,7 +16,14 @@ struct pp_store *pp_store_open_for(const char *run, GError **error);
 /* The run that a recording's file is in, to be freed; or NULL. */
 char *pp_run_of_file(const char *path);
 
-/* Tell the symbolizer of the stores, and of the copies that the recorded processes made. */
+/*
+ * The user, other than this one and root, who could have made up what an image says; or 0. Copies
+ * from such a user are kept apart, so that they give no names to anybody else's processes.
+ */
+uint32_t pp_image_author(const struct pp_image *image);
+
+/* Tell the symbolizer of the stores, and of the copies that the recorded processes put in their
+ * runs. */
 void pp_places_offer(const struct pp_recording *recording, struct pp_symbolizer *symbolizer);
 
 #endif

@@ -5,6 +5,7 @@
 #include "analyze/model/address_map.h"
 #include "analyze/runtimes/jit_frames.h"
 #include "analyze/runtimes/jit_names.h"
+#include "analyze/store/places.h"
 #include "format/jit/jitdump_write.h"
 #include "format/readers/perf_data.h"
 #include "format/stream/machine.h"
@@ -194,7 +195,7 @@ static void write_segment(struct pp_perf_process *process, const struct pp_mappi
 	const struct pp_address_span *span = &mapping->span;
 	struct pp_module_record recorded = pp_mapping_module(mapping);
 	struct pp_binary *binary = pp_symbolizer_binary(process->target->symbolizer, &recorded,
-							pp_user_folder_of(process->image->path));
+							pp_image_author(process->image));
 	struct pp_segment segment = { mapping->path, span->start_avma - mapping->bias,
 				      span->end_avma - span->start_avma, 0 };
 	bool is_found = pp_binary_segment(binary, avma - mapping->bias, &segment);
