@@ -25,6 +25,11 @@ static uint64_t room[PP_MAX_SINKS];
 static uint64_t check_due_ns; /* 0 before the first round */
 static bool has_told_of_limit;
 
+static bool removes_pieces(void)
+{
+	return pp_process.settings.rotate_ns || pp_process.settings.keep;
+}
+
 static void send(struct pp_sink *sink, const struct pp_module_record *module,
 		 struct pp_rescue_state *state)
 {
@@ -38,6 +43,8 @@ static void send(struct pp_sink *sink, const struct pp_module_record *module,
 	state->is_in_run |= error == 0;
 	if (error && error != -EFBIG && error != -ENODATA)
 		error = pp_copy_to_sink(module, sink, &room[sink->index]);
+	/* What a piece carries serves the whole run too, for as long as no piece is removed. */
+	state->is_in_run |= is_file && error == 0 && !removes_pieces();
 	/* Memory cannot be read while the program is in dlclose, so the next check tries again. */
 	if (error != -ENODATA)
 		pp_sink_set_add(&state->sent_to, sink->index);
@@ -50,8 +57,6 @@ static void send(struct pp_sink *sink, const struct pp_module_record *module,
 
 static void check_module(const struct pp_module_record *module, struct pp_rescue_state *state)
 {
-	const struct pp_settings *settings = &pp_process.settings;
-
 	if (!state->is_wanted && !state->is_out_of_sight) {
 		enum pp_whereabouts whereabouts = pp_module_file_check(module);
 
@@ -59,7 +64,7 @@ static void check_module(const struct pp_module_record *module, struct pp_rescue
 		state->is_out_of_sight = whereabouts == PP_OUT_OF_SIGHT;
 	}
 	/* This tells whoever removes old pieces that the copy is still in use. */
-	if (state->is_in_run && (settings->rotate_ns || settings->keep))
+	if (state->is_in_run && removes_pieces())
 		pp_copy_to_run(module);
 	PP_FOR_EACH_SINK(sink)
 		send(sink, module, state);
