@@ -172,6 +172,23 @@ libc_free_sources = \
 	preload/signal_safe/interpreters/cpython_tasks.h \
 	preload/signal_safe/interpreters/description.c \
 	preload/signal_safe/interpreters/description.h \
+	preload/signal_safe/interpreters/hotspot_code.c \
+	preload/signal_safe/interpreters/hotspot_code.h \
+	preload/signal_safe/interpreters/hotspot_frames.c \
+	preload/signal_safe/interpreters/hotspot_frames.h \
+	preload/signal_safe/interpreters/hotspot_frozen.c \
+	preload/signal_safe/interpreters/hotspot_frozen.h \
+	preload/signal_safe/interpreters/hotspot_layout.c \
+	preload/signal_safe/interpreters/hotspot_layout.h \
+	preload/signal_safe/interpreters/hotspot_methods.c \
+	preload/signal_safe/interpreters/hotspot_methods.h \
+	preload/signal_safe/interpreters/hotspot_step.c \
+	preload/signal_safe/interpreters/hotspot_step.h \
+	preload/signal_safe/interpreters/hotspot_tables.c \
+	preload/signal_safe/interpreters/hotspot_tables.h \
+	preload/signal_safe/interpreters/hotspot_threads.c \
+	preload/signal_safe/interpreters/hotspot_threads.h \
+	preload/signal_safe/interpreters/hotspot_x86_64.h \
 	preload/signal_safe/interpreters/interpreters.c \
 	preload/signal_safe/interpreters/own_state.c \
 	preload/signal_safe/interpreters/own_state.h \
@@ -309,6 +326,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/runtimes/hotspot_method.h \
 	preload/host/runtimes/hotspot_thread.c \
 	preload/host/runtimes/hotspot_thread.h \
+	preload/host/runtimes/hotspot_transitions.c \
+	preload/host/runtimes/hotspot_transitions.h \
 	preload/host/runtimes/jvmti.h \
 	preload/host/runtimes/mono.c \
 	preload/host/runtimes/node.c \
@@ -320,8 +339,6 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/runtimes/v8_collections.h \
 	preload/host/runtimes/versions.c \
 	preload/host/runtimes/versions.h \
-	preload/host/runtimes/vm_structs.c \
-	preload/host/runtimes/vm_structs.h \
 	preload/host/sandbox/calls.c \
 	preload/host/sandbox/calls.h \
 	preload/host/sandbox/credentials.c \

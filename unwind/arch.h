@@ -22,7 +22,7 @@
  * 5. Instructions (decode.h, patterns.h). A decoder for struct pp_instruction, the search for the
  *    call before a return address, and the bytes of each enum pp_code_pattern.
  * 6. Code without tables (emulator.h, return_trace.h). To begin with it can answer
- *    PP_RULE_UNKNOWN and false, which leaves frame pointers.
+ *    PP_RULE_UNKNOWN and false, which leaves frame pointers. Only HotSpot needs dry_run.h.
  *
  * The CPU must be 64-bit and little-endian, and its stack must grow down. In tests/unit/unwind,
  * the tests against libdw and backtrace() need little change; the hand-made code is x86-64's.
@@ -32,6 +32,7 @@
 
 #if defined(__x86_64__)
 #include "unwind/x86_64/decode.h"
+#include "unwind/x86_64/dry_run.h"
 #include "unwind/x86_64/emulator.h"
 #include "unwind/x86_64/frame.h"
 #include "unwind/x86_64/patterns.h"

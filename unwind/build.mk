@@ -55,6 +55,8 @@ freestanding_sources += \
 	unwind/unwinder.h \
 	unwind/x86_64/decode.c \
 	unwind/x86_64/decode.h \
+	unwind/x86_64/dry_run.c \
+	unwind/x86_64/dry_run.h \
 	unwind/x86_64/emulator.c \
 	unwind/x86_64/emulator.h \
 	unwind/x86_64/frame.h \

@@ -81,6 +81,12 @@ static uint32_t add_function(struct pp_jit_namer *namer, const struct pp_code *c
 		.is_stub = is_stub,
 	};
 
+	// Each frame of HotSpot's interpreter is followed by its method, unless that has returned.
+	if (is_stub && code->runtime == PP_RUNTIME_HOTSPOT &&
+	    g_str_equal(spelling, "Interpreter")) {
+		function.name = "[Java interpreter]";
+		function.hiding = PP_HIDDEN;
+	}
 	return pp_profile_add_function(namer->profile, &function);
 }
 
@@ -174,7 +180,8 @@ void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, u
 
 	if (code->inlines.size > 0 && name_scopes(namer, code, avma, frames))
 		return;
-	if (namer->has_lines)
+	// Java's interpreted and inlined frames always have their file, and are of one function.
+	if (namer->has_lines || code->runtime == PP_RUNTIME_HOTSPOT)
 		frame.line = pp_code_find_line(code, avma, &frame.file);
 	if (!g_hash_table_lookup_extended(namer->functions, code, NULL, &function)) {
 		function = GUINT_TO_POINTER(add_function(namer, code, code->name, frame.file));

@@ -103,8 +103,11 @@ static void parse_mono(const char *spelling, struct pp_jit_name *name)
 
 static void parse_hotspot(const char *spelling, struct pp_jit_name *name)
 {
+	// Older recordings do not have the methods that it runs.
 	if (g_str_equal(spelling, "Interpreter"))
 		name->function = g_strdup("[interpreted Java]");
+	// A virtual thread's stack has this frame only while none of its frames are frozen.
+	name->is_stub = g_str_equal(spelling, "jdk.internal.vm.Continuation.enterSpecial");
 }
 
 /* Where a suffix of `separator` and digits begins in the text before `end`; or NULL. */
@@ -282,19 +285,34 @@ static char *name_in_script(const char *function, const char *file, uint64_t fir
 	return g_strdup(function);
 }
 
+/* As its compiled code is named. A hidden class ends in an address, which differs in each run. */
+static struct pp_jit_name name_java(const char *method, const char *file, char *class)
+{
+	char *address = strstr(class, "+0x");
+
+	if (address)
+		*address = 0;
+	g_autofree char *spelling = g_strconcat(g_strdelimit(class, "/", '.'), ".", method, NULL);
+	struct pp_jit_name name = pp_jit_name_parse(PP_RUNTIME_HOTSPOT, spelling);
+
+	g_free(name.file);
+	name.file = g_strdup(file);
+	return name;
+}
+
 struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function)
 {
 	g_autofree char *own = text_of(function->name), *file = text_of(function->file);
 	g_autofree char *module = text_of(function->module);
 	struct pp_jit_name name = { 0 };
 
+	if (function->runtime == PP_RUNTIME_HOTSPOT)
+		return name_java(own, file, module);
 	if (function->runtime == PP_RUNTIME_CPYTHON)
 		name_python(own, file, module, &name);
 	else
 		name = (struct pp_jit_name){ .file = g_strdup(file), .unit = g_strdup(file) };
-	// Java's compiled frames give no first line, and must be of the same functions.
-	if (function->runtime != PP_RUNTIME_HOTSPOT)
-		name.line = function->first_line;
+	name.line = function->first_line;
 	if (function->line_format == PP_LINES_IN_FRAMES && !name.function)
 		name.function = name_in_script(own, file, function->first_line);
 	return complete(name, own);

@@ -55,9 +55,10 @@ def test_it_writes_each_kind_of_class_data_archive_that_it_has(way):
         Path("app.jsa").unlink()
 
 
-def test_the_users_choice_of_frame_pointers_wins():
-    for options, value in ([], "true"), (["-XX:-PreserveFramePointer"], "false"):
-        flags = preloaded(need("java"), *options, "-XX:+PrintFlagsFinal", "-version").stdout
+def test_only_perf_gets_frame_pointers_and_the_users_choice_wins():
+    perf = {"PERF_BUILDID_DIR": ".", "PREPROF_PAUSED": 1}
+    for env, options, value in ({}, [], "false"), (perf, [], "true"), (perf, ["-XX:-PreserveFramePointer"], "false"):
+        flags = preloaded(need("java"), *options, "-XX:+PrintFlagsFinal", "-version", env=env).stdout
         assert re.search(rf"PreserveFramePointer +:?= {value}", flags)
 
 
@@ -76,10 +77,8 @@ def test_an_agents_work_before_main_has_whole_stacks_and_names():
     Path("manifest").write_text("Premain-Class: Early\n")
     run(need("jar"), "cfm", "early.jar", "manifest", "Early.class")
     assert_unchanged(java, "-javaagent:early.jar", program)
-    # JDK 8 compiles nothing so early.
-    stacks = under(folded(), r"Early\.|interpreted Java")
-    assert share(stacks, WHOLE + r"JNI_CreateJavaVM;.*(Early\.\w+|\[interpreted Java\])$") >= 50
-    assert share(stacks, WHOLE) >= 95
+    stacks = under(folded(), r"Early\.work")
+    assert share(stacks, WHOLE + r"JNI_CreateJavaVM;.*;Early\.premain;Early\.work") >= 95
 
 
 def test_the_library_may_be_given_as_an_agent_too():

@@ -18,7 +18,7 @@ WHOLE = r"^(?!\[truncated\]).*"
 CHAINS = {
     "dotnet": "Demo.Chain.Main;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;native_spin",
     "mono": "Demo.Chain.Main;Demo.Chain.Outer;Demo.Chain.Middle;Demo.Chain.Inner;Demo.Chain.native_spin;native_spin",
-    "java": r"\[interpreted Java\];Chain.outer;Chain.middle;Chain.inner;Chain.spin;Java_Chain_spin;native_spin",
+    "java": "Chain.main;Chain.outer;Chain.middle;Chain.inner;Chain.spin;Java_Chain_spin;native_spin",
     "node": r"<anonymous> \(chain.js:1\);outer;middle;inner;.*node_spin;native_spin",
 }
 
@@ -153,9 +153,7 @@ def test_java_keeps_the_users_options_and_reports_collections_and_compilations()
 def test_java_methods_that_were_inlined_are_frames_with_lines(compiler):
     java, program = command("java")
     preloaded(java, compiler, "-Xbatch", program, 200)
-    # Without tiers, JDK 22 never compiles the native method's wrapper.
-    chain = CHAINS["java"].replace("Chain.spin", r"(Chain.spin|\[interpreted Java\])")
-    assert share(under(folded(), "native_spin"), chain) >= 95
+    assert share(under(folded(), "native_spin"), CHAINS["java"]) >= 95
     preprof("export", "--format", "pprof", "-o", "profile")
     lines = r"Chain.inner Chain.java:5.*\n +Chain.middle Chain.java:7.*\n +Chain.outer Chain.java:9"
     assert re.search(lines, pprof("-raw", "profile"))

@@ -22,6 +22,7 @@ enum pp_effect {
 	PP_DOES_LOAD,	     /* reg = the word at base + amount */
 	PP_DOES_STORE,	     /* the word at base + amount = reg */
 	PP_DOES_CLOBBER,     /* `reg` takes a value that cannot be followed */
+	PP_DOES_MASK,	     /* reg &= amount; where only sp and fp are told, that is a clobber */
 };
 
 /* Where a call, jump or branch goes. */
@@ -38,6 +39,8 @@ struct pp_instruction {
 	uint64_t destination_avma;
 	int32_t amount;
 	uint8_t length, reg, base;
+	/* Only from a full decoding: what an operand in memory counts from, PP_REG_PC included. */
+	uint8_t memory_base;
 };
 
 /* Code that is known by its bytes, since neither unwind tables nor frame records describe it. */

@@ -89,7 +89,15 @@ enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 /* Register numbers in instructions, which are not DWARF's. */
 enum { RSP = 4, RBP = 5, RIP = 16, NO_REGISTER };
 /* For opcodes 0x81, 0x83 and 0xff, ModRM's reg field chooses the operation. */
-enum { GROUP_ADD = 0, GROUP_CALL = 2, GROUP_JUMP = 4, GROUP_SUB, GROUP_PUSH, GROUP_CMP };
+enum {
+	GROUP_ADD = 0,
+	GROUP_CALL = 2,
+	GROUP_AND = 4,
+	GROUP_JUMP = 4,
+	GROUP_SUB,
+	GROUP_PUSH,
+	GROUP_CMP
+};
 
 struct encoding {
 	uint8_t map, opcode, rex;
@@ -287,7 +295,11 @@ static bool describe_move(const struct encoding *encoding, struct pp_instruction
 		instruction->reg = instruction->base = rm;
 		instruction->amount =
 			group == GROUP_ADD ? encoding->immediate : -encoding->immediate;
-		return group == GROUP_ADD || group == GROUP_SUB;
+		if (group != GROUP_AND || !encoding->has_all_registers)
+			return group == GROUP_ADD || group == GROUP_SUB;
+		instruction->effect = PP_DOES_MASK;
+		instruction->amount = encoding->immediate;
+		return true;
 	}
 	bool is_reversed = op == 0x89 && !encoding->is_memory;
 
@@ -377,6 +389,17 @@ static void describe(const struct encoding *encoding, uint64_t end_avma,
 	}
 }
 
+static void describe_operand(const struct encoding *encoding, struct pp_instruction *instruction)
+{
+	if (encoding->is_memory) {
+		instruction->memory_base =
+			encoding->rm == RIP ? PP_REG_PC : dwarf_number(encoding, encoding->rm);
+		instruction->amount = encoding->displacement;
+	} else if (instruction->effect == PP_DOES_JUMP) {
+		instruction->base = dwarf_number(encoding, encoding->rm);
+	}
+}
+
 static bool decode(struct pp_cursor code, uint64_t avma, bool has_all_registers,
 		   struct pp_instruction *instruction_ret)
 {
@@ -395,8 +418,11 @@ static bool decode(struct pp_cursor code, uint64_t avma, bool has_all_registers,
 		return false;
 	*instruction_ret = (struct pp_instruction){ .length = size - code.left,
 						    .reg = PP_REG_COUNT,
-						    .base = PP_REG_COUNT };
+						    .base = PP_REG_COUNT,
+						    .memory_base = PP_REG_COUNT };
 	describe(&encoding, avma + instruction_ret->length, instruction_ret);
+	if (has_all_registers)
+		describe_operand(&encoding, instruction_ret);
 	return true;
 }
 

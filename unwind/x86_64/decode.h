@@ -20,7 +20,8 @@ bool pp_code_decode(const struct pp_code_reader *code, uint64_t avma,
 
 /*
  * The same, but `reg` and `base` may be any general register, and a push from memory has its
- * `base` and `amount`. Writes of single bytes, and to registers that are not named, are left out.
+ * `base`. So has a jump to a register. Any operand in memory has its `memory_base` and `amount`.
+ * Writes of single bytes, and to registers that are not named, are left out.
  */
 bool pp_code_decode_fully(const struct pp_code_reader *code, uint64_t avma,
 			  struct pp_instruction *instruction_ret);

@@ -80,6 +80,7 @@ static void execute(struct return_trace *trace, const struct pp_instruction *ins
 		store(trace, address, *reg);
 		break;
 	case PP_DOES_CLOBBER:
+	case PP_DOES_MASK:
 		*reg = 0;
 		break;
 	default:

@@ -5,6 +5,7 @@
 
 #include "preload/host/libc/arena.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/process.h"
 
 enum { SPARE_ENTRIES = 32 };
 
@@ -81,4 +82,10 @@ void pp_env_unset(const char *name)
 		return;
 	for (char **entry = environ + index_of(name); *entry; entry++)
 		entry[0] = entry[1];
+}
+
+/* perf sets this variable for each command that it starts. */
+bool pp_env_is_only_for_perf(void)
+{
+	return pp_process.settings.paused && pp_env_get("PERF_BUILDID_DIR");
 }

@@ -23,4 +23,7 @@ bool pp_env_set(const char *name, const char *value);
 
 void pp_env_unset(const char *name);
 
+/* Whether perf has started the program and preprof is paused, and so is there just for names. */
+bool pp_env_is_only_for_perf(void);
+
 #endif

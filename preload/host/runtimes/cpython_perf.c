@@ -11,10 +11,8 @@
 
 static void start(void)
 {
-	/* perf sets this variable for each command that it starts. */
-	if (pp_process.settings.paused && pp_env_get("PERF_BUILDID_DIR") &&
-	    pp_runtime_is_wanted(PP_RUNTIME_CPYTHON) && pp_runtime_may_write() &&
-	    !pp_env_get("PYTHONPERFSUPPORT"))
+	if (pp_env_is_only_for_perf() && pp_runtime_is_wanted(PP_RUNTIME_CPYTHON) &&
+	    pp_runtime_may_write() && !pp_env_get("PYTHONPERFSUPPORT"))
 		pp_env_set("PYTHONPERFSUPPORT", "1");
 }
 

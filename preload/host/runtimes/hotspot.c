@@ -6,19 +6,20 @@
  */
 #include <string.h>
 
+#include "preload/host/libc/env.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/code.h"
 #include "preload/host/runtimes/hotspot_gc.h"
 #include "preload/host/runtimes/hotspot_method.h"
 #include "preload/host/runtimes/hotspot_thread.h"
+#include "preload/host/runtimes/hotspot_transitions.h"
 #include "preload/host/runtimes/jvmti.h"
 #include "preload/host/runtimes/versions.h"
-#include "preload/host/runtimes/vm_structs.h"
-#include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/interpreters/hotspot_tables.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
@@ -31,9 +32,6 @@ static create_vm_fn *_Atomic real_create_vm;
 
 static pp_jvmti *own_env;
 
-/* Set while this thread is in JNI_CreateJavaVM, until the interpreter has been described. */
-static __thread const struct pp_elf *starting_jvm;
-
 static void method_unload(pp_jvmti *env, void *method, const void *code)
 {
 	(void)env, (void)method;
@@ -43,8 +41,6 @@ static void method_unload(pp_jvmti *env, void *method, const void *code)
 
 static void code_generated(pp_jvmti *env, const char *name, const void *code, int32_t size)
 {
-	bool is_stub = strcmp(name, "Interpreter") != 0;
-
 	(void)env;
 	if (size > 0)
 		pp_code_describe(&(struct pp_record){
@@ -52,7 +48,7 @@ static void code_generated(pp_jvmti *env, const char *name, const void *code, in
 			.code = { .avma = (uintptr_t)code,
 				  .size = size,
 				  .runtime = PP_RUNTIME_HOTSPOT,
-				  .flags = PP_CODE_TIME_IS_LATE | (is_stub ? PP_CODE_IS_STUB : 0),
+				  .flags = PP_CODE_TIME_IS_LATE | PP_CODE_IS_STUB,
 				  .name = pp_text_bytes(name),
 				  .bytes = { code, size } },
 		});
@@ -116,67 +112,67 @@ int32_t Agent_OnLoad(pp_jvmti *vm, char *options, void *reserved)
 	return 0;
 }
 
-/*
- * Make frame pointers this JVM's default, so that compiled frames can be walked. It reads its
- * options afterwards, so the user's still win. False if it is to be left alone.
- */
-static bool prepare_vm(struct pp_memory *memory, struct pp_elf *jvm_ret)
+/* False if it is to be left alone. */
+static bool is_known(const struct pp_elf *jvm)
 {
-	struct pp_loaded_object object;
-	bool is_elf = pp_loader_find((uintptr_t)real_create_vm, &object) &&
-		      pp_elf_open(memory, object.start_avma, jvm_ret);
-	const char *release = is_elf ? pp_vm_release(jvm_ret) : NULL;
-	bool *keeps_frame_pointer = release ? pp_vm_flag(jvm_ret, "PreserveFramePointer") : NULL;
+	char release[64] = "";
 
-	if (!keeps_frame_pointer) {
-		pp_note("This JVM is not a HotSpot that preprof knows, so it was left alone and "
-			"its "
-			"methods have no names",
-			0);
-		return false;
-	}
-	if (!pp_runtime_may_be_asked(PP_RUNTIME_HOTSPOT, release))
-		return false;
-	*keeps_frame_pointer = true;
-	return true;
+	if (jvm)
+		pp_vm_release(jvm, release, sizeof(release));
+	if (release[0])
+		return pp_runtime_may_be_asked(PP_RUNTIME_HOTSPOT, release);
+	pp_note("This JVM is not a HotSpot that preprof knows, so it was left alone and its "
+		"methods have no names",
+		0);
+	return false;
+}
+
+/* perf's own walks need them. The JVM reads its options afterwards, so the user's still win. */
+static void keep_frame_pointers(const struct pp_elf *jvm)
+{
+	bool *flag = (bool *)pp_vm_flag(jvm, "PreserveFramePointer");
+
+	if (flag)
+		*flag = true;
+}
+
+static void listen_to_new_vm(pp_jvmti *vm, const struct pp_elf *jvm)
+{
+	struct pp_transition_suspects suspects = pp_transitions_suspect(jvm);
+
+	if (!take_env(vm))
+		return;
+	pp_jvmti_repeat_events(own_env, PP_JVMTI_CODE_GENERATED);
+	vm_init(own_env, NULL, NULL);
+	pp_transitions_silence(&suspects);
 }
 
 static int32_t create_vm(pp_jvmti **vm_ret, void **jni_ret, void *arguments)
 {
-	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_target target = pp_modules_target();
+	struct pp_memory memory = { .target = &target };
+	struct pp_object object;
 	struct pp_elf jvm;
-	bool is_asked = !own_env && pp_is_active() && prepare_vm(&memory, &jvm);
 
-	starting_jvm = is_asked ? &jvm : NULL;
+	if (own_env || !pp_is_active())
+		return real_create_vm(vm_ret, jni_ret, arguments);
+	/* This also tells the reader of the object, which no walk out of Java code could reach. */
+	bool is_elf = target.find_object(target.context, (uintptr_t)real_create_vm, &object) &&
+		      pp_elf_open(&memory, object.image.base_avma, &jvm);
+	bool is_asked = is_known(is_elf ? &jvm : NULL);
+
+	if (is_asked && pp_env_is_only_for_perf())
+		keep_frame_pointers(&jvm);
 	int32_t result = real_create_vm(vm_ret, jni_ret, arguments);
 
-	starting_jvm = NULL;
-	if (result == 0 && is_asked && take_env(*vm_ret)) {
-		pp_jvmti_repeat_events(own_env, PP_JVMTI_CODE_GENERATED);
-		vm_init(own_env, NULL, NULL);
-	}
+	if (result == 0 && is_asked)
+		listen_to_new_vm(*vm_ret, &jvm);
 	return result;
-}
-
-/*
- * Java code runs before JNI_CreateJavaVM returns, an agent's for seconds, and its stacks are whole
- * only if the unwinder knows the interpreter. The JVM looks up its first native method before that.
- */
-static void describe_interpreter(void)
-{
-	struct pp_extent code = pp_vm_interpreter(starting_jvm);
-
-	if (code.size == 0)
-		return;
-	starting_jvm = NULL;
-	code_generated(NULL, "Interpreter", (const void *)code.avma, (int32_t)code.size);
 }
 
 /* A process has room for one JVM, so another library's function of this name is left alone. */
 static void *symbol_found(const char *name, void *address)
 {
-	if (starting_jvm && pp_after(name, "Java_"))
-		describe_interpreter();
 	if (strcmp(name, "JNI_CreateJavaVM") != 0 || !pp_runtime_is_wanted(PP_RUNTIME_HOTSPOT))
 		return address;
 	if (!real_create_vm)

@@ -9,11 +9,11 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "preload/host/runtimes/vm_structs.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/interpreters/hotspot_tables.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
@@ -68,6 +68,25 @@ static bool open_jvm(pp_jvmti *env, struct pp_memory *memory, struct pp_elf *jvm
 	       pp_elf_open(memory, object.start_avma, jvm_ret);
 }
 
+/* Where the count of the collections that have begun lies; NULL until there is a heap. */
+static const uint32_t *find_collection_count(const struct pp_elf *jvm)
+{
+	struct count_place {
+		uint64_t heap_field;
+		uint16_t offset;
+	} place = { 0 };
+	static const struct pp_vm_query queries[] = {
+		PP_VM_QUERY(struct count_place, heap_field, "Universe", "_collectedHeap"),
+		PP_VM_QUERY(struct count_place, offset, "CollectedHeap", "_total_collections"),
+	};
+	uint64_t heap;
+
+	pp_vm_ask(jvm, queries, PP_COUNT_OF(queries), &place);
+	return pp_memory_word(jvm->memory, place.heap_field, &heap) && heap && place.offset
+		       ? (const uint32_t *)(heap + place.offset)
+		       : NULL;
+}
+
 static void search(pp_jvmti *env)
 {
 	struct pp_memory memory = { .target = &pp_own_memory };
@@ -75,7 +94,7 @@ static void search(pp_jvmti *env)
 
 	has_searched = true;
 	vm_thread = find_vm_thread();
-	collection_count = open_jvm(env, &memory, &jvm) ? pp_vm_collection_count(&jvm) : NULL;
+	collection_count = open_jvm(env, &memory, &jvm) ? find_collection_count(&jvm) : NULL;
 	if (!vm_thread && !collection_count)
 		pp_note("This JVM does not show which cycle a pause belongs to, so its pauses are "
 			"counted but its collections are not",
@@ -133,8 +152,8 @@ static bool collector_has_cycles(pp_jvmti *env)
 
 	if (!open_jvm(env, &memory, &jvm))
 		return false;
-	const bool *z = pp_vm_flag(&jvm, "UseZGC"),
-		   *shenandoah = pp_vm_flag(&jvm, "UseShenandoahGC");
+	const bool *z = (const bool *)pp_vm_flag(&jvm, "UseZGC"),
+		   *shenandoah = (const bool *)pp_vm_flag(&jvm, "UseShenandoahGC");
 
 	return (z && *z) || (shenandoah && *shenandoah);
 }

@@ -50,9 +50,10 @@ static struct java_method look_up(pp_jvmti *env, void *id)
 	if (pp_jvmti_method_class(env, id, &class) == 0) {
 		pp_jvmti_class_signature(env, class, &class_name, NULL);
 		pp_jvmti_method_name(env, id, &name, NULL, NULL);
-		pp_jvmti_source_file(env, class, &method.file);
 		if (pp_jvmti_lines(env, id, &method.line_count, &method.lines) != 0)
 			method.line_count = 0;
+		if (method.line_count > 0)
+			pp_jvmti_source_file(env, class, &method.file);
 	}
 	if (class_name && name)
 		method.name = name_of(class_name, name);
@@ -136,6 +137,10 @@ static void add_places(struct java_compilation *compiled, const struct pp_jvmti_
 			add_place(compiled, &record->places[i], end);
 	}
 	pp_scope_table_flush(&compiled->table);
+	/* A tiny method has no places, but its file is part of what it is known by. */
+	if (compiled->table.last_outer_line == 0 && compiled->methods[0].line_count > 0)
+		pp_code_table_put_line(&compiled->table.lines, 0, line_at(&compiled->methods[0], 0),
+				       compiled->methods[0].file);
 }
 
 /* Without inlined methods, the lines say it all. */

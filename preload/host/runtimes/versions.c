@@ -1,5 +1,6 @@
 #include "preload/host/runtimes/versions.h"
 
+#include "preload/signal_safe/interpreters/hotspot_layout.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
@@ -10,8 +11,7 @@ static const struct {
 	uint64_t first, last;
 } known[] = {
 	[PP_RUNTIME_CORECLR] = { ".NET", "dotnet", 6, 10 },
-	// The JVM of JDK 8 gives its own version, which happens to be 25.
-	[PP_RUNTIME_HOTSPOT] = { "HotSpot", "java", 8, 25 },
+	[PP_RUNTIME_HOTSPOT] = { "HotSpot", "java", PP_HOTSPOT_FIRST_KNOWN, PP_HOTSPOT_LAST_KNOWN },
 	// That of node 18, and that of node 26.
 	[PP_RUNTIME_NODE] = { "node with V8", "node", 10, 14 },
 };

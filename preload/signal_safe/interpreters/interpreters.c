@@ -7,6 +7,9 @@
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 #include "preload/signal_safe/interpreters/cpython_jit.h"
 #include "preload/signal_safe/interpreters/cpython_layout.h"
+#include "preload/signal_safe/interpreters/hotspot_frames.h"
+#include "preload/signal_safe/interpreters/hotspot_layout.h"
+#include "preload/signal_safe/interpreters/hotspot_step.h"
 #include "preload/signal_safe/interpreters/perl.h"
 #include "preload/signal_safe/interpreters/php.h"
 #include "preload/signal_safe/interpreters/reader.h"
@@ -25,6 +28,8 @@ static const struct pp_interpreter_reader readers[] = {
 	{ PP_RUNTIME_PHP, "zend_call_function", pp_php_identify, pp_php_read, pp_php_step },
 	{ PP_RUNTIME_RUBY, "rb_profile_frames", pp_ruby_identify, pp_ruby_read, pp_ruby_step },
 	{ PP_RUNTIME_PERL, "Perl_runops_standard", pp_perl_identify, pp_perl_read, NULL },
+	{ PP_RUNTIME_HOTSPOT, "gHotSpotVMStructs", pp_hotspot_identify, pp_hotspot_read,
+	  pp_hotspot_step },
 };
 
 static struct interpreter_slot {

@@ -18,7 +18,7 @@
 struct pp_interpreter {
 	struct pp_extent object; /* the ELF object that it is in */
 	char version[24];
-	uint64_t facts[48]; /* room for a structure of its reader's, which holds no pointer */
+	uint64_t facts[56]; /* room for a structure of its reader's, which holds no pointer */
 };
 
 /* Defines TYPE_of, which gives the facts as a struct TYPE. */

@@ -1,4 +1,4 @@
-/** Usage: Chain MILLISECONDS. Only compiled methods have names, so it warms them up first. */
+/** Usage: Chain MILLISECONDS. It warms the methods up first, so that they are compiled. */
 public class Chain {
     static native int spin(int times);
 
