@@ -85,6 +85,8 @@ static __attribute__((noinline)) void run_chain(struct pp_annotation *annotation
 		sample->depth = annotation->output - annotation->buffer;
 	}
 	sample->mark = annotation->mark;
+	if (annotation->has_root)
+		sample->stop = PP_STOP_ROOT;
 	if (annotation->has_overflowed)
 		sample->stop = PP_STOP_FULL;
 }

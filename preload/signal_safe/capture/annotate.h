@@ -29,6 +29,8 @@ struct pp_annotation {
 	const struct pp_walk *walk; /* the native frames, and the stack pointer of each */
 	struct pp_memory memory;    /* reads what may be gone, and never faults */
 	enum pp_mark mark;	    /* starts as the thread's own; an annotator may change it */
+	bool has_root; /* an annotator sets it if the walk, though cut, ends where a coroutine began
+			*/
 
 	/* Private, but to interpreters/weave.c, which puts a new stack in place of the input. */
 	uint64_t *buffer, *output;

@@ -119,6 +119,11 @@ void pp_chain_reverse_latest(struct pp_chain *chain, size_t count)
 		pp_weave_reverse_latest(&chain->weave, count);
 }
 
+static bool has_root(const struct pp_chain *chain)
+{
+	return chain->annotation->walk->stop == PP_STOP_ROOT || chain->annotation->has_root;
+}
+
 /* For frames that no entry follows: at the next call, or else at the interpreter's next frame. */
 static void place_the_rest(struct pp_chain *chain)
 {
@@ -127,7 +132,7 @@ static void place_the_rest(struct pp_chain *chain)
 
 	if (!pp_weave_has_unplaced(&chain->weave))
 		return;
-	if (place < 0 && walk->stop == PP_STOP_ROOT)
+	if (place < 0 && has_root(chain))
 		place = pp_place_in_code(walk, chain->weave.next, chain->object.avma,
 					 chain->object.size);
 	pp_weave_place(&chain->weave, PP_MAX(place, PP_PLACE_BEYOND));
@@ -143,16 +148,33 @@ void pp_chain_leave_stack(struct pp_chain *chain)
 	chain->is_on_other_stack = true;
 }
 
-/* Leave in `entries` how many have no call, and pass over the calls that have no entry. */
-static void pair_from_root(struct pp_chain *chain)
+static uint32_t count_calls(struct pp_chain *chain)
 {
 	uint32_t calls = 0;
 
 	for (int32_t place = chain->call; place >= 0; place = call_from(chain, place - 1))
 		calls++;
+	return calls;
+}
+
+/*
+ * Leave in `entries` how many have no call, and pass over the calls that have no entry. False if
+ * the chain or the walk has no root to count from.
+ */
+static bool pair_from_root(struct pp_chain *chain)
+{
+	if ((!has_root(chain) && !chain->may_have_root) || !chain->reader->follow(chain))
+		return false;
+	uint32_t calls = count_calls(chain);
+
+	if (chain->may_have_root && calls + 1 >= chain->entries)
+		chain->annotation->has_root = true;
+	if (!has_root(chain))
+		return false;
 	for (; calls > chain->entries; calls--)
 		chain->call = call_from(chain, chain->call - 1);
 	chain->entries -= calls;
+	return true;
 }
 
 static void begin(struct pp_chain *chain)
@@ -171,13 +193,8 @@ static void end(struct pp_chain *chain, bool is_read)
 
 void pp_chain_weave(struct pp_chain *chain)
 {
-	bool has_roots =
-		chain->annotation->walk->stop == PP_STOP_ROOT && chain->reader->follow(chain);
-
 	begin(chain);
-	if (has_roots)
-		pair_from_root(chain);
-	else
+	if (!pair_from_root(chain))
 		chain->entries = 0;
 	chain->links = 0;
 	chain->is_on_other_stack = false;

@@ -38,11 +38,13 @@ struct pp_chain_reader {
 	uint64_t (*frame_of)(struct pp_chain *chain, const struct pp_link *link);
 };
 
-/* For one sample. Set the first three members; the rest starts as zeros. */
+/* For one sample. Set the public members; the rest starts as zeros. */
 struct pp_chain {
 	const struct pp_chain_reader *reader;
 	struct pp_annotation *annotation;
 	struct pp_extent object; /* the interpreter's ELF object */
+	/* The walk is cut where a coroutine may begin. It does if the calls are all there. */
+	bool may_have_root;
 
 	/* Private. */
 	struct pp_weave weave;

@@ -60,6 +60,16 @@ static bool is_internal(const struct pp_chain *chain, uint64_t function)
 	return (uint8_t)pp_chain_word(chain, function) == INTERNAL_FUNCTION;
 }
 
+/* Its name is "Space\{closure}", and from 8.4 on "{closure:PLACE}", with all that encloses it. */
+static bool is_closure(const struct pp_chain *chain, uint64_t name)
+{
+	struct pp_extent text = text_of(chain, name);
+	char last = 0;
+
+	pp_memory_copy(&chain->annotation->memory, text.avma + text.size - 1, &last, sizeof(last));
+	return text.avma && last == '}';
+}
+
 static uint32_t function_id(const struct pp_chain *chain, uint64_t function)
 {
 	uint64_t file = function + php_of(chain)->layout.filename;
@@ -74,10 +84,9 @@ static uint32_t function_id(const struct pp_chain *chain, uint64_t function)
 				     text_of(chain, pp_chain_word(chain, scope + CLASS_NAME)).avma);
 		pp_describe_literal(&description, "::");
 	}
-	/* From 8.4 on, the name of a closure has those of all that enclose it, and paths. */
 	if (!name)
 		pp_describe_literal(&description, "{main}");
-	else if ((char)pp_chain_word(chain, name + STRING_VAL) == '{')
+	else if (is_closure(chain, name))
 		pp_describe_literal(&description, "{closure}");
 	else
 		pp_describe_text(&description, text_of(chain, name));

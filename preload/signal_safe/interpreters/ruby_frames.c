@@ -9,6 +9,7 @@
 #include "preload/signal_safe/interpreters/own_state.h"
 #include "preload/signal_safe/interpreters/ruby_iseq.h"
 #include "unwind/lookup/object_cache.h"
+#include "unwind/step/return_address.h"
 
 enum { EC_VM_STACK = 0, EC_VM_STACK_SIZE = 8, EC_CFP = 16, EC_TAG = 24, EC_THREAD = 48 };
 enum { FRAME_PC = 0, FRAME_ISEQ = 16, FRAME_EP = 32 };
@@ -192,6 +193,18 @@ static uint64_t find_context(struct pp_chain *chain, const struct pp_ruby *ruby)
 	return ec;
 }
 
+/* The function that begins a fiber, or a thread of the M:N scheduler, has a return address of 0. */
+static bool may_end_at_coroutine(const struct pp_chain *chain)
+{
+	const struct pp_annotation *annotation = chain->annotation;
+	uint64_t sp = pp_walk_sp(annotation->walk, 0);
+
+	return annotation->walk->stop == PP_STOP_NO_RULE &&
+	       pp_chain_is_in(chain, 0, chain->object) &&
+	       (sp < annotation->thread->stack_start_avma ||
+		sp >= annotation->thread->stack_end_avma);
+}
+
 void pp_ruby_read(struct pp_interpreter *interpreter, struct pp_annotation *annotation)
 {
 	static const struct pp_chain_reader reader = { PP_RUNTIME_RUBY, is_evaluator, follow,
@@ -210,18 +223,35 @@ void pp_ruby_read(struct pp_interpreter *interpreter, struct pp_annotation *anno
 	reading.frames = frames_of(&annotation->memory, ruby, ec);
 	if (ruby->evaluator.size == 0)
 		find_evaluator(&reading);
+	reading.chain.may_have_root = may_end_at_coroutine(&reading.chain);
 	pp_chain_weave(&reading.chain);
 }
 
 /*
- * JIT code is called from vm_exec or vm_exec_core, and has only saved registers in its frame. So
+ * JIT code is called from vm_exec or vm_exec_core. Before 3.3 it is also called from a helper that
+ * is not known, and so then the frame must have its usual size, of three registers.
+ */
+static bool calls_jit_code(struct pp_interpreter *interpreter, struct pp_walker *walker,
+			   uint64_t return_avma, uint64_t frame_size)
+{
+	const struct pp_ruby *ruby = pp_ruby_of(interpreter);
+
+	if (return_avma - ruby->evaluator.avma < ruby->evaluator.size ||
+	    return_avma - ruby->core.avma < ruby->core.size)
+		return true;
+	return ruby->layout.version < 33 && frame_size <= 3 * sizeof(uint64_t) &&
+	       return_avma - interpreter->object.avma < interpreter->object.size &&
+	       pp_follows_call(walker, return_avma);
+}
+
+/*
+ * JIT code has only saved registers in its frame. So
  * the first return address above it is its own. Any other code has other callers, and is declined.
  */
 enum pp_step pp_ruby_step(struct pp_interpreter *interpreter, struct pp_walker *walker,
 			  struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
 {
 	enum { MAX_SLOTS = 16 };
-	const struct pp_ruby *ruby = pp_ruby_of(interpreter);
 	uint64_t slot = pp_next_return_slot(frame->sp), word = 0;
 	struct pp_indexed_object object;
 	enum pp_stop stop;
@@ -232,8 +262,7 @@ enum pp_step pp_ruby_step(struct pp_interpreter *interpreter, struct pp_walker *
 			     !pp_space_find_object(&walker->space, word, &object);
 	     i++)
 		slot += PP_STACK_ALIGNMENT;
-	if (word - ruby->evaluator.avma >= ruby->evaluator.size &&
-	    word - ruby->core.avma >= ruby->core.size)
+	if (!calls_jit_code(interpreter, walker, word, slot - frame->sp))
 		return PP_STEP_DECLINED;
 	bool has_record = frame->fp == slot - PP_RECORD_RETURN_OFFSET;
 	struct pp_rule rule = { .kind = PP_RULE_SP,
