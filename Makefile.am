@@ -69,10 +69,14 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_process.h \
 	tests/unit/support/made_python.c \
 	tests/unit/support/made_python.h \
+	tests/unit/support/made_scripts.c \
+	tests/unit/support/made_scripts.h \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h \
 	tests/unit/support/trace_writer.c \
-	tests/unit/support/trace_writer.h
+	tests/unit/support/trace_writer.h \
+	tests/unit/support/woven_stack.c \
+	tests/unit/support/woven_stack.h
 check_PROGRAMS =
 
 # Each folder lists its own sources and unit tests.

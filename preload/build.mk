@@ -403,6 +403,7 @@ libpreload_a_SOURCES = $(libc_free_sources) $(table_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
 	tests/unit/preload/test_interpreters \
+	tests/unit/preload/test_script_readers \
 	tests/unit/preload/test_late_sinks \
 	tests/unit/preload/test_mask \
 	tests/unit/preload/test_record_queue \

@@ -1,7 +1,6 @@
 """PHP, Ruby and Perl, and interpreters that are not read.
 
-PREPROF_TEST_PHPS, PREPROF_TEST_RUBIES and PREPROF_TEST_PERLS have the paths of the interpreters to test, separated by
-colons. If any of them is set, only those are tested.
+PREPROF_TEST_SCRIPTS has the paths of the interpreters to test, separated by colons. Each has its language in its name.
 """
 import json
 import os
@@ -18,10 +17,9 @@ from test_runtimes import WHOLE, under
 from test_states import WALL
 
 PROGRAMS = harness.ROOT / "tests/programs/scripts"
-LISTS = {"php": "PREPROF_TEST_PHPS", "ruby": "PREPROF_TEST_RUBIES", "perl": "PREPROF_TEST_PERLS"}
 SUFFIXES = {"php": "php", "ruby": "rb", "perl": "pl"}
-CHOSEN = {language: os.environ[name].split(":") for language, name in LISTS.items() if os.environ.get(name)}
-PATHS = CHOSEN or {language: [f"/usr/bin/{language}"] for language in LISTS}
+CHOSEN = os.environ.get("PREPROF_TEST_SCRIPTS")
+PATHS = CHOSEN.split(":") if CHOSEN else [f"/usr/bin/{language}" for language in SUFFIXES]
 FAST = {"PREPROF_RATE": 5000}
 OPCACHE = ["-d", "opcache.enable_cli=1", "-d", "opcache.file_update_protection=0"]
 
@@ -47,8 +45,8 @@ class Interpreter(NamedTuple):
 
 def each(*languages):
     """Runs the test on each interpreter of these languages, or of all. With none to test, there is no test."""
-    chosen = [Interpreter(language, path) for language, paths in PATHS.items() for path in paths
-              if language in (languages or LISTS)]
+    chosen = [Interpreter(language, path) for path in PATHS for language in languages or SUFFIXES
+              if language in Path(path).name]
     return pytest.mark.parametrize("one", chosen, ids=[one.path for one in chosen]) if chosen else lambda test: None
 
 

@@ -87,7 +87,8 @@ static void place_c_callee(struct pp_chain *chain)
 			nearest = frames[place] - chain->callee_c_code_avma;
 			own = place - 1;
 		}
-		if (interpreter == PP_PLACE_NONE && pp_chain_is_in(chain, place, chain->object))
+		if (interpreter == PP_PLACE_NONE && pp_chain_is_in(chain, place, chain->object) &&
+		    !chain->reader->is_evaluator(chain, place))
 			interpreter = place;
 	}
 	if (own != PP_PLACE_NONE || interpreter != PP_PLACE_NONE)

@@ -4,28 +4,10 @@
 
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 #include "preload/signal_safe/interpreters/cpython_layout.h"
-#include "preload/signal_safe/state/function_table.h"
 #include "preload/signal_safe/state/process.h"
+#include "tests/unit/support/woven_stack.h"
 
 enum { BASE_AVMA = 0x10000, WORDS = 512, CODE_AVMA = 0x400000, DEPTH = 4 };
-
-static void check_stack(const struct pp_annotation *annotation, unsigned *added_ret)
-{
-	const struct pp_walk *walk = annotation->walk;
-	uint32_t left = walk->depth;
-
-	for (const uint64_t *frame = annotation->input_end; frame-- > annotation->input;) {
-		uint32_t id = pp_interpreted_id(*frame);
-
-		if (pp_annotation_kind(*frame) == 0)
-			g_assert(left > 0 && *frame == walk->frames[--left]);
-		else
-			++*added_ret;
-		g_assert(id == 0 ||
-			 pp_function_record_of(id).function.runtime == PP_RUNTIME_CPYTHON);
-	}
-	g_assert(left == 0 || annotation->has_overflowed);
-}
 
 unsigned pp_read_made_python(struct pp_bytes input)
 {
@@ -44,7 +26,6 @@ unsigned pp_read_made_python(struct pp_bytes input)
 					    .input_end = frames + DEPTH };
 	struct pp_interpreter interpreter = { .object = { CODE_AVMA, 0x1000 } };
 	struct pp_cpython *python = pp_cpython_of(&interpreter);
-	unsigned added = 0;
 
 	*walk = (struct pp_walk){ frames, DEPTH,
 				  .stop = choice & 8 ? PP_STOP_ROOT : PP_STOP_NO_RULE };
@@ -61,6 +42,5 @@ unsigned pp_read_made_python(struct pp_bytes input)
 		python->layout.thread = (typeof(python->layout.thread)){ 8, 16, 24, 32, 40 };
 	pp_process.settings.async = true;
 	pp_cpython_read(&interpreter, &annotation);
-	check_stack(&annotation, &added);
-	return added;
+	return pp_check_woven_stack(&annotation, PP_RUNTIME_CPYTHON);
 }
