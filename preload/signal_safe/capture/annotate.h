@@ -29,8 +29,7 @@ struct pp_annotation {
 	const struct pp_walk *walk; /* the native frames, and the stack pointer of each */
 	struct pp_memory memory;    /* reads what may be gone, and never faults */
 	enum pp_mark mark;	    /* starts as the thread's own; an annotator may change it */
-	bool has_root; /* an annotator sets it if the walk, though cut, ends where a coroutine began
-			*/
+	bool has_root; /* set by an annotator: the walk was cut only where a coroutine begins */
 
 	/* Private, but to interpreters/weave.c, which puts a new stack in place of the input. */
 	uint64_t *buffer, *output;

@@ -41,12 +41,12 @@ static uint64_t method_of(const struct pp_chain *chain, uint64_t ep)
 	const struct pp_ruby_heap *heap = heap_of(chain);
 
 	for (unsigned level = 0; ep && level < MAX_LEVELS; level++) {
-		uint64_t method = pp_chain_word(chain, ep - BELOW_EP_METHOD);
+		uint64_t method = pp_rb_value_at(heap, ep - BELOW_EP_METHOD);
 		bool is_local = pp_chain_word(chain, ep) & ENV_IS_LOCAL;
 
 		/* Once $~ or $_ is set, the slot has those, and they have the method. */
 		if (is_local && pp_rb_is_imemo(heap, method, PP_IMEMO_SVAR))
-			method = pp_chain_word(chain, method + SVAR_METHOD);
+			method = pp_rb_value_at(heap, method + SVAR_METHOD);
 		if (pp_rb_is_imemo(heap, method, PP_IMEMO_MENT))
 			return method;
 		ep = is_local ? 0 : pp_chain_word(chain, ep - BELOW_EP_OUTER) & ~(uint64_t)TAG_BITS;
@@ -56,7 +56,7 @@ static uint64_t method_of(const struct pp_chain *chain, uint64_t ep)
 
 static uint64_t body_of(const struct pp_chain *chain, uint64_t frame)
 {
-	return pp_rb_iseq_body(heap_of(chain), pp_chain_word(chain, frame + FRAME_ISEQ));
+	return pp_rb_iseq_body(heap_of(chain), pp_rb_value_at(heap_of(chain), frame + FRAME_ISEQ));
 }
 
 /* The `function` of a link is its control frame, and the `detail` is the method if it is in C. */
@@ -231,8 +231,8 @@ void pp_ruby_read(struct pp_interpreter *interpreter, struct pp_annotation *anno
  * JIT code is called from vm_exec or vm_exec_core. Before 3.3 it is also called from a helper that
  * is not known, and so then the frame must have its usual size, of three registers.
  */
-static bool calls_jit_code(struct pp_interpreter *interpreter, struct pp_walker *walker,
-			   uint64_t return_avma, uint64_t frame_size)
+static bool calls_jit_code(struct pp_interpreter *interpreter, uint64_t return_avma,
+			   uint64_t frame_size)
 {
 	const struct pp_ruby *ruby = pp_ruby_of(interpreter);
 
@@ -240,8 +240,7 @@ static bool calls_jit_code(struct pp_interpreter *interpreter, struct pp_walker 
 	    return_avma - ruby->core.avma < ruby->core.size)
 		return true;
 	return ruby->layout.version < 33 && frame_size <= 3 * sizeof(uint64_t) &&
-	       return_avma - interpreter->object.avma < interpreter->object.size &&
-	       pp_follows_call(walker, return_avma);
+	       return_avma - interpreter->object.avma < interpreter->object.size;
 }
 
 /*
@@ -258,11 +257,15 @@ enum pp_step pp_ruby_step(struct pp_interpreter *interpreter, struct pp_walker *
 
 	if (pp_space_find_object(&walker->space, frame->avma, &object))
 		return PP_STEP_DECLINED;
-	for (unsigned i = 0; i < MAX_SLOTS && pp_walker_load(walker, slot, &word) &&
-			     !pp_space_find_object(&walker->space, word, &object);
-	     i++)
+	for (unsigned i = 1;
+	     !pp_walker_load(walker, slot, &word) ||
+	     !pp_space_find_object(&walker->space, word, &object) || !pp_follows_call(walker, word);
+	     i++) {
+		if (i == MAX_SLOTS)
+			return PP_STEP_DECLINED;
 		slot += PP_STACK_ALIGNMENT;
-	if (!calls_jit_code(interpreter, walker, word, slot - frame->sp))
+	}
+	if (!calls_jit_code(interpreter, word, slot - frame->sp))
 		return PP_STEP_DECLINED;
 	bool has_record = frame->fp == slot - PP_RECORD_RETURN_OFFSET;
 	struct pp_rule rule = { .kind = PP_RULE_SP,

@@ -97,7 +97,7 @@ static void describe_owner(const struct pp_ruby_heap *heap, uint64_t method,
 {
 	bool is_singleton;
 	struct pp_extent name =
-		pp_rb_class_name(heap, word_at(heap, method + METHOD_OWNER), &is_singleton);
+		pp_rb_class_name(heap, pp_rb_value_at(heap, method + METHOD_OWNER), &is_singleton);
 
 	if (!name.avma)
 		return;
@@ -109,9 +109,9 @@ static void describe_owner(const struct pp_ruby_heap *heap, uint64_t method,
 static uint32_t describe_iseq(const struct pp_ruby_heap *heap, uint64_t body, uint64_t method,
 			      struct pp_description *description)
 {
-	struct pp_extent label = pp_rb_string(heap, word_at(heap, body + BODY_LABEL));
-	struct pp_extent base = pp_rb_string(heap, word_at(heap, body + BODY_BASE_LABEL));
-	uint64_t path = word_at(heap, body + BODY_PATH);
+	struct pp_extent label = pp_rb_string(heap, pp_rb_value_at(heap, body + BODY_LABEL));
+	struct pp_extent base = pp_rb_string(heap, pp_rb_value_at(heap, body + BODY_BASE_LABEL));
+	uint64_t path = pp_rb_value_at(heap, body + BODY_PATH);
 	uint32_t first_line = word_at(heap, body + BODY_FIRST_LINENO);
 
 	if (definition_of(heap, method, METHOD_TYPE_ISEQ) && base.avma && base.size <= label.size) {

@@ -1,6 +1,7 @@
 #include "preload/signal_safe/interpreters/ruby_objects.h"
 
-enum { T_CLASS = 2, T_MODULE = 3, T_STRING = 5, T_ARRAY = 7, T_IMEMO = 0x1a, T_MASK = 0x1f };
+enum { T_CLASS = 2, T_MODULE = 3, T_STRING = 5, T_ARRAY = 7, T_IMEMO = 0x1a, T_MOVED = 0x1e };
+enum { T_MASK = 0x1f, MOVED_DESTINATION = 16 };
 enum { STRING_NOEMBED = 1 << 13, ARRAY_EMBED = 1 << 13 };
 enum { OBJECT_LEN = 16, STRING_PTR = 24, ARRAY_PTR = 32 };
 
@@ -16,6 +17,15 @@ static uint64_t flags_of(const struct pp_ruby_heap *heap, uint64_t value)
 {
 	return value % sizeof(value) == 0 && value >= PP_LEAST_PAGE_BYTES ? word_at(heap, value)
 									  : 0;
+}
+
+uint64_t pp_rb_value_at(const struct pp_ruby_heap *heap, uint64_t avma)
+{
+	uint64_t value = word_at(heap, avma);
+
+	return (flags_of(heap, value) & T_MASK) == T_MOVED
+		       ? word_at(heap, value + MOVED_DESTINATION)
+		       : value;
 }
 
 bool pp_rb_is_imemo(const struct pp_ruby_heap *heap, uint64_t value, enum pp_rb_imemo kind)
@@ -51,7 +61,7 @@ uint64_t pp_rb_element(const struct pp_ruby_heap *heap, uint64_t array, uint64_t
 		length = word_at(heap, array + OBJECT_LEN);
 		first = word_at(heap, array + ARRAY_PTR);
 	}
-	return index < length ? word_at(heap, first + index * sizeof(uint64_t)) : 0;
+	return index < length ? pp_rb_value_at(heap, first + index * sizeof(uint64_t)) : 0;
 }
 
 /* `ids` is an array of arrays, each with a string and a symbol for 512 serial numbers. */
@@ -91,7 +101,7 @@ static uint64_t find_ids(const struct pp_ruby_heap *heap)
 
 struct pp_extent pp_rb_id_name(const struct pp_ruby_heap *heap, uint64_t id)
 {
-	return name_in(heap, word_at(heap, find_ids(heap)), id);
+	return name_in(heap, pp_rb_value_at(heap, find_ids(heap)), id);
 }
 
 /* A hidden instance variable: its name, and where its id is kept once that has been seen. */
@@ -124,7 +134,7 @@ static uint64_t variable_in_table(const struct pp_ruby_heap *heap, uint64_t clas
 
 	for (unsigned i = 0; i < count && i < MAX_VARIABLES; i++, entry += ENTRY_SIZE) {
 		if (is_variable(heap, word_at(heap, entry + ENTRY_KEY), variable))
-			return word_at(heap, entry + ENTRY_RECORD);
+			return pp_rb_value_at(heap, entry + ENTRY_RECORD);
 	}
 	return 0;
 }
@@ -145,8 +155,8 @@ static uint64_t variable_in_shape(const struct pp_ruby_heap *heap, uint64_t clas
 		if (count == 0)
 			break;
 		if (is_variable(heap, word_at(heap, shape + EDGE_NAME), variable))
-			return word_at(heap, word_at(heap, class + CLASS_IV_PTR) +
-						     (count - 1) * sizeof(uint64_t));
+			return pp_rb_value_at(heap, word_at(heap, class + CLASS_IV_PTR) +
+							    (count - 1) * sizeof(uint64_t));
 		number = word_at(heap, shape + TYPE_AND_PARENT) >> 32;
 	}
 	return 0;
@@ -160,7 +170,7 @@ static uint64_t class_field(const struct pp_ruby_heap *heap, uint64_t class, uns
 	if (type != T_CLASS && type != T_MODULE)
 		return 0;
 	if (offset)
-		return word_at(heap, class + offset);
+		return pp_rb_value_at(heap, class + offset);
 	return heap->ruby->layout.version == 31 ? variable_in_table(heap, class, variable)
 						: variable_in_shape(heap, class, variable);
 }

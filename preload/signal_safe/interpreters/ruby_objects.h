@@ -18,6 +18,9 @@ struct pp_ruby_heap {
 /* Kinds of the VM's internal objects (T_IMEMO). */
 enum pp_rb_imemo { PP_IMEMO_SVAR = 2, PP_IMEMO_MENT = 6, PP_IMEMO_ISEQ = 7 };
 
+/* The value at an address; or its new place, if it has just been moved to compact the heap. */
+uint64_t pp_rb_value_at(const struct pp_ruby_heap *heap, uint64_t avma);
+
 bool pp_rb_is_imemo(const struct pp_ruby_heap *heap, uint64_t value, enum pp_rb_imemo kind);
 
 struct pp_extent pp_rb_string(const struct pp_ruby_heap *heap, uint64_t value);
