@@ -1,6 +1,7 @@
 #include "symbolize/binary.h"
 
 #include "symbolize/mini_debug_info.h"
+#include "symbolize/names.h"
 
 const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *format, ...)
 {
@@ -10,6 +11,22 @@ const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *f
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	return g_string_chunk_insert_const(symbolizer->strings, text);
+}
+
+const char *pp_symbolizer_name(struct pp_symbolizer *symbolizer, const char *symbol)
+{
+	if (!symbol)
+		return NULL;
+
+	const char *name = g_hash_table_lookup(symbolizer->names, symbol);
+
+	if (!name) {
+		g_autofree char *text = pp_name_of_symbol(symbol);
+
+		name = g_string_chunk_insert_const(symbolizer->strings, text);
+		g_hash_table_insert(symbolizer->names, (void *)symbol, (void *)name);
+	}
+	return name;
 }
 
 static struct pp_elf_file *find_package(void *context)

@@ -27,6 +27,7 @@ struct pp_binary {
 	struct pp_elf_file *file, *debug_file, *dwz_file;
 	struct pp_elf_file *mini_debug_info;
 	struct pp_plt *plt;
+	GHashTable *folded_names; /* what pp_folded_name has found, by the function's start */
 	struct pp_debug_info *debug_info;
 	struct pp_search_failure failure, debug_failure; /* for `file` and `debug_file` */
 	const char *missing_dwz_file;
@@ -40,5 +41,8 @@ void pp_binary_load(struct pp_binary *binary);
 /* Format a string that lasts as long as the symbolizer. Equal strings get the same pointer. */
 const char *pp_symbolizer_intern(struct pp_symbolizer *symbolizer, const char *format, ...)
 	G_GNUC_PRINTF(2, 3);
+
+/* The interned name of a symbol, which must last as long as the symbolizer. NULL gives NULL. */
+const char *pp_symbolizer_name(struct pp_symbolizer *symbolizer, const char *symbol);
 
 #endif

@@ -1,6 +1,10 @@
 libtools_a_SOURCES += \
 	symbolize/binary.c \
 	symbolize/binary.h \
+	symbolize/branches.c \
+	symbolize/branches.h \
+	symbolize/calls.c \
+	symbolize/calls.h \
 	symbolize/copies.c \
 	symbolize/copies.h \
 	symbolize/debug_info.c \
@@ -11,6 +15,8 @@ libtools_a_SOURCES += \
 	symbolize/decompress.h \
 	symbolize/demangle.c \
 	symbolize/demangle.h \
+	symbolize/die_calls.c \
+	symbolize/die_calls.h \
 	symbolize/die_code.c \
 	symbolize/die_code.h \
 	symbolize/die_definition.c \
@@ -27,6 +33,8 @@ libtools_a_SOURCES += \
 	symbolize/elf_file.h \
 	symbolize/elf_image.c \
 	symbolize/elf_image.h \
+	symbolize/folding.c \
+	symbolize/folding.h \
 	symbolize/identity.c \
 	symbolize/identity.h \
 	symbolize/locate.c \
@@ -49,6 +57,7 @@ libtools_a_SOURCES += \
 	symbolize/symtab.h
 
 check_PROGRAMS += \
+	tests/unit/symbolize/test_calls \
 	tests/unit/symbolize/test_symbol_files \
 	tests/unit/symbolize/test_symbol_names \
 	tests/unit/symbolize/test_symbolize

@@ -381,3 +381,39 @@ bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 		outer->function = pp_die_name(info->names, &function->die) ?: outer->function;
 	return function != NULL;
 }
+
+static struct pp_die_function *function_at(struct pp_debug_info *info, uint64_t svma)
+{
+	struct compilation_unit *unit = find_unit(info, svma);
+
+	return unit ? find_function(info, unit, svma) : NULL;
+}
+
+const char *pp_debug_info_function(struct pp_debug_info *info, uint64_t svma)
+{
+	struct pp_die_function *function = function_at(info, svma);
+
+	return function ? pp_die_name(info->names, &function->die) : NULL;
+}
+
+const GArray *pp_debug_info_call_sites(struct pp_debug_info *info, uint64_t svma,
+				       bool *has_all_tail_calls_ret)
+{
+	struct pp_die_function *function = function_at(info, svma);
+
+	if (!function)
+		return NULL;
+	if (!function->call_sites)
+		function->call_sites = pp_die_call_sites(&function->die);
+	*has_all_tail_calls_ret = pp_die_lists_all_tail_calls(&function->die);
+	return function->call_sites;
+}
+
+struct pp_meant_function pp_debug_info_callee(struct pp_debug_info *info,
+					      const struct pp_call_site *site)
+{
+	Dwarf_Die callee = site->callee;
+
+	return (struct pp_meant_function){ pp_die_name(info->names, &callee),
+					   pp_die_definition(info->names, &callee, info->strings) };
+}

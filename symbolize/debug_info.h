@@ -5,6 +5,7 @@
 #ifndef PP_SYMBOLIZE_DEBUG_INFO_H
 #define PP_SYMBOLIZE_DEBUG_INFO_H
 
+#include "symbolize/die_calls.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/symbolize.h"
 
@@ -36,6 +37,17 @@ bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf_file *file)
  * outermost first, and fill in the files and lines. False if no function is described there.
  */
 bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames);
+
+/* The name that DWARF gives to the out-of-line function at `svma`, or NULL. */
+const char *pp_debug_info_function(struct pp_debug_info *info, uint64_t svma);
+
+/* The struct pp_call_site of that function, which last as long as `info`; or NULL. */
+const GArray *pp_debug_info_call_sites(struct pp_debug_info *info, uint64_t svma,
+				       bool *has_all_tail_calls_ret);
+
+/* The function that one of those names, which must be no call through a pointer. */
+struct pp_meant_function pp_debug_info_callee(struct pp_debug_info *info,
+					      const struct pp_call_site *site);
 
 /* Two strings for each .dwo or .dwp file in use: its path, and the name that it is sought by. */
 const GPtrArray *pp_debug_info_split_files(const struct pp_debug_info *info);

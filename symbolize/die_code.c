@@ -17,11 +17,18 @@ bool pp_die_add_code(struct pp_elf_file *file, Dwarf_Die *die, struct pp_ranges 
 	return any;
 }
 
+bool pp_die_is_block(int tag)
+{
+	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+	       tag == DW_TAG_catch_block || tag == DW_TAG_inlined_subroutine;
+}
+
 void pp_die_function_clear(void *pointer)
 {
 	struct pp_die_function *function = pointer;
 
 	g_clear_pointer(&function->calls, g_array_unref);
+	g_clear_pointer(&function->call_sites, g_array_unref);
 	pp_ranges_clear(&function->calls_by_svma);
 }
 
@@ -65,8 +72,7 @@ static void index_calls(struct pp_elf_file *file, struct pp_die_names *names,
 			g_array_append_val(function->calls, call);
 			pp_die_add_code(file, &die, &function->calls_by_svma, index);
 			index_calls(file, names, function, &die, index, depth + 1);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-			   tag == DW_TAG_catch_block || tag == DW_TAG_inlined_subroutine) {
+		} else if (pp_die_is_block(tag)) {
 			index_calls(file, names, function, &die, caller, depth + 1);
 		}
 	} while (dwarf_siblingof(&die, &die) == 0);

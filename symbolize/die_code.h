@@ -21,7 +21,11 @@ struct pp_die_function {
 	Dwarf_Die die;
 	GArray *calls; /* struct pp_inlined_call; NULL until indexed */
 	struct pp_ranges calls_by_svma;
+	GArray *call_sites; /* from pp_die_call_sites; NULL until needed */
 };
+
+/* Whether a DIE with this tag holds a part of its function's code. */
+bool pp_die_is_block(int tag);
 
 /* Release what a struct pp_die_function holds. For g_array_set_clear_func. */
 void pp_die_function_clear(void *pointer);

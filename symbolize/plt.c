@@ -158,6 +158,17 @@ static const struct pp_svma_range *decode_stub(struct pp_plt *plt, uint64_t stub
 	return pp_ranges_find(&plt->by_slot, stub_svma + (size_before - code.left) + distance);
 }
 
+static const char *target_of(struct pp_plt *plt, const struct pp_svma_range *found)
+{
+	if (!found)
+		return NULL;
+
+	const struct got_relocation *relocation =
+		&g_array_index(plt->relocations, struct got_relocation, found->value);
+
+	return relocation->symbol ?: pp_symtab_function(plt->symtab, relocation->resolver_svma);
+}
+
 const char *pp_plt_target(struct pp_plt *plt, uint64_t svma)
 {
 	const struct pp_svma_range *section = pp_ranges_find(&plt->sections, svma);
@@ -166,15 +177,12 @@ const char *pp_plt_target(struct pp_plt *plt, uint64_t svma)
 		return NULL;
 	if (!plt->relocations)
 		index_relocations(plt);
+	return target_of(plt, decode_stub(plt, svma - (svma - section->start) % section->value));
+}
 
-	const struct pp_svma_range *found =
-		decode_stub(plt, svma - (svma - section->start) % section->value);
-
-	if (!found)
-		return NULL;
-
-	const struct got_relocation *relocation =
-		&g_array_index(plt->relocations, struct got_relocation, found->value);
-
-	return relocation->symbol ?: pp_symtab_function(plt->symtab, relocation->resolver_svma);
+const char *pp_plt_slot_target(struct pp_plt *plt, uint64_t svma)
+{
+	if (!plt->relocations)
+		index_relocations(plt);
+	return target_of(plt, pp_ranges_find(&plt->by_slot, svma));
 }

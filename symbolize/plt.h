@@ -13,4 +13,7 @@ void pp_plt_destroy(struct pp_plt *plt);
 /* The symbol that the stub at `svma` leads to, or NULL if there is no stub. */
 const char *pp_plt_target(struct pp_plt *plt, uint64_t svma);
 
+/* The symbol whose address the loader puts into the GOT slot at `svma`, or NULL. */
+const char *pp_plt_slot_target(struct pp_plt *plt, uint64_t svma);
+
 #endif

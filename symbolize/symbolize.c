@@ -5,7 +5,9 @@
 
 #include "format/files/binary_keys.h"
 #include "symbolize/binary.h"
+#include "symbolize/calls.h"
 #include "symbolize/eh_frame_hdr.h"
+#include "symbolize/folding.h"
 #include "symbolize/names.h"
 #include "symbolize/originals.h"
 #include "symbolize/status.h"
@@ -17,6 +19,7 @@ static void binary_destroy(void *pointer)
 	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
 	g_clear_pointer(&binary->plt, pp_plt_destroy);
 	g_clear_pointer(&binary->symtab, pp_symtab_destroy);
+	g_clear_pointer(&binary->folded_names, g_hash_table_unref);
 	pp_elf_file_close(binary->file);
 	pp_elf_file_close(binary->debug_file);
 	pp_elf_file_close(binary->dwz_file);
@@ -144,27 +147,11 @@ const char *pp_binary_build_id(const struct pp_binary *binary)
 	return binary->identity.build_id;
 }
 
-static const char *name_of_symbol(struct pp_symbolizer *symbolizer, const char *symbol)
-{
-	if (!symbol)
-		return NULL;
-
-	const char *name = g_hash_table_lookup(symbolizer->names, symbol);
-
-	if (!name) {
-		g_autofree char *text = pp_name_of_symbol(symbol);
-
-		name = g_string_chunk_insert_const(symbolizer->strings, text);
-		g_hash_table_insert(symbolizer->names, (void *)symbol, (void *)name);
-	}
-	return name;
-}
-
 /* For code that no DWARF describes, where only the company that a symbol keeps tells of Ada. */
 static const char *name_of_bare_symbol(struct pp_binary *binary, const char *symbol)
 {
 	if (!symbol || !pp_symtab_has_ada(binary->symtab))
-		return name_of_symbol(binary->symbolizer, symbol);
+		return pp_symbolizer_name(binary->symbolizer, symbol);
 
 	g_autofree char *text = pp_name_of_ada_symbol(symbol);
 
@@ -188,7 +175,7 @@ static void name_by_position(struct pp_binary *binary, uint64_t svma, struct pp_
 	if (!label && has_start && svma == start_svma)
 		label = pp_symtab_label(binary->symtab, svma + 1, &start_svma);
 	frame->named = label != NULL;
-	frame->function = name_of_symbol(binary->symbolizer, label)
+	frame->function = pp_symbolizer_name(binary->symbolizer, label)
 				  ?: pp_symbolizer_intern(binary->symbolizer, "%s+0x%" PRIx64,
 							  binary->name, start_svma);
 }
@@ -202,10 +189,18 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 
 	pp_binary_load(binary);
 
+	/* The lines and inlined calls there are those of any one of the functions. */
+	frame.function = pp_folded_name(binary, svma);
+	frame.folded = frame.function != NULL;
+	if (frame.folded) {
+		*frames_ret = (const void *)g_array_append_val(frames, frame)->data;
+		return 1;
+	}
+
 	const char *stub_target = binary->plt ? pp_plt_target(binary->plt, svma) : NULL;
 	const char *symbol = pp_symtab_function(binary->symtab, svma);
 
-	frame.function = name_of_symbol(symbolizer, symbol);
+	frame.function = pp_symbolizer_name(symbolizer, symbol);
 	frame.definition.file = pp_symtab_source(binary->symtab, svma);
 	g_array_append_val(frames, frame);
 
@@ -233,6 +228,14 @@ static const char *best_path(struct pp_binary *binary)
 				      : NULL;
 
 	return g_string_chunk_insert_const(symbolizer->strings, original ?: binary->file->path);
+}
+
+void pp_call_path_find(struct pp_code_place caller, struct pp_code_place callee,
+		       struct pp_call_path *path_ret)
+{
+	pp_binary_load(caller.binary);
+	pp_binary_load(callee.binary);
+	pp_follow_call(caller, callee, path_ret);
 }
 
 bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segment *segment_ret)

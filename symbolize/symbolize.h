@@ -51,7 +51,8 @@ struct pp_source_frame {
 	const char *file; /* where this frame is executing or calling; NULL if not known */
 	uint32_t line;	  /* 0 if not known */
 	bool inlined;	  /* into the frame before it */
-	bool named;	  /* false for `libfoo.so+0xSTART` */
+	bool folded;	  /* several functions share the code, and the name is `a | b` */
+	bool named;  /* false for `libfoo.so+0xSTART` */
 };
 
 enum pp_symbols_level {
@@ -134,6 +135,38 @@ const char *pp_binary_build_id(const struct pp_binary *binary);
  */
 size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 			const struct pp_source_frame **frames_ret);
+
+struct pp_code_place {
+	struct pp_binary *binary;
+	uint64_t svma;
+};
+
+/* One of several folded functions. With no such choice, or in doubt, the name is NULL. */
+struct pp_meant_function {
+	const char *name;
+	struct pp_definition definition;
+};
+
+enum { PP_MAX_TAIL_CALLERS = 8 };
+
+struct pp_call_path {
+	/* The functions that ran after the call and left by a jump, so that no frame remains. */
+	struct pp_tail_caller {
+		struct pp_code_place place; /* in the one binary or the other */
+		bool is_at_jump;	    /* or else at its entry, since it has several jumps */
+		struct pp_meant_function meant;
+	} tail_callers[PP_MAX_TAIL_CALLERS];
+	size_t count;
+	struct pp_meant_function callee;
+};
+
+/*
+ * What the code and DWARF's call sites tell beyond doubt about two frames that follow each other in
+ * a stack. `caller` is the last byte of a call instruction. The result is the same for all places
+ * in the callee's function: cache by that and the caller's address.
+ */
+void pp_call_path_find(struct pp_code_place caller, struct pp_code_place callee,
+		       struct pp_call_path *path_ret);
 
 struct pp_segment {
 	const char *path; /* where the file was found */

@@ -13,7 +13,8 @@ struct code_symbol {
 	const char *source;	/* see pp_symtab_source */
 	uint8_t binding;
 	bool dynamic;
-	bool obsolete;
+	bool versioned, obsolete;
+	bool is_resolver; /* of an ifunc */
 };
 
 struct pp_symtab {
@@ -21,6 +22,7 @@ struct pp_symtab {
 	struct pp_ranges functions;
 	struct pp_ranges labels; /* symbols of size zero, each up to the end of its section */
 	GHashTable *externals;	 /* the names that belong to no source file, once needed */
+	GHashTable *exports;	 /* addresses by name, once needed */
 	bool has_ada;
 };
 
@@ -38,6 +40,7 @@ void pp_symtab_destroy(struct pp_symtab *symtab)
 	pp_ranges_clear(&symtab->functions);
 	pp_ranges_clear(&symtab->labels);
 	g_clear_pointer(&symtab->externals, g_hash_table_unref);
+	g_clear_pointer(&symtab->exports, g_hash_table_unref);
 	g_free(symtab);
 }
 
@@ -83,12 +86,14 @@ static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Da
 			.source = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? source : NULL,
 			.binding = GELF_ST_BIND(entry.st_info),
 			.dynamic = dynamic,
+			.is_resolver = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 			.obsolete =
 				gelf_getversym(versions, i, &version) && version & VERSION_HIDDEN,
 		};
 
 		if (!code)
 			continue;
+		symbol.versioned = (version & ~VERSION_HIDDEN) > VER_NDX_GLOBAL;
 		if (entry.st_size)
 			pp_ranges_add(&symtab->functions, entry.st_value,
 				      entry.st_value + entry.st_size, symtab->symbols->len);
@@ -171,6 +176,63 @@ const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma)
 	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
 
 	return range ? best_alias(symtab, range) : NULL;
+}
+
+uint64_t pp_symtab_start(struct pp_symtab *symtab, uint64_t svma)
+{
+	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
+
+	return range ? range->start : 0;
+}
+
+static const struct pp_svma_range *next_alias(const struct pp_svma_range *range)
+{
+	const struct pp_svma_range *outer = pp_range_outer(range, range->start);
+
+	return outer && outer->start == range->start && outer->end == range->end ? outer : NULL;
+}
+
+bool pp_symtab_has_aliases(struct pp_symtab *symtab, uint64_t svma)
+{
+	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
+
+	return range && next_alias(range);
+}
+
+GArray *pp_symtab_aliases(struct pp_symtab *symtab, uint64_t svma)
+{
+	const struct pp_svma_range *range = pp_ranges_find(&symtab->functions, svma);
+	const char *best = range ? best_alias(symtab, range) : NULL;
+	GArray *aliases = g_array_new(FALSE, FALSE, sizeof(struct pp_symbol));
+
+	for (; range; range = next_alias(range)) {
+		const struct code_symbol *symbol = symbol_of(symtab, range);
+		struct pp_symbol alias = { symbol->name, symbol->binding == STB_WEAK,
+					   symbol->dynamic, symbol->versioned,
+					   symbol->is_resolver };
+
+		g_array_insert_val(aliases, symbol->name == best ? 0 : aliases->len, alias);
+	}
+	return aliases;
+}
+
+uint64_t pp_symtab_export(struct pp_symtab *symtab, const char *name)
+{
+	const GArray *ranges = symtab->functions.all;
+
+	if (!symtab->exports) {
+		symtab->exports = g_hash_table_new(g_str_hash, g_str_equal);
+		for (guint i = 0; ranges && i < ranges->len; i++) {
+			const struct pp_svma_range *range =
+				&g_array_index(ranges, struct pp_svma_range, i);
+			const struct code_symbol *symbol = symbol_of(symtab, range);
+
+			if (symbol->dynamic && !symbol->obsolete && !symbol->is_resolver)
+				g_hash_table_insert(symtab->exports, (void *)symbol->name,
+						    GSIZE_TO_POINTER(range->start));
+		}
+	}
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(symtab->exports, name));
 }
 
 /* Whether `name` is that of a clone or a part, as "f.cold" is, of an external function. */

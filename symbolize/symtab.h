@@ -18,6 +18,24 @@ bool pp_symtab_has_ada(const struct pp_symtab *symtab);
 /* The symbol whose st_size covers `svma`, or NULL. Of aliases, the one that programmers write. */
 const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma);
 
+/* Where that function starts, or 0. */
+uint64_t pp_symtab_start(struct pp_symtab *symtab, uint64_t svma);
+
+struct pp_symbol {
+	const char *name;
+	bool is_weak, is_exported, is_versioned;
+	bool is_resolver; /* an ifunc, which has the address of its resolver */
+};
+
+/* Whether that function has more than one symbol. */
+bool pp_symtab_has_aliases(struct pp_symtab *symtab, uint64_t svma);
+
+/* All of them, as struct pp_symbol, with that of pp_symtab_function first. Use g_array_unref. */
+GArray *pp_symtab_aliases(struct pp_symtab *symtab, uint64_t svma);
+
+/* The address of the function that is exported under `name`. 0 if there is none, or an ifunc. */
+uint64_t pp_symtab_export(struct pp_symtab *symtab, const char *name);
+
 /* The source file that an STT_FILE symbol gives to that function, if it is static; or NULL. */
 const char *pp_symtab_source(struct pp_symtab *symtab, uint64_t svma);
 

@@ -220,7 +220,7 @@ struct pp_stack_mapper {
 	const struct pp_stacks *from;
 	pp_stack_step *step;
 	void *context;
-	uint32_t root, round;
+	uint32_t root, round, old_parent;
 	uint32_t *results; /* one more than the new stack, or 0 */
 	uint32_t *rounds;  /* the `round` of each result; not written until a restart */
 	uint32_t *path;
@@ -262,6 +262,11 @@ static bool is_mapped(const struct pp_stack_mapper *mapper, uint32_t stack)
 	return mapper->results[stack] && (!mapper->round || mapper->rounds[stack] == mapper->round);
 }
 
+uint32_t pp_stack_mapper_old_parent(const struct pp_stack_mapper *mapper)
+{
+	return mapper->old_parent;
+}
+
 uint32_t pp_stack_mapper_map(struct pp_stack_mapper *mapper, uint32_t stack)
 {
 	const struct pp_stacks *stacks = mapper->from;
@@ -278,6 +283,7 @@ uint32_t pp_stack_mapper_map(struct pp_stack_mapper *mapper, uint32_t stack)
 	uint32_t result = stack == PP_EMPTY_STACK ? mapper->root : mapper->results[stack] - 1;
 
 	while (depth > 0) {
+		mapper->old_parent = stack;
 		stack = mapper->path[--depth];
 		result = mapper->step(result, pp_stacks_frame(stacks, stack), mapper->context);
 		mapper->results[stack] = result + 1;

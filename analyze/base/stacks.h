@@ -102,4 +102,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_stack_mapper, pp_stack_mapper_destroy)
 void pp_stack_mapper_restart(struct pp_stack_mapper *mapper, uint32_t root);
 uint32_t pp_stack_mapper_map(struct pp_stack_mapper *mapper, uint32_t stack);
 
+/* During a step: the stack of the old tree that `parent` was made from. */
+uint32_t pp_stack_mapper_old_parent(const struct pp_stack_mapper *mapper);
+
 #endif

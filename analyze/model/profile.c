@@ -44,7 +44,8 @@ static gboolean equal_frames(const void *one_key, const void *other_key)
 
 	return one->address == other->address && one->function == other->function &&
 	       one->file == other->file && one->line == other->line &&
-	       one->is_inlined == other->is_inlined && one->is_stitched == other->is_stitched;
+	       one->is_inlined == other->is_inlined && one->is_stitched == other->is_stitched &&
+	       one->is_tail_caller == other->is_tail_caller && one->is_folded == other->is_folded;
 }
 
 static void process_clear(void *process)

@@ -85,9 +85,11 @@ struct pp_frame {
 	uint64_t address; /* in the module's file if native, else in the process; or 0 */
 	const char *file; /* from pp_profile_intern; or "" */
 	uint32_t function;
-	uint32_t line;	  /* or 0 */
-	bool is_inlined;  /* into the frame before it, which has the same address */
-	bool is_stitched; /* an awaiting caller, which was not on the thread's stack */
+	uint32_t line;	     /* or 0 */
+	bool is_inlined;     /* into the frame before it, which has the same address */
+	bool is_stitched;    /* an awaiting caller, which was not on the thread's stack */
+	bool is_tail_caller; /* it had left the stack by a jump, as DWARF's call sites show */
+	bool is_folded;	     /* other functions share its code */
 };
 
 struct pp_profile {

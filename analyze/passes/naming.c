@@ -10,11 +10,23 @@
 #include "analyze/runtimes/jit_frames.h"
 #include "analyze/store/carried.h"
 #include "analyze/store/places.h"
+#include "format/hash.h"
 
 /* The frames at one address, inlined ones too: a range of the namer's `frames`. */
 struct named_address {
 	uint64_t until_ns;
 	uint32_t first, count;
+	/* For native code; otherwise the place has no binary. */
+	struct pp_code_place place;
+	uint32_t function; /* the out-of-line one */
+	uint32_t
+		last_callee; /* one more than a function that it was found to call with no detour */
+};
+
+/* What goes between a call and the next frame's function, and what takes the place of that. */
+struct named_call {
+	uint32_t first, count; /* the frames of tail callers, in the namer's `frames` */
+	uint32_t meant;	       /* which of several folded functions the callee is, or PP_NONE */
 };
 
 struct sample_namer {
@@ -23,6 +35,7 @@ struct sample_namer {
 	GArray *frames;	      /* uint32_t */
 	GHashTable *modules;  /* binary to one more than its module */
 	GPtrArray *addresses; /* by native module: struct named_address, by address in the file */
+	GHashTable *calls;    /* struct named_call or NULL, by call_key */
 	struct pp_jit_namer *jit;
 	uint64_t samples_done, samples_in_all;
 
@@ -31,6 +44,7 @@ struct sample_namer {
 	struct pp_address_map *mappings, *code;
 	struct named_address *by_raw_frame; /* by raw frame */
 	uint32_t *mapping_modules;	    /* one more than the module, or 0 */
+	struct pp_stack_mapper *mapper;	    /* the one that is at work */
 	uint64_t now_ns, until_ns;
 };
 
@@ -80,12 +94,49 @@ static struct named_address add_frame(struct sample_namer *namer,
 				      const struct pp_function *function, struct pp_frame frame)
 {
 	if (namer->options->functions_only && function->kind != PP_FUNCTION_ANNOTATION)
-		frame = (struct pp_frame){ .is_inlined = frame.is_inlined };
+		frame = (struct pp_frame){ .is_inlined = frame.is_inlined,
+					   .is_tail_caller = frame.is_tail_caller,
+					   .is_folded = frame.is_folded };
 	frame.function = pp_profile_add_function(namer->profile, function);
 	uint32_t index = pp_profile_add_frame(namer->profile, &frame);
 
 	g_array_append_val(namer->frames, index);
 	return (struct named_address){ .first = namer->frames->len - 1, .count = 1 };
+}
+
+static struct pp_function native_function(const struct sample_namer *namer, uint32_t module,
+					  const struct pp_source_frame *source)
+{
+	bool is_preprof = pp_profile_module(namer->profile, module)->is_preprof;
+
+	return (struct pp_function){
+		.name = source->function,
+		.definition = source->definition,
+		.file = source->file,
+		.module = module,
+		.kind = PP_FUNCTION_NATIVE,
+		.hiding = is_preprof ? PP_HIDDEN_UNLESS_LEAF : PP_SHOWN,
+		.is_unnamed = !source->named,
+	};
+}
+
+static void add_native_frame(struct sample_namer *namer, uint32_t module, uint64_t svma,
+			     const struct pp_source_frame *source, bool is_tail_caller)
+{
+	struct pp_function function = native_function(namer, module, source);
+
+	add_frame(namer, &function,
+		  (struct pp_frame){ .address = svma,
+				     .file = source->file,
+				     .line = source->line,
+				     .is_inlined = source->inlined,
+				     .is_tail_caller = is_tail_caller,
+				     .is_folded = source->folded });
+}
+
+static const struct pp_frame *frame_at(const struct sample_namer *namer, uint32_t index)
+{
+	return pp_profile_frame(namer->profile, g_array_index(namer->frames, uint32_t, index));
 }
 
 static struct named_address name_native(struct sample_namer *namer,
@@ -99,27 +150,13 @@ static struct named_address name_native(struct sample_namer *namer,
 	if (known)
 		return *known;
 	const struct pp_source_frame *sources;
-	struct named_address named = { .first = namer->frames->len };
+	struct pp_binary *binary = pp_profile_module(namer->profile, module)->binary;
+	struct named_address named = { .first = namer->frames->len, .place = { binary, svma } };
 
-	named.count =
-		pp_binary_lookup(pp_profile_module(namer->profile, module)->binary, svma, &sources);
-	for (size_t i = 0; i < named.count; i++) {
-		struct pp_function function = {
-			.name = sources[i].function,
-			.definition = sources[i].definition,
-			.file = sources[i].file,
-			.module = module,
-			.kind = PP_FUNCTION_NATIVE,
-			.hiding = mapping->is_preprof ? PP_HIDDEN_UNLESS_LEAF : PP_SHOWN,
-			.is_unnamed = !sources[i].named,
-		};
-		struct pp_frame frame = { .address = svma,
-					  .file = sources[i].file,
-					  .line = sources[i].line,
-					  .is_inlined = sources[i].inlined };
-
-		add_frame(namer, &function, frame);
-	}
+	named.count = pp_binary_lookup(binary, svma, &sources);
+	for (size_t i = 0; i < named.count; i++)
+		add_native_frame(namer, module, svma, &sources[i], false);
+	named.function = frame_at(namer, named.first)->function;
 	g_hash_table_insert(addresses, GSIZE_TO_POINTER(svma), g_memdup2(&named, sizeof(named)));
 	return named;
 }
@@ -168,6 +205,101 @@ static struct named_address name_address(struct sample_namer *namer, uint64_t av
 	return add_frame(namer, &other, (struct pp_frame){ .address = avma });
 }
 
+static uint32_t module_of(const struct sample_namer *namer, const struct pp_binary *binary)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(namer->modules, binary)) - 1;
+}
+
+static struct pp_source_frame source_of(struct pp_meant_function meant)
+{
+	return (struct pp_source_frame){ .function = meant.name,
+					 .definition = meant.definition,
+					 .named = true,
+					 .folded = true };
+}
+
+static void add_tail_caller(struct sample_namer *namer, const struct pp_tail_caller *caller)
+{
+	const struct pp_source_frame *sources;
+	size_t count = pp_binary_lookup(caller->place.binary, caller->place.svma, &sources);
+
+	for (size_t i = 0; i < (caller->is_at_jump ? count : 1); i++) {
+		struct pp_source_frame source =
+			caller->meant.name ? source_of(caller->meant) : sources[i];
+
+		source.line = caller->is_at_jump ? source.line : 0;
+		add_native_frame(namer, module_of(namer, caller->place.binary), caller->place.svma,
+				 &source, true);
+	}
+}
+
+static void *call_key(const struct named_address *caller, const struct named_address *callee)
+{
+	return GSIZE_TO_POINTER((uint64_t)caller->first << 32 | callee->function);
+}
+
+static guint hash_call_key(const void *key)
+{
+	return pp_hash_pair((uintptr_t)key, 0) >> 32;
+}
+
+/* NULL for a call that has nothing to add, as most have. */
+static const struct named_call *name_call(struct sample_namer *namer,
+					  const struct named_address *caller,
+					  const struct named_address *callee)
+{
+	struct named_call call = { .first = namer->frames->len, .meant = PP_NONE };
+	struct pp_call_path path;
+	void *known = NULL;
+
+	if (g_hash_table_lookup_extended(namer->calls, call_key(caller, callee), NULL, &known))
+		return known;
+	pp_call_path_find(caller->place, callee->place, &path);
+	for (size_t i = 0; i < path.count; i++)
+		add_tail_caller(namer, &path.tail_callers[i]);
+	call.count = namer->frames->len - call.first;
+	if (path.callee.name) {
+		struct pp_source_frame source = source_of(path.callee);
+		struct pp_function function =
+			native_function(namer, module_of(namer, callee->place.binary), &source);
+
+		call.meant = pp_profile_add_function(namer->profile, &function);
+	}
+	if (call.count > 0 || call.meant != PP_NONE)
+		known = g_memdup2(&call, sizeof(call));
+	g_hash_table_insert(namer->calls, call_key(caller, callee), known);
+	return known;
+}
+
+/* The call that led to `callee` in the stack that is being mapped, if it has anything to add. */
+static const struct named_call *call_of(struct sample_namer *namer,
+					const struct named_address *callee)
+{
+	uint32_t parent = pp_stack_mapper_old_parent(namer->mapper);
+
+	if (parent == PP_EMPTY_STACK || !callee->place.binary)
+		return NULL;
+	struct named_address *caller =
+		&namer->by_raw_frame[pp_stacks_frame(&namer->image->stacks, parent)];
+
+	if (!caller->place.binary || caller->last_callee == callee->function + 1)
+		return NULL;
+	const struct named_call *call = name_call(namer, caller, callee);
+
+	if (!call)
+		caller->last_callee = callee->function + 1;
+	return call;
+}
+
+static uint32_t push_frames(struct sample_namer *namer, uint32_t stack, uint32_t first,
+			    uint32_t count)
+{
+	for (size_t i = first; i < first + count; i++)
+		stack = pp_stacks_push(&namer->profile->stacks, stack,
+				       g_array_index(namer->frames, uint32_t, i));
+	return stack;
+}
+
 static uint32_t push_named(uint32_t stack, uint32_t raw_frame, void *context)
 {
 	struct sample_namer *namer = context;
@@ -180,10 +312,18 @@ static uint32_t push_named(uint32_t stack, uint32_t raw_frame, void *context)
 		named->until_ns = until_ns;
 	}
 	namer->until_ns = MIN(namer->until_ns, named->until_ns);
-	for (size_t i = named->first; i < named->first + named->count; i++)
-		stack = pp_stacks_push(&namer->profile->stacks, stack,
-				       g_array_index(namer->frames, uint32_t, i));
-	return stack;
+
+	const struct named_call *call = call_of(namer, named);
+
+	if (call)
+		stack = push_frames(namer, stack, call->first, call->count);
+	if (!call || call->meant == PP_NONE)
+		return push_frames(namer, stack, named->first, named->count);
+	struct pp_frame frame = *frame_at(namer, named->first);
+
+	frame.function = call->meant;
+	return pp_stacks_push(&namer->profile->stacks, stack,
+			      pp_profile_add_frame(namer->profile, &frame));
 }
 
 static uint32_t push_label(struct pp_profile *profile, uint32_t stack, const char *name)
@@ -219,11 +359,11 @@ static void name_samples(struct sample_namer *namer, GArray *samples, uint32_t f
 			pp_stack_mapper_restart(cut, truncated);
 			namer->until_ns = PP_FOREVER;
 		}
+		namer->mapper = sample.stop == PP_STOP_ROOT ? whole : cut;
 		if (sample.stack == PP_EMPTY_STACK)
 			sample.stack = unseen;
 		else
-			sample.stack = pp_stack_mapper_map(
-				sample.stop == PP_STOP_ROOT ? whole : cut, sample.stack);
+			sample.stack = pp_stack_mapper_map(namer->mapper, sample.stack);
 		sample.time_ns = pp_image_time_of_day(image, sample.time_ns);
 		g_array_index(samples, struct pp_sample, count++) = sample;
 	}
@@ -276,12 +416,14 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(free_addresses);
+	g_autoptr(GHashTable) calls = g_hash_table_new_full(hash_call_key, NULL, NULL, g_free);
 	g_autoptr(pp_jit_namer) jit = pp_jit_namer_create(profile, !options->functions_only);
 	struct sample_namer namer = { .profile = profile,
 				      .jit = jit,
 				      .options = options,
 				      .frames = frames,
 				      .modules = modules,
+				      .calls = calls,
 				      .addresses = addresses };
 	const GPtrArray *images = profile->recording->images;
 

@@ -47,7 +47,16 @@ static void allocate_costs(struct pp_call_tree *tree)
 	pp_stacks_trim(&tree->stacks);
 	tree->costs = g_new0(struct pp_cost, tree->stacks.count);
 	tree->is_recursive = g_new0(bool, tree->stacks.count);
-	tree->is_stitched = g_new0(bool, tree->stacks.count);
+	tree->marks = g_new0(uint8_t, tree->stacks.count);
+}
+
+static unsigned marks_at(const struct pp_profile *profile, uint32_t stack)
+{
+	const struct pp_frame *frame = pp_profile_leaf(profile, stack);
+
+	return (frame->is_stitched ? PP_NODE_STITCHED : 0) |
+	       (frame->is_tail_caller ? PP_NODE_TAIL_CALLER : 0) |
+	       (frame->is_folded ? PP_NODE_FOLDED : 0);
 }
 
 static void add_cost(struct pp_cost *sum, struct pp_cost more)
@@ -148,7 +157,7 @@ struct pp_call_tree *pp_call_tree_create(const struct pp_profile *profile, doubl
 			continue;
 		tree->is_recursive[node] |=
 			node == nodes[pp_stacks_parent(&profile->stacks, stack)];
-		tree->is_stitched[node] |= pp_profile_leaf(profile, stack)->is_stitched;
+		tree->marks[node] |= marks_at(profile, stack);
 	}
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
@@ -199,20 +208,17 @@ static GArray *find_calls(const struct pp_profile *profile, const bool *is_chose
 	return g_array_set_size(calls, count);
 }
 
-/*
- * Move `*stack` to the nearest caller with another function. Returns whether any of the frames that
- * it left was stitched.
- */
-static bool leave_function(const struct pp_profile *profile, uint32_t *stack)
+/* Move `*stack` to the nearest caller with another function. Returns the marks that it passed. */
+static unsigned leave_function(const struct pp_profile *profile, uint32_t *stack)
 {
 	uint32_t function = function_at(profile, *stack);
-	bool is_stitched = false;
+	unsigned marks = 0;
 
 	do {
-		is_stitched |= pp_profile_leaf(profile, *stack)->is_stitched;
+		marks |= marks_at(profile, *stack);
 		*stack = pp_stacks_parent(&profile->stacks, *stack);
 	} while (function_at(profile, *stack) == function);
-	return is_stitched;
+	return marks;
 }
 
 static struct path_buckets *weigh_callers(const struct pp_profile *profile, const GArray *calls,
@@ -238,11 +244,10 @@ static struct path_buckets *weigh_callers(const struct pp_profile *profile, cons
 
 /*
  * Add the path from a stack's leaf towards its root, as far as it is heavy, and return its last
- * node. The nodes of stitched frames go into `stitched`.
+ * node. The marks of the nodes are added to `marks`.
  */
 static uint32_t add_callers(struct pp_call_tree *tree, const struct pp_profile *profile,
-			    const struct path_buckets *buckets, uint32_t stack,
-			    GHashTable *stitched)
+			    const struct path_buckets *buckets, uint32_t stack, GArray *marks)
 {
 	uint32_t node = PP_EMPTY_STACK;
 
@@ -255,8 +260,9 @@ static uint32_t add_callers(struct pp_call_tree *tree, const struct pp_profile *
 			break;
 		}
 		node = pp_stacks_push(&tree->stacks, node, function);
-		if (leave_function(profile, &stack))
-			g_hash_table_add(stitched, GUINT_TO_POINTER(node));
+		if (node >= marks->len)
+			g_array_set_size(marks, node + 1);
+		g_array_index(marks, uint8_t, node) |= leave_function(profile, &stack);
 	}
 	return node;
 }
@@ -268,19 +274,18 @@ struct pp_call_tree *pp_call_tree_of_callers(const struct pp_profile *profile,
 	g_autoptr(GArray) calls = find_calls(profile, is_chosen);
 	g_autofree struct path_buckets *buckets = weigh_callers(profile, calls, min_percent);
 	g_autofree uint32_t *nodes = g_new(uint32_t, calls->len);
-	g_autoptr(GHashTable) stitched = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint8_t));
 
 	for (size_t i = 0; i < calls->len; i++)
-		nodes[i] =
-			add_callers(tree, profile, buckets,
-				    g_array_index(calls, struct outermost_call, i).stack, stitched);
+		nodes[i] = add_callers(tree, profile, buckets,
+				       g_array_index(calls, struct outermost_call, i).stack, marks);
 	allocate_costs(tree);
 	for (size_t i = 0; i < calls->len; i++)
 		add_cost(&tree->costs[nodes[i]],
 			 g_array_index(calls, struct outermost_call, i).cost);
 	for (uint32_t node = tree->stacks.count - 1; node > 0; node--) {
 		add_cost(&tree->costs[pp_stacks_parent(&tree->stacks, node)], tree->costs[node]);
-		tree->is_stitched[node] = g_hash_table_contains(stitched, GUINT_TO_POINTER(node));
+		tree->marks[node] = g_array_index(marks, uint8_t, node);
 	}
 	return tree;
 }
@@ -290,7 +295,7 @@ void pp_call_tree_destroy(struct pp_call_tree *tree)
 	pp_stacks_clear(&tree->stacks);
 	g_free(tree->costs);
 	g_free(tree->is_recursive);
-	g_free(tree->is_stitched);
+	g_free(tree->marks);
 	g_free(tree);
 }
 

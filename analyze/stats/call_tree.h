@@ -4,6 +4,9 @@
 
 #include "analyze/stats/totals.h"
 
+/* What a node's frame is in some of its samples. See struct pp_frame. */
+enum pp_node_mark { PP_NODE_STITCHED = 1, PP_NODE_TAIL_CALLER = 2, PP_NODE_FOLDED = 4 };
+
 /*
  * Calls of a function to itself are folded into one node. The arrays are indexed by stack.
  *
@@ -14,7 +17,7 @@ struct pp_call_tree {
 	struct pp_stacks stacks; /* whose frames are functions */
 	struct pp_cost *costs;
 	bool *is_recursive;
-	bool *is_stitched; /* in some samples it awaits its callee, off the thread's stack */
+	uint8_t *marks; /* enum pp_node_mark */
 	bool has_left_out;
 };
 

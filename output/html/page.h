@@ -18,7 +18,8 @@ enum pp_page_kind {
 	PP_PAGE_INLINED,
 	PP_PAGE_JIT,
 	PP_PAGE_STITCHED,
-	PP_PAGE_MARKER
+	PP_PAGE_MARKER,
+	PP_PAGE_INFERRED
 };
 
 typedef struct pp_page pp_page;

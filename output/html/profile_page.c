@@ -25,12 +25,19 @@ static enum lane_state lane_state_of(const struct pp_sample *sample)
 	return sample->activity == PP_RUNNING ? RUNNING : UNKNOWN;
 }
 
+static bool is_inferred(const struct pp_frame *frame)
+{
+	return frame->is_tail_caller || frame->is_folded;
+}
+
 static enum pp_page_kind kind_of(const struct pp_profile *profile, const struct pp_frame *frame)
 {
 	enum pp_function_kind kind = pp_profile_function(profile, frame->function)->kind;
 
 	if (frame->is_stitched)
 		return PP_PAGE_STITCHED;
+	if (is_inferred(frame))
+		return PP_PAGE_INFERRED;
 	if (frame->is_inlined)
 		return PP_PAGE_INLINED;
 	if (kind == PP_FUNCTION_JIT)
@@ -56,16 +63,15 @@ static guint hash_location(const void *key)
 	return pp_hash_pair(frame->function, frame->line) >> 32;
 }
 
-/*
- * The two flags count as they do in kind_of. Files are interned, so their addresses are compared.
- */
+/* The flags count as they do in kind_of. Files are interned, so their addresses are compared. */
 static gboolean equal_locations(const void *one_key, const void *other_key)
 {
 	const struct pp_frame *one = one_key, *other = other_key;
 
 	return one->function == other->function && one->line == other->line &&
 	       one->file == other->file && one->is_stitched == other->is_stitched &&
-	       (one->is_stitched || one->is_inlined == other->is_inlined);
+	       is_inferred(one) == is_inferred(other) &&
+	       (one->is_stitched || is_inferred(one) || one->is_inlined == other->is_inlined);
 }
 
 /* For each frame that a sample uses, the number of its location, from 1 on; 0 for the rest. */

@@ -19,7 +19,9 @@ import { counted, percent } from "page/units.js";
 /** @import { Tree } from "page/tree.js" */
 
 /** @type {Record<string, string>} */
-const KIND_LABELS = { native: "native", inlined: "inlined", jit: "JIT", stitched: "stitched" };
+const KIND_LABELS = {
+  native: "native", inlined: "inlined", jit: "JIT", stitched: "stitched", inferred: "tail call or folded",
+};
 const STRIPE_PX = 3;
 
 /**

@@ -6,7 +6,7 @@
 /** @import { Columns } from "page/data.js" */
 
 /** In the order of enum pp_page_kind. Each is also a colour of the style sheet. */
-export const KINDS = ["native", "inlined", "jit", "stitched", "marker"];
+export const KINDS = ["native", "inlined", "jit", "stitched", "marker", "inferred"];
 
 /**
  * Quantities for each node, alone and with its subtree. The first of each list is the weight.

@@ -90,7 +90,10 @@ static void add_row(struct pp_table *table, const struct pp_view_request *reques
 		    const struct pp_call_tree *tree, uint32_t node, const char *drawing,
 		    size_t room)
 {
-	g_autofree char *mark = g_strconcat(tree->is_stitched[node] ? " (async)" : "",
+	unsigned marks = tree->marks[node];
+	g_autofree char *mark = g_strconcat(marks & PP_NODE_STITCHED ? " (async)" : "",
+					    marks & PP_NODE_TAIL_CALLER ? " (tail call)" : "",
+					    marks & PP_NODE_FOLDED ? " (folded)" : "",
 					    tree->is_recursive[node] ? " (recursive)" : "", NULL);
 	g_autofree char *clean = pp_text_clean(
 		pp_profile_function(request->profile, pp_stacks_frame(&tree->stacks, node))->name);
@@ -159,12 +162,15 @@ json_t *pp_tree_json(const struct pp_call_tree *tree, const struct pp_view_reque
 		struct tree_row row = g_array_index(listing.rows, struct tree_row, i);
 		json_t *object = pp_function_json(request->profile,
 						  pp_stacks_frame(&tree->stacks, row.node));
+		unsigned marks = tree->marks[row.node];
 
 		pp_json_set_count(object, "depth", row.depth);
 		pp_json_set_cost(object, request->profile->kind.unit, tree->costs[row.node]);
 		json_object_set_new(object, "recursive",
 				    json_boolean(tree->is_recursive[row.node]));
-		json_object_set_new(object, "stitched", json_boolean(tree->is_stitched[row.node]));
+		json_object_set_new(object, "stitched", json_boolean(marks & PP_NODE_STITCHED));
+		json_object_set_new(object, "tail_call", json_boolean(marks & PP_NODE_TAIL_CALLER));
+		json_object_set_new(object, "folded", json_boolean(marks & PP_NODE_FOLDED));
 		json_array_append_new(rows, object);
 	}
 	listing_clear(&listing);

@@ -94,7 +94,7 @@ def test_no_folded_line_has_what_looks_like_a_second_weight():
     recording = Recording()
     for name in "case 12", "version 1.5 ", "top 10 list":
         recording.sample(["main", name])
-    text = preprof("export", "--format", "folded", recording.save("run")).stdout
+    text = harness.preprof("export", "--format", "folded", recording.save("run")).stdout
     assert text == "main;case_12 1000\nmain;top 10 list 1000\nmain;version_1.5 1000\n"
 
 

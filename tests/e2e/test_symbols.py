@@ -1,4 +1,5 @@
 """Names in a profile, with binaries as users have them: stripped, split, rebuilt and moved."""
+import json
 import re
 import shutil
 from pathlib import Path
@@ -68,6 +69,20 @@ def test_rust_names_have_no_hash():
     stacks = folded()
     assert share(stacks, r";busy::shop::total$") > 80
     assert share(stacks, r"::h[0-9a-f]{16}|_ZN") == 0
+
+
+def test_tail_callers_and_folded_functions_are_shown_and_marked():
+    need("ld.lld")
+    preloaded(build("tests/programs/symbols/detours.c", "-DCOUNT_TICKS", "-foptimize-sibling-calls",
+                    "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"))
+    assert share(folded("--focus", "^work$"), r";main;wrapper;work") == 100
+    assert share(folded("--focus", "twin"), r";main;twin_two") == 100
+    assert share(folded("--focus", "^compare$"), r";main;qsort;qsort_r;") == 100
+    tree = preprof("report", "--tree").stdout
+    assert "wrapper (tail call)" in tree and "twin_two (folded)" in tree
+    rows = json.loads(preprof("report", "--tree", "--json").stdout)["tree"]
+    marks = {row["function"]: (row["tail_call"], row["folded"]) for row in rows}
+    assert (marks["wrapper"], marks["work"], marks["twin_two"]) == ((True, False), (False, False), (False, True))
 
 
 def test_the_signal_trampoline_is_named():
