@@ -23,6 +23,8 @@ libc_free_sources = \
 	preload/sampler/binaries/module_file.h \
 	preload/sampler/binaries/module_tables.c \
 	preload/sampler/binaries/module_tables.h \
+	preload/sampler/binaries/unwind_tables.c \
+	preload/sampler/binaries/unwind_tables.h \
 	preload/sampler/copies/copy.c \
 	preload/sampler/copies/copy.h \
 	preload/sampler/copies/rescue.c \
@@ -98,7 +100,6 @@ libc_free_sources = \
 	preload/sampler/runtimes/code_file_search.c \
 	preload/sampler/runtimes/coreclr_threads.c \
 	preload/sampler/runtimes/eventpipe.c \
-	preload/sampler/runtimes/object_files.c \
 	preload/sampler/runtimes/prefault.c \
 	preload/sampler/scan/adopt.c \
 	preload/sampler/scan/adopt.h \

@@ -1,6 +1,7 @@
 #include "symbolize/eh_frame_hdr.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 /*
  * The binary search table of .eh_frame_hdr. Each row has the address of a function and that of its
@@ -70,11 +71,56 @@ static uint64_t function_size(const struct pp_elf_file *file, uint64_t fde_svma,
 	return 0;
 }
 
-bool pp_function_start(const struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret)
+/*
+ * Index .eh_frame itself. Compilers write pc_begin in 4 bytes, relative to the field. An FDE in
+ * another encoding gives, read so, no range of code, and is left out.
+ */
+static void scan_frames(struct pp_elf_file *file)
+{
+	GElf_Shdr header = { 0 };
+	Elf_Scn *section = NULL;
+
+	file->has_scanned_fdes = true;
+	while ((section = elf_nextscn(file->elf, section)) &&
+	       !(gelf_getshdr(section, &header) &&
+		 !strcmp(pp_elf_section_name(file, &header), ".eh_frame")))
+		continue;
+
+	struct pp_cursor rest = pp_elf_at(file, header.sh_addr);
+	struct pp_cursor frames = pp_cursor_split(&rest, section ? header.sh_size : 0);
+
+	while (frames.left > 0) {
+		uint64_t field_svma = header.sh_addr + header.sh_size - frames.left + 8;
+		struct pp_cursor entry = pp_cursor_split(&frames, pp_cursor_u32(&frames));
+		bool is_fde = pp_cursor_u32(&entry) != 0;
+		uint64_t start_svma = read_offset(&entry, field_svma);
+		uint64_t end_svma = start_svma + pp_cursor_u32(&entry);
+		const struct pp_svma_range *code = pp_ranges_find(&file->code, start_svma);
+
+		if (is_fde && !entry.failed && code && end_svma <= code->end)
+			pp_ranges_add(&file->fdes, start_svma, end_svma, 0);
+	}
+}
+
+static bool find_without_table(struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret)
+{
+	if (!file->has_scanned_fdes)
+		scan_frames(file);
+
+	const struct pp_svma_range *found = pp_ranges_find(&file->fdes, svma);
+
+	if (found)
+		*start_ret = found->start;
+	return found != NULL;
+}
+
+bool pp_function_start(struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret)
 {
 	struct fde_search_table table = find_table(file);
 	size_t low = 0, high = table.count;
 
+	if (table.count == 0)
+		return find_without_table(file, svma, start_ret);
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		struct pp_cursor row = row_at(&table, middle);

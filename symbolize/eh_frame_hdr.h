@@ -1,6 +1,7 @@
 /*
  * Function boundaries from .eh_frame, which even a stripped binary has. It holds an FDE (frame
- * description entry) for each function, and .eh_frame_hdr is a sorted index of those.
+ * description entry) for each function, and .eh_frame_hdr is a sorted index of those, which a
+ * static program lacks.
  */
 #ifndef PP_SYMBOLIZE_EH_FRAME_HDR_H
 #define PP_SYMBOLIZE_EH_FRAME_HDR_H
@@ -8,6 +9,6 @@
 #include "symbolize/elf_file.h"
 
 /* The first address of the FDE that covers `svma`. False if there is none. */
-bool pp_function_start(const struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret);
+bool pp_function_start(struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret);
 
 #endif

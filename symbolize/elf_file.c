@@ -184,6 +184,7 @@ void pp_elf_file_close(struct pp_elf_file *file)
 	if (file->fd >= 0)
 		close(file->fd);
 	pp_ranges_clear(&file->code);
+	pp_ranges_clear(&file->fdes);
 	g_free(file->image);
 	g_free(file->build_id);
 	g_free(file->path);

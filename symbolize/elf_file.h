@@ -14,6 +14,8 @@ struct pp_elf_file {
 	char *path;	       /* NULL for an image in memory */
 	char *build_id;	       /* in hex; empty if it has none */
 	struct pp_ranges code; /* executable sections, or segments if it has no sections */
+	struct pp_ranges fdes; /* of an .eh_frame with no index, once it has been scanned */
+	bool has_scanned_fdes;
 	bool has_sections;
 	bool has_code; /* false for a separate debug file */
 	bool has_symtab;

@@ -352,3 +352,17 @@ long pp_module_file_open(const struct pp_module_record *module)
 		try_nameless(&search);
 	return search.fd;
 }
+
+long pp_module_file_open_mapped(uint64_t start_avma, const char **path_ret)
+{
+	struct file_search search = { .fd = -ENOENT };
+
+	if (!find_mapping(start_avma))
+		return search.fd;
+	*path_ret = mapping.path;
+	if (!mapping.mapped.is_deleted && try_file(&search, mapping.unescaped))
+		return search.fd;
+	search.inode = mapping.mapped.inode;
+	try_nameless(&search);
+	return search.fd;
+}

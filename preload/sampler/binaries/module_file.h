@@ -19,6 +19,12 @@ enum pp_whereabouts pp_module_file_check(const struct pp_module_record *module);
 /* A descriptor for reading its file, which may have been moved or deleted; or a negative errno. */
 long pp_module_file_open(const struct pp_module_record *module);
 
+/*
+ * The same for the file that seems to be mapped at a module's start, which the caller has to check.
+ * The path is valid until the next call here.
+ */
+long pp_module_file_open_mapped(uint64_t start_avma, const char **path_ret);
+
 /* The `pp_file_reader` for a pointer to such a descriptor. */
 bool pp_module_file_read(const void *fd, uint64_t offset, void *bytes_ret, size_t size);
 

@@ -128,6 +128,7 @@ END_TEST
 static const struct build_recipe linkers[] = {
 	{ "gcc", "gcc" MARKS "-Wl,-z,lazy" },
 	{ "gcc", "gcc" MARKS "-Wl,-z,now -no-pie" },
+	{ "gcc", "gcc" MARKS "-Wl,--no-eh-frame-hdr" },
 	{ "gcc", "gcc" MARKS "-fcf-protection -Wl,-z,ibtplt" },
 	{ "ld.gold", "gcc" MARKS "-fuse-ld=gold" },
 	{ "ld.lld", "gcc" MARKS "-fuse-ld=lld" },
