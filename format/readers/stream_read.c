@@ -262,6 +262,32 @@ static bool find_parity(struct stream_reader *reader, size_t *skip, struct pp_re
 	return false;
 }
 
+/*
+ * Where in the `damaged` bytes the fault lies is not known, so each place is tried until the first
+ * block is sound. The group ends after `end` bytes.
+ */
+static bool try_windows(struct stream_reader *reader, struct pp_parity_record parity,
+			size_t damaged, size_t end)
+{
+	enum { MAX_WINDOWS = 128 };
+	/* Both lie in the window, which a peek may move. */
+	g_autofree void *row = g_memdup2(parity.bytes.data, parity.bytes.size);
+	g_autofree void *original = g_memdup2(reader->window->data + reader->at, damaged);
+	struct pp_cursor records;
+
+	parity.bytes.data = row;
+	for (size_t i = 0, from = 0; i < MAX_WINDOWS && from < damaged;
+	     i++, from += parity.bytes.size / 2) {
+		if (!pp_parity_restore(&reader->parity, &parity, reader->window->data + reader->at,
+				       end, from, damaged))
+			return false;
+		if (is_sound_block(reader, 0, SOUGHT_BLOCK_MAX_SIZE, &records))
+			return true;
+		memcpy(reader->window->data + reader->at, original, damaged);
+	}
+	return false;
+}
+
 /* Put right the damaged blocks that come next; or pass over one that was itself a PARITY. */
 static bool restore_blocks(struct stream_reader *reader)
 {
@@ -269,7 +295,7 @@ static bool restore_blocks(struct stream_reader *reader)
 	struct pp_record record;
 	size_t damaged = 0;
 
-	while (damaged <= PP_PARITY_BLOCK_BOUND && damaged < peek(reader, damaged + 1).left &&
+	while (damaged <= SOUGHT_BLOCK_MAX_SIZE && damaged < peek(reader, damaged + 1).left &&
 	       !is_sound_block(reader, damaged, SOUGHT_BLOCK_MAX_SIZE, &records))
 		damaged++;
 	size_t end = damaged;
@@ -279,9 +305,7 @@ static bool restore_blocks(struct stream_reader *reader)
 	if (record.parity.group_size == end - damaged && record.parity.previous_size == damaged) {
 		pp_parity_restart(&reader->parity, damaged);
 		reader->at += damaged;
-	} else if (!pp_parity_restore(&reader->parity, &record.parity,
-				      reader->window->data + reader->at, end, damaged) ||
-		   !is_sound_block(reader, 0, SOUGHT_BLOCK_MAX_SIZE, &records)) {
+	} else if (!try_windows(reader, record.parity, damaged, end)) {
 		return false;
 	}
 	reader->result->restored_bytes += damaged;

@@ -4,7 +4,7 @@
 
 #include "format/stream/encode.h"
 
-enum { ROWS_IN_GROUP = 16 };
+enum { ROWS_IN_GROUP = 16, MIN_WIDTH = 256 };
 
 static void xor_into(uint8_t *to, const uint8_t *from, size_t size)
 {
@@ -34,9 +34,10 @@ static size_t used_size(const struct pp_parity *parity)
 /* A power of two, so that the widest row can be folded down to it. */
 static size_t width_of(const struct pp_parity *parity)
 {
-	size_t width = 1;
+	size_t width = MIN_WIDTH;
 
-	while (width < smaller(parity->largest, PP_PARITY_MAX_WIDTH))
+	while (width < smaller(parity->largest, PP_PARITY_MAX_WIDTH) &&
+	       2 * width * ROWS_IN_GROUP <= parity->size)
 		width *= 2;
 	return width;
 }
@@ -58,7 +59,10 @@ void pp_parity_add(struct pp_parity *parity, const uint8_t *block, size_t size)
 
 bool pp_parity_is_due(const struct pp_parity *parity)
 {
-	return parity->size >= ROWS_IN_GROUP * width_of(parity);
+	size_t width = width_of(parity);
+
+	return parity->size >= ROWS_IN_GROUP * width &&
+	       width >= smaller(parity->largest, PP_PARITY_MAX_WIDTH);
 }
 
 uint8_t *pp_parity_put_block(uint8_t *out, struct pp_parity *parity)
@@ -90,23 +94,23 @@ void pp_parity_restart(struct pp_parity *parity, size_t block_size)
 }
 
 bool pp_parity_restore(const struct pp_parity *before, const struct pp_parity_record *record,
-		       uint8_t *rest, size_t rest_size, size_t damaged)
+		       uint8_t *rest, size_t rest_size, size_t from, size_t until)
 {
 	const uint8_t *row = record->bytes.data;
 	size_t width = record->bytes.size;
 
-	if (damaged == 0 || damaged > smaller(width, rest_size) ||
-	    PP_PARITY_MAX_WIDTH % width != 0 || record->group_size != before->size + rest_size)
+	if (width < MIN_WIDTH || PP_PARITY_MAX_WIDTH % width != 0 || until > rest_size ||
+	    record->group_size != before->size + rest_size)
 		return false;
-	for (size_t i = 0; i < damaged; i++) {
+	for (size_t i = from; i < smaller(from + width, until); i++) {
 		size_t column = (before->size + i) % width;
-		uint8_t byte = ~row[column];
+		uint8_t error = ~row[column];
 
 		for (size_t at = column; at < PP_PARITY_MAX_WIDTH; at += width)
-			byte ^= before->row[at];
-		for (size_t at = i + width; at < rest_size; at += width)
-			byte ^= rest[at];
-		rest[i] = byte;
+			error ^= before->row[at];
+		for (size_t at = i % width; at < rest_size; at += width)
+			error ^= rest[at];
+		rest[i] ^= error;
 	}
 	return true;
 }

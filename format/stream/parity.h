@@ -12,7 +12,7 @@
 
 #include "format/stream/records.h"
 
-enum { PP_PARITY_MAX_WIDTH = 16 << 10 };
+enum { PP_PARITY_MAX_WIDTH = 8 << 10 };
 
 /* Of one group. It starts as zeros. */
 struct pp_parity {
@@ -25,7 +25,7 @@ struct pp_parity {
 /* Add a block, with its header. */
 void pp_parity_add(struct pp_parity *parity, const uint8_t *block, size_t size);
 
-/* Whether the group is so long that its PARITY adds a sixteenth at most. */
+/* Whether the group is so long that a PARITY of a sixteenth of it is as wide as its blocks. */
 bool pp_parity_is_due(const struct pp_parity *parity);
 
 /*
@@ -39,11 +39,12 @@ uint8_t *pp_parity_put_block(uint8_t *out, struct pp_parity *parity);
 void pp_parity_restart(struct pp_parity *parity, size_t block_size);
 
 /*
- * `before` has the start of a group, and `rest` is all the rest of it, of which the first `damaged`
- * bytes are wrong. Rewrite those. False, with nothing changed, if `record` cannot do that. Only the
- * blocks' checksums tell whether the outcome is right.
+ * `before` has the start of a group, and `rest` is all the rest of it. Rewrite a row's width of it
+ * from `from` on, but no further than `until`, so that it agrees with `record`. False, with nothing
+ * changed, if that is not of this group. Only the blocks' checksums tell whether the outcome is
+ * right, which it is if all that was wrong lay there.
  */
 bool pp_parity_restore(const struct pp_parity *before, const struct pp_parity_record *record,
-		       uint8_t *rest, size_t rest_size, size_t damaged);
+		       uint8_t *rest, size_t rest_size, size_t from, size_t until);
 
 #endif

@@ -12,7 +12,7 @@
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"
 
-/* A reader loses the block that a cut is in, and can restore only a small one. */
+/* A reader loses the block that a cut is in, so blocks are small. */
 enum { BLOCK_SIZE = 4 << 10, BUFFER_SIZE = 48 << 10 };
 
 /*

@@ -87,7 +87,7 @@ static size_t read_damaged(struct made *made, size_t at, size_t size,
 START_TEST(a_changed_byte_before_the_last_parity_costs_nothing)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-	struct made *made = make(random, _i % 2 ? 60 : PP_PARITY_MAX_WIDTH - 32);
+	struct made *made = make(random, _i % 2 ? 60 : 20000);
 	struct pp_stream_result result;
 
 	for (size_t at = PP_STREAM_HEADER_SIZE; at < made->last_parity; at += _i % 2 ? 1 : 2999) {
