@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "analyze/base/units.h"
+#include "format/files/run_names.h"
 #include "format/readers/stream_read.h"
 
 struct stream_import {
@@ -208,12 +210,17 @@ static int compare_starts(const struct stream_file *one, const struct stream_fil
 	return order ?: PP_COMPARE(one->piece, other->piece);
 }
 
-/* Of two copies of a growing file, the longer comes first. */
+static bool is_empty(const struct stream_file *file)
+{
+	return file->size == 0 && !file->pid && g_file_test(file->path, G_FILE_TEST_IS_REGULAR);
+}
+
+/* Of two copies of a growing file, the longer comes first. Empty files come last. */
 static int compare_files(const void *one_entry, const void *other_entry)
 {
 	const struct stream_file *one = one_entry, *other = other_entry;
 
-	return compare_starts(one, other) ?: PP_COMPARE(other->size, one->size);
+	return PP_COMPARE(is_empty(one), is_empty(other)) ?: compare_starts(one, other) ?: PP_COMPARE(other->size, one->size);
 }
 
 static bool read_file(struct stream_import *input, GError **error)
@@ -232,12 +239,42 @@ static bool read_file(struct stream_import *input, GError **error)
 	return is_used;
 }
 
+static GHashTable *find_killed_children(const struct pp_recording *recording)
+{
+	GHashTable *pids = g_hash_table_new(NULL, NULL);
+	struct pp_record record;
+
+	for (size_t i = 0; i < recording->images->len; i++)
+		for (size_t at = 0; pp_image_next_event(recording->images->pdata[i], &at, &record);)
+			if (record.type == PP_RECORD_CHILD_EXIT && WIFSIGNALED(record.child.status))
+				g_hash_table_add(pids, GUINT_TO_POINTER(record.child.pid));
+	return pids;
+}
+
+/*
+ * Whether the file is empty since a signal came between its making and its first write, which is no
+ * damage. `*killed` is filled at the first need, when all other files have been read.
+ */
+static bool was_killed_at_once(const struct pp_recording *recording, const struct stream_file *file,
+			       GHashTable **killed)
+{
+	g_autofree char *name = is_empty(file) ? g_path_get_basename(file->path) : NULL;
+	struct pp_piece_id piece;
+
+	if (!name || !pp_piece_parse_name(name, &piece) || piece.number > 0)
+		return false;
+	if (!*killed)
+		*killed = find_killed_children(recording);
+	return g_hash_table_contains(*killed, GUINT_TO_POINTER(piece.pid));
+}
+
 bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray *paths,
 				pp_progress *progress, GError **error)
 {
 	enum { MAX_WARNINGS = 5 };
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct stream_file));
 	g_autoptr(GError) first_failure = NULL;
+	g_autoptr(GHashTable) killed = NULL;
 	struct stream_import input = { .recording = recording, .progress = progress };
 	size_t failures = 0, copies = 0;
 
@@ -255,7 +292,8 @@ bool pp_stream_input_read_files(struct pp_recording *recording, const GPtrArray 
 
 		input.path = file->path;
 		copies += is_copy;
-		if (!is_copy && !read_file(&input, &failure)) {
+		if (!is_copy && !was_killed_at_once(recording, file, &killed) &&
+		    !read_file(&input, &failure)) {
 			/*
 			 * A *.preprof file that is no recording is damage. Any other is the user's
 			 * mistake.

@@ -137,6 +137,14 @@ def test_a_program_that_is_killed_before_it_has_started_is_not_blamed():
     assert causes(parent.save("run")) == ["the end came before the library had started"]
 
 
+def test_a_worker_that_is_killed_before_its_first_write_is_no_damage():
+    parent = Recording("pool").run("main", 1)
+    parent.add(CHILD, 0, [77])
+    parent.add(CHILD_EXIT, 1, [77, signal.SIGTERM, MS // 2])
+    Path(parent.save("run"), "77-1000000000.preprof").touch()
+    assert info("run")["complete"] and not info("run")["warnings"]
+
+
 def test_a_title_names_its_process_and_shows_no_secret():
     family()
     preloaded("./family", "title", "x" * 30, "--password=hunter2", env={"TITLE": "shop: worker token=sesame12345"})
