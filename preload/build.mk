@@ -43,6 +43,8 @@ libc_free_sources = \
 	preload/sampler/disk/rotation.c \
 	preload/sampler/engines/auto.c \
 	preload/sampler/engines/auto.h \
+	preload/sampler/engines/choice.c \
+	preload/sampler/engines/choice.h \
 	preload/sampler/engines/engine.c \
 	preload/sampler/engines/engine.h \
 	preload/sampler/engines/perf_event.c \
@@ -213,6 +215,8 @@ libc_free_sources = \
 	preload/signal_safe/pure/common.h \
 	preload/signal_safe/pure/mask.c \
 	preload/signal_safe/pure/mask.h \
+	preload/signal_safe/pure/preemption.c \
+	preload/signal_safe/pure/preemption.h \
 	preload/signal_safe/pure/task_status.c \
 	preload/signal_safe/pure/task_status.h \
 	preload/signal_safe/pure/text.c \
@@ -231,6 +235,8 @@ libc_free_sources = \
 	preload/signal_safe/state/host_signals.h \
 	preload/signal_safe/state/modules.c \
 	preload/signal_safe/state/modules.h \
+	preload/signal_safe/state/own_waits.c \
+	preload/signal_safe/state/own_waits.h \
 	preload/signal_safe/state/plan.c \
 	preload/signal_safe/state/plan.h \
 	preload/signal_safe/state/process.c \
@@ -361,6 +367,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/signals/actions.h \
 	preload/host/signals/altstack.c \
 	preload/host/signals/altstack.h \
+	preload/host/signals/contexts.c \
 	preload/host/signals/masks.c \
 	preload/host/signals/masks.h \
 	preload/host/signals/old_actions.c \
@@ -386,6 +393,9 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/threads/lifetime.h \
 	preload/host/threads/names.c \
 	preload/host/threads/names.h \
+	preload/host/threads/noted_calls.c \
+	preload/host/threads/noted_calls.def \
+	preload/host/threads/noted_calls.h \
 	preload/host/threads/timer_threads.c \
 	preload/signal_safe/string/string.c
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.
@@ -403,10 +413,12 @@ check_LIBRARIES += libpreload.a
 libpreload_a_SOURCES = $(libc_free_sources) $(table_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
+	tests/unit/preload/test_engine_choice \
 	tests/unit/preload/test_interpreters \
 	tests/unit/preload/test_script_readers \
 	tests/unit/preload/test_late_sinks \
 	tests/unit/preload/test_mask \
+	tests/unit/preload/test_preemption \
 	tests/unit/preload/test_record_queue \
 	tests/unit/preload/test_seccomp \
 	tests/unit/preload/test_task_status \

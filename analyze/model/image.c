@@ -277,6 +277,15 @@ static void end_sample(struct pp_image *image, const struct pp_record *record)
 	sample->time_ns = record->time_ns;
 	sample->weight = record->sample_end.weight_ns;
 	history->open = 0;
+
+	struct pp_sample woken = *sample;
+
+	woken.weight = record->sample_end.runnable_ns;
+	woken.time_ns += woken.weight;
+	woken.activity = PP_RUNNABLE;
+	woken.flags &= ~(PP_SAMPLE_OPEN | PP_SAMPLE_HAS_SYSCALL);
+	if (woken.weight > 0)
+		g_array_append_val(image->samples, woken);
 }
 
 static void name_thread(struct pp_image *image, const struct pp_record *record)

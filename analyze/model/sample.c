@@ -4,7 +4,7 @@
 
 const char *pp_state_name(enum pp_state state)
 {
-	static const char *const names[] = { "external", "managed", "trapped" };
+	static const char *const names[] = { "external", "managed", "trapped", "unknown" };
 
 	return names[state];
 }
@@ -43,4 +43,19 @@ void pp_samples_sort(GArray *samples)
 	g_autofree struct pp_sample *spare = g_new(struct pp_sample, samples->len / 2 + 1);
 
 	merge_sort((void *)samples->data, samples->len, spare);
+}
+
+void pp_samples_lay_out(GArray *samples, size_t thread_count)
+{
+	g_autofree uint64_t *free_until_ns = g_new(uint64_t, thread_count);
+
+	for (size_t i = 0; i < thread_count; i++)
+		free_until_ns[i] = UINT64_MAX;
+	for (size_t i = samples->len; i-- > 0;) {
+		struct pp_sample *sample = &g_array_index(samples, struct pp_sample, i);
+
+		sample->time_ns = MIN(sample->time_ns, free_until_ns[sample->thread]);
+		free_until_ns[sample->thread] = pp_sample_start(&pp_time_kind, sample);
+	}
+	pp_samples_sort(samples);
 }

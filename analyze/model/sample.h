@@ -40,8 +40,19 @@ enum { PP_SAMPLE_STITCHED = 0x4000, PP_SAMPLE_UNSTITCHED = 0x8000 };
 _Static_assert(((PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED) & PP_SAMPLE_FILE_FLAGS) == 0,
 	       "a file cannot set the flags of the async pass");
 
-/* A trapped sample is a managed one too. */
-enum pp_state { PP_EXTERNAL, PP_MANAGED, PP_TRAPPED, PP_STATES };
+/* A wait for a CPU at a place that is not known. That is no stack that was cut. */
+static inline bool pp_sample_is_unplaced(const struct pp_sample *sample)
+{
+	return sample->activity == PP_RUNNABLE && sample->stop == PP_STOP_UNSEEN;
+}
+
+/* A trapped sample is a managed one too. An unplaced one has no state. */
+enum pp_state { PP_EXTERNAL, PP_MANAGED, PP_TRAPPED, PP_STATES, PP_NO_STATE = PP_STATES };
+
+static inline bool pp_sample_is_managed(const struct pp_sample *sample)
+{
+	return sample->state == PP_MANAGED || sample->state == PP_TRAPPED;
+}
 
 enum { PP_ACTIVITIES = PP_ACTIVITY_UNKNOWN + 1 };
 
@@ -51,5 +62,13 @@ const char *pp_activity_name(enum pp_activity activity);
 
 /* Put an array of samples in time order, keeping the order of those with equal times. */
 void pp_samples_sort(GArray *samples);
+
+/*
+ * Move intervals back in time until none overlaps a later one of its thread. A sample's time is
+ * when it was written, and what it stands for may have come in pieces between other samples.
+ * Afterwards no stretch of time holds more of a thread than its length. They must be in time order,
+ * and stay so.
+ */
+void pp_samples_lay_out(GArray *samples, size_t thread_count);
 
 #endif

@@ -222,34 +222,30 @@ static bool is_named(const struct dotnet_stitching *job)
 }
 
 /*
- * When the sample's stack was seen; `seen_ns` keeps that for each thread. A runnable sample repeats
- * the stack of the thread's previous one, so it has that one's time. The end of a blocked sample is
- * noticed late, so its middle is used. At the samples' own times the thread may already be in
- * another task.
+ * When the sample's stack was seen. The end of a wait is noticed late, when the thread may already
+ * be in another task, so its middle is used.
  */
-static uint64_t time_of_stack(const struct pp_sample_kind *kind, const struct pp_sample *sample,
-			      uint64_t *seen_ns)
+static uint64_t time_of_stack(const struct pp_sample_kind *kind, const struct pp_sample *sample)
 {
-	if (!kind->is_time)
-		return sample->time_ns;
-	if (sample->activity != PP_RUNNABLE || seen_ns[sample->thread] == 0)
-		seen_ns[sample->thread] =
-			sample->time_ns - (sample->activity == PP_BLOCKED ? sample->weight / 2 : 0);
-	return seen_ns[sample->thread];
+	bool is_wait = sample->activity == PP_BLOCKED || sample->activity == PP_RUNNABLE;
+
+	return sample->time_ns - (kind->is_time && is_wait ? sample->weight / 2 : 0);
 }
 
 static void stitch_samples(struct dotnet_stitching *job)
 {
 	const struct pp_async_image *work = job->work;
 	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, job->tasks);
-	g_autofree uint64_t *seen_ns = g_new0(uint64_t, work->profile->threads->len + 1);
 	size_t in_tasks = 0, with_boundaries = 0;
 	bool has_names = false; // false for a capture with no rundown, which needs no advice
 
 	for (size_t i = 0; i < work->samples->len; i++) {
 		struct pp_sample *sample = work->samples->pdata[i];
-		uint64_t time_ns = time_of_stack(&work->profile->kind, sample, seen_ns) -
-				   work->image->clock_offset_ns;
+
+		if (pp_sample_is_unplaced(sample))
+			continue;
+		uint64_t time_ns =
+			time_of_stack(&work->profile->kind, sample) - work->image->clock_offset_ns;
 		uint32_t run = pp_dotnet_run_at(
 			job->log, pp_profile_thread(work->profile, sample->thread)->tid, time_ns);
 

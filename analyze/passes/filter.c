@@ -288,16 +288,11 @@ static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_pro
 	return by_stack;
 }
 
-/*
- * Whether the sample is in the range. One that stands for an interval that is known to be filled,
- * such as a wait, is shortened to the range. CPU time is not: it was used at unknown moments since
- * the thread's previous sample, so it counts whole at the sample's own time.
- */
+/* Whether the sample is in the range. One that stands for an interval is shortened to it. */
 static bool clip(const struct pp_sample_kind *kind, struct pp_sample *sample, uint64_t from_ns,
 		 uint64_t to_ns)
 {
-	if (!kind->is_interval ||
-	    (sample->activity == PP_RUNNING && !(sample->flags & PP_SAMPLE_OPEN)))
+	if (!kind->is_interval)
 		return sample->time_ns >= from_ns && sample->time_ns < to_ns;
 	uint64_t start_ns = MAX(pp_sample_start(kind, sample), from_ns);
 	uint64_t end_ns = MIN(sample->time_ns, to_ns);
@@ -310,8 +305,11 @@ static bool clip(const struct pp_sample_kind *kind, struct pp_sample *sample, ui
 static void drop_samples(const struct pp_filter *filter, struct pp_profile *profile)
 {
 	g_autofree uint8_t *matched = match_stacks(filter, profile);
+	bool has_range = filter->given->from || filter->given->to;
 	size_t count = 0;
 
+	if (has_range && profile->kind.is_time)
+		pp_samples_lay_out(profile->samples, profile->threads->len);
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		struct pp_sample sample = *pp_profile_sample(profile, i);
 
@@ -319,8 +317,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 		    (filter->activities && !(filter->activities & 1U << sample.activity)) ||
 		    (matched && matched[sample.stack] != FOCUSED))
 			continue;
-		if ((!filter->given->from && !filter->given->to) ||
-		    clip(&profile->kind, &sample, filter->from_ns, filter->to_ns))
+		if (!has_range || clip(&profile->kind, &sample, filter->from_ns, filter->to_ns))
 			*pp_profile_sample(profile, count++) = sample;
 	}
 	if (count == 0 && profile->samples->len > 0)

@@ -341,6 +341,7 @@ static void name_samples(struct sample_namer *namer, GArray *samples, uint32_t f
 	g_autoptr(pp_stack_mapper) cut = pp_stack_mapper_create(&image->stacks, push_named, namer);
 	uint32_t truncated = push_label(profile, PP_EMPTY_STACK, "[truncated]");
 	uint32_t unseen = push_label(profile, truncated, "[not sampled]");
+	uint32_t unplaced = push_label(profile, PP_EMPTY_STACK, "[waiting for a CPU]");
 	size_t count = 0;
 
 	namer->until_ns = 0;
@@ -361,7 +362,7 @@ static void name_samples(struct sample_namer *namer, GArray *samples, uint32_t f
 		}
 		namer->mapper = sample.stop == PP_STOP_ROOT ? whole : cut;
 		if (sample.stack == PP_EMPTY_STACK)
-			sample.stack = unseen;
+			sample.stack = pp_sample_is_unplaced(&sample) ? unplaced : unseen;
 		else
 			sample.stack = pp_stack_mapper_map(namer->mapper, sample.stack);
 		sample.time_ns = pp_image_time_of_day(image, sample.time_ns);

@@ -246,34 +246,13 @@ static bool is_held_by_pause(struct state_classifier *classifier, const struct p
 		classifier->latest[sample->thread].state == PP_TRAPPED);
 }
 
-/*
- * A runnable sample repeats the thread's latest stack, and is written only once the thread has had
- * a CPU again. So with two in a row on the stack of a pause's wait, and no pause going on, the
- * thread ran between them: it had left the wait, and the stack is out of date.
- */
-static bool has_left_pause(struct state_classifier *classifier, const struct pp_sample *sample,
-			   struct stack_facts facts)
-{
-	const struct pp_sample *latest = &classifier->latest[sample->thread];
-
-	if (!facts.is_pause_wait || sample->activity != PP_RUNNABLE ||
-	    latest->activity != PP_RUNNABLE || latest->stack != sample->stack ||
-	    latest->state == PP_EXTERNAL)
-		return false;
-	const GArray *pauses = pauses_of(
-		classifier, pp_profile_thread(classifier->profile, sample->thread)->image);
-
-	return pauses->len > 0 &&
-	       !has_pause_in(pauses, pp_sample_start(&pp_time_kind, sample), sample->time_ns);
-}
-
 static enum pp_state state_of(struct state_classifier *classifier, const struct pp_sample *sample)
 {
 	struct stack_facts facts = classifier->facts[sample->stack];
 	bool is_held = is_held_by_pause(classifier, sample, facts);
 
-	if (!facts.is_named_trap && has_left_pause(classifier, sample, facts))
-		return PP_MANAGED;
+	if (pp_sample_is_unplaced(sample))
+		return PP_NO_STATE;
 	// .NET's flags also cover its background collector, which runs no managed code.
 	if (sample->mark != PP_MARK_NONE && facts.position == NEVER_MANAGED &&
 	    !facts.is_named_trap && classifier->roles[sample->thread] != PP_THREAD_ORDINARY)
@@ -353,7 +332,8 @@ void pp_states_classify(struct pp_profile *profile, char *const *trap_functions)
 		struct pp_sample *sample = pp_profile_sample(profile, i);
 
 		sample->state = state_of(&classifier, sample);
-		latest[sample->thread] = *sample;
+		if (sample->state != PP_NO_STATE)
+			latest[sample->thread] = *sample;
 	}
 	if (profile->mode == PP_MODE_CPU)
 		advise_wall_mode(&classifier);

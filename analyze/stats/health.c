@@ -8,7 +8,8 @@ static void count_samples(struct pp_health *health, const struct pp_profile *pro
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
 		pp_split_add(&health->split, sample);
-		pp_amount_add(&health->stops[sample->stop],
+		pp_amount_add(pp_sample_is_unplaced(sample) ? &health->unplaced
+							    : &health->stops[sample->stop],
 			      (struct pp_amount){ 1, sample->weight });
 		health->threads += !has_samples[sample->thread];
 		has_samples[sample->thread] = true;

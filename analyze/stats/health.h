@@ -14,9 +14,10 @@ struct pp_unnamed {
 struct pp_health {
 	struct pp_split split;
 	struct pp_amount stops[PP_STOP_UNSEEN + 1]; /* by why the stack ends */
-	struct pp_amount unread; /* with frames of an interpreter that could not be read */
-	const char *engine;	 /* what ran: "perf", "timer" or "runtime" */
-	uint32_t threads;	 /* that have samples */
+	struct pp_amount unplaced; /* waiting for a CPU, at places that are not known */
+	struct pp_amount unread;   /* with frames of an interpreter that could not be read */
+	const char *engine;	   /* what ran: "perf", "timer" or "runtime" */
+	uint32_t threads;	   /* that have samples */
 
 	/* These are of the selected processes, over the whole recording. */
 	uint32_t processes, unprofiled, unfinished;

@@ -11,10 +11,12 @@ void pp_split_add(struct pp_split *split, const struct pp_sample *sample)
 
 	pp_amount_add(&split->all, amount);
 	pp_amount_add(&split->activity[sample->activity], amount);
-	pp_amount_add(sample->state == PP_EXTERNAL ? &split->external : &split->managed, amount);
+	if (sample->state != PP_NO_STATE)
+		pp_amount_add(pp_sample_is_managed(sample) ? &split->managed : &split->external,
+			      amount);
 	if (sample->state == PP_TRAPPED)
 		pp_amount_add(&split->trapped, amount);
-	if (sample->stop != PP_STOP_ROOT)
+	if (sample->stop != PP_STOP_ROOT && !pp_sample_is_unplaced(sample))
 		pp_amount_add(&split->cut, amount);
 	if (sample->flags & PP_SAMPLE_STITCHED)
 		pp_amount_add(&split->stitched, amount);

@@ -60,6 +60,7 @@ enum pp_record_type {
 
 struct pp_sample_end_record {
 	uint64_t tid, weight_ns;
+	uint64_t runnable_ns; /* for which the thread then waited for a CPU, on the same stack */
 };
 
 /* CPU times count from the start of the file. That of the program leaves out the sampler's. */
@@ -153,6 +154,8 @@ enum pp_counter {
 	PP_COUNT_UNSAMPLED_THREADS, /* threads that could not be signalled, for a time or at all */
 	PP_COUNT_THROTTLES,	    /* periods in which the cgroup's CPU limit throttled it */
 	PP_COUNT_THROTTLED_NS,
+	PP_COUNT_IN_STEP_THREADS, /* threads on the timer that the ticks met unevenly */
+	PP_COUNT_IN_STEP_NS,	  /* their CPU time while that was so */
 	PP_COUNTERS,
 };
 

@@ -100,7 +100,8 @@ static void write_sample(struct pprof_writer *writer, const struct pp_sample *sa
 		{ "pid", pid },
 		{ "state", sample->state == PP_TRAPPED ? pp_state_name(PP_TRAPPED)
 						       : pp_activity_name(sample->activity) },
-		{ "code", pp_state_name(sample->state == PP_EXTERNAL ? PP_EXTERNAL : PP_MANAGED) },
+		{ "code",
+		  pp_state_name(pp_sample_is_managed(sample) ? PP_MANAGED : sample->state) },
 	};
 	size_t label_count =
 		G_N_ELEMENTS(texts) - (writer->profile->kind.is_time ? 0 : TIME_ONLY_LABELS);

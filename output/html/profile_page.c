@@ -174,6 +174,17 @@ static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile
 	return nodes;
 }
 
+/* In wall mode samples overlap, which would give a thread more time than a selection has. */
+static GArray *lay_out(const struct pp_profile *profile)
+{
+	if (!pp_profile_is_wall_time(profile))
+		return g_array_ref(profile->samples);
+	GArray *samples = g_array_copy(profile->samples);
+
+	pp_samples_lay_out(samples, profile->threads->len);
+	return samples;
+}
+
 /*
  * A sample's time is stored as the microseconds since its thread's previous sample. Nanoseconds
  * would be noise, and would compress badly.
@@ -181,7 +192,12 @@ static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile
 static void add_samples(struct pp_page *page, const struct pp_profile *profile, bool quotes_source)
 {
 	g_autofree uint32_t *nodes = add_tree(page, profile, quotes_source);
-	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
+	g_autoptr(GArray) laid_out = lay_out(profile);
+	struct pp_profile shown = *profile;
+
+	shown.samples = laid_out;
+
+	g_autoptr(GPtrArray) threads = pp_samples_by_thread(&shown);
 	struct pp_page_column *lengths = pp_page_add_column(page, "thread_samples");
 	struct pp_page_column *steps = pp_page_add_column(page, "sample_step_us");
 	struct pp_page_column *weights = pp_page_add_weights(page, "sample_weight");

@@ -133,6 +133,11 @@ static void describe_cuts(struct pp_health_notes *notes, const struct pp_health 
 		SAY(notes, "%s cut (%s), under [truncated]: %s.",
 		    pp_plural(health->split.cut.samples, "stack is", "stacks are").text,
 		    share_of(profile, health, health->split.cut).text, list->str);
+	if (health->unplaced.weight > health->split.all.weight / 20)
+		SAY(notes,
+		    "%s is shown as [waiting for a CPU]: threads were ready to run, and the kernel "
+		    "does not tell where they stood.",
+		    share_of(profile, health, health->unplaced).text);
 	if (health->unread.samples > 0)
 		SAY(notes,
 		    "%s frames of an interpreter that could not be read (%s), shown as [unread "
@@ -192,6 +197,23 @@ static void describe_no_samples(struct pp_health_notes *notes, const struct pp_h
 			   "--mode wall shows where.");
 }
 
+/* `auto` leaves the timer once it has seen this, so a little of it is to be expected. */
+static void describe_in_step(struct pp_health_notes *notes, const struct pp_health *health)
+{
+	enum { MIN_NS = 200000000 };
+	uint64_t in_step_ns = health->counters[PP_COUNT_IN_STEP_NS];
+
+	if (in_step_ns < MAX(MIN_NS, health->cpu_ns / 20))
+		return;
+	SAY(notes,
+	    "%s in step with the kernel's tick, at which the timer samples, so shares within %s of "
+	    "CPU time may be far off. %s",
+	    pp_plural(health->counters[PP_COUNT_IN_STEP_THREADS], "thread ran", "threads ran").text,
+	    pp_format_duration(in_step_ns).text,
+	    health->counters[PP_COUNT_TIMER_FALLBACKS] ? "Record where perf events are allowed."
+						       : "Record with --engine perf.");
+}
+
 static void describe_sampling(struct pp_health_notes *notes, const struct pp_health *health,
 			      const struct pp_profile *profile)
 {
@@ -218,8 +240,11 @@ static void describe_sampling(struct pp_health_notes *notes, const struct pp_hea
 	if (fallbacks)
 		SAY(notes,
 		    "%s refused a perf event and fell back to the timer, which fires at most once "
-		    "a kernel tick. There are fewer samples, but shares are right.",
+		    "a kernel tick. There are fewer samples, and work that keeps step with the "
+		    "tick "
+		    "gets a wrong share.",
 		    pp_plural(fallbacks, "thread was", "threads were").text);
+	describe_in_step(notes, health);
 	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
 		SAY(notes, "The cgroup's CPU limit throttled the program %s, for %s in all.",
 		    pp_plural(counters[PP_COUNT_THROTTLES], "time", "times").text,

@@ -23,9 +23,9 @@ static bool is_unknown(const struct pp_sample *sample)
 	return sample->activity == PP_ACTIVITY_UNKNOWN;
 }
 
-static bool is_managed(const struct pp_sample *sample)
+static bool is_external(const struct pp_sample *sample)
 {
-	return sample->state != PP_EXTERNAL;
+	return sample->state == PP_EXTERNAL;
 }
 
 static bool is_trapped(const struct pp_sample *sample)
@@ -52,13 +52,16 @@ static struct pp_split *split_totals(const struct pp_view_request *request,
 	struct pp_split *splits = g_new0(struct pp_split, profile->functions->len);
 
 	for (size_t i = 0; i < profile->functions->len; i++)
-		splits[i].all = all[i].total;
+		splits[i].all = splits[i].external = all[i].total;
 	for (size_t i = 0; pp_profile_is_wall_time(profile) && i < G_N_ELEMENTS(tests); i++)
 		split_off(profile, splits, tests[i], offsetof(struct pp_split, activity[i]));
 	if (request->health->split.managed.samples > 0) {
-		split_off(profile, splits, is_managed, offsetof(struct pp_split, managed));
+		split_off(profile, splits, pp_sample_is_managed,
+			  offsetof(struct pp_split, managed));
 		split_off(profile, splits, is_trapped, offsetof(struct pp_split, trapped));
 	}
+	if (request->health->split.external.samples < request->health->split.all.samples)
+		split_off(profile, splits, is_external, offsetof(struct pp_split, external));
 	return splits;
 }
 
@@ -170,7 +173,7 @@ static void set_time_split(json_t *row, const struct pp_profile *profile,
 			   const struct pp_split *split)
 {
 	pp_json_set_us(row, "managed_us", split->managed.weight);
-	pp_json_set_us(row, "external_us", split->all.weight - split->managed.weight);
+	pp_json_set_us(row, "external_us", split->external.weight);
 	pp_json_set_us(row, "trapped_us", split->trapped.weight);
 	for (unsigned i = 0; profile->mode == PP_MODE_WALL && i < PP_ACTIVITIES; i++)
 		pp_json_set_weight(row, pp_activity_name(i), PP_UNIT_NANOSECONDS,

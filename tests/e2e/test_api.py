@@ -114,7 +114,7 @@ def test_many_functions_cost_time_in_proportion():
 def test_the_example_runtime_tells_trapped_from_external():
     printed = preloaded(build("examples/runtime.c"), 1, env={"PREPROF_MODE": "wall"}).stdout
     worker = info("--thread", "worker")
-    assert worker["managed_us"] >= 0.95 * worker["weight_us"]
+    assert worker["managed_us"] >= 0.95 * (worker["managed_us"] + worker["external_us"])
     # Between its sleeps the sleeper waits for the collector too, the longer the slower the machine.
     slept_ms = time_ms(folded("--thread", "sleeper"), "call_native;usleep")
     assert time_ms(folded("--thread", "sleeper", "--state", "external"), "usleep") >= 0.98 * slept_ms > 500

@@ -4,9 +4,10 @@ import resource
 
 import pytest
 
-from harness import build, figures, folded, info, preloaded, preprof, share, time_ms
+from harness import build, figures, folded, info, notes, preloaded, preprof, share, time_ms
 
 IN_STEP = "tests/programs/process/in_step.c"
+TICK_JOB = "tests/programs/process/tick_job.c"
 
 
 def info_with_perf_events():
@@ -83,3 +84,16 @@ def test_a_thread_that_sleeps_at_every_tick_is_sampled(rate):
     recording = info_with_perf_events()
     assert recording["samples"] > 0.5 * rate * recording["cpu_us"] / 1e6
     assert share(folded(), ";(heavy|light)") > 80
+
+
+def test_a_job_in_step_with_the_tick_gets_its_share_among_brief_runs():
+    """The timer would give it nothing. Fifteen points are five standard deviations even at the timer's rate."""
+    own_share = float(preloaded(build(TICK_JOB)).stdout)
+    info_with_perf_events()
+    assert share(folded("--focus", "^(job|request)$"), "main;job") == pytest.approx(own_share, abs=15)
+
+
+def test_a_job_in_step_with_the_tick_is_told_where_perf_events_are_denied():
+    preloaded(build(TICK_JOB), "denied")
+    assert "1 thread ran in step with the kernel's tick" in notes()
+    assert info()["in_step_threads"] == 1

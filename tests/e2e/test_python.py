@@ -152,7 +152,7 @@ def test_two_threads_are_each_trapped_half_the_time(python):
     rows = threads("tid")
     for tid in fighters:
         assert percent(rows[tid], "managed") >= 95
-        assert percent(rows[tid], "trapped") == pytest.approx(50, abs=15)
+        assert rows[tid]["trapped_us"] / rows[tid]["weight_us"] == pytest.approx(0.5, abs=0.15)
     assert rows[sleeper]["external_us"] >= 0.95 * 3e6  # before and after its sleep, it waits for the lock too
     assert time_ms(folded("--state", "trapped"), ";spin;") >= 2000
 

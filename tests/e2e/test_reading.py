@@ -9,7 +9,7 @@ import pytest
 
 import synthetic
 from harness import PREPROF, command_line, figures, folded, info, preprof
-from synthetic import BLOCKED, THREAD, Recording
+from synthetic import BLOCKED, RUNNABLE, THREAD, Recording
 
 
 def server():
@@ -27,7 +27,7 @@ def server():
     (["--thread", "501", "--state", "Running"], {"loop;scan(char*)": 5}),
     (["--thread", "worker-*", "--state", "blocked,runnable"], {"loop;poll": 40}),
     (["--thread", "a-very-long-thread-name", "--from", "30ms", "--to", "42.5ms"],
-     {"loop;poll": 10, "loop;scan(char*)": 2}),
+     {"loop;poll": 10, "loop;scan(char*)": 2.5}),
     (["--from", "22:13:20.0355", "--to", "2023-11-14T22:13:20.037Z"], {"loop;poll": 1.5}),
     (["--focus", "scan(char*)", "--ignore", "loop"], {"main;parse;scan(char*)": 10}),
     (["--focus", "send", "--group-by", "process"], {"server (500);main;send": 20, "client (600);main;send": 7}),
@@ -35,6 +35,16 @@ def server():
 ], ids=str)
 def test_filters(words, want):
     assert folded(*words, server(), env={"TZ": "UTC"}) == want
+
+
+def test_no_thread_gets_more_time_than_a_range_has():
+    made = Recording(wall=True).sample("main;wait", 1000, activity=BLOCKED).run("main;work", 10)
+    made.clocks["main"] -= 900  # These came in pieces, and are written late.
+    made.sample([], 900, activity=RUNNABLE)
+    made.clocks["main"] -= 30
+    made.sample("main;work", 40).save("run")
+    assert sum(folded("--from", "0.5s", "--to", "1s", "run").values()) == 500
+    assert folded("--from", "1s", "run") == {"main;work": 20}
 
 
 def test_adjacent_ranges_share_out_every_sample():

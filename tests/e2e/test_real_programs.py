@@ -49,7 +49,7 @@ def sensible_profile():
     assert facts["complete"]
     assert facts["lost"] <= facts["samples"] / 100
     # A process may end before its first sample. That time is shown as such, and is no broken stack.
-    assert share(folded(), r"^\[truncated\];(?!\[not sampled\])") < 2
+    assert share(folded("--ignore", r"^\[waiting for a CPU\]$"), r"^\[truncated\];(?!\[not sampled\])") < 2
     return folded("--state", "running")
 
 

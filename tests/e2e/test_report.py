@@ -115,6 +115,17 @@ def test_an_open_sample_grows_until_it_ends_or_the_recording_does():
     assert folded("--from", "0.25", "--to", "-100ms", "run") == {"woken": 50, "stuck": 550}
 
 
+def test_waiting_for_a_cpu_has_the_stack_of_its_wake_up_or_none():
+    made = Recording(wall=True).sample("main;wait", 10, activity=BLOCKED, flags=OPEN)
+    made.add(SAMPLE_END, 30, [made.pid, 30 * MS, 20 * MS])
+    made.clocks["main"] = 50
+    made.sample([], 50, activity=RUNNABLE).save("run")
+    assert folded("--state", "runnable", "run") == {"main;wait": 20, "[waiting for a CPU]": 50}
+    facts = info("run")
+    assert (facts["blocked_us"], facts["managed_us"] + facts["external_us"], facts["truncated"]) == (30_000, 50_000, 0)
+    assert "50.0% of the time is shown as [waiting for a CPU]" in report("run")
+
+
 def test_the_head_tells_all_that_went_wrong():
     made = Recording().run("main", 6, flags=FROM_PERF).sample("leaf", stop=STOP_NO_RULE).sample([])
     for counter, amount in enumerate([12, 12 * MS, 3, 2, 1, 40, 900 * MS]):

@@ -16,7 +16,8 @@ def threads(key, *words):
 
 
 def percent(row, state):
-    return 100 * row[f"{state}_us"] / row["weight_us"]
+    """Of the time that has a state. Waiting for a CPU at an unknown place has none, and varies with the load."""
+    return 100 * row[f"{state}_us"] / (row["managed_us"] + row["external_us"])
 
 
 def on_dotnet():
@@ -36,8 +37,9 @@ def on_hotspot():
 @pytest.mark.parametrize("runtime", ["dotnet", "mono", "java"])
 def test_stopped_threads_are_trapped_and_waiting_ones_external(runtime):
     preloaded(*{"dotnet": on_dotnet, "mono": on_mono, "java": on_hotspot}[runtime](), 3000, env=WALL)
-    # The middle of the run, when every thread is at its work.
-    middle = ["--from", "-2.5s", "--to", "-1s"]
+    # When every thread is at its work: past the first collection, and before any wait of 3 s can have ended.
+    began_ms = min(threads("name")[name]["start_us"] for name in ("native", "sleep")) // 1000
+    middle = ["--from", f"{began_ms + 1400}ms", "--to", f"{began_ms + 2900}ms"]
     rows = threads("name", *middle)
     assert percent(rows["loop"], "managed") >= 95
     # A thread is stopped at least while a collection lasts, and is not trapped while it runs its loop.

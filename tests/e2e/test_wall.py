@@ -9,6 +9,7 @@ import pytest
 from harness import IS_ROOT, LIBRARY, build, command_line, figures, folded, info, preloaded, preprof, time_ms, until
 
 WALL = {"PREPROF_MODE": "wall"}
+CONTENDED = "tests/programs/process/contended.c"
 
 
 @pytest.mark.alone
@@ -27,6 +28,30 @@ def test_weights_add_up_to_each_life_and_are_split_by_state(engine):
     assert threads["sleeper"]["blocked_us"] == pytest.approx(700_000, rel=0.05)
     blocked = folded("--state=blocked")
     assert time_ms(blocked, ";mixed;long_wait") > time_ms(blocked, ";mixed;short_wait") > 0
+
+
+def test_a_critical_section_is_not_charged_for_the_waits_of_threads_outside_it():
+    held_ms = float(preloaded(build(CONTENDED), "lock", env=WALL).stdout)
+    stacks = folded()
+    assert 0 < time_ms(stacks, "locker;critical") < 1.3 * held_ms
+    assert stacks["[waiting for a CPU]"] > 0
+
+
+def test_a_thread_that_is_preempted_waits_where_it_stands():
+    preloaded(build(CONTENDED, "-DCOUNT_TICKS"), "spin", env=WALL)
+    stacks = folded("--state=runnable")
+    assert time_ms(stacks, "spin_one;critical$") > 0 < time_ms(stacks, "spin_two;outside$")
+
+
+def test_a_crowd_that_waits_for_a_cpu_is_not_asleep():
+    lines = preloaded(build(CONTENDED), "crowd", env=WALL).stdout.splitlines()
+    threads = {thread["tid"]: thread for thread in figures("report", "--threads")["threads"]}
+    for tid, blocked_ms in map(str.split, lines):
+        # The end of a thread's last wait is known only to the longest gap between two looks.
+        assert threads[int(tid)]["blocked_us"] / 1000 < float(blocked_ms) + 260
+    assert time_ms(folded("--state=runnable"), "member;usleep") > 0
+    inside = figures("report", "--threads", "--from", "0.3s", "--to", "0.8s")["threads"]
+    assert max(thread["weight_us"] for thread in inside) <= 500_000
 
 
 def test_idle_threads_take_no_disk_and_outlast_a_kill(folder):

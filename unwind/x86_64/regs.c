@@ -24,6 +24,12 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc)
 	};
 }
 
+void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t caller_fp, uint64_t pc)
+{
+	pp_regs_from_wait(regs, frame_avma + sizeof(caller_fp), pc);
+	pp_regs_set(regs, PP_REG_FP, caller_fp);
+}
+
 void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments)
 {
 	enum { RDX = 1, RSI = 4, RDI = 5, R8 = 8, R9 = 9, R10 = 10 };

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/host/libc/glibc.h"
+#include "preload/host/libc/interpose.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/sys.h"
@@ -13,6 +15,7 @@ struct redirection {
 	const char *name;
 	void *replacement;
 	unsigned count;
+	void *wrapped; /* what the slots must lead to, or NULL */
 };
 
 struct importer {
@@ -20,6 +23,8 @@ struct importer {
 	uint64_t relro_start_avma, relro_end_avma; /* the pages that the loader made read-only */
 	uint64_t tags[DT_NUM];			   /* the values of its dynamic section */
 	uint64_t relative_count;		   /* the first relocations, which name no symbol */
+	const Elf64_Half *versions;		   /* by symbol */
+	const Elf64_Verneed *needs;
 };
 
 static uint64_t page_of(uint64_t avma)
@@ -40,6 +45,37 @@ static bool rewrite(const struct importer *object, uint64_t slot_avma, void *val
 	return true;
 }
 
+/* The version of a symbol that the object asks for, or NULL. */
+static const char *needed_version(const struct importer *object, size_t symbol)
+{
+	for (const Elf64_Verneed *need = object->versions ? object->needs : NULL; need;
+	     need = need->vn_next ? (const void *)((const char *)need + need->vn_next) : NULL) {
+		const Elf64_Vernaux *each = (const void *)((const char *)need + need->vn_aux);
+
+		for (unsigned i = 0; i < need->vn_cnt; i++) {
+			if (each->vna_other == object->versions[symbol])
+				return (const char *)object->tags[DT_STRTAB] + each->vna_name;
+			each = (const void *)((const char *)each + each->vna_next);
+		}
+	}
+	return NULL;
+}
+
+/* A slot that is not yet bound leads into its own object, and is bound by the symbol's version. */
+static bool leads_to_wrapped(const struct importer *object, const Elf64_Rela *relocation,
+			     const struct redirection *wanted)
+{
+	uint64_t slot_avma = object->bias + relocation->r_offset, value = *(uint64_t *)slot_avma;
+	const char *version = needed_version(object, ELF64_R_SYM(relocation->r_info));
+	struct pp_loaded_object own;
+
+	if (value == (uintptr_t)wanted->wrapped)
+		return true;
+	return version && pp_loader_find(slot_avma, &own) && value >= own.start_avma &&
+	       value < own.end_avma &&
+	       pp_interposer_of(dlvsym(RTLD_NEXT, wanted->name, version)) == wanted->wrapped;
+}
+
 static void redirect_table(const struct importer *object, uint64_t table_avma, uint64_t size,
 			   size_t first, struct redirection *wanted)
 {
@@ -53,7 +89,8 @@ static void redirect_table(const struct importer *object, uint64_t table_avma, u
 		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
 
 		if (symbol->st_shndx == SHN_UNDEF &&
-		    strcmp(names + symbol->st_name, wanted->name) == 0)
+		    strcmp(names + symbol->st_name, wanted->name) == 0 &&
+		    (!wanted->wrapped || leads_to_wrapped(object, &table[i], wanted)))
 			wanted->count += rewrite(object, object->bias + table[i].r_offset,
 						 wanted->replacement);
 	}
@@ -85,6 +122,10 @@ static int redirect_object(struct dl_phdr_info *info, size_t size __attribute__(
 			object.tags[entry->d_tag] = entry->d_un.d_val;
 		else if (entry->d_tag == DT_RELACOUNT)
 			object.relative_count = entry->d_un.d_val;
+		else if (entry->d_tag == DT_VERSYM)
+			object.versions = (const void *)entry->d_un.d_ptr;
+		else if (entry->d_tag == DT_VERNEED) // To this one the loader adds no bias.
+			object.needs = (const void *)(object.bias + entry->d_un.d_ptr);
 	}
 	redirect_table(&object, object.tags[DT_RELA], object.tags[DT_RELASZ], object.relative_count,
 		       wanted);
@@ -98,8 +139,17 @@ unsigned pp_imports_redirect(const void *inside, const char *name, void *replace
 
 	if (inside && !pp_loader_find((uintptr_t)inside, &object))
 		return 0;
-	struct redirection wanted = { inside ? object.map->l_ld : NULL, name, replacement, 0 };
+	struct redirection wanted = { .only = inside ? object.map->l_ld : NULL,
+				      .name = name,
+				      .replacement = replacement };
 
 	dl_iterate_phdr(redirect_object, &wanted);
 	return wanted.count;
+}
+
+void pp_imports_wrap(const char *name, void *function, void *wrapper)
+{
+	dl_iterate_phdr(
+		redirect_object,
+		&(struct redirection){ .name = name, .replacement = wrapper, .wrapped = function });
 }

@@ -14,4 +14,10 @@
  */
 unsigned pp_imports_redirect(const void *inside, const char *name, void *replacement);
 
+/*
+ * The same in all objects, but only for the slots that lead to `function`, or will once the loader
+ * binds them. No other thread may be loading an object.
+ */
+void pp_imports_wrap(const char *name, void *function, void *wrapper);
+
 #endif

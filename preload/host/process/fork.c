@@ -12,6 +12,7 @@
 #include "preload/host/sandbox/seccomp.h"
 #include "preload/host/sandbox/step_aside.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/host/threads/noted_calls.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
@@ -57,9 +58,14 @@ static void go_on_in_parent(void)
 		pp_sampler_exit(0);
 }
 
+static void before_fork(void)
+{
+	pp_noted_calls_prepare(false);
+}
+
 static void install_handlers(void)
 {
-	__register_atfork(NULL, go_on_in_parent, start_in_child, NULL);
+	__register_atfork(before_fork, go_on_in_parent, start_in_child, NULL);
 }
 
 static void note_child(long pid)

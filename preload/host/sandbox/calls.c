@@ -22,6 +22,7 @@ static const struct pp_listed_call forms[] = {
 	{ PP_CALL_fcntl, { -1, F_SETSIG, SIGURG } },
 	{ PP_CALL_futex, { 1, FUTEX_WAIT_PRIVATE } },
 	{ PP_CALL_futex, { 1, FUTEX_WAIT } },
+	{ PP_CALL_getrusage, { RUSAGE_THREAD } },
 	{ PP_CALL_ioctl, { -1, PERF_EVENT_IOC_PERIOD } },
 	{ PP_CALL_madvise, { 0, 0, MADV_DONTNEED } },
 	{ PP_CALL_madvise, { 0, 0, MADV_WIPEONFORK } },

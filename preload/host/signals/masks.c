@@ -103,6 +103,25 @@ static int change(__typeof__(&pthread_sigmask) real, int how, const sigset_t *se
 	return 0;
 }
 
+/*
+ * As in a handler's mask, the belief ends when the other signals are unblocked, so there have to be
+ * some. A host that handles our signal itself keeps the real mask.
+ */
+void pp_masks_prepare(sigset_t *mask)
+{
+	uint64_t ours = pp_signal_bit(pp_signal), others = PP_SIGNAL_BITS(mask) & ~ours;
+
+	if (!pp_self || !(PP_SIGNAL_BITS(mask) & ours) || pp_self->is_signal_blocked ||
+	    pp_is_function(pp_host_action.handler) || pp_is_vfork_child())
+		return;
+	struct pp_host_mask belief = pp_mask_in_handler(pp_self->host.mask, real_mask(), others);
+
+	if (!pp_mask_blocks_ours(belief, others))
+		return;
+	pp_self->host.mask = belief;
+	PP_SIGNAL_BITS(mask) = others;
+}
+
 PP_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old_ret)
 {
 	return change(PP_REAL(pthread_sigmask), how, set, old_ret);

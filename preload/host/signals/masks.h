@@ -5,6 +5,8 @@
 #ifndef PP_PRELOAD_HOST_SIGNALS_MASKS_H
 #define PP_PRELOAD_HOST_SIGNALS_MASKS_H
 
+#include <signal.h>
+
 #include "preload/signal_safe/pure/common.h"
 
 /*
@@ -23,5 +25,11 @@ void pp_masks_resume_emulation(void);
 
 /* For syscall(SYS_rt_sigprocmask), whose result it returns. */
 long pp_masks_call(int how, const uint64_t *set, uint64_t *old_ret);
+
+/*
+ * The thread is about to take this mask by a direct call. If the host can go on believing that our
+ * signal is blocked, that is taken out of it.
+ */
+void pp_masks_prepare(sigset_t *mask);
 
 #endif

@@ -8,6 +8,7 @@
 #include "preload/host/sandbox/step_aside.h"
 #include "preload/host/signals/masks.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/host/threads/noted_calls.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
@@ -18,6 +19,8 @@ PP_INTERPOSE(thrd_create);
 /* The block for a new thread, or NULL if it is to be left alone. */
 static struct pp_thread *prepare(const pthread_attr_t *attributes, void *routine, void *argument)
 {
+	pp_noted_calls_prepare(true);
+
 	bool is_wanted = pp_is_active() || (!pp_process.has_begun && pp_process_may_start());
 	struct pp_thread *thread = is_wanted ? pp_lifetime_claim() : NULL;
 	pthread_attr_t defaults;

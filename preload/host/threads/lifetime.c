@@ -15,6 +15,7 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/pure/weight.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/own_waits.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread_table.h"
@@ -52,6 +53,8 @@ static void leave(struct pp_thread *thread)
 		pp_thread_release(thread);
 		return;
 	}
+	if (pp_plan.is_wall)
+		pp_own_waits_look(thread, false);
 	thread->end_ns = pp_now_ns();
 	thread->end_cpu_ns = thread->end_cpu_ns ?: pp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	pp_sys(prctl, PR_GET_NAME, thread->end_name);

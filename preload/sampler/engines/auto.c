@@ -1,10 +1,12 @@
 #include "preload/sampler/engines/auto.h"
 
+#include "preload/sampler/engines/choice.h"
 #include "preload/sampler/engines/thread_engine.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/sampler/record/thread_log.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/timer.h"
@@ -12,63 +14,80 @@
 /* Opening an event can take milliseconds, so a thread gets one only after this much CPU time. */
 enum { FIRST_CHOICE_TICKS = 3 };
 
-/* How much of a thread's CPU time a choice holds for: as a rule, and after the ticks missed it. */
-#define CHOICE_SPAN_NS (100 * PP_MS_NS)
+/* For how much of its CPU time a thread keeps an event after the ticks have missed it. */
 #define MISSED_SPAN_NS (4 * PP_SECOND_NS)
-
-#define BRIEF_RUN_NS (PP_MS_NS / 10)
 
 static bool has_noted_brief_runs;
 
-/* Its mean CPU time between two sleeps, since the last call. */
-static uint64_t mean_run_ns(struct pp_thread *thread)
+/* What the thread has used since the last call. False if it is gone. */
+static bool take_usage(struct pp_thread *thread, struct pp_usage *used_ret)
 {
-	struct pp_thread_engine *engine = pp_thread_engine(thread);
-	uint64_t sleeps = pp_proc_thread_sleeps(thread->tid), old_sleeps = engine->chosen_sleeps;
-	uint64_t cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid));
-	uint64_t used_ns = cpu_ns - engine->chosen_cpu_ns;
+	struct pp_usage *before = &pp_thread_engine(thread)->reviewed;
+	struct pp_usage now = { .sleeps = pp_proc_thread_sleeps(thread->tid) };
 
-	engine->chosen_sleeps = sleeps;
-	engine->chosen_cpu_ns = cpu_ns;
-	return sleeps > old_sleeps ? used_ns / (sleeps - old_sleeps) : PP_NEVER;
-}
-
-/*
- * An event programs a hardware timer at each context switch, which in a virtual machine can double
- * the cost of a thread that runs only briefly between two. Yields do not count: a thread that spins
- * on them is waiting anyway.
- */
-static bool runs_briefly(struct pp_thread *thread)
-{
-	uint64_t brief_ns = PP_MIN(BRIEF_RUN_NS, thread->period_ns / 4);
-
-	/* Two thresholds, so that a thread near one does not switch to and fro. */
-	if (mean_run_ns(thread) >= (pp_thread_engine(thread)->has_perf ? brief_ns : 2 * brief_ns))
+	now.ticked_ns = pp_clock_ns(pp_thread_ticked_clock(thread->tid));
+	now.cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid));
+	if (now.cpu_ns <= before->cpu_ns || now.ticked_ns < before->ticked_ns)
 		return false;
-	if (!has_noted_brief_runs)
-		pp_note("threads that switch context very often were sampled at the kernel's tick "
-			"rate, since perf events would slow them; --engine perf overrides this",
-			0);
-	has_noted_brief_runs = true;
+	*used_ret =
+		(struct pp_usage){ now.cpu_ns - before->cpu_ns, now.ticked_ns - before->ticked_ns,
+				   now.sleeps - PP_MIN(now.sleeps, before->sleeps) };
+	*before = now;
 	return true;
 }
 
-bool pp_auto_wants_perf(struct pp_thread *thread)
+static void tell(struct pp_thread_engine *engine, const struct pp_engine_verdict *verdict)
+{
+	if (verdict->misjudged_ns > 0) {
+		pp_counter_add(PP_COUNT_IN_STEP_THREADS, !engine->was_counted_in_step);
+		pp_counter_add(PP_COUNT_IN_STEP_NS, verdict->misjudged_ns);
+		engine->was_counted_in_step = true;
+	}
+	if (!verdict->is_spared || has_noted_brief_runs ||
+	    pp_process.settings.engine != PP_ENGINE_AUTO)
+		return;
+	pp_note("threads that switch context very often were sampled at the kernel's tick rate, "
+		"since perf events would slow them; --engine perf overrides this",
+		0);
+	has_noted_brief_runs = true;
+}
+
+void pp_auto_restart(struct pp_thread *thread, uint64_t cpu_ns)
+{
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+
+	engine->choice = (struct pp_choice){ 0 };
+	engine->choose_at_ns = 0;
+	if (cpu_ns > engine->reviewed.cpu_ns + FIRST_CHOICE_TICKS * pp_process.tick_ns)
+		take_usage(thread, &(struct pp_usage){ 0 });
+}
+
+bool pp_auto_review(struct pp_thread *thread)
 {
 	struct pp_thread_engine *engine = pp_thread_engine(thread);
 	struct pp_thread_log *log = pp_thread_log(thread);
-	uint64_t gap_ns = log->timer_gap_ns;
+	struct pp_stretch stretch = { .was_on_perf = engine->has_perf,
+				      .period_ns = thread->period_ns,
+				      .tick_ns = pp_process.tick_ns };
+	/* A thread that a periodic timer wakes can run between the kernel's ticks every time. */
+	bool was_missed = pp_timer_is_long_gap(thread, log->timer_gap_ns);
+	bool is_due =
+		log->weight_ns >= (engine->choose_at_ns ?: FIRST_CHOICE_TICKS * pp_process.tick_ns);
 
 	log->timer_gap_ns = 0;
-	/* A thread that a periodic timer wakes can run between the kernel's ticks every time. */
-	if (pp_timer_is_long_gap(thread, gap_ns)) {
-		engine->choose_at_ns = log->weight_ns + MISSED_SPAN_NS;
-		return true;
-	}
-	if (log->weight_ns < (engine->choose_at_ns ?: FIRST_CHOICE_TICKS * pp_process.tick_ns))
+	if (!(is_due || was_missed) || !take_usage(thread, &stretch.used))
 		return engine->has_perf;
-	engine->choose_at_ns = log->weight_ns + CHOICE_SPAN_NS;
-	return thread->period_ns < pp_process.tick_ns && !runs_briefly(thread);
+
+	struct pp_engine_verdict verdict =
+		pp_choose(&engine->choice, &stretch, log->phases, PP_COUNT_OF(log->phases));
+
+	verdict.wants_perf |= was_missed;
+	verdict.is_spared &= !was_missed;
+	tell(engine, &verdict);
+	engine->choose_at_ns = log->weight_ns + verdict.holds_ns;
+	if (was_missed && !engine->was_refused_perf && pp_process.settings.engine == PP_ENGINE_AUTO)
+		engine->choose_at_ns += MISSED_SPAN_NS;
+	return verdict.wants_perf;
 }
 
 static void after_fork(void)

@@ -29,7 +29,6 @@ static void stop(struct pp_thread *thread, uint64_t cpu_ns)
 	thread->trigger = PP_TRIGGER_NONE;
 	thread->account.excess_ns = 0;
 	pp_thread_engine(thread)->polled_cpu_ns = cpu_ns;
-	pp_thread_engine(thread)->choose_at_ns = 0;
 }
 
 void pp_engine_stop(struct pp_thread *thread)
@@ -70,10 +69,13 @@ static void start_perf(struct pp_thread *thread)
 static void follow_engine(struct pp_thread *thread)
 {
 	bool is_on_perf = pp_thread_engine(thread)->has_perf;
+	bool suits_perf = pp_auto_review(thread);
 	bool wants_perf = pp_process.settings.engine == PP_ENGINE_AUTO
-				  ? pp_auto_wants_perf(thread)
+				  ? suits_perf
 				  : pp_process.settings.engine == PP_ENGINE_PERF;
 
+	if (pp_thread_engine(thread)->was_refused_perf)
+		return;
 	if (wants_perf && !is_on_perf) {
 		start_perf(thread);
 	} else if (is_on_perf && !wants_perf && thread->timer_id >= 0) {
@@ -91,6 +93,7 @@ static void start(struct pp_thread *thread, uint64_t cpu_ns, bool is_busy)
 {
 	int64_t budget = pp_timer_budget();
 
+	pp_auto_restart(thread, cpu_ns);
 	if (thread->is_adopted || thread->is_signal_blocked)
 		thread->is_signal_blocked = pp_proc_thread_blocks_signal(thread->tid, pp_signal,
 									 thread->is_signal_blocked);
@@ -187,8 +190,7 @@ void pp_engine_update(struct pp_thread *thread, uint64_t now_ns)
 		follow_plan(thread);
 	else if (thread->period_ns > 0)
 		check_trigger(thread, now_ns);
-	if ((thread->state & PP_THREAD_ENDING) || thread->trigger == PP_TRIGGER_NONE ||
-	    pp_thread_engine(thread)->was_refused_perf)
+	if ((thread->state & PP_THREAD_ENDING) || thread->trigger == PP_TRIGGER_NONE)
 		return;
 	follow_engine(thread);
 	pp_perf_event_vary(thread);
@@ -199,8 +201,6 @@ void pp_engine_find_missed(uint64_t now_ns)
 	static uint32_t slot;
 	uint32_t count = pp_threads.count;
 
-	if (pp_process.settings.engine != PP_ENGINE_AUTO || is_perf_denied)
-		return;
 	for (uint32_t i = 0; i < PP_MIN(count, (uint32_t)POLLED_THREADS); i++) {
 		struct pp_thread *thread = pp_threads.slots[slot = (slot + 1) % count];
 

@@ -128,6 +128,11 @@ bool pp_proc_thread_blocks_signal(uint32_t tid, int number, bool otherwise)
 	return *blocked ? pp_take_number(&blocked, 10) >> (number - 1) & 1 : otherwise;
 }
 
+char pp_proc_thread_state(uint32_t tid)
+{
+	return *stat_field(tid, FIELD_STATE);
+}
+
 uint64_t pp_proc_thread_sleeps(uint32_t tid)
 {
 	static char text[16 << 10];
@@ -140,7 +145,7 @@ uint64_t pp_proc_thread_sleeps(uint32_t tid)
 
 bool pp_proc_threads_first_is_gone(int *status_ret)
 {
-	if (*stat_field(pp_process.pid, FIELD_STATE) != 'Z')
+	if (pp_proc_thread_state(pp_process.pid) != 'Z')
 		return false;
 	const char *status = stat_field(pp_process.pid, FIELD_EXIT_CODE);
 

@@ -32,6 +32,9 @@ long pp_proc_thread_read(uint32_t tid, const char *file, char *text_ret, size_t 
 /* For a signal below 32. Returns `otherwise` if that is unknown. */
 bool pp_proc_thread_blocks_signal(uint32_t tid, int number, bool otherwise);
 
+/* Its state as ps shows it, such as R or S; 0 if that is unknown. */
+char pp_proc_thread_state(uint32_t tid);
+
 /* How often the thread has blocked; 0 if that is unknown. */
 uint64_t pp_proc_thread_sleeps(uint32_t tid);
 

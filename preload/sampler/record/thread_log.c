@@ -8,6 +8,7 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/sample_buffer.h"
 #include "preload/signal_safe/state/thread_name.h"
 
@@ -104,9 +105,16 @@ static void write_drained(struct pp_thread *thread, const struct pp_stream_sampl
 	}
 	write_time(thread, sample, was_latest_drained ? shared : 0);
 	log->sampled_ns = sample->time_ns;
+	if (sample->activity == PP_RUNNABLE) {
+		log->placed_ns += sample->weight;
+		return;
+	}
 	log->weight_ns += sample->weight;
 	if (!(sample->flags & PP_SAMPLE_FROM_PERF) && sample->stop != PP_STOP_UNSEEN)
 		log->timer_gap_ns = PP_MAX(log->timer_gap_ns, sample->weight);
+	if ((sample->flags & (PP_SAMPLE_FROM_PERF | PP_SAMPLE_IN_KERNEL)) == PP_SAMPLE_FROM_PERF)
+		log->phases[sample->time_ns % pp_process.tick_ns * PP_COUNT_OF(log->phases) /
+			    pp_process.tick_ns]++;
 }
 
 bool pp_log_drain(struct pp_thread *thread)
@@ -130,18 +138,18 @@ void pp_log_unseen(struct pp_thread *thread, enum pp_activity activity, uint64_t
 }
 
 void pp_log_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t weight_ns,
-		       uint64_t growth_ns)
+		       uint64_t growth_ns, uint64_t runnable_ns)
 {
 	struct pp_thread_log *log = pp_thread_log(thread);
 	const struct pp_record end = { .type = PP_RECORD_SAMPLE_END,
 				       .time_ns = time_ns,
-				       .sample_end = { thread->tid, weight_ns } };
+				       .sample_end = { thread->tid, weight_ns, runnable_ns } };
 
 	PP_FOR_EACH_SINK(sink) {
 		if (pp_sink_set_has(log->open_in, sink->index))
 			pp_sink_put(sink, &end);
-		else if (!sink->is_paused && sink->mode == PP_MODE_WALL)
-			pp_sink_count_lost(sink, 0, growth_ns); /* it was congested at the start */
+		else if (!sink->is_paused && sink->mode == PP_MODE_WALL) /* it was congested */
+			pp_sink_count_lost(sink, 0, growth_ns + runnable_ns);
 	}
 	log->open_in = 0;
 }

@@ -15,6 +15,8 @@ struct pp_thread_log {
 	uint64_t weight_ns;    /* their sum */
 	uint64_t sampled_ns;   /* when it took the latest */
 	uint64_t timer_gap_ns; /* the heaviest from its timer, since the engine last asked */
+	uint64_t placed_ns;    /* its waits for a CPU, since wall mode last asked */
+	uint16_t phases[16];   /* those from its perf event, by the part of a tick they came in */
 
 	/* The sinks that have its THREAD record, its latest stack, and its open sample. */
 	pp_sink_set_t known_to, latest_in, open_in;
@@ -36,9 +38,12 @@ void pp_log_sample(struct pp_thread *thread, const struct pp_stream_sample *samp
 void pp_log_unseen(struct pp_thread *thread, enum pp_activity activity, uint64_t time_ns,
 		   uint64_t weight_ns);
 
-/* End its open sample, which has grown by `growth_ns` to a weight of `weight_ns`. */
+/*
+ * End its open sample, which has grown by `growth_ns` to a weight of `weight_ns`. It then waited
+ * `runnable_ns` for a CPU, on the same stack.
+ */
 void pp_log_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t weight_ns,
-		       uint64_t growth_ns);
+		       uint64_t growth_ns, uint64_t runnable_ns);
 
 /*
  * Read its name, unless that was done lately, and write it if it is new. PP_NEVER forces the read.

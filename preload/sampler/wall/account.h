@@ -4,46 +4,90 @@
  *	elapsed = on a CPU + waiting for a CPU + blocked
  *
  * The first is the thread's CPU clock, and its own samples cover it. The second is the scheduler's
- * run delay. The third is what is left. For the last two the account knows how much has been
- * written to samples, and so how much is pending.
+ * run delay. The third is what is left, but the scheduler adds a wait to the delay only as it ends.
+ * So for a thread on a run queue, the time since it last ran is not counted as blocked, and a later
+ * reading settles it. What no reading settles is unknown.
+ *
+ * For the last two the account knows how much has been written to samples, and so what is pending.
  */
 #ifndef PP_PRELOAD_SAMPLER_WALL_ACCOUNT_H
 #define PP_PRELOAD_SAMPLER_WALL_ACCOUNT_H
 
 #include "preload/signal_safe/pure/common.h"
 
+enum pp_wall_position {
+	PP_WALL_BLOCKED,
+	PP_WALL_ON_CPU,
+	PP_WALL_QUEUED, /* on a run queue */
+};
+
+/* The time is read first and the delay last, so a slow reading never adds to the blocked time. */
 struct pp_wall_reading {
 	uint64_t time_ns;
 	uint64_t cpu_ns;   /* the thread's CPU clock */
 	uint64_t delay_ns; /* its run delay so far, without a wait for a CPU that still goes on */
+	uint64_t slices;   /* how often it has got a CPU; 0 if this and the delay are unknown */
+	uint64_t ran_ns;   /* a time at which it is known to have been on a CPU, or 0 */
+	enum pp_wall_position position;
 };
 
+/* A wait that has an open sample. */
+struct pp_wall_wait {
+	uint64_t since_ns, weight_ns; /* that sample, as it was written */
+	uint64_t delay_ns, slices;    /* at that time */
+	uint64_t still_ns;	      /* the last reading at which the thread had not run since */
+	uint64_t queued_ns;	      /* the delay that had been added by then */
+};
+
+/* Amounts count from the first reading. */
 struct pp_wall_account {
 	struct pp_wall_reading first, latest;
+	uint64_t blocked_ns; /* the least that it can have been */
 	uint64_t written_blocked_ns, written_runnable_ns;
-	uint64_t wait_since_ns, wait_weight_ns; /* the open sample, as it was written */
-	bool is_waiting;			/* there is such a sample */
-	bool was_running;			/* or runnable, at the latest reading */
+	/* The delay that the handler can no longer place, and the reading that is next to count. */
+	uint64_t ripe_delay_ns, ripening_delay_ns, ripening_cpu_ns;
+	struct pp_wall_wait wait;
+	bool is_waiting;
 };
 
-static inline struct pp_wall_account pp_wall_account_from(struct pp_wall_reading first)
+/* How a wait ended: its sample grew, and then the thread waited for a CPU on the same stack. */
+struct pp_wall_ending {
+	uint64_t growth_ns, runnable_ns;
+};
+
+struct pp_wall_account pp_wall_account_from(struct pp_wall_reading first);
+
+/*
+ * Take in a reading. An unknown delay is estimated: if the thread was not blocked at this reading
+ * nor at the one before, all its time off the CPU between them counts as waiting for one.
+ */
+void pp_wall_account_read(struct pp_wall_account *account, struct pp_wall_reading reading);
+
+/* Take in that the thread is still blocked, and has not run. */
+void pp_wall_account_idle(struct pp_wall_account *account, uint64_t time_ns);
+
+/*
+ * Take in the thread's end, when its delay can no longer be read. `awake_wait_ns` is its own count
+ * of the time off the CPU since it last slept. A wait goes on for `gap_ns` at most after the latest
+ * reading, which is the time that this reading stood for.
+ */
+void pp_wall_account_end(struct pp_wall_account *account, uint64_t time_ns, uint64_t cpu_ns,
+			 uint64_t awake_wait_ns, uint64_t gap_ns);
+
+/* The handler has written samples of this much more waiting for a CPU. */
+static inline void pp_wall_account_placed(struct pp_wall_account *account, uint64_t runnable_ns)
 {
-	return (struct pp_wall_account){ .first = first, .latest = first };
+	account->written_runnable_ns += runnable_ns;
 }
 
 /*
- * Take in a reading. Without `has_delay` the delay is estimated: if the thread was running at this
- * reading and the one before, all its time off the CPU between them counts as waiting for one.
+ * If at least `least_ns` are pending, these count all of that as written and return it; else 0.
+ * Waiting for a CPU is held back while the handler may yet place it, unless `is_last`. The rest is
+ * all time off the CPU that has not been written.
  */
-void pp_wall_account_read(struct pp_wall_account *account, struct pp_wall_reading reading,
-			  bool has_delay, bool is_running);
-
-/* May be negative, since the scheduler adds a wait for a CPU to the delay only when it ends. */
-int64_t pp_wall_pending_blocked_ns(const struct pp_wall_account *account);
-
-/* If at least `least_ns` are pending, count all of them as written and return them; else 0. */
 uint64_t pp_wall_take_blocked(struct pp_wall_account *account, uint64_t least_ns);
-uint64_t pp_wall_take_runnable(struct pp_wall_account *account, uint64_t least_ns);
+uint64_t pp_wall_take_runnable(struct pp_wall_account *account, uint64_t least_ns, bool is_last);
+uint64_t pp_wall_take_rest(struct pp_wall_account *account, uint64_t least_ns);
 
 /*
  * The latest reading found the thread blocked. Returns the weight that its open sample starts with.
@@ -51,11 +95,9 @@ uint64_t pp_wall_take_runnable(struct pp_wall_account *account, uint64_t least_n
 uint64_t pp_wall_open_wait(struct pp_wall_account *account);
 
 /*
- * The wait ended after `seen_ns` and before the latest reading. Returns by how much its sample has
- * grown. If that reading found the thread blocked again, the blocked time since `seen_ns` could be
- * either wait's, and each gets half.
+ * End the open sample by the latest reading. If that found the thread blocked again, the blocked
+ * time since the reading before could be either wait's, and each gets half.
  */
-uint64_t pp_wall_close_wait(struct pp_wall_account *account, uint64_t seen_ns,
-			    bool is_blocked_again);
+struct pp_wall_ending pp_wall_close_wait(struct pp_wall_account *account, bool is_blocked_again);
 
 #endif

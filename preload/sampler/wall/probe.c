@@ -1,6 +1,7 @@
 #include "preload/sampler/wall/probe.h"
 
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "preload/blocking/sys.h"
@@ -9,6 +10,7 @@
 #include "preload/sampler/proc/threads.h"
 #include "preload/signal_safe/capture/annotate.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
 #include "unwind/arch.h"
 #include "unwind/memory/target.h"
@@ -55,41 +57,76 @@ static const char *read_line(const struct pp_thread *thread, int fd, const char 
 }
 
 /* The line is: CPU time, run delay, count of time slices. */
-bool pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread,
-		    uint64_t *delay_ns_ret)
+void pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread,
+		    struct pp_wall_reading *reading)
 {
 	const char *text = read_line(thread, probe->schedstat_fd, "schedstat");
 
 	/* A kernel that does not keep the figures gives zeros. */
 	if (!text[0] || pp_after(text, "0 0 0"))
-		return false;
+		return;
 	pp_take_number(&text, 10);
-	*delay_ns_ret = pp_take_number(&text, 10);
-	return true;
+	reading->delay_ns = pp_take_number(&text, 10);
+	reading->slices = pp_take_number(&text, 10);
+}
+
+/* From the line of "syscall", or if there is none, from "stat", which is open to everyone. */
+static enum pp_activity activity_of(const struct pp_thread *thread, const char *line)
+{
+	if (line[0])
+		return line[0] == 'r' ? PP_RUNNING : PP_BLOCKED;
+	char state = pp_proc_thread_state(thread->tid);
+
+	return state == 0 ? PP_ACTIVITY_UNKNOWN : state == 'R' ? PP_RUNNING : PP_BLOCKED;
+}
+
+enum pp_activity pp_probe_state(const struct pp_probe *probe, const struct pp_thread *thread)
+{
+	return activity_of(thread, read_line(thread, probe->syscall_fd, "syscall"));
 }
 
 struct blocked_thread {
 	struct pp_probe *probe;
 	struct pp_thread *thread;
 	const struct pp_regs *regs;
+	uint64_t top_word; /* what the stack must begin with, or 0 */
 	struct pp_stream_sample *sample;
 };
+
+/*
+ * The child of a process that is not dumpable cannot open its own "mem". It reads in place, as the
+ * handler does, and the guard catches a fault.
+ */
+static size_t copy_stack(const struct pp_thread *thread, uint64_t sp, void *bytes_ret,
+			 struct pp_target *target)
+{
+	size_t size = PP_MIN(thread->stack_end_avma - sp, (uint64_t)STACK_COPY_SIZE);
+	size_t copied = pp_proc_memory_read(sp, bytes_ret, size);
+
+	if (copied > 0 || !pp_faults_are_caught || sp < thread->stack_start_avma ||
+	    sp >= thread->stack_end_avma) {
+		target->view = pp_proc_memory_view;
+		return copied;
+	}
+	memcpy(bytes_ret, (const void *)sp, size);
+	return size;
+}
 
 /* The thread may end, and its stack go, at any moment. So the walk reads copies of that. */
 static void walk_blocked(void *argument)
 {
-	static unsigned char stack[STACK_COPY_SIZE];
+	static uint64_t stack[STACK_COPY_SIZE / sizeof(uint64_t)];
 	static uint64_t scratch[PP_STACK_MAX_FRAMES];
 	const struct blocked_thread *blocked = argument;
 	struct pp_thread *thread = blocked->thread;
-	uint64_t sp = blocked->regs->value[PP_REG_SP], to_top = thread->stack_end_avma - sp;
+	uint64_t sp = blocked->regs->value[PP_REG_SP];
 	struct pp_walk *walk = pp_thread_blocked_walk(thread);
 	struct pp_target target = pp_modules_target();
+	size_t size = copy_stack(thread, sp, stack, &target);
 
-	target.view = pp_proc_memory_view;
-	target.stack =
-		(struct pp_view){ stack, sp,
-				  pp_proc_memory_read(sp, stack, PP_MIN(to_top, sizeof(stack))) };
+	if (blocked->top_word != 0 && (size < sizeof(*stack) || stack[0] != blocked->top_word))
+		return;
+	target.stack = (struct pp_view){ (const void *)stack, sp, size };
 	if (!blocked->probe->has_walked)
 		*walk = (struct pp_walk){ 0 };
 	blocked->probe->has_walked = false;
@@ -99,17 +136,29 @@ static void walk_blocked(void *argument)
 }
 
 /* Unwind tables are read in place. If one faults, the wait has no stack. */
-static void unwind(struct pp_probe *probe, struct pp_thread *thread, const struct pp_regs *regs,
-		   struct pp_stream_sample *sample)
+static void unwind(struct blocked_thread blocked)
 {
-	const struct pp_stream_sample unseen = *sample;
+	const struct pp_stream_sample unseen = *blocked.sample;
 
-	if (!pp_thread_map_buffers(thread) || !pp_unload_guard_try())
+	if (!pp_thread_map_buffers(blocked.thread) || !pp_unload_guard_try())
 		return;
-	if (!pp_sampler_guard_run(walk_blocked,
-				  &(struct blocked_thread){ probe, thread, regs, sample }))
-		*sample = unseen;
+	if (!pp_sampler_guard_run(walk_blocked, &blocked))
+		*blocked.sample = unseen;
 	pp_unload_guard_release();
+}
+
+/* For a thread whose "syscall" file cannot be read. */
+static void unwind_noted_call(struct pp_probe *probe, struct pp_thread *thread,
+			      struct pp_stream_sample *sample)
+{
+	const struct pp_noted_call *call = &thread->noted_call;
+	uint64_t frame_avma = call->frame_avma;
+	struct pp_regs regs;
+
+	if (frame_avma == 0)
+		return;
+	pp_regs_from_frame(&regs, frame_avma, call->caller_fp, call->function_avma);
+	unwind((struct blocked_thread){ probe, thread, &regs, call->return_avma, sample });
 }
 
 /* futex(address, operation, value, timeout) */
@@ -128,11 +177,14 @@ enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thr
 {
 	const char *text = read_line(thread, probe->syscall_fd, "syscall");
 	uint64_t arguments[SYSCALL_ARGUMENTS];
+	enum pp_activity activity = activity_of(thread, text);
 	struct pp_regs regs;
 
-	if (text[0] == 0 || text[0] == 'r')
-		return text[0] ? PP_RUNNING : PP_ACTIVITY_UNKNOWN;
-	*sample_ret = (struct pp_stream_sample){ .activity = PP_BLOCKED, .stop = PP_STOP_UNSEEN };
+	*sample_ret = (struct pp_stream_sample){ .activity = activity, .stop = PP_STOP_UNSEEN };
+	if (activity == PP_BLOCKED && text[0] == 0)
+		unwind_noted_call(probe, thread, sample_ret);
+	if (activity != PP_BLOCKED || text[0] == 0)
+		return activity;
 	if (text[0] == '-') {
 		text += 2;
 	} else {
@@ -150,6 +202,6 @@ enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thr
 	if (sample_ret->flags & PP_SAMPLE_HAS_SYSCALL)
 		pp_regs_add_arguments(&regs, arguments);
 	if (pc != 0)
-		unwind(probe, thread, &regs, sample_ret);
+		unwind((struct blocked_thread){ probe, thread, &regs, 0, sample_ret });
 	return PP_BLOCKED;
 }

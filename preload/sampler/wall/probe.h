@@ -2,6 +2,7 @@
 #ifndef PP_PRELOAD_SAMPLER_WALL_PROBE_H
 #define PP_PRELOAD_SAMPLER_WALL_PROBE_H
 
+#include "preload/sampler/wall/account.h"
 #include "preload/signal_safe/state/thread.h"
 
 struct pp_probe {
@@ -13,13 +14,16 @@ struct pp_probe {
 struct pp_probe pp_probe_open(const struct pp_thread *thread);
 void pp_probe_close(const struct pp_probe *probe);
 
-/* Its run delay: how long it has waited for a CPU in all. False if that is unknown. */
-bool pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread,
-		    uint64_t *delay_ns_ret);
+/* Fill in the reading's delay and slices, or leave them if they are unknown. */
+void pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread,
+		    struct pp_wall_reading *reading);
+
+/* PP_BLOCKED; PP_RUNNING, which may mean runnable; or PP_ACTIVITY_UNKNOWN. */
+enum pp_activity pp_probe_state(const struct pp_probe *probe, const struct pp_thread *thread);
 
 /*
- * PP_BLOCKED, with the sample's stack and system call filled in; PP_RUNNING, which may mean
- * runnable; or PP_ACTIVITY_UNKNOWN. The stack is true only if the thread has not run meanwhile.
+ * The same, and for a blocked thread the sample is filled in, with its stack and system call if
+ * they can be had. The stack is true only if the thread has not run meanwhile.
  */
 enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thread,
 				   struct pp_stream_sample *sample_ret);

@@ -28,8 +28,10 @@ enum {
 struct wall_thread {
 	struct pp_wall_account account;
 	struct pp_probe probe;
-	uint64_t steady_ns; /* since when it has been in one wait, or in none */
-	bool is_started;    /* the account and the probe are in use */
+	uint64_t steady_ns;  /* since when it has been in one wait, or in none */
+	uint64_t checked_ns; /* when it was last seen to be blocked, and not just standing still */
+	uint64_t gap_ns;     /* from its latest observation to the next, as planned */
+	bool is_started;     /* the account and the probe are in use */
 	bool was_ever_started;
 };
 
@@ -54,33 +56,61 @@ static void begin(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns)
 	wall->probe = pp_probe_open(thread);
 	if (thread->start_ns < pp_plan.since_ns || thread->is_adopted || wall->was_ever_started) {
 		first = (struct pp_wall_reading){ .time_ns = now_ns, .cpu_ns = cpu_ns };
-		pp_probe_delay(&wall->probe, thread, &first.delay_ns);
+		pp_probe_delay(&wall->probe, thread, &first);
 	}
 	wall->account = pp_wall_account_from(first);
 	wall->steady_ns = now_ns;
 	wall->is_started = wall->was_ever_started = true;
 }
 
-static void take_reading(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns,
-			 bool is_running)
+/* With no /proc the clock alone decides, and a thread that has not run counts as blocked. */
+static enum pp_wall_position position_of(struct pp_thread *thread, enum pp_activity activity,
+					 uint64_t cpu_ns)
 {
-	struct wall_thread *wall = wall_of(thread);
-	struct pp_wall_reading reading = { .time_ns = now_ns, .cpu_ns = cpu_ns };
-	bool has_delay = pp_probe_delay(&wall->probe, thread, &reading.delay_ns);
-
-	pp_wall_account_read(&wall->account, reading, has_delay, is_running);
+	if (pp_clock_ns(pp_thread_clock(thread->tid)) != cpu_ns)
+		return PP_WALL_ON_CPU;
+	if (activity == PP_ACTIVITY_UNKNOWN)
+		return cpu_ns == wall_of(thread)->account.latest.cpu_ns ? PP_WALL_BLOCKED
+									: PP_WALL_ON_CPU;
+	return activity == PP_BLOCKED ? PP_WALL_BLOCKED : PP_WALL_QUEUED;
 }
 
-static void write_wait_end(struct pp_thread *thread, uint64_t seen_ns, bool is_blocked_again)
+static void drain(struct pp_thread *thread)
+{
+	struct pp_thread_log *log = pp_thread_log(thread);
+
+	pp_log_drain(thread);
+	pp_wall_account_placed(&wall_of(thread)->account, log->placed_ns);
+	log->placed_ns = 0;
+}
+
+/* `now_ns`, `cpu_ns` and `activity` were read in that order. */
+static void take_reading(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns,
+			 enum pp_activity activity)
+{
+	struct wall_thread *wall = wall_of(thread);
+	struct pp_wall_reading reading = { .time_ns = now_ns,
+					   .cpu_ns = cpu_ns,
+					   .position = position_of(thread, activity, cpu_ns) };
+
+	pp_probe_delay(&wall->probe, thread, &reading);
+	drain(thread);
+	reading.ran_ns = pp_thread_log(thread)->sampled_ns;
+	pp_wall_account_read(&wall->account, reading);
+	wall->checked_ns = now_ns;
+}
+
+static void write_wait_end(struct pp_thread *thread, bool is_blocked_again)
 {
 	struct pp_wall_account *account = &wall_of(thread)->account;
 
 	if (!account->is_waiting)
 		return;
-	uint64_t growth_ns = pp_wall_close_wait(account, seen_ns, is_blocked_again);
+	struct pp_wall_ending ending = pp_wall_close_wait(account, is_blocked_again);
 
-	pp_log_end_sample(thread, account->wait_since_ns + growth_ns,
-			  account->wait_weight_ns + growth_ns, growth_ns);
+	pp_log_end_sample(thread, account->wait.since_ns + ending.growth_ns,
+			  account->wait.weight_ns + ending.growth_ns, ending.growth_ns,
+			  ending.runnable_ns);
 }
 
 static void write_wait(struct pp_thread *thread, struct pp_stream_sample *sample)
@@ -93,28 +123,10 @@ static void write_wait(struct pp_thread *thread, struct pp_stream_sample *sample
 	pp_log_sample(thread, sample);
 }
 
-static void write_runnable(struct pp_thread *thread, uint64_t least_ns)
+static void write_unplaced(struct pp_thread *thread, enum pp_activity activity, uint64_t weight_ns)
 {
-	struct pp_wall_account *account = &wall_of(thread)->account;
-	struct pp_stream_sample sample = pp_thread_log(thread)->latest;
-
-	sample.weight = pp_wall_take_runnable(account, least_ns);
-	if (sample.weight == 0)
-		return;
-	sample.time_ns = account->latest.time_ns;
-	sample.activity = PP_RUNNABLE;
-	sample.flags &= PP_SAMPLE_BY_FRAME_POINTER | PP_SAMPLE_UNTIMED_WAIT;
-	sample.stop = sample.depth > 0 ? sample.stop : PP_STOP_UNSEEN;
-	pp_log_sample(thread, &sample);
-}
-
-static void write_unseen_blocked(struct pp_thread *thread, uint64_t least_ns)
-{
-	struct pp_wall_account *account = &wall_of(thread)->account;
-	uint64_t weight_ns = pp_wall_take_blocked(account, least_ns);
-
 	if (weight_ns > 0)
-		pp_log_unseen(thread, PP_ACTIVITY_UNKNOWN, account->latest.time_ns, weight_ns);
+		pp_log_unseen(thread, activity, wall_of(thread)->account.latest.time_ns, weight_ns);
 }
 
 /* For a thread that has run since the last observation, or was not waiting then. */
@@ -122,42 +134,53 @@ static void observe_fully(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 {
 	struct wall_thread *wall = wall_of(thread);
 	struct pp_wall_account *account = &wall->account;
-	uint64_t seen_ns = account->latest.time_ns, interval_ns = pp_wall_interval_ns();
-	int64_t pending_ns = pp_wall_pending_blocked_ns(account);
-	bool has_run = cpu_ns != account->latest.cpu_ns;
-	struct pp_stream_sample sample = { .activity = PP_ACTIVITY_UNKNOWN,
-					   .stop = PP_STOP_UNSEEN };
+	uint64_t since_ns = now_ns - account->latest.time_ns, interval_ns = pp_wall_interval_ns();
+	uint64_t blocked_ns = account->blocked_ns;
+	struct pp_stream_sample sample;
 	enum pp_activity activity = pp_probe_activity(&wall->probe, thread, &sample);
-	/*
-	 * A stack counts only if the clock has stood still. With no /proc, the clock alone decides.
-	 */
-	bool is_waiting = activity == PP_BLOCKED
-				  ? pp_clock_ns(pp_thread_clock(thread->tid)) == cpu_ns
-				  : activity == PP_ACTIVITY_UNKNOWN && !has_run;
 
+	take_reading(thread, now_ns, cpu_ns, activity);
 	pp_log_name(thread, now_ns);
-	take_reading(thread, now_ns, cpu_ns, activity == PP_RUNNING);
 
-	bool has_missed_a_wait =
-		pp_wall_pending_blocked_ns(account) - pending_ns > (int64_t)(now_ns - seen_ns) / 32;
+	/* The stack counts only if the clock has stood still. */
+	bool is_waiting = account->latest.position == PP_WALL_BLOCKED;
+	bool has_missed_a_wait = account->blocked_ns > blocked_ns + since_ns / 32;
 
 	if (is_waiting || account->is_waiting || has_missed_a_wait)
 		wall->steady_ns = now_ns;
-	write_wait_end(thread, seen_ns, activity == PP_BLOCKED);
-	pp_log_drain(thread);
-	if (pp_thread_log(thread)->latest.depth > 0)
-		write_runnable(thread, interval_ns);
+	write_wait_end(thread, activity == PP_BLOCKED);
+	write_unplaced(thread, PP_RUNNABLE, pp_wall_take_runnable(account, interval_ns, false));
 	if (is_waiting)
 		write_wait(thread, &sample);
-	else if (has_run)
-		write_unseen_blocked(thread, (MISSED_OBSERVATIONS + 1) *
-						     PP_MAX(interval_ns, now_ns - seen_ns));
+	else
+		write_unplaced(thread, PP_ACTIVITY_UNKNOWN,
+			       pp_wall_take_blocked(account, (MISSED_OBSERVATIONS +
+							      1) * PP_MAX(interval_ns, since_ns)));
+}
+
+/*
+ * A clock that stands still is also that of a thread that was woken and has no CPU yet. To tell the
+ * two apart costs more than the clock does, so a wait that has lasted long is checked less often.
+ */
+static void observe_still(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns)
+{
+	struct wall_thread *wall = wall_of(thread);
+	bool is_blocked = wall->account.latest.position == PP_WALL_BLOCKED;
+
+	if (is_blocked && now_ns - wall->checked_ns >= (now_ns - wall->steady_ns) / AGE_DIVISOR) {
+		is_blocked = pp_probe_state(&wall->probe, thread) != PP_RUNNING;
+		wall->checked_ns = now_ns;
+	}
+	if (is_blocked)
+		pp_wall_account_idle(&wall->account, now_ns);
+	else
+		take_reading(thread, now_ns, cpu_ns, PP_RUNNING);
 }
 
 /*
  * Gaps are the interval times a power of two, and aligned, so that idle threads fall due together.
  */
-static uint64_t next_due_ns(const struct wall_thread *wall, uint64_t now_ns)
+static uint64_t next_gap_ns(const struct wall_thread *wall, uint64_t now_ns)
 {
 	uint64_t age_ns = now_ns - wall->steady_ns, gap_ns = pp_wall_interval_ns(), longest_ns;
 
@@ -169,28 +192,30 @@ static uint64_t next_due_ns(const struct wall_thread *wall, uint64_t now_ns)
 		longest_ns = PP_MIN(LONGEST_GAP_NS, age_ns / AGE_DIVISOR);
 	while (2 * gap_ns <= longest_ns)
 		gap_ns *= 2;
-	return (now_ns / gap_ns + 1) * gap_ns;
+	return gap_ns;
 }
 
 uint64_t pp_wall_observe(struct pp_thread *thread)
 {
 	struct wall_thread *wall = wall_of(thread);
-	uint64_t cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid)), now_ns = pp_now_ns();
+	uint64_t now_ns = pp_now_ns(), cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid));
 
 	if (cpu_ns == 0)
 		return now_ns + LONGEST_GAP_NS;
 	if (!wall->is_started)
 		begin(thread, now_ns, cpu_ns);
 	if (wall->account.is_waiting && cpu_ns == wall->account.latest.cpu_ns)
-		wall->account.latest.time_ns = now_ns;
+		observe_still(thread, now_ns, cpu_ns);
 	else if (wall->account.first.time_ns != now_ns)
 		observe_fully(thread, now_ns, cpu_ns);
-	return next_due_ns(wall, now_ns);
+	wall->gap_ns = next_gap_ns(wall, now_ns);
+	return (now_ns / wall->gap_ns + 1) * wall->gap_ns;
 }
 
 void pp_wall_flush(struct pp_thread *thread, uint64_t end_ns)
 {
 	struct wall_thread *wall = wall_of(thread);
+	struct pp_wall_account *account = &wall->account;
 	bool has_ended = thread->state & PP_THREAD_ENDED;
 
 	if (!wall->is_started && !pp_plan.is_wall)
@@ -200,14 +225,22 @@ void pp_wall_flush(struct pp_thread *thread, uint64_t end_ns)
 
 	if (!wall->is_started)
 		begin(thread, end_ns, cpu_ns);
-	const struct pp_wall_reading seen = wall->account.latest;
+	drain(thread);
 
 	/* A thread that exited unseen has no clock to read, and nothing more is known of it. */
-	if (cpu_ns > 0 && end_ns > seen.time_ns)
-		take_reading(thread, end_ns, PP_MAX(cpu_ns, seen.cpu_ns), false);
-	write_wait_end(thread, seen.time_ns, false);
-	write_runnable(thread, PP_MS_NS / 10);
-	write_unseen_blocked(thread, has_ended ? PP_MS_NS / 10 : pp_wall_interval_ns());
+	bool has_news = cpu_ns > 0 && end_ns > account->latest.time_ns;
+
+	cpu_ns = PP_MAX(cpu_ns, account->latest.cpu_ns);
+	if (has_news && has_ended)
+		pp_wall_account_end(account, end_ns, cpu_ns,
+				    pp_preemption_awake_wait_ns(&thread->switches), wall->gap_ns);
+	else if (has_news)
+		take_reading(thread, end_ns, cpu_ns, pp_probe_state(&wall->probe, thread));
+	write_wait_end(thread, false);
+	write_unplaced(thread, PP_RUNNABLE, pp_wall_take_runnable(account, PP_MS_NS / 10, true));
+	write_unplaced(
+		thread, PP_ACTIVITY_UNKNOWN,
+		pp_wall_take_rest(account, has_ended ? PP_MS_NS / 10 : pp_wall_interval_ns()));
 	pp_wall_due_ns[thread->slot] = 0;
 }
 
@@ -218,4 +251,5 @@ void pp_wall_forget(struct pp_thread *thread)
 	if (wall->is_started)
 		pp_probe_close(&wall->probe);
 	wall->is_started = wall->account.is_waiting = false;
+	pp_thread_log(thread)->placed_ns = 0;
 }

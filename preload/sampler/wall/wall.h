@@ -1,9 +1,12 @@
 /*
  * Wall mode's samples of time off the CPU, which the sampler takes by observing each thread.
  *
- * Pending blocked time goes to the next wait that an observation catches the thread in, and waiting
- * for a CPU goes to its latest stack. A wait is written at once as an open sample, which needs
- * nothing more while the thread's CPU clock stands still.
+ * Pending blocked time goes to the next wait that an observation catches the thread in. A wait is
+ * written at once as an open sample, which needs nothing more while the thread's CPU clock stands
+ * still.
+ *
+ * Waiting for a CPU has a stack only where that is known: after a wait that was caught (account.h),
+ * and where the handler finds it (pure/preemption.h). The rest is written with no stack.
  *
  * Context: the sampler; the thread is tracked.
  */

@@ -28,4 +28,10 @@ static inline int pp_thread_user_clock(uint32_t tid)
 	return (int)(~tid << 3 | 4 | 1);
 }
 
+/* The same with CPUCLOCK_PROF: user and system time, which advances only at ticks. */
+static inline int pp_thread_ticked_clock(uint32_t tid)
+{
+	return (int)(~tid << 3 | 4);
+}
+
 #endif

@@ -203,3 +203,22 @@ PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_origin *origin,
 	atomic_signal_fence(memory_order_seq_cst);
 	state->is_busy = false;
 }
+
+void pp_capture_cpu_wait(struct pp_thread *thread, const struct pp_origin *origin, uint64_t wait_ns)
+{
+	struct pp_capture_state *state = &thread->capture;
+	struct pp_stream_sample sample = { .weight = wait_ns,
+					   .activity = PP_RUNNABLE,
+					   .stop = PP_STOP_UNSEEN };
+
+	if (state->is_busy || !pp_thread_map_buffers(thread))
+		return;
+	state->is_busy = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	if (!try_walk(thread, origin, &sample))
+		walk_after_fault(thread, origin, &sample);
+	if (!is_throttled(thread, &sample))
+		store(thread, &sample);
+	atomic_signal_fence(memory_order_seq_cst);
+	state->is_busy = false;
+}

@@ -26,4 +26,11 @@ struct pp_origin {
 void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint8_t kind,
 		uint64_t weight, uint16_t flags);
 
+/*
+ * The thread has waited for a CPU at `origin`, until now. If no walk can be made nothing is stored,
+ * and the sampler writes that time as unplaced.
+ */
+void pp_capture_cpu_wait(struct pp_thread *thread, const struct pp_origin *origin,
+			 uint64_t wait_ns);
+
 #endif

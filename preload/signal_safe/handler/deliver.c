@@ -120,6 +120,9 @@ void pp_deliver(struct pp_thread *thread, const struct pp_host_action *action, i
 	if (!pp_is_function(handler))
 		return;
 	delivery->handler = handler;
+	/* The handler may leave that call by a jump. */
+	if (thread)
+		thread->noted_call.frame_avma = 0;
 	if (!context)
 		return;
 	delivery->mask =

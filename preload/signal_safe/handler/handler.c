@@ -12,6 +12,8 @@
 #include "preload/signal_safe/pure/weight.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
+#include "preload/signal_safe/state/own_waits.h"
+#include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/rights.h"
 #include "preload/signal_safe/state/thread.h"
@@ -83,20 +85,27 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 		context->uc_stack = pp_thread_altstack(thread);
 		thread->needs_altstack = false;
 	}
+	uint64_t wait_ns =
+		pp_plan.is_wall ? pp_own_waits_look(thread, info->si_code == SI_TIMER) : 0;
 	struct pp_weight weight = weigh(thread, info);
 	struct pp_origin origin;
 
 	if (thread->is_asked_to_probe)
 		pp_rights_answer_probe(thread);
-	if (weight.ns == 0)
+	if (weight.ns == 0 && wait_ns == 0)
 		return;
 	/* The context does not have the mask of a call such as ppoll, under which we now run. */
 	origin.are_faults_blocked = (PP_SIGNAL_BITS(&context->uc_sigmask) & PP_FAULT_SIGNALS) ||
 				    pp_context_has_returned(context, -EINTR);
 	origin.context = context;
 	pp_regs_from_context(&origin.regs, context);
-	pp_capture(thread, was_delayed(context, weight.ns, thread->period_ns) ? NULL : &origin,
-		   PP_KIND_TIME, weight.ns, weight.flags);
+
+	bool is_seen = !was_delayed(context, weight.ns, thread->period_ns);
+
+	if (wait_ns > 0 && is_seen)
+		pp_capture_cpu_wait(thread, &origin, wait_ns);
+	if (weight.ns > 0)
+		pp_capture(thread, is_seen ? &origin : NULL, PP_KIND_TIME, weight.ns, weight.flags);
 }
 
 /* NULL for a thread that has no block. */

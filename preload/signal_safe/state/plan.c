@@ -2,8 +2,9 @@
 
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/component.h"
+#include "unwind/hot.h"
 
-struct pp_plan pp_plan;
+PP_HOT_DATA struct pp_plan pp_plan;
 
 static _Atomic int64_t shortfalls_ns[251];
 

@@ -14,7 +14,7 @@ struct stored_sample {
 	uint64_t time_ns, weight;
 	uint16_t shared, depth, flags;
 	uint8_t kind;
-	uint8_t stop : 4, mark : 4;
+	uint8_t stop : 4, mark : 2, activity : 2;
 	uint64_t frames[]; /* those after the shared ones */
 };
 
@@ -51,7 +51,8 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 					  .flags = sample->flags,
 					  .kind = sample->kind,
 					  .stop = sample->stop,
-					  .mark = sample->mark };
+					  .mark = sample->mark,
+					  .activity = sample->activity };
 	/* Volatile, so that the compiler makes no call to memcpy, which would be a cold page. */
 	for (uint32_t i = shared; i < sample->depth; i++)
 		((volatile uint64_t *)stored->frames)[i - shared] = sample->frames[i];
@@ -75,6 +76,7 @@ static void hand_over(struct pp_thread *thread, const struct stored_sample *stor
 		.kind = stored->kind,
 		.stop = stored->stop,
 		.mark = stored->mark,
+		.activity = stored->activity,
 	};
 
 	for (uint32_t i = stored->shared; i < stored->depth; i++)

@@ -17,6 +17,7 @@
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/fault_guard.h"
 #include "preload/signal_safe/pure/mask.h"
+#include "preload/signal_safe/pure/preemption.h"
 #include "preload/signal_safe/pure/weight.h"
 #include "preload/signal_safe/state/task_stack.h"
 #include "unwind/elf/loaded_elf.h"
@@ -94,6 +95,14 @@ struct pp_thread_creation {
 	unsigned exit_rounds;	      /* of thread-specific destructors, so far */
 };
 
+/* The blocking function of libc's that the thread is in; see host/threads/noted_calls.h. */
+struct pp_noted_call {
+	_Atomic uint64_t
+		frame_avma; /* a frame record that leads to its caller; 0 if there is none */
+	uint64_t caller_fp, return_avma; /* what that record holds for as long as it is live */
+	uint64_t function_avma;
+};
+
 struct pp_thread {
 	/* What the handler touches comes first. */
 	_Atomic uint32_t samples_size;	/* see sample_buffer.c */
@@ -132,6 +141,8 @@ struct pp_thread {
 	struct pp_thread_signals host;
 	uintptr_t pthread; /* its pthread_t; 0 if it was adopted */
 	struct pp_thread_creation creation;
+	struct pp_switch_history switches; /* see own_waits.h */
+	struct pp_noted_call noted_call;
 	struct pp_thread *next_free;
 	_Atomic uint64_t
 		v8_builtins_avma; /* the copy that its isolate runs; 0 if it has no isolate */
@@ -139,7 +150,7 @@ struct pp_thread {
 	/*
 	 * Room for the structure that each of these folders of sampler/ keeps. It starts as zeros.
 	 */
-	uint64_t engines_part[8], record_part[20], wall_part[16];
+	uint64_t engines_part[20], record_part[28], wall_part[36];
 
 	struct pp_task_stack tasks;
 	struct pp_stack_digest digest;

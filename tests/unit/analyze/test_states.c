@@ -144,11 +144,15 @@ START_TEST(a_released_thread_is_trapped_only_until_it_gets_a_cpu)
 				    .flags = PP_SAMPLE_UNTIMED_WAIT,
 				    .activity = PP_BLOCKED };
 
-	for (int i = 0; i < 3; i++, sample.activity = PP_RUNNABLE, sample.time_ns += OUTSIDE)
-		g_array_append_val(profile->samples, sample);
+	g_array_append_val(profile->samples, sample);
+	sample.activity = PP_RUNNABLE;
+	sample.time_ns += OUTSIDE;
+	g_array_append_val(profile->samples, sample);
+	sample.stop = PP_STOP_UNSEEN;
+	g_array_append_val(profile->samples, sample);
 	pp_states_classify(profile, NULL);
 	ck_assert_int_eq(pp_profile_sample(profile, 1)->state, PP_TRAPPED);
-	ck_assert_int_eq(pp_profile_sample(profile, 2)->state, PP_MANAGED);
+	ck_assert_int_eq(pp_profile_sample(profile, 2)->state, PP_NO_STATE);
 }
 END_TEST
 

@@ -1,0 +1,128 @@
+#include "preload/sampler/engines/choice.h"
+
+#include <string.h>
+
+/* From this period down an event is used whatever the tick, so also at the default rate. */
+#define FAST_PERIOD_NS (2 * PP_MS_NS)
+#define BRIEF_RUN_NS (PP_MS_NS / 10)
+/* So much CPU time around each wake-up may pass where no tick can land. */
+#define WAKE_NS (PP_MS_NS / 100)
+
+#define CHOICE_SPAN_NS (100 * PP_MS_NS)
+#define TRIAL_SPAN_NS (250 * PP_MS_NS)
+#define FIRST_REST_NS PP_SECOND_NS
+
+enum {
+	/* A trial also ends after this many context switches, which bounds what it costs. */
+	TRIAL_SLEEPS = 5000,
+	REST_DOUBLINGS = 3,
+	/* Evidence is halved when there is this much of it. */
+	RECENT_TICKS = 1000,
+	RECENT_SAMPLES = 1000,
+};
+
+static void add(struct pp_usage *sum, const struct pp_usage *part)
+{
+	sum->cpu_ns += part->cpu_ns;
+	sum->ticked_ns += part->ticked_ns;
+	sum->sleeps += part->sleeps;
+}
+
+/* By over a tenth, and four standard deviations of a count that is left to chance. */
+static bool is_far_from(uint64_t count, uint64_t expected)
+{
+	uint64_t distance = count > expected ? count - expected : expected - count;
+
+	return 10 * distance > expected && distance * distance > 16 * (expected + 1);
+}
+
+static bool are_ticks_uneven(const struct pp_usage *usage, uint64_t tick_ns)
+{
+	uint64_t ticks = usage->ticked_ns / tick_ns, most = usage->cpu_ns / tick_ns + 1;
+	uint64_t least = (usage->cpu_ns - PP_MIN(usage->cpu_ns, usage->sleeps * WAKE_NS)) / tick_ns;
+
+	return ticks > most ? is_far_from(ticks, most) : ticks < least && is_far_from(ticks, least);
+}
+
+/*
+ * Pearson's chi-squared test. With 16 counts, chance alone exceeds twice their number one time in
+ * 150, and then costs no more than another stretch with an event.
+ */
+static bool are_phases_uneven(uint16_t *phases, size_t count)
+{
+	uint64_t sum = 0, squares = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		sum += phases[i];
+		squares += (uint64_t)phases[i] * phases[i];
+	}
+	for (size_t i = 0; i < count && sum > RECENT_SAMPLES; i++)
+		phases[i] /= 2;
+	return count * squares > sum * (sum + 2 * count);
+}
+
+/* Yields do not count as sleeps: a thread that spins on them is waiting anyway. */
+static bool runs_briefly(const struct pp_choice *choice, const struct pp_stretch *stretch)
+{
+	uint64_t brief_ns = PP_MIN(BRIEF_RUN_NS, stretch->period_ns / 4);
+
+	/* Two thresholds, so that a thread near one does not switch to and fro. */
+	return stretch->used.cpu_ns <
+	       stretch->used.sleeps * (choice->passed_trials > 0 ? 2 * brief_ns : brief_ns);
+}
+
+/* For a thread that runs briefly, and has shown nothing against the timer. */
+static bool is_on_trial(struct pp_choice *choice, const struct pp_stretch *stretch)
+{
+	if (!stretch->was_on_perf) {
+		choice->rest_ns -= PP_MIN(choice->rest_ns, stretch->used.cpu_ns);
+		return choice->rest_ns == 0;
+	}
+	add(&choice->trial, &stretch->used);
+	if (choice->trial.cpu_ns < TRIAL_SPAN_NS && choice->trial.sleeps < TRIAL_SLEEPS)
+		return true;
+	choice->trial = (struct pp_usage){ 0 };
+	choice->rest_ns = FIRST_REST_NS << PP_MIN(choice->passed_trials, (uint32_t)REST_DOUBLINGS);
+	choice->passed_trials++;
+	return false;
+}
+
+/* Returns whether the ticks have met the thread unevenly. */
+static bool tally_ticks(struct pp_choice *choice, const struct pp_stretch *stretch)
+{
+	struct pp_usage *recent = &choice->recent;
+
+	if (recent->cpu_ns > RECENT_TICKS * stretch->tick_ns) {
+		*recent = (struct pp_usage){ recent->cpu_ns / 2, recent->ticked_ns / 2,
+					     recent->sleeps / 2 };
+		choice->timed_ns /= 2;
+	}
+	add(recent, &stretch->used);
+	choice->timed_ns += stretch->was_on_perf ? 0 : stretch->used.cpu_ns;
+	return are_ticks_uneven(recent, stretch->tick_ns);
+}
+
+struct pp_engine_verdict pp_choose(struct pp_choice *choice, const struct pp_stretch *stretch,
+				   uint16_t *phases, size_t phase_count)
+{
+	struct pp_engine_verdict verdict = { .wants_perf = true, .holds_ns = CHOICE_SPAN_NS };
+	bool is_fast =
+		stretch->period_ns < stretch->tick_ns || stretch->period_ns <= FAST_PERIOD_NS;
+
+	if (tally_ticks(choice, stretch)) {
+		verdict.misjudged_ns = choice->timed_ns;
+		choice->timed_ns = 0;
+	} else if (!is_fast) {
+		verdict.wants_perf = false;
+	} else if (!runs_briefly(choice, stretch)) {
+		memset(phases, 0, phase_count * sizeof(*phases));
+	} else if (!stretch->was_on_perf || !are_phases_uneven(phases, phase_count)) {
+		verdict.wants_perf = is_on_trial(choice, stretch);
+		verdict.is_spared = !verdict.wants_perf;
+		verdict.holds_ns = verdict.wants_perf ? CHOICE_SPAN_NS / 4 : CHOICE_SPAN_NS;
+		return verdict;
+	}
+	choice->trial = (struct pp_usage){ 0 };
+	choice->rest_ns = choice->passed_trials = 0;
+	return verdict;
+}
