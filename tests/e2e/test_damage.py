@@ -38,7 +38,9 @@ def test_a_damaged_block_is_restored():
 
 
 def test_files_that_are_joined_or_given_twice_count_once():
-    one, other = (Path(Recording(pid=pid).run(name, 5).save("run"), f"{pid}.preprof") for pid, name in [(1, "a"), (2, "b")])
+    Recording(pid=1).run("a", 5).save("run")
+    Recording(pid=2).run("b", 5).save("run")
+    one, other = Path("run/1.preprof"), Path("run/2.preprof")
     Path("joined").write_bytes(one.read_bytes() + other.read_bytes() + one.read_bytes())
     assert folded("joined") == folded("run", one) == {"a": 5, "b": 5}
     assert "is 3 files joined" in preprof("info", "joined").stderr
@@ -60,6 +62,7 @@ def test_a_damaged_binary_in_an_archive_is_reported_and_names_nothing():
         binary, = (member for member in archive if member.name.endswith("/program"))
     data = Path("a.tar").read_bytes()
     start, end = binary.offset_data, binary.offset_data + binary.size
-    Path("wrong.tar.gz").write_bytes(gzip.compress(data[:start] + data[start:end].replace(b"work\0", b"fake\0") + data[end:], 1))
+    changed = data[start:end].replace(b"work\0", b"fake\0")
+    Path("wrong.tar.gz").write_bytes(gzip.compress(data[:start] + changed + data[end:], 1))
     done = preprof("export", "-f", "folded", "wrong.tar.gz")
     assert "is damaged in its member" in done.stderr and "fake" not in done.stdout

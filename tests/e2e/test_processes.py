@@ -81,7 +81,8 @@ def test_each_child_gets_its_own_cause():
 def test_the_causes_that_lie_in_rights(folder):
     Path(shutil.copy("/bin/true", "setuid")).chmod(0o4755)
     preloaded("sh", "-c", "./setuid; :", env={"PREPROF_OUTPUT": "by-user"})
-    is_honoured = not os.statvfs(".").f_flag & os.ST_NOSUID and "NoNewPrivs:\t0" in Path("/proc/self/status").read_text()
+    status = Path("/proc/self/status").read_text()
+    is_honoured = not os.statvfs(".").f_flag & os.ST_NOSUID and "NoNewPrivs:\t0" in status
     assert causes("by-user") == ["the program is setuid, so the loader ignores LD_PRELOAD"] * is_honoured
     folder.chmod(0o700)
     preloaded(*AS_NOBODY, "true", root=True)
@@ -123,8 +124,8 @@ def test_processes_in_pid_namespaces_are_listed_once():
     if run("unshare", "-Urpf", "true", status=None).returncode != 0:
         pytest.skip("user namespaces are not allowed")
     program = family()
-    preloaded("sh", "-c", f"unshare -Urpf {program} work & unshare -Urpf {program} & "
-                          f"unshare -Ur {program} namespace; wait")
+    preloaded("sh", "-c", f"unshare -Urpf {program} work & unshare -Urpf {program} & wait; "
+                          f"unshare -Ur {program} namespace; :")
     facts = info()
     assert len(facts["processes"]) == 7 and facts["unprofiled_processes"] == 0
     assert [row["exit_status"] for row in facts["processes"]] == [0] * 7
@@ -149,8 +150,9 @@ def test_a_title_names_its_process_and_shows_no_secret():
     family()
     preloaded("./family", "title", "x" * 30, "--password=hunter2", env={"TITLE": "shop: worker token=sesame12345"})
     assert [row["title"] for row in info()["processes"]] == [None, "shop: worker token=***"]
-    assert all(stack.startswith("shop: worker") for stack in folded("--command", "shop: worker", "--group-by", "process"))
-    assert time_ms(folded("--command", "shop: worker"), "work") > 0 and "shop: worker" in notes("--processes")
+    stacks = folded("--command", "shop: worker", "--group-by", "process")
+    assert all(stack.startswith("shop: worker") for stack in stacks) and time_ms(stacks, ";work") > 0
+    assert "shop: worker" in notes("--processes")
     assert not any(re.search(b"hunter2|sesame", path.read_bytes()) for path in Path("preprof.data").glob("*/*"))
 
 
@@ -185,7 +187,8 @@ def test_lines_come_before_the_few_notes_on_files_that_have_none():
 def test_java_threads_that_differ_only_late_in_their_names_are_told_apart():
     Path("App.java").write_text("""public class App { static volatile long sink;
         public static void main(String[] words) throws Exception { for (int i = 0; i < 2; i++) {
-            Thread thread = new Thread(() -> { for (long n = 0; n < 20000000; n++) sink += n; }, "request-handler-" + i + "-of-the-pool");
+            Thread thread = new Thread(() -> { for (long n = 0; n < 20000000; n++) sink += n; },
+                                       "request-handler-" + i + "-of-the-pool");
             thread.start(); thread.join(); } } }""")
     run(harness.need("javac"), "App.java")
     preloaded("java", "App")

@@ -53,7 +53,7 @@ void pp_wake_for_flush(void)
 
 static PP_RARE void count_early_sample(uint64_t time_ns)
 {
-	uint64_t sampled_ns = youth.sampled_ns += time_ns;
+	uint64_t sampled_ns = atomic_fetch_add(&youth.sampled_ns, time_ns) + time_ns;
 	uint64_t gap_ns =
 		sampled_ns / (pp_process.fork_depth > 0 ? FORK_WAITING_DIVISOR : WAITING_DIVISOR);
 
