@@ -38,6 +38,8 @@ libtools_a_SOURCES += \
 	analyze/input/load.h \
 	analyze/input/nettrace_input.c \
 	analyze/input/nettrace_input.h \
+	analyze/input/nettrace_universal.c \
+	analyze/input/nettrace_universal.h \
 	analyze/input/runs.c \
 	analyze/input/runs.h \
 	analyze/input/stream_input.c \
@@ -70,6 +72,8 @@ libtools_a_SOURCES += \
 	analyze/passes/async_awaiters.h \
 	analyze/passes/async_dotnet.c \
 	analyze/passes/async_dotnet.h \
+	analyze/passes/async_dotnet_chains.c \
+	analyze/passes/async_dotnet_chains.h \
 	analyze/passes/async_image.h \
 	analyze/passes/children.c \
 	analyze/passes/children.h \
@@ -100,6 +104,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/dotnet_gc.h \
 	analyze/runtimes/dotnet_jit.c \
 	analyze/runtimes/dotnet_jit.h \
+	analyze/runtimes/dotnet_resumptions.c \
+	analyze/runtimes/dotnet_resumptions.h \
 	analyze/runtimes/dotnet_tasks.c \
 	analyze/runtimes/dotnet_tasks.h \
 	analyze/runtimes/event_selection.c \
@@ -119,6 +125,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/jit_names.h \
 	analyze/runtimes/line_tables.c \
 	analyze/runtimes/line_tables.h \
+	analyze/runtimes/run_timeline.c \
+	analyze/runtimes/run_timeline.h \
 	analyze/runtimes/sampled_gc.c \
 	analyze/runtimes/sampled_gc.h \
 	analyze/runtimes/state_rules.c \
@@ -150,6 +158,7 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_analyze \
 	tests/unit/analyze/test_async_names \
 	tests/unit/analyze/test_cpu \
+	tests/unit/analyze/test_dotnet_11 \
 	tests/unit/analyze/test_dotnet_tasks \
 	tests/unit/analyze/test_gc_stats \
 	tests/unit/analyze/test_identity \

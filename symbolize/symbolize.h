@@ -52,7 +52,7 @@ struct pp_source_frame {
 	uint32_t line;	  /* 0 if not known */
 	bool inlined;	  /* into the frame before it */
 	bool folded;	  /* several functions share the code, and the name is `a | b` */
-	bool named;  /* false for `libfoo.so+0xSTART` */
+	bool named;	  /* false for `libfoo.so+0xSTART` */
 };
 
 enum pp_symbols_level {

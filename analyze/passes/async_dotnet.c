@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/passes/async_dotnet_chains.h"
 #include "analyze/passes/stitch.h"
 #include "analyze/runtimes/dotnet_tasks.h"
 #include "analyze/runtimes/event_selection.h"
@@ -232,7 +233,18 @@ static uint64_t time_of_stack(const struct pp_sample_kind *kind, const struct pp
 	return sample->time_ns - (kind->is_time && is_wait ? sample->weight / 2 : 0);
 }
 
-static void stitch_samples(struct dotnet_stitching *job)
+/* That time for each of the samples, on the image's clock. */
+static uint64_t *times_of_stacks(const struct pp_async_image *work)
+{
+	uint64_t *times_ns = g_new(uint64_t, work->samples->len);
+
+	for (size_t i = 0; i < work->samples->len; i++)
+		times_ns[i] = time_of_stack(&work->profile->kind, work->samples->pdata[i]) -
+			      work->image->clock_offset_ns;
+	return times_ns;
+}
+
+static void stitch_samples(struct dotnet_stitching *job, const uint64_t *times_ns)
 {
 	const struct pp_async_image *work = job->work;
 	g_autoptr(pp_stitcher) stitcher = pp_stitcher_create(work->profile, job->tasks);
@@ -244,10 +256,9 @@ static void stitch_samples(struct dotnet_stitching *job)
 
 		if (pp_sample_is_unplaced(sample))
 			continue;
-		uint64_t time_ns =
-			time_of_stack(&work->profile->kind, sample) - work->image->clock_offset_ns;
 		uint32_t run = pp_dotnet_run_at(
-			job->log, pp_profile_thread(work->profile, sample->thread)->tid, time_ns);
+			job->log, pp_profile_thread(work->profile, sample->thread)->tid,
+			times_ns[i]);
 
 		if (sample->flags & (PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED))
 			continue;
@@ -285,8 +296,10 @@ bool pp_async_stitch_dotnet(const struct pp_async_image *work)
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GArray) boundaries = g_array_new(false, false, sizeof(struct pp_boundary));
 	struct dotnet_stitching job = { work, log, tasks, frames, boundaries };
+	g_autofree uint64_t *times_ns = times_of_stacks(work);
+	bool has_chains = pp_async_stitch_dotnet_chains(work, trace, times_ns);
 
 	make_tasks(&job);
-	stitch_samples(&job);
-	return log->tasks->len > 0;
+	stitch_samples(&job, times_ns);
+	return has_chains || log->tasks->len > 0;
 }

@@ -23,13 +23,22 @@ const struct pp_async_name pp_async_names[] = {
 	{ SERVICES "AsyncStateMachineDispatcher.MoveNext",	PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "*+AsyncStateMachineDispatcher.MoveNext",	PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "*.InstrumentedMoveNext",			PP_ASYNC_PLUMBING },
+	{ SERVICES "*AsyncStateMachineBox.ExecuteDirectly",	PP_ASYNC_RESUMES_METHOD },
+	{ SERVICES "*AsyncStateMachineDispatcher.ExecuteDirectly", PP_ASYNC_RESUMES_METHOD },
+	{ SERVICES "AsyncHelpers+RuntimeAsyncTask*",		PP_ASYNC_PLUMBING },
+	{ SERVICES "RuntimeAsyncTaskContinuation*",		PP_ASYNC_PLUMBING },
+	{ SERVICES "AsyncProfiler*",				PP_ASYNC_PLUMBING },
+	{ SERVICES "AsyncStateMachineDiagnostics*",		PP_ASYNC_PLUMBING },
+	{ SERVICES "AsyncStateMachineDispatcher*",		PP_ASYNC_PLUMBING },
+	{ TASKS "Task.ExecuteDirectly",				PP_ASYNC_PLUMBING },
+	{ TASKS "Sources.ManualResetValueTaskSourceCore*",	PP_ASYNC_PLUMBING },
 
 	/*
 	 * .NET 10. A "box" is the AsyncStateMachineBox that holds a suspended method's state. The
 	 * JIT may inline its MoveNext into the method that calls it.
 	 */
-	{ SERVICES "*+AsyncStateMachineBox.MoveNext",		PP_ASYNC_RESUMES_METHOD },
-	{ SERVICES "*+AsyncStateMachineBox.ExecuteFromThreadPool", PP_ASYNC_RESUMES_METHOD },
+	{ SERVICES "*AsyncStateMachineBox.MoveNext",		PP_ASYNC_RESUMES_METHOD },
+	{ SERVICES "*AsyncStateMachineBox.ExecuteFromThreadPool", PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "*+StateMachineBox.MoveNext",		PP_ASYNC_RESUMES_UNKNOWN },
 	{ TASKS "Task.ExecuteWithThreadLocal",			PP_ASYNC_RUNS_DELEGATE },
 

@@ -15,7 +15,7 @@ enum pp_async_role {
 	PP_ASYNC_PLUMBING,
 	PP_ASYNC_RESUMES_METHOD,  /* a boundary: the frames after it are an async method's */
 	PP_ASYNC_RUNS_DELEGATE,	  /* a boundary: they are those of Task.Run and the like */
-	PP_ASYNC_RESUMES_UNKNOWN, /* a boundary for which no event that we read names the task */
+	PP_ASYNC_RESUMES_UNKNOWN, /* a boundary for which TplEventSource names no task */
 };
 
 struct pp_async_name {

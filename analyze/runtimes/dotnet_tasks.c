@@ -1,6 +1,7 @@
 #include "analyze/runtimes/dotnet_tasks.h"
 
 #include "analyze/runtimes/dotnet_event.h"
+#include "analyze/runtimes/run_timeline.h"
 
 enum {
 	// Event ids of System.Threading.Tasks.TplEventSource.
@@ -15,12 +16,6 @@ enum { WAIT_IS_AWAIT = 2 };
 enum { RELATION_JOIN = 1, RELATION_CHOICE = 2 };
 enum { WORK_NOTIFIES = 0, WORK_EXECUTES = 2 };
 
-/* From `time_ns` on, the thread's innermost run is `run`. */
-struct run_change {
-	uint64_t time_ns;
-	uint32_t run;
-};
-
 /*
  * What lies between a TraceSynchronousWorkBegin and its end: a task's code is executing, or its
  * completion is being announced to those that wait for it. These nest.
@@ -32,7 +27,7 @@ struct clr_work_item {
 };
 
 struct clr_task_thread {
-	GArray *changes, *works;
+	GArray *timeline, *works;
 	uint64_t last_ns; /* of its latest event */
 	uint32_t run, last_begun;
 };
@@ -56,7 +51,7 @@ static void thread_destroy(void *pointer)
 {
 	struct clr_task_thread *thread = pointer;
 
-	g_array_unref(thread->changes);
+	g_array_unref(thread->timeline);
 	g_array_unref(thread->works);
 	g_free(thread);
 }
@@ -69,7 +64,7 @@ static struct clr_task_thread *thread_of(const struct clr_task_reader *reader, u
 	if (!thread) {
 		thread = g_new(struct clr_task_thread, 1);
 		*thread = (struct clr_task_thread){
-			g_array_new(false, false, sizeof(struct run_change)),
+			pp_run_timeline_create(),
 			g_array_new(false, false, sizeof(struct clr_work_item)), 0, PP_NONE, PP_NONE
 		};
 		g_hash_table_insert(reader->result->threads, GUINT_TO_POINTER(tid), thread);
@@ -136,8 +131,7 @@ static uint32_t acting_run(const struct clr_task_thread *thread)
 
 static void set_run(struct clr_task_thread *thread, uint64_t time_ns, uint32_t run)
 {
-	if (run != thread->run)
-		g_array_append_vals(thread->changes, &(struct run_change){ time_ns, run }, 1);
+	pp_run_timeline_set(thread->timeline, time_ns, run);
 	thread->run = run;
 }
 
@@ -378,15 +372,6 @@ uint32_t pp_dotnet_run_at(const struct pp_dotnet_tasks *tasks, uint32_t tid, uin
 {
 	const struct clr_task_thread *thread =
 		g_hash_table_lookup(tasks->threads, GUINT_TO_POINTER(tid));
-	size_t low = 0, high = thread ? thread->changes->len : 0;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (g_array_index(thread->changes, struct run_change, middle).time_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low > 0 ? g_array_index(thread->changes, struct run_change, low - 1).run : PP_NONE;
+	return pp_run_timeline_at(thread ? thread->timeline : NULL, time_ns);
 }

@@ -13,6 +13,8 @@ struct pp_nettrace *pp_image_nettrace(const struct pp_image *image, unsigned *ki
 		pp_nettrace_add_block(trace, record.nettrace.block_kind, record.nettrace.body,
 				      record.nettrace.is_copy);
 	}
+	if (image->is_nettrace)
+		pp_nettrace_keep_process(trace, image->pid);
 	pp_nettrace_finish(trace);
 	if (kinds_ret)
 		*kinds_ret = kinds;

@@ -80,7 +80,8 @@ struct capture_transfer {
 	uint64_t received_ns; /* when the process last sent anything */
 	struct pp_peer *stopper;
 	GByteArray *unwritten; /* what has come, but is not yet in the file */
-	bool is_nettrace;      /* it is still .NET's, in a framing that we know */
+	uint32_t nettrace_version;
+	bool is_nettrace; /* it is still .NET's, in a framing that we know */
 	bool is_over;
 };
 
@@ -128,8 +129,9 @@ static size_t make_writable(struct capture_transfer *copy)
 
 	while (copy->is_nettrace) {
 		struct pp_nettrace_block block;
-		enum pp_nettrace_step step = pp_nettrace_take_block(
-			&rest, copy->capture->bytes + size - rest.left, &block);
+		enum pp_nettrace_step step =
+			pp_nettrace_take_block(&rest, copy->capture->bytes + size - rest.left,
+					       &copy->nettrace_version, &block);
 
 		if (step == PP_NETTRACE_NEEDS_MORE)
 			return size - rest.left;

@@ -1,7 +1,5 @@
 #include "format/dotnet/clr_contract.h"
 
-enum { THREAD_CONTRACT_VERSION = 1 };
-
 /* Take the rest of a string whose opening quote has been read. Returns whether it is `wanted`. */
 static bool take_string(struct pp_cursor *json, const char *wanted)
 {
@@ -64,19 +62,30 @@ static bool read_number(struct pp_cursor json, uint32_t *number)
 	return digits > 0 && !json.failed;
 }
 
+/* The first version of the Thread contract is the number 1 until .NET 10, and then "c1". */
+static bool read_version(struct pp_cursor json, struct pp_clr_contract *contract)
+{
+	uint32_t number;
+
+	if (read_number(json, &number)) {
+		contract->link_target = contract->next_link;
+		return number == 1;
+	}
+	contract->link_target = 0;
+	return take_token(&json) == '"' && take_string(&json, "c1") && !json.failed;
+}
+
 bool pp_clr_contract_parse(struct pp_bytes json, struct pp_clr_contract *contract)
 {
 	struct pp_cursor all = pp_cursor_over(json.data, json.size);
 	struct pp_cursor types = member(all, "types"), thread = member(types, "Thread");
-	uint32_t version;
 
-	return read_number(member(member(all, "contracts"), "Thread"), &version) &&
-	       version == THREAD_CONTRACT_VERSION &&
-	       read_number(member(member(all, "globals"), "ThreadStore"), &contract->store_index) &&
+	return read_number(member(member(all, "globals"), "ThreadStore"), &contract->store_index) &&
 	       read_number(member(member(types, "ThreadStore"), "FirstThreadLink"),
 			   &contract->first_link) &&
 	       read_number(member(thread, "LinkNext"), &contract->next_link) &&
 	       read_number(member(thread, "OSId"), &contract->os_id) &&
 	       read_number(member(thread, "State"), &contract->state) &&
-	       read_number(member(thread, "PreemptiveGCDisabled"), &contract->is_cooperative);
+	       read_number(member(thread, "PreemptiveGCDisabled"), &contract->is_cooperative) &&
+	       read_version(member(member(all, "contracts"), "Thread"), contract);
 }

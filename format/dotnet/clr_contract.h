@@ -16,6 +16,9 @@ struct pp_clr_contract {
 
 	/* Offsets in a thread. */
 	uint32_t next_link, os_id, state, is_cooperative;
+
+	/* What a link points to in the next thread: its own link until .NET 10, then its start. */
+	uint32_t link_target;
 };
 
 /* Fails unless the text has all of these, and a thread contract of a known version. */

@@ -35,9 +35,14 @@ size_t pp_clr_providers(unsigned kinds, struct pp_ipc_provider *providers)
 		providers[count++] =
 			(struct pp_ipc_provider){ PP_CLR_PRIVATE_PROVIDER, private_keywords,
 						  PP_CLR_LEVEL_INFORMATION, NULL };
-	if (kinds & PP_EVENTS_TASKS)
+	if (kinds & PP_EVENTS_TASKS) {
 		providers[count++] =
 			(struct pp_ipc_provider){ PP_CLR_TASK_PROVIDER, PP_CLR_TASK_KEYWORDS,
 						  PP_CLR_LEVEL_INFORMATION, NULL };
+		// A runtime before .NET 11 has no such provider, and takes no notice.
+		providers[count++] =
+			(struct pp_ipc_provider){ PP_CLR_ASYNC_PROVIDER, PP_CLR_ASYNC_KEYWORDS,
+						  PP_CLR_LEVEL_INFORMATION, NULL };
+	}
 	return count;
 }

@@ -11,6 +11,7 @@
 #define PP_CLR_SAMPLE_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
 #define PP_CLR_SESSION_PROVIDER "Microsoft-DotNETCore-EventPipe"
 #define PP_CLR_TASK_PROVIDER "System.Threading.Tasks.TplEventSource"
+#define PP_CLR_ASYNC_PROVIDER "System.Runtime.CompilerServices.AsyncProfilerEventSource"
 
 enum {
 	PP_CLR_KEYWORD_GC = 0x1,
@@ -21,6 +22,8 @@ enum {
 	PP_CLR_KEYWORD_TYPE_NAMES = 0x1000000,
 	PP_CLR_PRIVATE_KEYWORD_MULTICORE_JIT = 0x20000,
 	PP_CLR_TASK_KEYWORDS = 0x39,
+	/* Runtime-async methods: the chain at a resumption (0x40), suspending and ending. */
+	PP_CLR_ASYNC_KEYWORDS = 0x4c,
 };
 
 enum { PP_CLR_LEVEL_INFORMATION = 4, PP_CLR_LEVEL_VERBOSE };
@@ -66,6 +69,7 @@ enum {
 };
 
 enum { PP_CLR_SESSION_PROCESS_INFO = 1 };
+enum { PP_CLR_ASYNC_BUFFER = 1 };
 
 /*
  * A session has one level for all of a provider's events. JIT events need the verbose level, at
@@ -74,7 +78,7 @@ enum { PP_CLR_SESSION_PROCESS_INFO = 1 };
 enum {
 	PP_CLR_DEFAULT_KINDS = PP_EVENTS_COLLECTIONS | PP_EVENTS_ALLOCATIONS | PP_EVENTS_JIT |
 			       PP_EVENTS_PINS | PP_EVENTS_HEAPS,
-	PP_CLR_MOST_PROVIDERS = 3,
+	PP_CLR_MOST_PROVIDERS = 4,
 };
 
 /* Store the providers that give these enum pp_event_kind bits. Returns how many there are. */

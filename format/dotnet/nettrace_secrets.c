@@ -47,10 +47,11 @@ static size_t count_harmless(const uint8_t *units, size_t length)
 
 void pp_nettrace_mask_secrets(const struct pp_nettrace_block *block)
 {
-	if (block->kind != PP_NETTRACE_EVENTS)
+	if (block->kind != PP_NETTRACE_EVENTS && block->kind != PP_NETTRACE_EVENTS_6)
 		return;
 	struct pp_cursor body = pp_cursor_over(block->body.data, block->body.size);
-	struct pp_nettrace_events events = pp_nettrace_events_begin(&body);
+	struct pp_nettrace_events events =
+		pp_nettrace_events_begin(&body, block->kind == PP_NETTRACE_EVENTS_6);
 
 	for (struct pp_bytes payload; pp_nettrace_next_payload(&events, &payload);) {
 		struct pp_bytes line = find_command_line(payload);

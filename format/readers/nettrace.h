@@ -1,5 +1,5 @@
 /*
- * .NET's nettrace format, versions 4 and 5, as a list of events in order of time.
+ * .NET's nettrace format, versions 4 to 6, as a list of events in order of time.
  *
  * This knows no provider. A consumer picks events by their type and reads the payload with a
  * cursor and the helpers below. Payloads and stacks are borrowed from the bytes that were given,
@@ -20,9 +20,16 @@ struct pp_nettrace_type {
 	uint32_t version;
 };
 
+/* From format 6 on, a trace describes its threads, which may be of several processes. */
+struct pp_nettrace_thread {
+	uint32_t pid, tid; /* or 0 */
+	const char *name;  /* or "" */
+};
+
 struct pp_nettrace_event {
 	uint64_t time_ns; /* on Linux, CLOCK_MONOTONIC */
 	const struct pp_nettrace_type *type;
+	const struct pp_nettrace_thread *thread; /* or NULL */
 	struct pp_bytes payload;
 	struct pp_bytes stack; /* addresses of `pointer_size` bytes, innermost first */
 	uint32_t tid;	       /* the thread that the event is about */
@@ -61,6 +68,9 @@ void pp_nettrace_add_block(struct pp_nettrace *trace, enum pp_nettrace_block_kin
 			   struct pp_bytes body, bool is_copy);
 void pp_nettrace_finish(struct pp_nettrace *trace);
 
+/* Drop the events of all other processes. */
+void pp_nettrace_keep_process(struct pp_nettrace *trace, uint32_t pid);
+
 void pp_nettrace_destroy(struct pp_nettrace *trace);
 typedef struct pp_nettrace pp_nettrace;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_nettrace, pp_nettrace_destroy)
@@ -69,6 +79,12 @@ static inline const struct pp_nettrace_event *pp_nettrace_event(const struct pp_
 								size_t index)
 {
 	return &g_array_index(trace->events, struct pp_nettrace_event, index);
+}
+
+static inline uint32_t pp_nettrace_pid(const struct pp_nettrace *trace,
+				       const struct pp_nettrace_event *event)
+{
+	return event->thread && event->thread->pid ? event->thread->pid : trace->pid;
 }
 
 static inline struct pp_cursor pp_nettrace_payload(const struct pp_nettrace_event *event)

@@ -83,5 +83,5 @@ def test_a_trace_of_the_runtime_gives_its_own_counts_and_names():
 
 @pytest.mark.parametrize("command", ["gc", "jit", "info", "report"])
 def test_another_version_is_named(command):
-    Path("new.nettrace").write_bytes(b"Nettrace\0\0\0\0\6\0\0\0" + bytes(64))
-    assert "new.nettrace: this is nettrace format 6" in preprof(command, "new.nettrace", status=1).stderr
+    Path("new.nettrace").write_bytes(b"Nettrace\0\0\0\0\7\0\0\0" + bytes(64))
+    assert "new.nettrace: this is nettrace format 7" in preprof(command, "new.nettrace", status=1).stderr

@@ -91,10 +91,11 @@ static uint64_t walk_threads(uint64_t now_ns)
 	uint64_t link =
 		pp_proc_memory_word(pp_proc_memory_word(store_variable_avma) + contract.first_link);
 
-	for (size_t i = 0; link && i < PP_MAX_THREADS; i++, link = pp_proc_memory_word(link)) {
-		uint64_t avma = link - contract.next_link;
+	for (size_t i = 0; link && i < PP_MAX_THREADS; i++) {
+		uint64_t avma = link - contract.link_target;
 
 		pp_coreclr_annotator_set_thread(pp_proc_memory_word(avma + contract.os_id), avma);
+		link = pp_proc_memory_word(avma + contract.next_link);
 	}
 	cpu_ns = pp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	next_walk_ns = now_ns + PP_MAX(WALK_PERIOD_NS, cpu_ns * WALK_SHARE);

@@ -47,6 +47,7 @@ struct eventpipe_buffers {
 
 static struct {
 	int fd; /* 0 for none */
+	uint32_t version;
 	uint64_t offset, next_ns, quiet_since_ns;
 	struct eventpipe_buffers *storage; /* once the runtime has written */
 	size_t opening_count, opening_size;
@@ -80,7 +81,9 @@ static void put_block(struct pp_sink *sink, const struct pp_nettrace_block *bloc
 
 static bool is_opening(const struct pp_nettrace_block *block)
 {
-	return block->kind == PP_NETTRACE_TRACE || block->kind == PP_NETTRACE_METADATA;
+	return block->kind == PP_NETTRACE_TRACE || block->kind == PP_NETTRACE_METADATA ||
+	       block->kind == PP_NETTRACE_TRACE_6 || block->kind == PP_NETTRACE_METADATA_6 ||
+	       block->kind == PP_NETTRACE_THREADS_6;
 }
 
 /* The reader counts the events that a congested sink missed, by their numbers. */
@@ -125,7 +128,7 @@ static bool read_window(uint64_t now_ns)
 	struct pp_nettrace_block block;
 	enum pp_nettrace_step step;
 
-	while ((step = pp_nettrace_take_block(&rest, stream.offset, &block)) ==
+	while ((step = pp_nettrace_take_block(&rest, stream.offset, &stream.version, &block)) ==
 	       PP_NETTRACE_GOT_BLOCK) {
 		stream.offset = end - rest.left;
 		pp_nettrace_mask_secrets(&block);

@@ -31,6 +31,12 @@ static const struct {
 	  PP_ASYNC_RESUMES_UNKNOWN },
 	{ BOX ".MoveNextAsDispatcher", PP_ASYNC_RESUMES_METHOD },
 	{ SERVICES "AsyncStateMachineDispatcher.MoveNext", PP_ASYNC_RESUMES_METHOD },
+	{ BOX ".ExecuteDirectly", PP_ASYNC_RESUMES_METHOD },
+	{ SERVICES "AsyncProfiler+ResumeAsyncContext.Resume", PP_ASYNC_PLUMBING },
+	{ SERVICES "RuntimeAsyncTaskContinuation+TaskContinuationResume.ResumeTaskContinuation",
+	  PP_ASYNC_PLUMBING },
+	{ "System.Threading.Tasks.Sources.ManualResetValueTaskSourceCore<int>.SignalCompletion",
+	  PP_ASYNC_PLUMBING },
 	{ BOX ".InstrumentedMoveNext", PP_ASYNC_PLUMBING },
 
 	{ "std::__n4861::coroutine_handle<void>::resume", PP_ASYNC_PLUMBING },
@@ -65,7 +71,7 @@ START_TEST(the_wrappers_are_exactly_32)
 			SERVICES "AsyncProfiler+ContinuationWrapper.Continuation_Wrapper_%d", i);
 
 		ck_assert_int_eq(pp_async_role(name),
-				 i >= 0 && i < 32 ? PP_ASYNC_RESUMES_UNKNOWN : PP_ASYNC_NONE);
+				 i >= 0 && i < 32 ? PP_ASYNC_RESUMES_UNKNOWN : PP_ASYNC_PLUMBING);
 	}
 }
 END_TEST

@@ -23,7 +23,7 @@ static bool parses_with(const char *old, const char *new)
 
 START_TEST(each_offset_comes_from_its_own_place)
 {
-	const struct pp_clr_contract wanted = { 3, 88, 112, 296, 0, 4 };
+	const struct pp_clr_contract wanted = { 3, 88, 112, 296, 0, 4, 112 };
 	struct pp_clr_contract got;
 
 	ck_assert(pp_clr_contract_parse((struct pp_bytes){ descriptor, sizeof(descriptor) }, &got));
@@ -38,8 +38,20 @@ START_TEST(an_unknown_layout_is_refused)
 	ck_assert(!parses_with("296", "-8"));
 	ck_assert(!parses_with("\"State\":0,", ""));
 	ck_assert(!parses_with("\"Thread\":1", "\"Thread\":2"));
-	// As in .NET 11, whose links between threads mean something else.
-	ck_assert(!parses_with("\"Thread\":1", "\"Thread\":\"c1\""));
+	ck_assert(!parses_with("\"Thread\":1", "\"Thread\":\"c2\""));
+	ck_assert(!parses_with("\"Thread\":1", "\"Thread\":\"n1\""));
+}
+END_TEST
+
+START_TEST(from_dotnet_11_on_links_point_to_threads)
+{
+	g_autoptr(GString) text = g_string_new(descriptor);
+	struct pp_clr_contract got;
+
+	g_string_replace(text, "\"Thread\":1", "\"Thread\": \"c1\"", 1);
+	ck_assert(pp_clr_contract_parse((struct pp_bytes){ text->str, text->len }, &got));
+	ck_assert_uint_eq(got.next_link, 112);
+	ck_assert_uint_eq(got.link_target, 0);
 }
 END_TEST
 
@@ -76,6 +88,7 @@ void pp_test_add(TCase *tests)
 {
 	tcase_add_test(tests, each_offset_comes_from_its_own_place);
 	tcase_add_test(tests, an_unknown_layout_is_refused);
+	tcase_add_test(tests, from_dotnet_11_on_links_point_to_threads);
 	tcase_add_test(tests, a_cut_text_is_refused);
 	tcase_add_test(tests, damage_never_yields_a_wild_offset);
 }

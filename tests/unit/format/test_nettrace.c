@@ -13,7 +13,7 @@ static struct pp_nettrace *parse(GBytes *file, size_t size, GError **error)
 static GBytes *random_file(unsigned seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	struct pp_trace_writer writer = pp_trace_begin(4 + seed % 2);
+	struct pp_trace_writer writer = pp_trace_begin(4 + seed % 3);
 	unsigned step = 10 * g_rand_int_range(random, 0, 4) + 3;
 
 	for (unsigned n = 0; n < EVENTS; n++) {
@@ -138,7 +138,7 @@ static const struct {
 	struct pp_bytes start;
 	const char *name;
 } others[] = {
-	{ BYTES("Nettrace\0\0\0\0\6\0\0\0\0\0\0\0"), "nettrace format 6" },
+	{ BYTES("Nettrace\0\0\0\0\7\0\0\0\0\0\0\0"), "nettrace format 7" },
 	{ BYTES("Nettrace\x14\0\0\0!FastSerialization.1\5\5\1\11\0\0\0"), "nettrace format 9" },
 	{ BYTES("\x14\0\0\0!FastSerialization.1\5\5\1\3\0\0\0"), "netperf format 3" },
 };

@@ -137,8 +137,9 @@ START_TEST(the_runtimes_own_line_is_masked_from_its_first_secret)
 	struct pp_bytes file = { g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes) };
 	struct pp_cursor rest = pp_cursor_over(file.data, file.size);
 	struct pp_nettrace_block block;
+	uint32_t version = 0;
 
-	while (pp_nettrace_take_block(&rest, file.size - rest.left, &block) ==
+	while (pp_nettrace_take_block(&rest, file.size - rest.left, &version, &block) ==
 	       PP_NETTRACE_GOT_BLOCK)
 		pp_nettrace_mask_secrets(&block);
 	g_autoptr(pp_nettrace) trace = pp_nettrace_parse(file, NULL);
