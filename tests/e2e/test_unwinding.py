@@ -64,19 +64,21 @@ NO_HEADERS = """SECTIONS { .text 0x2000 : { *(.text .text.*) } . = ALIGN(0x1000)
     .eh_frame : { *(.eh_frame) } . = ALIGN(0x1000); .data : { *(.data*) } }"""
 
 
-@pytest.mark.parametrize("flags", [
-    "-fno-asynchronous-unwind-tables -fno-unwind-tables -Wl,--build-id=none",
-    "-Wl,--no-eh-frame-hdr",
-    "-Wl,-T,no-headers.ld",
+@pytest.mark.parametrize("flags, waits", [
+    ("-fno-asynchronous-unwind-tables -fno-unwind-tables -Wl,--build-id=none", False),
+    ("-Wl,-T,no-headers.ld", False),
+    ("-Wl,--no-eh-frame-hdr", True),
 ])
-def test_each_build_of_a_plugin_is_unwound_by_the_tables_in_its_own_file(flags):
+def test_each_build_of_a_plugin_is_unwound_by_the_tables_in_its_own_file(flags, waits):
     source = "tests/programs/unwind/tables_in_file.c"
     Path("no-headers.ld").write_text(NO_HEADERS)
     for pad in 24, 104:
-        harness.run("cp", build(source, "-DCOUNT_TICKS", f"-DPAD={pad}", "-shared", "-fPIC", *flags.split()), f"{pad}.so")
-    preloaded(build(source))
+        plugin = build(source, "-DCOUNT_TICKS", f"-DPAD={pad}", "-shared", "-fPIC", *flags.split())
+        harness.run("cp", plugin, f"{pad}.so")
+    preloaded(build(source), env={"PREPROF_MODE": "wall", "WAIT": 1} if waits else {})
+    stacks = folded("--state=blocked") if waits else folded()
     for caller in "first", "second":
-        assert time_ms(folded(), rf"^_start;.*;main;{caller};run;[^;]+;[^;]+$") > 0
+        assert time_ms(stacks, rf"^_start;.*;main;{caller};run;[^;]+;[^;]+(;\w*poll)?$") > 0
 
 
 def test_a_stack_is_complete_at_the_entry_of_a_fiber():

@@ -13,6 +13,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (uint64_t svma = 0; svma < 0x2000; svma += 13)
 		pp_binary_lookup(binary, svma, &frames);
+	for (uint64_t svma = 0; svma < 0x800; svma++) {
+		struct pp_call_path path;
+
+		pp_call_path_find((struct pp_code_place){ binary, svma },
+				  (struct pp_code_place){ binary, svma - 32 }, &path);
+	}
 	pp_binary_status(binary);
 	return 0;
 }

@@ -14,6 +14,9 @@
 
 enum { WINDOW_BYTES = 4 * PP_LEAST_PAGE_BYTES };
 
+/* A program that keeps loading plugins must not keep the sampler from its other work. */
+enum { MAX_OBJECTS_AT_ONCE = 8 };
+
 /* The file is not mapped, since it may shrink. Its last word is padded with zeros. */
 static bool view_file(void *context, uint64_t offset, struct pp_view *view_ret)
 {
@@ -74,7 +77,7 @@ bool pp_unwind_tables_load(void)
 	struct pp_object_instance object;
 	bool has_news = false;
 
-	while (pp_modules_take_tableless(&object)) {
+	for (int i = 0; i < MAX_OBJECTS_AT_ONCE && pp_modules_take_tableless(&object); i++) {
 		const char *path;
 		long fd = pp_module_file_open_mapped(object.start_avma, &path);
 

@@ -6,6 +6,7 @@
 
 #include "preload/blocking/sys.h"
 #include "preload/blocking/unload_guard.h"
+#include "preload/sampler/binaries/unwind_tables.h"
 #include "preload/sampler/proc/memory.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/signal_safe/capture/annotate.h"
@@ -136,7 +137,7 @@ static void walk_blocked(void *argument)
 }
 
 /* Unwind tables are read in place. If one faults, the wait has no stack. */
-static void unwind(struct blocked_thread blocked)
+static void unwind_once(struct blocked_thread blocked)
 {
 	const struct pp_stream_sample unseen = *blocked.sample;
 
@@ -145,6 +146,19 @@ static void unwind(struct blocked_thread blocked)
 	if (!pp_sampler_guard_run(walk_blocked, &blocked))
 		*blocked.sample = unseen;
 	pp_unload_guard_release();
+}
+
+/* A wait keeps its stack however long it lasts, so it gets the tables that its walk asks for. */
+static void unwind(struct blocked_thread blocked)
+{
+	enum { MAX_WALKS_AGAIN = 4 };
+	const struct pp_stream_sample unseen = *blocked.sample;
+
+	unwind_once(blocked);
+	for (int i = 0; i < MAX_WALKS_AGAIN && pp_unwind_tables_load(); i++) {
+		*blocked.sample = unseen;
+		unwind_once(blocked);
+	}
 }
 
 /* For a thread whose "syscall" file cannot be read. */

@@ -82,7 +82,7 @@ APART int to_twin(void)
 	return twin_two();
 }
 
-#define CASE(label, call) (name = label, turn += (call))
+#define CASE(label, call) (name = (label), turn += (call))
 
 int main(int count, char **words)
 {

@@ -8,9 +8,12 @@
 #define TEXT(number) #number
 #define TEXT_OF(macro) TEXT(macro)
 
-static FRAME __attribute__((used)) void burn(void)
+static FRAME __attribute__((used)) void work(void)
 {
-	BURN(300);
+	if (getenv("WAIT"))
+		poll(NULL, 0, 500);
+	else
+		BURN(300);
 }
 
 /* clang-format off */
@@ -20,7 +23,7 @@ __asm__(".pushsection .text\n"
 	"padded: .cfi_startproc\n"
 	"	sub $" TEXT_OF(PAD) ", %rsp\n"
 	"	.cfi_adjust_cfa_offset " TEXT_OF(PAD) "\n"
-	"	call burn\n"
+	"	call work\n"
 	"	mov $" TEXT_OF(PAD) ", %eax\n"
 	"	add %rax, %rsp\n"
 	"	.cfi_def_cfa_offset 8\n"

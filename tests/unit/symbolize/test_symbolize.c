@@ -299,9 +299,8 @@ START_TEST(packages_and_cut_binaries_survive_any_damage)
 		ck_assert(g_file_set_contents_full(fragile_builds[_i].victim, copy, size,
 						   G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 
-		struct pp_binary *binary =
-			pp_symbolizer_binary(symbolizer, pp_text_bytes(path),
-					     (struct pp_bytes){ 0 }, (struct pp_bytes){ 0 });
+		struct pp_binary *binary = pp_symbolizer_binary(
+			symbolizer, &(struct pp_module_record){ .path = pp_text_bytes(path) }, 0);
 
 		ck_assert_str_ne(pp_built_frames(binary, svma), "");
 	}
@@ -367,9 +366,11 @@ START_TEST(an_image_needs_no_file_and_survives_any_damage)
 		for (int i = 0; i < round / 4; i++)
 			copy[g_rand_int_range(random, 0, size)] = (char)g_rand_int(random);
 
-		struct pp_binary *binary = pp_symbolizer_binary(
-			symbolizer, (struct pp_bytes){ "[image]", 7 }, (struct pp_bytes){ 0 },
-			(struct pp_bytes){ copy, size });
+		struct pp_binary *binary =
+			pp_symbolizer_binary(symbolizer,
+					     &(struct pp_module_record){ .path = { "[image]", 7 },
+									 .image = { copy, size } },
+					     0);
 
 		if (round == 0)
 			ck_assert_str_eq(pp_built_frames(binary, svma), "holder;middle;inner");
