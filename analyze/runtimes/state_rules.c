@@ -132,7 +132,7 @@ const struct pp_state_rule pp_state_rules[] = {
 	UNREAD("Tcl", "tclsh*|libtcl[0-9]*", "TclNRRunCallbacks"),
 	UNREAD("R", "libR.so", "Rf_eval"),
 	UNREAD("bash", "bash", NULL),
-	UNREAD("sh", "dash|ash|ksh*|mksh", NULL),
+	UNREAD("sh", "dash|ash|ksh|ksh93|mksh", NULL),
 	UNREAD("zsh", "zsh|zsh-[0-9]*", NULL),
 	UNREAD("awk", "awk|gawk|gawk-[0-9]*|mawk|nawk|original-awk", NULL),
 	UNREAD("PyPy", "libpypy*-c.so", NULL),

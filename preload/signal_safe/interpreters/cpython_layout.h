@@ -58,11 +58,7 @@ struct pp_cpython {
 	struct pp_cpython_layout layout;
 };
 
-static inline struct pp_cpython *pp_cpython_of(struct pp_interpreter *interpreter)
-{
-	_Static_assert(sizeof(struct pp_cpython) <= sizeof(interpreter->facts), "it fits");
-	return (struct pp_cpython *)interpreter->facts;
-}
+PP_DEFINE_FACTS(pp_cpython)
 
 /* Fill in the layout of version 3.`minor`, given the `runtime_avma`. False if it is not known. */
 bool pp_cpython_find_layout(struct pp_memory *memory, unsigned minor, struct pp_cpython *python);
