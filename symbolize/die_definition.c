@@ -54,18 +54,21 @@ struct pp_definition pp_die_definition(struct pp_die_names *names, Dwarf_Die *fu
 				       GStringChunk *strings)
 {
 	bool is_external = dwarf_hasattr_integrate(function, DW_AT_external);
-	Dwarf_Die place = *function, scope;
+	Dwarf_Die scope;
 
 	// Without overloading, one external function has the name.
 	if (is_external && !pp_name_is_mangled(pp_die_linkage_name(function) ?: ""))
 		return (struct pp_definition){ 0 };
-	// gcc gives a lambda's place to its closure type alone.
-	if (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
-	    pp_die_scope(names, function, &scope) && !dwarf_diename(&scope))
-		place = scope;
-	struct pp_definition definition = { .line = number_of(&place, DW_AT_decl_line) };
+	// gcc gives a lambda's place to its closure type alone. Several may be on one line.
+	bool is_lambda = !dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
+			 pp_die_scope(names, function, &scope) && !dwarf_diename(&scope);
+	Dwarf_Die *place = is_lambda ? &scope : function;
+	struct pp_definition definition = {
+		.line = number_of(place, DW_AT_decl_line),
+		.column = is_lambda ? number_of(place, DW_AT_decl_column) : 0,
+	};
 
 	if (definition.line && !is_external)
-		definition.file = file_of(&place, strings);
+		definition.file = file_of(place, strings);
 	return definition;
 }

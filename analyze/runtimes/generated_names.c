@@ -19,7 +19,9 @@ static const char run_numbers[] =
 static const char edit_numbers[] =
 	// Scripts: "<anonymous> (a.js:12)", "{closure:a.php:12}", "__ANON__[a.pl:12]".
 	"[^:]:\\K\\d+(?=(:\\d+)?[])}])"
-	// C++ and Rust: "{lambda(int)#2}", "{closure#0}", "{impl#3}", clang's "$_0".
+	// gcc's "{lambda(int)#2}", which is a plain "{lambda}" where it is inlined.
+	"|\\{lambda\\K\\([^#{]*\\)#\\d+(?=})"
+	// The rest of C++, and Rust: "{closure#0}", "{impl#3}", clang's "$_0".
 	"|#\\K\\d+(?=})|\\$_\\K\\d+"
 	// Rust's hash, where a symbol was not demangled.
 	"|(::|17)h\\K[[:xdigit:]]{16}\\b"

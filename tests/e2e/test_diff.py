@@ -283,6 +283,7 @@ def test_native_functions_of_one_name_are_different_rows(flags, overloads):
     assert {name for name in names if name.startswith(("step", "shared"))} - {"shared"} == {
         "step (lexer.cc)", "step (parser.cc)"}
     assert sum(name.startswith("overloaded") for name in names) == overloads
+    assert sum("operator()" in name for name in names) == (2 if "-g" in flags else 0)
     assert all(";step (" in stack for stack in harness.folded("--focus", "^step$"))
     assert {"step (lexer.cc)", "step (parser.cc)"} <= set(diff("preprof.data", "preprof.data")["functions"])
 

@@ -1,4 +1,6 @@
 /* The input is taken as a name in each runtime's spelling, and as a table of inlined methods. */
+#include "analyze/passes/identity.h"
+#include "analyze/runtimes/generated_names.h"
 #include "analyze/runtimes/jit_frames.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -17,5 +19,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		pp_jit_namer_name(namer, &code, runtime, frames);
 	}
+	uint32_t ordinal;
+
+	pp_identify_functions(profile);
+	g_free(pp_name_stem(spelling, &ordinal));
 	return 0;
 }

@@ -38,5 +38,15 @@ int main()
 	second();
 	overloaded(1);
 	overloaded(1.0);
+	[]() __attribute__((always_inline))
+	{
+		BURN(20);
+	}
+	();
+	[]() __attribute__((always_inline))
+	{
+		BURN(21);
+	}
+	();
 }
 #endif

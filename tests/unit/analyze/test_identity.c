@@ -33,6 +33,7 @@ static const struct {
 } edits[] = {
 	{ "<anonymous> (a.js:3)", "<anonymous> (a.js:41)", true },
 	{ "main::{lambda(int)#1}::operator()", "main::{lambda(int)#2}::operator()", true },
+	{ "main::{lambda(int)#1}::operator()", "main::{lambda}::operator()", true },
 	{ "main::$_0::operator()", "main::$_3::operator()", true },
 	{ "app::{impl#1}::run::{closure#0}", "app::{impl#2}::run::{closure#1}", true },
 	{ "app::run::h0123456789abcdef", "app::run::hfedcba9876543210", true },
