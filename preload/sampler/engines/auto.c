@@ -83,6 +83,7 @@ bool pp_auto_review(struct pp_thread *thread)
 
 	verdict.wants_perf |= was_missed;
 	verdict.is_spared &= !was_missed;
+	thread->is_in_step = verdict.is_in_step;
 	tell(engine, &verdict);
 	engine->choose_at_ns = log->weight_ns + verdict.holds_ns;
 	if (was_missed && !engine->was_refused_perf && pp_process.settings.engine == PP_ENGINE_AUTO)

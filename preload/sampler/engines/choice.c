@@ -28,20 +28,23 @@ static void add(struct pp_usage *sum, const struct pp_usage *part)
 	sum->sleeps += part->sleeps;
 }
 
-/* By over a tenth, and four standard deviations of a count that is left to chance. */
-static bool is_far_from(uint64_t count, uint64_t expected)
+/* By over a tenth, and by that many standard deviations of a count that is left to chance. */
+static bool is_far_from(uint64_t count, uint64_t expected, uint64_t deviations)
 {
 	uint64_t distance = count > expected ? count - expected : expected - count;
 
-	return 10 * distance > expected && distance * distance > 16 * (expected + 1);
+	return 10 * distance > expected &&
+	       distance * distance > deviations * deviations * (expected + 1);
 }
 
+/* Too few need less proof, since the allowance for wake-ups already errs on that side. */
 static bool are_ticks_uneven(const struct pp_usage *usage, uint64_t tick_ns)
 {
 	uint64_t ticks = usage->ticked_ns / tick_ns, most = usage->cpu_ns / tick_ns + 1;
 	uint64_t least = (usage->cpu_ns - PP_MIN(usage->cpu_ns, usage->sleeps * WAKE_NS)) / tick_ns;
 
-	return ticks > most ? is_far_from(ticks, most) : ticks < least && is_far_from(ticks, least);
+	return ticks > most ? is_far_from(ticks, most, 4)
+			    : ticks < least && is_far_from(ticks, least, 3);
 }
 
 /*
@@ -110,13 +113,16 @@ struct pp_engine_verdict pp_choose(struct pp_choice *choice, const struct pp_str
 		stretch->period_ns < stretch->tick_ns || stretch->period_ns <= FAST_PERIOD_NS;
 
 	if (tally_ticks(choice, stretch)) {
+		verdict.is_in_step = true;
 		verdict.misjudged_ns = choice->timed_ns;
 		choice->timed_ns = 0;
 	} else if (!is_fast) {
 		verdict.wants_perf = false;
 	} else if (!runs_briefly(choice, stretch)) {
 		memset(phases, 0, phase_count * sizeof(*phases));
-	} else if (!stretch->was_on_perf || !are_phases_uneven(phases, phase_count)) {
+	} else if (stretch->was_on_perf && are_phases_uneven(phases, phase_count)) {
+		verdict.is_in_step = true;
+	} else {
 		verdict.wants_perf = is_on_trial(choice, stretch);
 		verdict.is_spared = !verdict.wants_perf;
 		verdict.holds_ns = verdict.wants_perf ? CHOICE_SPAN_NS / 4 : CHOICE_SPAN_NS;

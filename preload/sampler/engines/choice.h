@@ -41,6 +41,7 @@ struct pp_stretch {
 
 struct pp_engine_verdict {
 	bool wants_perf;
+	bool is_in_step;
 	bool is_spared;	       /* the rate calls for an event, but that would slow the thread */
 	uint64_t misjudged_ns; /* CPU time that the timer sampled, and the ticks met unevenly */
 	uint64_t holds_ns;     /* CPU time until the next choice */

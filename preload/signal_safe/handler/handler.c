@@ -31,6 +31,7 @@ static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *
 	struct pp_sample_signal signal = {
 		.trigger = trigger,
 		.is_from_timer = is_from_timer,
+		.is_in_step = thread->is_in_step,
 		.overruns = is_from_timer ? info->si_overrun : 0,
 		.period_ns = thread->period_ns,
 		.perf_weight_ns = thread->perf_weight_ns,
@@ -105,7 +106,8 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 	if (wait_ns > 0 && is_seen)
 		pp_capture_cpu_wait(thread, &origin, wait_ns);
 	if (weight.ns > 0)
-		pp_capture(thread, is_seen ? &origin : NULL, PP_KIND_TIME, weight.ns, weight.flags);
+		pp_capture(thread, is_seen && !weight.is_unplaced ? &origin : NULL, PP_KIND_TIME,
+			   weight.ns, weight.flags);
 }
 
 /* NULL for a thread that has no block. */

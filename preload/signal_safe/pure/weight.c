@@ -6,7 +6,8 @@
 enum {
 	/*
 	 * System time is charged to the next tick that lands in the kernel. If this many ticks'
-	 * worth builds up and none has, it goes to the current stack rather than be lost.
+	 * worth builds up and none has, it goes to the current stack rather than be lost;
+	 * or to none, if the ticks always find the thread at the same job.
 	 */
 	UNPLACED_TICKS = 8,
 	/* One sample takes at most so many times its own weight from the shortfall. */
@@ -45,6 +46,7 @@ static inline void weigh_system_time(struct pp_weight *weight,
 	system_ns -= PP_MIN(system_ns, signal->period_ns / 2);
 	if (is_in_kernel || system_ns > UNPLACED_TICKS * signal->tick_ns + signal->period_ns)
 		weight->ns = system_ns;
+	weight->is_unplaced = signal->is_in_step && !is_in_kernel;
 	weight->flags |= is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0;
 	weight->account.user_ns = signal->user_ns;
 	weight->account.weighed_ns += weight->ns;

@@ -31,6 +31,7 @@ struct pp_cpu_account {
 struct pp_sample_signal {
 	enum pp_trigger trigger;
 	bool is_from_timer; /* else from the perf event */
+	bool is_in_step;    /* the ticks are known to meet the thread unevenly */
 	uint32_t overruns;  /* si_overrun: further expiries of the timer that this signal covers */
 	uint64_t period_ns; /* of the sampling plan */
 	uint64_t perf_weight_ns; /* of one signal from the perf event */
@@ -49,6 +50,7 @@ struct pp_sample_signal {
 struct pp_weight {
 	uint64_t ns;		       /* 0 if the signal calls for no sample */
 	uint16_t flags;		       /* PP_SAMPLE_FROM_PERF and PP_SAMPLE_IN_KERNEL */
+	bool is_unplaced;	       /* that time was not spent on the present stack */
 	enum pp_trigger trigger;       /* from now on */
 	int64_t shortfall_taken_ns;    /* the part of `ns` that came from the shortfall */
 	struct pp_cpu_account account; /* from now on */

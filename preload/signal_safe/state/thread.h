@@ -124,6 +124,7 @@ struct pp_thread {
 	volatile uint8_t mark;	 /* enum pp_mark; the thread sets it */
 	bool is_adopted; /* found by the sampler: its thread-local storage is not to be trusted */
 	_Atomic bool is_asked_to_probe; /* see rights.h */
+	_Atomic bool is_in_step;	/* with the kernel's tick; see engines/choice.h */
 	bool needs_altstack;		/* adopted, and the handler has yet to install one */
 
 	_Atomic int64_t *shortfall_ns; /* from pp_plan_shortfall_ns, or NULL */

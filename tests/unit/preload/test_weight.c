@@ -203,8 +203,27 @@ START_TEST(a_gap_is_long_after_ten_ticks_and_a_period)
 }
 END_TEST
 
+START_TEST(a_job_in_step_with_the_tick_is_not_charged_for_system_time_elsewhere)
+{
+	const struct pp_cpu_account account = { 0 };
+	const struct pp_sample_signal signal = { .trigger = PP_TRIGGER_PERF,
+						 .is_from_timer = true,
+						 .is_in_step = _i & 1,
+						 .period_ns = PP_MS_NS,
+						 .tick_ns = 4 * PP_MS_NS,
+						 .cpu_ns = 40 * PP_MS_NS,
+						 .user_ns = _i & 2 ? 4 * PP_MS_NS : 0 };
+	struct pp_weight weight = pp_weigh(&account, &signal);
+
+	ck_assert_uint_eq(weight.ns, 39 * PP_MS_NS + PP_MS_NS / 2);
+	ck_assert_int_eq(weight.is_unplaced, _i == 3);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_loop_test(
+		tests, a_job_in_step_with_the_tick_is_not_charged_for_system_time_elsewhere, 0, 4);
 	tcase_add_loop_test(tests, a_signal_gets_its_weight, 0, G_N_ELEMENTS(cases));
 	tcase_add_loop_test(tests, a_short_thread_leaves_its_error_to_later_ones, 0,
 			    G_N_ELEMENTS(endings));
