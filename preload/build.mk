@@ -49,6 +49,8 @@ libc_free_sources = \
 	preload/sampler/engines/engine.h \
 	preload/sampler/engines/perf_event.c \
 	preload/sampler/engines/perf_event.h \
+	preload/sampler/engines/survey.c \
+	preload/sampler/engines/survey.h \
 	preload/sampler/engines/thread_engine.h \
 	preload/sampler/live/listener.c \
 	preload/sampler/live/listener.h \

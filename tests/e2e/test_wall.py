@@ -37,10 +37,11 @@ def test_a_critical_section_is_not_charged_for_the_waits_of_threads_outside_it()
     assert stacks["[waiting for a CPU]"] > 0
 
 
-def test_a_thread_that_is_preempted_waits_where_it_stands():
+def test_a_thread_that_is_preempted_or_woken_waits_where_it_stands():
     preloaded(build(CONTENDED, "-DCOUNT_TICKS"), "spin", env=WALL)
     stacks = folded("--state=runnable")
     assert time_ms(stacks, "spin_one;critical$") > 0 < time_ms(stacks, "spin_two;outside$")
+    assert time_ms(stacks, "napper;usleep") > 0
 
 
 def test_a_crowd_that_waits_for_a_cpu_is_not_asleep():
@@ -49,7 +50,6 @@ def test_a_crowd_that_waits_for_a_cpu_is_not_asleep():
     for tid, blocked_ms in map(str.split, lines):
         # The end of a thread's last wait is known only to the longest gap between two looks.
         assert threads[int(tid)]["blocked_us"] / 1000 < float(blocked_ms) + 260
-    assert time_ms(folded("--state=runnable"), "member;usleep") > 0
     inside = figures("report", "--threads", "--from", "0.3s", "--to", "0.8s")["threads"]
     assert max(thread["weight_us"] for thread in inside) <= 500_000
 

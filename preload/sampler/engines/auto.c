@@ -1,6 +1,7 @@
 #include "preload/sampler/engines/auto.h"
 
 #include "preload/sampler/engines/choice.h"
+#include "preload/sampler/engines/survey.h"
 #include "preload/sampler/engines/thread_engine.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/sampler/record/thread_log.h"
@@ -52,6 +53,22 @@ static void tell(struct pp_thread_engine *engine, const struct pp_engine_verdict
 	has_noted_brief_runs = true;
 }
 
+/*
+ * A thread whose work keeps step with the tick sleeps about as often, at least. One that gets
+ * trials needs no survey, and a short one is spared it.
+ */
+static void survey_if_needed(struct pp_thread *thread, const struct pp_stretch *stretch)
+{
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+	uint32_t busy_percent[PP_TICK_PARTS];
+
+	if (engine->choose_at_ns > 0 && engine->choice.passed_trials == 0 &&
+	    (!stretch->was_on_perf || engine->choice.surveys > 0) &&
+	    4 * stretch->used.sleeps * stretch->tick_ns > stretch->used.cpu_ns &&
+	    pp_survey(thread->tid, busy_percent))
+		pp_choice_add_survey(&engine->choice, busy_percent);
+}
+
 void pp_auto_restart(struct pp_thread *thread, uint64_t cpu_ns)
 {
 	struct pp_thread_engine *engine = pp_thread_engine(thread);
@@ -77,6 +94,7 @@ bool pp_auto_review(struct pp_thread *thread)
 	log->timer_gap_ns = 0;
 	if (!(is_due || was_missed) || !take_usage(thread, &stretch.used))
 		return engine->has_perf;
+	survey_if_needed(thread, &stretch);
 
 	struct pp_engine_verdict verdict =
 		pp_choose(&engine->choice, &stretch, log->phases, PP_COUNT_OF(log->phases));

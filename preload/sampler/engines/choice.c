@@ -19,6 +19,7 @@ enum {
 	/* Evidence is halved when there is this much of it. */
 	RECENT_TICKS = 1000,
 	RECENT_SAMPLES = 1000,
+	RECENT_SURVEYS = 64,
 };
 
 static void add(struct pp_usage *sum, const struct pp_usage *part)
@@ -48,20 +49,56 @@ static bool are_ticks_uneven(const struct pp_usage *usage, uint64_t tick_ns)
 }
 
 /*
- * Pearson's chi-squared test. With 16 counts, chance alone exceeds twice their number one time in
- * 150, and then costs no more than another stretch with an event.
+ * Pearson's chi-squared test. With 16 counts chance alone passes it one time in 150, and then costs
+ * no more than another stretch with an event; with 8 counts, one time in 25,000.
  */
-static bool are_phases_uneven(uint16_t *phases, size_t count)
+static bool are_uneven(const uint16_t *counts, size_t length, uint64_t *sum_ret)
 {
+	enum { CHI_SQUARED = 32 };
 	uint64_t sum = 0, squares = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		sum += phases[i];
-		squares += (uint64_t)phases[i] * phases[i];
+	for (size_t i = 0; i < length; i++) {
+		sum += counts[i];
+		squares += (uint64_t)counts[i] * counts[i];
 	}
-	for (size_t i = 0; i < count && sum > RECENT_SAMPLES; i++)
-		phases[i] /= 2;
-	return count * squares > sum * (sum + 2 * count);
+	*sum_ret = sum;
+	return length * squares > sum * (sum + CHI_SQUARED);
+}
+
+static void halve(uint16_t *counts, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		counts[i] /= 2;
+}
+
+static bool are_phases_uneven(uint16_t *phases, size_t count)
+{
+	uint64_t samples;
+	bool is_uneven = are_uneven(phases, count, &samples);
+
+	if (samples > RECENT_SAMPLES)
+		halve(phases, count);
+	return is_uneven;
+}
+
+/* A part stands out if it is a third busier than the mean, and by 15 points. */
+void pp_choice_add_survey(struct pp_choice *choice, const uint32_t busy_percent[PP_TICK_PARTS])
+{
+	uint32_t sum = 0;
+	size_t best = 0;
+
+	for (size_t i = 0; i < PP_TICK_PARTS; i++) {
+		/* Each survey begins elsewhere, so that ties favour no part. */
+		size_t part = (choice->surveys + i) % PP_TICK_PARTS;
+
+		sum += busy_percent[part];
+		best = i == 0 || busy_percent[part] > busy_percent[best] ? part : best;
+	}
+	uint32_t mean = sum / PP_TICK_PARTS;
+
+	choice->busiest[best] += busy_percent[best] > mean + PP_MAX(mean / 3, 15U);
+	if (++choice->surveys % RECENT_SURVEYS == 0)
+		halve(choice->busiest, PP_TICK_PARTS);
 }
 
 /* Yields do not count as sleeps: a thread that spins on them is waiting anyway. */
@@ -112,7 +149,8 @@ struct pp_engine_verdict pp_choose(struct pp_choice *choice, const struct pp_str
 	bool is_fast =
 		stretch->period_ns < stretch->tick_ns || stretch->period_ns <= FAST_PERIOD_NS;
 
-	if (tally_ticks(choice, stretch)) {
+	if (tally_ticks(choice, stretch) ||
+	    are_uneven(choice->busiest, PP_TICK_PARTS, &(uint64_t){ 0 })) {
 		verdict.is_in_step = true;
 		verdict.misjudged_ns = choice->timed_ns;
 		choice->timed_ns = 0;

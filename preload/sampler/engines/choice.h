@@ -4,12 +4,14 @@
  * The timer costs nothing, but samples only at the kernel's ticks, and so misjudges work that keeps
  * step with them. A perf event samples at any moment, but programs a hardware timer at each context
  * switch, which in a virtual machine can double the cost of a thread that runs only briefly between
- * two. So such a thread gets an event for a trial, ever more rarely, and keeps it while either of
+ * two. So such a thread gets an event for a trial, ever more rarely, and keeps it while any of
  * these shows that the ticks would not do:
  *
  *  - The event's samples are spread unevenly over the time from one tick to the next.
  *  - Far more or fewer ticks land in the thread than its CPU time has room for. This needs no
  *    event, so it also serves at low rates, and to tell the user where events are denied.
+ *  - Surveys of its CPU clock over one tick keep finding it busiest in the same part. This needs no
+ *    event either, and shows jobs that are too small to move the count of ticks.
  */
 #ifndef PP_PRELOAD_SAMPLER_ENGINES_CHOICE_H
 #define PP_PRELOAD_SAMPLER_ENGINES_CHOICE_H
@@ -23,6 +25,8 @@ struct pp_usage {
 	uint64_t sleeps;
 };
 
+enum { PP_TICK_PARTS = 8 };
+
 /* What earlier stretches leave for the next. It starts as zeros. Old evidence fades. */
 struct pp_choice {
 	struct pp_usage recent;
@@ -30,6 +34,8 @@ struct pp_choice {
 	struct pp_usage trial;	/* of the trial that is going on */
 	uint64_t rest_ns;	/* CPU time until the next trial */
 	uint32_t passed_trials; /* in a row */
+	uint32_t surveys;
+	uint16_t busiest[PP_TICK_PARTS]; /* how often each part stood out in them */
 };
 
 /* The thread's time since the last choice. */
@@ -46,6 +52,9 @@ struct pp_engine_verdict {
 	uint64_t misjudged_ns; /* CPU time that the timer sampled, and the ticks met unevenly */
 	uint64_t holds_ns;     /* CPU time until the next choice */
 };
+
+/* Take in a survey: for each part of a tick, the percentage of it that the thread was on a CPU. */
+void pp_choice_add_survey(struct pp_choice *choice, const uint32_t busy_percent[PP_TICK_PARTS]);
 
 /*
  * `phases` counts the event's samples by the part of a tick in which they came, and is aged here.

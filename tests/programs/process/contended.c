@@ -2,7 +2,7 @@
  * Threads that compete for one CPU.
  *
  *	contended lock		share a mutex; prints the milliseconds for which it was held
- *	contended spin		only compute, each in a function of its own
+ *	contended spin		two compute, each in a function of its own, and one naps
  *	contended crowd		sleep and compute in turns; prints how long each was blocked
  */
 #include "host.h"
@@ -52,6 +52,13 @@ FRAME void *spin_two(void *none)
 {
 	FOR_CPU_MS(300)
 		outside();
+	return none;
+}
+
+FRAME void *napper(void *none)
+{
+	TIMES(40)
+		usleep(15000);
 	return none;
 }
 
@@ -107,9 +114,9 @@ int main(int argc, char **argv)
 			pthread_join(all[turn_], NULL);
 		printf("%f\n", held_ms);
 	} else if (strcmp(argv[1], "spin") == 0) {
-		pthread_t all[] = { start(spin_one), start(spin_two) };
+		pthread_t all[] = { start(spin_one), start(spin_two), start(napper) };
 
-		TIMES(2)
+		TIMES(3)
 			pthread_join(all[turn_], NULL);
 	} else {
 		crowd();

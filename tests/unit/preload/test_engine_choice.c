@@ -106,8 +106,37 @@ START_TEST(the_choice_follows_a_job_that_comes_and_goes)
 }
 END_TEST
 
+static const struct {
+	uint32_t rest_percent, job_percent;
+	unsigned step; /* by how many parts the job moves from one survey to the next */
+	bool is_told;
+} surveys[] = {
+	{ 30, 90, 0, true }, { 30, 90, 3, false }, { 30, 38, 0, false }, { 100, 100, 0, false }
+};
+
+START_TEST(surveys_show_a_job_that_leaves_the_count_of_ticks_as_it_was)
+{
+	const struct behaviour denied = { 997, 4, 50, 100, 0, true };
+	struct thread thread = { 0 };
+
+	for (unsigned survey = 0; survey < 10; survey++) {
+		uint32_t busy_percent[PP_TICK_PARTS];
+
+		for (unsigned part = 0; part < PP_TICK_PARTS; part++)
+			busy_percent[part] = part == survey * surveys[_i].step % PP_TICK_PARTS
+						     ? surveys[_i].job_percent
+						     : surveys[_i].rest_percent;
+		pp_choice_add_survey(&thread.choice, busy_percent);
+		run(&thread, &denied, 100);
+	}
+	ck_assert_uint_eq(thread.misjudged_ms, surveys[_i].is_told ? 1000 : 0);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_loop_test(tests, surveys_show_a_job_that_leaves_the_count_of_ticks_as_it_was, 0,
+			    G_N_ELEMENTS(surveys));
 	tcase_add_loop_test(tests, a_thread_gets_an_event_where_it_is_cheap_or_needed, 0,
 			    G_N_ELEMENTS(lives));
 	tcase_add_test(tests, the_choice_follows_a_job_that_comes_and_goes);
