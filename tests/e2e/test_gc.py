@@ -138,7 +138,7 @@ def test_what_hotspot_does_not_tell_is_unknown():
 @pytest.mark.java
 @pytest.mark.parametrize("collector", ["-XX:+UseZGC", "-XX:+UseShenandoahGC"])
 def test_a_concurrent_collectors_cycles_are_those_of_its_own_log(collector):
-    java = [need("java"), "-XX:+UnlockExperimentalVMOptions", collector, "-Xmx64m"]
+    java = [need("java"), "-XX:+UnlockExperimentalVMOptions", collector, "-Xmx512m"]  # too large for an unasked cycle
     if subprocess.run([*java, "-version"], capture_output=True).returncode != 0:
         java[1:3] = []  # This JVM lacks it. Its usual collector has no cycles.
     subprocess.run([need("javac"), "-d", ".", ROOT / "tests/programs/gc/Cycles.java"], check=True)
