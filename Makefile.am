@@ -26,6 +26,7 @@ EXTRA_DIST = \
 	scripts/lint \
 	scripts/packages \
 	scripts/soak \
+	scripts/soak-java \
 	scripts/test \
 	scripts/with-glibc
 
@@ -65,6 +66,8 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_file.c \
 	tests/unit/support/made_file.h \
 	tests/unit/support/made_garbage.c \
+	tests/unit/support/made_jvm.c \
+	tests/unit/support/made_jvm.h \
 	tests/unit/support/made_process.c \
 	tests/unit/support/made_process.h \
 	tests/unit/support/made_python.c \

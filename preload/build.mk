@@ -416,6 +416,7 @@ libpreload_a_SOURCES = $(libc_free_sources) $(table_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
 	tests/unit/preload/test_engine_choice \
+	tests/unit/preload/test_hotspot \
 	tests/unit/preload/test_interpreters \
 	tests/unit/preload/test_script_readers \
 	tests/unit/preload/test_late_sinks \

@@ -30,6 +30,38 @@ int Java_Chain_spin(void *env, void *class, int times)
 	return times ? native_spin() : 0;
 }
 
+__attribute__((noinline)) int native_wait(void)
+{
+	return nanosleep(&(struct timespec){ .tv_nsec = 400000000 }, NULL) + 1;
+}
+
+int Java_Traces_spin(void *env, void *class, int times)
+{
+	(void)env, (void)class;
+	for (int i = 0; i < times; i++)
+		native_spin();
+	return times < 0 ? native_wait() + 1 : 0;
+}
+
+/* Its unwind table says that the return address is where none can be. */
+__asm__(".pushsection .text\n"
+	".globl Java_Traces_spinLost\n"
+	".type Java_Traces_spinLost, @function\n"
+	"Java_Traces_spinLost:\n"
+	".cfi_startproc\n"
+	"	push $0\n"
+	"	push $0\n"
+	"	push %rdx\n"
+	".cfi_def_cfa_offset 16\n"
+	"1:	call native_spin@PLT\n"
+	"	decl (%rsp)\n"
+	"	jnz 1b\n"
+	"	add $24, %rsp\n"
+	"	ret\n"
+	".cfi_endproc\n"
+	".size Java_Traces_spinLost, . - Java_Traces_spinLost\n"
+	".popsection\n");
+
 /* Node-API, whose binary interface is stable. */
 int napi_create_int32(void *env, int value, void **result) __attribute__((weak));
 int napi_create_function(void *env, const char *name, size_t length, void *(*call)(void *, void *),

@@ -1,0 +1,90 @@
+"""HotSpot's stacks are those that the JVM itself has."""
+import re
+import zipfile
+
+import pytest
+
+from harness import folded, preloaded, preprof, share, time_ms
+from test_exports import pprof
+from test_java import properties
+from test_runtimes import WHOLE, command, under
+
+pytestmark = pytest.mark.java
+
+MIXED_MODE = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,*::interpreted"]
+EVERY_FRAME = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames"]
+
+
+def comparable(frames):
+    """The JVM spells the classes that it makes up in its own way. A virtual thread's trace ends before its carrier."""
+    kept = [(name, file, int(line)) for name, file, line in frames
+            if file.endswith(".java") and int(line) > 0 and not re.search(r"\$\$Lambda|\$Holder|LambdaForm", name)]
+    ends = [i + 1 for i, frame in enumerate(kept) if frame[0] == "jdk.internal.vm.Continuation.enter"]
+    return tuple(kept[:ends[0]] if ends else kept)
+
+
+def own_traces(output):
+    return {comparable(frame.split() for frame in line.split(";")[:-1]) for line in output.splitlines()}
+
+
+def sampled_traces():
+    preprof("export", "--focus", "native_spin", "-o", "out.pb.gz")
+    return {comparable(re.findall(r"(?m)^ +(?:[\d.]+[um]?s +)?(\S+) (\S+):(\d+)", sample))
+            for sample in pprof("-traces", "-lines").split("-----------+")[1:-1]}
+
+
+def test_names_files_and_lines_are_those_of_the_jvms_own_trace():
+    java, program = command("java", "Traces")
+    with zipfile.ZipFile("agent.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Traces\nCan-Redefine-Classes: true\n")
+    own = own_traces(preloaded(java, *MIXED_MODE, *EVERY_FRAME, "-javaagent:agent.jar", program, "scenes").stdout)
+    assert len(own) == 9
+    first, redefined = sorted(line for trace in own for name, _, line in trace if name == "Traces$Kind0.run")
+    assert redefined == first + 256
+    assert sampled_traces() == own
+    stacks = under(folded(), "native_spin")
+    assert share(stacks, WHOLE + r"JavaMain;.*;Traces\.main;.*Traces\.probe;Traces\.spin;") == 100
+    # A method is one function, whether it was interpreted, compiled or inlined.
+    assert len(re.findall(r'"function": "Traces\.probe"', preprof("report", "--json", "--limit=0").stdout)) == 1
+
+
+@pytest.mark.parametrize("collector", ["-XX:+UseG1GC", "-XX:+UseZGC"])
+def test_a_virtual_thread_has_its_frozen_callers_and_is_not_slowed_by_jvmti(collector):
+    java, program = command("java", "Traces")
+    if int(properties()["java.specification.version"].split(".")[0]) < 21:
+        return  # It has no virtual threads, which is not a lack of the machine's and so no skip.
+    # The heap is large enough that no collection moves a chunk.
+    own = own_traces(preloaded(java, *MIXED_MODE, *EVERY_FRAME, collector, "-Xms512m", program, "virtual").stdout)
+    (trace,) = own
+    assert [name for name, _, _ in trace].count("Traces.afterYield") == 41
+    assert sampled_traces() == own
+    stacks = folded()
+    assert share(under(stacks, "native_spin"), WHOLE + r"ForkJoinWorkerThread\.run;.*;Traces\.afterYield") == 100
+    assert time_ms(stacks, "VTMS_vthread_(un)?mount") == 0
+
+
+def test_blocked_threads_and_native_code_that_cannot_be_walked_have_their_java_callers():
+    java, program = command("java", "Traces")
+    preloaded(java, program, "outside", env={"PREPROF_MODE": "wall"})
+    stacks = folded()
+    assert share(under(stacks, "native_wait"), WHOLE + r"JavaMain;.*;Traces\.main;Traces\.spin;.*native_wait") == 100
+    lost = under(stacks, "native_spin")
+    assert share(lost, r"^\[truncated\];Traces\.main;Traces\.spinLost;Java_Traces_spinLost;native_spin") == 100
+
+
+@pytest.mark.parametrize("mode", [["-Xint"], MIXED_MODE[1:]], ids=["interpreted", "mixed"])
+def test_samples_at_any_instruction_have_only_stacks_that_the_program_had(mode):
+    java, program = command("java", "Mixed")
+    # Between safepoints the compilers say only roughly which inlined call an instruction is of.
+    preloaded(java, *mode, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mixed::f*", program, 600,
+              env={"PREPROF_RATE": 10000})
+    stacks = {stack: ms for stack, ms in folded("--group-by", "thread").items()
+              if re.search(r"JavaMain|\[truncated\]", stack) and "[not sampled]" not in stack}
+    # Idle, this is under 0.1%.
+    assert share(stacks, r"\[truncated\]|\[unread") <= 3
+    possible = (r"main(;round(;dispatch(;(add|multiply|flip))?|(;fib){1,15}|;recover(;fail){0,9}"
+                r"|;adapt(;interpreted(;leaf)?)?|;intrinsics)?)?|<clinit>|")
+    chains = {";".join(re.findall(r";Mixed\.([\w<>]+)", stack)) for stack in under(stacks, "JavaMain")
+              if "[unread" not in stack}
+    assert {chain for chain in chains if not re.fullmatch(possible, chain)} == set()
+    assert any(chain.startswith("main;round") for chain in chains)
