@@ -59,6 +59,7 @@ static enum pp_blob_kind kind_of(const struct pp_hotspot_reading *reading, uint6
 		{ "I2C/C2I adapters", PP_BLOB_ADAPTER },
 		{ "MethodHandles adapters", PP_BLOB_ADAPTER },
 		{ "StubRoutines (continuation", PP_BLOB_CONTINUATION },
+		{ "StubRoutines", PP_BLOB_ROUTINES },
 		{ "DeoptimizationBlob", PP_BLOB_DEOPTIMIZER },
 		{ "UncommonTrapBlob", PP_BLOB_DEOPTIMIZER },
 	};

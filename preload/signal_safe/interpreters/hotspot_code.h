@@ -14,6 +14,7 @@ enum pp_blob_kind {
 	PP_BLOB_ADAPTER,      /* leads to the interpreter, or from it, with no frame */
 	PP_BLOB_CONTINUATION, /* thaws the frames of a virtual thread */
 	PP_BLOB_DEOPTIMIZER,  /* turns a compiled frame into interpreted ones */
+	PP_BLOB_ROUTINES,     /* intrinsics, such as those that copy arrays */
 	PP_BLOB_STUB,	      /* any other */
 };
 

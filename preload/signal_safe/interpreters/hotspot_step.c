@@ -101,6 +101,9 @@ static struct pp_regs registers_of(const struct hotspot_stepping *stepping)
 static enum pp_step leave(const struct hotspot_stepping *stepping, uint64_t pc,
 			  const struct pp_regs *regs, unsigned sp_register)
 {
+	enum pp_blob_kind kind = stepping->blob.kind;
+	bool is_callee_java =
+		kind == PP_BLOB_INTERPRETER || kind == PP_BLOB_METHOD || kind == PP_BLOB_ADAPTER;
 	bool is_compiled = pp_blob_at(&stepping->reading, pc).kind == PP_BLOB_METHOD;
 	uint64_t least = stepping->frame->sp, sp = least;
 	bool has_sp = pp_regs_get(regs, is_compiled ? sp_register : PP_REG_SP, &sp);
@@ -113,9 +116,7 @@ static enum pp_step leave(const struct hotspot_stepping *stepping, uint64_t pc,
 	*stepping->caller = pp_unwind_frame_at(pc - 1, false, regs);
 	stepping->caller->sp = PP_MAX(sp, least);
 	stepping->frame->flags |= PP_FRAME_NOT_REUSABLE;
-	return stepping->blob.kind == PP_BLOB_STUB || stepping->blob.kind == PP_BLOB_DEOPTIMIZER
-		       ? PP_STEP_MADE
-		       : out_of_java(stepping, PP_STEP_MADE);
+	return is_callee_java ? out_of_java(stepping, PP_STEP_MADE) : PP_STEP_MADE;
 }
 
 /* The run has come to where the return address is on top of the stack. */
@@ -166,6 +167,12 @@ static bool jumps_indirectly(const struct pp_instruction *instruction)
 static unsigned jump_register(const struct pp_instruction *instruction)
 {
 	return instruction->effect == PP_DOES_JUMP ? instruction->base : PP_REG_COUNT;
+}
+
+static bool builds_frame(const struct pp_instruction *instruction)
+{
+	return instruction->effect == PP_DOES_SET && instruction->reg == PP_REG_FP &&
+	       instruction->base == PP_REG_SP;
 }
 
 static bool has_left_blob(const struct hotspot_stepping *stepping, const struct pp_dry_run *run)
@@ -246,8 +253,7 @@ step_in_interpreter(const struct hotspot_stepping *stepping)
 			pp_dry_run_retry(&run, &regs);
 			continue;
 		}
-		if (instruction.effect == PP_DOES_SET && instruction.reg == PP_REG_FP &&
-		    instruction.base == PP_REG_SP)
+		if (builds_frame(&instruction))
 			return leave_by_record(stepping, &run, run.regs.value[PP_REG_FP],
 					       PP_HOTSPOT_REG_SENDER_SP);
 		if (jump_register(&instruction) == PP_HOTSPOT_REG_HANDLER)
@@ -401,7 +407,10 @@ step_in_method(const struct hotspot_stepping *stepping)
 	return step_in_body(stepping, &run, stubs);
 }
 
-/* Does fp point at a record whose call went into this blob? C2 calls through r10. */
+/*
+ * Does fp point at a record whose call went into this blob? C2 calls through r10. It is no proof in
+ * a stub that passes calls on to methods, since the record may be that of such a method.
+ */
 static bool has_own_record(const struct hotspot_stepping *stepping)
 {
 	enum { REACH_BYTES = 1 << 16, MOV_R10 = 0xba49, FAR_CALL_BYTES = 13 };
@@ -438,7 +447,7 @@ static bool steps_by_size(const struct hotspot_stepping *stepping)
 	return pp_blob_at(&stepping->reading, stepping->caller->avma).kind != PP_BLOB_NONE;
 }
 
-/* Run until the stub returns, or passes the call on to other code. */
+/* Run until the stub begins with a frame record, returns, or passes the call on to other code. */
 static __attribute__((noinline)) enum pp_step step_in_stub(const struct hotspot_stepping *stepping)
 {
 	const struct pp_regs regs = registers_of(stepping);
@@ -448,12 +457,15 @@ static __attribute__((noinline)) enum pp_step step_in_stub(const struct hotspot_
 
 	if (steps_by_size(stepping))
 		return PP_STEP_MADE;
-	if (has_own_record(stepping))
+	if (stepping->blob.kind == PP_BLOB_ROUTINES && has_own_record(stepping))
 		return apply(stepping, true, PP_RECORD_BYTES);
 	pp_dry_run_begin(&run, stepping->reading.memory, &regs);
 	for (unsigned i = 0; i < STUB_BUDGET; i++) {
 		if (!pp_dry_run_step(&run, &instruction))
 			pp_dry_run_retry(&run, &regs);
+		else if (i <= 1 && builds_frame(&instruction) && instruction.amount == 0)
+			return leave_by_record(stepping, &run, run.regs.value[PP_REG_FP],
+					       PP_REG_SP);
 		else if (jump_register(&instruction) == PP_HOTSPOT_REG_HANDLER ||
 			 jump_register(&instruction) == PP_HOTSPOT_REG_C2_HANDLER)
 			return leave_by_register(stepping, &run, PP_HOTSPOT_REG_THROWING_PC);

@@ -118,6 +118,22 @@ START_TEST(the_caller_is_found_among_stale_return_addresses)
 }
 END_TEST
 
+/* fp is left from an interpreted frame further out, whose call went through the same adapter. */
+START_TEST(a_record_further_out_does_not_hide_the_caller)
+{
+	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
+	struct pp_regs regs = stop_at(PP_JVM_ADAPTER, CALLER_SP - 8);
+
+	pp_made_jvm_put(STALE - 4, &(int32_t){ PP_JVM_ADAPTER - STALE }, 4);
+	put_word(CALLER_SP - 8, RETURN);
+	regs.value[PP_REG_FP] = CALLER_SP + 64;
+	put_word(regs.value[PP_REG_FP] + 8, STALE);
+	pp_made_jvm_unwind(&regs, walk);
+	ck_assert_uint_ge(walk->depth, 2);
+	ck_assert_uint_eq(walk->frames[walk->depth - 2], RETURN - 1);
+}
+END_TEST
+
 START_TEST(a_stub_that_cannot_be_followed_cuts_the_stack)
 {
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
@@ -154,6 +170,7 @@ void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, the_caller_is_found_among_stale_return_addresses, 0,
 			    G_N_ELEMENTS(places));
+	tcase_add_test(tests, a_record_further_out_does_not_hide_the_caller);
 	tcase_add_test(tests, a_stub_that_cannot_be_followed_cuts_the_stack);
 	tcase_add_loop_test(tests, any_memory_is_walked_and_read_to_an_end, 0, 8);
 }
