@@ -72,11 +72,13 @@ def test_a_program_that_starts_the_jvm_itself_gets_names(way):
     assert share(under(folded(), "native_spin"), CHAINS["java"]) >= 95
 
 
-def test_an_agents_work_before_main_has_whole_stacks_and_names():
+@pytest.mark.parametrize("options", [[], ["-Xint"]], ids=["returns", "halts"])
+def test_an_agents_work_before_main_has_whole_stacks_and_names(options):
     java, program = command("java", "Early")
     Path("manifest").write_text("Premain-Class: Early\n")
     run(need("jar"), "cfm", "early.jar", "manifest", "Early.class")
-    assert_unchanged(java, "-javaagent:early.jar", program)
+    # A JVM that never starts gives no JVMTI environment, and so only interpreted methods have names.
+    assert_unchanged(java, *options, "-javaagent:early.jar" + ("=halt" if options else ""), program)
     stacks = under(folded(), r"Early\.work")
     assert share(stacks, WHOLE + r"JNI_CreateJavaVM;.*;Early\.premain;Early\.work") >= 95
 

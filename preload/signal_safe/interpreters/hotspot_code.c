@@ -2,6 +2,7 @@
 
 #include "preload/signal_safe/interpreters/hotspot_tables.h"
 #include "preload/signal_safe/pure/text.h"
+#include "preload/signal_safe/state/record_queue.h"
 
 enum { FREE_SEGMENT = 0xff, MAX_HOPS = 1 << 12, MAX_FRAME_WORDS = 1 << 17 };
 
@@ -74,16 +75,29 @@ static enum pp_blob_kind kind_of(const struct pp_hotspot_reading *reading, uint6
 	return name[0] ? PP_BLOB_STUB : PP_BLOB_NONE;
 }
 
-/* The interpreter gives back what it did not fill of its blob, so its size is final only now. */
+/*
+ * The interpreter gives back what it did not fill of its blob, so its size is final only now. JVMTI
+ * describes it too, but not if the process ends before the JVM has started, as in an agent.
+ */
 static PP_RARE void learn_interpreter(const struct pp_hotspot_reading *reading)
 {
 	struct pp_hotspot *jvm = reading->jvm;
 	uint64_t queue = pp_hotspot_word(reading, jvm->interpreter_field);
+	uint64_t avma = pp_hotspot_word(reading, queue + jvm->layout.stub_queue.stub_buffer);
+	uint64_t size = pp_hotspot_number(reading, queue + jvm->layout.stub_queue.buffer_limit, 4);
 
-	jvm->interpreter_avma =
-		pp_hotspot_word(reading, queue + jvm->layout.stub_queue.stub_buffer);
-	jvm->interpreter_size =
-		pp_hotspot_number(reading, queue + jvm->layout.stub_queue.buffer_limit, 4);
+	if (jvm->interpreter_size || !size)
+		return;
+	jvm->interpreter_avma = avma;
+	if (atomic_exchange(&jvm->interpreter_size, size) == 0)
+		pp_queue_put(&(struct pp_record){
+			.type = PP_RECORD_CODE_LOAD,
+			.code = { .avma = avma,
+				  .size = size,
+				  .runtime = PP_RUNTIME_HOTSPOT,
+				  .flags = PP_CODE_TIME_IS_LATE | PP_CODE_IS_STUB,
+				  .name = pp_text_bytes("Interpreter") },
+		});
 }
 
 static struct pp_blob interpreter_at(const struct pp_hotspot *jvm, uint64_t avma)

@@ -452,6 +452,7 @@ static __attribute__((noinline)) enum pp_step step_in_stub(const struct hotspot_
 {
 	const struct pp_regs regs = registers_of(stepping);
 	bool is_adapter = stepping->blob.kind == PP_BLOB_ADAPTER;
+	uint64_t throwing_pc = 0;
 	struct pp_instruction instruction;
 	struct pp_dry_run run;
 
@@ -461,6 +462,8 @@ static __attribute__((noinline)) enum pp_step step_in_stub(const struct hotspot_
 		return apply(stepping, true, PP_RECORD_BYTES);
 	pp_dry_run_begin(&run, stepping->reading.memory, &regs);
 	for (unsigned i = 0; i < STUB_BUDGET; i++) {
+		/* C2's blob pops it, and then loads it again from the thread. */
+		pp_regs_get(&run.regs, PP_HOTSPOT_REG_THROWING_PC, &throwing_pc);
 		if (!pp_dry_run_step(&run, &instruction))
 			pp_dry_run_retry(&run, &regs);
 		else if (i <= 1 && builds_frame(&instruction) && instruction.amount == 0)
@@ -468,7 +471,7 @@ static __attribute__((noinline)) enum pp_step step_in_stub(const struct hotspot_
 					       PP_REG_SP);
 		else if (jump_register(&instruction) == PP_HOTSPOT_REG_HANDLER ||
 			 jump_register(&instruction) == PP_HOTSPOT_REG_C2_HANDLER)
-			return leave_by_register(stepping, &run, PP_HOTSPOT_REG_THROWING_PC);
+			return leave(stepping, throwing_pc, &run.regs, PP_REG_SP);
 		else if (jumps_indirectly(&instruction))
 			return leave_by_top(stepping, &run,
 					    is_adapter ? PP_HOTSPOT_REG_SENDER_SP : PP_REG_SP);

@@ -12,6 +12,9 @@ public class Early {
         for (long end = System.nanoTime() + 500_000_000; System.nanoTime() < end;) {
             work();
         }
+        if ("halt".equals(options)) {
+            Runtime.getRuntime().halt(0);
+        }
     }
 
     public static void main(String[] arguments) { }
