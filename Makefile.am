@@ -68,12 +68,17 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_garbage.c \
 	tests/unit/support/made_jvm.c \
 	tests/unit/support/made_jvm.h \
+	tests/unit/support/made_jit.c \
+	tests/unit/support/made_jit.h \
+	tests/unit/support/made_jit_object.h \
 	tests/unit/support/made_process.c \
 	tests/unit/support/made_process.h \
 	tests/unit/support/made_python.c \
 	tests/unit/support/made_python.h \
 	tests/unit/support/made_scripts.c \
 	tests/unit/support/made_scripts.h \
+	tests/unit/support/made_v8.c \
+	tests/unit/support/made_v8.h \
 	tests/unit/support/main.c \
 	tests/unit/support/testing.h \
 	tests/unit/support/trace_writer.c \

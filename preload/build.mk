@@ -104,6 +104,14 @@ libc_free_sources = \
 	preload/sampler/runtimes/code_file_search.c \
 	preload/sampler/runtimes/coreclr_threads.c \
 	preload/sampler/runtimes/eventpipe.c \
+	preload/sampler/runtimes/gdb_jit.c \
+	preload/sampler/runtimes/gdb_jit.h \
+	preload/sampler/runtimes/jit_list.c \
+	preload/sampler/runtimes/jit_list.h \
+	preload/sampler/runtimes/jit_object.c \
+	preload/sampler/runtimes/jit_object.h \
+	preload/sampler/runtimes/local_symbol.c \
+	preload/sampler/runtimes/local_symbol.h \
 	preload/sampler/runtimes/prefault.c \
 	preload/sampler/scan/adopt.c \
 	preload/sampler/scan/adopt.h \
@@ -419,6 +427,7 @@ check_PROGRAMS += \
 	tests/unit/preload/test_hotspot \
 	tests/unit/preload/test_interpreters \
 	tests/unit/preload/test_script_readers \
+	tests/unit/preload/test_jit_list \
 	tests/unit/preload/test_late_sinks \
 	tests/unit/preload/test_mask \
 	tests/unit/preload/test_preemption \
@@ -426,5 +435,6 @@ check_PROGRAMS += \
 	tests/unit/preload/test_seccomp \
 	tests/unit/preload/test_task_status \
 	tests/unit/preload/test_thread_life \
+	tests/unit/preload/test_v8_source \
 	tests/unit/preload/test_wall_account \
 	tests/unit/preload/test_weight

@@ -299,3 +299,8 @@ void pp_binary_keep(struct pp_binary *binary, const struct pp_keeper *keeper)
 	if (*binary->identity.key)
 		pp_binary_keep_originals(binary, keeper);
 }
+
+char *pp_symbol_frame_name(const char *symbol)
+{
+	return pp_name_of_symbol(symbol);
+}

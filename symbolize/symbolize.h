@@ -203,4 +203,7 @@ struct pp_keeper {
 /* Hand the keeper each file that names may need: the binary, and its debug files of any kind. */
 void pp_binary_keep(struct pp_binary *binary, const struct pp_keeper *keeper);
 
+/* The name that a frame gets for this symbol, as a compiler spells it. Release it with g_free. */
+char *pp_symbol_frame_name(const char *symbol);
+
 #endif

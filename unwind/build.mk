@@ -74,6 +74,7 @@ check_PROGRAMS += \
 	tests/unit/unwind/test_jit_ranges \
 	tests/unit/unwind/test_loaded_elf \
 	tests/unit/unwind/test_range_map \
+	tests/unit/unwind/test_return_trace \
 	tests/unit/unwind/test_unwind_decoders \
 	tests/unit/unwind/test_unwind_live \
 	tests/unit/unwind/test_unwind_made \

@@ -88,6 +88,15 @@ static enum pp_runtime_id shown_runtime(const struct pp_profile *profile, uint32
 				       : pp_profile_leaf_function(profile, stack)->runtime;
 }
 
+/*
+ * A word for the unnamed code that counts for a function of this runtime when that has called it;
+ * or NULL. An interpreter's JIT names nothing, and LLVM leaves out its stubs.
+ */
+static const char *owner_of_unnamed(enum pp_runtime_id runtime)
+{
+	return runtime == PP_RUNTIME_GDB_JIT ? "unnamed" : pp_interpreted_language(runtime);
+}
+
 /* The stack's innermost frame, as a stub if nobody has named it and `callers` end in a method. */
 static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack, uint32_t callers)
 {
@@ -107,10 +116,9 @@ static uint32_t label_if_stub(struct pp_profile *profile, uint32_t stack, uint32
 		.runtime = runtime,
 		.is_stub = true,
 	};
-	const char *language = pp_interpreted_language(shown_runtime(profile, callers));
+	const char *language = owner_of_unnamed(shown_runtime(profile, callers));
 	g_autofree char *name = language ? g_strdup_printf("[%s JIT code]", language) : NULL;
 
-	// An interpreter's JIT names nothing. Its code is the function's own, and so is the time.
 	if (language) {
 		stub.name = name;
 		stub.runtime = shown_runtime(profile, callers);
@@ -146,7 +154,7 @@ static bool may_have_stubs(const struct pp_image *image)
 	for (unsigned runtime = 0; runtime <= PP_RUNTIME_LAST; runtime++)
 		if ((image->runtimes & 1U << runtime) &&
 		    (runtime == PP_RUNTIME_CORECLR || runtime == PP_RUNTIME_MONO ||
-		     pp_interpreted_language(runtime)))
+		     owner_of_unnamed(runtime)))
 			return true;
 	return false;
 }

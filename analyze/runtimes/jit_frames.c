@@ -38,11 +38,12 @@ static uint32_t module_of(struct pp_jit_namer *namer, enum pp_runtime_id runtime
 			  const struct pp_jit_name *source)
 {
 	static const char *const labels[] = {
-		[PP_RUNTIME_OTHER] = "[perf map]", [PP_RUNTIME_API] = "[jit]",
-		[PP_RUNTIME_CORECLR] = "[dotnet]", [PP_RUNTIME_MONO] = "[mono]",
-		[PP_RUNTIME_HOTSPOT] = "[java]",   [PP_RUNTIME_NODE] = "[node]",
-		[PP_RUNTIME_CPYTHON] = "[python]", [PP_RUNTIME_PHP] = "[php]",
-		[PP_RUNTIME_RUBY] = "[ruby]",	   [PP_RUNTIME_PERL] = "[perl]",
+		[PP_RUNTIME_OTHER] = "[perf map]",  [PP_RUNTIME_API] = "[jit]",
+		[PP_RUNTIME_CORECLR] = "[dotnet]",  [PP_RUNTIME_MONO] = "[mono]",
+		[PP_RUNTIME_HOTSPOT] = "[java]",    [PP_RUNTIME_NODE] = "[node]",
+		[PP_RUNTIME_CPYTHON] = "[python]",  [PP_RUNTIME_PHP] = "[php]",
+		[PP_RUNTIME_RUBY] = "[ruby]",	    [PP_RUNTIME_PERL] = "[perl]",
+		[PP_RUNTIME_GDB_JIT] = "[gdb jit]",
 	};
 	_Static_assert(G_N_ELEMENTS(labels) == PP_RUNTIME_LAST + 1, "each runtime has a label");
 	const char *space = *source->unit ? " " : "";

@@ -240,6 +240,13 @@ static void parse_cpython(const char *spelling, struct pp_jit_name *name)
 	name_python(function, colon + 1, "", name);
 }
 
+/* LLVM gives the mangled symbols of C++ and Rust. */
+static void parse_symbol(const char *spelling, struct pp_jit_name *name)
+{
+	if (g_str_has_prefix(spelling, "_Z") || g_str_has_prefix(spelling, "_R"))
+		name->function = pp_symbol_frame_name(spelling);
+}
+
 /* Fill in what is missing. */
 static struct pp_jit_name complete(struct pp_jit_name name, const char *spelling)
 {
@@ -258,7 +265,8 @@ struct pp_jit_name pp_jit_name_parse(enum pp_runtime_id runtime, const char *spe
 	static void (*const parsers[])(const char *, struct pp_jit_name *) = {
 		[PP_RUNTIME_CORECLR] = parse_coreclr, [PP_RUNTIME_MONO] = parse_mono,
 		[PP_RUNTIME_HOTSPOT] = parse_hotspot, [PP_RUNTIME_NODE] = parse_node,
-		[PP_RUNTIME_CPYTHON] = parse_cpython,
+		[PP_RUNTIME_CPYTHON] = parse_cpython, [PP_RUNTIME_GDB_JIT] = parse_symbol,
+		[PP_RUNTIME_OTHER] = parse_symbol,
 	};
 	struct pp_jit_name name = { 0 };
 

@@ -236,9 +236,10 @@ enum pp_runtime_id {
 	PP_RUNTIME_PHP,
 	PP_RUNTIME_RUBY,
 	PP_RUNTIME_PERL,
+	PP_RUNTIME_GDB_JIT, /* any JIT that describes its code through gdb's interface */
 };
 
-enum { PP_RUNTIME_LAST = PP_RUNTIME_PERL };
+enum { PP_RUNTIME_LAST = PP_RUNTIME_GDB_JIT };
 _Static_assert(PP_RUNTIME_LAST < 31, "a set of runtimes has a bit for each, in an int");
 
 struct pp_runtime_record {

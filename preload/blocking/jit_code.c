@@ -46,6 +46,15 @@ void pp_jit_code_try_register(const struct pp_record *record)
 	}
 }
 
+bool pp_jit_code_is_known(const struct pp_record *record)
+{
+	uint64_t avma = record->code.avma;
+	struct pp_jit_range code;
+
+	return pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code) && code.start_avma == avma &&
+	       code.end_avma == avma + record->code.size;
+}
+
 bool pp_jit_code_take_news(void)
 {
 	return atomic_exchange(&has_news, false);

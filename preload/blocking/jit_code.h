@@ -17,6 +17,9 @@ void pp_jit_code_put(const struct pp_record *record);
  */
 void pp_jit_code_try_register(const struct pp_record *record);
 
+/* Whether the unwinder has code with just the bounds of this CODE_LOAD. */
+bool pp_jit_code_is_known(const struct pp_record *record);
+
 /* For the sampler: whether any record was put since the last call. */
 bool pp_jit_code_take_news(void);
 

@@ -13,10 +13,8 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
-#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
-#include "unwind/memory/jit_ranges.h"
 
 enum {
 	// The buffer is as large as a record can be, but only the pages in use take memory.
@@ -168,22 +166,13 @@ struct file_growth {
 	struct pp_jit_times times;
 };
 
-static bool is_known(const struct pp_record *record)
-{
-	uint64_t avma = record->code.avma;
-	struct pp_jit_range code;
-
-	return pp_jit_ranges_find(&pp_own_unwinder.jit, avma, &code) && code.start_avma == avma &&
-	       code.end_avma == avma + record->code.size;
-}
-
 /* `end` is where the record ends in the file. */
 static void describe(struct pp_code_file *file, const struct file_growth *growth, uint64_t end,
 		     struct pp_record *record)
 {
 	struct pp_bytes name = record->code.name;
 
-	if (file->may_repeat && is_known(record))
+	if (file->may_repeat && pp_jit_code_is_known(record))
 		return;
 	record->code.runtime = name.size > 4 && memcmp(name.data, "py::", 4) == 0
 				       ? PP_RUNTIME_CPYTHON

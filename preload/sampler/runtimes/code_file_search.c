@@ -14,6 +14,7 @@
 #include "preload/sampler/proc/mappings.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/runtimes/code_file.h"
+#include "preload/sampler/runtimes/gdb_jit.h"
 #include "preload/sampler/scan/thread_scan.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
@@ -160,9 +161,12 @@ static void consider_dump(const char *path)
 
 static bool consider_mapping(const struct pp_mapped *mapped, void *context __attribute__((unused)))
 {
+	if (!pp_runtime_is_wanted(PP_RUNTIME_OTHER))
+		return false;
 	// The writer of a jitdump maps it, which is how perf finds it too.
-	if (mapped->path && !mapped->is_deleted && pp_runtime_is_wanted(PP_RUNTIME_OTHER))
+	if (mapped->path && !mapped->is_deleted)
 		consider_dump(mapped->path);
+	pp_gdb_jit_consider(mapped);
 	return true;
 }
 

@@ -27,6 +27,8 @@ static const struct {
 	{ PP_RUNTIME_MONO, "(wrapper runtime-invoke) object:invoke (object)",
 	  "(wrapper runtime-invoke) object.invoke", "", true },
 	{ PP_RUNTIME_HOTSPOT, "Interpreter", "[interpreted Java]", "", false },
+	{ PP_RUNTIME_GDB_JIT, "_ZN8__main__8scrambleB2v1B3c8tEx", "__main__::scramble", "", false },
+	{ PP_RUNTIME_GDB_JIT, "query.cold@1", "query.cold@1", "", false },
 	{ PP_RUNTIME_NODE, "JS:~outer /a b/c.js:10:15", "outer", "/a b/c.js", false },
 	{ PP_RUNTIME_NODE, "JS:*'get size node:fs:1:2", "get size", "node:fs", false },
 	{ PP_RUNTIME_NODE, "LazyCompile:*get [Symbol.x] evalmachine:1:2", "get [Symbol.x]",
