@@ -106,8 +106,8 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 	if (wait_ns > 0 && is_seen)
 		pp_capture_cpu_wait(thread, &origin, wait_ns);
 	if (weight.ns > 0)
-		pp_capture(thread, is_seen && !weight.is_unplaced ? &origin : NULL, PP_KIND_TIME,
-			   weight.ns, weight.flags);
+		pp_capture(thread, is_seen && !(weight.flags & PP_WEIGHT_UNPLACED) ? &origin : NULL,
+			   PP_KIND_TIME, weight.ns, weight.flags & ~PP_WEIGHT_UNPLACED);
 }
 
 /* NULL for a thread that has no block. */

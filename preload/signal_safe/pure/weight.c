@@ -46,7 +46,7 @@ static inline void weigh_system_time(struct pp_weight *weight,
 	system_ns -= PP_MIN(system_ns, signal->period_ns / 2);
 	if (is_in_kernel || system_ns > UNPLACED_TICKS * signal->tick_ns + signal->period_ns)
 		weight->ns = system_ns;
-	weight->is_unplaced = signal->is_in_step && !is_in_kernel;
+	weight->flags |= signal->is_in_step && !is_in_kernel ? PP_WEIGHT_UNPLACED : 0;
 	weight->flags |= is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0;
 	weight->account.user_ns = signal->user_ns;
 	weight->account.weighed_ns += weight->ns;

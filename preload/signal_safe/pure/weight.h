@@ -47,10 +47,12 @@ struct pp_sample_signal {
 	uint64_t cpu_ns, user_ns;
 };
 
+/* A flag that no sample keeps: the time was not spent on the present stack. */
+enum { PP_WEIGHT_UNPLACED = 0x8000 };
+
 struct pp_weight {
 	uint64_t ns;		       /* 0 if the signal calls for no sample */
-	uint16_t flags;		       /* PP_SAMPLE_FROM_PERF and PP_SAMPLE_IN_KERNEL */
-	bool is_unplaced;	       /* that time was not spent on the present stack */
+	uint16_t flags;		       /* PP_SAMPLE_FROM_PERF, PP_SAMPLE_IN_KERNEL, or the above */
 	enum pp_trigger trigger;       /* from now on */
 	int64_t shortfall_taken_ns;    /* the part of `ns` that came from the shortfall */
 	struct pp_cpu_account account; /* from now on */

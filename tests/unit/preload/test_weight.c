@@ -216,7 +216,7 @@ START_TEST(a_job_in_step_with_the_tick_is_not_charged_for_system_time_elsewhere)
 	struct pp_weight weight = pp_weigh(&account, &signal);
 
 	ck_assert_uint_eq(weight.ns, 39 * PP_MS_NS + PP_MS_NS / 2);
-	ck_assert_int_eq(weight.is_unplaced, _i == 3);
+	ck_assert_int_eq(weight.flags & PP_WEIGHT_UNPLACED, _i == 3 ? PP_WEIGHT_UNPLACED : 0);
 }
 END_TEST
 
