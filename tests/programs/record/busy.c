@@ -2,9 +2,18 @@
 #include <stdio.h>
 #include <time.h>
 
+/* Of this thread: the process's clock would count the sampler's time too. */
+static long cpu_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 static __attribute__((noinline)) void spin(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 5)
+	while (cpu_ms() < 200)
 		for (long turn = 0; turn < 1000000; turn++)
 			__asm__ volatile("");
 }
