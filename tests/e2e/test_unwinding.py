@@ -81,6 +81,12 @@ def test_each_build_of_a_plugin_is_unwound_by_the_tables_in_its_own_file(flags, 
         assert time_ms(stacks, rf"^_start;.*;main;{caller};run;[^;]+;[^;]+(;\w*poll)?$") > 0
 
 
+def test_a_program_with_only_debug_frame_has_its_tables_from_its_first_sample():
+    flags = ["-DCOUNT_TICKS", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    preloaded(build("tests/programs/unwind/tables_in_file.c", *flags, "-DPAD=24", "-Wl,--defsym,main=padded"))
+    assert harness.share(folded("--focus", "^work$"), "^_start;") == 100
+
+
 def test_a_stack_is_complete_at_the_entry_of_a_fiber():
     preloaded(build("tests/programs/unwind/fibers.cc", "-DCOUNT_TICKS", "-Wl,--no-as-needed", "-lboost_context"))
     assert harness.share(folded("--focus", "^on_boost$"), r"^make_fcontext;[^;]*fiber_entry.*;on_boost") == 100

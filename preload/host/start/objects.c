@@ -9,6 +9,18 @@
 #include "unwind/elf/loaded_elf.h"
 #include "unwind/memory/target.h"
 
+/* Whether .eh_frame_hdr lists no more than the linker adds to any program: _start and the PLTs. */
+static bool lacks_tables(const struct dl_phdr_info *info)
+{
+	enum { HEADER_BYTES = 12, ROW_BYTES = 8, USUAL_ROWS = 3 };
+
+	for (unsigned i = 0; i < info->dlpi_phnum; i++) {
+		if (info->dlpi_phdr[i].p_type == PT_GNU_EH_FRAME)
+			return info->dlpi_phdr[i].p_memsz <= HEADER_BYTES + USUAL_ROWS * ROW_BYTES;
+	}
+	return true;
+}
+
 /* The program is the first that dl_iterate_phdr visits. */
 static int measure_program(struct dl_phdr_info *info, size_t size __attribute__((unused)),
 			   void *context __attribute__((unused)))
@@ -19,6 +31,8 @@ static int measure_program(struct dl_phdr_info *info, size_t size __attribute__(
 	struct pp_extent extent = pp_elf_extent(&elf);
 
 	pp_loader_set_program(extent.avma & -(uint64_t)PP_PAGE_SIZE, extent.avma + extent.size);
+	if (lacks_tables(info))
+		pp_modules_expect_tableless(extent.avma);
 	return 1;
 }
 

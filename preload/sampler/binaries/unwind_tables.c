@@ -95,4 +95,11 @@ static uint64_t load_at_round(uint64_t now_ns __attribute__((unused)))
 	return PP_NEVER;
 }
 
-const struct pp_component pp_component_unwind_tables = { .poll = load_at_round };
+/* The program waits meanwhile, so none of its samples comes before its own tables. */
+static void load_at_start(void)
+{
+	pp_unwind_tables_load();
+}
+
+const struct pp_component pp_component_unwind_tables = { .attach = load_at_start,
+							 .poll = load_at_round };

@@ -38,6 +38,7 @@ static struct {
 	_Atomic uint64_t unloaded_ns;
 	_Atomic uint64_t last_serial;
 	_Atomic bool wants_tables;
+	uint64_t expected_tableless_avma; /* until the sampler has asked for it */
 	bool may_be_stale; /* forked during an unload: the loader may list an object that is gone */
 	uint32_t permanent_count;
 	uint64_t permanent_biases[MAX_PERMANENT_MODULES];
@@ -276,8 +277,17 @@ static PP_RARE void want_tables(void *context __attribute__((unused)), uint64_t 
 	pp_wake_now();
 }
 
+void pp_modules_expect_tableless(uint64_t avma)
+{
+	table.expected_tableless_avma = avma;
+}
+
 bool pp_modules_take_tableless(struct pp_object_instance *object_ret)
 {
+	if (table.expected_tableless_avma) {
+		want_tables(NULL, table.expected_tableless_avma);
+		table.expected_tableless_avma = 0;
+	}
 	if (!table.wants_tables || !atomic_exchange(&table.wants_tables, false))
 		return false;
 	for (struct pp_module *module = table.modules; module < table.modules + table.count;

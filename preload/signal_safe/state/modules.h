@@ -22,6 +22,9 @@ void pp_modules_prefetch(void);
 /* The latest address that a walk met outside all objects since the last call, or 0. */
 uint64_t pp_modules_take_unknown_address(void);
 
+/* In the constructor: the object at this address will need its file's tables from the start. */
+void pp_modules_expect_tableless(uint64_t avma);
+
 /* For the sampler: an object in which a walk has met code with no unwind table. Each comes once. */
 bool pp_modules_take_tableless(struct pp_object_instance *object_ret);
 
