@@ -153,6 +153,27 @@ static int32_t innermost_generated(const struct java_reading *reading)
 }
 
 /*
+ * Is the chunk's first frame at the same place as the walk's? Interpreted ones share their pcs, and
+ * one that was frozen in a call of the JVM has its anchor's, which is not the walk's.
+ */
+static bool begins_with(const struct java_reading *reading, const struct pp_stack_chunk *chunk,
+			int32_t index)
+{
+	const struct pp_hotspot *jvm = reading->hotspot.jvm;
+	struct java_frame first = { .is_frozen = true };
+	int slot = pp_hotspot_bcp_slot(jvm);
+
+	follow_record(reading, &first, chunk->sp - PP_RECORD_BYTES);
+	uint64_t avma = reading->walk->frames[index];
+
+	if (!pp_hotspot_is_interpreter(jvm, first.pc) || !pp_hotspot_is_interpreter(jvm, avma))
+		return first.pc - 1 == avma;
+	return (first.pc - 1 == avma || !pp_hotspot_is_return_entry(&reading->hotspot, first.pc)) &&
+	       word_at(reading, first.fp + slot) ==
+		       word_at(reading, pp_walk_fp(reading->walk, index) + slot);
+}
+
+/*
  * Freezing copies frames to a chunk before it drops them from the stack. If the chunks begin with
  * the frame that is yielding, this returns how many frames are in both places.
  */
@@ -163,7 +184,6 @@ static uint32_t count_copied(const struct java_reading *reading, int32_t barrier
 	const struct pp_walk *walk = reading->walk;
 	int32_t top = innermost_generated(reading);
 	struct pp_blob blob = pp_blob_at(hotspot, walk->frames[top]);
-	uint64_t pc = word_at(reading, chunk->sp - WORD);
 	uint64_t method = word_at(reading, blob.extent.avma + hotspot->jvm->layout.nmethod.method);
 
 	/* doYield is not frozen itself. A thread that is preempted in the JVM is frozen whole. */
@@ -171,7 +191,7 @@ static uint32_t count_copied(const struct java_reading *reading, int32_t barrier
 		top--;
 	else if (top == (int32_t)walk->depth - 1)
 		return 0;
-	return top > barrier && pc - 1 == walk->frames[top] ? top - barrier : 0;
+	return top > barrier && begins_with(reading, chunk, top) ? top - barrier : 0;
 }
 
 /* False if the frames do not make sense. The first `*skipped` are left out. */

@@ -44,14 +44,6 @@ static bool is_exact(const struct hotspot_stepping *stepping)
 	return stepping->frame->flags & PP_FRAME_EXACT_PC;
 }
 
-/* The interpreter pushes such an address and jumps. The code there begins with [rbp - 16]. */
-static bool is_return_entry(const struct hotspot_stepping *stepping, uint64_t pc)
-{
-	uint64_t code = pp_hotspot_word(&stepping->reading, pc);
-
-	return (code & 0xffc700ff) == 0xf0450048;
-}
-
 /* For a word that no fixed frame size vouches for. */
 static bool is_return_address(const struct hotspot_stepping *stepping, uint64_t pc)
 {
@@ -59,7 +51,8 @@ static bool is_return_address(const struct hotspot_stepping *stepping, uint64_t 
 
 	if (blob.kind == PP_BLOB_NONE && pp_hotspot_is_code(stepping->reading.jvm, pc))
 		return false;
-	return (blob.kind == PP_BLOB_INTERPRETER && is_return_entry(stepping, pc)) ||
+	return (blob.kind == PP_BLOB_INTERPRETER &&
+		pp_hotspot_is_return_entry(&stepping->reading, pc)) ||
 	       blob.kind == PP_BLOB_CONTINUATION || pp_follows_call(stepping->walker, pc) ||
 	       (blob.kind == PP_BLOB_METHOD && pc >= pp_blob_stubs(&stepping->reading, &blob));
 }
@@ -226,7 +219,7 @@ static bool jumps_to_caller(const struct hotspot_stepping *stepping, const struc
 
 	return pp_regs_get(&run->regs, jump_register(instruction), &pc) &&
 	       (pp_hotspot_is_interpreter(stepping->reading.jvm, pc)
-			? is_return_entry(stepping, pc)
+			? pp_hotspot_is_return_entry(&stepping->reading, pc)
 			: pp_hotspot_is_code(stepping->reading.jvm, pc) &&
 				  is_return_address(stepping, pc));
 }

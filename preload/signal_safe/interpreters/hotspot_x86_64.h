@@ -44,6 +44,15 @@ enum {
 	PP_HOTSPOT_REG_BCP = 13,       /* inside it */
 };
 
+/*
+ * Whether an address in the interpreter is one that a Java method returns to. It follows no call,
+ * since the interpreter pushes it and jumps. The code there begins by using the word at fp - 16.
+ */
+static inline bool pp_hotspot_is_return_entry(const struct pp_hotspot_reading *reading, uint64_t pc)
+{
+	return (pp_hotspot_word(reading, pc) & 0xffc700ff) == 0xf0450048;
+}
+
 /* The frame of Continuation.enterSpecial: a ContinuationEntry at its sp, and a frame record. */
 enum { PP_HOTSPOT_ENTRY_PARENT = 8, PP_HOTSPOT_ENTRY_CONT = 16, PP_HOTSPOT_ENTRY_FRAME_BYTES = 80 };
 
