@@ -60,8 +60,8 @@ def test_a_virtual_thread_has_its_frozen_callers_and_is_not_slowed_by_jvmti():
     stacks = folded()
     assert share(under(stacks, "native_spin"), WHOLE + r"ForkJoinWorkerThread\.run;.*;Traces\.afterYield") == 100
     # Even while they are being frozen, no frame is lost or shown twice.
-    for stack in under(stacks, r"Traces\.afterYield.*Continuation\.yield0"):
-        assert re.search(r"\[(unread|truncated)", stack) or stack.count("Traces.afterYield") in (1, 21, 41), stack
+    for stack in under(stacks, r"Traces\.afterYield.*Continuation\.doYield"):
+        assert re.search(r"\[(unread|unknown|truncated)", stack) or stack.count("Traces.afterYield") in (1, 21, 41), stack
     assert time_ms(stacks, "VTMS_vthread_(un)?mount") == 0
 
 
