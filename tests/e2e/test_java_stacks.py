@@ -6,7 +6,6 @@ import pytest
 
 from harness import folded, preloaded, preprof, share, time_ms
 from test_exports import pprof
-from test_java import properties
 from test_runtimes import WHOLE, command, under
 
 pytestmark = pytest.mark.java
@@ -48,9 +47,8 @@ def test_names_files_and_lines_are_those_of_the_jvms_own_trace():
     assert len(re.findall(r'"function": "Traces\.probe"', preprof("report", "--json", "--limit=0").stdout)) == 1
 
 
+@pytest.mark.java(since=21)
 def test_a_virtual_thread_has_its_frozen_callers_and_is_not_slowed_by_jvmti():
-    if int(properties()["java.specification.version"].split(".")[0]) < 21:
-        return  # It has no virtual threads, which is not a lack of the machine's and so no skip.
     java, program = command("java", "Traces")
     # The heap is large enough that no collection moves a chunk.
     own = own_traces(preloaded(java, *MIXED_MODE, *EVERY_FRAME, "-Xms512m", program, "virtual").stdout)
@@ -61,7 +59,8 @@ def test_a_virtual_thread_has_its_frozen_callers_and_is_not_slowed_by_jvmti():
     assert share(under(stacks, "native_spin"), WHOLE + r"ForkJoinWorkerThread\.run;.*;Traces\.afterYield") == 100
     # Even while they are being frozen, no frame is lost or shown twice.
     for stack in under(stacks, r"Traces\.afterYield.*Continuation\.doYield"):
-        assert re.search(r"\[(unread|unknown|truncated)", stack) or stack.count("Traces.afterYield") in (1, 21, 41), stack
+        is_marked = re.search(r"\[(unread|unknown|truncated)", stack)
+        assert is_marked or stack.count("Traces.afterYield") in (1, 21, 41), stack
     assert time_ms(stacks, "VTMS_vthread_(un)?mount") == 0
 
 

@@ -115,7 +115,7 @@ def test_a_runtime_that_is_not_listed_is_not_asked(runtime):
 def test_other_programs_get_no_variable_of_any_runtime():
     names = {line.split("=")[0] for line in preloaded("env").stdout.splitlines()}
     assert {name for name in names if not name.startswith("PREPROF_")} == {"HOME", "LANG", "LD_PRELOAD", "PATH",
-                                                                         "XDG_CACHE_HOME"}
+                                                                           "XDG_CACHE_HOME"}
 
 
 @pytest.mark.parametrize("runtime, setting", [
