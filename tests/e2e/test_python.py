@@ -190,6 +190,12 @@ def test_code_from_the_jit_counts_for_its_function(python):
     assert share(under(stacks, ";weigh"), WHOLE + r";<module> \(<string>\);weigh") >= 92
 
 
+@pythons_from(13)
+def test_stale_return_addresses_in_the_frames_of_another_jit_are_not_followed(python):
+    preloaded(python, "-S", program("foreign_jit.py"))
+    assert share(under(folded(), ";run(;|$)"), WHOLE + ";<module>") >= 98
+
+
 @pythons_from(14)
 def test_a_task_is_shown_under_those_that_await_it(python):
     preloaded(python, program("tasks.py"), env={"PREPROF_ASYNC": 1})

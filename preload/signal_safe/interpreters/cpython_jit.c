@@ -2,7 +2,8 @@
  * The traces of 3.13 use the frame pointer for data, and end in indirect jumps, so neither it nor
  * their code shows their caller. But the evaluator calls each through a trampoline that saves the
  * frame pointer first, and both frames are small: too small to hold a stale return address of an
- * inner call of the evaluator. Later versions keep a frame pointer.
+ * inner call of the evaluator. The frames of other JITs do hold those, but have no trampoline.
+ * Later versions keep a frame pointer.
  */
 #include "preload/signal_safe/interpreters/cpython_jit.h"
 
@@ -10,7 +11,8 @@
 #include "unwind/step/return_address.h"
 #include "unwind/step/step.h"
 
-enum { MAX_FRAMES_BYTES = 256 };
+/* The trampoline's frame has a return address, six saved registers and padding. */
+enum { MAX_FRAMES_BYTES = 256, TRAMPOLINE_FRAME_BYTES = 64 };
 
 static struct pp_rule rule_at(struct pp_walker *walker, uint64_t avma)
 {
@@ -36,6 +38,17 @@ static bool is_in_evaluator(struct pp_interpreter *interpreter, struct pp_walker
 		own.cfa_offset == hot.cfa_offset);
 }
 
+/* Whether `slot` has the return address of a trampoline that has called the frame's code. */
+static bool is_of_trampoline(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			     uint64_t slot)
+{
+	uint64_t word;
+
+	return slot - frame->sp >= TRAMPOLINE_FRAME_BYTES &&
+	       pp_walker_load(walker, slot - TRAMPOLINE_FRAME_BYTES, &word) &&
+	       pp_follows_call(walker, word);
+}
+
 enum pp_step pp_cpython_step(struct pp_interpreter *interpreter, struct pp_walker *walker,
 			     struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
 {
@@ -56,11 +69,12 @@ enum pp_step pp_cpython_step(struct pp_interpreter *interpreter, struct pp_walke
 		    pp_follows_call(walker, word))
 			break;
 	}
-	if (!is_in_evaluator(interpreter, walker, word - 1))
+	if (!is_of_trampoline(walker, frame, slot) ||
+	    !is_in_evaluator(interpreter, walker, word - 1))
 		return PP_STEP_DECLINED;
 	struct pp_rule rule = { .kind = PP_RULE_SP,
 				.cfa_offset = (int32_t)(slot + sizeof(word) - frame->sp),
-				.fp_slot = slot == frame->sp ? PP_FP_UNCHANGED : PP_FP_IN_RECORD };
+				.fp_slot = PP_FP_IN_RECORD };
 
 	frame->flags |= PP_FRAME_NOT_REUSABLE;
 	return pp_rule_apply(rule, false, &walker->space.memory, frame, caller_ret, &stop) ==
