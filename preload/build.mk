@@ -157,6 +157,8 @@ libc_free_sources = \
 	preload/signal_safe/capture/annotate.h \
 	preload/signal_safe/capture/capture.c \
 	preload/signal_safe/capture/capture.h \
+	preload/signal_safe/capture/runtime_steps.c \
+	preload/signal_safe/capture/runtime_steps.h \
 	preload/signal_safe/handler/deliver.c \
 	preload/signal_safe/handler/deliver.h \
 	preload/signal_safe/handler/forward.c \

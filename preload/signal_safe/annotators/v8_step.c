@@ -1,6 +1,6 @@
 #include "preload/signal_safe/annotators/v8_step.h"
 
-#include "preload/signal_safe/state/modules.h"
+#include "preload/signal_safe/capture/runtime_steps.h"
 #include "unwind/step/code_step.h"
 #include "unwind/step/return_address.h"
 
@@ -155,8 +155,6 @@ static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame
 
 void pp_v8_step_enable(const struct pp_v8_layout *layout)
 {
-	pp_runtime_step_fn *none = NULL;
-
 	v8 = *layout;
-	atomic_compare_exchange_strong(&pp_own_unwinder.runtime_step, &none, step);
+	pp_runtime_step_enable(PP_STEPPER_V8, step);
 }

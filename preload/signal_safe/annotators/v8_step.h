@@ -14,7 +14,7 @@
  */
 enum { PP_V8_CONTINUATION_SIZE = 2 };
 
-/* Once. It does nothing if another runtime has its own steps. */
+/* Call it once. */
 void pp_v8_step_enable(const struct pp_v8_layout *layout);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/capture/runtime_steps.h"
 #include "preload/signal_safe/interpreters/cpython_frames.h"
 #include "preload/signal_safe/interpreters/cpython_jit.h"
 #include "preload/signal_safe/interpreters/cpython_layout.h"
@@ -18,7 +19,6 @@
 #include "preload/signal_safe/interpreters/weave.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/host_signals.h"
-#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/runtimes.h"
 
@@ -147,7 +147,7 @@ static void begin_reading(const struct pp_interpreter_reader *reader,
 	slot->reader = reader;
 	pp_annotator_enable(PP_ANNOTATOR_INTERPRETERS, annotate);
 	if (reader->step)
-		pp_own_unwinder.runtime_step = step;
+		pp_runtime_step_enable(PP_STEPPER_INTERPRETERS, step);
 }
 
 /* NULL for nearly every object, so this is all that most programs pay for the readers. */

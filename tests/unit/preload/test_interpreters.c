@@ -3,8 +3,10 @@
 #include <stdio.h>
 
 #include "preload/signal_safe/base/memory.h"
+#include "preload/signal_safe/capture/runtime_steps.h"
 #include "preload/signal_safe/interpreters/weave.h"
 #include "preload/signal_safe/state/function_table.h"
+#include "preload/signal_safe/state/modules.h"
 #include "tests/unit/support/made_python.h"
 #include "tests/unit/support/testing.h"
 
@@ -160,12 +162,41 @@ START_TEST(any_memory_is_read_to_an_end_and_keeps_the_native_frames)
 }
 END_TEST
 
+static enum pp_step stop_at_a(struct pp_walker *walker G_GNUC_UNUSED, struct pp_unwind_frame *frame,
+			      struct pp_unwind_frame *caller_ret G_GNUC_UNUSED)
+{
+	return frame->avma == 'A' ? PP_STEP_STOPPED : PP_STEP_DECLINED;
+}
+
+static enum pp_step step_up_to_b(struct pp_walker *walker G_GNUC_UNUSED,
+				 struct pp_unwind_frame *frame,
+				 struct pp_unwind_frame *caller_ret G_GNUC_UNUSED)
+{
+	return frame->avma <= 'B' ? PP_STEP_MADE : PP_STEP_DECLINED;
+}
+
+static enum pp_step step_from(uint64_t avma)
+{
+	return pp_own_unwinder.runtime_step(NULL, &(struct pp_unwind_frame){ .avma = avma }, NULL);
+}
+
+START_TEST(v8_keeps_its_steps_when_an_interpreter_comes)
+{
+	pp_runtime_step_enable(PP_STEPPER_V8, step_up_to_b);
+	pp_runtime_step_enable(PP_STEPPER_INTERPRETERS, stop_at_a);
+	ck_assert_int_eq(step_from('A'), PP_STEP_STOPPED);
+	ck_assert_int_eq(step_from('B'), PP_STEP_MADE);
+	ck_assert_int_eq(step_from('C'), PP_STEP_DECLINED);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, frames_become_the_callees_of_their_place, 0,
 			    G_N_ELEMENTS(weaves));
 	tcase_add_loop_test(tests, a_stack_that_is_too_deep_keeps_its_innermost_frames_and_is_cut,
 			    0, 7);
+	tcase_add_test(tests, v8_keeps_its_steps_when_an_interpreter_comes);
 	tcase_add_test(tests, names_of_every_width_become_utf8);
 	tcase_add_test(tests, a_function_is_kept_once_and_outlives_its_memory);
 	tcase_add_test(tests, the_table_grows_past_its_first_chunk);
