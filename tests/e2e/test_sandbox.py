@@ -130,6 +130,12 @@ def test_an_unread_filter_that_kills_for_any_one_call_harms_no_program(folder):
     assert not list(folder.glob("core*"))
 
 
+@needs_root
+def test_an_unread_filter_that_allows_few_options_of_prctl_lets_a_setuid_program_be_started():
+    run("install", "-m", "4755", "/bin/true", "setuid", root=True)
+    run(build("tests/programs/sandbox/few-options.c"), "env", f"LD_PRELOAD={LIBRARY}", "sh", "-c", "exec ./setuid")
+
+
 def test_a_filter_that_kills_for_the_trial_keeps_the_library_out_if_it_was_seen():
     program = build("tests/programs/sandbox/launch.c")
     assert harness.preloaded(program, call_number("clone"), program).stderr == ""

@@ -133,14 +133,25 @@ char pp_proc_thread_state(uint32_t tid)
 	return *stat_field(tid, FIELD_STATE);
 }
 
-uint64_t pp_proc_thread_sleeps(uint32_t tid)
+/* 0 if it is unknown. */
+static uint64_t status_number(uint32_t tid, const char *label)
 {
 	static char text[16 << 10];
 
 	pp_proc_thread_read(tid, "status", text, sizeof(text));
-	const char *count = pp_find_after(text, "\nvoluntary_ctxt_switches:\t");
+	const char *number = pp_find_after(text, label);
 
-	return count ? pp_take_number(&count, 10) : 0;
+	return number ? pp_take_number(&number, 10) : 0;
+}
+
+uint64_t pp_proc_thread_sleeps(uint32_t tid)
+{
+	return status_number(tid, "\nvoluntary_ctxt_switches:\t");
+}
+
+bool pp_proc_thread_has_no_new_privs(uint32_t tid)
+{
+	return status_number(tid, "\nNoNewPrivs:\t") != 0;
 }
 
 bool pp_proc_threads_first_is_gone(int *status_ret)

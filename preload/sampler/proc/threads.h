@@ -38,6 +38,9 @@ char pp_proc_thread_state(uint32_t tid);
 /* How often the thread has blocked; 0 if that is unknown. */
 uint64_t pp_proc_thread_sleeps(uint32_t tid);
 
+/* False if that is unknown. A seccomp filter may kill for the prctl that would tell. */
+bool pp_proc_thread_has_no_new_privs(uint32_t tid);
+
 /* Whether the first thread has exited, and then its status as from waitpid. */
 bool pp_proc_threads_first_is_gone(int *status_ret);
 

@@ -1,7 +1,6 @@
 #include "preload/sampler/record/obstacle.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "format/files/program.h"
@@ -65,7 +64,8 @@ static enum pp_obstacle privilege_obstacle(const struct loaded_file *file)
 	if (!obstacle && uid != 0 &&
 	    pp_sys(getxattr, file->path, "security.capability", NULL, 0) > 0)
 		obstacle = PP_OBSTACLE_CAPABILITIES;
-	return obstacle && pp_sys(prctl, PR_GET_NO_NEW_PRIVS) != 1 ? obstacle : PP_OBSTACLE_NONE;
+	return obstacle && !pp_proc_thread_has_no_new_privs(pp_process.pid) ? obstacle
+									    : PP_OBSTACLE_NONE;
 }
 
 static enum pp_obstacle library_obstacle(void)
