@@ -70,6 +70,12 @@ bool pp_module_file_read(const void *fd, uint64_t offset, void *bytes_ret, size_
 	return pp_sys(pread64, *(const long *)fd, bytes_ret, size, offset) == (long)size;
 }
 
+/* An inode number is also that of files on other file systems, which may be the host's data. */
+static bool block_is_elf(uint64_t file_size)
+{
+	return file_size >= SELFMAG && memcmp(block, ELFMAG, SELFMAG) == 0;
+}
+
 /* Linkers put its note near the start of the file, which is what `block` holds. */
 static bool block_has(struct pp_bytes build_id, uint64_t file_size)
 {
@@ -110,7 +116,7 @@ static bool try_file(struct file_search *search, const char *path)
 	    pp_fingerprint_take(pp_module_file_read, &fd, search->with_code, block,
 				&search->file) &&
 	    (!search->hash || search->file.hash == search->hash) &&
-	    block_has(search->build_id, search->file.size))
+	    block_is_elf(search->file.size) && block_has(search->build_id, search->file.size))
 		search->fd = fd;
 	else
 		pp_sys(close, fd);
