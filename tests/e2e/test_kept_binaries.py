@@ -175,6 +175,20 @@ def test_a_program_that_starts_in_another_mount_namespace_has_its_names():
     assert has(WHOLE) and len(copies()) == 1
 
 
+def test_a_copy_leaves_most_of_a_small_disk_to_the_program():
+    run("mkdir", "disk")
+    build()
+    plugin("-DPADDING=5000000", "-DMARK=1")
+    script = """mount -t tmpfs -o size=6m none disk
+        LD_PRELOAD="$0" PREPROF_OUTPUT=disk/out ./app memfd=plugin.so run
+        head -c 3000000 /dev/zero >disk/data
+        cp -r disk/out preprof.data"""
+    if run("unshare", "-rm", "true", status=None).returncode != 0:
+        harness.missing("a kernel with user namespaces")
+    run("unshare", "-rm", "sh", "-ec", script, harness.LIBRARY)
+    assert [path.suffix for path in copies()] == [".tables"]
+
+
 @needs_root
 @pytest.mark.parametrize("steps, pattern", [([], WHOLE), (["unlink=/plugin.so"], ";outer;")])
 def test_a_library_in_a_jail_has_its_names(steps, pattern):

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "format/files/binary_keys.h"
 #include "preload/blocking/files.h"
@@ -144,8 +145,19 @@ static void count_copy(const char *name, void *context)
 		usage->bytes += status.st_blocks * 512;
 }
 
+/* The program may need the disk too, and other copies may be under way. */
+static bool is_small_for_disk(long folder, uint64_t bytes)
+{
+	struct statfs disk;
+
+	return pp_sys(fstatfs, folder, &disk) != 0 || disk.f_blocks == 0 ||
+	       bytes <= disk.f_bavail * disk.f_bsize / 4;
+}
+
 static bool has_room(long folder, uint64_t bytes)
 {
+	if (!is_small_for_disk(folder, bytes))
+		return false;
 	struct folder_usage usage = {
 		pp_sys(openat, folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), bytes
 	};

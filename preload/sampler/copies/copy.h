@@ -10,7 +10,7 @@
 /*
  * Returns 0 if the folder has the copy, or will have: all processes of a run share one, and a large
  * one is only begun here. A copy that is there already gets a new time. Fails with a negative
- * errno: ENODATA if there is nothing to copy, and EFBIG if the folder has as many as it may.
+ * errno: ENODATA if there is nothing to copy, and EFBIG if the folder or its disk has no room.
  */
 long pp_copy_to_run(const struct pp_module_record *module);
 

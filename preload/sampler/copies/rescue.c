@@ -49,8 +49,8 @@ static void send(struct pp_sink *sink, const struct pp_module_record *module,
 	if (error != -ENODATA)
 		pp_sink_set_add(&state->sent_to, sink->index);
 	if (error == -EFBIG && !has_told_of_limit)
-		pp_note("some code that has no file gets no names, since the recording has as many "
-			"copies of such binaries as it may",
+		pp_note("some code that has no file gets no names, since the recording has no room "
+			"for more copies of such binaries",
 			0);
 	has_told_of_limit |= error == -EFBIG;
 }
