@@ -142,6 +142,24 @@ def test_jit_code_counts_for_its_function(one):
             assert time_ms(folded("--show-hidden"), r"turn;(.*;)?\[\w+ JIT code\]") > 0
 
 
+# The first pattern runs in PCRE's generated code alone, and for the second that calls into the library.
+PATTERNS = r"""<?php
+function replace($pattern, $text) { preg_replace_callback($pattern, fn($match) => strtoupper($match[0]), $text); }
+$words = fn($count) => str_repeat(str_repeat("abcdefghij ", $count) . "x1 ", 4);
+for ($turn = 0; $turn < 100; $turn++) {
+    replace('/(\w+)\s(\w+)\d/', $words(2000));
+    replace('/(\X+?)\d/u', $words(4000));
+}"""
+
+
+@each("php")
+def test_the_code_of_a_regular_expression_gets_no_stale_callers(one):
+    preloaded(*one.command("patterns", source=PATTERNS))
+    stacks = under(folded("--show-hidden"), ";preg_replace_callback;")
+    assert time_ms(stacks, "pcre2_jit_match") > 0
+    assert share(stacks, r"zend_call_function;(.*;)?\[PHP JIT code\]") <= 5
+
+
 # Lines 3 and 6 loop for the same number of turns, and call nothing.
 LOOPS = {
     "php": "<?php function two($n) {\n $i = $j = 0;\n while ($i < $n) $i++;\n\n\n while ($j < $n) $j++;\n}\ntwo(4e7);",

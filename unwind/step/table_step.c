@@ -43,11 +43,7 @@ static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_f
 	return pp_cfi_apply(&fde, &row, &walker->space.memory, regs, &walker->stop);
 }
 
-/*
- * Carry all of the walker's registers outward to `frame`, by the full rows of the frames between.
- * No frame is gone through twice in a walk. One without a table loses every register.
- */
-static PP_RARE void carry_registers(struct pp_walker *walker, const struct pp_unwind_frame *frame)
+PP_RARE void pp_carry_registers(struct pp_walker *walker, const struct pp_unwind_frame *frame)
 {
 	bool is_signal_frame;
 
@@ -71,7 +67,7 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 
 	/* If pc, sp and fp were not enough, try again with the other registers. */
 	if (walker->new_frames && !(is_made && pp_regs_has(&regs, PP_REG_FP))) {
-		carry_registers(walker, frame);
+		pp_carry_registers(walker, frame);
 		regs = walker->regs;
 		is_made = apply_row(walker, frame, &regs, &is_signal_frame);
 	}

@@ -8,6 +8,7 @@
 #include "preload/signal_safe/interpreters/description.h"
 #include "preload/signal_safe/interpreters/own_state.h"
 #include "unwind/step/step.h"
+#include "unwind/step/table_step.h"
 
 const struct pp_php_layout pp_php_layouts[] = {
 	{ 20200930, 488, 68, 144, 56, 192 }, /* 8.0 */
@@ -259,6 +260,47 @@ static bool calls_evaluator(const struct pp_php *php, uint64_t avma)
 }
 
 /*
+ * PHP's JIT code has a frame of user code in a callee-saved register: the innermost one, or in a
+ * call or a return its neighbour.
+ */
+static bool holds_running_frame(const struct pp_php *php, struct pp_memory *memory,
+				const struct pp_regs *regs)
+{
+	uint64_t current = pp_word_at(memory, php->globals_avma + php->layout.current_execute_data);
+	uint64_t caller = pp_word_at(memory, current + FRAME_PREVIOUS), frame;
+
+	for (unsigned reg = PP_REG_COUNT; current && reg-- > 0;) {
+		if (!(PP_REGS_PRESERVED >> reg & 1) || !pp_regs_get(regs, reg, &frame) ||
+		    (frame != current && frame != caller &&
+		     pp_word_at(memory, frame + FRAME_PREVIOUS) != current))
+			continue;
+		uint8_t type = pp_word_at(memory, pp_word_at(memory, frame + FRAME_FUNC));
+
+		if (type == USER_FUNCTION || type == EVAL_CODE)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * PCRE generates code too, and its frames hold stale return addresses of the evaluator. It never
+ * calls back into PHP, so code that has done so is PHP's.
+ */
+static bool is_foreign_code(const struct pp_php *php, struct pp_walker *walker,
+			    const struct pp_unwind_frame *frame)
+{
+	if (!walker->new_frames)
+		return false;
+	for (const struct pp_unwind_frame *inner = frame; inner > walker->new_frames;) {
+		if (calls_evaluator(php, (--inner)->avma))
+			return false;
+	}
+	pp_carry_registers(walker, frame);
+	return (walker->regs.known & PP_REGS_PRESERVED) == PP_REGS_PRESERVED &&
+	       !holds_running_frame(php, &walker->space.memory, &walker->regs);
+}
+
+/*
  * JIT code runs in the evaluator's native frame, so the evaluator's rule leads out of it. It may
  * have made that frame larger, which is known by where a caller of the evaluator is found.
  */
@@ -272,7 +314,8 @@ enum pp_step pp_php_step(struct pp_interpreter *interpreter, struct pp_walker *w
 	enum pp_stop stop;
 
 	if (pp_space_find_object(&walker->space, frame->avma, &object) ||
-	    !pp_space_find_object(&walker->space, body.avma, &object))
+	    !pp_space_find_object(&walker->space, body.avma, &object) ||
+	    is_foreign_code(php, walker, frame))
 		return PP_STEP_DECLINED;
 	struct pp_rule rule = pp_step_cached_rule(walker, &body);
 
