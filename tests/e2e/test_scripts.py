@@ -160,6 +160,29 @@ def test_the_code_of_a_regular_expression_gets_no_stale_callers(one):
     assert share(stacks, r"zend_call_function;(.*;)?\[PHP JIT code\]") <= 5
 
 
+# push rbp; mov rbp, rsp; sub rsp, SIZE; 1: dec rdi; jnz 1b; leave; ret. Earlier calls have left its frame dirty.
+FOREIGN_CODE = """require "fiddle"
+WORD = Fiddle::TYPE_LONG
+MMAP = Fiddle::Function.new(Fiddle.dlopen(nil)["mmap"], [WORD] * 6, Fiddle::TYPE_VOIDP)
+def dirty(depth) = depth > 0 && [depth - 1].each { |less| dirty(less) }
+def run(function) = (dirty(20); function.call(30_000_000))
+16.step(1600, 48) do |size|
+  code = ["554889e54881ec", size, "48ffcf75fbc9c3"].pack("H*VH*")
+  page = MMAP.call(0, 4096, 7, 0x22, -1, 0)
+  page[0, code.size] = code
+  run(Fiddle::Function.new(page, [WORD], WORD))
+end"""
+
+
+@each("ruby")
+def test_the_generated_code_of_an_extension_gets_no_stale_callers(one):
+    if CHOSEN and run(one.path, "--disable-gems", "-rfiddle", "-e", "", status=None).returncode != 0:
+        return
+    preloaded(*one.command("foreign", source=FOREIGN_CODE))
+    stacks = under(folded("--show-hidden"), ";Fiddle::Function#call;")
+    assert share(stacks, WHOLE + r";ffi_call(;(lib)?ffi[^;]*)*;\[unknown\]$") >= 90
+
+
 # Lines 3 and 6 loop for the same number of turns, and call nothing.
 LOOPS = {
     "php": "<?php function two($n) {\n $i = $j = 0;\n while ($i < $n) $i++;\n\n\n while ($j < $n) $j++;\n}\ntwo(4e7);",

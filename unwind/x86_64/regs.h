@@ -19,6 +19,9 @@ enum {
 /* Where V8's interpreter keeps its place: r9 and r12. */
 enum { PP_V8_REG_BYTECODE_OFFSET = 9, PP_V8_REG_BYTECODE_ARRAY = 12 };
 
+/* Ruby's JIT code keeps its context and frame in r12 and r13, and is given them in rdi and rsi. */
+enum { PP_RUBY_REG_EC = 12, PP_RUBY_REG_CFP = 13, PP_RUBY_ARG_EC = 5, PP_RUBY_ARG_CFP = 4 };
+
 /* The callee-saved registers: rbx, rbp and r12 to r15. */
 enum { PP_REGS_PRESERVED = 1 << 3 | 1 << PP_REG_FP | 0xf << 12 };
 

@@ -10,11 +10,13 @@
 #include "preload/signal_safe/interpreters/ruby_iseq.h"
 #include "unwind/lookup/object_cache.h"
 #include "unwind/step/return_address.h"
+#include "unwind/step/table_step.h"
 
 enum { EC_VM_STACK = 0, EC_VM_STACK_SIZE = 8, EC_CFP = 16, EC_TAG = 24, EC_THREAD = 48 };
 enum { FRAME_PC = 0, FRAME_ISEQ = 16, FRAME_EP = 32 };
 enum { BELOW_EP_METHOD = 16, BELOW_EP_OUTER = 8, SVAR_METHOD = 8 };
 
+enum { MAX_STACK_WORDS = 1 << 28 };
 enum { ENV_IS_LOCAL = 0x2, FRAME_FINISH = 0x20, FRAME_IS_C = 0x80 };
 enum { MAGIC_MASK = 0x7fff0001, MAGIC_CFUNC = 0x55550001, MAGIC_DUMMY = 0x79990001 };
 
@@ -160,7 +162,6 @@ static __attribute__((noinline)) void find_evaluator(struct ruby_reading *readin
 /* None if this is no execution context. */
 static struct pp_extent frames_of(struct pp_memory *memory, const struct pp_ruby *ruby, uint64_t ec)
 {
-	enum { MAX_STACK_WORDS = 1 << 28 };
 	uint64_t start = pp_word_at(memory, ec + EC_VM_STACK),
 		 top = pp_word_at(memory, ec + EC_CFP);
 	uint64_t words = pp_word_at(memory, ec + EC_VM_STACK_SIZE);
@@ -243,10 +244,35 @@ static bool calls_jit_code(struct pp_interpreter *interpreter, uint64_t return_a
 	       return_avma - interpreter->object.avma < interpreter->object.size;
 }
 
-/*
- * JIT code has only saved registers in its frame. So
- * the first return address above it is its own. Any other code has other callers, and is declined.
- */
+/* Whether one register has an execution context, and the other points into its VM stack. */
+static bool holds_context(struct pp_walker *walker, unsigned ec_reg, unsigned cfp_reg)
+{
+	struct pp_memory *memory = &walker->space.memory;
+	uint64_t ec, cfp;
+
+	if (!pp_regs_get(&walker->regs, ec_reg, &ec) || !pp_regs_get(&walker->regs, cfp_reg, &cfp))
+		return false;
+	uint64_t start = pp_word_at(memory, ec + EC_VM_STACK);
+	uint64_t size = pp_word_at(memory, ec + EC_VM_STACK_SIZE) * sizeof(uint64_t);
+
+	return start && size <= MAX_STACK_WORDS * sizeof(uint64_t) && cfp - start < size &&
+	       pp_word_at(memory, ec + EC_CFP) - start < size;
+}
+
+/* An extension may generate code too, whose frames hold stale return addresses of the evaluator. */
+static bool is_foreign_code(struct pp_walker *walker, const struct pp_unwind_frame *frame)
+{
+	if (!walker->new_frames)
+		return false;
+	pp_carry_registers(walker, frame);
+	return pp_regs_has(&walker->regs, PP_RUBY_REG_EC) &&
+	       pp_regs_has(&walker->regs, PP_RUBY_REG_CFP) &&
+	       !holds_context(walker, PP_RUBY_REG_EC, PP_RUBY_REG_CFP) &&
+	       !(frame == walker->new_frames &&
+		 holds_context(walker, PP_RUBY_ARG_EC, PP_RUBY_ARG_CFP));
+}
+
+/* JIT code has only saved registers in its frame, so the first return address above is its own. */
 enum pp_step pp_ruby_step(struct pp_interpreter *interpreter, struct pp_walker *walker,
 			  struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
 {
@@ -265,7 +291,7 @@ enum pp_step pp_ruby_step(struct pp_interpreter *interpreter, struct pp_walker *
 			return PP_STEP_DECLINED;
 		slot += PP_STACK_ALIGNMENT;
 	}
-	if (!calls_jit_code(interpreter, word, slot - frame->sp))
+	if (!calls_jit_code(interpreter, word, slot - frame->sp) || is_foreign_code(walker, frame))
 		return PP_STEP_DECLINED;
 	bool has_record = frame->fp == slot - PP_RECORD_RETURN_OFFSET;
 	struct pp_rule rule = { .kind = PP_RULE_SP,
