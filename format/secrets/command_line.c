@@ -34,6 +34,7 @@ enum { PROGRAM_OPTIONS = sizeof(program_options) / sizeof(*program_options) };
 struct secret_masker {
 	char *out;
 	const char *kept;
+	const char *first_stars_end; /* NULL until something is hidden */
 	enum word_role next;
 	unsigned programs; /* a bit for each of program_options whose program has been named */
 	unsigned nesting;
@@ -101,6 +102,7 @@ static const char *hide(struct secret_masker *masker, const char *start, const c
 	keep_until(masker, start);
 	memset(masker->out, '*', stars);
 	masker->out += stars;
+	masker->first_stars_end = masker->first_stars_end ?: masker->out;
 	masker->kept = end;
 	return end;
 }
@@ -389,4 +391,12 @@ size_t pp_mask_secrets(char *words, size_t size)
 	}
 	keep_until(&masker, words + size);
 	return masker.out - words;
+}
+
+size_t pp_mask_title(char *title, size_t size)
+{
+	struct secret_masker masker = { .out = title, .kept = title };
+
+	mask_text(&masker, title, title + size, false);
+	return masker.first_stars_end ? (size_t)(masker.first_stars_end - title) : size;
 }

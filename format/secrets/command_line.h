@@ -20,4 +20,10 @@
  */
 size_t pp_mask_secrets(char *words, size_t size);
 
+/*
+ * A process's title often has the arguments joined by spaces, and then nothing shows where a secret
+ * with a space in it ends. So the title ends with the stars of its first secret. Returns its size.
+ */
+size_t pp_mask_title(char *title, size_t size);
+
 #endif

@@ -148,7 +148,7 @@ def test_a_worker_that_is_killed_before_its_first_write_is_no_damage():
 
 def test_a_title_names_its_process_and_shows_no_secret():
     family()
-    preloaded("./family", "title", "x" * 30, "--password=hunter2", env={"TITLE": "shop: worker token=sesame12345"})
+    preloaded("./family", "title", "x" * 30, "--password=hunter2", env={"TITLE": "shop: worker token=open sesame"})
     assert [row["title"] for row in info()["processes"]] == [None, "shop: worker token=***"]
     stacks = folded("--command", "shop: worker", "--group-by", "process")
     assert all(stack.startswith("shop: worker") for stack in stacks) and time_ms(stacks, ";work") > 0

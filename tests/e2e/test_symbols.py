@@ -34,7 +34,7 @@ def test_a_debuglink_gives_names_and_lines(place):
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={place}/app.debug", app)
     preloaded(app)
     assert share(folded(), r";main;spin(;|$)") > 90
-    assert re.search(r"busy\.c:[89]\b", preprof("report", "--lines").stdout)
+    assert re.search(r"busy\.c:1[78]\b", preprof("report", "--lines").stdout)
 
 
 def test_a_rebuilt_program_is_reported_and_its_old_copy_is_found_by_build_id():

@@ -8,6 +8,7 @@
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/glibc.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
@@ -142,6 +143,29 @@ static enum pp_obstacle environment_obstacle(char *const *envp)
 		       : PP_OBSTACLE_OTHER_RUN;
 }
 
+/* Tests the page of an address, unless that is the one that was tested last. */
+static bool is_readable(const void *address, uint64_t *page_avma)
+{
+	uint64_t before = *page_avma;
+
+	*page_avma = (uintptr_t)address & -(uint64_t)PP_PAGE_SIZE;
+	return (*page_avma && *page_avma == before) || pp_is_readable((uintptr_t)address);
+}
+
+/* NULL for a list for which exec will fail with EFAULT, as it must be left to do. */
+static char *const *if_readable(char *const *list)
+{
+	uint64_t list_page = 0, text_page = 0;
+
+	for (char *const *entry = list; list && is_readable(entry, &list_page); entry++) {
+		if (!*entry)
+			return list;
+		if (!is_readable(*entry, &text_page))
+			break;
+	}
+	return NULL;
+}
+
 void pp_launch_note(const struct pp_launch *launch, long pid, uint64_t time_ns)
 {
 	if (!pp_is_active())
@@ -156,11 +180,11 @@ void pp_launch_note(const struct pp_launch *launch, long pid, uint64_t time_ns)
 			.type = PP_RECORD_EXEC,
 			.time_ns = time_ns,
 			.child = { .pid = pid,
-				   .obstacle = environment_obstacle(launch->envp),
+				   .obstacle = environment_obstacle(if_readable(launch->envp)),
 				   .path = pp_text_bytes(paths && paths->file[0] ? paths->file
 										 : file) },
 		},
-		launch->argv);
+		if_readable(launch->argv));
 	if (paths)
 		pp_unmap(paths, sizeof(*paths));
 }

@@ -14,13 +14,14 @@ PP_INTERPOSE(swapcontext);
 
 static __attribute__((used)) void *choose_setcontext(ucontext_t *next)
 {
-	pp_masks_prepare(&next->uc_sigmask);
+	if (next)
+		pp_masks_prepare(&next->uc_sigmask);
 	return PP_REAL(setcontext);
 }
 
 static __attribute__((used)) void *choose_swapcontext(ucontext_t *saved, ucontext_t *next)
 {
-	if (next != saved)
+	if (next && next != saved)
 		pp_masks_prepare(&next->uc_sigmask);
 	return PP_REAL(swapcontext);
 }

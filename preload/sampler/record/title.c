@@ -42,7 +42,7 @@ static bool read_first_argument(char text_ret[TITLE_SIZE])
 	while (length > 0 && text_ret[length - 1] == ' ')
 		length--;
 	text_ret[length] = 0;
-	text_ret[pp_mask_secrets(text_ret, length)] = 0;
+	text_ret[pp_mask_title(text_ret, length)] = 0;
 	return true;
 }
 
