@@ -142,7 +142,7 @@ def test_redis_under_load_is_captured_over_and_over():
     for name in finished[::max(1, len(finished) // 6)]:
         facts = harness.info(name)
         assert facts["complete"] and facts["samples"] > 0 and facts["lost"] == 0
-    assert harness.share(harness.folded(*finished), "aeMain") > 10
+    assert harness.share(harness.folded("--state", "running", *finished), "aeMain") > 50
 
 
 @pytest.mark.alone

@@ -163,7 +163,7 @@ def test_a_worker_that_starts_late_has_names():
     script = f"setTimeout(() => new worker_threads.Worker('{SPIN} spin(Date.now() + 500)', {{eval: true}}), 300)"
     preloaded(need("node"), "--no-turbo-inlining", "-e", script)
     stacks = under(folded(), "node::worker::Worker::Run")
-    assert share(stacks, WHOLE + ";spin(;|$)") >= 50 and share(stacks, r"\[unknown\]") < 2
+    assert share(under(stacks, ";spin(;|$)"), WHOLE) >= 95 and share(stacks, r"\[unknown\]") < 2
     assert shared_files() == []
 
 

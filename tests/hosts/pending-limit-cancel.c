@@ -1,4 +1,4 @@
-/* The limit on pending signals is 8; 40 threads work, and 20 more are cancelled. Each cancel arrives.
+/* The limit on pending signals is 16; 40 threads work, and 20 more are cancelled. Each cancel arrives.
  * user: root
  * note: ulimit -i
  * sampled: worker
@@ -21,7 +21,7 @@ int main(void)
 	pthread_t idlers[20], workers[40];
 	/* The limit is counted for each user. */
 	REQUIRE(setuid(100000 + getpid()) == 0);
-	REQUIRE(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 8, 8 }) == 0);
+	REQUIRE(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 16, 16 }) == 0);
 	TIMES(20)
 		idlers[turn_] = start(idler);
 	TIMES(40)

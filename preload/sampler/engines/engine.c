@@ -19,7 +19,7 @@
 
 enum { POLLED_THREADS = 8 };
 
-static bool is_perf_denied, is_short_of_timers;
+static bool is_perf_denied, is_short_of_timers, has_told_of_timers;
 
 /* Its CPU time after `cpu_ns` is then unsampled. */
 static void stop(struct pp_thread *thread, uint64_t cpu_ns)
@@ -86,8 +86,9 @@ static void follow_engine(struct pp_thread *thread)
 }
 
 /*
- * Half of the timers are kept for threads that have proved to use the CPU. Such a thread may still
- * get a perf event if there is no timer for it.
+ * Half of the timers are kept for threads that have proved to use the CPU and can have no perf
+ * event. A timer takes from the limit on pending signals for good, and a perf event only while its
+ * signal waits for a thread that was preempted just then.
  */
 static void start(struct pp_thread *thread, uint64_t cpu_ns, bool is_busy)
 {
@@ -97,19 +98,20 @@ static void start(struct pp_thread *thread, uint64_t cpu_ns, bool is_busy)
 	if (thread->is_adopted || thread->is_signal_blocked)
 		thread->is_signal_blocked = pp_proc_thread_blocks_signal(thread->tid, pp_signal,
 									 thread->is_signal_blocked);
-	if (thread->is_signal_blocked ||
-	    pp_timer_start(thread, cpu_ns, is_busy ? budget : (budget + 1) / 2) ||
+	if (thread->is_signal_blocked || pp_timer_start(thread, cpu_ns, (budget + 1) / 2) ||
 	    (!is_busy && budget > 1))
 		return;
-	if (!is_short_of_timers)
-		pp_note("not every thread got a timer, since half of the user's limit on pending "
-			"signals (ulimit -i) is taken",
-			0);
-	is_short_of_timers = true;
 	thread->account.weighed_ns = cpu_ns;
 	if (pp_process.settings.engine != PP_ENGINE_TIMER &&
 	    !pp_thread_engine(thread)->was_refused_perf)
 		start_perf(thread);
+	if (thread->trigger == PP_TRIGGER_NONE && is_busy && pp_timer_start(thread, cpu_ns, budget))
+		return;
+	if (!has_told_of_timers)
+		pp_note("not every thread got a timer, since the program is left its share of the "
+			"user's limit on pending signals (ulimit -i)",
+			0);
+	is_short_of_timers = has_told_of_timers = true;
 }
 
 bool pp_engine_needs_update(const struct pp_thread *thread)
@@ -235,7 +237,7 @@ static uint64_t check_budget(uint64_t now_ns __attribute__((unused)))
 
 static void after_fork(void)
 {
-	is_perf_denied = is_short_of_timers = false;
+	is_perf_denied = is_short_of_timers = has_told_of_timers = false;
 }
 
 const struct pp_component pp_component_engine = { .sampler_after_fork = after_fork,
