@@ -22,6 +22,13 @@ def test_a_version_1_recording_reads_as_it_always_did():
     assert time_ms(folded("--thread", "worker", run), r";app\+0x1290;app\+0x1222$") == 48.648
 
 
+def test_a_version_1_archive_has_its_names_and_its_runs():
+    archive = shutil.copy(ROOT / "tests/recordings/version-1-archive.tar.gz", ".")
+    assert time_ms(folded(archive), ";main;spin$") == 600
+    compared = figures("diff", archive, archive)
+    assert (compared["before"]["runs"], compared["total"]["before_us"]) == (3, 200_000)
+
+
 def test_the_views_of_a_program_with_debug_information():
     preloaded(build(SOURCE), env={"PREPROF_MODE": "wall"})
     assert info()["machine"] == platform.machine().replace("_", "-")

@@ -5,6 +5,7 @@
 #include "preload/signal_safe/interpreters/hotspot_tables.h"
 #include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
+#include "preload/signal_safe/state/record_queue.h"
 
 /* A sample in the constructors of libjvm.so finds its tables unfinished. */
 enum { MAX_FAILED_SEARCHES = 64 };
@@ -174,5 +175,9 @@ PP_RARE bool pp_hotspot_prepare(const struct pp_hotspot_reading *reading)
 	}
 	if (pp_hotspot_word(reading, jvm->call_stub_return_field))
 		jvm->state = read_tables(reading, &elf) ? PP_HOTSPOT_READY : PP_HOTSPOT_UNKNOWN;
+	if (jvm->state == PP_HOTSPOT_UNKNOWN)
+		pp_note("this JVM's tables lack what is needed to read its frames, so interpreted "
+			"methods have no names and stacks may be cut",
+			0);
 	return pp_hotspot_is_ready(reading);
 }
