@@ -8,6 +8,7 @@ import sys
 import threading
 
 native = ctypes.PyDLL("./libnative.so")
+first_thread = threading.get_native_id()
 
 
 def probe(*_):
@@ -17,7 +18,8 @@ def probe(*_):
         trace.insert(0, [getattr(code, "co_qualname", code.co_name), code.co_filename, frame.f_lineno])
         frame = frame.f_back
     print(json.dumps(trace), flush=True)
-    for _ in range(10):
+    # A new thread begins on the timer, and on a busy machine it can run between the ticks for a while.
+    for _ in range(12 if threading.get_native_id() == first_thread else 120):
         native.native_spin()
     return 0
 
