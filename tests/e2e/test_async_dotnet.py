@@ -54,12 +54,14 @@ def test_a_thread_that_waits_for_a_cpu_stays_in_the_task_of_its_stack():
     cpu = str(min(os.sched_getaffinity(0)))
     with subprocess.Popen(["taskset", "-c", cpu, "timeout", "60", "sh", "-c", "while :; do :; done"]) as rival:
         try:
-            preloaded("taskset", "-c", cpu, *dotnet.build(AWAITS), 15, 1_500_000, "delay",
+            preloaded("taskset", "-c", cpu, *dotnet.build(AWAITS), 15, 12_000_000, "delay",
                       env={"PREPROF_ASYNC": 1, "PREPROF_MODE": "wall"})
         finally:
             rival.terminate()
-    counts = info("--focus", r"Awaits\.Spin", "--state", "runnable")
-    assert counts["stitched_us"] > 0.9 * counts["weight_us"]
+    # Each spin outlasts several time slices. One whose delay is over before it is awaited has no task in either state.
+    running, runnable = (info("--focus", r"Awaits\.Spin", "--state", state) for state in ("running", "runnable"))
+    stitched = [counts["stitched_us"] / counts["weight_us"] for counts in (running, runnable)]
+    assert stitched[1] > 0.75 * stitched[0] > 0
 
 
 @pytest.mark.dotnet
