@@ -93,6 +93,7 @@ include unwind/build.mk
 include preload/build.mk
 include symbolize/build.mk
 include analyze/build.mk
+include outside/build.mk
 include output/build.mk
 include cli/build.mk
 

@@ -9,8 +9,9 @@ BEGIN {
 	may_take["preload"] = "^(preload|unwind|format)/"
 	may_take["symbolize"] = "^(symbolize|format)/"
 	may_take["analyze"] = "^(analyze|format)/|^symbolize/symbolize\\.h$"
+	may_take["outside"] = "^(outside|unwind|format)/|^analyze/base/"
 	may_take["output"] = "^(output|analyze|format)/|^symbolize/symbolize\\.h$"
-	may_take["cli"] = "^(cli|output|analyze|format)/|^symbolize/symbolize\\.h$"
+	may_take["cli"] = "^(cli|output|analyze|format)/|^(symbolize/symbolize|outside/[^/]*|outside/proc/.*)\\.h$"
 
 	ELFUTILS_HEADERS = "^(elfutils/|(libelf|gelf|dwarf)\\.h$)"
 	# Compilers call these unasked. The library has its own, in a file string.c.

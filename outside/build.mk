@@ -1,0 +1,3 @@
+libtools_a_SOURCES += \
+	outside/outside.h \
+	outside/stop/stopper.h
