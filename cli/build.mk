@@ -1,5 +1,10 @@
 bin_PROGRAMS = preprof
 preprof_SOURCES = \
+	cli/attach/process_facts.c \
+	cli/attach/process_facts.h \
+	cli/attach/recorder.h \
+	cli/attach/target.c \
+	cli/attach/target.h \
 	cli/base/command.c \
 	cli/base/command.h \
 	cli/base/reading.c \
