@@ -57,6 +57,7 @@ libtools_a_SOURCES += \
 	analyze/model/kind.c \
 	analyze/model/kind.h \
 	analyze/model/load_options.h \
+	analyze/model/measure.h \
 	analyze/model/profile.c \
 	analyze/model/profile.h \
 	analyze/model/recording.c \
@@ -81,6 +82,9 @@ libtools_a_SOURCES += \
 	analyze/passes/filter.h \
 	analyze/passes/identity.c \
 	analyze/passes/identity.h \
+	analyze/passes/measures.c \
+	analyze/passes/measures.def \
+	analyze/passes/measures.h \
 	analyze/passes/naming.c \
 	analyze/passes/naming.h \
 	analyze/passes/pipeline.c \

@@ -5,12 +5,7 @@
 
 enum kind_use { KIND_UNDECLARED, KIND_SKIPPED, KIND_SELECTED };
 
-const struct pp_sample_kind pp_time_kind = {
-	.name = "time",
-	.unit = PP_UNIT_NANOSECONDS,
-	.is_interval = true,
-	.is_time = true,
-};
+const struct pp_sample_kind pp_time_kind = PP_TIME_KIND;
 
 void pp_kind_selector_init(struct pp_kind_selector *selector, const char *name)
 {

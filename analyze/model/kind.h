@@ -14,6 +14,10 @@ struct pp_sample_kind {
 	bool is_time;	  /* the built-in kind: no other has activities, states or a rate */
 };
 
+#define PP_TIME_KIND                                                                               \
+	{                                                                                          \
+		"time", PP_UNIT_NANOSECONDS, .is_interval = true, .is_time = true                  \
+	}
 extern const struct pp_sample_kind pp_time_kind;
 
 struct pp_kind_selector {

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "analyze/base/common.h"
+#include "analyze/model/measure.h"
 
 /* As the user typed them; NULL where not given. Any one value of a list is enough to match. */
 struct pp_filters {
@@ -19,6 +20,7 @@ struct pp_filters {
 /* All zeros is the default. */
 struct pp_load_options {
 	const char *kind; /* the name of the kind of sample to load; NULL for time */
+	const struct pp_measure *measure; /* NULL for the loaded samples as they are */
 	struct pp_filters filters;
 	gboolean all_runs, show_hidden, physical;
 	char **symbol_folders;

@@ -169,6 +169,15 @@ void pp_profile_advise(struct pp_profile *profile, const char *format, ...)
 		g_ptr_array_add(profile->advice, g_steal_pointer(&sentence));
 }
 
+char *pp_profile_words(const struct pp_profile *profile)
+{
+	if (profile->kind.is_time)
+		return g_strdup(profile->mode == PP_MODE_WALL ? "of wall-clock time"
+							      : "of CPU time");
+	return profile->measure->words ? g_strdup(profile->measure->words)
+				       : g_strconcat("of ", profile->kind.name, NULL);
+}
+
 const char *pp_profile_title(const struct pp_profile *profile)
 {
 	for (size_t i = 0; i < profile->processes->len; i++) {

@@ -9,6 +9,7 @@
 #ifndef PP_ANALYZE_MODEL_PROFILE_H
 #define PP_ANALYZE_MODEL_PROFILE_H
 
+#include "analyze/model/measure.h"
 #include "analyze/model/recording.h"
 #include "symbolize/symbolize.h"
 
@@ -95,6 +96,7 @@ struct pp_frame {
 struct pp_profile {
 	struct pp_recording *recording; /* unfiltered */
 	struct pp_symbolizer *symbolizer;
+	const struct pp_measure *measure;
 	struct pp_sample_kind kind; /* of all its samples */
 	GArray *processes;	    /* struct pp_profile_process, by start */
 	GArray *threads;	    /* struct pp_profile_thread */
@@ -179,6 +181,9 @@ bool pp_status_is_shutdown(int status);
 
 /* Whoever waited for it has told how it ended. */
 void pp_process_set_status(struct pp_profile_process *process, int status);
+
+/* What follows a sum of its weights: "of CPU time", "allocated". Free with g_free. */
+char *pp_profile_words(const struct pp_profile *profile);
 
 /* What was recorded, in a line: the command of the first selected process. */
 const char *pp_profile_title(const struct pp_profile *profile);

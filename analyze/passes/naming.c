@@ -374,10 +374,14 @@ static void name_samples(struct sample_namer *namer, GArray *samples, uint32_t f
 static void take_samples(struct sample_namer *namer, struct pp_image *image, uint32_t first_thread)
 {
 	struct pp_profile *profile = namer->profile;
-	GArray *samples = namer->options->frees_raw ? image->samples : g_array_copy(image->samples);
+	const struct pp_measure *measure = profile->measure;
+	GArray *samples = measure->samples_of	      ? measure->samples_of(profile, image)
+			  : namer->options->frees_raw ? g_array_ref(image->samples)
+						      : g_array_copy(image->samples);
 
 	name_samples(namer, samples, first_thread);
 	if (namer->options->frees_raw) {
+		g_array_unref(image->samples);
 		image->samples = g_array_new(false, false, sizeof(struct pp_sample));
 		pp_stacks_clear(&image->stacks);
 		pp_stacks_init(&image->stacks);

@@ -3,6 +3,7 @@
 #include "analyze/passes/async.h"
 #include "analyze/passes/filter.h"
 #include "analyze/passes/identity.h"
+#include "analyze/passes/measures.h"
 #include "analyze/passes/naming.h"
 #include "analyze/passes/processes.h"
 #include "analyze/passes/reshape.h"
@@ -23,11 +24,22 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 			    "the recording has no samples of the kind '%s'", profile->kind.name);
 		return NULL;
 	}
+	const struct pp_measure *measure = options->measure ?: &pp_measure_time;
+
+	if (!pp_measure_is_in(measure, recording)) {
+		g_set_error_literal(error, PP_READ_ERROR, 0, measure->if_absent);
+		return NULL;
+	}
+	profile->measure = measure;
+	if (measure->samples_of)
+		profile->kind = measure->kind;
 	pp_find_processes(profile);
 	if (!pp_filter_select(filter, profile, error))
 		return NULL;
 	if (options->events_only)
 		return g_steal_pointer(&profile);
+	if (measure->prepare)
+		measure->prepare(profile);
 	pp_name_samples(profile, options);
 	pp_mark_runtime_frames(profile);
 	pp_advise_on_runtimes(profile);

@@ -5,6 +5,7 @@
 
 #include "analyze/input/load.h"
 #include "analyze/passes/filter.h"
+#include "analyze/passes/measures.h"
 #include "analyze/passes/pipeline.h"
 #include "analyze/store/keep.h"
 #include "output/base/text.h"
@@ -87,6 +88,28 @@ bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entr
 	};
 
 	return parse(command, entries, shared, options, argc, argv);
+}
+
+bool pp_reading_parse_measured(const struct pp_command *command, const GOptionEntry *entries,
+			       struct pp_load_options *options, int *argc, char ***argv)
+{
+	g_autofree char *name = NULL, *choices = pp_measure_names("|");
+	const GOptionEntry measure = {
+		"measure", 0, 0, one, &name, "What to weigh stacks by; time is the default", choices
+	};
+	g_autoptr(GArray) all = g_array_new(true, false, sizeof(GOptionEntry));
+
+	for (; entries->long_name; entries++)
+		g_array_append_vals(all, entries, 1);
+	g_array_append_val(all, measure);
+	if (!pp_reading_parse(command, (void *)all->data, options, argc, argv))
+		return false;
+	if (!name || (options->measure = pp_measure_find(g_strstrip(name))))
+		return true;
+	g_autofree char *names = pp_measure_names(", ");
+
+	pp_fail_usage("--measure: '%s' is not one of %s", name, names);
+	return false;
 }
 
 bool pp_reading_parse_unfiltered(const struct pp_command *command, const GOptionEntry *entries,

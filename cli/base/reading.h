@@ -21,6 +21,10 @@
 bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,
 		      struct pp_load_options *options, int *argc, char ***argv);
 
+/* The same with --measure, for a command that can show any. */
+bool pp_reading_parse_measured(const struct pp_command *command, const GOptionEntry *entries,
+			       struct pp_load_options *options, int *argc, char ***argv);
+
 /* The same without the filters, for a command that takes a recording whole. */
 bool pp_reading_parse_unfiltered(const struct pp_command *command, const GOptionEntry *entries,
 				 struct pp_load_options *options, int *argc, char ***argv);

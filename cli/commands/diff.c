@@ -191,7 +191,7 @@ static int run(int argc, char **argv)
 		g_ptr_array_new_with_free_func((GDestroyNotify)pp_profile_destroy);
 	struct diff_runs runs = { .profiles = profiles, .options = &options };
 
-	if (!pp_reading_parse(&pp_command_diff, entries, &options, &argc, &argv) ||
+	if (!pp_reading_parse_measured(&pp_command_diff, entries, &options, &argc, &argv) ||
 	    check_request(&request) != PP_EXIT_OK)
 		return PP_EXIT_USAGE;
 	int status = load_runs(&runs, argv + 1);

@@ -117,7 +117,8 @@ static int run_export(int argc, char **argv)
 	for (size_t i = 0; i < G_N_ELEMENTS(exporters); i++)
 		for (const GOptionEntry *own = exporters[i]->options; own && own->long_name; own++)
 			g_array_append_vals(entries, own, 1);
-	if (!pp_reading_parse(&pp_command_export, (void *)entries->data, &options, &argc, &argv))
+	if (!pp_reading_parse_measured(&pp_command_export, (void *)entries->data, &options, &argc,
+				       &argv))
 		return PP_EXIT_USAGE;
 	const struct pp_exporter *exporter =
 		format ? find_by_name(g_strstrip(format)) : find_by_extension(path ?: "");

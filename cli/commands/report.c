@@ -47,7 +47,7 @@ static bool parse(struct report_options *given, struct pp_load_options *options,
 		G_OPTION_ENTRY_NULL,
 	};
 
-	return pp_reading_parse(&pp_command_report, entries, options, argc, argv);
+	return pp_reading_parse_measured(&pp_command_report, entries, options, argc, argv);
 }
 
 /* NULL if more than one is asked for. */

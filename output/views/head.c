@@ -75,11 +75,10 @@ static void print_total(const struct pp_profile *profile, const struct pp_health
 	const struct pp_sample_kind *kind = &profile->kind;
 	uint64_t weight = health->split.all.weight;
 	struct pp_short_text total = pp_format_value(kind->unit, weight);
-	const char *time = profile->mode == PP_MODE_WALL ? "wall-clock time" : "CPU time";
+	g_autofree char *words = pp_profile_words(profile);
 
-	pp_print_wrapped(terminal, "Sampled   ", "%s of %s in %s, from %s of %s%s",
-			 weight == 0 && kind->is_time ? "0 ms" : total.text,
-			 kind->is_time ? time : kind->name,
+	pp_print_wrapped(terminal, "Sampled   ", "%s %s in %s, from %s of %s%s",
+			 weight == 0 && kind->is_time ? "0 ms" : total.text, words,
 			 pp_format_duration(profile->end_ns - profile->start_ns).text,
 			 pp_plural(health->threads, "thread", "threads").text,
 			 pp_plural(health->processes, "process", "processes").text,
