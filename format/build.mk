@@ -43,6 +43,9 @@ freestanding_sources += \
 	format/stream/encode.c \
 	format/stream/encode.h \
 	format/stream/function_records.h \
+	format/stream/heap_events.c \
+	format/stream/heap_events.h \
+	format/stream/heap_records.h \
 	format/stream/layout.c \
 	format/stream/layout.h \
 	format/stream/machine.h \

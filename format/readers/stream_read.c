@@ -21,11 +21,6 @@ struct stream_reader {
 	struct pp_parity parity; /* of the blocks since the last PARITY */
 };
 
-static uint64_t unzigzag(uint64_t value)
-{
-	return value >> 1 ^ (0 - (value & 1));
-}
-
 static GArray *previous_stack(struct stream_reader *reader, uint32_t tid)
 {
 	GArray *stack = g_hash_table_lookup(reader->stacks, GUINT_TO_POINTER(tid));
@@ -53,7 +48,7 @@ static uint32_t take_frames(struct pp_cursor *cursor, uint64_t *dictionary, GArr
 
 		// Odd: a difference from the caller's frame. Even: an index of the dictionary.
 		if (raw & 1) {
-			*frame = (i > 0 ? frame[-1] : 0) + unzigzag(raw >> 1);
+			*frame = (i > 0 ? frame[-1] : 0) + pp_unzigzag(raw >> 1);
 			dictionary[pp_dictionary_slot(*frame)] = *frame;
 		} else if (raw >> 1 < 1 << PP_DICTIONARY_BITS) {
 			*frame = dictionary[raw >> 1];
@@ -75,9 +70,9 @@ static bool visit_sample(struct stream_reader *reader, struct pp_cursor *cursor)
 	struct pp_sample_coder *coder = &reader->coder;
 	struct pp_stream_sample sample = { 0 };
 
-	sample.tid = coder->tid += unzigzag(pp_cursor_uleb(cursor));
-	sample.time_ns = coder->time_ns += unzigzag(pp_cursor_uleb(cursor));
-	sample.weight = coder->weight_ns += unzigzag(pp_cursor_uleb(cursor));
+	sample.tid = coder->tid += pp_unzigzag(pp_cursor_uleb(cursor));
+	sample.time_ns = coder->time_ns += pp_unzigzag(pp_cursor_uleb(cursor));
+	sample.weight = coder->weight_ns += pp_unzigzag(pp_cursor_uleb(cursor));
 	sample.flags = pp_cursor_uleb(cursor);
 	uint64_t state = pp_cursor_uleb(cursor);
 
@@ -114,7 +109,7 @@ static bool visit_kind_sample(struct stream_reader *reader, const struct pp_reco
 	};
 
 	for (uint64_t frame = 0; deltas.left > 0 && sample.depth < PP_STACK_MAX_FRAMES;) {
-		frame += unzigzag(pp_cursor_uleb(&deltas));
+		frame += pp_unzigzag(pp_cursor_uleb(&deltas));
 		reader->kind_frames[sample.depth++] = frame;
 	}
 	if (deltas.failed || deltas.left > 0 || fields->kind == PP_KIND_TIME ||

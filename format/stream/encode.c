@@ -35,11 +35,6 @@ static size_t uleb_size(uint64_t value)
 	return (64 - __builtin_clzll(value | 1) + 6) / 7;
 }
 
-static uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ (0 - (difference >> 63));
-}
-
 uint8_t *pp_stream_put_header(uint8_t *out)
 {
 	const struct {
@@ -122,7 +117,7 @@ static uint8_t *put_frames(uint8_t *out, struct pp_sample_coder *coder,
 		uint32_t slot = pp_dictionary_slot(frame);
 		bool known = coder->dictionary[slot] == frame;
 
-		out = pp_put_uleb(out, known ? slot << 1 : zigzag(frame - caller) << 1 | 1);
+		out = pp_put_uleb(out, known ? slot << 1 : pp_zigzag(frame - caller) << 1 | 1);
 		coder->dictionary[slot] = frame;
 	}
 	return out;
@@ -130,7 +125,7 @@ static uint8_t *put_frames(uint8_t *out, struct pp_sample_coder *coder,
 
 static uint64_t frame_delta(const struct pp_stream_sample *sample, uint32_t i)
 {
-	return zigzag(sample->frames[i] - (i > 0 ? sample->frames[i - 1] : 0));
+	return pp_zigzag(sample->frames[i] - (i > 0 ? sample->frames[i - 1] : 0));
 }
 
 /* The general layout of a record, written directly since there is no buffer for the frames. */
@@ -163,9 +158,9 @@ static uint8_t *put_time_sample(uint8_t *out, struct pp_sample_coder *coder,
 	enum { ROOM_FOR_LENGTH = 3 };
 	uint8_t *payload = out + 1 + ROOM_FOR_LENGTH, *end = payload;
 
-	end = pp_put_uleb(end, zigzag((uint64_t)sample->tid - coder->tid));
-	end = pp_put_uleb(end, zigzag(sample->time_ns - coder->time_ns));
-	end = pp_put_uleb(end, zigzag(sample->weight - coder->weight_ns));
+	end = pp_put_uleb(end, pp_zigzag((uint64_t)sample->tid - coder->tid));
+	end = pp_put_uleb(end, pp_zigzag(sample->time_ns - coder->time_ns));
+	end = pp_put_uleb(end, pp_zigzag(sample->weight - coder->weight_ns));
 	end = pp_put_uleb(end, sample->flags);
 	end = pp_put_uleb(end, sample->activity | sample->mark << 2 | sample->stop << 4);
 	if (sample->flags & PP_SAMPLE_HAS_SYSCALL)

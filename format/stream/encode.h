@@ -24,6 +24,17 @@ static inline uint32_t pp_dictionary_slot(uint64_t frame)
 	return (frame * PP_GOLDEN_RATIO) >> (64 - PP_DICTIONARY_BITS);
 }
 
+/* Differences 0, -1, 1, -2 are stored as 0, 1, 2, 3. */
+static inline uint64_t pp_zigzag(uint64_t difference)
+{
+	return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static inline uint64_t pp_unzigzag(uint64_t value)
+{
+	return value >> 1 ^ (0 - (value & 1));
+}
+
 /* Adler-32. */
 uint32_t pp_stream_checksum(const uint8_t *bytes, size_t size);
 

@@ -10,6 +10,7 @@
 #define PP_FORMAT_STREAM_RECORDS_H
 
 #include "format/stream/function_records.h"
+#include "format/stream/heap_records.h"
 #include "format/stream/runtime_events.h"
 #include "format/stream/stream.h"
 #include "format/stream/task_records.h"
@@ -38,6 +39,11 @@ enum pp_record_type {
 
 	PP_RECORD_TITLE = 23, /* the process has written a title over its arguments */
 	PP_RECORD_PARITY,     /* what restores a damaged block among those before it */
+
+	PP_RECORD_HEAP = 25,   /* how the heap is sampled; the blocks that are live follow */
+	PP_RECORD_HEAP_STACK,  /* a place that allocates */
+	PP_RECORD_HEAP_EVENTS, /* allocations and frees */
+	PP_RECORD_RESIDENT,    /* how much of the process is in RAM */
 
 	PP_RECORD_CODE_LOAD = 32, /* JIT code lies here from this time on, over whatever did */
 	PP_RECORD_CODE_MOVE,
@@ -156,6 +162,8 @@ enum pp_counter {
 	PP_COUNT_THROTTLED_NS,
 	PP_COUNT_IN_STEP_THREADS, /* threads on the timer that the ticks met unevenly */
 	PP_COUNT_IN_STEP_NS,	  /* their CPU time while that was so */
+	PP_COUNT_LOST_HEAP_SAMPLES,
+	PP_COUNT_LOST_HEAP_BYTES, /* about how many bytes they stood for */
 	PP_COUNTERS,
 };
 
@@ -300,6 +308,10 @@ struct pp_record {
 		struct pp_child_record child;
 		struct pp_kind_record kind;
 		struct pp_kind_sample_record kind_sample;
+		struct pp_heap_record heap;
+		struct pp_heap_stack_record heap_stack;
+		struct pp_heap_events_record heap_events;
+		struct pp_resident_record resident;
 		struct pp_code_record code;
 		struct pp_runtime_record runtime;
 		struct pp_function_record function;
