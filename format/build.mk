@@ -1,4 +1,5 @@
 freestanding_sources += \
+	format/common.h \
 	format/control/broker.h \
 	format/control/control.h \
 	format/control/ipc.c \
@@ -54,7 +55,15 @@ freestanding_sources += \
 	format/stream/records.h \
 	format/stream/runtime_events.h \
 	format/stream/stream.h \
-	format/stream/task_records.h
+	format/stream/task_records.h \
+	format/stream/writer.c \
+	format/stream/writer.h \
+	format/text.c \
+	format/text.h \
+	format/wall/account.c \
+	format/wall/account.h \
+	format/wall/blocked_call.c \
+	format/wall/blocked_call.h
 
 libtools_a_SOURCES += \
 	format/readers/nettrace.c \

@@ -119,8 +119,6 @@ libc_free_sources = \
 	preload/sampler/scan/memory_lock.h \
 	preload/sampler/scan/thread_scan.c \
 	preload/sampler/scan/thread_scan.h \
-	preload/sampler/wall/account.c \
-	preload/sampler/wall/account.h \
 	preload/sampler/wall/probe.c \
 	preload/sampler/wall/probe.h \
 	preload/sampler/wall/throttle.c \
@@ -224,15 +222,12 @@ libc_free_sources = \
 	preload/signal_safe/interpreters/weave.h \
 	preload/signal_safe/pure/bpf.c \
 	preload/signal_safe/pure/bpf.h \
-	preload/signal_safe/pure/common.h \
 	preload/signal_safe/pure/mask.c \
 	preload/signal_safe/pure/mask.h \
 	preload/signal_safe/pure/preemption.c \
 	preload/signal_safe/pure/preemption.h \
 	preload/signal_safe/pure/task_status.c \
 	preload/signal_safe/pure/task_status.h \
-	preload/signal_safe/pure/text.c \
-	preload/signal_safe/pure/text.h \
 	preload/signal_safe/pure/weight.c \
 	preload/signal_safe/pure/weight.h \
 	preload/signal_safe/state/component.c \

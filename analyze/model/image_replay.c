@@ -134,8 +134,8 @@ static void apply_settings(struct image_replay *replay, const struct pp_record *
 	replay->has_settings = true;
 	image->mode = record->settings.mode == PP_MODE_WALL ? PP_MODE_WALL : PP_MODE_CPU;
 	image->rate_hz = record->settings.rate_hz;
-	image->engine = record->settings.engine <= PP_ENGINE_TIMER ? record->settings.engine
-								   : PP_ENGINE_AUTO;
+	image->engine = record->settings.engine <= PP_ENGINE_OUTSIDE ? record->settings.engine
+								     : PP_ENGINE_AUTO;
 	if (!is_paused)
 		image->modes |= 1U << image->mode;
 }

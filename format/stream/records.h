@@ -96,7 +96,12 @@ static inline const char *pp_mode_name(enum pp_mode mode)
 	return mode == PP_MODE_WALL ? "wall" : "cpu";
 }
 
-enum pp_engine { PP_ENGINE_AUTO, PP_ENGINE_PERF, PP_ENGINE_TIMER };
+enum pp_engine {
+	PP_ENGINE_AUTO,
+	PP_ENGINE_PERF,
+	PP_ENGINE_TIMER,
+	PP_ENGINE_OUTSIDE, /* `preprof` took the samples, by perf events or by stopping threads */
+};
 
 struct pp_settings_record {
 	uint64_t mode; /* enum pp_mode */
@@ -109,6 +114,7 @@ enum pp_end_reason {
 	PP_END_EXIT,	/* the status is as from waitpid */
 	PP_END_STOPPED, /* recording ended before the program did; a note says why */
 	PP_END_PIECE,	/* a rotated piece or a capture is over */
+	PP_END_GONE,	/* the process ended, and whoever wrote the file could not learn how */
 };
 
 /* A file whose last record is an EXEC of its own process is finished too. */

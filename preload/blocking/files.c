@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/blocking/sys.h"
-#include "preload/signal_safe/pure/text.h"
 
 long pp_read_file(int folder, const char *path, char *text_ret, size_t size)
 {

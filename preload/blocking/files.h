@@ -2,8 +2,8 @@
 #ifndef PP_PRELOAD_BLOCKING_FILES_H
 #define PP_PRELOAD_BLOCKING_FILES_H
 
+#include "format/common.h"
 #include "format/files/path_walk.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* Reads up to `size - 1` bytes and ends them with a NUL. Returns their count. */
 long pp_read_file(int folder, const char *path, char *text_ret, size_t size);

@@ -5,8 +5,8 @@
 #ifndef PP_PRELOAD_BLOCKING_JIT_CODE_H
 #define PP_PRELOAD_BLOCKING_JIT_CODE_H
 
+#include "format/common.h"
 #include "format/stream/records.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* On a host thread: tell the unwinder and queue the record, in one order for both. */
 void pp_jit_code_put(const struct pp_record *record);

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_BLOCKING_LOCK_H
 #define PP_PRELOAD_BLOCKING_LOCK_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 void pp_sleep(uint64_t duration_ns);
 

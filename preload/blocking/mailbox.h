@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_BLOCKING_MAILBOX_H
 #define PP_PRELOAD_BLOCKING_MAILBOX_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 #define PP_PATIENCE_NS (10 * PP_SECOND_NS)
 

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include "format/files/origin.h"
+#include "format/text.h"
 #include "preload/blocking/sys.h"
 #include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/pure/text.h"
 
 static struct pp_file_place origin;
 static uint64_t origin_ns;

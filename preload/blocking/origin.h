@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_BLOCKING_ORIGIN_H
 #define PP_PRELOAD_BLOCKING_ORIGIN_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum { PP_ORIGIN_TEXT_SIZE = 72 };
 

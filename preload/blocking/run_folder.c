@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "format/files/run_names.h"
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/sys.h"
-#include "preload/signal_safe/pure/text.h"
 
 enum { FOLDER_FLAGS = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 

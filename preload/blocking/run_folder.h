@@ -8,7 +8,7 @@
 #ifndef PP_PRELOAD_BLOCKING_RUN_FOLDER_H
 #define PP_PRELOAD_BLOCKING_RUN_FOLDER_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Once for each exec. `path` is absolute, and must last. */
 void pp_run_folder_set(const char *path);

@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_BLOCKING_UNLOAD_GUARD_H
 #define PP_PRELOAD_BLOCKING_UNLOAD_GUARD_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* For the sampler. False if an unload is under way. */
 bool pp_unload_guard_try(void);

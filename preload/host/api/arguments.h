@@ -5,8 +5,8 @@
 #define PREPROF_DISABLE /* the types alone */
 #include <preprof.h>
 
+#include "format/common.h"
 #include "format/cursor.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* A caller's structure, of whatever version, as ours. False if `given` is NULL. */
 bool pp_api_take(void *own_ret, size_t own_size, const void *given, size_t given_size);

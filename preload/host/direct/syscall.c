@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "format/text.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/process/exec.h"
@@ -33,7 +34,6 @@
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/handler/restart.h"
 #include "preload/signal_safe/pure/mask.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/rights.h"
 #include "preload/signal_safe/state/thread.h"

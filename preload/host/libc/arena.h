@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_HOST_LIBC_ARENA_H
 #define PP_PRELOAD_HOST_LIBC_ARENA_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Zeroed and aligned to 8, or NULL. */
 void *pp_arena_allocate(size_t size);

@@ -3,10 +3,10 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "format/text.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/glibc.h"
 #include "preload/signal_safe/base/loader.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 /* NULL if there is none. */

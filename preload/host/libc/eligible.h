@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_HOST_LIBC_ELIGIBLE_H
 #define PP_PRELOAD_HOST_LIBC_ELIGIBLE_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Only from a place ahead of glibc does the library see the calls that it must. */
 bool pp_is_preloaded(void);

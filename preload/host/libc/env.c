@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/text.h"
 #include "preload/host/libc/arena.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 enum { SPARE_ENTRIES = 32 };

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* The value of PREPROF_RUN under which a process is left alone. */
 #define PP_NO_RUN "none"

@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_HOST_LIBC_IMPORTS_H
 #define PP_PRELOAD_HOST_LIBC_IMPORTS_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * The object that holds `inside` calls `replacement` in place of `name`. With NULL, all that are

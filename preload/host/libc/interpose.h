@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_HOST_LIBC_INTERPOSE_H
 #define PP_PRELOAD_HOST_LIBC_INTERPOSE_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 #define PP_EXPORT __attribute__((visibility("default")))
 

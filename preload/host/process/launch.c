@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/text.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/glibc.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 

@@ -8,7 +8,7 @@
 
 #include <spawn.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_launch {
 	int folder;	  /* that `file` is relative to: a descriptor, or AT_FDCWD */

@@ -7,10 +7,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "format/text.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/wake.h"
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 #include "preload/signal_safe/base/sys.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/rights.h"
 
 /* Not on the stack, of which the child of clone may have one page. */

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/resource.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Whether half of the cgroup's limit is taken. */
 bool pp_cgroup_is_crowded(void);

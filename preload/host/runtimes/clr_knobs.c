@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/imports.h"
-#include "preload/signal_safe/pure/text.h"
 
 enum { NAME_SIZE = 48, MOST_LOANS = 12 };
 

@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_HOST_RUNTIMES_CLR_KNOBS_H
 #define PP_PRELOAD_HOST_RUNTIMES_CLR_KNOBS_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* The user's value of the knob, which is named without a prefix; or NULL. */
 const char *pp_knob_of_user(const char *knob);

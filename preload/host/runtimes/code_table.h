@@ -5,8 +5,8 @@
 #ifndef PP_PRELOAD_HOST_RUNTIMES_CODE_TABLE_H
 #define PP_PRELOAD_HOST_RUNTIMES_CODE_TABLE_H
 
+#include "format/common.h"
 #include "format/cursor.h"
-#include "preload/signal_safe/pure/common.h"
 
 struct pp_code_table {
 	uint8_t *bytes;

@@ -7,12 +7,12 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/runtimes/clr_knobs.h"
 #include "preload/host/runtimes/eventpipe_setup.h"
 #include "preload/host/runtimes/versions.h"
 #include "preload/signal_safe/base/loader.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/runtimes.h"

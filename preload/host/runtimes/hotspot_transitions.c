@@ -1,7 +1,7 @@
 /* The variable, _VTMS_notify_jvmti_events, is not exported. But a function that tests it is. */
 #include "preload/host/runtimes/hotspot_transitions.h"
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 #include "unwind/arch.h"
 
 static void suspect(const struct pp_elf *jvm, uint64_t avma, struct pp_transition_suspects *found)

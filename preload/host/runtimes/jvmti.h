@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum {
 	PP_JVMTI_VERSION = 0x30010000,

@@ -6,11 +6,11 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/host/requests/code.h"
 #include "preload/host/runtimes/code_table.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"

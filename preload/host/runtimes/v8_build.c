@@ -2,9 +2,9 @@
 
 #include <elf.h>
 
+#include "format/text.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "unwind/elf/loaded_elf.h"
 
 /* The value of v8dbg_NAME, if there is one. */

@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_HOST_RUNTIMES_V8_CODE_H
 #define PP_PRELOAD_HOST_RUNTIMES_V8_CODE_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Whether the program exports all that is needed, and has values of the size that is read. */
 bool pp_v8_can_be_heard(void);

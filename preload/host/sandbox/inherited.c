@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "format/text.h"
 #include "preload/blocking/credentials.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
 #include "preload/signal_safe/pure/task_status.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/rights.h"
 #include "preload/signal_safe/state/timer.h"
 

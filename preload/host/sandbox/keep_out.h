@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* From now on, for this process and its descendants. Not in a vfork child. */
 void pp_keep_out_of_descendants(void);

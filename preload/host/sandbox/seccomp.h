@@ -9,7 +9,7 @@
 #include <linux/filter.h>
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_new_filter {
 	struct sock_fprog copy;

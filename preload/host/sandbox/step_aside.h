@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* False if there was no sampler to end. Otherwise pp_step_back has to follow. Both keep errno. */
 bool pp_step_aside(void);

@@ -8,7 +8,7 @@
 #include <linux/filter.h>
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum pp_trial_result {
 	PP_ALL_HARMLESS,

@@ -7,8 +7,8 @@
 
 #include <stdbool.h>
 
+#include "format/common.h"
 #include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* Install the handler for `number`, and give back the signal that was ours before, if any. */
 void pp_actions_take_signal(int number);

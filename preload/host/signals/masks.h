@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * Really unblock our signal. The host believes it blocked if it was, or if `is_believed_blocked`.

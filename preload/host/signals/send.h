@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Before a tgkill. False if that is to fail, with the errno that this has set. */
 bool pp_send_prepare(int pid, int tid, int number);

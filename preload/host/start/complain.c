@@ -3,12 +3,12 @@
 #include <linux/limits.h>
 #include <signal.h>
 
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/glibc.h"
 #include "preload/signal_safe/pure/mask.h"
-#include "preload/signal_safe/pure/text.h"
 
 /* Text from the environment must not steer a terminal, or make a second line. */
 static void say(char *line)

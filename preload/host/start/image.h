@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_HOST_START_IMAGE_H
 #define PP_PRELOAD_HOST_START_IMAGE_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Take in the settings and find the run. If that fails, says why and returns false. */
 bool pp_image_describe(int argc, char **argv);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/host/libc/arena.h"
 #include "preload/host/libc/env.h"
 #include "preload/signal_safe/base/loader.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 const char *pp_path_absolute(const char *path)

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_HOST_START_PATHS_H
 #define PP_PRELOAD_HOST_START_PATHS_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * A lasting copy, since some programs write their title over the environment. NULL if that fails.

@@ -1,13 +1,13 @@
 #include "preload/host/start/run.h"
 
 #include "format/files/run_names.h"
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/start/paths.h"
 #include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 /* Its path leaves room for the names of a user's folder and of a file in that. */

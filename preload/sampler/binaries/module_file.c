@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 
 #include "format/files/binary_keys.h"
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/origin.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/binaries/module_tables.h"
 #include "preload/sampler/proc/mappings.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
 

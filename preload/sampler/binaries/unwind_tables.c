@@ -2,10 +2,10 @@
 
 #include <linux/limits.h>
 
+#include "format/text.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/binaries/module_file.h"
 #include "preload/sampler/proc/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"

@@ -6,9 +6,9 @@
 #include <sys/un.h>
 
 #include "format/control/broker.h"
+#include "format/text.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 /* Once the broker has ended, any user can take its name, and must get nothing. */

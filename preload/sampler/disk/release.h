@@ -11,7 +11,7 @@
 
 #include <sys/stat.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* If the run is on `device`, make the request or take it back. Returns the pieces in use. */
 long pp_release_request(uint64_t device, bool is_wanted);

@@ -9,11 +9,11 @@
 #include "format/files/binary_keys.h"
 #include "format/files/run_names.h"
 #include "format/stream/decode.h"
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 #define MARK ".rotated"

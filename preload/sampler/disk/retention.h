@@ -13,7 +13,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * A copy of a binary goes once no piece can need it. A process that uses one renews it this often.

@@ -16,7 +16,7 @@
 #ifndef PP_PRELOAD_SAMPLER_ENGINES_CHOICE_H
 #define PP_PRELOAD_SAMPLER_ENGINES_CHOICE_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* What a thread has used, in all or over a stretch. */
 struct pp_usage {

@@ -8,11 +8,11 @@
 
 #include "format/control/control.h"
 #include "format/files/path_walk.h"
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/wake.h"

@@ -7,7 +7,7 @@
 #ifndef PP_PRELOAD_SAMPLER_LIVE_LISTENER_H
 #define PP_PRELOAD_SAMPLER_LIVE_LISTENER_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Let input on `fd`, or room for output, wake the sampler. Makes it non-blocking. 0 or -errno. */
 long pp_listener_wake_on(int fd);

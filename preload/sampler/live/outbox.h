@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_SAMPLER_LIVE_OUTBOX_H
 #define PP_PRELOAD_SAMPLER_LIVE_OUTBOX_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Zero is empty. */
 struct pp_outbox {

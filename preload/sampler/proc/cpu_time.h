@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SAMPLER_PROC_CPU_TIME_H
 #define PP_PRELOAD_SAMPLER_PROC_CPU_TIME_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 uint64_t pp_sampler_cpu_ns(void);
 

@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/blocking/sys.h"
-#include "preload/signal_safe/pure/text.h"
 
 /*
  * "START-END PERMISSIONS OFFSET DEVICE INODE PATH". The line, which ends at `end`, is written to.

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_mapped {
 	uint64_t start_avma, end_avma;

@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_SAMPLER_PROC_MEMORY_H
 #define PP_PRELOAD_SAMPLER_PROC_MEMORY_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 #include "unwind/memory/view.h"
 
 /* Open the file now, since a change of user may forbid that later. */

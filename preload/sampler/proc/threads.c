@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/sys.h"
 #include "preload/signal_safe/base/sampler_stack.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/wake.h"

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SAMPLER_PROC_THREADS_H
 #define PP_PRELOAD_SAMPLER_PROC_THREADS_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * The sampler is about to enter a sandbox, where /proc may be out of reach: keep open what counts

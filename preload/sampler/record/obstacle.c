@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "format/files/program.h"
+#include "format/text.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/proc/threads.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 
 /* The file that the kernel will load: the program's, or a script's interpreter's. */

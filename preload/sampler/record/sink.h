@@ -5,8 +5,8 @@
 #ifndef PP_PRELOAD_SAMPLER_RECORD_SINK_H
 #define PP_PRELOAD_SAMPLER_RECORD_SINK_H
 
+#include "format/common.h"
 #include "format/stream/records.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* What a sink gets of the JIT code that is older than it. */
 enum pp_older_code {

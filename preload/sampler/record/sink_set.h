@@ -10,7 +10,7 @@
 #ifndef PP_PRELOAD_SAMPLER_RECORD_SINK_SET_H
 #define PP_PRELOAD_SAMPLER_RECORD_SINK_SET_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum { PP_MAX_SINKS = 16 };
 

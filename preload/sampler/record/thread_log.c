@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/sample_buffer.h"

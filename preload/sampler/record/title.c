@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "format/secrets/command_line.h"
+#include "format/text.h"
 #include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 

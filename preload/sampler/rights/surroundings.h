@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum pp_following { PP_FOLLOWED, PP_CANNOT_SEE /* there is no /proc */, PP_CANNOT_FOLLOW };
 

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * Before a sandbox may be entered: open what is needed in it. The next round closes it if none was.

@@ -7,12 +7,12 @@
 
 #include "format/jit/perf_map.h"
 #include "format/stream/encode.h"
+#include "format/text.h"
 #include "preload/blocking/jit_code.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 

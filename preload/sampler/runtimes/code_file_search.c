@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "format/text.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/disk/file.h"
 #include "preload/sampler/proc/mappings.h"
@@ -18,7 +19,6 @@
 #include "preload/sampler/scan/thread_scan.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"

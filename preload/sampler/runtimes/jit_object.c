@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "format/common.h"
 #include "format/hash.h"
-#include "preload/signal_safe/pure/common.h"
 #include "unwind/dwarf/eh_frame.h"
 
 /* An entry of .eh_frame begins with its length. An FDE goes on with the distance to its CIE. */

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SAMPLER_RUNTIMES_LOCAL_SYMBOL_H
 #define PP_PRELOAD_SAMPLER_RUNTIMES_LOCAL_SYMBOL_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * The svma of the variable with this name and size in the file's .symtab, or 0. The name has at

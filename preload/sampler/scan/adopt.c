@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "format/text.h"
 #include "preload/blocking/thread_pool.h"
 #include "preload/sampler/engines/engine.h"
 #include "preload/sampler/proc/threads.h"
@@ -9,7 +10,6 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"

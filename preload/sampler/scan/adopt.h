@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_SAMPLER_SCAN_ADOPT_H
 #define PP_PRELOAD_SAMPLER_SCAN_ADOPT_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Adopt the threads that have no block, and retire those that are gone. */
 void pp_adopt_threads(uint64_t now_ns);

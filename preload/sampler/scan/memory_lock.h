@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* After mlockall(MCL_CURRENT): unlock the library and the threads' blocks. */
 void pp_unlock_own_memory(void);

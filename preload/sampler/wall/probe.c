@@ -1,23 +1,23 @@
 #include "preload/sampler/wall/probe.h"
 
-#include <linux/futex.h>
 #include <string.h>
 #include <sys/resource.h>
 
+#include "format/text.h"
+#include "format/wall/blocked_call.h"
 #include "preload/blocking/sys.h"
 #include "preload/blocking/unload_guard.h"
 #include "preload/sampler/binaries/unwind_tables.h"
 #include "preload/sampler/proc/memory.h"
 #include "preload/sampler/proc/threads.h"
 #include "preload/signal_safe/capture/annotate.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/modules.h"
 #include "unwind/arch.h"
 #include "unwind/memory/target.h"
 #include "unwind/unwinder.h"
 
-enum { STACK_COPY_SIZE = 8 << 10, SYSCALL_ARGUMENTS = 6 };
+enum { STACK_COPY_SIZE = 8 << 10 };
 
 /* Half of the descriptors are left for other uses. */
 static int open_to_keep(const struct pp_thread *thread, const char *file)
@@ -175,22 +175,10 @@ static void unwind_noted_call(struct pp_probe *probe, struct pp_thread *thread,
 	unwind((struct blocked_thread){ probe, thread, &regs, call->return_avma, sample });
 }
 
-/* futex(address, operation, value, timeout) */
-static bool is_untimed_wait(uint64_t call, const uint64_t *arguments)
-{
-	uint64_t operation =
-		arguments[1] & 0x7f /* less FUTEX_PRIVATE_FLAG and FUTEX_CLOCK_REALTIME */;
-
-	return call == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-	       arguments[3] == 0;
-}
-
-/* The line is "running", "-1 SP PC" outside a call, or the call, its arguments, SP and PC. */
 enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thread,
 				   struct pp_stream_sample *sample_ret)
 {
 	const char *text = read_line(thread, probe->syscall_fd, "syscall");
-	uint64_t arguments[SYSCALL_ARGUMENTS];
 	enum pp_activity activity = activity_of(thread, text);
 	struct pp_regs regs;
 
@@ -199,23 +187,13 @@ enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thr
 		unwind_noted_call(probe, thread, sample_ret);
 	if (activity != PP_BLOCKED || text[0] == 0)
 		return activity;
-	if (text[0] == '-') {
-		text += 2;
-	} else {
-		sample_ret->syscall = pp_take_number(&text, 10);
-		for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-			arguments[i] = pp_take_number(&text, 16);
-		sample_ret->flags =
-			PP_SAMPLE_HAS_SYSCALL |
-			(is_untimed_wait(sample_ret->syscall, arguments) ? PP_SAMPLE_UNTIMED_WAIT
-									 : 0);
-	}
-	uint64_t sp = pp_take_number(&text, 16), pc = pp_take_number(&text, 16);
+	struct pp_blocked_call call = pp_blocked_call_parse(text);
 
-	pp_regs_from_wait(&regs, sp, pc);
-	if (sample_ret->flags & PP_SAMPLE_HAS_SYSCALL)
-		pp_regs_add_arguments(&regs, arguments);
-	if (pc != 0)
+	*sample_ret = pp_blocked_call_sample(&call);
+	pp_regs_from_wait(&regs, call.sp, call.pc);
+	if (call.is_in_call)
+		pp_regs_add_arguments(&regs, call.arguments);
+	if (call.pc != 0)
 		unwind((struct blocked_thread){ probe, thread, &regs, 0, sample_ret });
 	return PP_BLOCKED;
 }

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SAMPLER_WALL_PROBE_H
 #define PP_PRELOAD_SAMPLER_WALL_PROBE_H
 
-#include "preload/sampler/wall/account.h"
+#include "format/wall/account.h"
 #include "preload/signal_safe/state/thread.h"
 
 struct pp_probe {

@@ -3,10 +3,10 @@
 #include <linux/limits.h>
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sinks.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/plan.h"

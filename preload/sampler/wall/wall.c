@@ -1,29 +1,12 @@
 #include "preload/sampler/wall/wall.h"
 
+#include "format/wall/account.h"
 #include "preload/sampler/record/thread_log.h"
-#include "preload/sampler/wall/account.h"
 #include "preload/sampler/wall/probe.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/thread_table.h"
 #include "preload/signal_safe/state/wall_schedule.h"
-
-enum {
-	/*
-	 * A wait, or a stretch with none, is observed again after a sixteenth of its age, which
-	 * bounds the error at its end.
-	 */
-	AGE_DIVISOR = 16,
-	/* Blocked time that this many observations have all missed is written as unknown. */
-	MISSED_OBSERVATIONS = 8,
-	/* Among this many threads, waits are left alone for longer. */
-	MANY_THREADS = 256,
-	MANY_AGE_DIVISOR = 2,
-};
-
-#define LONGEST_MANY_GAP_NS (260 * PP_MS_NS)
-#define LONGEST_GAP_NS (130 * PP_MS_NS)
-#define LONGEST_BUSY_GAP_NS (9 * PP_MS_NS)
 
 struct wall_thread {
 	struct pp_wall_account account;
@@ -154,7 +137,7 @@ static void observe_fully(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 		write_wait(thread, &sample);
 	else
 		write_unplaced(thread, PP_ACTIVITY_UNKNOWN,
-			       pp_wall_take_blocked(account, (MISSED_OBSERVATIONS +
+			       pp_wall_take_blocked(account, (PP_WALL_MISSED_OBSERVATIONS +
 							      1) * PP_MAX(interval_ns, since_ns)));
 }
 
@@ -167,7 +150,8 @@ static void observe_still(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 	struct wall_thread *wall = wall_of(thread);
 	bool is_blocked = wall->account.latest.position == PP_WALL_BLOCKED;
 
-	if (is_blocked && now_ns - wall->checked_ns >= (now_ns - wall->steady_ns) / AGE_DIVISOR) {
+	if (is_blocked &&
+	    now_ns - wall->checked_ns >= (now_ns - wall->steady_ns) / PP_WALL_AGE_DIVISOR) {
 		is_blocked = pp_probe_state(&wall->probe, thread) != PP_RUNNING;
 		wall->checked_ns = now_ns;
 	}
@@ -177,38 +161,21 @@ static void observe_still(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 		take_reading(thread, now_ns, cpu_ns, PP_RUNNING);
 }
 
-/*
- * Gaps are the interval times a power of two, and aligned, so that idle threads fall due together.
- */
-static uint64_t next_gap_ns(const struct wall_thread *wall, uint64_t now_ns)
-{
-	uint64_t age_ns = now_ns - wall->steady_ns, gap_ns = pp_wall_interval_ns(), longest_ns;
-
-	if (!wall->account.is_waiting)
-		longest_ns = PP_MIN(LONGEST_BUSY_GAP_NS, age_ns / AGE_DIVISOR);
-	else if (pp_threads.count > MANY_THREADS)
-		longest_ns = PP_MIN(LONGEST_MANY_GAP_NS, age_ns / MANY_AGE_DIVISOR);
-	else
-		longest_ns = PP_MIN(LONGEST_GAP_NS, age_ns / AGE_DIVISOR);
-	while (2 * gap_ns <= longest_ns)
-		gap_ns *= 2;
-	return gap_ns;
-}
-
 uint64_t pp_wall_observe(struct pp_thread *thread)
 {
 	struct wall_thread *wall = wall_of(thread);
 	uint64_t now_ns = pp_now_ns(), cpu_ns = pp_clock_ns(pp_thread_clock(thread->tid));
 
 	if (cpu_ns == 0)
-		return now_ns + LONGEST_GAP_NS;
+		return now_ns + PP_WALL_LONGEST_GAP_NS;
 	if (!wall->is_started)
 		begin(thread, now_ns, cpu_ns);
 	if (wall->account.is_waiting && cpu_ns == wall->account.latest.cpu_ns)
 		observe_still(thread, now_ns, cpu_ns);
 	else if (wall->account.first.time_ns != now_ns)
 		observe_fully(thread, now_ns, cpu_ns);
-	wall->gap_ns = next_gap_ns(wall, now_ns);
+	wall->gap_ns = pp_wall_gap_ns(pp_wall_interval_ns(), now_ns - wall->steady_ns,
+				      wall->account.is_waiting, pp_threads.count);
 	return (now_ns / wall->gap_ns + 1) * wall->gap_ns;
 }
 

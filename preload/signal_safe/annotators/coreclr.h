@@ -8,8 +8,8 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_ANNOTATORS_CORECLR_H
 #define PP_PRELOAD_SIGNAL_SAFE_ANNOTATORS_CORECLR_H
 
+#include "format/common.h"
 #include "format/dotnet/clr_contract.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* From now on. `contract` has the structure's offsets, and must last. False for want of memory. */
 bool pp_coreclr_annotator_enable(const struct pp_clr_contract *contract);

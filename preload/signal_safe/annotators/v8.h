@@ -6,7 +6,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_ANNOTATORS_V8_H
 #define PP_PRELOAD_SIGNAL_SAFE_ANNOTATORS_V8_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_v8_layout {
 	/* From the frame pointer to these slots of an interpreted frame. */

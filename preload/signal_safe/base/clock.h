@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_CLOCK_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_CLOCK_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Find the vDSO's clock_gettime, with no system call. Until then pp_now_ns takes one. */
 void pp_clock_use_vdso(uint64_t vdso_avma);

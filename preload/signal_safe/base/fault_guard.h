@@ -9,7 +9,7 @@
 
 #include <signal.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 #define PP_FAULT_SIGNALS (UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1))
 

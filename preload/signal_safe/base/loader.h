@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_LOADER_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_LOADER_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_loaded_object {
 	uint64_t start_avma, end_avma; /* the ELF header is at the start */

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_MEMORY_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_MEMORY_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 #include "unwind/memory/target.h"
 
 /* The host has called mlockall(MCL_FUTURE). Our memory must not use up its RLIMIT_MEMLOCK. */

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum { PP_SAMPLER_STACK_SIZE = 256 << 10 };
 

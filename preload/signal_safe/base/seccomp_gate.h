@@ -8,7 +8,7 @@
 
 #include <linux/filter.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Whether there is anything to check a call against. */
 extern _Atomic bool pp_seccomp_is_gating;

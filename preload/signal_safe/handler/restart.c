@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/pure/mask.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "unwind/memory/target.h"
 

@@ -1,6 +1,6 @@
 #include "preload/signal_safe/interpreters/cpython_layout.h"
 
-#include "preload/signal_safe/pure/text.h"
+#include "format/text.h"
 
 enum { FIRST_MINOR = 8, FIRST_WITH_DEBUG_OFFSETS = 13, RELEASE_CANDIDATE = 0xc };
 

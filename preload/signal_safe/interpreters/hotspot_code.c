@@ -1,7 +1,7 @@
 #include "preload/signal_safe/interpreters/hotspot_code.h"
 
+#include "format/text.h"
 #include "preload/signal_safe/interpreters/hotspot_tables.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/record_queue.h"
 
 enum { FREE_SEGMENT = 0xff, MAX_HOPS = 1 << 12, MAX_FRAME_WORDS = 1 << 17 };

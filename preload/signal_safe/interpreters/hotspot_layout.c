@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/signal_safe/interpreters/hotspot_tables.h"
-#include "preload/signal_safe/pure/text.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "format/text.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/interpreters/reader.h"
-#include "preload/signal_safe/pure/text.h"
 
 enum { MAX_ROWS = 1 << 13, NAME_SIZE = 48 };
 

@@ -7,7 +7,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_HOTSPOT_TABLES_H
 #define PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_HOTSPOT_TABLES_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 #include "unwind/elf/loaded_elf.h"
 
 /* A question, and the member of the asker's structure that takes the answer. */

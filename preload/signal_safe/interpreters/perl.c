@@ -5,10 +5,10 @@
  */
 #include "preload/signal_safe/interpreters/perl.h"
 
+#include "format/text.h"
 #include "preload/signal_safe/interpreters/chain.h"
 #include "preload/signal_safe/interpreters/description.h"
 #include "preload/signal_safe/interpreters/own_state.h"
-#include "preload/signal_safe/pure/text.h"
 
 enum { FIRST_MINOR = 26, LAST_MINOR = 44 };
 

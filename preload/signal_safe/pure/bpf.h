@@ -4,7 +4,7 @@
 
 #include <linux/filter.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* What a filter returns for a system call with six arguments. One that is malformed kills. */
 uint32_t pp_bpf_run(const struct sock_fprog *filter, long number, const long *arguments);

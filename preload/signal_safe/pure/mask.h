@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* The two real-time signals that glibc keeps for itself: for pthread_cancel, and for setuid. */
 enum { PP_SIGCANCEL = 32, PP_SIGSETXID = 33 };

@@ -18,7 +18,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_PURE_PREEMPTION_H
 #define PP_PRELOAD_SIGNAL_SAFE_PURE_PREEMPTION_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* A thread's look at its own clocks. */
 struct pp_own_look {

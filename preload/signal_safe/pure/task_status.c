@@ -1,6 +1,6 @@
 #include "preload/signal_safe/pure/task_status.h"
 
-#include "preload/signal_safe/pure/text.h"
+#include "format/text.h"
 
 /* The kernel escapes a line break in the thread's name, so no line can be forged. */
 static const char *line_of(const char *text, const char *name)

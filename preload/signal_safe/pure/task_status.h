@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_ids {
 	uint32_t real, effective, saved;

@@ -8,7 +8,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_PURE_WEIGHT_H
 #define PP_PRELOAD_SIGNAL_SAFE_PURE_WEIGHT_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* What signals a thread. A NEW trigger has not yet given a sample. */
 enum pp_trigger {

@@ -9,8 +9,8 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_COMPONENT_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_COMPONENT_H
 
+#include "format/common.h"
 #include "format/stream/records.h"
-#include "preload/signal_safe/pure/common.h"
 
 struct pp_sink;
 

@@ -8,8 +8,8 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_FUNCTION_TABLE_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_FUNCTION_TABLE_H
 
+#include "format/common.h"
 #include "format/stream/records.h"
-#include "preload/signal_safe/pure/common.h"
 #include "unwind/memory/target.h"
 
 /* Text or bytes in the target's memory. */

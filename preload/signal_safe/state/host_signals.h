@@ -16,8 +16,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "format/common.h"
 #include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* SIGURG, which is ignored by default and which debuggers pass in silence; or else SIGPROF. */
 extern _Atomic int pp_signal;

@@ -5,7 +5,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_MODULES_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_MODULES_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 #include "preload/signal_safe/state/file_tables.h"
 #include "unwind/memory/target.h"
 #include "unwind/unwinder.h"

@@ -2,7 +2,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_PLAN_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_PLAN_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 struct pp_plan {
 	_Atomic uint32_t number;    /* rises with each change */

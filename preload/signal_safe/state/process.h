@@ -6,8 +6,8 @@
 
 #include <linux/limits.h>
 
+#include "format/common.h"
 #include "format/settings/settings.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* The constructor fills it in, and a forked child renews the ids and the start. All else reads. */
 struct pp_process {

@@ -1,6 +1,6 @@
 #include "preload/signal_safe/state/runtimes.h"
 
-#include "preload/signal_safe/pure/text.h"
+#include "format/text.h"
 #include "preload/signal_safe/state/record_queue.h"
 
 struct pp_runtimes pp_runtimes;

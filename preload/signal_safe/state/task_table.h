@@ -7,8 +7,8 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_TASK_TABLE_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_TASK_TABLE_H
 
+#include "format/common.h"
 #include "format/cursor.h"
-#include "preload/signal_safe/pure/common.h"
 
 /* A handle that is not 0, and has no entry. */
 enum { PP_TASK_LOST = 1 };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "preload/signal_safe/pure/text.h"
+#include "format/text.h"
 
 enum { KERNELS_LENGTH = PP_THREAD_NAME_SIZE - 1 };
 

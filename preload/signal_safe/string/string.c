@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /* Keeps the compiler from turning a loop into a call to the function that holds it. */
 #define OPAQUE(value) __asm__("" : "+r"(value))

@@ -1,7 +1,7 @@
 /* The division of a thread's time in wall mode. */
 #include <glib.h>
 
-#include "preload/sampler/wall/account.h"
+#include "format/wall/account.h"
 #include "tests/unit/support/testing.h"
 
 #define BLOCKED PP_WALL_BLOCKED

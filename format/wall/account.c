@@ -1,7 +1,13 @@
-#include "preload/sampler/wall/account.h"
+#include "format/wall/account.h"
 
 /* A thread that has used this much CPU time since a wait has left the handler that followed it. */
 #define RIPENING_CPU_NS (PP_MS_NS / 4)
+
+/* Among this many threads, waits are left alone for longer. */
+enum { MANY_THREADS = 256, MANY_AGE_DIVISOR = 2 };
+
+#define LONGEST_MANY_GAP_NS (260 * PP_MS_NS)
+#define LONGEST_BUSY_GAP_NS (9 * PP_MS_NS)
 
 static uint64_t less(uint64_t amount, uint64_t part)
 {
@@ -201,4 +207,19 @@ struct pp_wall_ending pp_wall_close_wait(struct pp_wall_account *account, bool i
 	account->written_blocked_ns += ending.growth_ns;
 	account->is_waiting = false;
 	return ending;
+}
+
+uint64_t pp_wall_gap_ns(uint64_t interval_ns, uint64_t age_ns, bool is_waiting, uint32_t threads)
+{
+	uint64_t gap_ns = interval_ns, longest_ns;
+
+	if (!is_waiting)
+		longest_ns = PP_MIN(LONGEST_BUSY_GAP_NS, age_ns / PP_WALL_AGE_DIVISOR);
+	else if (threads > MANY_THREADS)
+		longest_ns = PP_MIN(LONGEST_MANY_GAP_NS, age_ns / MANY_AGE_DIVISOR);
+	else
+		longest_ns = PP_MIN(PP_WALL_LONGEST_GAP_NS, age_ns / PP_WALL_AGE_DIVISOR);
+	while (2 * gap_ns <= longest_ns)
+		gap_ns *= 2;
+	return gap_ns;
 }

@@ -10,10 +10,10 @@
  *
  * For the last two the account knows how much has been written to samples, and so what is pending.
  */
-#ifndef PP_PRELOAD_SAMPLER_WALL_ACCOUNT_H
-#define PP_PRELOAD_SAMPLER_WALL_ACCOUNT_H
+#ifndef PP_FORMAT_WALL_ACCOUNT_H
+#define PP_FORMAT_WALL_ACCOUNT_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 enum pp_wall_position {
 	PP_WALL_BLOCKED,
@@ -99,5 +99,23 @@ uint64_t pp_wall_open_wait(struct pp_wall_account *account);
  * time since the reading before could be either wait's, and each gets half.
  */
 struct pp_wall_ending pp_wall_close_wait(struct pp_wall_account *account, bool is_blocked_again);
+
+enum {
+	/*
+	 * A wait, or a stretch with none, is observed again after a sixteenth of its age, which
+	 * bounds the error at its end.
+	 */
+	PP_WALL_AGE_DIVISOR = 16,
+	/* Blocked time that this many observations have all missed is written as unknown. */
+	PP_WALL_MISSED_OBSERVATIONS = 8,
+};
+
+#define PP_WALL_LONGEST_GAP_NS (130 * PP_MS_NS)
+
+/*
+ * The gap to the next observation of a thread that has been in one wait, or in none, for `age_ns`.
+ * It is the interval times a power of two, so that idle threads can fall due together.
+ */
+uint64_t pp_wall_gap_ns(uint64_t interval_ns, uint64_t age_ns, bool is_waiting, uint32_t threads);
 
 #endif

@@ -1,6 +1,6 @@
-/* Small things that every part of the library uses. */
-#ifndef PP_PRELOAD_SIGNAL_SAFE_PURE_COMMON_H
-#define PP_PRELOAD_SIGNAL_SAFE_PURE_COMMON_H
+/* Small things that all code without libc uses. */
+#ifndef PP_FORMAT_COMMON_H
+#define PP_FORMAT_COMMON_H
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 /* Building and reading short texts without libc. Async-signal-safe. */
-#ifndef PP_PRELOAD_SIGNAL_SAFE_PURE_TEXT_H
-#define PP_PRELOAD_SIGNAL_SAFE_PURE_TEXT_H
+#ifndef PP_FORMAT_TEXT_H
+#define PP_FORMAT_TEXT_H
 
-#include "preload/signal_safe/pure/common.h"
+#include "format/common.h"
 
 /*
  * Like snprintf, for %s, %.*s, %u, %lu and %lx, with an optional zero-padded width such as %02u.

@@ -1,4 +1,4 @@
-#include "preload/signal_safe/pure/text.h"
+#include "format/text.h"
 
 #include <stdarg.h>
 #include <string.h>
