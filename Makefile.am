@@ -90,6 +90,7 @@ check_PROGRAMS =
 # Each folder lists its own sources and unit tests.
 include format/build.mk
 include unwind/build.mk
+include interpreters/build.mk
 include preload/build.mk
 include symbolize/build.mk
 include analyze/build.mk

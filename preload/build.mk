@@ -126,6 +126,8 @@ libc_free_sources = \
 	preload/sampler/wall/wall.h \
 	preload/signal_safe/annotators/coreclr.c \
 	preload/signal_safe/annotators/coreclr.h \
+	preload/signal_safe/annotators/interpreters.c \
+	preload/signal_safe/annotators/interpreters.h \
 	preload/signal_safe/annotators/tasks.c \
 	preload/signal_safe/annotators/tasks.h \
 	preload/signal_safe/annotators/v8.c \
@@ -167,59 +169,6 @@ libc_free_sources = \
 	preload/signal_safe/handler/restart.h \
 	preload/signal_safe/handler/stand_in.c \
 	preload/signal_safe/handler/stand_in.h \
-	preload/signal_safe/interpreters/chain.c \
-	preload/signal_safe/interpreters/chain.h \
-	preload/signal_safe/interpreters/cpython_code.c \
-	preload/signal_safe/interpreters/cpython_code.h \
-	preload/signal_safe/interpreters/cpython_collector.c \
-	preload/signal_safe/interpreters/cpython_collector.h \
-	preload/signal_safe/interpreters/cpython_frames.c \
-	preload/signal_safe/interpreters/cpython_frames.h \
-	preload/signal_safe/interpreters/cpython_jit.c \
-	preload/signal_safe/interpreters/cpython_jit.h \
-	preload/signal_safe/interpreters/cpython_layout.c \
-	preload/signal_safe/interpreters/cpython_layout.h \
-	preload/signal_safe/interpreters/cpython_objects.c \
-	preload/signal_safe/interpreters/cpython_objects.h \
-	preload/signal_safe/interpreters/cpython_tasks.c \
-	preload/signal_safe/interpreters/cpython_tasks.h \
-	preload/signal_safe/interpreters/description.c \
-	preload/signal_safe/interpreters/description.h \
-	preload/signal_safe/interpreters/hotspot_code.c \
-	preload/signal_safe/interpreters/hotspot_code.h \
-	preload/signal_safe/interpreters/hotspot_frames.c \
-	preload/signal_safe/interpreters/hotspot_frames.h \
-	preload/signal_safe/interpreters/hotspot_frozen.c \
-	preload/signal_safe/interpreters/hotspot_frozen.h \
-	preload/signal_safe/interpreters/hotspot_layout.c \
-	preload/signal_safe/interpreters/hotspot_layout.h \
-	preload/signal_safe/interpreters/hotspot_methods.c \
-	preload/signal_safe/interpreters/hotspot_methods.h \
-	preload/signal_safe/interpreters/hotspot_step.c \
-	preload/signal_safe/interpreters/hotspot_step.h \
-	preload/signal_safe/interpreters/hotspot_tables.c \
-	preload/signal_safe/interpreters/hotspot_tables.h \
-	preload/signal_safe/interpreters/hotspot_threads.c \
-	preload/signal_safe/interpreters/hotspot_threads.h \
-	preload/signal_safe/interpreters/hotspot_x86_64.h \
-	preload/signal_safe/interpreters/interpreters.c \
-	preload/signal_safe/interpreters/own_state.c \
-	preload/signal_safe/interpreters/own_state.h \
-	preload/signal_safe/interpreters/perl.c \
-	preload/signal_safe/interpreters/perl.h \
-	preload/signal_safe/interpreters/php.c \
-	preload/signal_safe/interpreters/php.h \
-	preload/signal_safe/interpreters/reader.h \
-	preload/signal_safe/interpreters/ruby_frames.c \
-	preload/signal_safe/interpreters/ruby_frames.h \
-	preload/signal_safe/interpreters/ruby_iseq.c \
-	preload/signal_safe/interpreters/ruby_iseq.h \
-	preload/signal_safe/interpreters/ruby_layout.c \
-	preload/signal_safe/interpreters/ruby_layout.h \
-	preload/signal_safe/interpreters/ruby_objects.c \
-	preload/signal_safe/interpreters/ruby_objects.h \
-	preload/signal_safe/interpreters/weave.c \
-	preload/signal_safe/interpreters/weave.h \
 	preload/signal_safe/pure/bpf.c \
 	preload/signal_safe/pure/bpf.h \
 	preload/signal_safe/pure/mask.c \
@@ -236,8 +185,6 @@ libc_free_sources = \
 	preload/signal_safe/state/counters.h \
 	preload/signal_safe/state/file_tables.c \
 	preload/signal_safe/state/file_tables.h \
-	preload/signal_safe/state/function_table.c \
-	preload/signal_safe/state/function_table.h \
 	preload/signal_safe/state/host_signals.c \
 	preload/signal_safe/state/host_signals.h \
 	preload/signal_safe/state/modules.c \
@@ -421,9 +368,6 @@ libpreload_a_SOURCES = $(libc_free_sources) $(table_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
 	tests/unit/preload/test_engine_choice \
-	tests/unit/preload/test_hotspot \
-	tests/unit/preload/test_interpreters \
-	tests/unit/preload/test_script_readers \
 	tests/unit/preload/test_jit_list \
 	tests/unit/preload/test_late_sinks \
 	tests/unit/preload/test_mask \

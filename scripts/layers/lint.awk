@@ -6,10 +6,11 @@ BEGIN {
 	may_take["include"] = "^$"
 	may_take["format"] = "^format/"
 	may_take["unwind"] = "^unwind/|^format/([^/]*|stream/stream)\\.h$"
-	may_take["preload"] = "^(preload|unwind|format)/"
+	may_take["interpreters"] = "^(interpreters|unwind|format)/"
+	may_take["preload"] = "^(preload|interpreters|unwind|format)/"
 	may_take["symbolize"] = "^(symbolize|format)/"
 	may_take["analyze"] = "^(analyze|format)/|^symbolize/symbolize\\.h$"
-	may_take["outside"] = "^(outside|unwind|format)/|^analyze/base/"
+	may_take["outside"] = "^(outside|interpreters|unwind|format)/|^analyze/base/"
 	may_take["output"] = "^(output|analyze|format)/|^symbolize/symbolize\\.h$"
 	may_take["cli"] = "^(cli|output|analyze|format)/|^(symbolize/symbolize|outside/[^/]*|outside/proc/.*)\\.h$"
 

@@ -33,3 +33,34 @@ bool pp_is_return_address(struct pp_walker *walker, uint64_t pc)
 	return pp_follows_call(walker, pc) ||
 	       (pp_jit_ranges_find(walker->space.jit, pc - 1, &jit) && pc < jit.end_avma);
 }
+
+bool pp_find_return_to_object(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			      uint64_t max_bytes, uint64_t *slot_ret, uint64_t *pc_ret)
+{
+	struct pp_indexed_object object;
+
+	for (*slot_ret = pp_next_return_slot(frame->sp);
+	     *slot_ret - frame->sp <= max_bytes && pp_walker_load(walker, *slot_ret, pc_ret);
+	     *slot_ret += PP_STACK_ALIGNMENT) {
+		if (pp_space_find_object(&walker->space, *pc_ret, &object) &&
+		    pp_follows_call(walker, *pc_ret))
+			return true;
+	}
+	return false;
+}
+
+enum pp_step pp_step_by_return_slot(struct pp_walker *walker, uint64_t slot, bool has_record,
+				    struct pp_unwind_frame *frame,
+				    struct pp_unwind_frame *caller_ret)
+{
+	struct pp_rule rule = { .kind = PP_RULE_SP,
+				.cfa_offset = (int32_t)(slot + sizeof(uint64_t) - frame->sp),
+				.fp_slot = has_record ? PP_FP_IN_RECORD : PP_FP_UNCHANGED };
+	enum pp_stop stop;
+
+	frame->flags |= PP_FRAME_NOT_REUSABLE;
+	enum pp_step step =
+		pp_rule_apply(rule, false, &walker->space.memory, frame, caller_ret, &stop);
+
+	return step == PP_STEP_MADE ? step : PP_STEP_DECLINED;
+}

@@ -13,4 +13,19 @@ bool pp_follows_call(struct pp_walker *walker, uint64_t pc);
  */
 bool pp_is_return_address(struct pp_walker *walker, uint64_t pc);
 
+/*
+ * The first address in an ELF object that follows a call, of those in the aligned slots up to
+ * `max_bytes` above the frame's sp. It may be stale: the caller has to know why it is not.
+ */
+bool pp_find_return_to_object(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			      uint64_t max_bytes, uint64_t *slot_ret, uint64_t *pc_ret);
+
+/*
+ * A runtime's step to the return address in `slot`, or PP_STEP_DECLINED. `has_record` says that the
+ * caller's fp lies beside it; otherwise fp is taken to be unchanged.
+ */
+enum pp_step pp_step_by_return_slot(struct pp_walker *walker, uint64_t slot, bool has_record,
+				    struct pp_unwind_frame *frame,
+				    struct pp_unwind_frame *caller_ret);
+
 #endif

@@ -32,6 +32,14 @@ PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker,
 	return rule;
 }
 
+struct pp_rule pp_step_plain_rule_at(struct pp_walker *walker, uint64_t avma)
+{
+	const struct pp_unwind_frame frame = { .avma = avma };
+	struct pp_rule rule = pp_step_cached_rule(walker, &frame);
+
+	return rule.kind != PP_RULE_NONE ? rule : pp_step_quick_rule(walker, &frame);
+}
+
 static PP_RARE struct pp_rule rule_without_table(struct pp_walker *walker,
 						 const struct pp_object *object,
 						 const struct pp_unwind_frame *frame)

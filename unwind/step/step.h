@@ -18,6 +18,9 @@ static inline struct pp_rule pp_step_cached_rule(const struct pp_walker *walker,
 /* The rule for a frame whose object is cached and whose FDE is plain. Otherwise PP_RULE_NONE. */
 struct pp_rule pp_step_quick_rule(struct pp_walker *walker, const struct pp_unwind_frame *frame);
 
+/* The rule from either of those, for a frame that has made a call at `avma`. */
+struct pp_rule pp_step_plain_rule_at(struct pp_walker *walker, uint64_t avma);
+
 /* Step by a rule of kind PP_RULE_SP or PP_RULE_FP, as nearly all are. */
 static inline enum pp_step pp_step_by_offset(struct pp_walker *walker, struct pp_rule rule,
 					     struct pp_unwind_frame *frame,

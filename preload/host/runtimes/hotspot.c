@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "interpreters/hotspot/tables.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
@@ -17,7 +18,6 @@
 #include "preload/host/runtimes/jvmti.h"
 #include "preload/host/runtimes/versions.h"
 #include "preload/signal_safe/base/memory.h"
-#include "preload/signal_safe/interpreters/hotspot_tables.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
@@ -152,10 +152,12 @@ static int32_t create_vm(pp_jvmti **vm_ret, void **jni_ret, void *arguments)
 	struct pp_target target = pp_modules_target();
 	struct pp_memory memory = { .target = &target };
 	struct pp_object object;
+	struct pp_own_scan scan;
 	struct pp_elf jvm;
 
 	if (own_env || !pp_is_active())
 		return real_create_vm(vm_ret, jni_ret, arguments);
+	target.context = pp_own_scan_begin(&scan);
 	/* This also tells the reader of the object, which no walk out of Java code could reach. */
 	bool is_elf = target.find_object(target.context, (uintptr_t)real_create_vm, &object) &&
 		      pp_elf_open(&memory, object.image.base_avma, &jvm);

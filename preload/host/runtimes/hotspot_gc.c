@@ -9,11 +9,11 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "interpreters/hotspot/tables.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
-#include "preload/signal_safe/interpreters/hotspot_tables.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
@@ -89,7 +89,10 @@ static const uint32_t *find_collection_count(const struct pp_elf *jvm)
 
 static void search(pp_jvmti *env)
 {
-	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_own_scan scan;
+	struct pp_target target = { .view = pp_view_own_memory,
+				    .context = pp_own_scan_begin(&scan) };
+	struct pp_memory memory = { .target = &target };
 	struct pp_elf jvm;
 
 	has_searched = true;
@@ -147,7 +150,10 @@ void pp_hotspot_pause_finish(pp_jvmti *env)
 
 static bool collector_has_cycles(pp_jvmti *env)
 {
-	struct pp_memory memory = { .target = &pp_own_memory };
+	struct pp_own_scan scan;
+	struct pp_target target = { .view = pp_view_own_memory,
+				    .context = pp_own_scan_begin(&scan) };
+	struct pp_memory memory = { .target = &target };
 	struct pp_elf jvm;
 
 	if (!open_jvm(env, &memory, &jvm))

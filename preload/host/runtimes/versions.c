@@ -1,7 +1,7 @@
 #include "preload/host/runtimes/versions.h"
 
 #include "format/text.h"
-#include "preload/signal_safe/interpreters/hotspot_layout.h"
+#include "interpreters/hotspot/layout.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 

@@ -4,18 +4,20 @@
  */
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sink_set.h"
+#include "preload/signal_safe/annotators/interpreters.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/component.h"
-#include "preload/signal_safe/state/function_table.h"
 
 static void sink_frames(struct pp_sink *sink, const uint64_t *frames, uint32_t count)
 {
+	const struct pp_function_table *table = &pp_own_interpreters.process.functions;
+
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t id = pp_interpreted_id(frames[i]);
 
-		if (id == 0 || !pp_sink_set_add(pp_function_sent_to(id), sink->index))
+		if (id == 0 || !pp_sink_set_add(pp_function_sent_to(table, id), sink->index))
 			continue;
-		struct pp_record record = pp_function_record_of(id);
+		struct pp_record record = pp_function_record_of(table, id);
 
 		record.time_ns = pp_now_ns();
 		pp_sink_put(sink, &record);

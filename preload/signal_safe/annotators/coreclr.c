@@ -24,7 +24,7 @@ static bool read_field(struct pp_memory *memory, uint64_t avma, uint32_t *value_
 
 static void annotate(struct pp_annotation *annotation)
 {
-	uint32_t own_tid = annotation->thread->tid, tid, state, is_cooperative;
+	uint32_t own_tid = pp_annotated_thread(annotation)->tid, tid, state, is_cooperative;
 	uint64_t avma = structures[own_tid % PP_MAX_THREADS];
 	struct pp_memory *memory = &annotation->memory;
 

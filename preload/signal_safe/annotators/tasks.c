@@ -23,7 +23,7 @@ static uint32_t frames_down_to(const struct pp_walk *walk, uint32_t from, uint64
 /* Each task begins after the frame of the function that resumed it. */
 static void annotate(struct pp_annotation *annotation)
 {
-	struct pp_task_stack *tasks = &annotation->thread->tasks;
+	struct pp_task_stack *tasks = &pp_annotated_thread(annotation)->tasks;
 	uint64_t depth = __atomic_load_n(&tasks->depth, __ATOMIC_ACQUIRE);
 	uint32_t passed = 0;
 

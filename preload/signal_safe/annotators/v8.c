@@ -15,7 +15,7 @@ static struct pp_v8_layout v8;
 static bool is_in(const struct pp_annotation *annotation, uint64_t avma, uint64_t offset,
 		  uint64_t size)
 {
-	return avma - annotation->thread->v8_builtins_avma - offset < size ||
+	return avma - pp_annotated_thread(annotation)->v8_builtins_avma - offset < size ||
 	       avma - v8.builtins_avma - offset < size;
 }
 
@@ -77,7 +77,8 @@ static void annotate(struct pp_annotation *annotation)
 {
 	const struct pp_walk *walk = annotation->walk;
 
-	for (uint32_t i = 1; annotation->thread->v8_builtins_avma && i < walk->depth; i++) {
+	for (uint32_t i = 1; pp_annotated_thread(annotation)->v8_builtins_avma && i < walk->depth;
+	     i++) {
 		if (!may_be_interpreted(annotation, walk->frames[i]))
 			continue;
 		uint64_t avma = bytecode_of(annotation, i);

@@ -34,6 +34,19 @@ struct pp_readable_pages {
  */
 bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret);
 
+/* For many reads of this process that are close in time: each page is tested only once. */
+struct pp_own_scan {
+	_Atomic uint64_t avmas[64];
+	struct pp_readable_pages pages;
+};
+
+/* Returns the `context` for pp_view_own_memory. */
+static inline struct pp_readable_pages *pp_own_scan_begin(struct pp_own_scan *scan)
+{
+	*scan = (struct pp_own_scan){ .pages = { scan->avmas, PP_COUNT_OF(scan->avmas) } };
+	return &scan->pages;
+}
+
 /* This process as a target for reads alone. */
 extern const struct pp_target pp_own_memory;
 

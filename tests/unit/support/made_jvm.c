@@ -3,10 +3,10 @@
 #include <glib.h>
 #include <string.h>
 
-#include "preload/signal_safe/interpreters/hotspot_frames.h"
-#include "preload/signal_safe/interpreters/hotspot_layout.h"
-#include "preload/signal_safe/interpreters/hotspot_step.h"
-#include "preload/signal_safe/state/function_table.h"
+#include "interpreters/hotspot/frames.h"
+#include "interpreters/hotspot/layout.h"
+#include "interpreters/hotspot/step.h"
+#include "tests/unit/support/woven_stack.h"
 
 enum { BLOCK_BITS = 8, BLOB_OFFSET = 8, CODE_OFFSET = 0x40, BLOBS = 6 };
 enum { SEGMAP = PP_JVM_BASE + 0x600, NAMES = PP_JVM_BASE + 0x640, DATA = PP_JVM_BASE + 0x800 };
@@ -48,7 +48,7 @@ void pp_made_jvm_reset(void)
 	struct pp_hotspot *jvm = pp_hotspot_of(&interpreter);
 
 	memset(memory, 0, sizeof(memory));
-	memset(&interpreter, 0, sizeof(interpreter));
+	interpreter = (struct pp_interpreter){ .process = pp_made_interpreted_process() };
 	put_blob(0, "nmethod", 48);
 	put_blob(1, "nmethod", 32);
 	put_blob(2, "Interpreter", 0);
@@ -172,8 +172,7 @@ unsigned pp_made_jvm_read_garbage(struct pp_bytes input)
 		uint32_t id = pp_interpreted_id(*frame);
 
 		left -= left > 0 && *frame == walk->frames[left - 1];
-		g_assert(id == 0 ||
-			 pp_function_record_of(id).function.runtime == PP_RUNTIME_HOTSPOT);
+		g_assert(id == 0 || pp_made_function(id).runtime == PP_RUNTIME_HOTSPOT);
 	}
 	g_assert(left == 0 || annotation.has_overflowed);
 	return annotation.input_end - annotation.input - 1;

@@ -2,9 +2,8 @@
 
 #include <glib.h>
 
-#include "preload/signal_safe/interpreters/cpython_frames.h"
-#include "preload/signal_safe/interpreters/cpython_layout.h"
-#include "preload/signal_safe/state/process.h"
+#include "interpreters/cpython/frames.h"
+#include "interpreters/cpython/layout.h"
 #include "tests/unit/support/woven_stack.h"
 
 enum { BASE_AVMA = 0x10000, WORDS = 512, CODE_AVMA = 0x400000, DEPTH = 4 };
@@ -17,14 +16,15 @@ unsigned pp_read_made_python(struct pp_bytes input)
 	uint8_t choice = pp_cursor_u8(&cursor);
 	const struct pp_target target = { .stack = { (void *)words, BASE_AVMA, sizeof(words) } };
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
-	struct pp_thread thread = { .pthread = BASE_AVMA, .interpreter_hint = BASE_AVMA };
+	struct pp_sampled_thread thread = { .pthread = BASE_AVMA, .hint = BASE_AVMA };
 	struct pp_annotation annotation = { .thread = &thread,
 					    .walk = walk,
 					    .memory.target = &target,
 					    .buffer = buffer,
 					    .input = frames,
 					    .input_end = frames + DEPTH };
-	struct pp_interpreter interpreter = { .object = { CODE_AVMA, 0x1000 } };
+	struct pp_interpreter interpreter = { .process = pp_made_interpreted_process(),
+					      .object = { CODE_AVMA, 0x1000 } };
 	struct pp_cpython *python = pp_cpython_of(&interpreter);
 
 	*walk = (struct pp_walk){ frames, DEPTH,
@@ -40,7 +40,6 @@ unsigned pp_read_made_python(struct pp_bytes input)
 	// Debug offsets that make no sense are replaced, so that there is something to find.
 	if (!pp_cpython_find_layout(&annotation.memory, 8 + choice % 8, python))
 		python->layout.thread = (typeof(python->layout.thread)){ 8, 16, 24, 32, 40 };
-	pp_process.settings.async = true;
 	pp_cpython_read(&interpreter, &annotation);
 	return pp_check_woven_stack(&annotation, PP_RUNTIME_CPYTHON);
 }

@@ -3,11 +3,10 @@
 #include <glib.h>
 #include <string.h>
 
-#include "preload/signal_safe/interpreters/perl.h"
-#include "preload/signal_safe/interpreters/php.h"
-#include "preload/signal_safe/interpreters/ruby_frames.h"
-#include "preload/signal_safe/interpreters/ruby_layout.h"
-#include "preload/signal_safe/state/function_table.h"
+#include "interpreters/perl.h"
+#include "interpreters/php.h"
+#include "interpreters/ruby/frames.h"
+#include "interpreters/ruby/layout.h"
 #include "tests/unit/support/woven_stack.h"
 
 /* The walk's stack pointers are all 0, so a small number is an address on its stack. */
@@ -213,8 +212,7 @@ static char *describe(const struct pp_annotation *annotation)
 			g_string_append(text, "?;");
 		if (!pp_interpreted_id(*frame))
 			continue;
-		struct pp_function_record function =
-			pp_function_record_of(pp_interpreted_id(*frame)).function;
+		struct pp_function_record function = pp_made_function(pp_interpreted_id(*frame));
 
 		g_string_append_printf(text, "%.*s %.*s:%u;", (int)function.name.size,
 				       (const char *)function.name.data, (int)function.file.size,
@@ -240,7 +238,8 @@ char *pp_read_made_script(struct pp_bytes input)
 	struct pp_cursor cursor = pp_cursor_over(input.data, input.size);
 	uint8_t choice = pp_cursor_u8(&cursor), version = choice % 128 % PP_MADE_SCRIPTS;
 	const struct made_language *language = languages;
-	struct pp_interpreter interpreter = { .object = { CODE_AVMA, 0x1000 } };
+	struct pp_interpreter interpreter = { .process = pp_made_interpreted_process(),
+					      .object = { CODE_AVMA, 0x1000 } };
 	const struct pp_target target = { .stack = { (void *)words, BASE_AVMA, sizeof(words) } };
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 
@@ -248,7 +247,7 @@ char *pp_read_made_script(struct pp_bytes input)
 		version -= language->versions;
 	memset(words, 0, sizeof(words));
 	used = 0;
-	struct pp_thread thread = { .interpreter_hint = language->make(version, &interpreter) };
+	struct pp_sampled_thread thread = { .hint = language->make(version, &interpreter) };
 	struct pp_annotation annotation = { .thread = &thread,
 					    .regs = &(struct pp_regs){ .known = PP_REGS_PRESERVED },
 					    .walk = walk,

@@ -2,7 +2,30 @@
 
 #include <glib.h>
 
-#include "preload/signal_safe/state/function_table.h"
+#include "interpreters/interpreters.h"
+#include "preload/signal_safe/base/memory.h"
+
+static void drop(void *context G_GNUC_UNUSED, const struct pp_record *record G_GNUC_UNUSED)
+{
+}
+
+struct pp_interpreted_process *pp_made_interpreted_process(void)
+{
+	static struct pp_interpreters all;
+	static struct pp_settings settings;
+
+	settings = pp_settings_default();
+	settings.async = true;
+	settings.events = 0;
+	pp_interpreters_set_owner(
+		&all, &(struct pp_reader_owner){ pp_map, pp_unmap, drop, .settings = &settings });
+	return &all.process;
+}
+
+struct pp_function_record pp_made_function(uint32_t id)
+{
+	return pp_function_record_of(&pp_made_interpreted_process()->functions, id).function;
+}
 
 unsigned pp_check_woven_stack(const struct pp_annotation *annotation, enum pp_runtime_id runtime)
 {
@@ -17,7 +40,7 @@ unsigned pp_check_woven_stack(const struct pp_annotation *annotation, enum pp_ru
 			g_assert(left > 0 && *frame == walk->frames[--left]);
 		else
 			added++;
-		g_assert(id == 0 || pp_function_record_of(id).function.runtime == runtime);
+		g_assert(id == 0 || pp_made_function(id).runtime == runtime);
 	}
 	g_assert(left == 0 || annotation->has_overflowed);
 	return added;

@@ -2,7 +2,13 @@
 #ifndef PP_TESTS_WOVEN_STACK_H
 #define PP_TESTS_WOVEN_STACK_H
 
-#include "preload/signal_safe/interpreters/reader.h"
+#include "interpreters/base/reader.h"
+
+/* The one process of all made interpreters. Its records are dropped. */
+struct pp_interpreted_process *pp_made_interpreted_process(void);
+
+/* A function in its table. */
+struct pp_function_record pp_made_function(uint32_t id);
 
 /*
  * Aborts if the native frames have not all stayed, in their order, or if a frame was added that the

@@ -1,9 +1,0 @@
-/* The reader of CPython: finds a thread's frames, and their places in its native stack. */
-#ifndef PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_CPYTHON_FRAMES_H
-#define PP_PRELOAD_SIGNAL_SAFE_INTERPRETERS_CPYTHON_FRAMES_H
-
-#include "preload/signal_safe/interpreters/reader.h"
-
-void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *annotation);
-
-#endif
