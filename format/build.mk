@@ -24,6 +24,12 @@ freestanding_sources += \
 	format/files/program.h \
 	format/files/run_names.c \
 	format/files/run_names.h \
+	format/go/go_image.c \
+	format/go/go_image.h \
+	format/go/inlining.c \
+	format/go/inlining.h \
+	format/go/pclntab.c \
+	format/go/pclntab.h \
 	format/hash.h \
 	format/jit/jit_clock.c \
 	format/jit/jit_clock.h \

@@ -83,6 +83,8 @@ void pp_binary_load(struct pp_binary *binary)
 	if (binary->file) {
 		pp_symtab_add(binary->symtab, binary->file);
 		binary->plt = pp_plt_create(binary->file, binary->symtab);
+		binary->go = pp_go_symbols_open(binary->file, binary->symbolizer->strings,
+						binary->symbolizer->lines);
 	}
 	if (binary->debug_file)
 		pp_symtab_add(binary->symtab, binary->debug_file);

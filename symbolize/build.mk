@@ -35,6 +35,8 @@ libtools_a_SOURCES += \
 	symbolize/elf_image.h \
 	symbolize/folding.c \
 	symbolize/folding.h \
+	symbolize/go_symbols.c \
+	symbolize/go_symbols.h \
 	symbolize/identity.c \
 	symbolize/identity.h \
 	symbolize/locate.c \

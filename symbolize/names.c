@@ -248,3 +248,45 @@ char *pp_name_of_ada_symbol(const char *symbol)
 {
 	return name_of(symbol, decode_ada);
 }
+
+/* The end of the type arguments that start at `open`, or NULL. They may hold tags in quotes. */
+static const char *end_of_go_arguments(const char *open)
+{
+	bool is_quoted = false;
+	size_t depth = 0;
+
+	for (const char *at = open; *at; at++) {
+		if (is_quoted && at[0] == '\\' && at[1])
+			at++;
+		else if (*at == '"')
+			is_quoted = !is_quoted;
+		else if (!is_quoted && *at == '[')
+			depth++;
+		else if (!is_quoted && *at == ']' && --depth == 0)
+			return at;
+	}
+	return NULL;
+}
+
+char *pp_name_of_go_symbol(const char *symbol)
+{
+	/* In the functions that compare and hash a type, brackets are those of arrays. */
+	bool has_arguments = !g_str_has_prefix(symbol, "type:") && !g_str_has_prefix(symbol, "type..");
+	GString *name = g_string_new(NULL);
+
+	for (const char *at = symbol; *at; at++) {
+		const char *end = has_arguments && *at == '[' ? end_of_go_arguments(at) : NULL;
+
+		has_arguments &= end || *at != '[';
+		if (end) {
+			g_string_append(name, "[...]");
+			at = end;
+		} else if (strncmp(at, "%2e", 3) == 0) {
+			g_string_append_c(name, '.');
+			at += 2;
+		} else {
+			g_string_append_c(name, *at);
+		}
+	}
+	return g_string_free(name, FALSE);
+}

@@ -20,4 +20,10 @@ char *pp_name_of_symbol(const char *symbol);
 /* The same for a symbol that is known to come from Ada, unless it is mangled. */
 char *pp_name_of_ada_symbol(const char *symbol);
 
+/*
+ * The same for a name from Go's table of functions. Type arguments become `[...]`, as in Go's own
+ * tracebacks, and the escaped dots of a package's path become dots.
+ */
+char *pp_name_of_go_symbol(const char *symbol);
+
 #endif

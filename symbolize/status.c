@@ -6,6 +6,8 @@
 
 static enum pp_symbols_level level_of(const struct pp_binary *binary)
 {
+	if (binary->go && !binary->has_other_code)
+		return PP_SYMBOLS_DEBUG_INFO;
 	if (binary->debug_info && !pp_debug_info_missing_split_file(binary->debug_info))
 		return PP_SYMBOLS_DEBUG_INFO;
 	if (binary->debug_file || binary->mini_debug_info ||
@@ -60,6 +62,9 @@ static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols
 	bool stripped = status->level == PP_SYMBOLS_EXPORTED;
 
 	status->problem = stripped ? "is stripped" : "has no debug information";
+	if (binary->go)
+		status->problem = stripped ? "is stripped of the names of its C code"
+					   : "has no debug information for its C code";
 	if (binary->debug_info) {
 		status->problem =
 			pp_symbolizer_intern(symbolizer, "lacks its split debug file %s",
@@ -85,6 +90,8 @@ static void explain_debug_info(const struct pp_binary *binary, struct pp_symbols
 		status->advice = "install the kernel's debug package";
 	} else if (is_from_distribution(binary->identity.paths->pdata[0])) {
 		status->advice = advice_for_package(binary);
+	} else if (binary->go) {
+		status->advice = "link it without -s and -w";
 	} else if (stripped) {
 		status->advice =
 			"pass a folder with an unstripped copy or its debug file with --symbols";

@@ -18,6 +18,7 @@ static void binary_destroy(void *pointer)
 
 	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
 	g_clear_pointer(&binary->plt, pp_plt_destroy);
+	g_free(binary->go);
 	g_clear_pointer(&binary->symtab, pp_symtab_destroy);
 	g_clear_pointer(&binary->folded_names, g_hash_table_unref);
 	pp_elf_file_close(binary->file);
@@ -188,6 +189,11 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 	GArray *frames = g_array_set_size(symbolizer->frames, 0);
 
 	pp_binary_load(binary);
+	if (binary->go && pp_go_symbols_lookup(binary->go, svma, frames)) {
+		*frames_ret = (const void *)frames->data;
+		return frames->len;
+	}
+	binary->has_other_code = true;
 
 	/* The lines and inlined calls there are those of any one of the functions. */
 	frame.function = pp_folded_name(binary, svma);

@@ -23,6 +23,7 @@
  *    call before a return address, and the bytes of each enum pp_code_pattern.
  * 6. Code without tables (emulator.h, return_trace.h). To begin with it can answer
  *    PP_RULE_UNKNOWN and false, which leaves frame pointers. Only HotSpot needs dry_run.h.
+ * 7. Go (go_frame.h). Its prologue, its registers, and how its assembly changes stacks.
  *
  * The CPU must be 64-bit and little-endian, and its stack must grow down. In tests/unit/unwind,
  * the tests against libdw and backtrace() need little change; the hand-made code is x86-64's.
@@ -35,6 +36,7 @@
 #include "unwind/x86_64/dry_run.h"
 #include "unwind/x86_64/emulator.h"
 #include "unwind/x86_64/frame.h"
+#include "unwind/x86_64/go_frame.h"
 #include "unwind/x86_64/patterns.h"
 #include "unwind/x86_64/plain_cfi.h"
 #include "unwind/x86_64/regs.h"

@@ -23,6 +23,8 @@ freestanding_sources += \
 	unwind/hot.h \
 	unwind/lookup/address_space.c \
 	unwind/lookup/address_space.h \
+	unwind/lookup/go_modules.c \
+	unwind/lookup/go_modules.h \
 	unwind/lookup/object_cache.c \
 	unwind/lookup/object_cache.h \
 	unwind/lookup/rule_cache.c \
@@ -44,6 +46,8 @@ freestanding_sources += \
 	unwind/step/code_step.h \
 	unwind/step/fp_search.c \
 	unwind/step/fp_search.h \
+	unwind/step/go_step.c \
+	unwind/step/go_step.h \
 	unwind/step/return_address.c \
 	unwind/step/return_address.h \
 	unwind/step/step.c \
@@ -60,6 +64,8 @@ freestanding_sources += \
 	unwind/x86_64/emulator.c \
 	unwind/x86_64/emulator.h \
 	unwind/x86_64/frame.h \
+	unwind/x86_64/go_frame.c \
+	unwind/x86_64/go_frame.h \
 	unwind/x86_64/patterns.c \
 	unwind/x86_64/patterns.h \
 	unwind/x86_64/plain_cfi.h \

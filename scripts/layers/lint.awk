@@ -5,7 +5,7 @@ BEGIN {
 	# What each top-level folder may take from the others, whatever the order of the rows.
 	may_take["include"] = "^$"
 	may_take["format"] = "^format/"
-	may_take["unwind"] = "^unwind/|^format/([^/]*|stream/stream)\\.h$"
+	may_take["unwind"] = "^unwind/|^format/([^/]*|stream/stream|go/[^/]*)\\.h$"
 	may_take["interpreters"] = "^(interpreters|unwind|format)/"
 	may_take["preload"] = "^(preload|interpreters|unwind|format)/"
 	may_take["symbolize"] = "^(symbolize|format)/"

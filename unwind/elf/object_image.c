@@ -72,3 +72,27 @@ PP_RARE uint64_t pp_object_entry(struct pp_memory *memory, const struct pp_objec
 	memory->view = headers.view;
 	return is_open ? elf.entry_avma : pp_file_tables_split(object->file_tables).head.entry_avma;
 }
+
+PP_RARE bool pp_object_headers(struct pp_memory *memory, const struct pp_object *object,
+			       struct pp_bytes *headers_ret, uint64_t *bias_ret)
+{
+	const struct pp_target target = with_first_page(memory, object->image);
+	struct pp_memory headers = { &target, memory->view };
+	struct pp_elf elf;
+	bool is_open = pp_elf_open(&headers, object->image.base_avma, &elf);
+
+	memory->view = headers.view;
+	if (!is_open) {
+		struct pp_file_tables tables = pp_file_tables_split(object->file_tables);
+
+		*headers_ret = tables.headers;
+		*bias_ret = tables.head.bias;
+		return headers_ret->size > 0;
+	}
+	struct pp_view segment = pp_object_segment(memory, object, elf.headers_avma, 0);
+	struct pp_cursor in = pp_view_cursor(&segment, elf.headers_avma);
+
+	*headers_ret = pp_cursor_take(&in, elf.header_count * sizeof(Elf64_Phdr));
+	*bias_ret = elf.bias;
+	return !in.failed;
+}

@@ -14,4 +14,8 @@ struct pp_view pp_object_segment(struct pp_memory *memory, const struct pp_objec
 /* The entry point that the ELF header names, or 0. */
 uint64_t pp_object_entry(struct pp_memory *memory, const struct pp_object *object);
 
+/* The program headers, in place, and the load bias. False if they cannot be read. */
+bool pp_object_headers(struct pp_memory *memory, const struct pp_object *object,
+		       struct pp_bytes *headers_ret, uint64_t *bias_ret);
+
 #endif

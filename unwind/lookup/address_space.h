@@ -2,6 +2,7 @@
 #ifndef PP_UNWIND_LOOKUP_ADDRESS_SPACE_H
 #define PP_UNWIND_LOOKUP_ADDRESS_SPACE_H
 
+#include "unwind/lookup/go_modules.h"
 #include "unwind/lookup/object_cache.h"
 #include "unwind/lookup/rule_cache.h"
 #include "unwind/memory/code_reader.h"
@@ -12,6 +13,7 @@ struct pp_unwind_caches {
 	struct pp_object_cache objects;
 	struct pp_eh_hints hints;
 	struct pp_rule_cache rules;
+	struct pp_go_modules go_modules;
 };
 
 /* One thread's means of looking into a target. The caches and the JIT ranges are shared. */

@@ -3,6 +3,7 @@
 #include "unwind/dwarf/quick_rule.h"
 #include "unwind/step/code_rule.h"
 #include "unwind/step/code_step.h"
+#include "unwind/step/go_step.h"
 #include "unwind/step/table_step.h"
 
 static inline void cache_rule(const struct pp_walker *walker, const struct pp_unwind_frame *frame,
@@ -67,6 +68,13 @@ static struct pp_rule rule_in_object(struct pp_walker *walker,
 			? PP_FDE_NONE
 			: pp_space_object_fde(&walker->space, found, frame->avma, &fde);
 
+	/* Go's own table comes before its .debug_frame, which knows no fp and no change of stack. */
+	if (search == PP_FDE_NONE || found->object.file_tables.size > 0) {
+		struct pp_rule rule = pp_go_rule(walker, &found->object, frame);
+
+		if (rule.kind != PP_RULE_NONE)
+			return rule;
+	}
 	if (search == PP_FDE_NONE)
 		return rule_without_table(walker, &found->object, frame);
 	if (search == PP_FDE_DAMAGED)
@@ -126,6 +134,8 @@ enum pp_step pp_step(struct pp_walker *walker, struct pp_rule rule, struct pp_un
 		return pp_walker_stop(walker, PP_STOP_ROOT);
 	case PP_RULE_CFI_ROW:
 		return pp_table_step(walker, frame, caller_ret);
+	case PP_RULE_GO:
+		return pp_go_step(walker, frame, caller_ret);
 	case PP_RULE_DAMAGED:
 		return pp_walker_stop(walker, PP_STOP_BAD_RULE);
 	default:
