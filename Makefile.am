@@ -80,6 +80,8 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_v8.c \
 	tests/unit/support/made_v8.h \
 	tests/unit/support/main.c \
+	tests/unit/support/stopped_child.c \
+	tests/unit/support/stopped_child.h \
 	tests/unit/support/testing.h \
 	tests/unit/support/trace_writer.c \
 	tests/unit/support/trace_writer.h \

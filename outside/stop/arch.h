@@ -3,6 +3,7 @@
 #define PP_OUTSIDE_STOP_ARCH_H
 
 #if defined(__x86_64__)
+#include "outside/stop/x86_64/stub.h"
 #include "outside/stop/x86_64/tracee.h"
 #else
 #error "Stopping a thread is not written for this CPU."

@@ -1,101 +1,262 @@
+/*
+ * A stop takes five calls: PTRACE_SEIZE, PTRACE_INTERRUPT, waitid, PTRACE_GETREGS, PTRACE_DETACH.
+ *
+ * Stops are looked at with WNOWAIT and not collected. Collecting one clears the signal that the
+ * thread has stopped for, which would be lost if we were killed next.
+ */
 #include "outside/stop/stopper.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include "outside/stop/arch.h"
+#include "outside/stop/completion.h"
+#include "outside/stop/privileged_exec.h"
+#include "outside/stop/procfs.h"
+#include "outside/stop/restart.h"
+#include "outside/stop/seize.h"
 
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+enum {
+	CHECK_US = 100000, /* how often to check that a silent thread is still our tracee */
+	/* From the start of pp_stopper_free: */
+	STUCK_US = 100000,   /* a thread that cannot stop is given up */
+	LEAVE_US = 250000,   /* completions are left to their threads */
+	GIVE_UP_US = 5000000 /* even a thread that only lacks a CPU is given up */
+};
 
 struct pp_stopper {
-	pp_stopped_fn *on_stop;
+	pp_stopped_fn *on_stop; /* NULL once it is being freed */
 	void *context;
-	GHashTable *held; /* from tid to pid */
+	GHashTable *held; /* from tid to struct held_thread */
+	struct pp_restarts *restarts;
+	struct pp_seizer seizer;
+	bool is_leaving;
 };
+
+struct held_thread {
+	pid_t pid, tid;
+	int64_t checked_us;
+	struct pp_completion *completion; /* or NULL, before the stop that was asked for */
+};
+
+static void free_thread(void *data)
+{
+	struct held_thread *thread = data;
+
+	g_clear_pointer(&thread->completion, pp_completion_free);
+	g_free(thread);
+}
 
 struct pp_stopper *pp_stopper_new(pp_stopped_fn *on_stop, void *context)
 {
 	struct pp_stopper *stopper = g_new(struct pp_stopper, 1);
 
-	*stopper = (struct pp_stopper){ on_stop, context, g_hash_table_new(NULL, NULL) };
+	*stopper = (struct pp_stopper){
+		.on_stop = on_stop,
+		.context = context,
+		.held = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+		.restarts = pp_restarts_new(),
+	};
 	return stopper;
+}
+
+static struct held_thread *find(const struct pp_stopper *stopper, pid_t tid)
+{
+	return g_hash_table_lookup(stopper->held, GINT_TO_POINTER(tid));
+}
+
+/* False if the thread is not our tracee. */
+static bool interrupt(struct pp_stopper *stopper, pid_t pid, pid_t tid)
+{
+	if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
+		return false;
+
+	const struct held_thread thread = { pid, tid, g_get_monotonic_time(), NULL };
+
+	g_hash_table_insert(stopper->held, GINT_TO_POINTER(tid),
+			    g_memdup2(&thread, sizeof(thread)));
+	return true;
+}
+
+static bool has_ended(pid_t tid)
+{
+	struct pp_tracee_status status;
+
+	return !pp_procfs_status(tid, &status) || status.state == 'Z' || status.state == 'X';
 }
 
 int pp_stopper_request(struct pp_stopper *stopper, pid_t pid, pid_t tid)
 {
 	if (pp_stopper_holds(stopper, tid))
 		return EBUSY;
-	if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXIT) != 0)
-		return errno;
-	if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0) {
-		tid = pid;
-		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-	}
-	g_hash_table_insert(stopper->held, GINT_TO_POINTER(tid), GINT_TO_POINTER(pid));
-	return 0;
+	if (pp_restarts_is_recent(stopper->restarts, tid))
+		return has_ended(tid) ? ESRCH : EAGAIN;
+
+	int error = pp_seize(&stopper->seizer, tid, g_hash_table_size(stopper->held) > 0);
+
+	if (error != 0 && error != ETIMEDOUT)
+		return error == EPERM && has_ended(tid) ? ESRCH : error;
+	if (interrupt(stopper, pid, tid))
+		return 0;
+	/* A thread that calls execve takes over the id of the main thread. */
+	if (has_ended(tid) && interrupt(stopper, pid, pid))
+		return 0;
+	return EAGAIN;
 }
 
 bool pp_stopper_holds(const struct pp_stopper *stopper, pid_t tid)
 {
-	return g_hash_table_contains(stopper->held, GINT_TO_POINTER(tid));
+	struct held_thread *thread = find(stopper, tid);
+	struct pp_tracee_status status;
+
+	if (!thread || g_get_monotonic_time() - thread->checked_us < CHECK_US)
+		return thread != NULL;
+	/* If that happens to the main thread of our own child, waitid cannot tell. */
+	thread->checked_us = g_get_monotonic_time();
+	if (!pp_procfs_status(tid, &status) || status.tracer_tid != 0)
+		return true;
+	g_hash_table_remove(stopper->held, GINT_TO_POINTER(tid));
+	return false;
 }
 
-static gboolean serve(void *key, void *value, void *context)
+/* The stop that was asked for, or one for a signal that came first. */
+static void take_stop(struct pp_stopper *stopper, struct held_thread *thread, bool is_group_stop)
 {
-	struct pp_stopper *stopper = context;
-	struct pp_stopped stopped = { .pid = GPOINTER_TO_INT(value), .tid = GPOINTER_TO_INT(key) };
-	siginfo_t info = { 0 };
+	struct pp_stopped stopped = { .pid = thread->pid, .tid = thread->tid };
 	struct pp_tracee tracee;
-	struct pp_tracee_call call;
 
-	if (waitid(P_PID, stopped.tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-		return true;
-	if (info.si_pid == 0)
-		return false;
-	if (info.si_code != CLD_TRAPPED) {
-		if (stopped.tid != stopped.pid)
-			waitid(P_PID, stopped.tid, &info, WEXITED | WNOHANG | __WALL);
-		return true;
+	if (!pp_tracee_load(&tracee, thread->tid))
+		return;
+	/* What a group stop does to a call, it does without us too. */
+	if (!is_group_stop) {
+		stopped.was_waiting = pp_restarts_mend(stopper->restarts, &tracee);
+		thread->completion = pp_completion_new(&tracee);
 	}
-	if (!pp_tracee_load(&tracee, stopped.tid))
-		return false;
-	if (pp_tracee_returning_call(&tracee, &call)) {
-		if (call.result == -EINTR && call.number != SYS_close) {
-			call.result = -ERESTARTNOHAND;
-			pp_tracee_set_result(&tracee, call.result);
-			pp_tracee_store(&tracee);
-		}
-		stopped.was_waiting =
-			call.result <= -ERESTARTSYS && call.result >= -ERESTART_RESTARTBLOCK;
-	}
+	if (!stopper->on_stop || !pp_tracee_is_native(&tracee))
+		return;
 	pp_tracee_regs(&tracee, &stopped.regs);
 	stopped.thread_pointer = pp_tracee_thread_pointer(&tracee);
 	stopped.syscall = pp_tracee_syscall_number(&tracee);
 	stopped.was_in_kernel = stopped.syscall >= 0 || pp_tracee_has_faulted(&tracee);
-	if (stopper->on_stop && pp_tracee_is_native(&tracee) &&
-	    info.si_status >> 8 != PTRACE_EVENT_EXIT)
-		stopper->on_stop(&stopped, stopper->context);
+	stopper->on_stop(&stopped, stopper->context);
+}
 
-	long signal = info.si_status >> 8 ? 0 : info.si_status;
+static void take_exec(pid_t tid)
+{
+	struct pp_tracee tracee;
+	siginfo_t info;
 
-	return ptrace(PTRACE_DETACH, stopped.tid, NULL, signal) == 0;
+	/* If the thread's id has changed, ptrace refuses it until this stop is collected. */
+	waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
+	if (pp_tracee_load(&tracee, tid))
+		pp_privileged_exec_redo(&tracee);
+}
+
+/* `stop` is waitid's si_status. Returns whether the thread is still held. */
+static bool serve_stop(struct pp_stopper *stopper, struct held_thread *thread, int stop)
+{
+	int event = stop >> 8;
+	int signal = stop < NSIG ? stop : 0;
+
+	if (event == PTRACE_EVENT_EXEC) {
+		take_exec(thread->tid);
+	} else if (event != PTRACE_EVENT_EXIT) {
+		if (!thread->completion)
+			take_stop(stopper, thread, event != 0 && (stop & 0xff) != SIGTRAP);
+		if (thread->completion &&
+		    pp_completion_step(thread->completion, stop, stopper->is_leaving, &signal))
+			return true;
+	}
+	g_clear_pointer(&thread->completion, pp_completion_free);
+	/* If this fails, the thread has been killed, and its end is still to come. */
+	return ptrace(PTRACE_DETACH, thread->tid, NULL, (long)signal) != 0;
+}
+
+/* The real parent hears of a tracee's end only once the tracer has collected it. */
+static void pass_on_end(const struct held_thread *thread)
+{
+	struct pp_tracee_status status;
+	siginfo_t info;
+
+	if (thread->tid != thread->pid ||
+	    (pp_procfs_status(thread->tid, &status) && status.parent_pid != getpid()))
+		waitid(P_PID, (id_t)thread->tid, &info, WEXITED | WNOHANG | __WALL);
+}
+
+static void serve(struct pp_stopper *stopper, pid_t tid)
+{
+	struct held_thread *thread = find(stopper, tid);
+	siginfo_t info = { 0 };
+
+	if (!thread)
+		return;
+
+	pid_t pid = thread->pid;
+	/* Ptrace stops are reported without WSTOPPED, which would add those of job control. */
+	bool is_gone = waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0;
+
+	if (!is_gone) {
+		if (info.si_pid == 0)
+			return;
+		thread->checked_us = g_get_monotonic_time();
+		if (info.si_code != CLD_TRAPPED)
+			pass_on_end(thread);
+		else if (serve_stop(stopper, thread, info.si_status))
+			return;
+	}
+	g_hash_table_remove(stopper->held, GINT_TO_POINTER(tid));
+	/* It may have called execve, and stopped under its new id. */
+	if (is_gone && tid != pid && (find(stopper, pid) || interrupt(stopper, pid, pid)))
+		serve(stopper, pid);
 }
 
 void pp_stopper_poll(struct pp_stopper *stopper)
 {
-	g_hash_table_foreach_remove(stopper->held, serve, stopper);
+	unsigned count;
+	g_autofree void **tids = g_hash_table_get_keys_as_array(stopper->held, &count);
+
+	for (unsigned i = 0; i < count; i++)
+		serve(stopper, GPOINTER_TO_INT(tids[i]));
+}
+
+static gboolean cannot_stop(void *tid, void *thread, void *context)
+{
+	struct pp_tracee_status status;
+
+	(void)context;
+	return !((struct held_thread *)thread)->completion &&
+	       (!pp_procfs_status(GPOINTER_TO_INT(tid), &status) || status.tracer_tid == 0 ||
+		status.state == 'D' || status.state == 'Z');
+}
+
+static void interrupt_again(void *tid, void *thread, void *context)
+{
+	(void)thread;
+	(void)context;
+	ptrace(PTRACE_INTERRUPT, GPOINTER_TO_INT(tid), NULL, NULL);
 }
 
 void pp_stopper_free(struct pp_stopper *stopper)
 {
+	int64_t start_us = g_get_monotonic_time();
+
 	stopper->on_stop = NULL;
-	for (int i = 0; i < 1000 && g_hash_table_size(stopper->held) > 0; i++) {
-		g_usleep(1000);
+	for (int64_t waited_us = 0; waited_us < GIVE_UP_US;
+	     waited_us = g_get_monotonic_time() - start_us) {
+		stopper->is_leaving = waited_us > LEAVE_US;
 		pp_stopper_poll(stopper);
+		if (stopper->is_leaving)
+			g_hash_table_foreach(stopper->held, interrupt_again, NULL);
+		if (waited_us > STUCK_US)
+			g_hash_table_foreach_remove(stopper->held, cannot_stop, NULL);
+		if (g_hash_table_size(stopper->held) == 0)
+			break;
+		g_usleep(500);
 	}
+	pp_seizer_clear(&stopper->seizer);
+	pp_restarts_free(stopper->restarts);
 	g_hash_table_unref(stopper->held);
 	g_free(stopper);
 }

@@ -1,10 +1,12 @@
 /*
  * Stopping a running thread of another process for a moment, so that it cannot tell. We are its
  * tracer only from the request until it is let go, and whatever the stop does to a system call is
- * undone.
+ * undone. If it has cut a transfer short, the thread is held until the transfer is complete, and
+ * meanwhile its pc and sp are those of a stub, not of the program.
  *
  * Context: one thread. SIGCHLD tells when pp_stopper_poll has work. Nothing here waits for a thread
  *          but pp_stopper_free, and no end or job-control stop of our own child is collected.
+ *          SIGRTMAX is taken for a timer.
  */
 #ifndef PP_OUTSIDE_STOP_STOPPER_H
 #define PP_OUTSIDE_STOP_STOPPER_H
@@ -23,14 +25,16 @@ struct pp_stopped {
 	bool was_waiting;   /* the stop broke into the call's wait, which goes on afterwards */
 };
 
-/* The thread stands still until this returns. */
+/* The thread stands still until this returns. It is not called for a 32-bit program. */
 typedef void pp_stopped_fn(const struct pp_stopped *stopped, void *context);
 
 struct pp_stopper *pp_stopper_new(pp_stopped_fn *on_stop, void *context);
 
 /*
  * Ask a thread that was just seen running to stop. Returns 0 or an errno: EBUSY if we still hold
- * it, EPERM if it may not be traced or has a tracer. A request may come to nothing.
+ * it, EAGAIN if it cannot be stopped just now, ESRCH if it has ended, EPERM if it may not be traced
+ * or has a tracer. A request may come to nothing. A wait that is under way may start its timeout
+ * anew.
  */
 int pp_stopper_request(struct pp_stopper *stopper, pid_t pid, pid_t tid);
 
@@ -40,7 +44,11 @@ bool pp_stopper_holds(const struct pp_stopper *stopper, pid_t tid);
 /* Hand each thread that has stopped to `on_stop`, and let it go. */
 void pp_stopper_poll(struct pp_stopper *stopper);
 
-/* Let all go, with no more calls of `on_stop`. */
+/*
+ * Let all go, with no more calls of `on_stop`. It waits a quarter of a second for a blocked
+ * transfer, which then goes on without us. A thread in an uninterruptible sleep cannot be let go:
+ * if it wakes, it stands still until we exit.
+ */
 void pp_stopper_free(struct pp_stopper *stopper);
 
 #endif

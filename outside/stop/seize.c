@@ -1,0 +1,75 @@
+#include "outside/stop/seize.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { LIMIT_NS = 20000000 };
+
+static sigjmp_buf way_out;
+static volatile sig_atomic_t is_seizing;
+
+/*
+ * TRACEEXIT lets us leave a main thread that ends before the others; as a zombie it could not be
+ * detached. With TRACESYSGOOD, a syscall stop does not turn into SIGTRAP if we are killed.
+ */
+static int seize(pid_t tid)
+{
+	const long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
+
+	return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
+}
+
+/* The kernel restarts the call after any handler that returns. */
+static void give_up(int signal)
+{
+	(void)signal;
+	if (is_seizing) {
+		is_seizing = false;
+		siglongjmp(way_out, 1);
+	}
+}
+
+static bool make_timer(struct pp_seizer *seizer)
+{
+	const struct sigaction action = { .sa_handler = give_up,
+					  .sa_flags = SA_NODEFER | SA_RESTART };
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMAX };
+	sigset_t signals;
+
+	event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGRTMAX);
+	seizer->has_timer = sigaction(SIGRTMAX, &action, NULL) == 0 &&
+			    pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 &&
+			    timer_create(CLOCK_MONOTONIC, &event, &seizer->timer) == 0;
+	return seizer->has_timer;
+}
+
+int pp_seize(struct pp_seizer *seizer, pid_t tid, bool is_limited)
+{
+	if (!is_limited)
+		return seize(tid);
+	if (!seizer->has_timer && !make_timer(seizer))
+		return EAGAIN;
+	if (sigsetjmp(way_out, false))
+		return ETIMEDOUT;
+	is_seizing = true;
+	timer_settime(seizer->timer, 0, &(struct itimerspec){ .it_value.tv_nsec = LIMIT_NS }, NULL);
+
+	int error = seize(tid);
+
+	is_seizing = false;
+	timer_settime(seizer->timer, 0, &(struct itimerspec){ 0 }, NULL);
+	return error;
+}
+
+void pp_seizer_clear(struct pp_seizer *seizer)
+{
+	if (seizer->has_timer)
+		timer_delete(seizer->timer);
+	seizer->has_timer = false;
+}
