@@ -17,6 +17,8 @@ freestanding_sources += \
 	format/dotnet/nettrace_secrets.h \
 	format/files/binary_keys.c \
 	format/files/binary_keys.h \
+	format/files/maps.c \
+	format/files/maps.h \
 	format/files/origin.h \
 	format/files/path_walk.c \
 	format/files/path_walk.h \

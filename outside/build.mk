@@ -1,5 +1,46 @@
 libtools_a_SOURCES += \
+	outside/outside.c \
 	outside/outside.h \
+	outside/perf/events.c \
+	outside/perf/events.h \
+	outside/perf/records.c \
+	outside/perf/records.h \
+	outside/perf/rings.c \
+	outside/perf/rings.h \
+	outside/perf/x86_64.h \
+	outside/proc/memory.c \
+	outside/proc/memory.h \
+	outside/proc/task.c \
+	outside/proc/task.h \
+	outside/record/image_file.c \
+	outside/record/image_file.h \
+	outside/refusal.c \
+	outside/refusal.h \
+	outside/sampling/cpu_time.c \
+	outside/sampling/cpu_time.h \
+	outside/sampling/description.c \
+	outside/sampling/description.h \
+	outside/sampling/image.c \
+	outside/sampling/image.h \
+	outside/sampling/image_log.c \
+	outside/sampling/image_log.h \
+	outside/sampling/model.h \
+	outside/sampling/stacks.c \
+	outside/sampling/stacks.h \
+	outside/sampling/visit.c \
+	outside/sampling/visit.h \
+	outside/sampling/waits.c \
+	outside/sampling/waits.h \
+	outside/space/binary.c \
+	outside/space/binary.h \
+	outside/space/binary_copies.c \
+	outside/space/binary_copies.h \
+	outside/space/binary_source.c \
+	outside/space/binary_source.h \
+	outside/space/code_map.c \
+	outside/space/code_map.h \
+	outside/space/truncation.c \
+	outside/space/truncation.h \
 	outside/stop/arch.h \
 	outside/stop/completion.c \
 	outside/stop/completion.h \

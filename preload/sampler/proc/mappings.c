@@ -4,32 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "format/text.h"
 #include "preload/blocking/sys.h"
-
-/*
- * "START-END PERMISSIONS OFFSET DEVICE INODE PATH". The line, which ends at `end`, is written to.
- */
-static struct pp_mapped parse(char *line, char *end)
-{
-	static const char deleted[] = " (deleted)";
-	const long deleted_length = sizeof(deleted) - 1;
-	struct pp_mapped mapped = { .path = memchr(line, '/', end - line) };
-	const char *at = line;
-
-	*end = 0;
-	mapped.start_avma = pp_take_number(&at, 16);
-	at += *at == '-';
-	mapped.end_avma = pp_take_number(&at, 16);
-	for (int spaces = 0; *at && spaces < 4; at++)
-		spaces += *at == ' ';
-	mapped.inode = pp_take_number(&at, 10);
-	mapped.is_deleted =
-		end - line > deleted_length && strcmp(end - deleted_length, deleted) == 0;
-	if (mapped.is_deleted)
-		end[-deleted_length] = 0;
-	return mapped;
-}
 
 void pp_mappings_visit(bool (*visit)(const struct pp_mapped *mapped, void *context), void *context)
 {
@@ -45,7 +20,9 @@ void pp_mappings_visit(bool (*visit)(const struct pp_mapped *mapped, void *conte
 
 		held += got;
 		for (; goes_on && (end = memchr(line, '\n', text + held - line)); line = end + 1) {
-			struct pp_mapped mapped = parse(line, end);
+			*end = 0;
+
+			struct pp_mapped mapped = pp_mapped_parse(line);
 
 			goes_on = visit(&mapped, context);
 		}

@@ -1,0 +1,27 @@
+/* Reading another process's memory. Each read is a system call, so pages are kept for a while. */
+#ifndef PP_OUTSIDE_PROC_MEMORY_H
+#define PP_OUTSIDE_PROC_MEMORY_H
+
+#include <sys/types.h>
+
+#include "unwind/memory/view.h"
+
+/* Returns how many of the first bytes there were. `tid` is any of its threads that lives. */
+size_t pp_remote_read(pid_t tid, uint64_t avma, void *bytes_ret, size_t size);
+
+/* What has been read since it was last pointed at a process. */
+struct pp_remote;
+
+struct pp_remote *pp_remote_new(void);
+void pp_remote_free(struct pp_remote *remote);
+
+/* Forget all, and read this thread's process from now on. */
+void pp_remote_begin(struct pp_remote *remote, pid_t tid);
+
+/* A copy of up to `size` bytes of a stack, from its red zone on. It lasts until the next one. */
+struct pp_view pp_remote_stack(struct pp_remote *remote, uint64_t sp, size_t size);
+
+/* As the `view` of a struct pp_target. */
+bool pp_remote_view(struct pp_remote *remote, uint64_t avma, struct pp_view *view_ret);
+
+#endif

@@ -1,0 +1,274 @@
+#include "outside/sampling/cpu_time.h"
+
+#include <sys/syscall.h>
+
+#include "outside/sampling/image_log.h"
+#include "outside/sampling/stacks.h"
+
+/* Time that has found no stack for this many steps is written without one. */
+enum { PATIENCE_STEPS = 16 };
+
+/* A thread that ends within this many periods stands for those that were missed. */
+enum { SHORT_PERIODS = 4, MOST_SHORTFALL_PERIODS = 32 };
+
+#define FIRST_HOLD_NS PP_SECOND_NS
+#define LONGEST_HOLD_NS (32 * PP_SECOND_NS)
+#define RETRY_NS PP_SECOND_NS
+
+/* The scheduler brings a running thread's clock up to date once a tick. */
+static uint64_t step_ns(const struct pp_sampled_run *run)
+{
+	return MAX(MAX(run->tick_ns, 4 * PP_MS_NS), run->period_ns);
+}
+
+static uint64_t pending_ns(const struct pp_outside_thread *thread)
+{
+	return pp_excess(thread->clocks.cpu_ns, thread->weighed_ns);
+}
+
+static bool may_stop(const struct pp_sampled_image *image, uint64_t now_ns)
+{
+	return !image->stops_refused_ns || now_ns >= image->stops_refused_ns + RETRY_NS;
+}
+
+bool pp_cpu_time_by_stops(const struct pp_outside_thread *thread, uint64_t now_ns)
+{
+	const struct pp_sampled_image *image = thread->image;
+
+	return !image->events || (!image->stops_refused_ns &&
+				  (image->needs_stops || now_ns < thread->stops_until_ns));
+}
+
+void pp_cpu_time_read(struct pp_outside_thread *thread, struct pp_task_clocks clocks)
+{
+	clocks.cpu_ns = MAX(clocks.cpu_ns, thread->clocks.cpu_ns);
+	thread->image->explained_ns += clocks.cpu_ns - thread->clocks.cpu_ns;
+	thread->clocks = clocks;
+	/* perf's clock also counts the time of interrupts, and what a hypervisor takes. */
+	thread->weighed_ns = MIN(thread->weighed_ns, clocks.cpu_ns + step_ns(thread->image->run));
+}
+
+static void write_running(struct pp_outside_thread *thread, struct pp_stream_sample sample)
+{
+	thread->weighed_ns += sample.weight;
+	pp_image_log_sample(thread, sample);
+	thread->last_running = sample;
+}
+
+static void write_unplaced(struct pp_outside_thread *thread, uint64_t now_ns)
+{
+	bool is_system_time = !pp_cpu_time_by_stops(thread, now_ns) && thread->perf_sampled_ns;
+
+	write_running(thread, (struct pp_stream_sample){
+				      .time_ns = now_ns,
+				      .weight = pending_ns(thread),
+				      .stop = PP_STOP_UNSEEN,
+				      .flags = is_system_time ? PP_SAMPLE_IN_KERNEL : 0 });
+}
+
+static void ask_to_stop(struct pp_outside_thread *thread, uint64_t now_ns)
+{
+	struct pp_sampled_image *image = thread->image;
+	int error = pp_stopper_request(image->run->stopper, image->pid, thread->task.tid);
+
+	if (error == 0) {
+		thread->asked_ns = now_ns;
+		thread->was_asleep = thread->is_asleep;
+		image->stops_refused_ns = 0;
+	}
+	if (error == 0 || error == EBUSY || error == ESRCH)
+		return;
+	/* A thread that is exiting refuses too. */
+	struct pp_task_stat stat;
+
+	if (!pp_task_stat(&thread->task, &stat) || stat.is_exiting)
+		return;
+	if (!image->stops_refused_ns && (!image->events || image->needs_stops))
+		pp_image_log_note(image,
+				  "its threads could not be stopped, so stacks are missing; "
+				  "kernel.yama.ptrace_scope, a seccomp filter or a debugger "
+				  "forbids it",
+				  error);
+	image->stops_refused_ns = now_ns;
+}
+
+/* The time of samples that did not fit in a ring must not be taken for system time. */
+static void count_lost(struct pp_outside_thread *thread)
+{
+	const struct pp_sampled_run *run = thread->image->run;
+	uint64_t lost_ns = pending_ns(thread);
+
+	thread->perf_losses = run->perf_losses;
+	if (lost_ns < run->period_ns)
+		return;
+	pp_image_log_count(thread->image, PP_COUNT_LOST_SAMPLES, lost_ns / run->period_ns);
+	pp_image_log_count(thread->image, PP_COUNT_LOST_NS, lost_ns);
+	thread->weighed_ns += lost_ns;
+}
+
+/* Of the threads that perf misses, some are caught by a stop before they end. */
+static bool may_be_missed(const struct pp_outside_thread *thread)
+{
+	return thread->is_young && !thread->has_samples &&
+	       thread->image->shortfall_ns >= thread->image->run->period_ns;
+}
+
+void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_t now_ns)
+{
+	const struct pp_sampled_run *run = thread->image->run;
+	bool by_stops = pp_cpu_time_by_stops(thread, now_ns);
+
+	if (thread->asked_ns && pp_stopper_holds(run->stopper, thread->task.tid))
+		return;
+	thread->asked_ns = 0;
+	if (thread->perf_losses != run->perf_losses && !by_stops)
+		count_lost(thread);
+
+	bool is_wanted = run->is_snapshot || may_be_missed(thread) ||
+			 (by_stops ? now_ns - thread->stopped_ns >= run->period_ns / 2
+				   : pending_ns(thread) >= step_ns(run) &&
+					     now_ns - thread->stopped_ns >= step_ns(run) / 4 * 3);
+
+	if (is_running && is_wanted && may_stop(thread->image, now_ns))
+		ask_to_stop(thread, now_ns);
+	if (!thread->asked_ns && !run->is_snapshot &&
+	    pending_ns(thread) >= PATIENCE_STEPS * step_ns(run))
+		write_unplaced(thread, now_ns);
+}
+
+static bool is_wait(int64_t call)
+{
+	static const int waits[] = {
+		SYS_futex,	  SYS_ppoll,	       SYS_pselect6,	    SYS_epoll_pwait,
+		SYS_epoll_pwait2, SYS_nanosleep,       SYS_clock_nanosleep, SYS_wait4,
+		SYS_waitid,	  SYS_rt_sigtimedwait, SYS_rt_sigsuspend,   SYS_restart_syscall,
+		SYS_poll,	  SYS_select,	       SYS_epoll_wait,
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
+		if (call == waits[i])
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A thread that was woken and has no CPU yet looks like one that runs. It stops where its wait
+ * ends, which is not where it spends its CPU time.
+ */
+static bool was_only_waking(const struct pp_outside_thread *thread,
+			    const struct pp_stopped *stopped, uint64_t slices)
+{
+	return slices != thread->clocks.slices && stopped->syscall >= 0 &&
+	       (thread->was_asleep || stopped->was_waiting || is_wait(stopped->syscall));
+}
+
+/* Each time that perf's samples will not do, it goes without them for twice as long. */
+static void hold_on_stops(struct pp_outside_thread *thread, uint64_t now_ns)
+{
+	thread->stops_hold_ns = CLAMP(2 * thread->stops_hold_ns, FIRST_HOLD_NS, LONGEST_HOLD_NS);
+	thread->stops_until_ns = now_ns + thread->stops_hold_ns;
+	thread->due_ns = thread->image->due_ns = 0;
+}
+
+/* How much a stop stands for; 0 if it is of no use. */
+static uint64_t weigh_stop(struct pp_outside_thread *thread, bool is_in_kernel, uint64_t now_ns)
+{
+	const struct pp_sampled_run *run = thread->image->run;
+	uint64_t weight_ns = pending_ns(thread);
+
+	if (pp_cpu_time_by_stops(thread, now_ns) || may_be_missed(thread))
+		return weight_ns;
+	/* Half a period is user time that the event has yet to report. */
+	if (is_in_kernel)
+		return pp_excess(weight_ns, run->period_ns / 2);
+	/* Its event has gone, or it never had one, or it has been slowed for another's sake. */
+	if (weight_ns < PATIENCE_STEPS / 4 * step_ns(run) ||
+	    now_ns - thread->perf_sampled_ns < weight_ns)
+		return 0;
+	hold_on_stops(thread, now_ns);
+	return weight_ns;
+}
+
+void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_stopped *stopped)
+{
+	const struct pp_sampled_run *run = thread->image->run;
+	struct pp_task_clocks clocks, before = thread->clocks;
+	struct pp_stream_sample sample = { .stop = PP_STOP_UNSEEN,
+					   .flags = stopped->was_in_kernel ? PP_SAMPLE_IN_KERNEL
+									   : 0 };
+
+	if (!thread->asked_ns || !pp_task_clocks(&thread->task, &clocks))
+		return;
+	bool is_of_use = !was_only_waking(thread, stopped, clocks.slices);
+
+	pp_cpu_time_read(thread, clocks);
+	if (run->is_snapshot)
+		sample.weight = thread->has_samples ? 0 : run->period_ns;
+	else if (is_of_use)
+		sample.weight = weigh_stop(thread, stopped->was_in_kernel, thread->asked_ns);
+	if (sample.weight > 0)
+		pp_stack_of_still(thread, &stopped->regs, &sample);
+	sample.time_ns = pp_outside_now_ns();
+	if (sample.depth > 0)
+		write_running(thread, sample);
+	thread->held_ns += pp_excess(sample.time_ns - thread->asked_ns,
+				     pp_excess(clocks.delay_ns, before.delay_ns));
+	thread->stopped_ns = thread->asked_ns;
+	thread->asked_ns = 0;
+}
+
+void pp_cpu_time_take_perf(struct pp_outside_thread *thread, const struct pp_perf_record *record)
+{
+	struct pp_sampled_image *image = thread->image;
+	struct pp_stream_sample sample = {
+		.time_ns = record->time_ns,
+		.weight = record->period_ns,
+		.flags = PP_SAMPLE_FROM_PERF | (record->is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0),
+	};
+
+	if (pp_cpu_time_by_stops(thread, record->time_ns) || !record->regs.known ||
+	    record->period_ns != image->run->period_ns ||
+	    (image->run->is_snapshot && (thread->has_samples || !image->stops_refused_ns)))
+		return;
+	/* In an exec or an exit, the registers are of code that has gone. */
+	if (record->is_in_kernel &&
+	    (!pp_code_map_mapping(image->code, record->regs.value[PP_REG_PC]) ||
+	     record->stack.size == 0))
+		return;
+	pp_stack_of_copy(thread, &record->regs, record->stack, &sample);
+	thread->perf_sampled_ns = record->time_ns;
+	write_running(thread, sample);
+	if (sample.stop == PP_STOP_OFF_STACK && may_stop(image, record->time_ns))
+		hold_on_stops(thread, record->time_ns);
+}
+
+/* Its last sample is written once more, for threads like it that ended with none. */
+static void stand_in_for_missed(struct pp_outside_thread *thread, uint64_t time_ns)
+{
+	struct pp_sampled_image *image = thread->image;
+	struct pp_stream_sample sample = thread->last_running;
+
+	if (!thread->is_young || thread->weighed_ns > SHORT_PERIODS * image->run->period_ns ||
+	    sample.depth == 0 || sample.depth != thread->previous.depth || !image->shortfall_ns)
+		return;
+	sample.frames = thread->previous.frames;
+	sample.time_ns = time_ns;
+	sample.weight = MIN(image->shortfall_ns, MOST_SHORTFALL_PERIODS * image->run->period_ns);
+	image->shortfall_ns = 0;
+	pp_image_log_sample(thread, sample);
+}
+
+void pp_cpu_time_end(struct pp_outside_thread *thread, uint64_t time_ns, bool has_exited)
+{
+	struct pp_sampled_image *image = thread->image;
+
+	if (image->run->is_snapshot)
+		return;
+	if (pending_ns(thread) >= 2 * step_ns(image->run))
+		write_unplaced(thread, time_ns);
+	/* From here on only its samples explain the process's clock. */
+	image->explained_ns += thread->weighed_ns - thread->clocks.cpu_ns;
+	if (has_exited)
+		stand_in_for_missed(thread, time_ns);
+}

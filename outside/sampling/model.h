@@ -1,0 +1,122 @@
+/*
+ * What the outside sampler keeps: of the whole run, of each process image, and of each thread. All
+ * times are CLOCK_MONOTONIC. Each part of a structure is written by the file that it names.
+ */
+#ifndef PP_OUTSIDE_SAMPLING_MODEL_H
+#define PP_OUTSIDE_SAMPLING_MODEL_H
+
+#include "format/settings/settings.h"
+#include "format/wall/account.h"
+#include "outside/perf/events.h"
+#include "outside/proc/memory.h"
+#include "outside/proc/task.h"
+#include "outside/record/image_file.h"
+#include "outside/space/code_map.h"
+#include "outside/stop/stopper.h"
+#include "unwind/unwinder.h"
+
+struct pp_sampled_run {
+	const char *folder;
+	struct pp_settings settings;
+	uint64_t period_ns, tick_ns;
+	bool is_snapshot; /* each thread gets one sample */
+	struct pp_loaded_binaries *binaries;
+	struct pp_remote *remote;
+	struct pp_stopper *stopper;
+	uint64_t perf_losses;	 /* how often the kernel has said that a ring was full */
+	uint64_t charged_cpu_ns; /* how much of our own CPU time is in some file */
+	int write_error;	 /* the first errno of any file */
+};
+
+struct pp_sampled_image {
+	struct pp_sampled_run *run;
+	pid_t pid, parent_pid;
+	int process_fd; /* -1 if it was gone at first sight */
+	uint64_t start_ns;
+	bool is_fork;
+	struct pp_perf_events *events; /* or NULL */
+	GHashTable *threads;	       /* struct pp_outside_thread, by id */
+	struct pp_code_map *code;
+	struct pp_unwinder *unwinder; /* NULL until the first walk */
+	/* Its stacks can be read only while a thread stands still, as an interpreter's. */
+	bool needs_stops;
+
+	/* image_log.c */
+	struct pp_image_file *file; /* NULL until there is something to write */
+	uint64_t piece, piece_began_ns, piece_cpu_ns, own_cpu_ns, flushed_ns, titled_ns;
+	GBytes *arguments;
+	char *folder, *title;
+	uint32_t uid;
+	bool is_described, has_samples;
+
+	/* cpu_time.c */
+	uint64_t cpu_ns;       /* the process's clock */
+	uint64_t explained_ns; /* how much of it threads' clocks or samples account for */
+	uint64_t shortfall_ns; /* the time of threads that ended before they had a sample for it */
+	uint64_t stops_refused_ns;
+
+	/* visit.c */
+	uint64_t layout; /* see struct pp_task_stat; 0 until it is known */
+	uint64_t due_ns, active_ns, survey_due_ns;
+	uint64_t born_ns, exited_ns; /* when a thread last did either, as far as is known */
+	bool may_lack_code;	     /* perf has lost records */
+	bool awaits_exec;	     /* it is not to be sampled before that */
+	bool has_other_layout;	     /* it has called exec */
+	bool is_gone, has_status;
+	int status;
+};
+
+struct pp_outside_thread {
+	struct pp_sampled_image *image;
+	struct pp_proc_task task;
+	char name[PP_TASK_NAME_SIZE];
+	uint64_t start_ns;
+	bool is_young; /* it began while it was being recorded */
+
+	/* image_log.c */
+	struct pp_previous_stack previous;
+	uint64_t known_in_piece; /* one more than the piece that has its THREAD record */
+	bool has_samples;
+
+	/* stacks.c */
+	struct pp_walk *walk;
+	size_t stack_bytes; /* how much of its stack the last walk needed */
+
+	/* cpu_time.c */
+	struct pp_task_clocks clocks;
+	uint64_t weighed_ns; /* what its CPU clock would read if all of that time had samples */
+	uint64_t perf_set, perf_sampled_ns, perf_losses;
+	uint64_t stops_until_ns, stops_hold_ns; /* while perf's samples will not do */
+	uint64_t asked_ns;			/* to stop, which it has yet to do; or 0 */
+	uint64_t stopped_ns, held_ns;		/* when it last did; and for how long in all */
+	bool was_asleep;			/* at the look before it was asked */
+	struct pp_stream_sample last_running;	/* its frames are in `previous`, if any */
+
+	/* waits.c */
+	struct pp_wall_account account;
+	uint64_t steady_ns; /* since when it has been in one wait, or in none */
+	bool is_accounted;
+
+	/* visit.c */
+	uint64_t due_ns, looked_ns, active_ns;
+	bool is_asleep, is_gone;
+};
+
+#define PP_FOR_EACH_SAMPLED_THREAD(thread, image)                                                  \
+	for (GHashTableIter each_,                                                                 \
+	     *once_ = (g_hash_table_iter_init(&each_, (image)->threads), &each_);                  \
+	     once_; once_ = NULL)                                                                  \
+		for (struct pp_outside_thread * (thread);                                          \
+		     g_hash_table_iter_next(&each_, NULL, (void **)&(thread));)
+
+static inline uint64_t pp_outside_now_ns(void)
+{
+	return pp_read_clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline uint64_t pp_excess(uint64_t amount, uint64_t part)
+{
+	return amount - MIN(amount, part);
+}
+
+#endif

@@ -1,0 +1,149 @@
+#include "outside/sampling/stacks.h"
+
+enum { FIRST_STACK_BYTES = 8 << 10, SPARE_STACK_BYTES = 512, MAX_WALKS = 6 };
+
+/* How much of the time may go to reading the mappings: when a stack needs it, and in any case. */
+enum { PARTS_WHEN_NEEDED = 8, PARTS_ALWAYS = 2000 };
+
+/* The context of a struct pp_target. */
+struct walk_source {
+	struct pp_sampled_image *image;
+	bool is_still;
+};
+
+static bool find_object(void *context, uint64_t avma, struct pp_object *object_ret)
+{
+	const struct walk_source *source = context;
+	const struct pp_code_module *module = pp_code_map_module(source->image->code, avma);
+
+	if (module)
+		*object_ret = module->object;
+	return module != NULL;
+}
+
+static void want_tables(void *context, uint64_t avma)
+{
+	const struct walk_source *source = context;
+	struct pp_code_module *module = pp_code_map_module(source->image->code, avma);
+
+	if (module)
+		module->wants_tables = true;
+}
+
+/* Code and the tables through which it calls change seldom, unlike stacks, the heap and .bss. */
+static bool is_steady(struct pp_code_map *code, uint64_t avma)
+{
+	const struct pp_code_module *module = pp_code_map_module(code, avma);
+
+	return module ? avma - module->bias < module->binary->data_end_svma
+		      : pp_code_map_mapping(code, avma) != NULL;
+}
+
+static bool view(void *context, uint64_t avma, struct pp_view *view_ret)
+{
+	const struct walk_source *source = context;
+	struct pp_sampled_image *image = source->image;
+	const struct pp_code_mapping *mapping = pp_code_map_mapping(image->code, avma);
+
+	if (mapping && mapping->module) {
+		const struct pp_view *all = &mapping->module->object.image;
+		struct pp_cursor code = pp_view_cursor(all, avma);
+
+		*view_ret = (struct pp_view){ code.at, avma,
+					      MIN(code.left, mapping->mapped.end_avma - avma) };
+		if (view_ret->size >= sizeof(uint64_t))
+			return true;
+	}
+	return (source->is_still || is_steady(image->code, avma)) &&
+	       pp_remote_view(image->run->remote, avma, view_ret);
+}
+
+/* This also has each frame's module written. */
+static bool are_all_in_code(struct pp_code_map *code, const struct pp_walk *walk)
+{
+	bool is_all_code = true;
+
+	for (uint32_t i = walk->shared; i < walk->depth; i++)
+		is_all_code &= pp_code_map_module(code, walk->frames[i]) ||
+			       pp_code_map_mapping(code, walk->frames[i]);
+	return is_all_code;
+}
+
+/* Only perf tells of new code, and even then not of a library that is loaded where another was. */
+static bool learns_of_code(const struct walk_source *source, const struct pp_walk *walk)
+{
+	struct pp_code_map *code = source->image->code;
+	bool is_all_code = are_all_in_code(code, walk);
+
+	if (pp_code_map_load_tables(code))
+		return true;
+	if (!source->is_still)
+		return false;
+	if (!pp_code_map_is_current(code, walk->frames, walk->depth))
+		return pp_code_map_read(code);
+	return pp_code_map_read_within(code, is_all_code && walk->stop == PP_STOP_ROOT
+						     ? PARTS_ALWAYS
+					     : is_all_code ? PARTS_WHEN_NEEDED * PARTS_WHEN_NEEDED
+							   : PARTS_WHEN_NEEDED);
+}
+
+static void walk_stack(struct pp_outside_thread *thread, const struct pp_regs *regs,
+		       struct pp_view stack, bool is_still, struct pp_stream_sample *sample)
+{
+	struct pp_sampled_image *image = thread->image;
+	struct walk_source source = { image, is_still };
+	struct pp_target target = { .find_object = find_object,
+				    .view = view,
+				    .lacks_table = want_tables,
+				    .context = &source,
+				    .stack = stack,
+				    .method = image->run->settings.unwind };
+
+	if (!image->unwinder)
+		image->unwinder = g_aligned_alloc0(1, sizeof(struct pp_unwinder),
+						   _Alignof(struct pp_unwinder));
+	if (!thread->walk) {
+		thread->walk = g_malloc(pp_walk_size());
+		*thread->walk = (struct pp_walk){ 0 };
+	}
+	image->code->tid = thread->task.tid;
+	for (int walks = 1;; walks++) {
+		target.generation = image->code->generation;
+		pp_unwind(image->unwinder, &target, regs, thread->walk);
+		if (walks == MAX_WALKS || !learns_of_code(&source, thread->walk))
+			break;
+		thread->walk->depth = 0;
+	}
+	sample->frames = thread->walk->frames;
+	sample->depth = thread->walk->depth;
+	sample->stop = thread->walk->stop;
+	sample->flags |= thread->walk->by_frame_pointer ? PP_SAMPLE_BY_FRAME_POINTER : 0;
+}
+
+void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *regs,
+		       struct pp_stream_sample *sample)
+{
+	struct pp_remote *remote = thread->image->run->remote;
+	uint64_t sp = regs->value[PP_REG_SP];
+
+	pp_remote_begin(remote, thread->task.tid);
+
+	struct pp_view stack =
+		pp_remote_stack(remote, sp, thread->stack_bytes ?: FIRST_STACK_BYTES);
+
+	/* An empty stack may also be one that has not been touched yet. */
+	if (stack.size == 0 && errno != EFAULT)
+		return;
+	walk_stack(thread, regs, stack, true, sample);
+
+	uint64_t root_sp = pp_walk_sp(thread->walk, 0);
+
+	thread->stack_bytes = root_sp - sp < G_MAXINT32 ? root_sp - sp + SPARE_STACK_BYTES : 0;
+}
+
+void pp_stack_of_copy(struct pp_outside_thread *thread, const struct pp_regs *regs,
+		      struct pp_view stack, struct pp_stream_sample *sample)
+{
+	pp_remote_begin(thread->image->run->remote, thread->task.tid);
+	walk_stack(thread, regs, stack, false, sample);
+}

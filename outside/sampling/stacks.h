@@ -1,0 +1,18 @@
+/* From a thread's registers to the stack of a sample. Its frames last until the next call. */
+#ifndef PP_OUTSIDE_SAMPLING_STACKS_H
+#define PP_OUTSIDE_SAMPLING_STACKS_H
+
+#include "outside/sampling/model.h"
+
+/*
+ * For a thread that stands still: it is stopped, or blocked. If its memory may not be read, the
+ * sample is left as it is.
+ */
+void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *regs,
+		       struct pp_stream_sample *sample);
+
+/* From a perf sample. The thread has run on since, so nothing that it may write is read. */
+void pp_stack_of_copy(struct pp_outside_thread *thread, const struct pp_regs *regs,
+		      struct pp_view stack, struct pp_stream_sample *sample);
+
+#endif
