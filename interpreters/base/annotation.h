@@ -12,7 +12,7 @@
 #include "unwind/unwinder.h"
 
 /* What the readers of interpreters need to know of a thread. What is not known is 0. */
-struct pp_sampled_thread {
+struct pp_reader_thread {
 	uint32_t tid;
 	uint64_t pthread; /* its pthread_t, which glibc and musl make the thread pointer */
 	uint64_t stack_start_avma, stack_end_avma;
@@ -22,7 +22,7 @@ struct pp_sampled_thread {
 /* Its maker sets the members up to `buffer`, and leaves the rest as zeros. */
 struct pp_annotation {
 	void *context;			       /* the maker's, for its own annotators */
-	struct pp_sampled_thread *thread;      /* only readers need it */
+	struct pp_reader_thread *thread;      /* only readers need it */
 	const struct pp_stream_sample *sample; /* for its time, kind, weight and activity */
 	const struct pp_regs *regs;
 	const struct pp_walk *walk; /* the native frames, and the stack pointer of each */

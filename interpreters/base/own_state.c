@@ -7,7 +7,7 @@ enum { MAX_FRAME_WORDS = 128, MAX_WORDS = 1024 };
 
 bool pp_is_on_own_stack(const struct pp_annotation *annotation, uint64_t avma)
 {
-	const struct pp_sampled_thread *thread = annotation->thread;
+	const struct pp_reader_thread *thread = annotation->thread;
 	uint64_t low = pp_walk_sp(annotation->walk, annotation->walk->depth - 1);
 	uint64_t outermost = pp_walk_sp(annotation->walk, 0);
 

@@ -282,7 +282,7 @@ static bool has_cframes(const struct pp_cpython_layout *layout)
 }
 
 /* The innermost frame or _PyCFrame of a thread state, if it is this thread's and runs any code. */
-static uint64_t top_of(const struct frame_reading *reading, const struct pp_sampled_thread *thread,
+static uint64_t top_of(const struct frame_reading *reading, const struct pp_reader_thread *thread,
 		       uint64_t state)
 {
 	const struct pp_cpython_layout *layout = reading->cpython.layout;
@@ -307,7 +307,7 @@ static uint64_t top_of(const struct frame_reading *reading, const struct pp_samp
  * So its lists are searched, and while there is one interpreter the state is remembered. Returns
  * how many of the thread's states run code, newest interpreter first.
  */
-static unsigned find_tops(const struct frame_reading *reading, struct pp_sampled_thread *thread,
+static unsigned find_tops(const struct frame_reading *reading, struct pp_reader_thread *thread,
 			  struct thread_top tops_ret[MAX_STATES])
 {
 	const struct pp_cpython_layout *layout = reading->cpython.layout;

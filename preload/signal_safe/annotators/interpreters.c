@@ -41,7 +41,7 @@ static __attribute__((noinline)) void read_carefully(struct pp_annotation *annot
 static void annotate(struct pp_annotation *annotation)
 {
 	struct pp_thread *thread = pp_annotated_thread(annotation);
-	struct pp_sampled_thread sampled = { thread->tid, thread->pthread, thread->stack_start_avma,
+	struct pp_reader_thread sampled = { thread->tid, thread->pthread, thread->stack_start_avma,
 					     thread->stack_end_avma, thread->interpreter_hint };
 
 	annotation->thread = &sampled;

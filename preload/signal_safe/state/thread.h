@@ -134,7 +134,7 @@ struct pp_thread {
 	_Atomic bool is_signal_blocked;	 /* really, and not just in the host's belief */
 	_Atomic bool was_signal_blocked; /* since the sampler last looked; its timer is then gone */
 	uint32_t tid, slot;
-	uint64_t interpreter_hint; /* see struct pp_sampled_thread */
+	uint64_t interpreter_hint; /* see struct pp_reader_thread */
 	uint64_t start_ns, end_ns, end_cpu_ns;
 	char end_name[PP_THREAD_NAME_SIZE];
 	char whole_name[PP_WHOLE_NAME_SIZE]; /* see thread_name.h */

@@ -16,7 +16,7 @@ unsigned pp_read_made_python(struct pp_bytes input)
 	uint8_t choice = pp_cursor_u8(&cursor);
 	const struct pp_target target = { .stack = { (void *)words, BASE_AVMA, sizeof(words) } };
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
-	struct pp_sampled_thread thread = { .pthread = BASE_AVMA, .hint = BASE_AVMA };
+	struct pp_reader_thread thread = { .pthread = BASE_AVMA, .hint = BASE_AVMA };
 	struct pp_annotation annotation = { .thread = &thread,
 					    .walk = walk,
 					    .memory.target = &target,

@@ -247,7 +247,7 @@ char *pp_read_made_script(struct pp_bytes input)
 		version -= language->versions;
 	memset(words, 0, sizeof(words));
 	used = 0;
-	struct pp_sampled_thread thread = { .hint = language->make(version, &interpreter) };
+	struct pp_reader_thread thread = { .hint = language->make(version, &interpreter) };
 	struct pp_annotation annotation = { .thread = &thread,
 					    .regs = &(struct pp_regs){ .known = PP_REGS_PRESERVED },
 					    .walk = walk,
