@@ -1,6 +1,8 @@
 #include "outside/outside.h"
 
+#include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "outside/refusal.h"
@@ -213,7 +215,7 @@ static void follow_layout(struct pp_outside *outside, struct pp_sampled_image *i
 	pp_proc_stat(image->process_fd, &stat);
 	image = follow_exec(outside, image, stat.name, now_ns);
 	if (image)
-		pp_code_map_read(image->code);
+		pp_sampled_image_read_code(image);
 }
 
 static void tend(struct pp_outside *outside, struct pp_sampled_image *image, uint64_t now_ns)
@@ -227,7 +229,7 @@ static void tend(struct pp_outside *outside, struct pp_sampled_image *image, uin
 		return;
 	}
 	if (image->may_lack_code)
-		pp_code_map_read(image->code);
+		pp_sampled_image_read_code(image);
 	image->may_lack_code = false;
 	if (image->events && image->needs_stops)
 		pp_perf_events_set_period(image->events,
@@ -354,7 +356,27 @@ struct pp_outside *pp_outside_new(const struct pp_outside_options *options)
 	return outside;
 }
 
-/* Children that are started later would inherit the higher limit, so none may be. */
+/*
+ * From Linux 6.12 on, a thread that asks for short time slices gets a CPU as soon as it wakes. Else
+ * on a busy machine it would mostly get one as the program goes to sleep, and see it only there.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} wish = { .size = sizeof(wish),
+		   .nice = getpriority(PRIO_PROCESS, 0),
+		   .runtime_ns = PP_MS_NS / 10 };
+
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
+/* A child that is started after this would inherit what it changes. */
 static void prepare(struct pp_outside *outside)
 {
 	struct rlimit files;
@@ -363,6 +385,7 @@ static void prepare(struct pp_outside *outside)
 		return;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	ask_for_short_slices();
 	outside->run.remote = pp_remote_new();
 	outside->run.stopper = pp_stopper_new(take_stop, outside);
 	outside->run.charged_cpu_ns = pp_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -76,7 +76,7 @@ static void ask_to_stop(struct pp_outside_thread *thread, uint64_t now_ns)
 		thread->was_asleep = thread->is_asleep;
 		image->stops_refused_ns = 0;
 	}
-	if (error == 0 || error == EBUSY || error == ESRCH)
+	if (error == 0 || error == EBUSY || error == EAGAIN || error == ESRCH)
 		return;
 	/* A thread that is exiting refuses too. */
 	struct pp_task_stat stat;
@@ -142,7 +142,8 @@ static bool is_wait(int64_t call)
 		SYS_futex,	  SYS_ppoll,	       SYS_pselect6,	    SYS_epoll_pwait,
 		SYS_epoll_pwait2, SYS_nanosleep,       SYS_clock_nanosleep, SYS_wait4,
 		SYS_waitid,	  SYS_rt_sigtimedwait, SYS_rt_sigsuspend,   SYS_restart_syscall,
-		SYS_poll,	  SYS_select,	       SYS_epoll_wait,
+		SYS_poll,	  SYS_select,	       SYS_epoll_wait,	    SYS_clone,
+		SYS_clone3,	  SYS_vfork,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
@@ -153,8 +154,8 @@ static bool is_wait(int64_t call)
 }
 
 /*
- * A thread that was woken and has no CPU yet looks like one that runs. It stops where its wait
- * ends, which is not where it spends its CPU time.
+ * A thread that is new, or was woken, and has no CPU yet looks like one that runs. It stops where
+ * its wait ends, which is not where it spends its CPU time.
  */
 static bool was_only_waking(const struct pp_outside_thread *thread,
 			    const struct pp_stopped *stopped, uint64_t slices)

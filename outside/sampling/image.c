@@ -61,6 +61,18 @@ struct pp_sampled_image *pp_sampled_image_new(struct pp_sampled_run *run, pid_t 
 	return image;
 }
 
+/* A first thread that has exited shows no memory. */
+void pp_sampled_image_read_code(struct pp_sampled_image *image)
+{
+	g_autoptr(GArray) tids = pp_proc_list_threads(image->process_fd);
+
+	for (unsigned i = 0; i < tids->len; i++) {
+		image->code->tid = g_array_index(tids, pid_t, i);
+		if (pp_code_map_read(image->code) || image->code->mappings->len > 0)
+			return;
+	}
+}
+
 static void adopt_thread(struct pp_outside_thread *thread)
 {
 	struct pp_task_stat stat;
@@ -71,7 +83,6 @@ static void adopt_thread(struct pp_outside_thread *thread)
 	if (!pp_task_stat(&thread->task, &stat) || pp_task_has_ended(&stat))
 		return;
 	pp_image_log_name(thread, stat.name);
-	thread->image->code->tid = thread->task.tid;
 	thread->image->layout = stat.layout;
 }
 
@@ -83,7 +94,7 @@ void pp_sampled_image_adopt(struct pp_sampled_image *image)
 		adopt_thread(pp_outside_thread_get(image, g_array_index(tids, pid_t, i),
 						   image->start_ns));
 	image->cpu_ns = image->explained_ns = image->piece_cpu_ns = pp_proc_cpu_ns(image->pid);
-	pp_code_map_read(image->code);
+	pp_sampled_image_read_code(image);
 }
 
 struct pp_sampled_image *pp_sampled_image_fork(struct pp_outside_thread *parent, pid_t pid,

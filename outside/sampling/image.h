@@ -11,6 +11,9 @@ struct pp_sampled_image *pp_sampled_image_new(struct pp_sampled_run *run, pid_t 
 /* Take the process as it is now: its CPU time so far, its threads and its code. */
 void pp_sampled_image_adopt(struct pp_sampled_image *image);
 
+/* Take its code as it is now. */
+void pp_sampled_image_read_code(struct pp_sampled_image *image);
+
 /* The image that a fork of this thread's process has made, with its one thread. */
 struct pp_sampled_image *pp_sampled_image_fork(struct pp_outside_thread *parent, pid_t pid,
 					       uint64_t time_ns);

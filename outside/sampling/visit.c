@@ -72,8 +72,10 @@ static uint32_t look(struct pp_outside_thread *thread)
 	thread->looked_ns = now_ns;
 	thread->due_ns = due_after(now_ns, image->run->period_ns);
 	thread->is_gone = !pp_task_stat(&thread->task, &stat);
-	if (thread->is_gone || !keeps_layout(image, &stat) || image->awaits_exec ||
-	    !pp_task_clocks(&thread->task, &clocks))
+	if (thread->is_gone || !keeps_layout(image, &stat))
+		return 0;
+	thread->is_gone = pp_task_has_ended(&stat);
+	if (image->awaits_exec || !pp_task_clocks(&thread->task, &clocks))
 		return 0;
 	if (stat.state == 't' && pp_stopper_holds(image->run->stopper, thread->task.tid))
 		return stat.thread_count;
@@ -85,7 +87,6 @@ static uint32_t look(struct pp_outside_thread *thread)
 	if (!thread->asked_ns || !is_running)
 		pp_cpu_time_read(thread, clocks);
 	pp_image_log_name(thread, stat.name);
-	thread->is_gone = pp_task_has_ended(&stat);
 	if (thread->is_gone)
 		return 0;
 	thread->due_ns = due_after(now_ns, sample(thread, is_running, now_ns));
