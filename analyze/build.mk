@@ -32,6 +32,8 @@ libtools_a_SOURCES += \
 	analyze/input/archive.h \
 	analyze/input/archive_check.c \
 	analyze/input/archive_check.h \
+	analyze/input/handover.c \
+	analyze/input/handover.h \
 	analyze/input/inputs.c \
 	analyze/input/inputs.h \
 	analyze/input/load.c \

@@ -1,14 +1,30 @@
 bin_PROGRAMS = preprof
 preprof_SOURCES = \
+	cli/attach/coverage.c \
+	cli/attach/coverage.h \
+	cli/attach/descendants.c \
+	cli/attach/descendants.h \
+	cli/attach/library_signs.c \
+	cli/attach/library_signs.h \
 	cli/attach/process_facts.c \
 	cli/attach/process_facts.h \
+	cli/attach/record_program.c \
+	cli/attach/record_program.h \
+	cli/attach/record_running.c \
+	cli/attach/record_running.h \
+	cli/attach/recorder.c \
 	cli/attach/recorder.h \
 	cli/attach/target.c \
 	cli/attach/target.h \
+	cli/base/clock.h \
 	cli/base/command.c \
 	cli/base/command.h \
 	cli/base/reading.c \
 	cli/base/reading.h \
+	cli/base/run_folder.c \
+	cli/base/run_folder.h \
+	cli/base/unix_socket.c \
+	cli/base/unix_socket.h \
 	cli/commands/archive.c \
 	cli/commands/collect.c \
 	cli/commands/commands.def \
@@ -35,8 +51,14 @@ preprof_SOURCES = \
 	cli/launch/record_options.h \
 	cli/launch/record_summary.c \
 	cli/launch/record_summary.h \
+	cli/launch/spawn.c \
+	cli/launch/spawn.h \
 	cli/live/capture.c \
 	cli/live/capture.h \
+	cli/live/capture_set.c \
+	cli/live/capture_set.h \
+	cli/live/foreign_roots.c \
+	cli/live/foreign_roots.h \
 	cli/live/peer.c \
 	cli/live/peer.h \
 	cli/live/sockets.c \

@@ -24,7 +24,7 @@ _preprof_offer_value() {
 	*'|'*) _preprof_offer "$(tr '|' '\n' <<<"$1" | grep -v '[[:upper:]]')" ;;
 	DIR) _filedir -d ;;
 	PATH | FILE | *.*) _filedir ;;
-	PID) _pids ;;
+	PID*) _pids ;;
 	esac
 }
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "analyze/input/archive.h"
+#include "analyze/input/handover.h"
 #include "analyze/input/inputs.h"
 #include "analyze/input/nettrace_input.h"
 #include "analyze/input/runs.h"
@@ -52,6 +53,7 @@ bool pp_recording_read_files(struct pp_recording *recording, const struct pp_loa
 	if (!pp_stream_input_read_files(recording, streams, options->progress, error))
 		return false;
 	pp_recording_finish(recording);
+	pp_settle_handovers(recording);
 	return true;
 }
 

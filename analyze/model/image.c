@@ -349,6 +349,8 @@ static void note_end(struct pp_image *image, const struct pp_record *record)
 	if (record->end.reason == PP_END_EXIT) {
 		image->ending = PP_ENDING_EXIT;
 		image->status = (int)record->end.status;
+	} else if (record->end.reason == PP_END_GONE && image->ending != PP_ENDING_EXIT) {
+		image->ending = PP_ENDING_GONE;
 	} else if (image->ending == PP_ENDING_NONE) {
 		image->ending =
 			record->end.reason == PP_END_PIECE ? PP_ENDING_PIECE : PP_ENDING_STOPPED;

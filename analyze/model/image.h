@@ -59,6 +59,7 @@ enum pp_ending {
 	PP_ENDING_EXEC,
 	PP_ENDING_STOPPED,
 	PP_ENDING_PIECE,
+	PP_ENDING_GONE, /* it ended, and the file does not say how */
 };
 
 struct pp_image {
@@ -113,6 +114,11 @@ struct pp_image_event {
 	uint64_t time_ns;
 	struct pp_bytes bytes;
 };
+
+static inline bool pp_image_is_outside(const struct pp_image *image)
+{
+	return image->engine == PP_ENGINE_OUTSIDE;
+}
 
 /* Nanoseconds since 1970, the clock of a profile, for a time in `image`. */
 static inline uint64_t pp_image_time_of_day(const struct pp_image *image, uint64_t time_ns)

@@ -197,6 +197,14 @@ bool pp_process_was_cut_off(const struct pp_profile_process *process)
 	return last && last->ending == PP_ENDING_NONE && !last->is_damaged;
 }
 
+bool pp_process_is_outside(const struct pp_profile_process *process)
+{
+	const GPtrArray *images = process->images;
+
+	return process->is_profiled && images->len > 0 &&
+	       pp_image_is_outside(images->pdata[images->len - 1]);
+}
+
 bool pp_status_is_shutdown(int status)
 {
 	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -176,6 +176,9 @@ void pp_profile_advise(struct pp_profile *profile, const char *format, ...) G_GN
 /* Whether its last file is sound but has no ending: it was killed, or crashed, or still runs. */
 bool pp_process_was_cut_off(const struct pp_profile_process *process);
 
+/* Whether the last program that it ran was sampled from outside. */
+bool pp_process_is_outside(const struct pp_profile_process *process);
+
 /* Whether the status is that of a signal by which processes are asked to end, such as SIGTERM. */
 bool pp_status_is_shutdown(int status);
 

@@ -64,6 +64,17 @@ uint32_t pp_user_folder_of(const char *path)
 	return pp_user_folder_parse_name(name);
 }
 
+char *pp_run_of_file(const char *path)
+{
+	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+	g_autofree char *folder = g_path_get_dirname(absolute);
+	g_autofree char *run =
+		pp_user_folder_of(path) ? g_path_get_dirname(folder) : g_strdup(folder);
+	g_autofree char *name = g_path_get_basename(run);
+
+	return pp_is_run_name(name) ? g_steal_pointer(&run) : NULL;
+}
+
 /* `uid` is 0 for the name that all files outside users' folders know the image by. */
 static char *identity_of(const struct pp_image *image, uint32_t uid)
 {

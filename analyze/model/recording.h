@@ -38,6 +38,9 @@ struct pp_recording *pp_recording_create_part(const struct pp_recording *whole,
 /* The user whose folder in one of root's runs holds this file, or 0. */
 uint32_t pp_user_folder_of(const char *path);
 
+/* The run that a recording's file is in, to be freed; or NULL. */
+char *pp_run_of_file(const char *path);
+
 /*
  * The image that `process` describes: a new one, or that of an earlier piece. A user can write
  * anything into their folder, so a file from there is taken to be of that user, and continues only

@@ -123,12 +123,24 @@ static const struct pp_image *last_image(const struct pp_profile_process *proces
 	return process->images->pdata[process->images->len - 1];
 }
 
-/* Whether `image` is what the process's last exec started. */
+/* Whether the process passed between the library and the outside sampler, and lived on. */
+static bool is_handover(const struct pp_image *last, const struct pp_image *image)
+{
+	if (pp_image_is_outside(last) == pp_image_is_outside(image))
+		return false;
+	return last->ending == PP_ENDING_STOPPED || last->ending == PP_ENDING_PIECE ||
+	       pp_image_time_of_day(image, image->start_ns) <
+		       pp_image_time_of_day(last, last->last_ns);
+}
+
+/* Whether `image` is what the process's last exec started, or the rest of its last image. */
 static bool continues(const struct pp_profile_process *process, const struct pp_image *image)
 {
 	const struct pp_image *last = last_image(process);
 
-	return last->ending == PP_ENDING_EXEC && !image->is_fork &&
+	return ((last->ending == PP_ENDING_EXEC &&
+		 (!image->is_fork || pp_image_is_outside(image))) ||
+		is_handover(last, image)) &&
 	       (last->parent_pid == image->parent_pid ||
 		distance(process->end_ns, pp_image_time_of_day(image, image->start_ns)) < NEAR_NS);
 }

@@ -37,6 +37,21 @@ static void count_damage(struct pp_health *health, const struct pp_image *image)
 		   image->undecoded_samples);
 }
 
+/* "outside" stands until an image is met that was sampled in another way. */
+static void note_engine(struct pp_health *health, const struct pp_image *image)
+{
+	bool is_first = health->images++ == 0;
+
+	if (pp_image_is_outside(image))
+		health->engine = is_first ? "outside" : health->engine;
+	else if (image->used_perf)
+		health->engine = "perf";
+	else if (image->is_nettrace && !g_str_equal(health->engine, "perf"))
+		health->engine = "runtime";
+	else if (g_str_equal(health->engine, "outside"))
+		health->engine = "timer";
+}
+
 static void count_process(struct pp_health *health, const struct pp_profile_process *process)
 {
 	uint64_t recorded_ns = process->unwritten_ns;
@@ -53,10 +68,7 @@ static void count_process(struct pp_health *health, const struct pp_profile_proc
 		recorded_ns += image->cpu_ns;
 		health->sampled_cpu_ns += image->sampled_cpu_ns;
 		health->sampler_cpu_ns += image->sampler_cpu_ns;
-		if (image->used_perf)
-			health->engine = "perf";
-		else if (image->is_nettrace && !g_str_equal(health->engine, "perf"))
-			health->engine = "runtime";
+		note_engine(health, image);
 		health->lacks_early_pieces |= image->first_piece > 0;
 	}
 	health->processes++;

@@ -16,11 +16,11 @@ struct pp_health {
 	struct pp_amount stops[PP_STOP_UNSEEN + 1]; /* by why the stack ends */
 	struct pp_amount unplaced; /* waiting for a CPU, at places that are not known */
 	struct pp_amount unread;   /* with frames of an interpreter that could not be read */
-	const char *engine;	   /* what ran: "perf", "timer" or "runtime" */
+	const char *engine;	   /* what ran: "perf", "timer", "runtime" or "outside" */
 	uint32_t threads;	   /* that have samples */
 
 	/* These are of the selected processes, over the whole recording. */
-	uint32_t processes, unprofiled, unfinished;
+	uint32_t images, processes, unprofiled, unfinished;
 	bool is_complete; /* every recording has its ending, and none is damaged */
 	bool lacks_early_pieces;
 	uint64_t counters[PP_COUNTERS];

@@ -20,17 +20,6 @@ static char *output_store(const char *run)
 	return g_build_filename(output, ".binaries", NULL);
 }
 
-char *pp_run_of_file(const char *path)
-{
-	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-	g_autofree char *folder = g_path_get_dirname(absolute);
-	g_autofree char *run =
-		pp_user_folder_of(path) ? g_path_get_dirname(folder) : g_strdup(folder);
-	g_autofree char *name = g_path_get_basename(run);
-
-	return pp_is_run_name(name) ? g_steal_pointer(&run) : NULL;
-}
-
 static bool parse_limit(uint64_t *bytes_ret, GError **error)
 {
 	const char *text = g_getenv("PREPROF_KEPT_MB");

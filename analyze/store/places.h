@@ -13,9 +13,6 @@
  */
 struct pp_store *pp_store_open_for(const char *run, GError **error);
 
-/* The run that a recording's file is in, to be freed; or NULL. */
-char *pp_run_of_file(const char *path);
-
 /*
  * The user, other than this one and root, who could have made up what an image says; or 0. Copies
  * from such a user are kept apart, so that they give no names to anybody else's processes.

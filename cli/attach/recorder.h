@@ -17,6 +17,7 @@ struct pp_recorder_options {
 	const char *run; /* a folder that exists, by its absolute path */
 	struct pp_settings settings;
 	uint64_t duration_ns; /* or 0 for no limit */
+	bool keeps_binaries;  /* as they appear, in the user's store */
 
 	/* Running processes. One that has the library is captured, unless `is_outside_only`. */
 	const pid_t *pids;
@@ -32,9 +33,14 @@ struct pp_recorder_options {
 	void *context;
 };
 
+enum { PP_RECORDER_SENTENCE_SIZE = 1024 };
+
 struct pp_recorder_result {
+	bool is_whole;	    /* else the recorder was killed, and the files have no ending */
 	bool has_ended;	    /* the processes ended before the recording was stopped */
 	int program_status; /* as from waitpid, if a program has ended */
+	/* A sentence on descendants that were not recorded; or empty. */
+	char refusals[PP_RECORDER_SENTENCE_SIZE];
 };
 
 /*

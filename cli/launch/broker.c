@@ -1,14 +1,12 @@
 #include "cli/launch/broker.h"
 
-#include <fcntl.h>
 #include <glib.h>
 #include <poll.h>
-#include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "analyze/base/file_calls.h"
+#include "cli/base/run_folder.h"
+#include "cli/base/unix_socket.h"
 #include "format/control/broker.h"
 
 /* Of connections that have sent nothing yet. Past this many, the oldest is dropped. */
@@ -21,40 +19,16 @@ struct pp_broker {
 	GThread *thread;
 };
 
-static bool draw_digits(char *digits, size_t count)
-{
-	if (getrandom(digits, count, 0) != (ssize_t)count)
-		return false;
-	for (size_t i = 0; i < count; i++)
-		digits[i] = "0123456789abcdef"[digits[i] & 15];
-	return true;
-}
-
-static int listen_at(const char *digits)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int length = g_snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
-				PP_BROKER_PREFIX "%.*s", PP_BROKER_NAME_DIGITS, digits);
-	int first = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-	if (first < 0)
-		return -1;
-	bool listens = bind(first, (struct sockaddr *)&address,
-			    offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
-		       listen(first, SOMAXCONN) == 0;
-	int fd = listens ? fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-
-	close(first);
-	return fd;
-}
-
 struct pp_broker *pp_broker_create(const char *run)
 {
 	struct pp_broker broker = { 0 };
 
-	if (geteuid() != 0 || !draw_digits(broker.digits, sizeof(broker.digits) - 1))
+	if (geteuid() != 0 || !pp_draw_digits(broker.digits, sizeof(broker.digits) - 1))
 		return NULL;
-	broker.listener = listen_at(broker.digits);
+	g_autofree char *name =
+		g_strdup_printf(PP_BROKER_PREFIX "%.*s", PP_BROKER_NAME_DIGITS, broker.digits);
+
+	broker.listener = pp_listen_abstract(pp_socket_make(NULL), name);
 	if (broker.listener < 0)
 		return NULL;
 	broker.run = g_strdup(run);
@@ -75,47 +49,6 @@ static bool belongs_to_run(const struct pp_broker *broker, const struct pp_broke
 	for (size_t i = 0; i < sizeof(request->key); i++)
 		difference |= request->key[i] ^ broker->digits[PP_BROKER_NAME_DIGITS + i];
 	return difference == 0 && request->run_hash == pp_broker_run_hash(broker->run);
-}
-
-static int open_user_folder(const char *run_path, uid_t uid)
-{
-	int run = (int)pp_path_open_folder(&pp_tool_file_calls, run_path, 0), folder = -1;
-	char name[PP_RUN_NAME_SIZE];
-	struct stat status;
-
-	if (run < 0)
-		return -1;
-	pp_user_folder_name(uid, name);
-	if (fstat(run, &status) == 0 && status.st_uid == 0) {
-		pp_tool_file_calls.make_folder(run, name, 0700);
-		folder = openat(run, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	}
-	close(run);
-	return folder;
-}
-
-/*
- * The folder says whose word the file is. The file stays root's, since the process may be one that
- * can become root again, and its user is then not to read it.
- */
-static int create_piece(const char *run, uid_t uid, struct pp_piece_id piece)
-{
-	char name[PP_RUN_NAME_SIZE];
-
-	/* Each of these bounds keeps the name within its size. */
-	if (uid == 0 || piece.pid > UINT32_MAX || piece.number > UINT32_MAX)
-		return -1;
-	int folder = open_user_folder(run, uid);
-
-	if (folder < 0)
-		return -1;
-	pp_piece_name(piece, name);
-	int file = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (file >= 0)
-		fchmod(file, 0600);
-	close(folder);
-	return file;
 }
 
 static void send_file(int connection, int file)
@@ -145,7 +78,7 @@ static void answer(const struct pp_broker *broker, int connection)
 	    !belongs_to_run(broker, &request) ||
 	    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
 		return;
-	int file = create_piece(broker->run, peer.uid, request.piece);
+	int file = peer.uid == 0 ? -1 : pp_run_create_piece(broker->run, peer.uid, request.piece);
 
 	if (file < 0)
 		return;

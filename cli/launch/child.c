@@ -1,72 +1,14 @@
 #include "cli/launch/child.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/base/command.h"
+#include "cli/base/clock.h"
 #include "cli/launch/group_probe.h"
 
 enum { PROBE_REFRESH_NS = 100 * 1000 * 1000 };
-
-/* What this process was started with, and the program must be too. */
-struct inherited_signals {
-	sigset_t mask;
-	struct sigaction on_child;
-};
-
-int pp_child_become(char *const *words)
-{
-	execvp(words[0], words);
-
-	int cause = errno;
-	g_autofree char *found = g_find_program_in_path(words[0]);
-
-	if (cause == ENOENT && found)
-		pp_say("cannot run %s: its interpreter or loader is missing", words[0]);
-	else if (cause == ENOENT && !strchr(words[0], '/') && access(words[0], X_OK) == 0)
-		pp_say("cannot run %s: it is not in PATH; try ./%s", words[0], words[0]);
-	else
-		pp_say("cannot run %s: %s", words[0], g_strerror(cause));
-	return cause == ENOENT ? PP_EXIT_NOT_FOUND : PP_EXIT_CANNOT_RUN;
-}
-
-/* Returns the child, or -1. A byte comes through `failure` if it could not become the program. */
-static pid_t start(char *const *words, const struct inherited_signals *inherited, int failure)
-{
-	pid_t parent = getpid(), pid = fork();
-
-	if (pid != 0)
-		return pid;
-	/* SIGKILL cannot be forwarded in any other way. */
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
-		_exit(PP_EXIT_CANNOT_START);
-	sigaction(SIGCHLD, &inherited->on_child, NULL);
-	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
-
-	uint8_t status = pp_child_become(words);
-
-	_exit(write(failure, &status, 1) == 1 ? status : PP_EXIT_CANNOT_START);
-}
-
-/* If we kept the program's pipes open, their other ends would not see it close them. */
-static void close_descriptors(int kept_fd)
-{
-	int kept = MAX(kept_fd, STDERR_FILENO);
-
-	for (int fd = STDERR_FILENO + 1; fd < kept; fd++)
-		close(fd);
-	closefrom(kept + 1);
-	for (int stream = STDIN_FILENO; stream < STDERR_FILENO; stream++) {
-		close(stream);
-		open("/dev/null", O_RDWR);
-	}
-}
 
 static bool is_stop(int number)
 {
@@ -81,13 +23,13 @@ static bool was_continued(void)
 	return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT);
 }
 
-/* Whether the child has this signal already, or sent it. */
+/* Whether the child has this signal already, or sent it; or it is about our own writing. */
 static bool child_has_signal(pid_t child, const siginfo_t *signal)
 {
 	int number = signal->si_signo;
 
 	if (signal->si_code != SI_KERNEL)
-		return signal->si_pid == child || (number == SIGCHLD && signal->si_code > 0);
+		return signal->si_pid == child || signal->si_pid == getpid();
 	/*
 	 * A terminal signals the whole foreground process group. But on a hangup the kernel sends
 	 * SIGHUP and SIGCONT to the session leader alone.
@@ -138,77 +80,130 @@ static uint64_t nanoseconds(struct timeval time)
 	return time.tv_sec * UINT64_C(1000000000) + time.tv_usec * UINT64_C(1000);
 }
 
-static void await_end(struct pp_child *child, const sigset_t *all)
+bool pp_child_await_signal(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *signal_ret)
 {
-	bool stop_was_asked = false;
-	struct pp_group_probe probe = { 0 };
-	struct rusage usage;
-	siginfo_t signal;
+	uint64_t now_ns = pp_monotonic_ns(),
+		 left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
 
-	pp_group_probe_start(&probe);
-	for (;;) {
-		if (sigtimedwait(all, &signal, &(struct timespec){ .tv_nsec = PROBE_REFRESH_NS }) <
-		    0) {
-			pp_group_probe_refresh(&probe);
-			continue;
-		}
-		bool was_for_both = pp_group_probe_saw(&probe, signal.si_signo) &&
-				    signal.si_code != SI_QUEUE && getpgid(child->pid) == getpgrp();
-
-		if (!was_for_both && !child_has_signal(child->pid, &signal) &&
-		    !(is_stop(signal.si_signo) && was_continued()))
-			forward_signal(child->pid, &signal);
-		if (is_stop(signal.si_signo) || signal.si_signo == SIGCONT)
-			stop_was_asked = signal.si_signo != SIGCONT;
-		if (wait4(child->pid, &child->status, WNOHANG | WUNTRACED, &usage) <= 0)
-			continue;
-		if (!WIFSTOPPED(child->status))
-			break;
-		/*
-		 * Stop with the child only for job control. Whoever sent SIGSTOP to the child alone
-		 * will send SIGCONT to the child alone, and we would stay stopped.
-		 */
-		if ((stop_was_asked || is_stop(WSTOPSIG(child->status))) && !was_continued())
-			take_default_action(WSTOPSIG(child->status), child->pid);
-	}
-	pp_group_probe_stop(&probe);
-	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+	return sigtimedwait(signals, signal_ret,
+			    &(struct timespec){ (time_t)(left_ns / 1000000000),
+						(long)(left_ns % 1000000000) }) > 0;
 }
 
-int pp_child_run(char *const *words, int kept_fd, void (*started)(void *context), void *context,
-		 struct pp_child *child_ret)
+bool pp_child_peek(pid_t pid, int *status_ret)
 {
-	struct inherited_signals inherited;
-	uint8_t failed = 0;
-	int failure[2];
+	siginfo_t change = { 0 };
+
+	if (waitid(P_PID, pid, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
+	    change.si_pid == 0 || change.si_code == CLD_TRAPPED)
+		return false;
+	if (change.si_code == CLD_STOPPED)
+		*status_ret = W_STOPCODE(change.si_status);
+	else if (change.si_code == CLD_EXITED)
+		*status_ret = W_EXITCODE(change.si_status, 0);
+	else
+		*status_ret = change.si_status | (change.si_code == CLD_DUMPED ? WCOREFLAG : 0);
+	return true;
+}
+
+struct stand_in {
+	pid_t child;
+	struct pp_group_probe probe;
+	bool stop_was_asked;
+};
+
+static void pass_on(struct stand_in *own, const siginfo_t *signal)
+{
+	int number = signal->si_signo;
+
+	/*
+	 * The kernel's news of our children and tracees, of which there may be thousands a second.
+	 */
+	if (number == SIGCHLD && signal->si_code > 0)
+		return;
+	bool was_for_both = pp_group_probe_saw(&own->probe, number) &&
+			    signal->si_code != SI_QUEUE && getpgid(own->child) == getpgrp();
+
+	if (!was_for_both && !child_has_signal(own->child, signal) &&
+	    !(is_stop(number) && was_continued()))
+		forward_signal(own->child, signal);
+	if (is_stop(number) || number == SIGCONT)
+		own->stop_was_asked = number != SIGCONT;
+}
+
+/*
+ * Stop with the child only for job control. Whoever sent SIGSTOP to the child alone will send
+ * SIGCONT to the child alone, and we would stay stopped.
+ */
+static void follow_stop(const struct stand_in *own)
+{
+	siginfo_t stop = { 0 };
+
+	if (waitid(P_PID, own->child, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid != 0 &&
+	    (own->stop_was_asked || is_stop(stop.si_status)) && !was_continued())
+		take_default_action(stop.si_status, own->child);
+}
+
+static bool await_end(struct pp_child *child, const struct pp_child_hooks *hooks,
+		      struct stand_in *own, const sigset_t *all)
+{
+	uint64_t refresh_ns = pp_monotonic_ns() + PROBE_REFRESH_NS;
+	siginfo_t signal;
+
+	for (;;) {
+		bool has_signal = hooks->wait
+					  ? hooks->wait(hooks->context, all, refresh_ns, &signal)
+					  : pp_child_await_signal(all, refresh_ns, &signal);
+
+		if (hooks->front && getppid() != hooks->front)
+			return false;
+		if (has_signal)
+			pass_on(own, &signal);
+		if (pp_monotonic_ns() >= refresh_ns) {
+			pp_group_probe_refresh(&own->probe);
+			refresh_ns = pp_monotonic_ns() + PROBE_REFRESH_NS;
+		}
+		if (!pp_child_peek(child->pid, &child->status))
+			continue;
+		if (!WIFSTOPPED(child->status))
+			return true;
+		follow_stop(own);
+	}
+}
+
+bool pp_child_await(struct pp_child *child, const struct pp_child_hooks *hooks)
+{
+	static const struct pp_child_hooks none;
+	struct stand_in own = { .child = child->pid };
+	struct rusage usage = { 0 };
+	sigset_t all;
+
+	hooks = hooks ?: &none;
+	sigfillset(&all);
+	pp_group_probe_start(&own.probe);
+
+	bool has_ended = await_end(child, hooks, &own, &all);
+
+	pp_group_probe_stop(&own.probe);
+	if (!has_ended)
+		return false;
+	if (hooks->before_reaping)
+		hooks->before_reaping(hooks->context, child->pid, child->status);
+	wait4(child->pid, NULL, 0, &usage);
+	child->cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+	return true;
+}
+
+void pp_child_allow_interruption(void)
+{
 	sigset_t all;
 
 	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &inherited.mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
-	if (pipe2(failure, O_CLOEXEC) != 0 ||
-	    (child_ret->pid = start(words, &inherited, failure[1])) < 0) {
-		pp_say("cannot start %s: %s", words[0], g_strerror(errno));
-		return PP_EXIT_CANNOT_START;
-	}
-	close(failure[1]);
-	if (read(failure[0], &failed, 1) < 0)
-		failed = 0;
-	close(failure[0]);
-	close_descriptors(kept_fd);
-	started(context);
-	await_end(child_ret, &all);
-
-	/*
-	 * Signals that were meant for the program, and a stderr that nobody reads, must not change
-	 * the exit status. From here on only a new Ctrl-C or Ctrl-\ ends this process.
-	 */
 	while (sigtimedwait(&all, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigdelset(&all, SIGINT);
 	sigdelset(&all, SIGQUIT);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	return failed;
 }
 
 int pp_child_imitate_end(const struct pp_child *child)
@@ -219,4 +214,12 @@ int pp_child_imitate_end(const struct pp_child *child)
 	prctl(PR_SET_DUMPABLE, 0);
 	take_default_action(WTERMSIG(child->status), child->pid);
 	return 128 + WTERMSIG(child->status);
+}
+
+void pp_child_go_behind(pid_t front, int number)
+{
+	prctl(PR_SET_NAME, "pp-recorder");
+	prctl(PR_SET_PDEATHSIG, number);
+	if (getppid() != front)
+		_exit(0);
 }

@@ -2,14 +2,16 @@
 
 #include <string.h>
 
-#include "format/settings/settings.h"
-
 static const struct record_option {
-	const char *variable, *name;
+	const char *variable, *name; /* no variable for those that say what is recorded */
 	char letter;
 	const char *value; /* NULL for a switch */
 	const char *help;
 } options[] = {
+	{ NULL, "pid", 'p', "PID[,PID...]", "Record running processes and their descendants" },
+	{ NULL, "duration", 'd', "DURATION",
+	  "With -p or --outside: stop after this long, as in 30s" },
+	{ NULL, "outside", 0, NULL, "Sample from outside alone; put nothing into the program" },
 	{ "PREPROF_OUTPUT", "output", 'o', "DIR", "Where runs are kept (preprof.data)" },
 	{ "PREPROF_RATE", "rate", 'F', "HZ", "Samples a second per thread, 1 to 20000 (997)" },
 	{ "PREPROF_MODE", "mode", 0, "cpu|wall", "Sample CPU time, or waits as well (cpu)" },
@@ -26,7 +28,13 @@ static const struct record_option {
 	{ "PREPROF_KEEP", "keep", 0, "N", "Keep only the newest N pieces" },
 	{ "PREPROF_SOCKET_DIR", "socket-dir", 0, "DIR", "Where the control socket goes" },
 };
-enum { OPTIONS = G_N_ELEMENTS(options) };
+enum { PID_OPTION, DURATION_OPTION, OUTSIDE_OPTION, OPTIONS = G_N_ELEMENTS(options) };
+
+/* The settings that mean something where preprof does not start the library. */
+static const char *const outside_variables[] = {
+	"PREPROF_OUTPUT", "PREPROF_RATE",     "PREPROF_MODE",	    "PREPROF_ENGINE",
+	"PREPROF_UNWIND", "PREPROF_RUNTIMES", "PREPROF_SOCKET_DIR", NULL,
+};
 
 static const struct record_option *find_with_value(const char *word)
 {
@@ -76,7 +84,18 @@ static bool check_switches(char *const *words)
 	return true;
 }
 
-static bool apply(const struct record_option *option, const char *value)
+static bool preloads(const struct pp_record_request *request)
+{
+	return !request->pid_lists && !request->is_outside;
+}
+
+static bool is_heeded(const struct pp_record_request *request, const char *variable)
+{
+	return preloads(request) || g_strv_contains(outside_variables, variable);
+}
+
+static bool apply(struct pp_record_request *request, const struct record_option *option,
+		  const char *value)
 {
 	struct pp_settings settings = pp_settings_default();
 	const char *expected = pp_settings_set(&settings, option->variable, value);
@@ -85,17 +104,74 @@ static bool apply(const struct record_option *option, const char *value)
 		pp_fail_usage("--%s is '%s'; it must be %s", option->name, value, expected);
 		return false;
 	}
+	if (!is_heeded(request, option->variable)) {
+		pp_fail_usage("--%s needs the library from the program's start, so it cannot go "
+			      "with %s",
+			      option->name, request->pid_lists ? "-p" : "--outside");
+		return false;
+	}
 	/* The program may change its directory before it starts a child. */
 	bool is_relative = g_strcmp0(option->value, "DIR") == 0 && *value && *value != '/' &&
 			   !settings.no_jitdump;
 	g_autofree char *here = g_get_current_dir();
 	g_autofree char *path = is_relative ? g_build_filename(here, value, NULL) : NULL;
 
-	g_setenv(option->variable, path ?: value, TRUE);
+	g_hash_table_insert(request->values, (char *)option->variable, g_strdup(path ?: value));
+	if (preloads(request))
+		g_setenv(option->variable, path ?: value, TRUE);
 	return true;
 }
 
-char **pp_record_options_apply(const struct pp_command *command, char **argv)
+static bool read_settings(struct pp_record_request *request)
+{
+	request->settings = pp_settings_default();
+	for (const struct pp_setting *each = pp_settings_table; each->variable; each++) {
+		const char *value = g_hash_table_lookup(request->values, each->variable)
+					    ?: g_getenv(each->variable);
+
+		if (!value || !is_heeded(request, each->variable))
+			continue;
+		char *kept = g_strdup(value);
+		const char *expected = pp_settings_set(&request->settings, each->variable, kept);
+
+		g_hash_table_insert(request->values, (char *)each->variable, kept);
+		request->has_bad_variable |= expected != NULL;
+		if (expected && !preloads(request)) {
+			pp_fail_usage("%s is '%s'; it must be %s", each->variable, kept, expected);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool check_subject(struct pp_record_request *request, const char *duration)
+{
+	if (request->pid_lists && request->program)
+		pp_fail_usage("-p records running processes, so it takes no program, but got '%s'",
+			      request->program[0]);
+	else if (!request->pid_lists && !request->program)
+		pp_fail_usage(
+			"name a program, as in `preprof record -- ./app`, or a process with -p");
+	else if (duration && preloads(request))
+		pp_fail_usage("-d goes with -p or --outside; the library records until the program "
+			      "ends");
+	else if (duration &&
+		 (!pp_settings_duration(duration, &request->duration_ns) || !request->duration_ns))
+		pp_fail_usage("-d is '%s'; it must be a duration such as 500ms, 30s or 2m",
+			      duration);
+	else
+		return true;
+	return false;
+}
+
+void pp_record_request_clear(struct pp_record_request *request)
+{
+	g_clear_pointer(&request->pid_lists, g_strfreev);
+	g_clear_pointer(&request->values, g_hash_table_unref);
+}
+
+bool pp_record_options_apply(const struct pp_command *command, char **argv,
+			     struct pp_record_request *request_ret)
 {
 	g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
 	char **program = divide(argv, own);
@@ -103,6 +179,10 @@ char **pp_record_options_apply(const struct pp_command *command, char **argv)
 	gboolean switches[OPTIONS] = { 0 };
 	char *values[OPTIONS] = { 0 };
 
+	*request_ret = (struct pp_record_request){
+		.program = *program ? program : NULL,
+		.values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+	};
 	for (size_t i = 0; i < OPTIONS; i++)
 		entries[i] = (GOptionEntry){
 			.long_name = options[i].name,
@@ -112,6 +192,8 @@ char **pp_record_options_apply(const struct pp_command *command, char **argv)
 			.description = options[i].help,
 			.arg_description = options[i].value,
 		};
+	entries[PID_OPTION].arg = G_OPTION_ARG_FILENAME_ARRAY;
+	entries[PID_OPTION].arg_data = &request_ret->pid_lists;
 
 	g_autoptr(GOptionContext) context = pp_command_options(command, entries);
 	int count = (int)own->len;
@@ -122,12 +204,13 @@ char **pp_record_options_apply(const struct pp_command *command, char **argv)
 	g_autofree char **words = g_memdup2(own->pdata, own->len * sizeof(char *));
 	bool is_good = check_switches(words) && pp_command_parse(context, &count, &words);
 
-	for (size_t i = 0; i < OPTIONS; i++) {
-		if (is_good && (values[i] || switches[i]))
-			is_good = apply(&options[i], values[i] ?: "1");
+	request_ret->is_outside = switches[OUTSIDE_OPTION];
+	for (size_t i = 0; is_good && i < OPTIONS; i++)
+		if (options[i].variable && (values[i] || switches[i]))
+			is_good = apply(request_ret, &options[i], values[i] ?: "1");
+	is_good = is_good && check_subject(request_ret, values[DURATION_OPTION]) &&
+		  read_settings(request_ret);
+	for (size_t i = 0; i < OPTIONS; i++)
 		g_free(values[i]);
-	}
-	if (is_good && !*program)
-		pp_fail_usage("name a program, as in `preprof record -- ./app`");
-	return is_good && *program ? program : NULL;
+	return is_good;
 }

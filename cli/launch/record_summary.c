@@ -8,6 +8,7 @@
 #include "analyze/passes/processes.h"
 #include "analyze/store/keep.h"
 #include "cli/base/command.h"
+#include "cli/base/run_folder.h"
 #include "output/views/health_notes.h"
 
 static uint64_t total_size(const GPtrArray *files)
@@ -39,7 +40,7 @@ static void say_what_was_written(const char *run, const struct pp_profile *profi
  */
 static void say_coverage(const struct pp_health *health, const struct pp_child *child)
 {
-	uint64_t waited_ns = child->cpu_ns - MIN(child->cpu_ns, health->sampler_cpu_ns);
+	uint64_t waited_ns = child ? child->cpu_ns - MIN(child->cpu_ns, health->sampler_cpu_ns) : 0;
 	uint64_t used_ns =
 		MAX(waited_ns, health->cpu_ns + health->unprofiled_cpu_ns + health->unseen_cpu_ns);
 
@@ -49,13 +50,17 @@ static void say_coverage(const struct pp_health *health, const struct pp_child *
 	       health->processes > 1 ? "process tree" : "program");
 }
 
+struct survivors {
+	size_t with_library, others;
+};
+
 /*
  * Mark and count the processes that outlive the program, such as daemons. Their recordings have no
  * ending yet, and one that is in an exec has none at all, but neither is a loss.
  */
-static size_t mark_running(struct pp_profile *profile, const struct pp_child *child)
+static struct survivors mark_running(struct pp_profile *profile, const struct pp_child *child)
 {
-	size_t count = 0;
+	struct survivors count = { 0 };
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		struct pp_profile_process *process = pp_profile_process(profile, i);
@@ -64,7 +69,10 @@ static size_t mark_running(struct pp_profile *profile, const struct pp_child *ch
 			pp_process_set_status(process, child->status);
 		process->is_running = !process->has_status && process->pid > 1 &&
 				      kill((pid_t)process->pid, 0) == 0;
-		count += process->is_running;
+		if (process->is_running && pp_process_is_outside(process))
+			count.others++;
+		else if (process->is_running)
+			count.with_library++;
 	}
 	return count;
 }
@@ -78,20 +86,21 @@ static void say_how_to_look(const char *run)
 	pp_say("as a page: preprof export --format html -o profile.html %s", word);
 }
 
-void pp_record_summarize(const char *run, const struct pp_child *child)
+bool pp_record_summarize(const char *path, const struct pp_child *child)
 {
+	const char *run = pp_path_shortened(path);
 	g_autoptr(GError) error = NULL;
 
 	if (!g_file_test(run, G_FILE_TEST_EXISTS)) {
 		pp_say("the recording is lost: %s was removed while the program ran", run);
-		return;
+		return false;
 	}
 	struct pp_recording *recording = pp_recording_load((const char *[]){ run, NULL },
 							   &(struct pp_load_options){ 0 }, &error);
 
 	if (!recording) {
 		pp_say("nothing was recorded: %s", error->message);
-		return;
+		return false;
 	}
 	if (!pp_keep_binaries(recording, NULL, &error))
 		pp_recording_warn(recording, "%s", error->message);
@@ -99,18 +108,22 @@ void pp_record_summarize(const char *run, const struct pp_child *child)
 
 	pp_find_processes(profile);
 
-	size_t running = mark_running(profile, child);
+	struct survivors running = child ? mark_running(profile, child) : (struct survivors){ 0 };
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 
 	say_what_was_written(run, profile, health);
 	say_coverage(health, child);
-	if (running > 0)
+	if (running.with_library > 0)
 		pp_say("the program left %s running, so the recording may still grow",
-		       pp_plural(running, "process", "processes").text);
+		       pp_plural(running.with_library, "process", "processes").text);
+	if (running.others > 0)
+		pp_say("the program left %s running, which only `preprof record -p` can sample now",
+		       pp_plural(running.others, "process", "processes").text);
 	for (size_t i = 0; i < recording->warnings->len; i++)
 		pp_say("%s", (const char *)recording->warnings->pdata[i]);
 	for (size_t i = 0; i < notes->sentences->len; i++)
 		pp_say("%s", (const char *)notes->sentences->pdata[i]);
 	say_how_to_look(run);
+	return true;
 }

@@ -32,9 +32,9 @@ static sigset_t stop_signals(void)
 	return signals;
 }
 
-static size_t put_request(uint8_t *out, size_t room, const struct pp_live_capture_request *request,
-			  bool is_for_dotnet)
+void pp_live_capture_ask(struct pp_peer *peer, const struct pp_live_capture_request *request)
 {
+	uint8_t bytes[1024];
 	struct pp_ipc_provider providers[PP_CLR_MOST_PROVIDERS + 2];
 	struct pp_ipc_collect collect = { request->buffer_mb, PP_IPC_FORMAT_NETTRACE,
 					  request->wants_rundown, true };
@@ -47,11 +47,15 @@ static size_t put_request(uint8_t *out, size_t room, const struct pp_live_captur
 		g_string_append_printf(arguments, "rate=%u;", request->rate_hz);
 	if (request->mode)
 		g_string_append_printf(arguments, "mode=%s;", request->mode);
-	if (!is_for_dotnet)
+	if (request->forks)
+		g_string_append_printf(arguments, "forks=%s;", request->forks);
+	if (!pp_socket_is_dotnet(peer->path))
 		providers[count++] =
 			(struct pp_ipc_provider){ PP_CONTROL_PROVIDER, 0, PP_CLR_LEVEL_INFORMATION,
 						  arguments->str };
-	return pp_ipc_put_collect(out, room, PP_IPC_COLLECT_TRACING2, &collect, providers, count);
+	pp_peer_send(peer, bytes,
+		     pp_ipc_put_collect(bytes, sizeof(bytes), PP_IPC_COLLECT_TRACING2, &collect,
+					providers, count));
 }
 
 bool pp_live_capture_start(struct pp_live_capture *capture,
@@ -60,10 +64,8 @@ bool pp_live_capture_start(struct pp_live_capture *capture,
 	struct pp_peer *peer = capture->peer;
 	sigset_t signals = stop_signals();
 	struct pp_ipc_message reply;
-	uint8_t bytes[1024];
 
-	pp_peer_send(peer, bytes,
-		     put_request(bytes, sizeof(bytes), request, pp_socket_is_dotnet(peer->path)));
+	pp_live_capture_ask(peer, request);
 	if (!pp_peer_receive(peer, START_TIMEOUT_MS, &reply, error))
 		return false;
 	sigprocmask(SIG_BLOCK, &signals, NULL);

@@ -9,7 +9,11 @@ struct pp_live_capture_request {
 	const char *mode; /* "cpu" or "wall"; or NULL for the process's own */
 	uint32_t buffer_mb;
 	bool wants_rundown;
+	const char *forks; /* the digits of format/control/control.h; or NULL */
 };
+
+/* Only send the request. */
+void pp_live_capture_ask(struct pp_peer *peer, const struct pp_live_capture_request *request);
 
 enum pp_live_capture_ending {
 	PP_CAPTURE_STOPPED,   /* as we asked */

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "cli/base/unix_socket.h"
 #include "format/control/control.h"
 
 /* Returns errno. Going through a descriptor lifts the limit of 107 bytes on the path. */
@@ -47,28 +47,6 @@ static int connect_to_abstract(int fd, const char *name)
 		       : errno;
 }
 
-static int make_socket(void)
-{
-	struct timeval timeout = { .tv_sec = 2 }; /* for a listener whose queue is full */
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return -errno;
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-	return fd;
-}
-
-/* A socket stays in the network namespace that it was made in. This thread ends there. */
-static void *make_socket_within(void *path)
-{
-	int space = open(path, O_RDONLY | O_CLOEXEC);
-	int fd = space >= 0 && setns(space, CLONE_NEWNET) == 0 ? make_socket() : -errno;
-
-	if (space >= 0)
-		close(space);
-	return GINT_TO_POINTER(fd);
-}
-
 /* The "@" of an abstract address, or NULL. */
 static const char *find_abstract_mark(const char *address)
 {
@@ -84,9 +62,7 @@ static int connect_peer(struct pp_peer *peer)
 	g_autofree char *space =
 		mark && mark > peer->path ? g_strndup(peer->path, mark - peer->path) : NULL;
 
-	peer->fd = space ? GPOINTER_TO_INT(g_thread_join(
-				   g_thread_new("connect", make_socket_within, space)))
-			 : make_socket();
+	peer->fd = pp_socket_make(space);
 	if (peer->fd < 0)
 		return -peer->fd;
 	return mark ? connect_to_abstract(peer->fd, mark + 1)

@@ -183,10 +183,14 @@ static bool shares_our_network(pid_t pid)
 	       its.st_ino == ours.st_ino;
 }
 
+char *pp_socket_namespace_of(pid_t pid)
+{
+	return shares_our_network(pid) ? NULL : g_strdup_printf("/proc/%d/ns/net", pid);
+}
+
 static void search_bound(struct socket_search *search, pid_t pid)
 {
-	g_autofree char *space =
-		shares_our_network(pid) ? g_strdup("") : g_strdup_printf("/proc/%d/ns/net", pid);
+	g_autofree char *space = pp_socket_namespace_of(pid) ?: g_strdup("");
 	g_autoptr(GPtrArray) addresses = list_bound(pid);
 
 	for (size_t i = 0; i < addresses->len; i++) {
@@ -315,6 +319,15 @@ static struct pp_peer *try_sockets(pid_t pid, pid_t inner_pid, const char *folde
 	if (worth_reporting)
 		g_propagate_error(error, g_steal_pointer(&worth_reporting));
 	return NULL;
+}
+
+struct pp_peer *pp_socket_try_process(pid_t pid, const char *folder)
+{
+	g_autofree char *status = read_proc(pid, "status");
+
+	return status ? try_sockets(pid, status_number(status, "\nNSpid:") ?: pid, folder, false,
+				    NULL)
+		      : NULL;
 }
 
 struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError **error)

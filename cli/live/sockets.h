@@ -25,6 +25,12 @@ struct pp_peer *pp_socket_connect(const char *path, pid_t pid, GError **error);
 /* Connect to a process, wherever its socket is: to preprof if that is in it, else to .NET. */
 struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError **error);
 
+/* The same for preprof's socket alone, with no waiting for one that has yet to be made. */
+struct pp_peer *pp_socket_try_process(pid_t pid, const char *folder);
+
+/* The path of the process's network namespace, or NULL if that is ours. */
+char *pp_socket_namespace_of(pid_t pid);
+
 /* Remove the socket's file that a killed process left in `folder`, which may be NULL. */
 void pp_sockets_clear_after(pid_t pid, const char *folder);
 

@@ -7,6 +7,9 @@
 
 #include <linux/stat.h>
 
+/* The value of PREPROF_RUN under which a process is left alone. */
+#define PP_NO_RUN "none"
+
 #define PP_ORIGIN_VARIABLE "PREPROF_ORIGIN"
 
 /* Nanoseconds since 1970, and then the root's device, inode and mount id. */

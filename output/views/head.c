@@ -63,6 +63,8 @@ static char *describe_engine(const struct pp_profile *profile, const struct pp_h
 
 	if (g_str_equal(health->engine, "runtime"))
 		return g_strdup(" by the runtime's own sampler");
+	if (g_str_equal(health->engine, "outside"))
+		return g_strdup(" from outside");
 	if (g_str_equal(health->engine, "timer") && profile->rate_hz > most_hz)
 		return g_strdup_printf(" on the timer engine, which gives %s at most",
 				       pp_format_count(most_hz).text);

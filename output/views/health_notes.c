@@ -77,8 +77,11 @@ static void describe_notes(struct pp_health_notes *notes, const struct pp_profil
 
 		for (size_t j = 0; process->is_selected && j < process->images->len; j++) {
 			const struct pp_image *image = process->images->pdata[j];
+			/* Where the library stepped out, the outside sampler may have gone on. */
+			bool goes_on = j + 1 < process->images->len &&
+				       pp_image_is_outside(process->images->pdata[j + 1]);
 
-			if ((image->ending == PP_ENDING_STOPPED) != of_stopped)
+			if ((image->ending == PP_ENDING_STOPPED && !goes_on) != of_stopped)
 				continue;
 			if (of_stopped && g_hash_table_add(seen, g_strdup("")))
 				SAY(notes,
@@ -363,6 +366,8 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 	if (profile->kind.is_time)
 		describe_sampling(notes, health, profile);
 	describe_notes(notes, profile, false);
+	if (!g_str_equal(health->engine, "outside"))
+		pp_describe_outside(notes->sentences, profile);
 	for (size_t i = 0; i < profile->advice->len; i++)
 		g_ptr_array_add(notes->sentences, g_strdup(profile->advice->pdata[i]));
 	describe_symbols(notes, health, profile);

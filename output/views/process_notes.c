@@ -42,10 +42,12 @@ static const char outside_input[] = "a file or a capture holds one process";
 /* Whether the input is files or captures, and so may lack processes that were profiled. */
 static bool is_excerpt(const struct pp_recording *recording)
 {
-	for (size_t i = 0; i < recording->images->len; i++)
-		if (((const struct pp_image *)recording->images->pdata[i])->ending ==
-		    PP_ENDING_PIECE)
+	for (size_t i = 0; i < recording->images->len; i++) {
+		const struct pp_image *image = recording->images->pdata[i];
+
+		if (image->ending == PP_ENDING_PIECE && !pp_image_is_outside(image))
 			return true;
+	}
 	return recording->has_loose_files;
 }
 
@@ -206,6 +208,25 @@ void pp_describe_lost_processes(GPtrArray *sentences, const struct pp_profile *p
 						group->words, tail));
 	}
 	describe_unprofiled(sentences, profile);
+}
+
+void pp_describe_outside(GPtrArray *sentences, const struct pp_profile *profile)
+{
+	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_destroy);
+
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
+
+		if (process->is_selected && pp_process_is_outside(process))
+			add_to_group(groups, "", process, 0);
+	}
+	if (groups->len == 0)
+		return;
+	const struct process_group *group = groups->pdata[0];
+	g_autofree char *list = list_of(group);
+
+	g_ptr_array_add(sentences, g_strdup_printf("%s %s sampled from outside.", list,
+						   group->count > 1 ? "were" : "was"));
 }
 
 void pp_describe_shutdowns(GPtrArray *sentences, const struct pp_profile *profile)

@@ -14,4 +14,7 @@ void pp_describe_shutdowns(GPtrArray *sentences, const struct pp_profile *profil
 const char *pp_unprofiled_cause(const struct pp_profile *profile,
 				const struct pp_profile_process *process);
 
+/* Which were sampled from outside, for a profile in which others were not. */
+void pp_describe_outside(GPtrArray *sentences, const struct pp_profile *profile);
+
 #endif

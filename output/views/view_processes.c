@@ -141,6 +141,7 @@ static json_t *process_json(const struct pp_profile *profile,
 	pp_json_set_count(object, "parent_pid", process->parent_pid);
 	pp_json_set_text(object, "host", process->host_name);
 	json_object_set_new(object, "profiled", json_boolean(process->is_profiled));
+	json_object_set_new(object, "outside", json_boolean(pp_process_is_outside(process)));
 	json_object_set_new(object, "unprofiled_cause",
 			    process->is_profiled
 				    ? json_null()

@@ -36,15 +36,18 @@ def zigzag(value):
 class Recording:
     """One process. Times are milliseconds from its start; each thread's samples follow one another."""
 
-    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1, machine=0, runtime=1):
+    def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1, machine=0, runtime=1,
+                 start_ms=0):
+        self.start_ms = start_ms
         self.runtime = runtime
         self.pid = pid or next(pids)
         self.records, self.addresses, self.tids, self.clocks, self.stacks = [], {}, {}, {}, {}
         self.previous = (0, 0, 0)
         arguments = b"".join(os.fsencode(word) + b"\0" for word in command.split(" "))
-        self.add(PROCESS, 0, [self.pid, parent, began_s * 1000 * MS, 0, 0, 4 * MS, START_NS, 0, machine],
+        self.add(PROCESS, start_ms,
+                 [self.pid, parent, (began_s * 1000 + start_ms) * MS, 0, 0, 4 * MS, self.time_ns(start_ms), 0, machine],
                  [arguments, "host", "/"])
-        self.add(SETTINGS, 0, [wall, 1000])
+        self.add(SETTINGS, start_ms, [wall, 1000])
 
     def frame(self, kind, payload):
         self.records.append(uleb(kind) + uleb(len(payload)) + payload)
@@ -61,18 +64,18 @@ class Recording:
     def address(self, name):
         if name not in self.addresses:
             self.addresses[name] = 0x10000 + 16 * len(self.addresses)
-            self.add(CODE_LOAD, 0, [self.addresses[name], 16, self.runtime], [name])
+            self.add(CODE_LOAD, self.start_ms, [self.addresses[name], 16, self.runtime], [name])
         return self.addresses[name]
 
     def sample(self, stack, ms=1, thread="main", activity=RUNNING, mark=0, stop=0, flags=0, syscall=None):
         """`stack` is a list of names from the outermost, or those joined by semicolons."""
         if thread not in self.tids:
             self.tids[thread] = self.pid + len(self.tids)
-            self.add(THREAD, 0, [self.tids[thread]], [thread])
+            self.add(THREAD, self.start_ms, [self.tids[thread]], [thread])
         frames = [self.address(name) for name in (stack.split(";") if isinstance(stack, str) else stack)]
         shared = len(os.path.commonprefix([frames, self.stacks.get(thread, [])]))
         self.stacks[thread] = frames
-        self.clocks[thread] = self.clocks.get(thread, 0) + ms
+        self.clocks[thread] = self.clocks.get(thread, self.start_ms) + ms
         present = (self.tids[thread], self.time_ns(self.clocks[thread]), round(ms * MS))
         numbers = [*(zigzag(now - then) for now, then in zip(present, self.previous)),
                    flags | (0 if syscall is None else HAS_SYSCALL), activity | mark << 2 | stop << 4,
@@ -112,7 +115,7 @@ class Recording:
         if ending:
             self.add(END, max(self.clocks.values(), default=0), ending)
         Path(folder).mkdir(parents=True, exist_ok=True)
-        with open(Path(folder, f"{self.pid}.preprof"), "wb") as out:
+        with open(Path(folder, f"{self.pid}{-self.start_ms or ''}.preprof"), "wb") as out:
             out.write(b"PREPROF\n" + struct.pack("<II", 1, 0))
             for first in range(0, len(self.records), BLOCK_RECORDS):
                 block = b"".join(self.records[first:first + BLOCK_RECORDS])

@@ -40,7 +40,9 @@ def options_in(text):
 
 
 def test_both_have_the_same_options():
-    options = options_in(preprof("record", "--help").stdout)
+    """Apart from those for processes without the library, which the script cannot sample."""
+    options = [option for option in options_in(preprof("record", "--help").stdout)
+               if not re.search("--(pid|duration|outside)", option[0])]
     assert len(options) >= 13 and options == options_in(run(*WRAPPER, "--help").stdout)
     assert run(*WRAPPER, "--version").stdout == preprof("--version").stdout
 
@@ -175,12 +177,9 @@ def test_the_summary_does_not_take_a_daemon_for_a_loss():
 
 
 def test_the_summary_lists_children_that_were_not_profiled():
-    build(BUSY, "-static", output="static")
-    said = run(*RECORD, "sh", "-c", f"./static; env -i ./program; {build(BUSY)}; exit").stderr
-    assert re.search(r"1 process \(static \d+\).* could not be profiled: the program is statically linked", said)
-    assert re.search(r"1 process \(program \d+\).* could not be profiled: the environment was cleared", said)
-    sampled, used = map(float, re.search(r"sampled (\S+) of the (\S+) CPU seconds", said).groups())
-    assert 0.17 < sampled < 0.3 and 0.59 < used < 0.8
+    build("tests/programs/record/exit32.S", "-m32", "-nostdlib", "-static")
+    said = run(*RECORD, "sh", "-c", "./program; exit 0").stderr
+    assert re.search(r"1 process \(program \d+\).* could not be profiled: the program is 32-bit", said)
 
 
 def test_an_unwritable_folder_is_named_and_the_program_runs():
@@ -202,10 +201,10 @@ def test_a_recording_that_could_not_be_written_whole_is_reported():
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])
-def test_a_static_program_is_explained(flag):
+def test_a_static_program_is_sampled_from_outside(flag):
     done = run(*RECORD, build(BUSY, flag))
-    assert done.stdout == "done\n"
-    assert re.fullmatch(r"preprof: \S+/program runs unprofiled: it is statically linked.*\n", done.stderr)
+    assert done.stdout == "done\n" and "unprofiled" not in done.stderr
+    assert info()["engine"] == "outside" and share(folded(), ";main;spin") > 0
 
 
 def test_the_loader_as_a_program_is_not_static():
@@ -218,13 +217,12 @@ def test_a_script_is_judged_by_its_interpreter(line, folder):
     build(BUSY, "-static")
     Path("script").write_text(line.format(folder) + "\n")
     Path("script").chmod(0o755)
-    assert re.search(r"its interpreter \S+/program is statically linked", run(*RECORD, "./script").stderr)
+    assert re.search(r"its interpreter \S+/program is statically linked", run(*RECORD, "--paused", "./script").stderr)
 
 
-@both
-def test_a_musl_program_is_explained_and_still_runs(starter):
+def test_the_wrapper_explains_a_musl_program_which_still_runs():
     subprocess.run([need("musl-gcc"), ROOT / BUSY], check=True)
-    done = run(*starter, "./a.out")
+    done = run(*WRAPPER, "./a.out")
     assert done.stdout == "done\n" and "it uses musl" in done.stderr
 
 

@@ -12,12 +12,20 @@ import pytest
 from harness import PREPROF, build, command_line, run, until
 
 SIGNALS = "tests/programs/record/signals.c"
+RECORD = [PREPROF, "record"]
+
+
+@pytest.fixture(autouse=True, params=[[], ["--outside", "--engine", "timer"]], ids=["library", "outside"])
+def way(request, monkeypatch):
+    """With --outside two processes stand between, and one of them stops the program for its samples."""
+    monkeypatch.setitem(globals(), "RECORD", RECORD + request.param)
+    return request.param
 
 
 @contextlib.contextmanager
 def recording(*words, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True, **options}
-    with subprocess.Popen(command_line([PREPROF, "record", *words]), **options) as record:
+    with subprocess.Popen(command_line([*RECORD, *words]), **options) as record:
         try:
             yield record
         finally:
@@ -45,7 +53,7 @@ def finish(record):
 
 @pytest.mark.parametrize("name", ["TERM", "INT", "KILL", "SEGV", "PIPE"])
 def test_it_dies_of_the_signal_that_killed_the_program(name):
-    done = run(PREPROF, "record", "sh", "-c", f"ulimit -c 0; kill -{name} $$", status=-signal.Signals["SIG" + name])
+    done = run(*RECORD, "sh", "-c", f"ulimit -c 0; kill -{name} $$", status=-signal.Signals["SIG" + name])
     assert "preprof report" in done.stderr
 
 
@@ -60,6 +68,7 @@ def test_signals_are_passed_on_with_their_values():
         assert finish(record) == ""
 
 
+@pytest.mark.parametrize("way", [[]], indirect=True, ids=["library"])
 def test_killing_it_kills_the_program():
     with recording(build(SIGNALS)) as record:
         program = int(record.stdout.readline())
@@ -151,13 +160,14 @@ def test_a_signal_to_the_witness_alone_costs_the_program_none():
         record.send_signal(signal.SIGTERM)
         assert select.select([record.stdout], [], [], 30)[0]
         assert record.stdout.readline() == f"{signal.SIGTERM} 0\n"
+        assert finish(record) == ""
 
 
 def test_ignored_and_blocked_signals_are_inherited():
     show = ["/usr/bin/python3", "-c", "from signal import *; print(getsignal(SIGHUP), getsignal(SIGCHLD), "
             "getsignal(SIGTERM), pthread_sigmask(SIG_BLOCK, []))"]
     setting = ["env", "--ignore-signal=HUP,CHLD", "--block-signal=USR1"]
-    assert run(*setting, PREPROF, "record", *show).stdout == run(*setting, *show).stdout
+    assert run(*setting, *RECORD, *show).stdout == run(*setting, *show).stdout
 
 
 def test_a_reader_sees_the_end_when_the_program_closes_its_output():

@@ -9,9 +9,7 @@
 #include <stddef.h>
 
 #include "format/common.h"
-
-/* The value of PREPROF_RUN under which a process is left alone. */
-#define PP_NO_RUN "none"
+#include "format/files/origin.h"
 
 /* The value in "NAME=VALUE", or NULL if the entry is for another name. */
 const char *pp_env_value(const char *entry, const char *name);

@@ -232,6 +232,11 @@ void pp_listener_close(int fd)
 	pp_sys(close, fd);
 }
 
+void pp_listener_after_fork(void)
+{
+	listener.file = -1;
+}
+
 void pp_listener_hand_over(uint32_t uid)
 {
 	if (listener.file >= 0)

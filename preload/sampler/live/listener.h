@@ -18,6 +18,9 @@ long pp_listener_open(void);
 /* Close the descriptor and remove the file, if there is one. */
 void pp_listener_close(int fd);
 
+/* Forget the parent's socket. */
+void pp_listener_after_fork(void);
+
 /* Give the socket to the user that the process is about to become, while it still has the right. */
 void pp_listener_hand_over(uint32_t uid);
 

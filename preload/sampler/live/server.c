@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <linux/poll.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "format/control/control.h"
@@ -84,8 +85,14 @@ static void refuse(int fd, uint32_t code)
 	reply_and_close(fd, reply, pp_ipc_put_error(reply, code));
 }
 
+static bool take_forks(const char *digits, char *forks_ret)
+{
+	return strlen(digits) == PP_CONTROL_FORKS_DIGITS &&
+	       pp_format(forks_ret, PP_CONTROL_FORKS_DIGITS + 1, "%s", digits);
+}
+
 /* "rate=99;mode=wall". Other keys are for later versions, and are passed over. */
-static bool take_arguments(char *text, struct pp_settings *settings)
+static bool take_arguments(char *text, struct pp_settings *settings, char *forks_ret)
 {
 	while (*text) {
 		const char *pair = text, *value;
@@ -99,13 +106,15 @@ static bool take_arguments(char *text, struct pp_settings *settings)
 		if (((value = pp_after(pair, "rate=")) &&
 		     pp_settings_set(settings, "PREPROF_RATE", value)) ||
 		    ((value = pp_after(pair, "mode=")) &&
-		     pp_settings_set(settings, "PREPROF_MODE", value)))
+		     pp_settings_set(settings, "PREPROF_MODE", value)) ||
+		    ((value = pp_after(pair, "forks=")) && !take_forks(value, forks_ret)))
 			return false;
 	}
 	return true;
 }
 
-static bool take_providers(struct pp_cursor providers, struct pp_settings *settings)
+static bool take_providers(struct pp_cursor providers, struct pp_settings *settings,
+			   char *forks_ret)
 {
 	struct pp_ipc_wide_provider provider;
 	char name[sizeof(PP_CONTROL_PROVIDER)], arguments[1024];
@@ -115,7 +124,7 @@ static bool take_providers(struct pp_cursor providers, struct pp_settings *setti
 		    !pp_after(name, PP_CONTROL_PROVIDER))
 			continue;
 		if (!pp_ipc_narrow(provider.arguments, arguments, sizeof(arguments)) ||
-		    !take_arguments(arguments, settings))
+		    !take_arguments(arguments, settings, forks_ret))
 			return false;
 	}
 	return true;
@@ -124,6 +133,7 @@ static bool take_providers(struct pp_cursor providers, struct pp_settings *setti
 static void serve_collect(int fd, const struct pp_ipc_message *request)
 {
 	struct pp_settings settings = pp_process.settings;
+	struct pp_session_request wanted = { 0 };
 	struct pp_ipc_collect collect;
 	struct pp_cursor providers;
 
@@ -132,14 +142,14 @@ static void serve_collect(int fd, const struct pp_ipc_message *request)
 		refuse(fd, PP_IPC_BAD_ENCODING);
 		return;
 	}
-	if (!collect.wants_stacks || !take_providers(providers, &settings)) {
+	if (!collect.wants_stacks || !take_providers(providers, &settings, wanted.forks)) {
 		refuse(fd, PP_IPC_NOT_SUPPORTED);
 		return;
 	}
-	struct pp_session_request wanted = { settings.rate_hz, settings.mode,
-					     PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB),
-					     collect.wants_rundown };
-
+	wanted.rate_hz = settings.rate_hz;
+	wanted.mode = settings.mode;
+	wanted.buffer_mb = PP_MIN(collect.buffer_mb, PP_CONTROL_MAX_BUFFER_MB);
+	wanted.wants_rundown = collect.wants_rundown;
 	if (!pp_session_begin(fd, &wanted))
 		refuse(fd, PP_IPC_FAILED);
 }
@@ -293,24 +303,25 @@ static uint64_t poll(uint64_t now_ns)
 {
 	uint64_t opening_ns = pp_process.start_ns + opening_delay_ns;
 
+	// First, so that the place of a client that has gone is free for one that has come.
+	pp_sessions_poll(now_ns);
 	if (server.state == UNOPENED && now_ns < opening_ns)
 		return opening_ns;
 	if (server.state == UNOPENED)
 		open_socket();
 	if (server.state != LISTENING)
-		return PP_NEVER;
+		return pp_sessions_next_ns();
 	pp_listener_follow_user(server.fd);
-
-	// First, so that the place of a client that has gone is free for one that has come.
-	pp_sessions_poll(now_ns);
 
 	uint64_t accept_ns = accept_unless_deaf(now_ns), read_ns = read_requests(now_ns);
 
 	return PP_MIN(PP_MIN(accept_ns, read_ns), pp_sessions_next_ns());
 }
 
+/* A client that can connect to our socket has been called by then, and so will not ask again. */
 static void attach(void)
 {
+	pp_sessions_attach();
 	if (is_asked_for())
 		open_socket();
 }
@@ -338,6 +349,7 @@ static void user_changing(uint32_t uid)
 static void after_fork(void)
 {
 	server = (typeof(server)){ 0 };
+	pp_listener_after_fork();
 	pp_sessions_after_fork();
 }
 

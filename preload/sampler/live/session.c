@@ -1,14 +1,18 @@
 #include "preload/sampler/live/session.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <time.h>
 
 #include "format/control/control.h"
 #include "format/control/ipc.h"
 #include "format/stream/encode.h"
+#include "format/text.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/demand/demand.h"
+#include "preload/sampler/live/listener.h"
 #include "preload/sampler/live/outbox.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/signal_safe/base/clock.h"
@@ -39,6 +43,10 @@ struct live_session {
 
 static struct live_session sessions[PP_CONTROL_MAX_CAPTURES];
 static uint64_t session_count;
+
+/* In a forked child, until its sampler attaches: the parent's captures that it is to carry on. */
+static struct pp_session_request inherited[PP_CONTROL_MAX_CAPTURES];
+static size_t inherited_count;
 
 #define FOR_EACH_SESSION(each)                                                                     \
 	for (struct live_session * (each) = sessions; (each) < sessions + PP_COUNT_OF(sessions);   \
@@ -296,6 +304,50 @@ void pp_sessions_detach(enum pp_detach_reason reason)
 
 void pp_sessions_after_fork(void)
 {
-	FOR_EACH_SESSION(session)
+	inherited_count = 0;
+	FOR_EACH_SESSION(session) {
+		if ((session->state == STARTING || session->state == RUNNING) &&
+		    session->request.forks[0])
+			inherited[inherited_count++] = session->request;
 		session->state = FREE;
+	}
+}
+
+/* Once the client has gone, anybody can take its socket's name, and must get nothing. */
+static bool call_client(int fd, const char *digits)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	char *name = address.sun_path + 1;
+
+	pp_format(name, sizeof(address.sun_path) - 1, PP_CONTROL_FORKS_PREFIX "%.*s",
+		  PP_CONTROL_FORKS_NAME_DIGITS, digits);
+	return pp_sys(connect, fd, &address, name + strlen(name) - (char *)&address) == 0 &&
+	       pp_listener_admits(fd) && pp_listener_wake_on(fd) >= 0 &&
+	       pp_sys(sendto, fd, digits + PP_CONTROL_FORKS_NAME_DIGITS,
+		      PP_CONTROL_FORKS_KEY_DIGITS, MSG_NOSIGNAL, NULL,
+		      0) == PP_CONTROL_FORKS_KEY_DIGITS;
+}
+
+/* The streams begin at once, since the child may not live to see a round. */
+void pp_sessions_attach(void)
+{
+	if (inherited_count == 0)
+		return;
+	for (size_t i = 0; i < inherited_count; i++) {
+		long fd = pp_sys(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+		if (fd >= 0 &&
+		    !(call_client(fd, inherited[i].forks) && pp_session_begin(fd, &inherited[i])))
+			pp_sys(close, fd);
+	}
+	inherited_count = 0;
+	FOR_EACH_SESSION(session) {
+		if (session->state != STARTING)
+			continue;
+		/* A rundown at each short child's exit would cost more than the child. */
+		if (session->request.wants_rundown)
+			session->sink.older_code = PP_OLDER_CODE_ON_DEMAND;
+		begin_stream(session);
+		send_some(session);
+	}
 }

@@ -7,6 +7,7 @@
 #ifndef PP_PRELOAD_SAMPLER_LIVE_SESSION_H
 #define PP_PRELOAD_SAMPLER_LIVE_SESSION_H
 
+#include "format/control/control.h"
 #include "preload/signal_safe/state/component.h"
 
 struct pp_session_request {
@@ -14,6 +15,7 @@ struct pp_session_request {
 	enum pp_mode mode;
 	uint32_t buffer_mb;
 	bool wants_rundown;
+	char forks[PP_CONTROL_FORKS_DIGITS + 1]; /* empty unless forked children carry it on */
 };
 
 /* Take `fd`; a later round answers its request and begins the stream. False if there is no room. */
@@ -28,6 +30,7 @@ unsigned pp_sessions_count(void);
 uint64_t pp_sessions_next_ns(void);
 
 /* The server calls these from its own hooks of the same names. */
+void pp_sessions_attach(void);
 void pp_sessions_poll(uint64_t now_ns);
 void pp_sessions_detach(enum pp_detach_reason reason);
 void pp_sessions_after_fork(void);
