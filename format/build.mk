@@ -41,6 +41,8 @@ freestanding_sources += \
 	format/jit/jitdump_write.h \
 	format/jit/perf_map.c \
 	format/jit/perf_map.h \
+	format/retention/retention.c \
+	format/retention/retention.h \
 	format/secrets/command_line.c \
 	format/secrets/command_line.h \
 	format/secrets/secret_names.c \

@@ -14,6 +14,8 @@ libtools_a_SOURCES += \
 	outside/proc/task.h \
 	outside/record/image_file.c \
 	outside/record/image_file.h \
+	outside/record/old_pieces.c \
+	outside/record/old_pieces.h \
 	outside/refusal.c \
 	outside/refusal.h \
 	outside/sampling/cpu_time.c \

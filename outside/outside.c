@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "outside/record/old_pieces.h"
 #include "outside/refusal.h"
 #include "outside/sampling/cpu_time.h"
 #include "outside/sampling/description.h"
@@ -26,7 +27,8 @@ struct pp_outside {
 	struct pp_perf_rings *rings; /* or NULL */
 	int rings_error;	     /* why not; 0 until they have been tried */
 	bool is_draining;
-	uint64_t due_ns, rotation_due_ns;
+	bool has_new_piece; /* since old ones were last removed */
+	uint64_t due_ns, removal_due_ns;
 	uint64_t round_cpu_ns; /* our CPU clock after the last round */
 };
 
@@ -39,6 +41,7 @@ static void enter(struct pp_outside *outside, struct pp_sampled_image *image)
 {
 	g_hash_table_insert(outside->images, GINT_TO_POINTER(image->pid), image);
 	outside->due_ns = 0;
+	outside->has_new_piece |= outside->run.settings.rotate_ns || outside->run.settings.keep;
 }
 
 static void end_image(struct pp_outside *outside, struct pp_sampled_image *image,
@@ -238,20 +241,21 @@ static void tend(struct pp_outside *outside, struct pp_sampled_image *image, uin
 						  ? outside->run.period_ns
 						  : IDLE_PERIOD_NS);
 	pp_visit(image, now_ns);
+	outside->has_new_piece |= pp_sampled_image_rotate(image, now_ns);
 }
 
-static void rotate(struct pp_outside *outside, uint64_t now_ns)
+/* Images rotate at different times, and each would find the same pieces too old. */
+static void remove_old_pieces(struct pp_outside *outside, uint64_t now_ns)
 {
-	g_autoptr(GList) images = g_hash_table_get_values(outside->images);
-	uint64_t period_ns = outside->run.settings.rotate_ns;
+	const struct pp_settings *settings = &outside->run.settings;
 
-	for (GList *each = images; each; each = each->next) {
-		struct pp_sampled_image *image = each->data;
-
-		if (!image->awaits_exec)
-			pp_sampled_image_rotate(image, now_ns);
-	}
-	outside->rotation_due_ns = (now_ns / period_ns + 1) * period_ns;
+	if (!outside->has_new_piece || now_ns < outside->removal_due_ns)
+		return;
+	outside->has_new_piece = false;
+	outside->removal_due_ns =
+		now_ns + (settings->rotate_ns ? settings->rotate_ns / 4 : 60 * PP_SECOND_NS);
+	pp_old_pieces_remove(outside->run.folder, settings);
+	pp_loaded_binaries_renew_copies(outside->run.binaries);
 }
 
 /* The rings are drained before a quarter of one can be full. */
@@ -272,7 +276,7 @@ static uint64_t next_round_ns(struct pp_outside *outside, uint64_t due_ns)
 
 	outside->round_cpu_ns = cpu_ns;
 	due_ns = MAX(due_ns + jitter_ns, now_ns + rest_ns);
-	return MIN(MIN(due_ns, outside->rotation_due_ns), now_ns + drain_gap_ns(outside));
+	return MIN(due_ns, now_ns + drain_gap_ns(outside));
 }
 
 static void make_round(struct pp_outside *outside)
@@ -282,8 +286,6 @@ static void make_round(struct pp_outside *outside)
 	g_autoptr(GList) pids = g_hash_table_get_keys(outside->images);
 	uint64_t now_ns = pp_outside_now_ns(), due_ns = now_ns + PP_SECOND_NS;
 
-	if (now_ns >= outside->rotation_due_ns)
-		rotate(outside, now_ns);
 	for (GList *each = pids; each; each = each->next) {
 		struct pp_sampled_image *image = find_image(outside, GPOINTER_TO_INT(each->data));
 
@@ -292,6 +294,7 @@ static void make_round(struct pp_outside *outside)
 		if ((image = find_image(outside, GPOINTER_TO_INT(each->data))))
 			due_ns = MIN(due_ns, image->due_ns);
 	}
+	remove_old_pieces(outside, now_ns);
 	pp_loaded_binaries_trim(outside->run.binaries, now_ns);
 	outside->due_ns = next_round_ns(outside, due_ns);
 }
@@ -338,7 +341,6 @@ bool pp_outside_wait(struct pp_outside *outside, const sigset_t *signals, uint64
 struct pp_outside *pp_outside_new(const struct pp_outside_options *options)
 {
 	struct pp_outside *outside = g_new0(struct pp_outside, 1);
-	uint64_t rotate_ns = options->settings.rotate_ns;
 	struct timespec tick = { 0 };
 
 	/* The coarse clock advances once a tick. */
@@ -352,7 +354,6 @@ struct pp_outside *pp_outside_new(const struct pp_outside_options *options)
 		.binaries = pp_loaded_binaries_new(options->run),
 	};
 	outside->images = g_hash_table_new(NULL, NULL);
-	outside->rotation_due_ns = rotate_ns ? pp_outside_now_ns() + rotate_ns : PP_NEVER;
 	return outside;
 }
 

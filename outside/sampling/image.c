@@ -143,14 +143,22 @@ struct pp_sampled_image *pp_sampled_image_exec(struct pp_sampled_image *before, 
 	return image;
 }
 
-void pp_sampled_image_rotate(struct pp_sampled_image *image, uint64_t now_ns)
+bool pp_sampled_image_rotate(struct pp_sampled_image *image, uint64_t now_ns)
 {
+	uint64_t period_ns = image->run->settings.rotate_ns;
+
+	if (!period_ns || !image->file || image->is_gone ||
+	    (now_ns - image->start_ns) / period_ns ==
+		    (image->piece_began_ns - image->start_ns) / period_ns)
+		return false;
 	PP_FOR_EACH_SAMPLED_THREAD(thread, image)
 		pp_waits_flush(thread, now_ns);
 	pp_image_log_close(image, (struct pp_record){ .type = PP_RECORD_END,
 						      .time_ns = now_ns,
 						      .end.reason = PP_END_PIECE });
+	pp_image_log_begin_piece(image);
 	image->due_ns = 0;
+	return true;
 }
 
 void pp_sampled_image_end(struct pp_sampled_image *image, struct pp_record last)

@@ -21,8 +21,8 @@ struct pp_sampled_image *pp_sampled_image_fork(struct pp_outside_thread *parent,
 /* The image that an exec has put in its place, with one thread and no code yet. */
 struct pp_sampled_image *pp_sampled_image_exec(struct pp_sampled_image *before, uint64_t time_ns);
 
-/* Finish the piece that is being written. */
-void pp_sampled_image_rotate(struct pp_sampled_image *image, uint64_t now_ns);
+/* Finish the piece that is being written, if its period is over. Returns whether it was. */
+bool pp_sampled_image_rotate(struct pp_sampled_image *image, uint64_t now_ns);
 
 /* Finish its file with `last`, an END or an EXEC, and free it. With no type, it gets no file. */
 void pp_sampled_image_end(struct pp_sampled_image *image, struct pp_record last);

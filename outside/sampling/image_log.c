@@ -200,3 +200,8 @@ void pp_image_log_close(struct pp_sampled_image *image, struct pp_record last)
 	image->piece_cpu_ns = MAX(image->cpu_ns, image->explained_ns);
 	image->own_cpu_ns = 0;
 }
+
+void pp_image_log_begin_piece(struct pp_sampled_image *image)
+{
+	file_of(image);
+}

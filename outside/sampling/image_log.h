@@ -28,4 +28,7 @@ void pp_image_log_flush(struct pp_sampled_image *image, uint64_t now_ns);
 /* End the piece with `last`, an END or an EXEC. What is written later goes into the next. */
 void pp_image_log_close(struct pp_sampled_image *image, struct pp_record last);
 
+/* Make the next piece now, so that it counts among those that are kept. */
+void pp_image_log_begin_piece(struct pp_sampled_image *image);
+
 #endif

@@ -1,5 +1,6 @@
 #include "outside/space/binary.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,6 +38,7 @@ static void close_binary(void *pointer)
 	g_free((void *)binary->mark.bytes);
 	g_free(binary->segments);
 	g_free(binary->key);
+	g_free(binary->copy_path);
 	g_free(binary);
 }
 
@@ -69,6 +71,16 @@ void pp_loaded_binaries_trim(struct pp_loaded_binaries *binaries, uint64_t now_n
 		if (g_hash_table_lookup(binaries->by_key, binary->key) == binary)
 			g_hash_table_remove(binaries->by_key, binary->key);
 		g_ptr_array_remove_index_fast(binaries->all, i);
+	}
+}
+
+void pp_loaded_binaries_renew_copies(const struct pp_loaded_binaries *binaries)
+{
+	for (unsigned i = 0; i < binaries->all->len; i++) {
+		const struct pp_loaded_binary *binary = binaries->all->pdata[i];
+
+		if (binary->copy_path)
+			utimensat(AT_FDCWD, binary->copy_path, NULL, 0);
 	}
 }
 
@@ -178,11 +190,10 @@ static void describe(struct pp_loaded_binaries *binaries, struct pp_loaded_binar
 	    !pp_binary_key(module, origin == PP_BINARY_IN_MEMORY ? PP_COPY_TABLES : PP_COPY_BINARY,
 			   key))
 		return;
-	g_autofree char *path = g_build_filename(binaries->run, key, NULL);
-
+	binary->copy_path = g_build_filename(binaries->run, key, NULL);
 	binaries->copier = binaries->copier ?: pp_binary_copier_new();
 	if (binaries->copier)
-		pp_binary_copy(binaries->copier, binary->fd, path);
+		pp_binary_copy(binaries->copier, binary->fd, binary->copy_path);
 }
 
 static struct pp_loaded_binary *load(struct pp_loaded_binaries *binaries,

@@ -26,7 +26,7 @@ struct pp_loaded_binary {
 
 	/* Private. */
 	int fd;
-	char *key;
+	char *key, *copy_path;
 	unsigned users;
 	uint64_t released_ns;
 	struct timespec written;
@@ -48,6 +48,9 @@ void pp_loaded_binaries_free(struct pp_loaded_binaries *binaries);
 
 /* Close those that have long had no user, so that their file systems can be unmounted. */
 void pp_loaded_binaries_trim(struct pp_loaded_binaries *binaries, uint64_t now_ns);
+
+/* Tell --keep that the copies of those in use are still needed. */
+void pp_loaded_binaries_renew_copies(const struct pp_loaded_binaries *binaries);
 
 /* NULL if it is no 64-bit ELF file, or neither the file nor the memory can be read. */
 struct pp_loaded_binary *pp_loaded_binary_open(struct pp_loaded_binaries *binaries,

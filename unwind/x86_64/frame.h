@@ -111,11 +111,17 @@ static inline enum pp_step pp_rule_apply(struct pp_rule rule, bool from_fp,
 		return PP_STEP_STOPPED;
 	}
 	if (rule.fp_slot != PP_FP_UNCHANGED) {
-		if (!pp_memory_stack_word(memory, pp_saved_fp_avma(cfa, rule.fp_slot), &fp)) {
+		uint64_t saved_avma = pp_saved_fp_avma(cfa, rule.fp_slot);
+
+		/* perf copies nothing below sp, where a slot lies once it has been popped. */
+		if (pp_memory_stack_word(memory, saved_avma, &fp)) {
+			fp_known = PP_FRAME_FP_KNOWN;
+		} else if (saved_avma < frame->sp) {
+			rule.fp_slot = PP_FP_UNCHANGED;
+		} else {
 			*stop_ret = PP_STOP_OFF_STACK;
 			return PP_STEP_STOPPED;
 		}
-		fp_known = PP_FRAME_FP_KNOWN;
 	}
 	frame->fp_slot = rule.fp_slot;
 	frame->flags |= from_fp ? PP_FRAME_USES_FP : 0;
