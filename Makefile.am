@@ -149,6 +149,7 @@ EXTRA_DIST += \
 	bench/interpreters.py \
 	bench/load.c \
 	bench/make_recording.c \
+	bench/outside.py \
 	bench/page \
 	bench/reading.py \
 	bench/recording.py \

@@ -66,6 +66,9 @@ libtools_a_SOURCES += \
 	outside/stop/x86_64/tracee.h
 
 check_PROGRAMS += \
+	tests/unit/outside/test_code_map \
+	tests/unit/outside/test_perf_records \
+	tests/unit/outside/test_proc_lines \
 	tests/unit/outside/test_stopped_transfers \
 	tests/unit/outside/test_stopped_waits \
 	tests/unit/outside/test_stopper

@@ -1,4 +1,4 @@
-/* Runs its arguments where neither perf events nor ptrace are to be had. */
+/* Runs its arguments where ptrace is denied, and perf events too unless it ALLOWS_PERF. */
 #include "host.h"
 
 #include <linux/filter.h>
@@ -10,7 +10,9 @@ int main(int argc, char **argv)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+#ifndef ALLOWS_PERF
 		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_perf_event_open, 2, 0),
+#endif
 		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 1, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
 		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),

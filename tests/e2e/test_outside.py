@@ -1,0 +1,122 @@
+"""What the outside sampler makes of one process: stacks, weights, binaries and pieces."""
+import contextlib
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+import live
+from harness import PREPROF, ROOT, build, figures, folded, info, need, notes, preprof, share, time_ms, until
+
+SCENES = "tests/programs/outside/scenes.c"
+ways = pytest.mark.parametrize("engine", ["auto", "timer"], ids=["perf", "stops"])
+
+
+@contextlib.contextmanager
+def scenes():
+    build(SCENES)
+    build(SCENES, "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
+    with live.running("./program") as process:
+        process.stdout.readline()
+        yield process
+
+
+@contextlib.contextmanager
+def recorded(process, *words, under=()):
+    with live.running(*under, PREPROF, "record", "-p", process.pid, *words) as record:
+        assert "recording" in record.stderr.readline()
+        until(lambda: list(Path().glob(f"preprof.data/*-{record.pid}/{process.pid}-*")), "the first file")
+        yield
+        record.send_signal(signal.SIGINT)
+        said = record.stderr.read()
+        assert record.wait() == 0, said
+
+
+def without_ptrace():
+    return [build("tests/programs/tree/deny.c", "-DALLOWS_PERF", output="deny")]
+
+
+@ways
+def test_a_stack_deeper_than_perf_copies_is_whole(engine):
+    with scenes() as process, recorded(process, "--engine", engine):
+        live.order(process, "deep 400")
+    stacks = folded()
+    whole_ms = time_ms(stacks, r"^_start;.*;main;(descend;){2000}bottom")
+    assert whole_ms > 0
+    # The one perf sample that shows the depth is cut, and says so.
+    assert time_ms(stacks, r"^\[truncated\];.*bottom") <= 1.1
+    assert time_ms(stacks, "bottom") == pytest.approx(whole_ms, abs=1.1)
+
+
+@ways
+def test_system_time_has_its_stack_and_the_weights_add_up(engine):
+    with scenes() as process, recorded(process, "--engine", engine):
+        live.order(process, "kernel 400")
+    stacks = folded()
+    assert time_ms(stacks, r";main;in_kernel;\w*read") > 0
+    assert 370 < sum(stacks.values()) + info()["lost_us"] / 1000 < 430
+
+
+def test_with_perf_events_alone_what_is_missing_is_shown():
+    with scenes() as process, recorded(process, "--mode", "wall", under=without_ptrace()):
+        for order in "load ./plugin.so", "plugin 100", "deep 50":
+            live.order(process, order)
+    stacks = folded()
+    assert time_ms(stacks, r"^_start;.*;main;in_plugin") > 0
+    assert time_ms(stacks, "bottom") == time_ms(stacks, r"^\[truncated\];(descend;)+bottom") > 0
+    assert re.search(r"memory may not be read \(.*ptrace_scope.*deep stacks are cut", notes())
+
+
+@ways
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_a_library_that_has_gone_from_its_path_keeps_its_stacks_and_exported_names(engine, fate):
+    with scenes() as process:
+        live.order(process, "load ./plugin.so")
+        os.unlink("plugin.so")
+        if fate == "replaced":
+            build(SCENES, "-DPLUGIN", "-Din_plugin=impostor", "-shared", "-fPIC", output="plugin.so")
+        with recorded(process, "--engine", engine):
+            live.order(process, "plugin 100")
+    stacks = folded()
+    assert time_ms(stacks, r"^_start;.*;main;in_plugin") > 0
+    assert time_ms(stacks, r"impostor|plugin\.so") == 0
+
+
+def test_a_library_that_is_cut_short_does_not_end_the_recording():
+    with scenes() as process, recorded(process, "--engine", "timer", "--mode", "wall"):
+        live.order(process, "load ./plugin.so")
+        live.order(process, "plugin 50")
+        os.truncate("plugin.so", 0)
+        live.order(process, "kernel 50")
+    assert time_ms(folded(), ";in_kernel") > 0
+
+
+@ways
+def test_names_and_titles_are_followed(engine):
+    with scenes() as process, recorded(process, "--engine", engine):
+        for order in "kernel 30", "name worker", "kernel 30":
+            live.order(process, order)
+        until(lambda: "worker" in preprof("report", "--processes").stdout, "the title")
+    assert [row["name"] for row in figures("report", "--threads")["threads"]] == ["worker"]
+
+
+def test_each_piece_opens_alone_and_old_ones_go():
+    preprof("record", "--outside", "--mode", "wall", "--rotate", "1s", "--keep", "2", "--", "sleep", "0.01")
+    first, = Path("preprof.data").iterdir()
+    preprof("record", "--outside", "--mode", "wall", "--rotate", "1s", "--keep", "2", "--", "sleep", "3.3")
+    pieces = sorted(Path().glob("preprof.data/*/*.preprof"))
+    assert not first.exists() and len(pieces) == 2
+    assert all(share(folded(piece), r"nanosleep") > 0 for piece in pieces[:-1])
+
+
+@pytest.mark.parametrize("program", ["sqlite3", "python3"])
+def test_real_programs_have_whole_stacks_in_few_bytes(program):
+    words = {"sqlite3": [":memory:", Path(ROOT / "bench/work.sql").read_text().replace("700000", "250000")],
+             "python3": ["-c", Path(ROOT / "bench/work.py").read_text().replace("range(22)", "range(6)")]}
+    preprof("record", "--outside", "--", need(program), *words[program])
+    stacks = folded()
+    seen = {stack: ms for stack, ms in stacks.items() if "[not sampled]" not in stack}
+    assert share(seen, r"^\[truncated") < 2
+    assert sum(file.stat().st_size for file in Path().glob("preprof.data/*/*.preprof")) < 20000 + 64 * info()["samples"]
