@@ -402,6 +402,8 @@ static struct pp_perf_events *open_events(struct pp_outside *outside, int proces
 	errno = outside->rings_error;
 	if (!outside->rings)
 		return NULL;
+	outside->run.perf_stack_bytes = outside->rings->stack_size;
+
 	g_autoptr(GArray) tids = pp_proc_list_threads(process_fd);
 
 	return pp_perf_events_open(outside->rings, tids, outside->run.period_ns, at_exec);

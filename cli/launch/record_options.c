@@ -91,7 +91,12 @@ static bool preloads(const struct pp_record_request *request)
 
 static bool is_heeded(const struct pp_record_request *request, const char *variable)
 {
-	return preloads(request) || g_strv_contains(outside_variables, variable);
+	/* A capture through a socket is one file. */
+	bool is_of_pieces =
+		g_str_equal(variable, "PREPROF_ROTATE") || g_str_equal(variable, "PREPROF_KEEP");
+
+	return preloads(request) || g_strv_contains(outside_variables, variable) ||
+	       (is_of_pieces && request->is_outside);
 }
 
 static bool apply(struct pp_record_request *request, const struct record_option *option,

@@ -213,6 +213,9 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 	sample.time_ns = pp_outside_now_ns();
 	if (sample.depth > 0)
 		write_running(thread, sample);
+	if (sample.depth > 0 && thread->stack_bytes > run->perf_stack_bytes)
+		thread->stops_until_ns =
+			MAX(thread->stops_until_ns, sample.time_ns + FIRST_HOLD_NS);
 	thread->held_ns += pp_excess(sample.time_ns - thread->asked_ns,
 				     pp_excess(clocks.delay_ns, before.delay_ns));
 	thread->stopped_ns = thread->asked_ns;

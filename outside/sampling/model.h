@@ -23,6 +23,7 @@ struct pp_sampled_run {
 	struct pp_loaded_binaries *binaries;
 	struct pp_remote *remote;
 	struct pp_stopper *stopper;
+	size_t perf_stack_bytes; /* how much of a stack perf copies */
 	uint64_t perf_losses;	 /* how often the kernel has said that a ring was full */
 	uint64_t charged_cpu_ns; /* how much of our own CPU time is in some file */
 	int write_error;	 /* the first errno of any file */

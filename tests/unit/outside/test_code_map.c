@@ -87,7 +87,8 @@ START_TEST(each_page_is_of_the_mapping_that_last_covered_it)
 
 	for (uint64_t inode = 1; inode < 100; inode++) {
 		uint64_t first = g_rand_int_range(random, 0, PAGES);
-		uint64_t last = MIN(first + g_rand_int_range(random, 0, 12), PAGES - 1);
+		uint64_t length = g_rand_int_range(random, 0, 12),
+			 last = MIN(first + length, PAGES - 1);
 
 		pp_code_map_add(map,
 				&(struct pp_mapped){ .start_avma = first << 12,
