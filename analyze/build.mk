@@ -4,6 +4,8 @@ libtools_a_SOURCES += \
 	analyze/base/common.h \
 	analyze/base/file_calls.c \
 	analyze/base/file_calls.h \
+	analyze/base/java_spelling.c \
+	analyze/base/java_spelling.h \
 	analyze/base/moment.c \
 	analyze/base/moment.h \
 	analyze/base/path_ends.c \

@@ -97,3 +97,11 @@ check_PROGRAMS += \
 	tests/unit/format/test_secrets \
 	tests/unit/format/test_settings \
 	tests/unit/format/test_stream_read
+
+# These use malloc, so in the library they are host code.
+code_table_sources = \
+	format/code_tables/code_table.c \
+	format/code_tables/code_table.h \
+	format/code_tables/scope_table.c \
+	format/code_tables/scope_table.h
+libtools_a_SOURCES += $(code_table_sources)

@@ -13,12 +13,15 @@
 #include "interpreters/ruby/layout.h"
 
 static const struct pp_interpreter_reader readers[] = {
-	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", pp_cpython_identify, pp_cpython_read,
-	  pp_cpython_step },
-	{ PP_RUNTIME_PHP, "zend_call_function", pp_php_identify, pp_php_read, pp_php_step },
-	{ PP_RUNTIME_RUBY, "rb_profile_frames", pp_ruby_identify, pp_ruby_read, pp_ruby_step },
-	{ PP_RUNTIME_PERL, "Perl_runops_standard", pp_perl_identify, pp_perl_read, NULL },
-	{ PP_RUNTIME_HOTSPOT, "gHotSpotVMStructs", pp_hotspot_identify, pp_hotspot_read,
+	{ PP_RUNTIME_CPYTHON, "Py_GetVersion", "_PyEval_EvalFrameDefault", pp_cpython_identify,
+	  pp_cpython_read, pp_cpython_step },
+	{ PP_RUNTIME_PHP, "zend_call_function", "execute_ex", pp_php_identify, pp_php_read,
+	  pp_php_step },
+	{ PP_RUNTIME_RUBY, "rb_profile_frames", "rb_vm_exec", pp_ruby_identify, pp_ruby_read,
+	  pp_ruby_step },
+	{ PP_RUNTIME_PERL, "Perl_runops_standard", "Perl_runops_standard", pp_perl_identify,
+	  pp_perl_read, NULL },
+	{ PP_RUNTIME_HOTSPOT, "gHotSpotVMStructs", NULL, pp_hotspot_identify, pp_hotspot_read,
 	  pp_hotspot_step },
 };
 

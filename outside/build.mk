@@ -1,4 +1,10 @@
 libtools_a_SOURCES += \
+	outside/hotspot/generated.c \
+	outside/hotspot/generated.h \
+	outside/hotspot/nmethod.c \
+	outside/hotspot/nmethod.h \
+	outside/hotspot/routines.c \
+	outside/hotspot/routines.h \
 	outside/outside.c \
 	outside/outside.h \
 	outside/perf/events.c \
@@ -26,6 +32,8 @@ libtools_a_SOURCES += \
 	outside/sampling/image.h \
 	outside/sampling/image_log.c \
 	outside/sampling/image_log.h \
+	outside/sampling/interpreted.c \
+	outside/sampling/interpreted.h \
 	outside/sampling/model.h \
 	outside/sampling/stacks.c \
 	outside/sampling/stacks.h \

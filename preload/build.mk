@@ -222,10 +222,6 @@ libc_free_sources = \
 # The library is linked as a program is, since it has no versions and nothing links against it.
 # Host code that has no state and calls no runtime, so that unit tests can link it.
 table_sources = \
-	preload/host/runtimes/code_table.c \
-	preload/host/runtimes/code_table.h \
-	preload/host/runtimes/scope_table.c \
-	preload/host/runtimes/scope_table.h \
 	preload/host/runtimes/v8_heap.c \
 	preload/host/runtimes/v8_heap.h \
 	preload/host/runtimes/v8_source.c \
@@ -233,7 +229,7 @@ table_sources = \
 
 preloaddir = $(libdir)
 preload_PROGRAMS = libpreprof.so
-libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sources) \
+libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sources) $(code_table_sources) \
 	preload/host/api/api.c \
 	preload/host/api/arguments.c \
 	preload/host/api/arguments.h \

@@ -1,5 +1,6 @@
 #include "analyze/runtimes/jit_names.h"
 
+#include "analyze/base/java_spelling.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -293,14 +294,10 @@ static char *name_in_script(const char *function, const char *file, uint64_t fir
 	return g_strdup(function);
 }
 
-/* As its compiled code is named. A hidden class ends in an address, which differs in each run. */
-static struct pp_jit_name name_java(const char *method, const char *file, char *class)
+/* As its compiled code is named. */
+static struct pp_jit_name name_java(const struct pp_function_record *function, const char *file)
 {
-	char *address = strstr(class, "+0x");
-
-	if (address)
-		*address = 0;
-	g_autofree char *spelling = g_strconcat(g_strdelimit(class, "/", '.'), ".", method, NULL);
+	g_autofree char *spelling = pp_java_spelling(function);
 	struct pp_jit_name name = pp_jit_name_parse(PP_RUNTIME_HOTSPOT, spelling);
 
 	g_free(name.file);
@@ -315,7 +312,7 @@ struct pp_jit_name pp_interpreted_name(const struct pp_function_record *function
 	struct pp_jit_name name = { 0 };
 
 	if (function->runtime == PP_RUNTIME_HOTSPOT)
-		return name_java(own, file, module);
+		return name_java(function, file);
 	if (function->runtime == PP_RUNTIME_CPYTHON)
 		name_python(own, file, module, &name);
 	else

@@ -9,7 +9,7 @@
 struct pp_reader_owner {
 	void *(*map)(size_t size); /* zeroed memory, or NULL */
 	void (*unmap)(void *memory, size_t size);
-	/* Copies the record, for every file that follows. A time of 0 stands for now. */
+	/* Copies the record. Later files need a RUNTIME record too. A time of 0 stands for now. */
 	void (*put)(void *context, const struct pp_record *record);
 	void *context;
 	const struct pp_settings *settings;

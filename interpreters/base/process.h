@@ -18,7 +18,8 @@ struct pp_interpreted_process {
 	struct pp_reader_owner owner;
 	struct pp_function_table functions;
 	struct pp_collector_watch collectors[64];
-	_Atomic uint64_t threads_by_stack[2048]; /* a cache of a runtime's structures for threads */
+	_Atomic uint64_t
+		threads[2048]; /* a cache of runtimes' structures for threads; each use checks */
 	struct pp_eh_hints eh_hints;
 };
 

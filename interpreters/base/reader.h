@@ -40,6 +40,8 @@ enum pp_identity {
 struct pp_interpreter_reader {
 	enum pp_runtime_id runtime;
 	const char *export; /* a dynamic symbol that every version has, and no other object */
+	const char *
+		evaluator; /* that of its loop, which a version may hide; NULL if it is generated */
 	/*
 	 * Asked about each object with that symbol when a stack first passes through it, which may
 	 * be before the interpreter has started. Fills in the version and the facts, which are

@@ -29,6 +29,7 @@ struct thread_top {
 
 struct frame_reading {
 	struct pp_cpython_reading cpython;
+	struct pp_interpreted_process *process;
 	struct pp_extent object;
 	const struct pp_walk *walk;
 	struct pp_weave weave;
@@ -281,18 +282,42 @@ static bool has_cframes(const struct pp_cpython_layout *layout)
 	return layout->cframe.previous != 0;
 }
 
+/*
+ * The id of the thread that a state is of. Before 3.11 that is only in the structure to which its
+ * pthread_t points. glibc's has its own address in its third word.
+ */
+static uint32_t tid_of(const struct frame_reading *reading, uint64_t state)
+{
+	enum { GLIBC_SELF = 16, GLIBC_TID = 720, MUSL_TID = 48, MUSL_NEXT = 24 };
+	const struct pp_cpython_layout *layout = reading->cpython.layout;
+
+	if (layout->thread.native_thread_id)
+		return word_at(reading, state + layout->thread.native_thread_id);
+	uint64_t pthread = word_at(reading, state + layout->thread.thread_id);
+	/* musl has a ring of threads there, so a lone one points to itself twice. */
+	bool is_glibc = word_at(reading, pthread + GLIBC_SELF) == pthread &&
+			word_at(reading, pthread + MUSL_NEXT) != pthread;
+
+	return word_at(reading, pthread + (is_glibc ? GLIBC_TID : MUSL_TID));
+}
+
+static bool is_own_state(const struct frame_reading *reading, const struct pp_reader_thread *thread,
+			 uint64_t state)
+{
+	if (thread->pthread)
+		return word_at(reading, state + reading->cpython.layout->thread.thread_id) ==
+		       thread->pthread;
+	return tid_of(reading, state) == thread->tid;
+}
+
 /* The innermost frame or _PyCFrame of a thread state, if it is this thread's and runs any code. */
 static uint64_t top_of(const struct frame_reading *reading, const struct pp_reader_thread *thread,
 		       uint64_t state)
 {
 	const struct pp_cpython_layout *layout = reading->cpython.layout;
-	bool is_own =
-		thread->pthread
-			? word_at(reading, state + layout->thread.thread_id) == thread->pthread
-			: layout->thread.native_thread_id &&
-				  word_at(reading, state + layout->thread.native_thread_id) ==
-					  thread->tid;
-	uint64_t top = is_own ? word_at(reading, state + layout->thread.frame) : 0;
+	uint64_t top = is_own_state(reading, thread, state)
+			       ? word_at(reading, state + layout->thread.frame)
+			       : 0;
 
 	if (!top)
 		return 0;
@@ -300,6 +325,15 @@ static uint64_t top_of(const struct frame_reading *reading, const struct pp_read
 	if (has_cframes(layout))
 		return word_at(reading, top + layout->cframe.previous) ? top : 0;
 	return is_entry_frame(reading, top) && !caller_of(reading, top) ? 0 : top;
+}
+
+/*
+ * A search for a thread whose pthread_t is not known notes each state that it passes. Otherwise the
+ * first samples of n threads would read n * n of them.
+ */
+static _Atomic uint64_t *noted_state(const struct frame_reading *reading, uint32_t tid)
+{
+	return &reading->process->threads[tid % PP_COUNT_OF(reading->process->threads)];
 }
 
 /*
@@ -315,7 +349,8 @@ static unsigned find_tops(const struct frame_reading *reading, struct pp_reader_
 		word_at(reading, reading->cpython.python->runtime_avma + layout->interpreters_head);
 	unsigned count = 0, steps = 0;
 
-	tops_ret[0].state = thread->hint;
+	tops_ret[0].state =
+		thread->hint || thread->pthread ? thread->hint : *noted_state(reading, thread->tid);
 	if (interpreter && tops_ret[0].state &&
 	    !word_at(reading, interpreter + layout->next_interpreter) &&
 	    (tops_ret[0].frame = top_of(reading, thread, tops_ret[0].state)))
@@ -326,6 +361,8 @@ static unsigned find_tops(const struct frame_reading *reading, struct pp_reader_
 		while (state && count < MAX_STATES && steps++ < MAX_SEARCH_STEPS) {
 			uint64_t top = top_of(reading, thread, state);
 
+			if (!thread->pthread)
+				*noted_state(reading, tid_of(reading, state)) = state;
 			if (top) {
 				thread->hint = state;
 				tops_ret[count++] = (struct thread_top){ state, top };
@@ -358,6 +395,7 @@ void pp_cpython_read(struct pp_interpreter *interpreter, struct pp_annotation *a
 			     .layout = layout,
 			     .memory = &annotation->memory,
 			     .functions = &interpreter->process->functions },
+		.process = interpreter->process,
 		.object = interpreter->object,
 		.walk = annotation->walk,
 		.wants_tasks = interpreter->process->owner.settings->async,

@@ -53,8 +53,8 @@ static bool is_in_use(const struct pp_hotspot_reading *reading, uint64_t thread)
 uint64_t pp_hotspot_thread_at(const struct pp_hotspot_reading *reading, uint64_t sp)
 {
 	struct pp_interpreted_process *process = reading->process;
-	_Atomic uint64_t *hint = &process->threads_by_stack[pp_random_from(sp >> STACK_GRAIN_BITS) %
-							    PP_COUNT_OF(process->threads_by_stack)];
+	_Atomic uint64_t *hint = &process->threads[pp_random_from(sp >> STACK_GRAIN_BITS) %
+						   PP_COUNT_OF(process->threads)];
 	uint64_t thread = *hint;
 
 	if (!has_stack_at(reading, thread, sp) || !is_in_use(reading, thread))

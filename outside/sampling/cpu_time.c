@@ -203,6 +203,7 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 		return;
 	bool is_of_use = !was_only_waking(thread, stopped, clocks.slices);
 
+	thread->thread_pointer = stopped->thread_pointer;
 	pp_cpu_time_read(thread, clocks);
 	if (run->is_snapshot)
 		sample.weight = thread->has_samples ? 0 : run->period_ns;
@@ -241,6 +242,9 @@ void pp_cpu_time_take_perf(struct pp_outside_thread *thread, const struct pp_per
 	     record->stack.size == 0))
 		return;
 	pp_stack_of_copy(thread, &record->regs, record->stack, &sample);
+	/* It has shown an interpreter, so its time is left to the first stop. */
+	if (pp_cpu_time_by_stops(thread, record->time_ns))
+		return;
 	thread->perf_sampled_ns = record->time_ns;
 	write_running(thread, sample);
 	if (sample.stop == PP_STOP_OFF_STACK && may_stop(image, record->time_ns))

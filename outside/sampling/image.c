@@ -6,6 +6,7 @@
 #include "outside/sampling/cpu_time.h"
 #include "outside/sampling/description.h"
 #include "outside/sampling/image_log.h"
+#include "outside/sampling/interpreted.h"
 #include "outside/sampling/waits.h"
 
 static void free_thread(void *pointer)
@@ -125,6 +126,7 @@ struct pp_sampled_image *pp_sampled_image_exec(struct pp_sampled_image *before, 
 	struct pp_outside_thread *thread = pp_outside_thread_get(image, image->pid, time_ns);
 
 	image->parent_pid = before->parent_pid;
+	image->has_seen_exec = true;
 	image->stops_refused_ns = before->stops_refused_ns;
 	pp_description_inherit(image, before);
 	thread->is_young = false;
@@ -171,6 +173,7 @@ void pp_sampled_image_end(struct pp_sampled_image *image, struct pp_record last)
 		pp_image_log_close(image, last);
 	}
 	g_hash_table_unref(image->threads);
+	pp_interpreted_free(image);
 	pp_code_map_free(image->code);
 	pp_perf_events_unref(image->events);
 	if (image->process_fd >= 0)

@@ -112,10 +112,26 @@ static void log_thread(struct pp_outside_thread *thread, uint64_t time_ns)
 	thread->known_in_piece = thread->image->piece + 1;
 }
 
+/* A function's word holds one more than the last piece that has its record. */
+static void log_functions(struct pp_sampled_image *image, const struct pp_stream_sample *sample)
+{
+	for (uint32_t i = 0; i < sample->depth; i++) {
+		uint32_t id = pp_interpreted_id(sample->frames[i]);
+		uint64_t *sent_to = id ? pp_function_sent_to(image->functions, id) : NULL;
+
+		if (!sent_to || *sent_to == image->piece + 1)
+			continue;
+		*sent_to = image->piece + 1;
+		pp_image_log(image, pp_function_record_of(image->functions, id));
+	}
+}
+
 void pp_image_log_sample(struct pp_outside_thread *thread, struct pp_stream_sample sample)
 {
 	if (!is_known(thread))
 		log_thread(thread, thread->start_ns);
+	if (thread->image->functions)
+		log_functions(thread->image, &sample);
 	sample.tid = thread->task.tid;
 	pp_image_file_put_sample(file_of(thread->image), &sample, &thread->previous);
 	thread->has_samples = thread->image->has_samples = true;

@@ -7,6 +7,7 @@
 
 #include "format/settings/settings.h"
 #include "format/wall/account.h"
+#include "interpreters/base/function_table.h"
 #include "outside/perf/events.h"
 #include "outside/proc/memory.h"
 #include "outside/proc/task.h"
@@ -26,7 +27,8 @@ struct pp_sampled_run {
 	size_t perf_stack_bytes; /* how much of a stack perf copies */
 	uint64_t perf_losses;	 /* how often the kernel has said that a ring was full */
 	uint64_t charged_cpu_ns; /* how much of our own CPU time is in some file */
-	int write_error;	 /* the first errno of any file */
+	uint64_t woven_frames[PP_STACK_MAX_FRAMES]; /* the latest stack that has an interpreter's */
+	int write_error;			    /* the first errno of any file */
 };
 
 struct pp_sampled_image {
@@ -34,13 +36,17 @@ struct pp_sampled_image {
 	pid_t pid, parent_pid;
 	int process_fd; /* -1 if it was gone at first sight */
 	uint64_t start_ns;
-	bool is_fork;
+	bool is_fork, has_seen_exec;
 	struct pp_perf_events *events; /* or NULL */
 	GHashTable *threads;	       /* struct pp_outside_thread, by id */
 	struct pp_code_map *code;
 	struct pp_unwinder *unwinder; /* NULL until the first walk */
 	/* Its stacks can be read only while a thread stands still, as an interpreter's. */
 	bool needs_stops;
+
+	/* interpreted.c; both are NULL while it has no interpreter */
+	struct pp_interpreted_image *interpreted;
+	const struct pp_function_table *functions;
 
 	/* image_log.c */
 	struct pp_image_file *file; /* NULL until there is something to write */
@@ -83,7 +89,12 @@ struct pp_outside_thread {
 	struct pp_walk *walk;
 	size_t stack_bytes; /* how much of its stack the last walk needed */
 
+	/* interpreted.c */
+	uint64_t reader_hint;
+	uint32_t own_tid; /* in its pid namespace; 0 until it is needed */
+
 	/* cpu_time.c */
+	uint64_t thread_pointer; /* 0 until it has been stopped */
 	struct pp_task_clocks clocks;
 	uint64_t weighed_ns; /* what its CPU clock would read if all of that time had samples */
 	uint64_t perf_set, perf_sampled_ns, perf_losses;

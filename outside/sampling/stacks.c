@@ -1,5 +1,7 @@
 #include "outside/sampling/stacks.h"
 
+#include "outside/sampling/interpreted.h"
+
 enum { FIRST_STACK_BYTES = 8 << 10, SPARE_STACK_BYTES = 512, MAX_WALKS = 6 };
 
 /* How much of the time may go to reading the mappings: when a stack needs it, and in any case. */
@@ -58,6 +60,15 @@ static bool view(void *context, uint64_t avma, struct pp_view *view_ret)
 	       pp_remote_view(image->run->remote, avma, view_ret);
 }
 
+static enum pp_step step_by_runtime(struct pp_walker *walker, struct pp_unwind_frame *frame,
+				    struct pp_unwind_frame *caller_ret)
+{
+	const struct walk_source *source = walker->space.memory.target->context;
+
+	return source->is_still ? pp_interpreted_step(source->image, walker, frame, caller_ret)
+				: PP_STEP_DECLINED;
+}
+
 /* This also has each frame's module written. */
 static bool are_all_in_code(struct pp_code_map *code, const struct pp_walk *walk)
 {
@@ -75,6 +86,10 @@ static bool learns_of_code(const struct walk_source *source, const struct pp_wal
 	struct pp_code_map *code = source->image->code;
 	bool is_all_code = are_all_in_code(code, walk);
 
+	if (pp_interpreted_find(source->image, walk, source->is_still)) {
+		source->image->unwinder->runtime_step = step_by_runtime;
+		return true;
+	}
 	if (pp_code_map_load_tables(code))
 		return true;
 	if (!source->is_still)
@@ -118,6 +133,7 @@ static void walk_stack(struct pp_outside_thread *thread, const struct pp_regs *r
 	sample->depth = thread->walk->depth;
 	sample->stop = thread->walk->stop;
 	sample->flags |= thread->walk->by_frame_pointer ? PP_SAMPLE_BY_FRAME_POINTER : 0;
+	pp_interpreted_annotate(thread, &target, regs, is_still, sample);
 }
 
 void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *regs,

@@ -12,6 +12,7 @@ struct pp_code_module {
 	uint64_t bias, since_ns;
 	struct pp_object object;
 	bool wants_tables, has_sought_tables; /* those that only its file has */
+	bool was_examined;		      /* the owner has looked for an interpreter in it */
 	unsigned mappings;		      /* how many lead to it */
 };
 

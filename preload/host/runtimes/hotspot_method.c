@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/code_tables/scope_table.h"
 #include "preload/host/requests/code.h"
-#include "preload/host/runtimes/scope_table.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"

@@ -6,9 +6,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "format/code_tables/code_table.h"
 #include "format/text.h"
 #include "preload/host/requests/code.h"
-#include "preload/host/runtimes/code_table.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/state/component.h"

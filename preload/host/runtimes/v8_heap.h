@@ -10,7 +10,7 @@
 #ifndef PP_PRELOAD_HOST_RUNTIMES_V8_HEAP_H
 #define PP_PRELOAD_HOST_RUNTIMES_V8_HEAP_H
 
-#include "preload/host/runtimes/code_table.h"
+#include "format/code_tables/code_table.h"
 #include "unwind/memory/target.h"
 
 /* Where the elements of a FixedArray or ByteArray begin. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/host/runtimes/scope_table.h"
+#include "format/code_tables/scope_table.h"
 
 enum { MAX_TABLE_SIZE = 16 << 20, MAX_METHODS = 256, NO_METHOD = MAX_METHODS };
 

@@ -1,11 +1,11 @@
 /*
  * Builds the lines of a CODE_LOAD record, and the rows of its `inlines`, from the methods that are
- * at work in each stretch of the code. It uses malloc, so it is for a runtime's own callbacks.
+ * at work in each stretch of the code. It uses malloc, as code_table.h does.
  */
-#ifndef PP_PRELOAD_HOST_RUNTIMES_SCOPE_TABLE_H
-#define PP_PRELOAD_HOST_RUNTIMES_SCOPE_TABLE_H
+#ifndef PP_FORMAT_CODE_TABLES_SCOPE_TABLE_H
+#define PP_FORMAT_CODE_TABLES_SCOPE_TABLE_H
 
-#include "preload/host/runtimes/code_table.h"
+#include "format/code_tables/code_table.h"
 
 enum { PP_MAX_SCOPES = 256 };
 

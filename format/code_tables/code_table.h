@@ -1,9 +1,9 @@
 /*
- * A growing buffer for the tables of a CODE_LOAD record. It uses malloc, so it is for a runtime's
- * own callbacks. All zeros is empty. A table that ran out of memory reads as empty.
+ * A growing buffer for the tables of a CODE_LOAD record. It uses malloc, so it is for the tools and
+ * a runtime's own callbacks. All zeros is empty. A table that ran out of memory reads as empty.
  */
-#ifndef PP_PRELOAD_HOST_RUNTIMES_CODE_TABLE_H
-#define PP_PRELOAD_HOST_RUNTIMES_CODE_TABLE_H
+#ifndef PP_FORMAT_CODE_TABLES_CODE_TABLE_H
+#define PP_FORMAT_CODE_TABLES_CODE_TABLE_H
 
 #include "format/common.h"
 #include "format/cursor.h"

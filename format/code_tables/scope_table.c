@@ -1,4 +1,4 @@
-#include "preload/host/runtimes/scope_table.h"
+#include "format/code_tables/scope_table.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "preload/host/runtimes/code_table.h"
+#include "format/code_tables/code_table.h"
 
 #include <stdlib.h>
 #include <string.h>
