@@ -30,6 +30,19 @@ libtools_a_SOURCES += \
 	analyze/diff/matching.h \
 	analyze/diff/noise.c \
 	analyze/diff/noise.h \
+	analyze/heap/askers.c \
+	analyze/heap/askers.h \
+	analyze/heap/heap_measures.c \
+	analyze/heap/history.c \
+	analyze/heap/history.h \
+	analyze/heap/obstacles.c \
+	analyze/heap/obstacles.h \
+	analyze/heap/replay.c \
+	analyze/heap/replay.h \
+	analyze/heap/sites.c \
+	analyze/heap/sites.h \
+	analyze/heap/usage.c \
+	analyze/heap/usage.h \
 	analyze/input/archive.c \
 	analyze/input/archive.h \
 	analyze/input/archive_check.c \
@@ -54,6 +67,8 @@ libtools_a_SOURCES += \
 	analyze/model/cpu.h \
 	analyze/model/image.c \
 	analyze/model/image.h \
+	analyze/model/image_heap.c \
+	analyze/model/image_heap.h \
 	analyze/model/image_repeats.c \
 	analyze/model/image_repeats.h \
 	analyze/model/image_replay.c \
@@ -61,6 +76,7 @@ libtools_a_SOURCES += \
 	analyze/model/kind.c \
 	analyze/model/kind.h \
 	analyze/model/load_options.h \
+	analyze/model/measure.c \
 	analyze/model/measure.h \
 	analyze/model/profile.c \
 	analyze/model/profile.h \

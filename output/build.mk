@@ -28,12 +28,18 @@ libtools_a_SOURCES += \
 	output/html/page_events.h \
 	output/html/page_files.c \
 	output/html/page_files.h \
+	output/html/page_heap.c \
+	output/html/page_heap.h \
+	output/html/page_tree.c \
+	output/html/page_tree.h \
 	output/html/profile_page.c \
 	output/html/profile_page.h \
 	output/html/source_access.c \
 	output/html/source_access.h \
 	output/html/source_lines.c \
 	output/html/source_lines.h \
+	output/views/asker_lines.c \
+	output/views/asker_lines.h \
 	output/views/diff_json.c \
 	output/views/diff_json.h \
 	output/views/diff_text.c \
@@ -48,6 +54,8 @@ libtools_a_SOURCES += \
 	output/views/head.h \
 	output/views/health_notes.c \
 	output/views/health_notes.h \
+	output/views/heap_notes.c \
+	output/views/heap_notes.h \
 	output/views/jit_view.c \
 	output/views/jit_view.h \
 	output/views/process_notes.c \
@@ -93,6 +101,7 @@ page_files = \
 	output/page/flame.js \
 	output/page/functions.js \
 	output/page/health.js \
+	output/page/heap.js \
 	output/page/labels.js \
 	output/page/lanes.js \
 	output/page/model.js \

@@ -1,5 +1,7 @@
 #include "analyze/diff/comparison.h"
 
+#include "analyze/heap/usage.h"
+
 static size_t measure_count(const struct pp_comparison *comparison)
 {
 	return comparison->profiles->len + 1;
@@ -32,6 +34,54 @@ static uint32_t *merge_stacks(struct pp_comparison *comparison, size_t run)
 	return nodes;
 }
 
+/*
+ * A block that both of two moments of one process hold was sampled once, so its error is no part of
+ * their difference. This gives the identities of the other side's blocks, where that can be so.
+ */
+static GHashTable *blocks_of_other_side(const struct pp_comparison *comparison, size_t run)
+{
+	GHashTable *identities = g_hash_table_new(NULL, NULL);
+
+	if (comparison->profiles->len != PP_SIDES || comparison->is_normalized)
+		return identities;
+	const GArray *estimates = pp_heap_usage_of(comparison->profiles->pdata[1 - run])->estimates;
+
+	for (size_t i = 0; i < estimates->len; i++)
+		g_hash_table_add(
+			identities,
+			GSIZE_TO_POINTER(
+				g_array_index(estimates, struct pp_heap_estimate, i).identity));
+	return identities;
+}
+
+static void add_variance(struct pp_comparison *comparison, uint32_t node, double variance)
+{
+	pp_comparison_measures(comparison, node)[comparison->profiles->len] += variance;
+}
+
+static void add_heap_variance(struct pp_comparison *comparison, size_t run, const uint32_t *nodes,
+			      double factor)
+{
+	const struct pp_heap_usage *usage = pp_heap_usage_of(comparison->profiles->pdata[run]);
+	g_autoptr(GHashTable) in_both = blocks_of_other_side(comparison, run);
+
+	for (uint32_t i = 0; i < usage->sites.all->len; i++) {
+		const struct pp_heap_site *site = pp_heap_site(&usage->sites, i);
+
+		if (site->stack != PP_EMPTY_STACK)
+			add_variance(comparison, nodes[site->stack], factor * site->variance);
+	}
+	for (size_t i = 0; i < usage->estimates->len; i++) {
+		struct pp_heap_estimate block =
+			g_array_index(usage->estimates, struct pp_heap_estimate, i);
+		uint32_t stack = pp_heap_site(&usage->sites, block.site)->stack;
+
+		if (stack != PP_EMPTY_STACK &&
+		    !g_hash_table_contains(in_both, GSIZE_TO_POINTER(block.identity)))
+			add_variance(comparison, nodes[stack], factor * block.variance);
+	}
+}
+
 static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 {
 	const struct pp_profile *profile = comparison->profiles->pdata[run];
@@ -42,13 +92,16 @@ static void add_run(struct pp_comparison *comparison, size_t run, double scale)
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
-		double *measures = pp_comparison_measures(comparison, nodes[sample->stack]);
 
-		measures[run] += scale * sample->weight;
-		measures[comparison->profiles->len] +=
-			in_mean * in_mean * pp_sample_variance(sample, rate_hz);
+		pp_comparison_measures(comparison, nodes[sample->stack])[run] +=
+			scale * sample->weight;
+		comparison->samples[side] += pp_sample_count(sample);
+		if (!profile->measure->is_of_heap)
+			add_variance(comparison, nodes[sample->stack],
+				     in_mean * in_mean * pp_sample_variance(sample, rate_hz));
 	}
-	comparison->samples[side] += profile->samples->len;
+	if (profile->measure->is_of_heap)
+		add_heap_variance(comparison, run, nodes, in_mean * in_mean);
 }
 
 static double weight_of(const struct pp_profile *profile)

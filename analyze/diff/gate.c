@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/base/units.h"
+#include "analyze/heap/obstacles.h"
 #include "analyze/runtimes/state_rules.h"
 #include "analyze/stats/health.h"
 
@@ -46,6 +47,9 @@ static char *find_unlike_runs(const struct pp_comparison *comparison)
 {
 	bool has_cpu_mode = false, has_waits = false;
 
+	// A heap that was recorded and has no samples is a small one.
+	if (run_at(comparison, 0)->measure->is_of_heap)
+		return NULL;
 	if (!comparison->samples[PP_BEFORE] || !comparison->samples[PP_AFTER])
 		return g_strdup("a side has no samples");
 	for (size_t run = 0; run < comparison->profiles->len; run++) {
@@ -148,6 +152,35 @@ static char *find_missing_names(const struct pp_comparison *comparison,
 	return NULL;
 }
 
+static bool has_unknown_heap(const struct pp_profile *profile)
+{
+	g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+
+	pp_heap_describe_obstacles(profile, sentences);
+	return sentences->len > 0;
+}
+
+/* Why more than `percent` of the weight before may be missing from a run, or NULL. */
+static char *find_losses(const struct pp_comparison *comparison, const struct pp_profile *profile,
+			 double percent)
+{
+	g_autoptr(pp_health) health = pp_health_create(profile);
+	enum pp_unit unit = profile->kind.unit;
+	uint64_t lost = profile->kind.is_time ? health->counters[PP_COUNT_LOST_NS] : 0;
+
+	if (profile->measure->is_of_heap) {
+		if (has_unknown_heap(profile))
+			return g_strdup("the heap of some process is not known");
+		lost = health->counters[PP_COUNT_LOST_HEAP_BYTES];
+		if (unit == PP_UNIT_COUNT && health->counters[PP_COUNT_LOST_HEAP_SAMPLES] > 0)
+			return g_strdup("a run lost heap samples");
+	}
+	return 100.0 * lost > percent * comparison->all.mean[PP_BEFORE]
+		       ? g_strdup_printf("a run lost %s of its samples",
+					 pp_format_value(unit, lost).text)
+		       : NULL;
+}
+
 /* What could hide an excess, or NULL. */
 static char *find_blind_spot(const struct pp_comparison *comparison, double percent)
 {
@@ -156,19 +189,16 @@ static char *find_blind_spot(const struct pp_comparison *comparison, double perc
 	percent = MAX(percent, TOLERATED_PERCENT);
 	for (size_t run = 0; run < comparison->profiles->len && !reason; run++) {
 		const struct pp_profile *profile = run_at(comparison, run);
-		g_autoptr(pp_health) health = pp_health_create(profile);
-		uint64_t lost_ns = profile->kind.is_time ? health->counters[PP_COUNT_LOST_NS] : 0;
 
 		if (profile->recording->is_damaged)
 			reason = g_strdup("a run is damaged");
-		else if (100.0 * lost_ns > percent * comparison->all.mean[PP_BEFORE])
-			reason = g_strdup_printf("a run lost %s of its samples",
-						 pp_format_duration(lost_ns).text);
 		else
-			reason = find_missing_names(comparison, profile, percent);
+			reason = find_losses(comparison, profile, percent)
+					 ?: find_missing_names(comparison, profile, percent);
 	}
 	if (!reason && is_too_short(comparison))
-		reason = g_strdup("the runs have too few samples to show even twice the time");
+		reason = g_strdup_printf("the runs have too few samples to show even twice the %s",
+					 pp_unit_words(comparison->kind.unit)->quantity);
 	return reason;
 }
 

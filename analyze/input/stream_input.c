@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "analyze/base/units.h"
+#include "analyze/model/image_heap.h"
 #include "format/files/run_names.h"
 #include "format/readers/stream_read.h"
 
@@ -25,7 +26,8 @@ static bool add_record(void *context, const struct pp_record *record)
 
 	if (record->type == PP_RECORD_PROCESS)
 		input->image = pp_recording_begin_image(input->recording, input->path, record);
-	else if (input->image)
+	else if (input->image &&
+		 !pp_image_heap_add(input->image, record, !input->recording->skips_heap))
 		pp_image_add_record(input->image, record);
 	if (input->image && record->type == PP_RECORD_PROGRESS && !input->folder_user)
 		pp_recording_note_user(input->recording, input->image, record->progress.new_uid);

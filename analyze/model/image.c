@@ -163,6 +163,22 @@ static uint32_t thread_at_time(const struct pp_image *image, const struct tid_hi
 	return g_array_index(history->threads, uint32_t, low);
 }
 
+void pp_image_add_thread(struct pp_image *image, uint32_t tid, uint64_t time_ns)
+{
+	need_history(image, tid, time_ns);
+}
+
+uint32_t pp_image_thread_at(const struct pp_image *image, uint32_t tid, uint64_t time_ns)
+{
+	return thread_at_time(image, find_history(image, tid), time_ns);
+}
+
+uint32_t pp_image_push_frame(struct pp_image *image, uint32_t caller, uint64_t frame)
+{
+	return pp_stacks_push(&image->stacks, caller,
+			      pp_address_number(&image->builder->frames, frame));
+}
+
 /*
  * End the thread's open sample, for which no SAMPLE_END came. It lasted until the file's last
  * PROGRESS record, but not beyond `limit_ns`.

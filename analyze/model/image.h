@@ -102,6 +102,7 @@ struct pp_image {
 	GArray *samples;		   /* struct pp_sample, in time order */
 	struct pp_stacks stacks;	   /* whose frames index `addresses` */
 	GArray *addresses;		   /* uint64_t: addresses and annotations, each once */
+	struct pp_image_heap *heap;	   /* see image_heap.h; NULL if it was not asked for */
 
 	/* Private. */
 	GArray *events;
@@ -149,6 +150,9 @@ static inline const struct pp_function_record *pp_image_function(const struct pp
  */
 bool pp_image_next_event(const struct pp_image *image, size_t *position, struct pp_record *record);
 
+/* The index in `threads` of the one that had this id at that time. Some thread must have it. */
+uint32_t pp_image_thread_at(const struct pp_image *image, uint32_t tid, uint64_t time_ns);
+
 bool pp_image_has_annotation(const struct pp_image *image, enum pp_annotation_kind kind);
 
 /* NUL-terminated arguments as one line, quoted where a shell would need it. Free with g_free. */
@@ -172,6 +176,12 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 /* The `shared` outermost frames are known to be those of the thread's last sample; 0 is safe. */
 void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *sample,
 			 uint32_t shared);
+
+/* Make a nameless thread that began by `time_ns`, unless one has this id. */
+void pp_image_add_thread(struct pp_image *image, uint32_t tid, uint64_t time_ns);
+
+/* The stack in which `caller`, a stack of the image, goes on to this address or annotation. */
+uint32_t pp_image_push_frame(struct pp_image *image, uint32_t caller, uint64_t frame);
 
 /* Nothing more will be added: put samples and events in order. */
 void pp_image_finish(struct pp_image *image);

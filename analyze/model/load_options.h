@@ -29,9 +29,16 @@ struct pp_load_options {
 
 	/* Frames get no address, file or line. Far fewer stacks then differ, which saves time. */
 	bool functions_only;
-	bool frees_raw;	       /* the recording loses its samples and stacks once they are named */
-	bool events_only;      /* the profile gets processes and threads, but no samples */
+	bool frees_raw;	     /* the recording loses its samples and stacks once they are named */
+	bool events_only;    /* the profile gets processes and threads, but no samples */
+	bool all_measures;   /* keep what other measures need; with `frees_raw`, only the heap's */
+	bool ends_at_askers; /* a stack of the heap ends where the program asked for the block */
 	pp_progress *progress; /* or NULL */
 };
+
+static inline bool pp_options_weigh_heap(const struct pp_load_options *options)
+{
+	return options->measure && options->measure->is_of_heap;
+}
 
 #endif

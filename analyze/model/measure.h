@@ -17,15 +17,17 @@ struct pp_recording;
 struct pp_measure {
 	struct pp_sample_kind kind; /* of its samples; the name is the one that --measure takes */
 	const char *words; /* after an amount, as in "12 MB allocated"; NULL for "of NAME" */
+	bool is_of_heap;   /* it needs the heap's events, and applies the range of time itself */
 
 	/* Whether the recording has what it is made from. NULL if every recording has. */
 	bool (*is_in)(const struct pp_recording *recording);
 	const char *if_absent; /* the error otherwise, which says how to record it */
 
 	/*
-	 * Optional. It is called once, when processes, threads and the range of time have been
-	 * chosen, and before any samples are made.
+	 * Optional. Each is called once, when processes, threads and the range of time have been
+	 * chosen, and before any samples are made. The first says whether those can be measured.
 	 */
+	bool (*check)(const struct pp_profile *profile, GError **error);
 	void (*prepare)(struct pp_profile *profile);
 
 	/*
@@ -34,6 +36,12 @@ struct pp_measure {
 	 * images may have lost their samples by then. NULL stands for the image's own samples.
 	 */
 	GArray *(*samples_of)(const struct pp_profile *profile, const struct pp_image *image);
+
+	/* Optional. It is called last, after the filters. */
+	void (*finish)(struct pp_profile *profile);
 };
+
+/* The samples as they were recorded. */
+extern const struct pp_measure pp_measure_time;
 
 #endif

@@ -59,7 +59,9 @@ struct pp_profile *pp_profile_create(struct pp_recording *recording)
 
 	*profile = (struct pp_profile){
 		.recording = recording,
+		.measure = &pp_measure_time,
 		.kind = recording->kinds.kind,
+		.to_ns = PP_FOREVER,
 		.processes = g_array_new(false, false, sizeof(struct pp_profile_process)),
 		.threads = g_array_new(false, false, sizeof(struct pp_profile_thread)),
 		.modules = g_array_new(false, false, sizeof(struct pp_profile_module)),
@@ -93,8 +95,12 @@ void pp_profile_destroy(struct pp_profile *profile)
 	g_array_unref(profile->samples);
 	g_ptr_array_unref(profile->advice);
 	pp_stacks_clear(&profile->stacks);
-	g_clear_pointer(&profile->symbolizer, pp_symbolizer_destroy);
-	g_clear_pointer(&profile->recording, pp_recording_destroy);
+	if (profile->measured)
+		profile->destroy_measured(profile->measured);
+	if (!profile->is_derived) {
+		g_clear_pointer(&profile->symbolizer, pp_symbolizer_destroy);
+		g_clear_pointer(&profile->recording, pp_recording_destroy);
+	}
 	g_free(profile);
 }
 

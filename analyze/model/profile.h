@@ -9,7 +9,7 @@
 #ifndef PP_ANALYZE_MODEL_PROFILE_H
 #define PP_ANALYZE_MODEL_PROFILE_H
 
-#include "analyze/model/measure.h"
+#include "analyze/model/load_options.h"
 #include "analyze/model/recording.h"
 #include "symbolize/symbolize.h"
 
@@ -96,7 +96,12 @@ struct pp_frame {
 struct pp_profile {
 	struct pp_recording *recording; /* unfiltered */
 	struct pp_symbolizer *symbolizer;
+	bool is_derived;		/* it borrows those two from another profile */
+	struct pp_load_options options; /* that it was built with; their strings are borrowed */
 	const struct pp_measure *measure;
+	void *measured; /* what the measure keeps for itself, or NULL */
+	GDestroyNotify destroy_measured;
+
 	struct pp_sample_kind kind; /* of all its samples */
 	GArray *processes;	    /* struct pp_profile_process, by start */
 	GArray *threads;	    /* struct pp_profile_thread */
@@ -110,6 +115,7 @@ struct pp_profile {
 
 	uint64_t origin_ns;	   /* the start of the recording, from which --from counts */
 	uint64_t start_ns, end_ns; /* the part of it that --from and --to chose */
+	uint64_t from_ns, to_ns;   /* those as given, even if outside it; else 0 and PP_FOREVER */
 	enum pp_mode mode;	   /* wall if any of it is */
 	uint32_t rate_hz;
 	uint16_t machine; /* ELF's e_machine; EM_NONE unless all images have the same */

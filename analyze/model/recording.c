@@ -5,14 +5,21 @@
 
 #include "analyze/base/temp_dir.h"
 #include "analyze/base/units.h"
+#include "analyze/model/image_heap.h"
 #include "analyze/model/image_replay.h"
 #include "format/files/run_names.h"
+
+static void destroy_image(void *image)
+{
+	pp_image_heap_destroy(image);
+	pp_image_destroy(image);
+}
 
 struct pp_recording *pp_recording_create(void)
 {
 	struct pp_recording *recording = g_new0(struct pp_recording, 1);
 
-	recording->images = g_ptr_array_new_with_free_func((GDestroyNotify)pp_image_destroy);
+	recording->images = g_ptr_array_new_with_free_func(destroy_image);
 	recording->warnings = g_ptr_array_new_with_free_func(g_free);
 	recording->files = g_ptr_array_new_with_free_func(g_free);
 	recording->owners = g_array_new(false, false, sizeof(uint32_t));
@@ -168,6 +175,7 @@ void pp_recording_finish(struct pp_recording *recording)
 {
 	for (size_t i = 0; i < recording->images->len; i++) {
 		pp_image_finish(recording->images->pdata[i]);
+		pp_image_heap_finish(recording->images->pdata[i]);
 		pp_image_replay_events(recording->images->pdata[i]);
 	}
 	g_ptr_array_sort(recording->images, compare_starts);

@@ -18,6 +18,7 @@ struct pp_recording {
 	GPtrArray *symbol_folders;     /* that came with the input */
 	GPtrArray *temp_dirs;	       /* struct pp_temp_dir: where archives were unpacked */
 	struct pp_kind_selector kinds; /* set for time; may be set again before any image */
+	bool skips_heap;	       /* its events are not kept; may likewise be set */
 	GHashTable *by_identity;       /* private */
 };
 

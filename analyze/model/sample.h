@@ -16,12 +16,16 @@ struct pp_sample {
 	uint64_t weight; /* in the unit of its kind */
 	uint32_t thread;
 	uint32_t stack;
-	uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL; by its image's machine */
-	uint16_t flags;	  /* PP_SAMPLE_* */
-	uint8_t stop;	  /* enum pp_stop: the stack is cut unless this is PP_STOP_ROOT */
-	uint8_t activity; /* enum pp_activity */
-	uint8_t mark;	  /* enum pp_mark: what the runtime said */
-	uint8_t state;	  /* enum pp_state: what we conclude, in a profile */
+	union {
+		uint16_t syscall; /* with PP_SAMPLE_HAS_SYSCALL; by its image's machine */
+		uint32_t site;	  /* of a sample of the heap, until its profile is finished */
+		uint32_t merged;  /* with PP_SAMPLE_MERGED: how many samples it is the sum of */
+	};
+	uint16_t flags;	      /* PP_SAMPLE_* */
+	uint8_t stop : 4;     /* enum pp_stop: the stack is cut unless this is PP_STOP_ROOT */
+	uint8_t activity : 2; /* enum pp_activity */
+	uint8_t mark : 2;     /* enum pp_mark: what the runtime said */
+	uint8_t state;	      /* enum pp_state: what we conclude, in a profile */
 };
 
 /* When the sample began. That is its own time, unless its kind is an interval. */
@@ -39,6 +43,14 @@ static inline uint64_t pp_sample_start(const struct pp_sample_kind *kind,
 enum { PP_SAMPLE_STITCHED = 0x4000, PP_SAMPLE_UNSTITCHED = 0x8000 };
 _Static_assert(((PP_SAMPLE_STITCHED | PP_SAMPLE_UNSTITCHED) & PP_SAMPLE_FILE_FLAGS) == 0,
 	       "a file cannot set the flags of the async pass");
+
+enum { PP_SAMPLE_MERGED = 0x2000 };
+
+/* How many of the recording's samples it stands for. */
+static inline uint32_t pp_sample_count(const struct pp_sample *sample)
+{
+	return sample->flags & PP_SAMPLE_MERGED ? sample->merged : 1;
+}
 
 /* A wait for a CPU at a place that is not known. That is no stack that was cut. */
 static inline bool pp_sample_is_unplaced(const struct pp_sample *sample)

@@ -12,7 +12,6 @@ struct pp_filter {
 	GPtrArray *commands, *focus, *ignore; /* GRegex */
 	unsigned states, activities;	      /* a bit for each that is wanted; 0 for all */
 	bool by_process, by_thread;
-	uint64_t from_ns, to_ns; /* known once a profile has been selected from */
 };
 
 #define REFUSE(error, ...)                                                                         \
@@ -225,7 +224,7 @@ static void select_threads(const struct pp_filter *filter, struct pp_profile *pr
 				  "no thread matches; `preprof report --threads` lists them");
 }
 
-bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GError **error)
+bool pp_filter_select(const struct pp_filter *filter, struct pp_profile *profile, GError **error)
 {
 	const struct pp_filters *given = filter->given;
 	uint64_t start_ns = profile->origin_ns, end_ns = profile->end_ns;
@@ -243,8 +242,8 @@ bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GErr
 		pp_recording_warn(profile->recording,
 				  "that time is outside the recording, which lasts %s",
 				  pp_format_duration(end_ns - start_ns).text);
-	filter->from_ns = given->from ? from_ns : 0;
-	filter->to_ns = given->to ? to_ns : PP_FOREVER;
+	profile->from_ns = given->from ? from_ns : 0;
+	profile->to_ns = given->to ? to_ns : PP_FOREVER;
 	profile->start_ns = CLAMP(from_ns, start_ns, end_ns);
 	profile->end_ns = CLAMP(to_ns, profile->start_ns, end_ns);
 	profile->is_filtered = given->pids || given->commands || given->threads || given->states ||
@@ -305,7 +304,8 @@ static bool clip(const struct pp_sample_kind *kind, struct pp_sample *sample, ui
 static void drop_samples(const struct pp_filter *filter, struct pp_profile *profile)
 {
 	g_autofree uint8_t *matched = match_stacks(filter, profile);
-	bool has_range = filter->given->from || filter->given->to;
+	bool has_range =
+		(filter->given->from || filter->given->to) && !profile->measure->is_of_heap;
 	size_t count = 0;
 
 	if (has_range && profile->kind.is_time)
@@ -317,16 +317,19 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 		    (filter->activities && !(filter->activities & 1U << sample.activity)) ||
 		    (matched && matched[sample.stack] != FOCUSED))
 			continue;
-		if (!has_range || clip(&profile->kind, &sample, filter->from_ns, filter->to_ns))
+		if (!has_range || clip(&profile->kind, &sample, profile->from_ns, profile->to_ns))
 			*pp_profile_sample(profile, count++) = sample;
 	}
 	if (count == 0 && profile->samples->len > 0)
-		pp_recording_warn(profile->recording, "the filters leave none of %s%s",
-				  pp_plural(profile->samples->len, "sample", "samples").text,
-				  profile->mode == PP_MODE_CPU && filter->activities &&
-						  !(filter->activities & 1U << PP_RUNNING)
-					  ? "; waits are recorded only with --mode wall"
-					  : "");
+		pp_recording_warn(
+			profile->recording, "the filters leave none of %s%s",
+			profile->measure->is_of_heap
+				? "the heap's samples"
+				: pp_plural(profile->samples->len, "sample", "samples").text,
+			profile->mode == PP_MODE_CPU && filter->activities &&
+					!(filter->activities & 1U << PP_RUNNING)
+				? "; waits are recorded only with --mode wall"
+				: "");
 	g_array_set_size(profile->samples, count);
 }
 

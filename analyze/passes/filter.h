@@ -13,7 +13,7 @@ void pp_filter_destroy(struct pp_filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_filter, pp_filter_destroy)
 
 /* Mark the chosen processes and threads, and set the profile's range of time. */
-bool pp_filter_select(struct pp_filter *filter, struct pp_profile *profile, GError **error);
+bool pp_filter_select(const struct pp_filter *filter, struct pp_profile *profile, GError **error);
 
 /* Whether --focus and --ignore keep a function of this name, taken alone. */
 bool pp_filter_keeps_name(const struct pp_filter *filter, const char *name);

@@ -1,8 +1,7 @@
 #include "analyze/passes/measures.h"
 
-const struct pp_measure pp_measure_time = { .kind = PP_TIME_KIND };
-
 const struct pp_measure *const pp_measures[] = {
+	&pp_measure_time,
 #define PP_MEASURE(name) &pp_measure_##name,
 #include "analyze/passes/measures.def"
 #undef PP_MEASURE

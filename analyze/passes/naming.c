@@ -375,12 +375,14 @@ static void take_samples(struct sample_namer *namer, struct pp_image *image, uin
 {
 	struct pp_profile *profile = namer->profile;
 	const struct pp_measure *measure = profile->measure;
-	GArray *samples = measure->samples_of	      ? measure->samples_of(profile, image)
-			  : namer->options->frees_raw ? g_array_ref(image->samples)
-						      : g_array_copy(image->samples);
+	bool frees_raw =
+		namer->options->frees_raw && !(namer->options->all_measures && image->heap);
+	GArray *samples = measure->samples_of ? measure->samples_of(profile, image)
+			  : frees_raw	      ? g_array_ref(image->samples)
+					      : g_array_copy(image->samples);
 
 	name_samples(namer, samples, first_thread);
-	if (namer->options->frees_raw) {
+	if (frees_raw) {
 		g_array_unref(image->samples);
 		image->samples = g_array_new(false, false, sizeof(struct pp_sample));
 		pp_stacks_clear(&image->stacks);
@@ -416,6 +418,25 @@ static void report_symbol_progress(void *context, const char *action, const char
 	((pp_progress *)context)(step, 0, 0);
 }
 
+static void create_symbolizer(struct pp_profile *profile, const struct pp_load_options *options)
+{
+	g_autoptr(GPtrArray) folders = g_ptr_array_new();
+
+	for (char **folder = options->symbol_folders; folder && *folder; folder++)
+		g_ptr_array_add(folders, *folder);
+	g_ptr_array_extend(folders, profile->recording->symbol_folders, NULL, NULL);
+	g_ptr_array_add(folders, NULL);
+	profile->symbolizer = pp_symbolizer_create(&(struct pp_symbolizer_options){
+		.symbol_folders = (const char *const *)folders->pdata,
+		.sysroot = options->sysroot,
+		.lines = !options->functions_only,
+		.progress = options->progress ? report_symbol_progress : NULL,
+		.context = options->progress,
+	});
+	pp_places_offer(profile->recording, profile->symbolizer);
+	pp_carried_offer(profile->recording, profile->symbolizer);
+}
+
 void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *options)
 {
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
@@ -432,21 +453,8 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 				      .addresses = addresses };
 	const GPtrArray *images = profile->recording->images;
 
-	g_autoptr(GPtrArray) folders = g_ptr_array_new();
-
-	for (char **folder = options->symbol_folders; folder && *folder; folder++)
-		g_ptr_array_add(folders, *folder);
-	g_ptr_array_extend(folders, profile->recording->symbol_folders, NULL, NULL);
-	g_ptr_array_add(folders, NULL);
-	profile->symbolizer = pp_symbolizer_create(&(struct pp_symbolizer_options){
-		.symbol_folders = (const char *const *)folders->pdata,
-		.sysroot = options->sysroot,
-		.lines = !options->functions_only,
-		.progress = options->progress ? report_symbol_progress : NULL,
-		.context = options->progress,
-	});
-	pp_places_offer(profile->recording, profile->symbolizer);
-	pp_carried_offer(profile->recording, profile->symbolizer);
+	if (!profile->symbolizer)
+		create_symbolizer(profile, options);
 	for (size_t i = 0; i < images->len; i++)
 		namer.samples_in_all += ((struct pp_image *)images->pdata[i])->samples->len;
 	for (size_t thread = 0; thread < profile->threads->len;) {

@@ -11,33 +11,41 @@
 #include "analyze/passes/runtime_frames.h"
 #include "analyze/passes/states.h"
 
-struct pp_profile *pp_profile_build(struct pp_recording *recording,
-				    const struct pp_load_options *options, GError **error)
+static bool choose_measure(struct pp_profile *profile, GError **error)
 {
-	g_autoptr(pp_profile) profile = pp_profile_create(recording);
-	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, error);
+	const struct pp_measure *measure = profile->options.measure ?: &pp_measure_time;
 
-	if (!filter)
-		return NULL;
-	if (!recording->kinds.is_declared) {
+	if (!profile->recording->kinds.is_declared) {
 		g_set_error(error, PP_READ_ERROR, 0,
 			    "the recording has no samples of the kind '%s'", profile->kind.name);
-		return NULL;
+		return false;
 	}
-	const struct pp_measure *measure = options->measure ?: &pp_measure_time;
-
-	if (!pp_measure_is_in(measure, recording)) {
+	if (!pp_measure_is_in(measure, profile->recording)) {
 		g_set_error_literal(error, PP_READ_ERROR, 0, measure->if_absent);
-		return NULL;
+		return false;
 	}
 	profile->measure = measure;
 	if (measure->samples_of)
 		profile->kind = measure->kind;
+	return true;
+}
+
+static bool run_passes(struct pp_profile *profile, GError **error)
+{
+	const struct pp_load_options *options = &profile->options;
+	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, error);
+
+	if (!filter || !choose_measure(profile, error))
+		return false;
+	const struct pp_measure *measure = profile->measure;
+
 	pp_find_processes(profile);
 	if (!pp_filter_select(filter, profile, error))
-		return NULL;
+		return false;
 	if (options->events_only)
-		return g_steal_pointer(&profile);
+		return true;
+	if (measure->check && !measure->check(profile, error))
+		return false;
 	if (measure->prepare)
 		measure->prepare(profile);
 	pp_name_samples(profile, options);
@@ -50,6 +58,39 @@ struct pp_profile *pp_profile_build(struct pp_recording *recording,
 	pp_hide_frames(profile, options->show_hidden);
 	pp_identify_functions(profile);
 	pp_filter_apply(filter, profile);
+	if (measure->finish)
+		measure->finish(profile);
 	pp_stacks_trim(&profile->stacks);
-	return g_steal_pointer(&profile);
+	return true;
+}
+
+struct pp_profile *pp_profile_build(struct pp_recording *recording,
+				    const struct pp_load_options *options, GError **error)
+{
+	g_autoptr(pp_profile) profile = pp_profile_create(recording);
+
+	profile->options = *options;
+	return run_passes(profile, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+struct pp_profile *pp_profile_derive(const struct pp_profile *first,
+				     const struct pp_load_options *options, GError **error)
+{
+	g_autoptr(pp_profile) profile = pp_profile_create(first->recording);
+
+	profile->is_derived = true;
+	profile->symbolizer = first->symbolizer;
+	profile->options = *options;
+	return run_passes(profile, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+struct pp_profile *pp_profile_for_measure(const struct pp_profile *first,
+					  const struct pp_measure *measure)
+{
+	struct pp_load_options options = first->options;
+
+	if (!options.all_measures)
+		return NULL;
+	options.measure = measure;
+	return pp_profile_derive(first, &options, NULL);
 }

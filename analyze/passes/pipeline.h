@@ -16,4 +16,18 @@
 struct pp_profile *pp_profile_build(struct pp_recording *recording,
 				    const struct pp_load_options *options, GError **error);
 
+/*
+ * Another profile of the recording of `first`, which must outlive it, and must have kept what
+ * the measure needs (see `frees_raw` and `all_measures`). The measure and the filters may differ.
+ */
+struct pp_profile *pp_profile_derive(const struct pp_profile *first,
+				     const struct pp_load_options *options, GError **error);
+
+/*
+ * The same for another measure alone. NULL if the recording lacks that, if the filters do not suit
+ * it, or if `first` was built without `all_measures`.
+ */
+struct pp_profile *pp_profile_for_measure(const struct pp_profile *first,
+					  const struct pp_measure *measure);
+
 #endif

@@ -67,7 +67,7 @@ static void add_cost(struct pp_cost *sum, struct pp_cost more)
 
 static void add_sample(struct pp_cost *cost, const struct pp_sample *sample, bool is_self)
 {
-	struct pp_amount amount = { 1, sample->weight };
+	struct pp_amount amount = pp_amount_of(sample);
 
 	pp_amount_add(&cost->total, amount);
 	if (is_self)

@@ -10,7 +10,7 @@ static void count_samples(struct pp_health *health, const struct pp_profile *pro
 		pp_split_add(&health->split, sample);
 		pp_amount_add(pp_sample_is_unplaced(sample) ? &health->unplaced
 							    : &health->stops[sample->stop],
-			      (struct pp_amount){ 1, sample->weight });
+			      pp_amount_of(sample));
 		health->threads += !has_samples[sample->thread];
 		has_samples[sample->thread] = true;
 	}

@@ -1,13 +1,8 @@
 #include "analyze/stats/totals.h"
 
-static struct pp_amount amount_of(const struct pp_sample *sample)
-{
-	return (struct pp_amount){ 1, sample->weight };
-}
-
 void pp_split_add(struct pp_split *split, const struct pp_sample *sample)
 {
-	struct pp_amount amount = amount_of(sample);
+	struct pp_amount amount = pp_amount_of(sample);
 
 	pp_amount_add(&split->all, amount);
 	pp_amount_add(&split->activity[sample->activity], amount);
@@ -31,7 +26,7 @@ struct pp_amount *pp_totals_by_stack(const struct pp_profile *profile)
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		const struct pp_sample *sample = pp_profile_sample(profile, i);
 
-		pp_amount_add(&amounts[sample->stack], amount_of(sample));
+		pp_amount_add(&amounts[sample->stack], pp_amount_of(sample));
 	}
 	return amounts;
 }
@@ -114,9 +109,9 @@ static void count_sample(struct cost_sweep *sweep, const struct pp_sample *sampl
 	uint32_t leaf = sweep->keys[pp_stacks_frame(sweep->stacks, sample->stack)];
 
 	move_to(sweep, sample->stack);
-	pp_amount_add(&sweep->sum, amount_of(sample));
+	pp_amount_add(&sweep->sum, pp_amount_of(sample));
 	if (leaf != PP_NONE)
-		pp_amount_add(&sweep->costs[leaf].self, amount_of(sample));
+		pp_amount_add(&sweep->costs[leaf].self, pp_amount_of(sample));
 }
 
 static void count_thread(struct cost_sweep *sweep, const GPtrArray *thread, pp_sample_test *test)
@@ -157,9 +152,9 @@ static struct pp_cost *cost_few_keys(const struct pp_profile *profile, pp_sample
 		if (test && !test(sample))
 			continue;
 		if (leaf != PP_NONE)
-			pp_amount_add(&costs[leaf].self, amount_of(sample));
+			pp_amount_add(&costs[leaf].self, pp_amount_of(sample));
 		for (uint32_t set = sets[sample->stack]; set; set &= set - 1)
-			pp_amount_add(&costs[__builtin_ctz(set)].total, amount_of(sample));
+			pp_amount_add(&costs[__builtin_ctz(set)].total, pp_amount_of(sample));
 	}
 	return costs;
 }
@@ -243,4 +238,29 @@ uint32_t *pp_stacks_by_key(const struct pp_profile *profile, const uint32_t *key
 				: pp_stacks_push(merged, stacks[node.parent], keys[node.frame]);
 	}
 	return stacks;
+}
+
+static int compare_places(const void *one_entry, const void *other_entry)
+{
+	const struct pp_frame *one = one_entry, *other = other_entry;
+	int order = PP_COMPARE(one->function, other->function);
+
+	order = order ?: PP_COMPARE(one->line, other->line);
+	return order ?: PP_COMPARE((uintptr_t)one->file, (uintptr_t)other->file);
+}
+
+uint32_t *pp_line_keys(const struct pp_profile *profile)
+{
+	g_autoptr(GTree) firsts = g_tree_new(compare_places);
+	uint32_t *keys = g_new(uint32_t, profile->frames->len);
+
+	for (size_t i = 0; i < profile->frames->len; i++) {
+		struct pp_frame *frame = pp_profile_frame(profile, i),
+				*first = g_tree_lookup(firsts, frame);
+
+		if (!first)
+			g_tree_insert(firsts, frame, frame);
+		keys[i] = (first ?: frame) - pp_profile_frame(profile, 0);
+	}
+	return keys;
 }

@@ -14,6 +14,11 @@ static inline void pp_amount_add(struct pp_amount *sum, struct pp_amount more)
 	sum->weight += more.weight;
 }
 
+static inline struct pp_amount pp_amount_of(const struct pp_sample *sample)
+{
+	return (struct pp_amount){ pp_sample_count(sample), sample->weight };
+}
+
 /* The amount of a set of samples, and of its parts. States and activities apply only to time. */
 struct pp_split {
 	struct pp_amount all, cut;
@@ -58,5 +63,8 @@ uint32_t *pp_stacks_by_key(const struct pp_profile *profile, const uint32_t *key
 
 /* Keys for the above: the function of each frame. Free with g_free. */
 uint32_t *pp_function_keys(const struct pp_profile *profile);
+
+/* Likewise: for each frame, the first that has its function, file and line. */
+uint32_t *pp_line_keys(const struct pp_profile *profile);
 
 #endif

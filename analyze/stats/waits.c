@@ -66,7 +66,7 @@ GArray *pp_waits_find(const struct pp_profile *profile)
 			wait = g_memdup2(&key, sizeof(key));
 			g_tree_insert(known, wait, wait);
 		}
-		pp_amount_add(&wait->amount, (struct pp_amount){ 1, sample->weight });
+		pp_amount_add(&wait->amount, pp_amount_of(sample));
 	}
 	for (GTreeNode *node = g_tree_node_first(known); node; node = g_tree_node_next(node))
 		g_array_append_vals(waits, g_tree_node_key(node), 1);

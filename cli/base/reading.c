@@ -256,6 +256,22 @@ struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_opt
 	return build(pp_recording_load((const char *const *)inputs, &own, error), &own, error);
 }
 
+struct pp_profile *pp_reading_derive(const struct pp_profile *first,
+				     const struct pp_load_options *options, GError **error)
+{
+	const GPtrArray *warnings = first->recording->warnings;
+	size_t said = warnings->len;
+	struct pp_load_options own = *options;
+
+	own.progress = pp_reading_progress();
+	struct pp_profile *profile = pp_profile_derive(first, &own, error);
+
+	pp_reading_end_progress();
+	for (; said < warnings->len; said++)
+		pp_say("%s", (const char *)warnings->pdata[said]);
+	return profile;
+}
+
 bool pp_reading_load_archive(const char *path, size_t newest, const struct pp_load_options *options,
 			     GPtrArray *profiles, GError **error)
 {

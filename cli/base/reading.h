@@ -42,6 +42,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pp_load_options, pp_reading_clear)
 struct pp_profile *pp_reading_load(char *const *inputs, const struct pp_load_options *options,
 				   GError **error);
 
+/* Likewise, pp_profile_derive. */
+struct pp_profile *pp_reading_derive(const struct pp_profile *first,
+				     const struct pp_load_options *options, GError **error);
+
 /* Likewise, add to `profiles` one for each of an archive's `newest` runs, oldest first. */
 bool pp_reading_load_archive(const char *path, size_t newest, const struct pp_load_options *options,
 			     GPtrArray *profiles, GError **error);

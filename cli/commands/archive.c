@@ -2,16 +2,36 @@
 #include <unistd.h>
 
 #include "analyze/base/units.h"
+#include "analyze/passes/measures.h"
+#include "analyze/passes/pipeline.h"
 #include "cli/base/reading.h"
 #include "cli/commands/commands.h"
 #include "output/export/archive.h"
 
-static void tell_what_is_missing(const struct pp_profile *profile)
+/* Those that have a binary, each once. `heap` may be NULL. */
+static GPtrArray *list_modules(const struct pp_profile *time, const struct pp_profile *heap)
 {
-	for (size_t i = 0; i < profile->modules->len; i++) {
-		const struct pp_profile_module *module = pp_profile_module(profile, i);
+	const struct pp_profile *profiles[] = { time, heap, NULL };
+	g_autoptr(GHashTable) binaries = g_hash_table_new(NULL, NULL);
+	GPtrArray *modules = g_ptr_array_new();
 
-		if (module->binary && module->symbols.level <= PP_SYMBOLS_MISMATCH)
+	for (const struct pp_profile **profile = profiles; *profile; profile++) {
+		for (size_t i = 0; i < (*profile)->modules->len; i++) {
+			struct pp_profile_module *module = pp_profile_module(*profile, i);
+
+			if (module->binary && g_hash_table_add(binaries, module->binary))
+				g_ptr_array_add(modules, module);
+		}
+	}
+	return modules;
+}
+
+static void tell_what_is_missing(const GPtrArray *modules)
+{
+	for (size_t i = 0; i < modules->len; i++) {
+		const struct pp_profile_module *module = modules->pdata[i];
+
+		if (module->symbols.level <= PP_SYMBOLS_MISMATCH)
 			pp_say("left out %s, which %s; %s", module->path, module->symbols.problem,
 			       module->symbols.advice ?: "--symbols says where else to look");
 	}
@@ -19,7 +39,7 @@ static void tell_what_is_missing(const struct pp_profile *profile)
 
 static int run(int argc, char **argv)
 {
-	g_auto(pp_load_options) options = { .show_hidden = true };
+	g_auto(pp_load_options) options = { .show_hidden = true, .all_measures = true };
 	g_autofree char *path = NULL;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
@@ -43,7 +63,10 @@ static int run(int argc, char **argv)
 	if (!pp_reading_check_output(profile, argv + 1, path))
 		return PP_EXIT_USAGE;
 
-	bool is_written = pp_archive_write(profile, path, pp_reading_progress(), &totals, &error);
+	g_autoptr(pp_profile) heap = pp_profile_for_measure(profile, &pp_measure_allocated);
+	g_autoptr(GPtrArray) modules = list_modules(profile, heap);
+	bool is_written = pp_archive_write(profile->recording, modules, path, pp_reading_progress(),
+					   &totals, &error);
 
 	pp_reading_end_progress();
 	if (!is_written)
@@ -51,7 +74,7 @@ static int run(int argc, char **argv)
 	struct pp_short_text symbol_files =
 		pp_plural(totals.symbol_files, "binary or debug file", "binaries and debug files");
 
-	tell_what_is_missing(profile);
+	tell_what_is_missing(modules);
 	pp_say("wrote %s: %s and %s, %s when unpacked", path,
 	       pp_plural(totals.recordings, "recorded file", "recorded files").text,
 	       symbol_files.text, pp_format_size(totals.bytes).text);

@@ -1,4 +1,5 @@
 /* preprof diff: which functions grew and which shrank between two sets of runs. */
+#include "analyze/base/moment.h"
 #include "analyze/diff/gate.h"
 #include "analyze/input/archive.h"
 #include "analyze/input/inputs.h"
@@ -14,6 +15,7 @@ enum { EXIT_GREW = 3, DEFAULT_LIMIT = 15 };
 
 struct diff_options {
 	char *page, *fail_above;
+	char *ranges[PP_SIDES]; /* --before and --after */
 	gboolean json, normalize;
 	int limit;
 	double percent; /* --fail-above */
@@ -23,13 +25,17 @@ static void clear_request(struct diff_options *request)
 {
 	g_free(request->page);
 	g_free(request->fail_above);
+	g_free(request->ranges[PP_BEFORE]);
+	g_free(request->ranges[PP_AFTER]);
 }
 
 /* The runs before, then those after. */
 struct diff_runs {
 	GPtrArray *profiles;
 	size_t before;
-	const struct pp_load_options *options;
+	struct pp_load_options sides[PP_SIDES];
+	const struct pp_load_options *options; /* of the side that is being loaded */
+	bool has_ranges;
 };
 
 static bool load_run(struct diff_runs *runs, char *path, GError **error)
@@ -82,6 +88,24 @@ static int load_newest_runs(struct diff_runs *runs, const char *input)
 	return PP_EXIT_OK;
 }
 
+/* Two ranges of one run, which is read once. Returns an exit status. */
+static int load_ranges(struct diff_runs *runs, char *input)
+{
+	g_autoptr(GError) error = NULL;
+
+	runs->before = 1;
+	runs->sides[PP_BEFORE].frees_raw = false;
+	if (!load_run(runs, input, &error))
+		return pp_fail(error);
+	struct pp_profile *after =
+		pp_reading_derive(runs->profiles->pdata[0], &runs->sides[PP_AFTER], &error);
+
+	if (!after)
+		return pp_fail(error);
+	g_ptr_array_add(runs->profiles, after);
+	return PP_EXIT_OK;
+}
+
 static bool is_divider(const char *word)
 {
 	return g_ascii_strcasecmp(word, "vs") == 0;
@@ -92,9 +116,10 @@ static int load_runs(struct diff_runs *runs, char **inputs)
 {
 	size_t count = g_strv_length(inputs), dividers = 0;
 	g_autoptr(GError) error = NULL;
+	char *only = count ? inputs[0] : (char[]){ PP_DEFAULT_INPUT };
 
 	if (count < 2)
-		return load_newest_runs(runs, count ? inputs[0] : PP_DEFAULT_INPUT);
+		return runs->has_ranges ? load_ranges(runs, only) : load_newest_runs(runs, only);
 	for (size_t i = 0; i < count; i++)
 		dividers += is_divider(inputs[i]);
 	if (dividers != (count > 2) || is_divider(inputs[0]) || is_divider(inputs[count - 1]))
@@ -103,8 +128,10 @@ static int load_runs(struct diff_runs *runs, char **inputs)
 	for (size_t i = 0; i < count; i++) {
 		if (!is_divider(inputs[i]) && !load_input(runs, inputs[i], &error))
 			return pp_fail(error);
-		if (is_divider(inputs[i]) || (count == 2 && i == 0))
+		if (is_divider(inputs[i]) || (count == 2 && i == 0)) {
 			runs->before = runs->profiles->len;
+			runs->options = &runs->sides[PP_AFTER];
+		}
 	}
 	return PP_EXIT_OK;
 }
@@ -169,6 +196,51 @@ static int check_request(struct diff_options *request)
 	return PP_EXIT_OK;
 }
 
+/* "FROM..TO", of which either may be left out; a single time is the end. It cuts `range` in two. */
+static bool set_range(struct pp_filters *filters, const char *option, char *range)
+{
+	char *dots = strstr(range, "..");
+	char *times[] = { dots ? range : strchr(range, '\0'), dots ? dots + 2 : range };
+	uint64_t unused_ns;
+
+	if (dots)
+		*dots = '\0';
+	for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+		if (*g_strstrip(times[i]) && !pp_moment_parse(times[i], 0, 0, &unused_ns)) {
+			pp_fail_usage(
+				"%s: '%s' is not a time; a range is like 10s..20s, ..10s or -5s..",
+				option, times[i]);
+			return false;
+		}
+	}
+	filters->from = *times[0] ? times[0] : NULL;
+	filters->to = *times[1] ? times[1] : NULL;
+	return true;
+}
+
+/* The sides borrow from `options` and `request`. */
+static bool set_sides(struct diff_runs *runs, const struct pp_load_options *options,
+		      struct diff_options *request)
+{
+	static const char *const names[PP_SIDES] = { "--before", "--after" };
+	bool is_of_heap = pp_options_weigh_heap(options);
+
+	for (enum pp_side side = 0; side < PP_SIDES; side++) {
+		struct pp_load_options *own = &runs->sides[side];
+
+		*own = *options;
+		// Who asked for a block is told by the frames' files too.
+		own->ends_at_askers = is_of_heap && !options->show_hidden;
+		own->functions_only = !own->ends_at_askers;
+		runs->has_ranges |= request->ranges[side] != NULL;
+		if (request->ranges[side] &&
+		    !set_range(&own->filters, names[side], request->ranges[side]))
+			return false;
+	}
+	runs->options = &runs->sides[PP_BEFORE];
+	return true;
+}
+
 static int run(int argc, char **argv)
 {
 	__attribute__((
@@ -178,21 +250,26 @@ static int run(int argc, char **argv)
 		  "Also write a differential flame graph", "PAGE.html" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL },
 		{ "fail-above", 0, 0, G_OPTION_ARG_FILENAME, &request.fail_above,
-		  "Exit with 3 if anything grew by more than this much of the time before",
+		  "Exit with 3 if anything grew by more than this much of the total before",
 		  "PERCENT" },
+		{ "before", 0, 0, G_OPTION_ARG_FILENAME, &request.ranges[PP_BEFORE],
+		  "That side's range of time, as ..10s; one INPUT is compared with itself",
+		  "RANGE" },
+		{ "after", 0, 0, G_OPTION_ARG_FILENAME, &request.ranges[PP_AFTER],
+		  "Likewise, as 10s..20s or -5s..", "RANGE" },
 		{ "normalize", 0, 0, G_OPTION_ARG_NONE, &request.normalize,
 		  "Scale all runs to one length, to compare shares alone", NULL },
 		{ "limit", 'n', 0, G_OPTION_ARG_INT, &request.limit,
 		  "List at most N functions of each kind (15); 0 for all", "N" },
 		{ 0 },
 	};
-	g_auto(pp_load_options) options = { .functions_only = true, .frees_raw = true };
+	g_auto(pp_load_options) options = { .frees_raw = true };
 	g_autoptr(GPtrArray) profiles =
 		g_ptr_array_new_with_free_func((GDestroyNotify)pp_profile_destroy);
-	struct diff_runs runs = { .profiles = profiles, .options = &options };
+	struct diff_runs runs = { .profiles = profiles };
 
 	if (!pp_reading_parse_measured(&pp_command_diff, entries, &options, &argc, &argv) ||
-	    check_request(&request) != PP_EXIT_OK)
+	    check_request(&request) != PP_EXIT_OK || !set_sides(&runs, &options, &request))
 		return PP_EXIT_USAGE;
 	int status = load_runs(&runs, argv + 1);
 
@@ -214,6 +291,7 @@ const struct pp_command pp_command_diff = {
 	.examples =
 		"  preprof diff                              the last two runs in preprof.data\n"
 		"  preprof diff -o diff.html old.data new.data\n"
-		"  preprof diff --fail-above 5 old.data/* vs new.data/*\n",
+		"  preprof diff --fail-above 5 old.data/* vs new.data/*\n"
+		"  preprof diff --measure live --before 1m   what the heap gained after a minute\n",
 	.run = run,
 };

@@ -84,6 +84,9 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 	if (g_str_has_suffix(path, PP_STREAM_SUFFIX))
 		return pp_fail_usage("-o %s names a recording; -o is for the file to write", path);
 	options->functions_only = options->frees_raw = exporter->functions_only;
+	options->all_measures =
+		exporter->holds == PP_ALL_MEASURES ||
+		(exporter->holds == PP_ALL_OF_HEAP && pp_options_weigh_heap(options));
 	g_autoptr(pp_profile) profile = pp_reading_load(inputs, options, &error);
 	struct export_job job = { exporter, profile };
 
@@ -92,6 +95,7 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 	if (!profile || !(exporter->write ? pp_file_write(path, PP_SHARED, write_file, &job, &error)
 					  : pp_folder_write(path, write_folder, &job, &error)))
 		return pp_fail(error);
+	pp_reading_end_progress();
 
 	/* Most formats have no place for what is missing. */
 	g_autoptr(pp_health) health = pp_health_create(profile);

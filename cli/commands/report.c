@@ -126,7 +126,8 @@ static int run_report(int argc, char **argv)
 				     "--threads and --processes");
 	if (make_request(&given, view, &request) != PP_EXIT_OK)
 		return PP_EXIT_USAGE;
-	options.functions_only = !view->needs_lines;
+	options.functions_only = !view->needs_lines &&
+				 !(view == &pp_view_functions && pp_options_weigh_heap(&options));
 	g_autoptr(pp_profile) profile = pp_reading_load(argv + 1, &options, &error);
 
 	if (!profile)
@@ -147,7 +148,8 @@ const struct pp_command pp_command_report = {
 	.summary = "Show where the time went",
 	.examples = "  preprof report                            the newest run in preprof.data\n"
 		    "  preprof report --tree --thread worker     one thread's call tree\n"
-		    "  preprof report --callers malloc           who allocates\n"
+		    "  preprof report --callers memcpy           who copies\n"
+		    "  preprof report --measure live             what leaks, after record --heap\n"
 		    "  preprof report --lines --focus parse      the hot lines under parse\n"
 		    "  preprof report --processes                which step makes a build slow\n"
 		    "  preprof report --from 2s --to 5s --json   three seconds, for a script\n",

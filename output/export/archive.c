@@ -233,11 +233,12 @@ static void plan_run(struct archive_plan *packing, size_t number, const GPtrArra
 	}
 }
 
-bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_progress *progress,
-		      struct pp_archive_totals *totals, GError **error)
+bool pp_archive_write(const struct pp_recording *recording, const GPtrArray *modules,
+		      const char *path, pp_progress *progress, struct pp_archive_totals *totals,
+		      GError **error)
 {
-	const GPtrArray *files = profile->recording->files;
-	g_autoptr(GPtrArray) runs = pp_group_by_run(files, profile->recording->has_loose_files);
+	const GPtrArray *files = recording->files;
+	g_autoptr(GPtrArray) runs = pp_group_by_run(files, recording->has_loose_files);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) member_paths = g_ptr_array_new();
 	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
@@ -246,9 +247,8 @@ bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_pro
 	*totals = (struct pp_archive_totals){ .recordings = files->len };
 	for (size_t i = 0; i < runs->len; i++)
 		plan_run(&packing, i + 1, runs->pdata[i]);
-	for (size_t i = 0; i < profile->modules->len; i++) {
-		if (pp_profile_module(profile, i)->binary)
-			plan_binary(&packing, pp_profile_module(profile, i)->binary);
-	}
+	for (size_t i = 0; i < modules->len; i++)
+		plan_binary(&packing,
+			    ((const struct pp_profile_module *)modules->pdata[i])->binary);
 	return pp_file_write(path, PP_PRIVATE, pack, &packing, error);
 }

@@ -9,10 +9,12 @@ struct pp_archive_totals {
 };
 
 /*
- * Pack the files of the profile's recording, and all that naming its frames drew on. The ending of
- * `path` chooses the compression: .tar has none, .zst and .xz are theirs, and the rest is gzip.
+ * Pack the files of the recording, and all that naming frames in `modules` drew on. Those are
+ * struct pp_profile_module, each with a binary. The ending of `path` chooses the compression: .tar
+ * has none, .zst and .xz are theirs, and the rest is gzip.
  */
-bool pp_archive_write(const struct pp_profile *profile, const char *path, pp_progress *progress,
-		      struct pp_archive_totals *totals, GError **error);
+bool pp_archive_write(const struct pp_recording *recording, const GPtrArray *modules,
+		      const char *path, pp_progress *progress, struct pp_archive_totals *totals,
+		      GError **error);
 
 #endif

@@ -12,6 +12,7 @@ struct pp_exporter {
 	const char *default_path;  /* without -o; NULL for stdout */
 	bool is_binary;		   /* never written to a terminal */
 	bool functions_only;	   /* it needs no address, file or line, and no raw sample */
+	enum { PP_ONE_MEASURE, PP_ALL_OF_HEAP, PP_ALL_MEASURES } holds; /* with the chosen one */
 	const GOptionEntry *options; /* of its own, for `preprof export`; or NULL */
 
 	/*

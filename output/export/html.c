@@ -20,6 +20,7 @@ const struct pp_exporter pp_exporter_html = {
 	.name = "html",
 	.extensions = { ".html", ".htm" },
 	.default_path = "preprof.html",
+	.holds = PP_ALL_MEASURES,
 	.options = options,
 	.write = write_html,
 };

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "analyze/base/units.h"
+#include "analyze/heap/usage.h"
 #include "output/base/string_table.h"
 #include "output/export/exporter.h"
 #include "output/export/pprof.pb-c.h"
@@ -85,7 +86,7 @@ static int compare_samples(const void *left, const void *right)
 }
 
 static void write_sample(struct pprof_writer *writer, const struct pp_sample *sample,
-			 struct pp_amount amount)
+			 int64_t *values, size_t value_count)
 {
 	const struct pp_profile_thread *thread = pp_profile_thread(writer->profile, sample->thread);
 	const struct pp_profile_process *process =
@@ -107,7 +108,6 @@ static void write_sample(struct pprof_writer *writer, const struct pp_sample *sa
 		G_N_ELEMENTS(texts) - (writer->profile->kind.is_time ? 0 : TIME_ONLY_LABELS);
 	Pprof__Label labels[G_N_ELEMENTS(texts)], *label_list[G_N_ELEMENTS(texts)];
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
-	int64_t values[] = { amount.samples, amount.weight };
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
 
 	for (size_t i = 0; i < label_count; i++) {
@@ -123,7 +123,7 @@ static void write_sample(struct pprof_writer *writer, const struct pp_sample *sa
 	}
 	message.n_location_ids = ids->len;
 	message.location_ids = (uint64_t *)ids->data;
-	message.n_values = G_N_ELEMENTS(values);
+	message.n_values = value_count;
 	message.values = values;
 	message.n_labels = label_count;
 	message.labels = label_list;
@@ -141,8 +141,26 @@ static void write_samples(struct pprof_writer *writer)
 		struct pp_amount amount = { 0 };
 
 		for (; i < sorted->len && compare_samples(first, &samples[i]) == 0; i++)
-			pp_amount_add(&amount, (struct pp_amount){ 1, samples[i].weight });
-		write_sample(writer, first, amount);
+			pp_amount_add(&amount, pp_amount_of(&samples[i]));
+		write_sample(writer, first, (int64_t[]){ amount.samples, amount.weight }, 2);
+	}
+}
+
+/* What is in use is what the peak held if that is the measure, and else what is live. */
+static void write_heap_samples(struct pprof_writer *writer, const struct pp_heap_usage *usage)
+{
+	enum pp_heap_scope in_use =
+		usage->scope == PP_HEAP_AT_PEAK ? PP_HEAP_AT_PEAK : PP_HEAP_AT_END;
+
+	for (uint32_t i = 0; i < usage->sites.all->len; i++) {
+		const struct pp_heap_site *site = pp_heap_site(&usage->sites, i);
+		struct pp_heap_amount made = site->amounts[PP_HEAP_IN_RANGE],
+				      held = site->amounts[in_use];
+		struct pp_sample sample = { .thread = site->thread, .stack = site->stack };
+		int64_t values[] = { made.blocks, made.bytes, held.blocks, held.bytes };
+
+		if (site->stack != PP_EMPTY_STACK && made.samples + held.samples > 0)
+			write_sample(writer, &sample, values, G_N_ELEMENTS(values));
 	}
 }
 
@@ -206,12 +224,10 @@ static void write_mapping(struct pprof_writer *writer, uint32_t index)
 	EMIT(writer, ONLY(mappings, &message));
 }
 
-static void write_header(struct pprof_writer *writer)
+static void write_quantities(struct pprof_writer *writer)
 {
 	const struct pp_profile *profile = writer->profile;
 	const struct pp_sample_kind *kind = &profile->kind;
-	g_autoptr(pp_health) health = pp_health_create(profile);
-	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	Pprof__Quantity count = PPROF__QUANTITY__INIT, weight = PPROF__QUANTITY__INIT;
 
 	count.name = string(writer, "samples");
@@ -221,8 +237,35 @@ static void write_header(struct pprof_writer *writer)
 	EMIT(writer, ONLY(quantities, &count));
 	EMIT(writer, ONLY(quantities, &weight), .default_quantity = weight.name,
 	     .period_quantity = &weight,
-	     .period = kind->is_time && profile->rate_hz ? 1000000000 / profile->rate_hz : 0,
-	     .start_ns = profile->start_ns, .duration_ns = profile->end_ns - profile->start_ns);
+	     .period = kind->is_time && profile->rate_hz ? 1000000000 / profile->rate_hz : 0);
+}
+
+/* The four of Go's heap profiles, in their order, by which pprof's options know them. */
+static void write_heap_quantities(struct pprof_writer *writer, const struct pp_heap_usage *usage)
+{
+	static const char *const names[] = { "alloc_objects", "alloc_space", "inuse_objects",
+					     "inuse_space" };
+	size_t chosen = (usage->scope == PP_HEAP_IN_RANGE ? 0 : 2) + (usage->unit == PP_UNIT_BYTES);
+	Pprof__Quantity quantity = PPROF__QUANTITY__INIT;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		quantity.name = string(writer, names[i]);
+		quantity.unit = string(writer, i % 2 ? "bytes" : "count");
+		EMIT(writer, ONLY(quantities, &quantity));
+	}
+	quantity.name = string(writer, "space");
+	EMIT(writer, .default_quantity = string(writer, names[chosen]),
+	     .period_quantity = &quantity, .period = usage->greatest_interval_bytes);
+}
+
+static void write_header(struct pprof_writer *writer)
+{
+	const struct pp_profile *profile = writer->profile;
+	g_autoptr(pp_health) health = pp_health_create(profile);
+	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+
+	EMIT(writer, .start_ns = profile->start_ns,
+	     .duration_ns = profile->end_ns - profile->start_ns);
 	for (size_t i = 0; i < notes->sentences->len; i++) {
 		int64_t comment = string(writer, notes->sentences->pdata[i]);
 
@@ -232,9 +275,17 @@ static void write_header(struct pprof_writer *writer)
 
 static void write_profile(struct pprof_writer *writer)
 {
+	const struct pp_heap_usage *heap = pp_heap_usage_of(writer->profile);
+
 	write_header(writer);
 	find_locations(writer);
-	write_samples(writer);
+	if (heap) {
+		write_heap_quantities(writer, heap);
+		write_heap_samples(writer, heap);
+	} else {
+		write_quantities(writer);
+		write_samples(writer);
+	}
 	for (uint32_t id = 1; id < writer->locations.count; id++)
 		if (writer->is_used[id])
 			write_location(writer, id);
@@ -285,5 +336,6 @@ const struct pp_exporter pp_exporter_pprof = {
 	.extensions = { ".pb.gz", ".pprof", ".pprof.gz" },
 	.default_path = "preprof.pb.gz",
 	.is_binary = true,
+	.holds = PP_ALL_OF_HEAP,
 	.write = write_pprof,
 };

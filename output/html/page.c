@@ -34,6 +34,12 @@ static void free_column(void *data)
 	g_free(column);
 }
 
+json_t *pp_page_kind_json(const struct pp_sample_kind *kind)
+{
+	return json_pack("{ss sb sb}", "unit", pp_unit_words(kind->unit)->name, "is_interval",
+			 kind->is_interval, "is_time", kind->is_time);
+}
+
 struct pp_page *pp_page_create(const char *script, const char *title,
 			       const struct pp_sample_kind *kind)
 {
@@ -45,9 +51,7 @@ struct pp_page *pp_page_create(const char *script, const char *title,
 	page->health = json_pack("{s[] s[] s[]}", "figures", "warnings", "notes");
 	page->document = json_pack("{so s[] so}", "title", pp_json_text(title), "facts", "health",
 				   page->health);
-	pp_page_set(page, "kind",
-		    json_pack("{ss sb sb}", "unit", pp_unit_words(kind->unit)->name, "is_interval",
-			      kind->is_interval, "is_time", kind->is_time));
+	pp_page_set(page, "kind", pp_page_kind_json(kind));
 	pp_string_table_init(&page->strings);
 	page->columns = g_ptr_array_new_with_free_func(free_column);
 	page->function.name = pp_page_add_column(page, "function_name");

@@ -31,6 +31,9 @@ struct pp_page *pp_page_create(const char *script, const char *title,
 void pp_page_destroy(struct pp_page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_page, pp_page_destroy)
 
+/* A new SampleKind of data.js. */
+json_t *pp_page_kind_json(const struct pp_sample_kind *kind);
+
 /* Add to the document, which takes over `value`. */
 void pp_page_set(struct pp_page *page, const char *key, json_t *value);
 
@@ -42,7 +45,7 @@ void pp_page_add_figure(struct pp_page *page, const char *caption, const char *f
 void pp_page_add_warning(struct pp_page *page, const char *sentence);
 void pp_page_add_note(struct pp_page *page, const char *sentence);
 
-/* A new column. Its values must fit 32 bits, unless its name, a constant, ends in _ns or _us. */
+/* A new column. Its values must fit 32 bits, unless its name, a constant, ends in a unit. */
 struct pp_page_column *pp_page_add_column(struct pp_page *page, const char *name);
 /* A new column of weights, of any size. Its name is `stem` and the suffix of the page's unit. */
 struct pp_page_column *pp_page_add_weights(struct pp_page *page, const char *stem);

@@ -1,13 +1,22 @@
 #include "output/html/profile_page.h"
 
 #include "analyze/base/units.h"
-#include "format/hash.h"
+#include "analyze/passes/measures.h"
+#include "analyze/passes/pipeline.h"
 #include "output/html/page_events.h"
-#include "output/html/source_lines.h"
+#include "output/html/page_heap.h"
+#include "output/html/page_tree.h"
 #include "output/views/health_notes.h"
+#include "output/views/heap_notes.h"
 
-/* A line's text is shown if its code has one part in this many of the time. */
-enum { SOURCE_SHARE = 5000 };
+/* What the page shows. Time comes first, since the lanes are of time whatever the measure. */
+struct page_contents {
+	GArray *profiles;   /* struct pp_profile: shallow copies with the page's own samples */
+	GPtrArray *derived; /* those of the originals that were made for the page */
+	const struct pp_profile
+		*heap;	   /* the original that serves all the heap's measures; or NULL */
+	uint32_t *threads; /* the page's number for each thread, or PP_NONE */
+};
 
 /* In the order of STATES in samples.js. */
 enum lane_state { RUNNING, MANAGED, TRAPPED, RUNNABLE, BLOCKED, UNKNOWN };
@@ -25,155 +34,6 @@ static enum lane_state lane_state_of(const struct pp_sample *sample)
 	return sample->activity == PP_RUNNING ? RUNNING : UNKNOWN;
 }
 
-static bool is_inferred(const struct pp_frame *frame)
-{
-	return frame->is_tail_caller || frame->is_folded;
-}
-
-static enum pp_page_kind kind_of(const struct pp_profile *profile, const struct pp_frame *frame)
-{
-	enum pp_function_kind kind = pp_profile_function(profile, frame->function)->kind;
-
-	if (frame->is_stitched)
-		return PP_PAGE_STITCHED;
-	if (is_inferred(frame))
-		return PP_PAGE_INFERRED;
-	if (frame->is_inlined)
-		return PP_PAGE_INLINED;
-	if (kind == PP_FUNCTION_JIT)
-		return PP_PAGE_JIT;
-	return kind == PP_FUNCTION_NATIVE ? PP_PAGE_NATIVE : PP_PAGE_MARKER;
-}
-
-/* The samples under each stack. Those with none, which filters leave behind, stay off the page. */
-static struct pp_amount *totals_under(const struct pp_profile *profile)
-{
-	struct pp_amount *totals = pp_totals_by_stack(profile);
-
-	for (uint32_t stack = profile->stacks.count - 1; stack > 0; stack--)
-		pp_amount_add(&totals[pp_stacks_parent(&profile->stacks, stack)], totals[stack]);
-	return totals;
-}
-
-/* Frames that differ only in their address are one location. */
-static guint hash_location(const void *key)
-{
-	const struct pp_frame *frame = key;
-
-	return pp_hash_pair(frame->function, frame->line) >> 32;
-}
-
-/* The flags count as they do in kind_of. Files are interned, so their addresses are compared. */
-static gboolean equal_locations(const void *one_key, const void *other_key)
-{
-	const struct pp_frame *one = one_key, *other = other_key;
-
-	return one->function == other->function && one->line == other->line &&
-	       one->file == other->file && one->is_stitched == other->is_stitched &&
-	       is_inferred(one) == is_inferred(other) &&
-	       (one->is_stitched || is_inferred(one) || one->is_inlined == other->is_inlined);
-}
-
-/* For each frame that a sample uses, the number of its location, from 1 on; 0 for the rest. */
-static uint32_t *number_locations(const struct pp_profile *profile, const struct pp_amount *totals)
-{
-	uint32_t *locations = g_new0(uint32_t, profile->frames->len);
-	g_autoptr(GHashTable) numbers = g_hash_table_new(hash_location, equal_locations);
-
-	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		uint32_t index = pp_stacks_frame(&profile->stacks, stack);
-
-		if (locations[index] || totals[stack].samples == 0)
-			continue;
-		struct pp_frame *frame = pp_profile_frame(profile, index);
-
-		locations[index] = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, frame));
-		if (!locations[index]) {
-			locations[index] = g_hash_table_size(numbers) + 1;
-			g_hash_table_insert(numbers, frame, GUINT_TO_POINTER(locations[index]));
-		}
-	}
-	return locations;
-}
-
-static uint32_t add_function(struct pp_page *page, const struct pp_profile *profile, uint32_t index)
-{
-	const struct pp_function *function = pp_profile_function(profile, index);
-
-	return pp_page_add_function(page, function->name,
-				    function->module == PP_NONE
-					    ? ""
-					    : pp_profile_module(profile, function->module)->name);
-}
-
-/* Returns the page's location for each frame that a sample uses. */
-static uint32_t *add_locations(struct pp_page *page, const struct pp_profile *profile,
-			       const struct pp_amount *totals, bool quotes_source)
-{
-	size_t frame_count = profile->frames->len, quoted = 0;
-	uint32_t *locations = number_locations(profile, totals);
-	g_autofree struct pp_cost *costs =
-		pp_totals_by_key(profile, NULL, locations, frame_count + 1);
-	g_autofree uint32_t *added = g_new0(uint32_t, frame_count + 1);
-	g_autofree uint32_t *functions = g_new0(uint32_t, profile->functions->len);
-	g_autoptr(pp_source_lines) sources = pp_source_lines_create(profile);
-
-	for (size_t i = 0; i < frame_count; i++) {
-		const struct pp_frame *frame = pp_profile_frame(profile, i);
-		uint32_t key = locations[i];
-
-		if (key && !added[key]) {
-			bool is_quoted = quotes_source &&
-					 costs[key].total.weight >= totals[0].weight / SOURCE_SHARE;
-
-			if (!functions[frame->function])
-				functions[frame->function] =
-					add_function(page, profile, frame->function);
-			const struct pp_page_location location = {
-				.function = functions[frame->function],
-				.kind = kind_of(profile, frame),
-				.file = frame->file,
-				.line = frame->line,
-				.source = is_quoted ? pp_source_line(sources, frame->file,
-								     frame->line)
-						    : "",
-			};
-
-			added[key] = pp_page_add_location(page, &location);
-			quoted += *location.source != '\0';
-		}
-		locations[i] = added[key];
-	}
-	if (quoted)
-		pp_page_add_figure(page, "source lines quoted here", pp_format_count(quoted).text);
-	return locations;
-}
-
-/* Returns the page's node for each stack that a sample uses. */
-static uint32_t *add_tree(struct pp_page *page, const struct pp_profile *profile,
-			  bool quotes_source)
-{
-	g_autofree struct pp_amount *totals = totals_under(profile);
-	g_autofree uint32_t *locations = add_locations(page, profile, totals, quotes_source);
-	uint32_t *nodes = g_new0(uint32_t, profile->stacks.count);
-	struct pp_stacks tree;
-
-	pp_stacks_init(&tree);
-	for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
-		struct pp_stack_node node = pp_stacks_node(&profile->stacks, stack);
-
-		if (totals[stack].samples > 0)
-			nodes[stack] =
-				pp_stacks_push(&tree, nodes[node.parent], locations[node.frame]);
-	}
-	g_autofree uint32_t *places = pp_page_add_tree(page, &tree, NULL);
-
-	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
-		nodes[stack] = places[nodes[stack]];
-	pp_stacks_clear(&tree);
-	return nodes;
-}
-
 /* In wall mode samples overlap, which would give a thread more time than a selection has. */
 static GArray *lay_out(const struct pp_profile *profile)
 {
@@ -185,30 +45,89 @@ static GArray *lay_out(const struct pp_profile *profile)
 	return samples;
 }
 
+static const struct pp_profile *shown_at(const struct page_contents *contents, size_t index)
+{
+	return &g_array_index(contents->profiles, struct pp_profile, index);
+}
+
+/* The profile of a measure, or NULL if the page is to do without it. */
+static const struct pp_profile *profile_of(struct page_contents *contents,
+					   const struct pp_profile *chosen,
+					   const struct pp_measure *measure)
+{
+	if (measure == chosen->measure || (measure->is_of_heap && chosen->measure->is_of_heap))
+		return chosen;
+	if (measure->is_of_heap && contents->heap)
+		return contents->heap;
+	g_autoptr(pp_profile) profile = pp_profile_for_measure(chosen, measure);
+
+	if (!profile ||
+	    (profile->samples->len == 0 && !profile->kind.is_time && !measure->is_of_heap))
+		return NULL;
+	g_ptr_array_add(contents->derived, profile);
+	return g_steal_pointer(&profile);
+}
+
+static void add_measures(struct pp_page *page, struct page_contents *contents,
+			 const struct pp_profile *chosen)
+{
+	json_t *list = json_array();
+
+	for (const struct pp_measure *const *each = pp_measures; *each; each++) {
+		const struct pp_measure *measure = *each;
+		const struct pp_profile *profile = profile_of(contents, chosen, measure);
+
+		if (!profile)
+			continue;
+		const struct pp_sample_kind *kind =
+			measure->is_of_heap ? &measure->kind : &profile->kind;
+
+		json_array_append_new(list, json_pack("{ss ss sb so}", "name", measure->kind.name,
+						      "words", measure->words ?: "", "is_of_heap",
+						      measure->is_of_heap, "kind",
+						      pp_page_kind_json(kind)));
+		if (profile == contents->heap)
+			continue;
+		struct pp_profile shown = *profile;
+
+		shown.samples =
+			measure->is_of_heap ? pp_page_heap_samples(profile) : lay_out(profile);
+		g_array_append_val(contents->profiles, shown);
+		if (measure->is_of_heap)
+			contents->heap = profile;
+	}
+	pp_page_set(page, "measures", list);
+	pp_page_set(page, "measure", json_string(chosen->measure->kind.name));
+}
+
+static struct pp_page_column *add_column(struct pp_page *page, const struct pp_profile *profile,
+					 const char *stem, const char *suffix)
+{
+	g_autofree char *name = g_strjoin("_", profile->measure->kind.name, stem, suffix, NULL);
+
+	return pp_page_add_column(page, g_intern_string(name));
+}
+
 /*
  * A sample's time is stored as the microseconds since its thread's previous sample. Nanoseconds
  * would be noise, and would compress badly.
  */
-static void add_samples(struct pp_page *page, const struct pp_profile *profile, bool quotes_source)
+static void add_samples(struct pp_page *page, const struct pp_profile *profile,
+			const uint32_t *nodes, const uint32_t *numbers)
 {
-	g_autofree uint32_t *nodes = add_tree(page, profile, quotes_source);
-	g_autoptr(GArray) laid_out = lay_out(profile);
-	struct pp_profile shown = *profile;
-
-	shown.samples = laid_out;
-
-	g_autoptr(GPtrArray) threads = pp_samples_by_thread(&shown);
-	struct pp_page_column *lengths = pp_page_add_column(page, "thread_samples");
-	struct pp_page_column *steps = pp_page_add_column(page, "sample_step_us");
-	struct pp_page_column *weights = pp_page_add_weights(page, "sample_weight");
-	struct pp_page_column *stacks = pp_page_add_column(page, "sample_node");
-	struct pp_page_column *states = pp_page_add_column(page, "sample_state");
+	g_autoptr(GPtrArray) threads = pp_samples_by_thread(profile);
+	struct pp_page_column *lengths = add_column(page, profile, "thread_samples", NULL);
+	struct pp_page_column *steps = add_column(page, profile, "step", "us");
+	struct pp_page_column *weights =
+		add_column(page, profile, "weight", pp_unit_words(profile->kind.unit)->suffix);
+	struct pp_page_column *stacks = add_column(page, profile, "node", NULL);
+	struct pp_page_column *states = add_column(page, profile, "state", NULL);
 
 	for (size_t thread = 0; thread < threads->len; thread++) {
 		const GPtrArray *samples = threads->pdata[thread];
 		uint64_t last_us = 0;
 
-		if (samples->len > 0)
+		if (numbers[thread] != PP_NONE)
 			pp_page_put(lengths, samples->len);
 		for (size_t i = 0; i < samples->len; i++) {
 			const struct pp_sample *sample = samples->pdata[i];
@@ -223,10 +142,9 @@ static void add_samples(struct pp_page *page, const struct pp_profile *profile, 
 	}
 }
 
-static void add_threads(struct pp_page *page, const struct pp_profile *profile)
+static void add_processes(struct pp_page *page, const struct pp_profile *profile)
 {
-	g_autofree struct pp_split *totals = pp_totals_by_thread(profile);
-	json_t *processes = json_array(), *threads = json_array();
+	json_t *processes = json_array();
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		const struct pp_profile_process *process = pp_profile_process(profile, i);
@@ -236,22 +154,38 @@ static void add_threads(struct pp_page *page, const struct pp_profile *profile)
 						pp_json_text(process->name), "command",
 						pp_json_text(process->command)));
 	}
+	pp_page_set(page, "processes", processes);
+}
+
+/* Those that have a sample in any measure. */
+static void add_threads(struct pp_page *page, struct page_contents *contents)
+{
+	const struct pp_profile *profile = shown_at(contents, 0);
+	g_autofree struct pp_split *totals = pp_totals_by_thread(profile);
+	g_autofree bool *has_samples = g_new0(bool, profile->threads->len);
+	json_t *threads = json_array();
+
+	for (size_t i = 0; i < contents->profiles->len; i++)
+		for (size_t j = 0; j < shown_at(contents, i)->samples->len; j++)
+			has_samples[pp_profile_sample(shown_at(contents, i), j)->thread] = true;
+	contents->threads = g_new(uint32_t, profile->threads->len);
 	for (size_t i = 0; i < profile->threads->len; i++) {
 		const struct pp_profile_thread *thread = pp_profile_thread(profile, i);
 		json_int_t running_ns = totals[i].activity[PP_RUNNING].weight;
 
-		if (totals[i].all.samples > 0)
+		contents->threads[i] = has_samples[i] ? json_array_size(threads) : PP_NONE;
+		if (has_samples[i])
 			json_array_append_new(threads,
 					      json_pack("{si si so sI}", "process", thread->process,
 							"tid", thread->tid, "name",
 							pp_json_text(thread->name), "running_ns",
 							running_ns));
 	}
-	pp_page_set(page, "processes", processes);
 	pp_page_set(page, "threads", threads);
 }
 
-static void add_heading(struct pp_page *page, const struct pp_profile *profile)
+static void add_heading(struct pp_page *page, const struct pp_profile *profile,
+			const struct pp_profile *heap)
 {
 	g_autoptr(GDateTime) start =
 		g_date_time_new_from_unix_local(profile->origin_ns / 1000000000);
@@ -264,13 +198,19 @@ static void add_heading(struct pp_page *page, const struct pp_profile *profile)
 				 profile->mode == PP_MODE_WALL ? "wall" : "CPU", profile->rate_hz);
 	else
 		pp_page_add_fact(page, "%s", profile->kind.name);
+	if (heap) {
+		g_autofree char *interval = pp_heap_describe_interval(heap);
+
+		pp_page_add_fact(page, "heap samples: %s", interval);
+	}
 	pp_page_add_fact(page, "%s%s", pp_format_duration(to_ns - from_ns).text,
 			 profile->is_filtered ? ", filtered" : "");
 	pp_page_add_fact(page, "%s", date);
 	pp_page_set(page, "range", json_pack("[II]", from_ns, MAX(to_ns, from_ns + 1000)));
 }
 
-static void add_health(struct pp_page *page, const struct pp_profile *profile)
+static void add_health(struct pp_page *page, const struct pp_profile *profile,
+		       const struct page_contents *contents)
 {
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
@@ -279,29 +219,64 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile)
 						       pp_unit_words(profile->kind.unit)->quantity);
 
 	pp_page_add_figure(page, "samples", pp_format_count(split->all.samples).text);
-	pp_page_add_figure(page, "samples lost",
-			   pp_format_count(health->counters[PP_COUNT_LOST_SAMPLES]).text);
+	pp_page_add_figure(
+		page, "samples lost",
+		pp_format_count(
+			health->counters[profile->measure->is_of_heap ? PP_COUNT_LOST_HEAP_SAMPLES
+								      : PP_COUNT_LOST_SAMPLES])
+			.text);
 	pp_page_add_figure(page, cut_caption,
 			   pp_format_percent(split->cut.weight, split->all.weight).text);
 	pp_page_add_figure(page, "processes", pp_format_count(health->processes).text);
 	pp_page_add_figure(page, "threads", pp_format_count(health->threads).text);
 	pp_page_add_figure(page, "engine", health->engine);
 	pp_page_add_figure(page, "recording", health->is_complete ? "complete" : "incomplete");
+	for (size_t i = 0; i < contents->derived->len; i++)
+		pp_health_notes_merge(notes, contents->derived->pdata[i]);
 	for (size_t i = 0; i < notes->serious; i++)
 		pp_page_add_warning(page, notes->sentences->pdata[i]);
 	for (size_t i = notes->serious; i < notes->sentences->len; i++)
 		pp_page_add_note(page, notes->sentences->pdata[i]);
 }
 
+static void add_weights(struct pp_page *page, const struct page_contents *contents,
+			bool quotes_source)
+{
+	g_autoptr(GPtrArray) nodes = pp_page_add_stacks(page, shown_at(contents, 0),
+							contents->profiles->len, quotes_source);
+
+	for (size_t i = 0; i < contents->profiles->len; i++) {
+		if (shown_at(contents, i)->measure->is_of_heap)
+			pp_page_add_heap(page, contents->heap, nodes->pdata[i], contents->threads);
+		else
+			add_samples(page, shown_at(contents, i), nodes->pdata[i],
+				    contents->threads);
+	}
+}
+
+static void clear_shown(void *profile)
+{
+	g_array_unref(((struct pp_profile *)profile)->samples);
+}
+
 void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out)
 {
 	g_autoptr(pp_page) page =
 		pp_page_create("profile.js", pp_profile_title(profile), &profile->kind);
+	g_autoptr(GArray) profiles = g_array_new(false, false, sizeof(struct pp_profile));
+	g_autoptr(GPtrArray) derived =
+		g_ptr_array_new_with_free_func((GDestroyNotify)pp_profile_destroy);
+	struct page_contents contents = { .profiles = profiles, .derived = derived };
 
-	add_heading(page, profile);
-	add_health(page, profile);
-	add_threads(page, profile);
-	add_samples(page, profile, quotes_source);
-	pp_page_add_events(page, profile);
+	g_array_set_clear_func(profiles, clear_shown);
+	add_measures(page, &contents, profile);
+	add_heading(page, shown_at(&contents, 0), contents.heap);
+	add_health(page, profile, &contents);
+	add_processes(page, profile);
+	add_threads(page, &contents);
+	add_weights(page, &contents, quotes_source);
+	pp_page_add_events(page, shown_at(&contents, 0));
+	pp_page_add_resident(page, profile);
 	pp_page_write(page, out);
+	g_free(contents.threads);
 }

@@ -6,7 +6,11 @@
 
 #include "analyze/model/profile.h"
 
-/* With `quotes_source` it has the text of hot source lines. The caller checks `out` for errors. */
+/*
+ * It opens on the profile's measure, and has all the others of its recording if the profile was
+ * built with `all_measures`, as one of the heap must be. With `quotes_source` it has the text of
+ * hot source lines. The caller checks `out` for errors.
+ */
 void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out);
 
 #endif

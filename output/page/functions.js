@@ -97,7 +97,7 @@ export class Functions {
    * @param {number} whole
    */
   #neighbours(id, title, costs, whole) {
-    const sort = UNITS[this.model.data.kind.unit].title;
+    const sort = UNITS[this.model.measure().kind.unit].title;
     const shares = shareColumn(sort, (/** @type {Cost} */ row) => row.total, () => whole, this.model.format);
     const table = new Table([shares, { ...this.nameColumn, title }],
       { sort, onChoose: ({ key }) => state.set({ function: String(key) }) });

@@ -5,6 +5,7 @@ import { spread, STATES } from "page/samples.js";
 import { bytes, counted, duration } from "page/units.js";
 
 /** @import { Child } from "page/dom.js" */
+/** @import { Series } from "page/heap.js" */
 /** @import { Collection, Compilation, Model, RuntimeEvent } from "page/model.js" */
 /** @import { Range } from "page/samples.js" */
 
@@ -12,6 +13,8 @@ import { bytes, counted, duration } from "page/units.js";
  * @typedef {object} Lane
  * @property {(range: Range, width: number) => [color: string, slices: Float32Array][]} layers
  *   from the bottom up, each with the fraction of the height that it fills at each pixel
+ * @property {(range: Range, width: number) => [color: string, heights: Float32Array]} [line]
+ *   drawn over the layers; a lane that has one is tall
  * @property {(time: number, slack: number) => Child[]} describe
  */
 
@@ -101,5 +104,41 @@ export function compilationLane(compilations) {
       return [found.length > 0 && swatch("jit-work", `${counted(found.length, "method")} compiled`),
         ...found.slice(0, TIP_LINES).map(({ name }) => span("name clipped", name))];
     },
+  };
+}
+
+/**
+ * The largest size in each of `width` equal slices of `range`.
+ * @param {Series} series
+ * @param {Range} range
+ * @param {number} width
+ */
+function largest({ times, sizes }, [from, to], width) {
+  const slices = new Float64Array(width);
+  for (let x = 0, next = 0; x < width; x++) {
+    while (next < times.length && times[next] <= from + ((to - from) * x) / width) next++;
+    slices[x] = sizes[next - 1] ?? 0;
+    for (; next < times.length && times[next] < from + ((to - from) * (x + 1)) / width; next++)
+      slices[x] = Math.max(slices[x], sizes[next]);
+  }
+  return slices;
+}
+
+/**
+ * The heap as an area and the resident memory as a line, both to the scale of `most`.
+ * @param {Series} heap
+ * @param {Series} resident
+ * @returns {Lane & {most: number}}
+ */
+export function memoryLane(heap, resident) {
+  const most = [heap, resident].flatMap(({ sizes }) => sizes).reduce((a, b) => Math.max(a, b), 0);
+  /** @type {(series: Series, range: Range, width: number) => Float32Array} */
+  const heights = (series, range, width) => Float32Array.from(largest(series, range, width), (size) => size / most);
+  return {
+    most,
+    layers: (range, width) => [["heap", heights(heap, range, width)]],
+    line: (range, width) => ["resident", heights(resident, range, width)],
+    describe: (time, slack) => Object.entries({ heap, resident }).map(([name, series]) =>
+      series.times.length > 0 && swatch(name, `${name} ${bytes(largest(series, [time, time + slack], 1)[0])}`)),
   };
 }

@@ -1,10 +1,11 @@
 /* A recorded profile, and the part of it that the user has selected. */
+import { Heap, residentSeries } from "page/heap.js";
 import { Samples, STATES } from "page/samples.js";
 import * as state from "page/state.js";
 import { Tree } from "page/tree.js";
 import { formatValue } from "page/units.js";
 
-/** @import { Columns, Document } from "page/data.js" */
+/** @import { Columns, Document, SampleKind } from "page/data.js" */
 /** @import { Health } from "page/health.js" */
 /** @import { Range } from "page/samples.js" */
 
@@ -21,7 +22,12 @@ import { formatValue } from "page/units.js";
  * @typedef {RuntimeEvent & {name: string, tier: string, il_bytes: number | null,
  *   native_bytes: number | null}} Compilation
  *
+ * `words` follow an amount, as in "12 MB allocated".
+ * @typedef {{name: string, words: string, is_of_heap: boolean, kind: SampleKind}} Measure
+ *
  * @typedef {object} ProfileFields
+ * @property {Measure[]} measures  time first
+ * @property {string} measure  the one on which the page opens
  * @property {Range} range
  * @property {Process[]} processes
  * @property {Thread[]} threads
@@ -80,11 +86,21 @@ export class Model {
   constructor(data, columns) {
     this.data = data;
     this.tree = new Tree(data.strings, columns);
-    this.samples = new Samples(columns, data.kind);
+    this.byMeasure = new Map(data.measures.filter(({ is_of_heap }) => !is_of_heap)
+      .map((measure) => [measure.name, new Samples(columns, measure)]));
+    /** Those that the lanes show. */
+    [this.samples] = this.byMeasure.values();
+    this.heap = data.measures.some(({ is_of_heap }) => is_of_heap) ? new Heap(columns, data.range) : null;
+    this.resident = residentSeries(columns, data.processes.length);
     /** A weight in words. */
-    this.format = (/** @type {number} */ weight) => formatValue(data.kind.unit, weight);
+    this.format = (/** @type {number} */ weight) => formatValue(this.measure().kind.unit, weight);
     /** The text of each location's source line, if the page has it. */
     this.source = (/** @type {number} */ location) => data.strings[columns.location_source[location]];
+  }
+
+  measure() {
+    const named = (/** @type {string} */ wanted) => this.data.measures.find(({ name }) => name === wanted);
+    return named(state.get("measure")) ?? named(this.data.measure) ?? this.data.measures[0];
   }
 
   /** None means all. */
@@ -101,13 +117,16 @@ export class Model {
     const touches = (/** @type {RuntimeEvent} */ event) =>
       (chosen.size === 0 || processes.has(event.process)) && overlaps(event, from, to);
     const span = range ?? this.data.range;
-    const isLeftOut = STATES.map(({ id }) => leftOutStates().includes(id));
-    return { key, touches, span, weights: this.samples.weigh(this.tree, threads, [from, to], isLeftOut) };
+    const { name, kind, is_of_heap: isOfHeap } = this.measure();
+    const isLeftOut = STATES.map(({ id }) => kind.is_time && leftOutStates().includes(id));
+    const weights = isOfHeap && this.heap ? this.heap.weigh(this.tree, name, chosen, [from, to])
+      : (this.byMeasure.get(name) ?? this.samples).weigh(this.tree, threads, [from, to], isLeftOut);
+    return { key, touches, span, weights };
   });
 
   /** The same object for as long as the selection stays the same. */
   selection() {
-    return this.#select(`${state.get("range")} ${state.get("threads")} ${state.get("without")}`);
+    return this.#select(`${state.get("range")} ${state.get("threads")} ${state.get("without")} ${this.measure().name}`);
   }
 }
 

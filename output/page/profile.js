@@ -1,6 +1,6 @@
 /* The page of `preprof export --format html`: its views, and the colours of its flame graph. */
 import { unpack } from "page/data.js";
-import { byId, color, fill, swatch } from "page/dom.js";
+import { byId, color, fill, make, onKey, swatch } from "page/dom.js";
 import { Flame } from "page/flame.js";
 import { Functions } from "page/functions.js";
 import { healthView } from "page/health.js";
@@ -11,7 +11,7 @@ import { searchMatches, start } from "page/shell.js";
 import * as state from "page/state.js";
 import { Timeline } from "page/timeline.js";
 import { KINDS } from "page/tree.js";
-import { counted, percent } from "page/units.js";
+import { counted, duration, percent } from "page/units.js";
 
 /** @import { Box, Boxes } from "page/boxes.js" */
 /** @import { Brush } from "page/flame.js" */
@@ -93,6 +93,32 @@ function showLegend({ tree, samples }) {
     (has("blocked") || has("runnable")) && swatch("off-cpu", "off CPU"));
 }
 
+/**
+ * Offer the measures. Returns what shows the chosen one.
+ * @param {Model} model
+ */
+function offerMeasures(model) {
+  const names = model.data.measures.map(({ name }) => name);
+  const list = /** @type {HTMLSelectElement} */ (byId("measure"));
+  const choose = (/** @type {string} */ name) => state.set({ measure: name === model.data.measure ? "" : name, zoom: "" });
+  fill(list, ...names.map((name) => make("option", { value: name }, name)));
+  byId("measures").hidden = names.length < 2;
+  list.onchange = () => choose(list.value);
+  addEventListener("keydown", (event) => {
+    if (names.length > 1 && event.target !== byId("search"))
+      onKey(event, { m: () => choose(names[(names.indexOf(list.value) + 1) % names.length]) });
+  });
+  return () => { list.value = model.measure().name; };
+}
+
+/** @param {Model} model */
+function describeSelection(model) {
+  const { total: [total], count, peakTime } = model.selection().weights;
+  const amount = [model.format(total[0]), model.measure().words].filter(Boolean).join(" ");
+  if (!count) return "No samples";
+  return `${amount}${peakTime === null ? "" : `, after ${duration(peakTime)},`} in ${counted(count, "sample")}`;
+}
+
 export async function main() {
   const { document, columns } = await unpack();
   const model = new Model(/** @type {ProfileDocument} */ (document), columns);
@@ -109,6 +135,7 @@ export async function main() {
   });
   const weights = () => model.selection().weights;
   const matches = () => searchMatches(tree.names);
+  const showMeasure = offerMeasures(model);
   showLegend(model);
 
   start(data, [
@@ -118,11 +145,12 @@ export async function main() {
     ...(data.compilations.length > 0 ? [compilationView(model)] : []),
     healthView(data.health),
   ], () => {
-    const { total: [total], count } = weights();
+    const { total: [total] } = weights();
     const found = matches();
     const matched = found && tree.matchedWeight(total, found);
     timeline.render();
-    byId("selected").textContent = count ? `${format(total[0])} in ${counted(count, "sample")}` : "No samples";
+    showMeasure();
+    byId("selected").textContent = describeSelection(model);
     byId("matched").textContent =
       matched === null ? "" : `${percent(matched, total[0])} matched (${format(matched)})`;
   });

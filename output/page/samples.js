@@ -24,21 +24,21 @@ export const [OFF_CPU_PART, TRAPPED_PART] = [1, 2];
 export class Samples {
   /**
    * @param {Columns} columns
-   * @param {SampleKind} kind
+   * @param {{name: string, kind: SampleKind}} measure
    */
-  constructor(columns, kind) {
+  constructor(columns, { name, kind }) {
     this.kind = kind;
-    this.node = columns.sample_node;
-    this.state = columns.sample_state;
-    this.weight = weightColumn(columns, "sample_weight", kind.unit);
+    this.node = columns[`${name}_node`];
+    this.state = columns[`${name}_state`];
+    this.weight = weightColumn(columns, `${name}_weight`, kind.unit);
     /** The time of each sample. If the kind is an interval, it stands for the `weight` before that. */
-    this.end = columns.sample_step_us;
+    this.end = columns[`${name}_step_us`];
     /** Where each thread's samples begin, and one more for the end. */
     this.first = [0];
     this.hasState = STATES.map(() => false);
 
     const { end, state, hasState } = this;
-    for (const length of columns.thread_samples) {
+    for (const length of columns[`${name}_thread_samples`]) {
       const first = this.first[this.first.length - 1];
       for (let i = first, time = 0; i < first + length; i++) {
         end[i] = time += end[i] * 1000;
@@ -74,7 +74,7 @@ export class Samples {
         if (partOf[state[i]]) self[partOf[state[i]]][node[i]] += inside;
       }
     }
-    return { ...tree.weigh(self), count };
+    return { ...tree.weigh(self), count, peakTime: null };
   }
 
   /**
@@ -100,6 +100,7 @@ export class Samples {
    */
   find(thread, time, slack) {
     let [low, high] = [this.first[thread], this.first[thread + 1] - 1];
+    if (high < low) return -1;
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (this.end[middle] < time) low = middle + 1;

@@ -1,17 +1,20 @@
 /* The timeline's rows: a lane for each thread under its process, painted when it comes into view. */
 import { arrowThrough, blankCanvas, byId, color, fill, make, showTip, span, swatch } from "page/dom.js";
-import { collectionLane, compilationLane, threadLane } from "page/lanes.js";
+import { collectionLane, compilationLane, memoryLane, threadLane } from "page/lanes.js";
 import { leftOutStates } from "page/model.js";
 import { RangePicker } from "page/range.js";
 import { STATES } from "page/samples.js";
 import { theme } from "page/shell.js";
 import * as state from "page/state.js";
-import { duration, moment } from "page/units.js";
+import { bytes, duration, moment } from "page/units.js";
 
 /** @import { Lane } from "page/lanes.js" */
 /** @import { Model } from "page/model.js" */
+/** @import { Range } from "page/samples.js" */
 
 const LANE_PX = 16;
+const TALL_LANE_PX = 44;
+const LINE_PX = 1.5;
 
 /**
  * @template {{process: number}} Item
@@ -68,7 +71,9 @@ export class Timeline {
       ...states.map(({ id, label }) => (states.length > 1 ? stateSwitch(id, label) : swatch(id, label))),
       data.collections.length > 0 && swatch("gc-pause", "GC pause"),
       data.collections.some(({ type }) => type === "background") && swatch("gc-work", "background GC"),
-      data.compilations.length > 0 && swatch("jit-work", "compiling"));
+      data.compilations.length > 0 && swatch("jit-work", "compiling"),
+      model.heap !== null && swatch("heap", "heap"),
+      model.resident.some(({ times }) => times.length > 0) && swatch("resident", "resident"));
     byId("lanes").addEventListener("pointermove", (event) => this.#hover(event));
     byId("lanes").addEventListener("pointerleave", (event) => showTip(event, null));
     byId("everything").onclick = () => state.set({ range: "", threads: "", without: "" });
@@ -82,17 +87,20 @@ export class Timeline {
     const collections = byProcess(model.data.collections, processes.length);
     const pauses = byProcess(model.data.pauses, processes.length);
     const compilations = byProcess(model.data.compilations, processes.length);
+    const heaps = model.heap?.series(processes.length);
     processes.forEach(({ pid, name: program, command }, i) => {
       if (threads[i].length + collections[i].length + compilations[i].length === 0) return;
       const heading = this.#chooser(threads[i].map(({ id }) => id), program || "process", String(pid));
       heading.title = command;
       heading.append(span("command faint clipped", command.replace(/^(?:'[^']*'|\S)+ ?/, "")));
       byId("lanes").append(make("div", { className: "process" }, heading));
+      const memory = memoryLane(heaps?.[i] ?? { times: [], sizes: [] }, model.resident[i]);
+      if (memory.most > 0) this.#addLane(span("label faint", "Memory", span("", `to ${bytes(memory.most)}`)), memory);
       if (collections[i].length > 0) this.#addLane(span("label faint", "GC"), collectionLane(collections[i], pauses[i]));
       if (compilations[i].length > 0) this.#addLane(span("label faint", "JIT"), compilationLane(compilations[i]));
       for (const { id, tid, name, running_ns } of threads[i].sort((a, b) => b.running_ns - a.running_ns)) {
         const button = this.#chooser([id], name || "thread", String(tid));
-        button.title = `${name}: thread ${tid}${model.data.kind.is_time ? `, ${duration(running_ns)} on a CPU` : ""}`;
+        button.title = `${name}: thread ${tid}${model.samples.kind.is_time ? `, ${duration(running_ns)} on a CPU` : ""}`;
         this.#addLane(button, threadLane(model, id));
       }
     });
@@ -126,7 +134,7 @@ export class Timeline {
    */
   #addLane(label, lane) {
     const track = make("div", { className: "track" });
-    byId("lanes").append(make("div", { className: "lane" }, label, track));
+    byId("lanes").append(make("div", { className: lane.line ? "lane tall" : "lane" }, label, track));
     this.#lanes.set(track, lane);
     this.#observer.observe(track);
   }
@@ -150,9 +158,9 @@ export class Timeline {
     const width = byId("axis").clientWidth;
     const look = `${width} ${theme()} ${state.get("window")}`;
     for (const [track, painted] of this.#inView) {
-      const layers = painted !== look && width > 0 && this.#lanes.get(track)?.layers(this.picker.window(), width);
-      if (!layers) continue;
-      track.replaceChildren(drawLayers(layers, width));
+      const lane = painted !== look && width > 0 && this.#lanes.get(track);
+      if (!lane) continue;
+      track.replaceChildren(drawLane(lane, this.picker.window(), width));
       this.#inView.set(track, look);
     }
   }
@@ -172,23 +180,40 @@ export class Timeline {
 }
 
 /**
- * @param {ReturnType<Lane["layers"]>} layers
+ * @param {Lane} lane
+ * @param {Range} range
  * @param {number} width
  */
-function drawLayers(layers, width) {
+function drawLane(lane, range, width) {
+  const lanePx = lane.line ? TALL_LANE_PX : LANE_PX;
   const canvas = make("canvas");
-  const context = blankCanvas(canvas, width, LANE_PX);
+  const context = blankCanvas(canvas, width, lanePx);
   const filled = new Float32Array(width);
-  for (const [name, slices] of layers) {
+  for (const [name, slices] of lane.layers(range, width)) {
     context.fillStyle = color(name);
     context.beginPath();
     slices.forEach((part, x) => {
       // A pixel at least, so that a brief wake-up shows in a long recording.
-      const height = Math.min(part > 0 ? Math.max(part * LANE_PX, 1) : 0, LANE_PX - filled[x]);
+      const height = Math.min(part > 0 ? Math.max(part * lanePx, 1) : 0, lanePx - filled[x]);
       filled[x] += height;
-      if (height > 0) context.rect(x, LANE_PX - filled[x], 1, height);
+      if (height > 0) context.rect(x, lanePx - filled[x], 1, height);
     });
     context.fill();
   }
+  if (lane.line) drawLine(context, ...lane.line(range, width));
   return canvas;
+}
+
+/**
+ * A line that has gaps where its height is 0.
+ * @param {CanvasRenderingContext2D} context of a tall lane
+ * @param {string} name of its colour
+ * @param {Float32Array} heights
+ */
+function drawLine(context, name, heights) {
+  context.fillStyle = color(name);
+  heights.forEach((height, x) => {
+    const ends = [height, heights[x - 1] || height].map((part) => (1 - part) * (TALL_LANE_PX - LINE_PX));
+    if (height > 0) context.fillRect(x, Math.min(...ends), 1, Math.abs(ends[0] - ends[1]) + LINE_PX);
+  });
 }

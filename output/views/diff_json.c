@@ -41,6 +41,8 @@ static json_t *side_json(const struct pp_comparison *comparison, enum pp_side si
 
 	pp_json_set_text(object, "command", pp_profile_title(run));
 	pp_json_set_text(object, "mode", pp_mode_name(run->mode));
+	pp_json_set_us(object, "from_us", run->start_ns - run->origin_ns);
+	pp_json_set_us(object, "to_us", run->end_ns - run->origin_ns);
 	pp_json_set_count(object, "runs", comparison->runs[side]);
 	pp_json_set_count(object, "samples", comparison->samples[side]);
 	return object;
@@ -63,8 +65,9 @@ json_t *pp_diff_json(const struct pp_comparison *comparison, const GPtrArray *wa
 	}
 	for (size_t i = 0; i < warnings->len; i++)
 		json_array_append_new(sentences, pp_json_text(warnings->pdata[i]));
-	return json_pack("{so so sb so so so}", "before", side_json(comparison, PP_BEFORE), "after",
-			 side_json(comparison, PP_AFTER), "normalized", comparison->is_normalized,
-			 "total", change_json(comparison, &comparison->all), "warnings", sentences,
+	return json_pack("{ss so so sb so so so}", "kind", comparison->kind.name, "before",
+			 side_json(comparison, PP_BEFORE), "after", side_json(comparison, PP_AFTER),
+			 "normalized", comparison->is_normalized, "total",
+			 change_json(comparison, &comparison->all), "warnings", sentences,
 			 "functions", functions);
 }

@@ -19,16 +19,27 @@ static const char *sign(double value)
 	return value > 0 ? "+" : value < 0 ? "-" : "";
 }
 
+static bool have_own_ranges(const struct pp_comparison *comparison)
+{
+	const struct pp_filters *before =
+		&pp_comparison_run(comparison, PP_BEFORE)->options.filters;
+	const struct pp_filters *after = &pp_comparison_run(comparison, PP_AFTER)->options.filters;
+
+	return g_strcmp0(before->from, after->from) != 0 || g_strcmp0(before->to, after->to) != 0;
+}
+
 char *pp_diff_describe_side(const struct pp_comparison *comparison, enum pp_side side)
 {
-	bool is_wall = pp_comparison_run(comparison, side)->mode == PP_MODE_WALL;
+	const struct pp_profile *run = pp_comparison_run(comparison, side);
+	g_autofree char *words = pp_profile_words(run);
 	GString *text =
 		g_string_new(magnitude(comparison->kind.unit, comparison->all.mean[side]).text);
 
-	if (comparison->kind.is_time)
-		g_string_append(text, is_wall ? " of wall time" : " of CPU time");
-	else
-		g_string_append_printf(text, " of %s", comparison->kind.name);
+	g_string_append_printf(text, " %s", pp_profile_is_wall_time(run) ? "of wall time" : words);
+	if (have_own_ranges(comparison))
+		g_string_append_printf(text, ", %s to %s",
+				       pp_format_duration(run->start_ns - run->origin_ns).text,
+				       pp_format_duration(run->end_ns - run->origin_ns).text);
 	if (comparison->runs[side] > 1)
 		g_string_append_printf(text, ", the mean of %zu runs", comparison->runs[side]);
 	if (comparison->is_normalized && side == PP_AFTER)
@@ -169,7 +180,8 @@ void pp_diff_print(const struct pp_comparison *comparison, size_t limit,
 	fputc('\n', terminal->out);
 	pp_print_wrapped(
 		terminal, "", "~ marks a change within %s",
-		comparison->profiles->len > 2
-			? "sampling noise or the spread of the runs."
+		comparison->profiles->len > 2 ? "sampling noise or the spread of the runs."
+		: pp_comparison_run(comparison, PP_AFTER)->is_derived
+			? "sampling noise."
 			: "sampling noise. Runs vary too: give several a side to allow for it.");
 }

@@ -1,8 +1,10 @@
 #include "output/views/head.h"
 
+#include "analyze/heap/usage.h"
 #include "analyze/input/archive.h"
 #include "analyze/model/cpu.h"
 #include "output/views/health_notes.h"
+#include "output/views/heap_notes.h"
 
 /* The first process that was chosen; or NULL. */
 static const struct pp_profile_process *first_process(const struct pp_profile *profile)
@@ -78,13 +80,19 @@ static void print_total(const struct pp_profile *profile, const struct pp_health
 	uint64_t weight = health->split.all.weight;
 	struct pp_short_text total = pp_format_value(kind->unit, weight);
 	g_autofree char *words = pp_profile_words(profile);
+	const struct pp_heap_usage *heap = pp_heap_usage_of(profile);
+	bool is_held = heap && heap->scope != PP_HEAP_IN_RANGE;
+	uint64_t moment_ns =
+		heap && heap->scope == PP_HEAP_AT_PEAK ? heap->peak_ns : profile->end_ns;
 
-	pp_print_wrapped(terminal, "Sampled   ", "%s %s in %s, from %s of %s%s",
-			 weight == 0 && kind->is_time ? "0 ms" : total.text, words,
-			 pp_format_duration(profile->end_ns - profile->start_ns).text,
-			 pp_plural(health->threads, "thread", "threads").text,
-			 pp_plural(health->processes, "process", "processes").text,
-			 profile->is_filtered ? ", after filters" : "");
+	pp_print_wrapped(
+		terminal, "Sampled   ", "%s %s %s %s, from %s of %s%s",
+		weight == 0 && kind->is_time ? "0 ms" : total.text, words, is_held ? "after" : "in",
+		pp_format_duration(moment_ns - (is_held ? profile->origin_ns : profile->start_ns))
+			.text,
+		pp_plural(health->threads, "thread", "threads").text,
+		pp_plural(health->processes, "process", "processes").text,
+		profile->is_filtered ? ", after filters" : "");
 }
 
 static void print_samples(const struct pp_profile *profile, const struct pp_health *health,
@@ -95,6 +103,15 @@ static void print_samples(const struct pp_profile *profile, const struct pp_heal
 	struct pp_short_text cut = pp_format_count(split->cut.samples);
 
 	print_total(profile, health, terminal);
+	if (profile->measure->is_of_heap) {
+		g_autofree char *interval = pp_heap_describe_interval(profile);
+
+		pp_print_wrapped(terminal, "Samples   ", "%s, %s; %s lost, %s cut", all.text,
+				 interval,
+				 pp_format_count(health->counters[PP_COUNT_LOST_HEAP_SAMPLES]).text,
+				 cut.text);
+		return;
+	}
 	if (!profile->kind.is_time) {
 		pp_print_wrapped(terminal, "Samples   ", "%s; %s cut", all.text, cut.text);
 		return;
@@ -108,10 +125,21 @@ static void print_samples(const struct pp_profile *profile, const struct pp_heal
 	print_splits(profile, split, terminal);
 }
 
-static void print_sentences(const struct pp_profile *profile, const struct pp_health *health,
-			    const struct pp_terminal *terminal)
+static struct pp_health_notes *gather_notes(const struct pp_profile *profile,
+					    const struct pp_health *health,
+					    const struct pp_profile *heap)
 {
-	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+	struct pp_health_notes *notes = pp_health_notes_create(profile, health);
+
+	if (heap)
+		pp_health_notes_merge(notes, heap);
+	return notes;
+}
+
+static void print_sentences(const struct pp_profile *profile, const struct pp_health *health,
+			    const struct pp_profile *heap, const struct pp_terminal *terminal)
+{
+	g_autoptr(pp_health_notes) notes = gather_notes(profile, health, heap);
 
 	for (size_t i = 0; i < notes->sentences->len; i++)
 		pp_print_wrapped(terminal, i < notes->serious ? "Warning   " : "Note      ", "%s",
@@ -132,11 +160,25 @@ void pp_print_head(const struct pp_profile *profile, const struct pp_health *hea
 		fprintf(terminal->out, "Command   %s\n", command);
 	}
 	print_samples(profile, health, terminal);
-	print_sentences(profile, health, terminal);
+	print_sentences(profile, health, NULL, terminal);
+}
+
+static void print_heap(const struct pp_profile *heap, const struct pp_terminal *terminal)
+{
+	const struct pp_heap_usage *usage = pp_heap_usage_of(heap);
+	struct pp_heap_amount made = pp_heap_usage_total(usage, PP_HEAP_IN_RANGE);
+	g_autofree char *interval = pp_heap_describe_interval(heap);
+
+	pp_print_wrapped(
+		terminal, "Heap      ", "%s allocated in %s, %s at the peak, %s not freed; %s, %s",
+		pp_format_size(made.bytes).text, pp_plural(made.blocks, "block", "blocks").text,
+		pp_format_size(pp_heap_usage_total(usage, PP_HEAP_AT_PEAK).bytes).text,
+		pp_format_size(pp_heap_usage_total(usage, PP_HEAP_AT_END).bytes).text,
+		pp_plural(made.samples, "sample", "samples").text, interval);
 }
 
 void pp_print_info(const struct pp_profile *profile, const struct pp_health *health,
-		   const struct pp_terminal *terminal)
+		   const struct pp_profile *heap, const struct pp_terminal *terminal)
 {
 	const struct pp_profile_process *process = first_process(profile);
 	g_autofree char *start = format_time(profile->origin_ns, false);
@@ -168,7 +210,9 @@ void pp_print_info(const struct pp_profile *profile, const struct pp_health *hea
 				 "%s by the kernel's count, and %s in the sampler",
 				 pp_format_duration(used_ns).text,
 				 pp_format_duration(health->sampler_cpu_ns).text);
-	print_sentences(profile, health, terminal);
+	if (heap)
+		print_heap(heap, terminal);
+	print_sentences(profile, health, heap, terminal);
 }
 
 static void set_amount(json_t *object, const char *name, enum pp_unit unit, struct pp_amount amount)
@@ -215,10 +259,11 @@ static void append_texts(json_t *array, const GPtrArray *texts, size_t from, siz
 		json_array_append_new(array, pp_json_text(texts->pdata[i]));
 }
 
-json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health)
+json_t *pp_info_json(const struct pp_profile *profile, const struct pp_health *health,
+		     const struct pp_profile *heap)
 {
 	g_autofree char *start = format_time(profile->origin_ns, true);
-	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+	g_autoptr(pp_health_notes) notes = gather_notes(profile, health, heap);
 	json_t *head = json_object(), *warnings = json_array(), *others = json_array();
 
 	pp_json_set_text(head, "kind", profile->kind.name);
@@ -242,10 +287,17 @@ json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *h
 	pp_json_set_us(head, "unprofiled_cpu_us", health->unprofiled_cpu_ns);
 	pp_json_set_us(head, "unseen_cpu_us", health->unseen_cpu_ns);
 	pp_json_set_us(head, "sampler_cpu_us", health->sampler_cpu_ns);
+	if (heap || profile->measure->is_of_heap)
+		json_object_set_new(head, "heap", pp_heap_json(heap ?: profile, health));
 	append_texts(warnings, profile->recording->warnings, 0, profile->recording->warnings->len);
 	append_texts(warnings, notes->sentences, 0, notes->serious);
 	append_texts(others, notes->sentences, notes->serious, notes->sentences->len);
 	json_object_set_new(head, "warnings", warnings);
 	json_object_set_new(head, "notes", others);
 	return head;
+}
+
+json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health)
+{
+	return pp_info_json(profile, health, NULL);
 }

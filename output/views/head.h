@@ -10,11 +10,16 @@
 void pp_print_head(const struct pp_profile *profile, const struct pp_health *health,
 		   const struct pp_terminal *terminal);
 
-/* The same at more length, a fact to a line. */
+/*
+ * The same at more length, a fact to a line. `heap` is NULL, or a profile of the recording's heap
+ * that was built with `all_measures`.
+ */
 void pp_print_info(const struct pp_profile *profile, const struct pp_health *health,
-		   const struct pp_terminal *terminal);
+		   const struct pp_profile *heap, const struct pp_terminal *terminal);
 
-/* All of that but the list of processes, as a new object. */
+/* Each of those as a new object. */
+json_t *pp_info_json(const struct pp_profile *profile, const struct pp_health *health,
+		     const struct pp_profile *heap);
 json_t *pp_head_json(const struct pp_profile *profile, const struct pp_health *health);
 
 /* Set "samples", "weight" with its unit, and the parts of each. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/base/units.h"
+#include "output/views/heap_notes.h"
 #include "output/views/process_notes.h"
 
 /* Longer lists end with a count, and name the view that has them whole. */
@@ -30,7 +31,7 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 	uint64_t dropped_ns =
 		counters[PP_COUNT_LOST_NS] - health->unwritten.weight - health->damaged.weight;
 
-	if (dropped)
+	if (dropped && !profile->measure->is_of_heap)
 		SAY(notes,
 		    "%s lost, worth %s: they came faster than they could be written. A lower rate "
 		    "(-F) helps.",
@@ -38,7 +39,7 @@ static void describe_losses(struct pp_health_notes *notes, const struct pp_healt
 		    pp_format_duration(dropped_ns).text);
 	if (counters[PP_COUNT_LOST_RECORDS])
 		SAY(notes, "%s lost, so names, threads or events may be missing.", records.text);
-	if (counters[PP_COUNT_UNSAMPLED_THREADS])
+	if (counters[PP_COUNT_UNSAMPLED_THREADS] && !profile->measure->is_of_heap)
 		SAY(notes,
 		    "%s could not be sampled, for a time or at all: the signal was blocked, or no "
 		    "timer was to be had.",
@@ -356,11 +357,15 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 	if (profile->recording->is_damaged)
 		SAY(notes,
 		    "Part of the recording is missing: a file is damaged, or writing it failed.");
-	describe_damage(notes, health);
+	if (profile->measure->is_of_heap)
+		pp_describe_heap_losses(notes->sentences, profile, health);
+	else
+		describe_damage(notes, health);
 	describe_notes(notes, profile, true);
 	describe_losses(notes, health, profile);
 	notes->serious = notes->sentences->len;
 	pp_describe_shutdowns(notes->sentences, profile);
+	pp_describe_heap(notes->sentences, profile);
 	describe_cuts(notes, health, profile);
 	describe_tasks(notes, health, profile);
 	if (profile->kind.is_time)
@@ -372,6 +377,22 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 		g_ptr_array_add(notes->sentences, g_strdup(profile->advice->pdata[i]));
 	describe_symbols(notes, health, profile);
 	return notes;
+}
+
+void pp_health_notes_merge(struct pp_health_notes *notes, const struct pp_profile *other)
+{
+	g_autoptr(pp_health) health = pp_health_create(other);
+	g_autoptr(pp_health_notes) more = pp_health_notes_create(other, health);
+
+	for (size_t i = 0; i < more->sentences->len; i++) {
+		const char *sentence = more->sentences->pdata[i];
+
+		if (!g_ptr_array_find_with_equal_func(notes->sentences, sentence, g_str_equal,
+						      NULL))
+			g_ptr_array_insert(notes->sentences,
+					   i < more->serious ? (int)notes->serious++ : -1,
+					   g_strdup(sentence));
+	}
 }
 
 void pp_health_notes_destroy(struct pp_health_notes *notes)

@@ -14,6 +14,10 @@ typedef struct pp_health_notes {
 
 struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 					       const struct pp_health *health);
+
+/* Add the sentences of `other`, another profile of the same recording, that are not there yet. */
+void pp_health_notes_merge(struct pp_health_notes *notes, const struct pp_profile *other);
+
 void pp_health_notes_destroy(struct pp_health_notes *notes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_health_notes, pp_health_notes_destroy)

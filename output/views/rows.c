@@ -58,6 +58,16 @@ void pp_weight_cells(struct pp_table *table, const struct pp_view_request *reque
 	value_cell(table, request, weight);
 }
 
+void pp_line_cell(struct pp_table *table, const struct pp_frame *frame)
+{
+	const char *slash = strrchr(frame->file, '/');
+
+	if (frame->line)
+		pp_table_cellf(table, "%s:%u", slash ? slash + 1 : frame->file, frame->line);
+	else
+		pp_table_cell(table, "?");
+}
+
 static unsigned count_activities(const struct pp_view_request *request)
 {
 	const struct pp_split *split = &request->health->split;
@@ -141,6 +151,15 @@ json_t *pp_function_json(const struct pp_profile *profile, uint32_t function)
 
 	pp_json_set_text(object, "function", pp_profile_function(profile, function)->name);
 	pp_json_set_text(object, "module", pp_function_module(profile, function));
+	return object;
+}
+
+json_t *pp_line_json(const struct pp_profile *profile, const struct pp_frame *frame)
+{
+	json_t *object = pp_function_json(profile, frame->function);
+
+	json_object_set_new(object, "file", *frame->file ? pp_json_text(frame->file) : json_null());
+	json_object_set_new(object, "line", frame->line ? json_integer(frame->line) : json_null());
 	return object;
 }
 

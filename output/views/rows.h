@@ -26,6 +26,9 @@ void pp_weight_columns(struct pp_table *table, const struct pp_view_request *req
 void pp_weight_cells(struct pp_table *table, const struct pp_view_request *request,
 		     uint64_t weight);
 
+/* A cell with the frame's file and line. */
+void pp_line_cell(struct pp_table *table, const struct pp_frame *frame);
+
 /* In wall mode, a column or cell for each way in which a thread spends time; else nothing. */
 void pp_activity_columns(struct pp_table *table, const struct pp_view_request *request);
 void pp_activity_cells(struct pp_table *table, const struct pp_view_request *request,
@@ -49,6 +52,9 @@ const char *pp_function_module(const struct pp_profile *profile, uint32_t functi
 
 /* A new object with "function" and "module". */
 json_t *pp_function_json(const struct pp_profile *profile, uint32_t function);
+
+/* The same, with "file" and "line". */
+json_t *pp_line_json(const struct pp_profile *profile, const struct pp_frame *frame);
 
 /* Set "self_samples", "total_samples", and the weights "self" and "total" with their unit. */
 void pp_json_set_cost(json_t *object, enum pp_unit unit, struct pp_cost cost);

@@ -1,6 +1,7 @@
 /* Self and total weight by function; in wall mode also how the time was spent, and the waits. */
 #include "analyze/model/cpu.h"
 #include "analyze/stats/waits.h"
+#include "output/views/asker_lines.h"
 #include "output/views/rows.h"
 
 static bool is_running(const struct pp_sample *sample)
@@ -117,6 +118,7 @@ static void print_functions(const struct pp_view_request *request,
 	g_autoptr(pp_table) table = pp_table_create();
 	bool is_wall = pp_profile_is_wall_time(profile);
 
+	pp_print_asker_lines(request, terminal);
 	if (is_wall) {
 		pp_table_column(table, "self", PP_COLUMN_NUMBER);
 		pp_table_column(table, "total", PP_COLUMN_NUMBER);
@@ -199,6 +201,7 @@ static void add_functions(const struct pp_view_request *request, json_t *report)
 	}
 	if (profile->kind.is_time)
 		add_waits(request, report);
+	pp_add_asker_lines(request, report);
 }
 
 const struct pp_report_view pp_view_functions = { .print = print_functions,

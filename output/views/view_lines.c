@@ -1,31 +1,12 @@
 /* Self and total weight by line of source. */
-#include <string.h>
-
+#include "output/views/asker_lines.h"
 #include "output/views/rows.h"
-
-static int compare_places(const void *one_entry, const void *other_entry)
-{
-	const struct pp_frame *one = one_entry, *other = other_entry;
-	int order = PP_COMPARE(one->function, other->function);
-
-	order = order ?: PP_COMPARE(one->line, other->line);
-	return order ?: PP_COMPARE((uintptr_t)one->file, (uintptr_t)other->file);
-}
 
 /* By frame: the first frame at each function, file and line has the cost of all that are there. */
 static struct pp_cost *cost_lines(const struct pp_profile *profile)
 {
-	g_autoptr(GTree) firsts = g_tree_new(compare_places);
-	g_autofree uint32_t *keys = g_new(uint32_t, profile->frames->len);
+	g_autofree uint32_t *keys = pp_line_keys(profile);
 
-	for (size_t i = 0; i < profile->frames->len; i++) {
-		struct pp_frame *frame = pp_profile_frame(profile, i),
-				*first = g_tree_lookup(firsts, frame);
-
-		if (!first)
-			g_tree_insert(firsts, frame, frame);
-		keys[i] = (first ?: frame) - pp_profile_frame(profile, 0);
-	}
 	return pp_totals_by_key(profile, NULL, keys, profile->frames->len);
 }
 
@@ -74,17 +55,13 @@ static void print_lines(const struct pp_view_request *request, const struct pp_t
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
 		const struct pp_frame *frame = pp_profile_frame(profile, index);
-		const char *slash = strrchr(frame->file, '/');
 
 		pp_weight_cells(table, request, costs[index].self.weight);
 		pp_weight_cells(table, request, costs[index].total.weight);
-		if (frame->line)
-			pp_table_cellf(table, "%s:%u", slash ? slash + 1 : frame->file,
-				       frame->line);
-		else
-			pp_table_cell(table, "?");
+		pp_line_cell(table, frame);
 		pp_table_cell(table, pp_profile_function(profile, frame->function)->name);
 	}
+	pp_print_asker_lines(request, terminal);
 	pp_print_rows(request, terminal, "Lines", table, ranks->len);
 	explain_missing_lines(request, terminal);
 }
@@ -98,16 +75,12 @@ static void add_lines(const struct pp_view_request *request, json_t *report)
 
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t index = g_array_index(ranks, struct pp_rank, i).index;
-		const struct pp_frame *frame = pp_profile_frame(profile, index);
-		json_t *row = pp_function_json(profile, frame->function);
+		json_t *row = pp_line_json(profile, pp_profile_frame(profile, index));
 
-		json_object_set_new(row, "file",
-				    *frame->file ? pp_json_text(frame->file) : json_null());
-		json_object_set_new(row, "line",
-				    frame->line ? json_integer(frame->line) : json_null());
 		pp_json_set_cost(row, profile->kind.unit, costs[index]);
 		json_array_append_new(rows, row);
 	}
+	pp_add_asker_lines(request, report);
 }
 
 const struct pp_report_view pp_view_lines = { .needs_lines = true,

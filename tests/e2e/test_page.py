@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
 
 import browser
 import harness
 import synthetic
 from synthetic import Recording
+from synthetic_heap import RESIDENT, HeapFile, random_family
+from test_measures import MEASURES, save_phases
 
 HOSTILE = "</script><img src=x onerror=\"document.title='taken'\"><!--"
 
@@ -256,3 +259,84 @@ def test_hot_lines_of_a_real_program(tab):
     assert re.fullmatch(r"phases.c:\d+ ", hottest_line())  # its lines have moved
     tab.press("1")
     assert tab.texts("#legend .key") == ["native", "inlined"]
+
+
+def choose_measure(page, name):
+    Select(page.find("#measure")).select_by_value(name)
+
+
+def test_a_recording_of_time_alone_offers_no_measure(page):
+    assert not page.find("#measure").is_displayed()
+
+
+def test_the_measure_is_a_choice_that_the_other_views_follow(tab):
+    harness.preprof("export", "--measure", "peak", "-o", "page.html", save_phases())
+    page = tab.open("page.html")
+    assert page.text("#selected") == "5.30 kB held at the peak, after 20.0 ms, in 2 samples"
+    assert page.box_tip(0.5, 2)[:2] == ["hold", "5.00 kB, 94.3%"]
+    choose_measure(page, "allocations")
+    page.find("#search").send_keys("churn")
+    assert page.text("#matched") == "76.9% matched (10)"
+    page.open("page.html", page.fragment()).find("#tab-functions").click()
+    assert page.column("#functions", 3) == ["churn"]
+    page.press("m")
+    assert page.text("#selected") == "600 B not freed in 2 samples"
+    choose_measure(page, "time")
+    assert page.text("#selected") == "7.00 ms in 7 samples"
+
+
+def test_a_lane_shows_the_heap_and_the_resident_memory(tab):
+    made = HeapFile()
+    made.add(RESIDENT, 0, [8000])
+    made.free(60, made.allocate(40, "main;hold", 4000))
+    made.end(100)
+    page = show(tab)
+    page.wait(lambda: page.texts(".tall canvas"))
+    assert [page.pixel(".tall canvas", across, y) == page.color("heap") for across, y in
+            [(0.3, 30), (0.5, 30), (0.5, 15), (0.7, 30)]] == [False, True, False, False]
+    assert page.pixel(".tall canvas", 0.3, 0) == page.color("resident")
+    page.point(page.actions(), ".tall .track", 0.5).perform()
+    assert page.texts("#tip > div")[1:] == ["heap 4.00 kB", "resident 8.00 kB"]
+
+
+def assert_agrees_with_report(page, fragment, *words):
+    for measure in MEASURES:
+        report = harness.figures("report", "--measure", measure, *words, "run")
+        page.script("location.hash = arguments[0]; dispatchEvent(new Event('hashchange'))",
+                    f"view=functions&measure={measure}&{fragment}")
+        unit = "count" if measure == "allocations" else "bytes"
+        shares = [share.replace("<0.1", "0.0") for share in page.texts("#functions td:nth-child(2) .bar > :last-child")]
+        assert dict(zip(page.column("#functions", 3), shares)) == {
+            row["function"]: f"{100 * row[f'total_{unit}'] / report[f'weight_{unit}'] + 1e-9:.1f}%"
+            for row in report["functions"]}
+        assert re.search(rf"\b{report['samples']:,} samples?$" if report["samples"] else "No", page.text("#selected"))
+
+
+def test_the_heaps_measures_agree_with_the_command_line(tab):
+    pids = list(random_family(1, interval=2000)[-1][1])
+    page = show(tab)
+    page.find('#lanes .process:nth-child(n+2) button').click()
+    child = page.fragment().lstrip("#")
+    page.find('#lanes button[title^="helper"]').click()
+    helper = page.fragment().lstrip("#")
+    assert_agrees_with_report(page, "")
+    assert_agrees_with_report(page, "range=120500.180500", "--from", "120.5ms", "--to", "180.5ms")
+    assert_agrees_with_report(page, child, "--pid", pids[1])
+    assert_agrees_with_report(page, f"{helper}&range=20500.90500", "--thread", pids[0] + 1, "--from", "20.5ms", "--to", "90.5ms")
+    words = ["--from", "100.5ms", "--to", "170.5ms", "--ignore", "x"]
+    harness.preprof("export", "-o", "page.html", *words, "run")
+    assert_agrees_with_report(tab.open("page.html"), "", *words)
+
+
+def test_a_long_history_is_thinned_and_keeps_its_totals_and_its_peak(tab):
+    made = HeapFile()
+    for ms in range(210):
+        made.churn(ms, "main;churn", 10, 1000)
+        if ms == 77:
+            made.free(77.9001, made.allocate(77.9, "main;spike", 5000))
+            made.allocate(77.95, "main;leak", 70)
+    made.end(100_000)
+    page = show(tab)
+    assert Path("page.html").stat().st_size < 300_000
+    assert "followed only to the nearest 25.0 ms" in page.find("#view-health").get_attribute("textContent")
+    assert_agrees_with_report(page, "")

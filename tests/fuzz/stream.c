@@ -26,7 +26,7 @@ static void show(const struct pp_profile *profile, FILE *out)
 	struct pp_terminal terminal = { out, 40, true };
 	json_t *report = pp_head_json(profile, health);
 
-	pp_print_info(profile, health, &terminal);
+	pp_print_info(profile, health, NULL, &terminal);
 	pp_print_head(profile, health, &terminal);
 	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
 		if (views[i]->check && !views[i]->check(&request, NULL))
