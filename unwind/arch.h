@@ -21,7 +21,7 @@
  *    is only for speed. With a pp_cie_is_plain that says no, every row goes to the full evaluator.
  * 5. Instructions (decode.h, patterns.h). A decoder for struct pp_instruction, the search for the
  *    call before a return address, and the bytes of each enum pp_code_pattern.
- * 6. Code without tables (emulator.h, return_trace.h). To begin with it can answer
+ * 6. Code without tables (emulator.h, return_trace.h, musl.h). To begin with it can answer
  *    PP_RULE_UNKNOWN and false, which leaves frame pointers. Only HotSpot needs dry_run.h.
  * 7. Go (go_frame.h). Its prologue, its registers, and how its assembly changes stacks.
  *
@@ -37,6 +37,7 @@
 #include "unwind/x86_64/emulator.h"
 #include "unwind/x86_64/frame.h"
 #include "unwind/x86_64/go_frame.h"
+#include "unwind/x86_64/musl.h"
 #include "unwind/x86_64/patterns.h"
 #include "unwind/x86_64/plain_cfi.h"
 #include "unwind/x86_64/regs.h"

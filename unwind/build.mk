@@ -66,6 +66,8 @@ freestanding_sources += \
 	unwind/x86_64/frame.h \
 	unwind/x86_64/go_frame.c \
 	unwind/x86_64/go_frame.h \
+	unwind/x86_64/musl.c \
+	unwind/x86_64/musl.h \
 	unwind/x86_64/patterns.c \
 	unwind/x86_64/patterns.h \
 	unwind/x86_64/plain_cfi.h \
@@ -85,4 +87,5 @@ check_PROGRAMS += \
 	tests/unit/unwind/test_unwind_live \
 	tests/unit/unwind/test_unwind_made \
 	tests/unit/unwind/test_unwind_remote \
+	tests/unit/unwind/test_unwind_stepped \
 	tests/unit/unwind/test_unwind_system

@@ -61,6 +61,26 @@ static struct pp_rule emulated_rule(const struct pp_walker *walker,
 	return rule;
 }
 
+/*
+ * In an object, the code behind is read too if no return lies ahead, or only one that would leave
+ * a call unaligned: the function ends the thread, loops for ever, or is too long.
+ */
+static struct pp_rule compiled_rule(const struct pp_walker *walker,
+				    const struct pp_code_reader *code,
+				    const struct pp_unwind_frame *frame)
+{
+	struct pp_rule rule = emulated_rule(walker, code, frame), from_start;
+	bool follows_call = !(frame->flags & PP_FRAME_EXACT_PC);
+	bool is_doubtful = pp_rule_kind_is_tentative(rule.kind) ||
+			   (follows_call && rule.kind == PP_RULE_CODE_SP &&
+			    rule.cfa_offset % PP_STACK_ALIGNMENT != 0);
+
+	if (is_doubtful && walker->method == PP_UNWIND_AUTO &&
+	    pp_emulate_from_found_start(code, pp_unwind_frame_pc(frame), follows_call, &from_start))
+		return from_start;
+	return rule;
+}
+
 static bool never_returns(const struct pp_code_reader *code, struct pp_function_bounds function)
 {
 	struct pp_instruction at;
@@ -118,16 +138,17 @@ PP_RARE struct pp_rule pp_code_rule_in_object(struct pp_walker *walker,
 
 	if (!pp_space_open_code(&walker->space, frame->avma, &code))
 		return (struct pp_rule){ .kind = PP_RULE_NONE };
-	if (is_in_entry(&code, pp_object_entry(code.memory, object), frame->avma))
+	if (is_in_entry(&code, pp_object_entry(code.memory, object), frame->avma) ||
+	    pp_musl_is_root(&code, frame->avma))
 		return (struct pp_rule){ .kind = PP_RULE_ROOT };
 	if (is_context_start(walker, &code, frame))
 		return (struct pp_rule){ .kind = PP_RULE_CONTEXT_START };
-	/* Only a table can lead out of a signal frame, even if the method is PP_UNWIND_FP. */
-	if (pp_code_matches(&code, pp_unwind_frame_pc(frame), PP_PATTERN_SIGNAL_RETURN))
+	/* With PP_UNWIND_FP this finds glibc's signal frame too, and its table is used. */
+	if (pp_musl_needs_step(&code, pp_unwind_frame_pc(frame)))
 		return (struct pp_rule){ .kind = PP_RULE_CFI_ROW };
 	if ((frame->flags & PP_FRAME_EXACT_PC) && is_near_clone(&code, frame->avma))
 		return pp_rule_at_entry(PP_RULE_CLONE);
-	return emulated_rule(walker, &code, frame);
+	return compiled_rule(walker, &code, frame);
 }
 
 /*

@@ -28,6 +28,7 @@ struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma)
 static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_frame *frame,
 			      struct pp_regs *regs, bool *is_signal_frame_ret)
 {
+	struct pp_code_reader code;
 	struct pp_cfi_row row;
 	struct pp_fde fde;
 
@@ -36,8 +37,10 @@ static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_f
 	if (frame->flags & PP_FRAME_FP_KNOWN)
 		pp_regs_set(regs, PP_REG_FP, frame->fp);
 	walker->stop = PP_STOP_BAD_RULE;
-	if (!pp_space_find_fde(&walker->space, frame->avma, &fde) ||
-	    !pp_cfi_row(&fde, frame->avma, &row))
+	if (!pp_space_find_fde(&walker->space, frame->avma, &fde))
+		return pp_space_open_code(&walker->space, frame->avma, &code) &&
+		       pp_musl_step(&code, regs, is_signal_frame_ret);
+	if (!pp_cfi_row(&fde, frame->avma, &row))
 		return false;
 	*is_signal_frame_ret = fde.is_signal_frame;
 	return pp_cfi_apply(&fde, &row, &walker->space.memory, regs, &walker->stop);

@@ -11,6 +11,9 @@
 
 enum { MAX_PENDING = 12, SEEN_BITS = 1024, FROM_START_BUDGET = 4096, MAX_OFFSET = 1 << 30 };
 
+/* For the search for a function's start. */
+enum { MAX_FUNCTION_BYTES = 8192, STRETCH_BYTES = 256, RUN_UP_BYTES = 64, PROLOGUE_BUDGET = 200 };
+
 /* sp + offset, fp + offset, *(sp + offset) or *(fp + offset). */
 enum value_base { UNKNOWN, SP, FP, WORD_AT_SP, WORD_AT_FP };
 
@@ -411,4 +414,150 @@ bool pp_emulate_from_start(const struct pp_code_reader *code,
 	};
 	return path->sp.base == SP && path->sp.offset <= 0 &&
 	       (is_only_path || !has_dynamic_size(code, function));
+}
+
+/* Is there one of the nops that assemblers align with? */
+static bool is_padding(const struct pp_code_reader *code, uint64_t avma)
+{
+	struct pp_cursor bytes = pp_view_cursor(&code->segment, avma);
+	uint8_t byte = pp_cursor_u8(&bytes);
+
+	while (byte == 0x66 || byte == 0x2e)
+		byte = pp_cursor_u8(&bytes);
+	return byte == 0x90 || byte == 0xcc || (byte == 0x0f && pp_cursor_u8(&bytes) == 0x1f);
+}
+
+/* If the path began at a function's entry, is sp now as the psABI demands it at a call? */
+static bool is_aligned_from_entry(const struct emulated_path *path)
+{
+	return path->sp.base == SP && path->sp.offset % 16 == -8;
+}
+
+static bool ends_block(enum pp_effect effect)
+{
+	return effect == PP_DOES_JUMP || effect == PP_DOES_RETURN || effect == PP_DOES_TRAP;
+}
+
+/*
+ * A function is entered with sp 8 bytes off its alignment. It mends that before its first call, and
+ * undoes it before it returns. Code that starts in the middle of one does neither.
+ */
+static bool has_prologue(const struct pp_code_reader *code, uint64_t avma)
+{
+	struct pp_instruction instruction;
+	struct emulator emulator;
+	const struct emulated_path *path = &emulator.path;
+	bool has_frame = false;
+
+	begin(&emulator, code, avma, PROLOGUE_BUDGET);
+	while (next(&emulator, &instruction) && path->sp.base == SP && path->sp.offset <= 0) {
+		has_frame |= path->sp.offset < 0;
+		if (instruction.effect == PP_DOES_CALL)
+			return is_aligned_from_entry(path);
+		if (instruction.effect == PP_DOES_RETURN && has_frame)
+			return path->sp.offset == 0;
+		follow(&emulator, &instruction, 0);
+	}
+	return false;
+}
+
+/*
+ * The last start up to `avma`, or 0. Code cannot be decoded backward, so it is taken in stretches,
+ * from a little before each: decoding that begins inside an instruction soon falls into step.
+ */
+static uint64_t find_start(const struct pp_code_reader *code, uint64_t avma)
+{
+	struct pp_instruction instruction;
+	uint64_t start = 0;
+
+	for (uint64_t back = 0; start == 0 && back < MAX_FUNCTION_BYTES; back += STRETCH_BYTES) {
+		uint64_t last = avma - back, first = last - STRETCH_BYTES;
+		bool may_start = false;
+
+		for (uint64_t pc = first - RUN_UP_BYTES; pc <= last; pc += instruction.length) {
+			if (!pp_code_decode(code, pc, &instruction))
+				instruction = (struct pp_instruction){ PP_DOES_TRAP, .length = 1 };
+			else if (is_padding(code, pc))
+				continue;
+			else if (may_start && pc > first && has_prologue(code, pc))
+				start = pc;
+			may_start = ends_block(instruction.effect) ||
+				    instruction.effect == PP_DOES_CALL;
+		}
+	}
+	return start;
+}
+
+/*
+ * A function's instructions in the order of their addresses. Unlike a search of its paths, this
+ * cannot lose its way in a long one. Compiled code has one frame throughout its body, so a block
+ * that only jumps lead to takes the state from one of them.
+ */
+struct function_sweep {
+	struct emulated_path path;
+	struct emulated_path body; /* at the jump that leads furthest, with `pc` its destination */
+	uint64_t frameless_avma;   /* the last block that is reached without the prologue */
+};
+
+/* False if the function ends with this instruction. */
+static bool sweep_on(struct function_sweep *sweep, const struct pp_instruction *instruction,
+		     uint64_t goal)
+{
+	struct emulated_path *path = &sweep->path;
+	enum pp_effect effect = instruction->effect;
+	uint64_t target = instruction->destination_avma;
+
+	path->pc += instruction->length;
+	execute(path, instruction);
+	if ((effect == PP_DOES_JUMP || effect == PP_DOES_BRANCH) &&
+	    instruction->destination == PP_DESTINATION_DIRECT &&
+	    target - path->pc < MAX_FUNCTION_BYTES) {
+		if (!same(path->sp, (struct symbolic_value){ 0, SP }) && target > sweep->body.pc) {
+			sweep->body = *path;
+			sweep->body.pc = target;
+		} else if (path->sp.offset == 0 && target <= goal &&
+			   target > sweep->frameless_avma) {
+			sweep->frameless_avma = target;
+		}
+	}
+	if (effect == PP_DOES_CALL)
+		return is_aligned_from_entry(path);
+	if (!ends_block(effect))
+		return true;
+	uint64_t pc = path->pc;
+
+	*path = sweep->body;
+	path->pc = pc;
+	return sweep->body.pc >= pc;
+}
+
+bool pp_emulate_from_found_start(const struct pp_code_reader *code, uint64_t pc, bool follows_call,
+				 struct pp_rule *rule_ret)
+{
+	struct function_sweep sweep = { .path = { .pc = find_start(code, pc - follows_call),
+						  .sp = { 0, SP },
+						  .fp = { 0, FP } } };
+	struct emulated_path *path = &sweep.path;
+	struct pp_instruction instruction;
+
+	while (path->pc < pc) {
+		if (path->pc == 0 || !pp_code_decode(code, path->pc, &instruction) ||
+		    !sweep_on(&sweep, &instruction, pc))
+			return false;
+		if (path->pc == sweep.frameless_avma)
+			*path = (struct emulated_path){ .pc = path->pc,
+							.sp = { 0, SP },
+							.fp = { 0, FP } };
+		/* Padding after a call that no jump leads past: the call does not return. */
+		if (instruction.effect == PP_DOES_CALL && path->pc < pc &&
+		    sweep.body.pc < path->pc && is_padding(code, path->pc))
+			return false;
+	}
+	/* A loop may come back here with another fp, so a saved one counts for more. */
+	if (is_initial_fp(path->fp) && path->fp_copy.base == SP &&
+	    path->fp_copy.offset >= path->sp.offset)
+		path->fp.base = UNKNOWN;
+	*rule_ret = rule_from_start(path);
+	return path->pc == pc && path->sp.base == SP && path->sp.offset <= 0 &&
+	       rule_ret->kind != PP_RULE_NONE;
 }

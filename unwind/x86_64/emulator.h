@@ -31,4 +31,11 @@ bool pp_emulate_from_start(const struct pp_code_reader *code,
 			   const struct pp_function_bounds *function, uint64_t pc,
 			   struct pp_frame_layout *layout_ret);
 
+/*
+ * The same for compiled code in an object, where nothing says where functions start. The code
+ * before `pc` is searched for a start. False if none is found that leads to `pc`.
+ */
+bool pp_emulate_from_found_start(const struct pp_code_reader *code, uint64_t pc, bool follows_call,
+				 struct pp_rule *rule_ret);
+
 #endif

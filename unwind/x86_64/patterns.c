@@ -42,7 +42,9 @@ PP_RARE bool pp_code_matches(const struct pp_code_reader *code, uint64_t avma,
 		return SKIP(&bytes, "\x48\x8b\x45\0\x50");
 	case PP_PATTERN_CLONE: /* mov $SYS_clone,%eax or $SYS_clone3; syscall */
 		return SKIP(&bytes, "\xb8\x38\0\0\0\x0f\x05") ||
-		       SKIP(&bytes, "\xb8\xb3\x01\0\0\x0f\x05");
+		       SKIP(&bytes, "\xb8\xb3\x01\0\0\x0f\x05") ||
+		       /* musl: sub $8,%rsi; mov %rcx,(%rsi); syscall */
+		       SKIP(&bytes, "\x48\x83\xee\x08\x48\x89\x0e\x0f\x05");
 	}
 	return false;
 }

@@ -2,10 +2,8 @@
 
 #include "unwind/hot.h"
 
-PP_HOT void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context)
+PP_HOT void pp_regs_from_gregs(struct pp_regs *regs, const gregset_t saved)
 {
-	const greg_t *saved = context->uc_mcontext.gregs;
-
 	*regs = (struct pp_regs){
 		.value = { saved[REG_RAX], saved[REG_RDX], saved[REG_RCX], saved[REG_RBX],
 			   saved[REG_RSI], saved[REG_RDI], saved[REG_RBP], saved[REG_RSP],

@@ -51,7 +51,12 @@ static inline void pp_regs_set(struct pp_regs *regs, unsigned reg, uint64_t valu
 }
 
 /* The registers of a thread that a signal interrupted. */
-void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context);
+void pp_regs_from_gregs(struct pp_regs *regs, const gregset_t saved);
+
+static inline void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context)
+{
+	pp_regs_from_gregs(regs, context->uc_mcontext.gregs);
+}
 
 /* The sp and pc of a blocked thread, from /proc/PID/task/TID/syscall. All others are unknown. */
 void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc);
