@@ -66,6 +66,8 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_file.c \
 	tests/unit/support/made_file.h \
 	tests/unit/support/made_garbage.c \
+	tests/unit/support/made_go.c \
+	tests/unit/support/made_go.h \
 	tests/unit/support/made_jvm.c \
 	tests/unit/support/made_jvm.h \
 	tests/unit/support/made_jit.c \

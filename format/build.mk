@@ -93,6 +93,7 @@ check_PROGRAMS += \
 	tests/unit/format/test_jitdump_write \
 	tests/unit/format/test_nettrace \
 	tests/unit/format/test_parity \
+	tests/unit/format/test_pclntab \
 	tests/unit/format/test_program \
 	tests/unit/format/test_secrets \
 	tests/unit/format/test_settings \

@@ -137,6 +137,7 @@ libc_free_sources = \
 	preload/signal_safe/arch/arch.h \
 	preload/signal_safe/arch/x86_64/context.c \
 	preload/signal_safe/arch/x86_64/entry.c \
+	preload/signal_safe/arch/x86_64/go_entry.c \
 	preload/signal_safe/arch/x86_64/inline.h \
 	preload/signal_safe/base/clock.c \
 	preload/signal_safe/base/clock.h \
@@ -256,6 +257,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/process/exit.c \
 	preload/host/process/fork.c \
 	preload/host/process/fork.h \
+	preload/host/process/go_calls.c \
 	preload/host/process/launch.c \
 	preload/host/process/launch.h \
 	preload/host/process/memory_lock.c \

@@ -84,6 +84,7 @@ check_PROGRAMS += \
 	tests/unit/unwind/test_range_map \
 	tests/unit/unwind/test_return_trace \
 	tests/unit/unwind/test_unwind_decoders \
+	tests/unit/unwind/test_unwind_go \
 	tests/unit/unwind/test_unwind_live \
 	tests/unit/unwind/test_unwind_made \
 	tests/unit/unwind/test_unwind_remote \

@@ -215,7 +215,7 @@ bool pp_status_is_shutdown(int status)
 {
 	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 
-	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE;
+	return WIFEXITED(status) || number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE;
 }
 
 void pp_process_set_status(struct pp_profile_process *process, int status)

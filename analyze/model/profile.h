@@ -185,7 +185,7 @@ bool pp_process_was_cut_off(const struct pp_profile_process *process);
 /* Whether the last program that it ran was sampled from outside. */
 bool pp_process_is_outside(const struct pp_profile_process *process);
 
-/* Whether the status is that of a signal by which processes are asked to end, such as SIGTERM. */
+/* Whether the status is that of an exit, or of a signal that asks for one, such as SIGTERM. */
 bool pp_status_is_shutdown(int status);
 
 /* Whoever waited for it has told how it ended. */

@@ -62,6 +62,19 @@ static uint8_t module_flags(const struct pp_profile_module *module)
 	return pp_patterns_match(pp_system_libraries, module->name) ? IS_SYSTEM : 0;
 }
 
+static uint8_t function_flags(const struct pp_state_rule *rule, const char *name)
+{
+	if (pp_patterns_match(rule->native_functions, name))
+		return 0;
+	if (!pp_patterns_match(rule->runtime_functions, name)) {
+		if (pp_patterns_match(rule->managed_functions, name))
+			return IS_MANAGED;
+		if (rule->runtime_functions)
+			return 0;
+	}
+	return IS_RUNTIME | (pp_patterns_match(rule->traps, name) ? IS_TRAP : 0);
+}
+
 static struct function_traits *traits_by_function(const struct pp_profile *profile)
 {
 	struct function_traits *all = g_new0(struct function_traits, profile->functions->len + 1);
@@ -81,14 +94,8 @@ static struct function_traits *traits_by_function(const struct pp_profile *profi
 		else if (function->module != PP_NONE)
 			*traits = (struct function_traits){ rules[function->module],
 							    flags[function->module] };
-		if (!traits->rule)
-			continue;
-		if (pp_patterns_match(traits->rule->managed_functions, function->name))
-			traits->flags = IS_MANAGED;
-		else if (pp_patterns_match(traits->rule->traps, function->name))
-			traits->flags = IS_RUNTIME | IS_TRAP;
-		else
-			traits->flags = IS_RUNTIME;
+		if (traits->rule)
+			traits->flags = function_flags(traits->rule, function->name);
 	}
 	return all;
 }
@@ -270,7 +277,7 @@ static enum pp_state state_of(struct state_classifier *classifier, const struct 
 	// Outside a system call, it is a page fault that blocks a thread.
 	if (sample->activity == PP_BLOCKED && (sample->flags & PP_SAMPLE_HAS_SYSCALL))
 		return PP_EXTERNAL;
-	if (facts.position == IN_RUNTIME && pp_state_rules[facts.rule].is_interpreter)
+	if (facts.position == IN_RUNTIME && (pp_state_rules[facts.rule].is_interpreter || pp_state_rules[facts.rule].runtime_functions))
 		return PP_MANAGED;
 	return facts.position == IN_MANAGED ? PP_MANAGED : PP_EXTERNAL;
 }

@@ -127,6 +127,16 @@ const struct pp_state_rule pp_state_rules[] = {
 		.traps = "Thread::WaitForGC*|*::GCHeap::GarbageCollectGeneration*|"
 			 "*::gc_heap::wait_for_gc_done*",
 	},
+	{
+		// Each of its functions has a package and a dot, which those of cgo's C code lack.
+		.runtime = "Go",
+		.signature = "runtime.goexit|runtime.mstart|runtime.mcall",
+		.managed_functions = "*.*",
+		.runtime_functions = "runtime.*|internal/runtime/*|runtime/internal/*|"
+				     "internal/bytealg.*|internal/abi.*",
+		.native_functions = "syscall.*Syscall*",
+		.traps = "runtime.gcAssistAlloc|runtime.gcStart|runtime.stopTheWorld*",
+	},
 	UNREAD("Lua", "lua|lua5*|liblua.so*|liblua[-5]*", "lua_pcall*|lua_resume|luaV_execute"),
 	UNREAD("LuaJIT", "luajit*|libluajit*", NULL),
 	UNREAD("Tcl", "tclsh*|libtcl[0-9]*", "TclNRRunCallbacks"),

@@ -25,6 +25,12 @@ struct pp_state_rule {
 	const char *relay_libraries;   /* whose signal handlers only call the runtime's */
 	const char *managed_functions; /* of the runtime's library: interpreters and the like */
 	bool is_interpreter; /* whatever of its library runs under those is managed as well */
+	/*
+	 * For a runtime that is compiled with the program: its own functions, which are managed as
+	 * far as their callers are. Of the rest, `native_functions` and any that are not among
+	 * `managed_functions` are native code.
+	 */
+	const char *runtime_functions, *native_functions;
 
 	const char *traps;	/* functions of its library under which a managed thread is held */
 	const char *lock_waits; /* functions of the C library that it calls only to hold one */

@@ -139,8 +139,7 @@ static enum pp_rule_kind kind_of(const struct go_place *place, bool is_exact)
 		return PP_RULE_SP;
 	if (place->role == SCHEDULER || place->role == CLONE)
 		return PP_RULE_ROOT;
-	/* Assembly that makes its frame by hand is left to the emulator. */
-	return place->role == ORDINARY && !place->shape.has_record ? PP_RULE_NONE : PP_RULE_GO;
+	return place->role == ORDINARY && !place->shape.has_record ? PP_RULE_UNKNOWN : PP_RULE_GO;
 }
 
 PP_RARE struct pp_rule pp_go_rule(struct pp_walker *walker, const struct pp_object *object,
@@ -259,38 +258,71 @@ static bool try_cgo_words(struct crossing *crossing)
 }
 
 /*
- * Before Go 1.21, systemstack and asmcgocall make no frame, so fp points at their caller's record.
- * The return address is as far under that as the table says of the code that it leads to. An old
- * one, of a function that had its record at the same place, is told by who was called there.
+ * Before Go 1.21, the functions that leave the stack make no frame and keep fp, which so points at
+ * a caller's record. That caller's return address is as far under it as the table says of the code
+ * to which it leads. An old one, of another function that had its record there, is told by who was
+ * called. Returns the next such place from `*size` bytes under fp on, or 0.
  */
-static bool try_callers_record(struct crossing *crossing)
+static uint64_t next_call_under_record(struct crossing *crossing, int32_t *size)
 {
 	const struct pp_go_table *table = &crossing->place->table;
-	uint64_t fp = crossing->frame->fp, outer_pc = load(crossing, fp + PP_RECORD_RETURN_OFFSET);
+	uint64_t fp = crossing->frame->flags & PP_FRAME_FP_KNOWN ? crossing->frame->fp : 0;
+	uint64_t outer_pc = load(crossing, fp + PP_RECORD_RETURN_OFFSET);
 	struct pp_go_function caller;
 	struct pp_go_value offset;
 
-	for (int32_t size = 8; outer_pc && size <= MAX_CALLER_FRAME_BYTES; size += 8) {
-		uint64_t pc = load(crossing, fp - size);
+	while (outer_pc && (*size += sizeof(fp)) <= MAX_CALLER_FRAME_BYTES) {
+		uint64_t pc = load(crossing, fp - *size);
 
 		if (find_function(table, pc - 1, &caller) &&
 		    pp_go_sp_offset(table, &caller, pc - 1 - table->image.bias, &offset) &&
-		    offset.value == size &&
+		    offset.value == *size &&
 		    (!pp_follows_call(crossing->walker, outer_pc) ||
-		     follows_call_of(crossing, outer_pc, &caller)) &&
-		    try_sp(crossing, fp - size))
+		     follows_call_of(crossing, outer_pc, &caller)))
+			return fp - *size;
+	}
+	return 0;
+}
+
+static bool try_callers_record(struct crossing *crossing)
+{
+	int32_t size = 0;
+
+	for (uint64_t sp; (sp = next_call_under_record(crossing, &size));) {
+		if (try_sp(crossing, sp))
 			return true;
 	}
 	return false;
 }
 
+/* Whether `pc` follows a call of morestack. If so, gives the function that needs more. */
+static bool follows_stack_check(const struct crossing *crossing, uint64_t pc,
+				struct pp_go_function *function_ret)
+{
+	static const struct pp_go_function entry = { .name.data = "runtime.morestack_noctxt" };
+
+	return find_function(&crossing->place->table, pc - 1, function_ret) &&
+	       (follows_call_of(crossing, pc, &entry) ||
+		follows_call_of(crossing, pc, &crossing->place->function));
+}
+
 /* morestack is called before its caller has a frame, and notes that caller's sp and pc. */
-static bool try_saved_call(struct crossing *crossing)
+static bool try_stack_check(struct crossing *crossing)
 {
 	uint64_t g = find_goroutine(crossing), sp = saved_sp(crossing, g);
 	uint64_t pc = load(crossing, g + G_SAVED_PC);
+	struct pp_go_function caller;
 
-	return sp != 0 && pp_follows_call(crossing->walker, pc) && arrive(crossing, pc, sp, 0);
+	if (g != 0)
+		return sp != 0 && follows_stack_check(crossing, pc, &caller) &&
+		       arrive(crossing, pc, sp, 0);
+	for (int32_t size = 0; (sp = next_call_under_record(crossing, &size));) {
+		pc = load(crossing, sp - sizeof(pc));
+		if (follows_stack_check(crossing, pc, &caller) &&
+		    follows_call_of(crossing, load(crossing, sp), &caller))
+			return arrive(crossing, pc, sp, 0);
+	}
+	return false;
 }
 
 /* Whether morestack has called newstack, and that the scheduler. */
@@ -313,16 +345,18 @@ static bool cross(struct crossing *crossing)
 	bool is_exact = frame->flags & PP_FRAME_EXACT_PC;
 
 	if (place->role == MORE_STACK)
-		return try_saved_call(crossing);
+		return try_stack_check(crossing);
 	/* Around the call, those words may be an earlier call's. */
 	if (place->role == CALL_TO_C && !is_exact)
 		return try_cgo_words(crossing);
 	if (place->role == SYSTEM_STACK &&
 	    try_sp(crossing, saved_sp(crossing, find_goroutine(crossing))))
 		return true;
-	if ((frame->flags & PP_FRAME_FP_KNOWN) &&
-	    (place->shape.has_record ? try_cfa(crossing, frame->fp + PP_RECORD_BYTES)
-				     : try_callers_record(crossing)))
+	if (!place->shape.has_record && try_callers_record(crossing))
+		return true;
+	/* Up to Go 1.15, the callers of the vDSO keep their sp in fp. */
+	if (place->shape.has_record && (frame->flags & PP_FRAME_FP_KNOWN) &&
+	    (try_cfa(crossing, frame->fp + PP_RECORD_BYTES) || try_sp(crossing, frame->fp)))
 		return true;
 	/* It may be back, or on a path that never left. */
 	return is_exact && !crossing->lacks_memory && try_sp(crossing, frame->sp);

@@ -8,7 +8,10 @@
 
 #include "unwind/step/walker.h"
 
-/* The rule for a frame in `object`. PP_RULE_NONE if that is no Go code, or the table cannot tell. */
+/*
+ * The rule for a frame in `object`. PP_RULE_NONE if that is no Go code, and PP_RULE_UNKNOWN for
+ * assembly that makes its frame by hand, which no table describes.
+ */
 struct pp_rule pp_go_rule(struct pp_walker *walker, const struct pp_object *object,
 			  const struct pp_unwind_frame *frame);
 

@@ -72,7 +72,9 @@ static struct pp_rule rule_in_object(struct pp_walker *walker,
 	if (search == PP_FDE_NONE || found->object.file_tables.size > 0) {
 		struct pp_rule rule = pp_go_rule(walker, &found->object, frame);
 
-		if (rule.kind != PP_RULE_NONE)
+		if (rule.kind == PP_RULE_UNKNOWN)
+			search = PP_FDE_NONE;
+		else if (rule.kind != PP_RULE_NONE)
 			return rule;
 	}
 	if (search == PP_FDE_NONE)

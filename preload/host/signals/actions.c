@@ -68,11 +68,10 @@ static bool looks_like_gos(const struct pp_kernel_action *action)
 	       (action->mask | PP_LIBC_SIGNALS) == UINT64_MAX;
 }
 
-/* Its build id proves that it is Go, but may have been left out. */
 static void believe(const struct pp_kernel_action *action)
 {
-	bool is_go = pp_signal == SIGURG && pp_is_function(action->handler) &&
-		     pp_modules_is_go((uintptr_t)action->handler);
+	bool is_go = pp_signal == SIGURG && looks_like_gos(action) &&
+		     pp_modules_go_table((uintptr_t)action->handler, &(struct pp_go_table){ 0 });
 
 	/* In this order, pp_host_shares_signal is true only while the handler is Go's. */
 	if (!is_go)
@@ -106,8 +105,11 @@ static struct sigaction in_place_of(int number, const struct sigaction *action)
 	if (!pp_actions_are_emulated() || real.handler == pp_handler ||
 	    pp_stood_in_for(real.handler))
 		return *action;
-	if (number == SIGURG && looks_like_gos(&real))
+	if (number == SIGURG && looks_like_gos(&real)) {
 		pp_host_has_go = true;
+		if (is_taken && pp_is_own_process())
+			PP_COMPONENTS_CALL(go_found, (uintptr_t)real.handler);
+	}
 	if (number == pp_signal && is_taken && pp_is_own_process()) {
 		believe(&real);
 		real = our_action();

@@ -14,6 +14,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "format/cursor.h"
+
 #if defined(__x86_64__)
 #include "preload/signal_safe/arch/x86_64/inline.h"
 #else
@@ -28,11 +30,38 @@ long pp_arch_clone(unsigned long flags, void *stack_top, _Atomic uint32_t *tid, 
 		   void (*body)(void));
 
 /* Call `body` on another stack, whose top is aligned to 16 bytes. */
-void pp_arch_call_on_stack(const long *arguments, long (*body)(const long *arguments),
+long pp_arch_call_on_stack(const long *arguments, long (*body)(const long *arguments),
 			   void *stack_top);
 
 /* A thread pointer for pp_arch_clone that shares no errno or stack canary with any libc thread. */
 void *pp_arch_dummy_tls(void);
+
+/* A system call that Go was about to make, which does not return unless it fails. */
+struct pp_go_call {
+	long number, arguments[3];
+	uint64_t return_avma;
+};
+
+/* Gets each diverted call, on Go's stack. Returns the errno. */
+extern long (*pp_arch_go_handler)(const struct pp_go_call *call);
+
+/* Make the call as Go would have. Returns a negative errno. */
+long pp_arch_go_call_directly(const struct pp_go_call *call);
+
+struct pp_code_patch {
+	uint64_t avma;
+	uint8_t size, bytes[15];
+};
+
+/* What diverts runtime.exit, given its code and padding in place. False if it is not as known. */
+bool pp_arch_go_divert_exit(struct pp_bytes exit, struct pp_code_patch *patch_ret);
+
+/*
+ * What diverts the call by which a Go function makes execve, by way of that padding; to be applied
+ * in order. Returns the address that is called now, or 0 if it cannot be done.
+ */
+uint64_t pp_arch_go_divert_exec(struct pp_bytes caller, struct pp_bytes exit,
+				struct pp_code_patch patches_ret[2]);
 
 /* What the entry of a signal handler does once its dispatcher has returned. */
 struct pp_delivery {

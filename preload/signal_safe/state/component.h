@@ -47,6 +47,8 @@ struct pp_component {
 	bool outlasts_recording;
 	/* dlsym has found `name` through a library's handle. Returns what its caller is to get. */
 	void *(*symbol_found)(const char *name, void *address);
+	/* What may be Go's runtime is setting its handler, which is at `avma`, for SIGURG. */
+	void (*go_found)(uint64_t avma);
 
 	/*
 	 * On the sampler, or on the thread that could not make one (pp_job_give_up). The program

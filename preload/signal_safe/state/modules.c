@@ -62,14 +62,6 @@ static struct pp_bytes find_note(const struct pp_loaded_object *object, const ch
 	return (struct pp_bytes){ (const void *)note.avma, note.size };
 }
 
-bool pp_modules_is_go(uint64_t avma)
-{
-	enum { GO_BUILD_ID = 4 };
-	struct pp_loaded_object object;
-
-	return pp_loader_find(avma, &object) && find_note(&object, "Go", GO_BUILD_ID).size > 0;
-}
-
 /* FNV-1a, from any seed. */
 static uint64_t hash_bytes(uint64_t hash, struct pp_bytes bytes)
 {
@@ -262,7 +254,16 @@ static bool find_object(void *context __attribute__((unused)), uint64_t avma,
 	return true;
 }
 
-/* Go keeps frame pointers, and its .debug_frame does not say where it saves them. */
+bool pp_modules_go_table(uint64_t avma, struct pp_go_table *table_ret)
+{
+	struct pp_target target = pp_modules_target();
+	struct pp_memory memory = { .target = &target };
+	struct pp_object object;
+
+	return find_object(NULL, avma, &object) &&
+	       pp_go_modules_find(&pp_own_unwinder.caches.go_modules, &memory, &object, table_ret);
+}
+
 static PP_RARE void want_tables(void *context __attribute__((unused)), uint64_t avma)
 {
 	struct pp_loaded_object object;
@@ -270,8 +271,7 @@ static PP_RARE void want_tables(void *context __attribute__((unused)), uint64_t 
 	uint32_t unasked = TABLES_UNASKED;
 
 	if (!module || module->tables != TABLES_UNASKED ||
-	    !atomic_compare_exchange_strong(&module->tables, &unasked,
-					    pp_modules_is_go(avma) ? TABLES_SOUGHT : TABLES_WANTED))
+	    !atomic_compare_exchange_strong(&module->tables, &unasked, TABLES_WANTED))
 		return;
 	table.wants_tables = true;
 	pp_wake_now();

@@ -34,8 +34,8 @@ void pp_modules_forget_rules(void);
 /* A part of an object that stays loaded has a copy, which is to get the same symbols. */
 void pp_modules_announce_copy(uint64_t avma, uint64_t copy_avma, uint64_t size);
 
-/* Whether the object at this address was linked by Go. */
-bool pp_modules_is_go(uint64_t avma);
+/* Go's table of functions in the object at this address. False if it has no Go code. */
+bool pp_modules_go_table(uint64_t avma, struct pp_go_table *table_ret);
 
 /* In the constructor: the object with this load bias is there from the start. False when full. */
 bool pp_modules_add_permanent(uint64_t bias);

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -158,11 +159,16 @@ var scenes = map[string]func(){
 		syscall.Exec("/bin/sh", []string{"sh", "-c", "exit 7"}, os.Environ())
 	},
 	"child": func() {
-		exec.Command("/no/such/file").Run()
 		exec.Command(os.Args[0], "small").Run()
 	},
+	"child-state": func() {
+		show := exec.Command("grep", "-E", "^Sig(Blk|Ign|Pnd)", "/proc/self/status")
+		show.Stdout = os.Stdout
+		fmt.Println(exec.Command("/no/such/file").Run(), show.Run())
+		fmt.Println(syscall.Exec("/", nil, nil))
+		syscall.Exec(show.Path, show.Args, os.Environ())
+	},
 	"signal": func() {
-		signal.Ignore(syscall.SIGHUP)
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGUSR1)
 		repeat(func() { syscall.Kill(os.Getpid(), syscall.SIGUSR1) })
 	},

@@ -112,6 +112,24 @@ START_TEST(a_symbol_that_nests_or_doubles_without_end_is_named_in_bounds)
 }
 END_TEST
 
+START_TEST(go_names_lose_type_arguments_and_escapes)
+{
+	static const char *const pairs[][2] = {
+		{ "main.(*List[go.shape.[]int]).Push.func1", "main.(*List[...]).Push.func1" },
+		{ "a.Map[struct { A int \"k:\\\"]\\\"\" }].b.Key[int]", "a.Map[...].b.Key[...]" },
+		{ "gopkg.in/yaml%2ev3.Unmarshal", "gopkg.in/yaml.v3.Unmarshal" },
+		{ "type:.eq.[2]string", "type:.eq.[2]string" },
+		{ "main.cut[short", "main.cut[short" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+		g_autofree char *name = pp_name_of_go_symbol(pairs[i][0]);
+
+		ck_assert_str_eq(name, pairs[i][1]);
+	}
+}
+END_TEST
+
 START_TEST(a_damaged_symbol_still_has_a_name)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
@@ -162,6 +180,7 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
+	tcase_add_test(tests, go_names_lose_type_arguments_and_escapes);
 	tcase_add_loop_test(tests, a_frame_has_the_functions_name_alone, 0, G_N_ELEMENTS(names));
 	tcase_add_loop_test(tests, an_ada_name_has_dots, 0, G_N_ELEMENTS(ada_names));
 	tcase_add_test(tests, a_long_name_keeps_its_ends_and_differs_from_others);

@@ -46,6 +46,7 @@ __asm__(".text\n"
 	".type pp_arch_call_on_stack, @function\n"
 	"pp_arch_call_on_stack:\n"
 	"	.cfi_startproc\n"
+	"	.cfi_signal_frame\n" /* so that unwinders accept a caller at a lower address */
 	"	push %rbp\n"
 	"	.cfi_adjust_cfa_offset 8\n"
 	"	.cfi_offset rbp, -16\n"
