@@ -29,7 +29,7 @@ struct pp_binary {
 	struct pp_elf_file *mini_debug_info;
 	struct pp_plt *plt;
 	struct pp_go_symbols *go;
-	bool has_other_code; /* a lookup was for code that is not Go's */
+	bool has_other_code;	  /* a lookup was for code that is not Go's */
 	GHashTable *folded_names; /* what pp_folded_name has found, by the function's start */
 	struct pp_debug_info *debug_info;
 	struct pp_search_failure failure, debug_failure; /* for `file` and `debug_file` */

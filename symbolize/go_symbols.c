@@ -53,8 +53,8 @@ static struct pp_source_frame frame_of(const struct pp_go_symbols *symbols,
 		.function = g_string_chunk_insert_const(symbols->strings, text),
 		.named = true,
 	};
-	struct pp_bytes file =
-		symbols->lines ? pp_go_file(&symbols->table, function, svma) : (struct pp_bytes){ 0 };
+	struct pp_bytes file = symbols->lines ? pp_go_file(&symbols->table, function, svma)
+					      : (struct pp_bytes){ 0 };
 
 	if (file.size > 0) {
 		frame.file = g_string_chunk_insert_const(symbols->strings, file.data);

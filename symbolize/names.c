@@ -271,7 +271,8 @@ static const char *end_of_go_arguments(const char *open)
 char *pp_name_of_go_symbol(const char *symbol)
 {
 	/* In the functions that compare and hash a type, brackets are those of arrays. */
-	bool has_arguments = !g_str_has_prefix(symbol, "type:") && !g_str_has_prefix(symbol, "type..");
+	bool has_arguments =
+		!g_str_has_prefix(symbol, "type:") && !g_str_has_prefix(symbol, "type..");
 	GString *name = g_string_new(NULL);
 
 	for (const char *at = symbol; *at; at++) {

@@ -215,7 +215,8 @@ bool pp_status_is_shutdown(int status)
 {
 	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 
-	return WIFEXITED(status) || number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE;
+	return WIFEXITED(status) || number == SIGTERM || number == SIGINT || number == SIGHUP ||
+	       number == SIGPIPE;
 }
 
 void pp_process_set_status(struct pp_profile_process *process, int status)

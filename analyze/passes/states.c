@@ -277,7 +277,8 @@ static enum pp_state state_of(struct state_classifier *classifier, const struct 
 	// Outside a system call, it is a page fault that blocks a thread.
 	if (sample->activity == PP_BLOCKED && (sample->flags & PP_SAMPLE_HAS_SYSCALL))
 		return PP_EXTERNAL;
-	if (facts.position == IN_RUNTIME && (pp_state_rules[facts.rule].is_interpreter || pp_state_rules[facts.rule].runtime_functions))
+	if (facts.position == IN_RUNTIME && (pp_state_rules[facts.rule].is_interpreter ||
+					     pp_state_rules[facts.rule].runtime_functions))
 		return PP_MANAGED;
 	return facts.position == IN_MANAGED ? PP_MANAGED : PP_EXTERNAL;
 }

@@ -25,7 +25,9 @@ static bool read_call(const struct pp_go_table *table, uint64_t calls_svma, uint
 	return !in.failed && call_ret->name.size > 0 && call_ret->call_svma < function->end_svma;
 }
 
-/* A function's first inlined call is made by its own code. Zeros would pass for one at its start. */
+/*
+ * A function's first inlined call is made by its own code. Zeros would pass for one at its start.
+ */
 static bool is_right_base(const struct pp_go_table *table, uint64_t base_svma)
 {
 	struct pp_go_inlined_call call;

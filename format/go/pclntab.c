@@ -321,7 +321,8 @@ bool pp_go_may_write_sp(const struct pp_go_table *table, const struct pp_go_func
 	/* Older tables may lack the flag. Only assembly can need it. */
 	struct pp_bytes file = pp_go_file(table, function, function->start_svma);
 
-	return file.size > 2 && __builtin_strcmp((const char *)file.data + file.size - 2, ".s") == 0;
+	return file.size > 2 &&
+	       __builtin_strcmp((const char *)file.data + file.size - 2, ".s") == 0;
 }
 
 int32_t pp_go_pcdata(const struct pp_go_table *table, const struct pp_go_function *function,

@@ -92,7 +92,9 @@ uint32_t pp_go_line(const struct pp_go_table *table, const struct pp_go_function
 int32_t pp_go_pcdata(const struct pp_go_table *table, const struct pp_go_function *function,
 		     unsigned number, uint64_t svma);
 
-/* The address of its FUNCDATA of that number, or 0. From Go 1.18 on that counts from `base_svma`. */
+/*
+ * The address of its FUNCDATA of that number, or 0. From Go 1.18 on that counts from `base_svma`.
+ */
 uint64_t pp_go_funcdata(const struct pp_go_table *table, const struct pp_go_function *function,
 			unsigned number, uint64_t base_svma);
 

@@ -44,6 +44,7 @@ def test_workers_that_are_killed_young_are_sampled_and_the_rest_is_counted():
 
 @pytest.mark.parametrize("number, words, is_warning", [
     (signal.SIGTERM, r"1 process \(worker \d+\) ended by SIGTERM", False),
+    (3 << 8, r"1 process \(worker \d+\) ended by a direct system call", False),
     (signal.SIGKILL, "has no ending: killed by SIGKILL", True),
     (signal.SIGSEGV, "has no ending: crashed with SIGSEGV", True)])
 def test_a_sudden_end_is_called_what_it_was_and_its_loss_is_counted(number, words, is_warning):

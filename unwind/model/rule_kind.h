@@ -27,7 +27,7 @@ enum pp_rule_kind {
 	PP_RULE_FP,	 /* CFA = fp + cfa_offset */
 	PP_RULE_ROOT,	 /* there is no caller, as in _start: the return address is undefined */
 	PP_RULE_CFI_ROW, /* too complex to cache, as a signal frame is: evaluate the table's row */
-	PP_RULE_GO, /* a function of Go's runtime that changes stacks, or was not called */
+	PP_RULE_GO,	 /* a function of Go's runtime that changes stacks, or was not called */
 	PP_RULE_DAMAGED, /* the table cannot be read */
 
 	/* These come from reading the code. A step counts only if pc' can be a return address. */

@@ -117,7 +117,9 @@ static bool find_place(struct pp_walker *walker, const struct pp_object *object,
 		return false;
 	uint64_t svma = frame->avma - table->image.bias;
 
-	/* A signal handler returns to a function's first byte, and the frame's is the one before. */
+	/*
+	 * A signal handler returns to a function's first byte, and the frame's is the one before.
+	 */
 	if (!is_exact && svma + 1 == function->end_svma &&
 	    pp_go_function_at(table, svma + 1, &next) && role_of(&next) == SIGNAL_RETURN) {
 		*function = next;
@@ -328,7 +330,8 @@ static bool try_stack_check(struct crossing *crossing)
 /* Whether morestack has called newstack, and that the scheduler. */
 static bool is_preempting(const struct crossing *crossing)
 {
-	const struct pp_unwind_frame *first = crossing->walker->new_frames, *frame = crossing->frame;
+	const struct pp_unwind_frame *first = crossing->walker->new_frames,
+				     *frame = crossing->frame;
 	struct pp_go_function callee;
 
 	return first && frame - first >= 2 &&

@@ -68,7 +68,9 @@ static struct pp_rule rule_in_object(struct pp_walker *walker,
 			? PP_FDE_NONE
 			: pp_space_object_fde(&walker->space, found, frame->avma, &fde);
 
-	/* Go's own table comes before its .debug_frame, which knows no fp and no change of stack. */
+	/*
+	 * Go's own table comes before its .debug_frame, which knows no fp and no change of stack.
+	 */
 	if (search == PP_FDE_NONE || found->object.file_tables.size > 0) {
 		struct pp_rule rule = pp_go_rule(walker, &found->object, frame);
 

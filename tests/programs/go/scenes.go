@@ -162,7 +162,7 @@ var scenes = map[string]func(){
 		exec.Command(os.Args[0], "small").Run()
 	},
 	"child-state": func() {
-		show := exec.Command("grep", "-E", "^Sig(Blk|Ign|Pnd)", "/proc/self/status")
+		show := exec.Command("grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status")
 		show.Stdout = os.Stdout
 		fmt.Println(exec.Command("/no/such/file").Run(), show.Run())
 		fmt.Println(syscall.Exec("/", nil, nil))

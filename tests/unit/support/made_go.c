@@ -7,17 +7,18 @@
 #include "format/go/inlining.h"
 #include "tests/unit/support/made_process.h"
 
-#define FRAME "\x55\x48\x89\xe5"       /* push %rbp; mov %rsp,%rbp */
-#define SWITCH "\x48\x8b\x62\x38"      /* mov 56(%rdx),%rsp */
-#define CALL(n) "\xe8" n "\0\0\0"      /* 5 bytes */
-#define CALL_POINTER "\xff\xd7"	       /* call *%rdi */
+#define FRAME "\x55\x48\x89\xe5"	 /* push %rbp; mov %rsp,%rbp */
+#define SWITCH "\x48\x8b\x62\x38"	 /* mov 56(%rdx),%rsp */
+#define CALL(n) "\xe8" n "\0\0\0"	 /* 5 bytes */
+#define CALL_POINTER "\xff\xd7"		 /* call *%rdi */
 #define LEAVE "\x48\x83\xc4\x10\x5d\xc3" /* add $16,%rsp; pop %rbp; ret */
 
 const struct pp_made_go_function pp_made_go_program[] = {
 	{ "runtime.goexit", PP_BYTES("\x90\x90"), { { 0, 2 } }, false, NULL },
 	/* The calls return to its bytes 13, 18, 23 and 34. */
 	{ "main.serve",
-	  PP_BYTES(FRAME "\x48\x83\xec\x10" CALL("\2") CALL("\3") CALL("\4") LEAVE CALL("\5") "\x90"),
+	  PP_BYTES(FRAME "\x48\x83\xec\x10" CALL("\2") CALL("\3") CALL("\4")
+			   LEAVE CALL("\5") "\x90"),
 	  { { 0, 1 }, { 8, 7 }, { 24, 19 }, { 8, 1 }, { 0, 7 } },
 	  false,
 	  "main.parse[go.shape.int]" },
@@ -198,10 +199,12 @@ static void add_header(struct maker *maker, unsigned count)
 	if (format == PP_GO_1_2)
 		put(maker, PP_MADE_GO_TABLE + OLD_INDEX + 16 * count + 8, UNITS, 4);
 	for (size_t i = 0; format != PP_GO_1_2 && i < G_N_ELEMENTS(parts); i++)
-		put(maker, PP_MADE_GO_TABLE + (format == PP_GO_1_16 ? 24 : 32) + 8 * i, parts[i], 8);
+		put(maker, PP_MADE_GO_TABLE + (format == PP_GO_1_16 ? 24 : 32) + 8 * i, parts[i],
+		    8);
 	memcpy(maker->bytes + PP_MADE_GO_TABLE + FILES, files, sizeof(files));
 	put(maker, PP_MADE_GO_TABLE + UNITS + 4, within(maker, FILES, FILES), 4);
-	put(maker, PP_MADE_GO_TABLE + UNITS + 8, within(maker, FILES, FILES + sizeof("shop.go")), 4);
+	put(maker, PP_MADE_GO_TABLE + UNITS + 8, within(maker, FILES, FILES + sizeof("shop.go")),
+	    4);
 }
 
 static void add_module(struct maker *maker, unsigned count)
@@ -308,7 +311,8 @@ static unsigned read_all(const struct pp_go_image *image)
 		pp_go_line(&table, &function, svma);
 		g_assert(!pp_go_sp_offset(&table, &function, svma, &offset) ||
 			 offset.end_svma > svma);
-		if (has_inlining && pp_go_inlined_call_at(&table, &inlining, &function, svma, &call))
+		if (has_inlining &&
+		    pp_go_inlined_call_at(&table, &inlining, &function, svma, &call))
 			check_text(image, call.name);
 	}
 	return found;

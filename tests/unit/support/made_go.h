@@ -18,7 +18,8 @@ struct pp_made_go_function {
 		uint8_t bytes;
 	} sp[6]; /* the runs of sp's offset; it ends with one of no bytes */
 	bool writes_sp;
-	const char *inlined; /* a function that is inlined from its byte 8 on, and called at byte 4 */
+	const char
+		*inlined; /* a function that is inlined from its byte 8 on, and called at byte 4 */
 };
 
 struct pp_made_go_options {

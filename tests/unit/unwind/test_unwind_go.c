@@ -47,7 +47,8 @@ static void start_goroutine(uint64_t stack, uint64_t return_avma)
 
 static void set_up(enum pp_go_format format)
 {
-	pp_made_go_build(image, pp_made_go_program, (struct pp_made_go_options){ .format = format });
+	pp_made_go_build(image, pp_made_go_program,
+			 (struct pp_made_go_options){ .format = format });
 	walk = walk ?: g_malloc0(pp_walk_size());
 	*word(G0 + 48) = *word(G + 48) = M;
 	*word(G0 + 56) = THREAD + 8;

@@ -120,9 +120,8 @@ static bool find_exec(struct pp_bytes code, size_t *offset_ret, struct pp_instru
 			*entry_ret = pp_go_stack_call_entry;
 		else if (*entry_ret && HAS_BYTES(code, offset, "\xe8"))
 			return true;
-		else if (call_ret->effect != PP_DOES_OTHER && call_ret->effect != PP_DOES_STORE)
-			*entry_ret = NULL;
-		else if (HAS_BYTES(code, offset, "\x48\x89\x04\x24")) /* mov %rax,(%rsp) */
+		else if ((call_ret->effect != PP_DOES_OTHER && call_ret->effect != PP_DOES_STORE) ||
+			 HAS_BYTES(code, offset, "\x48\x89\x04\x24")) /* mov %rax,(%rsp) */
 			*entry_ret = NULL;
 	}
 	return false;
@@ -149,10 +148,10 @@ uint64_t pp_arch_go_divert_exec(struct pp_bytes caller, struct pp_bytes exit,
 	patches_ret[1] = (struct pp_code_patch){ .avma = call_avma + 1 };
 	append(&patches_ret[1], &distance, sizeof(distance));
 
-	bool has_room =
-		HAS_BYTES(exit, EXEC_JUMP_OFFSET,
-			  "\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc") ||
-		has_bytes(exit, EXEC_JUMP_OFFSET, (char *)patches_ret[0].bytes, patches_ret[0].size);
+	bool has_room = HAS_BYTES(exit, EXEC_JUMP_OFFSET,
+				  "\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc") ||
+			has_bytes(exit, EXEC_JUMP_OFFSET, (char *)patches_ret[0].bytes,
+				  patches_ret[0].size);
 
 	return has_room && call_avma + CALL_BYTES + distance == jump_avma ? call.destination_avma
 									  : 0;
