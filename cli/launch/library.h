@@ -5,7 +5,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Put the library that belongs to this command at the end of LD_PRELOAD, in place of any other. */
+/*
+ * Put the library that belongs to this command into LD_PRELOAD, in place of any other: at the end,
+ * or if the variables ask for the heap, libpreprof-heap.so at the start.
+ */
 bool pp_library_preload(GError **error);
 
 #endif

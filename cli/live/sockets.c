@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "format/control/control.h"
+#include "format/settings/settings.h"
 
 /* The process id in the name at the end of `path`, if that has the prefix; else 0. */
 static pid_t named_pid(const char *path, const char *prefix)
@@ -285,7 +286,7 @@ static bool has_preprof(pid_t pid)
 {
 	g_autofree char *maps = read_proc(pid, "maps");
 
-	return maps && strstr(maps, "/libpreprof.so");
+	return maps && (strstr(maps, "/" PP_LIBRARY) || strstr(maps, "/" PP_HEAP_LIBRARY));
 }
 
 /* Fails with no error if there is no socket to speak of. */

@@ -101,14 +101,10 @@ static bool parse_count(struct pp_bytes text, uint32_t most, uint32_t *value_ret
 	return true;
 }
 
-static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
+/* A number, which may have a fraction, and one of these units. */
+static bool parse_quantity(struct pp_bytes text, const struct setting_choice *units,
+			   uint64_t *value_ret)
 {
-	static const struct setting_choice units[] = {
-		{ "", SECOND_NS },	    { "ms", SECOND_NS / 1000 },
-		{ "s", SECOND_NS },	    { "m", 60 * SECOND_NS },
-		{ "min", 60 * SECOND_NS },  { "h", 3600 * SECOND_NS },
-		{ "d", 86400 * SECOND_NS }, { 0 },
-	};
 	uint64_t whole, fraction = 0, scale = 1;
 	size_t digits = take_digits(&text, &whole);
 
@@ -122,9 +118,21 @@ static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
 	if (digits == 0 || !unit || whole >= INT64_MAX / unit->value)
 		return false;
 	// The fraction is unit * fraction / scale, in two parts so that it cannot overflow.
-	*ns_ret = whole * unit->value + unit->value / scale * fraction +
-		  unit->value % scale * fraction / scale;
+	*value_ret = whole * unit->value + unit->value / scale * fraction +
+		     unit->value % scale * fraction / scale;
 	return true;
+}
+
+static bool parse_duration(struct pp_bytes text, uint64_t *ns_ret)
+{
+	static const struct setting_choice units[] = {
+		{ "", SECOND_NS },	    { "ms", SECOND_NS / 1000 },
+		{ "s", SECOND_NS },	    { "m", 60 * SECOND_NS },
+		{ "min", 60 * SECOND_NS },  { "h", 3600 * SECOND_NS },
+		{ "d", 86400 * SECOND_NS }, { 0 },
+	};
+
+	return parse_quantity(text, units, ns_ret);
 }
 
 static bool parse_switch(struct pp_bytes text, bool *value_ret)
@@ -203,6 +211,29 @@ static bool parse_async(struct pp_settings *settings, struct pp_bytes text)
 	return parse_switch(text, &settings->async);
 }
 
+static bool parse_heap(struct pp_settings *settings, struct pp_bytes text)
+{
+	if (!parse_switch(text, &settings->heap))
+		return false;
+	settings->no_heap = !settings->heap;
+	return true;
+}
+
+static bool parse_heap_interval(struct pp_settings *settings, struct pp_bytes text)
+{
+	static const struct setting_choice units[] = {
+		{ "", 1 },	    { "b", 1 },	       { "k", 1 << 10 },   { "kb", 1 << 10 },
+		{ "kib", 1 << 10 }, { "m", 1 << 20 },  { "mb", 1 << 20 },  { "mib", 1 << 20 },
+		{ "g", 1 << 30 },   { "gb", 1 << 30 }, { "gib", 1 << 30 }, { 0 },
+	};
+	uint64_t bytes;
+
+	if (!parse_quantity(text, units, &bytes) || bytes < 1 || bytes > PP_HEAP_MAX_INTERVAL_BYTES)
+		return false;
+	settings->heap_interval_bytes = bytes;
+	return true;
+}
+
 static bool parse_runtimes(struct pp_settings *settings, struct pp_bytes text)
 {
 	static const struct setting_choice choices[] = {
@@ -269,6 +300,9 @@ const struct pp_setting pp_settings_table[] = {
 	{ "PREPROF_UNWIND", "auto, dwarf or fp", parse_unwind },
 	{ "PREPROF_PAUSED", "1 or 0", parse_paused },
 	{ "PREPROF_ASYNC", "1 or 0", parse_async },
+	{ "PREPROF_HEAP", "1 or 0", parse_heap },
+	{ "PREPROF_HEAP_INTERVAL", "a size from 1 to 1G, such as 4096, 64K or 2M",
+	  parse_heap_interval },
 	{ "PREPROF_RUNTIMES", "auto, none, or a list of dotnet, mono, java, node, python and other",
 	  parse_runtimes },
 	{ "PREPROF_GC_EVENTS", "none, minimal, all, or a list of inlining, finalizers and waits",
