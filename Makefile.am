@@ -128,13 +128,13 @@ layer_checker = \
 EXTRA_DIST += $(layer_checker)
 CLEANFILES += layers.stamp
 all-local: layers.stamp
-layers.stamp: $(libpreprof_so_OBJECTS) LAYERS $(layer_checker) Makefile
-	$(AM_V_GEN)$(srcdir)/scripts/check-layers link $(srcdir) $(libpreprof_so_OBJECTS) && touch $@
+layers.stamp: $(library_objects) LAYERS $(layer_checker) Makefile
+	$(AM_V_GEN)$(srcdir)/scripts/check-layers link $(srcdir) $(library_objects) && touch $@
 
 tool_objects = $(libtools_a_OBJECTS) $(preprof_OBJECTS)
 .PHONY: check-layers
-check-layers: $(libpreprof_so_OBJECTS) $(tool_objects)
-	$(AM_V_at)$(srcdir)/scripts/check-layers all $(srcdir) $(libpreprof_so_OBJECTS) -- $(tool_objects)
+check-layers: $(library_objects) $(tool_objects)
+	$(AM_V_at)$(srcdir)/scripts/check-layers all $(srcdir) $(library_objects) -- $(tool_objects)
 
 # make bench [BENCH='handler rate --repeats 9']
 # The files are named one by one: `make dist` would take the folder's name for this target.

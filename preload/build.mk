@@ -76,6 +76,7 @@ libc_free_sources = \
 	preload/sampler/record/catalog.c \
 	preload/sampler/record/catalog.h \
 	preload/sampler/record/functions.c \
+	preload/sampler/record/no_heap.c \
 	preload/sampler/record/obstacle.c \
 	preload/sampler/record/obstacle.h \
 	preload/sampler/record/queued.c \
@@ -232,6 +233,7 @@ preloaddir = $(libdir)
 preload_PROGRAMS = libpreprof.so
 libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sources) $(code_table_sources) \
 	preload/host/api/api.c \
+	preload/host/api/api.h \
 	preload/host/api/arguments.c \
 	preload/host/api/arguments.h \
 	preload/host/api/code.c \
@@ -251,6 +253,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/libc/imports.h \
 	preload/host/libc/interpose.c \
 	preload/host/libc/interpose.h \
+	preload/host/libc/own_allocations.c \
+	preload/host/libc/own_allocations.h \
 	preload/host/process/dlclose.c \
 	preload/host/process/exec.c \
 	preload/host/process/exec.h \
@@ -360,9 +364,48 @@ EXTRA_libpreprof_so_DEPENDENCIES = $(srcdir)/preload/exports.map
 $(libpreprof_so_OBJECTS): override CFLAGS += -fno-stack-protector -U_FORTIFY_SOURCE
 EXTRA_DIST += preload/exports.map
 
+# The second library has every object of the first. It could not depend on that one instead, since
+# the loader would then search libc before it.
+libc_free_heap_sources = \
+	preload/blocking/heap/anonymous.c \
+	preload/blocking/heap/anonymous.h \
+	preload/blocking/heap/blocks.c \
+	preload/blocking/heap/blocks.h \
+	preload/blocking/heap/changes.c \
+	preload/blocking/heap/changes.h \
+	preload/sampler/heap/heap_log.c \
+	preload/sampler/heap/resident.c \
+	preload/sampler/heap/resident.h \
+	preload/sampler/heap/stacks.c \
+	preload/sampler/heap/stacks.h \
+	preload/sampler/heap/unloaded.c \
+	preload/sampler/heap/unloaded.h \
+	preload/signal_safe/pure/poisson.c \
+	preload/signal_safe/pure/poisson.h
+preload_PROGRAMS += libpreprof-heap.so
+libpreprof_heap_so_SOURCES = $(libc_free_heap_sources) \
+	preload/host/heap/entry_points.c \
+	preload/host/heap/entry_points.def \
+	preload/host/heap/entry_points.h \
+	preload/host/heap/malloc.c \
+	preload/host/heap/mmap.c \
+	preload/host/heap/sampling.c \
+	preload/host/heap/sampling.h \
+	preload/host/heap/setup.c \
+	preload/host/heap/setup.h \
+	preload/host/heap/walk.c \
+	preload/host/heap/walk.h \
+	preload/host/heap/wrapper.h
+libpreprof_heap_so_CFLAGS = $(libpreprof_so_CFLAGS)
+libpreprof_heap_so_LDFLAGS = $(libpreprof_so_LDFLAGS)
+libpreprof_heap_so_LDADD = $(libpreprof_so_OBJECTS)
+libpreprof_heap_so_DEPENDENCIES = $(libpreprof_so_OBJECTS) $(srcdir)/preload/exports.map
+$(libpreprof_heap_so_OBJECTS): override CFLAGS += -fno-stack-protector -U_FORTIFY_SOURCE
+library_objects = $(libpreprof_so_OBJECTS) $(libpreprof_heap_so_OBJECTS)
+
 # Built as the tools are, so that the sanitizers see it.
 check_LIBRARIES += libpreload.a
-libpreload_a_SOURCES = $(libc_free_sources) $(table_sources)
+libpreload_a_SOURCES = $(libc_free_heap_sources) $(libc_free_sources) $(table_sources)
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
 	tests/unit/preload/test_engine_choice \

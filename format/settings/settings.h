@@ -55,6 +55,11 @@ static inline bool pp_settings_want_heap(const struct pp_settings *settings)
 	return settings->heap || (settings->heap_interval_bytes > 0 && !settings->no_heap);
 }
 
+static inline uint32_t pp_settings_heap_interval(const struct pp_settings *settings)
+{
+	return settings->heap_interval_bytes ?: PP_HEAP_DEFAULT_INTERVAL_BYTES;
+}
+
 /* A number, which may have a fraction, and ms, s, m, min, h or d. Seconds if there is no unit. */
 bool pp_settings_duration(const char *text, uint64_t *ns_ret);
 

@@ -51,6 +51,14 @@ uint8_t *pp_heap_put_frames(uint8_t *out, const uint64_t *frames, uint32_t share
  */
 bool pp_heap_take_frames(struct pp_bytes blob, uint64_t *frames, uint32_t *depth);
 
+/* A sampled block's weight in bytes to within a quarter, with no floating point. */
+static inline uint64_t pp_heap_rough_weight(uint64_t size, uint64_t interval_bytes)
+{
+	if (interval_bytes <= 1)
+		return size;
+	return size < 2 * interval_bytes ? interval_bytes + size / 2 : size;
+}
+
 /*
  * How many blocks a sampled one stands for, which is 1 over its chance of being sampled. Times its
  * size, or its live bytes, that is its weight in bytes. For the tools, since it needs libm.

@@ -36,7 +36,7 @@ function context_of(path)
 # Automake puts the program's name before that of an object that is built with the program's flags.
 function source_of(object)
 {
-	sub(/\/(libpreprof_so|libtools_a|preprof)-/, "/", object)
+	sub(/\/(libpreprof_so|libpreprof_heap_so|libtools_a|preprof)-/, "/", object)
 	sub(/\.o$/, ".c", object)
 	return object
 }

@@ -17,6 +17,8 @@ BEGIN {
 	ELFUTILS_HEADERS = "^(elfutils/|(libelf|gelf|dwarf)\\.h$)"
 	# Compilers call these unasked. The library has its own, in a file string.c.
 	COMPILER_CALLS = "^(memcpy|memmove|memset|memcmp|bcmp|memchr|strlen|strcmp)$"
+	# These are still libc's, though libpreprof-heap.so interposes them.
+	ALLOCATOR_CALLS = "^(malloc|calloc|realloc|free)$"
 	LINKER_SYMBOLS = "^(__(start|stop)_pp_.*|_GLOBAL_OFFSET_TABLE_)$"
 	# The host only hands these over, to be run on the sampler thread.
 	HANDED_OVER = "^(pp_job_.*|pp_sampler_main|pp_component_.*)$"
@@ -79,7 +81,7 @@ function check_references(    i, program, from, to, name)
 		program = reference_program[i]
 		from = reference_source[i]
 		name = reference_name[i]
-		if (!((program, name) in definer)) {
+		if (!((program, name) in definer) || name ~ ALLOCATOR_CALLS) {
 			if (program == "library")
 				check_outside_use(from, name)
 		} else if (name !~ COMPILER_CALLS) {

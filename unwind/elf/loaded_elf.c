@@ -191,11 +191,9 @@ static bool find_tables(const struct pp_elf *elf, struct dynamic_tables *tables)
 	return tables->symbols_avma && tables->names_avma;
 }
 
-static const struct pp_extent no_symbol;
-
-/* Symbol `index`, if that is the definition of `name`; otherwise an address of 0. */
-static struct pp_extent symbol_at(const struct pp_elf *elf, const struct dynamic_tables *tables,
-				  uint32_t index, const char *name)
+/* Where symbol `index` lies in its table, if it is the definition of `name`; otherwise 0. */
+static uint64_t symbol_at(const struct pp_elf *elf, const struct dynamic_tables *tables,
+			  uint32_t index, const char *name)
 {
 	Elf64_Versym version = 0;
 	Elf64_Sym symbol;
@@ -204,12 +202,10 @@ static struct pp_extent symbol_at(const struct pp_elf *elf, const struct dynamic
 	    symbol.st_shndx == SHN_UNDEF || symbol.st_value == 0 ||
 	    ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
 	    !pp_memory_has_text(elf->memory, tables->names_avma + symbol.st_name, name))
-		return no_symbol;
+		return 0;
 	if (tables->versions_avma)
 		read_element(elf, tables->versions_avma, index, &version, sizeof(version));
-	return version & VERSYM_HIDDEN
-		       ? no_symbol
-		       : (struct pp_extent){ elf->bias + symbol.st_value, symbol.st_size };
+	return version & VERSYM_HIDDEN ? 0 : tables->symbols_avma + index * sizeof(symbol);
 }
 
 /* A bucket or a link of a chain. 0, which is no symbol's index, if it cannot be read. */
@@ -225,8 +221,8 @@ static uint32_t hash_word(const struct pp_elf *elf, uint64_t array_avma, uint64_
  * `first_symbol` on. A bucket holds the first of a run of symbols. A symbol's word is its hash,
  * but for the lowest bit, which ends the run.
  */
-static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf,
-					 const struct dynamic_tables *tables, const char *name)
+static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
+				 const char *name)
 {
 	struct {
 		uint32_t buckets, first_symbol, filter_words, filter_shift;
@@ -236,7 +232,7 @@ static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf,
 	for (const char *at = name; *at; at++)
 		hash = hash * 33 + (uint8_t)*at;
 	if (!read_bytes(elf, tables->gnu_hash_avma, &header, sizeof(header)) || header.buckets == 0)
-		return no_symbol;
+		return 0;
 	uint64_t buckets_avma =
 		tables->gnu_hash_avma + sizeof(header) + header.filter_words * sizeof(uint64_t);
 	uint64_t hashes_avma = buckets_avma + header.buckets * sizeof(uint32_t);
@@ -244,25 +240,24 @@ static struct pp_extent find_by_gnu_hash(const struct pp_elf *elf,
 
 	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0; i++, index++) {
 		uint32_t word = hash_word(elf, hashes_avma, index - header.first_symbol);
-		struct pp_extent symbol =
-			(word ^ hash) <= 1 ? symbol_at(elf, tables, index, name) : no_symbol;
+		uint64_t symbol = (word ^ hash) <= 1 ? symbol_at(elf, tables, index, name) : 0;
 
-		if (symbol.avma || (word & 1))
+		if (symbol || (word & 1))
 			return symbol;
 	}
-	return no_symbol;
+	return 0;
 }
 
 /* DT_HASH has two counts, the buckets, and for each symbol the index of the next in its bucket. */
-static struct pp_extent find_by_sysv_hash(const struct pp_elf *elf,
-					  const struct dynamic_tables *tables, const char *name)
+static uint64_t find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
+				  const char *name)
 {
 	uint32_t buckets = hash_word(elf, tables->sysv_hash_avma, 0), hash = 0;
 	uint64_t buckets_avma = tables->sysv_hash_avma + 2 * sizeof(uint32_t);
-	struct pp_extent symbol = no_symbol;
+	uint64_t symbol = 0;
 
 	if (buckets == 0)
-		return no_symbol;
+		return 0;
 	/* The System V ABI's hash has 28 bits. Those that leave at the top come back at bit 4. */
 	for (const char *at = name; *at; at++) {
 		hash = hash * 16 + (uint8_t)*at;
@@ -270,26 +265,36 @@ static struct pp_extent find_by_sysv_hash(const struct pp_elf *elf,
 	}
 	uint32_t index = hash_word(elf, buckets_avma, hash % buckets);
 
-	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0 && !symbol.avma; i++) {
+	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0 && !symbol; i++) {
 		symbol = symbol_at(elf, tables, index, name);
 		index = hash_word(elf, buckets_avma, (uint64_t)buckets + index);
 	}
 	return symbol;
 }
 
-static struct pp_extent find_export(const struct pp_elf *elf, const struct dynamic_tables *tables,
-				    const char *name)
+static uint64_t find_export(const struct pp_elf *elf, const struct dynamic_tables *tables,
+			    const char *name)
 {
 	if (tables->gnu_hash_avma)
 		return find_by_gnu_hash(elf, tables, name);
-	return tables->sysv_hash_avma ? find_by_sysv_hash(elf, tables, name) : no_symbol;
+	return tables->sysv_hash_avma ? find_by_sysv_hash(elf, tables, name) : 0;
+}
+
+uint64_t pp_elf_export_entry(const struct pp_elf *elf, const char *name)
+{
+	struct dynamic_tables tables = { 0 };
+
+	return find_tables(elf, &tables) ? find_export(elf, &tables, name) : 0;
 }
 
 struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name)
 {
-	struct dynamic_tables tables = { 0 };
+	uint64_t entry_avma = pp_elf_export_entry(elf, name);
+	Elf64_Sym symbol;
 
-	return find_tables(elf, &tables) ? find_export(elf, &tables, name) : no_symbol;
+	return entry_avma && read_bytes(elf, entry_avma, &symbol, sizeof(symbol))
+		       ? (struct pp_extent){ elf->bias + symbol.st_value, symbol.st_size }
+		       : (struct pp_extent){ 0 };
 }
 
 size_t pp_elf_first_export(const struct pp_elf *elf, const char *const *names, size_t count)
@@ -297,7 +302,7 @@ size_t pp_elf_first_export(const struct pp_elf *elf, const char *const *names, s
 	struct dynamic_tables tables = { 0 };
 	size_t index = find_tables(elf, &tables) ? 0 : count;
 
-	while (index < count && !find_export(elf, &tables, names[index]).avma)
+	while (index < count && !find_export(elf, &tables, names[index]))
 		index++;
 	return index;
 }

@@ -58,6 +58,9 @@ uint64_t pp_elf_export(const struct pp_elf *elf, const char *name);
 /* The same symbol, with its size. */
 struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name);
 
+/* The address of its Elf64_Sym, or 0. */
+uint64_t pp_elf_export_entry(const struct pp_elf *elf, const char *name);
+
 /*
  * The index of the first of these names that the object exports, or `count`. This is much cheaper
  * than a call for each name.

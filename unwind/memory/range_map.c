@@ -272,6 +272,15 @@ bool pp_range_map_insert(struct pp_range_map *map, uint64_t start_avma, uint64_t
 	return put(map, start_avma, end_avma, payload, NULL, allocate);
 }
 
+bool pp_range_map_put(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
+		      const void *data, size_t size, pp_allocate_fn *allocate)
+{
+	void *copy = pp_range_map_reserve(map, size, allocate);
+
+	return copy && pp_range_map_insert(map, start_avma, end_avma,
+					   __builtin_memcpy(copy, data, size), allocate);
+}
+
 bool pp_range_map_move(struct pp_range_map *map, uint64_t avma, uint64_t new_avma,
 		       uint64_t new_size, pp_allocate_fn *allocate)
 {

@@ -74,6 +74,10 @@ void *pp_range_map_reserve(struct pp_range_map *map, size_t size, pp_allocate_fn
 bool pp_range_map_insert(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
 			 void *data, pp_allocate_fn *allocate);
 
+/* Reserve and insert in one, with a copy of the `size` bytes at `data` as the payload. */
+bool pp_range_map_put(struct pp_range_map *map, uint64_t start_avma, uint64_t end_avma,
+		      const void *data, size_t size, pp_allocate_fn *allocate);
+
 /*
  * Let the range that starts at `avma` start at `new_avma`, with `new_size` bytes unless that is 0.
  * Its payload stays where it is, and whatever it comes to overlap is removed. False if no range

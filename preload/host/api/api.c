@@ -2,6 +2,7 @@
  * The table that preprof.h looks for, with pausing, thread states and runtime events.
  * Context: the program's threads.
  */
+#include "preload/host/api/api.h"
 #include "preload/blocking/mailbox.h"
 #include "preload/host/api/arguments.h"
 #include "preload/host/api/code.h"
@@ -181,6 +182,8 @@ PP_EXPORT const struct preprof_functions preprof_interface = {
 	.task_complete = pp_api_task_complete,
 	.task_current = pp_api_task_current,
 };
+
+extern const struct preprof_functions pp_own_interface __attribute__((alias("preprof_interface")));
 
 static void started(void)
 {

@@ -42,9 +42,13 @@ static bool is_under_valgrind(void)
 	return pp_find_after(pp_env_get("LD_PRELOAD") ?: "", "/vgpreload_core-");
 }
 
-bool pp_process_may_start(void)
+bool pp_process_is_eligible(void)
 {
 	return pp_is_preloaded() && !getauxval(AT_SECURE) &&
-	       strcmp(pp_env_get("PREPROF_RUN") ?: "", PP_NO_RUN) != 0 && is_first_copy() &&
-	       !is_under_valgrind();
+	       strcmp(pp_env_get("PREPROF_RUN") ?: "", PP_NO_RUN) != 0 && !is_under_valgrind();
+}
+
+bool pp_process_may_start(void)
+{
+	return pp_process_is_eligible() && is_first_copy();
 }

@@ -10,4 +10,7 @@ bool pp_is_preloaded(void);
 /* Whether the constructor will try to start. */
 bool pp_process_may_start(void);
 
+/* The same, but for whether this is the first copy of the library. It does not call dlsym. */
+bool pp_process_is_eligible(void);
+
 #endif

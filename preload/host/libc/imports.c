@@ -15,7 +15,8 @@ struct redirection {
 	const char *name;
 	void *replacement;
 	unsigned count;
-	void *wrapped; /* what the slots must lead to, or NULL */
+	void *wrapped;		   /* what the slots must lead to, or NULL */
+	pp_target_chooser *choose; /* in place of the last four, or NULL */
 };
 
 struct importer {
@@ -25,6 +26,7 @@ struct importer {
 	uint64_t relative_count;		   /* the first relocations, which name no symbol */
 	const Elf64_Half *versions;		   /* by symbol */
 	const Elf64_Verneed *needs;
+	bool has_text_relocations;
 };
 
 static uint64_t page_of(uint64_t avma)
@@ -76,6 +78,24 @@ static bool leads_to_wrapped(const struct importer *object, const Elf64_Rela *re
 	       pp_interposer_of(dlvsym(RTLD_NEXT, wanted->name, version)) == wanted->wrapped;
 }
 
+/* With text relocations, a pointer may lie in a page that is not writable. */
+static void choose_for(const struct importer *object, const Elf64_Rela *relocation,
+		       const char *name, pp_target_chooser *choose)
+{
+	uint32_t type = ELF64_R_TYPE(relocation->r_info);
+	uint64_t slot_avma = object->bias + relocation->r_offset;
+	bool is_pointer = pp_arch_is_pointer(type) && relocation->r_addend == 0 &&
+			  slot_avma % sizeof(void *) == 0 && !object->has_text_relocations &&
+			  !(object->tags[DT_FLAGS] & DF_TEXTREL);
+
+	if (!is_pointer && !pp_arch_is_import_slot(type))
+		return;
+	void *target = *(void **)slot_avma, *chosen = choose(name, slot_avma, target);
+
+	if (chosen != target)
+		rewrite(object, slot_avma, chosen);
+}
+
 static void redirect_table(const struct importer *object, uint64_t table_avma, uint64_t size,
 			   size_t first, struct redirection *wanted)
 {
@@ -84,13 +104,14 @@ static void redirect_table(const struct importer *object, uint64_t table_avma, u
 	const char *names = (const char *)object->tags[DT_STRTAB];
 
 	for (size_t i = first; i < size / sizeof(*table); i++) {
-		if (!pp_arch_is_import_slot(ELF64_R_TYPE(table[i].r_info)))
-			continue;
 		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
 
-		if (symbol->st_shndx == SHN_UNDEF &&
-		    strcmp(names + symbol->st_name, wanted->name) == 0 &&
-		    (!wanted->wrapped || leads_to_wrapped(object, &table[i], wanted)))
+		if (wanted->choose)
+			choose_for(object, &table[i], names + symbol->st_name, wanted->choose);
+		else if (pp_arch_is_import_slot(ELF64_R_TYPE(table[i].r_info)) &&
+			 symbol->st_shndx == SHN_UNDEF &&
+			 strcmp(names + symbol->st_name, wanted->name) == 0 &&
+			 (!wanted->wrapped || leads_to_wrapped(object, &table[i], wanted)))
 			wanted->count += rewrite(object, object->bias + table[i].r_offset,
 						 wanted->replacement);
 	}
@@ -118,7 +139,9 @@ static int redirect_object(struct dl_phdr_info *info, size_t size __attribute__(
 	if (!entry || entry == _DYNAMIC || (wanted->only && entry != wanted->only))
 		return 0;
 	for (; entry->d_tag != DT_NULL; entry++) {
-		if ((uint64_t)entry->d_tag < DT_NUM)
+		if (entry->d_tag == DT_TEXTREL)
+			object.has_text_relocations = true;
+		else if ((uint64_t)entry->d_tag < DT_NUM)
 			object.tags[entry->d_tag] = entry->d_un.d_val;
 		else if (entry->d_tag == DT_RELACOUNT)
 			object.relative_count = entry->d_un.d_val;
@@ -152,4 +175,28 @@ void pp_imports_wrap(const char *name, void *function, void *wrapper)
 	dl_iterate_phdr(
 		redirect_object,
 		&(struct redirection){ .name = name, .replacement = wrapper, .wrapped = function });
+}
+
+void pp_imports_choose(pp_target_chooser *choose)
+{
+	dl_iterate_phdr(redirect_object, &(struct redirection){ .choose = choose });
+}
+
+bool pp_exports_replace(const struct pp_elf *elf, const char *name, const void *replacement)
+{
+	Elf64_Sym *symbol = (Elf64_Sym *)pp_elf_export_entry(elf, name);
+
+	if (!symbol || ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		return false;
+	uint64_t avma = (uintptr_t)&symbol->st_value;
+	bool is_writable = pp_elf_segment(elf, avma, PF_W).size > 0;
+	int protection = PROT_READ | (pp_elf_segment(elf, avma, PF_X).size > 0 ? PROT_EXEC : 0);
+
+	/* A writable segment may have been made read-only since, so it is left writable. */
+	if (pp_sys(mprotect, page_of(avma), PP_PAGE_SIZE, protection | PROT_WRITE) < 0)
+		return false;
+	symbol->st_value = (uintptr_t)replacement - elf->bias;
+	if (!is_writable)
+		pp_sys(mprotect, page_of(avma), PP_PAGE_SIZE, protection);
+	return true;
 }

@@ -50,6 +50,23 @@ void *pp_real_address(struct pp_real_function *function)
 	return address;
 }
 
+void *pp_real_address_from_libc(struct pp_real_function *function)
+{
+	if (!function->address)
+		function->address = libc_dlsym()(RTLD_NEXT, function->name);
+	return function->address;
+}
+
+void *pp_real_address_named(const char *name)
+{
+	for (struct pp_real_function *each = __start_pp_real_functions;
+	     each < __stop_pp_real_functions; each++) {
+		if (!each->version && __builtin_strcmp(each->name, name) == 0)
+			return pp_real_address_from_libc(each);
+	}
+	return NULL;
+}
+
 void *pp_interposer_of(void *address)
 {
 	for (struct pp_real_function *each = __start_pp_real_functions;

@@ -43,6 +43,12 @@ struct pp_real_function {
 
 void *pp_real_address(struct pp_real_function *function);
 
+/* The same by libc's own dlsym, since another library's may call malloc. It has no version. */
+void *pp_real_address_from_libc(struct pp_real_function *function);
+
+/* The same for the function of this name; NULL if the library does not interpose it. */
+void *pp_real_address_named(const char *name);
+
 /* dlsym is interposed too, and so cannot be found as the others are. */
 typedef void *pp_dlsym_fn(void *handle, const char *name);
 pp_dlsym_fn *pp_real_dlsym(void);

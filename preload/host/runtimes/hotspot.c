@@ -10,6 +10,7 @@
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/libc/own_allocations.h"
 #include "preload/host/requests/code.h"
 #include "preload/host/runtimes/hotspot_gc.h"
 #include "preload/host/runtimes/hotspot_method.h"
@@ -57,6 +58,7 @@ static void code_generated(pp_jvmti *env, const char *name, const void *code, in
 /* Methods that were compiled before now have had no event. */
 static void vm_init(pp_jvmti *env, void *jni, void *thread)
 {
+	PP_OWN_ALLOCATIONS;
 	(void)jni, (void)thread;
 	pp_jvmti_enable(env, PP_JVMTI_METHOD_LOAD);
 	pp_jvmti_repeat_events(env, PP_JVMTI_METHOD_LOAD);
@@ -91,6 +93,7 @@ static void listen_to(pp_jvmti *env)
 /* False if that was done before, or cannot be. */
 static bool take_env(pp_jvmti *vm)
 {
+	PP_OWN_ALLOCATIONS;
 	char *version = NULL;
 
 	if (own_env || !pp_is_active() || pp_jvmti_get(vm, &own_env, PP_JVMTI_VERSION) != 0)
@@ -138,6 +141,7 @@ static void keep_frame_pointers(const struct pp_elf *jvm)
 
 static void listen_to_new_vm(pp_jvmti *vm, const struct pp_elf *jvm)
 {
+	PP_OWN_ALLOCATIONS;
 	struct pp_transition_suspects suspects = pp_transitions_suspect(jvm);
 
 	if (!take_env(vm))

@@ -1,4 +1,5 @@
 #include "preload/host/runtimes/hotspot_method.h"
+#include "preload/host/libc/own_allocations.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -190,6 +191,7 @@ void pp_hotspot_method_load(pp_jvmti *env, void *method, int32_t size, const cha
 			    int32_t map_length, const void *map,
 			    const struct pp_jvmti_record *records)
 {
+	PP_OWN_ALLOCATIONS;
 	uint64_t time_ns = pp_now_ns();
 	struct pp_code_table inlines = { 0 };
 

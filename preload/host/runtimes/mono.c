@@ -8,6 +8,7 @@
 
 #include "format/code_tables/code_table.h"
 #include "format/text.h"
+#include "preload/host/libc/own_allocations.h"
 #include "preload/host/requests/code.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/loader.h"
@@ -170,6 +171,7 @@ static struct pp_record load_of(const void *code, uint64_t size, const char *nam
 
 static void jit_done(void *profiler, void *asked, void *info)
 {
+	PP_OWN_ALLOCATIONS;
 	// A shared generic method is announced as what was asked for, and then again as itself.
 	static __thread void *echo;
 	void *method = mono_jit_info_get_method(info), *code = mono_jit_info_get_code_start(info);

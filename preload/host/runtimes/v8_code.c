@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "preload/host/libc/own_allocations.h"
 #include "preload/host/requests/code.h"
 #include "preload/host/runtimes/v8_build.h"
 #include "preload/signal_safe/annotators/v8_step.h"
@@ -174,6 +175,7 @@ static struct pp_v8_source source_of(const struct v8_code_event *event)
 
 static void describe_load(const struct v8_code_event *event, struct pp_record *record)
 {
+	PP_OWN_ALLOCATIONS;
 	int old_errno = errno;
 	struct pp_v8_source source = source_of(event);
 	struct pp_bytes name = pp_code_table_bytes(&source.name);

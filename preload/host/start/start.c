@@ -3,6 +3,7 @@
 
 #include "preload/host/libc/eligible.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/libc/own_allocations.h"
 #include "preload/host/requests/sampler.h"
 #include "preload/host/sandbox/inherited.h"
 #include "preload/host/sandbox/trial.h"
@@ -58,6 +59,7 @@ static void start_recording(enum pp_trial_result filters)
 /* glibc passes a constructor the program's arguments. */
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
+	PP_OWN_ALLOCATIONS;
 	int error = errno;
 
 	pp_process.has_begun = true;

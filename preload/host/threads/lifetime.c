@@ -49,7 +49,8 @@ static void leave(struct pp_thread *thread)
 			     thread->capture.carried_ns > 0;
 
 	/* With nothing to write, the sampler need never hear of it. */
-	if (!is_tracked && thread->samples_size == 0 && !pp_plan.is_wall && !was_unsampled) {
+	if (!is_tracked && thread->samples_size == 0 && !thread->has_heap_samples &&
+	    !pp_plan.is_wall && !was_unsampled) {
 		pp_thread_release(thread);
 		return;
 	}

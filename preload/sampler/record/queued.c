@@ -59,6 +59,11 @@ static void write_record(const struct pp_record *record)
 {
 	struct pp_record resolved = *record;
 
+	/* It is not yet in the form of the file; see blocking/heap/changes.h. */
+	if (record->type == PP_RECORD_HEAP_EVENTS) {
+		PP_COMPONENTS_CALL(observe, record);
+		return;
+	}
 	if (record->type == PP_RECORD_CHILD || record->type == PP_RECORD_EXEC)
 		resolved.child.obstacle = pp_obstacle_find(record);
 	if (record->type == PP_RECORD_EXEC && record->child.pid == pp_process.pid) {
@@ -75,6 +80,7 @@ static void write_record(const struct pp_record *record)
 void pp_queued_write(void)
 {
 	pp_queue_drain(write_record);
+	PP_COMPONENTS_CALL(queue_drained);
 	pp_counters_drain(pp_sinks_put);
 }
 

@@ -23,6 +23,15 @@ static struct pp_record thread_record(struct pp_thread *thread, uint64_t time_ns
 				   .thread = { thread->tid, pp_text_bytes(name) } };
 }
 
+void pp_log_introduce(struct pp_thread *thread, struct pp_sink *sink)
+{
+	if (!pp_sink_set_add(&pp_thread_log(thread)->known_to, sink->index))
+		return;
+	struct pp_record record = thread_record(thread, thread->start_ns);
+
+	pp_sink_put(sink, &record);
+}
+
 /* Returns whether the sink took it. `shared` is as for that sink. */
 static bool put_sample(struct pp_sink *sink, struct pp_thread *thread,
 		       const struct pp_stream_sample *sample, uint32_t shared)
@@ -33,11 +42,7 @@ static bool put_sample(struct pp_sink *sink, struct pp_thread *thread,
 		pp_sink_count_lost(sink, 1, pp_sample_time_ns(sample));
 		return false;
 	}
-	if (pp_sink_set_add(&pp_thread_log(thread)->known_to, sink->index)) {
-		struct pp_record record = thread_record(thread, thread->start_ns);
-
-		pp_sink_put(sink, &record);
-	}
+	pp_log_introduce(thread, sink);
 	PP_COMPONENTS_CALL(sink_frames, sink, sample->frames + shared, sample->depth - shared);
 	pp_sink_put_sample(sink, sample, shared);
 	return true;

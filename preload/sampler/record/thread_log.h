@@ -4,6 +4,7 @@
 #ifndef PP_PRELOAD_SAMPLER_RECORD_THREAD_LOG_H
 #define PP_PRELOAD_SAMPLER_RECORD_THREAD_LOG_H
 
+#include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sink_set.h"
 #include "preload/signal_safe/state/thread.h"
 
@@ -27,6 +28,9 @@ struct pp_thread_log {
 };
 
 PP_DEFINE_THREAD_PART(struct pp_thread_log, pp_thread_log, record_part)
+
+/* Write its THREAD record, unless the sink has it. */
+void pp_log_introduce(struct pp_thread *thread, struct pp_sink *sink);
 
 /* Write what the thread has stored. Returns whether there was any. */
 bool pp_log_drain(struct pp_thread *thread);

@@ -17,6 +17,8 @@ void pp_scan_retire(struct pp_thread *thread, uint64_t now_ns)
 	thread->state |= PP_THREAD_ENDING;
 	pp_log_name(thread, now_ns);
 	pp_log_drain(thread);
+	if (thread->has_heap_samples)
+		pp_queued_write();
 	pp_engine_write_missed(thread, end_ns);
 	pp_wall_flush(thread, end_ns);
 	pp_engine_update(thread, now_ns);

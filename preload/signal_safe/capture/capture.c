@@ -222,3 +222,17 @@ void pp_capture_cpu_wait(struct pp_thread *thread, const struct pp_origin *origi
 	atomic_signal_fence(memory_order_seq_cst);
 	state->is_busy = false;
 }
+
+void pp_capture_stack(struct pp_thread *thread, const struct pp_origin *origin,
+		      struct pp_stream_sample *sample_ret)
+{
+	struct pp_capture_state *state = &thread->capture;
+	uint64_t throttled_until_ns = state->throttled_until_ns;
+
+	*sample_ret = (struct pp_stream_sample){ .activity = PP_ACTIVITY_UNKNOWN };
+	state->throttled_until_ns = 0;
+	if (!try_walk(thread, origin, sample_ret))
+		walk_after_fault(thread, origin, sample_ret);
+	state->throttled_until_ns = throttled_until_ns;
+	state->shared_limit = 0;
+}

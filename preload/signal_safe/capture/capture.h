@@ -33,4 +33,11 @@ void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint8_
 void pp_capture_cpu_wait(struct pp_thread *thread, const struct pp_origin *origin,
 			 uint64_t wait_ns);
 
+/*
+ * The walk and its annotations alone, with our signal blocked and the thread's buffers mapped.
+ * Nothing is stored, and the frames last until the thread's next walk.
+ */
+void pp_capture_stack(struct pp_thread *thread, const struct pp_origin *origin,
+		      struct pp_stream_sample *sample_ret);
+
 #endif

@@ -70,8 +70,10 @@ struct pp_component {
 	/* At each round. Returns when it next needs one, or PP_NEVER. */
 	uint64_t (*poll)(uint64_t now_ns);
 
-	/* Each record that goes to all sinks, even while there is none. */
+	/* Each record that goes to all sinks, even while there is none; and the heap's changes. */
 	void (*observe)(const struct pp_record *record);
+	/* The record queue has been emptied, as it is before a sink pauses, resumes or closes. */
+	void (*queue_drained)(void);
 	/* A sink has begun, or is about to end: the time to add what it needs to be read alone. */
 	void (*sink_opened)(struct pp_sink *sink);
 	void (*sink_closing)(struct pp_sink *sink);

@@ -376,18 +376,21 @@ uint64_t pp_modules_unloaded_ns(void)
 	return table.unloaded_ns;
 }
 
-/*
- * The child's file has to name the objects again. Walks ask only about those that they do not
- * remember, so they get a new generation too.
- */
-static void after_fork(void)
+/* Walks ask only about the objects that they do not remember, so they get a new generation too. */
+void pp_modules_forget_all(void)
 {
-	table.may_be_stale |= table.unloads_under_way > own_unloads_under_way;
-	table.unloads_under_way = own_unloads_under_way;
 	for (uint32_t i = 0; i < table.count; i++)
 		table.modules[i].start_avma = FREE;
 	table.count = 0;
 	table.changes++;
+}
+
+/* The child's file has to name the objects again. */
+static void after_fork(void)
+{
+	table.may_be_stale |= table.unloads_under_way > own_unloads_under_way;
+	table.unloads_under_way = own_unloads_under_way;
+	pp_modules_forget_all();
 }
 
 const struct pp_component pp_component_modules = { .after_fork = after_fork };

@@ -53,6 +53,9 @@ void pp_modules_end_unload(void);
 /* Between those two, with the loader's list locked: record and forget the objects that are gone. */
 void pp_modules_forget_unloaded(void);
 
+/* While no thread walks: have each object announced again when a walk next meets it. */
+void pp_modules_forget_all(void);
+
 bool pp_modules_is_unloading(void);
 
 /* When an object was last unloaded, or 0. */

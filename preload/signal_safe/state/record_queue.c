@@ -96,7 +96,7 @@ static void empty_arena(struct queue_arena *arena)
 }
 
 static void fill(struct queue_item *item, const struct pp_record *record, char *const *words,
-		 size_t words_size)
+		 size_t words_size, struct pp_bytes head)
 {
 	unsigned char *at = item->blobs;
 
@@ -113,6 +113,9 @@ static void fill(struct queue_item *item, const struct pp_record *record, char *
 		left -= size;
 	}
 	at = item->blobs + pp_mask_secrets((char *)item->blobs, at - item->blobs);
+	if (head.size > 0)
+		memcpy(at, head.data, head.size);
+	at += head.size;
 	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++) {
 		struct pp_bytes blob = pp_record_blob(record, i);
 		unsigned char *start = i == 0 ? item->blobs : at;
@@ -124,12 +127,10 @@ static void fill(struct queue_item *item, const struct pp_record *record, char *
 	}
 }
 
-void pp_queue_put_words(const struct pp_record *record, char *const *words)
+static bool put(const struct pp_record *record, char *const *words, struct pp_bytes head)
 {
-	size_t words_size = 0, size = sizeof(struct queue_item);
+	size_t words_size = 0, size = sizeof(struct queue_item) + head.size;
 
-	if (!pp_is_active())
-		return;
 	for (char *const *word = words; word && *word; word++)
 		words_size += strlen(*word) + 1;
 	for (size_t i = 0; i < pp_record_layout(record->type).blobs; i++)
@@ -139,7 +140,7 @@ void pp_queue_put_words(const struct pp_record *record, char *const *words)
 	struct queue_item *item = size < PP_BLOCK_MAX_SIZE ? allocate(arena, size) : NULL;
 
 	if (item) {
-		fill(item, record, words, words_size);
+		fill(item, record, words, words_size, head);
 		item->older = newest;
 		while (!atomic_compare_exchange_weak(&newest, &item->older, item))
 			continue;
@@ -148,6 +149,18 @@ void pp_queue_put_words(const struct pp_record *record, char *const *words)
 	}
 	arena->writers--;
 	pp_wake_for_flush();
+	return item;
+}
+
+bool pp_queue_put_joined(const struct pp_record *record, struct pp_bytes head)
+{
+	return put(record, NULL, head);
+}
+
+void pp_queue_put_words(const struct pp_record *record, char *const *words)
+{
+	if (pp_is_active())
+		put(record, words, (struct pp_bytes){ 0 });
 }
 
 void pp_queue_put(const struct pp_record *record)
@@ -167,7 +180,8 @@ static void hand_over(const struct queue_item *item, void (*take)(const struct p
 {
 	uint32_t type = item->record.type;
 
-	if (!item->is_inherited || (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME))
+	if (!item->is_inherited || type == PP_RECORD_HEAP_EVENTS ||
+	    (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME))
 		take(&item->record);
 }
 

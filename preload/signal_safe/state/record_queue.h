@@ -3,7 +3,7 @@
  * and grows by mmap as needed, up to 1 GB, since a name that is lost stays lost.
  *
  * Context: putting is lock-free and may be done anywhere: handler, sampler, vfork child.
- *          A forked child keeps only the records that describe JIT code and runtimes.
+ *          A forked child keeps only the records that describe JIT code, runtimes and the heap.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_RECORD_QUEUE_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_RECORD_QUEUE_H
@@ -15,6 +15,12 @@ void pp_queue_put(const struct pp_record *record);
 
 /* The same, with `words`, which may be NULL, as the first blob: each of them and its NUL. */
 void pp_queue_put_words(const struct pp_record *record, char *const *words);
+
+/*
+ * The same, with `head` before the bytes of the first blob, which is then aligned to 8. This one
+ * works before the library is active too. False if the record is lost.
+ */
+bool pp_queue_put_joined(const struct pp_record *record, struct pp_bytes head);
 
 /* A sentence for the user, with an errno or 0. */
 void pp_note(const char *text, int error);

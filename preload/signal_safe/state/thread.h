@@ -133,6 +133,7 @@ struct pp_thread {
 	_Atomic uint32_t plan_number;
 	_Atomic bool is_signal_blocked;	 /* really, and not just in the host's belief */
 	_Atomic bool was_signal_blocked; /* since the sampler last looked; its timer is then gone */
+	_Atomic bool has_heap_samples;	 /* the record queue may name it, so it needs the sampler */
 	uint32_t tid, slot;
 	uint64_t interpreter_hint; /* see struct pp_reader_thread */
 	uint64_t start_ns, end_ns, end_cpu_ns;

@@ -30,6 +30,12 @@ static inline bool pp_arch_is_import_slot(uint32_t type)
 	return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
 }
 
+/* Whether it puts a symbol's address, plus its addend, into data. */
+static inline bool pp_arch_is_pointer(uint32_t type)
+{
+	return type == R_X86_64_64;
+}
+
 /* The kernel's struct sigaction, which is not libc's. */
 struct pp_kernel_action {
 	void *handler;
