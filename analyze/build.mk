@@ -6,6 +6,8 @@ libtools_a_SOURCES += \
 	analyze/base/file_calls.h \
 	analyze/base/java_spelling.c \
 	analyze/base/java_spelling.h \
+	analyze/base/guardian.c \
+	analyze/base/guardian.h \
 	analyze/base/moment.c \
 	analyze/base/moment.h \
 	analyze/base/path_ends.c \

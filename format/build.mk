@@ -33,6 +33,8 @@ freestanding_sources += \
 	format/go/pclntab.c \
 	format/go/pclntab.h \
 	format/hash.h \
+	format/jit/code_tail.c \
+	format/jit/code_tail.h \
 	format/jit/jit_clock.c \
 	format/jit/jit_clock.h \
 	format/jit/jitdump.c \

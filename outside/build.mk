@@ -24,6 +24,16 @@ libtools_a_SOURCES += \
 	outside/record/old_pieces.h \
 	outside/refusal.c \
 	outside/refusal.h \
+	outside/runtimes/code_source.c \
+	outside/runtimes/code_source.h \
+	outside/runtimes/dotnet_names.c \
+	outside/runtimes/dotnet_names.h \
+	outside/runtimes/dotnet_switch.c \
+	outside/runtimes/dotnet_switch.h \
+	outside/runtimes/jit_follower.c \
+	outside/runtimes/jit_follower.h \
+	outside/runtimes/process_view.c \
+	outside/runtimes/process_view.h \
 	outside/sampling/cpu_time.c \
 	outside/sampling/cpu_time.h \
 	outside/sampling/description.c \

@@ -213,6 +213,26 @@ bool pp_ipc_narrow(struct pp_bytes text, char *out, size_t room)
 	return true;
 }
 
+size_t pp_ipc_put_enable_jitdump(uint8_t *out)
+{
+	enum { JITDUMP_ALONE = 2 };
+
+	return put_number(out, PP_IPC_ENABLE_PERF_MAP, JITDUMP_ALONE, 4);
+}
+
+bool pp_ipc_get_runtime_version(const struct pp_ipc_message *reply, char *out, size_t room)
+{
+	struct pp_cursor cursor = payload_of(reply);
+
+	// The payload's version, the pid and a cookie; the command, system, CPU and assembly.
+	pp_cursor_take(&cursor, 4 + 8 + 16);
+	for (int i = 0; i < 4; i++)
+		take_text(&cursor);
+	struct pp_bytes version = take_text(&cursor);
+
+	return reply->command == PP_IPC_OK && !cursor.failed && pp_ipc_narrow(version, out, room);
+}
+
 size_t pp_ipc_put_status(uint8_t *out, const struct pp_ipc_status *status)
 {
 	struct ipc_writer writer = begin(out, PP_IPC_SHORT_SIZE, PP_IPC_OK);

@@ -24,6 +24,9 @@ enum pp_ipc_command {
 	PP_IPC_COLLECT_TRACING2 = 0x0203, /* adds `wants_rundown` */
 	PP_IPC_COLLECT_TRACING3 = 0x0204, /* adds `wants_stacks` */
 	PP_IPC_COLLECT_TRACING4 = 0x0205, /* asks for the rundown by keywords */
+	PP_IPC_ENABLE_PERF_MAP = 0x0405,  /* these three are .NET's alone, from version 8 */
+	PP_IPC_DISABLE_PERF_MAP = 0x0406,
+	PP_IPC_PROCESS_INFO3 = 0x0408,
 	PP_IPC_STATUS = 0x5001,
 	PP_IPC_OK = 0xff00,
 	PP_IPC_ERROR = 0xffff,
@@ -108,6 +111,12 @@ bool pp_ipc_next_provider(struct pp_cursor *providers, struct pp_ipc_wide_provid
 
 /* Copy UTF-16 text as a C string. Fails if it is not ASCII, or needs more than `room` bytes. */
 bool pp_ipc_narrow(struct pp_bytes text, char *out, size_t room);
+
+/* PP_IPC_ENABLE_PERF_MAP for a jitdump, which begins with all the code that there is. */
+size_t pp_ipc_put_enable_jitdump(uint8_t *out);
+
+/* The runtime's version, such as "8.0.15+abc", in the answer to PP_IPC_PROCESS_INFO3. */
+bool pp_ipc_get_runtime_version(const struct pp_ipc_message *reply, char *out, size_t room);
 
 /* The PP_IPC_OK that answers PP_IPC_STATUS. Later versions may add fields at its end. */
 struct pp_ipc_status {

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "format/jit/code_tail.h"
 #include "format/text.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/runtimes/clr_knobs.h"

@@ -7,8 +7,7 @@
 
 #include <linux/limits.h>
 
-#include "format/jit/jit_clock.h"
-#include "format/jit/jitdump.h"
+#include "format/jit/code_tail.h"
 #include "preload/signal_safe/state/runtimes.h"
 
 struct pp_code_file {
@@ -17,18 +16,12 @@ struct pp_code_file {
 	bool is_temporary; /* we asked for it, so it is removed once its writer has it open */
 	bool is_consumed;  /* nobody else will read it, so what has been read need take no space */
 	bool may_repeat;   /* it may describe code that is known from elsewhere, which is skipped */
-	uint64_t end_limit; /* if not 0, what lies beyond is another process's */
 
 	/* The rest starts as zeros. */
 	bool is_open, is_given_up, was_refused;
 	int fd;
-	uint64_t device, inode;
-	uint64_t offset, seen_size, seen_ns, freed_size;
-	/* What an earlier process with the same pid left in the file. */
-	uint64_t leftover_size, leftover_changed_ns;
-	uint32_t leftover_sum;
-	struct pp_jitdump_reader reader;
-	struct pp_jit_clock clock;
+	uint64_t freed_size;
+	struct pp_code_tail tail;
 };
 
 /* Before the program runs: whatever is in the file now is left over from another program. */

@@ -101,12 +101,12 @@ static void after_fork(void)
 		struct stat status;
 
 		file->is_open = file->is_consumed = false;
-		if ((file->name.is_dump && !file->inode) || file->is_temporary ||
+		if ((file->name.is_dump && !file->tail.inode) || file->is_temporary ||
 		    file->is_given_up || !pp_code_file_path(&file->name, path) ||
 		    pp_sys(newfstatat, AT_FDCWD, path, &status, 0) < 0)
 			continue;
-		file->end_limit = file->end_limit ?: (uint64_t)status.st_size;
-		if (file->end_limit > file->offset)
+		file->tail.end_limit = file->tail.end_limit ?: (uint64_t)status.st_size;
+		if (file->tail.end_limit > file->tail.offset)
 			inherited[kept++] = *file;
 	}
 	memcpy(known.files, inherited, kept * sizeof(*inherited));
@@ -134,8 +134,8 @@ static void try_to_open(struct pp_code_file *file)
 		file->runtime = pp_runtimes.announced;
 	// Two paths may lead to one file.
 	FOR_EACH_FILE(other) {
-		if (other != file && other->is_open && other->device == file->device &&
-		    other->inode == file->inode) {
+		if (other != file && other->is_open && other->tail.device == file->tail.device &&
+		    other->tail.inode == file->tail.inode) {
 			pp_code_file_close(file);
 			file->is_given_up = true;
 		}

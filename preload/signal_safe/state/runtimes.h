@@ -10,8 +10,6 @@
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/process.h"
 
-#define PP_PERF_MAP_FOLDER "/tmp"
-
 /* A file in which a JIT describes its code: FOLDER/jit-PID.dump or FOLDER/perf-PID.map. */
 struct pp_code_file_name {
 	const char *folder; /* it lasts as long as the process */

@@ -1,0 +1,113 @@
+#include "outside/runtimes/process_view.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+char *pp_process_view_read(const struct pp_process_view *view, const char *name, size_t *size_ret)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", view->pid, name);
+	char *text = NULL;
+
+	g_file_get_contents(path, &text, size_ret, NULL);
+	return text;
+}
+
+bool pp_process_view_update(struct pp_process_view *view)
+{
+	g_autofree char *status = pp_process_view_read(view, "status", NULL);
+	char *uids = status ? strstr(status, "\nUid:") : NULL;
+
+	if (!uids)
+		return false;
+	view->uid = strtoul(uids + strlen("\nUid:"), &uids, 10);
+	view->effective_uid = strtoul(uids, NULL, 10);
+
+	const char *pids = strstr(status, "\nNSpid:");
+	const char *last = pids ? memrchr(pids, '\t', strcspn(pids + 1, "\n")) : NULL;
+
+	view->own_pid = last ? (pid_t)strtol(last, NULL, 10) : view->pid;
+	return true;
+}
+
+char *pp_process_view_variable(const struct pp_process_view *view, const char *name)
+{
+	size_t size = 0, length = strlen(name);
+	g_autofree char *all = pp_process_view_read(view, "environ", &size);
+
+	for (size_t at = 0; all && at < size; at += strlen(all + at) + 1)
+		if (strncmp(all + at, name, length) == 0 && all[at + length] == '=')
+			return all[at + length + 1] ? g_strdup(all + at + length + 1) : NULL;
+	return NULL;
+}
+
+/* Without openat2, which came with Linux 5.6 and which some sandboxes deny, no link is followed. */
+static int walk_without_links(int root, const char *path)
+{
+	g_autofree char *plain = g_canonicalize_filename(path, "/");
+	g_auto(GStrv) names = g_strsplit(plain, "/", -1);
+	int fd = fcntl(root, F_DUPFD_CLOEXEC, 0);
+
+	for (char **name = names; *name && fd >= 0; name++) {
+		int next = openat(fd, **name ? *name : ".",
+				  O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+		close(fd);
+		fd = next;
+	}
+	return fd;
+}
+
+int pp_process_view_open_folder(const struct pp_process_view *view, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT };
+	g_autofree char *start =
+		g_strdup_printf("/proc/%d/%s", view->pid, *path == '/' ? "root" : "cwd");
+	int root = open(start, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (root < 0)
+		return -1;
+	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+		fd = walk_without_links(root, path);
+	close(root);
+	return fd;
+}
+
+char *pp_process_view_find_held(const struct pp_process_view *view, const char *name)
+{
+	g_autofree char *folder_path = g_strdup_printf("/proc/%d/fd", view->pid);
+	g_autofree char *ending = g_strconcat("/", name, NULL);
+	g_autofree char *deleted_ending = g_strconcat(ending, " (deleted)", NULL);
+	g_autoptr(GDir) folder = g_dir_open(folder_path, 0, NULL);
+	int64_t newest_ns = INT64_MIN;
+	char *found = NULL;
+
+	for (const char *number; folder && (number = g_dir_read_name(folder));) {
+		g_autofree char *link = g_build_filename(folder_path, number, NULL);
+		g_autofree char *target = g_file_read_link(link, NULL);
+		struct stat status;
+
+		if (!target ||
+		    (!g_str_has_suffix(target, ending) &&
+		     !g_str_has_suffix(target, deleted_ending)) ||
+		    stat(link, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+			continue;
+		int64_t written_ns = (int64_t)(status.st_mtim.tv_sec * UINT64_C(1000000000) +
+					       status.st_mtim.tv_nsec);
+
+		if (written_ns < newest_ns)
+			continue;
+		newest_ns = written_ns;
+		g_free(found);
+		found = g_steal_pointer(&link);
+	}
+	return found;
+}
