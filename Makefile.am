@@ -43,6 +43,7 @@ dist_man_MANS = \
 	man/preprof-archive.1 \
 	man/preprof-collect.1 \
 	man/preprof-diff.1 \
+	man/preprof-dump.1 \
 	man/preprof-export.1 \
 	man/preprof-gc.1 \
 	man/preprof-info.1 \
@@ -51,6 +52,7 @@ dist_man_MANS = \
 	man/preprof-record.1 \
 	man/preprof-report.1 \
 	man/preprof-run.1 \
+	man/preprof-top.1 \
 	man/preprof.1 \
 	man/preprof.3
 
@@ -192,7 +194,7 @@ $(completion_DATA): $(srcdir)/scripts/completion.bash
 generated: $(BUILT_SOURCES) config.h
 lint-flags:
 	$(info $(DEFS) $(filter -D%,$(AM_CPPFLAGS)) -I. -Iinclude -Itests/hosts -isystem '$(abs_builddir)' \
-		$(patsubst -I%,-isystem %,$(TOOLS_CFLAGS) $(filter -I/%,$(AM_CPPFLAGS))))
+		$(patsubst -I%,-isystem %,$(TOOLS_CFLAGS) $(filter -I/%,$(CURSES_CFLAGS) $(AM_CPPFLAGS))))
 
 # For scripts/fuzz: the program fuzz-NAME is tests/fuzz/NAME.c with libFuzzer.
 fuzz-%: $(srcdir)/tests/fuzz/%.c libtesting.a libpreload.a libtools.a

@@ -19,6 +19,7 @@ PKG_CHECK_MODULES([TOOLS],
 	[glib-2.0 >= 2.72 gio-unix-2.0 libarchive libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
 	[AC_MSG_ERROR([$TOOLS_PKG_ERRORS
 On Debian, scripts/packages installs all that the build needs.])])
+PKG_CHECK_MODULES([CURSES], [ncursesw], [], [AC_MSG_ERROR([ncursesw is missing (Debian: libncurses-dev)])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"],
 	[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])

@@ -14,6 +14,8 @@ libtools_a_SOURCES += \
 	analyze/base/path_ends.h \
 	analyze/base/stacks.c \
 	analyze/base/stacks.h \
+	analyze/base/standing_code.c \
+	analyze/base/standing_code.h \
 	analyze/base/tally.c \
 	analyze/base/tally.h \
 	analyze/base/temp_dir.c \
@@ -59,6 +61,10 @@ libtools_a_SOURCES += \
 	analyze/input/nettrace_input.h \
 	analyze/input/nettrace_universal.c \
 	analyze/input/nettrace_universal.h \
+	analyze/input/recent_records.c \
+	analyze/input/recent_records.h \
+	analyze/input/run_window.c \
+	analyze/input/run_window.h \
 	analyze/input/runs.c \
 	analyze/input/runs.h \
 	analyze/input/stream_input.c \
@@ -123,6 +129,8 @@ libtools_a_SOURCES += \
 	analyze/passes/states.h \
 	analyze/passes/stitch.c \
 	analyze/passes/stitch.h \
+	analyze/passes/symbol_cache.c \
+	analyze/passes/symbol_cache.h \
 	analyze/runtimes/async_names.c \
 	analyze/runtimes/async_names.h \
 	analyze/runtimes/dotnet_event.h \
@@ -159,6 +167,8 @@ libtools_a_SOURCES += \
 	analyze/runtimes/state_rules.h \
 	analyze/stats/call_tree.c \
 	analyze/stats/call_tree.h \
+	analyze/stats/dump.c \
+	analyze/stats/dump.h \
 	analyze/stats/gc_stats.c \
 	analyze/stats/gc_stats.h \
 	analyze/stats/health.c \

@@ -14,6 +14,8 @@ preprof_SOURCES = \
 	cli/attach/record_running.h \
 	cli/attach/recorder.c \
 	cli/attach/recorder.h \
+	cli/attach/snapshot.c \
+	cli/attach/snapshot.h \
 	cli/attach/target.c \
 	cli/attach/target.h \
 	cli/base/clock.h \
@@ -30,6 +32,7 @@ preprof_SOURCES = \
 	cli/commands/commands.def \
 	cli/commands/commands.h \
 	cli/commands/diff.c \
+	cli/commands/dump.c \
 	cli/commands/export.c \
 	cli/commands/gc.c \
 	cli/commands/info.c \
@@ -37,6 +40,7 @@ preprof_SOURCES = \
 	cli/commands/ps.c \
 	cli/commands/record.c \
 	cli/commands/report.c \
+	cli/commands/top.c \
 	cli/launch/broker.c \
 	cli/launch/broker.h \
 	cli/launch/child.c \
@@ -63,4 +67,18 @@ preprof_SOURCES = \
 	cli/live/peer.h \
 	cli/live/sockets.c \
 	cli/live/sockets.h \
-	cli/main.c
+	cli/main.c \
+	cli/top/display.c \
+	cli/top/display.h \
+	cli/top/picture_maker.c \
+	cli/top/picture_maker.h \
+	cli/top/screen.c \
+	cli/top/screen.h \
+	cli/top/session.c \
+	cli/top/session.h \
+	cli/top/subject.c \
+	cli/top/subject.h
+preprof_LDADD = $(LDADD) $(CURSES_LIBS)
+
+curses_objects = cli/top/screen.$(OBJEXT)
+$(curses_objects): AM_CFLAGS += $(CURSES_CFLAGS)

@@ -46,6 +46,8 @@ libtools_a_SOURCES += \
 	output/views/diff_text.h \
 	output/views/diff_warnings.c \
 	output/views/diff_warnings.h \
+	output/views/dump_view.c \
+	output/views/dump_view.h \
 	output/views/event_tables.c \
 	output/views/event_tables.h \
 	output/views/gc_view.c \
@@ -62,6 +64,8 @@ libtools_a_SOURCES += \
 	output/views/process_notes.h \
 	output/views/rows.c \
 	output/views/rows.h \
+	output/views/top_view.c \
+	output/views/top_view.h \
 	output/views/tree.c \
 	output/views/tree.h \
 	output/views/view.h \

@@ -44,6 +44,8 @@ libtools_a_SOURCES += \
 	outside/sampling/image_log.h \
 	outside/sampling/interpreted.c \
 	outside/sampling/interpreted.h \
+	outside/sampling/jit_code.c \
+	outside/sampling/jit_code.h \
 	outside/sampling/model.h \
 	outside/sampling/stacks.c \
 	outside/sampling/stacks.h \

@@ -11,6 +11,7 @@
 #include "outside/sampling/description.h"
 #include "outside/sampling/image.h"
 #include "outside/sampling/image_log.h"
+#include "outside/sampling/jit_code.h"
 #include "outside/sampling/visit.h"
 #include "outside/space/truncation.h"
 
@@ -513,7 +514,8 @@ static bool has_all_samples(const struct pp_sampled_image *image)
 
 bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 {
-	uint64_t deadline_ns = pp_outside_now_ns() + SNAPSHOT_NS, now_ns;
+	enum { NAMES_TIMEOUT_MS = 400 };
+	uint64_t deadline_ns, now_ns;
 	struct pp_sampled_image *image;
 	siginfo_t signal;
 	sigset_t none;
@@ -523,6 +525,8 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 	outside->run.settings.mode = PP_MODE_WALL;
 	if (!pp_outside_add(outside, pid, PP_OUTSIDE_FROM_NOW, error))
 		return false;
+	pp_image_jit_poll(find_image(outside, pid), pp_outside_now_ns(), NAMES_TIMEOUT_MS);
+	deadline_ns = pp_outside_now_ns() + SNAPSHOT_NS;
 	do {
 		now_ns = pp_outside_now_ns();
 		pp_outside_wait(outside, &none, now_ns + PP_MS_NS, &signal);

@@ -63,7 +63,7 @@ _preprof() {
 		return
 	else
 		help=$("$program" "${words[1]}" --help 2>/dev/null)
-		[[ ${words[1]} == record ]] && _preprof_offer_program "$help" 2 && return
+		[[ ${words[1]} == record || ${words[1]} == top ]] && _preprof_offer_program "$help" 2 && return
 	fi
 
 	if value=$(_preprof_value_of "$help" "$prev"); then

@@ -14,6 +14,7 @@ struct pp_symbolizer {
 	GStringChunk *strings;
 	GArray *frames; /* the result of the latest lookup */
 	bool lines;
+	gatomicrefcount references;
 };
 
 struct pp_binary {
@@ -36,6 +37,7 @@ struct pp_binary {
 	const char *missing_dwz_file;
 	const char *best_path; /* for pp_binary_segment */
 	bool has_damaged_dwarf;
+	uint32_t misses; /* how often pp_symbolizer_retry_missing has found it without a file */
 };
 
 /* Find and open the binary's files, if that has not been done. */

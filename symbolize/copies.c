@@ -38,14 +38,27 @@ void pp_copies_destroy(struct pp_copies *copies)
 	g_free(copies);
 }
 
+/* A symbolizer that serves many profiles is told of the same folders by each. */
+static void add_once(struct pp_copies *copies, const char *path, bool is_store)
+{
+	for (guint i = 0; i < copies->folders->len; i++) {
+		const struct copy_folder *known =
+			&g_array_index(copies->folders, struct copy_folder, i);
+
+		if (known->is_store == is_store && g_str_equal(known->path, path))
+			return;
+	}
+	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(path), is_store }, 1);
+}
+
 void pp_copies_add_store(struct pp_copies *copies, const char *folder)
 {
-	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(folder), true }, 1);
+	add_once(copies, folder, true);
 }
 
 void pp_copies_add_folder(struct pp_copies *copies, const char *folder)
 {
-	g_array_append_vals(copies->folders, &(struct copy_folder){ g_strdup(folder), false }, 1);
+	add_once(copies, folder, false);
 }
 
 char *pp_copies_name_for_user(const char *name, uint32_t user)

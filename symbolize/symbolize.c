@@ -45,12 +45,44 @@ struct pp_symbolizer *pp_symbolizer_create(const struct pp_symbolizer_options *o
 	symbolizer->strings = g_string_chunk_new(64 << 10);
 	symbolizer->frames = g_array_new(FALSE, FALSE, sizeof(struct pp_source_frame));
 	symbolizer->lines = options->lines;
+	g_atomic_ref_count_init(&symbolizer->references);
 	return symbolizer;
+}
+
+struct pp_symbolizer *pp_symbolizer_share(struct pp_symbolizer *symbolizer)
+{
+	g_atomic_ref_count_inc(&symbolizer->references);
+	return symbolizer;
+}
+
+size_t pp_symbolizer_count(const struct pp_symbolizer *symbolizer)
+{
+	return g_hash_table_size(symbolizer->binaries);
+}
+
+void pp_symbolizer_retry_missing(struct pp_symbolizer *symbolizer)
+{
+	GHashTableIter all;
+	void *value;
+
+	g_hash_table_iter_init(&all, symbolizer->binaries);
+	while (g_hash_table_iter_next(&all, NULL, &value)) {
+		struct pp_binary *binary = value;
+
+		if (!binary->symtab || binary->file || binary->debug_file ||
+		    __builtin_popcount(++binary->misses) != 1)
+			continue;
+		g_clear_pointer(&binary->symtab, pp_symtab_destroy);
+		g_clear_pointer(&binary->folded_names, g_hash_table_unref);
+		g_free(binary->failure.other_build);
+		g_free(binary->debug_failure.other_build);
+		binary->failure = binary->debug_failure = (struct pp_search_failure){ 0 };
+	}
 }
 
 void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer)
 {
-	if (!symbolizer)
+	if (!symbolizer || !g_atomic_ref_count_dec(&symbolizer->references))
 		return;
 	g_hash_table_unref(symbolizer->binaries);
 	g_hash_table_unref(symbolizer->names);

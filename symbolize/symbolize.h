@@ -90,6 +90,18 @@ void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer);
 typedef struct pp_symbolizer pp_symbolizer; /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_symbolizer, pp_symbolizer_destroy)
 
+/* Another reference, which any thread may release with pp_symbolizer_destroy. */
+struct pp_symbolizer *pp_symbolizer_share(struct pp_symbolizer *symbolizer);
+
+/* How many binaries it has been told of. */
+size_t pp_symbolizer_count(const struct pp_symbolizer *symbolizer);
+
+/*
+ * Let the next lookup search again for binaries of which no file was found, since a copy may have
+ * come. A binary waits for twice as many of these calls each time.
+ */
+void pp_symbolizer_retry_missing(struct pp_symbolizer *symbolizer);
+
 /*
  * Places with copies of binaries, named as format/files/binary_keys.h says. Add them before any
  * lookup. A copy is preferred to the file at the recorded path, which may change while it is read.

@@ -25,6 +25,7 @@ struct pp_load_options {
 	gboolean all_runs, show_hidden, physical;
 	char **symbol_folders;
 	char *sysroot;
+	struct pp_symbol_cache *symbol_cache; /* borrowed; or NULL to read all symbols anew */
 	char **trap_functions;
 
 	/* Frames get no address, file or line. Far fewer stacks then differ, which saves time. */

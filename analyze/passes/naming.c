@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "analyze/model/address_map.h"
+#include "analyze/passes/symbol_cache.h"
 #include "analyze/runtimes/jit_frames.h"
 #include "analyze/store/carried.h"
 #include "analyze/store/places.h"
@@ -426,13 +427,15 @@ static void create_symbolizer(struct pp_profile *profile, const struct pp_load_o
 		g_ptr_array_add(folders, *folder);
 	g_ptr_array_extend(folders, profile->recording->symbol_folders, NULL, NULL);
 	g_ptr_array_add(folders, NULL);
-	profile->symbolizer = pp_symbolizer_create(&(struct pp_symbolizer_options){
-		.symbol_folders = (const char *const *)folders->pdata,
-		.sysroot = options->sysroot,
-		.lines = !options->functions_only,
-		.progress = options->progress ? report_symbol_progress : NULL,
-		.context = options->progress,
-	});
+	profile->symbolizer = pp_symbol_cache_open(
+		options->symbol_cache,
+		&(struct pp_symbolizer_options){
+			.symbol_folders = (const char *const *)folders->pdata,
+			.sysroot = options->sysroot,
+			.lines = !options->functions_only,
+			.progress = options->progress ? report_symbol_progress : NULL,
+			.context = options->progress,
+		});
 	pp_places_offer(profile->recording, profile->symbolizer);
 	pp_carried_offer(profile->recording, profile->symbolizer);
 }
@@ -469,5 +472,6 @@ void pp_name_samples(struct pp_profile *profile, const struct pp_load_options *o
 		if (module->binary)
 			module->symbols = pp_binary_status(module->binary);
 	}
+	pp_symbol_cache_note_use(options->symbol_cache, g_hash_table_size(modules));
 	pp_samples_sort(profile->samples);
 }

@@ -91,7 +91,8 @@ static void advise_on_image(struct pp_profile *profile, const struct pp_image *i
 			continue;
 		if (rule->language)
 			advise_on_interpreter(profile, image, rule);
-		else
+		// From outside, a recorded note gives the very cause.
+		else if (image->engine != PP_ENGINE_OUTSIDE || rule->id != PP_RUNTIME_CORECLR)
 			pp_profile_advise(profile, "%s", rule->advice);
 	}
 }

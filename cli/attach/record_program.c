@@ -147,6 +147,8 @@ static void summarize(const struct program_run *own, const struct pp_child *chil
 		known.cpu_ns = 0;
 	if (own->refusals && !own->has_said_unprofiled)
 		pp_say("%s", own->refusals);
+	if (request->is_transient)
+		return;
 	/* rmdir fails if anything was recorded. */
 	if (rmdir(own->run) != 0)
 		pp_record_summarize(own->run, &known);
@@ -180,7 +182,8 @@ static int run_and_record(struct program_run *own, pid_t front)
 		pp_say("%s", error->message);
 	pp_broker_serve(own->broker);
 
-	struct pp_follower *follower = pp_follower_start(own->run);
+	struct pp_follower *follower =
+		own->request->is_transient ? NULL : pp_follower_start(own->run);
 	bool has_ended = pp_child_await(&child, &hooks);
 
 	end_coverage(own);

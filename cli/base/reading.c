@@ -18,8 +18,7 @@ static bool check_folder(const char *option, const char *path)
 	return false;
 }
 
-/* Mistakes in the options are reported before a long recording is read. */
-static bool check_options(const struct pp_load_options *options)
+bool pp_reading_check_options(const struct pp_load_options *options)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(pp_filter) filter = pp_filter_create(&options->filters, &error);
@@ -54,7 +53,7 @@ static bool parse(const struct pp_command *command, const GOptionEntry *entries,
 
 	g_option_context_add_main_entries(context, filters, NULL);
 	g_option_context_add_main_entries(context, places, NULL);
-	return pp_command_parse(context, argc, argv) && check_options(options);
+	return pp_command_parse(context, argc, argv) && pp_reading_check_options(options);
 }
 
 bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,

@@ -17,6 +17,9 @@
 #include "analyze/model/profile.h"
 #include "cli/base/command.h"
 
+/* Say what is wrong with them, before a long recording is read. The parsers below call it. */
+bool pp_reading_check_options(const struct pp_load_options *options);
+
 /* pp_command_parse, for the command's own `entries` and the shared options. */
 bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entries,
 		      struct pp_load_options *options, int *argc, char ***argv);

@@ -13,6 +13,7 @@ typedef struct pp_record_request {
 	char **pid_lists;     /* what each -p was given; or NULL */
 	uint64_t duration_ns; /* or 0 */
 	bool is_outside;
+	bool is_transient; /* no binary is kept, and no summary given */
 
 	struct pp_settings settings; /* from the variables and the options */
 	bool has_bad_variable;	     /* which the library will complain of */

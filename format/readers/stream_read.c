@@ -388,27 +388,88 @@ static enum pp_stream_status read_header(FILE *in, struct pp_stream_result *resu
 	return result->version == PP_STREAM_VERSION ? PP_STREAM_OK : PP_STREAM_OTHER_VERSION;
 }
 
+static struct stream_reader *reader_create(FILE *in, const struct pp_stream_visitor *visitor,
+					   struct pp_stream_result *result)
+{
+	struct stream_reader *reader = g_new0(struct stream_reader, 1);
+
+	reader->visitor = visitor;
+	reader->stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	reader->in = in;
+	reader->window = g_byte_array_sized_new(PP_BLOCK_HEADER_SIZE);
+	reader->result = result;
+	return reader;
+}
+
+static void reader_destroy(struct stream_reader *reader)
+{
+	g_hash_table_unref(reader->stacks);
+	g_byte_array_unref(reader->window);
+	g_free(reader);
+}
+
 struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor)
 {
 	struct pp_stream_result result = { 0 };
 
 	result.status = read_header(in, &result);
 	if (result.status == PP_STREAM_OK) {
-		g_autofree struct stream_reader *reader = g_new0(struct stream_reader, 1);
+		struct stream_reader *reader = reader_create(in, visitor, &result);
 
-		reader->visitor = visitor;
-		reader->stacks =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-		reader->in = in;
-		reader->window = g_byte_array_sized_new(PP_BLOCK_HEADER_SIZE);
-		reader->result = &result;
 		result.status = read_blocks(reader);
-		g_hash_table_unref(reader->stacks);
-		g_byte_array_unref(reader->window);
+		reader_destroy(reader);
 	}
 	if (ferror(in)) {
 		result.status = PP_STREAM_UNREADABLE;
 		result.read_errno = errno;
 	}
 	return result;
+}
+
+struct pp_stream_follower {
+	struct pp_stream_visitor visitor;
+	struct pp_stream_result result;
+	struct stream_reader *reader;
+};
+
+struct pp_stream_follower *pp_stream_follower_create(FILE *in,
+						     const struct pp_stream_visitor *visitor)
+{
+	struct pp_stream_follower *follower = g_new0(struct pp_stream_follower, 1);
+
+	follower->visitor = *visitor;
+	follower->reader = reader_create(in, &follower->visitor, &follower->result);
+	return follower;
+}
+
+void pp_stream_follower_destroy(struct pp_stream_follower *follower)
+{
+	reader_destroy(follower->reader);
+	g_free(follower);
+}
+
+struct pp_stream_result pp_stream_follow(struct pp_stream_follower *follower)
+{
+	struct stream_reader *reader = follower->reader;
+	struct pp_stream_result *result = &follower->result, header = { 0 };
+
+	if (result->status != PP_STREAM_OK)
+		return *result;
+	// The header is read each time, since a writer that fails puts its errno there.
+	fflush(reader->in);
+	rewind(reader->in);
+	enum pp_stream_status status = read_header(reader->in, &header);
+
+	result->version = header.version;
+	result->write_errno = header.write_errno;
+	if (status == PP_STREAM_OK) {
+		result->good_bytes = MAX(result->good_bytes, header.good_bytes);
+		reader->at = reader->window->len;
+		fseeko(reader->in, (off_t)result->good_bytes, SEEK_SET);
+	}
+	while (status == PP_STREAM_OK && !reader->is_stopped)
+		status = read_block(reader);
+	if (status != PP_STREAM_CUT && status != PP_STREAM_EMPTY)
+		result->status = status;
+	return *result;
 }

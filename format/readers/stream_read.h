@@ -47,4 +47,15 @@ struct pp_stream_result {
 /* Visit all that can be decoded. One block is held in memory, or after damage one group. */
 struct pp_stream_result pp_stream_read(FILE *in, const struct pp_stream_visitor *visitor);
 
+/* Reads a file while it grows. `in` is borrowed, and can seek; `visitor` is copied. */
+struct pp_stream_follower *pp_stream_follower_create(FILE *in,
+						     const struct pp_stream_visitor *visitor);
+void pp_stream_follower_destroy(struct pp_stream_follower *follower);
+
+/*
+ * Visit the whole blocks that have come since the last call. Of what precedes `good_bytes`, only
+ * the header is read again. A file that is cut or empty is OK; any other status is final.
+ */
+struct pp_stream_result pp_stream_follow(struct pp_stream_follower *follower);
+
 #endif

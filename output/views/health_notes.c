@@ -348,6 +348,13 @@ static void describe_symbols(struct pp_health_notes *notes, const struct pp_heal
 		    pp_plural(files - MAX_FILES, "more file lacks", "more files lack").text);
 }
 
+void pp_describe_recorded_notes(GPtrArray *sentences, const struct pp_profile *profile)
+{
+	describe_notes(&(struct pp_health_notes){ .sentences = sentences }, profile, false);
+	for (size_t i = 0; i < profile->advice->len; i++)
+		g_ptr_array_add(sentences, g_strdup(profile->advice->pdata[i]));
+}
+
 struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 					       const struct pp_health *health)
 {
@@ -370,11 +377,9 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 	describe_tasks(notes, health, profile);
 	if (profile->kind.is_time)
 		describe_sampling(notes, health, profile);
-	describe_notes(notes, profile, false);
 	if (!g_str_equal(health->engine, "outside"))
 		pp_describe_outside(notes->sentences, profile);
-	for (size_t i = 0; i < profile->advice->len; i++)
-		g_ptr_array_add(notes->sentences, g_strdup(profile->advice->pdata[i]));
+	pp_describe_recorded_notes(notes->sentences, profile);
 	describe_symbols(notes, health, profile);
 	return notes;
 }

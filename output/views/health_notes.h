@@ -20,6 +20,9 @@ void pp_health_notes_merge(struct pp_health_notes *notes, const struct pp_profil
 
 void pp_health_notes_destroy(struct pp_health_notes *notes);
 
+/* Add only the recorded notes and the advice, which speak of no share of the time. */
+void pp_describe_recorded_notes(GPtrArray *sentences, const struct pp_profile *profile);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_health_notes, pp_health_notes_destroy)
 
 #endif

@@ -3,19 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "outside/proc/task.h"
 
 /* A pipe does not hold us up. */
 enum { OPEN_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY };
-
-static uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
-}
 
 void pp_code_target_note(const struct pp_code_target *target, int error, const char *format, ...)
 {
@@ -27,7 +20,7 @@ void pp_code_target_note(const struct pp_code_target *target, int error, const c
 	va_end(arguments);
 	target->client.put(target->client.context,
 			   &(struct pp_record){ .type = PP_RECORD_NOTE,
-						.time_ns = clock_ns(CLOCK_MONOTONIC),
+						.time_ns = pp_read_clock_ns(CLOCK_MONOTONIC),
 						.note = { error, pp_text_bytes(text) } });
 }
 
@@ -87,9 +80,9 @@ static struct pp_code_look look_at(const struct pp_code_source *source,
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	fstat(fd, &look.status);
 	look.tick_ns = tick.tv_nsec;
-	look.now_ns = clock_ns(CLOCK_MONOTONIC);
-	look.day_ns = clock_ns(CLOCK_REALTIME);
-	look.boot_ns = clock_ns(CLOCK_BOOTTIME);
+	look.now_ns = pp_read_clock_ns(CLOCK_MONOTONIC);
+	look.day_ns = pp_read_clock_ns(CLOCK_REALTIME);
+	look.boot_ns = pp_read_clock_ns(CLOCK_BOOTTIME);
 	return look;
 }
 
@@ -162,6 +155,17 @@ struct code_delivery {
 	struct pp_code_target *target;
 };
 
+/* The ranges' allocator gets no context, so this says whose memory it is giving out. */
+static _Thread_local GPtrArray *current_blocks;
+
+static void *allocate(size_t size)
+{
+	void *block = g_try_malloc0(size);
+
+	g_ptr_array_add(current_blocks, block);
+	return block;
+}
+
 static void put_code(void *context, const struct pp_record *record)
 {
 	const struct code_delivery *delivery = context;
@@ -169,13 +173,14 @@ static void put_code(void *context, const struct pp_record *record)
 	const struct pp_jit_client *client = &delivery->target->client;
 	const struct pp_code_record *code = &record->code;
 
+	current_blocks = delivery->target->blocks;
 	if (record->type == PP_RECORD_CODE_MOVE)
-		pp_jit_ranges_move(client->ranges, code->avma, code->new_avma, client->allocate);
+		pp_jit_ranges_move(client->ranges, code->avma, code->new_avma, allocate);
 	else if (source->is_repeat && source->is_repeat(source->context, record))
 		return;
 	else
 		pp_jit_ranges_add(client->ranges, code->avma, code->size, code->unwinding,
-				  client->allocate);
+				  allocate);
 	delivery->target->has_code = true;
 	client->put(client->context, record);
 }

@@ -11,9 +11,9 @@
 /* A process image, and what its sampler wants to be told. */
 struct pp_jit_client {
 	pid_t pid;
+	int process_fd;	   /* borrowed: its folder in /proc */
 	uint64_t start_ns; /* when the image began, by CLOCK_MONOTONIC, or some time before that */
-	struct pp_jit_ranges *ranges; /* of its unwinder */
-	pp_allocate_fn *allocate;     /* for those */
+	struct pp_jit_ranges *ranges; /* of its unwinder, which must not walk after the end */
 	/* Gets CODE_LOAD, CODE_MOVE and NOTE records, whose blobs last for the call. */
 	void (*put)(void *context, const struct pp_record *record);
 	void *context;
@@ -24,6 +24,7 @@ struct pp_code_target {
 	struct pp_jit_client client;
 	struct pp_process_view view;
 	enum pp_runtime_id runtime;
+	GPtrArray *blocks; /* the memory of the ranges */
 	bool has_code;
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "outside/proc/task.h"
 #include "outside/runtimes/dotnet_switch.h"
 
 enum {
@@ -89,7 +90,7 @@ static bool open_users_file(struct pp_dotnet_names *names, const char *folder, b
 /* Outgrowing that limit would end the process. */
 static bool has_file_size_limit(const struct pp_process_view *view)
 {
-	g_autofree char *limits = pp_process_view_read(view, "limits", NULL);
+	g_autofree char *limits = pp_proc_read(view->process_fd, "limits", NULL);
 
 	return !limits || !g_regex_match_simple("^Max file size +unlimited", limits,
 						G_REGEX_MULTILINE | G_REGEX_RAW, 0);
@@ -154,6 +155,13 @@ static void take_listing(struct pp_dotnet_names *names)
 		leave_alone(names, "it could not write a jitdump");
 }
 
+static bool is_stopped(const struct pp_process_view *view)
+{
+	struct pp_task_stat stat;
+
+	return pp_proc_stat(view->process_fd, &stat) && stat.state == 'T';
+}
+
 static void await_answer(struct pp_dotnet_names *names, int timeout_ms)
 {
 	static const char *const causes[] = {
@@ -163,7 +171,9 @@ static void await_answer(struct pp_dotnet_names *names, int timeout_ms)
 			"a jitdump that is turned on late can hang .NET 10 before 10.0.10",
 		[PP_DOTNET_REFUSED] = "the runtime refused the request",
 	};
-	enum pp_dotnet_answer answer = pp_dotnet_switch_answer(&names->guardian, timeout_ms);
+	enum pp_dotnet_answer answer = pp_dotnet_switch_answer(
+		&names->guardian,
+		timeout_ms > 0 && !is_stopped(&names->target->view) ? timeout_ms : 0);
 
 	take_file(names);
 	if (answer == PP_DOTNET_LISTED)

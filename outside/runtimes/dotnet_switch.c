@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "format/control/control.h"
 #include "format/control/ipc.h"
 #include "format/jit/code_tail.h"
+#include "outside/proc/task.h"
 
 /* All that the guardian needs, since it cannot allocate. */
 struct dotnet_errand {
@@ -154,27 +154,17 @@ static void run_errand(int owner, void *context)
 		 &reply);
 }
 
-/* The runtime's key for its socket: the 22nd field of `stat`, which is when the process began. */
-static uint64_t socket_key(const struct pp_process_view *view)
-{
-	enum { SPACES_AFTER_NAME = 20 };
-	g_autofree char *text = pp_process_view_read(view, "stat", NULL);
-	const char *at = text ? strrchr(text, ')') : NULL;
-
-	for (int i = 0; at && i < SPACES_AFTER_NAME; i++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
-}
-
 bool pp_dotnet_switch_on(struct pp_guardian *guardian, const struct pp_process_view *view,
 			 int dump_folder, const char *dump_name)
 {
 	g_autofree char *chosen = pp_process_view_variable(view, "TMPDIR");
 	g_autofree struct dotnet_errand *errand = g_new0(struct dotnet_errand, 1);
 	int folder = pp_process_view_open_folder(view, chosen ?: PP_CONTROL_DEFAULT_FOLDER);
+	struct pp_task_stat stat = { 0 };
 
 	if (folder < 0)
 		return false;
+	pp_proc_stat(view->process_fd, &stat);
 	errand->view = *view;
 	errand->dump_folder = dump_folder;
 	errand->dump_name = dump_name;
@@ -182,7 +172,7 @@ bool pp_dotnet_switch_on(struct pp_guardian *guardian, const struct pp_process_v
 	g_snprintf(errand->address.sun_path, sizeof(errand->address.sun_path),
 		   "/proc/self/fd/%d/" PP_CONTROL_DOTNET_PREFIX
 		   "%d-%" G_GUINT64_FORMAT PP_CONTROL_SUFFIX,
-		   folder, view->own_pid, socket_key(view));
+		   folder, view->own_pid, stat.start_ticks);
 
 	bool is_started =
 		pp_guardian_start(guardian, (int[]){ folder, dump_folder }, 2, run_errand, errand);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "outside/proc/task.h"
 #include "outside/runtimes/dotnet_names.h"
 
 enum {
@@ -47,7 +48,9 @@ struct pp_jit_follower {
 struct pp_jit_follower *pp_jit_follower_new(const struct pp_jit_client *client, uint32_t runtimes)
 {
 	struct pp_jit_follower follower = {
-		.target = { .client = *client, .view.pid = client->pid },
+		.target = { .client = *client,
+			    .view = { .pid = client->pid, .process_fd = client->process_fd },
+			    .blocks = g_ptr_array_new_with_free_func(g_free) },
 		.runtimes = runtimes,
 		.dump_folders = g_ptr_array_new_with_free_func(g_free),
 		.sources = g_ptr_array_new_with_free_func((GDestroyNotify)pp_code_source_free),
@@ -80,7 +83,7 @@ void pp_jit_follower_see_mapping(struct pp_jit_follower *follower, const char *p
 		follower->next_look_us = 0;
 	}
 	// Only managed code loads this library.
-	if (g_str_equal(name, "libSystem.Native.so")) {
+	if (!follower->runs_managed_code && g_str_equal(name, "libSystem.Native.so")) {
 		follower->runs_managed_code = true;
 		follower->next_look_us = 0;
 	}
@@ -166,6 +169,7 @@ static void look_for_files(struct pp_jit_follower *follower)
 		map->context = follower;
 		g_ptr_array_add(follower->sources, map);
 		need_dump(follower, PP_PERF_MAP_FOLDER);
+		need_dump(follower, ".");
 	}
 	for (size_t i = 0; i < follower->dump_folders->len; i++)
 		open_mapped_dump(follower, follower->dump_folders->pdata[i]);
@@ -183,12 +187,13 @@ static bool has_dotnet_started(const struct pp_jit_follower *follower)
 {
 	if (follower->runs_managed_code || age_us(follower) < SETTLED_US)
 		return follower->runs_managed_code;
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", follower->target.view.pid);
-	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+	int process_fd = follower->target.view.process_fd;
+	g_autoptr(GArray) tids = pp_proc_list_threads(process_fd);
 
-	for (const char *tid; threads && (tid = g_dir_read_name(threads));) {
-		g_autofree char *file = g_strdup_printf("task/%s/comm", tid);
-		g_autofree char *name = pp_process_view_read(&follower->target.view, file, NULL);
+	for (size_t i = 0; i < tids->len; i++) {
+		g_autofree char *file =
+			g_strdup_printf("task/%d/comm", g_array_index(tids, pid_t, i));
+		g_autofree char *name = pp_proc_read(process_fd, file, NULL);
 
 		if (g_strcmp0(name, ".NET Finalizer\n") == 0)
 			return true;
@@ -253,5 +258,6 @@ void pp_jit_follower_finish(struct pp_jit_follower *follower, bool goes_on)
 	advise(follower);
 	g_ptr_array_unref(follower->sources);
 	g_ptr_array_unref(follower->dump_folders);
+	g_ptr_array_unref(follower->target.blocks);
 	g_free(follower);
 }

@@ -11,7 +11,8 @@
 /* For one image. `runtimes` has a bit for each enum pp_runtime_id that is wanted. Reads nothing. */
 struct pp_jit_follower *pp_jit_follower_new(const struct pp_jit_client *client, uint32_t runtimes);
 
-/* The image has an executable mapping of this file, as /proc or a perf event names it. */
+/* The image has an executable mapping of this file, as /proc or a perf event names it. It may be
+ * told again. */
 void pp_jit_follower_see_mapping(struct pp_jit_follower *follower, const char *path);
 
 /*

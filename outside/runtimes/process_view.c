@@ -9,18 +9,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-char *pp_process_view_read(const struct pp_process_view *view, const char *name, size_t *size_ret)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/%s", view->pid, name);
-	char *text = NULL;
-
-	g_file_get_contents(path, &text, size_ret, NULL);
-	return text;
-}
+#include "outside/proc/task.h"
 
 bool pp_process_view_update(struct pp_process_view *view)
 {
-	g_autofree char *status = pp_process_view_read(view, "status", NULL);
+	g_autofree char *status = pp_proc_read(view->process_fd, "status", NULL);
 	char *uids = status ? strstr(status, "\nUid:") : NULL;
 
 	if (!uids)
@@ -28,17 +21,18 @@ bool pp_process_view_update(struct pp_process_view *view)
 	view->uid = strtoul(uids + strlen("\nUid:"), &uids, 10);
 	view->effective_uid = strtoul(uids, NULL, 10);
 
-	const char *pids = strstr(status, "\nNSpid:");
-	const char *last = pids ? memrchr(pids, '\t', strcspn(pids + 1, "\n")) : NULL;
+	char *pids = strstr(status, "\nNSpid:");
 
-	view->own_pid = last ? (pid_t)strtol(last, NULL, 10) : view->pid;
+	view->own_pid = view->pid;
+	for (char *at = pids ? pids + strlen("\nNSpid:") : ""; *at == '\t';)
+		view->own_pid = (pid_t)strtol(at, &at, 10);
 	return true;
 }
 
 char *pp_process_view_variable(const struct pp_process_view *view, const char *name)
 {
 	size_t size = 0, length = strlen(name);
-	g_autofree char *all = pp_process_view_read(view, "environ", &size);
+	g_autofree char *all = pp_proc_read(view->process_fd, "environ", &size);
 
 	for (size_t at = 0; all && at < size; at += strlen(all + at) + 1)
 		if (strncmp(all + at, name, length) == 0 && all[at + length] == '=')
@@ -67,9 +61,8 @@ int pp_process_view_open_folder(const struct pp_process_view *view, const char *
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT };
-	g_autofree char *start =
-		g_strdup_printf("/proc/%d/%s", view->pid, *path == '/' ? "root" : "cwd");
-	int root = open(start, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int root = openat(view->process_fd, *path == '/' ? "root" : "cwd",
+			  O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (root < 0)
 		return -1;

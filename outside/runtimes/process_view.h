@@ -8,15 +8,13 @@
 
 struct pp_process_view {
 	pid_t pid;
-	pid_t own_pid; /* in its innermost pid namespace, which is what it names its files by */
+	int process_fd; /* borrowed: its folder in /proc */
+	pid_t own_pid;	/* in its innermost pid namespace, which is what it names its files by */
 	uint32_t uid, effective_uid;
 };
 
-/* Fill in the rest of a view that has `pid`. False, with the view as it was, if that is gone. */
+/* Fill in all but the first two fields. False, with no change, if the process is gone. */
 bool pp_process_view_update(struct pp_process_view *view);
-
-/* The whole of /proc/PID/NAME, to be freed; or NULL. `size_ret` may be NULL. */
-char *pp_process_view_read(const struct pp_process_view *view, const char *name, size_t *size_ret);
 
 /* A variable of the environment with which it started, to be freed; NULL if unset or empty. */
 char *pp_process_view_variable(const struct pp_process_view *view, const char *name);

@@ -7,6 +7,7 @@
 #include "outside/sampling/description.h"
 #include "outside/sampling/image_log.h"
 #include "outside/sampling/interpreted.h"
+#include "outside/sampling/jit_code.h"
 #include "outside/sampling/waits.h"
 
 static void free_thread(void *pointer)
@@ -95,6 +96,7 @@ void pp_sampled_image_adopt(struct pp_sampled_image *image)
 		adopt_thread(pp_outside_thread_get(image, g_array_index(tids, pid_t, i),
 						   image->start_ns));
 	image->cpu_ns = image->explained_ns = image->piece_cpu_ns = pp_proc_cpu_ns(image->pid);
+	image->is_adopted = true;
 	pp_sampled_image_read_code(image);
 }
 
@@ -159,12 +161,14 @@ bool pp_sampled_image_rotate(struct pp_sampled_image *image, uint64_t now_ns)
 						      .time_ns = now_ns,
 						      .end.reason = PP_END_PIECE });
 	pp_image_log_begin_piece(image);
+	pp_image_jit_repeat(image);
 	image->due_ns = 0;
 	return true;
 }
 
 void pp_sampled_image_end(struct pp_sampled_image *image, struct pp_record last)
 {
+	pp_image_jit_end(image, &last);
 	if (last.type) {
 		PP_FOR_EACH_SAMPLED_THREAD(thread, image) {
 			pp_waits_flush(thread, last.time_ns);

@@ -37,10 +37,11 @@ struct pp_sampled_image {
 	int process_fd; /* -1 if it was gone at first sight */
 	uint64_t start_ns;
 	bool is_fork, has_seen_exec;
+	bool is_adopted;	       /* it was running before `start_ns` */
 	struct pp_perf_events *events; /* or NULL */
 	GHashTable *threads;	       /* struct pp_outside_thread, by id */
 	struct pp_code_map *code;
-	struct pp_unwinder *unwinder; /* NULL until the first walk */
+	struct pp_unwinder *unwinder; /* NULL until it is needed */
 	/* Its stacks can be read only while a thread stands still, as an interpreter's. */
 	bool needs_stops;
 
@@ -55,6 +56,9 @@ struct pp_sampled_image {
 	char *folder, *title;
 	uint32_t uid;
 	bool is_described, has_samples;
+
+	/* jit_code.c */
+	struct pp_image_jit *jit; /* NULL until it is first polled */
 
 	/* cpu_time.c */
 	uint64_t cpu_ns;       /* the process's clock */

@@ -102,6 +102,14 @@ static bool learns_of_code(const struct walk_source *source, const struct pp_wal
 							   : PARTS_WHEN_NEEDED);
 }
 
+struct pp_unwinder *pp_unwinder_of(struct pp_sampled_image *image)
+{
+	if (!image->unwinder)
+		image->unwinder = g_aligned_alloc0(1, sizeof(struct pp_unwinder),
+						   _Alignof(struct pp_unwinder));
+	return image->unwinder;
+}
+
 static void walk_stack(struct pp_outside_thread *thread, const struct pp_regs *regs,
 		       struct pp_view stack, bool is_still, struct pp_stream_sample *sample)
 {
@@ -114,9 +122,6 @@ static void walk_stack(struct pp_outside_thread *thread, const struct pp_regs *r
 				    .stack = stack,
 				    .method = image->run->settings.unwind };
 
-	if (!image->unwinder)
-		image->unwinder = g_aligned_alloc0(1, sizeof(struct pp_unwinder),
-						   _Alignof(struct pp_unwinder));
 	if (!thread->walk) {
 		thread->walk = g_malloc(pp_walk_size());
 		*thread->walk = (struct pp_walk){ 0 };
@@ -124,7 +129,7 @@ static void walk_stack(struct pp_outside_thread *thread, const struct pp_regs *r
 	image->code->tid = thread->task.tid;
 	for (int walks = 1;; walks++) {
 		target.generation = image->code->generation;
-		pp_unwind(image->unwinder, &target, regs, thread->walk);
+		pp_unwind(pp_unwinder_of(image), &target, regs, thread->walk);
 		if (walks == MAX_WALKS || !learns_of_code(&source, thread->walk))
 			break;
 		thread->walk->depth = 0;

@@ -15,4 +15,7 @@ void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *r
 void pp_stack_of_copy(struct pp_outside_thread *thread, const struct pp_regs *regs,
 		      struct pp_view stack, struct pp_stream_sample *sample);
 
+/* The image's unwinder, which is made at the first need. */
+struct pp_unwinder *pp_unwinder_of(struct pp_sampled_image *image);
+
 #endif

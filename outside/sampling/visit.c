@@ -6,6 +6,7 @@
 #include "outside/sampling/description.h"
 #include "outside/sampling/image.h"
 #include "outside/sampling/image_log.h"
+#include "outside/sampling/jit_code.h"
 #include "outside/sampling/waits.h"
 
 /* The process's clock is read this often at least. */
@@ -206,6 +207,7 @@ void pp_visit(struct pp_sampled_image *image, uint64_t now_ns)
 		note_end(image);
 	if (!image->awaits_exec && !image->has_other_layout && !image->is_gone) {
 		pp_description_read(image);
+		pp_image_jit_poll(image, now_ns, 0);
 		pp_image_log_flush(image, now_ns);
 	}
 	image->due_ns = next_due_ns(image, now_ns);

@@ -20,6 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pp_ipc_get_error(&message);
 	pp_ipc_get_session(&message, &session);
 	pp_ipc_get_status(&message, &status);
+	pp_ipc_get_runtime_version(&message, text, sizeof(text));
 	if (!pp_ipc_get_collect(&message, &collect, &providers))
 		return 0;
 	while (providers.left > 0) {

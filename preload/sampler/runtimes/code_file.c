@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "format/text.h"
 #include "preload/blocking/jit_code.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/record/sinks.h"

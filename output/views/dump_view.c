@@ -1,0 +1,312 @@
+#include "output/views/dump_view.h"
+
+#include "analyze/model/cpu.h"
+#include "output/views/health_notes.h"
+#include "output/views/rows.h"
+
+static const struct pp_profile *main_profile(const struct pp_dump *dump)
+{
+	return dump->profiles->len > 0 ? dump->profiles->pdata[dump->profiles->len - 1] : NULL;
+}
+
+static const char *command_of(const struct pp_dump *dump)
+{
+	const char *title = main_profile(dump) ? pp_profile_title(main_profile(dump)) : "";
+
+	return *title ? title : dump->name;
+}
+
+/* The system call that it is in, or an empty text. */
+static struct pp_short_text call_of(const struct pp_dump_thread *thread)
+{
+	const struct pp_sample *sample = thread->sample;
+
+	if (!sample || !(sample->flags & PP_SAMPLE_HAS_SYSCALL))
+		return (struct pp_short_text){ "" };
+	return pp_syscall_name(pp_profile_thread(thread->profile, sample->thread)->image->machine,
+			       sample->syscall);
+}
+
+static uint32_t stack_of(const struct pp_dump_thread *thread)
+{
+	return pp_dump_has_stack(thread) ? thread->sample->stack : PP_EMPTY_STACK;
+}
+
+static void note_unnamed_modules(const struct pp_dump_thread *thread, GHashTable *seen,
+				 GPtrArray *notes)
+{
+	const struct pp_profile *profile = thread->profile;
+
+	for (uint32_t stack = stack_of(thread); stack != PP_EMPTY_STACK;
+	     stack = pp_stacks_parent(&profile->stacks, stack)) {
+		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+
+		if (!function->is_unnamed || function->module == PP_NONE)
+			continue;
+		const struct pp_profile_module *module =
+			pp_profile_module(profile, function->module);
+
+		if (module->symbols.problem && g_hash_table_add(seen, (void *)module->path))
+			g_ptr_array_add(notes, g_strdup_printf("%s %s%s%s.", module->path,
+							       module->symbols.problem,
+							       module->symbols.advice ? ": " : "",
+							       module->symbols.advice ?: ""));
+	}
+}
+
+static GPtrArray *notes_of(const struct pp_dump *dump)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *notes = g_ptr_array_copy(dump->notes, (GCopyFunc)(void (*)(void))g_strdup, NULL);
+	size_t cut = 0, unseen = 0;
+
+	for (size_t i = 0; i < dump->threads->len; i++) {
+		const struct pp_dump_thread *thread = pp_dump_thread(dump, i);
+
+		if (pp_dump_has_stack(thread))
+			cut += thread->sample->stop != PP_STOP_ROOT;
+		else
+			unseen += !g_str_equal(pp_dump_state(thread), "ended");
+	}
+	if (cut > 0)
+		g_ptr_array_add(notes,
+				g_strdup_printf("%s cut, at [truncated].",
+						pp_plural(cut, "stack is", "stacks are").text));
+	if (unseen > 0)
+		g_ptr_array_add(notes,
+				g_strdup_printf("The stack of %s could not be read.",
+						pp_plural(unseen, "thread", "threads").text));
+	if (main_profile(dump))
+		pp_describe_recorded_notes(notes, main_profile(dump));
+	for (size_t i = 0; i < dump->threads->len; i++)
+		note_unnamed_modules(pp_dump_thread(dump, i), seen, notes);
+	return notes;
+}
+
+static char *describe_state(const struct pp_dump_thread *thread)
+{
+	struct pp_short_text call = call_of(thread);
+
+	return g_strconcat(
+		pp_dump_state(thread), thread->kernel_state == 't' ? " by a tracer" : "",
+		thread->kernel_state == 'D' && g_str_equal(pp_dump_state(thread), "blocked")
+			? " uninterruptibly"
+			: "",
+		*call.text ? " in " : "", call.text,
+		thread->sample && thread->sample->state == PP_TRAPPED ? ", held by the runtime"
+								      : "",
+		NULL);
+}
+
+static char *describe_frame(const struct pp_profile *profile, const struct pp_frame *frame)
+{
+	const char *module = pp_function_module(profile, frame->function);
+	g_autoptr(GString) line = g_string_new(pp_profile_function(profile, frame->function)->name);
+
+	if (frame->is_inlined || frame->is_stitched)
+		g_string_append(line, frame->is_inlined ? " (inlined)" : " (awaiting)");
+	if (*frame->file && frame->line)
+		g_string_append_printf(line, "  at %s:%u", frame->file, frame->line);
+	else if (*module)
+		g_string_append_printf(line, "  in %s", module);
+	return pp_text_clean(line->str);
+}
+
+/* A line for each frame, innermost first. One that recursion repeats is given once. */
+static char *describe_stack(const struct pp_dump_thread *thread)
+{
+	const struct pp_profile *profile = thread->profile;
+	GString *text = g_string_new(NULL);
+
+	for (uint32_t stack = stack_of(thread); stack != PP_EMPTY_STACK;) {
+		const struct pp_frame *frame = pp_profile_leaf(profile, stack);
+		g_autofree char *line = describe_frame(profile, frame);
+		size_t count = 0;
+
+		for (; stack != PP_EMPTY_STACK && pp_profile_leaf(profile, stack) == frame; count++)
+			stack = pp_stacks_parent(&profile->stacks, stack);
+		g_string_append_printf(text, "    %s", line);
+		if (count > 1)
+			g_string_append_printf(text, "  (%zu times)", count);
+		g_string_append_c(text, '\n');
+	}
+	if (text->len == 0 && !g_str_equal(pp_dump_state(thread), "ended"))
+		g_string_append(text, "    [no stack]\n");
+	return g_string_free(text, false);
+}
+
+struct stack_group {
+	char *state, *stack;
+	GPtrArray *threads;
+};
+
+static void group_destroy(void *data)
+{
+	struct stack_group *group = data;
+
+	g_free(group->state);
+	g_free(group->stack);
+	g_ptr_array_unref(group->threads);
+	g_free(group);
+}
+
+/* What is rare comes first: a pool of idle workers is seldom what one looks for. */
+static int compare_groups(const void *one, const void *other)
+{
+	return PP_COMPARE((*(struct stack_group *const *)one)->threads->len,
+			  (*(struct stack_group *const *)other)->threads->len);
+}
+
+static GPtrArray *group_threads(const struct pp_dump *dump)
+{
+	GPtrArray *groups = g_ptr_array_new_with_free_func(group_destroy);
+	g_autoptr(GHashTable) by_text =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (size_t i = 0; i < dump->threads->len; i++) {
+		struct pp_dump_thread *thread = pp_dump_thread(dump, i);
+		g_autofree char *state = describe_state(thread), *stack = describe_stack(thread);
+		g_autofree char *key = g_strconcat(state, "\n", stack, NULL);
+		struct stack_group *group = g_hash_table_lookup(by_text, key);
+
+		if (!group) {
+			group = g_new(struct stack_group, 1);
+			*group = (struct stack_group){ g_steal_pointer(&state),
+						       g_steal_pointer(&stack), g_ptr_array_new() };
+			g_hash_table_insert(by_text, g_steal_pointer(&key), group);
+			g_ptr_array_add(groups, group);
+		}
+		g_ptr_array_add(group->threads, thread);
+	}
+	g_ptr_array_sort(groups, compare_groups);
+	return groups;
+}
+
+/* 71-78, 81 "worker"; 82 "timer" */
+static char *list_threads(const GPtrArray *group)
+{
+	struct pp_dump_thread *const *threads = (void *)group->pdata;
+	GString *list = g_string_new(NULL);
+
+	for (size_t first = 0, last = 0; first < group->len; first = ++last) {
+		while (last + 1 < group->len && threads[last + 1]->tid == threads[last]->tid + 1 &&
+		       g_str_equal(threads[last + 1]->name, threads[last]->name))
+			last++;
+		g_string_append_printf(list, "%u", threads[first]->tid);
+		if (last > first)
+			g_string_append_printf(list, "-%u", threads[last]->tid);
+		if (last + 1 < group->len &&
+		    g_str_equal(threads[last + 1]->name, threads[last]->name))
+			g_string_append(list, ", ");
+		else
+			g_string_append_printf(list, " \"%s\"%s", threads[last]->name,
+					       last + 1 < group->len ? "; " : "");
+	}
+	return g_string_free(list, false);
+}
+
+static void print_group(const struct stack_group *group, const struct pp_terminal *terminal)
+{
+	g_autofree char *list = list_threads(group->threads);
+	g_autofree char *title =
+		group->threads->len == 1
+			? g_strdup_printf("Thread %s: %s", list, group->state)
+			: g_strdup_printf("%s threads: %s",
+					  pp_format_count(group->threads->len).text, group->state);
+
+	pp_print_heading(terminal, title);
+	if (group->threads->len > 1)
+		pp_print_wrapped(terminal, "  ", "%s", list);
+	fputs(group->stack, terminal->out);
+}
+
+static char *count_states(const struct pp_dump *dump)
+{
+	static const char *const states[] = { "running", "runnable", "blocked",
+					      "stopped", "ended",    "unknown" };
+	GString *list = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+		size_t count = 0;
+
+		for (size_t j = 0; j < dump->threads->len; j++)
+			count += g_str_equal(pp_dump_state(pp_dump_thread(dump, j)), states[i]);
+		if (count > 0)
+			g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
+					       pp_format_count(count).text, states[i]);
+	}
+	return g_string_free(list, false);
+}
+
+void pp_dump_print(const struct pp_dump *dump, const struct pp_terminal *terminal)
+{
+	g_autoptr(GPtrArray) groups = group_threads(dump), notes = notes_of(dump);
+	g_autofree char *states = count_states(dump);
+
+	pp_print_wrapped(terminal, "", "Process %u: %s", dump->pid, command_of(dump));
+	pp_print_wrapped(terminal, "", "%s: %s",
+			 pp_plural(dump->threads->len, "thread", "threads").text, states);
+	for (size_t i = 0; i < notes->len; i++)
+		pp_print_wrapped(terminal, "Note: ", "%s", (const char *)notes->pdata[i]);
+	for (size_t i = 0; i < groups->len; i++)
+		print_group(groups->pdata[i], terminal);
+}
+
+static json_t *text_or_null(const char *text)
+{
+	return *text ? pp_json_text(text) : json_null();
+}
+
+static void add_frames(json_t *frames, const struct pp_dump_thread *thread)
+{
+	const struct pp_profile *profile = thread->profile;
+
+	for (uint32_t stack = stack_of(thread); stack != PP_EMPTY_STACK;
+	     stack = pp_stacks_parent(&profile->stacks, stack)) {
+		const struct pp_frame *frame = pp_profile_leaf(profile, stack);
+		json_t *row = pp_function_json(profile, frame->function);
+
+		json_object_set_new(row, "file", text_or_null(frame->file));
+		json_object_set_new(row, "line",
+				    frame->line ? json_integer(frame->line) : json_null());
+		json_object_set_new(row, "inlined", json_boolean(frame->is_inlined));
+		json_object_set_new(row, "awaiting", json_boolean(frame->is_stitched));
+		json_array_append_new(frames, row);
+	}
+}
+
+static json_t *thread_json(const struct pp_dump_thread *thread)
+{
+	bool has_stack = pp_dump_has_stack(thread);
+	json_t *row = json_object();
+
+	pp_json_set_count(row, "tid", thread->tid);
+	pp_json_set_text(row, "name", thread->name);
+	pp_json_set_text(row, "state", pp_dump_state(thread));
+	pp_json_set_text(row, "kernel_state", (char[]){ thread->kernel_state, '\0' });
+	json_object_set_new(row, "syscall", text_or_null(call_of(thread).text));
+	json_object_set_new(row, "runtime_state",
+			    text_or_null(has_stack ? pp_state_name(thread->sample->state) : ""));
+	json_object_set_new(row, "complete",
+			    json_boolean(has_stack && thread->sample->stop == PP_STOP_ROOT));
+	add_frames(pp_json_add_array(row, "frames"), thread);
+	return row;
+}
+
+json_t *pp_dump_json(const struct pp_dump *dump)
+{
+	g_autoptr(GPtrArray) notes = notes_of(dump);
+	json_t *whole = json_object();
+
+	pp_json_set_count(whole, "pid", dump->pid);
+	pp_json_set_text(whole, "command", command_of(dump));
+
+	json_t *sentences = pp_json_add_array(whole, "notes");
+	json_t *threads = pp_json_add_array(whole, "threads");
+
+	for (size_t i = 0; i < notes->len; i++)
+		json_array_append_new(sentences, pp_json_text(notes->pdata[i]));
+	for (size_t i = 0; i < dump->threads->len; i++)
+		json_array_append_new(threads, thread_json(pp_dump_thread(dump, i)));
+	return whole;
+}
