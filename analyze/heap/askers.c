@@ -3,7 +3,7 @@
 #include "analyze/runtimes/state_rules.h"
 
 /* The later, the better a frame tells a user where to look. */
-enum asker_rank { RANK_ALLOCATOR, RANK_RUNTIME, RANK_LIBRARY, RANK_OWN };
+enum asker_rank { RANK_ALLOCATOR, RANK_RUNTIME, RANK_UNNAMED, RANK_LIBRARY, RANK_OWN };
 
 /* A program's own function may well end in "_malloc", so only names that are known are listed. */
 static const char allocators[] =
@@ -60,7 +60,7 @@ static enum asker_rank rank_function(const struct pp_profile *profile,
 	enum asker_rank rank = rank_native(pp_profile_module(profile, function->module),
 					   rules[function->module], name);
 
-	return function->is_unnamed ? MIN(rank, RANK_LIBRARY) : rank;
+	return function->is_unnamed ? MIN(rank, RANK_UNNAMED) : rank;
 }
 
 /* `known` has one more than the rank of each file so far. They are interned. */

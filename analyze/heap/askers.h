@@ -1,7 +1,7 @@
 /*
  * Who asked for memory: the innermost frame of a stack that is the program's own, and not that of
  * an allocator, a container, a runtime or an installed library. If there is none, a library's frame
- * will do, and then a runtime's.
+ * will do, then one with no name, and then a runtime's.
  */
 #ifndef PP_ANALYZE_HEAP_ASKERS_H
 #define PP_ANALYZE_HEAP_ASKERS_H

@@ -89,6 +89,7 @@ static uint64_t play_range(struct usage_count *count)
 		pp_heap_replay_visit(replay, add_held, count);
 	count->usage->steps = moment->steps;
 	count->usage->peak_ns = MAX(peak.time_ns, profile->start_ns);
+	count->usage->peak_bytes = peak.bytes;
 	return peak.steps;
 }
 

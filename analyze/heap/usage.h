@@ -23,8 +23,9 @@ struct pp_heap_usage {
 	struct pp_heap_sites sites;
 	GArray *estimates; /* struct pp_heap_estimate; none for PP_HEAP_IN_RANGE */
 
-	uint64_t steps;	  /* of a replay, to the end of the range */
-	uint64_t peak_ns; /* when the heap was largest, by the profile's clock */
+	uint64_t steps;	     /* of a replay, to the end of the range */
+	uint64_t peak_ns;    /* when the heap was largest, by the profile's clock */
+	uint64_t peak_bytes; /* its size then, whatever the filters of stacks and threads */
 	uint64_t least_interval_bytes, greatest_interval_bytes;
 
 	GHashTable *by_image; /* private */

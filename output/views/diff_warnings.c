@@ -24,6 +24,7 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
 	enum pp_side side = pp_comparison_side(comparison, run);
 	size_t number = 1 + run - (side == PP_AFTER ? comparison->runs[PP_BEFORE] : 0);
+	bool is_one_run = pp_comparison_run(comparison, PP_AFTER)->is_derived;
 	g_autofree char *name = comparison->runs[side] == 1
 					? g_strdup_printf("The run %s", side_names[side])
 					: g_strdup_printf("Run %zu %s", number, side_names[side]);
@@ -37,7 +38,8 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 		warn(warnings, "%s has no samples%s.", name,
 		     profile->is_filtered ? " that pass the filters" : "");
 	for (size_t i = 0; i < notes->serious; i++)
-		warn(warnings, "%s: %s", name, (const char *)notes->sentences->pdata[i]);
+		warn(warnings, "%s: %s", is_one_run ? "The run" : name,
+		     (const char *)notes->sentences->pdata[i]);
 	for (size_t i = 0; i < health->unnamed->len; i++) {
 		uint32_t index = g_array_index(health->unnamed, struct pp_unnamed, i).module;
 		const struct pp_profile_module *module =

@@ -115,6 +115,17 @@ static struct pp_short_text share_of(const struct pp_profile *profile,
 	return share;
 }
 
+/* "12.3% of the time is spent" */
+static struct pp_short_text spent_share(const struct pp_profile *profile,
+					const struct pp_health *health, struct pp_amount part)
+{
+	struct pp_short_text words = share_of(profile, health, part);
+
+	g_strlcat(words.text, profile->measure->is_of_heap ? " is allocated" : " is spent",
+		  sizeof(words.text));
+	return words;
+}
+
 static void describe_cuts(struct pp_health_notes *notes, const struct pp_health *health,
 			  const struct pp_profile *profile)
 {
@@ -305,10 +316,11 @@ static void describe_module(struct pp_health_notes *notes, const struct pp_healt
 	g_string_append_printf(sentence, " %s, so ",
 			       module->symbols.problem ?: "has code with no symbol");
 	if (self.samples > 0)
-		g_string_append_printf(sentence, "%s is spent in unnamed frames",
-				       share_of(profile, health, self).text);
+		g_string_append_printf(sentence, "%s in unnamed frames",
+				       spent_share(profile, health, self).text);
 	else
-		g_string_append(sentence, "some callers are unnamed frames, with no self time");
+		g_string_append_printf(sentence, "some callers are unnamed frames%s",
+				       profile->measure->is_of_heap ? "" : ", with no self time");
 	if (module->symbols.advice)
 		g_string_append_printf(sentence, ": %s", module->symbols.advice);
 	append_alike(sentence, health, profile, index, is_reported);
@@ -319,10 +331,9 @@ static struct pp_short_text where_unnamed(const struct pp_health *health,
 					  const struct pp_profile *profile, size_t index)
 {
 	struct pp_amount self = unnamed_at(health, index)->self;
-	struct pp_short_text words = share_of(profile, health, self);
 
-	g_strlcat(words.text, " is spent", sizeof(words.text));
-	return self.samples > 0 ? words : (struct pp_short_text){ "Some callers are" };
+	return self.samples > 0 ? spent_share(profile, health, self)
+				: (struct pp_short_text){ "Some callers are" };
 }
 
 static void describe_symbols(struct pp_health_notes *notes, const struct pp_health *health,

@@ -47,6 +47,14 @@ static void describe_usage(GPtrArray *sentences, const struct pp_profile *profil
 	if (has_forks && usage->scope != PP_HEAP_IN_RANGE)
 		SAY(sentences, "A block that processes share since a fork counts once, for the "
 			       "oldest; --pid shows all that one process holds.");
+	if (usage->scope == PP_HEAP_AT_END && !profile->is_filtered &&
+	    usage->peak_bytes / 2 > pp_heap_usage_total(usage, PP_HEAP_AT_END).bytes +
+					    usage->greatest_interval_bytes)
+		SAY(sentences,
+		    "The heap had %s after %s. What a program frees only as it ends is shown by "
+		    "--measure peak, or with --to.",
+		    pp_format_size(usage->peak_bytes).text,
+		    pp_format_duration(usage->peak_ns - profile->origin_ns).text);
 	if (profile->samples->len == 0 && usage->steps > 0 && usage->greatest_interval_bytes > 1)
 		SAY(sentences,
 		    "No block was sampled here, which can hide up to about %s. --heap-interval 1 "

@@ -1,6 +1,7 @@
 """The heap's measures in report, export, diff and info, on recordings whose every block is known."""
 import json
 import math
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import info, preprof
-from synthetic import CODE_LOAD, COUNT, EXEC, Recording
-from synthetic_heap import (ALLOCATED, HEAP_EVENTS, IN_EXECUTABLE, LOST_HEAP_BYTES, LOST_HEAP_SAMPLES, PIECE,
+from synthetic import CODE_LOAD, COUNT, EXEC, Recording, uleb
+from synthetic_heap import (ALLOCATED, HEAP, HEAP_EVENTS, HEAP_STACK, IN_EXECUTABLE, LOST_HEAP_BYTES, LOST_HEAP_SAMPLES, PIECE,
                             PRELOADED_AHEAD, STOPPED, HeapFile, random_family)
 from test_exports import pprof
 from test_report import VIEWS, data, report, rows
@@ -234,6 +235,28 @@ def test_lost_samples_and_damage_are_warned_of():
     assert "No block was sampled here, which can hide up to about 3.00 kB" in text
     assert "3 heap samples were lost" in preprof("export", "-f", "folded", "--measure", "peak", "run").stderr
     assert "3 heap samples were lost" in " ".join(info("run")["warnings"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nonsense_in_the_heaps_records_is_read_without_harm(seed):
+    chance = random.Random(seed)
+
+    def numbers(count):
+        return [chance.choice([0, 1, 2, 3, 8, 10, 26, 2 ** 63, 2 ** 64 - 1]) for _ in range(count)]
+
+    for parent in None, 1000, 1000:
+        made = HeapFile(interval=chance.choice([0, 100, 2 ** 64 - 1]), parent=parent, born_ms=bool(parent))
+        for _ in range(300):
+            kind, fields = chance.choice([(HEAP, []), (HEAP_STACK, numbers(5)), *[(HEAP_EVENTS, [])] * 5])
+            made.add(kind, chance.randrange(9), fields, [b"".join(map(uleb, numbers(chance.randrange(30))))])
+        made.end(10)
+    for words in "report --measure peak", "export -o page.html", "diff --measure live --before 5ms":
+        preprof(*words.split(), "run")
+
+
+def test_what_is_freed_only_at_the_end_gets_a_note():
+    assert "The heap had 5.30 kB after 20.0 ms. What a program frees" in report("--measure", "live", save_phases())
+    assert "The heap had" not in report("--measure", "live", "--to", "45ms", "run")
 
 
 @pytest.mark.parametrize("words, status, message", [

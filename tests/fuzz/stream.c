@@ -1,11 +1,12 @@
 /*
- * The input is read as a file, and then as the records of a good block that follows a PROCESS
- * record and a KIND record, which no checksum turns away. Its size picks the filters. It is loaded
- * for time and for the kind "a", and every view is shown.
+ * The input is read as a file, and then as the records of a good block that follows a PROCESS,
+ * a KIND and a HEAP record, which no checksum turns away. Its size picks the filters. It is loaded
+ * for time, for the kind "a" and for a measure of the heap, and every view is shown.
  */
 #include <stdlib.h>
 
 #include "analyze/input/stream_input.h"
+#include "analyze/passes/measures.h"
 #include "analyze/passes/pipeline.h"
 #include "format/stream/encode.h"
 #include "output/export/exporter.h"
@@ -36,11 +37,17 @@ static void show(const struct pp_profile *profile, FILE *out)
 	}
 	pp_json_print(report, out);
 	pp_exporter_folded.write(profile, out, NULL);
+	if (profile->measure->is_of_heap)
+		pp_exporter_html.write(profile, out, NULL);
 }
 
-static void read_and_show(const uint8_t *file, size_t size, const char *kind)
+static void read_and_show(const uint8_t *file, size_t size, const char *kind,
+			  const struct pp_measure *measure)
 {
-	struct pp_load_options options = { .functions_only = size & 1, .frees_raw = size & 1 };
+	struct pp_load_options options = { .measure = measure,
+					   .all_measures = measure,
+					   .functions_only = size & 1,
+					   .frees_raw = size & 1 && !measure };
 	struct pp_recording *recording = pp_recording_create();
 	FILE *in = fmemopen((void *)file, size, "rb"), *out = fopen("/dev/null", "we");
 
@@ -53,7 +60,7 @@ static void read_and_show(const uint8_t *file, size_t size, const char *kind)
 	bool is_declared = recording->kinds.is_declared;
 	g_autoptr(pp_profile) profile = pp_profile_build(recording, &options, NULL);
 
-	if (is_declared != (profile != NULL))
+	if (!measure && is_declared != (profile != NULL))
 		abort();
 	if (profile)
 		show(profile, out);
@@ -70,17 +77,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.type = PP_RECORD_KIND,
 		.kind = { .id = 1, .unit = size / 4 % PP_UNITS, .name = pp_text_bytes("a") }
 	};
-	g_autofree uint8_t *file = g_malloc(size + 64);
+	const struct pp_record heap = { .type = PP_RECORD_HEAP,
+					.time_ns = 1,
+					.heap.interval_bytes = size / 16 % 3 * 50 };
+	const struct pp_measure *const measures[] = { &pp_measure_allocated,
+						      &pp_measure_allocations, &pp_measure_live,
+						      &pp_measure_peak };
+	g_autofree uint8_t *file = g_malloc(size + 96);
 	uint8_t *block = pp_stream_put_header(file);
 	uint8_t *end = pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, &process);
 
 	if (size == 0)
 		return 0;
-	end = mempcpy(pp_stream_put_record(end, &kind), data, size);
+	end = mempcpy(pp_stream_put_record(pp_stream_put_record(end, &kind), &heap), data, size);
 	pp_stream_seal_block(block, end - block - PP_BLOCK_HEADER_SIZE);
-	read_and_show(data, size, NULL);
-	read_and_show(data, size, "a");
-	read_and_show(file, end - file, NULL);
-	read_and_show(file, end - file, "a");
+	for (int is_wrapped = 0; is_wrapped < 2; is_wrapped++) {
+		const uint8_t *bytes = is_wrapped ? file : data;
+		size_t length = is_wrapped ? (size_t)(end - file) : size;
+
+		read_and_show(bytes, length, NULL, NULL);
+		read_and_show(bytes, length, "a", NULL);
+		read_and_show(bytes, length, NULL, measures[size / 4 % G_N_ELEMENTS(measures)]);
+	}
 	return 0;
 }
