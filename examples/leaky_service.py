@@ -1,7 +1,5 @@
-"""A service with a leak, for docs/heap.md. It is stopped by a signal, so that nothing is cleaned up."""
+"""A service with a leak, for docs/heap.md."""
 import json
-import os
-import signal
 
 recent: dict[int, str] = {}
 
@@ -14,4 +12,3 @@ def handle(number: int) -> int:
 
 for request in range(20_000):
     handle(request)
-os.kill(os.getpid(), signal.SIGTERM)

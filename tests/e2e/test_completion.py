@@ -36,6 +36,7 @@ def offers(line):
     ("preprof record -o out --paused sha256s", "sha256sum"),
     ("preprof record --mode=wall -- sha256s", "sha256sum"),
     ("preprof report a-", "a-file a-folder"),
+    ("preprof diff --measure all", "allocated allocations"),
     ("preprof-run --un", "--unwind"),
     ("preprof-run --engine ", "auto perf timer"),
     ("preprof-run -F 99 sha256s", "sha256sum"),
