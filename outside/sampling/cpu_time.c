@@ -13,6 +13,7 @@ enum { SHORT_PERIODS = 4, MOST_SHORTFALL_PERIODS = 32 };
 
 #define FIRST_HOLD_NS PP_SECOND_NS
 #define LONGEST_HOLD_NS (32 * PP_SECOND_NS)
+#define SHORT_LIFE_NS (100 * PP_MS_NS)
 #define RETRY_NS PP_SECOND_NS
 
 /* The scheduler brings a running thread's clock up to date once a tick. */
@@ -39,18 +40,39 @@ bool pp_cpu_time_by_stops(const struct pp_outside_thread *thread, uint64_t now_n
 				  (image->needs_stops || now_ns < thread->stops_until_ns));
 }
 
+void pp_cpu_time_begin(struct pp_outside_thread *thread)
+{
+	pp_task_clocks(&thread->task, &thread->clocks);
+	thread->weighed_ns = thread->explained_ns = thread->clocks.cpu_ns;
+	thread->is_young = false;
+}
+
+void pp_cpu_time_carry_on(struct pp_outside_thread *thread, const struct pp_outside_thread *before)
+{
+	thread->clocks = before->clocks;
+	thread->weighed_ns = thread->explained_ns = thread->clocks.cpu_ns = before->explained_ns;
+	thread->is_young = false;
+}
+
+static void explain(struct pp_outside_thread *thread, uint64_t explained_ns)
+{
+	thread->image->explained_ns += explained_ns - thread->explained_ns;
+	thread->explained_ns = explained_ns;
+}
+
 void pp_cpu_time_read(struct pp_outside_thread *thread, struct pp_task_clocks clocks)
 {
 	clocks.cpu_ns = MAX(clocks.cpu_ns, thread->clocks.cpu_ns);
-	thread->image->explained_ns += clocks.cpu_ns - thread->clocks.cpu_ns;
 	thread->clocks = clocks;
 	/* perf's clock also counts the time of interrupts, and what a hypervisor takes. */
 	thread->weighed_ns = MIN(thread->weighed_ns, clocks.cpu_ns + step_ns(thread->image->run));
+	explain(thread, MAX(thread->weighed_ns, clocks.cpu_ns));
 }
 
 static void write_running(struct pp_outside_thread *thread, struct pp_stream_sample sample)
 {
 	thread->weighed_ns += sample.weight;
+	explain(thread, MAX(thread->weighed_ns, thread->clocks.cpu_ns));
 	pp_image_log_sample(thread, sample);
 	thread->last_running = sample;
 }
@@ -113,6 +135,21 @@ static bool may_be_missed(const struct pp_outside_thread *thread)
 	       thread->image->shortfall_ns >= thread->image->run->period_ns;
 }
 
+bool pp_cpu_time_wants_stop(const struct pp_outside_thread *thread, uint64_t now_ns)
+{
+	return pp_cpu_time_by_stops(thread, now_ns) || may_be_missed(thread) ||
+	       pending_ns(thread) >= step_ns(thread->image->run);
+}
+
+/*
+ * One that has had no CPU since it last stood still would stop in the same place again, or where
+ * the scheduler preempted it, which is not a place taken at random.
+ */
+static bool may_be_on_cpu(const struct pp_outside_thread *thread)
+{
+	return thread->clocks.slices != thread->settled_slices || !thread->clocks.slices;
+}
+
 void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_t now_ns)
 {
 	const struct pp_sampled_run *run = thread->image->run;
@@ -124,10 +161,14 @@ void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_
 	if (thread->perf_losses != run->perf_losses && !by_stops)
 		count_lost(thread);
 
-	bool is_wanted = run->is_snapshot || may_be_missed(thread) ||
-			 (by_stops ? now_ns - thread->stopped_ns >= run->period_ns / 2
-				   : pending_ns(thread) >= step_ns(run) &&
-					     now_ns - thread->stopped_ns >= step_ns(run) / 4 * 3);
+	if (!is_running)
+		thread->settled_slices = thread->clocks.slices;
+
+	uint64_t least_gap_ns =
+		by_stops || may_be_missed(thread) ? run->period_ns / 2 : step_ns(run) / 4 * 3;
+	bool is_wanted = run->is_snapshot ||
+			 (pp_cpu_time_wants_stop(thread, now_ns) && may_be_on_cpu(thread) &&
+			  now_ns - thread->stopped_ns >= least_gap_ns);
 
 	if (is_running && is_wanted && may_stop(thread->image, now_ns))
 		ask_to_stop(thread, now_ns);
@@ -169,7 +210,7 @@ static void hold_on_stops(struct pp_outside_thread *thread, uint64_t now_ns)
 {
 	thread->stops_hold_ns = CLAMP(2 * thread->stops_hold_ns, FIRST_HOLD_NS, LONGEST_HOLD_NS);
 	thread->stops_until_ns = now_ns + thread->stops_hold_ns;
-	thread->due_ns = thread->image->due_ns = 0;
+	pp_outside_look_soon(thread);
 }
 
 /* How much a stop stands for; 0 if it is of no use. */
@@ -219,6 +260,7 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 			MAX(thread->stops_until_ns, sample.time_ns + FIRST_HOLD_NS);
 	thread->held_ns += pp_excess(sample.time_ns - thread->asked_ns,
 				     pp_excess(clocks.delay_ns, before.delay_ns));
+	thread->settled_slices = clocks.slices;
 	thread->stopped_ns = thread->asked_ns;
 	thread->asked_ns = 0;
 }
@@ -257,8 +299,9 @@ static void stand_in_for_missed(struct pp_outside_thread *thread, uint64_t time_
 	struct pp_sampled_image *image = thread->image;
 	struct pp_stream_sample sample = thread->last_running;
 
-	if (!thread->is_young || thread->weighed_ns > SHORT_PERIODS * image->run->period_ns ||
-	    sample.depth == 0 || sample.depth != thread->previous.depth || !image->shortfall_ns)
+	if (!thread->is_young || time_ns > thread->start_ns + SHORT_LIFE_NS ||
+	    thread->weighed_ns > SHORT_PERIODS * image->run->period_ns || sample.depth == 0 ||
+	    sample.depth != thread->previous.depth || !image->shortfall_ns)
 		return;
 	sample.frames = thread->previous.frames;
 	sample.time_ns = time_ns;
@@ -276,7 +319,7 @@ void pp_cpu_time_end(struct pp_outside_thread *thread, uint64_t time_ns, bool ha
 	if (pending_ns(thread) >= 2 * step_ns(image->run))
 		write_unplaced(thread, time_ns);
 	/* From here on only its samples explain the process's clock. */
-	image->explained_ns += thread->weighed_ns - thread->clocks.cpu_ns;
+	explain(thread, thread->weighed_ns);
 	if (has_exited)
 		stand_in_for_missed(thread, time_ns);
 }

@@ -35,7 +35,7 @@ struct pp_outside_thread *pp_outside_thread_get(struct pp_sampled_image *image, 
 	thread->perf_losses = image->run->perf_losses;
 	g_hash_table_insert(image->threads, GINT_TO_POINTER(tid), thread);
 	image->born_ns = time_ns;
-	image->due_ns = 0;
+	pp_outside_look_soon(thread);
 	return thread;
 }
 
@@ -79,9 +79,7 @@ static void adopt_thread(struct pp_outside_thread *thread)
 {
 	struct pp_task_stat stat;
 
-	thread->is_young = false;
-	pp_task_clocks(&thread->task, &thread->clocks);
-	thread->weighed_ns = thread->clocks.cpu_ns;
+	pp_cpu_time_begin(thread);
 	if (!pp_task_stat(&thread->task, &stat) || pp_task_has_ended(&stat))
 		return;
 	pp_image_log_name(thread, stat.name);
@@ -131,16 +129,11 @@ struct pp_sampled_image *pp_sampled_image_exec(struct pp_sampled_image *before, 
 	image->has_seen_exec = true;
 	image->stops_refused_ns = before->stops_refused_ns;
 	pp_description_inherit(image, before);
-	thread->is_young = false;
 	if (old && g_hash_table_size(before->threads) == 1) {
-		thread->clocks = old->clocks;
-		thread->weighed_ns = old->weighed_ns = MAX(old->weighed_ns, old->clocks.cpu_ns);
-		thread->clocks.cpu_ns = thread->weighed_ns;
-		image->cpu_ns = before->explained_ns + (thread->weighed_ns - old->clocks.cpu_ns);
-		before->cpu_ns = image->cpu_ns;
+		pp_cpu_time_carry_on(thread, old);
+		image->cpu_ns = before->cpu_ns = before->explained_ns;
 	} else {
-		pp_task_clocks(&thread->task, &thread->clocks);
-		thread->weighed_ns = thread->clocks.cpu_ns;
+		pp_cpu_time_begin(thread);
 		image->cpu_ns = pp_proc_cpu_ns(image->pid);
 	}
 	image->explained_ns = image->piece_cpu_ns = image->cpu_ns;

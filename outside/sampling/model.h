@@ -68,7 +68,7 @@ struct pp_sampled_image {
 
 	/* visit.c */
 	uint64_t layout; /* see struct pp_task_stat; 0 until it is known */
-	uint64_t due_ns, active_ns, survey_due_ns;
+	uint64_t due_ns, threads_due_ns, survey_due_ns, active_ns;
 	uint64_t born_ns, exited_ns; /* when a thread last did either, as far as is known */
 	bool may_lack_code;	     /* perf has lost records */
 	bool awaits_exec;	     /* it is not to be sampled before that */
@@ -100,7 +100,9 @@ struct pp_outside_thread {
 	/* cpu_time.c */
 	uint64_t thread_pointer; /* 0 until it has been stopped */
 	struct pp_task_clocks clocks;
-	uint64_t weighed_ns; /* what its CPU clock would read if all of that time had samples */
+	uint64_t weighed_ns;	 /* what its CPU clock would read if all of that time had samples */
+	uint64_t explained_ns;	 /* its part of the image's: the greater of that and its clock */
+	uint64_t settled_slices; /* its count of time slices when it last stood still */
 	uint64_t perf_set, perf_sampled_ns, perf_losses;
 	uint64_t stops_until_ns, stops_hold_ns; /* while perf's samples will not do */
 	uint64_t asked_ns;			/* to stop, which it has yet to do; or 0 */
@@ -124,6 +126,11 @@ struct pp_outside_thread {
 	     once_; once_ = NULL)                                                                  \
 		for (struct pp_outside_thread * (thread);                                          \
 		     g_hash_table_iter_next(&each_, NULL, (void **)&(thread));)
+
+static inline void pp_outside_look_soon(struct pp_outside_thread *thread)
+{
+	thread->due_ns = thread->image->threads_due_ns = thread->image->due_ns = 0;
+}
 
 static inline uint64_t pp_outside_now_ns(void)
 {

@@ -12,8 +12,13 @@
 /* The process's clock is read this often at least. */
 #define LONGEST_GAP_NS (17 * PP_MS_NS)
 
-/* Between two looks at all threads lies this much for each, which is ten times what it costs. */
-#define SURVEY_GAP_NS UINT64_C(60000)
+/*
+ * Among many threads, a sleeping one is looked at less often, by this much for each of the others.
+ * So are all of them when time is unexplained, which with perf events is no reason for haste.
+ */
+#define SLEEPER_GAP_NS UINT64_C(40000)
+#define SURVEY_GAP_NS UINT64_C(80000)
+#define PERF_SURVEY_GAP_NS UINT64_C(800000)
 
 /* Gaps are aligned, so that threads fall due together. */
 static uint64_t due_after(uint64_t now_ns, uint64_t gap_ns)
@@ -28,6 +33,11 @@ static uint64_t shortest_gap_ns(const struct pp_sampled_run *run, bool by_stops)
 	while (!by_stops && gap_ns < 3 * PP_MS_NS)
 		gap_ns *= 2;
 	return gap_ns;
+}
+
+static bool is_by_stops(const struct pp_sampled_image *image)
+{
+	return !image->events || image->needs_stops || image->awaits_exec;
 }
 
 static bool keeps_layout(struct pp_sampled_image *image, const struct pp_task_stat *stat)
@@ -48,22 +58,36 @@ static uint64_t sample(struct pp_outside_thread *thread, bool is_running, uint64
 			pp_cpu_time_look(thread, is_running, now_ns);
 		return thread->has_samples ? PP_SECOND_NS : run->period_ns;
 	}
-	uint64_t gap_ns =
-		pp_wall_gap_ns(shortest_gap_ns(run, pp_cpu_time_by_stops(thread, now_ns)),
-			       now_ns - thread->active_ns, true, g_hash_table_size(image->threads));
+	uint32_t count = g_hash_table_size(image->threads);
+	uint64_t wall_gap_ns = PP_NEVER;
 
 	/* First, since a thread that has been asked to stop looks blocked. */
-	if (run->settings.mode == PP_MODE_WALL) {
-		uint64_t wall_gap_ns = pp_waits_look(thread, is_running, now_ns);
-
-		gap_ns = MIN(gap_ns, wall_gap_ns);
-	}
+	if (run->settings.mode == PP_MODE_WALL)
+		wall_gap_ns = pp_waits_look(thread, is_running, now_ns);
 	pp_cpu_time_look(thread, is_running, now_ns);
+
+	uint64_t age_ns =
+		pp_cpu_time_wants_stop(thread, now_ns) ? now_ns - thread->active_ns : PP_NEVER;
+	uint64_t gap_ns = pp_wall_gap_ns(shortest_gap_ns(run, pp_cpu_time_by_stops(thread, now_ns)),
+					 age_ns, true, count);
+
+	gap_ns = MIN(gap_ns, wall_gap_ns);
+	while (!is_running && gap_ns < MIN(SLEEPER_GAP_NS * count, PP_SECOND_NS))
+		gap_ns *= 2;
 	return gap_ns;
 }
 
-/* Returns how many threads the process has, or 0 if this one cannot tell. */
-static uint32_t look(struct pp_outside_thread *thread)
+/* Its clocks tell that at a third of the cost of its state. */
+static bool has_slept_on(struct pp_outside_thread *thread)
+{
+	struct pp_task_clocks clocks;
+
+	return thread->is_asleep && !thread->asked_ns && pp_task_clocks(&thread->task, &clocks) &&
+	       clocks.slices > 0 && clocks.slices == thread->clocks.slices;
+}
+
+/* Returns whether its process may have other threads than those that are known. */
+static bool look(struct pp_outside_thread *thread)
 {
 	struct pp_sampled_image *image = thread->image;
 	uint64_t now_ns = pp_outside_now_ns();
@@ -71,15 +95,19 @@ static uint32_t look(struct pp_outside_thread *thread)
 	struct pp_task_stat stat;
 
 	thread->looked_ns = now_ns;
+	if (has_slept_on(thread)) {
+		thread->due_ns = due_after(now_ns, sample(thread, false, now_ns));
+		return false;
+	}
 	thread->due_ns = due_after(now_ns, image->run->period_ns);
 	thread->is_gone = !pp_task_stat(&thread->task, &stat);
 	if (thread->is_gone || !keeps_layout(image, &stat))
-		return 0;
+		return true;
 	thread->is_gone = pp_task_has_ended(&stat);
 	if (image->awaits_exec || !pp_task_clocks(&thread->task, &clocks))
-		return 0;
+		return true;
 	if (stat.state == 't' && pp_stopper_holds(image->run->stopper, thread->task.tid))
-		return stat.thread_count;
+		return false;
 
 	bool is_running = stat.state == 'R';
 
@@ -89,10 +117,10 @@ static uint32_t look(struct pp_outside_thread *thread)
 		pp_cpu_time_read(thread, clocks);
 	pp_image_log_name(thread, stat.name);
 	if (thread->is_gone)
-		return 0;
+		return true;
 	thread->due_ns = due_after(now_ns, sample(thread, is_running, now_ns));
 	thread->is_asleep = !is_running;
-	return stat.thread_count;
+	return stat.thread_count != g_hash_table_size(image->threads);
 }
 
 static void end_gone_threads(struct pp_sampled_image *image, uint64_t now_ns)
@@ -127,10 +155,8 @@ static void find_new_threads(struct pp_sampled_image *image, uint64_t now_ns)
 		struct pp_outside_thread *thread = pp_outside_thread_get(image, tid, now_ns);
 
 		/* Its id has come back: another thread called exec, or an exec took its events. */
-		if (tid == image->pid && pp_task_clocks(&thread->task, &thread->clocks)) {
-			thread->weighed_ns = thread->clocks.cpu_ns;
-			thread->is_young = false;
-		}
+		if (tid == image->pid)
+			pp_cpu_time_begin(thread);
 		look(thread);
 	}
 }
@@ -145,7 +171,8 @@ static void survey(struct pp_sampled_image *image, uint64_t now_ns)
 	find_new_threads(image, now_ns);
 	image->shortfall_ns += pp_excess(image->cpu_ns, image->explained_ns);
 	image->explained_ns = MAX(image->explained_ns, image->cpu_ns);
-	image->survey_due_ns = now_ns + SURVEY_GAP_NS * g_hash_table_size(image->threads);
+	image->survey_due_ns = now_ns + (is_by_stops(image) ? SURVEY_GAP_NS : PERF_SURVEY_GAP_NS) *
+						g_hash_table_size(image->threads);
 }
 
 static void note_end(struct pp_sampled_image *image)
@@ -164,9 +191,8 @@ static void note_end(struct pp_sampled_image *image)
 
 static uint64_t next_due_ns(struct pp_sampled_image *image, uint64_t now_ns)
 {
-	bool by_stops = !image->events || image->needs_stops || image->awaits_exec ||
-			(image->shortfall_ns >= image->run->period_ns &&
-			 now_ns < image->born_ns + LONGEST_GAP_NS);
+	bool by_stops = is_by_stops(image) || (image->shortfall_ns >= image->run->period_ns &&
+					       now_ns < image->born_ns + LONGEST_GAP_NS);
 	uint64_t gap_ns = shortest_gap_ns(image->run, by_stops);
 
 	if (image->is_gone || image->has_other_layout)
@@ -175,37 +201,58 @@ static uint64_t next_due_ns(struct pp_sampled_image *image, uint64_t now_ns)
 	       MIN(LONGEST_GAP_NS, pp_excess(now_ns, image->active_ns) / PP_WALL_AGE_DIVISOR))
 		gap_ns *= 2;
 
-	uint64_t due_ns = due_after(now_ns, gap_ns);
+	return MIN(due_after(now_ns, gap_ns), image->threads_due_ns);
+}
 
-	PP_FOR_EACH_SAMPLED_THREAD(thread, image)
-		due_ns = MIN(due_ns, thread->due_ns);
-	return due_ns;
+/* Returns whether the process may have other threads than those that are known. */
+static bool look_at_due(struct pp_sampled_image *image, bool at_all, uint64_t now_ns)
+{
+	bool has_others = false;
+
+	end_gone_threads(image, now_ns);
+	PP_FOR_EACH_SAMPLED_THREAD(thread, image) {
+		if (thread->due_ns <= now_ns || at_all)
+			has_others |= look(thread);
+	}
+	return has_others;
+}
+
+/* A perf event keeps up to a period to itself. */
+static bool has_unexplained_time(const struct pp_sampled_image *image)
+{
+	uint64_t period_ns = image->run->period_ns;
+
+	return image->cpu_ns >
+	       image->explained_ns +
+		       (is_by_stops(image) ? period_ns / 16 : shortest_gap_ns(image->run, false));
 }
 
 void pp_visit(struct pp_sampled_image *image, uint64_t now_ns)
 {
 	uint64_t cpu_ns = pp_proc_cpu_ns(image->pid);
-	bool has_others = false;
+	bool has_looked = now_ns >= image->threads_due_ns || cpu_ns == 0;
 
-	end_gone_threads(image, now_ns);
 	if (cpu_ns > image->cpu_ns) {
 		image->cpu_ns = cpu_ns;
 		image->active_ns = now_ns;
 	}
-	PP_FOR_EACH_SAMPLED_THREAD(thread, image) {
-		if (thread->due_ns <= now_ns || cpu_ns == 0)
-			has_others |= look(thread) != g_hash_table_size(image->threads);
-	}
-	if (image->has_other_layout || image->awaits_exec)
-		has_others = false;
-	else if (image->cpu_ns > image->explained_ns + image->run->period_ns / 16)
-		has_others = true;
+	bool has_others = has_looked && look_at_due(image, cpu_ns == 0, now_ns);
+	bool is_sampled = !image->has_other_layout && !image->awaits_exec;
+
 	if (g_hash_table_size(image->threads) == 0 ||
-	    (has_others && now_ns >= image->survey_due_ns))
+	    (is_sampled && now_ns >= image->survey_due_ns &&
+	     (has_others || has_unexplained_time(image)))) {
 		survey(image, now_ns);
+		has_looked = true;
+	}
+	if (has_looked) {
+		image->threads_due_ns = PP_NEVER;
+		PP_FOR_EACH_SAMPLED_THREAD(thread, image)
+			image->threads_due_ns = MIN(image->threads_due_ns, thread->due_ns);
+	}
 	if (g_hash_table_size(image->threads) == 0)
 		note_end(image);
-	if (!image->awaits_exec && !image->has_other_layout && !image->is_gone) {
+	if (is_sampled && !image->has_other_layout && !image->is_gone) {
 		pp_description_read(image);
 		pp_image_jit_poll(image, now_ns, 0);
 		pp_image_log_flush(image, now_ns);

@@ -144,7 +144,7 @@ void pp_waits_flush(struct pp_outside_thread *thread, uint64_t time_ns)
 	write_unplaced(thread, PP_ACTIVITY_UNKNOWN,
 		       pp_wall_take_rest(account, 2 * thread->image->run->tick_ns));
 	thread->is_accounted = false;
-	thread->due_ns = 0;
+	pp_outside_look_soon(thread);
 }
 
 bool pp_waits_snap(struct pp_outside_thread *thread, uint64_t now_ns)
