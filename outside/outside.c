@@ -543,7 +543,7 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 	return true;
 }
 
-void pp_outside_free(struct pp_outside *outside)
+int pp_outside_free(struct pp_outside *outside)
 {
 	pp_truncation_guard_begin();
 	drain(outside);
@@ -558,5 +558,9 @@ void pp_outside_free(struct pp_outside *outside)
 	g_clear_pointer(&outside->run.remote, pp_remote_free);
 	pp_loaded_binaries_free(outside->run.binaries);
 	g_hash_table_unref(outside->images);
+
+	int error = outside->run.write_error;
+
 	g_free(outside);
+	return error;
 }

@@ -59,7 +59,7 @@ bool pp_outside_wait(struct pp_outside *outside, const sigset_t *signals, uint64
  */
 bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error);
 
-/* Let every thread go, and finish the files. */
-void pp_outside_free(struct pp_outside *outside);
+/* Let every thread go, and finish the files. Returns the errno of one that failed, or 0. */
+int pp_outside_free(struct pp_outside *outside);
 
 #endif

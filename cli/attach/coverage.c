@@ -506,11 +506,15 @@ char *pp_coverage_finish(struct pp_coverage *coverage)
 {
 	if (coverage->captures)
 		pp_capture_set_stop(coverage->captures);
-	pp_outside_free(coverage->outside);
+
+	int error = pp_outside_free(coverage->outside);
+
 	if (coverage->captures)
 		pp_capture_set_finish(coverage->captures);
 
-	char *refusals = describe_refusals(coverage);
+	char *refusals = error ? g_strconcat("samples from outside could not all be written: ",
+					     g_strerror(error), NULL)
+			       : describe_refusals(coverage);
 
 	pp_descendants_free(coverage->descendants);
 	g_hash_table_unref(coverage->processes);

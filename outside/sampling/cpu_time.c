@@ -246,6 +246,9 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 
 	thread->thread_pointer = stopped->thread_pointer;
 	pp_cpu_time_read(thread, clocks);
+	/* System time that no other stop has found is that of going to sleep and waking. */
+	is_of_use |= !pp_cpu_time_by_stops(thread, thread->asked_ns) &&
+		     pending_ns(thread) >= PATIENCE_STEPS / 4 * step_ns(run);
 	if (run->is_snapshot)
 		sample.weight = thread->has_samples ? 0 : run->period_ns;
 	else if (is_of_use)
