@@ -12,8 +12,11 @@ void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *co
 {
 	uint64_t mask = PP_SIGNAL_BITS(&context->uc_sigmask);
 
-	/* If it is in the saved mask, a call such as ppoll has let it in. */
-	if (!thread || (mask & pp_signal_bit(info->si_signo)) ||
+	/*
+	 * If it is in the saved mask, a call such as ppoll has let it in. Go blocks it only while
+	 * it makes a thread, and takes it there as it does the samples.
+	 */
+	if (!thread || pp_host_shares_signal || (mask & pp_signal_bit(info->si_signo)) ||
 	    !pp_mask_blocks_ours(thread->host.mask, mask)) {
 		pp_deliver(thread, &pp_host_action, info->si_signo, info, context, delivery);
 		return;
