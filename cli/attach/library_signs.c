@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/attach/process_facts.h"
@@ -57,6 +58,30 @@ bool pp_library_sampler_writes(pid_t pid, pid_t sampler)
 	return false;
 }
 
+/* The library stays out of a Go program that has a loader but needs no library. */
+static bool is_go_without_libc(int file, const char *start, size_t size)
+{
+	static const char note[] = "\4\0\0\0Go\0"; /* the type and owner of its build id */
+	Elf64_Ehdr header;
+	Elf64_Phdr segment = { 0 };
+	Elf64_Dyn entry;
+
+	if (size < sizeof(header) || !memmem(start, size, note, sizeof(note)))
+		return false;
+	memcpy(&header, start, sizeof(header));
+	for (size_t i = 0; segment.p_type != PT_DYNAMIC; i++)
+		if (i == header.e_phnum ||
+		    pread(file, &segment, sizeof(segment),
+			  (off_t)(header.e_phoff + i * sizeof(segment))) != sizeof(segment))
+			return false;
+	for (size_t at = 0; at < MIN(segment.p_filesz, size); at += sizeof(entry))
+		if (pread(file, &entry, sizeof(entry), (off_t)(segment.p_offset + at)) !=
+			    sizeof(entry) ||
+		    entry.d_tag == DT_NEEDED)
+			return false;
+	return true;
+}
+
 static enum pp_obstacle linking_obstacle(pid_t pid)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
@@ -67,9 +92,13 @@ static enum pp_obstacle linking_obstacle(pid_t pid)
 	if (file < 0)
 		return PP_OBSTACLE_NONE;
 	ssize_t size = read(file, start, sizeof(start));
+	enum pp_obstacle obstacle =
+		pp_program_linking_obstacle((struct pp_bytes){ start, MAX(size, 0) }, path);
 
+	if (obstacle == PP_OBSTACLE_NONE && is_go_without_libc(file, start, MAX(size, 0)))
+		obstacle = PP_OBSTACLE_STATIC;
 	close(file);
-	return pp_program_linking_obstacle((struct pp_bytes){ start, MAX(size, 0) }, path);
+	return obstacle;
 }
 
 bool pp_process_is_32_bit(pid_t pid)

@@ -88,6 +88,15 @@ def test_a_build_with_no_symbols_or_sections_has_names_lines_and_inlined_frames(
     assert re.search(rf"scenes\.go:{line}\b", harness.notes("--lines", "run"))
 
 
+@pytest.mark.parametrize("flags", [STRIPPED, "-ldflags=-buildmode=pie"],
+                         ids=["static", "with-a-loader"])
+def test_a_program_without_cgo_is_sampled_from_outside(build, flags):
+    stacks = record(build(flags, cgo=False), "weigh", "systemstack")
+    assert info("run")["complete"] and len(info("run")["processes"]) == 1
+    assert time_ms(stacks, MAIN + "main.weigh;") > 0
+    assert time_ms(stacks, CALLERS["systemstack"][1]) > 0
+
+
 def test_waiting_threads_have_whole_stacks_and_are_external(build):
     stacks = record(build(), "weigh", "nap", options=["--mode", "wall"])
     assert_callers(stacks, "main.nap", r"runtime\.goexit;runtime\.main;main\.main;")

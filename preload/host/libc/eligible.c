@@ -7,6 +7,7 @@
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/glibc.h"
 #include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
 
 /* NULL if there is none. */
@@ -42,10 +43,29 @@ static bool is_under_valgrind(void)
 	return pp_find_after(pp_env_get("LD_PRELOAD") ?: "", "/vgpreload_core-");
 }
 
+/*
+ * A position-independent Go program without cgo has a loader, but no use for libc. It replaces our
+ * handler and the thread pointer by direct calls, and so is as good as static.
+ */
+static bool is_go_without_libc(void)
+{
+	uint64_t entry_avma = getauxval(AT_ENTRY);
+	const struct link_map *program = map_of((const void *)entry_avma);
+
+	if (!program || !program->l_ld)
+		return false;
+	for (const Elf64_Dyn *entry = program->l_ld; entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_NEEDED)
+			return false;
+	}
+	return pp_modules_go_table(entry_avma, &(struct pp_go_table){ 0 });
+}
+
 bool pp_process_is_eligible(void)
 {
 	return pp_is_preloaded() && !getauxval(AT_SECURE) &&
-	       strcmp(pp_env_get("PREPROF_RUN") ?: "", PP_NO_RUN) != 0 && !is_under_valgrind();
+	       strcmp(pp_env_get("PREPROF_RUN") ?: "", PP_NO_RUN) != 0 && !is_under_valgrind() &&
+	       !is_go_without_libc();
 }
 
 bool pp_process_may_start(void)

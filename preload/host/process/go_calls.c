@@ -155,7 +155,7 @@ static void divert_execs(long memory, const struct pp_go_table *table, uint32_t 
 	}
 }
 
-/* Go sets its handlers before it starts a second thread, so none runs the code that changes. */
+/* This is as Go starts, or as we do after a Go library, so no thread is exiting or executing. */
 static void go_found(uint64_t avma)
 {
 	struct pp_go_function function;

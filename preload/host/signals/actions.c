@@ -65,7 +65,7 @@ static bool looks_like_gos(const struct pp_kernel_action *action)
 	const unsigned flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
 
 	return pp_is_function(action->handler) && (action->flags & flags) == flags &&
-	       (action->mask | PP_LIBC_SIGNALS) == UINT64_MAX;
+	       (action->mask | PP_LIBC_SIGNALS | PP_UNBLOCKABLE_SIGNALS) == UINT64_MAX;
 }
 
 static void believe(const struct pp_kernel_action *action)
@@ -107,7 +107,7 @@ static struct sigaction in_place_of(int number, const struct sigaction *action)
 		return *action;
 	if (number == SIGURG && looks_like_gos(&real)) {
 		pp_host_has_go = true;
-		if (is_taken && pp_is_own_process())
+		if (is_taken && !pp_is_vfork_child())
 			PP_COMPONENTS_CALL(go_found, (uintptr_t)real.handler);
 	}
 	if (number == pp_signal && is_taken && pp_is_own_process()) {

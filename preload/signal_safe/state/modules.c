@@ -258,20 +258,30 @@ bool pp_modules_go_table(uint64_t avma, struct pp_go_table *table_ret)
 {
 	struct pp_target target = pp_modules_target();
 	struct pp_memory memory = { .target = &target };
-	struct pp_object object;
+	struct pp_loaded_object loaded;
 
-	return find_object(NULL, avma, &object) &&
-	       pp_go_modules_find(&pp_own_unwinder.caches.go_modules, &memory, &object, table_ret);
+	if (!pp_loader_find(avma, &loaded))
+		return false;
+	struct pp_object object = { .image = pp_view_in_place(loaded.start_avma, loaded.end_avma),
+				    .eh_frame_hdr_avma = loaded.eh_frame_hdr_avma,
+				    .is_permanent = is_permanent(&loaded) };
+
+	return pp_go_modules_find(&pp_own_unwinder.caches.go_modules, &memory, &object, table_ret);
 }
 
+/* Go has its own table, and its .debug_frame says less. */
 static PP_RARE void want_tables(void *context __attribute__((unused)), uint64_t avma)
 {
 	struct pp_loaded_object object;
 	struct pp_module *module = pp_loader_find(avma, &object) ? announce_if_new(&object) : NULL;
 	uint32_t unasked = TABLES_UNASKED;
 
-	if (!module || module->tables != TABLES_UNASKED ||
-	    !atomic_compare_exchange_strong(&module->tables, &unasked, TABLES_WANTED))
+	if (!module || module->tables != TABLES_UNASKED)
+		return;
+	bool is_go = pp_modules_go_table(avma, &(struct pp_go_table){ 0 });
+
+	if (!atomic_compare_exchange_strong(&module->tables, &unasked,
+					    is_go ? TABLES_SOUGHT : TABLES_WANTED))
 		return;
 	table.wants_tables = true;
 	pp_wake_now();
