@@ -89,7 +89,7 @@ export class Model {
     this.byMeasure = new Map(data.measures.filter(({ is_of_heap }) => !is_of_heap)
       .map((measure) => [measure.name, new Samples(columns, measure)]));
     /** Those that the lanes show. */
-    [this.samples] = this.byMeasure.values();
+    this.samples = [...this.byMeasure.values()][0];
     this.heap = data.measures.some(({ is_of_heap }) => is_of_heap) ? new Heap(columns, data.range) : null;
     this.resident = residentSeries(columns, data.processes.length);
     /** A weight in words. */

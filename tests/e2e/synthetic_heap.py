@@ -55,7 +55,8 @@ class HeapFile(Recording):
             caller = self.address(callers.rpartition(";")[2]) if callers else 0
             numbers = [self.stack_id(callers), callers.count(";") + 1 if callers else 0]
             self.stack_ids[stack] = STACK_IDS.setdefault(stack, len(STACK_IDS) + 1)
-            self.add(HEAP_STACK, self.ms, [self.stack_ids[stack], *numbers], [uleb(zigzag(self.address(leaf) - caller))])
+            frames = uleb(zigzag(self.address(leaf) - caller))
+            self.add(HEAP_STACK, self.ms, [self.stack_ids[stack], *numbers], [frames])
         return self.stack_ids.get(stack, 0)
 
     def event(self, ms, head, event_ms, block, *numbers):
@@ -63,7 +64,8 @@ class HeapFile(Recording):
         self.add(HEAP_EVENTS, ms, [], [b"".join(map(uleb, numbers))])
 
     def describe(self, action, ms, block):
-        self.event(ms, action | HAS_TID, block.ms, block, block.size, self.stack_id(block.stack), self.tid(block.thread))
+        self.event(ms, action | HAS_TID, block.ms, block, block.size, self.stack_id(block.stack),
+                   self.tid(block.thread))
 
     def allocate(self, ms, stack, size, thread="main"):
         block = Block(next(ids), ms, size, stack, thread)
@@ -75,7 +77,8 @@ class HeapFile(Recording):
 
     def churn(self, ms, stack, size, count):
         """Allocate and free so many blocks at once."""
-        first = [ALLOCATED | HAS_TID, zigzag(self.time_ns(ms)), zigzag(next(ids) << 32), size, self.stack_id(stack), self.pid]
+        first = [ALLOCATED | HAS_TID, zigzag(self.time_ns(ms)), zigzag(next(ids) << 32), size, self.stack_id(stack),
+                 self.pid]
         freed, another = [FREED, 0, 0], [ALLOCATED, 0, zigzag(1), size, self.stack_id(stack)]
         events = [b"".join(map(uleb, numbers)) for numbers in (first + freed, another + freed)]
         self.add(HEAP_EVENTS, ms, [], [events[0] + events[1] * (count - 1)])

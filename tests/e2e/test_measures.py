@@ -10,8 +10,8 @@ import pytest
 
 from harness import info, preprof
 from synthetic import CODE_LOAD, COUNT, EXEC, Recording, uleb
-from synthetic_heap import (ALLOCATED, HEAP, HEAP_EVENTS, HEAP_STACK, IN_EXECUTABLE, LOST_HEAP_BYTES, LOST_HEAP_SAMPLES, PIECE,
-                            PRELOADED_AHEAD, STOPPED, HeapFile, random_family)
+from synthetic_heap import (ALLOCATED, HEAP, HEAP_EVENTS, HEAP_STACK, IN_EXECUTABLE, LOST_HEAP_BYTES,
+                            LOST_HEAP_SAMPLES, PIECE, PRELOADED_AHEAD, STOPPED, HeapFile, random_family)
 from test_exports import pprof
 from test_report import VIEWS, data, report, rows
 
@@ -98,7 +98,8 @@ def test_a_sampled_block_stands_for_those_that_were_not():
     made.end(4)
     scale = 1 / (1 - math.exp(-1))
     assert weights("live", "run") == {"middling": 1000 * round(1000 * scale), "small": 1005, "large": 100_000}
-    assert weights("allocations", "run") == pytest.approx({"middling": 1000 * scale, "small": 100.5, "large": 1}, rel=0.01)
+    counts = {"middling": 1000 * scale, "small": 100.5, "large": 1}
+    assert weights("allocations", "run") == pytest.approx(counts, rel=0.01)
 
 
 def test_a_mapping_shrinks_as_it_is_trimmed():
@@ -155,7 +156,8 @@ def test_an_inherited_block_counts_once_even_if_the_parent_is_gone_first():
     for child in children:
         child.allocate(5, "own", 10)
         child.end(9)
-    assert weights("live", "run") == weights("peak", "run") == weights("allocated", "run") == {"shared": 1000, "own": 20}
+    for measure in "live", "peak", "allocated":
+        assert weights(measure, "run") == {"shared": 1000, "own": 20}
     assert weights("live", "--pid", children[1].pid, "run") == {"shared": 1000, "own": 10}
     assert weights("allocated", "--pid", children[1].pid, "run") == {"own": 10}
 

@@ -322,7 +322,8 @@ def test_the_heaps_measures_agree_with_the_command_line(tab):
     assert_agrees_with_report(page, "")
     assert_agrees_with_report(page, "range=120500.180500", "--from", "120.5ms", "--to", "180.5ms")
     assert_agrees_with_report(page, child, "--pid", pids[1])
-    assert_agrees_with_report(page, f"{helper}&range=20500.90500", "--thread", pids[0] + 1, "--from", "20.5ms", "--to", "90.5ms")
+    assert_agrees_with_report(page, f"{helper}&range=20500.90500", "--thread", pids[0] + 1,
+                              "--from", "20.5ms", "--to", "90.5ms")
     words = ["--from", "100.5ms", "--to", "170.5ms", "--ignore", "x"]
     harness.preprof("export", "-o", "page.html", *words, "run")
     assert_agrees_with_report(tab.open("page.html"), "", *words)
