@@ -75,6 +75,8 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_jit.c \
 	tests/unit/support/made_jit.h \
 	tests/unit/support/made_jit_object.h \
+	tests/unit/support/made_nmethod.c \
+	tests/unit/support/made_nmethod.h \
 	tests/unit/support/made_process.c \
 	tests/unit/support/made_process.h \
 	tests/unit/support/made_python.c \

@@ -86,6 +86,7 @@ libtools_a_SOURCES += \
 	outside/stop/x86_64/tracee.h
 
 check_PROGRAMS += \
+	tests/unit/outside/test_generated_code \
 	tests/unit/outside/test_code_map \
 	tests/unit/outside/test_perf_records \
 	tests/unit/outside/test_proc_lines \

@@ -52,8 +52,8 @@ const struct pp_state_rule pp_state_rules[] = {
 		.background_threads = "G1 Conc#*|G1 Main Marker|[XZ]Worker*|[XZ]Driver*|"
 				      "Shenandoah GC*|ShenWorker*",
 		.advice = "Java methods have no names here. They need `java` in PREPROF_RUNTIMES "
-			  "if that is set, "
-			  "and a version of the JVM that preprof knows.",
+			  "if that is set, a version of the JVM that preprof knows, and from "
+			  "outside the right to trace it.",
 	},
 	{
 		// Only the GIL uses a condition variable; its other locks are semaphores. So

@@ -3,7 +3,6 @@
 #include <glib.h>
 
 #include "interpreters/hotspot/tables.h"
-#include "outside/hotspot/nmethod.h"
 #include "outside/hotspot/routines.h"
 
 struct described_piece {
@@ -13,7 +12,7 @@ struct described_piece {
 
 struct pp_generated_code {
 	GTree *pieces; /* struct described_piece, as keys; they do not overlap */
-	bool is_prepared, has_layout;
+	bool has_layout;
 	struct pp_nmethod_layout layout;
 	uint64_t routines_avma;
 };
@@ -26,11 +25,16 @@ static int compare_pieces(const void *one, const void *other, void *unused G_GNU
 	return a->avma < b->avma ? -(b->avma - a->avma >= a->size) : a->avma - b->avma >= b->size;
 }
 
-struct pp_generated_code *pp_generated_code_new(void)
+struct pp_generated_code *pp_generated_code_new(const struct pp_nmethod_layout *layout,
+						uint64_t routines_avma)
 {
 	struct pp_generated_code *code = g_new0(struct pp_generated_code, 1);
 
 	code->pieces = g_tree_new_full(compare_pieces, NULL, g_free, NULL);
+	code->has_layout = layout != NULL;
+	if (layout)
+		code->layout = *layout;
+	code->routines_avma = routines_avma;
 	return code;
 }
 
@@ -45,30 +49,32 @@ void pp_generated_code_forget(struct pp_generated_code *code)
 	g_tree_remove_all(code->pieces);
 }
 
-static void prepare(struct pp_generated_code *code, const struct pp_hotspot_reading *reading)
+struct pp_generated_code *pp_generated_code_open(const struct pp_hotspot_reading *reading)
 {
 	const struct pp_reader_owner *owner = &reading->process->owner;
+	struct pp_nmethod_layout layout;
 	char release[64];
 	struct pp_elf jvm;
 
-	if (code->is_prepared || !pp_elf_open(reading->memory, reading->object_avma, &jvm))
-		return;
-	code->is_prepared = true;
-	code->has_layout = pp_nmethod_find_layout(&jvm, &code->layout);
-	code->routines_avma = pp_routines_find_list(reading, &jvm);
+	if (!pp_elf_open(reading->memory, reading->object_avma, &jvm))
+		return NULL;
+	bool has_layout = pp_nmethod_find_layout(&jvm, &layout);
+
 	pp_vm_release(&jvm, release, sizeof(release));
 	pp_owner_put(owner, &(struct pp_record){ .type = PP_RECORD_RUNTIME,
 						 .runtime = { PP_RUNTIME_HOTSPOT, true,
 							      pp_text_bytes(release) } });
-	if (!code->has_layout)
+	if (!has_layout)
 		pp_owner_note(owner,
 			      "this JVM's tables lack what is needed to name compiled methods");
-	else if (!code->layout.has_all_places)
+	else if (!layout.has_all_places)
 		pp_owner_note(owner, "this JVM tells lines and inlined methods only at calls and "
 				     "safepoints, so an inlined "
 				     "method's own time may count for its caller, and at a later "
 				     "line; start it with "
 				     "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
+	return pp_generated_code_new(has_layout ? &layout : NULL,
+				     pp_routines_find_list(reading, &jvm));
 }
 
 /* No two compilations have the same number. */
@@ -134,6 +140,9 @@ static struct pp_extent put_stub(const struct pp_generated_code *code,
 		routine = pp_routine_at(reading, code->routines_avma, extent, avma);
 		pp_vm_text(reading->memory, routine.name_avma ?: own_name, name, sizeof(name));
 	}
+	/* The stubs of virtual and interface calls share blobs. */
+	if (g_str_equal(name, "vtable chunks"))
+		g_strlcpy(name, "vtable or itable stub", sizeof(name));
 	put_code(reading, routine.extent, time_ns,
 		 (struct pp_code_record){ .flags = PP_CODE_IS_STUB, .name = pp_text_bytes(name) });
 	return routine.extent;
@@ -149,7 +158,6 @@ void pp_generated_code_meet(struct pp_generated_code *code,
 
 	if (piece && is_unchanged)
 		return;
-	prepare(code, reading);
 	struct pp_blob blob = pp_blob_at(reading, avma);
 
 	if (blob.kind == PP_BLOB_NONE)

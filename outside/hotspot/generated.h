@@ -5,10 +5,16 @@
 #ifndef PP_OUTSIDE_HOTSPOT_GENERATED_H
 #define PP_OUTSIDE_HOTSPOT_GENERATED_H
 
-#include "interpreters/hotspot/layout.h"
+#include "outside/hotspot/nmethod.h"
 
-/* What one file has been told of one JVM. */
-struct pp_generated_code *pp_generated_code_new(void);
+/* What one file has been told of one JVM. `layout` may be NULL, and `routines_avma` 0. */
+struct pp_generated_code *pp_generated_code_new(const struct pp_nmethod_layout *layout,
+						uint64_t routines_avma);
+
+/* The same from a JVM that is ready, whose version and limits go to the reading's owner; or NULL.
+ */
+struct pp_generated_code *pp_generated_code_open(const struct pp_hotspot_reading *reading);
+
 void pp_generated_code_free(struct pp_generated_code *code);
 
 /* A new file begins, which has been told nothing. */

@@ -119,6 +119,18 @@ static bool view_remote(void *remote, uint64_t avma, struct pp_view *view_ret)
 	return pp_remote_view(remote, avma, view_ret);
 }
 
+static void say_unreadable(struct pp_sampled_image *image, const struct met_interpreter *met,
+			   int error)
+{
+	put_record(image, &(struct pp_record){
+				  .type = PP_RECORD_RUNTIME,
+				  .runtime = { met->reader->runtime, true, pp_text_bytes("") } });
+	pp_image_log_note(image,
+			  "the functions of its interpreter or JVM have no names, since its memory "
+			  "could not be read",
+			  error);
+}
+
 /* What identifies an interpreter does not change, so no thread has to stand still. */
 static void identify(struct pp_sampled_image *image, struct met_interpreter *met)
 {
@@ -135,12 +147,8 @@ static void identify(struct pp_sampled_image *image, struct met_interpreter *met
 		image->due_ns = 0;
 		return;
 	}
-	if (met->state == MET_NEW && errno == EPERM)
-		pp_image_log_note(
-			image,
-			"the frames of its interpreter are not read, since its memory may not be; "
-			"kernel.yama.ptrace_scope or a seccomp filter forbids it",
-			errno);
+	if (met->state == MET_NEW && errno != ESRCH)
+		say_unreadable(image, met, errno);
 	met->state = MET_UNREADABLE;
 }
 
@@ -318,8 +326,8 @@ static void name_java_code(struct pp_interpreted_image *interpreted, struct pp_i
 
 	if (!pp_hotspot_is_ready(&reading))
 		return;
-	interpreted->java = interpreted->java ?: pp_generated_code_new();
-	for (uint32_t i = 0, native = 0; i < sample->depth; i++) {
+	interpreted->java = interpreted->java ?: pp_generated_code_open(&reading);
+	for (uint32_t i = 0, native = 0; interpreted->java && i < sample->depth; i++) {
 		uint64_t frame = sample->frames[i];
 		bool is_shared = native < walk->shared && frame == walk->frames[native];
 

@@ -4,8 +4,10 @@ import zipfile
 
 import pytest
 
-from harness import folded, preloaded, preprof, share, time_ms
+import live
+from harness import folded, notes, preloaded, preprof, share, time_ms
 from test_exports import pprof
+from test_outside import until_reading
 from test_runtimes import WHOLE, command, under
 
 pytestmark = pytest.mark.java
@@ -26,17 +28,21 @@ def own_traces(output):
     return {comparable(frame.split() for frame in line.split(";")[:-1]) for line in output.splitlines()}
 
 
-def sampled_traces():
-    preprof("export", "--focus", "native_spin", "-o", "out.pb.gz")
+def sampled_traces(function="native_spin"):
+    preprof("export", "--focus", function, "-o", "out.pb.gz")
     return {comparable(re.findall(r"(?m)^ +(?:[\d.]+[um]?s +)?(\S+) (\S+):(\d+)", sample))
             for sample in pprof("-traces", "-lines").split("-----------+")[1:-1]}
 
 
-def test_names_files_and_lines_are_those_of_the_jvms_own_trace():
+def scenes():
     java, program = command("java", "Traces")
     with zipfile.ZipFile("agent.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Traces\nCan-Redefine-Classes: true\n")
-    own = own_traces(preloaded(java, *MIXED_MODE, *EVERY_FRAME, "-javaagent:agent.jar", program, "scenes").stdout)
+    return [java, *MIXED_MODE, *EVERY_FRAME, "-javaagent:agent.jar", program, "scenes"]
+
+
+def test_names_files_and_lines_are_those_of_the_jvms_own_trace():
+    own = own_traces(preloaded(*scenes()).stdout)
     assert len(own) == 9
     first, redefined = sorted(line for trace in own for name, _, line in trace if name == "Traces$Kind0.run")
     assert redefined == first + 256
@@ -89,3 +95,24 @@ def test_samples_at_any_instruction_have_only_stacks_that_the_program_had(mode):
               if "[unread" not in stack}
     assert {chain for chain in chains if not re.fullmatch(possible, chain)} == set()
     assert any(chain.startswith("main;round") for chain in chains)
+
+
+def test_from_outside_each_stack_is_one_of_the_jvms_own_traces():
+    own = own_traces(preprof("record", "--outside", "-F199", "--", *scenes()).stdout)
+    assert set() < sampled_traces() <= own
+    stacks = under(folded(), "native_spin")
+    assert share(stacks, WHOLE + r"JavaMain;.*;Traces\.main;.*Traces\.probe;Traces\.spin;") == 100
+
+
+def test_a_jvm_that_is_already_running_has_its_inlined_methods_and_stubs():
+    java, program = command("java", "Waiting")
+    with live.running(java, *MIXED_MODE, "-XX:-TieredCompilation", program) as process:
+        (own,) = own_traces(process.stdout.readline())
+        until_reading(process)
+        preprof("record", "-p", process.pid, "--mode", "wall", "-d", "0.3s")
+    assert [name.split(".")[1] for name, _, _ in own] == ["interpreted", "inner", "middle", "outer", "main"]
+    (ours,) = sampled_traces("Waiting.interpreted")
+    assert ours[-len(own):] == own
+    assert re.findall(r"Waiting\.(\w+) \S+ \(inline\)", pprof("-traces", "-lines"))[:2] == ["inner", "middle"]
+    assert time_ms(folded("--show-hidden"), WHOLE + r"JavaMain;.*;call_stub;.*Waiting\.main;") > 0
+    assert "DebugNonSafepoints" in notes()

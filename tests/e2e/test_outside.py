@@ -34,6 +34,15 @@ def recorded(process, *words, under=()):
         assert record.wait() == 0, said
 
 
+def until_reading(process):
+    """Until one of its threads is blocked in a read of its standard input."""
+    def is_reading(task):
+        with contextlib.suppress(OSError):
+            return (task / "syscall").read_text().startswith("0 0x0 ")
+
+    until(lambda: any(map(is_reading, live.tasks(process))), "a read of standard input")
+
+
 def without_ptrace():
     return [build("tests/programs/tree/deny.c", "-DALLOWS_PERF", output="deny")]
 

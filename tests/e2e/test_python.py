@@ -14,6 +14,7 @@ import live
 from harness import figures, folded, info, need, preloaded, preprof, run, share, time_ms
 from synthetic import Recording
 from test_exports import pprof
+from test_outside import recorded, until_reading, without_ptrace
 from test_perf import exported, perf_record, script
 from test_runtimes import WHOLE, shared_files, under
 from test_states import WALL, percent, threads
@@ -78,8 +79,9 @@ def test_a_chain_into_native_code_is_named_in_order_and_nothing_is_left(python):
     assert share(script(exported("--focus", "native_spin")), ";outer;(.*;)?middle;(.*;)?inner;.*native_spin") >= 99
 
 
-def test_names_files_and_lines_are_those_of_the_interpreters_own_trace(python):
-    own = [json.loads(line) for line in preloaded(python, program("scenes.py")).stdout.splitlines()]
+def traces_of_scenes(python, output):
+    """Those in the recording, and those that the program has printed."""
+    own = [json.loads(line) for line in output.splitlines()]
     name = (lambda text: text.split(" (")[0]) if minor_version(python) >= 11 else plain_name
     preprof("export", "--focus", "native_spin", "-o", "out.pb.gz")
     ours = set()
@@ -88,7 +90,12 @@ def test_names_files_and_lines_are_those_of_the_interpreters_own_trace(python):
         assert frames[0][0] == "probe"
         ours.add(tuple((name(function), os.path.normpath(file), int(line)) for function, file, line in frames[:0:-1]))
     assert len(own) == 23
-    assert ours == {tuple((function, os.path.normpath(file), line) for function, file, line in one) for one in own}
+    return ours, {tuple((function, os.path.normpath(file), line) for function, file, line in one) for one in own}
+
+
+def test_names_files_and_lines_are_those_of_the_interpreters_own_trace(python):
+    ours, own = traces_of_scenes(python, preloaded(python, program("scenes.py")).stdout)
+    assert ours == own
     stacks = folded()
     for chain in (r"Square\.__init__;Shape\.__init__;probe", r"Shape\.area;probe", r"Shape\.make;probe",
                   r"\(scenes.py\);[^<]*;native_call_back;[^<]*;called_back;probe"):
@@ -314,3 +321,38 @@ def test_collections_that_samples_saw_are_timed_and_the_others_counted():
     assert (summary["collections"], summary["untimed_collections"], summary["pause_ms"]) == (13, 10, 5)
     assert figures("gc", "--to", "5ms", "run")["summary"]["collections"] == 4
     assert "estimated from samples" in " ".join(preprof("gc", "run").stdout.split())
+
+
+def test_from_outside_each_stack_is_one_of_the_interpreters_own_traces(python):
+    done = preprof("record", "--outside", "-F199", "--", python, program("scenes.py"))
+    ours, own = traces_of_scenes(python, done.stdout)
+    assert set() < ours <= own
+
+
+WAITERS = """import os, threading
+def first(): os.read(0, 1)
+def second():
+    threading.Thread(target=first).start()
+    threading.Event().wait()
+threading.Thread(target=second).start()
+def third(): threading.Event().wait()
+third()"""
+
+
+def test_each_piece_from_outside_has_the_functions_of_threads_that_never_run(python):
+    with live.running(python, "-S", "-c", WAITERS) as process:
+        until_reading(process)
+        with recorded(process, "--outside", "--mode", "wall", "--rotate", "1s"):
+            harness.until(lambda: len(list(Path().glob("preprof.data/*/*.preprof"))) > 2, "a third piece")
+    for piece in sorted(Path().glob("preprof.data/*/*.preprof"), key=lambda path: (len(path.name), path.name))[:2]:
+        stacks = folded(piece)
+        for chain in r"Thread\.run;first;", r"Thread\.run;second;Event\.wait;", r";<module>[^;]*;third;Event\.wait;":
+            assert time_ms(stacks, WHOLE + chain) > 0, (piece, chain)
+
+
+def test_with_perf_events_alone_frames_are_marked_as_unread(python):
+    with live.ready(python, "-S", "-uc", SPIN + "print('ready'); input(); spin(); print(0); input()") as process:
+        with recorded(process, under=without_ptrace()):
+            live.order(process, "spin")
+    assert share(under(folded(), "native_spin"), r";\[unread Python frames\];.*native_spin") == 100
+    assert time_ms(folded(), ";spin") == 0 and "exports its C API" not in report()

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import pytest
 
 import harness
+import live
 from harness import figures, folded, info, need, notes, preloaded, preprof, run, share, time_ms
 from test_exports import pprof
+from test_outside import until_reading
 from test_runtimes import WHOLE, under
 from test_states import WALL
 
@@ -78,22 +80,33 @@ def like_ruby(frames, has_owners):
         yield name if has_owners else re.sub(r"[A-Z][\w:]*[#.]", "", name), place
 
 
-@each()
-def test_names_files_and_lines_are_those_of_the_interpreters_own_trace(one):
-    own = [json.loads(line) for line in preloaded(*one.command("scenes")).stdout.splitlines()]
+def traces_of_scenes(one, output):
+    """Those in the recording, and those that the program has printed."""
+    own = [json.loads(line) for line in output.splitlines()]
     probe = {"php": r"Shop\probe", "ruby": "Object#probe", "perl": "main::probe"}[one.language]
     ours = [frames[:[name for name, _ in frames].index(probe)] for frames in traces(one) if probe in dict(frames)]
     if one.language == "ruby":
         ours = [like_ruby(frames, "#" in str(own)) for frames in ours]
+    assert len(own) >= 13
+    return [{tuple((name, os.path.basename(place)) for name, place in frames) for frames in stacks}
+            for stacks in (ours, own)]
+
+
+@each()
+def test_names_files_and_lines_are_those_of_the_interpreters_own_trace(one):
+    ours, own = traces_of_scenes(one, preloaded(*one.command("scenes")).stdout)
+    assert ours == own
+    if one.language == "ruby":
         stacks = folded()
         for chain in ("Shop::Cart.make;Array#each_index;block in Shop::Cart.make", "Priced#price", ";anonymous"):
             assert time_ms(stacks, chain + ";") > 0, chain
-
-    def comparable(stacks):
-        return {tuple((name, os.path.basename(place)) for name, place in frames) for frames in stacks}
-
-    assert len(own) >= 13 and comparable(ours) == comparable(own)
     assert "not read" not in notes()
+
+
+@each()
+def test_from_outside_each_stack_is_one_of_the_interpreters_own_traces(one):
+    ours, own = traces_of_scenes(one, preprof("record", "--outside", "-F199", "--", *one.command("scenes")).stdout)
+    assert set() < ours <= own
 
 
 # What each function of mixed.* may call.
@@ -243,6 +256,21 @@ def test_a_blocked_thread_has_its_functions_and_line(one):
     preloaded(*one.command("nap", source=NAPS[one.language]), env=WALL)
     assert time_ms(folded("--state", "blocked"), WHOLE + r"[;#:]nap;") > 0
     assert any(re.search(r"nap\.\w+:3$", place) for frames in traces(one, "--state", "blocked") for _, place in frames)
+
+
+READS = {
+    "php": "<?php function ask() {\n\n fgets(STDIN);\n}\nask();",
+    "perl": "sub ask {\n\n <STDIN>;\n}\nask();",
+}
+
+
+@each("php", "perl")
+def test_a_process_that_is_already_blocked_has_its_functions_and_line(one):
+    with live.running(*one.command("ask", source=READS[one.language])) as process:
+        until_reading(process)
+        preprof("record", "-p", process.pid, "--mode", "wall", "-d", "0.2s")
+    assert time_ms(folded("--state", "blocked"), WHOLE + r"[;:]ask;") > 0
+    assert any(re.search(r"ask\.\w+:3$", place) for frames in traces(one, "--state", "blocked") for _, place in frames)
 
 
 THREADS = {

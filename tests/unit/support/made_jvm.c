@@ -84,6 +84,13 @@ void pp_made_jvm_reset(void)
 	jvm->state = PP_HOTSPOT_READY;
 }
 
+struct pp_hotspot_reading pp_made_jvm_reading(void)
+{
+	static struct pp_memory reader = { .target = &target };
+
+	return pp_hotspot_reading_of(&interpreter, &reader);
+}
+
 static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame,
 			 struct pp_unwind_frame *caller_ret)
 {

@@ -5,6 +5,7 @@
 #ifndef PP_TESTS_MADE_JVM_H
 #define PP_TESTS_MADE_JVM_H
 
+#include "interpreters/hotspot/layout.h"
 #include "unwind/unwinder.h"
 
 /* Addresses. A blob of each kind has room for PP_JVM_CODE_BYTES of code. */
@@ -24,6 +25,9 @@ enum {
 void pp_made_jvm_reset(void);
 
 void pp_made_jvm_put(uint64_t avma, const void *bytes, size_t size);
+
+/* For reading its memory directly. */
+struct pp_hotspot_reading pp_made_jvm_reading(void);
 
 /* `walk` is as for pp_unwind. */
 void pp_made_jvm_unwind(const struct pp_regs *regs, struct pp_walk *walk);
