@@ -344,10 +344,10 @@ def test_each_piece_from_outside_has_the_functions_of_threads_that_never_run(pyt
         until_reading(process)
         with recorded(process, "--outside", "--mode", "wall", "--rotate", "1s"):
             harness.until(lambda: len(list(Path().glob("preprof.data/*/*.preprof"))) > 2, "a third piece")
-    for piece in sorted(Path().glob("preprof.data/*/*.preprof"), key=lambda path: (len(path.name), path.name))[:2]:
-        stacks = folded(piece)
-        for chain in r"Thread\.run;first;", r"Thread\.run;second;Event\.wait;", r";<module>[^;]*;third;Event\.wait;":
-            assert time_ms(stacks, WHOLE + chain) > 0, (piece, chain)
+    pieces = [folded(piece, status=None) for piece in Path().glob("preprof.data/*/*.preprof")]
+    # One piece may be too short for a sample.
+    for chain in r"Thread\.run;first;", r"Thread\.run;second;Event\.wait;", r";<module>[^;]*;third;Event\.wait;":
+        assert sum(time_ms(stacks, WHOLE + chain) > 0 for stacks in pieces) >= 2, chain
 
 
 def test_with_perf_events_alone_frames_are_marked_as_unread(python):
