@@ -11,8 +11,7 @@
 struct pp_generated_code *pp_generated_code_new(const struct pp_nmethod_layout *layout,
 						uint64_t routines_avma);
 
-/* The same from a JVM that is ready, whose version and limits go to the reading's owner; or NULL.
- */
+/* From a JVM that is ready, whose version and limits go to the reading's owner. May be NULL. */
 struct pp_generated_code *pp_generated_code_open(const struct pp_hotspot_reading *reading);
 
 void pp_generated_code_free(struct pp_generated_code *code);
