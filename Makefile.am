@@ -99,6 +99,7 @@ check_PROGRAMS =
 include format/build.mk
 include unwind/build.mk
 include interpreters/build.mk
+include locks/build.mk
 include preload/build.mk
 include symbolize/build.mk
 include analyze/build.mk

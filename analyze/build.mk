@@ -69,6 +69,18 @@ libtools_a_SOURCES += \
 	analyze/input/runs.h \
 	analyze/input/stream_input.c \
 	analyze/input/stream_input.h \
+	analyze/locks/charges.c \
+	analyze/locks/charges.h \
+	analyze/locks/deadlocks.c \
+	analyze/locks/deadlocks.h \
+	analyze/locks/holder_threads.c \
+	analyze/locks/holder_threads.h \
+	analyze/locks/lock_names.c \
+	analyze/locks/lock_names.h \
+	analyze/locks/lock_waits.c \
+	analyze/locks/lock_waits.h \
+	analyze/locks/wait_functions.c \
+	analyze/locks/wait_functions.h \
 	analyze/model/address_map.c \
 	analyze/model/address_map.h \
 	analyze/model/cpu.c \
@@ -84,6 +96,8 @@ libtools_a_SOURCES += \
 	analyze/model/kind.c \
 	analyze/model/kind.h \
 	analyze/model/load_options.h \
+	analyze/model/locks.c \
+	analyze/model/locks.h \
 	analyze/model/measure.c \
 	analyze/model/measure.h \
 	analyze/model/profile.c \
@@ -110,6 +124,8 @@ libtools_a_SOURCES += \
 	analyze/passes/filter.h \
 	analyze/passes/identity.c \
 	analyze/passes/identity.h \
+	analyze/passes/locks.c \
+	analyze/passes/locks.h \
 	analyze/passes/measures.c \
 	analyze/passes/measures.def \
 	analyze/passes/measures.h \
@@ -175,6 +191,8 @@ libtools_a_SOURCES += \
 	analyze/stats/health.h \
 	analyze/stats/jit_stats.c \
 	analyze/stats/jit_stats.h \
+	analyze/stats/lock_stats.c \
+	analyze/stats/lock_stats.h \
 	analyze/stats/totals.c \
 	analyze/stats/totals.h \
 	analyze/stats/waits.c \

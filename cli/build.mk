@@ -37,6 +37,7 @@ preprof_SOURCES = \
 	cli/commands/gc.c \
 	cli/commands/info.c \
 	cli/commands/jit.c \
+	cli/commands/locks.c \
 	cli/commands/ps.c \
 	cli/commands/record.c \
 	cli/commands/report.c \

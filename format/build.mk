@@ -61,6 +61,7 @@ freestanding_sources += \
 	format/stream/heap_records.h \
 	format/stream/layout.c \
 	format/stream/layout.h \
+	format/stream/lock_frames.h \
 	format/stream/machine.h \
 	format/stream/parity.c \
 	format/stream/parity.h \

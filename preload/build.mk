@@ -120,6 +120,8 @@ libc_free_sources = \
 	preload/sampler/scan/memory_lock.h \
 	preload/sampler/scan/thread_scan.c \
 	preload/sampler/scan/thread_scan.h \
+	preload/sampler/wall/lock_waits.c \
+	preload/sampler/wall/lock_waits.h \
 	preload/sampler/wall/probe.c \
 	preload/sampler/wall/probe.h \
 	preload/sampler/wall/throttle.c \
@@ -129,6 +131,8 @@ libc_free_sources = \
 	preload/signal_safe/annotators/coreclr.h \
 	preload/signal_safe/annotators/interpreters.c \
 	preload/signal_safe/annotators/interpreters.h \
+	preload/signal_safe/annotators/held_locks.c \
+	preload/signal_safe/annotators/held_locks.h \
 	preload/signal_safe/annotators/tasks.c \
 	preload/signal_safe/annotators/tasks.h \
 	preload/signal_safe/annotators/v8.c \

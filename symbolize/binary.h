@@ -29,6 +29,7 @@ struct pp_binary {
 	struct pp_elf_file *file, *debug_file, *dwz_file;
 	struct pp_elf_file *mini_debug_info;
 	struct pp_plt *plt;
+	struct pp_variables *variables; /* once one has been asked for */
 	struct pp_go_symbols *go;
 	bool has_other_code;	  /* a lookup was for code that is not Go's */
 	GHashTable *folded_names; /* what pp_folded_name has found, by the function's start */

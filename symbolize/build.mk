@@ -56,7 +56,9 @@ libtools_a_SOURCES += \
 	symbolize/symbolize.c \
 	symbolize/symbolize.h \
 	symbolize/symtab.c \
-	symbolize/symtab.h
+	symbolize/symtab.h \
+	symbolize/variables.c \
+	symbolize/variables.h
 
 check_PROGRAMS += \
 	tests/unit/symbolize/test_calls \

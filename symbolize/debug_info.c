@@ -108,6 +108,11 @@ void pp_debug_info_close(struct pp_debug_info *info)
 	g_free(info);
 }
 
+Dwarf *pp_debug_info_dwarf(const struct pp_debug_info *info)
+{
+	return info->main.dwarf;
+}
+
 const char *pp_debug_info_dwz_link(struct pp_debug_info *info, char **build_id_ret)
 {
 	const char *path;

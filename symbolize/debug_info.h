@@ -23,6 +23,9 @@ struct pp_debug_info *pp_debug_info_open(struct pp_elf_file *file, GStringChunk 
 					 void *context);
 void pp_debug_info_close(struct pp_debug_info *info);
 
+/* Borrowed. It lacks what is in split units. */
+Dwarf *pp_debug_info_dwarf(const struct pp_debug_info *info);
+
 /*
  * The path in .gnu_debugaltlink, of the file into which dwz moved the DIEs that several binaries
  * share; or NULL. Release that file's build id, which is in hex, with g_free.

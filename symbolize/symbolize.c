@@ -11,11 +11,13 @@
 #include "symbolize/names.h"
 #include "symbolize/originals.h"
 #include "symbolize/status.h"
+#include "symbolize/variables.h"
 
 static void binary_destroy(void *pointer)
 {
 	struct pp_binary *binary = pointer;
 
+	g_clear_pointer(&binary->variables, pp_variables_destroy);
 	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
 	g_clear_pointer(&binary->plt, pp_plt_destroy);
 	g_free(binary->go);
@@ -255,6 +257,20 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 		name_by_position(binary, svma, outer);
 	*frames_ret = outer;
 	return frames->len;
+}
+
+const char *pp_binary_lock_variable(struct pp_binary *binary, uint64_t svma)
+{
+	pp_binary_load(binary);
+	if (!binary->variables) {
+		binary->variables = pp_variables_create(
+			binary->debug_info ? pp_debug_info_dwarf(binary->debug_info) : NULL);
+		pp_variables_add(binary->variables, binary->file);
+		pp_variables_add(binary->variables, binary->debug_file);
+	}
+	g_autofree char *name = pp_variables_name_lock(binary->variables, svma);
+
+	return name ? g_string_chunk_insert_const(binary->symbolizer->strings, name) : NULL;
 }
 
 /* Other tools show a file's name, and look beside it for its debug file. */

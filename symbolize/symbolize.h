@@ -148,6 +148,12 @@ const char *pp_binary_build_id(const struct pp_binary *binary);
 size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 			const struct pp_source_frame **frames_ret);
 
+/*
+ * The global or static variable that is the lock at `svma`, or NULL. For a lock inside a larger
+ * one it is `server.queues[2].lock`, or without DWARF `server+0x90`.
+ */
+const char *pp_binary_lock_variable(struct pp_binary *binary, uint64_t svma);
+
 struct pp_code_place {
 	struct pp_binary *binary;
 	uint64_t svma;

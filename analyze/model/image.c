@@ -292,6 +292,7 @@ static void end_sample(struct pp_image *image, const struct pp_record *record)
 
 	sample->time_ns = record->time_ns;
 	sample->weight = record->sample_end.weight_ns;
+	sample->flags |= record->sample_end.goes_on ? 0 : PP_SAMPLE_WOKEN;
 	history->open = 0;
 
 	struct pp_sample woken = *sample;

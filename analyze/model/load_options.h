@@ -34,6 +34,7 @@ struct pp_load_options {
 	bool events_only;    /* the profile gets processes and threads, but no samples */
 	bool all_measures;   /* keep what other measures need; with `frees_raw`, only the heap's */
 	bool ends_at_askers; /* a stack of the heap ends where the program asked for the block */
+	bool wants_locks; /* find what holders were doing, for the waits that the filters choose */
 	pp_progress *progress; /* or NULL */
 };
 

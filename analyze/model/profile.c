@@ -69,6 +69,7 @@ struct pp_profile *pp_profile_create(struct pp_recording *recording)
 		.frames = g_array_new(false, false, sizeof(struct pp_frame)),
 		.samples = g_array_new(false, false, sizeof(struct pp_sample)),
 		.advice = g_ptr_array_new_with_free_func(g_free),
+		.locks = pp_locks_create(),
 		.index = g_new(struct pp_profile_index, 1),
 	};
 	*profile->index = (struct pp_profile_index){
@@ -94,6 +95,7 @@ void pp_profile_destroy(struct pp_profile *profile)
 	g_array_unref(profile->frames);
 	g_array_unref(profile->samples);
 	g_ptr_array_unref(profile->advice);
+	pp_locks_destroy(profile->locks);
 	pp_stacks_clear(&profile->stacks);
 	if (profile->measured)
 		profile->destroy_measured(profile->measured);

@@ -10,6 +10,7 @@
 #define PP_ANALYZE_MODEL_PROFILE_H
 
 #include "analyze/model/load_options.h"
+#include "analyze/model/locks.h"
 #include "analyze/model/recording.h"
 #include "symbolize/symbolize.h"
 
@@ -121,6 +122,8 @@ struct pp_profile {
 	uint16_t machine; /* ELF's e_machine; EM_NONE unless all images have the same */
 	bool is_filtered;
 	GPtrArray *advice; /* sentences that passes add for the head of a report */
+
+	struct pp_locks *locks; /* empty, but in wall mode */
 
 	struct pp_profile_index *index; /* private */
 };

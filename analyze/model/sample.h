@@ -52,6 +52,9 @@ static inline uint32_t pp_sample_count(const struct pp_sample *sample)
 	return sample->flags & PP_SAMPLE_MERGED ? sample->merged : 1;
 }
 
+/* A flag that the reader adds to an open sample: the thread was seen to leave that wait. */
+enum { PP_SAMPLE_WOKEN = 0x1000 };
+
 /* A wait for a CPU at a place that is not known. That is no stack that was cut. */
 static inline bool pp_sample_is_unplaced(const struct pp_sample *sample)
 {

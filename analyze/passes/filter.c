@@ -301,6 +301,24 @@ static bool clip(const struct pp_sample_kind *kind, struct pp_sample *sample, ui
 	return end_ns > start_ns;
 }
 
+static bool wants_sample(const struct pp_filter *filter, const uint8_t *matched,
+			 const struct pp_sample *sample)
+{
+	return (!filter->states || (filter->states & 1U << sample->state)) &&
+	       (!filter->activities || (filter->activities & 1U << sample->activity)) &&
+	       (!matched || matched[sample->stack] == FOCUSED);
+}
+
+bool *pp_filter_test_samples(const struct pp_filter *filter, const struct pp_profile *profile)
+{
+	g_autofree uint8_t *matched = match_stacks(filter, profile);
+	bool *is_wanted = g_new(bool, profile->samples->len);
+
+	for (size_t i = 0; i < profile->samples->len; i++)
+		is_wanted[i] = wants_sample(filter, matched, pp_profile_sample(profile, i));
+	return is_wanted;
+}
+
 static void drop_samples(const struct pp_filter *filter, struct pp_profile *profile)
 {
 	g_autofree uint8_t *matched = match_stacks(filter, profile);
@@ -313,9 +331,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 	for (size_t i = 0; i < profile->samples->len; i++) {
 		struct pp_sample sample = *pp_profile_sample(profile, i);
 
-		if ((filter->states && !(filter->states & 1U << sample.state)) ||
-		    (filter->activities && !(filter->activities & 1U << sample.activity)) ||
-		    (matched && matched[sample.stack] != FOCUSED))
+		if (!wants_sample(filter, matched, &sample))
 			continue;
 		if (!has_range || clip(&profile->kind, &sample, profile->from_ns, profile->to_ns))
 			*pp_profile_sample(profile, count++) = sample;

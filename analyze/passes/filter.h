@@ -18,6 +18,9 @@ bool pp_filter_select(const struct pp_filter *filter, struct pp_profile *profile
 /* Whether --focus and --ignore keep a function of this name, taken alone. */
 bool pp_filter_keeps_name(const struct pp_filter *filter, const char *name);
 
+/* For each sample, whether --state, --focus and --ignore keep it. Free with g_free. */
+bool *pp_filter_test_samples(const struct pp_filter *filter, const struct pp_profile *profile);
+
 /* Drop the samples that are not wanted, shorten waits to the range, and add --group-by's roots. */
 void pp_filter_apply(const struct pp_filter *filter, struct pp_profile *profile);
 

@@ -3,6 +3,7 @@
 #include "analyze/passes/async.h"
 #include "analyze/passes/filter.h"
 #include "analyze/passes/identity.h"
+#include "analyze/passes/locks.h"
 #include "analyze/passes/measures.h"
 #include "analyze/passes/naming.h"
 #include "analyze/passes/processes.h"
@@ -48,7 +49,10 @@ static bool run_passes(struct pp_profile *profile, GError **error)
 		return false;
 	if (measure->prepare)
 		measure->prepare(profile);
+	bool *selection = pp_locks_select_holders(profile);
+
 	pp_name_samples(profile, options);
+	pp_locks_find(profile);
 	pp_mark_runtime_frames(profile);
 	pp_advise_on_runtimes(profile);
 	if (profile->kind.is_time)
@@ -57,6 +61,7 @@ static bool run_passes(struct pp_profile *profile, GError **error)
 	pp_async_apply(profile, options);
 	pp_hide_frames(profile, options->show_hidden);
 	pp_identify_functions(profile);
+	pp_locks_conclude(profile, filter, selection);
 	pp_filter_apply(filter, profile);
 	if (measure->finish)
 		measure->finish(profile);

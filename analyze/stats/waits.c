@@ -2,25 +2,48 @@
 
 #include <elf.h>
 
+#include "analyze/locks/wait_functions.h"
+
 static uint32_t module_of(const struct pp_profile *profile, uint32_t stack)
 {
 	return pp_profile_leaf_function(profile, stack)->module;
 }
 
-/* If the stack has no caller in another module, the leaf and its caller are used. */
+/* The frame by which the thread entered the leaf's module, or a libc that is linked statically. */
+static uint32_t find_entry(const struct pp_profile *profile, struct pp_wait_functions *functions,
+			   uint32_t leaf)
+{
+	const struct pp_stacks *stacks = &profile->stacks;
+	uint32_t entry = leaf;
+
+	while (pp_stacks_parent(stacks, entry) != PP_EMPTY_STACK &&
+	       module_of(profile, pp_stacks_parent(stacks, entry)) == module_of(profile, leaf))
+		entry = pp_stacks_parent(stacks, entry);
+	if (pp_stacks_parent(stacks, entry) != PP_EMPTY_STACK &&
+	    module_of(profile, pp_stacks_parent(stacks, entry)) != PP_NONE)
+		return entry;
+	for (entry = leaf; pp_leaf_is_libc(functions, entry) &&
+			   pp_leaf_is_libc(functions, pp_stacks_parent(stacks, entry));)
+		entry = pp_stacks_parent(stacks, entry);
+	return entry;
+}
+
 static struct pp_wait_site describe(const struct pp_profile *profile,
+				    struct pp_wait_functions *functions,
 				    const struct pp_sample *sample)
 {
 	const struct pp_stacks *stacks = &profile->stacks;
-	uint32_t module = module_of(profile, sample->stack), entry = sample->stack;
-
-	while (pp_stacks_parent(stacks, entry) != PP_EMPTY_STACK &&
-	       module_of(profile, pp_stacks_parent(stacks, entry)) == module)
-		entry = pp_stacks_parent(stacks, entry);
-	if (pp_stacks_parent(stacks, entry) == PP_EMPTY_STACK ||
-	    module_of(profile, pp_stacks_parent(stacks, entry)) == PP_NONE)
-		entry = sample->stack;
+	uint32_t entry = find_entry(profile, functions, sample->stack);
 	uint32_t caller = pp_stacks_parent(stacks, entry);
+	uint32_t own = pp_own_caller(functions, caller);
+
+	if (own != PP_EMPTY_STACK && module_of(profile, own) != PP_NONE)
+		caller = own;
+	/* `syscall` says nothing of a wait, and the outermost of its wrappers does. */
+	if (g_str_equal(pp_profile_leaf_function(profile, entry)->name, "syscall"))
+		while (pp_stacks_parent(stacks, entry) != caller)
+			entry = pp_stacks_parent(stacks, entry);
+
 	const struct pp_image *image = pp_profile_thread(profile, sample->thread)->image;
 	bool has_syscall = sample->flags & PP_SAMPLE_HAS_SYSCALL;
 
@@ -52,6 +75,7 @@ static int compare_weights(const void *one, const void *other)
 GArray *pp_waits_find(const struct pp_profile *profile)
 {
 	g_autoptr(GTree) known = g_tree_new_full(compare_keys, NULL, g_free, NULL);
+	g_autoptr(pp_wait_functions) functions = pp_wait_functions_create(profile);
 	GArray *waits = g_array_new(false, false, sizeof(struct pp_wait_site));
 
 	for (size_t i = 0; i < profile->samples->len; i++) {
@@ -59,7 +83,7 @@ GArray *pp_waits_find(const struct pp_profile *profile)
 
 		if (sample->activity != PP_BLOCKED)
 			continue;
-		struct pp_wait_site key = describe(profile, sample),
+		struct pp_wait_site key = describe(profile, functions, sample),
 				    *wait = g_tree_lookup(known, &key);
 
 		if (!wait) {

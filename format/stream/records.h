@@ -67,6 +67,7 @@ enum pp_record_type {
 struct pp_sample_end_record {
 	uint64_t tid, weight_ns;
 	uint64_t runnable_ns; /* for which the thread then waited for a CPU, on the same stack */
+	uint64_t goes_on;     /* only the sample ends: the thread has not been woken */
 };
 
 /* CPU times count from the start of the file. That of the program leaves out the sampler's. */

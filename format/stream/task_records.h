@@ -36,6 +36,12 @@ enum pp_annotation_kind {
 	PP_ANNOTATION_AWAITERS,
 	/* Like INTERPRETED, but it awaits the next frame and is not on the thread's stack. */
 	PP_ANNOTATION_AWAITER,
+	/* These three end a stack, in this order: see lock_frames.h. The thread holds this lock. */
+	PP_ANNOTATION_LOCK_HELD = 13,
+	/* It is blocked on this one. */
+	PP_ANNOTATION_LOCK_WAIT,
+	/* Which has this holder. */
+	PP_ANNOTATION_LOCK_HOLDER,
 };
 
 static inline uint64_t pp_annotation_make(enum pp_annotation_kind kind, uint64_t value)

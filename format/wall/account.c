@@ -206,6 +206,8 @@ struct pp_wall_ending pp_wall_close_wait(struct pp_wall_account *account, bool i
 	ending.growth_ns = PP_MIN(blocked_ns, span_ns - ending.runnable_ns);
 	account->written_blocked_ns += ending.growth_ns;
 	account->is_waiting = false;
+	ending.goes_on = account->latest.position == PP_WALL_BLOCKED &&
+			 wait->still_ns == account->latest.time_ns;
 	return ending;
 }
 

@@ -53,6 +53,7 @@ struct pp_wall_account {
 /* How a wait ended: its sample grew, and then the thread waited for a CPU on the same stack. */
 struct pp_wall_ending {
 	uint64_t growth_ns, runnable_ns;
+	bool goes_on; /* only the sample has ended: the thread is still in the same wait */
 };
 
 struct pp_wall_account pp_wall_account_from(struct pp_wall_reading first);

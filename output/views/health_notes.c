@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/base/units.h"
+#include "analyze/locks/deadlocks.h"
 #include "output/views/heap_notes.h"
 #include "output/views/process_notes.h"
 
@@ -366,6 +367,22 @@ void pp_describe_recorded_notes(GPtrArray *sentences, const struct pp_profile *p
 		g_ptr_array_add(sentences, g_strdup(profile->advice->pdata[i]));
 }
 
+static void describe_deadlocks(struct pp_health_notes *notes, const struct pp_profile *profile)
+{
+	const GArray *deadlocks = profile->locks->deadlocks;
+	size_t count = 0;
+
+	for (size_t i = 0; i < deadlocks->len; i++) {
+		const struct pp_deadlock *deadlock =
+			&g_array_index(deadlocks, struct pp_deadlock, i);
+
+		if (pp_deadlock_is_selected(profile, deadlock) && ++count <= MAX_LISTED)
+			g_ptr_array_add(notes->sentences, pp_deadlock_describe(profile, deadlock));
+	}
+	if (count > MAX_LISTED)
+		SAY(notes, "There are %zu deadlocks in all; `preprof locks` lists them.", count);
+}
+
 struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 					       const struct pp_health *health)
 {
@@ -381,6 +398,7 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 		describe_damage(notes, health);
 	describe_notes(notes, profile, true);
 	describe_losses(notes, health, profile);
+	describe_deadlocks(notes, profile);
 	notes->serious = notes->sentences->len;
 	pp_describe_shutdowns(notes->sentences, profile);
 	pp_describe_heap(notes->sentences, profile);

@@ -7,10 +7,11 @@ BEGIN {
 	may_take["format"] = "^format/"
 	may_take["unwind"] = "^unwind/|^format/([^/]*|stream/stream|go/[^/]*)\\.h$"
 	may_take["interpreters"] = "^(interpreters|unwind|format)/"
-	may_take["preload"] = "^(preload|interpreters|unwind|format)/"
+	may_take["locks"] = "^(locks|unwind|format)/"
+	may_take["preload"] = "^(preload|locks|interpreters|unwind|format)/"
 	may_take["symbolize"] = "^(symbolize|format)/"
 	may_take["analyze"] = "^(analyze|format)/|^symbolize/symbolize\\.h$"
-	may_take["outside"] = "^(outside|interpreters|unwind|format)/|^analyze/base/"
+	may_take["outside"] = "^(outside|locks|interpreters|unwind|format)/|^analyze/base/"
 	may_take["output"] = "^(output|analyze|format)/|^symbolize/symbolize\\.h$"
 	may_take["cli"] = "^(cli|output|analyze|format)/|^(symbolize/symbolize|outside/[^/]*|outside/proc/.*)\\.h$"
 

@@ -143,18 +143,19 @@ void pp_log_unseen(struct pp_thread *thread, enum pp_activity activity, uint64_t
 }
 
 void pp_log_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t weight_ns,
-		       uint64_t growth_ns, uint64_t runnable_ns)
+		       struct pp_wall_ending ending)
 {
 	struct pp_thread_log *log = pp_thread_log(thread);
 	const struct pp_record end = { .type = PP_RECORD_SAMPLE_END,
 				       .time_ns = time_ns,
-				       .sample_end = { thread->tid, weight_ns, runnable_ns } };
+				       .sample_end = { thread->tid, weight_ns, ending.runnable_ns,
+						       ending.goes_on } };
 
 	PP_FOR_EACH_SINK(sink) {
 		if (pp_sink_set_has(log->open_in, sink->index))
 			pp_sink_put(sink, &end);
 		else if (!sink->is_paused && sink->mode == PP_MODE_WALL) /* it was congested */
-			pp_sink_count_lost(sink, 0, growth_ns + runnable_ns);
+			pp_sink_count_lost(sink, 0, ending.growth_ns + ending.runnable_ns);
 	}
 	log->open_in = 0;
 }

@@ -4,6 +4,7 @@
 #ifndef PP_PRELOAD_SAMPLER_RECORD_THREAD_LOG_H
 #define PP_PRELOAD_SAMPLER_RECORD_THREAD_LOG_H
 
+#include "format/wall/account.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sink_set.h"
 #include "preload/signal_safe/state/thread.h"
@@ -42,12 +43,9 @@ void pp_log_sample(struct pp_thread *thread, const struct pp_stream_sample *samp
 void pp_log_unseen(struct pp_thread *thread, enum pp_activity activity, uint64_t time_ns,
 		   uint64_t weight_ns);
 
-/*
- * End its open sample, which has grown by `growth_ns` to a weight of `weight_ns`. It then waited
- * `runnable_ns` for a CPU, on the same stack.
- */
+/* End its open sample, which has grown to a weight of `weight_ns`. */
 void pp_log_end_sample(struct pp_thread *thread, uint64_t time_ns, uint64_t weight_ns,
-		       uint64_t growth_ns, uint64_t runnable_ns);
+		       struct pp_wall_ending ending);
 
 /*
  * Read its name, unless that was done lately, and write it if it is new. PP_NEVER forces the read.

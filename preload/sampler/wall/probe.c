@@ -176,19 +176,22 @@ static void unwind_noted_call(struct pp_probe *probe, struct pp_thread *thread,
 }
 
 enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thread,
-				   struct pp_stream_sample *sample_ret)
+				   struct pp_stream_sample *sample_ret,
+				   struct pp_blocked_call *call_ret)
 {
 	const char *text = read_line(thread, probe->syscall_fd, "syscall");
 	enum pp_activity activity = activity_of(thread, text);
 	struct pp_regs regs;
 
 	*sample_ret = (struct pp_stream_sample){ .activity = activity, .stop = PP_STOP_UNSEEN };
+	*call_ret = (struct pp_blocked_call){ 0 };
 	if (activity == PP_BLOCKED && text[0] == 0)
 		unwind_noted_call(probe, thread, sample_ret);
 	if (activity != PP_BLOCKED || text[0] == 0)
 		return activity;
 	struct pp_blocked_call call = pp_blocked_call_parse(text);
 
+	*call_ret = call;
 	*sample_ret = pp_blocked_call_sample(&call);
 	pp_regs_from_wait(&regs, call.sp, call.pc);
 	if (call.is_in_call)

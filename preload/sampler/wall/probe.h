@@ -3,6 +3,7 @@
 #define PP_PRELOAD_SAMPLER_WALL_PROBE_H
 
 #include "format/wall/account.h"
+#include "format/wall/blocked_call.h"
 #include "preload/signal_safe/state/thread.h"
 
 struct pp_probe {
@@ -22,10 +23,11 @@ void pp_probe_delay(const struct pp_probe *probe, const struct pp_thread *thread
 enum pp_activity pp_probe_state(const struct pp_probe *probe, const struct pp_thread *thread);
 
 /*
- * The same, and for a blocked thread the sample is filled in, with its stack and system call if
- * they can be had. The stack is true only if the thread has not run meanwhile.
+ * The same, and for a blocked thread the sample and the call are filled in, as far as they can be
+ * had. The stack is true only if the thread has not run meanwhile.
  */
 enum pp_activity pp_probe_activity(struct pp_probe *probe, struct pp_thread *thread,
-				   struct pp_stream_sample *sample_ret);
+				   struct pp_stream_sample *sample_ret,
+				   struct pp_blocked_call *call_ret);
 
 #endif

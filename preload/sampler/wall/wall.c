@@ -2,6 +2,7 @@
 
 #include "format/wall/account.h"
 #include "preload/sampler/record/thread_log.h"
+#include "preload/sampler/wall/lock_waits.h"
 #include "preload/sampler/wall/probe.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/plan.h"
@@ -11,11 +12,13 @@
 struct wall_thread {
 	struct pp_wall_account account;
 	struct pp_probe probe;
-	uint64_t steady_ns;  /* since when it has been in one wait, or in none */
+	struct pp_lock_wait lock_wait; /* of its open sample */
+	uint64_t steady_ns;	       /* since when it has been in one wait, or in none */
 	uint64_t checked_ns; /* when it was last seen to be blocked, and not just standing still */
 	uint64_t gap_ns;     /* from its latest observation to the next, as planned */
 	bool is_started;     /* the account and the probe are in use */
 	bool was_ever_started;
+	bool holds_new_lock; /* one that was not being watched when its stack was taken */
 };
 
 PP_DEFINE_THREAD_PART(struct wall_thread, wall_of, wall_part)
@@ -92,8 +95,19 @@ static void write_wait_end(struct pp_thread *thread, bool is_blocked_again)
 	struct pp_wall_ending ending = pp_wall_close_wait(account, is_blocked_again);
 
 	pp_log_end_sample(thread, account->wait.since_ns + ending.growth_ns,
-			  account->wait.weight_ns + ending.growth_ns, ending.growth_ns,
-			  ending.runnable_ns);
+			  account->wait.weight_ns + ending.growth_ns, ending);
+}
+
+/* A holder that fell asleep before anyone waited for its lock needs a new sample, with the mark. */
+static void watch_lock(const struct pp_lock_wait *wait, uint64_t now_ns)
+{
+	uint32_t tid = pp_lock_waits_watch(wait, now_ns);
+	struct pp_thread *holder = tid != 0 ? pp_thread_find(tid) : NULL;
+
+	if (holder && (holder->state & PP_THREAD_TRACKED) && pp_wall_is_waiting(holder)) {
+		wall_of(holder)->holds_new_lock = true;
+		pp_wall_observe_soon(holder);
+	}
 }
 
 static void write_wait(struct pp_thread *thread, struct pp_stream_sample *sample)
@@ -112,7 +126,7 @@ static void write_unplaced(struct pp_thread *thread, enum pp_activity activity, 
 		pp_log_unseen(thread, activity, wall_of(thread)->account.latest.time_ns, weight_ns);
 }
 
-/* For a thread that has run since the last observation, or was not waiting then. */
+/* For a thread that has run since the last observation, or has no open sample that still holds. */
 static void observe_fully(struct pp_thread *thread, uint64_t now_ns, uint64_t cpu_ns)
 {
 	struct wall_thread *wall = wall_of(thread);
@@ -120,8 +134,13 @@ static void observe_fully(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 	uint64_t since_ns = now_ns - account->latest.time_ns, interval_ns = pp_wall_interval_ns();
 	uint64_t blocked_ns = account->blocked_ns;
 	struct pp_stream_sample sample;
-	enum pp_activity activity = pp_probe_activity(&wall->probe, thread, &sample);
+	struct pp_blocked_call call;
+	enum pp_activity activity = pp_probe_activity(&wall->probe, thread, &sample, &call);
 
+	wall->lock_wait = pp_lock_wait_begin(&pp_own_lock_process, &call);
+	watch_lock(&wall->lock_wait, now_ns);
+	wall->holds_new_lock = false;
+	pp_lock_waits_annotate(thread->tid, &wall->lock_wait, now_ns, &sample);
 	take_reading(thread, now_ns, cpu_ns, activity);
 	pp_log_name(thread, now_ns);
 
@@ -161,6 +180,24 @@ static void observe_still(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 		take_reading(thread, now_ns, cpu_ns, PP_RUNNING);
 }
 
+/* A lock can change hands while the thread sleeps on. Its wait keeps its age. */
+static void follow_locks(struct pp_thread *thread, uint64_t cpu_ns)
+{
+	struct wall_thread *wall = wall_of(thread);
+	uint64_t steady_ns = wall->steady_ns;
+
+	if (wall->account.latest.position != PP_WALL_BLOCKED)
+		return;
+	bool has_new_holder = pp_lock_wait_follow(&pp_own_lock_process, &wall->lock_wait);
+
+	watch_lock(&wall->lock_wait, wall->account.latest.time_ns);
+	if (!has_new_holder && !wall->holds_new_lock)
+		return;
+	observe_fully(thread, wall->account.latest.time_ns, cpu_ns);
+	if (wall->account.is_waiting)
+		wall->steady_ns = steady_ns;
+}
+
 uint64_t pp_wall_observe(struct pp_thread *thread)
 {
 	struct wall_thread *wall = wall_of(thread);
@@ -170,10 +207,12 @@ uint64_t pp_wall_observe(struct pp_thread *thread)
 		return now_ns + PP_WALL_LONGEST_GAP_NS;
 	if (!wall->is_started)
 		begin(thread, now_ns, cpu_ns);
-	if (wall->account.is_waiting && cpu_ns == wall->account.latest.cpu_ns)
+	if (wall->account.is_waiting && cpu_ns == wall->account.latest.cpu_ns) {
 		observe_still(thread, now_ns, cpu_ns);
-	else if (wall->account.first.time_ns != now_ns)
+		follow_locks(thread, cpu_ns);
+	} else if (wall->account.first.time_ns != now_ns) {
 		observe_fully(thread, now_ns, cpu_ns);
+	}
 	wall->gap_ns = pp_wall_gap_ns(pp_wall_interval_ns(), now_ns - wall->steady_ns,
 				      wall->account.is_waiting, pp_threads.count);
 	return (now_ns / wall->gap_ns + 1) * wall->gap_ns;

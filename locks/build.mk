@@ -1,0 +1,7 @@
+freestanding_sources += \
+	locks/owner.c \
+	locks/owner.h \
+	locks/recognize.c \
+	locks/recognize.h \
+	locks/wait.c \
+	locks/wait.h
