@@ -219,6 +219,7 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_jit_names \
 	tests/unit/analyze/test_line_tables \
 	tests/unit/analyze/test_noise \
+	tests/unit/analyze/test_run_window \
 	tests/unit/analyze/test_states \
 	tests/unit/analyze/test_stitch \
 	tests/unit/analyze/test_store

@@ -415,7 +415,8 @@ struct pp_coverage *pp_coverage_new(const struct pp_coverage_options *options)
 							     .context = coverage });
 	if (options->library_use == PP_LIBRARY_CAPTURED)
 		coverage->captures = pp_capture_set_new(&(struct pp_capture_set_options){
-			options->run, options->settings, on_fork, on_capture_failure, coverage });
+			options->run, options->settings, on_fork, on_capture_failure, coverage,
+			options->keeps_binaries });
 	return coverage;
 }
 

@@ -23,7 +23,8 @@ struct pp_coverage_options {
 	const char *run; /* borrowed, as are the paths of the settings */
 	struct pp_settings settings;
 	enum pp_library_use library_use;
-	pid_t excluded_pid; /* is left out with its descendants, as this process is; or 0 */
+	bool keeps_binaries; /* as for a set of captures */
+	pid_t excluded_pid;  /* is left out with its descendants, as this process is; or 0 */
 };
 
 /* It raises this process's limit on descriptors, so start a program before it. */

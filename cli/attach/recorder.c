@@ -48,6 +48,7 @@ static void cover(struct recorder_work *work)
 		.settings = options->settings,
 		.library_use = options->program || options->is_outside_only ? PP_LIBRARY_IGNORED
 									    : PP_LIBRARY_CAPTURED,
+		.keeps_binaries = options->keeps_binaries,
 		.excluded_pid = work->caller,
 	});
 }

@@ -1,7 +1,7 @@
 /*
  * Nearly anything that touches a hung process can hang: its memory and `maps` need a lock that a
  * stuck thread may hold, and its files may be on a dead server. So a child does all of that, and is
- * killed if it takes too long. This process reads only `status` files, which never wait.
+ * killed if it takes too long. This process reads only the threads' names and states.
  */
 #include "cli/attach/snapshot.h"
 
@@ -17,6 +17,7 @@
 #include "analyze/input/load.h"
 #include "analyze/passes/pipeline.h"
 #include "analyze/passes/symbol_cache.h"
+#include "cli/attach/library_signs.h"
 #include "cli/live/capture.h"
 #include "cli/live/sockets.h"
 #include "output/views/health_notes.h"
@@ -139,7 +140,7 @@ static bool add_profile(struct pp_dump *dump, bool is_from_library, int timeout_
 	return profile;
 }
 
-static void list_threads(struct pp_dump *dump)
+static void list_threads(struct pp_dump *dump, pid_t hidden_tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/task", dump->pid);
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -147,9 +148,10 @@ static void list_threads(struct pp_dump *dump)
 	for (const char *tid; folder && (tid = g_dir_read_name(folder));) {
 		g_autofree char *file = g_build_filename(path, tid, "status", NULL);
 		g_autofree char *status = NULL;
+		pid_t number = (pid_t)g_ascii_strtoll(tid, NULL, 10);
 
-		if (g_file_get_contents(file, &status, NULL, NULL))
-			pp_dump_add_thread(dump, g_ascii_strtoull(tid, NULL, 10), status);
+		if (number != hidden_tid && g_file_get_contents(file, &status, NULL, NULL))
+			pp_dump_add_thread(dump, number, status);
 	}
 }
 
@@ -186,7 +188,7 @@ struct pp_dump *pp_snapshot_take(pid_t pid, const struct pp_load_options *option
 	struct pp_load_options own = *options;
 
 	own.symbol_cache = symbols;
-	list_threads(dump);
+	list_threads(dump, options->show_hidden ? 0 : pp_library_find_sampler(pid));
 
 	bool has_stacks = add_profile(dump, false, TIMEOUT_MS, &own, &outside_failure);
 	bool is_stuck = g_error_matches(outside_failure, SNAPSHOT_ERROR, SNAPSHOT_TIMED_OUT);

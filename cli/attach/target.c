@@ -64,3 +64,20 @@ bool pp_target_check(pid_t pid, GError **error)
 		return true;
 	return false;
 }
+
+static bool differs_from_ours(pid_t pid, const char *name)
+{
+	g_autofree char *its_path = g_strdup_printf("/proc/%d/%s", pid, name);
+	g_autofree char *our_path = g_strconcat("/proc/self/", name, NULL);
+	g_autofree char *its = g_file_read_link(its_path, NULL);
+	g_autofree char *ours = g_file_read_link(our_path, NULL);
+
+	return its && ours && !g_str_equal(its, ours);
+}
+
+char *pp_target_sysroot(pid_t pid)
+{
+	return differs_from_ours(pid, "ns/mnt") || differs_from_ours(pid, "root")
+		       ? g_strdup_printf("/proc/%d/root", pid)
+		       : NULL;
+}

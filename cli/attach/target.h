@@ -15,4 +15,7 @@ bool pp_targets_parse(const char *text, GArray *pids, GError **error);
  */
 bool pp_target_check(pid_t pid, GError **error);
 
+/* Where the process's paths begin, as a sysroot, to be freed; NULL if they mean what ours do. */
+char *pp_target_sysroot(pid_t pid);
+
 #endif

@@ -15,6 +15,9 @@ static int dump_process(const char *pid_text, struct pp_load_options *options, b
 	if (pids->len != 1)
 		return pp_fail_usage("dump takes one process at a time");
 	pid_t pid = g_array_index(pids, pid_t, 0);
+
+	options->sysroot = pp_target_sysroot(pid);
+
 	g_autoptr(pp_dump) dump =
 		pp_target_check(pid, &error) ? pp_snapshot_take(pid, options, &error) : NULL;
 	struct pp_terminal terminal = pp_terminal_of(stdout);

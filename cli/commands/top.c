@@ -115,6 +115,8 @@ static int run(int argc, char **argv)
 			"top needs either -p PID or a program, as in `preprof top -- ./app`");
 	if (texts.pids && !pp_targets_parse(texts.pids, pids, &error))
 		return pp_fail(error);
+	for (size_t i = 0; i < pids->len && !load.sysroot; i++)
+		load.sysroot = pp_target_sysroot(g_array_index(pids, pid_t, i));
 	options.subject.program = texts.pids ? NULL : argv + 1;
 	return pp_top_run(&options);
 }

@@ -266,7 +266,8 @@ bool pp_capture_set_add(struct pp_capture_set *set, pid_t pid)
 	accept_forks(set);
 	if (!peer || pp_capture_set_has(set, pid))
 		return pp_capture_set_has(set, pid);
-	pp_foreign_roots_note(set->roots, pid);
+	if (set->options.keeps_binaries)
+		pp_foreign_roots_note(set->roots, pid);
 	pp_live_capture_ask(peer, &(struct pp_live_capture_request){
 					  .rate_hz = settings->rate_hz,
 					  .mode = pp_mode_name(settings->mode),

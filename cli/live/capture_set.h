@@ -17,6 +17,7 @@ struct pp_capture_set_options {
 	/* The process will not be captured, or its file cannot be written. */
 	void (*on_failure)(pid_t pid, const GError *error, void *context);
 	void *context;
+	bool keeps_binaries; /* those of processes in containers, in the user's store */
 };
 
 struct pp_capture_set *pp_capture_set_new(const struct pp_capture_set_options *options);

@@ -95,3 +95,12 @@ def test_the_library_gives_the_names_that_cannot_be_had_from_outside():
     (["-p", 2**22 + 1], 1, "no process")])
 def test_bad_requests_are_refused(words, status, message):
     assert message in harness.preprof("dump", *words, status=status).stderr
+
+
+def test_a_thread_that_cannot_be_stopped_does_not_hold_it_up():
+    Path("stuck.c").write_text("""#include <stdio.h>
+        #include <unistd.h>
+        int main(void) { char byte; puts("ready"); fflush(stdout); if (vfork() == 0) _exit(read(0, &byte, 1)); }""")
+    with live.ready(harness.build(Path("stuck.c").resolve())) as process:
+        harness.until(lambda: states(process) == ["D"], "the wait")
+        assert ": blocked uninterruptibly" in dump(process)

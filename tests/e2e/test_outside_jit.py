@@ -21,12 +21,18 @@ def removing_map(pid):
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
 
+def stop(process):
+    process.send_signal(signal.SIGSTOP)
+    harness.until(lambda: all(") T " in (task / "stat").read_text() for task in live.tasks(process)), "the stop")
+
+
 @contextlib.contextmanager
 def jit(*steps):
-    """A JIT that has described its function, and spins under it."""
+    """A JIT that has described its function, and is stopped while it spins under it."""
     with live.running(harness.build(JIT), *steps, "run=600000") as process, removing_map(process.pid):
         process.stdout.readline()
         live.let_run(process, 50)
+        stop(process)
         yield process
 
 
@@ -35,19 +41,16 @@ def dump(process):
 
 
 @contextlib.contextmanager
-def recording(process, *words):
-    with live.running(harness.PREPROF, "record", "-p", process.pid, *words) as recorder:
+def recording(process):
+    with live.running(harness.PREPROF, "record", "-p", process.pid, "-F", 99) as recorder:
         harness.until(lambda: list(Path().glob("preprof.data/*/*.preprof")), "the recording")
         yield recorder
         recorder.send_signal(signal.SIGINT)
         recorder.wait()
 
 
-def await_stack(pattern):
-    def stacks():
-        text = harness.preprof("export", "--format", "folded", status=None).stdout
-        return pattern in text
-    harness.until(stacks, pattern)
+def await_output(text, *command):
+    harness.until(lambda: text in " ".join(harness.preprof(*command, status=None).stdout.split()), text)
 
 
 @pytest.mark.parametrize("how", ["map", "dump=."])
@@ -74,8 +77,8 @@ def test_a_map_that_is_older_than_the_process_is_not_read():
 
 def test_each_piece_of_a_rotated_recording_has_the_names():
     program = harness.build(JIT)
-    harness.preprof("record", "--outside", "--rotate", "1s", "--", program, "dump=.", "emit=compiled", "run=1300")
-    pieces = [piece for piece in Path().glob("preprof.data/*/*-*-*.preprof")]
+    harness.preprof("record", "--outside", "-F", 99, "--rotate", "1s", "--", program, "dump=.", "emit=compiled", "run=1300")
+    pieces = sorted(Path().glob("preprof.data/*/*-*-*.preprof"))
     stacks = [stack for piece in pieces for stack in harness.folded(piece) if "spin" in stack]
     assert pieces and all(";compiled;" in stack or stack.startswith("[truncated]") for stack in stacks)
 
@@ -115,18 +118,21 @@ def busy(**env):
 def test_a_running_dotnet_is_asked_for_its_names_and_left_as_it_was():
     with busy() as process:
         with recording(process):
-            await_stack("Busy.Main;Busy.CompiledEarly" if can_be_asked() else "[unknown]")
+            if can_be_asked():
+                await_output("Busy.Main;Busy.CompiledEarly", "export", "--format", "folded")
+            else:
+                await_output("Start it with DOTNET_PerfMapEnabled=1", "report")
         harness.until(lambda: not list(Path().glob("jit-*")), "the dump to go")
         if not dotnet.framework().name.startswith("8."):
             harness.until(lambda: not held_dumps(process), "the dump to be off")
-        assert ("Start it with DOTNET_PerfMapEnabled=1" in harness.notes()) != can_be_asked()
+        assert process.poll() is None
 
 
 @pytest.mark.dotnet
 def test_a_dump_of_the_users_is_read_and_left_on():
     with busy(DOTNET_PerfMapEnabled=1, DOTNET_PerfMapStubGranularity=4) as process, removing_map(process.pid):
         before = len(held_dumps(process))
-        process.send_signal(signal.SIGSTOP)
+        stop(process)
         assert "Busy.Main" in dump(process)
         assert len(held_dumps(process)) == before and list(Path().glob("jit-*"))
         Path(f"/tmp/perfinfo-{process.pid}.map").unlink(missing_ok=True)
@@ -134,7 +140,7 @@ def test_a_dump_of_the_users_is_read_and_left_on():
 
 def test_a_dotnet_that_does_not_answer_is_not_waited_for_and_gets_no_file():
     with busy() as process:
-        process.send_signal(signal.SIGSTOP)
+        stop(process)
         assert "the runtime did not answer in time" in dump(process)
         process.send_signal(signal.SIGCONT)
         # The runtime answers in turn, so it has by then read whatever was left for it.

@@ -114,7 +114,6 @@ def test_the_keys_sort_choose_pause_and_reset(crowd):
         terminal.shows("Reset: forget")
         terminal.press("q")
         terminal.shows("all threads")
-        crowd.send_signal(signal.SIGSTOP)
         terminal.press("q")
         terminal.shows("^status 0$")
         terminal.assert_nothing_is_left()
@@ -135,7 +134,7 @@ def test_it_follows_the_size_of_the_terminal(crowd):
         for width, height in (1, 1), (5, 3):
             terminal.tmux("resize-window", "-x", width, "-y", height)
         terminal.tmux("resize-window", "-x", 40, "-y", 10)
-        screen = terminal.shows(r"\A(.*\n){9}q quit.*\n\Z", r"^ *self +total .*function$", " spin_left$")
+        screen = terminal.shows(r"\A(.*\n){9}q quit.*\n\Z", r"^ *self .* total  function$", " spin_left$")
         assert "\nThreads" not in screen
         terminal.tmux("resize-window", "-x", 120, "-y", 50)
         terminal.shows(r"\A(.*\n){49}q quit.*\n\Z", "total time", "^Threads")

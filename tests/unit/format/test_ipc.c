@@ -164,6 +164,23 @@ START_TEST(what_is_accepted_of_a_damaged_request_lies_inside_it)
 }
 END_TEST
 
+START_TEST(the_runtimes_version_is_read_only_from_a_whole_reply)
+{
+	// 28 bytes of numbers, four empty texts, and "8.0".
+	static const uint8_t payload[56] = { [44] = 4, [48] = '8', [50] = '.', [52] = '0' };
+	char version[8];
+
+	for (size_t size = 0; size <= sizeof(payload); size++) {
+		struct pp_ipc_message reply = { .command = PP_IPC_OK,
+						.payload = { payload, size } };
+
+		ck_assert(pp_ipc_get_runtime_version(&reply, version, sizeof(version)) ==
+			  (size == sizeof(payload)));
+	}
+	ck_assert_str_eq(version, "8.0");
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
 	tcase_add_test(tests, a_request_has_the_bytes_of_the_specification);
@@ -171,6 +188,7 @@ void pp_test_add(TCase *tests)
 	tcase_add_test(tests, no_part_of_a_request_passes_for_one);
 	tcase_add_test(tests, a_wrong_header_is_told_at_once);
 	tcase_add_test(tests, replies_come_back);
+	tcase_add_test(tests, the_runtimes_version_is_read_only_from_a_whole_reply);
 	tcase_add_test(tests, text_that_is_not_ascii_or_too_long_is_not_narrowed);
 	tcase_add_test(tests, what_is_accepted_of_a_damaged_request_lies_inside_it);
 }
