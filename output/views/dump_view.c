@@ -32,8 +32,13 @@ static uint32_t stack_of(const struct pp_dump_thread *thread)
 	return pp_dump_has_stack(thread) ? thread->sample->stack : PP_EMPTY_STACK;
 }
 
-static void note_unnamed_modules(const struct pp_dump_thread *thread, GHashTable *seen,
-				 GPtrArray *notes)
+static gboolean has_same_path(const void *one, const void *other)
+{
+	return g_str_equal(((const struct pp_profile_module *)one)->path,
+			   ((const struct pp_profile_module *)other)->path);
+}
+
+static void find_unnamed_modules(const struct pp_dump_thread *thread, GPtrArray *modules)
 {
 	const struct pp_profile *profile = thread->profile;
 
@@ -43,23 +48,49 @@ static void note_unnamed_modules(const struct pp_dump_thread *thread, GHashTable
 
 		if (!function->is_unnamed || function->module == PP_NONE)
 			continue;
-		const struct pp_profile_module *module =
-			pp_profile_module(profile, function->module);
+		struct pp_profile_module *module = pp_profile_module(profile, function->module);
 
-		if (module->symbols.problem && g_hash_table_add(seen, (void *)module->path))
-			g_ptr_array_add(notes, g_strdup_printf("%s %s%s%s.", module->path,
-							       module->symbols.problem,
-							       module->symbols.advice ? ": " : "",
-							       module->symbols.advice ?: ""));
+		if (module->symbols.problem &&
+		    !g_ptr_array_find_with_equal_func(modules, module, has_same_path, NULL))
+			g_ptr_array_add(modules, module);
+	}
+}
+
+/* Modules that lack the same thing share a sentence. */
+static void note_unnamed_modules(const struct pp_dump *dump, GPtrArray *notes)
+{
+	g_autoptr(GPtrArray) modules = g_ptr_array_new();
+
+	for (size_t i = 0; i < dump->threads->len; i++)
+		find_unnamed_modules(pp_dump_thread(dump, i), modules);
+	while (modules->len > 0) {
+		const struct pp_profile_module *first = g_ptr_array_remove_index(modules, 0);
+		const char *advice = first->symbols.advice, *joint = ". Likewise ";
+		GString *sentence = g_string_new(first->path);
+
+		g_string_append_printf(sentence, " %s%s%s", first->symbols.problem,
+				       advice ? ": " : "", advice ?: "");
+		for (size_t i = 0; i < modules->len; i++) {
+			const struct pp_profile_module *other = modules->pdata[i];
+
+			if (!g_str_equal(other->symbols.problem, first->symbols.problem) ||
+			    g_strcmp0(other->symbols.advice, advice) != 0)
+				continue;
+			g_string_append_printf(sentence, "%s%s", joint, other->name);
+			joint = ", ";
+			g_ptr_array_remove_index(modules, i--);
+		}
+		g_ptr_array_add(notes, g_string_free(g_string_append_c(sentence, '.'), false));
 	}
 }
 
 static GPtrArray *notes_of(const struct pp_dump *dump)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	GPtrArray *notes = g_ptr_array_copy(dump->notes, (GCopyFunc)(void (*)(void))g_strdup, NULL);
+	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
 	size_t cut = 0, unseen = 0;
 
+	for (size_t i = 0; i < dump->notes->len; i++)
+		g_ptr_array_add(notes, g_strdup(dump->notes->pdata[i]));
 	for (size_t i = 0; i < dump->threads->len; i++) {
 		const struct pp_dump_thread *thread = pp_dump_thread(dump, i);
 
@@ -78,8 +109,7 @@ static GPtrArray *notes_of(const struct pp_dump *dump)
 						pp_plural(unseen, "thread", "threads").text));
 	if (main_profile(dump))
 		pp_describe_recorded_notes(notes, main_profile(dump));
-	for (size_t i = 0; i < dump->threads->len; i++)
-		note_unnamed_modules(pp_dump_thread(dump, i), seen, notes);
+	note_unnamed_modules(dump, notes);
 	return notes;
 }
 

@@ -7,9 +7,8 @@
 #include "outside/runtimes/dotnet_switch.h"
 
 enum {
-	// Between two listings the runtime rests this many times as long as the first took.
-	REST_FACTOR = 20,
-	LEAST_REST_US = 50000,
+	// After a listing the runtime rests for some twenty times what each method has cost it.
+	REST_PER_METHOD_US = 60,
 	FINISH_TIMEOUT_MS = 200,
 };
 
@@ -28,7 +27,7 @@ struct pp_dotnet_names {
 	struct pp_guardian guardian;
 	char *link;	    /* in /proc, by which the runtime holds the dump */
 	GHashTable *listed; /* by address: a hash of the code's name and size */
-	int64_t asked_us, next_ask_us;
+	int64_t listed_us;
 	bool has_noted;
 };
 
@@ -109,7 +108,6 @@ static void ask(struct pp_dotnet_names *names, const char *folder)
 	source->context = names;
 	names->folder = pp_process_view_open_folder(view, folder);
 	names->stage = DOTNET_ASKED;
-	names->asked_us = g_get_monotonic_time();
 	if (names->folder < 0)
 		leave_alone(names, "it has no folder for a jitdump");
 	else if (fstatat(names->folder, source->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
@@ -142,14 +140,12 @@ static void take_file(struct pp_dotnet_names *names)
 
 static void take_listing(struct pp_dotnet_names *names)
 {
-	int64_t now_us = g_get_monotonic_time();
-
 	g_free(names->link);
 	names->link = pp_process_view_find_held(&names->target->view, names->source->name);
 	// If the dump was on already, the listing went into the file that it had.
 	if (names->source->fd < 0 && names->link)
 		pp_code_source_open_held(names->source, names->target, names->link);
-	names->next_ask_us = now_us + MAX(REST_FACTOR * (now_us - names->asked_us), LEAST_REST_US);
+	names->listed_us = g_get_monotonic_time();
 	names->stage = DOTNET_WRITING;
 	if (names->source->fd < 0)
 		leave_alone(names, "it could not write a jitdump");
@@ -190,11 +186,16 @@ static bool is_still_written(const struct pp_dotnet_names *names)
 	       pp_code_source_is(names->source, &status);
 }
 
+static bool has_rested(const struct pp_dotnet_names *names)
+{
+	return g_get_monotonic_time() - names->listed_us >=
+	       (int64_t)g_hash_table_size(names->listed) * REST_PER_METHOD_US;
+}
+
 static void ask_again(struct pp_dotnet_names *names)
 {
 	pp_code_source_close(names->source);
 	pp_dotnet_switch_repeat(&names->guardian);
-	names->asked_us = g_get_monotonic_time();
 	names->stage = DOTNET_ASKED;
 }
 
@@ -204,8 +205,7 @@ void pp_dotnet_names_poll(struct pp_dotnet_names *names, int timeout_ms)
 		pp_code_source_read(names->source, names->target, false);
 		names->stage = DOTNET_CLOSED;
 	}
-	if (names->stage == DOTNET_CLOSED &&
-	    (timeout_ms > 0 || g_get_monotonic_time() >= names->next_ask_us))
+	if (names->stage == DOTNET_CLOSED && (timeout_ms > 0 || has_rested(names)))
 		ask_again(names);
 	if (names->stage == DOTNET_ASKED)
 		await_answer(names, timeout_ms);
