@@ -87,9 +87,9 @@ static void finish(struct pp_profile *profile)
 	g_array_set_size(profile->samples, count);
 }
 
-#define HEAP_MEASURE(name, unit, its_words, its_prepare)                                           \
-	const struct pp_measure pp_measure_##name = {                                              \
-		.kind = { #name, unit },                                                           \
+#define HEAP_MEASURE(its_name, its_unit, its_words, its_prepare)                                   \
+	const struct pp_measure pp_measure_##its_name = {                                          \
+		.kind = { .name = #its_name, .unit = its_unit },                                   \
 		.words = its_words,                                                                \
 		.is_of_heap = true,                                                                \
 		.is_in = has_heap,                                                                 \

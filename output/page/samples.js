@@ -71,7 +71,7 @@ export class Samples {
         const inside = isInterval ? Math.min(end[i], to) - Math.max(start, from) : weight[i];
         count++;
         all[node[i]] += inside;
-        if (partOf[state[i]]) self[partOf[state[i]]][node[i]] += inside;
+        if (hasParts && partOf[state[i]]) self[partOf[state[i]]][node[i]] += inside;
       }
     }
     return { ...tree.weigh(self), count, peakTime: null };
