@@ -458,6 +458,10 @@ bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start
 	image->is_fork = stat.is_fork;
 	image->awaits_exec = start == PP_OUTSIDE_FROM_EXEC;
 	pp_sampled_image_adopt(image);
+	if (start == PP_OUTSIDE_FROM_NOW) {
+		image->earlier_reaped_ns = stat.reaped_ns;
+		image->earlier_ns = image->cpu_ns + stat.reaped_ns;
+	}
 	pp_description_read(image);
 	if (stop_error) {
 		image->stops_refused_ns = image->start_ns;
@@ -467,6 +471,24 @@ bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start
 		count_from_birth(image);
 	enter(outside, image);
 	return true;
+}
+
+void pp_outside_note_refusal(struct pp_outside *outside, pid_t pid, const GError *error)
+{
+	struct pp_sampled_image *image = pp_sampled_image_new(&outside->run, pid, pp_proc_open(pid),
+							      NULL, pp_outside_now_ns());
+	struct pp_task_stat stat = { 0 };
+	bool is_there = pp_proc_stat(image->process_fd, &stat);
+	struct pp_child_record program = {
+		.pid = pid,
+		.obstacle = error->code == ENOEXEC ? PP_OBSTACLE_32_BIT : PP_OBSTACLE_REFUSED,
+		.path = pp_text_bytes(stat.name),
+	};
+
+	image->parent_pid = stat.parent_pid;
+	pp_sampled_image_end(image, (struct pp_record){ .type = is_there ? PP_RECORD_EXEC : 0,
+							.time_ns = image->start_ns,
+							.child = program });
 }
 
 bool pp_outside_has(const struct pp_outside *outside, pid_t pid)

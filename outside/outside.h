@@ -38,6 +38,9 @@ struct pp_outside *pp_outside_new(const struct pp_outside_options *options);
 bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start start,
 		    GError **error);
 
+/* Have reports list it as not profiled, after pp_outside_add has failed with this error. */
+void pp_outside_note_refusal(struct pp_outside *outside, pid_t pid, const GError *error);
+
 bool pp_outside_has(const struct pp_outside *outside, pid_t pid);
 
 /* Finish the file of a process that goes on. */

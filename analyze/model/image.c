@@ -63,6 +63,7 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.clock_offset_ns =
 			process->process.realtime_ns ? process->process.realtime_ns - time_ns : 0,
 		.first_piece = process->process.piece,
+		.earlier_cpu_ns = process->process.earlier_cpu_ns,
 		.tick_ns = process->process.tick_ns,
 		.kind = &kinds->kind,
 		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
@@ -357,6 +358,7 @@ static void note_progress(struct pp_image *image, const struct pp_record *record
 	add_growth(&image->cpu_ns, &builder->piece_cpu_ns, record->progress.cpu_ns, is_new);
 	add_growth(&image->sampler_cpu_ns, &builder->piece_sampler_cpu_ns,
 		   record->progress.sampler_cpu_ns, is_new);
+	image->reaped_cpu_ns = MAX(image->reaped_cpu_ns, record->progress.reaped_cpu_ns);
 	builder->piece_progress_ns = MAX(builder->piece_progress_ns, time_ns);
 	builder->progress_ns = MAX(builder->progress_ns, time_ns);
 }

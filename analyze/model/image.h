@@ -90,7 +90,8 @@ struct pp_image {
 	bool is_damaged;	    /* a file was damaged, or its writing failed */
 	uint64_t undecoded_samples; /* that damage made unreadable, in blocks that were sound */
 	uint64_t cpu_ns, sampler_cpu_ns;
-	uint64_t sampled_cpu_ns; /* the weight of its running samples */
+	uint64_t earlier_cpu_ns, reaped_cpu_ns; /* as in PROCESS and PROGRESS */
+	uint64_t sampled_cpu_ns;		/* the weight of its running samples */
 	bool used_perf;
 	uint64_t counters[PP_COUNTERS];
 

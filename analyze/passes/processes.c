@@ -15,6 +15,7 @@ struct process_node {
 	uint32_t index;
 	uint64_t subtree_cpu_ns; /* with its descendants', as wait told its parent */
 	uint64_t children_cpu_ns;
+	uint64_t ended_children_cpu_ns; /* since their birth; PP_FOREVER if that is not known */
 	GArray *children; /* struct pp_observed_child; only while they are being linked */
 	bool has_subtree_cpu, has_parent_record, was_reaped;
 };
@@ -298,6 +299,12 @@ static struct process_node *add_unprofiled(struct process_tree *tree,
 	return node;
 }
 
+static uint64_t earlier_cpu_ns(const struct pp_profile_process *process)
+{
+	return process->images->len ? ((struct pp_image *)process->images->pdata[0])->earlier_cpu_ns
+				    : 0;
+}
+
 static void link_child(struct process_node *node, struct process_node *parent,
 		       const struct pp_observed_child *child)
 {
@@ -314,6 +321,9 @@ static void link_child(struct process_node *node, struct process_node *parent,
 	pp_process_set_status(process, child->status);
 	node->was_reaped = true;
 	node->subtree_cpu_ns = child->cpu_ns;
+	/* It is older than the recording, and so is part of its time. */
+	if (!was_seen_to_start(child))
+		node->subtree_cpu_ns -= MIN(child->cpu_ns, earlier_cpu_ns(process));
 	node->has_subtree_cpu = child->cpu_ns > 0;
 }
 
@@ -411,9 +421,41 @@ static uint64_t sampler_cpu_ns(const struct pp_profile_process *process)
 {
 	uint64_t sum_ns = 0;
 
-	for (size_t i = 0; i < process->images->len; i++)
-		sum_ns += ((const struct pp_image *)process->images->pdata[i])->sampler_cpu_ns;
+	for (size_t i = 0; i < process->images->len; i++) {
+		const struct pp_image *image = process->images->pdata[i];
+
+		/* The sampler outside is no thread of the process. */
+		sum_ns += pp_image_is_outside(image) ? 0 : image->sampler_cpu_ns;
+	}
 	return sum_ns;
+}
+
+/* The time of the children of a process sampled from outside, less what their files have. */
+static uint64_t missed_children_ns(const struct process_node *node)
+{
+	const GPtrArray *images = node->process.images;
+	uint64_t reaped_ns = 0;
+
+	for (size_t i = 0; i < images->len; i++)
+		reaped_ns =
+			MAX(reaped_ns, ((const struct pp_image *)images->pdata[i])->reaped_cpu_ns);
+	return is_recorded_whole(&node->process)
+		       ? reaped_ns - MIN(reaped_ns, node->ended_children_cpu_ns)
+		       : 0;
+}
+
+static void add_to_parent(const struct process_node *node, uint64_t subtree_ns)
+{
+	const struct pp_profile_process *process = &node->process;
+	uint64_t *ended_ns = &node->parent->ended_children_cpu_ns;
+
+	node->parent->children_cpu_ns += subtree_ns;
+	if (!process->has_status && process->images->len > 0 &&
+	    last_image(process)->ending == PP_ENDING_PIECE)
+		return;
+	if (!is_recorded_whole(process) ||
+	    __builtin_add_overflow(*ended_ns, subtree_ns + earlier_cpu_ns(process), ended_ns))
+		*ended_ns = PP_FOREVER;
 }
 
 /*
@@ -427,8 +469,9 @@ static void infer_cpu(struct process_tree *tree)
 	for (size_t i = tree->nodes->len; i-- > 0;) {
 		struct process_node *node = tree->nodes->pdata[i];
 		struct pp_profile_process *process = &node->process;
-		uint64_t known_ns =
-			process->cpu_ns + sampler_cpu_ns(process) + node->children_cpu_ns;
+		uint64_t missed_ns = missed_children_ns(node);
+		uint64_t known_ns = process->cpu_ns + sampler_cpu_ns(process) +
+				    node->children_cpu_ns + missed_ns;
 		uint64_t subtree_ns = MAX(node->subtree_cpu_ns, known_ns);
 
 		if (!process->is_profiled && node->has_subtree_cpu) {
@@ -442,8 +485,9 @@ static void infer_cpu(struct process_tree *tree)
 		} else if (process->is_complete && is_recorded_whole(process)) {
 			process->unseen_cpu_ns = subtree_ns - known_ns;
 		}
+		process->unseen_cpu_ns += missed_ns;
 		if (node->parent)
-			node->parent->children_cpu_ns += subtree_ns;
+			add_to_parent(node, subtree_ns);
 	}
 }
 

@@ -68,6 +68,10 @@ static void count_process(struct pp_health *health, const struct pp_profile_proc
 		recorded_ns += image->cpu_ns;
 		health->sampled_cpu_ns += image->sampled_cpu_ns;
 		health->sampler_cpu_ns += image->sampler_cpu_ns;
+		if (pp_image_is_outside(image)) {
+			health->has_outside = true;
+			health->recorder_cpu_ns += image->sampler_cpu_ns;
+		}
 		note_engine(health, image);
 		health->lacks_early_pieces |= image->first_piece > 0;
 	}

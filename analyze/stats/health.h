@@ -31,6 +31,8 @@ struct pp_health {
 	struct pp_amount unwritten, damaged;
 	uint64_t cpu_ns;	    /* that profiled programs used, by the kernel's count */
 	uint64_t sampled_cpu_ns;    /* that their running samples stand for */
+	bool has_outside;	    /* something was sampled from outside */
+	uint64_t recorder_cpu_ns;   /* the part of `sampler_cpu_ns` that went into that */
 	uint64_t unprofiled_cpu_ns; /* that the others are known to have used */
 	uint64_t unseen_cpu_ns;	    /* in loading and ending profiled children */
 	uint64_t sampler_cpu_ns;

@@ -11,8 +11,6 @@
 #include "cli/live/capture_set.h"
 #include "outside/outside.h"
 
-#define MS_NS UINT64_C(1000000)
-
 /*
  * The rest between two looks grows with the time since a process last came or changed. It is
  * shortest where a process that is found late has lost samples, and longer while the library has
@@ -23,8 +21,8 @@ struct look_pace {
 	unsigned rest_factor; /* times the CPU time of the look before */
 };
 
-static const struct look_pace eager = { 2 * MS_NS, 20 }, relaxed = { 10 * MS_NS, 500 };
-static const uint64_t most_rest_ns = 50 * MS_NS;
+static const struct look_pace eager = { 2 * PP_MS_NS, 20 }, relaxed = { 10 * PP_MS_NS, 500 };
+static const uint64_t most_rest_ns = 50 * PP_MS_NS;
 enum { REST_AGE_DIVISOR = 32 };
 
 /*
@@ -36,12 +34,12 @@ struct library_patience {
 };
 
 /* For the loader and the constructors before ours; for a fork, an exit or a change of namespace. */
-static const struct library_patience after_exec = { 100 * MS_NS, 1000 * MS_NS },
-				     otherwise = { 20 * MS_NS, 500 * MS_NS };
+static const struct library_patience after_exec = { 100 * PP_MS_NS, 1000 * PP_MS_NS },
+				     otherwise = { 20 * PP_MS_NS, 500 * PP_MS_NS };
 
 /* A process that is not in doubt is examined again after a quarter of the time since its change. */
 enum { EXAMINATION_AGE_DIVISOR = 4 };
-static const uint64_t most_examination_gap_ns = 1000 * MS_NS;
+static const uint64_t most_examination_gap_ns = 1000 * PP_MS_NS;
 
 enum recording_way {
 	UNDECIDED,
@@ -90,7 +88,7 @@ static void set_way(struct pp_coverage *coverage, struct covered_process *proces
 {
 	process->way = way;
 	process->changed_ns = process->due_ns = coverage->changed_ns = pp_monotonic_ns();
-	process->changed_cpu_ns = way == UNDECIDED ? pp_process_cpu_ns(process->pid) : 0;
+	process->changed_cpu_ns = way == UNDECIDED ? pp_proc_cpu_ns(process->pid) : 0;
 	if (way == UNDECIDED)
 		return;
 	process->is_older = false;
@@ -119,9 +117,9 @@ static void on_found(pid_t pid, void *context)
 
 /* For a process that is known to belong. NULL if it is gone. */
 static struct covered_process *adopt(struct pp_coverage *coverage, pid_t pid,
-				     struct pp_process_facts *facts_ret)
+				     struct pp_task_stat *facts_ret)
 {
-	if (!pp_process_facts_read(pid, facts_ret) || facts_ret->has_ended)
+	if (!pp_process_facts_read(pid, facts_ret) || pp_process_has_ended(facts_ret))
 		return NULL;
 	pp_descendants_note(coverage->descendants, pid, facts_ret);
 	return find(coverage, pid) ?: enter(coverage, pid);
@@ -138,8 +136,19 @@ static void count_refusal(struct pp_coverage *coverage, struct covered_process *
 		coverage->first_refusal = g_error_copy(error);
 }
 
+/* A parent that has the library lists its children by itself. */
+static void refuse(struct pp_coverage *coverage, struct covered_process *process, pid_t parent_pid,
+		   const GError *error)
+{
+	if (!process->is_counted_as_refused &&
+	    (coverage->options.library_use != PP_LIBRARY_WRITES_RUN ||
+	     pp_outside_has(coverage->outside, parent_pid)))
+		pp_outside_note_refusal(coverage->outside, process->pid, error);
+	count_refusal(coverage, process, error);
+}
+
 static void note_image(struct pp_coverage *coverage, struct covered_process *process,
-		       const struct pp_process_facts *facts)
+		       const struct pp_task_stat *facts)
 {
 	pp_descendants_note(coverage->descendants, process->pid, facts);
 	if (facts->stack_avma == 0 || facts->stack_avma == process->stack_avma)
@@ -151,13 +160,13 @@ static void note_image(struct pp_coverage *coverage, struct covered_process *pro
 }
 
 /* False if an exec or the exit came between, so that what was read says nothing. */
-static bool learn_prospect(struct covered_process *process, const struct pp_process_facts *facts)
+static bool learn_prospect(struct covered_process *process, const struct pp_task_stat *facts)
 {
-	struct pp_process_facts after;
+	struct pp_task_stat after;
 
 	if (process->has_prospect)
 		return true;
-	process->prospect = pp_library_prospect_of(process->pid, facts->has_exec);
+	process->prospect = pp_library_prospect_of(process->pid, !facts->is_fork);
 	process->has_prospect = facts->stack_avma != 0 &&
 				pp_process_facts_read(process->pid, &after) &&
 				after.stack_avma == facts->stack_avma;
@@ -166,7 +175,7 @@ static bool learn_prospect(struct covered_process *process, const struct pp_proc
 
 /* Whether the library records it from now on. */
 static bool leave_to_library(struct pp_coverage *coverage, struct covered_process *process,
-			     const struct pp_process_facts *facts)
+			     const struct pp_task_stat *facts)
 {
 	bool is_captured =
 		coverage->captures && pp_capture_set_has(coverage->captures, process->pid);
@@ -187,7 +196,7 @@ static bool leave_to_library(struct pp_coverage *coverage, struct covered_proces
 }
 
 static bool waits_for_library(const struct pp_coverage *coverage, struct covered_process *process,
-			      const struct pp_process_facts *facts)
+			      const struct pp_task_stat *facts)
 {
 	if (coverage->options.library_use == PP_LIBRARY_IGNORED || process->is_older ||
 	    process->is_uncapturable)
@@ -197,31 +206,25 @@ static bool waits_for_library(const struct pp_coverage *coverage, struct covered
 	if (!facts->is_hidden && process->prospect == PP_LIBRARY_ABSENT)
 		return false;
 	const struct library_patience *patience =
-		facts->has_exec && !process->had_library && !process->sampler ? &after_exec
+		!facts->is_fork && !process->had_library && !process->sampler ? &after_exec
 									      : &otherwise;
 
-	return pp_process_cpu_ns(process->pid) < process->changed_cpu_ns + patience->cpu_ns &&
+	return pp_proc_cpu_ns(process->pid) < process->changed_cpu_ns + patience->cpu_ns &&
 	       (coverage->options.settings.mode != PP_MODE_WALL ||
 		pp_monotonic_ns() < process->changed_ns + patience->wall_ns);
 }
 
 static bool has_ended(pid_t pid)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 
-	return !pp_process_facts_read(pid, &facts) || facts.has_ended;
+	return !pp_process_facts_read(pid, &facts) || pp_process_has_ended(&facts);
 }
 
 static bool add_outside(struct pp_coverage *coverage, struct covered_process *process,
 			GError **error)
 {
-	bool is_32_bit = pp_process_is_32_bit(process->pid);
-
-	if (is_32_bit)
-		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
-			    "process %d runs a 32-bit program", process->pid);
-	bool is_added = !is_32_bit &&
-			pp_outside_add(coverage->outside, process->pid, process->start, error);
+	bool is_added = pp_outside_add(coverage->outside, process->pid, process->start, error);
 
 	set_way(coverage, process, is_added ? FROM_OUTSIDE : REFUSED);
 	return is_added;
@@ -229,7 +232,7 @@ static bool add_outside(struct pp_coverage *coverage, struct covered_process *pr
 
 /* Fails if it is refused. */
 static bool decide(struct pp_coverage *coverage, struct covered_process *process,
-		   const struct pp_process_facts *facts, GError **error)
+		   const struct pp_task_stat *facts, GError **error)
 {
 	if (leave_to_library(coverage, process, facts) ||
 	    waits_for_library(coverage, process, facts))
@@ -237,13 +240,13 @@ static bool decide(struct pp_coverage *coverage, struct covered_process *process
 	/* Time from its birth could be counted twice where the library had it, unseen by us. */
 	if (coverage->options.library_use != PP_LIBRARY_IGNORED &&
 	    (!pp_outside_has(coverage->outside, facts->parent_pid) ||
-	     (facts->has_exec && !coverage->captures)))
+	     (!facts->is_fork && !coverage->captures)))
 		process->start = PP_OUTSIDE_FROM_NOW;
 	return add_outside(coverage, process, error);
 }
 
 static bool library_may_come(const struct pp_coverage *coverage, struct covered_process *process,
-			     const struct pp_process_facts *facts)
+			     const struct pp_task_stat *facts)
 {
 	return coverage->options.library_use != PP_LIBRARY_IGNORED &&
 	       learn_prospect(process, facts) && process->prospect != PP_LIBRARY_ABSENT;
@@ -254,27 +257,27 @@ static bool is_negligible(const struct pp_coverage *coverage, pid_t pid)
 {
 	uint64_t cpu_ns =
 		coverage->pace == &relaxed && coverage->options.settings.mode == PP_MODE_CPU
-			? pp_process_cpu_ns(pid)
+			? pp_proc_cpu_ns(pid)
 			: 0;
 
-	return cpu_ns > 0 && cpu_ns < 3 * MS_NS;
+	return cpu_ns > 0 && cpu_ns < 3 * PP_MS_NS;
 }
 
 /* False if it has ended. */
 static bool examine(struct pp_coverage *coverage, struct covered_process *process, uint64_t now_ns)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 	g_autoptr(GError) error = NULL;
 
 	if (process->way == UNDECIDED && is_negligible(coverage, process->pid))
 		return true;
-	if (!pp_process_facts_read(process->pid, &facts) || facts.has_ended ||
+	if (!pp_process_facts_read(process->pid, &facts) || pp_process_has_ended(&facts) ||
 	    !pp_descendants_has(coverage->descendants, process->pid))
 		return false;
 	note_image(coverage, process, &facts);
 	if (process->way == UNDECIDED) {
 		if (!decide(coverage, process, &facts, &error) && !has_ended(process->pid))
-			count_refusal(coverage, process, error);
+			refuse(coverage, process, facts.parent_pid, error);
 	} else if (process->way == REFUSED || library_may_come(coverage, process, &facts)) {
 		leave_to_library(coverage, process, &facts);
 	}
@@ -304,7 +307,7 @@ static bool is_still_recorded(const struct pp_coverage *coverage,
 
 static void look(struct pp_coverage *coverage)
 {
-	uint64_t cpu_ns = pp_clock_read_ns(CLOCK_THREAD_CPUTIME_ID), now_ns;
+	uint64_t cpu_ns = pp_read_clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns;
 	GHashTableIter each;
 	void *value;
 
@@ -334,7 +337,7 @@ static void look(struct pp_coverage *coverage)
 		pp_descendants_forget(coverage->descendants, pid);
 		g_hash_table_remove(coverage->processes, GINT_TO_POINTER(pid));
 	}
-	cpu_ns = pp_clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	cpu_ns = pp_read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	now_ns = pp_monotonic_ns();
 
 	uint64_t rest_ns = MAX((now_ns - coverage->changed_ns) / REST_AGE_DIVISOR,
@@ -355,7 +358,7 @@ static void look(struct pp_coverage *coverage)
 static bool is_wanted(pid_t pid, G_GNUC_UNUSED pid_t parent_pid, void *context)
 {
 	struct pp_coverage *coverage = context;
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 
 	if (pid == coverage->options.excluded_pid ||
 	    (coverage->captures && pp_capture_set_has(coverage->captures, pid)))
@@ -366,7 +369,7 @@ static bool is_wanted(pid_t pid, G_GNUC_UNUSED pid_t parent_pid, void *context)
 		return true;
 	note_image(coverage, process, &facts);
 
-	bool is_left = (coverage->options.library_use == PP_LIBRARY_WRITES_RUN && facts.has_exec &&
+	bool is_left = (coverage->options.library_use == PP_LIBRARY_WRITES_RUN && !facts.is_fork &&
 			library_may_come(coverage, process, &facts)) ||
 		       pp_process_is_32_bit(pid);
 
@@ -376,7 +379,7 @@ static bool is_wanted(pid_t pid, G_GNUC_UNUSED pid_t parent_pid, void *context)
 
 static void on_fork(pid_t pid, void *context)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 	struct covered_process *process = adopt(context, pid, &facts);
 
 	/* Its capture may end before it is examined. */
@@ -423,7 +426,7 @@ struct pp_coverage *pp_coverage_new(const struct pp_coverage_options *options)
 bool pp_coverage_add_running(struct pp_coverage *coverage, const pid_t *pids, size_t count,
 			     GError **error)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 
 	coverage->is_first_look = true;
 	for (size_t i = 0; i < count; i++)
@@ -446,7 +449,7 @@ bool pp_coverage_add_running(struct pp_coverage *coverage, const pid_t *pids, si
 
 void pp_coverage_add_preloaded(struct pp_coverage *coverage, pid_t pid)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 
 	adopt(coverage, pid, &facts);
 	pp_descendants_find_since(coverage->descendants, pid);
@@ -455,7 +458,7 @@ void pp_coverage_add_preloaded(struct pp_coverage *coverage, pid_t pid)
 
 bool pp_coverage_add_held(struct pp_coverage *coverage, pid_t pid, GError **error)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 	struct covered_process *process = adopt(coverage, pid, &facts);
 
 	if (!process)

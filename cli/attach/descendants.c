@@ -120,7 +120,7 @@ void pp_descendants_forget(struct pp_descendants *tree, pid_t pid)
 
 static void note_reapers(struct pp_descendants *tree, pid_t pid)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 
 	while (pid > 0 && !find(tree, pid) &&
 	       g_hash_table_add(tree->reapers, GINT_TO_POINTER(pid)) &&
@@ -136,8 +136,7 @@ static bool is_drawn_at_random(uint64_t stack_avma)
 	return stack_avma > UINT32_MAX && stack_avma < top_avma - room;
 }
 
-void pp_descendants_note(struct pp_descendants *tree, pid_t pid,
-			 const struct pp_process_facts *facts)
+void pp_descendants_note(struct pp_descendants *tree, pid_t pid, const struct pp_task_stat *facts)
 {
 	struct tree_member *member = find(tree, pid);
 
@@ -148,7 +147,7 @@ void pp_descendants_note(struct pp_descendants *tree, pid_t pid,
 	}
 	member->start_ticks = facts->start_ticks;
 	/* One that has not called exec shares its image with its siblings, which may not belong. */
-	if (!facts->has_exec || !is_drawn_at_random(facts->stack_avma) ||
+	if (facts->is_fork || !is_drawn_at_random(facts->stack_avma) ||
 	    member->stack_avma == facts->stack_avma)
 		return;
 	retire_stack(tree, member);
@@ -156,10 +155,9 @@ void pp_descendants_note(struct pp_descendants *tree, pid_t pid,
 	g_hash_table_add(tree->stacks, GSIZE_TO_POINTER(member->stack_avma));
 }
 
-static bool is_copy_of_member(const struct pp_descendants *tree,
-			      const struct pp_process_facts *facts)
+static bool is_copy_of_member(const struct pp_descendants *tree, const struct pp_task_stat *facts)
 {
-	if (facts->has_exec || facts->stack_avma == 0)
+	if (!facts->is_fork || facts->stack_avma == 0)
 		return false;
 	for (size_t i = 0; i < OLD_IMAGES; i++)
 		if (tree->old_stacks[i] == facts->stack_avma)
@@ -169,7 +167,7 @@ static bool is_copy_of_member(const struct pp_descendants *tree,
 
 /* A session is entered only by birth, so all in it descend from its leader. */
 static bool is_own_orphan(const struct pp_descendants *tree, pid_t pid,
-			  const struct pp_process_facts *facts)
+			  const struct pp_task_stat *facts)
 {
 	if (!g_hash_table_contains(tree->reapers, GINT_TO_POINTER(facts->parent_pid)))
 		return false;
@@ -181,20 +179,19 @@ static bool is_own_orphan(const struct pp_descendants *tree, pid_t pid,
 }
 
 /* Forgets a member whose id has gone to another. */
-static bool is_known(struct pp_descendants *tree, pid_t pid, const struct pp_process_facts *facts)
+static bool is_known(struct pp_descendants *tree, pid_t pid, const struct pp_task_stat *facts)
 {
 	const struct tree_member *member = find(tree, pid);
 
-	if (member && !facts->is_thread && member->start_ticks == facts->start_ticks)
+	if (member && member->start_ticks == facts->start_ticks)
 		return true;
 	pp_descendants_forget(tree, pid);
 	return false;
 }
 
-static bool take_if_ours(struct pp_descendants *tree, pid_t pid,
-			 const struct pp_process_facts *facts)
+static bool take_if_ours(struct pp_descendants *tree, pid_t pid, const struct pp_task_stat *facts)
 {
-	if (facts->is_thread || facts->is_kernel_thread || facts->has_ended ||
+	if (facts->is_kernel_thread || pp_process_has_ended(facts) ||
 	    pid == tree->options.excluded_pid || pid == getpid() ||
 	    !(find(tree, facts->parent_pid) || is_own_orphan(tree, pid, facts)))
 		return false;
@@ -205,7 +202,7 @@ static bool take_if_ours(struct pp_descendants *tree, pid_t pid,
 
 struct candidate_process {
 	pid_t pid;
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 };
 
 static int compare_births(const void *one_entry, const void *other_entry)
@@ -248,7 +245,7 @@ void pp_descendants_find_all(struct pp_descendants *tree)
 /* False if no process has the id. */
 static bool try_id(struct pp_descendants *tree, pid_t pid)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 
 	/* The signal 0 only asks. It is far cheaper than /proc, and fails for a mere thread too. */
 	if ((tgkill(pid, pid, 0) != 0 && errno == ESRCH) || !pp_process_facts_read(pid, &facts)) {

@@ -21,8 +21,7 @@ struct pp_descendants *pp_descendants_new(const struct pp_descendants_options *o
 void pp_descendants_free(struct pp_descendants *tree);
 
 /* A process that is known to belong, with what is known of it now. `on_found` is not called. */
-void pp_descendants_note(struct pp_descendants *tree, pid_t pid,
-			 const struct pp_process_facts *facts);
+void pp_descendants_note(struct pp_descendants *tree, pid_t pid, const struct pp_task_stat *facts);
 
 /* Whether it was found or noted, and its id has not gone to another since. */
 bool pp_descendants_has(const struct pp_descendants *tree, pid_t pid);

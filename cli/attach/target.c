@@ -39,19 +39,19 @@ bool pp_targets_parse(const char *text, GArray *pids, GError **error)
 
 bool pp_target_check(pid_t pid, GError **error)
 {
-	struct pp_process_facts facts;
+	struct pp_task_stat facts;
 	bool is_foreign = kill(pid, 0) != 0 && errno == EPERM;
 	bool is_there = pp_process_facts_read(pid, &facts);
 
 	if (!is_there && !is_foreign)
 		g_set_error(error, TARGET_ERROR, ESRCH, "there is no process %d", pid);
-	else if (is_there && facts.is_thread)
+	else if (is_there && pp_process_of_thread(pid) > 0 && pp_process_of_thread(pid) != pid)
 		g_set_error(error, TARGET_ERROR, ESRCH, "%d is a thread of process %d", pid,
 			    pp_process_of_thread(pid));
 	else if (is_there && facts.is_kernel_thread)
 		g_set_error(error, TARGET_ERROR, EINVAL,
 			    "%d is a kernel thread, which runs no program", pid);
-	else if (is_there && facts.has_ended)
+	else if (is_there && pp_process_has_ended(&facts))
 		g_set_error(error, TARGET_ERROR, ESRCH,
 			    "process %d has ended, and waits for its parent to collect it", pid);
 	else if (pid == getpid())

@@ -82,12 +82,10 @@ static uint64_t nanoseconds(struct timeval time)
 
 bool pp_child_await_signal(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *signal_ret)
 {
-	uint64_t now_ns = pp_monotonic_ns(),
-		 left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+	uint64_t now_ns = pp_monotonic_ns();
+	struct timespec left = pp_timespec(deadline_ns - MIN(deadline_ns, now_ns));
 
-	return sigtimedwait(signals, signal_ret,
-			    &(struct timespec){ (time_t)(left_ns / 1000000000),
-						(long)(left_ns % 1000000000) }) > 0;
+	return sigtimedwait(signals, signal_ret, &left) > 0;
 }
 
 bool pp_child_peek(pid_t pid, int *status_ret)

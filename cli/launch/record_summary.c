@@ -40,7 +40,8 @@ static void say_what_was_written(const char *run, const struct pp_profile *profi
  */
 static void say_coverage(const struct pp_health *health, const struct pp_child *child)
 {
-	uint64_t waited_ns = child ? child->cpu_ns - MIN(child->cpu_ns, health->sampler_cpu_ns) : 0;
+	uint64_t own_ns = health->sampler_cpu_ns - health->recorder_cpu_ns;
+	uint64_t waited_ns = child ? child->cpu_ns - MIN(child->cpu_ns, own_ns) : 0;
 	uint64_t used_ns =
 		MAX(waited_ns, health->cpu_ns + health->unprofiled_cpu_ns + health->unseen_cpu_ns);
 

@@ -74,6 +74,10 @@ struct pp_sample_end_record {
 struct pp_progress_record {
 	uint64_t cpu_ns, sampler_cpu_ns;
 	uint64_t new_uid; /* the user, if that is no longer the one in PROCESS; else 0 */
+	/*
+	 * From outside: that of the descendants which it has waited for since it was first sampled.
+	 */
+	uint64_t reaped_cpu_ns;
 };
 
 struct pp_process_record {
@@ -85,6 +89,9 @@ struct pp_process_record {
 	uint64_t start_ns; /* when the image began: the same in all of its pieces and captures */
 	uint64_t piece;	   /* how many files of this image came before */
 	uint64_t machine;  /* its CPU, as ELF's e_machine; 0 stands for x86-64 */
+	/* From outside: what it, and descendants that it had waited for, used before it was
+	 * sampled. */
+	uint64_t earlier_cpu_ns;
 	struct pp_bytes arguments; /* each ends with a NUL */
 	struct pp_bytes host_name;
 	struct pp_bytes folder; /* the working directory */
@@ -212,6 +219,7 @@ enum pp_obstacle {
 	PP_OBSTACLE_FOLDER,	/* it cannot write to the run */
 	PP_OBSTACLE_SANDBOX,
 	PP_OBSTACLE_ONLY_EXITED, /* a child of vfork that ran no program: nothing is missing */
+	PP_OBSTACLE_REFUSED,	 /* the kernel does not let it be sampled from outside */
 	PP_OBSTACLES,
 };
 

@@ -190,8 +190,9 @@ static void describe_gap(struct pp_health_notes *notes, const struct pp_health *
 	if (used_ns <= known_ns + MAX(MIN_GAP_NS, used_ns / 10))
 		return;
 	g_autofree char *cause = g_strdup_printf(
-		": %s went into loading and ending processes, where preprof cannot sample",
-		pp_format_duration(health->unseen_cpu_ns).text);
+		": %s went into %s", pp_format_duration(health->unseen_cpu_ns).text,
+		health->has_outside ? "processes before preprof had found them, or as they ended"
+				    : "loading and ending processes, where preprof cannot sample");
 
 	SAY(notes, "The samples stand for only %s of the %s of CPU time that was used%s.",
 	    pp_format_duration(health->sampled_cpu_ns).text, pp_format_duration(used_ns).text,

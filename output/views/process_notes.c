@@ -35,6 +35,7 @@ static const char *const causes[PP_OBSTACLES] = {
 	[PP_OBSTACLE_FOLDER] = "there was no right to write to the run's folder, or no way to it",
 	[PP_OBSTACLE_SANDBOX] = "a sandbox kept the recording from starting",
 	[PP_OBSTACLE_ONLY_EXITED] = "a child that shares its parent's memory has no sampler",
+	[PP_OBSTACLE_REFUSED] = "the kernel would not let preprof sample it from outside",
 };
 
 static const char outside_input[] = "a file or a capture holds one process";

@@ -12,9 +12,12 @@
 enum {
 	STATE = 3,
 	PARENT = 4,
+	SESSION = 6,
 	FLAGS = 9,
 	USER_TICKS = 14,
 	SYSTEM_TICKS = 15,
+	REAPED_USER_TICKS = 16,
+	REAPED_SYSTEM_TICKS = 17,
 	THREADS = 20,
 	START_TICKS = 22,
 	START_CODE = 26,
@@ -52,6 +55,10 @@ bool pp_task_stat_parse(const char *line, struct pp_task_stat *stat_ret)
 	if (!split_stat(line, stat_ret, fields))
 		return false;
 	stat_ret->parent_pid = (pid_t)fields[PARENT];
+	stat_ret->session = (pid_t)fields[SESSION];
+	stat_ret->is_hidden = fields[START_CODE] == 1;
+	stat_ret->reaped_ns = (fields[REAPED_USER_TICKS] + fields[REAPED_SYSTEM_TICKS]) *
+			      (PP_SECOND_NS / sysconf(_SC_CLK_TCK));
 	stat_ret->thread_count = fields[THREADS];
 	stat_ret->is_fork = fields[FLAGS] & PF_FORKNOEXEC;
 	stat_ret->is_kernel_thread = fields[FLAGS] & PF_KTHREAD;
@@ -61,6 +68,7 @@ bool pp_task_stat_parse(const char *line, struct pp_task_stat *stat_ret)
 	if (fields[START_CODE] > 1 && fields[END_CODE] > 1 && fields[START_STACK])
 		stat_ret->layout = pp_hash_pair(pp_hash_pair(fields[START_CODE], fields[END_CODE]),
 						fields[START_STACK]);
+	stat_ret->stack_avma = stat_ret->layout ? fields[START_STACK] : 0;
 	return true;
 }
 

@@ -13,12 +13,15 @@ enum { PP_TASK_NAME_SIZE = 16 };
 struct pp_task_stat {
 	char name[PP_TASK_NAME_SIZE];
 	char state; /* as ps shows it, such as R or S */
-	pid_t parent_pid;
+	pid_t parent_pid, session;
 	uint32_t thread_count;
 	bool is_fork; /* it has not called exec since it was made */
 	bool is_kernel_thread, is_exiting;
 	/* Tells one program in a process from the next. 0 during an exec, or if it is not shown. */
 	uint64_t layout;
+	uint64_t stack_avma;  /* where its first stack began; 0 whenever `layout` is */
+	bool is_hidden;	      /* we may not look into it */
+	uint64_t reaped_ns;   /* the CPU time of the descendants that its process has waited for */
 	uint64_t start_ticks; /* since boot; with the id it names the task for good */
 	int exit_status;      /* of a zombie, as from waitpid; 0 to those who may not trace it */
 };

@@ -128,6 +128,7 @@ struct pp_sampled_image *pp_sampled_image_exec(struct pp_sampled_image *before, 
 	image->parent_pid = before->parent_pid;
 	image->has_seen_exec = true;
 	image->stops_refused_ns = before->stops_refused_ns;
+	image->earlier_reaped_ns = before->earlier_reaped_ns;
 	pp_description_inherit(image, before);
 	if (old && g_hash_table_size(before->threads) == 1) {
 		pp_cpu_time_carry_on(thread, old);

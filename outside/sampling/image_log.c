@@ -22,6 +22,7 @@ static struct pp_record process_record(struct pp_sampled_image *image)
 			     .start_ns = image->start_ns,
 			     .piece = image->piece,
 			     .machine = PP_OWN_MACHINE,
+			     .earlier_cpu_ns = image->earlier_ns,
 			     .arguments = arguments,
 			     .host_name = pp_text_bytes(g_get_host_name()),
 			     .folder = pp_text_bytes(image->folder ?: "") },
@@ -176,7 +177,8 @@ static struct pp_record progress_record(struct pp_sampled_image *image, uint64_t
 		.time_ns = time_ns,
 		.progress = { pp_excess(MAX(image->cpu_ns, image->explained_ns),
 					image->piece_cpu_ns),
-			      image->own_cpu_ns, 0 },
+			      image->own_cpu_ns, 0,
+			      pp_excess(image->reaped_ns, image->earlier_reaped_ns) },
 	};
 }
 

@@ -38,6 +38,8 @@ struct pp_sampled_image {
 	uint64_t start_ns;
 	bool is_fork, has_seen_exec;
 	bool is_adopted;	       /* it was running before `start_ns` */
+	/* Its CPU time before it was added: with that of the children it had reaped, and theirs. */
+	uint64_t earlier_ns, earlier_reaped_ns;
 	struct pp_perf_events *events; /* or NULL */
 	GHashTable *threads;	       /* struct pp_outside_thread, by id */
 	struct pp_code_map *code;
@@ -70,6 +72,7 @@ struct pp_sampled_image {
 	uint64_t layout; /* see struct pp_task_stat; 0 until it is known */
 	uint64_t due_ns, threads_due_ns, survey_due_ns, active_ns;
 	uint64_t born_ns, exited_ns; /* when a thread last did either, as far as is known */
+	uint64_t reaped_ns;	     /* see struct pp_task_stat */
 	bool may_lack_code;	     /* perf has lost records */
 	bool awaits_exec;	     /* it is not to be sampled before that */
 	bool has_other_layout;	     /* it has called exec */

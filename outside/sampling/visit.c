@@ -104,6 +104,7 @@ static bool look(struct pp_outside_thread *thread)
 	if (thread->is_gone || !keeps_layout(image, &stat))
 		return true;
 	thread->is_gone = pp_task_has_ended(&stat);
+	image->reaped_ns = MAX(image->reaped_ns, stat.reaped_ns);
 	if (image->awaits_exec || !pp_task_clocks(&thread->task, &clocks))
 		return true;
 	if (stat.state == 't' && pp_stopper_holds(image->run->stopper, thread->task.tid))
@@ -268,4 +269,5 @@ void pp_visit_last(struct pp_sampled_image *image, uint64_t now_ns)
 	image->stops_refused_ns = now_ns;
 	PP_FOR_EACH_SAMPLED_THREAD(thread, image)
 		look(thread);
+	note_end(image);
 }

@@ -37,7 +37,7 @@ class Recording:
     """One process. Times are milliseconds from its start; each thread's samples follow one another."""
 
     def __init__(self, command="app", wall=False, began_s=1_700_000_000, pid=None, parent=1, machine=0, runtime=1,
-                 start_ms=0):
+                 start_ms=0, earlier_ms=0):
         self.start_ms = start_ms
         self.runtime = runtime
         self.pid = pid or next(pids)
@@ -45,7 +45,8 @@ class Recording:
         self.previous = (0, 0, 0)
         arguments = b"".join(os.fsencode(word) + b"\0" for word in command.split(" "))
         self.add(PROCESS, start_ms,
-                 [self.pid, parent, (began_s * 1000 + start_ms) * MS, 0, 0, 4 * MS, self.time_ns(start_ms), 0, machine],
+                 [self.pid, parent, (began_s * 1000 + start_ms) * MS, 0, 0, 4 * MS, self.time_ns(start_ms), 0, machine,
+                  earlier_ms * MS],
                  [arguments, "host", "/"])
         self.add(SETTINGS, start_ms, [wall, 1000])
 

@@ -135,6 +135,15 @@ def test_killing_it_leaves_the_process_unharmed_and_the_recording_whole(env, eng
         assert {live.status_number(task, "TracerPid") for task in live.tasks(process)} == {0}
 
 
+def test_a_descendant_that_is_closed_to_us_is_listed_as_not_profiled():
+    build(SERVER)
+    with live.running("sh", "-c", "./program; :") as shell:
+        child = int(shell.stdout.readline())
+        live.order(shell, "hide")
+        assert f"process {child} " in preprof("record", "-p", shell.pid, "-d", "50ms").stderr
+    assert f"1 process (program {child}) could not be profiled: the kernel would not let" in notes()
+
+
 def test_an_ancestor_can_be_recorded_without_preprof_itself():
     done = run("sh", "-c", f"{PREPROF} record -p $$ -d 50ms --mode wall; echo $$")
     assert [row["pid"] for row in info()["processes"]] == [int(done.stdout)]

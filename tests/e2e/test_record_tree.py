@@ -8,7 +8,7 @@ import pytest
 
 import live
 from harness import PREPROF, ROOT, build, folded, info, need, notes, preprof, run, time_ms, until
-from synthetic import CHILD, CHILD_EXIT, EXEC, NOTE, SETTINGS, Recording
+from synthetic import CHILD, CHILD_EXIT, EXEC, MS, NOTE, PROGRESS, SETTINGS, Recording
 
 BUSY, SERVER = "tests/programs/record/busy.c", "tests/programs/tree/server.c"
 engines = pytest.mark.parametrize("engine", ["auto", "timer"])
@@ -178,3 +178,15 @@ def test_stepping_out_is_a_loss_only_if_nothing_follows():
     image("after", 5000, True, pid=50).save(RUN)
     assert "stopped before the program did" not in notes(RUN) and "The library left" in notes(RUN)
     assert [row["exit_status"] for row in info(RUN)["processes"]] == [0]
+
+
+def test_children_that_ended_before_they_were_found_count_as_not_sampled():
+    parent = image("server", 0, True, pid=50)
+    parent.add(PROGRESS, 100, [100 * MS, 0, 0, 1500 * MS])
+    parent.save(RUN, (PIECE, 0))
+    for pid, ending, earlier_ms in (51, GONE, 0), (52, GONE, 1000), (53, PIECE, 0):
+        child = image("child", 1, True, pid=pid, parent=50, earlier_ms=earlier_ms)
+        child.add(PROGRESS, 101, [100 * MS, 30 * MS])
+        child.save(RUN, (ending, 0))
+    assert info(RUN)["unseen_cpu_us"] == 300_000
+    assert "300 ms went into processes before preprof had found them" in notes(RUN)

@@ -5,11 +5,13 @@
  *	fork N MS	in each of N children, one after the other
  *	orphan MS	in a grandchild, whose parent exits at once
  *	exec PROGRAM	becomes that
+ *	hide		is no longer dumpable
  *	wait		from now on a thread checks that its epoll_wait is never interrupted
  */
 #include "host.h"
 
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 
 static FRAME void in_server(int ms)
 {
@@ -87,6 +89,8 @@ int main(void)
 			work_in_orphan(ms);
 		else if (sscanf(line, "exec %255s", path) == 1)
 			REQUIRE(execl(path, path, NULL) == 0);
+		else if (strcmp(line, "hide\n") == 0)
+			REQUIRE(prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) == 0);
 		else
 			start(waiter);
 	} while (1);
