@@ -39,27 +39,30 @@ static const char *const causes[PP_OBSTACLES] = {
 };
 
 static const char outside_input[] = "a file or a capture holds one process";
+static const char outside_run[] = "it ended before it was found, or its files were not kept";
 
-/* Whether the input is files or captures, and so may lack processes that were profiled. */
-static bool is_excerpt(const struct pp_recording *recording)
+/* Why the input may lack processes that have the library, if it is files or captures; or NULL. */
+static const char *excuse_of(const struct pp_recording *recording)
 {
+	if (recording->has_loose_files)
+		return outside_input;
 	for (size_t i = 0; i < recording->images->len; i++) {
 		const struct pp_image *image = recording->images->pdata[i];
 
 		if (image->ending == PP_ENDING_PIECE && !pp_image_is_outside(image))
-			return true;
+			return outside_run;
 	}
-	return recording->has_loose_files;
+	return NULL;
 }
 
-static const char *cause_of(const struct pp_profile_process *process, bool may_be_elsewhere)
+static const char *cause_of(const struct pp_profile_process *process, const char *excuse)
 {
 	enum { LOADER_FAILURE = 127 };
 
 	if (process->obstacle != PP_OBSTACLE_NONE)
 		return causes[process->obstacle];
-	if (may_be_elsewhere)
-		return outside_input;
+	if (excuse)
+		return excuse;
 	if (process->has_status &&
 	    (WIFSIGNALED(process->status) || WEXITSTATUS(process->status) == LOADER_FAILURE))
 		return "the end came before the library had started";
@@ -69,7 +72,7 @@ static const char *cause_of(const struct pp_profile_process *process, bool may_b
 const char *pp_unprofiled_cause(const struct pp_profile *profile,
 				const struct pp_profile_process *process)
 {
-	return cause_of(process, !process->obstacle && is_excerpt(profile->recording));
+	return cause_of(process, process->obstacle ? NULL : excuse_of(profile->recording));
 }
 
 static void group_destroy(void *data)
@@ -124,13 +127,13 @@ static uint64_t unrecorded_ns(const struct pp_profile_process *process)
 static void describe_unprofiled(GPtrArray *sentences, const struct pp_profile *profile)
 {
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_destroy);
-	bool may_be_elsewhere = is_excerpt(profile->recording);
+	const char *excuse = excuse_of(profile->recording);
 
 	for (size_t i = 0; i < profile->processes->len; i++) {
 		const struct pp_profile_process *process = pp_profile_process(profile, i);
 
 		if (process->is_selected && !process->is_running && !process->is_profiled)
-			add_to_group(groups, cause_of(process, may_be_elsewhere), process,
+			add_to_group(groups, cause_of(process, excuse), process,
 				     unrecorded_ns(process));
 	}
 	for (size_t i = 0; i < groups->len; i++) {
@@ -142,8 +145,9 @@ static void describe_unprofiled(GPtrArray *sentences, const struct pp_profile *p
 		g_ptr_array_add(
 			sentences,
 			g_strdup_printf("%s%s %s: %s.%s", list, group->time_ns ? time : "",
-					has_words(group, outside_input) ? "ran outside this input"
-									: "could not be profiled",
+					excuse && has_words(group, excuse)
+						? "ran outside this input"
+						: "could not be profiled",
 					group->words,
 					group->count > MAX_LISTED
 						? " `preprof report --processes` has the list."
