@@ -45,18 +45,6 @@ static void enter(struct pp_outside *outside, struct pp_sampled_image *image)
 	outside->has_new_piece |= outside->run.settings.rotate_ns || outside->run.settings.keep;
 }
 
-static void end_image(struct pp_outside *outside, struct pp_sampled_image *image,
-		      enum pp_end_reason reason, uint64_t time_ns)
-{
-	struct pp_record end = { .type = image->awaits_exec ? 0 : PP_RECORD_END,
-				 .time_ns = time_ns,
-				 .end = { image->has_status ? PP_END_EXIT : reason,
-					  image->status } };
-
-	g_hash_table_remove(outside->images, GINT_TO_POINTER(image->pid));
-	pp_sampled_image_end(image, end);
-}
-
 static bool is_wanted(const struct pp_outside *outside, pid_t pid, pid_t parent_pid)
 {
 	return !outside->run.is_snapshot &&
@@ -93,6 +81,24 @@ static struct pp_sampled_image *follow_exec(struct pp_outside *outside,
 				    .time_ns = time_ns,
 				    .child = { .pid = before->pid, .path = pp_text_bytes(name) } });
 	return image;
+}
+
+static void end_image(struct pp_outside *outside, struct pp_sampled_image *image,
+		      enum pp_end_reason reason, uint64_t time_ns)
+{
+	struct pp_task_stat stat;
+
+	/* The whole program ran between two looks. */
+	if (image->awaits_exec && pp_proc_stat(image->process_fd, &stat) && !stat.is_fork)
+		image = follow_exec(outside, image, stat.name, time_ns);
+
+	struct pp_record end = { .type = image->awaits_exec ? 0 : PP_RECORD_END,
+				 .time_ns = time_ns,
+				 .end = { image->has_status ? PP_END_EXIT : reason,
+					  image->status } };
+
+	g_hash_table_remove(outside->images, GINT_TO_POINTER(image->pid));
+	pp_sampled_image_end(image, end);
 }
 
 static void take_fork(struct pp_outside *outside, struct pp_outside_thread *parent,
