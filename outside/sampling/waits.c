@@ -42,6 +42,7 @@ static bool read_wait(struct pp_outside_thread *thread, struct pp_stream_sample 
 	pp_regs_from_wait(&regs, call.sp, call.pc);
 	if (call.is_in_call)
 		pp_regs_add_arguments(&regs, call.arguments);
+	pp_stopper_own_regs(thread->image->run->stopper, thread->task.tid, &regs);
 	if (call.pc != 0)
 		pp_stack_of_still(thread, &regs, sample_ret);
 	return pp_task_clocks(&thread->task, &after) && after.slices == thread->clocks.slices &&

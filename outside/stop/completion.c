@@ -35,6 +35,11 @@ void pp_completion_free(struct pp_completion *completion)
 	g_free(completion);
 }
 
+const struct pp_tracee *pp_completion_home(const struct pp_completion *completion)
+{
+	return &completion->detour.home;
+}
+
 static struct pp_tracee_status status_of(const struct pp_completion *completion)
 {
 	struct pp_tracee_status status = { 0 };

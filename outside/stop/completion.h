@@ -11,6 +11,9 @@
 struct pp_completion *pp_completion_new(const struct pp_tracee *tracee);
 void pp_completion_free(struct pp_completion *completion);
 
+/* The thread as it was at that stop. */
+const struct pp_tracee *pp_completion_home(const struct pp_completion *completion);
+
 /*
  * Act on each of the thread's stops from that one on; `stop` is waitid's si_status. On true it has
  * been resumed. On false the caller detaches it, with `*signal`, which starts as the signal that

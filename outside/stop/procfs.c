@@ -7,13 +7,20 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
+#include "outside/proc/memory.h"
+#include "outside/proc/task.h"
+
+/* /proc/TID is not listed, but is there for each thread. */
 static char *read_file(pid_t tid, const char *name, size_t *size_ret)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", tid, tid, name);
-	char *text;
+	int folder = pp_proc_open(tid);
+	char *text = folder >= 0 ? pp_proc_read(folder, name, size_ret) : NULL;
 
-	return g_file_get_contents(path, &text, size_ret, NULL) ? text : NULL;
+	if (folder >= 0)
+		close(folder);
+	return text;
 }
 
 /* The number after `key`, or 0. */
@@ -49,10 +56,16 @@ bool pp_procfs_status(pid_t tid, struct pp_tracee_status *status_ret)
 
 bool pp_procfs_cpu_ns(pid_t tid, uint64_t *cpu_ns_ret)
 {
-	g_autofree char *text = read_file(tid, "schedstat", NULL);
+	struct pp_proc_task task = pp_task_of(pp_proc_open(tid), tid);
+	struct pp_task_clocks clocks = { 0 };
 
-	*cpu_ns_ret = text ? g_ascii_strtoull(text, NULL, 10) : 0;
-	return *cpu_ns_ret != 0;
+	if (task.process_fd < 0)
+		return false;
+	pp_task_clocks(&task, &clocks);
+	pp_task_close(&task);
+	close(task.process_fd);
+	*cpu_ns_ret = clocks.cpu_ns;
+	return clocks.cpu_ns != 0;
 }
 
 uint64_t pp_procfs_auxv(pid_t tid, uint64_t type)
@@ -124,9 +137,7 @@ bool pp_procfs_file(pid_t tid, int fd, struct pp_tracee_file *file_ret)
 
 bool pp_procfs_read(pid_t tid, uint64_t avma, void *bytes, size_t size)
 {
-	const struct iovec ours = { bytes, size }, theirs = { (void *)avma, size };
-
-	return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+	return pp_remote_read(tid, avma, bytes, size) == size;
 }
 
 bool pp_procfs_write(pid_t tid, uint64_t avma, const void *bytes, size_t size)

@@ -39,6 +39,7 @@ struct held_thread {
 	pid_t pid, tid;
 	int64_t checked_us;
 	struct pp_completion *completion; /* or NULL, before the stop that was asked for */
+	bool is_asked_again;
 };
 
 static void free_thread(void *data)
@@ -73,7 +74,7 @@ static bool interrupt(struct pp_stopper *stopper, pid_t pid, pid_t tid)
 	if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
 		return false;
 
-	const struct held_thread thread = { pid, tid, g_get_monotonic_time(), NULL };
+	const struct held_thread thread = { pid, tid, .checked_us = g_get_monotonic_time() };
 
 	g_hash_table_insert(stopper->held, GINT_TO_POINTER(tid),
 			    g_memdup2(&thread, sizeof(thread)));
@@ -87,10 +88,20 @@ static bool has_ended(pid_t tid)
 	return !pp_procfs_status(tid, &status) || status.state == 'Z' || status.state == 'X';
 }
 
+/* A thread cannot leave a completion unseen, so its stack is as good as that of a stopped one. */
+static int ask_again(struct held_thread *thread)
+{
+	if (!thread->completion || thread->is_asked_again)
+		return EBUSY;
+	thread->is_asked_again = true;
+	raise(SIGCHLD);
+	return 0;
+}
+
 int pp_stopper_request(struct pp_stopper *stopper, pid_t pid, pid_t tid)
 {
 	if (pp_stopper_holds(stopper, tid))
-		return EBUSY;
+		return ask_again(find(stopper, tid));
 	if (pp_restarts_is_recent(stopper->restarts, tid))
 		return has_ended(tid) ? ESRCH : EAGAIN;
 
@@ -121,26 +132,49 @@ bool pp_stopper_holds(const struct pp_stopper *stopper, pid_t tid)
 	return false;
 }
 
+bool pp_stopper_own_regs(const struct pp_stopper *stopper, pid_t tid, struct pp_regs *regs_ret)
+{
+	const struct held_thread *thread = find(stopper, tid);
+
+	if (!thread || !thread->completion)
+		return false;
+	pp_tracee_regs(pp_completion_home(thread->completion), regs_ret);
+	return true;
+}
+
+static void report(const struct pp_stopper *stopper, const struct held_thread *thread,
+		   const struct pp_tracee *tracee, bool was_waiting)
+{
+	if (!stopper->on_stop || !pp_tracee_is_native(tracee))
+		return;
+
+	struct pp_stopped stopped = {
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.thread_pointer = pp_tracee_thread_pointer(tracee),
+		.syscall = pp_tracee_syscall_number(tracee),
+		.was_waiting = was_waiting,
+	};
+
+	pp_tracee_regs(tracee, &stopped.regs);
+	stopped.was_in_kernel = stopped.syscall >= 0 || pp_tracee_has_faulted(tracee);
+	stopper->on_stop(&stopped, stopper->context);
+}
+
 /* The stop that was asked for, or one for a signal that came first. */
 static void take_stop(struct pp_stopper *stopper, struct held_thread *thread, bool is_group_stop)
 {
-	struct pp_stopped stopped = { .pid = thread->pid, .tid = thread->tid };
 	struct pp_tracee tracee;
+	bool was_waiting = false;
 
 	if (!pp_tracee_load(&tracee, thread->tid))
 		return;
 	/* What a group stop does to a call, it does without us too. */
 	if (!is_group_stop) {
-		stopped.was_waiting = pp_restarts_mend(stopper->restarts, &tracee);
+		was_waiting = pp_restarts_mend(stopper->restarts, &tracee);
 		thread->completion = pp_completion_new(&tracee);
 	}
-	if (!stopper->on_stop || !pp_tracee_is_native(&tracee))
-		return;
-	pp_tracee_regs(&tracee, &stopped.regs);
-	stopped.thread_pointer = pp_tracee_thread_pointer(&tracee);
-	stopped.syscall = pp_tracee_syscall_number(&tracee);
-	stopped.was_in_kernel = stopped.syscall >= 0 || pp_tracee_has_faulted(&tracee);
-	stopper->on_stop(&stopped, stopper->context);
+	report(stopper, thread, &tracee, was_waiting);
 }
 
 static void take_exec(pid_t tid)
@@ -192,6 +226,9 @@ static void serve(struct pp_stopper *stopper, pid_t tid)
 
 	if (!thread)
 		return;
+	if (thread->is_asked_again)
+		report(stopper, thread, pp_completion_home(thread->completion), false);
+	thread->is_asked_again = false;
 
 	pid_t pid = thread->pid;
 	/* Ptrace stops are reported without WSTOPPED, which would add those of job control. */

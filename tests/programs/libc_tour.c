@@ -55,7 +55,7 @@ static void use_text(void)
 	if (sscanf(text, "%7s %*d %*x %*f", word) == 1)
 		number = strtod("2.5e3", NULL) + pow(number, 1.1) + sin(number);
 	strftime(text, sizeof(text), "%F %T %a", gmtime(&now));
-	if (regcomp(&pattern, "a(b|c)*", REG_EXTENDED) == 0) {
+	if (regcomp(&pattern, "b*c", REG_EXTENDED) == 0) {
 		number = regexec(&pattern, "abc", 0, NULL, 0) + fnmatch("*.c", "a.c", 0);
 		regfree(&pattern);
 	}

@@ -1,4 +1,4 @@
-/* Runs its arguments where ptrace is denied, and perf events too unless it ALLOWS_PERF. */
+/* Runs its arguments with ptrace and perf events denied, but for ALLOWS_PTRACE or ALLOWS_PERF. */
 #include "host.h"
 
 #include <linux/filter.h>
@@ -6,16 +6,20 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#define DENY(call)                                                                                 \
+	BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM)
+
 int main(int argc, char **argv)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
 #ifndef ALLOWS_PERF
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_perf_event_open, 2, 0),
+		DENY(SYS_perf_event_open),
 #endif
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 1, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
-		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+#ifndef ALLOWS_PTRACE
+		DENY(SYS_ptrace),
+		DENY(SYS_process_vm_readv),
+#endif
 		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { sizeof(code) / sizeof(*code), code };

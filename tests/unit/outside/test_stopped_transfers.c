@@ -209,6 +209,20 @@ START_TEST(a_blocked_send_is_finished)
 }
 END_TEST
 
+START_TEST(meanwhile_the_thread_is_reported_where_it_was)
+{
+	pid_t child = start_completion(PIPE_WRITE);
+	const struct pp_regs first = pp_scene->last.regs;
+	struct pp_regs regs;
+
+	pp_scene_stop(child, child);
+	ck_assert_mem_eq(pp_scene->last.regs.value, first.value, sizeof(first.value));
+	ck_assert(pp_stopper_own_regs(pp_scene->stopper, child, &regs));
+	ck_assert_mem_eq(regs.value, first.value, sizeof(first.value));
+	ck_assert_int_eq(drain(child), SIZE);
+}
+END_TEST
+
 START_TEST(an_ignored_signal_does_not_end_it)
 {
 	pid_t child = start_completion(_i);
@@ -378,6 +392,7 @@ void pp_test_add(TCase *tests)
 	tcase_add_checked_fixture(tests, pp_scene_set_up, pp_scene_tear_down);
 	tcase_add_checked_fixture(tests, set_up, NULL);
 	tcase_add_loop_test(tests, a_blocked_send_is_finished, 0, G_N_ELEMENTS(sends));
+	tcase_add_test(tests, meanwhile_the_thread_is_reported_where_it_was);
 	tcase_add_loop_test(tests, an_ignored_signal_does_not_end_it, 0, G_N_ELEMENTS(sends));
 	tcase_add_loop_test(tests, a_handled_signal_ends_it, 0, G_N_ELEMENTS(sends));
 	tcase_add_loop_test(tests, it_goes_on_after_the_stopper_is_freed, 0, TCP_WRITE + 1);
