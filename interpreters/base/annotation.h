@@ -22,7 +22,7 @@ struct pp_reader_thread {
 /* Its maker sets the members up to `buffer`, and leaves the rest as zeros. */
 struct pp_annotation {
 	void *context;			       /* the maker's, for its own annotators */
-	struct pp_reader_thread *thread;      /* only readers need it */
+	struct pp_reader_thread *thread;       /* only readers need it */
 	const struct pp_stream_sample *sample; /* for its time, kind, weight and activity */
 	const struct pp_regs *regs;
 	const struct pp_walk *walk; /* the native frames, and the stack pointer of each */

@@ -42,7 +42,7 @@ static void annotate(struct pp_annotation *annotation)
 {
 	struct pp_thread *thread = pp_annotated_thread(annotation);
 	struct pp_reader_thread sampled = { thread->tid, thread->pthread, thread->stack_start_avma,
-					     thread->stack_end_avma, thread->interpreter_hint };
+					    thread->stack_end_avma, thread->interpreter_hint };
 
 	annotation->thread = &sampled;
 	if (annotation->memory.target->view != pp_view_own_memory)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "interpreters/base/weave.h"
+#include "interpreters/interpreters.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/capture/runtime_steps.h"
 #include "preload/signal_safe/state/modules.h"
@@ -195,8 +196,38 @@ START_TEST(v8_keeps_its_steps_when_an_interpreter_comes)
 }
 END_TEST
 
+static enum pp_identity identify(const struct pp_elf *elf G_GNUC_UNUSED,
+				 struct pp_interpreter *found)
+{
+	found->facts[0] = 1;
+	return PP_IS_READABLE;
+}
+
+START_TEST(an_object_that_is_found_again_keeps_its_facts_and_another_in_its_place_does_not)
+{
+	static const struct pp_interpreter_reader reader = { PP_RUNTIME_PHP, "none",
+							     .identify = identify };
+	static struct pp_interpreters all;
+	const struct pp_elf elf = { .memory = &(struct pp_memory){ .target = &pp_own_memory } };
+
+	pp_interpreters_set_owner(&all, &pp_made_interpreted_process()->owner);
+	/* More of them than there are slots. */
+	for (uint64_t size = 1; size < 10; size++) {
+		struct pp_extent object = { 0x10000, size };
+		struct pp_interpreter *first = pp_interpreters_add(&all, &reader, &elf, object);
+
+		ck_assert(first && first->facts[0]++ == 1);
+		ck_assert_ptr_eq(pp_interpreters_add(&all, &reader, &elf, object), first);
+		ck_assert_uint_eq(first->facts[0], 2);
+	}
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_test(
+		tests,
+		an_object_that_is_found_again_keeps_its_facts_and_another_in_its_place_does_not);
 	tcase_add_loop_test(tests, frames_become_the_callees_of_their_place, 0,
 			    G_N_ELEMENTS(weaves));
 	tcase_add_loop_test(tests, a_stack_that_is_too_deep_keeps_its_innermost_frames_and_is_cut,
