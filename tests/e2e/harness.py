@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PREFIX = Path(os.environ["PREPROF_TEST_PREFIX"])
 PREPROF = PREFIX / "bin/preprof"
 LIBRARY = PREFIX / "lib/libpreprof.so"
+HEAP_LIBRARY = PREFIX / "lib/libpreprof-heap.so"
 # Where scripts/packages puts the programs that Debian lacks.
 TOOLS = Path(os.environ.get("PREPROF_TEST_TOOLS", "/opt/preprof-test-tools"))
 SEARCH_PATH = f"/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:{TOOLS}/bin:{TOOLS}/lib/dotnet"

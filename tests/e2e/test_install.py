@@ -31,6 +31,7 @@ def test_uninstall_takes_away_all_that_install_put(folder):
     make("install")
     assert files_under(folder / "usr") >= {
         "bin/preprof", "bin/preprof-run", "lib/libpreprof.so", "include/preprof.h", "lib/pkgconfig/preprof.pc",
+        "lib/libpreprof-heap.so",
         "share/man/man1/preprof.1", "share/man/man1/preprof-run.1", "share/man/man7/libpreprof.7",
         "share/bash-completion/completions/preprof", "share/bash-completion/completions/preprof-run"}
     make("uninstall")

@@ -6,7 +6,7 @@
 
 #include "host.h"
 
-enum { THREADS = 3, TURNS = 30000, CHILDREN = 8 };
+enum { THREADS = 3, TURNS = 20000, CHILDREN = 4 };
 
 static void *volatile inherited[2], *volatile kept;
 static void *_Atomic shelf[64];

@@ -27,7 +27,7 @@ static void *call_plugin(const char *path, const char *name)
 
 int main(void)
 {
-	for (char letter; read(0, &letter, 1) == 1; REQUIRE(write(1, &letter, 1) == 1)) {
+	for (char letter; read(0, &letter, 1) == 1;) {
 		if (letter == '1')
 			first();
 		if (letter == '2')
@@ -44,6 +44,7 @@ int main(void)
 		}
 		if (letter == 'x')
 			execl("/proc/self/exe", "steps", NULL);
+		REQUIRE(write(1, &letter, 1) == 1);
 	}
 	return 0;
 }
