@@ -153,10 +153,12 @@ EXTRA_DIST += \
 	bench/dotnet_events \
 	bench/empty_handler.c \
 	bench/figures.py \
+	bench/heap.py \
 	bench/interpreters.py \
 	bench/load.c \
 	bench/make_recording.c \
 	bench/outside.py \
+	bench/malloc_loop.c \
 	bench/page \
 	bench/reading.py \
 	bench/recording.py \

@@ -92,6 +92,7 @@ check_PROGRAMS += \
 	tests/unit/format/test_code_files \
 	tests/unit/format/test_cursor \
 	tests/unit/format/test_file_names \
+	tests/unit/format/test_heap_events \
 	tests/unit/format/test_ipc \
 	tests/unit/format/test_jitdump_write \
 	tests/unit/format/test_nettrace \

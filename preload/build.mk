@@ -377,6 +377,8 @@ libc_free_heap_sources = \
 	preload/blocking/heap/blocks.h \
 	preload/blocking/heap/changes.c \
 	preload/blocking/heap/changes.h \
+	preload/blocking/heap/table_memory.c \
+	preload/blocking/heap/table_memory.h \
 	preload/sampler/heap/heap_log.c \
 	preload/sampler/heap/resident.c \
 	preload/sampler/heap/resident.h \
@@ -413,9 +415,11 @@ libpreload_a_SOURCES = $(libc_free_heap_sources) $(libc_free_sources) $(table_so
 check_PROGRAMS += \
 	tests/unit/preload/test_capture \
 	tests/unit/preload/test_engine_choice \
+	tests/unit/preload/test_heap_log \
 	tests/unit/preload/test_jit_list \
 	tests/unit/preload/test_late_sinks \
 	tests/unit/preload/test_mask \
+	tests/unit/preload/test_poisson \
 	tests/unit/preload/test_preemption \
 	tests/unit/preload/test_record_queue \
 	tests/unit/preload/test_seccomp \

@@ -140,8 +140,11 @@ def test_a_pause_hides_allocations_but_not_what_is_live_and_exec_begins_anew():
 
 @pytest.mark.parametrize("starter", [[PREPROF, "record"], [PREFIX / "bin/preprof-run"]], ids=["record", "run"])
 def test_the_options_put_the_library_before_another_allocator(starter):
+    script = "import os; bytes(10**8); print(os.environ['LD_PRELOAD'])"
+
     def started(*words, **env):
-        done = run(*starter, *words, "printenv", "LD_PRELOAD", env={"LD_PRELOAD": f"{LIBRARY} {JEMALLOC}", **env})
+        done = run(*starter, *words, "/usr/bin/python3", "-S", "-c", script,
+                   env={"LD_PRELOAD": f"{LIBRARY} {JEMALLOC}", **env})
         return done.stdout.strip(), info().get("heap", {}).get("interval_bytes")
 
     with_heap = f"{HEAP_LIBRARY}:{JEMALLOC}"

@@ -1,5 +1,6 @@
 #include "preload/blocking/heap/anonymous.h"
 
+#include "preload/blocking/heap/table_memory.h"
 #include "preload/blocking/lock.h"
 #include "unwind/memory/range_map.h"
 

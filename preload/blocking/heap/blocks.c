@@ -1,6 +1,7 @@
 /* A slot is counted up before its block is listed and down after, so a fork may come anywhere. */
 #include "preload/blocking/heap/blocks.h"
 
+#include "preload/blocking/heap/table_memory.h"
 #include "preload/blocking/lock.h"
 #include "unwind/memory/range_map.h"
 

@@ -2,8 +2,6 @@
 
 #include "preload/blocking/lock.h"
 #include "preload/blocking/mailbox.h"
-#include "preload/signal_safe/base/clock.h"
-#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
@@ -13,7 +11,6 @@
 enum { WAKING_BYTES = 1 << 20, WAITING_BYTES = 8 << 20, MOST_BYTES = 256 << 20 };
 
 #define WAIT_PATIENCE_NS (2 * PP_SECOND_NS)
-#define MOST_TABLE_BYTES (UINT64_C(2) << 30)
 
 struct pp_heap_record pp_heap_setup;
 
@@ -97,15 +94,6 @@ struct pp_heap_sample pp_changes_take(const struct pp_record *record)
 	if (is_sampler_stuck)
 		is_sampler_stuck = false;
 	return sample;
-}
-
-void *pp_heap_table_memory(size_t size)
-{
-	static _Atomic uint64_t used;
-	void *memory = used + size <= MOST_TABLE_BYTES ? pp_map(size) : NULL;
-
-	used += memory ? size : 0;
-	return memory;
 }
 
 void pp_changes_after_fork(void)

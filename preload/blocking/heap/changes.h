@@ -49,9 +49,6 @@ void pp_changes_wait_for_sampler(void);
 /* For the sampler: the change in a record from the queue, which no longer counts as waiting. */
 struct pp_heap_sample pp_changes_take(const struct pp_record *record);
 
-/* The memory of all tables of blocks and stacks, up to 2 GB together. A pp_allocate_fn. */
-void *pp_heap_table_memory(size_t size);
-
 void pp_changes_after_fork(void);
 
 #endif

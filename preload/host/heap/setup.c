@@ -16,6 +16,7 @@
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/sandbox/inherited.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/memory.h"
 
@@ -127,8 +128,10 @@ static void set_up_once(void)
 
 	if (has_begun || atomic_exchange(&has_begun, true))
 		return;
-	pp_heap_setup.interval_bytes = pp_process_is_eligible() ? wanted_interval() : 0;
-	if (pp_heap_setup.interval_bytes > 0) {
+	uint32_t interval_bytes = pp_process_is_eligible() ? wanted_interval() : 0;
+
+	if (interval_bytes > 0 && pp_inherited_allow_sampling()) {
+		pp_heap_setup.interval_bytes = interval_bytes;
 		pp_clock_use_vdso(getauxval(AT_SYSINFO_EHDR));
 		examine_objects();
 	}

@@ -4,6 +4,7 @@
 
 #include "preload/blocking/lock.h"
 #include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/capture/capture.h"
 #include "preload/signal_safe/state/host_signals.h"
@@ -52,11 +53,19 @@ static uint32_t depth_without_own_frames(const struct pp_stream_sample *stack)
 	return depth;
 }
 
+static void map_spare(void)
+{
+	if (!spare && (spare = pp_thread_map()))
+		pp_lasting_memory_add(pp_thread_block_extent(spare));
+	if (spare && !spare->buffers && pp_thread_map_buffers(spare))
+		pp_lasting_memory_add(pp_thread_buffers_extent(spare));
+}
+
 /* NULL for want of memory. */
 static struct pp_thread *take_spare(uint32_t tid)
 {
 	pp_lock(&spare_lock);
-	spare = spare ?: pp_thread_map();
+	map_spare();
 	if (spare) {
 		spare->tid = tid;
 		spare->pthread = pthread_self();

@@ -26,7 +26,7 @@ static bool read_own_status(struct pp_task_status *status_ret)
 	return is_read;
 }
 
-enum pp_trial_result pp_inherited_examine(void)
+static enum pp_trial_result examine(bool may_set_variable)
 {
 	struct pp_task_status status;
 	char tested[16];
@@ -45,7 +45,19 @@ enum pp_trial_result pp_inherited_examine(void)
 		return PP_ALL_HARMLESS;
 	enum pp_trial_result result = pp_trial_of_calls();
 
-	if (result == PP_ALL_HARMLESS && status.are_filters_counted)
+	if (result == PP_ALL_HARMLESS && status.are_filters_counted && may_set_variable)
 		pp_env_set(TESTED_VARIABLE, tested);
 	return result;
+}
+
+enum pp_trial_result pp_inherited_examine(void)
+{
+	return examine(true);
+}
+
+bool pp_inherited_allow_sampling(void)
+{
+	enum pp_trial_result result = examine(false);
+
+	return result == PP_ALL_HARMLESS || result == PP_SOME_FORBIDDEN;
 }

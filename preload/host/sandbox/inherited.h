@@ -9,4 +9,7 @@
 /* Read them, and test the seccomp filters among them, which cannot be read. */
 enum pp_trial_result pp_inherited_examine(void);
 
+/* The same before the constructor, perhaps inside setenv. It leaves the environment alone. */
+bool pp_inherited_allow_sampling(void);
+
 #endif

@@ -6,6 +6,7 @@
  * parent's sampler was in the middle of. So taking one twice must do no harm.
  */
 #include "preload/blocking/heap/changes.h"
+#include "preload/blocking/heap/table_memory.h"
 #include "preload/sampler/heap/resident.h"
 #include "preload/sampler/heap/stacks.h"
 #include "preload/sampler/heap/unloaded.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/stream/encode.h"
+#include "preload/blocking/heap/table_memory.h"
 #include "preload/sampler/record/sink_set.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"

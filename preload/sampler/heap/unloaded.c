@@ -2,7 +2,7 @@
 
 #include "format/stream/decode.h"
 #include "format/stream/encode.h"
-#include "preload/blocking/heap/changes.h"
+#include "preload/blocking/heap/table_memory.h"
 #include "preload/sampler/record/catalog.h"
 #include "unwind/memory/range_map.h"
 

@@ -7,6 +7,7 @@
 #include "preload/sampler/proc/mappings.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/loader.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sampler_stack.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
@@ -34,6 +35,8 @@ static struct pp_extent next_of_ours(uint64_t avma)
 	keep_if_sooner(&soonest,
 		       (struct pp_extent){ (uintptr_t)pp_sampler_stack, PP_SAMPLER_STACK_SIZE },
 		       avma);
+	for (unsigned i = 0; i < PP_MAX_LASTING_MAPPINGS; i++)
+		keep_if_sooner(&soonest, pp_lasting_memory(i), avma);
 	PP_FOR_EACH_THREAD(thread) {
 		keep_if_sooner(&soonest, pp_thread_block_extent(thread), avma);
 		keep_if_sooner(&soonest, pp_thread_buffers_extent(thread), avma);

@@ -29,6 +29,28 @@ void pp_unmap(void *memory, size_t size)
 	pp_sys(munmap, memory, size);
 }
 
+static struct {
+	_Atomic uint64_t avma, size;
+} lasting[PP_MAX_LASTING_MAPPINGS];
+
+void pp_lasting_memory_add(struct pp_extent extent)
+{
+	static atomic_uint count;
+	unsigned index = count++;
+
+	if (index >= PP_COUNT_OF(lasting))
+		return;
+	lasting[index].avma = extent.avma;
+	lasting[index].size = extent.size;
+}
+
+struct pp_extent pp_lasting_memory(unsigned index)
+{
+	uint64_t size = lasting[index].size;
+
+	return (struct pp_extent){ lasting[index].avma, size };
+}
+
 /*
  * Tests an address without touching it: rt_sigprocmask with an invalid "how" copies the mask first,
  * so it fails with EFAULT for a bad address and with EINVAL for a good one.

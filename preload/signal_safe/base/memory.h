@@ -3,6 +3,7 @@
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_MEMORY_H
 
 #include "format/common.h"
+#include "unwind/elf/loaded_elf.h"
 #include "unwind/memory/target.h"
 
 /* The host has called mlockall(MCL_FUTURE). Our memory must not use up its RLIMIT_MEMLOCK. */
@@ -11,6 +12,14 @@ extern _Atomic bool pp_new_memory_is_locked;
 /* Zeroed private memory, or NULL. */
 void *pp_map(size_t size);
 void pp_unmap(void *memory, size_t size);
+
+enum { PP_MAX_LASTING_MAPPINGS = 32 };
+
+/* List a large mapping that stays for good, so that mlockall leaves it out. */
+void pp_lasting_memory_add(struct pp_extent extent);
+
+/* The one at `index`, which may be empty. */
+struct pp_extent pp_lasting_memory(unsigned index);
 
 /* Costs a system call, and never faults. */
 bool pp_is_readable(uint64_t avma);

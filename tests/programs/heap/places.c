@@ -1,9 +1,9 @@
 /* Allocates where a profiler is not ready for it. Each function keeps its blocks. */
+#include "host.h"
+
 #include <limits.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
-
-#include "host.h"
 
 extern void *early_block;
 static void *volatile kept;

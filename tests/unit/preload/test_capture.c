@@ -114,6 +114,42 @@ START_TEST(a_capture_inside_a_capture_harms_neither_and_is_not_hidden)
 }
 END_TEST
 
+static __attribute__((noinline)) uint64_t walk_here(struct pp_stream_sample *stack_ret)
+{
+	ucontext_t context;
+	struct pp_origin origin = { 0 };
+
+	getcontext(&context);
+	pp_regs_from_context(&origin.regs, &context);
+	pp_capture_stack(thread, &origin, stack_ret);
+	return (uintptr_t)__builtin_return_address(0) - 1;
+}
+
+/* Both of its walks have this frame, which the sample before them has not. */
+static __attribute__((noinline)) uint64_t walk_then_capture(void)
+{
+	struct pp_stream_sample stack;
+
+	thread->capture.throttled_until_ns = PP_NEVER;
+	uint64_t caller = walk_here(&stack);
+
+	ck_assert_uint_eq(stack.frames[stack.depth - 2], caller);
+	capture_here(PP_KIND_TIME, 2000);
+	ck_assert_uint_eq(drain(), 2);
+	return (uintptr_t)__builtin_return_address(0) - 1;
+}
+
+START_TEST(a_walk_for_the_heap_is_not_throttled_and_spoils_no_sample_of_time)
+{
+	thread = pp_thread_claim();
+	capture_here(PP_KIND_TIME, 1000);
+
+	uint64_t caller = walk_then_capture();
+
+	ck_assert_uint_eq(frames[1][samples[1].depth - 3], caller);
+}
+END_TEST
+
 START_TEST(a_throttled_thread_carries_time_to_its_next_sample)
 {
 	thread = pp_thread_claim();
@@ -268,6 +304,7 @@ void pp_test_add(TCase *tests)
 {
 	tcase_add_test(tests, samples_of_any_kind_have_their_weight_and_their_whole_stack);
 	tcase_add_test(tests, a_capture_inside_a_capture_harms_neither_and_is_not_hidden);
+	tcase_add_test(tests, a_walk_for_the_heap_is_not_throttled_and_spoils_no_sample_of_time);
 	tcase_add_test(tests, a_throttled_thread_carries_time_to_its_next_sample);
 	tcase_add_test(tests, a_full_buffer_counts_what_it_drops_and_recovers);
 	tcase_add_test(tests, the_sampler_reads_each_sample_once_while_more_are_stored);
