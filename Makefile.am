@@ -48,6 +48,7 @@ dist_man_MANS = \
 	man/preprof-gc.1 \
 	man/preprof-info.1 \
 	man/preprof-jit.1 \
+	man/preprof-locks.1 \
 	man/preprof-ps.1 \
 	man/preprof-record.1 \
 	man/preprof-report.1 \

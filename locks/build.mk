@@ -5,3 +5,5 @@ freestanding_sources += \
 	locks/recognize.h \
 	locks/wait.c \
 	locks/wait.h
+
+check_PROGRAMS += tests/unit/locks/test_recognize

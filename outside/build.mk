@@ -46,6 +46,8 @@ libtools_a_SOURCES += \
 	outside/sampling/interpreted.h \
 	outside/sampling/jit_code.c \
 	outside/sampling/jit_code.h \
+	outside/sampling/lock_waits.c \
+	outside/sampling/lock_waits.h \
 	outside/sampling/model.h \
 	outside/sampling/stacks.c \
 	outside/sampling/stacks.h \

@@ -12,6 +12,7 @@
 #include "outside/sampling/image.h"
 #include "outside/sampling/image_log.h"
 #include "outside/sampling/jit_code.h"
+#include "outside/sampling/lock_waits.h"
 #include "outside/sampling/visit.h"
 #include "outside/space/truncation.h"
 
@@ -553,6 +554,7 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 	outside->run.settings.mode = PP_MODE_WALL;
 	if (!pp_outside_add(outside, pid, PP_OUTSIDE_FROM_NOW, error))
 		return false;
+	pp_outside_locks_preview(find_image(outside, pid));
 	pp_image_jit_poll(find_image(outside, pid), pp_outside_now_ns(), NAMES_TIMEOUT_MS);
 	deadline_ns = pp_outside_now_ns() + SNAPSHOT_NS;
 	do {

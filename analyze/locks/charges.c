@@ -162,7 +162,8 @@ static struct lock_marks *marks_of(const struct charger *charger, const struct p
 
 static bool is_long(const struct charger *charger, const struct pp_waiting *wait)
 {
-	return wait->end_ns - wait->start_ns >= LONG_WAIT_PERIODS * charger->period_ns;
+	return wait->end_ns - MIN(wait->since_ns, wait->start_ns) >=
+	       LONG_WAIT_PERIODS * charger->period_ns;
 }
 
 /* The marks of a long hold have their own waits, and should not attract the short ones nearby. */
@@ -315,27 +316,24 @@ static const GArray *timeline_of(struct charger *charger, uint32_t thread)
 	return charger->threads[thread];
 }
 
-/* The holder's sample if it slept through all of the wait, or PP_NONE. */
-static uint32_t sleep_around(const struct charger *charger, const GArray *timeline,
-			     const struct pp_waiting *wait)
+/* The holder's sample if it slept through the wait, but for the error at the ends; or PP_NONE. */
+static uint32_t sleep_around(struct charger *charger, const struct pp_waiting *wait)
 {
-	size_t next = first_after(timeline, wait->end_ns - 1);
+	const GArray *timeline = timeline_of(charger, wait->holder);
+	uint64_t margin_ns = (wait->end_ns - wait->start_ns) / 8;
+	size_t next = first_after(timeline, wait->end_ns - margin_ns - 1);
 
 	if (!timeline || next == timeline->len)
 		return PP_NONE;
 	uint32_t index = entry_at(timeline, next)->sample;
 	const struct pp_sample *sample = pp_profile_sample(charger->profile, index);
+	bool began_before = pp_sample_start(&pp_time_kind, sample) <= wait->start_ns + margin_ns;
 
-	return sample->activity == PP_BLOCKED &&
-			       pp_sample_start(&pp_time_kind, sample) <= wait->start_ns
-		       ? index
-		       : PP_NONE;
+	return sample->activity == PP_BLOCKED && began_before ? index : PP_NONE;
 }
 
 static bool lacks_marks(const struct pp_profile *profile, const struct pp_waiting *wait)
 {
-	if (wait->holding != PP_HELD_BY_THREAD || wait->holder == PP_NONE)
-		return false;
 	const struct pp_image *image = pp_profile_thread(profile, wait->holder)->image;
 
 	return image->engine == PP_ENGINE_OUTSIDE ||
@@ -346,21 +344,23 @@ static void charge_wait(struct charger *charger, uint32_t index)
 {
 	const struct pp_waiting *wait = pp_locks_wait(charger->profile->locks, index);
 	struct lock_marks *marks = marks_of(charger, wait);
-	const GArray *timeline =
-		lacks_marks(charger->profile, wait) ? timeline_of(charger, wait->holder) : NULL;
+	bool has_holder = wait->holding == PP_HELD_BY_THREAD && wait->holder != PP_NONE;
 	uint32_t sample = PP_NONE;
 
-	if (timeline && is_long(charger, wait) && weight_in(timeline, wait) > 0 &&
-	    (!marks || weight_in(marks->all, wait) == 0)) {
-		share_out(charger, index, timeline, false);
-		return;
-	}
 	if (marks && weight_in(marks->all, wait) > 0) {
 		share_out(charger, index, marks->all, true);
 		return;
 	}
-	if (timeline)
-		sample = sleep_around(charger, timeline, wait);
+	if (has_holder && is_long(charger, wait)) {
+		const GArray *timeline = timeline_of(charger, wait->holder);
+
+		if (lacks_marks(charger->profile, wait) && weight_in(timeline, wait) > 0) {
+			share_out(charger, index, timeline, false);
+			return;
+		}
+	}
+	if (has_holder && (!marks || is_long(charger, wait)))
+		sample = sleep_around(charger, wait);
 	if (marks && sample == PP_NONE)
 		sample = nearest_sample(brief_marks(charger, marks), wait->end_ns);
 	if (marks && sample == PP_NONE)
@@ -395,7 +395,9 @@ void pp_charges_find(struct pp_profile *profile)
 		const struct pp_waiting *wait = pp_locks_wait(locks, i);
 
 		claim_marks(&charger, wait);
-		if (pp_profile_sample(profile, wait->sample)->flags & PP_SAMPLE_WOKEN)
+		/* A waiter for the interpreter lock is mostly woken by its own timeout. */
+		if ((pp_profile_sample(profile, wait->sample)->flags & PP_SAMPLE_WOKEN) &&
+		    pp_locks_lock(locks, wait->lock)->kind != PP_LOCK_GIL)
 			append(&charger.wakes[wait->lock], profile, wait->sample);
 		if (pp_waiting_counts(locks, wait))
 			least_slice_ns += (wait->end_ns - wait->start_ns) / MAX_SLICES + 1;

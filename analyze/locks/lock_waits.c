@@ -327,7 +327,10 @@ static bool is_stuck(const struct wait_finder *finder, const struct seen_wait *s
 
 	if (seen->holder.is_timed || finder->last_blocked[sample->thread] != seen->sample)
 		return false;
-	if (seen->kind == PP_LOCK_GIL)
+	if (seen->holder.is_confirmed)
+		return true;
+	/* From outside, a thread that is being killed is seen to wake too. */
+	if (seen->kind == PP_LOCK_GIL || image->engine == PP_ENGINE_OUTSIDE)
 		return sample->time_ns + PP_STALE_HOLDER_NS >=
 		       pp_image_time_of_day(image, image->last_ns);
 	return !(sample->flags & PP_SAMPLE_WOKEN) && (ran == PP_NONE || ran < seen->sample);

@@ -8,6 +8,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/heap/usage.h"
+#include "analyze/passes/measures.h"
 #include "output/base/string_table.h"
 #include "output/export/exporter.h"
 #include "output/export/pprof.pb-c.h"
@@ -230,9 +231,13 @@ static void write_quantities(struct pprof_writer *writer)
 	const struct pp_sample_kind *kind = &profile->kind;
 	Pprof__Quantity count = PPROF__QUANTITY__INIT, weight = PPROF__QUANTITY__INIT;
 
-	count.name = string(writer, "samples");
+	/* These are the names in Go's mutex profiles. */
+	bool is_contention = profile->measure == &pp_measure_contention;
+	const char *name = kind->is_time ? pp_mode_name(profile->mode) : kind->name;
+
+	count.name = string(writer, is_contention ? "contentions" : "samples");
 	count.unit = string(writer, "count");
-	weight.name = string(writer, kind->is_time ? pp_mode_name(profile->mode) : kind->name);
+	weight.name = string(writer, is_contention ? "delay" : name);
 	weight.unit = string(writer, pp_unit_words(kind->unit)->name);
 	EMIT(writer, ONLY(quantities, &count));
 	EMIT(writer, ONLY(quantities, &weight), .default_quantity = weight.name,

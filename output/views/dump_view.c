@@ -1,7 +1,10 @@
 #include "output/views/dump_view.h"
 
+#include "analyze/locks/deadlocks.h"
+#include "analyze/locks/lock_names.h"
 #include "analyze/model/cpu.h"
 #include "output/views/health_notes.h"
+#include "output/views/locks_view.h"
 #include "output/views/rows.h"
 
 static const struct pp_profile *main_profile(const struct pp_dump *dump)
@@ -113,19 +116,63 @@ static GPtrArray *notes_of(const struct pp_dump *dump)
 	return notes;
 }
 
+static int compare_to_wait(const void *sample, const void *wait)
+{
+	return PP_COMPARE(*(const size_t *)sample, ((const struct pp_waiting *)wait)->sample);
+}
+
+/* Its wait for a lock, or NULL. */
+static const struct pp_waiting *wait_of(const struct pp_dump_thread *thread)
+{
+	const GArray *waits = thread->sample ? thread->profile->locks->waits : NULL;
+
+	if (!waits || waits->len == 0)
+		return NULL;
+	size_t sample = thread->sample - pp_profile_sample(thread->profile, 0);
+
+	return bsearch(&sample, waits->data, waits->len, sizeof(struct pp_waiting),
+		       compare_to_wait);
+}
+
+/* The first profile that has a deadlock, or NULL. */
+static const struct pp_profile *deadlocked_profile(const struct pp_dump *dump)
+{
+	for (size_t i = 0; i < dump->profiles->len; i++) {
+		const struct pp_profile *profile = dump->profiles->pdata[i];
+
+		if (profile->locks->deadlocks->len > 0)
+			return profile;
+	}
+	return NULL;
+}
+
+static void print_deadlocks(const struct pp_profile *profile, const struct pp_terminal *terminal)
+{
+	for (size_t i = 0; profile && i < profile->locks->deadlocks->len; i++) {
+		g_autofree char *text = pp_deadlock_describe(
+			profile, &g_array_index(profile->locks->deadlocks, struct pp_deadlock, i));
+
+		pp_print_wrapped(terminal, "", "%s", text);
+	}
+}
+
 static char *describe_state(const struct pp_dump_thread *thread)
 {
 	struct pp_short_text call = call_of(thread);
+	const struct pp_waiting *wait = wait_of(thread);
+	g_autofree char *object = wait ? pp_waiting_object(thread->profile, wait) : NULL;
+	g_autofree char *clean = pp_text_clean(object ?: "");
 
-	return g_strconcat(
-		pp_dump_state(thread), thread->kernel_state == 't' ? " by a tracer" : "",
-		thread->kernel_state == 'D' && g_str_equal(pp_dump_state(thread), "blocked")
-			? " uninterruptibly"
-			: "",
-		*call.text ? " in " : "", call.text,
-		thread->sample && thread->sample->state == PP_TRAPPED ? ", held by the runtime"
-								      : "",
-		NULL);
+	return g_strconcat(pp_dump_state(thread), thread->kernel_state == 't' ? " by a tracer" : "",
+			   thread->kernel_state == 'D' &&
+					   g_str_equal(pp_dump_state(thread), "blocked")
+				   ? " uninterruptibly"
+				   : "",
+			   *call.text ? " in " : "", call.text, wait ? " for " : "", clean,
+			   !wait && thread->sample && thread->sample->state == PP_TRAPPED
+				   ? ", held by the runtime"
+				   : "",
+			   NULL);
 }
 
 static char *describe_frame(const struct pp_profile *profile, const struct pp_frame *frame)
@@ -276,6 +323,7 @@ void pp_dump_print(const struct pp_dump *dump, const struct pp_terminal *termina
 	pp_print_wrapped(terminal, "", "Process %u: %s", dump->pid, command_of(dump));
 	pp_print_wrapped(terminal, "", "%s: %s",
 			 pp_plural(dump->threads->len, "thread", "threads").text, states);
+	print_deadlocks(deadlocked_profile(dump), terminal);
 	for (size_t i = 0; i < notes->len; i++)
 		pp_print_wrapped(terminal, "Note: ", "%s", (const char *)notes->pdata[i]);
 	for (size_t i = 0; i < groups->len; i++)
@@ -319,6 +367,9 @@ static json_t *thread_json(const struct pp_dump_thread *thread)
 			    text_or_null(has_stack ? pp_state_name(thread->sample->state) : ""));
 	json_object_set_new(row, "complete",
 			    json_boolean(has_stack && thread->sample->stop == PP_STOP_ROOT));
+	json_object_set_new(row, "waits_for",
+			    wait_of(thread) ? pp_waiting_json(thread->profile, wait_of(thread))
+					    : json_null());
 	add_frames(pp_json_add_array(row, "frames"), thread);
 	return row;
 }
@@ -330,6 +381,9 @@ json_t *pp_dump_json(const struct pp_dump *dump)
 
 	pp_json_set_count(whole, "pid", dump->pid);
 	pp_json_set_text(whole, "command", command_of(dump));
+	json_object_set_new(whole, "deadlocks",
+			    deadlocked_profile(dump) ? pp_deadlocks_json(deadlocked_profile(dump))
+						     : json_array());
 
 	json_t *sentences = pp_json_add_array(whole, "notes");
 	json_t *threads = pp_json_add_array(whole, "threads");

@@ -134,7 +134,7 @@ uint64_t pp_proc_cpu_ns(pid_t pid)
 
 struct pp_proc_task pp_task_of(int process_fd, pid_t tid)
 {
-	return (struct pp_proc_task){ process_fd, tid, { -1, -1, -1 } };
+	return (struct pp_proc_task){ .process_fd = process_fd, .tid = tid, .fds = { -1, -1, -1 } };
 }
 
 void pp_task_close(struct pp_proc_task *task)
@@ -174,6 +174,21 @@ static bool read_line(struct pp_proc_task *task, enum pp_task_file file,
 		close(fd);
 	line_ret[MAX(size, 0)] = 0;
 	return size > 0;
+}
+
+/* That is the last number of NSpid. */
+pid_t pp_task_own_tid(struct pp_proc_task *task)
+{
+	if (task->own_tid)
+		return task->own_tid;
+	g_autofree char *name = g_strdup_printf("task/%d/status", task->tid);
+	g_autofree char *status = pp_proc_read(task->process_fd, name, NULL);
+	const char *ids = status ? pp_find_after(status, "\nNSpid:") : NULL;
+
+	task->own_tid = task->tid;
+	for (pid_t id; ids && (id = (pid_t)pp_take_number(&ids, 10));)
+		task->own_tid = id;
+	return task->own_tid;
 }
 
 bool pp_task_stat(struct pp_proc_task *task, struct pp_task_stat *stat_ret)

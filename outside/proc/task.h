@@ -46,6 +46,7 @@ struct pp_proc_task {
 	int process_fd; /* borrowed */
 	pid_t tid;
 	int fds[PP_TASK_FILES];
+	pid_t own_tid; /* 0 until it is needed */
 };
 
 /* The process's folder, which never comes to mean another process; or -1 with errno. */
@@ -67,6 +68,9 @@ uint64_t pp_proc_cpu_ns(pid_t pid);
 
 struct pp_proc_task pp_task_of(int process_fd, pid_t tid);
 void pp_task_close(struct pp_proc_task *task);
+
+/* The id by which the thread knows itself, in its own pid namespace. */
+pid_t pp_task_own_tid(struct pp_proc_task *task);
 
 bool pp_task_stat(struct pp_proc_task *task, struct pp_task_stat *stat_ret);
 bool pp_task_clocks(struct pp_proc_task *task, struct pp_task_clocks *clocks_ret);

@@ -241,21 +241,6 @@ enum pp_step pp_interpreted_step(struct pp_sampled_image *image, struct pp_walke
 		       : PP_STEP_DECLINED;
 }
 
-/* The last number of NSpid is the id that a thread knows itself by. */
-static uint32_t own_tid_of(struct pp_outside_thread *thread)
-{
-	if (thread->own_tid)
-		return thread->own_tid;
-	g_autofree char *name = g_strdup_printf("task/%d/status", thread->task.tid);
-	g_autofree char *status = pp_proc_read(thread->image->process_fd, name, NULL);
-	const char *ids = status ? pp_find_after(status, "\nNSpid:") : NULL;
-
-	thread->own_tid = thread->task.tid;
-	for (uint32_t id; ids && (id = pp_take_number(&ids, 10));)
-		thread->own_tid = id;
-	return thread->own_tid;
-}
-
 /*
  * The kernel does not know where a thread's stack lies. But a whole walk shows the part that is in
  * use, up to where the frames of a signal handler may go on elsewhere.
@@ -277,7 +262,9 @@ static void find_stack(const struct pp_walk *walk, struct pp_reader_thread *thre
 static void read_frames(struct pp_annotation *annotation)
 {
 	struct pp_outside_thread *thread = annotation->context;
-	struct pp_reader_thread seen = { .tid = thread->thread_pointer ? 0 : own_tid_of(thread),
+	struct pp_reader_thread seen = { .tid = thread->thread_pointer
+							? 0
+							: pp_task_own_tid(&thread->task),
 					 .pthread = thread->thread_pointer,
 					 .hint = thread->reader_hint };
 

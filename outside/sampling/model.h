@@ -8,6 +8,7 @@
 #include "format/settings/settings.h"
 #include "format/wall/account.h"
 #include "interpreters/base/function_table.h"
+#include "locks/wait.h"
 #include "outside/perf/events.h"
 #include "outside/proc/memory.h"
 #include "outside/proc/task.h"
@@ -27,7 +28,7 @@ struct pp_sampled_run {
 	size_t perf_stack_bytes; /* how much of a stack perf copies */
 	uint64_t perf_losses;	 /* how often the kernel has said that a ring was full */
 	uint64_t charged_cpu_ns; /* how much of our own CPU time is in some file */
-	uint64_t woven_frames[PP_STACK_MAX_FRAMES]; /* the latest stack that has an interpreter's */
+	uint64_t woven_frames[PP_STACK_MAX_FRAMES]; /* the latest stack with annotations */
 	int write_error;			    /* the first errno of any file */
 };
 
@@ -98,7 +99,6 @@ struct pp_outside_thread {
 
 	/* interpreted.c */
 	uint64_t reader_hint;
-	uint32_t own_tid; /* in its pid namespace; 0 until it is needed */
 
 	/* cpu_time.c */
 	uint64_t thread_pointer; /* 0 until it has been stopped */
@@ -112,6 +112,10 @@ struct pp_outside_thread {
 	uint64_t stopped_ns, held_ns;		/* when it last did; and for how long in all */
 	bool was_asleep;			/* at the look before it was asked */
 	struct pp_stream_sample last_running;	/* its frames are in `previous`, if any */
+
+	/* lock_waits.c */
+	struct pp_lock_wait lock_wait;
+	struct pp_task_clocks previewed; /* before a snapshot */
 
 	/* waits.c */
 	struct pp_wall_account account;

@@ -2,6 +2,7 @@
 
 #include "format/wall/blocked_call.h"
 #include "outside/sampling/image_log.h"
+#include "outside/sampling/lock_waits.h"
 #include "outside/sampling/stacks.h"
 
 static uint64_t interval_ns(const struct pp_outside_thread *thread)
@@ -32,8 +33,10 @@ static bool read_wait(struct pp_outside_thread *thread, struct pp_stream_sample 
 	struct pp_regs regs;
 
 	*sample_ret = (struct pp_stream_sample){ .activity = PP_BLOCKED, .stop = PP_STOP_UNSEEN };
-	if (!pp_task_call(&thread->task, line))
+	if (!pp_task_call(&thread->task, line)) {
+		thread->lock_wait = (struct pp_lock_wait){ 0 };
 		return true;
+	}
 	if (line[0] == 'r')
 		return false;
 	struct pp_blocked_call call = pp_blocked_call_parse(line);
@@ -45,6 +48,7 @@ static bool read_wait(struct pp_outside_thread *thread, struct pp_stream_sample 
 	pp_stopper_own_regs(thread->image->run->stopper, thread->task.tid, &regs);
 	if (call.pc != 0)
 		pp_stack_of_still(thread, &regs, sample_ret);
+	pp_outside_lock_begin(thread, &call, sample_ret);
 	return pp_task_clocks(&thread->task, &after) && after.slices == thread->clocks.slices &&
 	       after.cpu_ns == thread->clocks.cpu_ns;
 }
@@ -62,7 +66,16 @@ static void write_wait_end(struct pp_outside_thread *thread, bool is_blocked_aga
 					 .time_ns = account->wait.since_ns + ending.growth_ns,
 					 .sample_end = { thread->task.tid,
 							 account->wait.weight_ns + ending.growth_ns,
-							 ending.runnable_ns } });
+							 ending.runnable_ns, ending.goes_on } });
+}
+
+static void write_wait(struct pp_outside_thread *thread, struct pp_stream_sample sample,
+		       uint64_t now_ns)
+{
+	sample.time_ns = now_ns;
+	sample.weight = pp_wall_open_wait(&thread->account);
+	sample.flags |= PP_SAMPLE_OPEN;
+	pp_image_log_sample(thread, sample);
 }
 
 static void write_unplaced(struct pp_outside_thread *thread, enum pp_activity activity,
@@ -96,10 +109,19 @@ static void look_fully(struct pp_outside_thread *thread, bool is_running, uint64
 						    (PP_WALL_MISSED_OBSERVATIONS + 1) * since_ns));
 		return;
 	}
-	sample.time_ns = now_ns;
-	sample.weight = pp_wall_open_wait(account);
-	sample.flags |= PP_SAMPLE_OPEN;
-	pp_image_log_sample(thread, sample);
+	write_wait(thread, sample, now_ns);
+}
+
+/* A lock can change hands while the thread sleeps on. The wait then goes on in a new sample. */
+static void look_still(struct pp_outside_thread *thread, bool is_running, uint64_t now_ns)
+{
+	struct pp_stream_sample sample;
+
+	pp_wall_account_read(&thread->account, reading_of(thread, is_running, now_ns));
+	if (is_running || !pp_outside_lock_follow(thread) || !read_wait(thread, &sample))
+		return;
+	write_wait_end(thread, true);
+	write_wait(thread, sample, now_ns);
 }
 
 /* A thread that began during the recording is accounted from its start, when its clocks read 0. */
@@ -125,7 +147,7 @@ uint64_t pp_waits_look(struct pp_outside_thread *thread, bool is_running, uint64
 
 	if (account->is_waiting && !has_new_clock &&
 	    thread->clocks.slices == account->latest.slices)
-		pp_wall_account_read(account, reading_of(thread, is_running, now_ns));
+		look_still(thread, is_running, now_ns);
 	else if (account->is_waiting || has_new_clock || !is_running)
 		look_fully(thread, is_running, now_ns);
 	return pp_wall_gap_ns(interval_ns(thread), now_ns - thread->steady_ns, account->is_waiting,

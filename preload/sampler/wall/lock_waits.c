@@ -30,14 +30,14 @@ static const struct pp_target copied_memory = { .view = view_around };
 
 const struct pp_lock_process pp_own_lock_process = { &copied_memory, find_thread, NULL };
 
-uint32_t pp_lock_waits_watch(const struct pp_lock_wait *wait, uint64_t now_ns)
+uint32_t pp_lock_waits_watch(const struct pp_lock_wait *wait, bool is_news, uint64_t now_ns)
 {
 	bool is_ours = wait->holder.state == PP_HOLDER_THREAD;
 
 	if (wait->lock.shape == PP_SHAPE_THREAD || !(is_ours || wait->holder.is_shared) ||
 	    !pp_lock_wait_has_owner(wait))
 		return 0;
-	return pp_held_locks_watch(wait->lock, now_ns) && is_ours ? wait->holder.tid : 0;
+	return pp_held_locks_watch(wait->lock, is_news, now_ns) && is_ours ? wait->holder.tid : 0;
 }
 
 struct held_search {

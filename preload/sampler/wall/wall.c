@@ -99,9 +99,9 @@ static void write_wait_end(struct pp_thread *thread, bool is_blocked_again)
 }
 
 /* A holder that fell asleep before anyone waited for its lock needs a new sample, with the mark. */
-static void watch_lock(const struct pp_lock_wait *wait, uint64_t now_ns)
+static void watch_lock(const struct pp_lock_wait *wait, bool is_news, uint64_t now_ns)
 {
-	uint32_t tid = pp_lock_waits_watch(wait, now_ns);
+	uint32_t tid = pp_lock_waits_watch(wait, is_news, now_ns);
 	struct pp_thread *holder = tid != 0 ? pp_thread_find(tid) : NULL;
 
 	if (holder && (holder->state & PP_THREAD_TRACKED) && pp_wall_is_waiting(holder)) {
@@ -138,7 +138,7 @@ static void observe_fully(struct pp_thread *thread, uint64_t now_ns, uint64_t cp
 	enum pp_activity activity = pp_probe_activity(&wall->probe, thread, &sample, &call);
 
 	wall->lock_wait = pp_lock_wait_begin(&pp_own_lock_process, &call);
-	watch_lock(&wall->lock_wait, now_ns);
+	watch_lock(&wall->lock_wait, !wall->holds_new_lock, now_ns);
 	wall->holds_new_lock = false;
 	pp_lock_waits_annotate(thread->tid, &wall->lock_wait, now_ns, &sample);
 	take_reading(thread, now_ns, cpu_ns, activity);
@@ -190,7 +190,7 @@ static void follow_locks(struct pp_thread *thread, uint64_t cpu_ns)
 		return;
 	bool has_new_holder = pp_lock_wait_follow(&pp_own_lock_process, &wall->lock_wait);
 
-	watch_lock(&wall->lock_wait, wall->account.latest.time_ns);
+	watch_lock(&wall->lock_wait, false, wall->account.latest.time_ns);
 	if (!has_new_holder && !wall->holds_new_lock)
 		return;
 	observe_fully(thread, wall->account.latest.time_ns, cpu_ns);

@@ -50,7 +50,7 @@ static void annotate(struct pp_annotation *annotation)
 		pp_annotation_add(annotation, frames[i]);
 }
 
-bool pp_held_locks_watch(struct pp_lock_place lock, uint64_t now_ns)
+bool pp_held_locks_watch(struct pp_lock_place lock, bool may_displace, uint64_t now_ns)
 {
 	lock.futex_offset = 0;
 
@@ -62,6 +62,8 @@ bool pp_held_locks_watch(struct pp_lock_place lock, uint64_t now_ns)
 			entry = &watched[i];
 	bool is_new = entry->frame != frame || now_ns >= entry->until_ns;
 
+	if (is_new && now_ns < entry->until_ns && !may_displace)
+		return false;
 	entry->frame = frame;
 	entry->until_ns = now_ns + WATCH_NS;
 	last_until_ns = now_ns + WATCH_NS;

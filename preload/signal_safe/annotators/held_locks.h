@@ -12,10 +12,10 @@
 enum { PP_WATCHED_LOCKS = 16 };
 
 /*
- * On the sampler: a thread waits for this lock. It may displace the one that has gone longest with
- * no waiter. Returns whether it was not being watched.
+ * On the sampler: a thread waits for this lock. If there is no room, it `may_displace` the one that
+ * has gone longest with no waiter. Returns whether it is watched now, and was not before.
  */
-bool pp_held_locks_watch(struct pp_lock_place lock, uint64_t now_ns);
+bool pp_held_locks_watch(struct pp_lock_place lock, bool may_displace, uint64_t now_ns);
 
 /* Whether any lock is being watched. Async-signal-safe, as is the next. */
 bool pp_held_locks_are_watched(uint64_t now_ns);
