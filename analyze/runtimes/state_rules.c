@@ -128,12 +128,13 @@ const struct pp_state_rule pp_state_rules[] = {
 			 "*::gc_heap::wait_for_gc_done*",
 	},
 	{
-		// Each of its functions has a package and a dot, which those of cgo's C code lack.
+		// But for some assembly, its functions have a dot, which cgo's C functions lack.
 		.runtime = "Go",
 		.signature = "runtime.goexit|runtime.mstart|runtime.mcall",
 		.managed_functions = "*.*",
-		.runtime_functions = "runtime.*|internal/runtime/*|runtime/internal/*|"
-				     "internal/bytealg.*|internal/abi.*",
+		.runtime_functions = "runtime.*|internal/*|runtime/internal/*|gcWriteBarrier|gogo|"
+				     "aeshashbody|cmpbody|countbody|indexbody|indexbytebody|"
+				     "memeqbody|callRet",
 		.native_functions = "syscall.*Syscall*",
 		.traps = "runtime.gcAssistAlloc|runtime.gcStart|runtime.stopTheWorld*",
 	},

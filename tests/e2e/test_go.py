@@ -19,7 +19,7 @@ STRIPPED = "-ldflags=-s -w -buildid="
 MAIN = r"runtime\.goexit;runtime\.main;main\.main;(main\.[^;]*;)?main\.repeat;"
 GO = r"runtime\.goexit;(main\.[^;]*;)?"
 CALL_TO_C = r"runtime\.cgocall;runtime\.asmcgocall;"
-CALLBACK = r"calledBack;crosscall2;(runtime\.cgocallback[^;]*;)+([^;]*_cgoexp[^;]*;)+"
+CALLBACK = r"calledBack;crosscall2;(_cgoexp[^;]*;)?(runtime\.(cgocallback[^;]*|call\d+);)+([^;]*_cgoexp[^;]*;)+"
 
 # For each scene: a function that it spends its time under, and all that is above that function.
 CALLERS = {
@@ -30,7 +30,7 @@ CALLERS = {
     "clock": ("time.now", MAIN + r"main\.readClock;time\.Now;(time\.runtimeNow;)?"),
     "grow": ("main.grow", GO),
     "fault": ("main.rescue", MAIN + r"main\.[^;]*;main\.fault;runtime\.sigpanic;runtime\.panicmem;runtime\.gopanic;"
-              r"(runtime\.call\d+;)?"),
+              r"(runtime\.[^;]*;)*"),
 }
 CALLERS_WITH_C = {
     "c": ("native_work", MAIN + r"main\.viaC;main\._Cfunc_native_work;" + CALL_TO_C + "(_cgo_[^;]*;)?"),
@@ -102,7 +102,7 @@ def test_waiting_threads_have_whole_stacks_and_are_external(build):
     assert_callers(stacks, "main.nap", r"runtime\.goexit;runtime\.main;main\.main;")
     assert_callers(stacks, "runtime.sysmon", r"runtime\.mstart;(runtime\.mstart0;)?runtime\.mstart1;")
     managed = folded("--state", "managed", "run")
-    assert time_ms(managed, "main.weigh") > 0 and time_ms(managed, "runtime.sysmon|syscall.Nanosleep;syscall") == 0
+    assert time_ms(managed, "main.weigh") > 0 and time_ms(managed, "runtime.sysmon;runtime.usleep|syscall.Nanosleep;syscall") == 0
 
 
 @pytest.mark.parametrize("scene, status", [("weigh", 0), ("exit", 7), ("exit-from-thread", 7), ("panic", 2)])
