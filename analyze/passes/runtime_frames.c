@@ -23,8 +23,11 @@ static void mark_if_read(const struct pp_state_rule **rules, const struct pp_fun
 		is_read[native->module] = true;
 }
 
-/* An interpreter's own functions make way for those of the script, if some stack has these. */
-static void hide_interpreters(struct pp_profile *profile)
+/*
+ * A rule may name functions to hide. An interpreter's own also make way for those of the script, if
+ * some stack has these.
+ */
+static void hide_plumbing(struct pp_profile *profile)
 {
 	g_autofree const struct pp_state_rule **rules = pp_rules_by_module(profile);
 	g_autofree bool *is_read = g_new0(bool, profile->modules->len + 1);
@@ -42,11 +45,14 @@ static void hide_interpreters(struct pp_profile *profile)
 	}
 	for (size_t i = 0; i < profile->functions->len; i++) {
 		struct pp_function *function = pp_profile_function(profile, i);
+		const struct pp_state_rule *rule =
+			function->kind == PP_FUNCTION_NATIVE ? rules[function->module] : NULL;
 
-		if (function->kind == PP_FUNCTION_NATIVE && is_read[function->module] &&
-		    is_interpreter_plumbing(rules[function->module],
-					    pp_profile_module(profile, function->module),
-					    function->name))
+		if (rule &&
+		    (pp_patterns_match(rule->hidden_functions, function->name) ||
+		     (is_read[function->module] &&
+		      is_interpreter_plumbing(rule, pp_profile_module(profile, function->module),
+					      function->name))))
 			function->hiding = PP_HIDDEN;
 	}
 	// Symbols would name the interpreter's functions, which are not the ones that are missing.
@@ -185,7 +191,7 @@ void pp_mark_runtime_frames(struct pp_profile *profile)
 	const GPtrArray *images = profile->recording->images;
 	bool has_stubs = false;
 
-	hide_interpreters(profile);
+	hide_plumbing(profile);
 	hide_builtins(profile);
 	for (size_t i = 0; i < images->len; i++)
 		has_stubs |= may_have_stubs(images->pdata[i]);

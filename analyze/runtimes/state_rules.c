@@ -135,6 +135,8 @@ const struct pp_state_rule pp_state_rules[] = {
 		.runtime_functions = "runtime.*|internal/*|runtime/internal/*|gcWriteBarrier|gogo|"
 				     "aeshashbody|cmpbody|countbody|indexbody|indexbytebody|"
 				     "memeqbody|callRet",
+		// A sample that comes with Go's own signal finds its first instruction.
+		.hidden_functions = "runtime.asyncPreempt",
 		.native_functions = "syscall.*Syscall*",
 		.traps = "runtime.gcAssistAlloc|runtime.gcStart|runtime.stopTheWorld*",
 	},

@@ -31,6 +31,7 @@ struct pp_state_rule {
 	 * `managed_functions` are native code.
 	 */
 	const char *runtime_functions, *native_functions;
+	const char *hidden_functions; /* whose time is that of their callers */
 
 	const char *traps;	/* functions of its library under which a managed thread is held */
 	const char *lock_waits; /* functions of the C library that it calls only to hold one */
