@@ -104,14 +104,18 @@ static void play_to_peak(struct usage_count *count, uint64_t steps)
 	pp_heap_replay_visit(replay, add_held, count);
 }
 
-static void note_sources(struct pp_heap_usage *usage)
+static void find_intervals(struct pp_heap_usage *usage, const struct pp_recording *recording)
 {
-	for (size_t i = 0; i < usage->sources->len; i++) {
-		const struct pp_image *image =
-			g_array_index(usage->sources, struct pp_heap_source, i).image;
+	for (size_t i = 0; i < recording->images->len; i++) {
+		const struct pp_image *image = recording->images->pdata[i];
+		bool counts = usage->sources->len == 0
+				      ? pp_image_heap_is_seen(image)
+				      : pp_heap_usage_source(usage, image) != PP_NONE;
+
+		if (!counts)
+			continue;
 		uint64_t bytes = image->heap->interval_bytes;
 
-		g_hash_table_insert(usage->by_image, (void *)image, GSIZE_TO_POINTER(i + 1));
 		usage->least_interval_bytes = MIN(usage->least_interval_bytes ?: bytes, bytes);
 		usage->greatest_interval_bytes = MAX(usage->greatest_interval_bytes, bytes);
 	}
@@ -131,7 +135,12 @@ struct pp_heap_usage *pp_heap_usage_create(const struct pp_profile *profile,
 		.by_image = g_hash_table_new(NULL, NULL),
 	};
 	pp_heap_sites_init(&usage->sites, usage->sources);
-	note_sources(usage);
+	for (size_t i = 0; i < usage->sources->len; i++)
+		g_hash_table_insert(
+			usage->by_image,
+			(void *)g_array_index(usage->sources, struct pp_heap_source, i).image,
+			GSIZE_TO_POINTER(i + 1));
+	find_intervals(usage, profile->recording);
 
 	uint64_t peak_steps = play_range(&count);
 

@@ -55,7 +55,8 @@ static void describe_usage(GPtrArray *sentences, const struct pp_profile *profil
 		    "--measure peak, or with --to.",
 		    pp_format_size(usage->peak_bytes).text,
 		    pp_format_duration(usage->peak_ns - profile->origin_ns).text);
-	if (profile->samples->len == 0 && usage->steps > 0 && usage->greatest_interval_bytes > 1)
+	if (profile->samples->len == 0 && (usage->steps > 0 || usage->sources->len == 0) &&
+	    usage->greatest_interval_bytes > 1)
 		SAY(sentences,
 		    "No block was sampled here, which can hide up to about %s. --heap-interval 1 "
 		    "records them all.",

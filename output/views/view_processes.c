@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "analyze/model/image_heap.h"
 #include "output/views/head.h"
 #include "output/views/process_notes.h"
 #include "output/views/rows.h"
@@ -80,21 +81,35 @@ static char *abridge(const struct pp_profile_process *process, size_t room)
 			  : g_strdup(process->command);
 }
 
+static bool is_measured(const struct pp_profile *profile, const struct pp_profile_process *process)
+{
+	const GPtrArray *images = process->images;
+
+	return process->is_profiled &&
+	       (!profile->measure->is_of_heap ||
+		(images->len > 0 && pp_image_heap_is_seen(images->pdata[images->len - 1])));
+}
+
 static void add_row(struct pp_table *table, const struct pp_view_request *request,
 		    const struct pp_profile_process *process, const struct pp_split *split,
 		    size_t room)
 {
 	g_autofree char *ending = describe_ending(process), *command = abridge(process, room);
+	const struct pp_sample_kind *kind = &request->profile->kind;
+	bool is_known = split->all.samples > 0 || is_measured(request->profile, process);
 
 	pp_table_cellf(table, "%u", process->pid);
 	pp_table_cellf(table, "%u", process->parent_pid);
 	pp_table_cellf(table, "%.3f", (double)start_offset_ns(request->profile, process) / 1e9);
 	pp_table_cell(table, pp_format_duration(process->end_ns - process->start_ns).text);
 	pp_table_cell(table, process->has_cpu ? pp_format_duration(process->cpu_ns).text : "?");
-	if (process->is_profiled || split->all.samples > 0)
+	if (is_known)
 		pp_share_cell(table, request, split->all.weight);
 	else
 		pp_table_cell(table, "?");
+	if (!kind->is_time)
+		pp_table_cell(table,
+			      is_known ? pp_format_value(kind->unit, split->all.weight).text : "?");
 	pp_table_cell(table, ending);
 	pp_table_cellf(table, "%s%s", process->is_profiled ? "" : "* ", command);
 }
@@ -103,8 +118,7 @@ static void print_processes(const struct pp_view_request *request,
 			    const struct pp_terminal *terminal)
 {
 	enum { NUMBERS_WIDTH = 56, MIN_ROOM = 24 };
-	static const char *const titles[] = { "pid", "parent", "start", "wall",
-					      "CPU", "share",  "exit" };
+	static const char *const titles[] = { "pid", "parent", "start", "wall", "CPU", "share" };
 	const struct pp_profile *profile = request->profile;
 	g_autofree struct pp_split *splits = pp_totals_by_process(profile);
 	g_autoptr(GArray) ranks = rank_processes(profile, splits);
@@ -115,6 +129,9 @@ static void print_processes(const struct pp_view_request *request,
 
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		pp_table_column(table, titles[i], PP_COLUMN_NUMBER);
+	if (!profile->kind.is_time)
+		pp_table_column(table, profile->kind.name, PP_COLUMN_NUMBER);
+	pp_table_column(table, "exit", PP_COLUMN_NUMBER);
 	pp_table_column(table, "command", PP_COLUMN_TEXT);
 	pp_table_set_droppable(table, "parent,start,wall");
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {

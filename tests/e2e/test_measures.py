@@ -222,6 +222,8 @@ def test_an_allocator_that_cannot_be_seen_is_an_error_or_beside_others_a_warning
     assert weights("live", "run") == {"main;leak": 600}
     warnings = " ".join(data("--measure", "live", "run")["warnings"])
     assert "its own malloc" in warnings and "/lib/libother.so has malloc" in warnings
+    listed = rows(report("--measure", "live", "--processes", "run"), "Processes")
+    assert listed[0].endswith(" 100.0% 600 B 0 app") and any(row.endswith(" ? ? 0 fat") for row in listed)
     assert "cannot judge" in preprof("diff", "--measure", "live", "--fail-above", 5, "run", "run", status=1).stderr
 
 
