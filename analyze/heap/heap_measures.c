@@ -89,13 +89,13 @@ static void finish(struct pp_profile *profile)
 
 #define HEAP_MEASURE(its_name, its_unit, its_words, its_prepare)                                   \
 	const struct pp_measure pp_measure_##its_name = {                                          \
-		.kind = { .name = #its_name, .unit = its_unit },                                   \
-		.words = its_words,                                                                \
+		.kind = { .name = #its_name, .unit = (its_unit) },                                 \
+		.words = (its_words),                                                              \
 		.is_of_heap = true,                                                                \
 		.is_in = has_heap,                                                                 \
 		.if_absent = "the recording has no heap samples; record with --heap",              \
 		.check = check,                                                                    \
-		.prepare = its_prepare,                                                            \
+		.prepare = (its_prepare),                                                          \
 		.samples_of = samples_of,                                                          \
 		.finish = finish,                                                                  \
 	}

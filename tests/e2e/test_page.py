@@ -341,3 +341,13 @@ def test_a_long_history_is_thinned_and_keeps_its_totals_and_its_peak(tab):
     assert Path("page.html").stat().st_size < 300_000
     assert "followed only to the nearest 25.0 ms" in page.find("#view-health").get_attribute("textContent")
     assert_agrees_with_report(page, "")
+
+
+def test_contention_is_a_measure_too(tab):
+    harness.preprof("record", "--mode", "wall", "--", harness.build("tests/programs/locks/scenes.c"), "kinds")
+    harness.preprof("export", "-o", "page.html")
+    report = harness.figures("report", "--measure", "contention")
+    page = tab.open("page.html", "view=functions&measure=contention")
+    assert [option.text for option in Select(page.find("#measure")).options] == ["time", "contention"]
+    assert page.text("#selected").endswith(f" of waiting for locks in {report['samples']:,} samples")
+    assert "nap" in page.column("#functions", 3)

@@ -13,10 +13,11 @@ static void sink_opened(struct pp_sink *sink)
 
 	if (pp_settings_want_heap(settings))
 		pp_sink_put(sink,
-			    &(struct pp_record){ .type = PP_RECORD_HEAP,
-						 .time_ns = pp_now_ns(),
-						 .heap = { pp_settings_heap_interval(settings),
-							   PP_HEAP_NO_LIBRARY } });
+			    &(struct pp_record){
+				    .type = PP_RECORD_HEAP,
+				    .time_ns = pp_now_ns(),
+				    .heap = { .interval_bytes = pp_settings_heap_interval(settings),
+					      .obstacle = PP_HEAP_NO_LIBRARY } });
 }
 
 __attribute__((weak))
