@@ -120,7 +120,8 @@ static void walk_stack(struct pp_outside_thread *thread, const struct pp_regs *r
 				    .lacks_table = want_tables,
 				    .context = &source,
 				    .stack = stack,
-				    .method = image->run->settings.unwind };
+				    .method = image->run->settings.unwind,
+				    .hides_data = !is_still };
 
 	if (!thread->walk) {
 		thread->walk = g_malloc(pp_walk_size());

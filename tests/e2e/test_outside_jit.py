@@ -83,6 +83,12 @@ def test_each_piece_of_a_rotated_recording_has_the_names():
     assert pieces and all(";compiled;" in stack or stack.startswith("[truncated]") for stack in stacks)
 
 
+def test_code_that_calls_through_a_cell_of_data_is_crossed_before_it_is_described():
+    harness.preprof("record", "--outside", "--", harness.build("tests/programs/top/cell_call.c"))
+    stacks = [stack for stack in harness.folded() if stack.endswith(";spin")]
+    assert stacks and all(";main;[unknown];spin" in stack for stack in stacks)
+
+
 @pytest.mark.node
 @pytest.mark.parametrize("flags", [[], ["--perf-basic-prof"]])
 def test_node_has_names_with_its_flag_and_else_is_told_of_it(flags):

@@ -52,6 +52,7 @@ struct pp_target {
 	 */
 	uint32_t generation;
 	enum pp_unwind_method method;
+	bool hides_data; /* outside objects, `view` gives only executable memory */
 };
 
 /*

@@ -14,7 +14,8 @@ bool pp_follows_call(struct pp_walker *walker, uint64_t pc)
 		return false;
 	if (pp_code_call_before(&code, pc, &call)) {
 		/* Data can look like a call, but seldom like one whose destination is mapped. */
-		if (!code.is_in_object && call.destination != PP_DESTINATION_UNKNOWN &&
+		if (!code.is_in_object && !code.memory->target->hides_data &&
+		    call.destination != PP_DESTINATION_UNKNOWN &&
 		    !pp_memory_word(code.memory, call.destination_avma & ~UINT64_C(7), &word))
 			return false;
 	} else if (!pp_code_matches(&code, pc, PP_PATTERN_SIGNAL_RETURN) &&
