@@ -13,12 +13,16 @@
 /* The thread rests this many times as long as a look took, however many files the run has. */
 enum { LEAST_REST_US = 100000, REST_FACTOR = 200 };
 
+/* A file that has not been written for this long is forgotten, so that memory stays flat. */
+enum { QUIET_SECONDS = 30 };
+
 struct pp_follower {
 	char *run;
 	GThread *thread;
 	GAsyncQueue *stop;   /* gets an item when it is to end */
 	GHashTable *offsets; /* by path: how much of a file has been looked at */
 	GHashTable *seen;    /* keys */
+	time_t looked_time;  /* when the look before began */
 
 	/* During a look. */
 	GHashTable *earlier_offsets;
@@ -92,8 +96,12 @@ static void look_at_file(struct pp_follower *follower, const char *path, uint32_
 	size_t offset = GPOINTER_TO_SIZE(g_hash_table_lookup(follower->earlier_offsets, path))
 				?: PP_STREAM_HEADER_SIZE;
 	struct stat status;
-	int fd = lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-				 (size_t)status.st_size > offset
+
+	/* It was read to its end at an earlier look. If it ever grows, it is read anew. */
+	if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    status.st_mtime + QUIET_SECONDS < follower->looked_time)
+		return;
+	int fd = (size_t)status.st_size > offset
 			 ? open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 			 : -1;
 
@@ -128,10 +136,12 @@ static GHashTable *new_table(void)
 static void look(struct pp_follower *follower)
 {
 	g_autoptr(GHashTable) earlier = follower->offsets;
+	time_t now = time(NULL);
 
 	follower->earlier_offsets = earlier;
 	follower->offsets = new_table();
 	look_at_folder(follower, follower->run, 0);
+	follower->looked_time = now;
 	if (follower->keeping)
 		pp_keeping_finish(g_steal_pointer(&follower->keeping), NULL);
 }

@@ -147,7 +147,8 @@ static void identify(struct pp_sampled_image *image, struct met_interpreter *met
 		image->due_ns = 0;
 		return;
 	}
-	if (met->state == MET_NEW && errno != ESRCH)
+	/* Since its sample, it may have ended or called exec. */
+	if (met->state == MET_NEW && errno != ESRCH && errno != EFAULT)
 		say_unreadable(image, met, errno);
 	met->state = MET_UNREADABLE;
 }
