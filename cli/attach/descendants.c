@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/personality.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -129,11 +130,19 @@ static void note_reapers(struct pp_descendants *tree, pid_t pid)
 }
 
 /* Without randomization, any two runs of a program have their stacks in one place, at the top. */
-static bool is_drawn_at_random(uint64_t stack_avma)
+static bool is_drawn_at_random(pid_t pid, uint64_t stack_avma)
 {
 	const uint64_t top_avma = UINT64_C(1) << 47, room = 8 << 20;
 
-	return stack_avma > UINT32_MAX && stack_avma < top_avma - room;
+	if (stack_avma < top_avma - room)
+		return stack_avma > UINT32_MAX;
+	g_autofree char *path = g_strdup_printf("/proc/%d/personality", pid);
+	g_autofree char *own = NULL, *all = NULL;
+
+	return g_file_get_contents(path, &own, NULL, NULL) &&
+	       !(strtoul(own, NULL, 16) & ADDR_NO_RANDOMIZE) &&
+	       g_file_get_contents("/proc/sys/kernel/randomize_va_space", &all, NULL, NULL) &&
+	       *all != '0';
 }
 
 void pp_descendants_note(struct pp_descendants *tree, pid_t pid, const struct pp_task_stat *facts)
@@ -147,8 +156,8 @@ void pp_descendants_note(struct pp_descendants *tree, pid_t pid, const struct pp
 	}
 	member->start_ticks = facts->start_ticks;
 	/* One that has not called exec shares its image with its siblings, which may not belong. */
-	if (facts->is_fork || !is_drawn_at_random(facts->stack_avma) ||
-	    member->stack_avma == facts->stack_avma)
+	if (facts->is_fork || member->stack_avma == facts->stack_avma ||
+	    !is_drawn_at_random(pid, facts->stack_avma))
 		return;
 	retire_stack(tree, member);
 	member->stack_avma = facts->stack_avma;

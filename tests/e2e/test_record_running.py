@@ -19,8 +19,8 @@ connection.connect("\\0" + sys.argv[1])
 connection.sendall(open("wrong", "rb").read())
 assert connection.recv(1) == b""
 """
-ways = pytest.mark.parametrize("env, engine", [({}, "auto"), ({}, "timer"), (live.paused(PREPROF_OUTPUT="own"), "auto")],
-                               ids=["perf", "stops", "library"])
+ways = pytest.mark.parametrize("env, engine", ids=["perf", "stops", "library"],
+                               argvalues=[({}, "auto"), ({}, "timer"), (live.paused(PREPROF_OUTPUT="own"), "auto")])
 
 
 @contextlib.contextmanager
