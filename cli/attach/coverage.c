@@ -201,9 +201,12 @@ static bool waits_for_library(const struct pp_coverage *coverage, struct covered
 	if (coverage->options.library_use == PP_LIBRARY_IGNORED || process->is_older ||
 	    process->is_uncapturable)
 		return false;
-	if (!facts->is_hidden && !learn_prospect(process, facts))
+	/* /proc shows nothing of a process whose first thread has left the others behind. */
+	bool is_shown = !facts->is_hidden && !pp_task_has_ended(facts);
+
+	if (is_shown && !learn_prospect(process, facts))
 		return true;
-	if (!facts->is_hidden && process->prospect == PP_LIBRARY_ABSENT)
+	if (is_shown && process->prospect == PP_LIBRARY_ABSENT)
 		return false;
 	const struct library_patience *patience =
 		!facts->is_fork && !process->had_library && !process->sampler ? &after_exec
@@ -214,11 +217,12 @@ static bool waits_for_library(const struct pp_coverage *coverage, struct covered
 		pp_monotonic_ns() < process->changed_ns + patience->wall_ns);
 }
 
-static bool has_ended(pid_t pid)
+/* The kernel refuses a process that is on its way out, which is no loss. */
+static bool is_ending(pid_t pid)
 {
 	struct pp_task_stat facts;
 
-	return !pp_process_facts_read(pid, &facts) || pp_process_has_ended(&facts);
+	return !pp_process_facts_read(pid, &facts) || facts.is_exiting;
 }
 
 static bool add_outside(struct pp_coverage *coverage, struct covered_process *process,
@@ -276,7 +280,7 @@ static bool examine(struct pp_coverage *coverage, struct covered_process *proces
 		return false;
 	note_image(coverage, process, &facts);
 	if (process->way == UNDECIDED) {
-		if (!decide(coverage, process, &facts, &error) && !has_ended(process->pid))
+		if (!decide(coverage, process, &facts, &error) && !is_ending(process->pid))
 			refuse(coverage, process, facts.parent_pid, error);
 	} else if (process->way == REFUSED || library_may_come(coverage, process, &facts)) {
 		leave_to_library(coverage, process, &facts);

@@ -93,7 +93,7 @@ def test_a_tree_that_has_the_library_is_never_touched_from_outside():
 
 
 def test_outside_puts_nothing_into_the_program():
-    show = ["sh", "-c", "env; ls /proc/$$/fd /proc/$$/task | wc -l; cat /proc/$$/limits; exit 7"]
+    show = ["sh", "-c", "env; ls /proc/self/fd; grep Threads /proc/$$/status; cat /proc/$$/limits; exit 7"]
     done = preprof("record", "--outside", "-F", 500, "--mode", "wall", "-o", "out", *show, status=7)
     assert done.stdout == run(*show, status=7).stdout
     facts = info("out")
