@@ -51,7 +51,8 @@ void pp_description_read(struct pp_sampled_image *image)
 
 	if (!words || !*words || !still_runs_it(image))
 		return;
-	size = MIN(pp_mask_secrets(words, size), MAX_ARGUMENT_BYTES);
+	size = pp_mask_secrets(words, size);
+	size = MIN(size, MAX_ARGUMENT_BYTES);
 	/* A title leaves NULs or spaces in the room that it does not need. */
 	while (size > 1 && (words[size - 1] == ' ' || !words[size - 1]))
 		size--;
