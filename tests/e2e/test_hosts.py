@@ -53,14 +53,23 @@ def assert_sampled(stacks, pattern):
     pytest.param(source, id=source.stem, marks=[pytest.mark.alone] if has_windows(source) else [])
     for source in HOSTS])
 def test_host_is_unharmed_and_profiled(source, engine):
+    check_host(source, f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}")
+
+
+@pytest.mark.parametrize("name", ["every-fork", "mlockall-default-limit", "seccomp-kills", "small-stack-child",
+                                  "tiny-stack"])
+def test_host_is_unharmed_with_every_allocation_sampled(name):
+    check_host(harness.ROOT / f"tests/hosts/{name}.c", f"LD_PRELOAD={harness.HEAP_LIBRARY}", "PREPROF_HEAP_INTERVAL=1")
+
+
+def check_host(source, *settings):
     root = bool(header(source, "user"))
     if root and not harness.IS_ROOT:
         pytest.skip("this host needs root")
     build(source)
     launch = " ".join(header(source, "launch")).split()
     mode = (header(source, "mode") or ["cpu"])[0]
-    settings = [f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}", f"PREPROF_MODE={mode}"]
-    done = harness.run(*launch, "env", *settings, "./host", root=root, status=None, timeout=60)
+    done = harness.run(*launch, "env", *settings, f"PREPROF_MODE={mode}", "./host", root=root, status=None, timeout=60)
     status = 128 - done.returncode if done.returncode < 0 else done.returncode
     assert (status, done.stderr) == (int((header(source, "status") or [0])[0]), "")
 

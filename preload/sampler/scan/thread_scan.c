@@ -3,12 +3,23 @@
 #include "preload/blocking/thread_pool.h"
 #include "preload/sampler/engines/engine.h"
 #include "preload/sampler/record/queued.h"
+#include "preload/sampler/record/sinks.h"
 #include "preload/sampler/record/thread_log.h"
 #include "preload/sampler/wall/wall.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/thread_table.h"
 #include "preload/signal_safe/state/wall_schedule.h"
+
+/* Those that were written just as it began to end, when it could not be tracked, lack its name. */
+static void write_heap_samples(struct pp_thread *thread)
+{
+	pp_queued_write();
+	PP_FOR_EACH_SINK(sink) {
+		if (!sink->is_paused)
+			pp_log_introduce(thread, sink);
+	}
+}
 
 void pp_scan_retire(struct pp_thread *thread, uint64_t now_ns)
 {
@@ -18,7 +29,7 @@ void pp_scan_retire(struct pp_thread *thread, uint64_t now_ns)
 	pp_log_name(thread, now_ns);
 	pp_log_drain(thread);
 	if (thread->has_heap_samples)
-		pp_queued_write();
+		write_heap_samples(thread);
 	pp_engine_write_missed(thread, end_ns);
 	pp_wall_flush(thread, end_ns);
 	pp_engine_update(thread, now_ns);

@@ -23,6 +23,11 @@ WEAK void *mi_heap_new(void);
 WEAK void *mi_heap_malloc_aligned(void *heap, size_t size, size_t alignment);
 WEAK void mi_heap_destroy(void *heap);
 
+/* clang declares these only when asked. */
+void operator delete(void *block, size_t size) noexcept;
+void operator delete[](void *block, size_t size) noexcept;
+void operator delete(void *block, size_t size, std::align_val_t alignment) noexcept;
+
 static void *volatile kept;
 static volatile size_t too_much = PTRDIFF_MAX - (1 << 20);
 static const std::align_val_t wide{ 256 };
@@ -39,7 +44,7 @@ void (*volatile sized_delete)(void *, size_t) = operator delete;
 			REQUIRE(block && (size_t)block % (alignment) == 0);                        \
 			errno = EDOM;                                                              \
 			if (turn_ == 0)                                                            \
-				release;                                                           \
+				(release);                                                         \
 			REQUIRE(errno == EDOM);                                                    \
 		}                                                                                  \
 	}

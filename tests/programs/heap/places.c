@@ -83,7 +83,7 @@ int main(void)
 	pthread_join(start(in_short_thread), NULL);
 	REQUIRE(create(&thread, NULL, in_unseen_thread, NULL) == 0 &&
 		pthread_join(thread, NULL) == 0);
-	signal(SIGUSR1, in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = in_handler }, NULL);
 	raise(SIGUSR1);
 
 	pid_t child = vfork();
