@@ -37,6 +37,17 @@ static bool has_lasted(const struct pp_locks *locks, struct pp_deadlock *deadloc
 	return is_confirmed || end_ns >= deadlock->since_ns + needed_ns;
 }
 
+/* Threads take turns at an interpreter lock. It is stuck only if its holder waits for another. */
+static bool has_other_lock(const struct pp_locks *locks, const struct pp_deadlock *deadlock)
+{
+	size_t gils = 0;
+
+	for (size_t i = 0; i < deadlock->cycle->len; i++)
+		gils += pp_locks_lock(locks, pp_deadlock_wait(locks, deadlock, i)->lock)->kind ==
+			PP_LOCK_GIL;
+	return gils <= 1 && gils < deadlock->cycle->len;
+}
+
 /* The thread is in a cycle, or its holder has ended. Returns PP_NONE if that was too brief. */
 static uint32_t add_deadlock(struct pp_locks *locks, const struct stuck_thread *threads,
 			     uint32_t first)
@@ -50,7 +61,7 @@ static uint32_t add_deadlock(struct pp_locks *locks, const struct stuck_thread *
 		wait = pp_locks_wait(locks, threads[thread].wait);
 		thread = wait->holder;
 	} while (wait->holding == PP_HELD_BY_THREAD && thread != first);
-	if (has_lasted(locks, &deadlock))
+	if (has_other_lock(locks, &deadlock) && has_lasted(locks, &deadlock))
 		return g_array_append_val(locks->deadlocks, deadlock)->len - 1;
 	g_array_unref(deadlock.cycle);
 	return PP_NONE;

@@ -53,7 +53,8 @@ static const struct wait_rule {
 /* Where libc is no module of its own. */
 static const char libc_functions[] =
 	"__*|_IO_*|_int_*|_L_*lock*|pthread_*|futex_*|do_futex_wait|lll_*|sem_*|syscall|"
-	"clock_nanosleep|nanosleep|usleep|sleep|start_thread|clone|clone3|_start";
+	"sccp|locking_putc|locking_getc|clock_nanosleep|nanosleep|usleep|sleep|start_thread|clone|"
+	"clone3|_start";
 
 static const char wrapper_modules[] = "libstdc++.so*|libc++.so*|libc++abi.so*|libstd-*.so";
 

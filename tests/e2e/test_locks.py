@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (LIBRARY, ROOT, build, command_line, figures, folded, need, notes, preprof, run, time_ms, until)
+from harness import FLAGS, LIBRARY, ROOT, build, command_line, figures, folded, need, notes, preprof, run, time_ms, until
 from synthetic import Recording
 
 FOLDER = "tests/programs/locks"
@@ -159,6 +159,23 @@ def test_the_interpreter_lock_is_charged_to_the_python_function_that_holds_it():
     record(need("python3"), "gil.py")
     assert any("tick" in caller for caller in callers(locks()["GIL"]) if caller)
     assert time_ms(folded("--measure=contention"), "hog.*usleep") > 0
+
+
+def test_threads_that_take_turns_at_the_interpreter_lock_are_not_deadlocked():
+    Path("turns.py").write_text("import threading\n"
+                                "def spin(): [0 for _ in range(3_000_000)]\n"
+                                "threading.Thread(target=spin).start(); spin()\n")
+    record(need("python3"), "turns.py", way=["--outside"])
+    assert figures("locks")["deadlocks"] == []
+
+
+def test_musl_has_the_holders_of_all_but_plain_mutexes():
+    subprocess.run([need("musl-gcc"), *FLAGS, "-static", ROOT / FOLDER / "scenes.c", "-o", "program"], check=True)
+    record("./program", "kinds")
+    found = locks()
+    assert callers(found["plain"]) == callers(found["recursive"]) == {"want_mutex"}
+    assert found["plain"]["unknown_holder_us"] == found["plain"]["waited_us"]
+    assert found["recursive"]["unknown_holder_us"] < found["recursive"]["waited_us"]
 
 
 def test_a_recording_of_cpu_time_is_told_how_to_get_locks():
