@@ -78,7 +78,8 @@ FRAME static void *want_mutex(void *mutex)
 	struct timespec deadline = { .tv_sec = time(NULL) + 1000 };
 
 	announce();
-	REQUIRE((mutex == &timed ? pthread_mutex_timedlock(mutex, &deadline) : pthread_mutex_lock(mutex)) == 0);
+	REQUIRE((mutex == &timed ? pthread_mutex_timedlock(mutex, &deadline)
+				 : pthread_mutex_lock(mutex)) == 0);
 	pthread_mutex_unlock(mutex);
 	return NULL;
 }
@@ -86,7 +87,8 @@ FRAME static void *want_mutex(void *mutex)
 FRAME static void *want_rwlock(void *lock)
 {
 	announce();
-	REQUIRE((lock == &written ? pthread_rwlock_rdlock(lock) : pthread_rwlock_wrlock(lock)) == 0);
+	REQUIRE((lock == &written ? pthread_rwlock_rdlock(lock) : pthread_rwlock_wrlock(lock)) ==
+		0);
 	pthread_rwlock_unlock(lock);
 	return NULL;
 }
@@ -124,8 +126,14 @@ static void join_all(void)
 
 FRAME static void kinds(void)
 {
-	pthread_mutex_t *mutexes[] = { &plain,	&timed,	     &recursive,	     &checking,
-				       &robust, &inheriting, &server.queues[2].lock, calloc(1, sizeof(plain)) };
+	pthread_mutex_t *mutexes[] = { &plain,
+				       &timed,
+				       &recursive,
+				       &checking,
+				       &robust,
+				       &inheriting,
+				       &server.queues[2].lock,
+				       calloc(1, sizeof(plain)) };
 	enum { MUTEXES = sizeof(mutexes) / sizeof(*mutexes) };
 
 	make(&recursive, pthread_mutexattr_settype, PTHREAD_MUTEX_RECURSIVE);
@@ -247,13 +255,13 @@ FRAME static void relay(void)
 FRAME static void inside(void)
 {
 	TIMES(40000)
-	__asm__ volatile("");
+		__asm__ volatile("");
 }
 
 FRAME static void outside(void)
 {
 	TIMES(80000)
-	__asm__ volatile("");
+		__asm__ volatile("");
 }
 
 FRAME static void *alternate(void *none)
@@ -276,7 +284,7 @@ FRAME static void brief(void)
 	launch(want_mutex, &plain);
 	await_waiters(1);
 	TIMES(4)
-	launch(alternate, NULL);
+		launch(alternate, NULL);
 	nap();
 	pthread_mutex_unlock(&plain);
 	join_all();
@@ -284,8 +292,8 @@ FRAME static void brief(void)
 
 FRAME static void shared(void)
 {
-	pthread_mutex_t *mutex =
-		mmap(NULL, sizeof(*mutex), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pthread_mutex_t *mutex = mmap(NULL, sizeof(*mutex), PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	make(mutex, pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
 	pthread_mutex_lock(mutex);
@@ -367,10 +375,12 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "kinds", kinds },   { "idle", idle },		 { "relay", relay },	{ "brief", brief },
-		       { "shared", shared }, { "deadlocks", deadlocks }, { "rescued", rescued } };
+	} scenes[] = { { "kinds", kinds },    { "idle", idle },	    { "relay", relay },
+		       { "brief", brief },    { "shared", shared }, { "deadlocks", deadlocks },
+		       { "rescued", rescued } };
 
-	tids = mmap(NULL, MAX_THREADS * sizeof(*tids), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	tids = mmap(NULL, MAX_THREADS * sizeof(*tids), PROT_READ | PROT_WRITE,
+		    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (argc > 1 && strcmp(argv[1], scenes[i].name) == 0) {
 			scenes[i].play();

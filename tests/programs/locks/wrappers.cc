@@ -5,13 +5,14 @@
 #include <shared_mutex>
 #include <thread>
 
-namespace shop {
+namespace shop
+{
 struct Till {
 	long sales;
 	std::mutex drawer;
 	std::shared_mutex prices;
 } till;
-}
+} // namespace shop
 
 static std::atomic<int> started;
 
