@@ -157,7 +157,7 @@ uint32_t pp_own_caller(struct pp_wait_functions *functions, uint32_t stack)
  */
 struct pp_wait_reading pp_read_wait(struct pp_wait_functions *functions, uint32_t stack)
 {
-	struct pp_wait_reading best = { PP_WAIT_UNTOLD };
+	struct pp_wait_reading best = { .verdict = PP_WAIT_UNTOLD };
 
 	for (; stack != PP_EMPTY_STACK && role_of(functions, stack).is_plumbing;
 	     stack = pp_stacks_parent(&functions->profile->stacks, stack)) {
