@@ -1,6 +1,7 @@
 """preprof dump: every thread of a running process, now."""
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -82,12 +83,11 @@ def test_python_frames_are_among_the_native_ones():
 
 @pytest.mark.node
 def test_the_library_gives_the_names_that_cannot_be_had_from_outside():
-    Path("app.js").write_text("function awaitOrders() { console.log('ready'); require('fs').readSync(0, Buffer.alloc(1)); }\n"
-                              "awaitOrders();\n")
+    shutil.copy(harness.ROOT / "tests/programs/top/app.js", ".")
     with live.ready(harness.need("node"), "app.js", env=live.paused()) as process:
         harness.until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "), "the read")
         text = dump(process)
-    assert re.search(r"\n    awaitOrders  at \S*app.js:1\n", text) and "does not name" not in text
+    assert re.search(r"\n    awaitOrders  at \S*app.js:4\n", text) and "does not name" not in text
 
 
 @pytest.mark.parametrize("words, status, message", [

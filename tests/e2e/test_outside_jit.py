@@ -1,6 +1,7 @@
 """The names of JIT code from outside: perf maps, jitdumps, and a running .NET that is asked."""
 import contextlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -76,8 +77,8 @@ def test_a_map_that_is_older_than_the_process_is_not_read():
 
 
 def test_each_piece_of_a_rotated_recording_has_the_names():
-    program = harness.build(JIT)
-    harness.preprof("record", "--outside", "-F", 99, "--rotate", "1s", "--", program, "dump=.", "emit=compiled", "run=1300")
+    program = [harness.build(JIT), "dump=.", "emit=compiled", "run=1300"]
+    harness.preprof("record", "--outside", "-F", 99, "--rotate", "1s", "--", *program)
     pieces = sorted(Path().glob("preprof.data/*/*-*-*.preprof"))
     stacks = [stack for piece in pieces for stack in harness.folded(piece) if "spin" in stack]
     assert pieces and all(";compiled;" in stack or stack.startswith("[truncated]") for stack in stacks)
@@ -92,8 +93,7 @@ def test_code_that_calls_through_a_cell_of_data_is_crossed_before_it_is_describe
 @pytest.mark.node
 @pytest.mark.parametrize("flags", [[], ["--perf-basic-prof"]])
 def test_node_has_names_with_its_flag_and_else_is_told_of_it(flags):
-    Path("app.js").write_text("function awaitOrders() { console.log('ready'); require('fs').readSync(0, Buffer.alloc(1)); }\n"
-                              "awaitOrders();\n")
+    shutil.copy(harness.ROOT / "tests/programs/top/app.js", ".")
     with live.ready(harness.need("node"), *flags, "--interpreted-frames-native-stack", "app.js") as process:
         with removing_map(process.pid):
             harness.until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "), "the read")
@@ -117,7 +117,8 @@ def held_dumps(process):
 
 
 def busy(**env):
-    return live.ready(*dotnet.build("tests/programs/live/Busy.cs"), env={"DOTNET_PerfMapJitDumpPath": os.getcwd(), **env})
+    program = dotnet.build("tests/programs/live/Busy.cs")
+    return live.ready(*program, env={"DOTNET_PerfMapJitDumpPath": os.getcwd(), **env})
 
 
 @pytest.mark.dotnet

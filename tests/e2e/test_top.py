@@ -124,8 +124,14 @@ def test_a_reset_forgets_the_samples(crowd):
     with top("-p", crowd.pid, "--window", "10m") as terminal:
         terminal.shows(" spin_left$")
         crowd.send_signal(signal.SIGSTOP)
+
+        def is_empty_after_a_reset():
+            terminal.press("r", "h")
+            terminal.shows("^Keys")
+            terminal.press("h")
+            return " 0 samples" in terminal.shows(r"\d samples?,")
         # A sample that was on its way may outlast one reset.
-        harness.until(lambda: terminal.press("h", "r", "q") or " 0 samples" in terminal.shows(r"\d samples?,"), "a reset")
+        harness.until(is_empty_after_a_reset, "a reset")
 
 
 def test_it_follows_the_size_of_the_terminal(crowd):

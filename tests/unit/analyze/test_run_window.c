@@ -174,7 +174,7 @@ START_TEST(a_long_wait_fills_the_window_until_it_has_ended)
 	assert_samples(run, "idler wait 10\n");
 	put(run, (struct pp_record){ .type = PP_RECORD_SAMPLE_END,
 				     .time_ns = 63 * SECOND,
-				     .sample_end = { 7, 62 * SECOND, 0 } });
+				     .sample_end = { .tid = 7, .weight_ns = 62 * SECOND } });
 	put_progress(run, 70 * SECOND, 0);
 	advance(run, 60 * SECOND, 70 * SECOND);
 	assert_samples(run, "idler wait 3\n");
