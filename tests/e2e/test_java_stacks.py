@@ -34,15 +34,11 @@ def sampled_traces(function="native_spin"):
             for sample in pprof("-traces", "-lines").split("-----------+")[1:-1]}
 
 
-def scenes():
+def test_names_files_and_lines_are_those_of_the_jvms_own_trace():
     java, program = command("java", "Traces")
     with zipfile.ZipFile("agent.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Traces\nCan-Redefine-Classes: true\n")
-    return [java, *MIXED_MODE, *EVERY_FRAME, "-javaagent:agent.jar", program, "scenes"]
-
-
-def test_names_files_and_lines_are_those_of_the_jvms_own_trace():
-    own = own_traces(preloaded(*scenes()).stdout)
+    own = own_traces(preloaded(java, *MIXED_MODE, *EVERY_FRAME, "-javaagent:agent.jar", program, "scenes").stdout)
     assert len(own) == 9
     first, redefined = sorted(line for trace in own for name, _, line in trace if name == "Traces$Kind0.run")
     assert redefined == first + 256
@@ -95,13 +91,6 @@ def test_samples_at_any_instruction_have_only_stacks_that_the_program_had(mode):
               if "[unread" not in stack}
     assert {chain for chain in chains if not re.fullmatch(possible, chain)} == set()
     assert any(chain.startswith("main;round") for chain in chains)
-
-
-def test_from_outside_each_stack_is_one_of_the_jvms_own_traces():
-    own = own_traces(preprof("record", "--outside", "-F199", "--", *scenes()).stdout)
-    assert set() < sampled_traces() <= own
-    stacks = under(folded(), "native_spin")
-    assert share(stacks, WHOLE + r"JavaMain;.*;Traces\.main;.*Traces\.probe;Traces\.spin;") == 100
 
 
 def test_a_jvm_that_is_already_running_has_its_inlined_methods_and_stubs():

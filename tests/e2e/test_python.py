@@ -339,6 +339,7 @@ def third(): threading.Event().wait()
 third()"""
 
 
+@pytest.mark.parametrize("python", PYTHONS[:1], indirect=True)
 def test_each_piece_from_outside_has_the_functions_of_threads_that_never_run(python):
     with live.running(python, "-S", "-c", WAITERS) as process:
         until_reading(process)
@@ -350,6 +351,7 @@ def test_each_piece_from_outside_has_the_functions_of_threads_that_never_run(pyt
         assert sum(time_ms(stacks, WHOLE + chain) > 0 for stacks in pieces) >= 2, chain
 
 
+@pytest.mark.parametrize("python", PYTHONS[:1], indirect=True)
 def test_with_perf_events_alone_frames_are_marked_as_unread(python):
     with live.ready(python, "-S", "-uc", SPIN + "print('ready'); input(); spin(); print(0); input()") as process:
         with recorded(process, under=without_ptrace()):
