@@ -102,7 +102,8 @@ def test_waiting_threads_have_whole_stacks_and_are_external(build):
     assert_callers(stacks, "main.nap", r"runtime\.goexit;runtime\.main;main\.main;")
     assert_callers(stacks, "runtime.sysmon", r"runtime\.mstart;(runtime\.mstart0;)?runtime\.mstart1;")
     managed = folded("--state", "managed", "run")
-    assert time_ms(managed, "main.weigh") > 0 and time_ms(managed, "runtime.sysmon;runtime.usleep|syscall.Nanosleep;syscall") == 0
+    assert time_ms(managed, "main.weigh") > 0
+    assert time_ms(managed, "runtime.sysmon;runtime.usleep|syscall.Nanosleep;syscall") == 0
 
 
 @pytest.mark.parametrize("scene, status", [("weigh", 0), ("exit", 7), ("exit-from-thread", 7), ("panic", 2)])
