@@ -11,6 +11,13 @@ enum { PATIENCE_STEPS = 16 };
 /* A thread that ends within this many periods stands for those that were missed. */
 enum { SHORT_PERIODS = 4, MOST_SHORTFALL_PERIODS = 32 };
 
+/*
+ * After a stop a thread is left alone for this many times as long as it was held, which on a busy
+ * machine is mostly our own wait for a CPU.
+ */
+enum { SPARE_FACTOR = 5 };
+
+#define LONGEST_SPARED_HOLD_NS (10 * PP_MS_NS)
 #define FIRST_HOLD_NS PP_SECOND_NS
 #define LONGEST_HOLD_NS (32 * PP_SECOND_NS)
 #define SHORT_LIFE_NS (100 * PP_MS_NS)
@@ -166,9 +173,10 @@ void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_
 
 	uint64_t least_gap_ns =
 		by_stops || may_be_missed(thread) ? run->period_ns / 2 : step_ns(run) / 4 * 3;
-	bool is_wanted = run->is_snapshot ||
-			 (pp_cpu_time_wants_stop(thread, now_ns) && may_be_on_cpu(thread) &&
-			  now_ns - thread->stopped_ns >= least_gap_ns);
+	bool is_wanted =
+		run->is_snapshot ||
+		(pp_cpu_time_wants_stop(thread, now_ns) && may_be_on_cpu(thread) &&
+		 now_ns - thread->stopped_ns >= least_gap_ns && now_ns >= thread->spared_until_ns);
 
 	if (is_running && is_wanted && may_stop(thread->image, now_ns))
 		ask_to_stop(thread, now_ns);
@@ -261,8 +269,13 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 	if (sample.depth > 0 && thread->stack_bytes > run->perf_stack_bytes)
 		thread->stops_until_ns =
 			MAX(thread->stops_until_ns, sample.time_ns + FIRST_HOLD_NS);
-	thread->held_ns += pp_excess(sample.time_ns - thread->asked_ns,
+
+	uint64_t held_ns = pp_excess(sample.time_ns - thread->asked_ns,
 				     pp_excess(clocks.delay_ns, before.delay_ns));
+
+	thread->held_ns += held_ns;
+	thread->spared_until_ns =
+		sample.time_ns + SPARE_FACTOR * MIN(held_ns, LONGEST_SPARED_HOLD_NS);
 	thread->settled_slices = clocks.slices;
 	thread->stopped_ns = thread->asked_ns;
 	thread->asked_ns = 0;

@@ -110,8 +110,9 @@ struct pp_outside_thread {
 	uint64_t stops_until_ns, stops_hold_ns; /* while perf's samples will not do */
 	uint64_t asked_ns;			/* to stop, which it has yet to do; or 0 */
 	uint64_t stopped_ns, held_ns;		/* when it last did; and for how long in all */
-	bool was_asleep;			/* at the look before it was asked */
-	struct pp_stream_sample last_running;	/* its frames are in `previous`, if any */
+	uint64_t spared_until_ns;
+	bool was_asleep;		      /* at the look before it was asked */
+	struct pp_stream_sample last_running; /* its frames are in `previous`, if any */
 
 	/* lock_waits.c */
 	struct pp_lock_wait lock_wait;
