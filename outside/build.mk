@@ -5,6 +5,7 @@ libtools_a_SOURCES += \
 	outside/hotspot/nmethod.h \
 	outside/hotspot/routines.c \
 	outside/hotspot/routines.h \
+	outside/options.h \
 	outside/outside.c \
 	outside/outside.h \
 	outside/perf/events.c \
@@ -24,6 +25,12 @@ libtools_a_SOURCES += \
 	outside/record/old_pieces.h \
 	outside/refusal.c \
 	outside/refusal.h \
+	outside/rounds/perf_news.c \
+	outside/rounds/perf_news.h \
+	outside/rounds/roster.c \
+	outside/rounds/roster.h \
+	outside/rounds/rounds.c \
+	outside/rounds/rounds.h \
 	outside/runtimes/code_source.c \
 	outside/runtimes/code_source.h \
 	outside/runtimes/dotnet_names.c \

@@ -12,18 +12,7 @@
 #include <glib.h>
 #include <signal.h>
 
-#include "format/settings/settings.h"
-
-struct pp_outside_options {
-	const char *run; /* the folder that gets the files; it must outlast the sampler */
-	struct pp_settings settings;
-	/*
-	 * Asked when a sampled process has called exec, and when a perf event tells of its child,
-	 * which may be gone by then. On true, `pid` is sampled as if added; on false, no longer.
-	 */
-	bool (*is_wanted)(pid_t pid, pid_t parent_pid, void *context);
-	void *context;
-};
+#include "outside/options.h"
 
 enum pp_outside_start {
 	PP_OUTSIDE_FROM_NOW,   /* it was running before the recording began */

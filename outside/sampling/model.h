@@ -37,7 +37,7 @@ struct pp_sampled_image {
 	pid_t pid, parent_pid;
 	int process_fd; /* -1 if it was gone at first sight */
 	uint64_t start_ns;
-	bool is_fork, has_seen_exec;
+	bool is_fork, has_seen_exec, has_forked;
 	bool is_adopted; /* it was running before `start_ns` */
 	/* Its CPU time before it was added: with that of the children it had reaped, and theirs. */
 	uint64_t earlier_ns, earlier_reaped_ns;
