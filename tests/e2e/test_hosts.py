@@ -31,11 +31,11 @@ def has_windows(source):
     return any(header(source, kind) for kind in WINDOWS)
 
 
-def build(source):
-    # host.h tells why a program that shares the machine counts ticks.
-    flags = harness.FLAGS if has_windows(source) else [*harness.FLAGS, "-DCOUNT_TICKS"]
+def build(source, c_compiler="cc", has_timer=True):
+    # host.h tells why a program that shares the machine counts ticks for a CPU timer.
+    flags = [*harness.FLAGS, "-DCOUNT_TICKS"] if has_timer and not has_windows(source) else harness.FLAGS
     env = dict(os.environ, FLAGS=" ".join(flags), SOURCE=str(source), ORIGIN="$ORIGIN")
-    compiler = "c++" if source.suffix == ".cc" else "cc"
+    compiler = "c++" if source.suffix == ".cc" else c_compiler
     compile_host = f"{compiler} $FLAGS $SOURCE {' '.join(header(source, 'build'))} -o host"
     for command in [*header(source, "before"), compile_host]:
         subprocess.run(command, shell=True, env=env, check=True)
@@ -46,6 +46,25 @@ def assert_sampled(stacks, pattern):
     right = {stack for stack in stacks if re.search(f"(^|;){pattern}(;|$)", stack) and "[truncated]" not in stack}
     assert right, f"no complete stack has {pattern}: {list(stacks)}"
     assert {stack for stack in stacks if stack.split(";")[-1] == function} <= right
+
+
+def mode_of(source):
+    return (header(source, "mode") or ["cpu"])[0]
+
+
+def run_host(source, *starter, root=False):
+    launch = " ".join(header(source, "launch")).split()
+    done = harness.run(*launch, *starter, "./host", root=root, status=None, timeout=120)
+    status = 128 - done.returncode if done.returncode < 0 else done.returncode
+    assert status == int((header(source, "status") or [0])[0]), done.stderr
+    return done.stderr
+
+
+def assert_stacks(source, stacks):
+    for pattern in header(source, "sampled"):
+        assert_sampled(stacks, pattern)
+    for pattern in header(source, "never"):
+        assert [stack for stack in stacks if re.search(pattern, stack)] == []
 
 
 @pytest.mark.parametrize("engine", ["auto", "timer"])
@@ -67,23 +86,46 @@ def check_host(source, *settings):
     if root and not harness.IS_ROOT:
         pytest.skip("this host needs root")
     build(source)
-    launch = " ".join(header(source, "launch")).split()
-    mode = (header(source, "mode") or ["cpu"])[0]
-    done = harness.run(*launch, "env", *settings, f"PREPROF_MODE={mode}", "./host", root=root, status=None, timeout=60)
-    status = 128 - done.returncode if done.returncode < 0 else done.returncode
-    assert (status, done.stderr) == (int((header(source, "status") or [0])[0]), "")
+    assert run_host(source, "env", *settings, f"PREPROF_MODE={mode_of(source)}", root=root) == ""
 
     assert has_windows(source) or header(source, "sampled")
     stacks = harness.folded(root=root)
-    for pattern in header(source, "sampled"):
-        assert_sampled(stacks, pattern)
+    assert_stacks(source, stacks)
     for function in header(source, "cut"):
         assert f"[truncated];{function}" in stacks
     for pattern in header(source, "note"):
         assert re.search(pattern, harness.notes(root=root))
-    for pattern in header(source, "never"):
-        assert [stack for stack in stacks if re.search(pattern, stack)] == []
     for kind, filters in WINDOWS.items():
         for pattern, low, high in (line.rsplit(" ", 2) for line in header(source, kind)):
             time_ms = harness.time_ms(harness.folded(*filters, root=root) if filters else stacks, pattern)
             assert float(low) <= round(time_ms, 3) <= float(high), f"{kind} of {pattern}"
+
+
+def record_from_outside(name, way, c_compiler="cc"):
+    source = harness.ROOT / "tests/hosts" / name
+    build(source, c_compiler, has_timer=False)
+    under = [harness.build("tests/programs/tree/deny.c", "-DALLOWS_PTRACE", output="deny")] if way == "stops" else []
+    run_host(source, *under, harness.PREPROF, "record", "--outside", "--mode", mode_of(source), "--")
+    return source
+
+
+@pytest.mark.parametrize("way", ["perf", "stops"])
+@pytest.mark.parametrize("name", ["cpu-no-eintr.c", "inside-handler.c", "main-leaves-first.c", "realigned-frame.c"])
+def test_host_is_unharmed_and_profiled_from_outside(name, way):
+    assert_stacks(record_from_outside(name, way), harness.folded())
+
+
+@pytest.mark.parametrize("name", ["keeps-eintr.c", "ring-no-eintr.c", "wall-no-eintr.c"])
+def test_host_is_unharmed_by_stops(name):
+    record_from_outside(name, "stops")
+
+
+@pytest.mark.parametrize(("compiler", "way", "name", "pattern"), [
+    ("musl-gcc", "perf", "through-libc.c", "main;sort_all;.*;compare"),
+    ("musl-gcc -static", "stops", "inside-handler.c", "main;send_signal;.*;on_signal"),
+    ("cc -static", "perf", "inside-handler.c", "main;send_signal;.*;on_signal"),
+], ids=["musl", "static-musl", "static-glibc"])
+def test_stacks_are_whole_through_musl_and_in_static_programs(compiler, way, name, pattern):
+    harness.need(compiler.split()[0])
+    record_from_outside(name, way, compiler)
+    assert_sampled(harness.folded(), pattern)

@@ -25,7 +25,7 @@ static int compare(const void *a, const void *b)
 
 static void handle(int signal)
 {
-	snprintf(text, sizeof(text), "%d", signal);
+	kill(getpid(), signal - SIGUSR1);
 }
 
 static void say_goodbye(void)

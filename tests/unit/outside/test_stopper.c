@@ -79,17 +79,15 @@ static void start_thread(void *(*body)(void *))
 	CHILD_REQUIRE(pthread_create(&thread, NULL, body, NULL) == 0);
 }
 
-static void spin(int kind)
+static void spin(int fills)
 {
 	static char bytes[1 << 22];
 
 	memset(bytes, 1, sizeof(bytes));
 	pp_scene->tid = own_tid();
-	while (kind == 0)
-		__asm__ volatile("");
 	for (;;) {
 		void *at = bytes;
-		size_t size = sizeof(bytes);
+		size_t size = fills ? sizeof(bytes) : 0;
 
 		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
 	}
