@@ -99,6 +99,7 @@ check_PROGRAMS += \
 	tests/unit/outside/test_code_map \
 	tests/unit/outside/test_perf_records \
 	tests/unit/outside/test_proc_lines \
+	tests/unit/outside/test_remote_memory \
 	tests/unit/outside/test_stopped_transfers \
 	tests/unit/outside/test_stopped_waits \
 	tests/unit/outside/test_stopper

@@ -1,4 +1,4 @@
-/* Reading another process's memory. Each read is a system call, so pages are kept for a while. */
+/* Reading another process's memory. Each read is a system call, so blocks are kept for a while. */
 #ifndef PP_OUTSIDE_PROC_MEMORY_H
 #define PP_OUTSIDE_PROC_MEMORY_H
 
@@ -18,8 +18,22 @@ void pp_remote_free(struct pp_remote *remote);
 /* Forget all, and read this thread's process from now on. */
 void pp_remote_begin(struct pp_remote *remote, pid_t tid);
 
-/* A copy of up to `size` bytes of a stack, from its red zone on. It lasts until the next one. */
-struct pp_view pp_remote_stack(struct pp_remote *remote, uint64_t sp, size_t size);
+/* What a thread's last sample read, which its next will mostly read too. It starts as zeros. */
+enum { PP_HABIT_BLOCKS = 96 };
+
+struct pp_remote_habit {
+	size_t count;
+	uint64_t avmas[PP_HABIT_BLOCKS];
+};
+
+/*
+ * Right after that: a copy of up to `size` bytes of a stack, from its red zone on, which lasts
+ * until the next one. The same system call fetches the blocks of `habit`, which then gets those
+ * that are viewed until pp_remote_end.
+ */
+struct pp_view pp_remote_stack(struct pp_remote *remote, uint64_t sp, size_t size,
+			       struct pp_remote_habit *habit);
+void pp_remote_end(struct pp_remote *remote);
 
 /* As the `view` of a struct pp_target. */
 bool pp_remote_view(struct pp_remote *remote, uint64_t avma, struct pp_view *view_ret);

@@ -127,9 +127,10 @@ GArray *pp_proc_list_threads(int process_fd)
 
 uint64_t pp_proc_cpu_ns(pid_t pid)
 {
-	clockid_t clock;
+	enum { CPUCLOCK_SCHED = 2 };
 
-	return clock_getcpuclockid(pid, &clock) == 0 ? pp_read_clock_ns(clock) : 0;
+	/* As clock_getcpuclockid makes it, which also spends a system call on trying it. */
+	return pp_read_clock_ns((clockid_t)(~(unsigned)pid << 3 | CPUCLOCK_SCHED));
 }
 
 struct pp_proc_task pp_task_of(int process_fd, pid_t tid)

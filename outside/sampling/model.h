@@ -95,6 +95,7 @@ struct pp_outside_thread {
 
 	/* stacks.c */
 	struct pp_walk *walk;
+	struct pp_remote_habit habit;
 	size_t stack_bytes; /* how much of its stack the last walk needed */
 
 	/* interpreted.c */

@@ -150,13 +150,17 @@ void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *r
 
 	pp_remote_begin(remote, thread->task.tid);
 
-	struct pp_view stack =
-		pp_remote_stack(remote, sp, thread->stack_bytes ?: FIRST_STACK_BYTES);
+	struct pp_view stack = pp_remote_stack(remote, sp, thread->stack_bytes ?: FIRST_STACK_BYTES,
+					       &thread->habit);
 
 	/* An empty stack may also be one that has not been touched yet. */
-	if (stack.size == 0 && errno != EFAULT)
+	bool is_readable = stack.size > 0 || errno == EFAULT;
+
+	if (is_readable)
+		walk_stack(thread, regs, stack, true, sample);
+	pp_remote_end(remote);
+	if (!is_readable)
 		return;
-	walk_stack(thread, regs, stack, true, sample);
 
 	uint64_t root_sp = pp_walk_sp(thread->walk, 0);
 
