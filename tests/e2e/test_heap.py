@@ -80,6 +80,15 @@ def test_an_allocation_has_its_stack_wherever_it_is_made(unwind):
     assert totals("live", "--thread", "brief")["in_short_thread"] == 200
 
 
+def test_a_program_that_survives_the_overflow_of_its_stack_still_does():
+    run(program("overflow.c", "-Wl,-z,now"), env=EXACT)
+
+
+def test_glibcs_checking_allocator_is_not_passed_over():
+    run(program("checked.c"), env={**EXACT, "LD_PRELOAD": f"{HEAP_LIBRARY} libc_malloc_debug.so.0", "MALLOC_CHECK_": 3})
+    assert totals("allocated")["main"] == 300
+
+
 def test_threads_lose_nothing_and_each_child_has_the_heap_as_it_stood():
     children = run(program("forks.c"), env=EXACT).stdout.split()
     assert info()["heap"]["lost"] == 0

@@ -11,6 +11,9 @@
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 
+/* The most of the program's stack that a change to the tables takes. */
+enum { STACK_NEED = 1280 };
+
 __thread uint64_t pp_heap_bytes_left;
 
 /* A new thread has no bytes left, which must not make its first allocation a sample. */
@@ -60,6 +63,21 @@ bool pp_heap_choose(uint64_t size)
 	return pp_heap_is_recorded() && !pp_allocations_are_own();
 }
 
+/*
+ * A program may survive the overflow of its stack, but not with signals blocked or a lock of ours
+ * held. So if there is no room for what follows, the fault comes here.
+ */
+static inline void probe_stack(void)
+{
+	(void)*((const volatile char *)__builtin_frame_address(0) - STACK_NEED);
+}
+
+static uint64_t block_signals(void)
+{
+	probe_stack();
+	return pp_block_signals();
+}
+
 static void restore_signals(uint64_t mask)
 {
 	pp_set_signal_mask(mask);
@@ -74,6 +92,7 @@ static void take_sample(uint64_t avma, uint64_t size, bool is_mapping, void *con
 							   .size = size } };
 	uint64_t mask = 0;
 
+	probe_stack();
 	if (pp_sys(rt_sigprocmask, SIG_BLOCK, &all_but_faults, &mask, sizeof(mask)) != 0) {
 		pp_changes_count_lost(size);
 		return;
@@ -95,7 +114,7 @@ void pp_heap_note_free(uint64_t avma, uint64_t last_block)
 {
 	if (!pp_heap_is_recorded() || !pp_blocks_may_have(avma))
 		return;
-	uint64_t mask = pp_block_signals();
+	uint64_t mask = block_signals();
 
 	pp_blocks_remove(avma, last_block);
 	restore_signals(mask);
@@ -105,7 +124,7 @@ void pp_heap_note_frees(uint64_t avma, uint64_t size)
 {
 	if (!pp_heap_is_recorded() || !pp_blocks_may_lie_in(avma, avma + size))
 		return;
-	uint64_t mask = pp_block_signals();
+	uint64_t mask = block_signals();
 
 	pp_blocks_remove_all(avma, avma + size);
 	restore_signals(mask);
@@ -116,7 +135,7 @@ void pp_heap_note_mapping(uint64_t avma, uint64_t size, bool is_chosen, void *co
 	if (is_chosen) {
 		take_sample(avma, size, true, frame);
 	} else if (pp_heap_is_recorded()) {
-		uint64_t mask = pp_block_signals();
+		uint64_t mask = block_signals();
 
 		pp_anonymous_add(avma, avma + size, NULL);
 		restore_signals(mask);
@@ -127,7 +146,7 @@ void pp_heap_note_unmapping(uint64_t avma, uint64_t size, uint64_t last_number)
 {
 	if (!pp_heap_is_recorded() || !pp_anonymous_may_overlap(avma, avma + size))
 		return;
-	uint64_t mask = pp_block_signals();
+	uint64_t mask = block_signals();
 
 	pp_anonymous_remove(avma, avma + size, last_number);
 	restore_signals(mask);
@@ -137,7 +156,7 @@ bool pp_heap_is_anonymous(uint64_t avma)
 {
 	if (!pp_heap_is_recorded() || !pp_anonymous_may_overlap(avma, avma + 1))
 		return false;
-	uint64_t mask = pp_block_signals();
+	uint64_t mask = block_signals();
 	bool is_anonymous = pp_anonymous_has(avma);
 
 	pp_set_signal_mask(mask);
