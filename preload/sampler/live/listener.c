@@ -232,9 +232,11 @@ void pp_listener_close(int fd)
 	pp_sys(close, fd);
 }
 
+/* The child of clone may be in a new user namespace. */
 void pp_listener_after_fork(void)
 {
 	listener.file = -1;
+	listener.knows_all_users = false;
 }
 
 void pp_listener_hand_over(uint32_t uid)
@@ -271,7 +273,7 @@ bool pp_listener_admits(int connection)
 	if (pp_sys(getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
 	    pp_sys(getresuid, &real, &effective, &saved) != 0)
 		return false;
-	if (peer.uid == UNMAPPED_UID && !listener.knows_all_users)
+	if (peer.uid == UNMAPPED_UID && !listener.knows_all_users && !knows_all_users())
 		return admits_unmapped();
 	// As for ptrace: a process that could become root again is not yet the user's.
 	return peer.uid == 0 || (peer.uid == real && peer.uid == effective && peer.uid == saved);
