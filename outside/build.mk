@@ -58,6 +58,8 @@ libtools_a_SOURCES += \
 	outside/sampling/model.h \
 	outside/sampling/stacks.c \
 	outside/sampling/stacks.h \
+	outside/sampling/stop_hazards.c \
+	outside/sampling/stop_hazards.h \
 	outside/sampling/visit.c \
 	outside/sampling/visit.h \
 	outside/sampling/waits.c \

@@ -37,6 +37,12 @@ bool pp_outside_wait(struct pp_outside *outside, const sigset_t *signals, uint64
 	return has_come;
 }
 
+void pp_outside_let_go(struct pp_outside *outside)
+{
+	if (outside->run.stopper)
+		pp_stopper_let_go(outside->run.stopper);
+}
+
 struct pp_outside *pp_outside_new(const struct pp_outside_options *options)
 {
 	struct pp_outside *outside = g_new0(struct pp_outside, 1);

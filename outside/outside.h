@@ -45,6 +45,9 @@ void pp_outside_note_exit(struct pp_outside *outside, pid_t pid, int status);
 bool pp_outside_wait(struct pp_outside *outside, const sigset_t *signals, uint64_t deadline_ns,
 		     siginfo_t *signal_ret);
 
+/* Before this process stops for job control, so that no thread stands still with it. */
+void pp_outside_let_go(struct pp_outside *outside);
+
 /*
  * In place of add and wait: write a file with one sample of each thread, whatever it is doing. A
  * thread that cannot be read within half a second gets no stack.

@@ -491,6 +491,11 @@ bool pp_coverage_wait(struct pp_coverage *coverage, const sigset_t *signals, uin
 	}
 }
 
+void pp_coverage_let_go(struct pp_coverage *coverage)
+{
+	pp_outside_let_go(coverage->outside);
+}
+
 bool pp_coverage_has_ended(const struct pp_coverage *coverage)
 {
 	return g_hash_table_size(coverage->processes) == 0;

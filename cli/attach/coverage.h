@@ -47,6 +47,9 @@ bool pp_coverage_add_held(struct pp_coverage *coverage, pid_t pid, GError **erro
 bool pp_coverage_wait(struct pp_coverage *coverage, const sigset_t *signals, uint64_t deadline_ns,
 		      siginfo_t *signal_ret);
 
+/* As pp_outside_let_go. */
+void pp_coverage_let_go(struct pp_coverage *coverage);
+
 bool pp_coverage_has_ended(const struct pp_coverage *coverage);
 
 /* Before our child is reaped. */

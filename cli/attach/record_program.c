@@ -129,6 +129,14 @@ static bool sample_until_signal(void *context, const sigset_t *signals, uint64_t
 			     : pp_child_await_signal(signals, deadline_ns, signal_ret);
 }
 
+static void let_go(void *context)
+{
+	struct program_run *own = context;
+
+	if (own->coverage)
+		pp_coverage_let_go(own->coverage);
+}
+
 static void note_exit(void *context, pid_t pid, int status)
 {
 	struct program_run *own = context;
@@ -161,7 +169,7 @@ static void summarize(const struct program_run *own, const struct pp_child *chil
 /* With a `front`, that is the process which the user sees, and the program outlives both. */
 static int run_and_record(struct program_run *own, pid_t front)
 {
-	const struct pp_child_hooks hooks = { sample_until_signal, note_exit, own, front };
+	const struct pp_child_hooks hooks = { sample_until_signal, let_go, note_exit, own, front };
 	g_autoptr(GError) error = NULL;
 	struct pp_spawned spawned;
 

@@ -133,12 +133,16 @@ static void pass_on(struct stand_in *own, const siginfo_t *signal)
  * Stop with the child only for job control. Whoever sent SIGSTOP to the child alone will send
  * SIGCONT to the child alone, and we would stay stopped.
  */
-static void follow_stop(const struct stand_in *own)
+static void follow_stop(const struct stand_in *own, const struct pp_child_hooks *hooks)
 {
 	siginfo_t stop = { 0 };
 
-	if (waitid(P_PID, own->child, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid != 0 &&
-	    (own->stop_was_asked || is_stop(stop.si_status)) && !was_continued())
+	if (waitid(P_PID, own->child, &stop, WSTOPPED | WNOHANG) != 0 || stop.si_pid == 0 ||
+	    !(own->stop_was_asked || is_stop(stop.si_status)))
+		return;
+	if (hooks->before_stopping)
+		hooks->before_stopping(hooks->context);
+	if (!was_continued())
 		take_default_action(stop.si_status, own->child);
 }
 
@@ -165,7 +169,7 @@ static bool await_end(struct pp_child *child, const struct pp_child_hooks *hooks
 			continue;
 		if (!WIFSTOPPED(child->status))
 			return true;
-		follow_stop(own);
+		follow_stop(own, hooks);
 	}
 }
 

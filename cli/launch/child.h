@@ -20,6 +20,7 @@ struct pp_child_hooks {
 	/* In place of sigtimedwait, with a deadline on CLOCK_MONOTONIC. True if a signal came. */
 	bool (*wait)(void *context, const sigset_t *signals, uint64_t deadline_ns,
 		     siginfo_t *signal_ret);
+	void (*before_stopping)(void *context);
 	void (*before_reaping)(void *context, pid_t pid, int status);
 	void *context;
 	pid_t front; /* our parent, if it stands in for us; or 0 */

@@ -23,6 +23,7 @@ enum {
 	START_CODE = 26,
 	END_CODE = 27,
 	START_STACK = 28,
+	EXIT_SIGNAL = 38,
 	EXIT_CODE = 52,
 };
 
@@ -64,6 +65,7 @@ bool pp_task_stat_parse(const char *line, struct pp_task_stat *stat_ret)
 	stat_ret->is_kernel_thread = fields[FLAGS] & PF_KTHREAD;
 	stat_ret->is_exiting = fields[FLAGS] & PF_EXITING;
 	stat_ret->start_ticks = fields[START_TICKS];
+	stat_ret->exit_signal = (int)fields[EXIT_SIGNAL];
 	stat_ret->exit_status = (int)fields[EXIT_CODE];
 	if (fields[START_CODE] > 1 && fields[END_CODE] > 1 && fields[START_STACK])
 		stat_ret->layout = pp_hash_pair(pp_hash_pair(fields[START_CODE], fields[END_CODE]),
@@ -135,7 +137,9 @@ uint64_t pp_proc_cpu_ns(pid_t pid)
 
 struct pp_proc_task pp_task_of(int process_fd, pid_t tid)
 {
-	return (struct pp_proc_task){ .process_fd = process_fd, .tid = tid, .fds = { -1, -1, -1 } };
+	return (struct pp_proc_task){ .process_fd = process_fd,
+				      .tid = tid,
+				      .fds = { -1, -1, -1, -1 } };
 }
 
 void pp_task_close(struct pp_proc_task *task)
@@ -158,7 +162,7 @@ static bool may_keep(int fd)
 static bool read_line(struct pp_proc_task *task, enum pp_task_file file,
 		      char line_ret[PP_TASK_LINE_SIZE])
 {
-	static const char *const names[] = { "stat", "schedstat", "syscall" };
+	static const char *const names[] = { "stat", "schedstat", "syscall", "children" };
 	int fd = task->fds[file];
 
 	if (fd < 0) {
@@ -230,4 +234,16 @@ bool pp_task_clocks(struct pp_proc_task *task, struct pp_task_clocks *clocks_ret
 bool pp_task_call(struct pp_proc_task *task, char line_ret[PP_TASK_LINE_SIZE])
 {
 	return read_line(task, PP_TASK_SYSCALL, line_ret);
+}
+
+/* Each id has a space after it, unless the line is cut there. */
+pid_t pp_task_youngest_child(struct pp_proc_task *task)
+{
+	char line[PP_TASK_LINE_SIZE];
+	const char *at = read_line(task, PP_TASK_CHILDREN, line) ? line : "";
+	pid_t youngest = 0;
+
+	for (pid_t id; (id = (pid_t)pp_take_number(&at, 10)) && *at == ' ';)
+		youngest = id;
+	return youngest;
 }

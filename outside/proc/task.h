@@ -23,6 +23,7 @@ struct pp_task_stat {
 	bool is_hidden;	      /* we may not look into it */
 	uint64_t reaped_ns;   /* the CPU time of the descendants that its process has waited for */
 	uint64_t start_ticks; /* since boot; with the id it names the task for good */
+	int exit_signal;      /* what its parent gets at its end; or 0 */
 	int exit_status;      /* of a zombie, as from waitpid; 0 to those who may not trace it */
 };
 
@@ -39,7 +40,13 @@ struct pp_task_clocks {
 	uint64_t slices; /* how often it has got a CPU; 0 if this and the delay are unknown */
 };
 
-enum pp_task_file { PP_TASK_STAT, PP_TASK_SCHEDSTAT, PP_TASK_SYSCALL, PP_TASK_FILES };
+enum pp_task_file {
+	PP_TASK_STAT,
+	PP_TASK_SCHEDSTAT,
+	PP_TASK_SYSCALL,
+	PP_TASK_CHILDREN,
+	PP_TASK_FILES
+};
 
 /* One thread, whose files stay open while descriptors are plentiful. */
 struct pp_proc_task {
@@ -78,6 +85,9 @@ bool pp_task_clocks(struct pp_proc_task *task, struct pp_task_clocks *clocks_ret
 /* The line of "syscall". False, with errno, for one who may not trace the thread. */
 enum { PP_TASK_LINE_SIZE = 1024 };
 bool pp_task_call(struct pp_proc_task *task, char line_ret[PP_TASK_LINE_SIZE]);
+
+/* The latest of its children, or of the first hundred or so. 0 if the kernel lists none. */
+pid_t pp_task_youngest_child(struct pp_proc_task *task);
 
 static inline uint64_t pp_read_clock_ns(clockid_t clock)
 {

@@ -4,6 +4,7 @@
 
 #include "outside/sampling/image_log.h"
 #include "outside/sampling/stacks.h"
+#include "outside/sampling/stop_hazards.h"
 
 /* Time that has found no stack for this many steps is written without one. */
 enum { PATIENCE_STEPS = 16 };
@@ -43,7 +44,7 @@ bool pp_cpu_time_by_stops(const struct pp_outside_thread *thread, uint64_t now_n
 {
 	const struct pp_sampled_image *image = thread->image;
 
-	return !image->events || (!image->stops_refused_ns &&
+	return !image->events || (!image->stops_refused_ns && !thread->is_unsafe_to_stop &&
 				  (image->needs_stops || now_ns < thread->stops_until_ns));
 }
 
@@ -178,7 +179,11 @@ void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_
 		(pp_cpu_time_wants_stop(thread, now_ns) && may_be_on_cpu(thread) &&
 		 now_ns - thread->stopped_ns >= least_gap_ns && now_ns >= thread->spared_until_ns);
 
-	if (is_running && is_wanted && may_stop(thread->image, now_ns))
+	bool is_possible = is_running && may_stop(thread->image, now_ns);
+
+	if (is_possible && !run->is_snapshot && (is_wanted || thread->is_unsafe_to_stop))
+		pp_stop_hazards_assess(thread, now_ns);
+	if (is_possible && is_wanted && !thread->is_unsafe_to_stop)
 		ask_to_stop(thread, now_ns);
 	if (!thread->asked_ns && !run->is_snapshot &&
 	    pending_ns(thread) >= PATIENCE_STEPS * step_ns(run))

@@ -51,11 +51,12 @@ void pp_description_read(struct pp_sampled_image *image)
 
 	if (!words || !*words || !still_runs_it(image))
 		return;
-	size = pp_mask_secrets(words, size);
-	size = MIN(size, MAX_ARGUMENT_BYTES);
 	/* A title leaves NULs or spaces in the room that it does not need. */
 	while (size > 1 && (words[size - 1] == ' ' || !words[size - 1]))
 		size--;
+	/* A single word may be a title that has joined all the arguments. */
+	size = memchr(words, 0, size) ? pp_mask_secrets(words, size) : pp_mask_title(words, size);
+	size = MIN(size, MAX_ARGUMENT_BYTES);
 	words[size] = 0;
 	g_clear_pointer(&image->arguments, g_bytes_unref);
 	image->arguments = g_bytes_new(words, size + 1);

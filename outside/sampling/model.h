@@ -69,6 +69,10 @@ struct pp_sampled_image {
 	uint64_t shortfall_ns; /* the time of threads that ended before they had a sample for it */
 	uint64_t stops_refused_ns;
 
+	/* stop_hazards.c */
+	uint64_t fragile_due_ns;
+	bool has_noted_hazard;
+
 	/* visit.c */
 	uint64_t layout; /* see struct pp_task_stat; 0 until it is known */
 	uint64_t due_ns, threads_due_ns, survey_due_ns, active_ns;
@@ -114,6 +118,11 @@ struct pp_outside_thread {
 	uint64_t spared_until_ns;
 	bool was_asleep;		      /* at the look before it was asked */
 	struct pp_stream_sample last_running; /* its frames are in `previous`, if any */
+
+	/* stop_hazards.c */
+	uint64_t childless_ns; /* from when it counts as having no children */
+	bool is_fragile;       /* it has been in a call that an ignored SIGCHLD would have ended */
+	bool is_unsafe_to_stop;
 
 	/* lock_waits.c */
 	struct pp_lock_wait lock_wait;

@@ -48,6 +48,7 @@ bool pp_procfs_status(pid_t tid, struct pp_tracee_status *status_ret)
 		.has_seccomp = field(text, "\nSeccomp:", 10) != 0,
 		.pending = (field(text, "\nSigPnd:", 16) | field(text, "\nShdPnd:", 16)) &
 			   ~field(text, "\nSigBlk:", 16),
+		.blocked = field(text, "\nSigBlk:", 16),
 		.ignored = field(text, "\nSigIgn:", 16) |
 			   (ignored_by_default & ~field(text, "\nSigCgt:", 16)),
 	};

@@ -20,14 +20,14 @@
 
 enum {
 	CHECK_US = 100000, /* how often to check that a silent thread is still our tracee */
-	/* From the start of pp_stopper_free: */
+	/* From the start of pp_stopper_let_go: */
 	STUCK_US = 100000,   /* a thread that cannot stop is given up */
 	LEAVE_US = 250000,   /* completions are left to their threads */
 	GIVE_UP_US = 5000000 /* even a thread that only lacks a CPU is given up */
 };
 
 struct pp_stopper {
-	pp_stopped_fn *on_stop; /* NULL once it is being freed */
+	pp_stopped_fn *on_stop; /* NULL while all are being let go */
 	void *context;
 	GHashTable *held; /* from tid to struct held_thread */
 	struct pp_restarts *restarts;
@@ -258,14 +258,14 @@ void pp_stopper_poll(struct pp_stopper *stopper)
 		serve(stopper, GPOINTER_TO_INT(tids[i]));
 }
 
-static gboolean cannot_stop(void *tid, void *thread, void *context)
+static gboolean can_stop(void *tid, void *thread, void *context)
 {
 	struct pp_tracee_status status;
 
 	(void)context;
-	return !((struct held_thread *)thread)->completion &&
-	       (!pp_procfs_status(GPOINTER_TO_INT(tid), &status) || status.tracer_tid == 0 ||
-		status.state == 'D' || status.state == 'Z');
+	return ((struct held_thread *)thread)->completion ||
+	       (pp_procfs_status(GPOINTER_TO_INT(tid), &status) && status.tracer_tid != 0 &&
+		status.state != 'D' && status.state != 'Z');
 }
 
 static void interrupt_again(void *tid, void *thread, void *context)
@@ -275,8 +275,9 @@ static void interrupt_again(void *tid, void *thread, void *context)
 	ptrace(PTRACE_INTERRUPT, GPOINTER_TO_INT(tid), NULL, NULL);
 }
 
-void pp_stopper_free(struct pp_stopper *stopper)
+void pp_stopper_let_go(struct pp_stopper *stopper)
 {
+	pp_stopped_fn *on_stop = stopper->on_stop;
 	int64_t start_us = g_get_monotonic_time();
 
 	stopper->on_stop = NULL;
@@ -286,12 +287,18 @@ void pp_stopper_free(struct pp_stopper *stopper)
 		pp_stopper_poll(stopper);
 		if (stopper->is_leaving)
 			g_hash_table_foreach(stopper->held, interrupt_again, NULL);
-		if (waited_us > STUCK_US)
-			g_hash_table_foreach_remove(stopper->held, cannot_stop, NULL);
-		if (g_hash_table_size(stopper->held) == 0)
+		if (g_hash_table_size(stopper->held) == 0 ||
+		    (waited_us > STUCK_US && !g_hash_table_find(stopper->held, can_stop, NULL)))
 			break;
 		g_usleep(500);
 	}
+	stopper->is_leaving = false;
+	stopper->on_stop = on_stop;
+}
+
+void pp_stopper_free(struct pp_stopper *stopper)
+{
+	pp_stopper_let_go(stopper);
 	pp_seizer_clear(&stopper->seizer);
 	pp_restarts_free(stopper->restarts);
 	g_hash_table_unref(stopper->held);

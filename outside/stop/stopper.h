@@ -4,7 +4,7 @@
  * undone. If it has cut a transfer short, the thread is held until the transfer is complete.
  *
  * Context: one thread. SIGCHLD tells when pp_stopper_poll has work. Nothing here waits for a thread
- *          but pp_stopper_free, and no end or job-control stop of our own child is collected.
+ *          but pp_stopper_let_go, and no end or job-control stop of our own child is collected.
  *          SIGRTMAX is taken for a timer.
  */
 #ifndef PP_OUTSIDE_STOP_STOPPER_H
@@ -47,10 +47,13 @@ bool pp_stopper_own_regs(const struct pp_stopper *stopper, pid_t tid, struct pp_
 void pp_stopper_poll(struct pp_stopper *stopper);
 
 /*
- * Let all go, with no more calls of `on_stop`. It waits a quarter of a second for a blocked
+ * Let all go, with no calls of `on_stop`. It waits a quarter of a second for a blocked
  * transfer, which then goes on without us. A thread in an uninterruptible sleep cannot be let go:
- * if it wakes, it stands still until we exit.
+ * if it wakes, it stands still until the next poll, or until we exit.
  */
+void pp_stopper_let_go(struct pp_stopper *stopper);
+
+/* It lets all go first. */
 void pp_stopper_free(struct pp_stopper *stopper);
 
 #endif

@@ -11,6 +11,7 @@ import live
 from harness import PREPROF, ROOT, build, figures, folded, info, need, notes, preprof, share, time_ms, until
 
 SCENES = "tests/programs/outside/scenes.c"
+EPOLL_WAIT = "232 "
 ways = pytest.mark.parametrize("engine", ["auto", "timer"], ids=["perf", "stops"])
 
 
@@ -34,13 +35,18 @@ def recorded(process, *words, under=()):
         assert record.wait() == 0, said
 
 
+def until_in_call(process, start):
+    """Until one of its threads is blocked in a call whose line in /proc starts so."""
+    def is_in_call(task):
+        with contextlib.suppress(OSError):
+            return (task / "syscall").read_text().startswith(start)
+
+    until(lambda: any(map(is_in_call, live.tasks(process))), f"the system call {start}")
+
+
 def until_reading(process):
     """Until one of its threads is blocked in a read of its standard input."""
-    def is_reading(task):
-        with contextlib.suppress(OSError):
-            return (task / "syscall").read_text().startswith("0 0x0 ")
-
-    until(lambda: any(map(is_reading, live.tasks(process))), "a read of standard input")
+    until_in_call(process, "0 0x0 ")
 
 
 def without_ptrace():
@@ -100,6 +106,29 @@ def test_names_and_titles_are_followed(engine):
             live.order(process, order)
         until(lambda: "worker" in preprof("report", "--processes").stdout, "the title")
     assert [row["name"] for row in figures("report", "--threads")["threads"]] == ["worker"]
+
+
+def test_a_title_that_was_set_before_shows_no_part_of_a_secret():
+    with live.running("bash", "-c", "exec -a 'app --password open sesame' cat") as process:
+        live.order(process, 1)
+        preprof("record", "-p", process.pid, "-d", "10ms", "--mode", "wall")
+    assert [row["command"] for row in info()["processes"]] == ["'app --password ***'"]
+
+
+@pytest.mark.parametrize("orders, is_stopped", [
+    pytest.param(["poller"], True, id="childless"),
+    pytest.param([f"child {signal.SIGCHLD:d}"], True, id="alone"),
+    pytest.param(["poller", f"child {signal.SIGCHLD:d}"], False, id="its SIGCHLD would wake a poller"),
+    pytest.param(["child 0"], False, id="its child may be a tracer")])
+def test_a_thread_is_not_stopped_where_that_would_harm_another(orders, is_stopped):
+    with scenes() as process:
+        for order in orders:
+            live.order(process, order)
+        if "poller" in orders:
+            until_in_call(process, EPOLL_WAIT)
+        with recorded(process, "--engine", "timer"):
+            live.order(process, "kernel 200")
+    assert (time_ms(folded(), "in_kernel") > 0) == is_stopped
 
 
 def test_each_piece_opens_alone_and_old_ones_go():

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import PREPROF, build, command_line, run, until
+from live import status_number
 
 SIGNALS = "tests/programs/record/signals.c"
 RECORD = [PREPROF, "record"]
@@ -84,6 +85,20 @@ def test_it_stops_and_continues_with_the_program():
         assert state_of(program) == "T"
         record.send_signal(signal.SIGCONT)
         assert finish(record) == ""
+
+
+@pytest.mark.parametrize("way", [["--outside", "--engine", "timer"]], indirect=True, ids=["outside"])
+def test_daemons_are_not_held_while_the_job_is_stopped():
+    start_daemon = "setsid sh -c 'echo $$; while kill -0 $0; do :; done' $$ & "
+    with recording("sh", "-c", start_daemon * 4 + "read line", stdin=subprocess.PIPE, process_group=0) as record:
+        daemons = [Path("/proc", record.stdout.readline().strip()) for _ in range(4)]
+        until(lambda: all(status_number(each, "voluntary_ctxt_switches") > 10 for each in daemons), "samples")
+        os.killpg(record.pid, signal.SIGTSTP)
+        os.waitpid(record.pid, os.WUNTRACED)
+        tracers = [status_number(each, "TracerPid") for each in daemons]
+        os.killpg(record.pid, signal.SIGCONT)
+        record.communicate()
+    assert tracers == [0] * 4
 
 
 def test_the_program_alone_can_be_stopped_and_continued():

@@ -6,10 +6,14 @@
  *	load PATH	no work: loads a library that has `in_plugin`
  *	plugin MS	in that library
  *	name NAME	no work: renames its thread, and writes over its arguments
+ *	child SIGNAL	no work: makes a child that waits, and would send that signal at its end
+ *	poller		no work: starts a thread that stays in epoll_wait
  */
 #include "host.h"
 
+#include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #ifdef PLUGIN
 void in_plugin(int ms);
@@ -46,11 +50,26 @@ static FRAME void in_kernel(int ms)
 	close(zero);
 }
 
+static void make_child(int signal)
+{
+	if (unseen_call(SYS_clone, signal, 0, 0, 0) != 0)
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (;;)
+		pause();
+}
+
+static void *poller(void *none)
+{
+	epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1);
+	return none;
+}
+
 int main(int argc, char **argv)
 {
 	void (*in_plugin)(int) = NULL;
 	char line[256], word[256];
-	int ms;
+	int ms, signal;
 
 	for (;;) {
 		printf("%d\n", getpid());
@@ -65,6 +84,10 @@ int main(int argc, char **argv)
 			REQUIRE((in_plugin = dlsym(dlopen(word, RTLD_NOW), "in_plugin")));
 		else if (in_plugin && sscanf(line, "plugin %d", &ms) == 1)
 			in_plugin(ms);
+		else if (sscanf(line, "child %d", &signal) == 1)
+			make_child(signal);
+		else if (strcmp(line, "poller\n") == 0)
+			start(poller);
 		else if (argc > 0 && sscanf(line, "name %255s", word) == 1)
 			REQUIRE(prctl(PR_SET_NAME, strncpy(argv[0], word, strlen(argv[0]))) == 0);
 	}
