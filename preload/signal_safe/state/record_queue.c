@@ -38,6 +38,7 @@ static struct queue_arena {
 
 static _Atomic unsigned current;
 static _Atomic size_t mapped_size;
+static atomic_bool has_had_heap_events;
 static struct queue_item *_Atomic newest;
 static struct queue_item
 	*_Atomic newest_taken; /* what the sampler is writing, for a forked child */
@@ -154,6 +155,8 @@ static bool put(const struct pp_record *record, char *const *words, struct pp_by
 
 bool pp_queue_put_joined(const struct pp_record *record, struct pp_bytes head)
 {
+	if (record->type == PP_RECORD_HEAP_EVENTS && !has_had_heap_events)
+		has_had_heap_events = true;
 	return put(record, NULL, head);
 }
 
@@ -176,12 +179,18 @@ void pp_note(const char *text, int error)
 	});
 }
 
+/* A child announces the modules that it meets, but not those in its parent's heap samples. */
+static bool concerns_child(uint32_t type)
+{
+	if (type == PP_RECORD_MODULE || type == PP_RECORD_MODULE_UNLOAD)
+		return has_had_heap_events;
+	return type == PP_RECORD_HEAP_EVENTS ||
+	       (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME);
+}
+
 static void hand_over(const struct queue_item *item, void (*take)(const struct pp_record *record))
 {
-	uint32_t type = item->record.type;
-
-	if (!item->is_inherited || type == PP_RECORD_HEAP_EVENTS ||
-	    (type >= PP_RECORD_CODE_LOAD && type <= PP_RECORD_RUNTIME))
+	if (!item->is_inherited || concerns_child(item->record.type))
 		take(&item->record);
 }
 

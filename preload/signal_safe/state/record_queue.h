@@ -3,7 +3,8 @@
  * and grows by mmap as needed, up to 1 GB, since a name that is lost stays lost.
  *
  * Context: putting is lock-free and may be done anywhere: handler, sampler, vfork child.
- *          A forked child keeps only the records that describe JIT code, runtimes and the heap.
+ *          A forked child keeps only the records that describe JIT code, runtimes, and the heap
+ *          with the modules of its stacks.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_RECORD_QUEUE_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_RECORD_QUEUE_H

@@ -157,6 +157,22 @@ START_TEST(a_child_keeps_only_what_describes_code)
 }
 END_TEST
 
+START_TEST(a_child_keeps_the_modules_too_once_the_heap_is_sampled)
+{
+	const struct pp_record module = { .type = PP_RECORD_MODULE, .module.start_avma = 7 };
+	g_autofree char *want = g_strdup_printf("%u:7;13:0 own;", PP_RECORD_MODULE);
+
+	begin();
+	pp_queue_put(&module);
+	assert_child_gets("13:0 own;");
+	pp_queue_put_joined(&(struct pp_record){ .type = PP_RECORD_HEAP_EVENTS },
+			    (struct pp_bytes){ 0 });
+	drain();
+	pp_queue_put(&module);
+	assert_child_gets(want);
+}
+END_TEST
+
 static void fork_at_first(const struct pp_record *record)
 {
 	if (record->code.avma != 1)
@@ -183,5 +199,6 @@ void pp_test_add(TCase *tests)
 	tcase_add_loop_test(tests, a_record_too_large_for_a_block_is_counted_as_lost, 0, 2);
 	tcase_add_test(tests, writers_at_once_lose_nothing_and_keep_their_order);
 	tcase_add_test(tests, a_child_keeps_only_what_describes_code);
+	tcase_add_test(tests, a_child_keeps_the_modules_too_once_the_heap_is_sampled);
 	tcase_add_test(tests, a_child_gets_what_the_sampler_was_writing_at_the_fork);
 }
