@@ -93,7 +93,6 @@ libtools_a_SOURCES += \
 	analyze/model/image_repeats.h \
 	analyze/model/image_replay.c \
 	analyze/model/image_replay.h \
-	analyze/model/kind.c \
 	analyze/model/kind.h \
 	analyze/model/load_options.h \
 	analyze/model/locks.c \

@@ -80,9 +80,6 @@ libtools_a_SOURCES += \
 	output/views/view_tree.c \
 	output/views/views.def
 
-check_PROGRAMS += \
-	tests/unit/output/test_kinds
-
 # The pprof export's generated code.
 pprof_generated = output/export/pprof.pb-c.c output/export/pprof.pb-c.h
 nodist_libtools_a_SOURCES += $(pprof_generated)

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "format/stream/stream.h"
+enum pp_unit { PP_UNIT_NANOSECONDS, PP_UNIT_BYTES, PP_UNIT_COUNT, PP_UNITS };
 
 /* Unless it is stored, `text` lasts to the end of the expression that asked for it. */
 struct pp_short_text {

@@ -8,10 +8,9 @@ static char *key_of(const struct pp_image *image)
 }
 
 /* Returns how much of it lay in the range. One that spans the range stays at its end. */
-static uint64_t clip(const struct pp_sample_kind *kind, struct pp_sample *sample, uint64_t from_ns,
-		     uint64_t until_ns)
+static uint64_t clip(struct pp_sample *sample, uint64_t from_ns, uint64_t until_ns)
 {
-	uint64_t start_ns = MAX(pp_sample_start(kind, sample), from_ns);
+	uint64_t start_ns = MAX(pp_sample_start(sample), from_ns);
 	uint64_t end_ns = MIN(sample->time_ns, until_ns);
 
 	if (end_ns <= start_ns)
@@ -30,7 +29,7 @@ static void leave_out(struct pp_image *image, uint64_t from_ns, uint64_t until_n
 	if (until_ns < image->start_ns || from_ns > image->last_ns)
 		return;
 	for (size_t i = 0; i < image->samples->len; i++) {
-		uint64_t taken_ns = clip(image->kind, &samples[i], from_ns, until_ns);
+		uint64_t taken_ns = clip(&samples[i], from_ns, until_ns);
 
 		if (samples[i].activity == PP_RUNNING) {
 			image->sampled_cpu_ns -= MIN(taken_ns, image->sampled_cpu_ns);

@@ -42,7 +42,6 @@ bool pp_recording_read_files(struct pp_recording *recording, const struct pp_loa
 	g_autoptr(GPtrArray) streams = g_ptr_array_new();
 	const GPtrArray *files = recording->files;
 
-	pp_kind_selector_init(&recording->kinds, options->kind);
 	recording->skips_heap = !options->all_measures && !pp_options_weigh_heap(options);
 	for (size_t i = 0; i < files->len; i++) {
 		note_owner(recording, files->pdata[i], false);

@@ -154,8 +154,6 @@ void pp_recent_records_add_sample(struct pp_recent_records *recent,
 				  const struct pp_stream_sample *sample, uint32_t shared,
 				  uint64_t now_ns)
 {
-	if (sample->kind != PP_KIND_TIME)
-		return;
 	size_t fresh_size = (sample->depth - shared) * sizeof(uint64_t);
 	struct recent_entry *entry = g_malloc(sizeof(*entry) + fresh_size);
 

@@ -1,7 +1,7 @@
 /*
  * The recent part of one file of a recording that is still being written. Of what is older, only
  * what still holds is kept: the process, its threads, modules and code, and waits that go on. So
- * memory follows what the process has now, not how long it has run. Only samples of time are kept.
+ * memory follows what the process has now, not how long it has run.
  */
 #ifndef PP_ANALYZE_INPUT_RECENT_RECORDS_H
 #define PP_ANALYZE_INPUT_RECENT_RECORDS_H

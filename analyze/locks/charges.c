@@ -327,7 +327,7 @@ static uint32_t sleep_around(struct charger *charger, const struct pp_waiting *w
 		return PP_NONE;
 	uint32_t index = entry_at(timeline, next)->sample;
 	const struct pp_sample *sample = pp_profile_sample(charger->profile, index);
-	bool began_before = pp_sample_start(&pp_time_kind, sample) <= wait->start_ns + margin_ns;
+	bool began_before = pp_sample_start(sample) <= wait->start_ns + margin_ns;
 
 	return sample->activity == PP_BLOCKED && began_before ? index : PP_NONE;
 }

@@ -341,7 +341,7 @@ static void add_wait(struct wait_finder *finder, const struct seen_wait *seen)
 	struct pp_locks *locks = finder->profile->locks;
 	const struct pp_sample *sample = pp_profile_sample(finder->profile, seen->sample);
 	struct pp_waiting wait = {
-		.start_ns = pp_sample_start(&pp_time_kind, sample),
+		.start_ns = pp_sample_start(sample),
 		.end_ns = sample->time_ns,
 		.lock = add_lock(finder, seen),
 		.thread = sample->thread,

@@ -17,7 +17,6 @@ struct tid_history {
 };
 
 struct pp_image_builder {
-	struct pp_kind_selector *kinds;
 	GHashTable *histories; /* by thread id */
 	struct pp_address_numbers frames;
 	uint64_t progress_ns;	    /* the latest PROGRESS of any piece */
@@ -45,8 +44,7 @@ const char *pp_image_copy_text(struct pp_image *image, struct pp_bytes bytes)
 	return bytes.size ? g_string_chunk_insert_len(image->storage, bytes.data, bytes.size) : "";
 }
 
-struct pp_image *pp_image_create(const char *path, const struct pp_record *process,
-				 struct pp_kind_selector *kinds)
+struct pp_image *pp_image_create(const char *path, const struct pp_record *process)
 {
 	struct pp_image *image = g_new(struct pp_image, 1);
 	uint64_t time_ns = process->time_ns;
@@ -65,7 +63,6 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 		.first_piece = process->process.piece,
 		.earlier_cpu_ns = process->process.earlier_cpu_ns,
 		.tick_ns = process->process.tick_ns,
-		.kind = &kinds->kind,
 		.threads = g_array_new(false, false, sizeof(struct pp_raw_thread)),
 		.mappings = g_array_new(false, false, sizeof(struct pp_mapping)),
 		.code = g_array_new(false, false, sizeof(struct pp_code)),
@@ -84,7 +81,6 @@ struct pp_image *pp_image_create(const char *path, const struct pp_record *proce
 	image->arguments = process->process.arguments;
 	image->arguments.data = pp_image_copy_text(image, image->arguments);
 	image->builder->histories = g_hash_table_new_full(NULL, NULL, NULL, history_destroy);
-	image->builder->kinds = kinds;
 	image->builder->frames.addresses = image->addresses;
 	return image;
 }
@@ -243,7 +239,7 @@ static uint32_t intern_stack(struct pp_image *image, GArray *path,
 
 static struct pp_sample convert_sample(const struct pp_stream_sample *sample)
 {
-	struct pp_sample kept = {
+	return (struct pp_sample){
 		.time_ns = sample->time_ns,
 		.weight = sample->weight,
 		.syscall = MIN(sample->syscall, UINT16_MAX),
@@ -252,27 +248,17 @@ static struct pp_sample convert_sample(const struct pp_stream_sample *sample)
 		.activity = sample->activity,
 		.mark = sample->mark,
 	};
-
-	if (sample->kind != PP_KIND_TIME) {
-		kept.flags &= PP_SAMPLE_BY_FRAME_POINTER;
-		kept.activity = PP_ACTIVITY_UNKNOWN;
-		kept.mark = PP_MARK_NONE;
-	}
-	return kept;
 }
 
 void pp_image_add_sample(struct pp_image *image, const struct pp_stream_sample *sample,
 			 uint32_t shared)
 {
-	// These two describe the recording, whichever kind it is loaded for.
-	image->last_ns = MAX(image->last_ns, sample->time_ns);
-	image->used_perf |= sample->kind == PP_KIND_TIME && (sample->flags & PP_SAMPLE_FROM_PERF);
-	if (!pp_kind_selector_keeps(image->builder->kinds, sample->kind))
-		return;
 	struct pp_sample kept = convert_sample(sample);
-	uint64_t start_ns = pp_sample_start(image->kind, &kept);
+	uint64_t start_ns = pp_sample_start(&kept);
 	struct tid_history *history = need_history(image, sample->tid, start_ns);
 
+	image->last_ns = MAX(image->last_ns, sample->time_ns);
+	image->used_perf |= (sample->flags & PP_SAMPLE_FROM_PERF) != 0;
 	kept.thread = thread_at_time(image, history, sample->time_ns);
 	kept.stack = intern_stack(image, history->path, sample, shared);
 	g_array_append_val(image->samples, kept);
@@ -411,16 +397,12 @@ void pp_image_add_record(struct pp_image *image, const struct pp_record *record)
 	image->last_ns = MAX(image->last_ns, record->time_ns);
 	switch (record->type) {
 	case PP_RECORD_SAMPLE:
-	case PP_RECORD_KIND_SAMPLE:
 	case PP_RECORD_PROCESS:
 	case PP_RECORD_PARITY:
 		break;
 	case PP_RECORD_RESET:
 		/* Their ends may be among what was lost. */
 		close_all_samples(image);
-		break;
-	case PP_RECORD_KIND:
-		pp_kind_selector_declare(image->builder->kinds, &record->kind);
 		break;
 	case PP_RECORD_SAMPLE_END:
 		end_sample(image, record);

@@ -95,15 +95,14 @@ struct pp_image {
 	bool used_perf;
 	uint64_t counters[PP_COUNTERS];
 
-	const struct pp_sample_kind *kind; /* of all its samples */
-	GArray *threads;		   /* struct pp_raw_thread */
-	GArray *mappings;		   /* struct pp_mapping, by `from_ns` */
-	GArray *code;			   /* struct pp_code, by `from_ns` */
-	GHashTable *functions;		   /* interpreted ones: struct pp_function_record, by id */
-	GArray *samples;		   /* struct pp_sample, in time order */
-	struct pp_stacks stacks;	   /* whose frames index `addresses` */
-	GArray *addresses;		   /* uint64_t: addresses and annotations, each once */
-	struct pp_image_heap *heap;	   /* see image_heap.h; NULL if it was not asked for */
+	GArray *threads;	    /* struct pp_raw_thread */
+	GArray *mappings;	    /* struct pp_mapping, by `from_ns` */
+	GArray *code;		    /* struct pp_code, by `from_ns` */
+	GHashTable *functions;	    /* interpreted ones: struct pp_function_record, by id */
+	GArray *samples;	    /* struct pp_sample, in time order */
+	struct pp_stacks stacks;    /* whose frames index `addresses` */
+	GArray *addresses;	    /* uint64_t: addresses and annotations, each once */
+	struct pp_image_heap *heap; /* see image_heap.h; NULL if it was not asked for */
 
 	/* Private. */
 	GArray *events;
@@ -142,7 +141,7 @@ static inline const struct pp_function_record *pp_image_function(const struct pp
 
 /*
  * Every record is kept as an event, those of unknown types too, except for samples and for RESET,
- * SAMPLE_END, KIND, PROGRESS, PROCESS, PARITY, END, THREAD and THREAD_END. Events are in time
+ * SAMPLE_END, PROGRESS, PROCESS, PARITY, END, THREAD and THREAD_END. Events are in time
  * order; those with equal times are in the order read.
  *
  *	for (size_t at = 0; pp_image_next_event(image, &at, &record);)
@@ -164,9 +163,7 @@ char *pp_arguments_join_masked(struct pp_bytes arguments);
 
 /* Building. analyze/model/recording.h creates, finishes and destroys its images. */
 
-/* `kinds` is borrowed, and decides which samples the image keeps. */
-struct pp_image *pp_image_create(const char *path, const struct pp_record *process,
-				 struct pp_kind_selector *kinds);
+struct pp_image *pp_image_create(const char *path, const struct pp_record *process);
 void pp_image_destroy(struct pp_image *image);
 
 /* What is added from now on comes from the file that this PROCESS record begins. */

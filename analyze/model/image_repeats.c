@@ -15,8 +15,7 @@ static void drop_repeated_samples(struct pp_image *image)
 		struct pp_sample *before = &last[sample.thread], *wait = &last_wait[sample.thread];
 
 		if (sample.flags & PP_SAMPLE_OPEN) {
-			uint64_t start_ns = MAX(pp_sample_start(image->kind, &sample),
-						pp_sample_start(image->kind, wait));
+			uint64_t start_ns = MAX(pp_sample_start(&sample), pp_sample_start(wait));
 			uint64_t shared_ns = wait->time_ns - MIN(start_ns, wait->time_ns);
 
 			*wait = sample;

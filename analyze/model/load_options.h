@@ -19,7 +19,6 @@ struct pp_filters {
 
 /* All zeros is the default. */
 struct pp_load_options {
-	const char *kind; /* the name of the kind of sample to load; NULL for time */
 	const struct pp_measure *measure; /* NULL for the loaded samples as they are */
 	struct pp_filters filters;
 	gboolean all_runs, show_hidden, physical;

@@ -60,7 +60,7 @@ struct pp_profile *pp_profile_create(struct pp_recording *recording)
 	*profile = (struct pp_profile){
 		.recording = recording,
 		.measure = &pp_measure_time,
-		.kind = recording->kinds.kind,
+		.kind = pp_measure_time.kind,
 		.to_ns = PP_FOREVER,
 		.processes = g_array_new(false, false, sizeof(struct pp_profile_process)),
 		.threads = g_array_new(false, false, sizeof(struct pp_profile_thread)),

@@ -26,7 +26,6 @@ struct pp_recording *pp_recording_create(void)
 	recording->symbol_folders = g_ptr_array_new_with_free_func(g_free);
 	recording->temp_dirs = g_ptr_array_new_with_free_func((GDestroyNotify)pp_temp_dir_destroy);
 	recording->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	pp_kind_selector_init(&recording->kinds, NULL);
 	return recording;
 }
 
@@ -105,12 +104,11 @@ static void name_image(struct pp_recording *recording, struct pp_image *image, u
 struct pp_image *pp_recording_begin_image(struct pp_recording *recording, const char *path,
 					  const struct pp_record *process)
 {
-	struct pp_image *fresh = pp_image_create(path, process, &recording->kinds);
+	struct pp_image *fresh = pp_image_create(path, process);
 	uint32_t user = pp_user_folder_of(path), uid = user ?: fresh->uid;
 	struct pp_image *image =
 		find_image(recording, fresh, user) ?: find_image(recording, fresh, uid) ?: fresh;
 
-	pp_kind_selector_begin_file(&recording->kinds);
 	if (image == fresh) {
 		g_ptr_array_add(recording->images, image);
 	} else {
@@ -181,8 +179,4 @@ void pp_recording_finish(struct pp_recording *recording)
 	g_ptr_array_sort(recording->images, compare_starts);
 	share_clocks(recording->images);
 	g_ptr_array_sort(recording->images, compare_starts);
-	if (recording->kinds.undeclared_samples > 0)
-		pp_recording_warn(
-			recording, "left out %s of a kind with no usable declaration",
-			pp_plural(recording->kinds.undeclared_samples, "sample", "samples").text);
 }

@@ -15,11 +15,10 @@ struct pp_recording {
 	bool has_loose_files; /* some input is a file, so the rest of its run may be missing */
 	GPtrArray *files;     /* the paths that were read */
 	GArray *owners;	      /* uint32_t: the users who could have written any of the input */
-	GPtrArray *symbol_folders;     /* that came with the input */
-	GPtrArray *temp_dirs;	       /* struct pp_temp_dir: where archives were unpacked */
-	struct pp_kind_selector kinds; /* set for time; may be set again before any image */
-	bool skips_heap;	       /* its events are not kept; may likewise be set */
-	GHashTable *by_identity;       /* private */
+	GPtrArray *symbol_folders; /* that came with the input */
+	GPtrArray *temp_dirs;	   /* struct pp_temp_dir: where archives were unpacked */
+	bool skips_heap;	   /* its events are not kept; may be set before any image */
+	GHashTable *by_identity;   /* private */
 };
 
 /*

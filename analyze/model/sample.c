@@ -55,7 +55,7 @@ void pp_samples_lay_out(GArray *samples, size_t thread_count)
 		struct pp_sample *sample = &g_array_index(samples, struct pp_sample, i);
 
 		sample->time_ns = MIN(sample->time_ns, free_until_ns[sample->thread]);
-		free_until_ns[sample->thread] = pp_sample_start(&pp_time_kind, sample);
+		free_until_ns[sample->thread] = pp_sample_start(sample);
 	}
 	pp_samples_sort(samples);
 }

@@ -4,12 +4,12 @@
 
 #include <glib.h>
 
-#include "analyze/model/kind.h"
+#include "format/stream/records.h"
 
 /*
- * The kind of the sample, the clock, and what `thread` and `stack` index are those of the image or
- * profile that holds it. A sample of any kind but time has PP_ACTIVITY_UNKNOWN, PP_MARK_NONE and
- * PP_EXTERNAL, and no system call.
+ * The clock, and what `thread` and `stack` index, are those of the image or profile that holds it.
+ * An image's samples are of time, and a profile's of its kind. A sample of the heap has
+ * PP_ACTIVITY_UNKNOWN, PP_MARK_NONE and PP_EXTERNAL, and no system call.
  */
 struct pp_sample {
 	uint64_t time_ns;
@@ -28,12 +28,10 @@ struct pp_sample {
 	uint8_t state;	      /* enum pp_state: what we conclude, in a profile */
 };
 
-/* When the sample began. That is its own time, unless its kind is an interval. */
-static inline uint64_t pp_sample_start(const struct pp_sample_kind *kind,
-				       const struct pp_sample *sample)
+/* When a sample began whose weight is an interval, as that of time is. */
+static inline uint64_t pp_sample_start(const struct pp_sample *sample)
 {
-	return kind->is_interval ? sample->time_ns - MIN(sample->weight, sample->time_ns)
-				 : sample->time_ns;
+	return sample->time_ns - MIN(sample->weight, sample->time_ns);
 }
 
 /*

@@ -293,7 +293,7 @@ static bool clip(const struct pp_sample_kind *kind, struct pp_sample *sample, ui
 {
 	if (!kind->is_interval)
 		return sample->time_ns >= from_ns && sample->time_ns < to_ns;
-	uint64_t start_ns = MAX(pp_sample_start(kind, sample), from_ns);
+	uint64_t start_ns = MAX(pp_sample_start(sample), from_ns);
 	uint64_t end_ns = MIN(sample->time_ns, to_ns);
 
 	sample->time_ns = end_ns;

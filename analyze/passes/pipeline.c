@@ -16,11 +16,6 @@ static bool choose_measure(struct pp_profile *profile, GError **error)
 {
 	const struct pp_measure *measure = profile->options.measure ?: &pp_measure_time;
 
-	if (!profile->recording->kinds.is_declared) {
-		g_set_error(error, PP_READ_ERROR, 0,
-			    "the recording has no samples of the kind '%s'", profile->kind.name);
-		return false;
-	}
 	if (!pp_measure_is_in(measure, profile->recording)) {
 		g_set_error_literal(error, PP_READ_ERROR, 0, measure->if_absent);
 		return false;

@@ -9,9 +9,9 @@
 #include "analyze/model/profile.h"
 
 /*
- * Run the passes. It takes over `recording`, which is finished, even when it fails. It fails if no
- * file declared the kind of sample that the recording was loaded for. A filter that cannot be
- * understood is an error in the domain G_OPTION_ERROR.
+ * Run the passes. It takes over `recording`, which is finished, even when it fails. It fails if the
+ * recording lacks what the measure is made from. A filter that cannot be understood is an error in
+ * the domain G_OPTION_ERROR.
  */
 struct pp_profile *pp_profile_build(struct pp_recording *recording,
 				    const struct pp_load_options *options, GError **error);

@@ -216,7 +216,7 @@ static bool has_pause_in(const GArray *pauses, uint64_t from_ns, uint64_t until_
 static bool waits_for_pause(const GArray *pauses, const struct pp_sample *sample)
 {
 	enum { MAX_PAUSES = 3, SLACK_NS = 10000000 };
-	uint64_t start_ns = pp_sample_start(&pp_time_kind, sample), paused_ns = 0;
+	uint64_t start_ns = pp_sample_start(sample), paused_ns = 0;
 	size_t first = pauses_before(pauses, start_ns);
 
 	if (sample->weight <= SLACK_NS)

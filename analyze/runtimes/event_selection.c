@@ -97,7 +97,7 @@ int64_t pp_event_selection_part(const struct pp_event_selection *selection, uint
 
 bool pp_image_has_cpu_samples(const struct pp_image *image)
 {
-	return image->kind->is_time && image->samples->len > 0 &&
+	return image->samples->len > 0 &&
 	       g_array_index(image->samples, struct pp_sample, 0).activity != PP_ACTIVITY_UNKNOWN;
 }
 

@@ -16,7 +16,6 @@ struct stream_reader {
 	size_t at;
 	bool is_lost; /* since damage, and until a RESET, samples cannot be decoded */
 	struct pp_stream_result *result;
-	uint64_t kind_frames[PP_STACK_MAX_FRAMES]; /* of the KIND_SAMPLE being visited */
 	bool is_stopped;
 	struct pp_parity parity; /* of the blocks since the last PARITY */
 };
@@ -93,32 +92,6 @@ static bool visit_sample(struct stream_reader *reader, struct pp_cursor *cursor)
 	return true;
 }
 
-static bool visit_kind_sample(struct stream_reader *reader, const struct pp_record *record)
-{
-	const struct pp_kind_sample_record *fields = &record->kind_sample;
-	struct pp_cursor deltas = pp_cursor_over(fields->frames.data, fields->frames.size);
-	struct pp_stream_sample sample = {
-		.time_ns = record->time_ns,
-		.weight = fields->weight,
-		.frames = reader->kind_frames,
-		.tid = fields->tid,
-		.flags = fields->flags,
-		.kind = fields->kind,
-		.stop = known_stop(fields->stop),
-		.activity = PP_ACTIVITY_UNKNOWN,
-	};
-
-	for (uint64_t frame = 0; deltas.left > 0 && sample.depth < PP_STACK_MAX_FRAMES;) {
-		frame += pp_unzigzag(pp_cursor_uleb(&deltas));
-		reader->kind_frames[sample.depth++] = frame;
-	}
-	if (deltas.failed || deltas.left > 0 || fields->kind == PP_KIND_TIME ||
-	    fields->kind > UINT8_MAX)
-		return false;
-	reader->is_stopped = !reader->visitor->sample(reader->visitor->context, &sample, 0);
-	return true;
-}
-
 static void reset(struct stream_reader *reader)
 {
 	memset(&reader->coder, 0, sizeof(reader->coder));
@@ -140,9 +113,7 @@ static bool visit_record(struct stream_reader *reader, uint64_t type, struct pp_
 	 */
 	if (!pp_stream_take_fields(payload, type, &record))
 		return type > PP_RECORD_RUNTIME ||
-		       (type > PP_RECORD_KIND_SAMPLE && type < PP_RECORD_CODE_LOAD);
-	if (type == PP_RECORD_KIND_SAMPLE)
-		return visit_kind_sample(reader, &record);
+		       (type > PP_RECORD_EXEC_FAILED && type < PP_RECORD_CODE_LOAD);
 	if (type == PP_RECORD_THREAD_END)
 		g_hash_table_remove(reader->stacks, GUINT_TO_POINTER(record.thread.tid));
 	reader->is_stopped = !reader->visitor->record(reader->visitor->context, &record);

@@ -9,14 +9,11 @@
 /* What these are given lasts only for the call. Each returns false to stop the reading. */
 struct pp_stream_visitor {
 	/*
-	 * Every record but SAMPLE, KIND_SAMPLE and RESET; those of unknown types too. A RESET is
+	 * Every record but SAMPLE and RESET; those of unknown types too. A RESET is
 	 * given only where reading resumes after damage, to say that records are missing.
 	 */
 	bool (*record)(void *context, const struct pp_record *record);
-	/*
-	 * A sample of any kind. The `shared` outermost frames are those of the thread's previous
-	 * sample of time; for other kinds it is 0.
-	 */
+	/* The `shared` outermost frames are those of the thread's previous sample. */
 	bool (*sample)(void *context, const struct pp_stream_sample *sample, uint32_t shared);
 	void *context;
 };

@@ -123,37 +123,9 @@ static uint8_t *put_frames(uint8_t *out, struct pp_sample_coder *coder,
 	return out;
 }
 
-static uint64_t frame_delta(const struct pp_stream_sample *sample, uint32_t i)
-{
-	return pp_zigzag(sample->frames[i] - (i > 0 ? sample->frames[i - 1] : 0));
-}
-
-/* The general layout of a record, written directly since there is no buffer for the frames. */
-static uint8_t *put_kind_sample(uint8_t *out, const struct pp_stream_sample *sample)
-{
-	const uint64_t numbers[] = { sample->time_ns, sample->kind,  sample->tid,
-				     sample->weight,  sample->flags, sample->stop };
-	const size_t count = sizeof(numbers) / sizeof(*numbers);
-	size_t numbers_size = uleb_size(count), frames_size = 0;
-
-	for (size_t i = 0; i < count; i++)
-		numbers_size += uleb_size(numbers[i]);
-	for (uint32_t i = 0; i < sample->depth; i++)
-		frames_size += uleb_size(frame_delta(sample, i));
-	out = pp_put_uleb(out, PP_RECORD_KIND_SAMPLE);
-	out = pp_put_uleb(out, numbers_size + uleb_size(frames_size) + frames_size);
-	out = pp_put_uleb(out, count);
-	for (size_t i = 0; i < count; i++)
-		out = pp_put_uleb(out, numbers[i]);
-	out = pp_put_uleb(out, frames_size);
-	for (uint32_t i = 0; i < sample->depth; i++)
-		out = pp_put_uleb(out, frame_delta(sample, i));
-	return out;
-}
-
 /* The payload's size comes before it but is known only after it, so it is written, then moved. */
-static uint8_t *put_time_sample(uint8_t *out, struct pp_sample_coder *coder,
-				const struct pp_stream_sample *sample, uint32_t shared)
+uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
+			      const struct pp_stream_sample *sample, uint32_t shared)
 {
 	enum { ROOM_FOR_LENGTH = 3 };
 	uint8_t *payload = out + 1 + ROOM_FOR_LENGTH, *end = payload;
@@ -174,12 +146,4 @@ static uint8_t *put_time_sample(uint8_t *out, struct pp_sample_coder *coder,
 	out = pp_put_uleb(out, end - payload);
 	memmove(out, payload, end - payload);
 	return out + (end - payload);
-}
-
-uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
-			      const struct pp_stream_sample *sample, uint32_t shared)
-{
-	if (sample->kind != PP_KIND_TIME)
-		return put_kind_sample(out, sample);
-	return put_time_sample(out, coder, sample, shared);
 }

@@ -9,7 +9,7 @@
 #include "format/stream/records.h"
 
 /*
- * The state against which samples of time are delta-encoded. It is zeroed at the start of a file
+ * The state against which samples are delta-encoded. It is zeroed at the start of a file
  * and at each RESET record.
  */
 struct pp_sample_coder {
@@ -51,18 +51,12 @@ void pp_stream_seal_block(uint8_t *block, size_t size);
 size_t pp_stream_record_size(const struct pp_record *record);
 uint8_t *pp_stream_put_record(uint8_t *out, const struct pp_record *record);
 
-/*
- * The most that pp_stream_put_sample writes for a sample of any kind. `depth` is the number of
- * frames that it writes: all but the shared ones for time, and all of them for other kinds.
- */
+/* The most that pp_stream_put_sample writes. `depth` counts the frames that are not shared. */
 #define PP_STREAM_SAMPLE_BOUND(depth) (64 + 9 * (size_t)(depth))
 
 /*
- * A sample of time becomes a SAMPLE record. Its `shared` outermost frames are left out: they must
- * equal those of the thread's previous sample of time since the last RESET or THREAD_END.
- *
- * Any other becomes a KIND_SAMPLE record, which stands alone: `coder` and `shared` are not used,
- * and it does not become the thread's previous sample.
+ * Write a SAMPLE record. Its `shared` outermost frames are left out: they must equal those of the
+ * thread's previous sample since the last RESET or THREAD_END.
  */
 uint8_t *pp_stream_put_sample(uint8_t *out, struct pp_sample_coder *coder,
 			      const struct pp_stream_sample *sample, uint32_t shared);

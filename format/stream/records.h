@@ -33,9 +33,9 @@ enum pp_record_type {
 	PP_RECORD_CHILD_EXIT,	 /* and waited for it */
 	PP_RECORD_EXEC,		 /* this process, or a child that shares its memory, calls exec */
 	PP_RECORD_EXEC_FAILED,	 /* cancels the last EXEC of that process id */
-	PP_RECORD_KIND,	       /* declares a kind of sample, before the file's first sample of it */
-	PP_RECORD_KIND_SAMPLE, /* a sample of any kind but time */
-	PP_RECORD_BINARY_PART, /* a part of the file of a module that a reader would not find */
+
+	PP_RECORD_BINARY_PART =
+		20, /* a part of the file of a module that a reader would not find */
 
 	PP_RECORD_TITLE = 23, /* the process has written a title over its arguments */
 	PP_RECORD_PARITY,     /* what restores a damaged block among those before it */
@@ -230,24 +230,6 @@ struct pp_child_record {
 	struct pp_bytes arguments, path;
 };
 
-/* The id holds for one file. Readers choose a kind by its name, which is never "time". */
-struct pp_kind_record {
-	uint64_t id;	      /* 1 to 255 */
-	uint64_t unit;	      /* enum pp_unit */
-	uint64_t is_interval; /* a weight is the nanoseconds that end at its sample's time */
-	struct pp_bytes name;
-};
-
-/*
- * Writers use pp_stream_put_sample for this, and readers get a struct pp_stream_sample. It refers
- * to no other sample, so a reader that skips it still decodes every SAMPLE.
- */
-struct pp_kind_sample_record {
-	uint64_t kind, tid, weight, flags;
-	uint64_t stop;		/* enum pp_stop */
-	struct pp_bytes frames; /* outermost first: each a zigzag ULEB, less the frame before */
-};
-
 enum pp_runtime_id {
 	PP_RUNTIME_OTHER, /* a perf map or jitdump of an unknown writer */
 	PP_RUNTIME_API,
@@ -321,8 +303,6 @@ struct pp_record {
 		struct pp_title_record title;
 		struct pp_parity_record parity;
 		struct pp_child_record child;
-		struct pp_kind_record kind;
-		struct pp_kind_sample_record kind_sample;
 		struct pp_heap_record heap;
 		struct pp_heap_stack_record heap_stack;
 		struct pp_heap_events_record heap_events;

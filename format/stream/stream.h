@@ -49,25 +49,14 @@ enum {
  */
 #define PP_FRAME_KIND_SHIFT 56
 
-/*
- * A sample's kind says what its weight measures. Time is built in: its weight is the nanoseconds
- * that end at the sample's `time_ns`. A file declares any other kind, 1 to 255, with a KIND record.
- */
-enum { PP_KIND_TIME };
-
-/* These values are stored in recordings. */
-enum pp_unit { PP_UNIT_NANOSECONDS, PP_UNIT_BYTES, PP_UNIT_COUNT, PP_UNITS };
-
-/* `syscall`, `activity` and `mark` describe time. They are not stored for other kinds. */
 struct pp_stream_sample {
 	uint64_t time_ns;
-	uint64_t weight;	/* in the unit of its kind */
+	uint64_t weight;	/* the nanoseconds that end at `time_ns` */
 	const uint64_t *frames; /* outermost first */
 	uint32_t depth;
 	uint32_t tid;
 	uint32_t syscall;
 	uint16_t flags;
-	uint8_t kind;
 	uint8_t stop;	  /* enum pp_stop */
 	uint8_t activity; /* enum pp_activity */
 	uint8_t mark;	  /* enum pp_mark */

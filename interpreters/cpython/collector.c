@@ -164,7 +164,7 @@ void pp_cpython_observe_collectors(struct pp_interpreter *found, struct pp_annot
 	uint64_t interpreter = pp_word_at(memory, python->runtime_avma + layout->interpreters_head);
 
 	if (!(process->owner.settings->events & PP_EVENTS_COLLECTIONS) ||
-	    annotation->sample->kind != PP_KIND_TIME || annotation->sample->activity != PP_RUNNING)
+	    annotation->sample->activity != PP_RUNNING)
 		return;
 	for (unsigned count = 0; interpreter && count < PP_COUNT_OF(process->collectors); count++) {
 		uint64_t owner = layout->minor < 9 ? python->runtime_avma : interpreter;

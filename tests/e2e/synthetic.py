@@ -8,7 +8,6 @@ from pathlib import Path
 # From the headers in format/stream/.
 SAMPLE, PROCESS, SETTINGS, END, THREAD, COUNT, CODE_LOAD = 1, 5, 6, 7, 10, 12, 32
 SAMPLE_END, PROGRESS, MODULE, NOTE, CHILD, CHILD_EXIT, EXEC = 3, 4, 8, 13, 14, 15, 16
-KIND, KIND_SAMPLE, BYTES = 18, 19, 1
 FROM_PERF, OPEN, HAS_SYSCALL = 1, 4, 8
 COLLECTOR, PAUSE, COLLECTION, COMPILATION = 44, 49, 50, 51
 RUNNING, RUNNABLE, BLOCKED = range(3)
@@ -84,13 +83,6 @@ class Recording:
                    *(zigzag(frame - caller) << 1 | 1 for caller, frame in list(zip([0, *frames], frames))[shared:])]
         self.previous = present
         self.frame(SAMPLE, b"".join(map(uleb, numbers)))
-        return self
-
-    def sample_of_kind(self, kind, stack, weight):
-        """A sample of the first thread, at the time that it has reached."""
-        frames = [self.address(name) for name in stack.split(";")]
-        deltas = b"".join(uleb(zigzag(frame - caller)) for caller, frame in zip([0, *frames], frames))
-        self.add(KIND_SAMPLE, self.clocks.get("main", 0), [kind, self.pid, weight], [deltas])
         return self
 
     def run(self, stack, ms, **options):

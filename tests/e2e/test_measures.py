@@ -75,6 +75,7 @@ def test_every_view_names_its_unit_and_counts_each_block():
         found = data("--measure", "allocated", *view, "run")
         assert (found["kind"], found["weight_bytes"], found["samples"]) == ("allocated", 15_600, 13)
         assert {key for key in keys_of(found) if key.endswith("_us")} <= times
+        assert not {"waits", "running"} & set(found)
         assert "15.6 kB allocated in 50.0 ms" in report("--measure", "allocated", *view, "run")
     heaviest = data("--measure", "allocations", "run")["functions"][0]
     assert (heaviest["function"], heaviest["self_count"], heaviest["self_samples"]) == ("churn", 10, 10)
@@ -298,10 +299,11 @@ def test_pprof_has_the_four_types_and_opens_on_the_measure():
     assert top("-alloc_objects", "-tagfocus=thread=main") == ("alloc_objects", {"churn": 10, "leak": 2})
 
 
-def test_speedscope_has_bytes():
-    preprof("export", "--measure", "live", "-o", "out.speedscope.json", save_phases())
-    (thread,) = json.loads(Path("out.speedscope.json").read_text())["profiles"]
-    assert (thread["unit"], thread["endValue"]) == ("bytes", 600)
+@pytest.mark.parametrize("measure, unit, total", [("live", "bytes", 600), ("allocations", "none", 13)])
+def test_speedscope_has_the_unit_of_the_measure(measure, unit, total):
+    preprof("export", "--measure", measure, "-o", "out.speedscope.json", save_phases())
+    threads = json.loads(Path("out.speedscope.json").read_text())["profiles"]
+    assert ({thread["unit"] for thread in threads}, sum(thread["endValue"] for thread in threads)) == ({unit}, total)
 
 
 def changes(*words):

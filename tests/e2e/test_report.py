@@ -10,8 +10,8 @@ import unicodedata
 import pytest
 
 from harness import PREPROF, command_line, folded, info, preprof, run
-from synthetic import (BLOCKED, BYTES, CHILD, CHILD_EXIT, COUNT, EM_AARCH64, EM_RISCV, EM_X86_64, EXEC, FROM_PERF,
-                       KIND, MODULE, MS, NOTE, OPEN, PROGRESS, RUNNABLE, SAMPLE_END, STOP_NO_RULE, Recording)
+from synthetic import (BLOCKED, CHILD, CHILD_EXIT, COUNT, EM_AARCH64, EM_RISCV, EM_X86_64, EXEC, FROM_PERF, MODULE,
+                       MS, NOTE, OPEN, PROGRESS, RUNNABLE, SAMPLE_END, STOP_NO_RULE, Recording)
 
 VIEWS = [[], ["--tree"], ["--callers", "main"], ["--lines"], ["--modules"], ["--threads"], ["--processes"]]
 
@@ -85,16 +85,6 @@ def test_merged_machines_keep_their_own_system_calls():
     found = data(waiting_on(EM_AARCH64).save("run"))
     assert found["machine"] is None
     assert [(wait["syscall"], wait["weight_us"]) for wait in found["waits"]] == [("poll", 20000), ("syscall 7", 10000)]
-
-
-def test_samples_of_other_kinds_do_not_count_as_time():
-    made = Recording()
-    made.add(KIND, 0, [1, BYTES, 0], ["allocated"])
-    made.run("main;parse", 10).sample_of_kind(1, "main;grow", 1 << 30).run("main;parse", 10)
-    assert folded(made.save("declared")) == {"main;parse": 20}
-    assert info("declared")["warnings"] == []
-    assert folded(made.sample_of_kind(2, "main;grow", 1 << 30).save("undeclared")) == {"main;parse": 20}
-    assert info("undeclared")["warnings"] == ["left out 1 sample of a kind with no usable declaration"]
 
 
 def test_wall_mode_splits_time_and_names_the_system_call():

@@ -1,7 +1,7 @@
 /*
- * The input is read as a file, and then as the records of a good block that follows a PROCESS,
- * a KIND and a HEAP record, which no checksum turns away. Its size picks the filters. It is loaded
- * for time, for the kind "a" and for a measure of the heap, and every view is shown.
+ * The input is read as a file, and then as the records of a good block that follows a PROCESS and
+ * a HEAP record, which no checksum turns away. Its size picks the filters. It is loaded for time
+ * and for a measure of the heap, and every view is shown.
  */
 #include <stdlib.h>
 
@@ -41,8 +41,7 @@ static void show(const struct pp_profile *profile, FILE *out)
 		pp_exporter_html.write(profile, out, NULL);
 }
 
-static void read_and_show(const uint8_t *file, size_t size, const char *kind,
-			  const struct pp_measure *measure)
+static void read_and_show(const uint8_t *file, size_t size, const struct pp_measure *measure)
 {
 	struct pp_load_options options = { .measure = measure,
 					   .all_measures = measure,
@@ -54,13 +53,11 @@ static void read_and_show(const uint8_t *file, size_t size, const char *kind,
 	if (size & 2)
 		options.filters =
 			(struct pp_filters){ .from = "1ms", .group_by = "process,thread" };
-	pp_kind_selector_init(&recording->kinds, kind);
 	pp_stream_input_read(recording, in, "input", NULL);
 	pp_recording_finish(recording);
-	bool is_declared = recording->kinds.is_declared;
 	g_autoptr(pp_profile) profile = pp_profile_build(recording, &options, NULL);
 
-	if (!measure && is_declared != (profile != NULL))
+	if (!measure && !profile)
 		abort();
 	if (profile)
 		show(profile, out);
@@ -73,10 +70,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct pp_record process = { .type = PP_RECORD_PROCESS,
 					   .time_ns = 1,
 					   .process.pid = 1 };
-	const struct pp_record kind = {
-		.type = PP_RECORD_KIND,
-		.kind = { .id = 1, .unit = size / 4 % PP_UNITS, .name = pp_text_bytes("a") }
-	};
 	const struct pp_record heap = { .type = PP_RECORD_HEAP,
 					.time_ns = 1,
 					.heap.interval_bytes = size / 16 % 3 * 50 };
@@ -89,15 +82,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (size == 0)
 		return 0;
-	end = mempcpy(pp_stream_put_record(pp_stream_put_record(end, &kind), &heap), data, size);
+	end = mempcpy(pp_stream_put_record(end, &heap), data, size);
 	pp_stream_seal_block(block, end - block - PP_BLOCK_HEADER_SIZE);
 	for (int is_wrapped = 0; is_wrapped < 2; is_wrapped++) {
 		const uint8_t *bytes = is_wrapped ? file : data;
 		size_t length = is_wrapped ? (size_t)(end - file) : size;
 
-		read_and_show(bytes, length, NULL, NULL);
-		read_and_show(bytes, length, "a", NULL);
-		read_and_show(bytes, length, NULL, measures[size / 4 % G_N_ELEMENTS(measures)]);
+		read_and_show(bytes, length, NULL);
+		read_and_show(bytes, length, measures[size / 4 % G_N_ELEMENTS(measures)]);
 	}
 	return 0;
 }

@@ -38,9 +38,7 @@ void pp_sink_end(struct pp_sink *sink, enum pp_end_reason reason, int wait_statu
 
 void pp_sink_put(struct pp_sink *sink, const struct pp_record *record);
 
-/*
- * `shared` outermost frames are those of the thread's previous sample of time; 0 for other kinds.
- */
+/* `shared` outermost frames are those of the thread's previous sample. */
 void pp_sink_put_sample(struct pp_sink *sink, const struct pp_stream_sample *sample,
 			uint32_t shared);
 

@@ -39,7 +39,7 @@ static bool put_sample(struct pp_sink *sink, struct pp_thread *thread,
 	if (sink->is_paused || (sink->mode == PP_MODE_CPU && sample->activity != PP_RUNNING))
 		return false;
 	if (sink->is_congested) {
-		pp_sink_count_lost(sink, 1, pp_sample_time_ns(sample));
+		pp_sink_count_lost(sink, 1, sample->weight);
 		return false;
 	}
 	pp_log_introduce(thread, sink);
@@ -66,8 +66,8 @@ static uint32_t make_latest(struct pp_thread *thread, const struct pp_stream_sam
 	return shared;
 }
 
-static void write_time(struct pp_thread *thread, const struct pp_stream_sample *sample,
-		       uint32_t shared)
+static void write_sample(struct pp_thread *thread, const struct pp_stream_sample *sample,
+			 uint32_t shared)
 {
 	struct pp_thread_log *log = pp_thread_log(thread);
 	pp_sink_set_t had_latest = log->resets == pp_sink_resets ? log->latest_in : 0;
@@ -87,28 +87,13 @@ static void write_time(struct pp_thread *thread, const struct pp_stream_sample *
 	}
 }
 
-/*
- * In the format, a sample of another kind shares no frames, and is not the thread's previous one.
- */
-static void write_other_kind(struct pp_thread *thread, struct pp_stream_sample sample)
-{
-	sample.tid = thread->tid;
-	PP_FOR_EACH_SINK(sink)
-		put_sample(sink, thread, &sample, 0);
-}
-
 static void write_drained(struct pp_thread *thread, const struct pp_stream_sample *sample,
 			  uint32_t shared)
 {
 	struct pp_thread_log *log = pp_thread_log(thread);
-	bool was_latest_drained = log->is_latest_drained;
 
-	log->is_latest_drained = sample->kind == PP_KIND_TIME;
-	if (sample->kind != PP_KIND_TIME) {
-		write_other_kind(thread, *sample);
-		return;
-	}
-	write_time(thread, sample, was_latest_drained ? shared : 0);
+	write_sample(thread, sample, log->is_latest_drained ? shared : 0);
+	log->is_latest_drained = true;
 	log->sampled_ns = sample->time_ns;
 	if (sample->activity == PP_RUNNABLE) {
 		log->placed_ns += sample->weight;
@@ -129,7 +114,7 @@ bool pp_log_drain(struct pp_thread *thread)
 
 void pp_log_sample(struct pp_thread *thread, const struct pp_stream_sample *sample)
 {
-	write_time(thread, sample, 0);
+	write_sample(thread, sample, 0);
 	pp_thread_log(thread)->is_latest_drained = false;
 }
 

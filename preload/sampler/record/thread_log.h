@@ -10,10 +10,10 @@
 #include "preload/signal_safe/state/thread.h"
 
 struct pp_thread_log {
-	struct pp_stream_sample latest; /* of time; its frames are in the thread's block */
+	struct pp_stream_sample latest; /* its frames are in the thread's block */
 	bool is_latest_drained; /* it is also the sample that was last read from the buffer */
 
-	/* Of the samples of time that the thread took itself. The engines go by these. */
+	/* Of the samples that the thread took itself. The engines go by these. */
 	uint64_t weight_ns;    /* their sum */
 	uint64_t sampled_ns;   /* when it took the latest */
 	uint64_t timer_gap_ns; /* the heaviest from its timer, since the engine last asked */

@@ -38,8 +38,7 @@ static void annotate(struct pp_annotation *annotation)
 	const struct pp_stream_sample *sample = annotation->sample;
 	uint64_t frames[PP_WATCHED_LOCKS];
 
-	if (sample->kind != PP_KIND_TIME || sample->activity == PP_BLOCKED ||
-	    !pp_held_locks_are_watched(sample->time_ns))
+	if (sample->activity == PP_BLOCKED || !pp_held_locks_are_watched(sample->time_ns))
 		return;
 	unsigned count = pp_held_locks_find(
 		&annotation->memory, pp_annotated_thread(annotation)->tid, sample->time_ns, frames);

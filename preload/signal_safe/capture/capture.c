@@ -28,7 +28,7 @@ struct attempt {
 static inline bool is_throttled(const struct pp_thread *thread,
 				const struct pp_stream_sample *sample)
 {
-	return sample->kind == PP_KIND_TIME && sample->time_ns < thread->capture.throttled_until_ns;
+	return sample->time_ns < thread->capture.throttled_until_ns;
 }
 
 /* On the thread's own stack, all from sp up is nearly always readable, so it is not checked. */
@@ -166,35 +166,31 @@ static inline void throttle(struct pp_thread *thread, uint64_t began_ns)
 		note_throttling();
 }
 
-PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint8_t kind,
-		       uint64_t weight, uint16_t flags)
+PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint64_t weight_ns,
+		       uint16_t flags)
 {
 	struct pp_capture_state *state = &thread->capture;
-	bool is_time = kind == PP_KIND_TIME;
 
 	if (state->is_busy || (!thread->buffers && !pp_thread_map_buffers(thread))) {
-		if (is_time)
-			state->carried_ns += weight;
-		else
-			pp_counter_add(PP_COUNT_LOST_SAMPLES, 1);
+		state->carried_ns += weight_ns;
 		return;
 	}
 	state->is_busy = true;
 	atomic_signal_fence(memory_order_seq_cst);
 	pp_samples_prefetch(thread);
 
-	struct pp_stream_sample sample = {
-		.weight = weight, .flags = flags, .kind = kind, .stop = PP_STOP_UNSEEN
-	};
+	struct pp_stream_sample sample = { .weight = weight_ns,
+					   .flags = flags,
+					   .stop = PP_STOP_UNSEEN };
 
 	if (!origin)
 		sample.time_ns = pp_clock_ns(CLOCK_MONOTONIC);
 	else if (!try_walk(thread, origin, &sample))
 		walk_after_fault(thread, origin, &sample);
-	if (!origin || !is_time) {
+	if (!origin) {
 		store(thread, &sample);
 	} else if (is_throttled(thread, &sample)) {
-		state->carried_ns += weight;
+		state->carried_ns += weight_ns;
 	} else {
 		sample.weight += state->carried_ns > 0 ? atomic_exchange(&state->carried_ns, 0) : 0;
 		store(thread, &sample);

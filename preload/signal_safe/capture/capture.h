@@ -1,10 +1,9 @@
 /*
  * Taking a sample of the calling thread: walk its stack, annotate that, and store it in the
- * thread's buffer. For the signal handler, and for any hook that measures something else.
+ * thread's buffer. A hook that measures something else takes the walk alone.
  *
  * Context: async-signal-safe. It may interrupt itself: the inner call then touches neither the
- *          walk nor the buffer. Time is added to the next sample, and any other kind counts as
- * lost.
+ *          walk nor the buffer. Its time is added to the next sample.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_CAPTURE_CAPTURE_H
 #define PP_PRELOAD_SIGNAL_SAFE_CAPTURE_CAPTURE_H
@@ -20,11 +19,11 @@ struct pp_origin {
 };
 
 /*
- * `weight` is in the unit of `kind`, and `flags` are PP_SAMPLE_*. With no `origin`, the sample says
- * that its stack was not seen. Memory that faults cuts the stack, and does no more.
+ * `flags` are PP_SAMPLE_*. With no `origin`, the sample says that its stack was not seen. Memory
+ * that faults cuts the stack, and does no more.
  */
-void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint8_t kind,
-		uint64_t weight, uint16_t flags);
+void pp_capture(struct pp_thread *thread, const struct pp_origin *origin, uint64_t weight_ns,
+		uint16_t flags);
 
 /*
  * The thread has waited for a CPU at `origin`, until now. If no walk can be made nothing is stored,

@@ -107,7 +107,7 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 		pp_capture_cpu_wait(thread, &origin, wait_ns);
 	if (weight.ns > 0)
 		pp_capture(thread, is_seen && !(weight.flags & PP_WEIGHT_UNPLACED) ? &origin : NULL,
-			   PP_KIND_TIME, weight.ns, weight.flags & ~PP_WEIGHT_UNPLACED);
+			   weight.ns, weight.flags & ~PP_WEIGHT_UNPLACED);
 }
 
 /* NULL for a thread that has no block. */

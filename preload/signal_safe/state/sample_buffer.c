@@ -13,7 +13,6 @@ enum { WRITING = 1 };
 struct stored_sample {
 	uint64_t time_ns, weight;
 	uint16_t shared, depth, flags;
-	uint8_t kind;
 	uint8_t stop : 4, mark : 2, activity : 2;
 	uint64_t frames[]; /* those after the shared ones */
 };
@@ -39,7 +38,7 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 	if (end > PP_SAMPLES_SIZE) {
 		thread->samples_size = start;
 		pp_counter_add(PP_COUNT_LOST_SAMPLES, 1);
-		pp_counter_add(PP_COUNT_LOST_NS, pp_sample_time_ns(sample));
+		pp_counter_add(PP_COUNT_LOST_NS, sample->weight);
 		return false;
 	}
 	struct stored_sample *stored = (void *)(pp_thread_samples(thread) + start);
@@ -49,7 +48,6 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 					  .shared = shared,
 					  .depth = sample->depth,
 					  .flags = sample->flags,
-					  .kind = sample->kind,
 					  .stop = sample->stop,
 					  .mark = sample->mark,
 					  .activity = sample->activity };
@@ -59,7 +57,7 @@ PP_HOT bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sa
 	atomic_store_explicit(&thread->samples_size, end, memory_order_release);
 	if (start < PP_SAMPLES_SIZE / 4 && end >= PP_SAMPLES_SIZE / 4)
 		pp_wake_now();
-	pp_wake_for_sample(pp_sample_time_ns(sample));
+	pp_wake_for_sample(sample->weight);
 	return true;
 }
 
@@ -73,7 +71,6 @@ static void hand_over(struct pp_thread *thread, const struct stored_sample *stor
 		.frames = frames,
 		.depth = stored->depth,
 		.flags = stored->flags,
-		.kind = stored->kind,
 		.stop = stored->stop,
 		.mark = stored->mark,
 		.activity = stored->activity,

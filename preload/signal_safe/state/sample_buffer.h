@@ -15,12 +15,6 @@
 bool pp_samples_store(struct pp_thread *thread, const struct pp_stream_sample *sample,
 		      uint32_t shared);
 
-/* The sample's weight if that is time; else 0. */
-static inline uint64_t pp_sample_time_ns(const struct pp_stream_sample *sample)
-{
-	return sample->kind == PP_KIND_TIME ? sample->weight : 0;
-}
-
 /* Start to fetch where the next sample will go. */
 void pp_samples_prefetch(struct pp_thread *thread);
 

@@ -319,8 +319,7 @@ START_TEST(senseless_records_do_no_harm)
 
 		for (size_t j = 0; j < pp_record_layout(record.type).numbers; j++)
 			record.words[j] = g_rand_int(random) % 8;
-		if (record.type != PP_RECORD_KIND_SAMPLE)
-			put(run, record);
+		put(run, record);
 		sample.flags = g_rand_int(random) & PP_SAMPLE_OPEN;
 		put_sample(run, sample, 0);
 	}

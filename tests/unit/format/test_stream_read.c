@@ -36,10 +36,9 @@ static bool describe_record(void *text, const struct pp_record *record)
 
 static bool describe_sample(void *text, const struct pp_stream_sample *sample, uint32_t shared)
 {
-	g_string_append_printf(text, "sample %u %u %lx %lx %x %u %u %u %u %u", sample->kind,
-			       sample->tid, sample->time_ns, sample->weight, sample->flags,
-			       sample->syscall, sample->stop, sample->activity, sample->mark,
-			       shared);
+	g_string_append_printf(text, "sample %u %lx %lx %x %u %u %u %u %u", sample->tid,
+			       sample->time_ns, sample->weight, sample->flags, sample->syscall,
+			       sample->stop, sample->activity, sample->mark, shared);
 	for (size_t i = 0; i < sample->depth; i++)
 		g_string_append_printf(text, " %lx", sample->frames[i]);
 	g_string_append_c((GString *)text, '\n');
@@ -79,51 +78,12 @@ static void make_sample(struct made *made, GRand *random)
 	describe_sample(made->text, &sample, shared);
 }
 
-/* It has a stack of its own, and must leave the coder and the thread's previous stack alone. */
-static void make_kind_sample(struct made *made, GRand *random)
-{
-	uint64_t frames[DEPTH];
-	const struct pp_stream_sample sample = {
-		.time_ns = any_number(random),
-		.weight = any_number(random),
-		.frames = frames,
-		.depth = g_rand_int(random) % (DEPTH + 1),
-		.tid = g_rand_int(random) % THREADS,
-		.flags = g_rand_int(random) % 64,
-		.kind = g_rand_int_range(random, 1, g_rand_boolean(random) ? 3 : 256),
-		.stop = g_rand_int(random) % (PP_STOP_UNSEEN + 1),
-		.activity = PP_ACTIVITY_UNKNOWN,
-	};
-
-	for (size_t i = 0; i < sample.depth; i++)
-		frames[i] = any_number(random) & ((UINT64_C(1) << 60) - 1);
-	made->end = pp_stream_put_sample(made->end, &made->coder, &sample, g_rand_int(random));
-	describe_sample(made->text, &sample, 0);
-}
-
-/* The fuzz target loads the kind "a". */
-static void make_kind(struct made *made, GRand *random)
-{
-	const struct pp_record record = { .type = PP_RECORD_KIND,
-					  .kind = { .id = g_rand_int(random) % 3,
-						    .unit = g_rand_int(random) % (PP_UNITS + 1),
-						    .is_interval = g_rand_int(random) % 4 == 0,
-						    .name = pp_text_bytes("a") } };
-
-	made->end = pp_stream_put_record(made->end, &record);
-	describe_record(made->text, &record);
-}
-
 static void make_record(struct made *made, GRand *random)
 {
 	uint32_t most = g_rand_boolean(random) ? PP_RECORD_EXEC_FAILED : 90;
 	struct pp_record record = { .type = PP_RECORD_RESET + g_rand_int(random) % most };
 	struct pp_record_layout layout = pp_record_layout(record.type);
 
-	if (record.type == PP_RECORD_KIND_SAMPLE) {
-		make_kind_sample(made, random);
-		return;
-	}
 	record.time_ns = any_number(random);
 	for (size_t i = g_rand_int(random) % (layout.numbers + 1); i-- > 0;)
 		record.words[i] = any_number(random);
@@ -145,10 +105,7 @@ static void make_record(struct made *made, GRand *random)
 
 static struct made *make(uint32_t seed, size_t records_in_block)
 {
-	static void (*const makers[])(struct made *, GRand *) = {
-		make_sample, make_sample, make_sample, make_kind_sample,
-		make_record, make_record, make_record, make_kind,
-	};
+	static void (*const makers[])(struct made *, GRand *) = { make_sample, make_record };
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	struct made *made = g_new0(struct made, 1);
 
@@ -207,9 +164,9 @@ START_TEST(what_was_written_is_read)
 }
 END_TEST
 
-START_TEST(the_largest_sample_of_each_kind_is_within_the_bound)
+START_TEST(the_largest_sample_is_within_the_bound)
 {
-	const uint32_t depth = _i & 1 ? PP_STACK_MAX_FRAMES : 0;
+	const uint32_t depth = _i ? PP_STACK_MAX_FRAMES : 0;
 	g_autofree uint64_t *frames = g_new(uint64_t, PP_STACK_MAX_FRAMES);
 	g_autofree struct pp_sample_coder *coder = g_new0(struct pp_sample_coder, 1);
 	g_autofree uint8_t *out = g_malloc(2 * PP_STREAM_SAMPLE_BOUND(depth));
@@ -221,7 +178,6 @@ START_TEST(the_largest_sample_of_each_kind_is_within_the_bound)
 		.tid = UINT32_MAX,
 		.syscall = UINT32_MAX,
 		.flags = UINT16_MAX,
-		.kind = _i & 2 ? UINT8_MAX : PP_KIND_TIME,
 		.stop = PP_STOP_UNSEEN,
 	};
 
@@ -230,62 +186,6 @@ START_TEST(the_largest_sample_of_each_kind_is_within_the_bound)
 		frames[i] = i % 2 ? i : (UINT64_C(1) << 60) - 1 - i;
 	ck_assert_uint_le(pp_stream_put_sample(out, coder, &sample, 0) - out,
 			  PP_STREAM_SAMPLE_BOUND(depth));
-}
-END_TEST
-
-/* So a reader that does not know the type still finds the record's time, and nothing else. */
-START_TEST(a_sample_of_another_kind_has_the_general_layout)
-{
-	const uint64_t frames[] = { 3, 1 };
-	const struct pp_stream_sample sample = {
-		.time_ns = 1000, .weight = 4096, .frames = frames, .depth = 2, .tid = 7, .kind = 2
-	};
-	const struct pp_record record = {
-		.type = PP_RECORD_KIND_SAMPLE,
-		.time_ns = 1000,
-		.kind_sample = { .kind = 2, .tid = 7, .weight = 4096, .frames = { "\6\3", 2 } }
-	};
-	uint8_t bytes[128], again[128], want[128];
-	struct pp_cursor cursor =
-		pp_cursor_over(bytes, pp_stream_put_sample(bytes, NULL, &sample, 0) - bytes);
-	size_t size = pp_stream_put_record(want, &record) - want;
-	struct pp_record read;
-
-	ck_assert(pp_stream_take_record(&cursor, &read));
-	ck_assert_uint_eq(pp_stream_put_record(again, &read) - again, size);
-	ck_assert_mem_eq(again, want, size);
-}
-END_TEST
-
-static const uint8_t many_frames[PP_STACK_MAX_FRAMES + 1];
-
-static const struct {
-	struct pp_kind_sample_record fields;
-	enum pp_stream_status want;
-} kind_samples[] = {
-	{ { .kind = 1, .frames = { many_frames, PP_STACK_MAX_FRAMES } }, PP_STREAM_OK },
-	{ { .kind = 1, .frames = { many_frames, PP_STACK_MAX_FRAMES + 1 } }, PP_STREAM_DAMAGED },
-	{ { .kind = 1, .frames = { "\x80", 1 } }, PP_STREAM_DAMAGED },
-	{ { .kind = PP_KIND_TIME }, PP_STREAM_DAMAGED },
-	{ { .kind = 256 }, PP_STREAM_DAMAGED },
-};
-
-START_TEST(a_kind_sample_that_no_writer_makes_is_damage)
-{
-	const struct pp_record record = { .type = PP_RECORD_KIND_SAMPLE,
-					  .kind_sample = kind_samples[_i].fields };
-	g_autoptr(GString) text = g_string_new(NULL);
-	uint8_t bytes[2 * PP_STACK_MAX_FRAMES], *block = pp_stream_put_header(bytes);
-	uint8_t *end = pp_stream_put_record(block + PP_BLOCK_HEADER_SIZE, &record);
-
-	pp_stream_seal_block(block, end - block - PP_BLOCK_HEADER_SIZE);
-	FILE *in = fmemopen(bytes, end - bytes, "rb");
-	struct pp_stream_result result = pp_stream_read(
-		in, &(struct pp_stream_visitor){ describe_record, describe_sample, text });
-
-	fclose(in);
-	ck_assert_int_eq(result.status, kind_samples[_i].want);
-	ck_assert_int_eq(text->len > 0, result.status == PP_STREAM_OK);
 }
 END_TEST
 
@@ -315,7 +215,7 @@ static GString *text_without(const struct made *made, size_t damaged, uint64_t *
 		const char *line = made->text->str + at;
 
 		size = strchr(line, '\n') + 1 - line;
-		if (at < reset && g_str_has_prefix(line, "sample 0 "))
+		if (at < reset && g_str_has_prefix(line, "sample "))
 			++*lost_samples_ret;
 		else
 			g_string_append_len(text, line, (gssize)size);
@@ -377,10 +277,7 @@ END_TEST
 void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, what_was_written_is_read, 0, SEEDS);
-	tcase_add_loop_test(tests, the_largest_sample_of_each_kind_is_within_the_bound, 0, 4);
-	tcase_add_test(tests, a_sample_of_another_kind_has_the_general_layout);
-	tcase_add_loop_test(tests, a_kind_sample_that_no_writer_makes_is_damage, 0,
-			    G_N_ELEMENTS(kind_samples));
+	tcase_add_loop_test(tests, the_largest_sample_is_within_the_bound, 0, 2);
 	tcase_add_loop_test(tests, a_cut_costs_only_its_block, 0, SEEDS);
 	tcase_add_loop_test(tests, a_changed_byte_costs_its_block_and_the_samples_up_to_a_reset, 0,
 			    SEEDS);

@@ -13,7 +13,7 @@
 #include "unwind/memory/target.h"
 #include "unwind/unwinder.h"
 
-enum { BYTES = 1, FIRST = 8, SECOND = 9 };
+enum { FIRST = 8, SECOND = 9 };
 
 static struct pp_thread *thread;
 static struct pp_stream_sample samples[8];
@@ -45,7 +45,7 @@ static size_t drain(void)
 }
 
 /* As a hook would. Returns its own return address, less one. */
-static __attribute__((noinline)) uint64_t capture_here(uint8_t kind, uint64_t weight)
+static __attribute__((noinline)) uint64_t capture_here(uint64_t weight)
 {
 	ucontext_t context;
 	struct pp_origin origin = { 0 };
@@ -53,36 +53,35 @@ static __attribute__((noinline)) uint64_t capture_here(uint8_t kind, uint64_t we
 	getcontext(&context);
 	pp_regs_from_context(&origin.regs, &context);
 	thread->capture.throttled_until_ns = 0;
-	pp_capture(thread, &origin, kind, weight, 0);
+	pp_capture(thread, &origin, weight, 0);
 	return (uintptr_t)__builtin_return_address(0) - 1;
 }
 
-static void assert_sample(size_t index, uint8_t kind, uint64_t weight, uint64_t caller)
+static void assert_sample(size_t index, uint64_t weight, uint64_t caller)
 {
 	const struct pp_stream_sample *sample = &samples[index];
 
-	ck_assert_uint_eq(sample->kind, kind);
 	ck_assert_uint_eq(sample->weight, weight);
 	ck_assert_int_eq(sample->stop, PP_STOP_ROOT);
 	ck_assert_uint_eq(sample->frames[sample->depth - 2], caller);
 }
 
-START_TEST(samples_of_any_kind_have_their_weight_and_their_whole_stack)
+START_TEST(samples_have_their_weight_and_their_whole_stack)
 {
 	thread = pp_thread_claim();
 
-	uint64_t first = capture_here(PP_KIND_TIME, 1000), second = capture_here(BYTES, 64);
+	uint64_t first = capture_here(1000), second = capture_here(64);
 
-	pp_capture(thread, NULL, PP_KIND_TIME, 7, PP_SAMPLE_IN_KERNEL);
+	pp_capture(thread, NULL, 7, PP_SAMPLE_IN_KERNEL);
 
-	uint64_t third = capture_here(PP_KIND_TIME, 2000);
+	uint64_t third = capture_here(2000);
 
 	ck_assert_uint_eq(drain(), 4);
-	assert_sample(0, PP_KIND_TIME, 1000, first);
-	assert_sample(1, BYTES, 64, second);
+	assert_sample(0, 1000, first);
+	assert_sample(1, 64, second);
 	ck_assert(samples[2].depth == 0 && samples[2].stop == PP_STOP_UNSEEN &&
 		  samples[2].weight == 7 && samples[2].flags == PP_SAMPLE_IN_KERNEL);
-	assert_sample(3, PP_KIND_TIME, 2000, third);
+	assert_sample(3, 2000, third);
 	ck_assert_mem_eq(frames[3], frames[0], (samples[0].depth - 2) * sizeof(uint64_t));
 }
 END_TEST
@@ -94,8 +93,7 @@ static void interrupt_once(struct pp_annotation *annotation __attribute__((unuse
 	if (is_done)
 		return;
 	is_done = true;
-	capture_here(PP_KIND_TIME, 300);
-	capture_here(BYTES, 5);
+	capture_here(300);
 }
 
 START_TEST(a_capture_inside_a_capture_harms_neither_and_is_not_hidden)
@@ -103,14 +101,12 @@ START_TEST(a_capture_inside_a_capture_harms_neither_and_is_not_hidden)
 	thread = pp_thread_claim();
 	pp_annotator_enable(PP_ANNOTATOR_TASKS, interrupt_once);
 
-	uint64_t first = capture_here(BYTES, 64), second = capture_here(BYTES, 32);
-	uint64_t third = capture_here(PP_KIND_TIME, 1000);
+	uint64_t first = capture_here(64), second = capture_here(1000);
 
-	ck_assert_uint_eq(drain(), 3);
-	assert_sample(0, BYTES, 64, first);
-	assert_sample(1, BYTES, 32, second);
-	assert_sample(2, PP_KIND_TIME, 1300, third);
-	ck_assert(counts[PP_COUNT_LOST_SAMPLES] == 1 && counts[PP_COUNT_LOST_NS] == 0);
+	ck_assert_uint_eq(drain(), 2);
+	assert_sample(0, 364, first);
+	assert_sample(1, 1000, second);
+	ck_assert(counts[PP_COUNT_LOST_SAMPLES] == 0 && counts[PP_COUNT_LOST_NS] == 0);
 }
 END_TEST
 
@@ -134,7 +130,7 @@ static __attribute__((noinline)) uint64_t walk_then_capture(void)
 	uint64_t caller = walk_here(&stack);
 
 	ck_assert_uint_eq(stack.frames[stack.depth - 2], caller);
-	capture_here(PP_KIND_TIME, 2000);
+	capture_here(2000);
 	ck_assert_uint_eq(drain(), 2);
 	return (uintptr_t)__builtin_return_address(0) - 1;
 }
@@ -142,7 +138,7 @@ static __attribute__((noinline)) uint64_t walk_then_capture(void)
 START_TEST(a_walk_for_the_heap_is_not_throttled_and_spoils_no_sample_of_time)
 {
 	thread = pp_thread_claim();
-	capture_here(PP_KIND_TIME, 1000);
+	capture_here(1000);
 
 	uint64_t caller = walk_then_capture();
 
@@ -154,13 +150,13 @@ START_TEST(a_throttled_thread_carries_time_to_its_next_sample)
 {
 	thread = pp_thread_claim();
 	thread->capture.throttled_until_ns = PP_NEVER;
-	pp_capture(thread, &(struct pp_origin){ 0 }, PP_KIND_TIME, 400, 0);
+	pp_capture(thread, &(struct pp_origin){ 0 }, 400, 0);
 	ck_assert_uint_eq(drain(), 0);
 
-	uint64_t caller = capture_here(PP_KIND_TIME, 1000);
+	uint64_t caller = capture_here(1000);
 
 	ck_assert_uint_eq(drain(), 1);
-	assert_sample(0, PP_KIND_TIME, 1400, caller);
+	assert_sample(0, 1400, caller);
 }
 END_TEST
 
@@ -176,10 +172,9 @@ START_TEST(a_full_buffer_counts_what_it_drops_and_recovers)
 	pp_thread_map_buffers(thread);
 	while (pp_samples_store(thread, &sample, 0))
 		stored++;
-	sample.kind = BYTES;
 	ck_assert(!pp_samples_store(thread, &sample, 0));
 	ck_assert_uint_eq(drain(), stored);
-	ck_assert(counts[PP_COUNT_LOST_SAMPLES] == 2 && counts[PP_COUNT_LOST_NS] == 10);
+	ck_assert(counts[PP_COUNT_LOST_SAMPLES] == 2 && counts[PP_COUNT_LOST_NS] == 20);
 	ck_assert(pp_samples_store(thread, &sample, 999));
 	ck_assert_uint_eq(drain(), 1);
 	ck_assert_mem_eq(samples[0].frames, deep, sizeof(deep));
@@ -302,7 +297,7 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
-	tcase_add_test(tests, samples_of_any_kind_have_their_weight_and_their_whole_stack);
+	tcase_add_test(tests, samples_have_their_weight_and_their_whole_stack);
 	tcase_add_test(tests, a_capture_inside_a_capture_harms_neither_and_is_not_hidden);
 	tcase_add_test(tests, a_walk_for_the_heap_is_not_throttled_and_spoils_no_sample_of_time);
 	tcase_add_test(tests, a_throttled_thread_carries_time_to_its_next_sample);

@@ -68,7 +68,7 @@ static bool describe_record(void *text, const struct pp_record *record)
 
 static bool describe_sample(void *text, const struct pp_stream_sample *sample, uint32_t shared)
 {
-	g_string_append_printf(text, "%s", sample->kind == PP_KIND_TIME ? "time" : "other");
+	g_string_append((GString *)text, "time");
 	for (uint32_t i = 0; i < sample->depth; i++)
 		g_string_append_printf(text, "%c%lx", i < shared ? '=' : ' ',
 				       pp_annotation_kind(sample->frames[i]) ? 0
@@ -97,13 +97,11 @@ static void close_expecting(struct memory_sink *made, const char *want)
 	g_free(made);
 }
 
-static void sample(uint8_t kind, uint64_t outer, uint64_t inner, uint32_t shared)
+static void sample(uint64_t outer, uint64_t inner, uint32_t shared)
 {
 	pp_samples_store(thread,
-			 &(struct pp_stream_sample){ .weight = 10,
-						     .frames = (uint64_t[]){ outer, inner },
-						     .depth = 2,
-						     .kind = kind },
+			 &(struct pp_stream_sample){
+				 .weight = 10, .frames = (uint64_t[]){ outer, inner }, .depth = 2 },
 			 shared);
 	pp_log_drain(thread);
 }
@@ -152,15 +150,15 @@ START_TEST(a_late_sink_gets_the_thread_and_a_whole_stack)
 {
 	struct memory_sink *early = open_sink(0);
 
-	sample(PP_KIND_TIME, 1, 2, 0);
+	sample(1, 2, 0);
 
 	struct memory_sink *late = open_sink(0);
 
-	sample(PP_KIND_TIME, 1, 3, 1);
-	sample(PP_KIND_TIME, 1, 4, 1);
+	sample(1, 3, 1);
+	sample(1, 4, 1);
 	close_expecting(late, "thread;time 1 3;time=1 4;");
 	late = open_sink(0); // with the index of the one before
-	sample(PP_KIND_TIME, 1, 5, 1);
+	sample(1, 5, 1);
 	close_expecting(late, "thread;time 1 5;");
 	close_expecting(early, "thread;time 1 2;time=1 3;time=1 4;time=1 5;");
 }
@@ -170,23 +168,12 @@ START_TEST(a_congested_sink_counts_its_loss_and_then_gets_a_whole_stack)
 {
 	struct memory_sink *made = open_sink(0);
 
-	sample(PP_KIND_TIME, 1, 2, 0);
+	sample(1, 2, 0);
 	made->sink.is_congested = true;
-	sample(PP_KIND_TIME, 5, 6, 0);
+	sample(5, 6, 0);
 	made->sink.is_congested = false;
-	sample(PP_KIND_TIME, 5, 7, 1);
+	sample(5, 7, 1);
 	close_expecting(made, "thread;time 1 2;time 5 7;count 0 1;count 1 10;");
-}
-END_TEST
-
-START_TEST(a_sample_of_another_kind_does_not_disturb_the_sharing_of_frames)
-{
-	struct memory_sink *made = open_sink(0);
-
-	sample(PP_KIND_TIME, 1, 2, 0);
-	sample(1, 5, 6, 0);
-	sample(PP_KIND_TIME, 5, 7, 1);
-	close_expecting(made, "thread;time 1 2;other 5 6;time 5 7;");
 }
 END_TEST
 
@@ -212,8 +199,8 @@ START_TEST(a_late_sink_gets_modules_at_once_and_older_code_as_it_asks)
 	struct memory_sink *late = open_sink(_i);
 
 	put_code(PP_RECORD_CODE_LOAD, 3, 0x300, 0);
-	sample(PP_KIND_TIME, 0x104, 0x300, 0);
-	sample(PP_KIND_TIME, 0x104, 0x108, 1);
+	sample(0x104, 0x300, 0);
+	sample(0x104, 0x108, 1);
 
 	g_autofree char *want =
 		g_strconcat("module 2000;code 300+10 at 3;thread;", older_code_wants[_i], NULL);
@@ -250,8 +237,8 @@ START_TEST(each_sink_gets_a_task_and_its_parent_once)
 	for (int i = 0; i < 2; i++) {
 		struct memory_sink *made = open_sink(0);
 
-		sample(PP_KIND_TIME, 1, frame, 0);
-		sample(PP_KIND_TIME, 2, frame, 0);
+		sample(1, frame, 0);
+		sample(2, frame, 0);
 		close_expecting(made, "thread;task c;task p;time 1 0;time 2 0;");
 	}
 }
@@ -288,7 +275,6 @@ void pp_test_add(TCase *tests)
 			    3);
 	tcase_add_test(tests, a_late_sink_gets_the_thread_and_a_whole_stack);
 	tcase_add_test(tests, a_congested_sink_counts_its_loss_and_then_gets_a_whole_stack);
-	tcase_add_test(tests, a_sample_of_another_kind_does_not_disturb_the_sharing_of_frames);
 	tcase_add_loop_test(tests, a_late_sink_gets_modules_at_once_and_older_code_as_it_asks, 0,
 			    G_N_ELEMENTS(older_code_wants));
 	tcase_add_test(tests, older_code_is_sent_before_it_is_unloaded_overwritten_or_moved);
