@@ -18,7 +18,6 @@ preprof_SOURCES = \
 	cli/attach/snapshot.h \
 	cli/attach/target.c \
 	cli/attach/target.h \
-	cli/base/clock.h \
 	cli/base/command.c \
 	cli/base/command.h \
 	cli/base/reading.c \

@@ -15,6 +15,9 @@ libtools_a_SOURCES += \
 	outside/perf/rings.c \
 	outside/perf/rings.h \
 	outside/perf/x86_64.h \
+	outside/proc/clock.h \
+	outside/proc/files.c \
+	outside/proc/files.h \
 	outside/proc/memory.c \
 	outside/proc/memory.h \
 	outside/proc/task.c \

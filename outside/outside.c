@@ -118,7 +118,7 @@ bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start
 		return false;
 	}
 	struct pp_sampled_image *image =
-		pp_sampled_image_new(&outside->run, pid, process_fd, events, pp_outside_now_ns());
+		pp_sampled_image_new(&outside->run, pid, process_fd, events, pp_monotonic_ns());
 
 	pp_perf_events_unref(events);
 	image->parent_pid = stat.parent_pid;
@@ -143,7 +143,7 @@ bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start
 void pp_outside_note_refusal(struct pp_outside *outside, pid_t pid, const GError *error)
 {
 	struct pp_sampled_image *image = pp_sampled_image_new(&outside->run, pid, pp_proc_open(pid),
-							      NULL, pp_outside_now_ns());
+							      NULL, pp_monotonic_ns());
 	struct pp_task_stat stat = { 0 };
 	bool is_there = pp_proc_stat(image->process_fd, &stat);
 	struct pp_child_record program = {
@@ -166,7 +166,7 @@ bool pp_outside_has(const struct pp_outside *outside, pid_t pid)
 void pp_outside_remove(struct pp_outside *outside, pid_t pid)
 {
 	struct pp_sampled_image *image = pp_roster_find(outside, pid);
-	uint64_t now_ns = pp_outside_now_ns();
+	uint64_t now_ns = pp_monotonic_ns();
 
 	if (!image)
 		return;
@@ -213,10 +213,10 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 	if (!pp_outside_add(outside, pid, PP_OUTSIDE_FROM_NOW, error))
 		return false;
 	pp_outside_locks_preview(pp_roster_find(outside, pid));
-	pp_image_jit_poll(pp_roster_find(outside, pid), pp_outside_now_ns(), NAMES_TIMEOUT_MS);
-	deadline_ns = pp_outside_now_ns() + SNAPSHOT_NS;
+	pp_image_jit_poll(pp_roster_find(outside, pid), pp_monotonic_ns(), NAMES_TIMEOUT_MS);
+	deadline_ns = pp_monotonic_ns() + SNAPSHOT_NS;
 	do {
-		now_ns = pp_outside_now_ns();
+		now_ns = pp_monotonic_ns();
 		pp_outside_wait(outside, &none, now_ns + PP_MS_NS, &signal);
 		image = pp_roster_find(outside, pid);
 	} while (image && !has_all_samples(image) && now_ns < deadline_ns);
@@ -227,7 +227,7 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 			pp_image_log_unseen(thread, thread->is_asleep ? PP_BLOCKED : PP_RUNNING,
 					    now_ns, outside->run.period_ns);
 	}
-	pp_roster_end(outside, image, PP_END_PIECE, pp_outside_now_ns());
+	pp_roster_end(outside, image, PP_END_PIECE, pp_monotonic_ns());
 	return true;
 }
 

@@ -7,9 +7,9 @@
 #include "analyze/base/units.h"
 #include "cli/attach/descendants.h"
 #include "cli/attach/library_signs.h"
-#include "cli/base/clock.h"
 #include "cli/live/capture_set.h"
 #include "outside/outside.h"
+#include "outside/proc/clock.h"
 
 /*
  * The rest between two looks grows with the time since a process last came or changed. It is

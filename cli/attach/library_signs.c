@@ -13,6 +13,7 @@
 #include "cli/attach/process_facts.h"
 #include "format/files/origin.h"
 #include "format/files/program.h"
+#include "outside/proc/files.h"
 
 /* As libpreprof.so and its variants begin. */
 #define LIBRARY_STEM "libpreprof"
@@ -109,22 +110,14 @@ bool pp_process_is_32_bit(pid_t pid)
 /* The loader then ignores the paths in LD_PRELOAD. */
 static bool has_gained_rights(pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/auxv", pid);
-	g_autofree Elf64_auxv_t *vector = NULL;
-	size_t size = 0;
-
-	g_file_get_contents(path, (char **)&vector, &size, NULL);
-	for (size_t i = 0; i < size / sizeof(*vector); i++)
-		if (vector[i].a_type == AT_SECURE)
-			return vector[i].a_un.a_val != 0;
-	return false;
+	return pp_proc_auxv(pid, AT_SECURE) != 0;
 }
 
 static bool maps_library(pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid), *maps = NULL;
+	g_autofree char *maps = pp_proc_read_of(pid, "maps", NULL);
 
-	return g_file_get_contents(path, &maps, NULL, NULL) && strstr(maps, "/" LIBRARY_STEM);
+	return maps && strstr(maps, "/" LIBRARY_STEM);
 }
 
 /* A program may write a title over its environment, so the mappings are asked before that is. */

@@ -2,8 +2,9 @@
 
 #include <fcntl.h>
 #include <glib.h>
-#include <stdlib.h>
 #include <unistd.h>
+
+#include "outside/proc/files.h"
 
 static bool read_start(pid_t pid, const char *name, char *text, size_t room)
 {
@@ -30,21 +31,17 @@ bool pp_process_facts_read(pid_t pid, struct pp_task_stat *facts_ret)
 
 pid_t pp_process_of_thread(pid_t tid)
 {
-	static const char key[] = "\nTgid:";
 	char text[512];
-	const char *line = read_start(tid, "status", text, sizeof(text)) ? strstr(text, key) : NULL;
 
-	return line ? (pid_t)strtol(line + strlen(key), NULL, 10) : 0;
+	return read_start(tid, "status", text, sizeof(text))
+		       ? (pid_t)pp_proc_field(text, "\nTgid:", 10)
+		       : 0;
 }
 
 char *pp_process_variable(pid_t pid, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid), *entries = NULL;
-	size_t size = 0, length = strlen(name);
+	size_t size = 0;
+	g_autofree char *entries = pp_proc_read_of(pid, "environ", &size);
 
-	g_file_get_contents(path, &entries, &size, NULL);
-	for (size_t at = 0; at < size; at += strlen(entries + at) + 1)
-		if (strncmp(entries + at, name, length) == 0 && entries[at + length] == '=')
-			return g_strdup(entries + at + length + 1);
-	return NULL;
+	return g_strdup(pp_proc_variable(entries, size, name));
 }

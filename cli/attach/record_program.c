@@ -9,7 +9,6 @@
 #include "analyze/input/inputs.h"
 #include "analyze/store/follow.h"
 #include "cli/attach/coverage.h"
-#include "cli/base/clock.h"
 #include "cli/base/run_folder.h"
 #include "cli/launch/broker.h"
 #include "cli/launch/library.h"
@@ -18,6 +17,7 @@
 #include "cli/launch/spawn.h"
 #include "cli/live/sockets.h"
 #include "format/files/origin.h"
+#include "outside/proc/clock.h"
 
 static const struct {
 	const char *cause, *remedy;

@@ -8,9 +8,9 @@
 #include "analyze/input/inputs.h"
 #include "cli/attach/recorder.h"
 #include "cli/attach/target.h"
-#include "cli/base/clock.h"
 #include "cli/base/run_folder.h"
 #include "cli/launch/record_summary.h"
+#include "outside/proc/clock.h"
 
 static bool find_targets(char *const *lists, GArray *pids, GError **error)
 {

@@ -10,9 +10,9 @@
 #include "analyze/store/follow.h"
 #include "cli/attach/coverage.h"
 #include "cli/attach/target.h"
-#include "cli/base/clock.h"
 #include "cli/launch/child.h"
 #include "cli/launch/spawn.h"
+#include "outside/proc/clock.h"
 
 #define RECORDER_ERROR g_quark_from_static_string("pp-recorder-error")
 

@@ -1,12 +1,13 @@
 #include "cli/launch/child.h"
 
+#include <glib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/base/clock.h"
 #include "cli/launch/group_probe.h"
+#include "outside/proc/clock.h"
 
 enum { PROBE_REFRESH_NS = 100 * 1000 * 1000 };
 

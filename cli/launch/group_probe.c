@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "outside/proc/files.h"
+
 /* The probe runs cat, so that `pkill preprof` misses it and does not look like a group's signal. */
 void pp_group_probe_start(struct pp_group_probe *probe)
 {
@@ -29,12 +31,9 @@ void pp_group_probe_start(struct pp_group_probe *probe)
 
 static uint64_t pending_in(pid_t pid)
 {
-	static const char key[] = "\nShdPnd:";
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *status = NULL;
-	const char *line =
-		g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, key) : NULL;
+	g_autofree char *status = pp_proc_read_of(pid, "status", NULL);
 
-	return line ? g_ascii_strtoull(line + strlen(key), NULL, 16) : 0;
+	return pp_proc_field(status, "\nShdPnd:", 16);
 }
 
 /*

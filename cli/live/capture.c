@@ -12,6 +12,7 @@
 #include "format/control/control.h"
 #include "format/dotnet/clr_events.h"
 #include "format/dotnet/nettrace_secrets.h"
+#include "outside/proc/clock.h"
 
 enum { START_TIMEOUT_MS = 15000, REDRAW_MS = 200 };
 
@@ -87,18 +88,13 @@ struct capture_transfer {
 	bool is_over;
 };
 
-static uint64_t now_ns(void)
-{
-	return g_get_monotonic_time() * 1000;
-}
-
 /* The reply is not awaited: .NET gives it only when the stream, rundown and all, has been read. */
 static void ask_to_stop(struct capture_transfer *copy)
 {
 	struct pp_peer *peer = copy->capture->peer;
 	uint8_t request[PP_IPC_SHORT_SIZE];
 
-	copy->stop_ns = copy->received_ns = now_ns();
+	copy->stop_ns = copy->received_ns = pp_monotonic_ns();
 	copy->stopper = pp_peer_connect(peer->path, peer->who.pid, NULL);
 	// If the socket's file is gone, preprof takes the request on the stream's own connection.
 	pp_peer_send(copy->stopper ?: peer, request,
@@ -119,7 +115,7 @@ static void take_signal(struct capture_transfer *copy, int fd)
 		return;
 	if (!copy->stop_ns)
 		ask_to_stop(copy);
-	else if (now_ns() - copy->stop_ns > repeat_window_ns)
+	else if (pp_monotonic_ns() - copy->stop_ns > repeat_window_ns)
 		abandon(copy);
 }
 
@@ -167,7 +163,7 @@ static int take_bytes(struct capture_transfer *copy, int out)
 		copy->capture->bytes += written;
 	}
 	g_byte_array_remove_range(copy->unwritten, 0, size);
-	copy->received_ns = now_ns();
+	copy->received_ns = pp_monotonic_ns();
 	return 0;
 }
 
@@ -183,10 +179,10 @@ static void show_progress(const struct capture_transfer *copy)
 /* Stop or give up if it is time to. Returns the timeout for poll, in milliseconds. */
 static int check_deadlines(struct capture_transfer *copy)
 {
-	uint64_t elapsed_ns = (copy->stop_ns ?: now_ns()) - copy->start_ns;
+	uint64_t elapsed_ns = (copy->stop_ns ?: pp_monotonic_ns()) - copy->start_ns;
 
 	copy->capture->elapsed_ns = elapsed_ns;
-	if (copy->stop_ns && now_ns() - copy->received_ns > stop_timeout_ns)
+	if (copy->stop_ns && pp_monotonic_ns() - copy->received_ns > stop_timeout_ns)
 		abandon(copy);
 	if (copy->stop_ns || !copy->duration_ns)
 		return REDRAW_MS;
@@ -204,7 +200,7 @@ bool pp_live_capture_copy(struct pp_live_capture *capture, uint64_t duration_ns,
 					 .unwritten = unwritten,
 					 .is_nettrace = pp_socket_is_dotnet(capture->peer->path),
 					 .duration_ns = duration_ns,
-					 .start_ns = now_ns() };
+					 .start_ns = pp_monotonic_ns() };
 	sigset_t signals = stop_signals();
 	struct pollfd fds[] = { { capture->peer->fd, POLLIN, 0 },
 				{ signalfd(-1, &signals, SFD_CLOEXEC), POLLIN, 0 } };
@@ -218,12 +214,12 @@ bool pp_live_capture_copy(struct pp_live_capture *capture, uint64_t duration_ns,
 			take_signal(&copy, fds[1].fd);
 		if (fds[0].revents)
 			failure = take_bytes(&copy, out);
-		if (shows_progress && now_ns() - drawn_ns >= REDRAW_MS * 1000000 / 2) {
+		if (shows_progress && pp_monotonic_ns() - drawn_ns >= REDRAW_MS * 1000000 / 2) {
 			show_progress(&copy);
-			drawn_ns = now_ns();
+			drawn_ns = pp_monotonic_ns();
 		}
 	}
-	capture->elapsed_ns = (copy.stop_ns ?: now_ns()) - copy.start_ns;
+	capture->elapsed_ns = (copy.stop_ns ?: pp_monotonic_ns()) - copy.start_ns;
 	if (shows_progress)
 		fputs("\r\033[K", stderr);
 	close(fds[1].fd);

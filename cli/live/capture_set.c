@@ -11,6 +11,7 @@
 #include "cli/live/foreign_roots.h"
 #include "cli/live/sockets.h"
 #include "format/control/control.h"
+#include "outside/proc/clock.h"
 
 enum {
 	BUFFER_MB = 64,
@@ -166,9 +167,8 @@ static bool take_reply(struct pp_capture_set *set, struct set_capture *capture)
 	if (step != PP_IPC_GOT_MESSAGE || pp_ipc_get_error(&reply) ||
 	    !pp_ipc_get_session(&reply, &capture->session))
 		return fail(set, capture, ECONNREFUSED, "could not begin");
-	capture->file = pp_run_create_piece(
-		set->options.run, who->uid,
-		(struct pp_piece_id){ who->pid, g_get_monotonic_time() * 1000, 0 });
+	capture->file = pp_run_create_piece(set->options.run, who->uid,
+					    (struct pp_piece_id){ who->pid, pp_monotonic_ns(), 0 });
 	if (capture->file < 0)
 		return fail(set, capture, errno, "could not be written");
 	capture->stage = STREAMS;

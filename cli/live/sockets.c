@@ -9,6 +9,7 @@
 
 #include "format/control/control.h"
 #include "format/settings/settings.h"
+#include "outside/proc/files.h"
 
 /* The process id in the name at the end of `path`, if that has the prefix; else 0. */
 static pid_t named_pid(const char *path, const char *prefix)
@@ -83,22 +84,11 @@ static void consider(struct socket_search *search, const char *path)
 		g_ptr_array_add(search->paths, g_strdup(path));
 }
 
-/* Of this process, if `pid` is 0. */
-static char *read_proc(pid_t pid, const char *name)
-{
-	g_autofree char *path = pid ? g_strdup_printf("/proc/%d/%s", pid, name)
-				    : g_strconcat("/proc/self/", name, NULL);
-	char *text = NULL;
-
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
-}
-
 /* The kernel lists each network namespace's sockets, by the addresses they were bound to. */
 static GPtrArray *list_bound(pid_t pid)
 {
 	GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *table = read_proc(pid, "net/unix");
+	g_autofree char *table = pp_proc_read_of(pid, "net/unix", NULL);
 
 	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
 		const char *address = strpbrk(line, "/@");
@@ -124,7 +114,7 @@ static void search_abstract(struct socket_search *search, const char *path)
 	g_autofree char *prefix =
 		g_strdup_printf("@%.*s/" PP_CONTROL_PREFIX, PP_CONTROL_ABSTRACT_FOLDER_SIZE,
 				*path == '/' && !g_str_has_suffix(path, "/") ? path : folder);
-	g_autoptr(GPtrArray) addresses = list_bound(0);
+	g_autoptr(GPtrArray) addresses = list_bound(PP_PROC_SELF);
 
 	for (size_t i = 0; i < addresses->len; i++)
 		if (g_str_has_prefix(addresses->pdata[i], prefix))
@@ -272,19 +262,9 @@ void pp_sockets_clear_after(pid_t pid, const char *folder)
 		pp_peer_close(pp_socket_connect(paths->pdata[i], pid, NULL));
 }
 
-/* The last number on a line of /proc/PID/status, or 0. */
-static long status_number(const char *status, const char *key)
-{
-	const char *line = strstr(status, key);
-	const char *end = line ? strchrnul(line + 1, '\n') : NULL;
-	const char *tab = line ? memrchr(line, '\t', end - line) : NULL;
-
-	return tab ? strtol(tab, NULL, 10) : 0;
-}
-
 static bool has_preprof(pid_t pid)
 {
-	g_autofree char *maps = read_proc(pid, "maps");
+	g_autofree char *maps = pp_proc_read_of(pid, "maps", NULL);
 
 	return maps && (strstr(maps, "/" PP_LIBRARY) || strstr(maps, "/" PP_HEAP_LIBRARY));
 }
@@ -324,11 +304,9 @@ static struct pp_peer *try_sockets(pid_t pid, pid_t inner_pid, const char *folde
 
 struct pp_peer *pp_socket_try_process(pid_t pid, const char *folder)
 {
-	g_autofree char *status = read_proc(pid, "status");
+	g_autofree char *status = pp_proc_read_of(pid, "status", NULL);
 
-	return status ? try_sockets(pid, status_number(status, "\nNSpid:") ?: pid, folder, false,
-				    NULL)
-		      : NULL;
+	return status ? try_sockets(pid, pp_proc_own_id(status, pid), folder, false, NULL) : NULL;
 }
 
 struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError **error)
@@ -340,26 +318,28 @@ struct pp_peer *pp_socket_connect_process(pid_t pid, const char *folder, GError 
 	// A process that has just started has no socket yet, and may be a launcher that has yet to
 	// exec the program.
 	for (int try = 1; try <= (is_loaded ? TRIES : TRIES_WITHOUT_PREPROF); try++) {
-		g_autofree char *status = read_proc(pid, "status");
+		g_autofree char *status = pp_proc_read_of(pid, "status", NULL);
 
-		if (!status ||
-		    (strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:") == 1)) {
+		if (!status || (strstr(status, "\nState:\tZ") &&
+				pp_proc_field(status, "\nThreads:", 10) == 1)) {
 			g_set_error(
 				error, PP_PEER_ERROR, ESRCH,
 				"there is no process %d; `preprof ps` lists what can be captured",
 				pid);
 			return NULL;
 		}
-		if (status_number(status, "\nTgid:") != pid) {
-			g_set_error(error, PP_PEER_ERROR, ESRCH, "%d is a thread of process %ld",
-				    pid, status_number(status, "\nTgid:"));
+		pid_t process = (pid_t)pp_proc_field(status, "\nTgid:", 10);
+
+		if (process != pid) {
+			g_set_error(error, PP_PEER_ERROR, ESRCH, "%d is a thread of process %d",
+				    pid, process);
 			return NULL;
 		}
 		is_loaded = has_preprof(pid);
 		g_clear_error(&failure);
 
-		struct pp_peer *peer = try_sockets(pid, status_number(status, "\nNSpid:") ?: pid,
-						   folder, !is_loaded || try == TRIES, &failure);
+		struct pp_peer *peer = try_sockets(pid, pp_proc_own_id(status, pid), folder,
+						   !is_loaded || try == TRIES, &failure);
 
 		if (peer)
 			return peer;

@@ -6,6 +6,7 @@
 #include "analyze/input/run_window.h"
 #include "analyze/passes/pipeline.h"
 #include "analyze/passes/symbol_cache.h"
+#include "outside/proc/clock.h"
 
 struct pp_picture_maker {
 	struct pp_run_window *window;
@@ -54,7 +55,7 @@ static void *work(void *context)
 {
 	struct pp_picture_maker *maker = context;
 
-	pp_run_window_advance(maker->window, maker->from_ns, g_get_monotonic_time() * 1000);
+	pp_run_window_advance(maker->window, maker->from_ns, pp_monotonic_ns());
 
 	struct pp_top_picture *picture = maker->is_wanted ? make_picture(maker) : NULL;
 

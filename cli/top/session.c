@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "analyze/base/temp_dir.h"
-#include "cli/base/clock.h"
 #include "cli/base/command.h"
 #include "cli/launch/child.h"
 #include "cli/top/display.h"
 #include "cli/top/picture_maker.h"
+#include "outside/proc/clock.h"
 
 enum {
 	// A screen does not stay empty for a whole interval.

@@ -80,7 +80,7 @@ static enum pp_perf_news take_other(struct pp_cursor *in, uint32_t type, uint16_
 		return PP_PERF_EXIT;
 	case PERF_RECORD_LOST:
 		pp_cursor_u64(in); /* the event */
-		record->lost_count = pp_cursor_u64(in);
+		pp_cursor_u64(in); /* how many */
 		return PP_PERF_LOST;
 	default:
 		return PP_PERF_OTHER;

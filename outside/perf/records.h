@@ -39,7 +39,6 @@ struct pp_perf_record {
 
 	struct pp_mapped mapped;
 	pid_t child_pid, child_tid;
-	uint64_t lost_count;
 	char name[4096 + 16]; /* of the mapping, or the thread */
 };
 

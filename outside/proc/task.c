@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "format/text.h"
+#include "outside/proc/files.h"
 
 /* The fields of "stat", as proc(5) numbers them. */
 enum {
@@ -181,18 +182,14 @@ static bool read_line(struct pp_proc_task *task, enum pp_task_file file,
 	return size > 0;
 }
 
-/* That is the last number of NSpid. */
 pid_t pp_task_own_tid(struct pp_proc_task *task)
 {
 	if (task->own_tid)
 		return task->own_tid;
 	g_autofree char *name = g_strdup_printf("task/%d/status", task->tid);
 	g_autofree char *status = pp_proc_read(task->process_fd, name, NULL);
-	const char *ids = status ? pp_find_after(status, "\nNSpid:") : NULL;
 
-	task->own_tid = task->tid;
-	for (pid_t id; ids && (id = (pid_t)pp_take_number(&ids, 10));)
-		task->own_tid = id;
+	task->own_tid = pp_proc_own_id(status, task->tid);
 	return task->own_tid;
 }
 

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#include "format/common.h"
+#include "outside/proc/clock.h"
 
 enum { PP_TASK_NAME_SIZE = 16 };
 
@@ -88,13 +88,5 @@ bool pp_task_call(struct pp_proc_task *task, char line_ret[PP_TASK_LINE_SIZE]);
 
 /* The latest of its children, or of the first hundred or so. 0 if the kernel lists none. */
 pid_t pp_task_youngest_child(struct pp_proc_task *task);
-
-static inline uint64_t pp_read_clock_ns(clockid_t clock)
-{
-	struct timespec time = { 0 };
-
-	clock_gettime(clock, &time);
-	return pp_timespec_ns(time);
-}
 
 #endif

@@ -63,7 +63,7 @@ struct pp_image_file *pp_image_file_open(const char *run, const struct pp_record
 
 void pp_image_file_put(struct pp_image_file *file, struct pp_record record)
 {
-	record.time_ns = record.time_ns ?: pp_read_clock_ns(CLOCK_MONOTONIC);
+	record.time_ns = record.time_ns ?: pp_monotonic_ns();
 	file->has_news = true;
 	if (pp_writer_put(&file->writer, &record))
 		return;

@@ -102,6 +102,6 @@ void pp_perf_news_drain(struct pp_outside *outside)
 	if (!outside->rings || outside->is_draining)
 		return;
 	outside->is_draining = true;
-	pp_perf_rings_drain(outside->rings, pp_outside_now_ns(), take_record, outside);
+	pp_perf_rings_drain(outside->rings, pp_monotonic_ns(), take_record, outside);
 	outside->is_draining = false;
 }

@@ -94,7 +94,7 @@ static uint64_t drain_gap_ns(const struct pp_outside *outside)
 /* It rests for as long as it has worked. Stops then get fewer, and each weighs more. */
 static uint64_t next_round_ns(struct pp_outside *outside, uint64_t due_ns)
 {
-	uint64_t now_ns = pp_outside_now_ns(), cpu_ns = pp_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t now_ns = pp_monotonic_ns(), cpu_ns = pp_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	uint64_t rest_ns = MIN(cpu_ns - outside->round_cpu_ns, LONGEST_REST_NS);
 	/* So that no loop of the program stays in step with the rounds. */
 	uint64_t jitter_ns = pp_random_from(now_ns) % (outside->run.period_ns / 2);
@@ -109,7 +109,7 @@ static void make_round(struct pp_outside *outside)
 	pp_perf_news_drain(outside);
 
 	g_autoptr(GList) pids = g_hash_table_get_keys(outside->images);
-	uint64_t now_ns = pp_outside_now_ns(), due_ns = now_ns + PP_SECOND_NS;
+	uint64_t now_ns = pp_monotonic_ns(), due_ns = now_ns + PP_SECOND_NS;
 
 	for (GList *each = pids; each; each = each->next) {
 		struct pp_sampled_image *image =
@@ -132,10 +132,10 @@ bool pp_rounds_run(struct pp_outside *outside, const sigset_t *signals, uint64_t
 
 	sigaddset(&awaited, SIGCHLD);
 	for (;;) {
-		if (pp_outside_now_ns() >= outside->due_ns)
+		if (pp_monotonic_ns() >= outside->due_ns)
 			make_round(outside);
 
-		uint64_t now_ns = pp_outside_now_ns();
+		uint64_t now_ns = pp_monotonic_ns();
 		struct timespec rest =
 			pp_timespec(pp_excess(MIN(outside->due_ns, deadline_ns), now_ns));
 		int number = sigtimedwait(&awaited, signal_ret, &rest);
@@ -144,7 +144,7 @@ bool pp_rounds_run(struct pp_outside *outside, const sigset_t *signals, uint64_t
 			pp_stopper_poll(outside->run.stopper);
 		if (number > 0 && sigismember(signals, number))
 			return true;
-		if (pp_outside_now_ns() >= deadline_ns)
+		if (pp_monotonic_ns() >= deadline_ns)
 			return false;
 	}
 }

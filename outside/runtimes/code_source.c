@@ -20,7 +20,7 @@ void pp_code_target_note(const struct pp_code_target *target, int error, const c
 	va_end(arguments);
 	target->client.put(target->client.context,
 			   &(struct pp_record){ .type = PP_RECORD_NOTE,
-						.time_ns = pp_read_clock_ns(CLOCK_MONOTONIC),
+						.time_ns = pp_monotonic_ns(),
 						.note = { error, pp_text_bytes(text) } });
 }
 
@@ -80,7 +80,7 @@ static struct pp_code_look look_at(const struct pp_code_source *source,
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	fstat(fd, &look.status);
 	look.tick_ns = tick.tv_nsec;
-	look.now_ns = pp_read_clock_ns(CLOCK_MONOTONIC);
+	look.now_ns = pp_monotonic_ns();
 	look.day_ns = pp_read_clock_ns(CLOCK_REALTIME);
 	look.boot_ns = pp_read_clock_ns(CLOCK_BOOTTIME);
 	return look;

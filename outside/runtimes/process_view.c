@@ -4,40 +4,32 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <linux/openat2.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "outside/proc/files.h"
 #include "outside/proc/task.h"
 
 bool pp_process_view_update(struct pp_process_view *view)
 {
 	g_autofree char *status = pp_proc_read(view->process_fd, "status", NULL);
-	char *uids = status ? strstr(status, "\nUid:") : NULL;
 
-	if (!uids)
+	if (!status || !strstr(status, "\nUid:"))
 		return false;
-	view->uid = strtoul(uids + strlen("\nUid:"), &uids, 10);
-	view->effective_uid = strtoul(uids, NULL, 10);
-
-	char *pids = strstr(status, "\nNSpid:");
-
-	view->own_pid = view->pid;
-	for (char *at = pids ? pids + strlen("\nNSpid:") : ""; *at == '\t';)
-		view->own_pid = (pid_t)strtol(at, &at, 10);
+	view->uid = pp_proc_field(status, "\nUid:", 10);
+	view->effective_uid = pp_proc_effective_uid(status);
+	view->own_pid = pp_proc_own_id(status, view->pid);
 	return true;
 }
 
 char *pp_process_view_variable(const struct pp_process_view *view, const char *name)
 {
-	size_t size = 0, length = strlen(name);
+	size_t size = 0;
 	g_autofree char *all = pp_proc_read(view->process_fd, "environ", &size);
+	const char *value = pp_proc_variable(all, size, name);
 
-	for (size_t at = 0; all && at < size; at += strlen(all + at) + 1)
-		if (strncmp(all + at, name, length) == 0 && all[at + length] == '=')
-			return all[at + length + 1] ? g_strdup(all + at + length + 1) : NULL;
-	return NULL;
+	return value && *value ? g_strdup(value) : NULL;
 }
 
 /* Without openat2, which came with Linux 5.6 and which some sandboxes deny, no link is followed. */
@@ -93,8 +85,7 @@ char *pp_process_view_find_held(const struct pp_process_view *view, const char *
 		     !g_str_has_suffix(target, deleted_ending)) ||
 		    stat(link, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
 			continue;
-		int64_t written_ns = (int64_t)(status.st_mtim.tv_sec * UINT64_C(1000000000) +
-					       status.st_mtim.tv_nsec);
+		int64_t written_ns = (int64_t)pp_timespec_ns(status.st_mtim);
 
 		if (written_ns < newest_ns)
 			continue;

@@ -268,7 +268,7 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 		sample.weight = weigh_stop(thread, stopped->was_in_kernel, thread->asked_ns);
 	if (sample.weight > 0)
 		pp_stack_of_still(thread, &stopped->regs, &sample);
-	sample.time_ns = pp_outside_now_ns();
+	sample.time_ns = pp_monotonic_ns();
 	if (sample.depth > 0)
 		write_running(thread, sample);
 	if (sample.depth > 0 && thread->stack_bytes > run->perf_stack_bytes)

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "format/secrets/command_line.h"
-#include "format/text.h"
+#include "outside/proc/files.h"
 
 enum { MAX_ARGUMENT_BYTES = 128 << 10, MAX_TITLE_BYTES = 1024 };
 
@@ -35,10 +35,8 @@ static bool still_runs_it(const struct pp_sampled_image *image)
 static uint32_t effective_user(int process_fd)
 {
 	g_autofree char *status = pp_proc_read(process_fd, "status", NULL);
-	const char *at = pp_find_after(status ?: "", "\nUid:") ?: "";
 
-	pp_take_number(&at, 10);
-	return pp_take_number(&at, 10);
+	return pp_proc_effective_uid(status);
 }
 
 void pp_description_read(struct pp_sampled_image *image)

@@ -8,7 +8,7 @@
 static struct pp_record process_record(struct pp_sampled_image *image)
 {
 	struct pp_bytes arguments = pp_description_arguments(image);
-	uint64_t age_ns = pp_excess(pp_outside_now_ns(), image->piece_began_ns);
+	uint64_t age_ns = pp_excess(pp_monotonic_ns(), image->piece_began_ns);
 
 	return (struct pp_record){
 		.type = PP_RECORD_PROCESS,

@@ -43,7 +43,7 @@ static uint64_t earliest_start_ns(const struct pp_sampled_image *image)
 		return pp_excess(image->start_ns, EXEC_DELAY_NS);
 	uint64_t born_ns = stat.start_ticks * (PP_SECOND_NS / sysconf(_SC_CLK_TCK));
 
-	return pp_excess(pp_outside_now_ns(), pp_excess(pp_read_clock_ns(CLOCK_BOOTTIME), born_ns));
+	return pp_excess(pp_monotonic_ns(), pp_excess(pp_read_clock_ns(CLOCK_BOOTTIME), born_ns));
 }
 
 static void begin(struct pp_sampled_image *image)
@@ -85,7 +85,7 @@ void pp_image_jit_poll(struct pp_sampled_image *image, uint64_t now_ns, int time
 		begin(image);
 	show_mappings(image);
 	pp_jit_follower_poll(image->jit->follower, timeout_ms);
-	image->jit->due_ns = pp_outside_now_ns() + POLL_GAP_NS;
+	image->jit->due_ns = pp_monotonic_ns() + POLL_GAP_NS;
 }
 
 void pp_image_jit_repeat(struct pp_sampled_image *image)

@@ -90,7 +90,7 @@ static bool has_slept_on(struct pp_outside_thread *thread)
 static bool look(struct pp_outside_thread *thread)
 {
 	struct pp_sampled_image *image = thread->image;
-	uint64_t now_ns = pp_outside_now_ns();
+	uint64_t now_ns = pp_monotonic_ns();
 	struct pp_task_clocks clocks;
 	struct pp_task_stat stat;
 

@@ -253,7 +253,7 @@ struct pp_loaded_binary *pp_loaded_binary_open(struct pp_loaded_binaries *binari
 void pp_loaded_binary_release(struct pp_loaded_binary *binary)
 {
 	binary->users--;
-	binary->released_ns = pp_read_clock_ns(CLOCK_MONOTONIC);
+	binary->released_ns = pp_monotonic_ns();
 }
 
 bool pp_loaded_binary_bias(const struct pp_loaded_binary *binary, const struct pp_mapped *mapped,

@@ -193,7 +193,7 @@ bool pp_code_map_read(struct pp_code_map *map)
 	g_autofree char *text = pp_proc_read(map->process_fd, name, NULL);
 	bool has_changed = false;
 
-	map->read_ns = pp_read_clock_ns(CLOCK_MONOTONIC);
+	map->read_ns = pp_monotonic_ns();
 	if (!text || !*text)
 		return false;
 	GArray *fresh = parse_mappings(text, map->read_ns);
@@ -214,8 +214,7 @@ bool pp_code_map_read(struct pp_code_map *map)
 
 bool pp_code_map_read_within(struct pp_code_map *map, unsigned parts)
 {
-	return pp_read_clock_ns(CLOCK_MONOTONIC) >= map->read_ns + parts * map->reading_ns &&
-	       pp_code_map_read(map);
+	return pp_monotonic_ns() >= map->read_ns + parts * map->reading_ns && pp_code_map_read(map);
 }
 
 const struct pp_code_mapping *pp_code_map_mapping(const struct pp_code_map *map, uint64_t avma)

@@ -6,12 +6,13 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include "outside/proc/files.h"
 #include "outside/stop/procfs.h"
 
 /* The vDSO's image ends with its section headers. The rest of that page is zeros. */
 static uint64_t find_room(pid_t tid)
 {
-	uint64_t vdso_avma = pp_procfs_auxv(tid, AT_SYSINFO_EHDR);
+	uint64_t vdso_avma = pp_proc_auxv(tid, AT_SYSINFO_EHDR);
 	Elf64_Ehdr header;
 
 	if (!pp_procfs_read(tid, vdso_avma, &header, sizeof(header)) ||

@@ -6,6 +6,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "outside/proc/files.h"
 #include "outside/stop/detour.h"
 #include "outside/stop/procfs.h"
 
@@ -56,7 +57,7 @@ void pp_privileged_exec_redo(const struct pp_tracee *tracee)
 		return;
 
 	/* The process takes its name from the path. */
-	uint64_t path_avma = pp_procfs_auxv(tracee->tid, AT_EXECFN);
+	uint64_t path_avma = pp_proc_auxv(tracee->tid, AT_EXECFN);
 
 	again.call.arguments[0] =
 		leads_to(tracee->tid, path_avma, &program) ? path_avma : detour.data_avma;

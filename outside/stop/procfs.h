@@ -27,9 +27,6 @@ bool pp_procfs_status(pid_t tid, struct pp_tracee_status *status_ret);
 /* Its CPU time as of its last switch or tick. False if the kernel does not say. */
 bool pp_procfs_cpu_ns(pid_t tid, uint64_t *cpu_ns_ret);
 
-/* An entry of its auxiliary vector, or 0. */
-uint64_t pp_procfs_auxv(pid_t tid, uint64_t type);
-
 /* Of what `name` in its folder leads to. It asks no file server, which might be stopped by us. */
 bool pp_procfs_stat(pid_t tid, const char *name, struct statx *stat_ret);
 

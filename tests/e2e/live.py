@@ -2,6 +2,7 @@
 import contextlib
 import fnmatch
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -56,6 +57,24 @@ def collecting(process, output, *words):
         line = client.stderr.readline()
         assert "capturing" in line, line
         yield client
+
+
+@contextlib.contextmanager
+def recording(process, *words, under=(), **options):
+    """A `record -p` that has begun."""
+    with running(*under, harness.PREPROF, "record", "-p", process.pid, *words, **options) as record:
+        line = record.stderr.readline()
+        assert "recording" in line, line
+        harness.until(lambda: list(Path().glob(f"preprof.data/*-{record.pid}/**/{process.pid}-*")), "the first file")
+        yield record
+
+
+def stop(record, number=signal.SIGINT):
+    """End a `record -p`, which must succeed. Returns what it said."""
+    record.send_signal(number)
+    said = record.stderr.read()
+    assert record.wait() == 0, said
+    return said
 
 
 def socket_files(pid="*"):
@@ -154,6 +173,18 @@ def service(*orders, env=None, root=False):
 
 def tasks(process):
     return list(Path(f"/proc/{process.pid}/task").iterdir())
+
+
+def state_of(pid):
+    """That of a process or a thread, as ps shows it. One that is gone counts as a zombie."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "Z"
+
+
+def states(process):
+    return [state_of(task.name) for task in tasks(process)]
 
 
 def status_number(folder, key):

@@ -9,6 +9,7 @@ import pytest
 
 import harness
 import live
+from live import states
 
 CROWD = "tests/programs/top/crowd.c"
 
@@ -23,10 +24,6 @@ def threads_of(process, **options):
 
 def functions(thread):
     return [frame["function"] for frame in thread["frames"]]
-
-
-def states(process):
-    return [(task / "stat").read_text().rsplit(") ", 1)[1][0] for task in live.tasks(process)]
 
 
 def settle(process, busy=2):

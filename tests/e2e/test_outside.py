@@ -26,13 +26,9 @@ def scenes():
 
 @contextlib.contextmanager
 def recorded(process, *words, under=()):
-    with live.running(*under, PREPROF, "record", "-p", process.pid, *words) as record:
-        assert "recording" in record.stderr.readline()
-        until(lambda: list(Path().glob(f"preprof.data/*-{record.pid}/{process.pid}-*")), "the first file")
+    with live.recording(process, *words, under=under) as record:
         yield
-        record.send_signal(signal.SIGINT)
-        said = record.stderr.read()
-        assert record.wait() == 0, said
+        live.stop(record)
 
 
 def until_in_call(process, start):

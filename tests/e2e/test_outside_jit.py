@@ -24,7 +24,7 @@ def removing_map(pid):
 
 def stop(process):
     process.send_signal(signal.SIGSTOP)
-    harness.until(lambda: all(") T " in (task / "stat").read_text() for task in live.tasks(process)), "the stop")
+    harness.until(lambda: set(live.states(process)) == {"T"}, "the stop")
 
 
 @contextlib.contextmanager
@@ -39,15 +39,6 @@ def jit(*steps):
 
 def dump(process):
     return " ".join(live.preprof("dump", "-p", process.pid).stdout.split("\n", 1)[1].split())
-
-
-@contextlib.contextmanager
-def recording(process):
-    with live.running(harness.PREPROF, "record", "-p", process.pid, "-F", 99) as recorder:
-        harness.until(lambda: list(Path().glob("preprof.data/*/*.preprof")), "the recording")
-        yield recorder
-        recorder.send_signal(signal.SIGINT)
-        recorder.wait()
 
 
 def await_output(text, *command):
@@ -124,11 +115,12 @@ def busy(**env):
 @pytest.mark.dotnet
 def test_a_running_dotnet_is_asked_for_its_names_and_left_as_it_was():
     with busy() as process:
-        with recording(process):
+        with live.recording(process, "-F", 99) as record:
             if can_be_asked():
                 await_output("Busy.Main;Busy.CompiledEarly", "export", "--format", "folded")
             else:
                 await_output("Start it with DOTNET_PerfMapEnabled=1", "report")
+            live.stop(record)
         harness.until(lambda: not list(Path().glob("jit-*")), "the dump to go")
         if not dotnet.framework().name.startswith("8."):
             harness.until(lambda: not held_dumps(process), "the dump to be off")

@@ -10,6 +10,7 @@ import pytest
 
 import live
 from harness import IS_ROOT, PREPROF, build, folded, info, notes, preprof, run, time_ms, until
+from live import recording, stop
 
 SERVER = "tests/programs/tree/server.c"
 STRANGER = """
@@ -30,23 +31,6 @@ def server(env=None, **options):
     with live.running("./program", env=env, **options) as process:
         process.stdout.readline()
         yield process
-
-
-@contextlib.contextmanager
-def recording(process, *words, **options):
-    """A `record -p` that has begun."""
-    with live.running(PREPROF, "record", "-p", process.pid, *words, **options) as record:
-        line = record.stderr.readline()
-        assert "recording" in line, line
-        until(lambda: list(Path().glob(f"preprof.data/*-{record.pid}/**/{process.pid}-*")), "the first file")
-        yield record
-
-
-def stop(record, number=signal.SIGINT):
-    record.send_signal(number)
-    said = record.stderr.read()
-    assert record.wait() == 0, said
-    return said
 
 
 @ways

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import PREPROF, build, command_line, run, until
-from live import status_number
+from live import state_of, status_number
 
 SIGNALS = "tests/programs/record/signals.c"
 RECORD = [PREPROF, "record"]
@@ -31,13 +31,6 @@ def recording(*words, **options):
             yield record
         finally:
             record.kill()
-
-
-def state_of(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0]
-    except (FileNotFoundError, ProcessLookupError):
-        return "Z"
 
 
 def await_state(pid, states):

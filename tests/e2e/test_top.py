@@ -84,10 +84,7 @@ def crowd():
 
 
 def is_gone(pid):
-    try:
-        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
-        return True
+    return live.state_of(pid) == "Z"
 
 
 def test_the_keys_sort_choose_pause_and_reset(crowd):

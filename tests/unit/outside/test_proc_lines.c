@@ -1,10 +1,12 @@
 /* The parsers of lines of /proc, held against the kernel's own and against made-up ones. */
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "format/files/maps.h"
 #include "format/wall/blocked_call.h"
+#include "outside/proc/files.h"
 #include "outside/proc/task.h"
 #include "tests/unit/support/testing.h"
 
@@ -103,8 +105,27 @@ START_TEST(a_blocked_call_is_read_back)
 }
 END_TEST
 
+START_TEST(status_environ_and_auxv_give_their_fields)
+{
+	const char *status = "Name:\tx\nUid:\t1\t2\t3\t4\nNSpid:\t500\t7\n9\nSigBlk:\t0000001f\n";
+	static const char entries[] = "AB=1\0A=\0B=x=y\0C";
+
+	ck_assert_uint_eq(pp_proc_field(status, "\nSigBlk:", 16), 31);
+	ck_assert_uint_eq(pp_proc_field(status, "\nPPid:", 10), 0);
+	ck_assert_uint_eq(pp_proc_effective_uid(status), 2);
+	ck_assert_int_eq(pp_proc_own_id(status, 500), 7);
+	ck_assert_int_eq(pp_proc_own_id(NULL, 500), 500);
+	ck_assert_str_eq(pp_proc_variable(entries, sizeof(entries) - 1, "A"), "");
+	ck_assert_str_eq(pp_proc_variable(entries, sizeof(entries) - 1, "B"), "x=y");
+	ck_assert_ptr_null(pp_proc_variable(entries, sizeof(entries) - 1, "C"));
+	ck_assert_uint_eq(pp_proc_auxv(PP_PROC_SELF, AT_PHDR), getauxval(AT_PHDR));
+	ck_assert_uint_eq(pp_proc_auxv(0, AT_PHDR), 0);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
+	tcase_add_test(tests, status_environ_and_auxv_give_their_fields);
 	tcase_add_test(tests, a_thread_is_read_whatever_it_is_called);
 	tcase_add_loop_test(tests, a_stat_line_gives_its_fields_and_no_part_of_one_gives_others, 0,
 			    10);

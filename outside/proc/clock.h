@@ -1,0 +1,22 @@
+/* The clocks of the tools. */
+#ifndef PP_OUTSIDE_PROC_CLOCK_H
+#define PP_OUTSIDE_PROC_CLOCK_H
+
+#include "format/common.h"
+
+/* 0 if there is no such clock. */
+static inline uint64_t pp_read_clock_ns(clockid_t clock)
+{
+	struct timespec time = { 0 };
+
+	clock_gettime(clock, &time);
+	return pp_timespec_ns(time);
+}
+
+/* The clock that recordings and deadlines go by. */
+static inline uint64_t pp_monotonic_ns(void)
+{
+	return pp_read_clock_ns(CLOCK_MONOTONIC);
+}
+
+#endif
