@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import live
-from harness import PREPROF, ROOT, build, figures, folded, info, need, notes, preprof, share, time_ms, until
+from harness import ROOT, build, figures, folded, info, need, notes, preprof, share, time_ms, until
 
 SCENES = "tests/programs/outside/scenes.c"
 EPOLL_WAIT = "232 "
