@@ -45,7 +45,7 @@ bool pp_cpu_time_by_stops(const struct pp_outside_thread *thread, uint64_t now_n
 	const struct pp_sampled_image *image = thread->image;
 
 	return !image->events || (!image->stops_refused_ns && !thread->is_unsafe_to_stop &&
-				  (image->needs_stops || now_ns < thread->stops_until_ns));
+				  (image->needs_stops || now_ns < thread->hold.until_ns));
 }
 
 void pp_cpu_time_begin(struct pp_outside_thread *thread)
@@ -219,10 +219,15 @@ static bool was_only_waking(const struct pp_outside_thread *thread,
 }
 
 /* Each time that perf's samples will not do, it goes without them for twice as long. */
+static void extend(struct pp_stops_hold *hold, uint64_t now_ns)
+{
+	hold->length_ns = CLAMP(2 * hold->length_ns, FIRST_HOLD_NS, LONGEST_HOLD_NS);
+	hold->until_ns = now_ns + hold->length_ns;
+}
+
 static void hold_on_stops(struct pp_outside_thread *thread, uint64_t now_ns)
 {
-	thread->stops_hold_ns = CLAMP(2 * thread->stops_hold_ns, FIRST_HOLD_NS, LONGEST_HOLD_NS);
-	thread->stops_until_ns = now_ns + thread->stops_hold_ns;
+	extend(&thread->hold, now_ns);
 	pp_outside_look_soon(thread);
 }
 
@@ -272,8 +277,7 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 	if (sample.depth > 0)
 		write_running(thread, sample);
 	if (sample.depth > 0 && thread->stack_bytes > run->perf_stack_bytes)
-		thread->stops_until_ns =
-			MAX(thread->stops_until_ns, sample.time_ns + FIRST_HOLD_NS);
+		thread->hold.until_ns = MAX(thread->hold.until_ns, sample.time_ns + FIRST_HOLD_NS);
 
 	uint64_t held_ns = pp_excess(sample.time_ns - thread->asked_ns,
 				     pp_excess(clocks.delay_ns, before.delay_ns));
@@ -310,8 +314,15 @@ void pp_cpu_time_take_perf(struct pp_outside_thread *thread, const struct pp_per
 		return;
 	thread->perf_sampled_ns = record->time_ns;
 	write_running(thread, sample);
-	if (sample.stop == PP_STOP_OFF_STACK && may_stop(image, record->time_ns))
-		hold_on_stops(thread, record->time_ns);
+	if (sample.stop != PP_STOP_OFF_STACK || !may_stop(image, record->time_ns))
+		return;
+	thread->was_cut = true;
+	hold_on_stops(thread, record->time_ns);
+}
+
+static bool is_short(const struct pp_outside_thread *thread, uint64_t end_ns)
+{
+	return thread->is_young && end_ns <= thread->start_ns + SHORT_LIFE_NS;
 }
 
 /* Its last sample is written once more, for threads like it that ended with none. */
@@ -320,7 +331,7 @@ static void stand_in_for_missed(struct pp_outside_thread *thread, uint64_t time_
 	struct pp_sampled_image *image = thread->image;
 	struct pp_stream_sample sample = thread->last_running;
 
-	if (!thread->is_young || time_ns > thread->start_ns + SHORT_LIFE_NS ||
+	if (!is_short(thread, time_ns) ||
 	    thread->weighed_ns > SHORT_PERIODS * image->run->period_ns || sample.depth == 0 ||
 	    sample.depth != thread->previous.depth || !image->shortfall_ns)
 		return;
@@ -341,6 +352,10 @@ void pp_cpu_time_end(struct pp_outside_thread *thread, uint64_t time_ns, bool ha
 		write_unplaced(thread, time_ns);
 	/* From here on only its samples explain the process's clock. */
 	explain(thread, thread->weighed_ns);
-	if (has_exited)
-		stand_in_for_missed(thread, time_ns);
+	if (!has_exited)
+		return;
+	stand_in_for_missed(thread, time_ns);
+	/* Else each short thread like it would have a cut sample before it went over to stops. */
+	if (is_short(thread, time_ns) && thread->was_cut && time_ns >= image->new_hold.until_ns)
+		extend(&image->new_hold, time_ns);
 }

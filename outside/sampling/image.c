@@ -32,6 +32,7 @@ struct pp_outside_thread *pp_outside_thread_get(struct pp_sampled_image *image, 
 	thread->task = pp_task_of(image->process_fd, tid);
 	thread->start_ns = thread->active_ns = time_ns;
 	thread->is_young = true;
+	thread->hold.until_ns = image->new_hold.until_ns;
 	thread->perf_losses = image->run->perf_losses;
 	g_hash_table_insert(image->threads, GINT_TO_POINTER(tid), thread);
 	image->born_ns = time_ns;

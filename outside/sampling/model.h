@@ -32,6 +32,11 @@ struct pp_sampled_run {
 	int write_error;			    /* the first errno of any file */
 };
 
+/* A time in which stops take the place of perf's samples. */
+struct pp_stops_hold {
+	uint64_t until_ns, length_ns;
+};
+
 struct pp_sampled_image {
 	struct pp_sampled_run *run;
 	pid_t pid, parent_pid;
@@ -68,6 +73,7 @@ struct pp_sampled_image {
 	uint64_t explained_ns; /* how much of it threads' clocks or samples account for */
 	uint64_t shortfall_ns; /* the time of threads that ended before they had a sample for it */
 	uint64_t stops_refused_ns;
+	struct pp_stops_hold new_hold; /* for the threads that begin */
 
 	/* stop_hazards.c */
 	uint64_t fragile_due_ns;
@@ -112,9 +118,10 @@ struct pp_outside_thread {
 	uint64_t explained_ns;	 /* its part of the image's: the greater of that and its clock */
 	uint64_t settled_slices; /* its count of time slices when it last stood still */
 	uint64_t perf_set, perf_sampled_ns, perf_losses;
-	uint64_t stops_until_ns, stops_hold_ns; /* while perf's samples will not do */
-	uint64_t asked_ns;			/* to stop, which it has yet to do; or 0 */
-	uint64_t stopped_ns, held_ns;		/* when it last did; and for how long in all */
+	struct pp_stops_hold hold;
+	bool was_cut;		      /* perf's copy of its stack has been too little */
+	uint64_t asked_ns;	      /* to stop, which it has yet to do; or 0 */
+	uint64_t stopped_ns, held_ns; /* when it last did; and for how long in all */
 	uint64_t spared_until_ns;
 	bool was_asleep;		      /* at the look before it was asked */
 	struct pp_stream_sample last_running; /* its frames are in `previous`, if any */
