@@ -329,9 +329,16 @@ END_TEST
 START_TEST(an_exec_that_waits_for_us_is_no_deadlock)
 {
 	pid_t child = pp_scene_fork(exec_in_thread, 0), tid = meet_child();
+	sigset_t all, before;
 
+	/* The recorder blocks all signals, and sets its mask anew between two stops. */
+	sigfillset(&all);
 	request_with(let_run_to_its_next_stop, child, child);
-	ck_assert_int_eq(pp_stopper_request(pp_scene->stopper, child, tid), EAGAIN);
+	for (int i = 0; i < 2; i++) {
+		sigprocmask(SIG_SETMASK, &all, i == 0 ? &before : NULL);
+		ck_assert_int_eq(pp_stopper_request(pp_scene->stopper, child, tid), EAGAIN);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	ck_assert_int_eq(pp_scene_reap(child), W_EXITCODE(STATUS, 0));
 }
 END_TEST
