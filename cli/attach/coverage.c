@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "analyze/base/common.h"
 #include "analyze/base/units.h"
 #include "cli/attach/descendants.h"
 #include "cli/attach/library_signs.h"
@@ -51,6 +52,7 @@ enum recording_way {
 
 struct covered_process {
 	pid_t pid;
+	uint64_t rank; /* in the order of finding, in which parents come first */
 	enum recording_way way;
 	enum pp_outside_start start; /* for when it is next added to the outside sampler */
 	bool is_older;		     /* than the recording, and not yet decided */
@@ -72,7 +74,7 @@ struct pp_coverage {
 	struct pp_capture_set *captures; /* NULL unless the library's processes are captured */
 	GHashTable *processes;		 /* struct covered_process, by id */
 	const struct look_pace *pace;
-	uint64_t changed_ns, next_look_ns;
+	uint64_t changed_ns, next_look_ns, found_count;
 	bool is_first_look;
 	size_t refusals;
 	GError *first_refusal;
@@ -103,6 +105,7 @@ static struct covered_process *enter(struct pp_coverage *coverage, pid_t pid)
 	struct covered_process *process = g_new0(struct covered_process, 1);
 
 	process->pid = pid;
+	process->rank = coverage->found_count++;
 	process->is_older = coverage->is_first_look;
 	process->start = process->is_older ? PP_OUTSIDE_FROM_NOW : PP_OUTSIDE_FROM_BIRTH;
 	set_way(coverage, process, UNDECIDED);
@@ -309,6 +312,13 @@ static bool is_still_recorded(const struct pp_coverage *coverage,
 	}
 }
 
+/* Reports take no process for the parent of one whose recording began earlier. */
+static int compare_ranks(const void *one, const void *other, void *coverage)
+{
+	return PP_COMPARE(find(coverage, *(const pid_t *)one)->rank,
+			  find(coverage, *(const pid_t *)other)->rank);
+}
+
 static void look(struct pp_coverage *coverage)
 {
 	uint64_t cpu_ns = pp_read_clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns;
@@ -333,6 +343,7 @@ static void look(struct pp_coverage *coverage)
 				    now_ns >= process->due_ns))
 			g_array_append_val(due, process->pid);
 	}
+	g_array_sort_with_data(due, compare_ranks, coverage);
 	for (size_t i = 0; i < due->len; i++) {
 		pid_t pid = g_array_index(due, pid_t, i);
 

@@ -36,6 +36,9 @@ struct pp_sampled_image *pp_roster_follow_exec(struct pp_outside *outside,
 	g_hash_table_remove(outside->images, GINT_TO_POINTER(before->pid));
 	if (before->events && before->needs_stops)
 		pp_perf_events_set_period(before->events, outside->run.period_ns);
+	/* A process must not seem younger than its children, which may have been found first. */
+	if (image && !has_file)
+		image->start_ns = image->piece_began_ns = before->start_ns;
 	if (image) {
 		image->has_status = before->has_status;
 		image->status = before->status;

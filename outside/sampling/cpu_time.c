@@ -108,10 +108,11 @@ static void ask_to_stop(struct pp_outside_thread *thread, uint64_t now_ns)
 	}
 	if (error == 0 || error == EBUSY || error == EAGAIN || error == ESRCH)
 		return;
-	/* A thread that is exiting refuses too. */
+	/* A thread that is exiting refuses too, as does one that another's exec has replaced. */
 	struct pp_task_stat stat;
 
-	if (!pp_task_stat(&thread->task, &stat) || stat.is_exiting)
+	if (!pp_task_stat(&thread->task, &stat) || stat.is_exiting ||
+	    (!stat.is_hidden && stat.layout != image->layout))
 		return;
 	if (!image->stops_refused_ns && (!image->events || image->needs_stops))
 		pp_image_log_note(image,
