@@ -9,11 +9,6 @@ enum { MANY_THREADS = 256, MANY_AGE_DIVISOR = 2 };
 #define LONGEST_MANY_GAP_NS (260 * PP_MS_NS)
 #define LONGEST_BUSY_GAP_NS (9 * PP_MS_NS)
 
-static uint64_t less(uint64_t amount, uint64_t part)
-{
-	return amount - PP_MIN(amount, part);
-}
-
 struct pp_wall_account pp_wall_account_from(struct pp_wall_reading first)
 {
 	return (struct pp_wall_account){ .first = first,
@@ -23,7 +18,7 @@ struct pp_wall_account pp_wall_account_from(struct pp_wall_reading first)
 
 static uint64_t off_cpu_ns(const struct pp_wall_reading *from, uint64_t time_ns, uint64_t cpu_ns)
 {
-	return less(less(time_ns, from->time_ns), cpu_ns - from->cpu_ns);
+	return pp_excess(pp_excess(time_ns, from->time_ns), cpu_ns - from->cpu_ns);
 }
 
 static uint64_t runnable_ns(const struct pp_wall_account *account)
@@ -34,8 +29,8 @@ static uint64_t runnable_ns(const struct pp_wall_account *account)
 /* The blocked time, if the latest reading's delay lacks no wait that began before `time_ns`. */
 static uint64_t blocked_until(const struct pp_wall_account *account, uint64_t time_ns)
 {
-	return less(off_cpu_ns(&account->first, time_ns, account->latest.cpu_ns),
-		    runnable_ns(account));
+	return pp_excess(off_cpu_ns(&account->first, time_ns, account->latest.cpu_ns),
+			 runnable_ns(account));
 }
 
 /* A time before which the thread's present wait for a CPU, if any, cannot have begun; or 0. */
@@ -85,7 +80,7 @@ void pp_wall_account_read(struct pp_wall_account *account, struct pp_wall_readin
 	ripen(account);
 	if (account->is_waiting && !has_run) {
 		account->wait.still_ns = reading.time_ns;
-		account->wait.queued_ns = less(least_delay_ns, account->wait.delay_ns);
+		account->wait.queued_ns = pp_excess(least_delay_ns, account->wait.delay_ns);
 	}
 }
 
@@ -101,7 +96,7 @@ void pp_wall_account_end(struct pp_wall_account *account, uint64_t time_ns, uint
 			 uint64_t awake_wait_ns, uint64_t gap_ns)
 {
 	struct pp_wall_reading *latest = &account->latest;
-	uint64_t sleep_ns = less(off_cpu_ns(latest, time_ns, cpu_ns), awake_wait_ns);
+	uint64_t sleep_ns = pp_excess(off_cpu_ns(latest, time_ns, cpu_ns), awake_wait_ns);
 
 	if (account->is_waiting && latest->position == PP_WALL_BLOCKED)
 		pp_wall_account_idle(account, latest->time_ns + PP_MIN(sleep_ns, gap_ns));
@@ -109,15 +104,16 @@ void pp_wall_account_end(struct pp_wall_account *account, uint64_t time_ns, uint
 	latest->cpu_ns = cpu_ns;
 	latest->slices = 0;
 
-	uint64_t unsettled_ns = less(blocked_until(account, time_ns), account->blocked_ns);
+	uint64_t unsettled_ns = pp_excess(blocked_until(account, time_ns), account->blocked_ns);
 
 	latest->delay_ns += PP_MIN(awake_wait_ns, unsettled_ns);
 }
 
 static uint64_t unwritten_ns(const struct pp_wall_account *account)
 {
-	return less(off_cpu_ns(&account->first, account->latest.time_ns, account->latest.cpu_ns),
-		    account->written_blocked_ns + account->written_runnable_ns);
+	return pp_excess(
+		off_cpu_ns(&account->first, account->latest.time_ns, account->latest.cpu_ns),
+		account->written_blocked_ns + account->written_runnable_ns);
 }
 
 /* Whatever the scheduler says, no more is written than has passed. */
@@ -126,7 +122,7 @@ static uint64_t pending_ns(const struct pp_wall_account *account, uint64_t total
 {
 	uint64_t most_ns = unwritten_ns(account);
 
-	return PP_MIN(less(total_ns, written_ns), most_ns);
+	return PP_MIN(pp_excess(total_ns, written_ns), most_ns);
 }
 
 static uint64_t take(uint64_t amount_ns, uint64_t least_ns, uint64_t *written_ns)
@@ -178,9 +174,9 @@ static uint64_t wake_delay_ns(const struct pp_wall_account *account)
 {
 	const struct pp_wall_wait *wait = &account->wait;
 	uint64_t new_delay_ns = account->latest.delay_ns - wait->delay_ns;
-	uint64_t most_blocked_ns =
-		less(blocked_until(account, account->latest.time_ns), account->written_blocked_ns);
-	uint64_t known_ns = less(wait->still_ns - wait->since_ns, most_blocked_ns);
+	uint64_t most_blocked_ns = pp_excess(blocked_until(account, account->latest.time_ns),
+					     account->written_blocked_ns);
+	uint64_t known_ns = pp_excess(wait->still_ns - wait->since_ns, most_blocked_ns);
 
 	if (wait->slices > 0 && account->latest.slices == wait->slices + 1)
 		return new_delay_ns;
@@ -197,7 +193,7 @@ struct pp_wall_ending pp_wall_close_wait(struct pp_wall_account *account, bool i
 	account->written_runnable_ns += ending.runnable_ns;
 
 	uint64_t blocked_ns = pending_ns(account, account->blocked_ns, account->written_blocked_ns);
-	uint64_t certain_ns = less(wait->still_ns - wait->since_ns, ending.runnable_ns);
+	uint64_t certain_ns = pp_excess(wait->still_ns - wait->since_ns, ending.runnable_ns);
 
 	if (wait->queued_ns > 0)
 		blocked_ns = PP_MIN(blocked_ns, certain_ns);

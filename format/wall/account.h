@@ -15,6 +15,12 @@
 
 #include "format/common.h"
 
+/* By how much `amount` is above `part`, or 0. Readings of two clocks may disagree a little. */
+static inline uint64_t pp_excess(uint64_t amount, uint64_t part)
+{
+	return amount - PP_MIN(amount, part);
+}
+
 enum pp_wall_position {
 	PP_WALL_BLOCKED,
 	PP_WALL_ON_CPU,

@@ -157,9 +157,4 @@ static inline void pp_outside_look_soon(struct pp_outside_thread *thread)
 	thread->due_ns = thread->image->threads_due_ns = thread->image->due_ns = 0;
 }
 
-static inline uint64_t pp_excess(uint64_t amount, uint64_t part)
-{
-	return amount - MIN(amount, part);
-}
-
 #endif
