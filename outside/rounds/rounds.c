@@ -106,6 +106,7 @@ static uint64_t next_round_ns(struct pp_outside *outside, uint64_t due_ns)
 
 static void make_round(struct pp_outside *outside)
 {
+	outside->run.round_ns = pp_monotonic_ns();
 	pp_perf_news_drain(outside);
 
 	g_autoptr(GList) pids = g_hash_table_get_keys(outside->images);

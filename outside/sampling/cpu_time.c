@@ -35,6 +35,11 @@ static uint64_t pending_ns(const struct pp_outside_thread *thread)
 	return pp_excess(thread->clocks.cpu_ns, thread->weighed_ns);
 }
 
+static bool is_overdue(const struct pp_outside_thread *thread)
+{
+	return pending_ns(thread) >= PATIENCE_STEPS / 4 * step_ns(thread->image->run);
+}
+
 static bool may_stop(const struct pp_sampled_image *image, uint64_t now_ns)
 {
 	return !image->stops_refused_ns || now_ns >= image->stops_refused_ns + RETRY_NS;
@@ -103,7 +108,7 @@ static void ask_to_stop(struct pp_outside_thread *thread, uint64_t now_ns)
 
 	if (error == 0) {
 		thread->asked_ns = now_ns;
-		thread->was_asleep = thread->is_asleep;
+		thread->asked_round_ns = image->run->round_ns;
 		image->stops_refused_ns = 0;
 	}
 	if (error == 0 || error == EBUSY || error == EAGAIN || error == ESRCH)
@@ -209,14 +214,23 @@ static bool is_wait(int64_t call)
 }
 
 /*
- * A thread that is new, or was woken, and has no CPU yet looks like one that runs. It stops where
- * its wait ends, which is not where it spends its CPU time.
+ * A thread that waits for a CPU looks like one that runs. It stops where it was woken, or where one
+ * that it woke preempted it, and that is not where it spends its time. It stands at a random place
+ * only if we preempted it, so that its wait is no longer than our round.
+ *
+ * On a crowded machine no such place may turn up. Then the place of a preemption will do, and for
+ * system time that of a wake-up.
  */
-static bool was_only_waking(const struct pp_outside_thread *thread,
-			    const struct pp_stopped *stopped, uint64_t slices)
+static bool is_fair_place(const struct pp_outside_thread *thread, const struct pp_stopped *stopped,
+			  struct pp_task_clocks before)
 {
-	return slices != thread->clocks.slices && stopped->syscall >= 0 &&
-	       (thread->was_asleep || stopped->was_waiting || is_wait(stopped->syscall));
+	if (thread->clocks.slices == before.slices)
+		return true;
+	if (stopped->was_waiting || is_wait(stopped->syscall))
+		return is_overdue(thread) && !pp_cpu_time_by_stops(thread, thread->asked_ns);
+	return is_overdue(thread) || may_be_missed(thread) ||
+	       pp_excess(thread->clocks.delay_ns, before.delay_ns) <=
+		       pp_monotonic_ns() - thread->asked_round_ns;
 }
 
 /* Each time that perf's samples will not do, it goes without them for twice as long. */
@@ -244,8 +258,7 @@ static uint64_t weigh_stop(struct pp_outside_thread *thread, bool is_in_kernel, 
 	if (is_in_kernel)
 		return pp_excess(weight_ns, run->period_ns / 2);
 	/* Its event has gone, or it never had one, or it has been slowed for another's sake. */
-	if (weight_ns < PATIENCE_STEPS / 4 * step_ns(run) ||
-	    now_ns - thread->perf_sampled_ns < weight_ns)
+	if (!is_overdue(thread) || now_ns - thread->perf_sampled_ns < weight_ns)
 		return 0;
 	hold_on_stops(thread, now_ns);
 	return weight_ns;
@@ -261,16 +274,11 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 
 	if (!thread->asked_ns || !pp_task_clocks(&thread->task, &clocks))
 		return;
-	bool is_of_use = !was_only_waking(thread, stopped, clocks.slices);
-
 	thread->thread_pointer = stopped->thread_pointer;
 	pp_cpu_time_read(thread, clocks);
-	/* System time that no other stop has found is that of going to sleep and waking. */
-	is_of_use |= !pp_cpu_time_by_stops(thread, thread->asked_ns) &&
-		     pending_ns(thread) >= PATIENCE_STEPS / 4 * step_ns(run);
 	if (run->is_snapshot)
 		sample.weight = thread->has_samples ? 0 : run->period_ns;
-	else if (is_of_use)
+	else if (is_fair_place(thread, stopped, before))
 		sample.weight = weigh_stop(thread, stopped->was_in_kernel, thread->asked_ns);
 	if (sample.weight > 0)
 		pp_stack_of_still(thread, &stopped->regs, &sample);

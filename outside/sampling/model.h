@@ -26,6 +26,7 @@ struct pp_sampled_run {
 	struct pp_remote *remote;
 	struct pp_stopper *stopper;
 	size_t perf_stack_bytes; /* how much of a stack perf copies */
+	uint64_t round_ns;	 /* when we woke for this round */
 	uint64_t perf_losses;	 /* how often the kernel has said that a ring was full */
 	uint64_t charged_cpu_ns; /* how much of our own CPU time is in some file */
 	uint64_t woven_frames[PP_STACK_MAX_FRAMES]; /* the latest stack with annotations */
@@ -123,7 +124,7 @@ struct pp_outside_thread {
 	uint64_t asked_ns;	      /* to stop, which it has yet to do; or 0 */
 	uint64_t stopped_ns, held_ns; /* when it last did; and for how long in all */
 	uint64_t spared_until_ns;
-	bool was_asleep;		      /* at the look before it was asked */
+	uint64_t asked_round_ns;	      /* the start of the round in which it was asked */
 	struct pp_stream_sample last_running; /* its frames are in `previous`, if any */
 
 	/* stop_hazards.c */
