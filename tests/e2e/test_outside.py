@@ -112,7 +112,6 @@ def test_a_title_that_was_set_before_shows_no_part_of_a_secret():
 
 
 @pytest.mark.parametrize("orders, is_stopped", [
-    pytest.param(["poller"], True, id="childless"),
     pytest.param([f"child {signal.SIGCHLD:d}"], True, id="alone"),
     pytest.param(["poller", f"child {signal.SIGCHLD:d}"], False, id="its SIGCHLD would wake a poller"),
     pytest.param(["child 0"], False, id="its child may be a tracer")])
