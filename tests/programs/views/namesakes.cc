@@ -1,5 +1,6 @@
 // Different functions of one name, and one function in two units. It is compiled twice, once with
 // SECOND, under two names.
+#define COUNT_TICKS /* so that each function has samples, on a busy machine too */
 #include "host.h"
 
 static inline __attribute__((always_inline)) void shared()
