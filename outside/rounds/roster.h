@@ -14,6 +14,7 @@ struct pp_outside {
 	bool is_draining;
 	bool has_new_piece; /* since old ones were last removed */
 	uint64_t due_ns, removal_due_ns;
+	uint64_t moved_ns;     /* when we last changed our CPU */
 	uint64_t round_cpu_ns; /* our CPU clock after the last round */
 };
 

@@ -11,6 +11,7 @@
 #include "outside/sampling/image.h"
 #include "outside/sampling/visit.h"
 
+#define LEAST_STAY_NS (10 * PP_MS_NS)
 #define LONGEST_REST_NS (20 * PP_MS_NS)
 
 /*
@@ -104,6 +105,26 @@ static uint64_t next_round_ns(struct pp_outside *outside, uint64_t due_ns)
 	return MIN(due_ns, now_ns + drain_gap_ns(outside));
 }
 
+/*
+ * On the CPU of a thread that runs in short bursts, the scheduler may let us run only between them.
+ * From another CPU we see it at any time.
+ */
+static void change_cpu_if_eluded(struct pp_outside *outside, uint64_t now_ns)
+{
+	cpu_set_t allowed, others;
+	int cpu = sched_getcpu();
+
+	if (outside->run.is_eluded && now_ns >= outside->moved_ns + LEAST_STAY_NS && cpu >= 0 &&
+	    sched_getaffinity(0, sizeof(allowed), &allowed) == 0 && CPU_COUNT(&allowed) > 1) {
+		others = allowed;
+		CPU_CLR(cpu, &others);
+		sched_setaffinity(0, sizeof(others), &others);
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+		outside->moved_ns = now_ns;
+	}
+	outside->run.is_eluded = false;
+}
+
 static void make_round(struct pp_outside *outside)
 {
 	outside->run.round_ns = pp_monotonic_ns();
@@ -121,6 +142,7 @@ static void make_round(struct pp_outside *outside)
 		if ((image = pp_roster_find(outside, GPOINTER_TO_INT(each->data))))
 			due_ns = MIN(due_ns, image->due_ns);
 	}
+	change_cpu_if_eluded(outside, now_ns);
 	remove_old_pieces(outside, now_ns);
 	pp_loaded_binaries_trim(outside->run.binaries, now_ns);
 	outside->due_ns = next_round_ns(outside, due_ns);

@@ -175,8 +175,11 @@ void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_
 	if (thread->perf_losses != run->perf_losses && !by_stops)
 		count_lost(thread);
 
-	if (!is_running)
+	if (!is_running) {
+		thread->image->run->is_eluded |= thread->clocks.slices != thread->settled_slices &&
+						 pending_ns(thread) >= 2 * step_ns(run);
 		thread->settled_slices = thread->clocks.slices;
+	}
 
 	uint64_t least_gap_ns =
 		by_stops || may_be_missed(thread) ? run->period_ns / 2 : step_ns(run) / 4 * 3;

@@ -26,6 +26,7 @@ struct pp_sampled_run {
 	struct pp_remote *remote;
 	struct pp_stopper *stopper;
 	size_t perf_stack_bytes; /* how much of a stack perf copies */
+	bool is_eluded;		 /* a thread keeps using CPU time, and is asleep whenever we look */
 	uint64_t round_ns;	 /* when we woke for this round */
 	uint64_t perf_losses;	 /* how often the kernel has said that a ring was full */
 	uint64_t charged_cpu_ns; /* how much of our own CPU time is in some file */
