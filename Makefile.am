@@ -24,22 +24,31 @@ EXTRA_DIST = \
 	scripts/demo \
 	scripts/fuzz \
 	scripts/lint \
+	scripts/machine \
 	scripts/packages \
 	scripts/soak \
 	scripts/soak-java \
 	scripts/test \
-	scripts/with-glibc
+	scripts/unpack-debian \
+	scripts/with-glibc \
+	scripts/with-machine
 
 # Code that needs no library, and so serves both the preloaded library and the tools.
 freestanding_sources =
 
+if TOOLS
 noinst_LIBRARIES = libtools.a
+endif
 libtools_a_SOURCES = $(freestanding_sources)
 
 dist_bin_SCRIPTS = scripts/preprof-run
 include_HEADERS = include/preprof.h
 dist_man_MANS = \
 	man/libpreprof.7 \
+	man/preprof-run.1 \
+	man/preprof.3
+if TOOLS
+dist_man_MANS += \
 	man/preprof-archive.1 \
 	man/preprof-collect.1 \
 	man/preprof-diff.1 \
@@ -52,10 +61,9 @@ dist_man_MANS = \
 	man/preprof-ps.1 \
 	man/preprof-record.1 \
 	man/preprof-report.1 \
-	man/preprof-run.1 \
 	man/preprof-top.1 \
-	man/preprof.1 \
-	man/preprof.3
+	man/preprof.1
+endif
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = preprof.pc
@@ -135,12 +143,12 @@ EXTRA_DIST += $(layer_checker)
 CLEANFILES += layers.stamp
 all-local: layers.stamp
 layers.stamp: $(library_objects) LAYERS $(layer_checker) Makefile
-	$(AM_V_GEN)$(srcdir)/scripts/check-layers link $(srcdir) $(library_objects) && touch $@
+	$(AM_V_GEN)NM='$(NM)' $(srcdir)/scripts/check-layers link $(srcdir) $(library_objects) && touch $@
 
 tool_objects = $(libtools_a_OBJECTS) $(preprof_OBJECTS)
 .PHONY: check-layers
 check-layers: $(library_objects) $(tool_objects)
-	$(AM_V_at)$(srcdir)/scripts/check-layers all $(srcdir) $(library_objects) -- $(tool_objects)
+	$(AM_V_at)NM='$(NM)' $(srcdir)/scripts/check-layers all $(srcdir) $(library_objects) -- $(tool_objects)
 
 # make bench [BENCH='handler rate --repeats 9']
 # The files are named one by one: `make dist` would take the folder's name for this target.
@@ -190,7 +198,10 @@ install-exec-hook: preprof-run
 
 # bash loads the completion of a command from the file of that name.
 completiondir = $(datadir)/bash-completion/completions
-completion_DATA = completions/preprof completions/preprof-run
+completion_DATA = completions/preprof-run
+if TOOLS
+completion_DATA += completions/preprof
+endif
 CLEANFILES += $(completion_DATA)
 $(completion_DATA): $(srcdir)/scripts/completion.bash
 	$(AM_V_GEN)$(MKDIR_P) completions && cat $(srcdir)/scripts/completion.bash >$@

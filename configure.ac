@@ -6,29 +6,37 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*-linux-gnu], [],
-	[AC_MSG_ERROR([preprof needs x86-64 Linux with glibc; this is $host])])
+AS_CASE([$host], [x86_64-*-linux-gnu | aarch64-*-linux-gnu], [],
+	[AC_MSG_ERROR([preprof needs Linux with glibc, on x86-64 or arm64; this is $host])])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
 AC_PROG_CC
 AM_PROG_AR
 AC_SUBST([ARFLAGS], [cr])
 AC_PROG_RANLIB
-AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([preprof needs glibc 2.35 or later])])
+AC_CHECK_TOOL([NM], [nm], [nm])
 
-PKG_CHECK_MODULES([TOOLS],
-	[glib-2.0 >= 2.72 gio-unix-2.0 libarchive libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
-	[AC_MSG_ERROR([$TOOLS_PKG_ERRORS
-On Debian, scripts/packages installs all that the build needs.])])
-PKG_CHECK_MODULES([CURSES], [ncursesw], [], [AC_MSG_ERROR([ncursesw is missing (Debian: libncurses-dev)])])
-AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"],
-	[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
-AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
-AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian: protobuf-c-compiler)])])
+AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
+	[build only the libraries and preprof-run, which need nothing but a C compiler])])
+AM_CONDITIONAL([TOOLS], [test "$enable_tools" != no])
+AS_IF([test "$enable_tools" != no], [
+	PKG_CHECK_MODULES([TOOLS],
+		[glib-2.0 >= 2.72 gio-unix-2.0 libarchive libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
+		[AC_MSG_ERROR([$TOOLS_PKG_ERRORS
+On Debian, scripts/packages installs all that the build needs. --disable-tools needs none of it.])])
+	PKG_CHECK_MODULES([CURSES], [ncursesw], [], [AC_MSG_ERROR([ncursesw is missing (Debian: libncurses-dev)])])
+	AC_CHECK_LIB([iberty], [cplus_demangle], [TOOLS_LIBS="$TOOLS_LIBS -liberty -lm"],
+		[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
+	AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+	AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian: protobuf-c-compiler)])])
+])
 
 dnl What is looked for above is required: without it there is no Makefile, and configure must run again.
 dnl A package that the build can do without may come later, so make looks for it each time it is needed.
 AC_SUBST([CHECK_LIBS], ['$(call find_package,check,Check is missing (Debian: check))'])
 
+AC_ARG_VAR([LOG_COMPILER], [the emulator in which `make check` runs the unit tests of a cross build])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AC_ARG_ENABLE([sanitizers],

@@ -1,4 +1,6 @@
+if TOOLS
 bin_PROGRAMS = preprof
+endif
 preprof_SOURCES = \
 	cli/attach/coverage.c \
 	cli/attach/coverage.h \

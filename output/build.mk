@@ -83,7 +83,9 @@ libtools_a_SOURCES += \
 # The pprof export's generated code.
 pprof_generated = output/export/pprof.pb-c.c output/export/pprof.pb-c.h
 nodist_libtools_a_SOURCES += $(pprof_generated)
+if TOOLS
 BUILT_SOURCES += $(pprof_generated)
+endif
 CLEANFILES += $(pprof_generated)
 EXTRA_DIST += output/export/pprof.proto
 

@@ -33,6 +33,12 @@ function top_folder(path)
 	return path
 }
 
+# The CPU whose folder, or file, this is; or "".
+function cpu_of(path)
+{
+	return match(path, /\/(x86_64|aarch64)[\/.]/) ? substr(path, RSTART + 1, RLENGTH - 2) : ""
+}
+
 function with_suffix(path, suffix)
 {
 	sub(/\.[ch]$/, suffix, path)
@@ -131,6 +137,9 @@ function check_cycles(    i)
 function check_declaration(kind, header, place, name,    own, source)
 {
 	own = with_suffix(header, ".c")
+	# Another CPU's headers are judged by a build for that CPU.
+	if (cpu_of(header) != "" && !(cpu_of(header) in is_built_cpu))
+		return
 	if (header ~ /^include\/|\/arch\.h$/ || (header, name) in has_body || (own, name) in defines)
 		return
 	if (name in function_source) {
@@ -173,6 +182,10 @@ function check_later(    i, word)
 	}
 }
 
+$1 == "object" && $2 == "library" {
+	is_built_cpu[cpu_of(source_of($3))] = 1
+}
+
 $1 == "symbol" && $5 !~ /^[Uvw]$/ {
 	symbol_source = source_of($3)
 	defines[symbol_source, $4] = 1
@@ -196,11 +209,14 @@ $1 == "include" {
 	check_include($2, $2 ":" $3, $4)
 }
 
+# Each CPU may define a tag in its own way.
 $1 == "tag" {
-	if ($4 in tag_place)
-		complain($2 ":" $3, "defines the tag " $4 ", and so does " tag_place[$4], "defined-twice")
+	cpu = cpu_of($2)
+	earlier = cpu == "" ? tag_place[$4] : cpu_tag_place[cpu, $4] cpu_tag_place["", $4]
+	if (earlier != "")
+		complain($2 ":" $3, "defines the tag " $4 ", and so does " earlier, "defined-twice")
 	else
-		tag_place[$4] = $2 ":" $3
+		tag_place[$4] = cpu_tag_place[cpu, $4] = $2 ":" $3
 }
 
 $1 == "body" {

@@ -33,6 +33,9 @@ def caches(monkeypatch):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: it judges how time was shared out, so no other test may run beside it")
+    config.addinivalue_line("markers", "emulated: CI runs it on the emulated machines too, so it holds at any speed")
+    for cpu in harness.CPUS:
+        config.addinivalue_line("markers", f"{cpu}: it is about that CPU itself, and is left out on any other")
     for runtime in versions.RUNTIMES:
         config.addinivalue_line("markers", f"{runtime}: it runs on each version of {runtime}, as versions.py tells")
 
@@ -50,6 +53,8 @@ def version(request, monkeypatch):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that run alone come last, so that the machine is emptied for them once."""
+    other_cpus = harness.CPUS - {harness.CPU}
+    items[:] = [item for item in items if not any(map(item.get_closest_marker, other_cpus))]
     items[:] = sorted(versions.choose(items), key=lambda item: item.get_closest_marker("alone") is not None)
 
 

@@ -21,6 +21,9 @@ HEAP_LIBRARY = PREFIX / "lib/libpreprof-heap.so"
 # Where scripts/packages puts the programs that Debian lacks.
 TOOLS = Path(os.environ.get("PREPROF_TEST_TOOLS", "/opt/preprof-test-tools"))
 SEARCH_PATH = f"/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:{TOOLS}/bin:{TOOLS}/lib/dotnet"
+CPUS = {"x86_64", "aarch64"}
+CPU = os.uname().machine
+IS_EMULATED = "PREPROF_MACHINE" in os.environ  # scripts/with-machine sets it
 CACHES = None  # a folder, during a test
 IS_ROOT = os.geteuid() == 0
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
