@@ -140,10 +140,6 @@ libc_free_sources = \
 	preload/signal_safe/annotators/v8_step.c \
 	preload/signal_safe/annotators/v8_step.h \
 	preload/signal_safe/arch/arch.h \
-	preload/signal_safe/arch/x86_64/context.c \
-	preload/signal_safe/arch/x86_64/entry.c \
-	preload/signal_safe/arch/x86_64/go_entry.c \
-	preload/signal_safe/arch/x86_64/inline.h \
 	preload/signal_safe/base/clock.c \
 	preload/signal_safe/base/clock.h \
 	preload/signal_safe/base/fault_guard.c \
@@ -175,6 +171,8 @@ libc_free_sources = \
 	preload/signal_safe/handler/restart.h \
 	preload/signal_safe/handler/stand_in.c \
 	preload/signal_safe/handler/stand_in.h \
+	preload/signal_safe/handler/would_wait.c \
+	preload/signal_safe/handler/would_wait.h \
 	preload/signal_safe/pure/bpf.c \
 	preload/signal_safe/pure/bpf.h \
 	preload/signal_safe/pure/mask.c \
@@ -224,6 +222,25 @@ libc_free_sources = \
 	preload/signal_safe/state/wake.h \
 	preload/signal_safe/state/wall_schedule.c \
 	preload/signal_safe/state/wall_schedule.h
+
+if X86_64
+libc_free_sources += \
+	preload/signal_safe/arch/x86_64/context.c \
+	preload/signal_safe/arch/x86_64/entry.c \
+	preload/signal_safe/arch/x86_64/go_entry.c \
+	preload/signal_safe/arch/x86_64/inline.h
+endif
+if AARCH64
+libc_free_sources += \
+	preload/signal_safe/arch/aarch64/context.c \
+	preload/signal_safe/arch/aarch64/entry.c \
+	preload/signal_safe/arch/aarch64/first_argument.c \
+	preload/signal_safe/arch/aarch64/first_argument.h \
+	preload/signal_safe/arch/aarch64/frame.c \
+	preload/signal_safe/arch/aarch64/inline.h
+# libgcc's atomics ask libc what the CPU has.
+cpu_library_flags = -mno-outline-atomics
+endif
 
 # The library is linked as a program is, since it has no versions and nothing links against it.
 # Host code that has no state and calls no runtime, so that unit tests can link it.
@@ -360,7 +377,7 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/signal_safe/string/string.c
 # Its own flags come last: fortified calls and canaries would need libc where it must not be used.
 libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec \
-	-fasynchronous-unwind-tables -fno-plt -ffunction-sections
+	-fasynchronous-unwind-tables -fno-plt -ffunction-sections $(cpu_library_flags)
 libpreprof_so_LDFLAGS = -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/preload/exports.map
 libpreprof_so_LDADD =

@@ -50,7 +50,7 @@ __attribute__((constructor(101))) static void look_up_all(void)
 	look_up(&real_calloc, PP_FIRST_LIBC_VERSION);
 	look_up(&real_realloc, PP_FIRST_LIBC_VERSION);
 	look_up(&real_free, PP_FIRST_LIBC_VERSION);
-	look_up(&real_aligned_alloc, "GLIBC_2.16");
+	look_up(&real_aligned_alloc, PP_EARLY_LIBC_VERSION("GLIBC_2.16"));
 	look_up(&real_memalign, PP_FIRST_LIBC_VERSION);
 	look_up(&real_posix_memalign, PP_FIRST_LIBC_VERSION);
 	look_up(&real_valloc, PP_FIRST_LIBC_VERSION);

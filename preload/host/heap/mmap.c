@@ -3,6 +3,7 @@
  * unless the allocator makes it. Context: the program's threads, also before the constructor.
  */
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "preload/blocking/heap/anonymous.h"
 #include "preload/host/heap/sampling.h"
@@ -17,7 +18,9 @@ PP_INTERPOSE(mremap);
 
 static uint64_t in_pages(size_t size)
 {
-	return (size + PP_PAGE_SIZE - 1) & -(uint64_t)PP_PAGE_SIZE;
+	uint64_t page_size = getpagesize();
+
+	return (size + page_size - 1) & -page_size;
 }
 
 static void note(void *address, size_t size, void *const *frame)

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
@@ -31,7 +32,7 @@ struct importer {
 
 static uint64_t page_of(uint64_t avma)
 {
-	return avma & -(uint64_t)PP_PAGE_SIZE;
+	return avma & -(uint64_t)getpagesize();
 }
 
 static bool rewrite(const struct importer *object, uint64_t slot_avma, void *value)
@@ -39,11 +40,11 @@ static bool rewrite(const struct importer *object, uint64_t slot_avma, void *val
 	bool is_relro = slot_avma >= object->relro_start_avma && slot_avma < object->relro_end_avma;
 
 	if (is_relro &&
-	    pp_sys(mprotect, page_of(slot_avma), PP_PAGE_SIZE, PROT_READ | PROT_WRITE) < 0)
+	    pp_sys(mprotect, page_of(slot_avma), getpagesize(), PROT_READ | PROT_WRITE) < 0)
 		return false;
 	*(void **)slot_avma = value;
 	if (is_relro)
-		pp_sys(mprotect, page_of(slot_avma), PP_PAGE_SIZE, PROT_READ);
+		pp_sys(mprotect, page_of(slot_avma), getpagesize(), PROT_READ);
 	return true;
 }
 
@@ -193,10 +194,10 @@ bool pp_exports_replace(const struct pp_elf *elf, const char *name, const void *
 	int protection = PROT_READ | (pp_elf_segment(elf, avma, PF_X).size > 0 ? PROT_EXEC : 0);
 
 	/* A writable segment may have been made read-only since, so it is left writable. */
-	if (pp_sys(mprotect, page_of(avma), PP_PAGE_SIZE, protection | PROT_WRITE) < 0)
+	if (pp_sys(mprotect, page_of(avma), getpagesize(), protection | PROT_WRITE) < 0)
 		return false;
 	symbol->st_value = (uintptr_t)replacement - elf->bias;
 	if (!is_writable)
-		pp_sys(mprotect, page_of(avma), PP_PAGE_SIZE, protection);
+		pp_sys(mprotect, page_of(avma), getpagesize(), protection);
 	return true;
 }

@@ -148,7 +148,7 @@ static bool is_readable(const void *address, uint64_t *page_avma)
 {
 	uint64_t before = *page_avma;
 
-	*page_avma = (uintptr_t)address & -(uint64_t)PP_PAGE_SIZE;
+	*page_avma = (uintptr_t)address & -(uint64_t)PP_LEAST_PAGE_BYTES;
 	return (*page_avma && *page_avma == before) || pp_is_readable((uintptr_t)address);
 }
 

@@ -10,11 +10,16 @@
 #include "preload/host/sandbox/keep_out.h"
 #include "preload/host/sandbox/step_aside.h"
 #include "preload/host/signals/masks.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-PP_INTERPOSE_VERSION(posix_spawn, "GLIBC_2.15");
-PP_INTERPOSE_VERSION(posix_spawnp, "GLIBC_2.15");
+#define SPAWN_VERSION PP_EARLY_LIBC_VERSION("GLIBC_2.15")
+
+PP_INTERPOSE_VERSION(posix_spawn, SPAWN_VERSION);
+PP_INTERPOSE_VERSION(posix_spawnp, SPAWN_VERSION);
+__asm__(".symver posix_spawn, posix_spawn@@@" SPAWN_VERSION);
+__asm__(".symver posix_spawnp, posix_spawnp@@@" SPAWN_VERSION);
 
 static int spawn(__typeof__(&posix_spawn) real, pid_t *pid_ret, const char *path,
 		 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,

@@ -70,7 +70,7 @@ static bool may_count_sampler(unsigned mode, uint64_t size, uint64_t links)
 	PP_INTERPOSE_OBSOLETE(__fxstat##suffix, PP_FIRST_LIBC_VERSION);                            \
 	DEFINE_STAT(__fxstat##suffix, (int version, int fd, struct type *status),                  \
 		    (version, fd, status), fd, NULL)                                               \
-	PP_INTERPOSE_OBSOLETE(__fxstatat##suffix, "GLIBC_2.4");                                    \
+	PP_INTERPOSE_OBSOLETE(__fxstatat##suffix, PP_EARLY_LIBC_VERSION("GLIBC_2.4"));             \
 	DEFINE_STAT(__fxstatat##suffix,                                                            \
 		    (int version, int fd, const char *path, struct type *status, int flags),       \
 		    (version, fd, path, status, flags), fd, path)

@@ -26,7 +26,7 @@ static long clone_sampler(void)
 	if (!stack) {
 		if (!(stack = pp_map(PP_SAMPLER_STACK_SIZE)))
 			return -ENOMEM;
-		pp_sys(mprotect, stack, PP_PAGE_SIZE, PROT_NONE);
+		pp_sys(mprotect, stack, PP_MOST_PAGE_BYTES, PROT_NONE);
 		pp_sampler_stack = stack;
 	}
 	pp_seccomp_bind_sampler();

@@ -72,9 +72,9 @@ static uint64_t find_copy(void *isolate, uint64_t avma, size_t size)
 	v8_code_range(isolate, &range_avma, &range_size);
 	if (range_size < size + MOST_PADDING)
 		return avma;
-	uint64_t last = (range_avma + range_size - size) & -(uint64_t)PP_PAGE_SIZE;
+	uint64_t last = (range_avma + range_size - size) & -(uint64_t)PP_LEAST_PAGE_BYTES;
 
-	for (uint64_t at = last; last - at < MOST_PADDING; at -= PP_PAGE_SIZE) {
+	for (uint64_t at = last; last - at < MOST_PADDING; at -= PP_LEAST_PAGE_BYTES) {
 		if (pp_memory_copy(&memory, at, start, sizeof(start)) == sizeof(start) &&
 		    memcmp(start, (const void *)avma, sizeof(start)) == 0)
 			return at;

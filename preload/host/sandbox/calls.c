@@ -17,6 +17,7 @@ static const struct pp_listed_call forms[] = {
 	{ PP_CALL_clone, { CLONE_VFORK } },
 	{ PP_CALL_clone, { PP_SAMPLER_CLONE_FLAGS } },
 	{ PP_CALL_fcntl, { -1, F_DUPFD_CLOEXEC } },
+	{ PP_CALL_fcntl, { -1, F_GETFL } },
 	{ PP_CALL_fcntl, { -1, F_SETFL, O_ASYNC } },
 	{ PP_CALL_fcntl, { -1, F_SETOWN_EX } },
 	{ PP_CALL_fcntl, { -1, F_SETSIG, SIGURG } },

@@ -27,7 +27,7 @@ struct findings {
 
 static struct findings *map_findings(void)
 {
-	long page = pp_sys(mmap, 0, PP_PAGE_SIZE, PROT_READ | PROT_WRITE,
+	long page = pp_sys(mmap, 0, PP_LEAST_PAGE_BYTES, PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	return page < 0 ? NULL : (struct findings *)page;
@@ -164,7 +164,7 @@ enum pp_trial_result pp_trial_of_calls(void)
 			result = PP_SOME_FORBIDDEN;
 	}
 	if (result != PP_UNTESTED)
-		pp_unmap(findings, PP_PAGE_SIZE);
+		pp_unmap(findings, PP_LEAST_PAGE_BYTES);
 	return result;
 }
 
@@ -188,6 +188,6 @@ bool pp_trial_refuses_filter(const struct sock_fprog *filter, unsigned flags)
 	}
 	bool is_refused = findings->result == -EINVAL || findings->result == -EACCES;
 
-	pp_unmap(findings, PP_PAGE_SIZE);
+	pp_unmap(findings, PP_LEAST_PAGE_BYTES);
 	return is_refused;
 }

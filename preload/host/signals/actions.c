@@ -138,7 +138,8 @@ static void as_set(int number, struct sigaction *action, const struct pp_host_ac
 		return;
 	if (!was_reset)
 		action->sa_handler = set->handler;
-	action->sa_flags = (int)set->flags | (pp_is_function(set->handler) ? PP_SA_RESTORER : 0);
+	action->sa_flags =
+		(int)set->flags | (pp_is_function(set->handler) ? PP_FLAGS_ADDED_BY_LIBC : 0);
 	PP_SIGNAL_BITS(&action->sa_mask) = set->mask;
 }
 

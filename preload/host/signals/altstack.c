@@ -10,8 +10,6 @@
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/process.h"
 
-enum { KERNEL_MIN_SIZE = 2048 }; /* MINSIGSTKSZ, as the kernel has it */
-
 #define SS_AUTODISARM (1U << 31)
 
 _Noreturn void __longjmp_chk(sigjmp_buf target, int value);
@@ -56,7 +54,7 @@ static int refusal(const stack_t *wanted, const stack_t *old)
 		return EPERM;
 	if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK)
 		return EINVAL;
-	return mode != SS_DISABLE && wanted->ss_size < KERNEL_MIN_SIZE ? ENOMEM : 0;
+	return mode != SS_DISABLE && wanted->ss_size < PP_LEAST_ALTSTACK_SIZE ? ENOMEM : 0;
 }
 
 static bool runs_on_hosts_stack(const struct pp_thread *thread)

@@ -17,9 +17,11 @@ struct pp_wait pp_wait_begin(const sigset_t *mask)
 
 	if (!thread)
 		return (struct pp_wait){ 0 };
-	const struct pp_wait wait = { thread, thread->host.mask, errno, mask != NULL };
+	const struct pp_wait wait = { thread, thread->host.mask, thread->host.interrupted_place,
+				      errno, mask != NULL };
 
 	thread->host.was_wait_cut = false;
+	thread->host.interrupted_place = 0;
 	if (mask) {
 		thread->host.wait_mask = PP_SIGNAL_BITS(mask);
 		thread->host.is_waiting = true;
@@ -40,6 +42,7 @@ bool pp_wait_goes_on(const struct pp_wait *wait, long result)
 		errno = wait->error_before;
 		return true;
 	}
+	thread->host.interrupted_place = wait->interrupted_place_before;
 	if (wait->sets_mask) {
 		thread->host.is_waiting = false;
 		thread->host.mask = wait->mask_before;

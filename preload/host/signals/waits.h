@@ -1,7 +1,7 @@
 /*
  * The interposed waits that our signal alone could end with EINTR: those that set a signal mask,
  * and io_uring_enter. The handler repeats such a call where it can tell which it was. From glibc
- * 2.41 on it cannot, nor through syscall(), so it is repeated here.
+ * 2.41 on it cannot, nor through syscall(), nor mostly on arm64, so it is repeated here.
  * Context: the program's threads, in their handlers too.
  */
 #ifndef PP_PRELOAD_HOST_SIGNALS_WAITS_H
@@ -16,6 +16,7 @@
 struct pp_wait {
 	struct pp_thread *thread; /* NULL if there is nothing to do */
 	struct pp_host_mask mask_before;
+	uint64_t interrupted_place_before;
 	int error_before;
 	bool sets_mask;
 };

@@ -99,6 +99,7 @@ bool pp_image_describe(int argc, char **argv)
 	/* An earlier constructor may have put a copy in its place. */
 	if (argc > 0 && (uintptr_t)argv[0] > (uintptr_t)argv)
 		pp_process.title_avma = (uintptr_t)argv[0];
+	pp_process.page_size = getauxval(AT_PAGESZ);
 	pp_process.vdso_avma = getauxval(AT_SYSINFO_EHDR);
 	pp_process.run_key = copy_of(pp_env_get(PP_BROKER_VARIABLE) ?: "");
 	pp_process.program_path = copy_of((const char *)getauxval(AT_EXECFN) ?: "");

@@ -1,7 +1,7 @@
 /* The objects that are loaded when the program starts. Context: the constructor. */
 #include <link.h>
+#include <unistd.h>
 
-#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/state/component.h"
@@ -30,7 +30,7 @@ static int measure_program(struct dl_phdr_info *info, size_t size __attribute__(
 						(uintptr_t)info->dlpi_phdr, info->dlpi_phnum);
 	struct pp_extent extent = pp_elf_extent(&elf);
 
-	pp_loader_set_program(extent.avma & -(uint64_t)PP_PAGE_SIZE, extent.avma + extent.size);
+	pp_loader_set_program(extent.avma & -(uint64_t)getpagesize(), extent.avma + extent.size);
 	if (lacks_tables(info))
 		pp_modules_expect_tableless(extent.avma);
 	return 1;

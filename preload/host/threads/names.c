@@ -11,7 +11,7 @@ void pp_names_keep_whole(const char *given)
 	if (!pp_is_own_process())
 		return;
 	for (const char *at = given; at < given + PP_WHOLE_NAME_SIZE; at++) {
-		if ((uintptr_t)at % PP_PAGE_SIZE == 0 && !pp_is_readable((uintptr_t)at))
+		if ((uintptr_t)at % PP_LEAST_PAGE_BYTES == 0 && !pp_is_readable((uintptr_t)at))
 			break;
 		if (!*at) {
 			pp_thread_name_set_whole(pp_self, given);

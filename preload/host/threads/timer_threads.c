@@ -8,9 +8,10 @@
 
 #include "preload/host/libc/interpose.h"
 #include "preload/host/threads/lifetime.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/state/process.h"
 
-PP_INTERPOSE_VERSION(timer_create, "GLIBC_2.3.3");
+PP_INTERPOSE_VERSION(timer_create, PP_EARLY_LIBC_VERSION("GLIBC_2.3.3"));
 
 typedef void notify_fn(union sigval value);
 
@@ -58,7 +59,7 @@ static int create(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
 
 /* It has two versions that behave alike, and the linker would merge them at one address. */
 PP_EXPORT int pp_timer_create_of_librt(clockid_t clock, struct sigevent *event, timer_t *timer_ret);
-__asm__(".symver pp_timer_create_of_librt, timer_create@GLIBC_2.3.3");
+__asm__(".symver pp_timer_create_of_librt, timer_create@" PP_EARLY_LIBC_VERSION("GLIBC_2.3.3"));
 
 int pp_timer_create_of_librt(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
 {

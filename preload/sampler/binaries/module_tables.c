@@ -40,8 +40,8 @@ static bool copy_memory(const struct pp_module_tables *tables, uint64_t avma, vo
 		return false;
 	bool is_there = pp_modules_unloaded_ns() == tables->unloaded_ns;
 
-	for (uint64_t page = avma & -(uint64_t)PP_PAGE_SIZE; is_there && page < avma + size;
-	     page += PP_PAGE_SIZE)
+	for (uint64_t page = avma & -(uint64_t)PP_LEAST_PAGE_BYTES; is_there && page < avma + size;
+	     page += PP_LEAST_PAGE_BYTES)
 		is_there = pp_is_readable(page);
 	if (is_there)
 		memcpy(bytes_ret, (const void *)avma, size);

@@ -155,7 +155,8 @@ void pp_jitdump_open(void)
 	pp_jitdump_write_header(&out, PP_OWN_MACHINE, pp_now_ns());
 	flush();
 	// perf learns of the file from this mapping, and records only those that are executable.
-	dump.marker_avma = pp_sys(mmap, 0, PP_PAGE_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	dump.marker_avma =
+		pp_sys(mmap, 0, PP_LEAST_PAGE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	if (dump.marker_avma < 0 && chosen)
 		pp_note("perf will not find the jitdump, which cannot be mapped as executable",
 			-dump.marker_avma);
@@ -204,7 +205,7 @@ static void observe(const struct pp_record *record)
 static void unmap_marker(void)
 {
 	if (dump.marker_avma > 0)
-		pp_unmap((void *)dump.marker_avma, PP_PAGE_SIZE);
+		pp_unmap((void *)dump.marker_avma, PP_LEAST_PAGE_BYTES);
 	dump.marker_avma = 0;
 }
 

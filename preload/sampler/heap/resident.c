@@ -5,6 +5,7 @@
 #include "preload/sampler/record/sinks.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/wake.h"
 
 /* The file has counts of pages: all that are mapped, the resident, and the shared among those. */
@@ -18,9 +19,9 @@ static bool read_statm(struct pp_resident_record *resident_ret)
 	pp_take_number(&at, 10);
 	uint64_t pages = pp_take_number(&at, 10), shared_pages = pp_take_number(&at, 10);
 
-	*resident_ret =
-		(struct pp_resident_record){ pages * PP_PAGE_SIZE,
-					     (pages - PP_MIN(pages, shared_pages)) * PP_PAGE_SIZE };
+	*resident_ret = (struct pp_resident_record){ pages * pp_process.page_size,
+						     (pages - PP_MIN(pages, shared_pages)) *
+							     pp_process.page_size };
 	return true;
 }
 

@@ -47,8 +47,8 @@ uint64_t pp_proc_memory_word(uint64_t avma)
 bool pp_proc_memory_view(void *context __attribute__((unused)), uint64_t avma,
 			 struct pp_view *view_ret)
 {
-	static unsigned char bytes[2 * PP_PAGE_SIZE];
-	uint64_t base_avma = avma & -(uint64_t)PP_PAGE_SIZE;
+	static unsigned char bytes[2 * PP_LEAST_PAGE_BYTES];
+	uint64_t base_avma = avma & -(uint64_t)PP_LEAST_PAGE_BYTES;
 
 	*view_ret = (struct pp_view){ bytes, base_avma,
 				      pp_proc_memory_read(base_avma, bytes, sizeof(bytes)) };

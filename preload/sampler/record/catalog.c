@@ -171,9 +171,9 @@ static void sweep_bytecode(void)
 
 		if (!entry->is_bytecode)
 			continue;
-		if (page != range.start_avma / PP_PAGE_SIZE) {
-			page = range.start_avma / PP_PAGE_SIZE;
-			is_mapped = pp_is_readable(page * PP_PAGE_SIZE);
+		if (page != range.start_avma / PP_LEAST_PAGE_BYTES) {
+			page = range.start_avma / PP_LEAST_PAGE_BYTES;
+			is_mapped = pp_is_readable(page * PP_LEAST_PAGE_BYTES);
 		}
 		if (!is_mapped && entry->was_unmapped)
 			unload_code(range.start_avma);

@@ -27,7 +27,7 @@ static bool read_first_argument(char text_ret[TITLE_SIZE])
 	size_t length = 0;
 
 	for (; length < TITLE_SIZE; length++, avma++) {
-		if ((length == 0 || avma % PP_PAGE_SIZE == 0) && !pp_is_readable(avma))
+		if ((length == 0 || avma % PP_LEAST_PAGE_BYTES == 0) && !pp_is_readable(avma))
 			return false;
 		text_ret[length] = *(const volatile char *)avma;
 		if (!text_ret[length])

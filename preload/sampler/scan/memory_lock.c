@@ -5,7 +5,6 @@
 
 #include "preload/blocking/sys.h"
 #include "preload/sampler/proc/mappings.h"
-#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sampler_stack.h"
@@ -16,6 +15,7 @@
 
 static void keep_if_sooner(struct pp_extent *soonest, struct pp_extent extent, uint64_t avma)
 {
+	extent.size += -extent.size % pp_process.page_size;
 	if (extent.size > 0 && extent.avma + extent.size > avma && extent.avma < soonest->avma)
 		*soonest = extent;
 }
@@ -27,11 +27,12 @@ static struct pp_extent next_of_ours(uint64_t avma)
 	struct pp_loaded_object library;
 
 	if (pp_loader_find((uintptr_t)&pp_process, &library))
-		keep_if_sooner(&soonest,
-			       (struct pp_extent){ library.start_avma,
-						   (library.end_avma & -(uint64_t)PP_PAGE_SIZE) -
-							   library.start_avma },
-			       avma);
+		keep_if_sooner(
+			&soonest,
+			(struct pp_extent){ library.start_avma,
+					    (library.end_avma & -(uint64_t)pp_process.page_size) -
+						    library.start_avma },
+			avma);
 	keep_if_sooner(&soonest,
 		       (struct pp_extent){ (uintptr_t)pp_sampler_stack, PP_SAMPLER_STACK_SIZE },
 		       avma);

@@ -3,8 +3,8 @@
  * Context: async-signal-safe. Nothing here knows of the rest of the library.
  *
  * To add a CPU, make a folder beside x86_64/ with:
- *  - inline.h, chosen below: the constants, struct pp_kernel_action, pp_arch_syscall, the macros
- * and the pp_context_* accessors that x86_64/inline.h has;
+ *  - inline.h, chosen below: the constants, macros and inline functions that x86_64/inline.h has
+ * and explains;
  *  - the functions that are declared here.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_ARCH_ARCH_H
@@ -14,10 +14,24 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "format/common.h"
 #include "format/cursor.h"
+
+/* Whether an address can be read. What looks at the thread's code is given one of these. */
+typedef bool pp_address_test(uint64_t avma);
+
+/* The kernel's struct sigaction, which is not libc's. */
+struct pp_kernel_action {
+	void *handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
 
 #if defined(__x86_64__)
 #include "preload/signal_safe/arch/x86_64/inline.h"
+#elif defined(__aarch64__)
+#include "preload/signal_safe/arch/aarch64/inline.h"
 #else
 #error "preprof does not know this CPU"
 #endif
@@ -88,25 +102,36 @@ static inline uintptr_t pp_context_frame(const ucontext_t *context)
 	return (uintptr_t)context - PP_FRAME_BELOW_CONTEXT;
 }
 
-/* Argument `index`, from 0 to 5, of the system call that the thread has just returned from. */
-uint64_t pp_context_argument(const ucontext_t *context, unsigned index);
+struct pp_context_call {
+	long number; /* -1 if it is not known */
+	long arguments[6];
+};
 
 /*
- * That call's result has overwritten its number, so these two look for the number in the code. The
- * caller makes sure that the code can be read.
+ * The system call that the thread has just returned from. Its result has overwritten the number or
+ * the first argument, which is looked for in the code. False if the first argument is not known.
  */
+bool pp_context_returned_call(const ucontext_t *context, pp_address_test *is_readable,
+			      struct pp_context_call *call_ret);
 
-/* The number, if libc's way of loading it fills the PP_CALL_SITE_SIZE bytes before pc; or -1. */
-long pp_context_call_number(const ucontext_t *context);
+/* False if that call cannot have been the one with this number. */
+bool pp_context_may_have_called(const ucontext_t *context, uint32_t number,
+				pp_address_test *is_readable);
 
-/* Whether `number` is loaded anywhere in the PP_CALL_SEARCH_SIZE bytes before pc. */
-bool pp_context_may_have_called(const ucontext_t *context, uint32_t number);
+/* Whether that call, as far as can be told, is an rt_sigprocmask that has unblocked signals. */
+bool pp_context_has_unblocked(const ucontext_t *context, pp_address_test *is_readable);
 
-/* Have the thread make that call again, as call `number`, when the handler returns. */
-void pp_context_repeat_call(ucontext_t *context, long number);
+/* Have the thread make that call again when the handler returns. */
+void pp_context_repeat_call(ucontext_t *context, const struct pp_context_call *call);
 
-/* Make pp_context_has_returned false from now on, with no change that the program could notice. */
-void pp_context_forget_call(ucontext_t *context);
+/*
+ * Make pp_context_has_returned false from now on, with no change that the program could notice.
+ * False if the CPU has no way to.
+ */
+bool pp_context_forget_call(ucontext_t *context);
+
+/* The call whose number pp_context_restarted_call gives. */
+void pp_context_next_call(const ucontext_t *context, struct pp_context_call *call_ret);
 
 /* Whether the signal is from a page fault at `address`, which will recur if the handler returns. */
 bool pp_context_is_page_fault(const ucontext_t *context, const void *address);

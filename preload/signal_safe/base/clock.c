@@ -13,7 +13,7 @@ static PP_HOT_DATA int (*_Atomic vdso_clock)(clockid_t clock, struct timespec *n
 static bool view_vdso(void *context __attribute__((unused)), uint64_t avma,
 		      struct pp_view *view_ret)
 {
-	*view_ret = pp_view_in_place(avma, avma + PP_PAGE_SIZE);
+	*view_ret = pp_view_in_place(avma, avma + PP_LEAST_PAGE_BYTES);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "preload/signal_safe/base/fault_guard.h"
 
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/sys.h"
 #include "unwind/hot.h"
 
@@ -9,10 +10,10 @@ PP_HOT bool pp_guard_run(struct pp_fault_guard *guard, bool are_faults_blocked,
 			 void (*body)(void *argument), void *argument)
 {
 	static const uint64_t faults = PP_FAULT_SIGNALS;
-	void *landing[5]; /* as __builtin_setjmp wants it */
+	void *landing[PP_LANDING_WORDS];
 	volatile bool is_whole = false;
 
-	if (__builtin_setjmp(landing) == 0) {
+	if (pp_arch_set_landing(landing) == 0) {
 		guard->landing = landing;
 		if (are_faults_blocked)
 			pp_sys(rt_sigprocmask, SIG_UNBLOCK, &faults, NULL, sizeof(faults));
@@ -28,5 +29,5 @@ PP_HOT bool pp_guard_run(struct pp_fault_guard *guard, bool are_faults_blocked,
 
 void pp_guard_abort(struct pp_fault_guard *guard)
 {
-	__builtin_longjmp(guard->landing, 1);
+	pp_arch_land(guard->landing);
 }

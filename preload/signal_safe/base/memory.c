@@ -57,7 +57,7 @@ struct pp_extent pp_lasting_memory(unsigned index)
  */
 bool pp_is_readable(uint64_t avma)
 {
-	return avma >= PP_PAGE_SIZE &&
+	return avma >= PP_LEAST_PAGE_BYTES &&
 	       pp_sys(rt_sigprocmask, -1, avma & ~UINT64_C(7), 0, 8) == -EINVAL;
 }
 
@@ -77,12 +77,12 @@ static bool is_readable_page(struct pp_readable_pages *known, uint64_t page_avma
 
 bool pp_view_own_memory(void *context, uint64_t avma, struct pp_view *view_ret)
 {
-	const uint64_t page_mask = PP_PAGE_SIZE - 1;
+	const uint64_t page_mask = PP_LEAST_PAGE_BYTES - 1;
 	uint64_t start_avma = avma & ~page_mask, end_avma = ((avma + 7) | page_mask) + 1;
 
 	if (!is_readable_page(context, start_avma) ||
-	    (end_avma - start_avma > PP_PAGE_SIZE &&
-	     !is_readable_page(context, end_avma - PP_PAGE_SIZE)))
+	    (end_avma - start_avma > PP_LEAST_PAGE_BYTES &&
+	     !is_readable_page(context, end_avma - PP_LEAST_PAGE_BYTES)))
 		return false;
 	*view_ret = pp_view_in_place(start_avma, end_avma);
 	return true;

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 #include "format/common.h"
+#include "preload/signal_safe/arch/arch.h"
 
-enum { PP_SAMPLER_STACK_SIZE = 256 << 10 };
+enum { PP_SAMPLER_STACK_SIZE = (256 << 10) + PP_MOST_PAGE_BYTES };
 
 /*
  * Its lowest address, where it has a guard page; NULL before the first sampler. It is not in the

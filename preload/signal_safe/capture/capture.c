@@ -54,7 +54,7 @@ static PP_HOT void walk_and_annotate(void *argument)
 
 	if (is_on_trusted_stack(thread, attempt->regs))
 		target.stack = pp_view_in_place(
-			PP_MAX(sp - PP_RED_ZONE_SIZE, sp & -(uint64_t)PP_PAGE_SIZE),
+			PP_MAX(sp - PP_RED_ZONE_SIZE, sp & -(uint64_t)PP_LEAST_PAGE_BYTES),
 			thread->stack_end_avma);
 	if (!thread->capture.has_walked)
 		*walk = (struct pp_walk){ 0 };

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/handler/restart.h"
 #include "preload/signal_safe/pure/mask.h"
 
 /*
@@ -90,7 +92,8 @@ static long move_frame(struct pp_thread *thread, ucontext_t *context, unsigned f
 /* The mask at the moment of delivery. A call such as ppoll leaves another in the context. */
 static uint64_t interrupted_mask(struct pp_thread *thread, const ucontext_t *context)
 {
-	if (!thread || !thread->host.is_waiting || !pp_context_has_returned(context, -EINTR))
+	if (!thread || !thread->host.is_waiting ||
+	    !pp_context_has_returned(context, -EINTR, pp_is_readable))
 		return PP_SIGNAL_BITS(&context->uc_sigmask);
 	thread->host.is_waiting = false;
 	return thread->host.wait_mask;
@@ -130,8 +133,8 @@ void pp_deliver(struct pp_thread *thread, const struct pp_host_action *action, i
 			   action->mask | (flags & SA_NODEFER ? 0 : pp_signal_bit(number)));
 	delivery->sets_mask &= pp_sys_may(rt_sigprocmask, SIG_SETMASK, &delivery->mask, 0, 8);
 	/* This EINTR is the host's. A sample that comes as its handler returns must not undo it. */
-	if (pp_context_has_returned(context, -EINTR))
-		pp_context_forget_call(context);
+	if (pp_context_has_returned(context, -EINTR, pp_is_readable))
+		pp_restart_keep_interrupted(thread, context);
 	if (thread && !delivery->was_called)
 		delivery->distance = move_frame(thread, context, flags);
 }

@@ -3,6 +3,7 @@
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/fault_guard.h"
+#include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/capture/capture.h"
 #include "preload/signal_safe/handler/deliver.h"
@@ -57,15 +58,6 @@ static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *
 	return weight;
 }
 
-/* As far as registers tell: rt_sigprocmask(SIG_UNBLOCK or SIG_SETMASK, ..., 8) has returned 0. */
-static bool has_just_unblocked(const ucontext_t *context)
-{
-	uint64_t how = pp_context_argument(context, 0);
-
-	return pp_context_has_returned(context, 0) && (how == SIG_UNBLOCK || how == SIG_SETMASK) &&
-	       pp_context_argument(context, 3) == sizeof(uint64_t);
-}
-
 /*
  * Whether the signal was pending for long because it was really blocked. It then comes as the mask
  * is lifted, or in a call such as ppoll, and the stack there says nothing of where the time went.
@@ -73,7 +65,7 @@ static bool has_just_unblocked(const ucontext_t *context)
 static inline bool was_delayed(const ucontext_t *context, uint64_t weight_ns, uint64_t period_ns)
 {
 	return weight_ns > 3 * pp_process.tick_ns + period_ns &&
-	       (has_just_unblocked(context) ||
+	       (pp_context_has_unblocked(context, pp_is_readable) ||
 		(PP_SIGNAL_BITS(&context->uc_sigmask) & pp_signal_bit(pp_signal)));
 }
 
@@ -97,7 +89,7 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 		return;
 	/* The context does not have the mask of a call such as ppoll, under which we now run. */
 	origin.are_faults_blocked = (PP_SIGNAL_BITS(&context->uc_sigmask) & PP_FAULT_SIGNALS) ||
-				    pp_context_has_returned(context, -EINTR);
+				    pp_context_has_returned(context, -EINTR, pp_is_readable);
 	origin.context = context;
 	pp_regs_from_context(&origin.regs, context);
 
@@ -151,7 +143,7 @@ dispatch_ours(int number, siginfo_t *info, ucontext_t *context, struct pp_delive
 		pp_forward_signal(thread, info, context, delivery);
 	else if (pp_host_shares_signal)
 		pp_deliver(thread, &pp_host_action, number, info, context, delivery);
-	else if (pp_context_has_returned(context, -EINTR))
+	else if (pp_context_has_returned(context, -EINTR, pp_is_readable))
 		pp_restart_interrupted_wait(thread, context);
 }
 

@@ -7,8 +7,10 @@
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/memory.h"
 #include "preload/signal_safe/base/sys.h"
+#include "preload/signal_safe/handler/would_wait.h"
 #include "preload/signal_safe/pure/mask.h"
 #include "preload/signal_safe/state/host_signals.h"
+#include "preload/signal_safe/state/thread_table.h"
 #include "unwind/memory/target.h"
 
 /* The calls that a handler without SA_RESTART interrupts, and one with it restarts. */
@@ -46,16 +48,25 @@ static uint64_t deliverable_signals(const ucontext_t *context)
 	       ~pp_signal_bit(pp_signal);
 }
 
+static bool would_wait(const ucontext_t *context)
+{
+	struct pp_context_call call;
+
+	pp_context_next_call(context, &call);
+	return pp_call_would_wait(&call);
+}
+
 void pp_restart_cancel_if_interrupted(ucontext_t *context)
 {
-	if (!can_be_interrupted(pp_context_restarted_call(context)))
+	if (!can_be_interrupted(pp_context_restarted_call(context)) ||
+	    !pp_context_is_at_call(context, pp_is_readable))
 		return;
 	for (uint64_t rest = deliverable_signals(context); rest; rest &= rest - 1) {
 		struct pp_kernel_action action = pp_real_action(__builtin_ctzll(rest) + 1);
 
 		if (!pp_is_function(action.handler))
 			continue;
-		if (!(action.flags & SA_RESTART))
+		if (!(action.flags & SA_RESTART) && (PP_RESTART_IS_CERTAIN || would_wait(context)))
 			pp_context_interrupt_call(context);
 		return;
 	}
@@ -77,13 +88,6 @@ bool pp_wait_mask_of(long call, const long *arguments, uint64_t *mask_ret)
 	return avma != 0 && pp_memory_word(&memory, avma, mask_ret);
 }
 
-/* The `size` bytes before pc. */
-static bool is_code_readable(const ucontext_t *context, size_t size)
-{
-	return pp_is_readable(pp_context_pc(context) - size) &&
-	       pp_is_readable(pp_context_pc(context) - 1);
-}
-
 static bool is_io_uring(unsigned fd)
 {
 	char path[48], target[32] = "";
@@ -97,34 +101,52 @@ static bool is_io_uring(unsigned fd)
  * libc has no function for io_uring_enter(fd, to_submit, min_complete, flags), so the code before
  * it has no fixed form. It is known by its arguments.
  */
-static bool is_io_uring_wait(const ucontext_t *context)
+static bool is_io_uring_wait(const ucontext_t *context, const struct pp_context_call *call)
 {
 	enum {
 		IORING_ENTER_GETEVENTS = 1,
 		IORING_ENTER_REGISTERED_RING = 16,
 		MOST_EVENTS = 1 << 16
 	};
-	uint32_t flags = pp_context_argument(context, 3);
+	const long *a = call->arguments;
 
-	if (!(flags & IORING_ENTER_GETEVENTS) || pp_context_argument(context, 1) > MOST_EVENTS ||
-	    pp_context_argument(context, 2) > MOST_EVENTS)
+	if ((call->number >= 0 && call->number != SYS_io_uring_enter) ||
+	    !(a[3] & IORING_ENTER_GETEVENTS) || (uint64_t)a[1] > MOST_EVENTS ||
+	    (uint64_t)a[2] > MOST_EVENTS)
 		return false;
-	if (!(flags & IORING_ENTER_REGISTERED_RING))
-		return is_io_uring(pp_context_argument(context, 0));
-	return is_code_readable(context, PP_CALL_SEARCH_SIZE) &&
-	       pp_context_may_have_called(context, SYS_io_uring_enter);
+	return a[3] & IORING_ENTER_REGISTERED_RING
+		       ? pp_context_may_have_called(context, SYS_io_uring_enter, pp_is_readable)
+		       : is_io_uring(a[0]);
+}
+
+static uint64_t place_of(const ucontext_t *context)
+{
+	return pp_hash_pair(pp_context_pc(context), pp_context_sp(context));
+}
+
+/*
+ * Where the context cannot be marked, its place is remembered. A later call from the same place may
+ * then keep an EINTR of our making, but the program has been seen to get one there.
+ */
+void pp_restart_keep_interrupted(struct pp_thread *thread, ucontext_t *context)
+{
+	if (pp_context_forget_call(context))
+		return;
+	thread = thread ?: pp_thread_find(pp_sys(gettid));
+	if (thread)
+		thread->host.interrupted_place = place_of(context);
 }
 
 void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context)
 {
-	long call =
-		is_code_readable(context, PP_CALL_SITE_SIZE) ? pp_context_call_number(context) : -1;
-	long arguments[6];
+	struct pp_context_call call;
 	uint64_t wait_mask;
 
-	for (unsigned i = 0; i < PP_COUNT_OF(arguments); i++)
-		arguments[i] = (long)pp_context_argument(context, i);
-	if (pp_wait_mask_of(call, arguments, &wait_mask)) {
+	if (thread && thread->host.interrupted_place == place_of(context))
+		return;
+	bool can_repeat = pp_context_returned_call(context, pp_is_readable, &call);
+
+	if (can_repeat && pp_wait_mask_of(call.number, call.arguments, &wait_mask)) {
 		/*
 		 * ppoll and its like unblock signals while they wait, and block them again after
 		 * the first handler. If that was ours, it either woke the wait itself or has shut
@@ -133,15 +155,16 @@ void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context)
 		uint64_t let_in = ~wait_mask & PP_SIGNAL_BITS(&context->uc_sigmask);
 
 		if (let_in & (pending_signals() | pp_signal_bit(pp_signal)))
-			pp_context_repeat_call(context, call);
+			pp_context_repeat_call(context, &call);
 	} else if (deliverable_signals(context)) {
 		return;
-	} else if (is_io_uring_wait(context)) {
+	} else if (can_repeat && is_io_uring_wait(context, &call)) {
 		/*
 		 * io_uring_enter runs the thread's task work before it waits, and so its CPU
 		 * timers.
 		 */
-		pp_context_repeat_call(context, SYS_io_uring_enter);
+		call.number = SYS_io_uring_enter;
+		pp_context_repeat_call(context, &call);
 	} else if (thread) {
 		thread->host.was_wait_cut = true;
 	}

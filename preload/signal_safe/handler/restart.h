@@ -24,6 +24,9 @@ void pp_restart_cancel_if_interrupted(ucontext_t *context);
  */
 void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context);
 
+/* For a call that has failed with EINTR for a handler of the host's: see that it stays so. */
+void pp_restart_keep_interrupted(struct pp_thread *thread, ucontext_t *context);
+
 /* The mask that a system call sets for as long as it waits. False if it sets none. */
 bool pp_wait_mask_of(long call, const long *arguments, uint64_t *mask_ret);
 

@@ -18,11 +18,11 @@ static bool was_active;
 bool pp_process_activate(void)
 {
 	if (!active) {
-		void *page = pp_map(PP_PAGE_SIZE);
+		void *page = pp_map(PP_LEAST_PAGE_BYTES);
 
 		if (!page)
 			return false;
-		pp_sys(madvise, page, PP_PAGE_SIZE, MADV_WIPEONFORK);
+		pp_sys(madvise, page, PP_LEAST_PAGE_BYTES, MADV_WIPEONFORK);
 		active = page;
 	}
 	*active = was_active = true;

@@ -28,6 +28,7 @@ struct pp_process {
 	uint32_t fork_depth; /* how many forks lie between this image and an exec */
 	bool began_run;	     /* it made the run's folder, or is a fork of the one that did */
 	bool has_begun;	     /* the constructor has run */
+	uint32_t page_size;
 };
 
 extern struct pp_process pp_process;

@@ -8,13 +8,13 @@
 #include "preload/signal_safe/base/sys.h"
 #include "unwind/hot.h"
 
-enum { FRAMES_SIZE = PP_STACK_MAX_FRAMES * sizeof(uint64_t) };
+enum { FRAMES_SIZE = PP_STACK_MAX_FRAMES * sizeof(uint64_t), GUARD_SIZE = PP_MOST_PAGE_BYTES };
 
 __thread struct pp_thread *pp_self;
 
 static size_t in_pages(size_t size)
 {
-	return (size + PP_PAGE_SIZE - 1) & ~(size_t)(PP_PAGE_SIZE - 1);
+	return (size + PP_LEAST_PAGE_BYTES - 1) & ~(size_t)(PP_LEAST_PAGE_BYTES - 1);
 }
 
 PP_HOT unsigned char *pp_thread_samples(struct pp_thread *thread)
@@ -44,7 +44,7 @@ struct pp_walk *pp_thread_blocked_walk(struct pp_thread *thread)
 
 static size_t block_size(void)
 {
-	return PP_PAGE_SIZE + PP_ALTSTACK_SIZE + in_pages(sizeof(struct pp_thread));
+	return GUARD_SIZE + PP_ALTSTACK_SIZE + in_pages(sizeof(struct pp_thread));
 }
 
 static size_t buffers_size(void)
@@ -59,8 +59,8 @@ struct pp_thread *pp_thread_map(void)
 
 	if (!block)
 		return NULL;
-	pp_sys(mprotect, block, PP_PAGE_SIZE, PROT_NONE);
-	return (struct pp_thread *)(block + PP_PAGE_SIZE + PP_ALTSTACK_SIZE);
+	pp_sys(mprotect, block, GUARD_SIZE, PROT_NONE);
+	return (struct pp_thread *)(block + GUARD_SIZE + PP_ALTSTACK_SIZE);
 }
 
 bool pp_thread_map_buffers(struct pp_thread *thread)
@@ -74,7 +74,7 @@ bool pp_thread_map_buffers(struct pp_thread *thread)
 
 struct pp_extent pp_thread_block_extent(const struct pp_thread *thread)
 {
-	return (struct pp_extent){ (uintptr_t)thread - PP_ALTSTACK_SIZE - PP_PAGE_SIZE,
+	return (struct pp_extent){ (uintptr_t)thread - PP_ALTSTACK_SIZE - GUARD_SIZE,
 				   block_size() };
 }
 

@@ -2,7 +2,7 @@
  * What the library keeps for each of the host's threads. Async-signal-safe.
  *
  * It lies in two mappings. Each thread has a block; only one that is sampled gets the buffers,
- *  *which are ten times as large. From low addresses to high:
+ * which are far larger. From low addresses to high:
  *
  *	block:    guard page | alternate stack | struct pp_thread
  *	buffers:  walk | sample buffer | frame arrays | walk
@@ -26,8 +26,6 @@
 
 enum {
 	PP_MAX_THREADS = 1 << 16,
-	PP_ALTSTACK_SIZE =
-		64 << 10, /* two signal frames with AMX state, and a walk; Go wants 32 KB */
 	/* Our alternate stack begins this far into its first page, by which it is known. */
 	PP_ALTSTACK_OFFSET = 0x70,
 	PP_SAMPLES_SIZE = 256 << 10,
@@ -68,6 +66,7 @@ struct pp_thread_signals {
 	struct pp_host_mask mask;
 	stack_t altstack;
 	uint64_t wait_mask; /* that of the call such as ppoll that it is in, if `is_waiting` */
+	volatile uint64_t interrupted_place; /* see pp_restart_keep_interrupted */
 	volatile bool is_waiting;
 	volatile bool was_wait_cut; /* our signal alone has made a call fail with EINTR */
 	/* The host has sent it our signal, which the kernel drops if a sample is pending. */
@@ -206,7 +205,7 @@ static inline stack_t pp_thread_altstack(struct pp_thread *thread)
 static inline struct pp_thread *pp_thread_of_altstack(const stack_t *stack)
 {
 	return stack->ss_size == PP_ALTSTACK_SIZE - PP_ALTSTACK_OFFSET &&
-			       (uintptr_t)stack->ss_sp % PP_PAGE_SIZE == PP_ALTSTACK_OFFSET
+			       (uintptr_t)stack->ss_sp % PP_LEAST_PAGE_BYTES == PP_ALTSTACK_OFFSET
 		       ? (struct pp_thread *)((char *)stack->ss_sp + stack->ss_size)
 		       : NULL;
 }

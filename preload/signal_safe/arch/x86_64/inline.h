@@ -12,16 +12,22 @@
 
 #define PP_VDSO_CLOCK "__vdso_clock_gettime"
 #define PP_FIRST_LIBC_VERSION "GLIBC_2.2.5"
+/* The version in libc of a function whose version on x86-64 is older than GLIBC_2.17. */
+#define PP_EARLY_LIBC_VERSION(version) version
 
 enum {
-	PP_PAGE_SIZE = 4096,
-	PP_RED_ZONE_SIZE = 128, /* what a leaf function may use below sp */
+	PP_MOST_PAGE_BYTES = 4096, /* the page size of any kernel divides it */
+	PP_RED_ZONE_SIZE = 128,	   /* what a leaf function may use below sp */
 	PP_SA_RESTORER = 0x04000000,
+	PP_FLAGS_ADDED_BY_LIBC = PP_SA_RESTORER, /* to those of an action */
+	PP_LEAST_ALTSTACK_SIZE = 2048,		 /* MINSIGSTKSZ, as the kernel has it */
+	PP_ALTSTACK_SIZE = 64 << 10, /* ours: two signal frames with AMX state, and a walk */
 	PP_SIGNAL_ENTRY_SIZE = 16,
 	PP_FRAME_BELOW_CONTEXT = 8, /* in a signal frame: the return address */
 	PP_SYSCALL_INSTRUCTION_SIZE = 2,
-	PP_CALL_SITE_SIZE = 7, /* mov $number, %eax; syscall */
-	PP_CALL_SEARCH_SIZE = 26,
+	/* Whether a call that is to be restarted can be told from one that has yet to be made. */
+	PP_RESTART_IS_CERTAIN = true,
+	PP_LANDING_WORDS = 5,
 };
 
 /* Whether a relocation of this type fills a slot with the address of an imported function. */
@@ -35,14 +41,6 @@ static inline bool pp_arch_is_pointer(uint32_t type)
 {
 	return type == R_X86_64_64;
 }
-
-/* The kernel's struct sigaction, which is not libc's. */
-struct pp_kernel_action {
-	void *handler;
-	unsigned long flags;
-	void (*restorer)(void);
-	uint64_t mask;
-};
 
 /*
  * Defines the exported function `name`, of up to two arguments, which asks `choose` for a function
@@ -79,6 +77,10 @@ struct pp_kernel_action {
 		"endbr64\nmov $.Lentry, %r9d\njmp " #name "_common\n.balign 16\n"                  \
 		".set .Lentry, .Lentry + 1\n.endr\n"                                               \
 		".cfi_endproc\n.size " #name ", . - " #name)
+
+/* setjmp and longjmp, with a buffer of PP_LANDING_WORDS. */
+#define pp_arch_set_landing(landing) __builtin_setjmp(landing)
+#define pp_arch_land(landing) __builtin_longjmp(landing, 1)
 
 /* For base/sys.c alone: all other code goes through pp_sys. */
 static inline long pp_arch_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -134,7 +136,8 @@ static inline uint64_t pp_context_sp(const ucontext_t *context)
  * Whether the signal came just as a system call returned `result`. The syscall instruction leaves
  * the address after itself in rcx, so rcx equals rip at that moment and hardly at any other.
  */
-static inline bool pp_context_has_returned(const ucontext_t *context, long result)
+static inline bool pp_context_has_returned(const ucontext_t *context, long result,
+					   pp_address_test *is_readable __attribute__((unused)))
 {
 	const greg_t *regs = context->uc_mcontext.gregs;
 
@@ -150,6 +153,13 @@ static inline long pp_context_restarted_call(const ucontext_t *context)
 	const greg_t *regs = context->uc_mcontext.gregs;
 
 	return regs[REG_RCX] == regs[REG_RIP] + PP_SYSCALL_INSTRUCTION_SIZE ? regs[REG_RAX] : -1;
+}
+
+/* Whether the code bears that out. Here the registers have told enough. */
+static inline bool pp_context_is_at_call(const ucontext_t *context __attribute__((unused)),
+					 pp_address_test *is_readable __attribute__((unused)))
+{
+	return true;
 }
 
 #endif
