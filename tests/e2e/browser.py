@@ -1,17 +1,24 @@
-"""Driving preprof's pages in headless Chromium."""
+"""Driving preprof's pages in headless Chromium and Firefox. Neither can look up a host."""
 import contextlib
+import itertools
 import os
 import tempfile
 from pathlib import Path
 
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1300,900"]
+         "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1300,900",
+         "--no-proxy-server", "--host-resolver-rules=MAP * ^NOTFOUND"]
+PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "network.trr.mode": 5,
+               "network.connectivity-service.enabled": False,
+               "services.settings.server": "data:,#remote-settings-dummy/v1",
+               "dom.ipc.processPrelaunch.enabled": False, "browser.sessionhistory.max_total_viewers": 0,
+               "general.smoothScroll": False, "layout.frame_rate": 120}
+HEIGHT_PX = 800  # of the page
 ROW_PX = 18  # of the flame graph
 
 
@@ -22,23 +29,73 @@ def chromium(binary, driver_binary, *flags):
     options.binary_location = binary
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        # Over a socket, the driver would probe for a route to the internet.
+        options.add_argument("--remote-debugging-pipe")
         # As root it does not start with its sandbox.
         for flag in [*FLAGS, *flags, f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
             options.add_argument(flag)
-        with webdriver.Chrome(service=Service(driver_binary), options=options) as driver:
-            yield Browser(driver)
+        with webdriver.Chrome(service=webdriver.chrome.service.Service(driver_binary), options=options) as driver:
+            yield Chromium(driver)
+
+
+@contextlib.contextmanager
+def firefox(binary, driver_binary):
+    """A Browser, with a profile of its own."""
+    options = webdriver.FirefoxOptions()
+    options.binary_location = binary
+    options.add_argument("--headless")
+    for name, value in PREFERENCES.items():
+        options.set_preference(name, value)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        # Only a privileged script can read the console.
+        service = webdriver.firefox.service.Service(
+            driver_binary, service_args=["--allow-system-access", "--profile-root", home], log_path=os.devnull,
+            env={"PATH": os.defpath, "HOME": home, "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"})
+        with webdriver.Firefox(service=service, options=options) as driver:
+            yield Firefox(driver)
 
 
 class Browser:
     def __init__(self, driver):
         self.driver = driver
+        self.width = self.pointer = None
+        self.loads = itertools.count()
+
+    def resize(self, width):
+        """Give the page this many pixels across."""
+        if width != self.width:
+            self.set_size(width, HEIGHT_PX)
+            self.wait(lambda: self.script("return innerWidth") == width)
+            self.width = width
+            self.settle()
+        return self
 
     def open(self, path, fragment=""):
         """Load a page afresh, and wait until it is shown or says that it cannot be."""
-        self.driver.get("about:blank")
-        self.driver.get(f"{Path(path).resolve().as_uri()}#{fragment}")
-        self.wait(lambda: "cannot" in self.text("#loading")
-                  or self.script("return performance.getEntriesByName('preprof-drawn').length"))
+        query = f"?{next(self.loads)}"
+        self.driver.get(f"{Path(path).resolve().as_uri()}{query}#{fragment}")
+        # Firefox does not wait for the load if the fragment is that of the page before.
+        self.wait(lambda: self.driver.execute_async_script(
+            "const [query, done] = arguments;"
+            "const isOver = () => performance.getEntriesByName('preprof-drawn').length"
+            "  || document.getElementById('loading')?.innerText.includes('cannot');"
+            "const look = () => (isOver() ? done(true) : setTimeout(look, 4));"
+            "location.search === query ? look() : done(false)", query))
+        return self
+
+    def go(self, fragment):
+        """Follow a link within the page, which is much quicker than loading it again."""
+        self.script("location.hash = arguments[0]; dispatchEvent(new Event('hashchange'))", fragment)
+        return self
+
+    def back(self):
+        self.driver.execute_async_script(
+            "addEventListener('hashchange', () => arguments[0](), {once: true}); history.back()")
+        return self
+
+    def settle(self):
+        """Wait until what follows a change of size, or scrolling, has been drawn."""
+        self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(() => arguments[0]()))")
         return self
 
     def wait(self, condition):
@@ -58,19 +115,33 @@ class Browser:
     def text(self, selector):
         return "".join(self.texts(selector))
 
-    def column(self, table, number):
-        return self.texts(f"{table} td:nth-child({number})")
+    def rows(self, table):
+        """The rows that a table has drawn, each by the columns' titles. A name is given whole, even if it is cut."""
+        return [dict(row) for row in self.script(
+            "const table = document.querySelector(arguments[0]);"
+            "const titles = [...table.querySelectorAll('th')].map((heading) => heading.textContent);"
+            "return [...table.querySelectorAll('tbody tr')].map((row) =>"
+            "  [...row.cells].map((cell, i) => [titles[i], cell.title || cell.textContent]))", table)]
+
+    def column(self, table, which):
+        """The texts of a column, by its title or by its number from 1."""
+        if isinstance(which, str):
+            return [row[which] for row in self.rows(table)]
+        return self.texts(f"{table} td:nth-child({which})")
+
+    def box(self, selector):
+        """Where an element is in the window: its left, right, top, bottom, width and height."""
+        return self.script("return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()", selector)
+
+    def has_focus(self, selector):
+        return self.script("return document.activeElement.matches(arguments[0])", selector)
 
     def figures(self):
         """The large figures of the view in front, by caption."""
         return dict(zip(self.texts(".cards dt"), self.texts(".cards dd")))
 
     def fragment(self):
-        return self.driver.current_url.partition("#")[2]
-
-    def errors(self):
-        """What the console has reported since the last call."""
-        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+        return self.script("return location.hash.slice(1)")
 
     def actions(self):
         return ActionChains(self.driver, duration=0)
@@ -80,12 +151,20 @@ class Browser:
 
     def point(self, actions, selector, across, y=None):
         """Move to a fraction of an element's width, and `y` pixels down it or else its middle."""
-        box = self.find(selector).rect
+        box = self.box(selector)
         y = box["height"] / 2 if y is None else y
-        actions.w3c_actions.pointer_action.move_to_location(round(box["x"] + across * box["width"]),
-                                                            round(box["y"] + y))
+        place = round(box["x"] + across * box["width"]), round(box["y"] + y)
+        # Firefox sends no event for a move to where the pointer is.
+        self.pointer = (place[0], place[1] + (place == self.pointer))
+        actions.w3c_actions.pointer_action.move_to_location(*self.pointer)
         actions.w3c_actions.key_action.pause()
         return actions
+
+    def click(self, selector):
+        """Click the middle of an element with the pointer. Firefox's own `click` refuses the row of a table."""
+        self.script("document.querySelector(arguments[0]).scrollIntoView({block: 'nearest'})", selector)
+        self.point(self.actions(), selector, 0.5).click().perform()
+        return self
 
     def drag(self, selector, start, end):
         actions = self.point(self.actions(), selector, start).click_and_hold()
@@ -102,9 +181,9 @@ class Browser:
 
     def pixel(self, selector, across, y):
         """The red, green and blue of a point of a canvas."""
-        return self.script("const [canvas, across, y] = arguments;"
+        return self.script("const [selector, across, y] = arguments, canvas = document.querySelector(selector);"
                            "return [...canvas.getContext('2d').getImageData(across * canvas.width, y, 1, 1).data]",
-                           self.find(selector), across, y)[:3]
+                           selector, across, y)[:3]
 
     def box_color(self, across, depth):
         return self.pixel("#flame canvas", across, depth * ROW_PX + 1)
@@ -113,3 +192,30 @@ class Browser:
         """The red, green and blue of one of the style sheet's colours."""
         value = self.script("return getComputedStyle(document.body).getPropertyValue(arguments[0])", f"--{name}")
         return list(bytes.fromhex(value.strip()[1:]))
+
+
+class Chromium(Browser):
+    def set_size(self, width, height):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+
+    def errors(self):
+        """What the console has reported since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+
+
+class Firefox(Browser):
+    def set_size(self, width, height):
+        across, down = self.script("return [outerWidth - innerWidth, outerHeight - innerHeight]")
+        self.driver.set_window_size(width + across, height + down)
+
+    def errors(self):
+        """What the console has reported of pages since the last call."""
+        self.driver.set_context("chrome")
+        try:
+            return self.script(
+                "const messages = Services.console.getMessageArray(); Services.console.reset();"
+                "return messages.filter((one) => one instanceof Ci.nsIScriptError && one.flags === one.errorFlag"
+                "  && /^(file|data):/.test(one.sourceName)).map((one) => one.errorMessage)")
+        finally:
+            self.driver.set_context("content")

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import harness
+import tabs
 import versions
+from tabs import tab  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -36,12 +38,19 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "emulated: CI runs it on the emulated machines too, so it holds at any speed")
     for cpu in harness.CPUS:
         config.addinivalue_line("markers", f"{cpu}: it is about that CPU itself, and is left out on any other")
+    config.addinivalue_line("markers", "every_width: it runs at each width of the page, as tabs.py tells")
     for runtime in versions.RUNTIMES:
         config.addinivalue_line("markers", f"{runtime}: it runs on each version of {runtime}, as versions.py tells")
 
 
 def pytest_generate_tests(metafunc):
     versions.parametrize(metafunc)
+    tabs.parametrize(metafunc)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(nextitem):
+    tabs.close_unless_needed(nextitem)
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +64,8 @@ def pytest_collection_modifyitems(items):
     """Tests that run alone come last, so that the machine is emptied for them once."""
     other_cpus = harness.CPUS - {harness.CPU}
     items[:] = [item for item in items if not any(map(item.get_closest_marker, other_cpus))]
-    items[:] = sorted(versions.choose(items), key=lambda item: item.get_closest_marker("alone") is not None)
+    items[:] = sorted(versions.choose(items),
+                      key=lambda item: (item.get_closest_marker("alone") is not None, tabs.place(item)))
 
 
 @pytest.fixture(autouse=True)

@@ -7,48 +7,45 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
-import browser
 import harness
 import synthetic
 from synthetic import Recording
 from synthetic_heap import RESIDENT, HeapFile, random_family
+from tabs import shared
 from test_measures import MEASURES, save_phases
 
 HOSTILE = "</script><img src=x onerror=\"document.title='taken'\"><!--"
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium(harness.need("chromium"), harness.need("chromedriver")) as started:
-        yield started
-
-
-@pytest.fixture
-def tab(chromium):
-    """A browser whose console must stay clear. It reports every request too, since the page forbids them."""
-    yield chromium
-    assert chromium.errors() == []
-
-
-def show(tab, *recordings, fragment=""):
+def export(*recordings):
     for recording in recordings:
         recording.save("run")
     harness.preprof("export", "-o", "page.html", "run")
-    return tab.open("page.html", fragment)
+    return Path("page.html").resolve()
+
+
+def show(tab, *recordings, fragment=""):
+    return tab.open(export(*recordings), fragment)
+
+
+@shared
+def app():
+    """One second of `main`: parse, then render. A second thread works all along."""
+    recording = Recording("app --serve").run("main;parse;lex", 300).run("main;parse;copy", 100)
+    recording.run("main;render;copy", 500).run("main;render", 100).run("worker;walk;walk;walk", 1000, thread="helper")
+    return export(recording)
 
 
 @pytest.fixture
 def page(tab):
-    """One second of `main`: parse, then render. A second thread works all along."""
-    recording = Recording("app --serve").run("main;parse;lex", 300).run("main;parse;copy", 100)
-    recording.run("main;render;copy", 500).run("main;render", 100).run("worker;walk;walk;walk", 1000, thread="helper")
-    return show(tab, recording)
+    return tab.open(shutil.copy(app(), "page.html"))
 
 
 def label(page, name):
     return page.find(f'#lanes button[title^="{name}"]')
 
 
+@pytest.mark.every_width
 def test_boxes_are_as_wide_as_their_time(page):
     assert page.text("#title") == "app --serve"
     assert page.text("#selected") == "2.00 s in 2,000 samples"
@@ -62,8 +59,7 @@ def test_zoom_fills_the_width_and_is_kept_in_the_url(page):
     page.at_box(0.1, 2).click().perform()
     assert page.box_tip(0.9, 3)[:2] == ["lex", "300 ms, 15.0%"]
     zoomed = page.fragment()
-    page.driver.back()
-    page.wait(lambda: page.box_tip(0.9, 3)[0] == "walk")
+    assert page.back().box_tip(0.9, 3)[0] == "walk"
     page.open("page.html", zoomed)
     assert page.box_tip(0.9, 3)[0] == "lex"
     page.find("#unzoom").click()
@@ -97,9 +93,10 @@ def test_inverted_view_merges_the_callers_of_a_function(page):
     assert page.box_tip(0.78, 2)[:2] == ["parse", "100 ms, 5.0%"]
 
 
+@pytest.mark.every_width
 def test_range_and_threads_narrow_the_other_views(page):
     page.drag("#lanes .track", 0.5, 0.8)
-    assert float(page.text("#selected").split()[0]) == pytest.approx(600, abs=5)
+    assert float(page.text("#selected").split()[0]) == pytest.approx(600, abs=6)
     assert page.box_tip(0.1, 2)[0] == "render"
     label(page, "main").click()
     page.find("#tab-functions").click()
@@ -110,14 +107,15 @@ def test_range_and_threads_narrow_the_other_views(page):
     assert page.text("#selected") == "2.00 s in 2,000 samples"
 
 
+@pytest.mark.every_width
 def test_table_sorts_and_shows_callers_and_callees(page):
     page.press("2")
     assert page.column("#functions", 3)[:3] == ["walk", "copy", "lex"]
     assert page.column("#functions", 2)[0] == "1.00 s50.0%"  # recursion counts once
-    page.find("#functions tbody tr:nth-child(2)").click()
+    page.click("#functions tbody tr:nth-child(2)")
     assert page.column("#callers", 2) == ["render", "parse"]
     assert page.column("#callers", 1) == ["500 ms83.3%", "100 ms16.7%"]
-    page.find("#callers tbody tr:nth-child(2)").click()
+    page.click("#callers tbody tr:nth-child(2)")
     assert page.column("#callees", 2) == ["lex", "copy"]
     page.find("#functions th:nth-child(3) button").click()
     assert page.column("#functions", 3) == ["copy", "lex", "main", "parse", "render", "walk", "worker"]
@@ -127,7 +125,7 @@ def test_keyboard_reaches_the_timeline_and_the_graph(page):
     def tab_to(selector):
         for _ in range(15):
             page.press(Keys.TAB)
-            if page.script("return document.activeElement.matches(arguments[0])", selector):
+            if page.has_focus(selector):
                 return
         pytest.fail(f"Tab does not reach {selector}")
 
@@ -302,8 +300,7 @@ def test_a_lane_shows_the_heap_and_the_resident_memory(tab):
 def assert_agrees_with_report(page, fragment, *words):
     for measure in MEASURES:
         report = harness.figures("report", "--measure", measure, *words, "run")
-        page.script("location.hash = arguments[0]; dispatchEvent(new Event('hashchange'))",
-                    f"view=functions&measure={measure}&{fragment}")
+        page.go(f"view=functions&measure={measure}&{fragment}")
         unit = "count" if measure == "allocations" else "bytes"
         shares = [share.replace("<0.1", "0.0") for share in page.texts("#functions td:nth-child(2) .bar > :last-child")]
         assert dict(zip(page.column("#functions", 3), shares)) == {
@@ -329,7 +326,8 @@ def test_the_heaps_measures_agree_with_the_command_line(tab):
     assert_agrees_with_report(tab.open("page.html"), "", *words)
 
 
-def test_a_long_history_is_thinned_and_keeps_its_totals_and_its_peak(tab):
+@shared
+def long_history():
     made = HeapFile()
     for ms in range(210):
         made.churn(ms, "main;churn", 10, 1000)
@@ -337,17 +335,27 @@ def test_a_long_history_is_thinned_and_keeps_its_totals_and_its_peak(tab):
             made.free(77.9001, made.allocate(77.9, "main;spike", 5000))
             made.allocate(77.95, "main;leak", 70)
     made.end(100_000)
-    page = show(tab)
-    assert Path("page.html").stat().st_size < 300_000
+    return export()
+
+
+def test_a_long_history_is_thinned_and_keeps_its_totals_and_its_peak(tab):
+    page = tab.open(long_history())
+    Path("run").symlink_to(long_history().with_name("run"))
+    assert len(long_history().read_text().partition('id="document"')[2]) < 150_000
     assert "followed only to the nearest 25.0 ms" in page.find("#view-health").get_attribute("textContent")
     assert_agrees_with_report(page, "")
 
 
-def test_contention_is_a_measure_too(tab):
+@shared
+def contention():
     harness.preprof("record", "--mode", "wall", "--", harness.build("tests/programs/locks/scenes.c"), "kinds")
     harness.preprof("export", "-o", "page.html")
-    report = harness.figures("report", "--measure", "contention")
-    page = tab.open("page.html", "view=functions&measure=contention")
+    return Path("page.html").resolve(), harness.figures("report", "--measure", "contention")
+
+
+def test_contention_is_a_measure_too(tab):
+    path, report = contention()
+    page = tab.open(path, "view=functions&measure=contention")
     assert [option.text for option in Select(page.find("#measure")).options] == ["time", "contention"]
     assert page.text("#selected").endswith(f" of waiting for locks in {report['samples']:,} samples")
     assert "nap" in page.column("#functions", 3)
