@@ -121,6 +121,8 @@ libtools_a_SOURCES += \
 	analyze/passes/children.h \
 	analyze/passes/filter.c \
 	analyze/passes/filter.h \
+	analyze/passes/frame_choice.c \
+	analyze/passes/frame_choice.h \
 	analyze/passes/identity.c \
 	analyze/passes/identity.h \
 	analyze/passes/locks.c \
@@ -134,6 +136,8 @@ libtools_a_SOURCES += \
 	analyze/passes/pipeline.h \
 	analyze/passes/processes.c \
 	analyze/passes/processes.h \
+	analyze/passes/regexes.c \
+	analyze/passes/regexes.h \
 	analyze/passes/reshape.c \
 	analyze/passes/reshape.h \
 	analyze/passes/runtime_advice.c \

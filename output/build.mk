@@ -60,6 +60,8 @@ libtools_a_SOURCES += \
 	output/views/heap_notes.h \
 	output/views/jit_view.c \
 	output/views/jit_view.h \
+	output/views/left_out_note.c \
+	output/views/left_out_note.h \
 	output/views/locks_view.c \
 	output/views/locks_view.h \
 	output/views/process_notes.c \

@@ -382,6 +382,16 @@ void pp_lock_waits_find(struct pp_profile *profile)
 	}
 }
 
+/* The innermost frame of a stack that is not left out; or the label that says there is none. */
+static uint32_t kept_caller(struct pp_profile *profile, uint32_t stack)
+{
+	for (uint32_t at = stack; at != PP_EMPTY_STACK; at = pp_stacks_parent(&profile->stacks, at))
+		if (!pp_profile_leaf(profile, at)->is_left_out &&
+		    (at == stack || !pp_function_is_label(pp_profile_leaf_function(profile, at))))
+			return pp_stacks_frame(&profile->stacks, at);
+	return pp_profile_add_label(profile, PP_LEFT_OUT_LABEL);
+}
+
 void pp_lock_waits_find_callers(struct pp_profile *profile)
 {
 	g_autoptr(pp_wait_functions) functions = pp_wait_functions_create(profile);
@@ -392,8 +402,7 @@ void pp_lock_waits_find_callers(struct pp_profile *profile)
 		uint32_t stack =
 			pp_own_caller(functions, pp_profile_sample(profile, wait->sample)->stack);
 
-		wait->caller = stack == PP_EMPTY_STACK ? PP_NONE
-						       : pp_stacks_frame(&profile->stacks, stack);
+		wait->caller = stack == PP_EMPTY_STACK ? PP_NONE : kept_caller(profile, stack);
 		pp_locks_lock(profile->locks, wait->lock)->site =
 			stack == PP_EMPTY_STACK ? PP_NONE
 						: pp_profile_leaf(profile, stack)->function;

@@ -15,7 +15,17 @@ struct pp_filters {
 	char **pids, **commands, **threads, **states, **focus, **ignore;
 	char *from, *to;
 	char *group_by;
+
+	/* These leave frames out, and no sample. */
+	char **only_modules, **hide;
+	gboolean only_managed, no_inline;
 };
+
+static inline bool pp_filters_leave_frames_out(const struct pp_filters *filters)
+{
+	return filters->only_modules || filters->hide || filters->only_managed ||
+	       filters->no_inline;
+}
 
 /* All zeros is the default. */
 struct pp_load_options {

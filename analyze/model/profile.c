@@ -95,6 +95,8 @@ void pp_profile_destroy(struct pp_profile *profile)
 	g_array_unref(profile->frames);
 	g_array_unref(profile->samples);
 	g_ptr_array_unref(profile->advice);
+	g_free(profile->left_out.kept_stacks);
+	g_free(profile->left_out.whole_stacks);
 	pp_locks_destroy(profile->locks);
 	pp_stacks_clear(&profile->stacks);
 	if (profile->measured)

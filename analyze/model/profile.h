@@ -81,7 +81,15 @@ struct pp_function {
 	bool is_stub;	  /* a runtime's glue */
 	bool is_unnamed;  /* it has no symbol: the name is made of its module and address */
 	bool is_unread;	  /* it stands for frames of an interpreter that could not be read */
+	bool is_managed;  /* written in a runtime's language: no stub, and no part of the runtime */
+	bool is_left_out; /* by --only-module, --only-managed or --hide */
 };
+
+/* Whether it stands for no code, as [truncated] and a task do, but [unknown] does not. */
+static inline bool pp_function_is_label(const struct pp_function *function)
+{
+	return function->kind == PP_FUNCTION_SYNTHETIC && !function->is_unnamed;
+}
 
 struct pp_frame {
 	uint64_t address; /* in the module's file if native, else in the process; or 0 */
@@ -92,6 +100,18 @@ struct pp_frame {
 	bool is_stitched;    /* an awaiting caller, which was not on the thread's stack */
 	bool is_tail_caller; /* it had left the stack by a jump, as DWARF's call sites show */
 	bool is_folded;	     /* other functions share its code */
+	bool is_left_out;    /* with its function, or by --no-inline; no sample has it in the end */
+};
+
+#define PP_LEFT_OUT_LABEL "[left out]"
+
+/* What analyze/passes/frame_choice.h has done. All zeros unless it was asked to. */
+struct pp_left_out {
+	uint32_t *kept_stacks;	/* what became of each stack that there was before */
+	uint32_t *whole_stacks; /* what each sample had before; only for samples of time */
+	uint64_t all_weight;
+	uint64_t moved_weight; /* that has gone from its leaf to a caller */
+	uint64_t bare_weight;  /* that has gone to PP_LEFT_OUT_LABEL */
 };
 
 struct pp_profile {
@@ -121,6 +141,7 @@ struct pp_profile {
 	uint32_t rate_hz;
 	uint16_t machine; /* ELF's e_machine; EM_NONE unless all images have the same */
 	bool is_filtered;
+	struct pp_left_out left_out;
 	GPtrArray *advice; /* sentences that passes add for the head of a report */
 
 	struct pp_locks *locks; /* empty, but in wall mode */
@@ -152,6 +173,21 @@ static inline struct pp_function *pp_profile_leaf_function(const struct pp_profi
 							   uint32_t stack)
 {
 	return pp_profile_function(profile, pp_profile_leaf(profile, stack)->function);
+}
+
+/* The stack that one of the profile's own samples had before frames were left out. */
+static inline uint32_t pp_profile_whole_stack(const struct pp_profile *profile,
+					      const struct pp_sample *sample)
+{
+	const uint32_t *stacks = profile->left_out.whole_stacks;
+
+	return stacks ? stacks[sample - pp_profile_sample(profile, 0)] : sample->stack;
+}
+
+/* What is left of such a stack, or of a part of it. */
+static inline uint32_t pp_profile_kept_stack(const struct pp_profile *profile, uint32_t stack)
+{
+	return profile->left_out.kept_stacks ? profile->left_out.kept_stacks[stack] : stack;
 }
 
 /* Whether it has the time that threads spent off the CPU too. */

@@ -4,6 +4,7 @@
 
 #include "analyze/base/moment.h"
 #include "analyze/base/units.h"
+#include "analyze/passes/regexes.h"
 #include "analyze/passes/reshape.h"
 
 struct pp_filter {
@@ -80,19 +81,11 @@ static bool parse_group(struct pp_filter *filter, const char *word, GError **err
 	return true;
 }
 
-static bool parse_patterns(const char *option, char *const *values, GPtrArray *patterns,
-			   GError **error)
+static bool are_patterns(const char *option, char *const *values, GError **error)
 {
-	for (; values && *values; values++) {
-		g_autoptr(GError) cause = NULL;
-		/* Names may hold any bytes, so patterns match bytes. */
-		GRegex *pattern = g_regex_new(*values, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, &cause);
+	g_autoptr(GPtrArray) regexes = pp_regexes_parse(option, values, error);
 
-		if (!pattern)
-			return REFUSE(error, "%s: %s", option, cause->message);
-		g_ptr_array_add(patterns, pattern);
-	}
-	return true;
+	return regexes != NULL;
 }
 
 static bool parse_moment(const char *option, const char *text, uint64_t start_ns, uint64_t end_ns,
@@ -113,16 +106,15 @@ struct pp_filter *pp_filter_create(const struct pp_filters *filters, GError **er
 	*filter = (struct pp_filter){
 		.given = filters,
 		.pids = g_hash_table_new(NULL, NULL),
-		.commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
-		.focus = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
-		.ignore = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
 	};
 	if (parse_words(filter, filters->pids, parse_pid, error) &&
 	    parse_words(filter, filters->states, parse_state, error) &&
 	    parse_words(filter, (char *[]){ filters->group_by, NULL }, parse_group, error) &&
-	    parse_patterns("--command", filters->commands, filter->commands, error) &&
-	    parse_patterns("--focus", filters->focus, filter->focus, error) &&
-	    parse_patterns("--ignore", filters->ignore, filter->ignore, error) &&
+	    (filter->commands = pp_regexes_parse("--command", filters->commands, error)) &&
+	    (filter->focus = pp_regexes_parse("--focus", filters->focus, error)) &&
+	    (filter->ignore = pp_regexes_parse("--ignore", filters->ignore, error)) &&
+	    are_patterns("--only-module", filters->only_modules, error) &&
+	    are_patterns("--hide", filters->hide, error) &&
 	    parse_moment("--from", filters->from, 0, 0, &unused_ns, error) &&
 	    parse_moment("--to", filters->to, 0, 0, &unused_ns, error))
 		return g_steal_pointer(&filter);
@@ -132,20 +124,15 @@ struct pp_filter *pp_filter_create(const struct pp_filters *filters, GError **er
 void pp_filter_destroy(struct pp_filter *filter)
 {
 	g_hash_table_unref(filter->pids);
-	g_ptr_array_unref(filter->commands);
-	g_ptr_array_unref(filter->focus);
-	g_ptr_array_unref(filter->ignore);
+	g_clear_pointer(&filter->commands, g_ptr_array_unref);
+	g_clear_pointer(&filter->focus, g_ptr_array_unref);
+	g_clear_pointer(&filter->ignore, g_ptr_array_unref);
 	g_free(filter);
 }
 
-/* A name that is pasted whole matches too, whatever its brackets and stars mean in a pattern. */
-static bool matches(const GPtrArray *patterns, const char *text)
+static bool matches(const GPtrArray *regexes, const char *text)
 {
-	for (size_t i = 0; i < patterns->len; i++)
-		if (g_str_equal(g_regex_get_pattern(patterns->pdata[i]), text) ||
-		    g_regex_match(patterns->pdata[i], text, 0, NULL))
-			return true;
-	return false;
+	return pp_regexes_test(regexes, text, NULL);
 }
 
 /* A process is known by its last command. What it ran before an exec can be chosen on its own. */

@@ -2,6 +2,7 @@
 
 #include "analyze/passes/async.h"
 #include "analyze/passes/filter.h"
+#include "analyze/passes/frame_choice.h"
 #include "analyze/passes/identity.h"
 #include "analyze/passes/locks.h"
 #include "analyze/passes/measures.h"
@@ -56,8 +57,11 @@ static bool run_passes(struct pp_profile *profile, GError **error)
 	pp_async_apply(profile, options);
 	pp_hide_frames(profile, options->show_hidden);
 	pp_identify_functions(profile);
+	pp_mark_managed_functions(profile);
+	pp_frames_choose(profile);
 	pp_locks_conclude(profile, filter, selection);
 	pp_filter_apply(filter, profile);
+	pp_frames_leave_out(profile);
 	if (measure->finish)
 		measure->finish(profile);
 	pp_stacks_trim(&profile->stacks);

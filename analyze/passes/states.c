@@ -95,9 +95,24 @@ static struct function_traits *traits_by_function(const struct pp_profile *profi
 			*traits = (struct function_traits){ rules[function->module],
 							    flags[function->module] };
 		if (traits->rule)
-			traits->flags = function_flags(traits->rule, function->name);
+			traits->flags = function_flags(traits->rule, function->plain_name);
 	}
 	return all;
+}
+
+void pp_mark_managed_functions(struct pp_profile *profile)
+{
+	g_autofree struct function_traits *traits = traits_by_function(profile);
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		struct pp_function *function = pp_profile_function(profile, i);
+		// Of a runtime that names its code, the rule lists what runs that: an interpreter's
+		// loop or V8's built-ins. Of one that compiles ahead of time, it lists the code.
+		bool runs_others = traits[i].rule && traits[i].rule->id != PP_RUNTIME_OTHER;
+
+		function->is_managed =
+			(traits[i].flags & IS_MANAGED) && !function->is_stub && !runs_others;
+	}
 }
 
 static void mark_named_traps(struct state_classifier *classifier, const char *pattern)

@@ -12,4 +12,7 @@
  */
 void pp_states_classify(struct pp_profile *profile, char *const *trap_functions);
 
+/* Set `is_managed` of each function, in a profile of any measure. */
+void pp_mark_managed_functions(struct pp_profile *profile);
+
 #endif

@@ -108,8 +108,8 @@ static bool has_whole_stack(const struct pp_dump_thread *thread)
 {
 	if (!thread->sample || thread->sample->stop != PP_STOP_ROOT)
 		return false;
-	for (uint32_t stack = thread->sample->stack; stack != PP_EMPTY_STACK;
-	     stack = pp_stacks_parent(&thread->profile->stacks, stack)) {
+	for (uint32_t stack = pp_profile_whole_stack(thread->profile, thread->sample);
+	     stack != PP_EMPTY_STACK; stack = pp_stacks_parent(&thread->profile->stacks, stack)) {
 		const struct pp_function *function =
 			pp_profile_leaf_function(thread->profile, stack);
 

@@ -171,13 +171,14 @@ static GArray *list_charges(const struct pp_profile *profile, struct pp_lock_tot
 		uint32_t own = charge->has_stack
 				       ? pp_own_caller(functions, sample->stack) ?: sample->stack
 				       : pp_stacks_parent(&profile->stacks, sample->stack);
+		uint32_t kept = pp_profile_kept_stack(profile, own);
 		struct lock_item item = {
 			.lock = pp_locks_wait(profile->locks, charge->waiting)->lock,
-			.place = number_place(profile, &places, own),
+			.place = number_place(profile, &places, kept),
 			.callee = find_callee(profile, functions, sample, own),
-			.stack = own,
+			.stack = kept,
 			.thread = charge->has_holder ? sample->thread : PP_NONE,
-			.frame = pp_stacks_frame(&profile->stacks, own),
+			.frame = pp_stacks_frame(&profile->stacks, kept),
 			.activity = sample->activity,
 			.weight_ns = sample->weight,
 		};

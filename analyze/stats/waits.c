@@ -33,7 +33,7 @@ static struct pp_wait_site describe(const struct pp_profile *profile,
 				    const struct pp_sample *sample)
 {
 	const struct pp_stacks *stacks = &profile->stacks;
-	uint32_t entry = find_entry(profile, functions, sample->stack);
+	uint32_t entry = find_entry(profile, functions, pp_profile_whole_stack(profile, sample));
 	uint32_t caller = pp_stacks_parent(stacks, entry);
 	uint32_t own = pp_own_caller(functions, caller);
 
@@ -43,6 +43,7 @@ static struct pp_wait_site describe(const struct pp_profile *profile,
 	if (g_str_equal(pp_profile_leaf_function(profile, entry)->name, "syscall"))
 		while (pp_stacks_parent(stacks, entry) != caller)
 			entry = pp_stacks_parent(stacks, entry);
+	caller = pp_profile_kept_stack(profile, caller);
 
 	const struct pp_image *image = pp_profile_thread(profile, sample->thread)->image;
 	bool has_syscall = sample->flags & PP_SAMPLE_HAS_SYSCALL;

@@ -7,7 +7,8 @@
 /*
  * The leaf of a blocked stack is some wrapper deep in a library. What tells waits apart is the
  * function by which the thread entered that library, such as pthread_join, and the program's own
- * function that called it, through whatever wrappers of C++'s or Rust's standard library.
+ * function that called it, through whatever wrappers of C++'s or Rust's standard library. Where
+ * frames are left out, the first is named all the same, and the second is the nearest that stays.
  */
 struct pp_wait_site {
 	uint32_t syscall; /* or PP_NONE: a page fault, a stop, or not known */

@@ -36,6 +36,27 @@ bool pp_reading_check_options(const struct pp_load_options *options)
 /* GLib hands over a file name as it is, but would refuse a string that is not valid UTF-8. */
 static const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
 
+void pp_reading_add_frame_options(GOptionContext *context, struct pp_load_options *options)
+{
+	struct pp_filters *filters = &options->filters;
+	const GOptionEntry entries[] = {
+		{ "only-module", 0, 0, many, &filters->only_modules,
+		  "Only frames of this program or library; the rest count for callers", "REGEX" },
+		{ "only-managed", 0, 0, G_OPTION_ARG_NONE, &filters->only_managed,
+		  "Only frames of managed code, such as Java, JavaScript or Python", NULL },
+		{ "hide", 0, 0, many, &filters->hide, "No frames of functions that match",
+		  "REGEX" },
+		{ "no-inline", 0, 0, G_OPTION_ARG_NONE, &filters->no_inline,
+		  "No frames of inlined functions", NULL },
+		{ "show-hidden", 0, 0, G_OPTION_ARG_NONE, &options->show_hidden,
+		  "Keep the plumbing frames of runtimes and of preprof", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+/* `filters` is NULL for a command that takes none. */
 static bool parse(const struct pp_command *command, const GOptionEntry *entries,
 		  const GOptionEntry *filters, struct pp_load_options *options, int *argc,
 		  char ***argv)
@@ -51,7 +72,10 @@ static bool parse(const struct pp_command *command, const GOptionEntry *entries,
 	};
 	g_autoptr(GOptionContext) context = pp_command_options(command, entries);
 
-	g_option_context_add_main_entries(context, filters, NULL);
+	if (filters) {
+		g_option_context_add_main_entries(context, filters, NULL);
+		pp_reading_add_frame_options(context, options);
+	}
 	g_option_context_add_main_entries(context, places, NULL);
 	return pp_command_parse(context, argc, argv) && pp_reading_check_options(options);
 }
@@ -79,8 +103,6 @@ bool pp_reading_parse(const struct pp_command *command, const GOptionEntry *entr
 		  "Count time under this function as trapped; it may have * and ?", "FUNCTION" },
 		{ "group-by", 0, 0, one, &filters->group_by, "Add a root frame: process or thread",
 		  "KIND" },
-		{ "show-hidden", 0, 0, G_OPTION_ARG_NONE, &options->show_hidden,
-		  "Keep the plumbing frames of runtimes and of preprof", NULL },
 		{ "physical", 0, 0, G_OPTION_ARG_NONE, &options->physical,
 		  "Do not stitch awaiting callers onto async stacks", NULL },
 		G_OPTION_ENTRY_NULL,
@@ -114,8 +136,7 @@ bool pp_reading_parse_measured(const struct pp_command *command, const GOptionEn
 bool pp_reading_parse_unfiltered(const struct pp_command *command, const GOptionEntry *entries,
 				 struct pp_load_options *options, int *argc, char ***argv)
 {
-	return parse(command, entries, (GOptionEntry[]){ G_OPTION_ENTRY_NULL }, options, argc,
-		     argv);
+	return parse(command, entries, NULL, options, argc, argv);
 }
 
 void pp_reading_clear(struct pp_load_options *options)
@@ -128,6 +149,8 @@ void pp_reading_clear(struct pp_load_options *options)
 	g_strfreev(filters->states);
 	g_strfreev(filters->focus);
 	g_strfreev(filters->ignore);
+	g_strfreev(filters->only_modules);
+	g_strfreev(filters->hide);
 	g_free(filters->from);
 	g_free(filters->to);
 	g_free(filters->group_by);

@@ -32,6 +32,9 @@ bool pp_reading_parse_measured(const struct pp_command *command, const GOptionEn
 bool pp_reading_parse_unfiltered(const struct pp_command *command, const GOptionEntry *entries,
 				 struct pp_load_options *options, int *argc, char ***argv);
 
+/* Add the options that choose a stack's frames, for a command that reads no INPUT. */
+void pp_reading_add_frame_options(GOptionContext *context, struct pp_load_options *options);
+
 /* Begin a line of progress on stderr, and wipe it. NULL if that is no terminal. */
 pp_progress *pp_reading_progress(void);
 void pp_reading_end_progress(void);

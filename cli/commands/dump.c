@@ -39,14 +39,13 @@ static int run(int argc, char **argv)
 	const GOptionEntry entries[] = {
 		{ "pid", 'p', 0, G_OPTION_ARG_FILENAME, &pid_text, "The process", "PID" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON", NULL },
-		{ "show-hidden", 0, 0, G_OPTION_ARG_NONE, &options.show_hidden,
-		  "Keep the plumbing frames of runtimes and of preprof", NULL },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.symbol_folders,
 		  "Also look for binaries and debug files here", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autoptr(GOptionContext) context = pp_command_options(&pp_command_dump, entries);
 
+	pp_reading_add_frame_options(context, &options);
 	if (!pp_command_parse(context, &argc, &argv) || !pp_reading_check_options(&options))
 		return PP_EXIT_USAGE;
 	if (argc > 1 || !pid_text)

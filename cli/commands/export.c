@@ -7,6 +7,7 @@
 #include "output/base/file.h"
 #include "output/export/exporter.h"
 #include "output/views/health_notes.h"
+#include "output/views/left_out_note.h"
 
 static const struct pp_exporter *const exporters[] = {
 #define PP_EXPORTER(name) &pp_exporter_##name,
@@ -100,9 +101,12 @@ static int export(const struct pp_exporter *exporter, const char *path, char *co
 	/* Most formats have no place for what is missing. */
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+	g_autofree char *left_out = pp_describe_left_out(profile, true);
 
 	for (size_t i = 0; i < notes->serious; i++)
 		pp_say("%s", (const char *)notes->sentences->pdata[i]);
+	if (left_out)
+		pp_say("%s", left_out);
 	return PP_EXIT_OK;
 }
 

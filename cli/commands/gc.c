@@ -24,6 +24,8 @@ static int run(int argc, char **argv)
 	if (options.filters.focus || options.filters.ignore || options.filters.states)
 		pp_say("--focus, --ignore and --state choose samples, and have no effect on "
 		       "collections");
+	if (pp_filters_leave_frames_out(&options.filters))
+		pp_say("collections have no frames to leave out");
 	g_autoptr(pp_profile) profile = pp_reading_load(argv + 1, &options, &error);
 
 	if (!profile)

@@ -27,6 +27,9 @@ static int run(int argc, char **argv)
 
 	if (!pp_reading_parse(&pp_command_jit, entries, &options, &argc, &argv))
 		return PP_EXIT_USAGE;
+	if (pp_filters_leave_frames_out(&options.filters))
+		pp_say("compilations have no frames to leave out; --focus and --ignore choose "
+		       "methods");
 	g_autoptr(pp_profile) profile = pp_reading_load(argv + 1, &options, &error);
 	g_autoptr(pp_filter) filter = profile ? pp_filter_create(&options.filters, &error) : NULL;
 

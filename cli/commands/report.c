@@ -149,6 +149,8 @@ const struct pp_command pp_command_report = {
 	.examples = "  preprof report                            the newest run in preprof.data\n"
 		    "  preprof report --tree --thread worker     one thread's call tree\n"
 		    "  preprof report --callers memcpy           who copies\n"
+		    "  preprof report --only-module '^app$'      which of my functions the time is "
+		    "under\n"
 		    "  preprof report --measure live             what leaks, after record --heap\n"
 		    "  preprof report --lines --focus parse      the hot lines under parse\n"
 		    "  preprof report --processes                which step makes a build slow\n"

@@ -87,14 +87,13 @@ static bool parse_words(struct top_texts *texts, struct pp_load_options *load, i
 		{ "count", 'n', 0, text, &texts->count, "Quit after this many of them", "N" },
 		{ "sort", 0, 0, text, &texts->sort, "The order of the functions (self)",
 		  "self|total|name" },
-		{ "show-hidden", 0, 0, G_OPTION_ARG_NONE, &load->show_hidden,
-		  "Keep the plumbing frames of runtimes and of preprof", NULL },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &load->symbol_folders,
 		  "Also look for binaries and debug files here", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autoptr(GOptionContext) context = pp_command_options(&pp_command_top, entries);
 
+	pp_reading_add_frame_options(context, load);
 	// The first word that is no option is the program, and the rest is its.
 	g_option_context_set_strict_posix(context, true);
 	return pp_command_parse(context, argc, argv) && pp_reading_check_options(load);

@@ -5,6 +5,7 @@
 #include "output/html/page.h"
 #include "output/views/diff_json.h"
 #include "output/views/diff_text.h"
+#include "output/views/left_out_note.h"
 
 static void add_tree(struct pp_page *page, const struct pp_comparison *comparison)
 {
@@ -44,10 +45,16 @@ static void add_summary(struct pp_page *page, const struct pp_comparison *compar
 	g_autofree char *change = pp_diff_describe_change(unit, &comparison->all);
 	g_autofree char *caption =
 		g_strconcat("noise in the whole ", pp_unit_words(unit)->quantity, NULL);
+	g_autofree char *left_out =
+		pp_describe_left_out(pp_comparison_run(comparison, PP_AFTER), false);
 
 	pp_page_add_fact(page, "before %s", before);
 	pp_page_add_fact(page, "after %s", after);
 	pp_page_add_fact(page, "%s", change);
+	if (left_out) {
+		pp_page_add_fact(page, "frames left out");
+		pp_page_add_note(page, left_out);
+	}
 	pp_page_add_figure(page, "samples before",
 			   pp_format_count(comparison->samples[PP_BEFORE]).text);
 	pp_page_add_figure(page, "samples after",

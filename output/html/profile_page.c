@@ -205,6 +205,8 @@ static void add_heading(struct pp_page *page, const struct pp_profile *profile,
 	}
 	pp_page_add_fact(page, "%s%s", pp_format_duration(to_ns - from_ns).text,
 			 profile->is_filtered ? ", filtered" : "");
+	if (pp_filters_leave_frames_out(&profile->options.filters))
+		pp_page_add_fact(page, "frames left out");
 	pp_page_add_fact(page, "%s", date);
 	pp_page_set(page, "range", json_pack("[II]", from_ns, MAX(to_ns, from_ns + 1000)));
 }

@@ -2,6 +2,7 @@
 
 #include "output/base/table.h"
 #include "output/views/diff_text.h"
+#include "output/views/left_out_note.h"
 
 enum diff_section { GREW, SHRANK, WITHIN_NOISE, SECTIONS };
 
@@ -140,6 +141,8 @@ static void print_section(const struct pp_comparison *comparison, const char *ti
 static void print_head(const struct pp_comparison *comparison, const struct pp_terminal *terminal)
 {
 	g_autofree char *change = pp_diff_describe_change(comparison->kind.unit, &comparison->all);
+	g_autofree char *left_out =
+		pp_describe_left_out(pp_comparison_run(comparison, PP_AFTER), false);
 
 	for (enum pp_side side = 0; side < PP_SIDES; side++) {
 		g_autofree char *text = pp_diff_describe_side(comparison, side);
@@ -151,6 +154,8 @@ static void print_head(const struct pp_comparison *comparison, const struct pp_t
 				 text, command);
 	}
 	pp_print_wrapped(terminal, "Change  ", "%s", change);
+	if (left_out)
+		pp_print_wrapped(terminal, "Note    ", "%s", left_out);
 }
 
 void pp_diff_print(const struct pp_comparison *comparison, size_t limit,

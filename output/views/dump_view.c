@@ -4,6 +4,7 @@
 #include "analyze/locks/lock_names.h"
 #include "analyze/model/cpu.h"
 #include "output/views/health_notes.h"
+#include "output/views/left_out_note.h"
 #include "output/views/locks_view.h"
 #include "output/views/rows.h"
 
@@ -87,6 +88,18 @@ static void note_unnamed_modules(const struct pp_dump *dump, GPtrArray *notes)
 	}
 }
 
+/* With the warnings, among which are those of patterns that match nothing. */
+static void note_left_out(const struct pp_profile *profile, GPtrArray *notes)
+{
+	const GPtrArray *warnings = profile->recording->warnings;
+
+	if (!pp_filters_leave_frames_out(&profile->options.filters))
+		return;
+	g_ptr_array_add(notes, pp_describe_left_out(profile, false));
+	for (size_t i = 0; i < warnings->len; i++)
+		g_ptr_array_add(notes, g_strconcat(warnings->pdata[i], ".", NULL));
+}
+
 static GPtrArray *notes_of(const struct pp_dump *dump)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
@@ -110,8 +123,10 @@ static GPtrArray *notes_of(const struct pp_dump *dump)
 		g_ptr_array_add(notes,
 				g_strdup_printf("The stack of %s could not be read.",
 						pp_plural(unseen, "thread", "threads").text));
-	if (main_profile(dump))
+	if (main_profile(dump)) {
+		note_left_out(main_profile(dump), notes);
 		pp_describe_recorded_notes(notes, main_profile(dump));
+	}
 	note_unnamed_modules(dump, notes);
 	return notes;
 }

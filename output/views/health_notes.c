@@ -5,6 +5,7 @@
 #include "analyze/base/units.h"
 #include "analyze/locks/deadlocks.h"
 #include "output/views/heap_notes.h"
+#include "output/views/left_out_note.h"
 #include "output/views/process_notes.h"
 
 /* Longer lists end with a count, and name the view that has them whole. */
@@ -401,6 +402,8 @@ struct pp_health_notes *pp_health_notes_create(const struct pp_profile *profile,
 	describe_losses(notes, health, profile);
 	describe_deadlocks(notes, profile);
 	notes->serious = notes->sentences->len;
+	if (pp_filters_leave_frames_out(&profile->options.filters))
+		g_ptr_array_add(notes->sentences, pp_describe_left_out(profile, true));
 	pp_describe_shutdowns(notes->sentences, profile);
 	pp_describe_heap(notes->sentences, profile);
 	describe_cuts(notes, health, profile);
