@@ -1,5 +1,6 @@
 /*
- * A small JIT for x86-64 that describes its code to preprof: names, lines and unwind data.
+ * A small JIT for x86-64 and arm64 that describes its code to preprof: names, lines and unwind
+ *data.
  *
  *	cc -O2 -g jit.c -o jit
  *	preprof record -- ./jit jit.toy
@@ -15,7 +16,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { MAX_FUNCTIONS = 64, MAX_STATEMENTS = 200, SLOT_SIZE = 4096, GAP_SIZE = 128 };
+enum { MAX_FUNCTIONS = 64, MAX_STATEMENTS = 200, SLOT_SIZE = 8192, GAP_SIZE = 128 };
 enum { CACHE_SIZE = MAX_FUNCTIONS * SLOT_SIZE };
 
 typedef uint64_t entry_point(uint64_t);
@@ -50,6 +51,20 @@ static _Noreturn void refuse(const struct compiler *compiler, const char *why)
 	exit(1);
 }
 
+/* One CIE and one FDE, for a function that saves registers first and restores them last. */
+struct __attribute__((packed)) eh_frame {
+	uint32_t cie_length, cie_id;
+	uint8_t cie[16];
+	uint32_t fde_length, cie_distance, start, size;
+	uint8_t prologue[9];
+	uint16_t body_size;
+	uint8_t epilogue[5];
+};
+
+enum operation { ADD, XOR, MUL };
+
+#if defined(__x86_64__)
+
 /* An opcode, given as a string, and an operand of `size` bytes. */
 static void emit(struct compiler *compiler, const char *opcode, uint64_t operand, size_t size)
 {
@@ -59,31 +74,135 @@ static void emit(struct compiler *compiler, const char *opcode, uint64_t operand
 	compiler->at += size;
 }
 
-/* The code has no frame pointer. It begins with `push rbx`, and ends with `pop rbx; ret`. */
-static void describe(const struct compiler *compiler, const char *name)
+/* The number is in rdi, and the count of a loop in rbx. There is no frame pointer. */
+static void emit_entry(struct compiler *compiler)
 {
-	uint32_t size = (uint32_t)(compiler->at - compiler->start);
-	struct __attribute__((packed)) {
-		uint32_t cie_length, cie_id;
-		uint8_t cie[16];
-		uint32_t fde_length, cie_distance, start, size;
-		uint8_t prologue[7];
-		uint16_t body_size;
-		uint8_t epilogue[7];
-	} eh_frame = {
-		.cie_length = 20,
+	emit(compiler, "\x53", 0, 0); // push rbx
+}
+
+static void emit_return(struct compiler *compiler)
+{
+	emit(compiler, "\x48\x89\xf8\x5b\xc3", 0, 0); // mov rax, rdi; pop rbx; ret
+}
+
+static void emit_operation(struct compiler *compiler, enum operation operation, uint32_t number)
+{
+	static const char *const opcodes[] = { "\x48\x81\xc7", "\x48\x81\xf7", "\x48\x69\xff" };
+
+	emit(compiler, opcodes[operation], number, 4);
+}
+
+static void emit_call(struct compiler *compiler, entry_point **entry)
+{
+	emit(compiler, "\x48\xb8", (uintptr_t)entry, 8); // mov rax, entry
+	emit(compiler, "\xff\x10\x48\x89\xc7", 0, 0);	 // call [rax]; mov rdi, rax
+}
+
+static void emit_repeat(struct compiler *compiler, uint32_t count)
+{
+	emit(compiler, "\xbb", count, 4); // mov ebx, count
+}
+
+static void emit_next(struct compiler *compiler)
+{
+	// dec ebx; jnz loop
+	emit(compiler, "\xff\xcb\x0f\x85", (uint64_t)(compiler->loop - compiler->at - 8), 4);
+}
+
+static struct eh_frame frame_rules(uint32_t size)
+{
+	return (struct eh_frame){
 		// Version 1, "zR", factors 1 and -8, return address in column 16, 32-bit relative
 		// pointers. On entry the frame ends at rsp + 8, just above the return address.
 		.cie = { 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x1b, 0x0c, 7, 8, 0x90, 1 },
-		.fde_length = 28,
-		.cie_distance = 28,
-		.size = size,
 		// After one byte it ends at rsp + 16, and holds rbx. Then skip to the `ret`.
-		.prologue = { 0, 0x41, 0x0e, 16, 0x83, 2, 0x03 },
+		.prologue = { 0, 0x41, 0x0e, 16, 0x83, 2, 0, 0, 0x03 },
 		.body_size = (uint16_t)(size - 2),
 		.epilogue = { 0x0e, 8, 0xc3 },
 	};
+}
 
+#elif defined(__aarch64__)
+
+static void emit(struct compiler *compiler, uint32_t instruction)
+{
+	memcpy(compiler->at, &instruction, sizeof(instruction));
+	compiler->at += sizeof(instruction);
+}
+
+static void emit_constant(struct compiler *compiler, uint32_t reg, uint64_t value)
+{
+	// movz, and then movk for each further 16 bits
+	for (uint32_t part = 0; part == 0 || value != 0; part++, value >>= 16)
+		emit(compiler,
+		     (part ? 0xf2800000 : 0xd2800000) | part << 21 | (uint16_t)value << 5 | reg);
+}
+
+/* The number is in x0, and the count of a loop in x19. There is no frame pointer. */
+static void emit_entry(struct compiler *compiler)
+{
+	emit(compiler, 0xa9bf7bf3); // stp x19, x30, [sp, -16]!
+}
+
+static void emit_return(struct compiler *compiler)
+{
+	emit(compiler, 0xa8c17bf3); // ldp x19, x30, [sp], 16
+	emit(compiler, 0xd65f03c0); // ret
+}
+
+static void emit_operation(struct compiler *compiler, enum operation operation, uint32_t number)
+{
+	static const uint32_t with_x16[] = { 0x8b100000, 0xca100000, 0x9b107c00 };
+
+	emit_constant(compiler, 16, (uint64_t)(int32_t)number);
+	emit(compiler, with_x16[operation]);
+}
+
+static void emit_call(struct compiler *compiler, entry_point **entry)
+{
+	emit_constant(compiler, 16, (uintptr_t)entry);
+	emit(compiler, 0xf9400210); // ldr x16, [x16]
+	emit(compiler, 0xd63f0200); // blr x16
+}
+
+static void emit_repeat(struct compiler *compiler, uint32_t count)
+{
+	emit_constant(compiler, 19, count);
+}
+
+static void emit_next(struct compiler *compiler)
+{
+	emit(compiler, 0xd1000673); // sub x19, x19, 1
+	// cbnz x19, loop
+	emit(compiler, 0xb5000013 | ((uint32_t)(compiler->loop - compiler->at) / 4 & 0x7ffff) << 5);
+}
+
+static struct eh_frame frame_rules(uint32_t size)
+{
+	return (struct eh_frame){
+		// Version 1, "zR", factors 1 and -8, return address in column 30, 32-bit relative
+		// pointers. On entry the frame ends at sp, and the return address is in x30.
+		.cie = { 1, 'z', 'R', 0, 1, 0x78, 30, 1, 0x1b, 0x0c, 31, 0 },
+		// After four bytes it ends at sp + 16, and holds x19 and x30. Then skip to the
+		// `ret`.
+		.prologue = { 0, 0x44, 0x0e, 16, 0x93, 2, 0x9e, 1, 0x03 },
+		.body_size = (uint16_t)(size - 8),
+		.epilogue = { 0x0e, 0, 0xd3, 0xde },
+	};
+}
+
+#else
+#error "This example has no code generator for this CPU."
+#endif
+
+static void describe(const struct compiler *compiler, const char *name)
+{
+	uint32_t size = (uint32_t)(compiler->at - compiler->start);
+	struct eh_frame eh_frame = frame_rules(size);
+
+	eh_frame.cie_length = 20;
+	eh_frame.fde_length = eh_frame.cie_distance = 28;
+	eh_frame.size = size;
 	preprof_code_load(&(struct preprof_code){
 		.name = name,
 		.address = compiler->start,
@@ -112,14 +231,15 @@ static void begin_function(struct compiler *compiler, const char *name)
 	compiler->start = compiler->at = compiler->cache + function_count * SLOT_SIZE;
 	compiler->lines[0] = (struct preprof_line){ 0, compiler->line, compiler->path };
 	compiler->line_count = 1;
-	emit(compiler, "\x53", 0, 0); // push rbx
+	emit_entry(compiler);
 }
 
 static void end_function(struct compiler *compiler)
 {
 	struct function *function = &functions[function_count++];
 
-	emit(compiler, "\x48\x89\xf8\x5b\xc3", 0, 0); // mov rax, rdi; pop rbx; ret
+	emit_return(compiler);
+	__builtin___clear_cache((char *)compiler->start, (char *)compiler->at);
 	function->entry = (entry_point *)compiler->start;
 	describe(compiler, function->name);
 	compiler->start = NULL;
@@ -133,14 +253,12 @@ static void compile_call(struct compiler *compiler, const char *name)
 		i++;
 	if (i == function_count)
 		refuse(compiler, "no such function");
-	emit(compiler, "\x48\xb8", (uintptr_t)&functions[i].entry, 8); // mov rax, &entry
-	emit(compiler, "\xff\x10\x48\x89\xc7", 0, 0);		       // call [rax]; mov rdi, rax
+	emit_call(compiler, &functions[i].entry);
 }
 
-/* The number is in rdi, and the count of a loop in rbx. */
 static void compile_statement(struct compiler *compiler, const char *word, const char *argument)
 {
-	uint64_t number = strtoul(argument, NULL, 0);
+	uint32_t number = (uint32_t)strtoul(argument, NULL, 0);
 
 	if (compiler->line_count == MAX_STATEMENTS)
 		refuse(compiler, "the function is too long");
@@ -149,20 +267,18 @@ static void compile_statement(struct compiler *compiler, const char *word, const
 		.line = compiler->line,
 	};
 	if (strcmp(word, "add") == 0) {
-		emit(compiler, "\x48\x81\xc7", number, 4);
+		emit_operation(compiler, ADD, number);
 	} else if (strcmp(word, "xor") == 0) {
-		emit(compiler, "\x48\x81\xf7", number, 4);
+		emit_operation(compiler, XOR, number);
 	} else if (strcmp(word, "mul") == 0) {
-		emit(compiler, "\x48\x69\xff", number, 4);
+		emit_operation(compiler, MUL, number);
 	} else if (strcmp(word, "call") == 0) {
 		compile_call(compiler, argument);
 	} else if (strcmp(word, "repeat") == 0 && !compiler->loop && number > 0) {
-		emit(compiler, "\xbb", number, 4); // mov ebx, number
+		emit_repeat(compiler, number);
 		compiler->loop = compiler->at;
 	} else if (strcmp(word, "next") == 0 && compiler->loop) {
-		// dec ebx; jnz loop
-		emit(compiler, "\xff\xcb\x0f\x85", (uint64_t)(compiler->loop - compiler->at - 8),
-		     4);
+		emit_next(compiler);
 		compiler->loop = NULL;
 	} else if (strcmp(word, "end") == 0 && !compiler->loop) {
 		end_function(compiler);
@@ -212,6 +328,7 @@ static uint8_t *map_cache(void)
 static void move_code(uint8_t *from, uint8_t *to)
 {
 	memcpy(to, from, CACHE_SIZE);
+	__builtin___clear_cache((char *)to, (char *)to + CACHE_SIZE);
 	for (size_t i = 1; i < function_count; i++) {
 		preprof_code_move(from + i * SLOT_SIZE, to + i * SLOT_SIZE);
 		functions[i].entry = (entry_point *)(to + i * SLOT_SIZE);

@@ -444,4 +444,8 @@ check_PROGRAMS += \
 	tests/unit/preload/test_thread_life \
 	tests/unit/preload/test_v8_source \
 	tests/unit/preload/test_wall_account \
-	tests/unit/preload/test_weight
+	tests/unit/preload/test_weight \
+	tests/unit/preload/test_would_wait
+if AARCH64
+check_PROGRAMS += tests/unit/preload/test_first_argument
+endif

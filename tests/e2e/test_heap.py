@@ -3,6 +3,7 @@ import math
 import re
 import subprocess
 from collections import Counter
+from mmap import PAGESIZE
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,7 @@ def test_what_is_left_of_a_mapping_is_live():
     run(program("mappings.c"), env=EXACT)
     allocated, left = totals("allocated"), totals("live")
     for name, pages, pages_left in re.findall(r"void (\w+?_(\d+)_leave_(\d+))", source("mappings.c")):
-        assert (allocated[name], left[name]) == (int(pages) * 4096, int(pages_left) * 4096), name
+        assert (allocated[name], left[name]) == (int(pages) * PAGESIZE, int(pages_left) * PAGESIZE), name
 
 
 @pytest.mark.parametrize("unwind", ["auto", "fp"])
@@ -70,7 +71,7 @@ def test_an_allocation_has_its_stack_wherever_it_is_made(unwind):
     library = program("library.c", "-shared", "-fPIC", *flags, output="library.so")
     run(program("places.c", library, *flags), env={**EXACT, "PREPROF_UNWIND": unwind})
     places = {"allocate_early": 3000, "in_destructor": 400, "in_short_thread": 200, "in_unseen_thread": 300,
-              "in_handler": 4096, "in_vfork_child": 500, "on_small_stack": 600, "with_all_blocked": 700}
+              "in_handler": PAGESIZE, "in_vfork_child": 500, "on_small_stack": 600, "with_all_blocked": 700}
     found = stacks("live")
     assert {place: sum(size for stack, size in found.items() if stack.split(";")[-1] == place)
             for place in places} == places

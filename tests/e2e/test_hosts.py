@@ -5,11 +5,13 @@
     never: REGEX            no folded stack matches
     cut: FUNCTION           it has samples whose stacks are marked as cut
     note: REGEX             `preprof report` says so
-    status: N   mode: wall   user: root   build: FLAGS   before: COMMAND   launch: COMMAND
+    status: N   mode: wall   user: root   build: FLAGS   before: COMMAND   launch: COMMAND   cpu: x86_64
 
 Where the point is that time adds up, the comment sets windows, and the host gets the machine to itself:
 
     time: REGEX LOW HIGH    milliseconds in the folded stacks that match; `running` and `blocked` take that state alone
+
+An emulated machine cannot keep those, so there the stacks only have to be present, or absent if HIGH is 0.
 """
 import os
 import re
@@ -67,10 +69,13 @@ def assert_stacks(source, stacks):
         assert [stack for stack in stacks if re.search(pattern, stack)] == []
 
 
+def marks_of(source):
+    marks = [getattr(pytest.mark, cpu) for cpu in header(source, "cpu")]
+    return [*marks, pytest.mark.alone] if has_windows(source) else marks
+
+
 @pytest.mark.parametrize("engine", ["auto", "timer"])
-@pytest.mark.parametrize("source", [
-    pytest.param(source, id=source.stem, marks=[pytest.mark.alone] if has_windows(source) else [])
-    for source in HOSTS])
+@pytest.mark.parametrize("source", [pytest.param(source, id=source.stem, marks=marks_of(source)) for source in HOSTS])
 def test_host_is_unharmed_and_profiled(source, engine):
     check_host(source, f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}")
 
@@ -98,7 +103,10 @@ def check_host(source, *settings):
     for kind, filters in WINDOWS.items():
         for pattern, low, high in (line.rsplit(" ", 2) for line in header(source, kind)):
             time_ms = harness.time_ms(harness.folded(*filters, root=root) if filters else stacks, pattern)
-            assert float(low) <= round(time_ms, 3) <= float(high), f"{kind} of {pattern}"
+            if harness.IS_EMULATED and float(high) > 0:
+                assert time_ms > 0 or float(low) == 0, f"{kind} of {pattern}"
+            else:
+                assert float(low) <= round(time_ms, 3) <= float(high), f"{kind} of {pattern}"
 
 
 def record_from_outside(name, way, c_compiler="cc"):

@@ -40,6 +40,14 @@ static void finish(pid_t child, int (*work)(void *))
 		_exit(work(NULL));
 	reap(child);
 }
+static pid_t fork_call(void)
+{
+#ifdef SYS_fork
+	return syscall(SYS_fork);
+#else
+	return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+#endif
+}
 static void *fork_here(void *none)
 {
 	finish(fork(), by_thread);
@@ -57,7 +65,7 @@ int main(int count, char **words)
 	}
 	finish(fork(), by_fork);
 	finish(_Fork(), by_bare_fork);
-	finish(syscall(SYS_fork), by_fork_call);
+	finish(fork_call(), by_fork_call);
 	reap(clone(by_clone, stack + sizeof stack, SIGCHLD, NULL));
 	pthread_join(start(fork_here), NULL);
 	if ((child = vfork()) == 0)

@@ -10,11 +10,13 @@ FRAME void fiber(void)
 }
 int main(void)
 {
-	_Alignas(4096) char stacks[2][68 << 10];
+	size_t page = getpagesize(), size = 64 << 10;
+	char room[page + 2 * (page + size)], *stacks = page_of(room + page);
+	memset(room, 0, sizeof room);
 	TIMES(2)
-		REQUIRE(mprotect(stacks[turn_], 4096, PROT_NONE) == 0);
+		REQUIRE(mprotect(stacks + turn_ * (page + size), page, PROT_NONE) == 0);
 	getcontext(&there);
-	there.uc_stack = (stack_t){ stacks[0] + 4096, 0, 64 << 10 };
+	there.uc_stack = (stack_t){ stacks + page, 0, size };
 	there.uc_link = &back;
 	makecontext(&there, fiber, 0);
 	swapcontext(&back, &there);

@@ -54,14 +54,51 @@ INLINE double clock_ms(clockid_t clock)
 	__asm__ volatile("")
 
 /* A system call that no interposed function sees. Failure is a negative errno. */
-INLINE long unseen_call(long number, long a, long b, long c, long d)
+INLINE long unseen_call6(long number, long a, long b, long c, long d, long e, long f)
 {
-	register long fourth __asm__("r10") = d, fifth __asm__("r8") = 0;
+#ifdef __aarch64__
+	register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+	register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
+	register long x8 __asm__("x8") = number;
+	__asm__ volatile("svc 0"
+			 : "+r"(x0)
+			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8)
+			 : "memory");
+	return x0;
+#else
+	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
 	__asm__ volatile("syscall"
 			 : "+a"(number)
-			 : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return number;
+#endif
+}
+
+INLINE long unseen_call(long number, long a, long b, long c, long d)
+{
+	return unseen_call6(number, a, b, c, d, 0, 0);
+}
+
+#ifdef __aarch64__
+#define FIRST_LIBC "GLIBC_2.17"
+#else
+#define FIRST_LIBC "GLIBC_2.2.5"
+#endif
+
+INLINE char *page_of(const volatile void *address)
+{
+	return (char *)((long)address & -(long)getpagesize());
+}
+
+/* A stack of just that size, above a guard page. */
+INLINE stack_t guarded_stack(size_t size)
+{
+	size_t page = getpagesize();
+	char *start = (char *)mmap(NULL, page + size, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(mprotect(start, page, PROT_NONE) == 0);
+	return (stack_t){ start + page, 0, size };
 }
 
 INLINE pthread_t start(void *(*body)(void *))

@@ -12,9 +12,10 @@ static void on_usr2(int number)
 /* Stopped, it takes both signals at once: first the profiler's, then the host's. */
 static void interrupt_reader(void)
 {
-	char path[64], text[64] = "";
+	char path[64], text[64] = "", in_read[16];
+	int length = snprintf(in_read, sizeof in_read, "%d ", SYS_read);
 	snprintf(path, sizeof path, "/proc/%d/syscall", reader);
-	for (int fd = open(path, O_RDONLY); strncmp(text, "0 ", 2) != 0; usleep(1000))
+	for (int fd = open(path, O_RDONLY); strncmp(text, in_read, length) != 0; usleep(1000))
 		REQUIRE(pread(fd, text, sizeof text - 1, 0) > 0);
 	REQUIRE(kill(reader, SIGSTOP) == 0 && waitpid(reader, NULL, WUNTRACED) == reader);
 	syscall(SYS_tgkill, reader, reader, SIGURG);

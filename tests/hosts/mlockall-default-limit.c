@@ -21,14 +21,15 @@ int main(void)
 	pthread_t thread;
 	REQUIRE(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 8 << 20, 8 << 20 }) == 0);
 	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 64 << 10);
+	pthread_attr_setstacksize(&small,
+				  PTHREAD_STACK_MIN > 64 << 10 ? PTHREAD_STACK_MIN : 64 << 10);
 	TIMES(12)
 		REQUIRE(pthread_create(&thread, &small, idle, NULL) == 0);
 	while (ready < 12)
 		usleep(1000);
 	REQUIRE(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
 	/* Only what is locked refuses this. */
-	REQUIRE(madvise((void *)((long)&ready & -4096), 4096, MADV_DONTNEED) == -1);
+	REQUIRE(madvise(page_of(&ready), 1, MADV_DONTNEED) == -1);
 	REQUIRE(mmap(NULL, 3 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 	afterwards();
 	return 0;

@@ -1,4 +1,4 @@
-/* Eleven children fit into a limit of 16 processes, the last with one page of stack.
+/* Eleven children fit into a limit of 16 processes, the last with 4 KB of stack.
  * (A uid of its own, so that nothing else counts.)
  * build: -Wl,-z,now
  * user: root
@@ -29,9 +29,7 @@ int main(void)
 		}
 		usleep(10000);
 	}
-	char *pages = mmap(NULL, 65536, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	mprotect(pages + 65536 - 4096, 4096, PROT_READ | PROT_WRITE);
-	reap(clone(in_last_child, pages + 65536, SIGCHLD, NULL));
+	reap(clone(in_last_child, guarded_stack(4096).ss_sp + 4096, SIGCHLD, NULL));
 	afterwards();
 	return 0;
 }

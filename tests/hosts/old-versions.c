@@ -5,14 +5,24 @@
 #include "host.h"
 #include <spawn.h>
 #include <sys/stat.h>
+#ifdef __aarch64__
+/* Its first glibc already demands the line. */
+#define SCRIPT "#!/bin/sh\nexit 0\n"
+#define STAT_VERSION FIRST_LIBC
+#define STAT_LAYOUT 0
+#else
+#define SCRIPT "exit 0\n"
+#define STAT_VERSION "GLIBC_2.4"
+#define STAT_LAYOUT 1
+#endif
 int __fxstatat(int version, int fd, const char *path, struct stat *status, int flags);
-__asm__(".symver posix_spawn, posix_spawn@GLIBC_2.2.5");
-__asm__(".symver pthread_kill, pthread_kill@GLIBC_2.2.5");
+__asm__(".symver posix_spawn, posix_spawn@" FIRST_LIBC);
+__asm__(".symver pthread_kill, pthread_kill@" FIRST_LIBC);
+__asm__(".symver __fxstatat, __fxstatat@" STAT_VERSION);
 static void *end(void *none)
 {
 	return none;
 }
-__asm__(".symver __fxstatat, __fxstatat@GLIBC_2.4");
 FRAME void afterwards(void)
 {
 	BURN(100);
@@ -22,11 +32,11 @@ int main(void)
 	struct stat status;
 	pid_t child;
 	int fd = open("script", O_WRONLY | O_CREAT, 0700);
-	REQUIRE(write(fd, "exit 0\n", 7) == 7 && close(fd) == 0);
+	REQUIRE(dprintf(fd, SCRIPT) > 0 && close(fd) == 0);
 	REQUIRE(posix_spawn(&child, "./script", NULL, NULL, (char *[]){ "./script", NULL },
 			    environ) == 0);
 	reap(child);
-	REQUIRE(__fxstatat(1, AT_FDCWD, "/proc/self/task", &status, 0) == 0 &&
+	REQUIRE(__fxstatat(STAT_LAYOUT, AT_FDCWD, "/proc/self/task", &status, 0) == 0 &&
 		status.st_nlink == 3 && !dlerror());
 	for (pthread_t thread = start(end); pthread_kill(thread, 0) == 0;)
 		continue;

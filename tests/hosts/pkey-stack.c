@@ -7,14 +7,23 @@ FRAME void *work(void *none)
 	BURN(300);
 	return none;
 }
+/* Has the stack grow to where the key will be. */
+FRAME void touch_stack(void)
+{
+	volatile char below[128 << 10];
+	for (size_t i = sizeof below; i > 0; i -= 4096)
+		below[i - 4096] = 0;
+	(void)below;
+}
 int main(void)
 {
+	touch_stack();
 	int key = pkey_alloc(0, 0);
 
-	_Alignas(4096) char secret[4096];
-	char *sp = (char *)((unsigned long)__builtin_frame_address(0) & -4096UL);
+	char secret[64 << 10];
 	/* A CPU without keys gives -1, with which this is mprotect. */
-	REQUIRE(pkey_mprotect(sp - 32768, 32768 + 4096, PROT_READ | PROT_WRITE, key) == 0);
+	REQUIRE(pkey_mprotect(page_of(secret) - (64 << 10), (64 << 10) + 1, PROT_READ | PROT_WRITE,
+			      key) == 0);
 	work(secret);
 	_exit(0);
 }

@@ -1,4 +1,5 @@
 /* The host turns on alignment checks, and forbids the time stamp counter by a direct system call.
+ * cpu: x86_64
  * sampled: main;aligned
  * sampled: main;clockless
  */

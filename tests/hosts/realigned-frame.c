@@ -1,5 +1,4 @@
 /* A frame whose CFA is a DWARF expression, under a call that never returns.
- * build: -mstackrealign
  * sampled: main;realigned;last_call;never_returns
  */
 #include "host.h"
@@ -13,7 +12,11 @@ FRAME void last_call(volatile char *a, volatile char *b)
 	*a = *b;
 	never_returns();
 }
-FRAME void realigned(int size, long b, long c, long d, long e, long f, long on_stack)
+#ifdef __x86_64__
+__attribute__((force_align_arg_pointer))
+#endif
+FRAME void
+realigned(int size, long b, long c, long d, long e, long f, long on_stack)
 {
 	volatile char aligned[64] __attribute__((aligned(64))), sized[size];
 	sized[0] = b + c + d + e + f + on_stack;

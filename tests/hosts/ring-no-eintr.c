@@ -14,6 +14,10 @@ FRAME void wait_often(long ring)
 				      sizeof wait);
 		/* Where io_uring is turned off there is no ring, and nothing to interrupt. */
 		REQUIRE(result == -1 && (errno == ETIME || ring < 0));
+		result = unseen_call6(SYS_io_uring_enter, ring, 0, 1,
+				      IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, (long)&wait,
+				      sizeof wait);
+		REQUIRE(result == -ETIME || ring < 0);
 	}
 }
 int main(void)

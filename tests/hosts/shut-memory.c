@@ -10,8 +10,8 @@ static int find_tables(struct dl_phdr_info *info, size_t size, void *none)
 {
 	TIMES(info->dlpi_phnum)
 		if (info->dlpi_phdr[turn_].p_type == PT_GNU_EH_FRAME)
-			tables = (char *)((info->dlpi_addr + info->dlpi_phdr[turn_].p_vaddr) &
-					  -4096);
+			tables =
+				page_of((void *)(info->dlpi_addr + info->dlpi_phdr[turn_].p_vaddr));
 	return size > 0 && !none;
 }
 static void on_fault(int number)
@@ -33,15 +33,15 @@ int main(void)
 	sigset_t all;
 	dl_iterate_phdr(find_tables, NULL);
 	sigfillset(&all);
-	REQUIRE(mprotect((char *)((long)while_shut & -4096), 4096, PROT_EXEC) == 0);
-	mprotect(tables, 4096, PROT_NONE);
+	REQUIRE(mprotect(page_of(while_shut), 1, PROT_EXEC) == 0);
+	mprotect(tables, 1, PROT_NONE);
 	while_shut();
 	sigaction(SIGSEGV, &action, NULL);
 	while_shut();
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	kill(getpid(), SIGBUS);
 	while_shut();
-	mprotect(tables, 4096, PROT_READ);
+	mprotect(tables, 1, PROT_READ);
 	REQUIRE(sigaction(SIGSEGV, NULL, &action) == 0 && action.sa_handler == on_fault);
 	REQUIRE(sigpending(&all) == 0 && sigismember(&all, SIGBUS));
 	afterwards();

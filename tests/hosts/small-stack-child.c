@@ -1,4 +1,4 @@
-/* A child made by clone has one page of stack, above a guard page.
+/* A child made by clone has 4 KB of stack, above a guard page.
  * build: -Wl,-z,now
  * sampled: clone;in_child
  */
@@ -11,8 +11,6 @@ FRAME int in_child(void *none)
 }
 int main(void)
 {
-	char *pages = mmap(NULL, 65536, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	mprotect(pages + 65536 - 4096, 4096, PROT_READ | PROT_WRITE);
-	reap(clone(in_child, pages + 65536, SIGCHLD, NULL));
+	reap(clone(in_child, guarded_stack(4096).ss_sp + 4096, SIGCHLD, NULL));
 	return 0;
 }

@@ -11,10 +11,8 @@ FRAME void coroutine(void)
 int main(void)
 {
 	static ucontext_t back, there;
-	char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	mprotect(pages, 4096, PROT_NONE);
 	getcontext(&there);
-	there.uc_stack = (stack_t){ .ss_sp = pages + 4096, .ss_size = 2048 };
+	there.uc_stack = guarded_stack(2048);
 	there.uc_link = &back;
 	makecontext(&there, coroutine, 0);
 	return swapcontext(&back, &there);

@@ -17,9 +17,14 @@ struct pp_wait pp_wait_begin(const sigset_t *mask)
 
 	if (!thread)
 		return (struct pp_wait){ 0 };
-	const struct pp_wait wait = { thread, thread->host.mask, thread->host.interrupted_place,
-				      errno, mask != NULL };
+	const struct pp_wait wait = { .thread = thread,
+				      .mask_before = thread->host.mask,
+				      .interrupted_place_before = thread->host.interrupted_place,
+				      .error_before = errno,
+				      .sets_mask = mask != NULL,
+				      .is_nested = thread->host.is_in_interposed_wait };
 
+	thread->host.is_in_interposed_wait = true;
 	thread->host.was_wait_cut = false;
 	thread->host.interrupted_place = 0;
 	if (mask) {
@@ -43,6 +48,7 @@ bool pp_wait_goes_on(const struct pp_wait *wait, long result)
 		return true;
 	}
 	thread->host.interrupted_place = wait->interrupted_place_before;
+	thread->host.is_in_interposed_wait = wait->is_nested;
 	if (wait->sets_mask) {
 		thread->host.is_waiting = false;
 		thread->host.mask = wait->mask_before;

@@ -18,7 +18,7 @@ struct pp_wait {
 	struct pp_host_mask mask_before;
 	uint64_t interrupted_place_before;
 	int error_before;
-	bool sets_mask;
+	bool sets_mask, is_nested;
 };
 
 /* `mask` is the one that the call sets, or NULL. */

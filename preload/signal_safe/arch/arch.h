@@ -124,6 +124,9 @@ bool pp_context_has_unblocked(const ucontext_t *context, pp_address_test *is_rea
 /* Have the thread make that call again when the handler returns. */
 void pp_context_repeat_call(ucontext_t *context, const struct pp_context_call *call);
 
+/* Change what that call has returned. */
+void pp_context_set_result(ucontext_t *context, long result);
+
 /*
  * Make pp_context_has_returned false from now on, with no change that the program could notice.
  * False if the CPU has no way to.

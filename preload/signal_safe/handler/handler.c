@@ -27,7 +27,7 @@
 /* Read what pp_weigh needs, and keep what it returns. */
 static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *info)
 {
-	uint8_t trigger = atomic_load_explicit(&thread->trigger, memory_order_relaxed);
+	uint8_t trigger = atomic_load_explicit(&thread->trigger, memory_order_acquire);
 	bool is_from_timer = info->si_code == SI_TIMER;
 	struct pp_sample_signal signal = {
 		.trigger = trigger,

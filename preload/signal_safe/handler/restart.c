@@ -165,7 +165,10 @@ void pp_restart_interrupted_wait(struct pp_thread *thread, ucontext_t *context)
 		 */
 		call.number = SYS_io_uring_enter;
 		pp_context_repeat_call(context, &call);
-	} else if (thread) {
+	} else if (thread && thread->host.is_in_interposed_wait) {
 		thread->host.was_wait_cut = true;
+	} else if (!can_repeat && call.number == SYS_io_uring_enter) {
+		/* It ends early with no error, as it does if it has submitted anything. */
+		pp_context_set_result(context, 0);
 	}
 }

@@ -12,7 +12,7 @@
 PP_HOT_DATA struct pp_process pp_process;
 
 /* In a page that the kernel zeroes at fork, so that it is false in a child that we did not see. */
-static volatile bool *active;
+static atomic_bool *_Atomic active;
 static bool was_active;
 
 bool pp_process_activate(void)
@@ -37,7 +37,9 @@ void pp_process_deactivate(void)
 
 bool pp_is_active(void)
 {
-	return active && *active;
+	const atomic_bool *flag = active;
+
+	return flag && *flag;
 }
 
 bool pp_is_own_process(void)

@@ -68,7 +68,8 @@ struct pp_thread_signals {
 	uint64_t wait_mask; /* that of the call such as ppoll that it is in, if `is_waiting` */
 	volatile uint64_t interrupted_place; /* see pp_restart_keep_interrupted */
 	volatile bool is_waiting;
-	volatile bool was_wait_cut; /* our signal alone has made a call fail with EINTR */
+	volatile bool is_in_interposed_wait; /* see host/signals/waits.h */
+	volatile bool was_wait_cut;	     /* our signal alone has made a call fail with EINTR */
 	/* The host has sent it our signal, which the kernel drops if a sample is pending. */
 	_Atomic bool is_owed;
 	bool was_paid_early; /* a sample's signal stood in for it, so the real one is a duplicate */

@@ -73,8 +73,8 @@ WAY(new_aligned_1280, 256, operator new(1280, wide), operator delete(block, 1280
 WAY(new_array_aligned_nothrow_1536,
     256, operator new[](1536, wide, std::nothrow), operator delete[](block, wide))
 WAY(new_sized_1012, 16, operator new(1012), sized_delete(block, 1012))
-WAY(mmap_8192, 4096, mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-    munmap(block, 8192))
+WAY(mmap_65536, 4096, mmap(NULL, 65536, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+    munmap(block, 65536))
 WAY(mallocx_1013, 16, mallocx(1013, 0), sdallocx(block, 1013, 0))
 WAY(tc_malloc_1014, 16, tc_malloc(1014), tc_free(block))
 WAY(mi_calloc_1015, 16, mi_calloc(5, 203), mi_free(block))
@@ -142,7 +142,7 @@ int main()
 	     { malloc_1001, malloc_0, malloc_5000000, calloc_1002, realloc_1003, reallocarray_1004,
 	       aligned_alloc_1024, memalign_1005, posix_memalign_1006, valloc_1007, strdup_1008,
 	       new_1009, new_array_1010, new_nothrow_1011, new_aligned_1280,
-	       new_array_aligned_nothrow_1536, new_sized_1012, mmap_8192, grow_1019 })
+	       new_array_aligned_nothrow_1536, new_sized_1012, mmap_65536, grow_1019 })
 		way();
 	printf("%d %d %d\n", !!mallocx, !!tc_malloc, !!mi_free);
 	if (mallocx) {

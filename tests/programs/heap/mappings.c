@@ -1,7 +1,9 @@
 /* What is left of anonymous mappings, in pages, after each way to change them. */
 #include "host.h"
 
-enum { PAGE = 4096, USABLE = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
+#define PAGE ((long)getpagesize())
+
+enum { USABLE = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
 
 INLINE char *map(char *at, long pages, int protection)
 {

@@ -50,12 +50,10 @@ FRAME void on_small_stack(void)
 
 static void run_on_small_stack(void)
 {
-	char *pages = mmap(NULL, 2 * 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	ucontext_t fiber, back;
 
-	REQUIRE(mprotect(pages + 4096, 4096, PROT_READ | PROT_WRITE) == 0 &&
-		getcontext(&fiber) == 0);
-	fiber.uc_stack = (stack_t){ .ss_sp = pages + 4096, .ss_size = 2048 };
+	REQUIRE(getcontext(&fiber) == 0);
+	fiber.uc_stack = guarded_stack(2048);
 	fiber.uc_link = &back;
 	makecontext(&fiber, on_small_stack, 0);
 	REQUIRE(swapcontext(&back, &fiber) == 0);
@@ -75,7 +73,7 @@ FRAME void with_all_blocked(void)
 int main(void)
 {
 	__typeof__(&pthread_create) create =
-		dlvsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create", "GLIBC_2.2.5");
+		dlvsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create", FIRST_LIBC);
 	pthread_t thread;
 
 	free(early_block);

@@ -39,7 +39,7 @@ int main(int count, char **words)
 	if (strcmp(way, "exit call") == 0)
 		syscall(SYS_exit, 7);
 	if (strcmp(way, "exit instruction") == 0)
-		__asm__ volatile("syscall" : : "a"(SYS_exit), "D"(7));
+		unseen_call(SYS_exit, 7, 0, 0, 0);
 	if (strcmp(way, "other thread") == 0)
 		pthread_join(start(exit_here), NULL);
 	if (strcmp(way, "last thread") == 0) {

@@ -44,6 +44,11 @@ void pp_context_repeat_call(ucontext_t *context, const struct pp_context_call *c
 	context->uc_mcontext.pc -= PP_SYSCALL_INSTRUCTION_SIZE;
 }
 
+void pp_context_set_result(ucontext_t *context, long result)
+{
+	context->uc_mcontext.regs[0] = result;
+}
+
 /* A system call must preserve every other register, and the flags. */
 bool pp_context_forget_call(ucontext_t *context __attribute__((unused)))
 {
@@ -52,6 +57,6 @@ bool pp_context_forget_call(ucontext_t *context __attribute__((unused)))
 
 void pp_context_interrupt_call(ucontext_t *context)
 {
-	context->uc_mcontext.regs[0] = -EINTR;
+	pp_context_set_result(context, -EINTR);
 	context->uc_mcontext.pc += PP_SYSCALL_INSTRUCTION_SIZE;
 }

@@ -79,6 +79,11 @@ void pp_context_repeat_call(ucontext_t *context, const struct pp_context_call *c
 	context->uc_mcontext.gregs[REG_RIP] -= PP_SYSCALL_INSTRUCTION_SIZE;
 }
 
+void pp_context_set_result(ucontext_t *context, long result)
+{
+	context->uc_mcontext.gregs[REG_RAX] = result;
+}
+
 /* A system call may leave anything in rcx. */
 bool pp_context_forget_call(ucontext_t *context)
 {
@@ -96,6 +101,6 @@ bool pp_context_is_page_fault(const ucontext_t *context, const void *address)
 
 void pp_context_interrupt_call(ucontext_t *context)
 {
-	context->uc_mcontext.gregs[REG_RAX] = -EINTR;
+	pp_context_set_result(context, -EINTR);
 	context->uc_mcontext.gregs[REG_RIP] += PP_SYSCALL_INSTRUCTION_SIZE;
 }
