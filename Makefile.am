@@ -10,6 +10,7 @@ EXTRA_DIST = \
 	LAYERS \
 	LICENSE \
 	README.md \
+	debian \
 	docs \
 	examples \
 	tests/e2e \
@@ -25,6 +26,8 @@ EXTRA_DIST = \
 	scripts/fuzz \
 	scripts/lint \
 	scripts/machine \
+	scripts/make-deb \
+	scripts/make-recorder \
 	scripts/packages \
 	scripts/soak \
 	scripts/soak-java \
@@ -41,7 +44,6 @@ noinst_LIBRARIES = libtools.a
 endif
 libtools_a_SOURCES = $(freestanding_sources)
 
-dist_bin_SCRIPTS = scripts/preprof-run
 include_HEADERS = include/preprof.h
 dist_man_MANS = \
 	man/libpreprof.7 \
@@ -185,16 +187,6 @@ bench: all
 
 # Both commands find the library from where they are, so an installed tree can be moved.
 AM_CPPFLAGS += -DPP_BIN_TO_LIB='"$(BIN_TO_LIB)"'
-
-# The build tree gets a preprof-run of its own, beside the library.
-noinst_SCRIPTS = preprof-run
-CLEANFILES += preprof-run
-preprof-run: $(srcdir)/scripts/preprof-run config.status
-	$(AM_V_GEN)sed -e 's|^preprof_bin_to_lib=.*|preprof_bin_to_lib="$(BIN_TO_LIB)"|' \
-		-e 's|^preprof_version=.*|preprof_version=$(VERSION)|' \
-		$(srcdir)/scripts/preprof-run >$@ && chmod +x $@
-install-exec-hook: preprof-run
-	$(INSTALL_SCRIPT) preprof-run '$(DESTDIR)$(bindir)/preprof-run'
 
 # bash loads the completion of a command from the file of that name.
 completiondir = $(datadir)/bash-completion/completions

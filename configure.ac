@@ -6,8 +6,11 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*-linux-gnu | aarch64-*-linux-gnu], [],
+AS_CASE([$host],
+	[x86_64-*-linux-gnu], [first_glibc=2.2.5],
+	[aarch64-*-linux-gnu], [first_glibc=2.17],
 	[AC_MSG_ERROR([preprof needs Linux with glibc, on x86-64 or arm64; this is $host])])
+AC_DEFINE_UNQUOTED([PP_FIRST_GLIBC], ["GLIBC_$first_glibc"], [The oldest version of glibc's symbols on this CPU.])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 

@@ -1,7 +1,25 @@
+# These use libc alone.
+environment_sources = \
+	cli/environment/library.c \
+	cli/environment/library.h \
+	cli/environment/options.c \
+	cli/environment/options.def \
+	cli/environment/options.h
+
+bin_PROGRAMS = preprof-run
+preprof_run_SOURCES = $(environment_sources) \
+	cli/wrapper/main.c \
+	cli/wrapper/old_glibc.c \
+	format/files/program.c \
+	format/settings/settings.c
+preprof_run_CFLAGS = -std=gnu11 $(WARNINGS)
+preprof_run_LDFLAGS = -Wl,--wrap=__libc_start_main
+preprof_run_LDADD =
+
 if TOOLS
-bin_PROGRAMS = preprof
+bin_PROGRAMS += preprof
 endif
-preprof_SOURCES = \
+preprof_SOURCES = $(environment_sources) \
 	cli/attach/coverage.c \
 	cli/attach/coverage.h \
 	cli/attach/descendants.c \
@@ -49,8 +67,6 @@ preprof_SOURCES = \
 	cli/launch/child.h \
 	cli/launch/group_probe.c \
 	cli/launch/group_probe.h \
-	cli/launch/library.c \
-	cli/launch/library.h \
 	cli/launch/preloadable.c \
 	cli/launch/preloadable.h \
 	cli/launch/record_options.c \

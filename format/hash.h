@@ -15,4 +15,14 @@ static inline uint64_t pp_hash_pair(uint64_t one, uint64_t other)
 	return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
 }
 
+/* FNV-1a. The library and the broker must agree on it. */
+static inline uint64_t pp_hash_text(const char *text)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	while (*text)
+		hash = (hash ^ (unsigned char)*text++) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
 #endif

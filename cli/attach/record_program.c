@@ -10,8 +10,8 @@
 #include "analyze/store/follow.h"
 #include "cli/attach/coverage.h"
 #include "cli/base/run_folder.h"
+#include "cli/environment/library.h"
 #include "cli/launch/broker.h"
-#include "cli/launch/library.h"
 #include "cli/launch/preloadable.h"
 #include "cli/launch/record_summary.h"
 #include "cli/launch/spawn.h"
@@ -251,10 +251,12 @@ int pp_record_program(const struct pp_record_request *request)
 		return pp_spawn_become(request->program);
 	}
 	if (!request->is_outside) {
+		char failure[PP_LIBRARY_ERROR_SIZE];
+
 		tell_library(run);
-		if (!pp_library_preload(&error)) {
+		if (!pp_library_preload(failure)) {
 			rmdir(run);
-			pp_say("%s", error->message);
+			pp_say("%s", failure);
 			return PP_EXIT_CANNOT_START;
 		}
 		own.broker = pp_broker_create(run);

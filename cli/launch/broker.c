@@ -8,6 +8,7 @@
 #include "cli/base/run_folder.h"
 #include "cli/base/unix_socket.h"
 #include "format/control/broker.h"
+#include "format/hash.h"
 
 /* Of connections that have sent nothing yet. Past this many, the oldest is dropped. */
 enum { MAX_WAITING = 512 };
@@ -48,7 +49,7 @@ static bool belongs_to_run(const struct pp_broker *broker, const struct pp_broke
 
 	for (size_t i = 0; i < sizeof(request->key); i++)
 		difference |= request->key[i] ^ broker->digits[PP_BROKER_NAME_DIGITS + i];
-	return difference == 0 && request->run_hash == pp_broker_run_hash(broker->run);
+	return difference == 0 && request->run_hash == pp_hash_text(broker->run);
 }
 
 static void send_file(int connection, int file)

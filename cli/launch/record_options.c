@@ -2,34 +2,15 @@
 
 #include <string.h>
 
-static const struct record_option {
-	const char *variable, *name; /* no variable for those that say what is recorded */
-	char letter;
-	const char *value; /* NULL for a switch */
-	const char *help;
-} options[] = {
+#include "cli/environment/options.h"
+
+/* Those that say what is recorded have no variable. */
+static const struct pp_recording_option options[] = {
 	{ NULL, "pid", 'p', "PID[,PID...]", "Record running processes and their descendants" },
 	{ NULL, "duration", 'd', "DURATION",
 	  "With -p or --outside: stop after this long, as in 30s" },
 	{ NULL, "outside", 0, NULL, "Sample from outside alone; put nothing into the program" },
-	{ "PREPROF_OUTPUT", "output", 'o', "DIR", "Where runs are kept (preprof.data)" },
-	{ "PREPROF_RATE", "rate", 'F', "HZ", "Samples a second per thread, 1 to 20000 (997)" },
-	{ "PREPROF_MODE", "mode", 0, "cpu|wall", "Sample CPU time, or waits as well (cpu)" },
-	{ "PREPROF_ENGINE", "engine", 0, "auto|perf|timer", "What drives the sampling (auto)" },
-	{ "PREPROF_UNWIND", "unwind", 0, "auto|dwarf|fp", "How stacks are walked (auto)" },
-	{ "PREPROF_PAUSED", "paused", 0, NULL, "Wait for `preprof collect` or the C API" },
-	{ "PREPROF_ASYNC", "async", 0, NULL, "Record task events, for logical stacks" },
-	{ "PREPROF_HEAP", "heap", 0, NULL, "Sample allocations too" },
-	{ "PREPROF_HEAP_INTERVAL", "heap-interval", 0, "BYTES",
-	  "The mean between those samples; 1 is exact (512K)" },
-	{ "PREPROF_RUNTIMES", "runtimes", 0, "auto|none|LIST",
-	  "Runtimes that name their code (auto)" },
-	{ "PREPROF_GC_EVENTS", "gc-events", 0, "none|minimal|all|LIST",
-	  "Which GC and JIT events are recorded" },
-	{ "PREPROF_JITDUMP", "jitdump", 0, "DIR", "Where the jitdump for perf goes, or none" },
-	{ "PREPROF_ROTATE", "rotate", 0, "DURATION", "Begin a new piece this often, as in 5m" },
-	{ "PREPROF_KEEP", "keep", 0, "N", "Keep only the newest N pieces" },
-	{ "PREPROF_SOCKET_DIR", "socket-dir", 0, "DIR", "Where the control socket goes" },
+#include "cli/environment/options.def"
 };
 enum { PID_OPTION, DURATION_OPTION, OUTSIDE_OPTION, OPTIONS = G_N_ELEMENTS(options) };
 
@@ -39,9 +20,9 @@ static const char *const outside_variables[] = {
 	"PREPROF_UNWIND", "PREPROF_RUNTIMES", "PREPROF_SOCKET_DIR", NULL,
 };
 
-static const struct record_option *find_with_value(const char *word)
+static const struct pp_recording_option *find_with_value(const char *word)
 {
-	for (const struct record_option *option = options; option < options + OPTIONS; option++)
+	for (const struct pp_recording_option *option = options; option < options + OPTIONS; option++)
 		if (option->value && (word[1] == '-' ? g_str_equal(word + 2, option->name)
 						     : word[1] == option->letter))
 			return option;
@@ -57,7 +38,7 @@ static char **divide(char **argv, GPtrArray *own)
 	g_ptr_array_add(own, g_strdup(*argv++));
 	while (*argv && (*argv)[0] == '-' && (*argv)[1]) {
 		const char *word = *argv++;
-		const struct record_option *option = find_with_value(word);
+		const struct pp_recording_option *option = find_with_value(word);
 		bool is_joined = word[1] != '-' && word[2];
 
 		if (g_str_equal(word, "--"))
@@ -102,13 +83,13 @@ static bool is_heeded(const struct pp_record_request *request, const char *varia
 	       (is_of_pieces && request->is_outside);
 }
 
-static bool apply(struct pp_record_request *request, const struct record_option *option,
+static bool apply(struct pp_record_request *request, const struct pp_recording_option *option,
 		  const char *value)
 {
-	struct pp_settings settings = pp_settings_default();
-	const char *expected = pp_settings_set(&settings, option->variable, value);
+	const char *expected;
+	g_autofree char *whole = pp_recording_option_value(option, value, &expected);
 
-	if (expected) {
+	if (!whole) {
 		pp_fail_usage("--%s is '%s'; it must be %s", option->name, value, expected);
 		return false;
 	}
@@ -118,15 +99,9 @@ static bool apply(struct pp_record_request *request, const struct record_option 
 			      option->name, request->pid_lists ? "-p" : "--outside");
 		return false;
 	}
-	/* The program may change its directory before it starts a child. */
-	bool is_relative = g_strcmp0(option->value, "DIR") == 0 && *value && *value != '/' &&
-			   !settings.no_jitdump;
-	g_autofree char *here = g_get_current_dir();
-	g_autofree char *path = is_relative ? g_build_filename(here, value, NULL) : NULL;
-
-	g_hash_table_insert(request->values, (char *)option->variable, g_strdup(path ?: value));
 	if (preloads(request))
-		g_setenv(option->variable, path ?: value, TRUE);
+		g_setenv(option->variable, whole, TRUE);
+	g_hash_table_insert(request->values, (char *)option->variable, g_steal_pointer(&whole));
 	return true;
 }
 

@@ -1,6 +1,6 @@
 /*
- * The options of `preprof record`. Each setting stands for a variable, and scripts/preprof-run has
- * the same; the other options say what is to be recorded.
+ * The options of `preprof record`: those that it shares with preprof-run, and those that say what
+ * is to be recorded.
  */
 #ifndef PP_CLI_LAUNCH_RECORD_OPTIONS_H
 #define PP_CLI_LAUNCH_RECORD_OPTIONS_H

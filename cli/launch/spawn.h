@@ -6,8 +6,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* The same exit statuses as env(1) and timeout(1) have. */
-enum { PP_EXIT_CANNOT_START = 125, PP_EXIT_CANNOT_RUN, PP_EXIT_NOT_FOUND };
+#include "cli/environment/options.h"
 
 struct pp_inherited_signals {
 	sigset_t mask;

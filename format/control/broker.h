@@ -25,14 +25,4 @@ struct pp_broker_request {
 	struct pp_piece_id piece;
 };
 
-/* FNV-1a of the run's path. */
-static inline uint64_t pp_broker_run_hash(const char *path)
-{
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	while (*path)
-		hash = (hash ^ (unsigned char)*path++) * UINT64_C(0x100000001b3);
-	return hash;
-}
-
 #endif

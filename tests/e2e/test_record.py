@@ -40,7 +40,7 @@ def options_in(text):
 
 
 def test_both_have_the_same_options():
-    """Apart from those for processes without the library, which the script cannot sample."""
+    """Apart from those for processes without the library, which the wrapper cannot sample."""
     options = [option for option in options_in(preprof("record", "--help").stdout)
                if not re.search("--(pid|duration|outside)", option[0])]
     assert len(options) >= 13 and options == options_in(run(*WRAPPER, "--help").stdout)
@@ -107,19 +107,9 @@ def test_the_environment_is_passed_on_exactly(starter, given):
     assert got == [entry.replace("\udcff", "\ufffd") for entry in given] and (starter == RECORD or not done.stderr)
 
 
-def test_any_shell_can_run_the_wrapper():
-    got = environment("env", "a.b=c", "LC_ALL=C.UTF-8", "sh", *WRAPPER, "-F", 5)
-    assert got.items() >= {"a.b": "c", "LC_ALL": "C.UTF-8", "PREPROF_RATE": "5"}.items()
-
-
-def test_the_wrapper_puts_no_value_of_a_variable_on_a_command_line():
-    run(need("strace"), "-f", "-s", 9999, "-e", "execve", "-o", "calls", *WRAPPER, "true", env={"a.b": "hunter2"})
-    assert "true" in Path("calls").read_text() and "hunter2" not in Path("calls").read_text()
-
-
 @both
 def test_ignored_and_blocked_signals_are_passed_on(starter):
-    start = ["env", "--ignore-signal=CHLD,INT,PIPE,RTMAX", "--block-signal=TERM,INT,USR1,RTMIN"]
+    start = ["env", "--ignore-signal=CHLD,INT,PIPE,RTMAX", "--block-signal=CHLD,TERM,INT,USR1,RTMIN"]
     show = ["grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"]
     assert run(*start, *starter, *show).stdout == run(*start, *show).stdout
 

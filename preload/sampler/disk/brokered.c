@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include "format/control/broker.h"
+#include "format/hash.h"
 #include "format/text.h"
 #include "preload/blocking/run_folder.h"
 #include "preload/blocking/sys.h"
@@ -28,7 +29,7 @@ static bool connect_to_root(long fd)
 
 static bool send_request(long fd, struct pp_piece_id piece)
 {
-	struct pp_broker_request request = { .run_hash = pp_broker_run_hash(pp_run_folder_path()),
+	struct pp_broker_request request = { .run_hash = pp_hash_text(pp_run_folder_path()),
 					     .piece = piece };
 
 	memcpy(request.key, pp_process.run_key + PP_BROKER_NAME_DIGITS, sizeof(request.key));
