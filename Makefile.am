@@ -19,6 +19,7 @@ EXTRA_DIST = \
 	tests/programs \
 	tests/recordings \
 	scripts/build \
+	scripts/check-packages \
 	scripts/check-real-programs \
 	scripts/check-versions \
 	scripts/completion.bash \

@@ -22,7 +22,8 @@ static const char *const outside_variables[] = {
 
 static const struct pp_recording_option *find_with_value(const char *word)
 {
-	for (const struct pp_recording_option *option = options; option < options + OPTIONS; option++)
+	for (const struct pp_recording_option *option = options; option < options + OPTIONS;
+	     option++)
 		if (option->value && (word[1] == '-' ? g_str_equal(word + 2, option->name)
 						     : word[1] == option->letter))
 			return option;

@@ -49,7 +49,8 @@ static void print_help(void)
 {
 	puts("Usage:\n"
 	     "  preprof-run [OPTION...] [--] PROGRAM [ARGUMENT...]\n\n"
-	     "Become a program that profiles itself and all of its children. Nothing is printed.\n\n"
+	     "Become a program that profiles itself and all of its children. Nothing is "
+	     "printed.\n\n"
 	     "Options:\n"
 	     "  -h, --help                          Show this\n"
 	     "  --version                           Show the version");
@@ -178,5 +179,6 @@ int main(int argc, char **argv)
 	/* This is a new run, even inside another. */
 	unsetenv("PREPROF_RUN");
 	execvp(words[0], words);
-	say(errno == ENOENT ? PP_EXIT_NOT_FOUND : PP_EXIT_CANNOT_RUN, "cannot run %s: %m", words[0]);
+	say(errno == ENOENT ? PP_EXIT_NOT_FOUND : PP_EXIT_CANNOT_RUN, "cannot run %s: %m",
+	    words[0]);
 }
