@@ -32,17 +32,29 @@
 #define PP_UNWIND_ARCH_H
 
 #if defined(__x86_64__)
+#include "unwind/x86_64/assembly.h"
 #include "unwind/x86_64/decode.h"
 #include "unwind/x86_64/dry_run.h"
 #include "unwind/x86_64/emulator.h"
 #include "unwind/x86_64/frame.h"
 #include "unwind/x86_64/go_frame.h"
-#include "unwind/x86_64/musl.h"
 #include "unwind/x86_64/patterns.h"
 #include "unwind/x86_64/plain_cfi.h"
 #include "unwind/x86_64/regs.h"
 #include "unwind/x86_64/return_trace.h"
 #include "unwind/x86_64/rule.h"
+#elif defined(__aarch64__)
+#include "unwind/aarch64/assembly.h"
+#include "unwind/aarch64/decode.h"
+#include "unwind/aarch64/dry_run.h"
+#include "unwind/aarch64/emulator.h"
+#include "unwind/aarch64/frame.h"
+#include "unwind/aarch64/go_frame.h"
+#include "unwind/aarch64/patterns.h"
+#include "unwind/aarch64/plain_cfi.h"
+#include "unwind/aarch64/regs.h"
+#include "unwind/aarch64/return_trace.h"
+#include "unwind/aarch64/rule.h"
 #else
 #error "The unwinder does not know this CPU. The top of this file says what it needs."
 #endif

@@ -2,7 +2,6 @@ freestanding_sources += \
 	unwind/arch.h \
 	unwind/dwarf/cfi.c \
 	unwind/dwarf/cfi.h \
-	unwind/dwarf/cfi_opcodes.h \
 	unwind/dwarf/eh_frame.c \
 	unwind/dwarf/eh_frame.h \
 	unwind/dwarf/eh_index.c \
@@ -37,6 +36,7 @@ freestanding_sources += \
 	unwind/memory/target.c \
 	unwind/memory/target.h \
 	unwind/memory/view.h \
+	unwind/model/cfi_opcodes.h \
 	unwind/model/frame_state.h \
 	unwind/model/instruction.h \
 	unwind/model/rule_kind.h \
@@ -56,7 +56,12 @@ freestanding_sources += \
 	unwind/step/table_step.h \
 	unwind/step/walker.h \
 	unwind/unwinder.c \
-	unwind/unwinder.h \
+	unwind/unwinder.h
+
+if X86_64
+freestanding_sources += \
+	unwind/x86_64/assembly.c \
+	unwind/x86_64/assembly.h \
 	unwind/x86_64/decode.c \
 	unwind/x86_64/decode.h \
 	unwind/x86_64/dry_run.c \
@@ -66,8 +71,6 @@ freestanding_sources += \
 	unwind/x86_64/frame.h \
 	unwind/x86_64/go_frame.c \
 	unwind/x86_64/go_frame.h \
-	unwind/x86_64/musl.c \
-	unwind/x86_64/musl.h \
 	unwind/x86_64/patterns.c \
 	unwind/x86_64/patterns.h \
 	unwind/x86_64/plain_cfi.h \
@@ -76,6 +79,30 @@ freestanding_sources += \
 	unwind/x86_64/return_trace.c \
 	unwind/x86_64/return_trace.h \
 	unwind/x86_64/rule.h
+endif
+
+if AARCH64
+freestanding_sources += \
+	unwind/aarch64/assembly.c \
+	unwind/aarch64/assembly.h \
+	unwind/aarch64/decode.c \
+	unwind/aarch64/decode.h \
+	unwind/aarch64/dry_run.c \
+	unwind/aarch64/dry_run.h \
+	unwind/aarch64/emulator.c \
+	unwind/aarch64/emulator.h \
+	unwind/aarch64/frame.h \
+	unwind/aarch64/go_frame.c \
+	unwind/aarch64/go_frame.h \
+	unwind/aarch64/patterns.c \
+	unwind/aarch64/patterns.h \
+	unwind/aarch64/plain_cfi.h \
+	unwind/aarch64/regs.c \
+	unwind/aarch64/regs.h \
+	unwind/aarch64/return_trace.c \
+	unwind/aarch64/return_trace.h \
+	unwind/aarch64/rule.h
+endif
 
 check_PROGRAMS += \
 	tests/unit/unwind/test_file_tables \

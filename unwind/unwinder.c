@@ -23,7 +23,7 @@ enum {
  */
 struct saved_frame {
 	uint64_t sp : PP_ADDRESS_BITS;
-	uint64_t fp_slot : 8;
+	uint64_t fp_slot : PP_FP_SLOT_BITS;
 	uint64_t flags : 8;
 	uint64_t fp;
 };
@@ -83,7 +83,7 @@ static inline bool step_holds(struct pp_walker *walker, const uint64_t *frames,
 	if (!pp_walker_load(walker, pp_saved_return_avma(caller.sp, fp_slot), &word) ||
 	    pp_code_address(word) != frames[index - 1] + !(caller.flags & PP_FRAME_EXACT_PC))
 		return false;
-	return !(caller.flags & PP_FRAME_USES_FP) || fp_slot == PP_FP_UNCHANGED ||
+	return !(caller.flags & PP_FRAME_USES_FP) || !pp_slot_has_fp(fp_slot) ||
 	       (pp_walker_load(walker, pp_saved_fp_avma(caller.sp, fp_slot), &word) &&
 		word == caller.fp);
 }
@@ -230,7 +230,7 @@ static inline void commit(struct walk_state *state, uint32_t kept, uint32_t coun
 	for (uint32_t i = kept; i < kept + count; i++) {
 		frame--;
 		outer = frame->flags | (outer & inherited) |
-			(frame->fp_slot == PP_FP_UNCHANGED ? outer & PP_FRAME_USES_FP : 0);
+			(!pp_slot_has_fp(frame->fp_slot) ? outer & PP_FRAME_USES_FP : 0);
 		shared += shared == i && i < walk->depth && state->frames[i] == frame->avma;
 		state->frames[i] = frame->avma;
 		saved[i] = (struct saved_frame){ frame->sp, frame->fp_slot, outer, frame->fp };
@@ -313,7 +313,7 @@ PP_HOT void pp_unwind(struct pp_unwinder *unwinder, const struct pp_target *targ
 	for (uint32_t kept = reusable_frames(state, &unwinder->jit, salt);; kept = 0) {
 		struct pp_unwind_frame *new_frames = new_frames_of(state);
 
-		*new_frames = pp_unwind_frame_at(pc, true, regs);
+		*new_frames = pp_unwind_frame_first(pc, regs, &walker.space.memory);
 		walker.method = target->method;
 		walker.salt = salt;
 		walker.new_frames = new_frames;

@@ -1,7 +1,7 @@
 #include "unwind/dwarf/cfi.h"
 
-#include "unwind/dwarf/cfi_opcodes.h"
 #include "unwind/dwarf/expression.h"
+#include "unwind/model/cfi_opcodes.h"
 
 /* Compilers nest DW_CFA_remember_state one deep. */
 enum { MAX_SAVED_ROWS = 4, MAX_PROGRAM_BYTES = 1 << 20 };
@@ -138,6 +138,9 @@ static PP_RARE void run_unusual(struct cfi_machine *machine, uint8_t op)
 	case CFA_GNU_ARGS_SIZE:
 		uleb(machine);
 		break;
+	case CFA_AARCH64_NEGATE_RA_STATE:
+	case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
+		break;
 	default:
 		run_register_rule(machine, op);
 	}
@@ -221,7 +224,8 @@ static bool recover(const struct pp_fde *fde, const struct pp_cfi_row *row, unsi
 			*value_ret = cfa;
 			return true;
 		}
-		return (PP_REGS_PRESERVED >> reg & 1) &&
+		return ((PP_REGS_CARRIED >> reg & 1) ||
+			(PP_HAS_LINK_REGISTER && reg == fde->return_column)) &&
 		       pp_regs_get(evaluation->regs, reg, value_ret);
 	case PP_CFI_AT_OFFSET:
 		return pp_expression_load(evaluation, value_ret);
@@ -254,9 +258,10 @@ PP_RARE bool pp_cfi_apply(const struct pp_fde *fde, const struct pp_cfi_row *row
 			  struct pp_memory *memory, struct pp_regs *regs, enum pp_stop *stop_ret)
 {
 	struct pp_evaluation evaluation = { .memory = memory, .regs = regs };
-	struct pp_regs caller = { 0 };
-	uint64_t cfa;
+	struct pp_regs caller = *regs;
+	uint64_t cfa, pc;
 
+	caller.known = 0;
 	if (find_cfa(fde, row, &evaluation, &cfa)) {
 		for (unsigned reg = 0; reg < PP_REG_COUNT; reg++) {
 			uint64_t value;
@@ -265,10 +270,16 @@ PP_RARE bool pp_cfi_apply(const struct pp_fde *fde, const struct pp_cfi_row *row
 				pp_regs_set(&caller, reg, value);
 		}
 	}
-	if (!pp_regs_has(&caller, PP_REG_SP) || !pp_regs_has(&caller, PP_REG_RETURN)) {
+	if (!pp_regs_has(&caller, PP_REG_SP) || !pp_regs_get(&caller, fde->return_column, &pc)) {
 		*stop_ret = evaluation.met_unreadable ? PP_STOP_OFF_STACK : PP_STOP_BAD_RULE;
 		return false;
 	}
+	/*
+	 * The call has overwritten the caller's link register, unless a signal came in its place.
+	 */
+	if (PP_HAS_LINK_REGISTER && (!fde->is_signal_frame || fde->return_column == PP_REG_RETURN))
+		caller.known &= ~(UINT64_C(1) << PP_REG_RETURN);
+	pp_regs_set(&caller, PP_REG_PC, fde->is_signal_frame ? pc : pp_code_address(pc));
 	*regs = caller;
 	return true;
 }

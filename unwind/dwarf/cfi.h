@@ -40,6 +40,7 @@ bool pp_cfi_row(const struct pp_fde *fde, uint64_t avma, struct pp_cfi_row *row_
 
 /*
  * Replace a frame's registers by its caller's; those that cannot be recovered become unknown.
+ * The caller's pc is the return address.
  * Returns false, and why, if sp or the return address is among them.
  */
 bool pp_cfi_apply(const struct pp_fde *fde, const struct pp_cfi_row *row, struct pp_memory *memory,

@@ -48,7 +48,8 @@ static inline struct pp_cursor take_entry(struct pp_cursor *cursor)
 /*
  * A CIE's augmentation string starts with z, and each further letter announces a field: R the
  * encoding of addresses in its FDEs, L that of their LSDA pointers, P a personality routine. S has
- * no field, and marks a signal frame.
+ * no field, and marks a signal frame. Nor have arm64's B, for the key that signs return addresses,
+ * and G, for a frame that MTE has tagged.
  */
 static bool read_augmentation(struct pp_cursor *cie, struct pp_bytes letters, struct pp_fde *fde)
 {
@@ -64,7 +65,7 @@ static bool read_augmentation(struct pp_cursor *cie, struct pp_bytes letters, st
 			pp_cursor_u8(&data);
 		else if (letter[i] == 'P')
 			pp_eh_pointer(&data, &fde->frames, pp_cursor_u8(&data) & PP_EH_PE_FORMAT);
-		else
+		else if (letter[i] != 'B' && letter[i] != 'G')
 			return false;
 	}
 	return letter[0] == 'z' && !data.failed;
@@ -85,7 +86,10 @@ static bool read_cie(uint64_t avma, struct pp_fde *fde, bool *is_augmented_ret)
 	fde->pointer_encoding = PP_EH_PE_ABSPTR;
 	fde->is_signal_frame = false;
 	*is_augmented_ret = letters.size > 0;
-	if (pp_cursor_u8(&cie) != PP_REG_RETURN || id != 0 || version == 0 || version > 4 ||
+	fde->return_column = pp_cursor_u8(&cie);
+	if ((fde->return_column != PP_REG_RETURN &&
+	     !(PP_HAS_LINK_REGISTER && fde->return_column < PP_REG_COUNT)) ||
+	    id != 0 || version == 0 || version > 4 ||
 	    (letters.size > 0 && !read_augmentation(&cie, letters, fde)))
 		return false;
 	fde->initial_program = cie;

@@ -33,6 +33,7 @@ struct pp_fde {
 	uint64_t code_alignment;
 	int64_t data_alignment;
 	uint8_t pointer_encoding;
+	uint8_t return_column; /* PP_REG_RETURN, but for some assembly */
 	bool is_signal_frame;
 };
 

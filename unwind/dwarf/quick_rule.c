@@ -1,6 +1,6 @@
 #include "unwind/dwarf/quick_rule.h"
 
-#include "unwind/dwarf/cfi_opcodes.h"
+#include "unwind/model/cfi_opcodes.h"
 
 enum { MAX_FDE_BYTES = 1 << 16 };
 
@@ -20,8 +20,16 @@ static inline uint32_t short_number(struct pp_cursor *program)
 	return 0;
 }
 
+/* Without a link register, only unusual code moves its return address. */
+static inline bool note_return(struct pp_rule *rule, bool is_saved, int64_t offset)
+{
+	return PP_HAS_LINK_REGISTER &&
+	       (is_saved ? pp_rule_save_return(rule, offset) : pp_rule_restore_return(rule));
+}
+
 /* Run an FDE's program up to `distance` bytes into its function. Anything unusual gives no rule. */
-static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uint64_t pc)
+static inline struct pp_rule run(struct pp_cursor program, struct pp_cfi_factors factors,
+				 int64_t distance, uint64_t pc)
 {
 	const struct pp_rule none = { 0 };
 	struct pp_rule rule = pp_rule_at_entry(PP_RULE_SP), saved = none;
@@ -32,17 +40,17 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uin
 		if (op >= CFA_OFFSET) { /* or CFA_RESTORE */
 			bool is_saved = op < CFA_RESTORE;
 			int64_t offset =
-				is_saved ? (int64_t)short_number(&program) * PP_PLAIN_DATA_FACTOR
-					 : 0;
+				is_saved ? (int64_t)short_number(&program) * factors.data : 0;
 
-			if (reg == PP_REG_SP || reg == PP_REG_RETURN)
+			if (reg == PP_REG_SP ||
+			    (reg == PP_REG_RETURN && !note_return(&rule, is_saved, offset)))
 				return none;
 			if (reg == PP_REG_FP && !is_saved)
-				rule.fp_slot = PP_FP_UNCHANGED;
+				pp_rule_restore_fp(&rule);
 			else if (reg == PP_REG_FP && !pp_rule_save_fp(&rule, offset))
 				return none;
 		} else if (op >= CFA_ADVANCE_LOC) {
-			distance -= (op & CFA_OPERAND) * PP_PLAIN_CODE_FACTOR;
+			distance -= (op & CFA_OPERAND) * factors.code;
 		} else if (op == CFA_DEF_CFA_OFFSET) {
 			rule.cfa_offset = short_number(&program);
 		} else if (op == CFA_REMEMBER_STATE && saved.kind == PP_RULE_NONE) {
@@ -51,9 +59,9 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uin
 			rule = saved;
 			saved = none;
 		} else if (op == CFA_ADVANCE_LOC1) {
-			distance -= pp_cursor_u8(&program) * PP_PLAIN_CODE_FACTOR;
+			distance -= pp_cursor_u8(&program) * factors.code;
 		} else if (op == CFA_ADVANCE_LOC2) {
-			distance -= pp_cursor_u16(&program) * PP_PLAIN_CODE_FACTOR;
+			distance -= pp_cursor_u16(&program) * factors.code;
 		} else if (op == CFA_DEF_CFA || op == CFA_DEF_CFA_REGISTER) {
 			reg = pp_cursor_u8(&program);
 			if (reg != PP_REG_SP && reg != PP_REG_FP)
@@ -65,7 +73,7 @@ static inline struct pp_rule run(struct pp_cursor program, int64_t distance, uin
 			return pp_rule_from_plt_expression(&rule, program, pc) ? rule : none;
 		} else if (op == CFA_GNU_ARGS_SIZE) {
 			short_number(&program);
-		} else if (op != CFA_NOP) {
+		} else if (op != CFA_NOP && !pp_plain_cfi_pass(op, &program)) {
 			return none;
 		}
 	}
@@ -82,6 +90,7 @@ PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, struct pp_e
 		int32_t start;	       /* of the function, from this field */
 		uint32_t size;	       /* of the function */
 	} head;
+	struct pp_cfi_factors factors;
 	uint64_t fde_avma = pp_eh_index_search(index, hints, avma);
 	struct pp_cursor fde = pp_view_cursor(&index->frames, fde_avma);
 
@@ -96,7 +105,7 @@ PP_HOT struct pp_rule pp_quick_rule(const struct pp_eh_index *index, struct pp_e
 	pp_cursor_take(&program, short_number(&program)); /* augmentation data */
 	if (head.length > MAX_FDE_BYTES || head.size > INT32_MAX || distance >= head.size ||
 	    (distance + 1 == head.size && !is_exact) ||
-	    !pp_cie_is_plain(pp_view_cursor(&index->frames, cie_avma)))
+	    !pp_cie_is_plain(pp_view_cursor(&index->frames, cie_avma), &factors))
 		return (struct pp_rule){ 0 };
-	return run(program, distance, avma + !is_exact);
+	return run(program, factors, distance, avma + !is_exact);
 }

@@ -7,7 +7,8 @@ PP_HOT void pp_rule_cache_put(struct pp_rule_cache *cache, uint64_t avma, uint64
 	uint64_t tag = pp_rule_cache_tag(avma, salt), random = tag, packed;
 	unsigned used = 0;
 
-	if (salt == 0 || avma >> PP_RULE_KEY_BITS || !pp_rule_pack(rule, &packed))
+	if (salt == 0 || pp_rule_cache_key(avma) >> PP_RULE_KEY_BITS ||
+	    !pp_rule_pack(rule, &packed))
 		return;
 	/* Ways fill in order. A hash of the set's contents serves as a random number. */
 	for (unsigned way = 0; way < PP_RULE_WAYS; way++) {

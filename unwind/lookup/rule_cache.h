@@ -17,27 +17,34 @@
 enum { PP_RULE_SET_BITS = 10, PP_RULE_WAYS = 8 };
 
 /*
- * An entry has a tag above the packed rule. Set and tag together tell apart any two addresses of
- * this many bits that have the same salt. Higher addresses are not cached.
+ * An entry has a tag above the packed rule. Set and tag together tell apart any two keys of
+ * this many bits that have the same salt. Higher keys are not cached.
  */
 enum { PP_RULE_KEY_BITS = PP_RULE_SET_BITS + 64 - PP_RULE_BITS };
+
+/* Addresses in one instruction share their rule, as far as alignment shows which those are. */
+static inline uint64_t pp_rule_cache_key(uint64_t avma)
+{
+	return avma / PP_INSTRUCTION_ALIGNMENT;
+}
 
 /* All zeros is empty. */
 struct pp_rule_cache {
 	_Alignas(PP_CACHE_LINE_BYTES) _Atomic uint64_t sets[1 << PP_RULE_SET_BITS][PP_RULE_WAYS];
 };
 
-/* The low bits of the address, permuted by a hash of the others, which the tag has. */
+/* The low bits of the key, permuted by a hash of the others, which the tag has. */
 static inline size_t pp_rule_cache_set(uint64_t avma)
 {
-	uint64_t scatter = (avma >> PP_RULE_SET_BITS) * PP_GOLDEN_RATIO >> (64 - PP_RULE_SET_BITS);
+	uint64_t key = pp_rule_cache_key(avma);
+	uint64_t scatter = (key >> PP_RULE_SET_BITS) * PP_GOLDEN_RATIO >> (64 - PP_RULE_SET_BITS);
 
-	return (avma ^ scatter) % (1 << PP_RULE_SET_BITS);
+	return (key ^ scatter) % (1 << PP_RULE_SET_BITS);
 }
 
 static inline uint64_t pp_rule_cache_tag(uint64_t avma, uint64_t salt)
 {
-	return (avma >> PP_RULE_SET_BITS << PP_RULE_BITS ^ salt) >> PP_RULE_BITS;
+	return (pp_rule_cache_key(avma) >> PP_RULE_SET_BITS << PP_RULE_BITS ^ salt) >> PP_RULE_BITS;
 }
 
 static inline void pp_rule_cache_prefetch(const struct pp_rule_cache *cache, uint64_t avma)
@@ -58,7 +65,7 @@ static inline struct pp_rule pp_rule_cache_get(const struct pp_rule_cache *cache
 
 		found = entry >> PP_RULE_BITS == tag ? entry : found;
 	}
-	if (salt == 0 || avma >> PP_RULE_KEY_BITS)
+	if (salt == 0 || pp_rule_cache_key(avma) >> PP_RULE_KEY_BITS)
 		found = 0;
 	return pp_rule_unpack(found);
 }

@@ -23,6 +23,9 @@ enum pp_effect {
 	PP_DOES_STORE,	     /* the word at base + amount = reg */
 	PP_DOES_CLOBBER,     /* `reg` takes a value that cannot be followed */
 	PP_DOES_MASK,	     /* reg &= amount; where only sp and fp are told, that is a clobber */
+	/* Only on arm64, where a mask is reg = base & amount. */
+	PP_DOES_CONSTANT, /* reg = destination_avma */
+	PP_DOES_ADD,	  /* reg = base + second_reg * amount */
 };
 
 /* Where a call, jump or branch goes. */
@@ -32,7 +35,7 @@ enum pp_destination {
 	PP_DESTINATION_IN_SLOT, /* to the address that is stored there, as in a GOT slot */
 };
 
-/* `reg` and `base` are PP_REG_SP, PP_REG_FP, or PP_REG_COUNT for anything else. */
+/* Registers are PP_REG_COUNT where there is none, or one that the decoder does not tell. */
 struct pp_instruction {
 	enum pp_effect effect;
 	enum pp_destination destination;
@@ -41,6 +44,11 @@ struct pp_instruction {
 	uint8_t length, reg, base;
 	/* Only from a full decoding: what an operand in memory counts from, PP_REG_PC included. */
 	uint8_t memory_base;
+	/*
+	 * Only on arm64. A load or store moves `second_reg` with the next word; a clobber hits it.
+	 */
+	uint8_t second_reg;
+	int16_t base_change; /* is added to `base` afterwards, whatever the effect */
 };
 
 /* Code that is known by its bytes, since neither unwind tables nor frame records describe it. */

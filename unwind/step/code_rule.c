@@ -139,12 +139,12 @@ PP_RARE struct pp_rule pp_code_rule_in_object(struct pp_walker *walker,
 	if (!pp_space_open_code(&walker->space, frame->avma, &code))
 		return (struct pp_rule){ .kind = PP_RULE_NONE };
 	if (is_in_entry(&code, pp_object_entry(code.memory, object), frame->avma) ||
-	    pp_musl_is_root(&code, frame->avma))
+	    pp_assembly_is_root(&code, frame->avma))
 		return (struct pp_rule){ .kind = PP_RULE_ROOT };
 	if (is_context_start(walker, &code, frame))
 		return (struct pp_rule){ .kind = PP_RULE_CONTEXT_START };
 	/* With PP_UNWIND_FP this finds glibc's signal frame too, and its table is used. */
-	if (pp_musl_needs_step(&code, pp_unwind_frame_pc(frame)))
+	if (pp_assembly_needs_step(&code, pp_unwind_frame_pc(frame)))
 		return (struct pp_rule){ .kind = PP_RULE_CFI_ROW };
 	if ((frame->flags & PP_FRAME_EXACT_PC) && is_near_clone(&code, frame->avma))
 		return pp_rule_at_entry(PP_RULE_CLONE);
@@ -201,6 +201,10 @@ PP_RARE struct pp_rule pp_code_rule_in_jit(struct pp_walker *walker,
 
 	if (!is_registered && !is_exact && !pp_is_return_address(walker, pp_unwind_frame_pc(frame)))
 		return rule;
+	/* Without a vDSO, as under an emulator, the signal trampoline lies in no object. */
+	if (PP_HAS_LINK_REGISTER && !is_registered &&
+	    pp_assembly_needs_step(&code, pp_unwind_frame_pc(frame)))
+		rule.kind = PP_RULE_CFI_ROW;
 	if (is_registered && walker->method != PP_UNWIND_FP &&
 	    pp_eh_frame_scan(&jit.eh_frame, jit.start_avma, frame->avma, &fde) == PP_FDE_FOUND)
 		rule = pp_table_rule(&fde, frame->avma);

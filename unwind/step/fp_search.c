@@ -32,13 +32,9 @@ static bool destination(struct pp_address_space *space, struct pp_instruction in
 		if (instruction.destination == PP_DESTINATION_UNKNOWN ||
 		    (instruction.destination == PP_DESTINATION_IN_SLOT &&
 		     !pp_memory_word(&space->memory, instruction.destination_avma, avma_ret)) ||
-		    !pp_space_open_code(space, *avma_ret, &code) ||
-		    !pp_code_decode(&code, *avma_ret, &instruction) ||
-		    (instruction.effect == PP_DOES_LANDING_PAD &&
-		     !pp_code_decode(&code, *avma_ret + instruction.length, &instruction)))
+		    !pp_space_open_code(space, *avma_ret, &code))
 			return false;
-		if (instruction.effect != PP_DOES_JUMP ||
-		    instruction.destination != PP_DESTINATION_IN_SLOT)
+		if (!pp_code_is_stub(&code, *avma_ret, &instruction))
 			return true;
 	}
 	return false;

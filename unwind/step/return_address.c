@@ -43,6 +43,7 @@ bool pp_find_return_to_object(struct pp_walker *walker, const struct pp_unwind_f
 	for (*slot_ret = pp_next_return_slot(frame->sp);
 	     *slot_ret - frame->sp <= max_bytes && pp_walker_load(walker, *slot_ret, pc_ret);
 	     *slot_ret += PP_STACK_ALIGNMENT) {
+		*pc_ret = pp_code_address(*pc_ret);
 		if (pp_space_find_object(&walker->space, *pc_ret, &object) &&
 		    pp_follows_call(walker, *pc_ret))
 			return true;
@@ -55,13 +56,18 @@ enum pp_step pp_step_by_return_slot(struct pp_walker *walker, uint64_t slot, boo
 				    struct pp_unwind_frame *caller_ret)
 {
 	struct pp_rule rule = { .kind = PP_RULE_SP,
-				.cfa_offset = (int32_t)(slot + sizeof(uint64_t) - frame->sp),
-				.fp_slot = has_record ? PP_FP_IN_RECORD : PP_FP_UNCHANGED };
+				.cfa_offset = (int32_t)(slot + sizeof(uint64_t) - frame->sp) };
 	enum pp_stop stop;
 
+	pp_rule_save_return(&rule, -(int64_t)sizeof(uint64_t));
+	if (has_record)
+		pp_rule_save_fp(&rule, -PP_RECORD_BYTES);
 	frame->flags |= PP_FRAME_NOT_REUSABLE;
 	enum pp_step step =
 		pp_rule_apply(rule, false, &walker->space.memory, frame, caller_ret, &stop);
 
-	return step == PP_STEP_MADE ? step : PP_STEP_DECLINED;
+	if (step != PP_STEP_MADE)
+		return PP_STEP_DECLINED;
+	caller_ret->flags |= PP_RECORD_ENDS_FRAME ? 0 : PP_FRAME_SP_INEXACT;
+	return step;
 }

@@ -8,15 +8,17 @@ struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma)
 
 	if (!pp_cfi_row(fde, avma, &row))
 		return (struct pp_rule){ .kind = PP_RULE_DAMAGED };
-	if (row.how[PP_REG_RETURN] == PP_CFI_UNDEFINED)
+	if (row.how[fde->return_column] == PP_CFI_UNDEFINED)
 		return (struct pp_rule){ .kind = PP_RULE_ROOT };
 	struct pp_rule rule = { .cfa_offset = row.cfa_offset,
 				.kind = row.cfa_register == PP_REG_SP ? PP_RULE_SP : PP_RULE_FP };
 
-	if (fde->is_signal_frame ||
+	if (fde->is_signal_frame || fde->return_column != PP_REG_RETURN ||
 	    (row.cfa_register != PP_REG_SP && row.cfa_register != PP_REG_FP) ||
-	    row.how[PP_REG_SP] != PP_CFI_SAME || row.how[PP_REG_RETURN] != PP_CFI_AT_OFFSET ||
-	    !pp_rule_save_return(&rule, row.operand[PP_REG_RETURN]) ||
+	    row.how[PP_REG_SP] != PP_CFI_SAME ||
+	    (row.how[PP_REG_RETURN] == PP_CFI_AT_OFFSET
+		     ? !pp_rule_save_return(&rule, row.operand[PP_REG_RETURN])
+		     : row.how[PP_REG_RETURN] != PP_CFI_SAME || !pp_rule_restore_return(&rule)) ||
 	    (row.how[PP_REG_FP] == PP_CFI_AT_OFFSET
 		     ? !pp_rule_save_fp(&rule, row.operand[PP_REG_FP])
 		     : row.how[PP_REG_FP] != PP_CFI_SAME))
@@ -36,10 +38,17 @@ static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_f
 	pp_regs_set(regs, PP_REG_SP, frame->sp);
 	if (frame->flags & PP_FRAME_FP_KNOWN)
 		pp_regs_set(regs, PP_REG_FP, frame->fp);
+	if (pp_unwind_frame_link(frame))
+		pp_regs_set(regs, PP_REG_RETURN, pp_unwind_frame_link(frame));
 	walker->stop = PP_STOP_BAD_RULE;
-	if (!pp_space_find_fde(&walker->space, frame->avma, &fde))
-		return pp_space_open_code(&walker->space, frame->avma, &code) &&
-		       pp_musl_step(&code, regs, is_signal_frame_ret);
+	bool has_fde = pp_space_find_fde(&walker->space, frame->avma, &fde);
+
+	if ((!has_fde || (PP_HAS_LINK_REGISTER && fde.is_signal_frame)) &&
+	    pp_space_open_code(&walker->space, pp_unwind_frame_pc(frame), &code) &&
+	    pp_assembly_needs_step(&code, pp_unwind_frame_pc(frame)))
+		return pp_assembly_step(&code, regs, is_signal_frame_ret);
+	if (!has_fde)
+		return false;
 	if (!pp_cfi_row(&fde, frame->avma, &row))
 		return false;
 	*is_signal_frame_ret = fde.is_signal_frame;
@@ -78,7 +87,7 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 		return walker->stop == PP_STOP_BAD_RULE && !(frame->flags & PP_FRAME_FP_KNOWN)
 			       ? PP_STEP_NEEDS_FP
 			       : PP_STEP_STOPPED;
-	uint64_t pc = pp_code_address(regs.value[PP_REG_RETURN]), sp = regs.value[PP_REG_SP];
+	uint64_t pc = regs.value[PP_REG_PC], sp = regs.value[PP_REG_SP];
 
 	/*
 	 * sp has to rise, except across a signal frame, which may be on the alternate stack, and

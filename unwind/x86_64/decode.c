@@ -487,3 +487,12 @@ PP_RARE bool pp_code_call_before(const struct pp_code_reader *code, uint64_t avm
 	}
 	return false;
 }
+
+bool pp_code_is_stub(const struct pp_code_reader *code, uint64_t avma,
+		     struct pp_instruction *jump_ret)
+{
+	return pp_code_decode(code, avma, jump_ret) &&
+	       (jump_ret->effect != PP_DOES_LANDING_PAD ||
+		pp_code_decode(code, avma + jump_ret->length, jump_ret)) &&
+	       jump_ret->effect == PP_DOES_JUMP && jump_ret->destination == PP_DESTINATION_IN_SLOT;
+}

@@ -33,4 +33,8 @@ bool pp_code_decode_fully(const struct pp_code_reader *code, uint64_t avma,
 bool pp_code_call_before(const struct pp_code_reader *code, uint64_t avma,
 			 struct pp_instruction *call_ret);
 
+/* Is the code at `avma` a PLT entry, which does nothing but make this jump? */
+bool pp_code_is_stub(const struct pp_code_reader *code, uint64_t avma,
+		     struct pp_instruction *jump_ret);
+
 #endif

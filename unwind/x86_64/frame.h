@@ -14,11 +14,16 @@
 /* Linux gives a process no higher addresses unless it asks for them, even with 5-level paging. */
 enum { PP_ADDRESS_BITS = 48 };
 
+enum { PP_INSTRUCTION_ALIGNMENT = 1 };
+
 /* The psABI has sp aligned to 16 at each call, and so each CFA and frame record is aligned too. */
 enum { PP_STACK_ALIGNMENT = 16 };
 
 /* A frame record: the caller's fp, and after it the return address. */
 enum { PP_RECORD_BYTES = 16, PP_RECORD_RETURN_OFFSET = 8 };
+
+/* Whether the caller's sp is as a rule just above the record. */
+enum { PP_RECORD_ENDS_FRAME = true };
 
 /* All the registers that most steps need. */
 struct pp_unwind_frame {
@@ -39,6 +44,26 @@ static inline struct pp_unwind_frame pp_unwind_frame_at(uint64_t avma, bool is_e
 		.flags = (is_exact ? PP_FRAME_EXACT_PC : 0) |
 			 (pp_regs_has(regs, PP_REG_FP) ? PP_FRAME_FP_KNOWN : 0),
 	};
+}
+
+/* The innermost frame of a walk. */
+static inline struct pp_unwind_frame pp_unwind_frame_first(uint64_t pc, const struct pp_regs *regs,
+							   struct pp_memory *memory
+							   __attribute__((unused)))
+{
+	return pp_unwind_frame_at(pc, true, regs);
+}
+
+/* What the frame has in its link register, or 0. x86-64 has none. */
+static inline uint64_t pp_unwind_frame_link(const struct pp_unwind_frame *frame
+					    __attribute__((unused)))
+{
+	return 0;
+}
+
+static inline void pp_unwind_frame_set_link(struct pp_unwind_frame *frame __attribute__((unused)),
+					    uint64_t pc __attribute__((unused)))
+{
 }
 
 /* Where the frame will go on running. */

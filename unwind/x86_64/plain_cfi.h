@@ -6,10 +6,8 @@
 #define PP_UNWIND_X86_64_PLAIN_CFI_H
 
 #include "format/cursor.h"
+#include "unwind/model/cfi_opcodes.h"
 #include "unwind/x86_64/rule.h"
-
-/* The factors of a plain CIE, by which an FDE's advances and offsets are multiplied. */
-enum { PP_PLAIN_CODE_FACTOR = 1, PP_PLAIN_DATA_FACTOR = -8 };
 
 /* An inline memcmp for a constant `size` of 8 or more. Its last word may overlap the one before. */
 static inline bool pp_has_bytes(const uint8_t *bytes, const char *expected, size_t size)
@@ -28,10 +26,10 @@ static inline bool pp_has_bytes(const uint8_t *bytes, const char *expected, size
 }
 
 /*
- * Is this one of the two CIEs that nearly all functions share? Both have the factors above, FDE
+ * Is this one of the two CIEs that nearly all functions share? Both have the same factors, FDE
  * addresses that are 4 bytes and pc-relative, and pp_rule_at_entry as their initial row.
  */
-static inline bool pp_cie_is_plain(struct pp_cursor cie)
+static inline bool pp_cie_is_plain(struct pp_cursor cie, struct pp_cfi_factors *factors_ret)
 {
 	static const char c_start[] = "\x14\0\0\0"   /* length */
 				      "\0\0\0\0\1"   /* CIE id, version */
@@ -52,6 +50,7 @@ static inline bool pp_cie_is_plain(struct pp_cursor cie)
 	/* In between, C++ has P (an encoding, here udata4 or sdata4, and a pointer) and L. */
 	enum { ENCODING_SIZE_MASK = 7, FOUR_BYTES = 3 };
 
+	*factors_ret = (struct pp_cfi_factors){ 1, -8 };
 	if (cie.left < CXX_BYTES)
 		return false;
 	if (pp_has_bytes(cie.at, c_start, C_START))
@@ -59,6 +58,13 @@ static inline bool pp_cie_is_plain(struct pp_cursor cie)
 	return pp_has_bytes(cie.at, cxx_start, CXX_START) &&
 	       (cie.at[CXX_START] & ENCODING_SIZE_MASK) == FOUR_BYTES &&
 	       pp_has_bytes(cie.at + CXX_BYTES - END, end, END);
+}
+
+/* Pass the operands of `op`, if it is one that only this CPU's compilers write. There is none. */
+static inline bool pp_plain_cfi_pass(uint8_t op __attribute__((unused)),
+				     struct pp_cursor *program __attribute__((unused)))
+{
+	return false;
 }
 
 /*

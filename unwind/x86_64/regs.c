@@ -10,7 +10,7 @@ PP_HOT void pp_regs_from_gregs(struct pp_regs *regs, const gregset_t saved)
 			   saved[REG_R8], saved[REG_R9], saved[REG_R10], saved[REG_R11],
 			   saved[REG_R12], saved[REG_R13], saved[REG_R14], saved[REG_R15],
 			   saved[REG_RIP] },
-		.known = (1u << PP_REG_COUNT) - 1,
+		.known = PP_REGS_ALL,
 	};
 }
 

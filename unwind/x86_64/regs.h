@@ -25,6 +25,9 @@ enum { PP_RUBY_REG_EC = 12, PP_RUBY_REG_CFP = 13, PP_RUBY_ARG_EC = 5, PP_RUBY_AR
 /* The callee-saved registers: rbx, rbp and r12 to r15. */
 enum { PP_REGS_PRESERVED = 1 << 3 | 1 << PP_REG_FP | 0xf << 12 };
 
+/* All of them; and those that a caller is taken to have too, where a table says nothing. */
+enum { PP_REGS_ALL = (1 << PP_REG_COUNT) - 1, PP_REGS_CARRIED = PP_REGS_PRESERVED };
+
 struct pp_regs {
 	uint64_t value[PP_REG_COUNT];
 	uint32_t known; /* a bit for each register */

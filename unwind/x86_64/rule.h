@@ -19,8 +19,10 @@
 
 #include "unwind/model/rule_kind.h"
 
+enum { PP_HAS_LINK_REGISTER = false };
+
 /* Values of fp_slot. */
-enum { PP_FP_UNCHANGED = 0, PP_FP_IN_RECORD = 2, PP_FP_MAX_SLOT = 127 };
+enum { PP_FP_UNCHANGED = 0, PP_FP_IN_RECORD = 2, PP_FP_MAX_SLOT = 127, PP_FP_SLOT_BITS = 8 };
 
 /* It fits a register. All zeros is PP_RULE_NONE. */
 struct pp_rule {
@@ -28,6 +30,16 @@ struct pp_rule {
 	uint16_t kind;	  /* enum pp_rule_kind */
 	uint16_t fp_slot; /* the caller's fp is saved this many words under the CFA */
 };
+
+static inline bool pp_slot_has_fp(uint32_t fp_slot)
+{
+	return fp_slot != PP_FP_UNCHANGED;
+}
+
+static inline bool pp_slot_has_return(uint32_t fp_slot __attribute__((unused)))
+{
+	return true;
+}
 
 /* At a function's first instruction: CFA = sp + 8, and fp is still the caller's. */
 static inline struct pp_rule pp_rule_at_entry(enum pp_rule_kind kind)
@@ -64,6 +76,18 @@ static inline bool pp_rule_save_fp(struct pp_rule *rule, int64_t offset)
 static inline bool pp_rule_save_return(struct pp_rule *rule __attribute__((unused)), int64_t offset)
 {
 	return offset == -8;
+}
+
+/* Note that the caller's fp is back in its register. */
+static inline void pp_rule_restore_fp(struct pp_rule *rule)
+{
+	rule->fp_slot = PP_FP_UNCHANGED;
+}
+
+/* The same for the return address. False if a rule cannot express that. */
+static inline bool pp_rule_restore_return(struct pp_rule *rule __attribute__((unused)))
+{
+	return false;
 }
 
 /* From the top, a packed rule has cfa_offset in words, fp_slot and the kind. */

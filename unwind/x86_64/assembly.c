@@ -1,4 +1,4 @@
-#include "unwind/x86_64/musl.h"
+#include "unwind/x86_64/assembly.h"
 
 #include "unwind/hot.h"
 
@@ -22,7 +22,7 @@ static bool starts_before(const struct pp_code_reader *code, uint64_t avma, unsi
 #define STARTS_BEFORE(code, avma, least, most, text)                                               \
 	starts_before(code, avma, least, most, text, sizeof(text) - 1)
 
-PP_RARE bool pp_musl_is_root(const struct pp_code_reader *code, uint64_t avma)
+PP_RARE bool pp_assembly_is_root(const struct pp_code_reader *code, uint64_t avma)
 {
 	/* xor %rbp,%rbp; mov %rsp,%rdi; lea _DYNAMIC(%rip),%rsi; and it ends with a call */
 	return STARTS_BEFORE(code, avma, 0, 21, "\x48\x31\xed\x48\x89\xe7\x48\x8d\x35") ||
@@ -36,7 +36,7 @@ static bool is_in_signal_return(const struct pp_code_reader *code, uint64_t pc)
 	return STARTS_BEFORE(code, pc, 0, 7, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
 }
 
-PP_RARE bool pp_musl_needs_step(const struct pp_code_reader *code, uint64_t pc)
+PP_RARE bool pp_assembly_needs_step(const struct pp_code_reader *code, uint64_t pc)
 {
 	/* pop %rdx; mov $SYS_vfork,%eax; syscall; push %rdx */
 	return is_in_signal_return(code, pc) ||
@@ -55,13 +55,14 @@ static bool leave_signal_frame(struct pp_memory *memory, struct pp_regs *regs)
 	return true;
 }
 
-PP_RARE bool pp_musl_step(const struct pp_code_reader *code, struct pp_regs *regs,
-			  bool *is_signal_frame_ret)
+PP_RARE bool pp_assembly_step(const struct pp_code_reader *code, struct pp_regs *regs,
+			      bool *is_signal_frame_ret)
 {
 	uint64_t pc = regs->value[PP_REG_PC];
 
 	*is_signal_frame_ret = is_in_signal_return(code, pc);
 	if (*is_signal_frame_ret)
 		return leave_signal_frame(code->memory, regs);
-	return pp_musl_needs_step(code, pc) && pp_regs_get(regs, RDX, &regs->value[PP_REG_RETURN]);
+	return pp_assembly_needs_step(code, pc) &&
+	       pp_regs_get(regs, RDX, &regs->value[PP_REG_RETURN]);
 }
