@@ -105,6 +105,8 @@ libtools_a_SOURCES += \
 	analyze/model/recording.h \
 	analyze/model/sample.c \
 	analyze/model/sample.h \
+	analyze/model/syscalls_aarch64.def \
+	analyze/model/syscalls_common.def \
 	analyze/model/syscalls_x86_64.def \
 	analyze/passes/async.c \
 	analyze/passes/async.h \

@@ -1,4 +1,7 @@
 freestanding_sources += \
+	interpreters/arch/aarch64/abi.h \
+	interpreters/arch/arch.h \
+	interpreters/arch/x86_64/abi.h \
 	interpreters/base/annotation.c \
 	interpreters/base/annotation.h \
 	interpreters/base/chain.c \
@@ -11,6 +14,7 @@ freestanding_sources += \
 	interpreters/base/own_state.h \
 	interpreters/base/owner.h \
 	interpreters/base/process.h \
+	interpreters/base/pthread.h \
 	interpreters/base/reader.h \
 	interpreters/base/weave.c \
 	interpreters/base/weave.h \

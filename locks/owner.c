@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "format/common.h"
+#include "interpreters/base/pthread.h"
 
 static uint32_t tid_or_0(uint64_t number)
 {
@@ -14,18 +15,13 @@ static bool may_be_pointer(uint64_t word)
 	return word >= PP_TID_LIMIT && word % 8 == 0 && word >> PP_LOCK_ADDRESS_BITS == 0;
 }
 
-/* struct pthread begins with tcbhead_t, whose `tcb` and `self` both point to it. */
 uint32_t pp_pthread_tid(struct pp_memory *memory, uint64_t pthread)
 {
-	struct {
-		uint64_t tcb, dtv, self;
-	} head;
 	uint32_t tid;
 
-	if (!may_be_pointer(pthread) || !PP_LOCK_READ(memory, pthread, head) ||
-	    head.tcb != pthread || head.self != pthread)
+	if (!may_be_pointer(pthread) || !pp_is_glibc_pthread(memory, pthread))
 		return 0;
-	return PP_LOCK_READ(memory, pthread + PP_PTHREAD_TID_OFFSET, tid) ? tid_or_0(tid) : 0;
+	return PP_LOCK_READ(memory, pthread + PP_GLIBC_TID_OFFSET, tid) ? tid_or_0(tid) : 0;
 }
 
 /*

@@ -1,5 +1,5 @@
 /*
- * Who has a lock, by the lock's own memory. Offsets are those of x86-64.
+ * Who has a lock, by the lock's own memory. Locks begin alike on x86-64 and arm64.
  *
  * Context: async-signal-safe. Any address may be given, and the memory may be garbage.
  */
@@ -38,10 +38,7 @@ struct pp_gil {
 	uint64_t switch_number;
 };
 
-enum {
-	PP_TID_LIMIT = 1 << 22,	    /* the kernel's PID_MAX_LIMIT */
-	PP_PTHREAD_TID_OFFSET = 720 /* in glibc's struct pthread */
-};
+enum { PP_TID_LIMIT = 1 << 22 }; /* the kernel's PID_MAX_LIMIT */
 
 #define PP_OWNER_READERS UINT32_MAX
 

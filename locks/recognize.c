@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "format/common.h"
+#include "interpreters/base/pthread.h"
 #include "locks/owner.h"
 
 enum {
@@ -92,9 +93,8 @@ static bool test_gil(const struct futex_wait *wait, struct pp_lock_place *lock_r
 /* The kernel wakes a joiner at the thread's `tid`, or from glibc 2.43 on at its `joinstate`. */
 static bool test_join(const struct futex_wait *wait, struct pp_lock_place *lock_ret)
 {
-	enum { JOINSTATE_OFFSET = 0x628 };
-	uint64_t pthread =
-		wait->avma - (wait->value == CONTENDED ? JOINSTATE_OFFSET : PP_PTHREAD_TID_OFFSET);
+	uint64_t pthread = wait->avma - (wait->value == CONTENDED ? PP_GLIBC_JOINSTATE_OFFSET
+								  : PP_GLIBC_TID_OFFSET);
 
 	if (!wait->is_shared || wait->value == 0 || pp_pthread_tid(wait->memory, pthread) == 0)
 		return false;

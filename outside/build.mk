@@ -1,4 +1,5 @@
 libtools_a_SOURCES += \
+	outside/arch/arch.h \
 	outside/hotspot/generated.c \
 	outside/hotspot/generated.h \
 	outside/hotspot/nmethod.c \
@@ -14,7 +15,6 @@ libtools_a_SOURCES += \
 	outside/perf/records.h \
 	outside/perf/rings.c \
 	outside/perf/rings.h \
-	outside/perf/x86_64.h \
 	outside/proc/clock.h \
 	outside/proc/files.c \
 	outside/proc/files.h \
@@ -44,6 +44,8 @@ libtools_a_SOURCES += \
 	outside/runtimes/jit_follower.h \
 	outside/runtimes/process_view.c \
 	outside/runtimes/process_view.h \
+	outside/sampling/calls.c \
+	outside/sampling/calls.h \
 	outside/sampling/cpu_time.c \
 	outside/sampling/cpu_time.h \
 	outside/sampling/description.c \
@@ -59,10 +61,14 @@ libtools_a_SOURCES += \
 	outside/sampling/lock_waits.c \
 	outside/sampling/lock_waits.h \
 	outside/sampling/model.h \
+	outside/sampling/snapshot.c \
+	outside/sampling/snapshot.h \
 	outside/sampling/stacks.c \
 	outside/sampling/stacks.h \
 	outside/sampling/stop_hazards.c \
 	outside/sampling/stop_hazards.h \
+	outside/sampling/stop_timing.c \
+	outside/sampling/stop_timing.h \
 	outside/sampling/visit.c \
 	outside/sampling/visit.h \
 	outside/sampling/waits.c \
@@ -77,7 +83,6 @@ libtools_a_SOURCES += \
 	outside/space/code_map.h \
 	outside/space/truncation.c \
 	outside/space/truncation.h \
-	outside/stop/arch.h \
 	outside/stop/completion.c \
 	outside/stop/completion.h \
 	outside/stop/detour.c \
@@ -86,22 +91,38 @@ libtools_a_SOURCES += \
 	outside/stop/privileged_exec.h \
 	outside/stop/procfs.c \
 	outside/stop/procfs.h \
+	outside/stop/reaper.c \
+	outside/stop/reaper.h \
+	outside/stop/recall.c \
+	outside/stop/recall.h \
 	outside/stop/remainder.c \
 	outside/stop/remainder.h \
 	outside/stop/restart.c \
 	outside/stop/restart.h \
 	outside/stop/seize.c \
 	outside/stop/seize.h \
+	outside/stop/stop_kinds.h \
 	outside/stop/stopper.c \
-	outside/stop/stopper.h \
-	outside/stop/x86_64/stub.c \
-	outside/stop/x86_64/stub.h \
-	outside/stop/x86_64/tracee.c \
-	outside/stop/x86_64/tracee.h
+	outside/stop/stopper.h
+
+if AARCH64
+libtools_a_SOURCES += \
+	outside/arch/aarch64/stub.c \
+	outside/arch/aarch64/tracee.c \
+	outside/arch/aarch64/types.h
+endif
+
+if X86_64
+libtools_a_SOURCES += \
+	outside/arch/x86_64/stub.c \
+	outside/arch/x86_64/tracee.c \
+	outside/arch/x86_64/types.h
+endif
 
 check_PROGRAMS += \
 	tests/unit/outside/test_generated_code \
 	tests/unit/outside/test_code_map \
+	tests/unit/outside/test_cpu_time \
 	tests/unit/outside/test_perf_records \
 	tests/unit/outside/test_proc_lines \
 	tests/unit/outside/test_remote_memory \

@@ -12,6 +12,7 @@ struct pp_outside_options {
 	/*
 	 * Asked when a sampled process has called exec, and when a perf event tells of its child,
 	 * which may be gone by then. On true, `pid` is sampled as if added; on false, no longer.
+	 * NULL always says false.
 	 */
 	bool (*is_wanted)(pid_t pid, pid_t parent_pid, void *context);
 	void *context;

@@ -10,6 +10,7 @@
 #include "outside/sampling/image_log.h"
 #include "outside/sampling/jit_code.h"
 #include "outside/sampling/lock_waits.h"
+#include "outside/sampling/snapshot.h"
 #include "outside/sampling/visit.h"
 #include "outside/space/truncation.h"
 
@@ -56,6 +57,7 @@ struct pp_outside *pp_outside_new(const struct pp_outside_options *options)
 		.settings = options->settings,
 		.period_ns = PP_SECOND_NS / options->settings.rate_hz,
 		.tick_ns = MAX(pp_timespec_ns(tick), PP_MS_NS),
+		.method = &pp_steady_sampling,
 		.binaries = pp_loaded_binaries_new(options->run),
 	};
 	outside->images = g_hash_table_new(NULL, NULL);
@@ -90,8 +92,8 @@ static void count_from_birth(struct pp_sampled_image *image)
 	}
 }
 
-bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start start,
-		    GError **error)
+static bool add(struct pp_outside *outside, pid_t pid, enum pp_outside_start start,
+		bool prefers_stops, GError **error)
 {
 	struct pp_task_stat stat;
 
@@ -107,7 +109,7 @@ bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start
 		return false;
 	}
 	int stop_error = pp_refusal_of_stops(process_fd, pid);
-	bool wants_events = !outside->run.is_snapshot || stop_error;
+	bool wants_events = !prefers_stops || stop_error;
 	struct pp_perf_events *events =
 		wants_events ? open_events(outside, process_fd, start == PP_OUTSIDE_FROM_EXEC)
 			     : NULL;
@@ -138,6 +140,12 @@ bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start
 		count_from_birth(image);
 	pp_roster_enter(outside, image);
 	return true;
+}
+
+bool pp_outside_add(struct pp_outside *outside, pid_t pid, enum pp_outside_start start,
+		    GError **error)
+{
+	return add(outside, pid, start, false, error);
 }
 
 void pp_outside_note_refusal(struct pp_outside *outside, pid_t pid, const GError *error)
@@ -171,7 +179,7 @@ void pp_outside_remove(struct pp_outside *outside, pid_t pid)
 	if (!image)
 		return;
 	pp_truncation_guard_begin();
-	pp_visit_last(image, now_ns);
+	pp_visit_last(image);
 	pp_truncation_guard_end();
 	pp_roster_end(outside, image, image->is_gone ? PP_END_GONE : PP_END_PIECE,
 		      image->is_gone && image->exited_ns ? image->exited_ns : now_ns);
@@ -190,15 +198,6 @@ void pp_outside_note_exit(struct pp_outside *outside, pid_t pid, int status)
 	pp_outside_remove(outside, pid);
 }
 
-static bool has_all_samples(const struct pp_sampled_image *image)
-{
-	PP_FOR_EACH_SAMPLED_THREAD(thread, image) {
-		if (!thread->has_samples && !thread->is_gone)
-			return false;
-	}
-	return true;
-}
-
 bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 {
 	enum { NAMES_TIMEOUT_MS = 400 };
@@ -208,9 +207,10 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 	sigset_t none;
 
 	sigemptyset(&none);
-	outside->run.is_snapshot = true;
+	outside->options.is_wanted = NULL;
+	outside->run.method = &pp_snapshot_sampling;
 	outside->run.settings.mode = PP_MODE_WALL;
-	if (!pp_outside_add(outside, pid, PP_OUTSIDE_FROM_NOW, error))
+	if (!add(outside, pid, PP_OUTSIDE_FROM_NOW, true, error))
 		return false;
 	pp_outside_locks_preview(pp_roster_find(outside, pid));
 	pp_image_jit_poll(pp_roster_find(outside, pid), pp_monotonic_ns(), NAMES_TIMEOUT_MS);
@@ -219,14 +219,10 @@ bool pp_outside_snapshot(struct pp_outside *outside, pid_t pid, GError **error)
 		now_ns = pp_monotonic_ns();
 		pp_outside_wait(outside, &none, now_ns + PP_MS_NS, &signal);
 		image = pp_roster_find(outside, pid);
-	} while (image && !has_all_samples(image) && now_ns < deadline_ns);
+	} while (image && !pp_snapshot_is_whole(image) && now_ns < deadline_ns);
 	if (!image)
 		return true;
-	PP_FOR_EACH_SAMPLED_THREAD(thread, image) {
-		if (!thread->has_samples && !thread->is_gone)
-			pp_image_log_unseen(thread, thread->is_asleep ? PP_BLOCKED : PP_RUNNING,
-					    now_ns, outside->run.period_ns);
-	}
+	pp_snapshot_give_up(image, now_ns);
 	pp_roster_end(outside, image, PP_END_PIECE, pp_monotonic_ns());
 	return true;
 }

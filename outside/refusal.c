@@ -7,18 +7,6 @@
 
 #include "outside/sampling/image_log.h"
 
-static bool is_32_bit(int process_fd)
-{
-	int program = openat(process_fd, "exe", O_RDONLY | O_CLOEXEC);
-	unsigned char start[EI_NIDENT];
-	bool is_it = program >= 0 && read(program, start, sizeof(start)) == sizeof(start) &&
-		     start[EI_CLASS] == ELFCLASS32;
-
-	if (program >= 0)
-		close(program);
-	return is_it;
-}
-
 bool pp_refusal_check_process(int process_fd, pid_t pid, struct pp_task_stat *stat_ret,
 			      GError **error)
 {
@@ -28,7 +16,7 @@ bool pp_refusal_check_process(int process_fd, pid_t pid, struct pp_task_stat *st
 	else if (stat_ret->is_kernel_thread)
 		g_set_error(error, PP_OUTSIDE_ERROR, EINVAL, "process %d is part of the kernel",
 			    pid);
-	else if (is_32_bit(process_fd))
+	else if (pp_proc_is_32_bit(process_fd))
 		g_set_error(error, PP_OUTSIDE_ERROR, ENOEXEC,
 			    "process %d is a 32-bit program, which preprof cannot sample", pid);
 	else

@@ -3,7 +3,13 @@
 #include <glib.h>
 
 static const char *const x86_64_syscalls[] = {
+#include "analyze/model/syscalls_common.def"
 #include "analyze/model/syscalls_x86_64.def"
+};
+
+static const char *const aarch64_syscalls[] = {
+#include "analyze/model/syscalls_aarch64.def"
+#include "analyze/model/syscalls_common.def"
 };
 
 static const struct cpu_description {
@@ -13,7 +19,8 @@ static const struct cpu_description {
 	size_t syscall_count;
 } cpus[] = {
 	{ EM_X86_64, "x86-64", "x86_64", "x64", x86_64_syscalls, G_N_ELEMENTS(x86_64_syscalls) },
-	{ EM_AARCH64, "aarch64", "aarch64", "arm64", NULL, 0 },
+	{ EM_AARCH64, "aarch64", "aarch64", "arm64", aarch64_syscalls,
+	  G_N_ELEMENTS(aarch64_syscalls) },
 	{ EM_386, "x86", "i686", "x86", NULL, 0 },
 	{ EM_ARM, "arm", "armv7l", "arm32", NULL, 0 },
 };

@@ -384,10 +384,13 @@ static bool is_wanted(pid_t pid, G_GNUC_UNUSED pid_t parent_pid, void *context)
 		return true;
 	note_image(coverage, process, &facts);
 
+	int process_fd = pp_proc_open(pid);
 	bool is_left = (coverage->options.library_use == PP_LIBRARY_WRITES_RUN && !facts.is_fork &&
 			library_may_come(coverage, process, &facts)) ||
-		       pp_process_is_32_bit(pid);
+		       pp_proc_is_32_bit(process_fd);
 
+	if (process_fd >= 0)
+		close(process_fd);
 	set_way(coverage, process, is_left ? UNDECIDED : FROM_OUTSIDE);
 	return !is_left;
 }

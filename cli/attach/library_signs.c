@@ -102,11 +102,6 @@ static enum pp_obstacle linking_obstacle(pid_t pid)
 	return obstacle;
 }
 
-bool pp_process_is_32_bit(pid_t pid)
-{
-	return linking_obstacle(pid) == PP_OBSTACLE_32_BIT;
-}
-
 /* The loader then ignores the paths in LD_PRELOAD. */
 static bool has_gained_rights(pid_t pid)
 {

@@ -22,7 +22,4 @@ enum pp_library_prospect {
 /* For a process that is not in the middle of an exec. */
 enum pp_library_prospect pp_library_prospect_of(pid_t pid, bool has_exec);
 
-/* A 32-bit process can be sampled in neither way. */
-bool pp_process_is_32_bit(pid_t pid);
-
 #endif

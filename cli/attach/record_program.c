@@ -31,7 +31,7 @@ static const struct {
 	[PP_OBSTACLE_CAPABILITIES] = { "has file capabilities, so the loader ignores LD_PRELOAD",
 				       "run it as root, or run a copy" },
 	[PP_OBSTACLE_32_BIT] = { "is a 32-bit program, and preprof is 64-bit",
-				 "build it for x86-64" },
+				 "build it as a 64-bit program" },
 	[PP_OBSTACLE_MUSL] = { "uses musl, and libpreprof.so needs glibc",
 			       "build it against glibc" },
 };

@@ -14,7 +14,7 @@
 /* What the readers of interpreters need to know of a thread. What is not known is 0. */
 struct pp_reader_thread {
 	uint32_t tid;
-	uint64_t pthread; /* its pthread_t, which glibc and musl make the thread pointer */
+	uint64_t pthread; /* its pthread_t or its thread pointer, for pp_is_same_pthread */
 	uint64_t stack_start_avma, stack_end_avma;
 	uint64_t hint; /* the readers' own, to be kept from one sample to the next */
 };

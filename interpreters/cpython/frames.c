@@ -9,6 +9,7 @@
  */
 #include "interpreters/cpython/frames.h"
 
+#include "interpreters/base/pthread.h"
 #include "interpreters/base/weave.h"
 #include "interpreters/cpython/code.h"
 #include "interpreters/cpython/collector.h"
@@ -284,29 +285,27 @@ static bool has_cframes(const struct pp_cpython_layout *layout)
 
 /*
  * The id of the thread that a state is of. Before 3.11 that is only in the structure to which its
- * pthread_t points. glibc's has its own address in its third word.
+ * pthread_t points.
  */
 static uint32_t tid_of(const struct frame_reading *reading, uint64_t state)
 {
-	enum { GLIBC_SELF = 16, GLIBC_TID = 720, MUSL_TID = 48, MUSL_NEXT = 24 };
 	const struct pp_cpython_layout *layout = reading->cpython.layout;
 
 	if (layout->thread.native_thread_id)
 		return word_at(reading, state + layout->thread.native_thread_id);
 	uint64_t pthread = word_at(reading, state + layout->thread.thread_id);
-	/* musl has a ring of threads there, so a lone one points to itself twice. */
-	bool is_glibc = word_at(reading, pthread + GLIBC_SELF) == pthread &&
-			word_at(reading, pthread + MUSL_NEXT) != pthread;
+	bool is_glibc = pp_is_glibc_pthread(reading->cpython.memory, pthread);
 
-	return word_at(reading, pthread + (is_glibc ? GLIBC_TID : MUSL_TID));
+	return word_at(reading, pthread + (is_glibc ? PP_GLIBC_TID_OFFSET : PP_MUSL_TID_OFFSET));
 }
 
 static bool is_own_state(const struct frame_reading *reading, const struct pp_reader_thread *thread,
 			 uint64_t state)
 {
 	if (thread->pthread)
-		return word_at(reading, state + reading->cpython.layout->thread.thread_id) ==
-		       thread->pthread;
+		return pp_is_same_pthread(
+			word_at(reading, state + reading->cpython.layout->thread.thread_id),
+			thread->pthread);
 	return tid_of(reading, state) == thread->tid;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "outside/perf/x86_64.h"
+#include "outside/arch/arch.h"
 
 struct opened_event {
 	uint64_t id, set; /* the set goes by the id of its first event */

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "outside/perf/x86_64.h"
+#include "outside/arch/arch.h"
 
 /* A sample begins with this, and any other record ends with it. */
 static void take_sample_id(struct pp_cursor *in, struct pp_perf_record *record)

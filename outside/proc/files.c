@@ -1,17 +1,59 @@
 #include "outside/proc/files.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <glib.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "format/text.h"
 
-char *pp_proc_read_of(pid_t id, const char *name, size_t *size_ret)
+int pp_proc_open(pid_t pid)
 {
-	g_autofree char *path = id != PP_PROC_SELF ? g_strdup_printf("/proc/%d/%s", id, name)
-						   : g_strconcat("/proc/self/", name, NULL);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	return open(pid == PP_PROC_SELF ? "/proc/self" : path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+char *pp_proc_read(int process_fd, const char *name, size_t *size_ret)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", process_fd, name);
 	char *text = NULL;
 
 	g_file_get_contents(path, &text, size_ret, NULL);
+	return text;
+}
+
+char *pp_proc_read_link(int process_fd, const char *name)
+{
+	char path[PATH_MAX];
+	ssize_t size = readlinkat(process_fd, name, path, sizeof(path));
+
+	return size > 0 ? g_strndup(path, size) : NULL;
+}
+
+bool pp_proc_is_32_bit(int process_fd)
+{
+	int program = openat(process_fd, "exe", O_RDONLY | O_CLOEXEC);
+	unsigned char start[EI_NIDENT];
+	bool is_it = program >= 0 && read(program, start, sizeof(start)) == sizeof(start) &&
+		     start[EI_CLASS] == ELFCLASS32;
+
+	if (program >= 0)
+		close(program);
+	return is_it;
+}
+
+char *pp_proc_read_of(pid_t id, const char *name, size_t *size_ret)
+{
+	int process_fd = pp_proc_open(id);
+
+	if (process_fd < 0)
+		return NULL;
+	char *text = pp_proc_read(process_fd, name, size_ret);
+
+	close(process_fd);
 	return text;
 }
 

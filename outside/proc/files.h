@@ -1,14 +1,27 @@
-/* The files in /proc of a process or thread that is known by its id alone, and their text. */
+/* The files in /proc of a process or thread, and their text. */
 #ifndef PP_OUTSIDE_PROC_FILES_H
 #define PP_OUTSIDE_PROC_FILES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* As an id, it stands for this process. */
 enum { PP_PROC_SELF = INT32_MIN };
 
-/* All of a file in its folder, with a NUL added; or NULL. `size_ret` may be NULL. */
+/* The process's folder, which never comes to mean another process; or -1 with errno. */
+int pp_proc_open(pid_t pid);
+
+/* All of a file in that folder, with a NUL added; or NULL. `size_ret` may be NULL. */
+char *pp_proc_read(int process_fd, const char *name, size_t *size_ret);
+
+/* The target of a link in that folder, or NULL. */
+char *pp_proc_read_link(int process_fd, const char *name);
+
+/* Whether the process in that folder runs a 32-bit program. */
+bool pp_proc_is_32_bit(int process_fd);
+
+/* pp_proc_read, for one whose folder is not kept open. */
 char *pp_proc_read_of(pid_t id, const char *name, size_t *size_ret);
 
 /* An entry of its auxiliary vector, or 0. */

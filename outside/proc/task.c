@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "format/text.h"
-#include "outside/proc/files.h"
 
 /* The fields of "stat", as proc(5) numbers them. */
 enum {
@@ -15,6 +14,8 @@ enum {
 	PARENT = 4,
 	SESSION = 6,
 	FLAGS = 9,
+	MINOR_FAULTS = 10,
+	MAJOR_FAULTS = 12,
 	USER_TICKS = 14,
 	SYSTEM_TICKS = 15,
 	REAPED_USER_TICKS = 16,
@@ -59,8 +60,8 @@ bool pp_task_stat_parse(const char *line, struct pp_task_stat *stat_ret)
 	stat_ret->parent_pid = (pid_t)fields[PARENT];
 	stat_ret->session = (pid_t)fields[SESSION];
 	stat_ret->is_hidden = fields[START_CODE] == 1;
-	stat_ret->reaped_ns = (fields[REAPED_USER_TICKS] + fields[REAPED_SYSTEM_TICKS]) *
-			      (PP_SECOND_NS / sysconf(_SC_CLK_TCK));
+	stat_ret->reaped_ns = pp_ticks_ns(fields[REAPED_USER_TICKS] + fields[REAPED_SYSTEM_TICKS]);
+	stat_ret->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
 	stat_ret->thread_count = fields[THREADS];
 	stat_ret->is_fork = fields[FLAGS] & PF_FORKNOEXEC;
 	stat_ret->is_kernel_thread = fields[FLAGS] & PF_KTHREAD;
@@ -73,31 +74,6 @@ bool pp_task_stat_parse(const char *line, struct pp_task_stat *stat_ret)
 						fields[START_STACK]);
 	stat_ret->stack_avma = stat_ret->layout ? fields[START_STACK] : 0;
 	return true;
-}
-
-int pp_proc_open(pid_t pid)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d", pid);
-	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-char *pp_proc_read(int process_fd, const char *name, size_t *size_ret)
-{
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", process_fd, name);
-	char *text = NULL;
-
-	g_file_get_contents(path, &text, size_ret, NULL);
-	return text;
-}
-
-char *pp_proc_read_link(int process_fd, const char *name)
-{
-	char path[PATH_MAX];
-	ssize_t size = readlinkat(process_fd, name, path, sizeof(path));
-
-	return size > 0 ? g_strndup(path, size) : NULL;
 }
 
 bool pp_proc_stat(int process_fd, struct pp_task_stat *stat_ret)
@@ -209,9 +185,8 @@ static bool read_coarse_clock(struct pp_proc_task *task, struct pp_task_clocks *
 
 	if (!read_line(task, PP_TASK_STAT, line) || !split_stat(line, &stat, fields))
 		return false;
-	*clocks_ret =
-		(struct pp_task_clocks){ .cpu_ns = (fields[USER_TICKS] + fields[SYSTEM_TICKS]) *
-						   (PP_SECOND_NS / sysconf(_SC_CLK_TCK)) };
+	*clocks_ret = (struct pp_task_clocks){ .cpu_ns = pp_ticks_ns(fields[USER_TICKS] +
+								     fields[SYSTEM_TICKS]) };
 	return true;
 }
 

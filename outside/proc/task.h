@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "outside/proc/clock.h"
+#include "outside/proc/files.h"
 
 enum { PP_TASK_NAME_SIZE = 16 };
 
@@ -22,6 +23,7 @@ struct pp_task_stat {
 	uint64_t stack_avma;  /* where its first stack began; 0 whenever `layout` is */
 	bool is_hidden;	      /* we may not look into it */
 	uint64_t reaped_ns;   /* the CPU time of the descendants that its process has waited for */
+	uint64_t faults;      /* minor and major */
 	uint64_t start_ticks; /* since boot; with the id it names the task for good */
 	int exit_signal;      /* what its parent gets at its end; or 0 */
 	int exit_status;      /* of a zombie, as from waitpid; 0 to those who may not trace it */
@@ -55,15 +57,6 @@ struct pp_proc_task {
 	int fds[PP_TASK_FILES];
 	pid_t own_tid; /* 0 until it is needed */
 };
-
-/* The process's folder, which never comes to mean another process; or -1 with errno. */
-int pp_proc_open(pid_t pid);
-
-/* All of a file in that folder, with a NUL added; or NULL. `size_ret` may be NULL. */
-char *pp_proc_read(int process_fd, const char *name, size_t *size_ret);
-
-/* The target of a link in that folder, or NULL. */
-char *pp_proc_read_link(int process_fd, const char *name);
 
 bool pp_proc_stat(int process_fd, struct pp_task_stat *stat_ret);
 

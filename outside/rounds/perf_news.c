@@ -1,6 +1,5 @@
 #include "outside/rounds/perf_news.h"
 
-#include "outside/sampling/cpu_time.h"
 #include "outside/sampling/image.h"
 #include "outside/sampling/image_log.h"
 
@@ -84,7 +83,7 @@ static void take_record(const struct pp_perf_record *record, void *context)
 	struct pp_sampled_image *image = thread->image;
 
 	if (record->news == PP_PERF_SAMPLE && !image->awaits_exec)
-		pp_cpu_time_take_perf(thread, record);
+		outside->run.method->take_perf(thread, record);
 	else if (record->news == PP_PERF_MAPPING)
 		pp_code_map_add(image->code, &record->mapped, record->time_ns);
 	else if (record->news == PP_PERF_EXEC)

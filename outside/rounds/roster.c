@@ -17,7 +17,7 @@ void pp_roster_enter(struct pp_outside *outside, struct pp_sampled_image *image)
 
 bool pp_roster_wants(const struct pp_outside *outside, pid_t pid, pid_t parent_pid)
 {
-	return !outside->run.is_snapshot &&
+	return outside->options.is_wanted &&
 	       outside->options.is_wanted(pid, parent_pid, outside->options.context);
 }
 

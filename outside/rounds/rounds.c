@@ -7,7 +7,6 @@
 
 #include "outside/record/old_pieces.h"
 #include "outside/rounds/perf_news.h"
-#include "outside/sampling/cpu_time.h"
 #include "outside/sampling/image.h"
 #include "outside/sampling/visit.h"
 
@@ -31,7 +30,7 @@ static void take_stop(const struct pp_stopped *stopped, void *context)
 		image ? pp_outside_thread_find(image, stopped->tid) : NULL;
 
 	if (thread)
-		pp_cpu_time_take_stop(thread, stopped);
+		outside->run.method->take_stop(thread, stopped);
 }
 
 /* For an exec that no perf event has told of. */

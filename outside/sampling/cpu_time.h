@@ -10,12 +10,6 @@
 
 #include "outside/sampling/model.h"
 
-/* Whether its samples come from stops alone just now. */
-bool pp_cpu_time_by_stops(const struct pp_outside_thread *thread, uint64_t now_ns);
-
-/* Whether it has time for which it is to be stopped, when it is found running. */
-bool pp_cpu_time_wants_stop(const struct pp_outside_thread *thread, uint64_t now_ns);
-
 /* For a thread that is older than its image: count from now, or from where `before` ended. */
 void pp_cpu_time_begin(struct pp_outside_thread *thread);
 void pp_cpu_time_carry_on(struct pp_outside_thread *thread, const struct pp_outside_thread *before);

@@ -16,6 +16,7 @@ static void free_thread(void *pointer)
 
 	pp_task_close(&thread->task);
 	g_free(thread->previous.frames);
+	g_free((void *)thread->last_running.frames);
 	g_free(thread->walk);
 	g_free(thread);
 }
@@ -40,11 +41,19 @@ struct pp_outside_thread *pp_outside_thread_get(struct pp_sampled_image *image, 
 	return thread;
 }
 
+static void settle(struct pp_outside_thread *thread, uint64_t time_ns, bool has_exited)
+{
+	const struct pp_sampling_method *method = thread->image->run->method;
+
+	pp_waits_flush(thread, time_ns);
+	if (method->end)
+		method->end(thread, time_ns, has_exited);
+}
+
 void pp_outside_thread_end(struct pp_outside_thread *thread, uint64_t time_ns)
 {
 	thread->image->exited_ns = time_ns;
-	pp_waits_flush(thread, time_ns);
-	pp_cpu_time_end(thread, time_ns, true);
+	settle(thread, time_ns, true);
 	pp_image_log_thread_end(thread, time_ns);
 	g_hash_table_remove(thread->image->threads, GINT_TO_POINTER(thread->task.tid));
 }
@@ -165,10 +174,8 @@ void pp_sampled_image_end(struct pp_sampled_image *image, struct pp_record last)
 {
 	pp_image_jit_end(image, &last);
 	if (last.type) {
-		PP_FOR_EACH_SAMPLED_THREAD(thread, image) {
-			pp_waits_flush(thread, last.time_ns);
-			pp_cpu_time_end(thread, last.time_ns, false);
-		}
+		PP_FOR_EACH_SAMPLED_THREAD(thread, image)
+			settle(thread, last.time_ns, false);
 		pp_image_log_close(image, last);
 	}
 	g_hash_table_unref(image->threads);

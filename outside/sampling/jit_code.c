@@ -41,7 +41,7 @@ static uint64_t earliest_start_ns(const struct pp_sampled_image *image)
 
 	if (!image->is_adopted || !pp_proc_stat(image->process_fd, &stat))
 		return pp_excess(image->start_ns, EXEC_DELAY_NS);
-	uint64_t born_ns = stat.start_ticks * (PP_SECOND_NS / sysconf(_SC_CLK_TCK));
+	uint64_t born_ns = pp_ticks_ns(stat.start_ticks);
 
 	return pp_excess(pp_monotonic_ns(), pp_excess(pp_read_clock_ns(CLOCK_BOOTTIME), born_ns));
 }

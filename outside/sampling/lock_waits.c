@@ -77,7 +77,7 @@ void pp_outside_lock_begin(struct pp_outside_thread *thread, const struct pp_blo
 	if (wait.lock.avma == 0 || sample->depth == 0 ||
 	    sample->depth > PP_STACK_MAX_FRAMES - PP_LOCK_WAIT_FRAMES)
 		return;
-	wait.holder.is_confirmed = run->is_snapshot && is_unchanged(thread, &before);
+	wait.holder.is_confirmed = thread->is_previewed && is_unchanged(thread, &before);
 	/* The recording has the ids of our namespace, where that one may be anybody's. */
 	if (wait.holder.state == PP_HOLDER_ABSENT && wait.holder.is_shared &&
 	    is_in_other_namespace(thread))
@@ -103,5 +103,6 @@ void pp_outside_locks_preview(struct pp_sampled_image *image)
 		struct pp_blocked_call call = pp_blocked_call_parse(line);
 
 		read_lock(thread, &call);
+		thread->is_previewed = true;
 	}
 }

@@ -17,11 +17,23 @@
 #include "outside/stop/stopper.h"
 #include "unwind/unwinder.h"
 
+struct pp_outside_thread;
+
+/* What becomes of each sight of a thread. */
+struct pp_sampling_method {
+	/* Its clocks have just been read. Returns the gap to the next look. */
+	uint64_t (*look)(struct pp_outside_thread *thread, bool is_running, uint64_t now_ns);
+	void (*take_stop)(struct pp_outside_thread *thread, const struct pp_stopped *stopped);
+	void (*take_perf)(struct pp_outside_thread *thread, const struct pp_perf_record *record);
+	/* Nothing more will be seen of it. `has_exited` if that is why. It may be NULL. */
+	void (*end)(struct pp_outside_thread *thread, uint64_t time_ns, bool has_exited);
+};
+
 struct pp_sampled_run {
 	const char *folder;
 	struct pp_settings settings;
 	uint64_t period_ns, tick_ns;
-	bool is_snapshot; /* each thread gets one sample */
+	const struct pp_sampling_method *method;
 	struct pp_loaded_binaries *binaries;
 	struct pp_remote *remote;
 	struct pp_stopper *stopper;
@@ -74,6 +86,8 @@ struct pp_sampled_image {
 	uint64_t cpu_ns;       /* the process's clock */
 	uint64_t explained_ns; /* how much of it threads' clocks or samples account for */
 	uint64_t shortfall_ns; /* the time of threads that ended before they had a sample for it */
+
+	/* stop_timing.c */
 	uint64_t stops_refused_ns;
 	struct pp_stops_hold new_hold; /* for the threads that begin */
 
@@ -89,6 +103,7 @@ struct pp_sampled_image {
 	bool may_lack_code;	     /* perf has lost records */
 	bool awaits_exec;	     /* it is not to be sampled before that */
 	bool has_other_layout;	     /* it has called exec */
+	bool is_ending;		     /* it is being looked at for the last time */
 	bool is_gone, has_status;
 	int status;
 };
@@ -107,6 +122,7 @@ struct pp_outside_thread {
 
 	/* stacks.c */
 	struct pp_walk *walk;
+	uint64_t thread_pointer; /* 0 until it has been stopped */
 	struct pp_remote_habit habit;
 	size_t stack_bytes; /* how much of its stack the last walk needed */
 
@@ -114,19 +130,20 @@ struct pp_outside_thread {
 	uint64_t reader_hint;
 
 	/* cpu_time.c */
-	uint64_t thread_pointer; /* 0 until it has been stopped */
 	struct pp_task_clocks clocks;
-	uint64_t weighed_ns;	 /* what its CPU clock would read if all of that time had samples */
-	uint64_t explained_ns;	 /* its part of the image's: the greater of that and its clock */
-	uint64_t settled_slices; /* its count of time slices when it last stood still */
+	uint64_t weighed_ns;   /* what its CPU clock would read if all of that time had samples */
+	uint64_t explained_ns; /* its part of the image's: the greater of that and its clock */
 	uint64_t perf_set, perf_sampled_ns, perf_losses;
+	bool was_cut;			      /* perf's copy of its stack has been too little */
+	struct pp_stream_sample last_running; /* kept while it is short; it owns the frames */
+
+	/* stop_timing.c */
 	struct pp_stops_hold hold;
-	bool was_cut;		      /* perf's copy of its stack has been too little */
+	uint64_t settled_slices;      /* its count of time slices when it last stood still */
 	uint64_t asked_ns;	      /* to stop, which it has yet to do; or 0 */
+	uint64_t asked_round_ns;      /* the start of the round in which it was asked */
 	uint64_t stopped_ns, held_ns; /* when it last did; and for how long in all */
 	uint64_t spared_until_ns;
-	uint64_t asked_round_ns;	      /* the start of the round in which it was asked */
-	struct pp_stream_sample last_running; /* its frames are in `previous`, if any */
 
 	/* stop_hazards.c */
 	uint64_t childless_ns; /* from when it counts as having no children */
@@ -136,6 +153,7 @@ struct pp_outside_thread {
 	/* lock_waits.c */
 	struct pp_lock_wait lock_wait;
 	struct pp_task_clocks previewed; /* before a snapshot */
+	bool is_previewed;
 
 	/* waits.c */
 	struct pp_wall_account account;
@@ -144,6 +162,7 @@ struct pp_outside_thread {
 
 	/* visit.c */
 	uint64_t due_ns, looked_ns, active_ns;
+	uint64_t faults; /* its count at the last look before a stop */
 	bool is_asleep, is_gone;
 };
 
@@ -153,6 +172,18 @@ struct pp_outside_thread {
 	     once_; once_ = NULL)                                                                  \
 		for (struct pp_outside_thread * (thread);                                          \
 		     g_hash_table_iter_next(&each_, NULL, (void **)&(thread));)
+
+/* How far a running thread's clock moves at a time: the scheduler updates it once a tick. */
+static inline uint64_t pp_clock_step_ns(const struct pp_sampled_run *run)
+{
+	return MAX(MAX(run->tick_ns, 4 * PP_MS_NS), run->period_ns);
+}
+
+/* Its CPU time that has no sample yet. */
+static inline uint64_t pp_pending_ns(const struct pp_outside_thread *thread)
+{
+	return pp_excess(thread->clocks.cpu_ns, thread->weighed_ns);
+}
 
 static inline void pp_outside_look_soon(struct pp_outside_thread *thread)
 {

@@ -167,9 +167,29 @@ void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *r
 	thread->stack_bytes = root_sp - sp < G_MAXINT32 ? root_sp - sp + SPARE_STACK_BYTES : 0;
 }
 
-void pp_stack_of_copy(struct pp_outside_thread *thread, const struct pp_regs *regs,
-		      struct pp_view stack, struct pp_stream_sample *sample)
+void pp_stack_of_stopped(struct pp_outside_thread *thread, const struct pp_stopped *stopped,
+			 struct pp_stream_sample *sample)
 {
+	thread->thread_pointer = stopped->thread_pointer;
+	pp_stack_of_still(thread, &stopped->regs, sample);
+}
+
+bool pp_stack_of_perf(struct pp_outside_thread *thread, const struct pp_perf_record *record,
+		      struct pp_stream_sample *sample_ret)
+{
+	if (!record->regs.known)
+		return false;
+	/* In an exec or an exit, the registers are of code that has gone. */
+	if (record->is_in_kernel &&
+	    (!pp_code_map_mapping(thread->image->code, record->regs.value[PP_REG_PC]) ||
+	     record->stack.size == 0))
+		return false;
+	*sample_ret = (struct pp_stream_sample){
+		.time_ns = record->time_ns,
+		.weight = record->period_ns,
+		.flags = PP_SAMPLE_FROM_PERF | (record->is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0),
+	};
 	pp_remote_begin(thread->image->run->remote, thread->task.tid);
-	walk_stack(thread, regs, stack, false, sample);
+	walk_stack(thread, &record->regs, record->stack, false, sample_ret);
+	return true;
 }

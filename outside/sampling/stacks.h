@@ -10,10 +10,12 @@
  */
 void pp_stack_of_still(struct pp_outside_thread *thread, const struct pp_regs *regs,
 		       struct pp_stream_sample *sample);
+void pp_stack_of_stopped(struct pp_outside_thread *thread, const struct pp_stopped *stopped,
+			 struct pp_stream_sample *sample);
 
-/* From a perf sample. The thread has run on since, so nothing that it may write is read. */
-void pp_stack_of_copy(struct pp_outside_thread *thread, const struct pp_regs *regs,
-		      struct pp_view stack, struct pp_stream_sample *sample);
+/* The whole sample, from perf's copy of the stack. False if that is of no use. */
+bool pp_stack_of_perf(struct pp_outside_thread *thread, const struct pp_perf_record *record,
+		      struct pp_stream_sample *sample_ret);
 
 /* The image's unwinder, which is made at the first need. */
 struct pp_unwinder *pp_unwinder_of(struct pp_sampled_image *image);

@@ -1,10 +1,10 @@
 #include "outside/sampling/stop_hazards.h"
 
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "format/text.h"
+#include "format/wall/blocked_call.h"
+#include "outside/sampling/calls.h"
 #include "outside/sampling/image_log.h"
 #include "outside/stop/procfs.h"
 
@@ -14,39 +14,15 @@
 /* The threads' calls are read for a twentieth of the time at most. */
 enum { SEARCH_REST_FACTOR = 20 };
 
-static bool is_among(uint64_t number, const int *numbers, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (number == (uint64_t)numbers[i])
-			return true;
-	}
-	return false;
-}
-
-/* Whether the kernel may not restart its call. A socket's timeout does not show from outside. */
 static bool is_in_fragile_call(struct pp_outside_thread *thread)
 {
-	static const int always[] = {
-		SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
-		SYS_semop,	SYS_semtimedop,	 SYS_io_getevents, SYS_io_uring_enter,
-		SYS_accept,	SYS_accept4,	 SYS_connect,	   SYS_recvfrom,
-		SYS_recvmsg,	SYS_recvmmsg,	 SYS_sendto,	   SYS_sendmsg,
-		SYS_sendmmsg,	SYS_sendfile,	 SYS_splice,
-	};
-	static const int reads[] = { SYS_read, SYS_readv }, writes[] = { SYS_write, SYS_writev };
 	char line[PP_TASK_LINE_SIZE];
-	struct pp_tracee_file file;
-	const char *at = line;
 
 	if (!pp_task_call(&thread->task, line) || !g_ascii_isdigit(*line))
 		return false;
-	uint64_t number = pp_take_number(&at, 10);
-	bool is_write = is_among(number, writes, G_N_ELEMENTS(writes));
+	struct pp_blocked_call call = pp_blocked_call_parse(line);
 
-	if (!is_write && !is_among(number, reads, G_N_ELEMENTS(reads)))
-		return is_among(number, always, G_N_ELEMENTS(always));
-	return pp_procfs_file(thread->task.tid, (int)pp_take_number(&at, 16), &file) &&
-	       (S_ISSOCK(file.type) || (is_write && !S_ISREG(file.type)));
+	return pp_call_is_fragile((int64_t)call.number, thread->task.tid, (int)call.arguments[0]);
 }
 
 /* Whether a SIGCHLD that came for the thread would be discarded. */

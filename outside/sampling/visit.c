@@ -7,6 +7,7 @@
 #include "outside/sampling/image.h"
 #include "outside/sampling/image_log.h"
 #include "outside/sampling/jit_code.h"
+#include "outside/sampling/stop_timing.h"
 #include "outside/sampling/waits.h"
 
 /* The process's clock is read this often at least. */
@@ -47,17 +48,10 @@ static bool keeps_layout(struct pp_sampled_image *image, const struct pp_task_st
 	return !image->has_other_layout;
 }
 
-/* Returns the gap to the next look. */
 static uint64_t sample(struct pp_outside_thread *thread, bool is_running, uint64_t now_ns)
 {
 	const struct pp_sampled_image *image = thread->image;
 	const struct pp_sampled_run *run = image->run;
-
-	if (run->is_snapshot) {
-		if (!thread->has_samples && (is_running || !pp_waits_snap(thread, now_ns)))
-			pp_cpu_time_look(thread, is_running, now_ns);
-		return thread->has_samples ? PP_SECOND_NS : run->period_ns;
-	}
 	uint32_t count = g_hash_table_size(image->threads);
 	uint64_t wall_gap_ns = PP_NEVER;
 
@@ -66,16 +60,18 @@ static uint64_t sample(struct pp_outside_thread *thread, bool is_running, uint64
 		wall_gap_ns = pp_waits_look(thread, is_running, now_ns);
 	pp_cpu_time_look(thread, is_running, now_ns);
 
-	uint64_t age_ns =
-		pp_cpu_time_wants_stop(thread, now_ns) ? now_ns - thread->active_ns : PP_NEVER;
-	uint64_t gap_ns = pp_wall_gap_ns(shortest_gap_ns(run, pp_cpu_time_by_stops(thread, now_ns)),
-					 age_ns, true, count);
+	uint64_t age_ns = pp_stop_is_wanted(thread, now_ns) ? now_ns - thread->active_ns : PP_NEVER;
+	uint64_t gap_ns = pp_wall_gap_ns(
+		shortest_gap_ns(run, pp_is_sampled_by_stops(thread, now_ns)), age_ns, true, count);
 
 	gap_ns = MIN(gap_ns, wall_gap_ns);
 	while (!is_running && gap_ns < MIN(SLEEPER_GAP_NS * count, PP_SECOND_NS))
 		gap_ns *= 2;
 	return gap_ns;
 }
+
+const struct pp_sampling_method pp_steady_sampling = { sample, pp_cpu_time_take_stop,
+						       pp_cpu_time_take_perf, pp_cpu_time_end };
 
 /* Its clocks tell that at a third of the cost of its state. */
 static bool has_slept_on(struct pp_outside_thread *thread)
@@ -96,7 +92,7 @@ static bool look(struct pp_outside_thread *thread)
 
 	thread->looked_ns = now_ns;
 	if (has_slept_on(thread)) {
-		thread->due_ns = due_after(now_ns, sample(thread, false, now_ns));
+		thread->due_ns = due_after(now_ns, image->run->method->look(thread, false, now_ns));
 		return false;
 	}
 	thread->due_ns = due_after(now_ns, image->run->period_ns);
@@ -116,10 +112,11 @@ static bool look(struct pp_outside_thread *thread)
 		thread->active_ns = image->active_ns = now_ns;
 	if (!thread->asked_ns || !is_running)
 		pp_cpu_time_read(thread, clocks);
+	thread->faults = thread->asked_ns ? thread->faults : stat.faults;
 	pp_image_log_name(thread, stat.name);
 	if (thread->is_gone)
 		return true;
-	thread->due_ns = due_after(now_ns, sample(thread, is_running, now_ns));
+	thread->due_ns = due_after(now_ns, image->run->method->look(thread, is_running, now_ns));
 	thread->is_asleep = !is_running;
 	return stat.thread_count != g_hash_table_size(image->threads);
 }
@@ -261,12 +258,12 @@ void pp_visit(struct pp_sampled_image *image, uint64_t now_ns)
 	image->due_ns = next_due_ns(image, now_ns);
 }
 
-void pp_visit_last(struct pp_sampled_image *image, uint64_t now_ns)
+void pp_visit_last(struct pp_sampled_image *image)
 {
 	uint64_t cpu_ns = pp_proc_cpu_ns(image->pid);
 
 	image->cpu_ns = MAX(image->cpu_ns, cpu_ns);
-	image->stops_refused_ns = now_ns;
+	image->is_ending = true;
 	PP_FOR_EACH_SAMPLED_THREAD(thread, image)
 		look(thread);
 	note_end(image);

@@ -7,6 +7,9 @@
 
 #include "outside/sampling/model.h"
 
+/* The method of a recording: samples whose weights add up to each thread's time. */
+extern const struct pp_sampling_method pp_steady_sampling;
+
 /*
  * Look at the threads that are due, and set the image's `due_ns`. It may find that the image
  * `is_gone` or `has_other_layout`. perf may have more to tell of it, so the caller acts on those
@@ -15,6 +18,6 @@
 void pp_visit(struct pp_sampled_image *image, uint64_t now_ns);
 
 /* Look at all threads, before their accounts are closed. */
-void pp_visit_last(struct pp_sampled_image *image, uint64_t now_ns);
+void pp_visit_last(struct pp_sampled_image *image);
 
 #endif

@@ -170,14 +170,13 @@ void pp_waits_flush(struct pp_outside_thread *thread, uint64_t time_ns)
 	pp_outside_look_soon(thread);
 }
 
-bool pp_waits_snap(struct pp_outside_thread *thread, uint64_t now_ns)
+void pp_waits_snap(struct pp_outside_thread *thread, uint64_t now_ns)
 {
 	struct pp_stream_sample sample;
 
 	if (!read_wait(thread, &sample))
-		return false;
+		return;
 	sample.time_ns = now_ns;
 	sample.weight = thread->image->run->period_ns;
 	pp_image_log_sample(thread, sample);
-	return true;
 }

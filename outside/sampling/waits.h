@@ -10,7 +10,7 @@ uint64_t pp_waits_look(struct pp_outside_thread *thread, bool is_running, uint64
 /* Write all that is pending, and end its open sample. The next look begins anew. */
 void pp_waits_flush(struct pp_outside_thread *thread, uint64_t time_ns);
 
-/* For a snapshot: write one sample of its wait. False if it turns out to be running. */
-bool pp_waits_snap(struct pp_outside_thread *thread, uint64_t now_ns);
+/* For a snapshot: write one sample of its wait, unless it turns out to be running. */
+void pp_waits_snap(struct pp_outside_thread *thread, uint64_t now_ns);
 
 #endif

@@ -1,12 +1,10 @@
 #include "outside/stop/completion.h"
 
 #include <glib.h>
-#include <sys/ptrace.h>
 
 #include "outside/stop/procfs.h"
 #include "outside/stop/remainder.h"
-
-enum { SYSCALL_STOP = SIGTRAP | 0x80, INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8 };
+#include "outside/stop/stop_kinds.h"
 
 struct pp_completion {
 	struct pp_detour detour;
@@ -105,17 +103,17 @@ bool pp_completion_step(struct pp_completion *completion, int stop, bool is_leav
 	if (completion->phase == BEFORE_SIGPIPE) {
 		if (*signal == SIGPIPE)
 			*signal = 0;
-		return stop == INTERRUPT_STOP && resume(completion, 0);
+		return stop == PP_INTERRUPT_STOP && resume(completion, 0);
 	}
-	if (stop == SYSCALL_STOP && completion->phase == IN_CALL)
+	if (stop == PP_SYSCALL_STOP && completion->phase == IN_CALL)
 		return after_call(completion, is_leaving);
 	/* Detaching here would interrupt the call: the kernel wakes a tracee as for a signal. */
-	if (stop == SYSCALL_STOP) {
+	if (stop == PP_SYSCALL_STOP) {
 		completion->phase = IN_CALL;
 		return resume(completion, 0);
 	}
 	/* An ignored signal is delivered only because the thread is traced. */
-	if (stop == INTERRUPT_STOP ||
+	if (stop == PP_INTERRUPT_STOP ||
 	    (*signal != 0 && (status_of(completion).ignored & pp_tracee_signal_bit(*signal))))
 		return go_on(completion, is_leaving, *signal);
 	return finish(completion);

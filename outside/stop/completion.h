@@ -5,7 +5,7 @@
 #ifndef PP_OUTSIDE_STOP_COMPLETION_H
 #define PP_OUTSIDE_STOP_COMPLETION_H
 
-#include "outside/stop/arch.h"
+#include "outside/arch/arch.h"
 
 /* NULL if the call that the stopped thread is returning from needs none. */
 struct pp_completion *pp_completion_new(const struct pp_tracee *tracee);

@@ -26,6 +26,7 @@ static uint64_t find_room(pid_t tid)
 						       : 0;
 }
 
+/* PTRACE_POKETEXT also brings the instruction cache up to date. */
 bool pp_detour_prepare(struct pp_detour *detour, const struct pp_tracee *home)
 {
 	uint64_t present[PP_STUB_CODE_SIZE / sizeof(uint64_t)], wanted;
@@ -33,9 +34,11 @@ bool pp_detour_prepare(struct pp_detour *detour, const struct pp_tracee *home)
 	*detour = (struct pp_detour){
 		.home = *home,
 		.code_avma = find_room(home->tid),
-		.data_avma = pp_stub_frame_avma(home) + offsetof(struct pp_stub_frame, data),
+		.frame_avma = pp_stub_frame_avma(home),
 	};
-	if (!pp_procfs_read(home->tid, detour->code_avma, present, sizeof(present)))
+	detour->data_avma = detour->frame_avma + offsetof(struct pp_stub_frame, data);
+	if (!detour->frame_avma ||
+	    !pp_procfs_read(home->tid, detour->code_avma, present, sizeof(present)))
 		return false;
 	for (size_t i = 0; i < PP_STUB_CODE_SIZE / sizeof(wanted); i++) {
 		size_t offset = i * sizeof(wanted);
@@ -59,8 +62,7 @@ bool pp_detour_take(const struct pp_detour *detour, const struct pp_detour_call 
 	/* An earlier detour would add the new count to its result, so leave that first. */
 	if (call->count != 0)
 		pp_detour_return(detour, (int64_t)call->count);
-	return pp_procfs_write(away.tid, pp_stub_frame_avma(&detour->home), &frame,
-			       sizeof(frame)) &&
+	return pp_procfs_write(away.tid, detour->frame_avma, &frame, sizeof(frame)) &&
 	       pp_tracee_store(&away);
 }
 

@@ -9,11 +9,11 @@
 #ifndef PP_OUTSIDE_STOP_DETOUR_H
 #define PP_OUTSIDE_STOP_DETOUR_H
 
-#include "outside/stop/arch.h"
+#include "outside/arch/arch.h"
 
 struct pp_detour {
 	struct pp_tracee home; /* the thread as it was */
-	uint64_t code_avma;
+	uint64_t code_avma, frame_avma;
 	uint64_t data_avma; /* where a call's data will be */
 };
 
@@ -23,7 +23,8 @@ struct pp_detour_call {
 	uint8_t data[PP_STUB_DATA_SIZE];
 };
 
-/* False if the process has no vDSO, that has no room, or its memory is closed to us. */
+/* False if the process has no vDSO, that has no room, the stub cannot run, or its memory is closed
+ * to us. */
 bool pp_detour_prepare(struct pp_detour *detour, const struct pp_tracee *home);
 
 /* Have the thread make the call when it is resumed. It must not be in a syscall-enter-stop. */

@@ -5,7 +5,7 @@
 #ifndef PP_OUTSIDE_STOP_PRIVILEGED_EXEC_H
 #define PP_OUTSIDE_STOP_PRIVILEGED_EXEC_H
 
-#include "outside/stop/arch.h"
+#include "outside/arch/arch.h"
 
 /*
  * At PTRACE_EVENT_EXEC. If the new program is such a one, make it call execve once more before its

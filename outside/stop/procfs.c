@@ -31,6 +31,7 @@ bool pp_procfs_status(pid_t tid, struct pp_tracee_status *status_ret)
 			    pp_proc_field(text, "\nShdPnd:", 16)) &
 			   ~pp_proc_field(text, "\nSigBlk:", 16),
 		.blocked = pp_proc_field(text, "\nSigBlk:", 16),
+		.caught = pp_proc_field(text, "\nSigCgt:", 16),
 		.ignored = pp_proc_field(text, "\nSigIgn:", 16) |
 			   (ignored_by_default & ~pp_proc_field(text, "\nSigCgt:", 16)),
 	};

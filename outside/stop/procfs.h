@@ -12,7 +12,7 @@ struct pp_tracee_status {
 	pid_t parent_pid, tracer_tid;
 	bool has_seccomp;
 	uint64_t pending; /* the signals that it is about to take */
-	uint64_t blocked;
+	uint64_t blocked, caught;
 	uint64_t ignored; /* on request or by default */
 };
 

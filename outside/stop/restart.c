@@ -6,9 +6,6 @@
 
 #include "outside/stop/procfs.h"
 
-/* From the kernel's include/linux/errno.h. Only tracers see them. */
-enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-
 enum {
 	GRACE_NS = 250000, /* much more CPU time than going back into a wait takes */
 	MAX_THREADS = 4096,
@@ -64,7 +61,7 @@ static uint64_t forget(struct pp_restarts *restarts, pid_t tid)
 	return grace_ns;
 }
 
-static bool must_start_over(pid_t tid, const struct pp_tracee_call *call)
+bool pp_restart_is_needed(pid_t tid, const struct pp_tracee_call *call)
 {
 	struct pp_tracee_status status;
 
@@ -82,13 +79,14 @@ bool pp_restarts_mend(struct pp_restarts *restarts, const struct pp_tracee *trac
 	struct pp_tracee_call call;
 	bool has_call = pp_tracee_returning_call(tracee, &call);
 
-	if (has_call ? must_start_over(tracee->tid, &call)
+	if (has_call ? pp_restart_is_needed(tracee->tid, &call)
 		     : pp_tracee_compat_call_was_interrupted(tracee)) {
 		struct pp_tracee mended = *tracee;
 
 		/* The kernel turns this back into EINTR if a handler runs. */
 		pp_tracee_set_result(&mended, -ERESTARTNOHAND);
-		pp_tracee_store(&mended);
+		if (!pp_tracee_call_is_forgotten(tracee))
+			pp_tracee_store(&mended);
 		remember(restarts, tracee->tid, GRACE_NS);
 		return true;
 	}

@@ -5,10 +5,13 @@
 #ifndef PP_OUTSIDE_STOP_RESTART_H
 #define PP_OUTSIDE_STOP_RESTART_H
 
-#include "outside/stop/arch.h"
+#include "outside/arch/arch.h"
 
 /* Whether a call's result, as a tracer sees it, is EINTR or one of the kernel's ERESTART codes. */
 bool pp_restart_is_interruption(int64_t result);
+
+/* Whether the call, if a stop has ended it, must start over by our doing. */
+bool pp_restart_is_needed(pid_t tid, const struct pp_tracee_call *call);
 
 /* The threads whose calls have started over. */
 struct pp_restarts *pp_restarts_new(void);
@@ -16,7 +19,7 @@ void pp_restarts_free(struct pp_restarts *restarts);
 
 /*
  * At each stop: see that a broken wait goes on, unless a signal's handler is about to run. True if
- * there was one.
+ * there was one. A call that the kernel has forgotten is left to recall.h.
  */
 bool pp_restarts_mend(struct pp_restarts *restarts, const struct pp_tracee *tracee);
 

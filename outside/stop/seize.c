@@ -17,9 +17,10 @@ static siginfo_t sent; /* a SIGRTMAX that was not the timer's, to be made pendin
  * TRACEEXIT lets us leave a main thread that ends before the others; as a zombie it could not be
  * detached. With TRACESYSGOOD, a syscall stop does not turn into SIGTRAP if we are killed.
  */
-static int seize(pid_t tid)
+static int seize(const struct pp_seizer *seizer, pid_t tid)
 {
-	const long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
+	const long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
+			     (seizer->spares_exits ? 0 : PTRACE_O_TRACEEXIT);
 
 	return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
 }
@@ -61,7 +62,7 @@ static int seize_within_limit(const struct pp_seizer *seizer, pid_t tid)
 	is_seizing = true;
 	timer_settime(seizer->timer, 0, &(struct itimerspec){ .it_value.tv_nsec = LIMIT_NS }, NULL);
 
-	int error = seize(tid);
+	int error = seize(seizer, tid);
 
 	is_seizing = false;
 	timer_settime(seizer->timer, 0, &(struct itimerspec){ 0 }, NULL);
@@ -74,7 +75,7 @@ int pp_seize(struct pp_seizer *seizer, pid_t tid, bool is_limited)
 	sigset_t only, before;
 
 	if (!is_limited)
-		return seize(tid);
+		return seize(seizer, tid);
 	if (!seizer->has_timer && !make_timer(seizer))
 		return EAGAIN;
 	sigemptyset(&only);

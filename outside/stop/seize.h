@@ -13,6 +13,8 @@
 
 /* All zeros is a new one. */
 struct pp_seizer {
+	bool spares_exits; /* a thread that ends does not stop first, where an exec would wait for
+			      it */
 	bool has_timer;
 	timer_t timer;
 };

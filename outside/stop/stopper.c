@@ -1,5 +1,5 @@
 /*
- * A stop takes five calls: PTRACE_SEIZE, PTRACE_INTERRUPT, waitid, PTRACE_GETREGS, PTRACE_DETACH.
+ * A stop takes PTRACE_SEIZE, PTRACE_INTERRUPT, waitid, reading the registers, and PTRACE_DETACH.
  *
  * Stops are looked at with WNOWAIT and not collected. Collecting one clears the signal that the
  * thread has stopped for, which would be lost if we were killed next.
@@ -8,15 +8,17 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "outside/stop/completion.h"
 #include "outside/stop/privileged_exec.h"
 #include "outside/stop/procfs.h"
+#include "outside/stop/reaper.h"
+#include "outside/stop/recall.h"
 #include "outside/stop/restart.h"
 #include "outside/stop/seize.h"
+#include "outside/stop/stop_kinds.h"
 
 enum {
 	CHECK_US = 100000, /* how often to check that a silent thread is still our tracee */
@@ -32,13 +34,16 @@ struct pp_stopper {
 	GHashTable *held; /* from tid to struct held_thread */
 	struct pp_restarts *restarts;
 	struct pp_seizer seizer;
+	struct pp_reaper *reaper;
 	bool is_leaving;
 };
 
 struct held_thread {
 	pid_t pid, tid;
 	int64_t checked_us;
-	struct pp_completion *completion; /* or NULL, before the stop that was asked for */
+	/* One of these may keep it held after the stop that was asked for. */
+	struct pp_recall *recall;
+	struct pp_completion *completion;
 	bool is_asked_again;
 };
 
@@ -47,6 +52,7 @@ static void free_thread(void *data)
 	struct held_thread *thread = data;
 
 	g_clear_pointer(&thread->completion, pp_completion_free);
+	g_free(thread->recall);
 	g_free(thread);
 }
 
@@ -59,13 +65,21 @@ struct pp_stopper *pp_stopper_new(pp_stopped_fn *on_stop, void *context)
 		.context = context,
 		.held = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
 		.restarts = pp_restarts_new(),
+		.reaper = pp_reaper_new(),
 	};
+	stopper->seizer.spares_exits = stopper->reaper != NULL;
 	return stopper;
 }
 
 static struct held_thread *find(const struct pp_stopper *stopper, pid_t tid)
 {
 	return g_hash_table_lookup(stopper->held, GINT_TO_POINTER(tid));
+}
+
+static void forget(const struct pp_stopper *stopper, pid_t tid)
+{
+	pp_reaper_forget(stopper->reaper, tid);
+	g_hash_table_remove(stopper->held, GINT_TO_POINTER(tid));
 }
 
 /* False if the thread is not our tracee. */
@@ -78,6 +92,8 @@ static bool interrupt(struct pp_stopper *stopper, pid_t pid, pid_t tid)
 
 	g_hash_table_insert(stopper->held, GINT_TO_POINTER(tid),
 			    g_memdup2(&thread, sizeof(thread)));
+	if (tid != pid)
+		pp_reaper_watch(stopper->reaper, tid);
 	return true;
 }
 
@@ -128,7 +144,7 @@ bool pp_stopper_holds(const struct pp_stopper *stopper, pid_t tid)
 	thread->checked_us = g_get_monotonic_time();
 	if (!pp_procfs_status(tid, &status) || status.tracer_tid != 0)
 		return true;
-	g_hash_table_remove(stopper->held, GINT_TO_POINTER(tid));
+	forget(stopper, tid);
 	return false;
 }
 
@@ -157,7 +173,12 @@ static void report(const struct pp_stopper *stopper, const struct held_thread *t
 	};
 
 	pp_tracee_regs(tracee, &stopped.regs);
-	stopped.was_in_kernel = stopped.syscall >= 0 || pp_tracee_has_faulted(tracee);
+
+	enum pp_fault_sign fault =
+		stopped.syscall < 0 ? pp_tracee_fault_sign(tracee) : PP_FAULT_NONE;
+
+	stopped.was_in_kernel = stopped.syscall >= 0 || fault == PP_FAULT_CERTAIN;
+	stopped.may_have_faulted = fault == PP_FAULT_POSSIBLE;
 	stopper->on_stop(&stopped, stopper->context);
 }
 
@@ -172,7 +193,8 @@ static void take_stop(struct pp_stopper *stopper, struct held_thread *thread, bo
 	/* What a group stop does to a call, it does without us too. */
 	if (!is_group_stop) {
 		was_waiting = pp_restarts_mend(stopper->restarts, &tracee);
-		thread->completion = pp_completion_new(&tracee);
+		thread->recall = pp_recall_new(&tracee);
+		thread->completion = thread->recall ? NULL : pp_completion_new(&tracee);
 	}
 	report(stopper, thread, &tracee, was_waiting);
 }
@@ -188,6 +210,26 @@ static void take_exec(pid_t tid)
 		pp_privileged_exec_redo(&tracee);
 }
 
+/* Returns whether the thread has been resumed. */
+static bool mend_call(struct pp_stopper *stopper, struct held_thread *thread, int stop, int *signal)
+{
+	struct pp_tracee tracee;
+
+	if (thread->recall) {
+		enum pp_recall_state state =
+			pp_recall_step(thread->recall, stop, stopper->is_leaving, *signal, &tracee);
+
+		if (state != PP_RECALL_DONE)
+			return state == PP_RECALL_GOES_ON;
+		g_clear_pointer(&thread->recall, g_free);
+		pp_restarts_mend(stopper->restarts, &tracee);
+		thread->completion = pp_completion_new(&tracee);
+		stop = stop == PP_SYSCALL_STOP ? PP_INTERRUPT_STOP : stop;
+	}
+	return thread->completion &&
+	       pp_completion_step(thread->completion, stop, stopper->is_leaving, signal);
+}
+
 /* `stop` is waitid's si_status. Returns whether the thread is still held. */
 static bool serve_stop(struct pp_stopper *stopper, struct held_thread *thread, int stop)
 {
@@ -197,12 +239,12 @@ static bool serve_stop(struct pp_stopper *stopper, struct held_thread *thread, i
 	if (event == PTRACE_EVENT_EXEC) {
 		take_exec(thread->tid);
 	} else if (event != PTRACE_EVENT_EXIT) {
-		if (!thread->completion)
+		if (!thread->recall && !thread->completion)
 			take_stop(stopper, thread, event != 0 && (stop & 0xff) != SIGTRAP);
-		if (thread->completion &&
-		    pp_completion_step(thread->completion, stop, stopper->is_leaving, &signal))
+		if (mend_call(stopper, thread, stop, &signal))
 			return true;
 	}
+	g_clear_pointer(&thread->recall, g_free);
 	g_clear_pointer(&thread->completion, pp_completion_free);
 	/* If this fails, the thread has been killed, and its end is still to come. */
 	return ptrace(PTRACE_DETACH, thread->tid, NULL, (long)signal) != 0;
@@ -243,7 +285,7 @@ static void serve(struct pp_stopper *stopper, pid_t tid)
 		else if (serve_stop(stopper, thread, info.si_status))
 			return;
 	}
-	g_hash_table_remove(stopper->held, GINT_TO_POINTER(tid));
+	forget(stopper, tid);
 	/* It may have called execve, and stopped under its new id. */
 	if (is_gone && tid != pid && (find(stopper, pid) || interrupt(stopper, pid, pid)))
 		serve(stopper, pid);
@@ -299,6 +341,7 @@ void pp_stopper_let_go(struct pp_stopper *stopper)
 void pp_stopper_free(struct pp_stopper *stopper)
 {
 	pp_stopper_let_go(stopper);
+	pp_reaper_free(stopper->reaper);
 	pp_seizer_clear(&stopper->seizer);
 	pp_restarts_free(stopper->restarts);
 	g_hash_table_unref(stopper->held);

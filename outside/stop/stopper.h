@@ -5,7 +5,7 @@
  *
  * Context: one thread. SIGCHLD tells when pp_stopper_poll has work. Nothing here waits for a thread
  *          but pp_stopper_let_go, and no end or job-control stop of our own child is collected.
- *          SIGRTMAX is taken for a timer.
+ *          SIGRTMAX is taken for a timer. Before Linux 5.7 it starts a thread of its own.
  */
 #ifndef PP_OUTSIDE_STOP_STOPPER_H
 #define PP_OUTSIDE_STOP_STOPPER_H
@@ -19,9 +19,10 @@ struct pp_stopped {
 	pid_t pid, tid;
 	struct pp_regs regs;
 	uint64_t thread_pointer;
-	int64_t syscall;    /* the call that it was in or returning from; or -1 */
-	bool was_in_kernel; /* in that call, or in a page fault */
-	bool was_waiting;   /* the stop broke into the call's wait, which goes on afterwards */
+	int64_t syscall;       /* the call that it was in or returning from; or -1 */
+	bool was_in_kernel;    /* in that call, or in a page fault */
+	bool may_have_faulted; /* or it was interrupted there: the CPU does not say */
+	bool was_waiting;      /* the stop broke into the call's wait, which goes on afterwards */
 };
 
 /* The stack stands still until this returns. It is not called for a 32-bit program. */

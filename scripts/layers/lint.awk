@@ -7,7 +7,7 @@ BEGIN {
 	may_take["format"] = "^format/"
 	may_take["unwind"] = "^unwind/|^format/([^/]*|stream/stream|go/[^/]*)\\.h$"
 	may_take["interpreters"] = "^(interpreters|unwind|format)/"
-	may_take["locks"] = "^(locks|unwind|format)/"
+	may_take["locks"] = "^(locks|unwind|format)/|^interpreters/base/pthread\\.h$"
 	may_take["preload"] = "^(preload|locks|interpreters|unwind|format)/"
 	may_take["symbolize"] = "^(symbolize|format)/"
 	may_take["analyze"] = "^(analyze|format)/|^symbolize/symbolize\\.h$"

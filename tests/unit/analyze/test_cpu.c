@@ -13,6 +13,11 @@ static const struct {
 	{ EM_X86_64, 202, "futex" },
 	{ EM_X86_64, 400, "syscall 400" }, // a gap in the table
 	{ EM_X86_64, 9999, "syscall 9999" },
+	{ EM_X86_64, 449, "futex_waitv" },
+	{ EM_AARCH64, 63, "read" },
+	{ EM_AARCH64, 98, "futex" },
+	{ EM_AARCH64, 202, "accept" },
+	{ EM_AARCH64, 449, "futex_waitv" },
 	{ EM_RISCV, 202, "syscall 202" },
 	{ EM_NONE, 0, "syscall 0" },
 // The kernel's own headers, for the calls in which threads mostly wait.

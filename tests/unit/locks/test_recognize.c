@@ -3,7 +3,10 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
+#include "interpreters/base/pthread.h"
+#include "locks/owner.h"
 #include "locks/wait.h"
 #include "tests/unit/support/testing.h"
 
@@ -43,8 +46,8 @@ static struct pp_lock_wait wait_on(uint64_t avma, uint32_t operation, uint32_t v
 static void reset(void)
 {
 	memset(words, 0, sizeof(words));
-	*at(PTHREAD) = *at(PTHREAD + 16) = PTHREAD;
-	*at(PTHREAD + 720) = OWNER;
+	*at(PTHREAD + PP_GLIBC_KEYS_OFFSET) = PTHREAD + PP_GLIBC_FIRST_KEYS_OFFSET;
+	*at(PTHREAD + PP_GLIBC_TID_OFFSET) = OWNER;
 }
 
 #define HELD (FUTEX_WAITERS | OWNER)
@@ -146,10 +149,34 @@ END_TEST
 START_TEST(a_join_has_its_thread_and_a_semaphore_has_nothing)
 {
 	reset();
-	ck_assert_uint_eq(wait_on(PTHREAD + 720, FUTEX_WAIT, OWNER).holder.tid, OWNER);
-	ck_assert_uint_eq(wait_on(PTHREAD + 0x628, FUTEX_WAIT_BITSET, 2).lock.shape,
-			  PP_SHAPE_THREAD);
+	ck_assert_uint_eq(wait_on(PTHREAD + PP_GLIBC_TID_OFFSET, FUTEX_WAIT, OWNER).holder.tid,
+			  OWNER);
+	ck_assert_uint_eq(
+		wait_on(PTHREAD + PP_GLIBC_JOINSTATE_OFFSET, FUTEX_WAIT_BITSET, 2).lock.shape,
+		PP_SHAPE_THREAD);
 	ck_assert_uint_eq(wait_on(LOCK, BITSET, 0).lock.avma, 0);
+}
+END_TEST
+
+static bool view_own(G_GNUC_UNUSED void *context, uint64_t avma, struct pp_view *view_ret)
+{
+	*view_ret = (struct pp_view){ (const void *)avma, avma, sizeof(uint64_t) };
+	return true;
+}
+
+static void *find_own_tid(G_GNUC_UNUSED void *unused)
+{
+	struct pp_memory memory = { .target = &(struct pp_target){ .view = view_own } };
+
+	ck_assert_uint_eq(pp_pthread_tid(&memory, pthread_self()), syscall(SYS_gettid));
+	ck_assert(pp_is_same_pthread(pthread_self(), (uint64_t)__builtin_thread_pointer()));
+	return NULL;
+}
+
+START_TEST(the_threads_of_this_glibc_are_known)
+{
+	find_own_tid(NULL);
+	g_thread_join(g_thread_new(NULL, find_own_tid, NULL));
 }
 END_TEST
 
@@ -178,6 +205,7 @@ void pp_test_add(TCase *tests)
 	tcase_add_loop_test(tests, each_layout_gives_its_lock_and_holder, 0, G_N_ELEMENTS(locks));
 	tcase_add_loop_test(tests, the_interpreter_lock_is_found_with_any_glibc_and_python, 0, 20);
 	tcase_add_test(tests, a_change_of_owner_is_told_once);
+	tcase_add_test(tests, the_threads_of_this_glibc_are_known);
 	tcase_add_test(tests, a_join_has_its_thread_and_a_semaphore_has_nothing);
 	tcase_add_loop_test(tests, garbage_names_only_live_threads_and_keeps_the_futex_address, 0,
 			    10);

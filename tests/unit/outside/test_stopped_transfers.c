@@ -78,6 +78,7 @@ static void open_terminal(void)
 /* The kernel preserves the registers that hold a call's arguments. */
 static long by_write(void)
 {
+#if defined(__x86_64__)
 	long result = SYS_write, fd = childs_end, size = SIZE;
 	const void *bytes = sent;
 
@@ -85,7 +86,20 @@ static long by_write(void)
 			 : "+a"(result), "+D"(fd), "+S"(bytes), "+d"(size)
 			 :
 			 : "rcx", "r11", "memory", "cc");
-	CHILD_REQUIRE(fd == childs_end && bytes == sent && size == SIZE);
+	CHILD_REQUIRE(fd == childs_end);
+#else
+	register long x0 __asm__("x0") = childs_end, x2 __asm__("x2") = SIZE;
+	register long x7 __asm__("x7") = PART, x8 __asm__("x8") = SYS_write;
+	register const void *x1 __asm__("x1") = sent;
+
+	__asm__ volatile("svc #0" : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x7), "+r"(x8) : : "memory");
+
+	long result = x0, size = x2;
+	const void *bytes = x1;
+
+	CHILD_REQUIRE(x7 == PART && x8 == SYS_write);
+#endif
+	CHILD_REQUIRE(bytes == sent && size == SIZE);
 	return result;
 }
 

@@ -4,13 +4,16 @@
 #include <grp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "interpreters/base/pthread.h"
 #include "tests/unit/support/built.h"
 #include "tests/unit/support/stopped_child.h"
 #include "tests/unit/support/testing.h"
@@ -89,7 +92,12 @@ static void spin(int fills)
 		void *at = bytes;
 		size_t size = fills ? sizeof(bytes) : 0;
 
+#if defined(__x86_64__)
 		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
+#else
+		while (size > 0)
+			((volatile char *)at)[--size] = 0;
+#endif
 	}
 }
 
@@ -107,7 +115,7 @@ START_TEST(user_code_is_reported_with_its_registers)
 	ck_assert(last->pid == child && last->tid == child && !last->was_waiting);
 	ck_assert_int_eq(last->syscall, -1);
 	ck_assert_uint_lt(last->regs.value[PP_REG_PC] - (uint64_t)spin, PAGE);
-	ck_assert_uint_eq(last->thread_pointer, (uint64_t)pthread_self());
+	ck_assert(pp_is_same_pthread(pthread_self(), last->thread_pointer));
 	kill(child, SIGKILL);
 	ck_assert_int_eq(pp_scene_reap(child), SIGKILL);
 }
@@ -143,7 +151,8 @@ START_TEST(a_page_fault_is_in_the_kernel)
 
 	request_with(let_run_to_its_next_stop, child, meet_child());
 	ck_assert_int_eq(pp_scene_reap(child), W_EXITCODE(SIGSEGV, 0));
-	ck_assert(pp_scene->last.was_in_kernel && pp_scene->last.syscall == -1);
+	ck_assert(pp_scene->last.was_in_kernel || pp_scene->last.may_have_faulted);
+	ck_assert_int_eq(pp_scene->last.syscall, -1);
 }
 END_TEST
 
@@ -178,6 +187,49 @@ START_TEST(a_signal_that_comes_first_is_passed_on_unchanged)
 	pp_scene_await_release(child);
 	WAIT_UNTIL(pp_scene->count == 1);
 	pp_scene->step = 1;
+	ck_assert_int_eq(pp_scene_reap(child), 0);
+}
+END_TEST
+
+static int decoy;
+
+/* The signal that it raises stops the thread just as it is back. It leaves a descriptor behind. */
+static long return_into_stop(void)
+{
+	raise(SIGWINCH);
+	meet_test();
+	return decoy;
+}
+
+enum { USES_OTHER_STACK = 1, WRITES = 2 };
+
+static void be_interrupted(int kind)
+{
+	static char stack[1 << 18], bytes[1 << 21];
+	struct sigaction action = { .sa_handler = (void *)return_into_stop,
+				    .sa_flags = kind & USES_OTHER_STACK ? SA_ONSTACK : 0 };
+	struct epoll_event event;
+	int ends[2], others[2];
+
+	CHILD_REQUIRE(pipe(ends) == 0 && pipe(others) == 0);
+	decoy = kind & WRITES ? others[1] : epoll_create1(0);
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaddset(&action.sa_mask, SIGWINCH);
+	sigaction(SIGUSR1, &action, NULL);
+	if (kind & WRITES)
+		CHILD_REQUIRE(write(ends[1], bytes, sizeof(bytes)) == fcntl(ends[1], F_GETPIPE_SZ));
+	else
+		CHILD_REQUIRE(epoll_pwait(epoll_create1(0), &event, 1, -1, NULL) == -1 &&
+			      errno == EINTR);
+}
+
+START_TEST(a_call_that_a_handler_has_ended_is_not_made_again)
+{
+	pid_t child = pp_scene_fork(be_interrupted, _i);
+
+	pp_scene_await_call(child, _i & WRITES ? SYS_write : SYS_epoll_pwait);
+	kill(child, SIGUSR1);
+	request_with(let_run_to_its_next_stop, child, meet_child());
 	ck_assert_int_eq(pp_scene_reap(child), 0);
 }
 END_TEST
@@ -301,6 +353,33 @@ START_TEST(a_main_thread_that_leaves_first_is_let_go)
 }
 END_TEST
 
+static void take_kernel_for_old(void)
+{
+	int before = personality(UNAME26);
+
+	pp_scene_renew_stopper();
+	personality(before);
+}
+
+static void let_end(pid_t tid)
+{
+	pp_scene->step = 1;
+	WAIT_UNTIL(pp_scene_state(tid) == 'Z');
+}
+
+START_TEST(on_an_old_kernel_it_is_kept_until_its_process_ends)
+{
+	take_kernel_for_old();
+
+	pid_t child = pp_scene_fork(leave_first, 0);
+
+	request_with(let_end, child, meet_child());
+	pp_stopper_poll(pp_scene->stopper);
+	pp_scene->step = 2;
+	ck_assert_int_eq(pp_scene_reap(child), W_EXITCODE(STATUS, 0));
+}
+END_TEST
+
 static void *exec_when_told(void *none)
 {
 	meet_test();
@@ -339,6 +418,38 @@ START_TEST(an_exec_that_waits_for_us_is_no_deadlock)
 		ck_assert_int_eq(pp_stopper_request(pp_scene->stopper, child, tid), EAGAIN);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
+	ck_assert_int_eq(pp_scene_reap(child), W_EXITCODE(STATUS, 0));
+}
+END_TEST
+
+static void *say_who_and_sleep(void *none)
+{
+	pp_scene->tid = own_tid();
+	while (pp_scene->step < 2)
+		pause();
+	return none;
+}
+
+static void exec_beside_thread(int unused)
+{
+	(void)unused;
+	start_thread(say_who_and_sleep);
+	WAIT_UNTIL(pp_scene->step > 0);
+	execl("/bin/sh", "sh", "-c", "exit 7", NULL);
+}
+
+/* On such a kernel the stopper's thread may be stuck until the exec is over. */
+START_TEST(on_an_old_kernel_an_exec_needs_no_poll)
+{
+	take_kernel_for_old();
+
+	pid_t child = pp_scene_fork(_i ? exec_beside_thread : exec_in_thread, 0);
+	pid_t thread = meet_child(), held = _i ? thread : child;
+
+	ck_assert_int_eq(pp_stopper_request(pp_scene->stopper, child, held), 0);
+	WAIT_UNTIL(pp_scene_state(held) == 't');
+	pp_scene->step = 1;
+	WAIT_UNTIL(pp_scene_state(child) == 'Z' && pp_scene_state(thread) == 0);
 	ck_assert_int_eq(pp_scene_reap(child), W_EXITCODE(STATUS, 0));
 }
 END_TEST
@@ -427,10 +538,13 @@ void pp_test_add(TCase *tests)
 	tcase_add_test(tests, a_string_instruction_is_not_taken_for_a_fault);
 	tcase_add_test(tests, a_page_fault_is_in_the_kernel);
 	tcase_add_test(tests, a_signal_that_comes_first_is_passed_on_unchanged);
+	tcase_add_loop_test(tests, a_call_that_a_handler_has_ended_is_not_made_again, 0, 4);
 	tcase_add_test(tests, a_signal_outlives_a_tracer_that_is_killed);
 	tcase_add_test(tests, a_stopped_child_stays_stopped_and_is_still_reported);
 	tcase_add_loop_test(tests, an_end_reaches_the_real_parent, 0, 4);
 	tcase_add_test(tests, a_main_thread_that_leaves_first_is_let_go);
+	tcase_add_test(tests, on_an_old_kernel_it_is_kept_until_its_process_ends);
+	tcase_add_loop_test(tests, on_an_old_kernel_an_exec_needs_no_poll, 0, 2);
 	tcase_add_test(tests, a_thread_that_execs_is_followed_to_its_new_id);
 	tcase_add_test(tests, an_exec_that_waits_for_us_is_no_deadlock);
 	tcase_add_loop_test(tests, a_thread_that_cannot_stop_keeps_nobody_waiting, 0, 2);

@@ -1,4 +1,5 @@
-#include "outside/stop/x86_64/stub.h"
+/* The stub of a detour on x86-64. */
+#include "outside/arch/arch.h"
 
 enum { RED_ZONE_SIZE = 128 };
 

@@ -1,7 +1,9 @@
-#include "outside/stop/x86_64/tracee.h"
-
+/* The registers of a thread in a ptrace stop on x86-64, and what they say about its system call. */
 #include <errno.h>
+#include <glib.h>
 #include <sys/ptrace.h>
+
+#include "outside/arch/arch.h"
 
 enum {
 	USER_CS = 0x33, /* the kernel's __USER_CS: the code segment of 64-bit programs */
@@ -91,7 +93,7 @@ static bool is_at_page_edge(uint64_t address)
  * The CPU sets the resume flag for a fault, but also for an interrupt in the middle of `rep movs`
  * or `rep stos`. Those fault only as they reach a new page.
  */
-bool pp_tracee_has_faulted(const struct pp_tracee *tracee)
+static bool has_faulted(const struct pp_tracee *tracee)
 {
 	const struct user_regs_struct *user = &tracee->user;
 
@@ -108,4 +110,35 @@ bool pp_tracee_has_faulted(const struct pp_tracee *tracee)
 
 	return (!is_movs && !is_stos) || is_at_page_edge(user->rdi) ||
 	       (is_movs && is_at_page_edge(user->rsi));
+}
+
+enum pp_fault_sign pp_tracee_fault_sign(const struct pp_tracee *tracee)
+{
+	return has_faulted(tracee) ? PP_FAULT_CERTAIN : PP_FAULT_NONE;
+}
+
+/* orig_rax outlasts every stop, and the kernel decides on a restart only afterwards. */
+bool pp_tracee_call_is_forgotten(const struct pp_tracee *tracee)
+{
+	(void)tracee;
+	return false;
+}
+
+bool pp_tracee_has_signal_frame(const struct pp_tracee *tracee, uint64_t stack_end_avma)
+{
+	(void)tracee;
+	(void)stack_end_avma;
+	g_assert_not_reached();
+}
+
+void pp_tracee_rewind(struct pp_tracee *tracee)
+{
+	(void)tracee;
+	g_assert_not_reached();
+}
+
+void pp_tracee_replace_restart(const struct pp_tracee *rewound)
+{
+	(void)rewound;
+	g_assert_not_reached();
 }
