@@ -99,6 +99,7 @@ output/export/pprof.$(OBJEXT): output/export/pprof.pb-c.h
 # The page's sources, which the assembler puts into page_files.o. The compiler does not see them.
 page_files = \
 	output/page/body.html \
+	output/page/guard.html \
 	output/page/layout.css \
 	output/page/theme.css \
 	output/page/boxes.js \
@@ -112,6 +113,7 @@ page_files = \
 	output/page/labels.js \
 	output/page/lanes.js \
 	output/page/model.js \
+	output/page/names.js \
 	output/page/profile.js \
 	output/page/range.js \
 	output/page/runtime.js \

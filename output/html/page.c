@@ -268,19 +268,20 @@ void pp_page_write(struct pp_page *page, FILE *out)
 	      "script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; "
 	      "require-trusted-types-for 'script'\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	      "<title>preprof</title>\n<style>\n",
+	      "<title>preprof</title>\n",
 	      out);
+	write_files("guard.html", out);
+	fputs("<style>\n", out);
 	write_files(".css", out);
 	fputs("</style>\n", out);
-	write_files(".html", out);
+	write_files("body.html", out);
 	write_modules(out);
-	// Before the data, so that a file cut short can say so. Modules run once all is parsed.
+	write_data(page, out);
+	// guard.html has showFailure, and takes a file without the last element to be cut short.
 	fprintf(out,
 		"<script type=\"module\">\n"
-		"import { main } from \"page/%s\";\n"
-		"import { showFailure } from \"page/shell.js\";\n"
-		"main().catch(showFailure);\n"
-		"</script>\n",
+		"import(\"page/%s\").then(({ main }) => main()).catch((error) =>\n"
+		"  showFailure(`The file is damaged, or the browser is too old. (${error})`));\n"
+		"</script>\n<div id=\"end\"></div>\n",
 		page->script);
-	write_data(page, out);
 }

@@ -104,14 +104,17 @@ function changeColumns(key, title, unit) {
 
 /** @param {DiffDocument} data */
 function functionView({ functions: rows, kind: { unit } }) {
+  const [selfChange, ...selfDetails] = changeColumns("self", "Self", unit);
+  const [totalChange, totalShare] = changeColumns("total", "Total", unit);
   /** @type {Table<Row>} */
   const table = new Table([
-    ...changeColumns("self", "Self", unit), ...changeColumns("total", "Total", unit).slice(0, 2),
+    selfChange, totalChange,
     { title: "Function", type: "name", value: (row) => row.function },
     { title: "Module", type: "word", value: (row) => row.module },
+    ...selfDetails, totalShare,
   ], {
     sort: "Self change",
-    onSort: (sort) => state.set({ sort }, "replaceState"),
+    onSort: (sort) => state.set({ sort }, "sort"),
     onChoose: ({ function: name }) => state.set({ view: "", zoom: "", search: `^${escapePattern(name)}$` }),
   });
   fill(byId("view-functions"), table.element);

@@ -1,6 +1,6 @@
 /* The table of functions, and beside it the callers, callees and hot lines of the chosen one. */
 import { byId, fill, make, span } from "page/dom.js";
-import { escapePattern } from "page/shell.js";
+import { escapePattern, searchMatches } from "page/shell.js";
 import * as state from "page/state.js";
 import { shareColumn, Table } from "page/table.js";
 import { percent, UNITS } from "page/units.js";
@@ -31,8 +31,8 @@ export class Functions {
       { title: "Module", type: "word", value: ({ key }) => modules[key] },
     ], {
       sort: "Self",
-      onSort: (sort) => state.set({ sort }, "replaceState"),
-      onChoose: ({ key }) => state.set({ function: String(key) }, "replaceState"),
+      onSort: (sort) => state.set({ sort }, "sort"),
+      onChoose: ({ key }) => state.set({ function: String(key) }, "choose"),
       arrowsChoose: true,
     });
     fill(byId("functions"), this.table.element);
@@ -52,6 +52,15 @@ export class Functions {
     });
 
   /**
+   * Show a function in the table and the panel. A search that would leave it out is dropped.
+   * @param {number} id
+   */
+  choose(id) {
+    const isListed = searchMatches(this.model.tree.names)?.[id];
+    state.set({ view: "functions", function: String(id), search: isListed ? state.get("search") : "" });
+  }
+
+  /**
    * @param {Weights} weights
    * @param {boolean[] | null} matches
    */
@@ -60,7 +69,7 @@ export class Functions {
     const costs = this.#costs(weights);
     const listed = this.#list(costs, matches, state.get("sort"));
     const [wanted] = state.getNumbers("function");
-    const chosen = costs.find(({ key }) => key === wanted) ?? listed[0];
+    const chosen = listed.find(({ key }) => key === wanted) ?? this.table.top();
     this.table.mark((row) => row === chosen);
     this.#detail(weights, chosen);
   }
@@ -100,7 +109,7 @@ export class Functions {
     const sort = UNITS[this.model.measure().kind.unit].title;
     const shares = shareColumn(sort, (/** @type {Cost} */ row) => row.total, () => whole, this.model.format);
     const table = new Table([shares, { ...this.nameColumn, title }],
-      { sort, onChoose: ({ key }) => state.set({ function: String(key) }) });
+      { sort, onChoose: ({ key }) => this.choose(key) });
     return make("section", { id }, table.show(costs).element);
   }
 

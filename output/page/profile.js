@@ -129,7 +129,7 @@ export async function main() {
     paint: () => makeBrush(tree),
     describe: (box, boxes) => describe(box, boxes, format),
     open(box) {
-      state.set({ view: "functions", function: String(box.function) });
+      functions.choose(box.function);
       byId("detail").focus();
     },
   });

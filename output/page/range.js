@@ -120,7 +120,7 @@ export class RangePicker {
         const shift = Math.min(Math.max(by, first - from), last - to);
         [from, to] = [from + shift, to + shift];
       }
-      state.set({ range: fromRange([from, to]) }, range ? "replaceState" : "pushState");
+      state.set({ range: fromRange([from, to]) }, "nudge");
     };
     onKey(event, { ArrowLeft: nudge(-step), ArrowRight: nudge(step), z: magnify });
   }

@@ -107,16 +107,16 @@ export function collectionView(model) {
   };
   /** @type {Table<Collection>} */
   const table = new Table([
-    quantity("Number", (row) => row.number, String),
     ...whenAndWhere(model, collections),
-    quantity("Generation", (row) => row.generation, String),
     quantity("Pause", (row) => row.pause_ns, duration),
+    { title: "Reason", type: "name", value: (row) => row.reason, show: (row) => row.reason },
+    { title: "Type", type: "word", value: (row) => row.type },
+    quantity("Generation", (row) => row.generation, String),
     quantity("To suspend", (row) => row.suspend_ns, duration),
     quantity("Duration", (row) => row.duration_ns, duration),
     quantity("Heap after", (row) => row.heap_after_bytes, bytes),
     quantity("Promoted", (row) => row.promoted_bytes, bytes),
-    { title: "Type", type: "word", value: (row) => row.type },
-    { title: "Reason", type: "name", value: (row) => row.reason },
+    quantity("Number", (row) => row.number, String),
   ], { sort: "Pause", onChoose: visit });
   const show = state.memoize((/** @type {Selected} */ selected) => {
     const rows = collections.filter(selected.touches);
@@ -134,12 +134,12 @@ export function compilationView(model) {
   const { compilations } = model.data;
   /** @type {Table<Compilation>} */
   const table = new Table([
-    ...whenAndWhere(model, compilations),
     quantity("Compile time", (row) => row.duration_ns, duration),
-    quantity("Bytecode", (row) => row.il_bytes, bytes),
     quantity("Machine code", (row) => row.native_bytes, bytes),
-    { title: "Tier", type: "word", value: (row) => row.tier },
     { title: "Method", type: "name", value: (row) => row.name },
+    { title: "Tier", type: "word", value: (row) => row.tier },
+    quantity("Bytecode", (row) => row.il_bytes, bytes),
+    ...whenAndWhere(model, compilations),
   ], { sort: compilations.some((row) => row.duration_ns) ? "Compile time" : "Machine code" });
   const show = state.memoize((/** @type {Selected} */ selected, /** @type {RegExp | null} */ pattern) => {
     const rows = compilations.filter((row) => selected.touches(row) && (!pattern || pattern.test(row.name)));

@@ -1,5 +1,6 @@
 /* What both pages have around their views: the heading, tabs, search, theme and shortcuts. */
 import { arrowThrough, byId, fill, make, onKey, span } from "page/dom.js";
+import { learnNames } from "page/names.js";
 import * as state from "page/state.js";
 
 /** @import { Document } from "page/data.js" */
@@ -63,12 +64,12 @@ export function theme() {
 function addControls(views) {
   const help = /** @type {HTMLDialogElement} */ (byId("help"));
   const invert = () => state.set({ inverted: state.get("inverted") ? "" : "1", zoom: "" });
-  const switchTheme = () => state.set({ theme: theme() === "dark" ? "light" : "dark" }, "replaceState");
+  const switchTheme = () => state.set({ theme: theme() === "dark" ? "light" : "dark" }, "theme");
   byId("invert").onclick = invert;
   byId("theme").onclick = switchTheme;
   byId("show-help").onclick = () => help.showModal();
   prefersDark.onchange = () => state.preview({});
-  searchBox.oninput = () => state.set({ search: searchBox.value }, "replaceState");
+  searchBox.oninput = () => state.set({ search: searchBox.value }, "type");
   searchBox.onkeydown = (event) => onKey(event, {
     Escape: () => (searchBox.value ? state.set({ search: "" }) : searchBox.blur()),
   });
@@ -97,7 +98,8 @@ function addControls(views) {
 export function start(data, views, renderCommon) {
   document.title = `${data.title} – preprof`;
   fill(byId("title"), data.title).title = data.title;
-  fill(byId("facts"), ...data.facts.map((fact) => span("", fact)));
+  fill(byId("facts"), ...data.facts.map((fact) => span("", fact))).title = data.facts.join(", ");
+  learnNames(data.strings);
   const tabs = views.map(({ id, title, badge }, i) => make("button",
     { id: `tab-${id}`, role: "tab", onclick: () => state.set({ view: i ? id : "" }) },
     title, badge ?? null));
@@ -122,10 +124,4 @@ export function start(data, views, renderCommon) {
     front.render();
   });
   requestAnimationFrame(() => setTimeout(() => performance.mark("preprof-drawn")));
-}
-
-/** @param {unknown} error */
-export function showFailure(error) {
-  byId("loading").hidden = false;
-  byId("loading").textContent = `This page cannot be shown. The file may be damaged or cut short. (${error})`;
 }

@@ -8,6 +8,8 @@
 
 let chosen = new URLSearchParams(location.hash.slice(1));
 let render = () => {};
+/** @type {string | undefined} what made the present entry of the history */
+let lastAction;
 
 /** @param {Key} key */
 export function get(key) {
@@ -40,12 +42,16 @@ export function preview(changes) {
 }
 
 /**
+ * Make a change that Back undoes. Small changes that follow one another, such as the letters of a
+ * search, are undone together if they name the same `action`.
  * @param {Changes} changes
- * @param {"pushState" | "replaceState"} [how] small steps replace, to keep Back useful
+ * @param {string} [action]
  */
-export function set(changes, how = "pushState") {
+export function set(changes, action) {
   preview(changes);
-  if (String(chosen) !== location.hash.slice(1)) history[how](null, "", `#${chosen}`);
+  if (String(chosen) === location.hash.slice(1)) return;
+  history[action && action === lastAction ? "replaceState" : "pushState"](null, "", `#${chosen}`);
+  lastAction = action;
 }
 
 /**
@@ -56,6 +62,7 @@ export function watch(callback) {
   render = callback;
   addEventListener("hashchange", () => {
     chosen = new URLSearchParams(location.hash.slice(1));
+    lastAction = undefined;
     render();
   });
   render();

@@ -219,9 +219,14 @@ def test_recording_without_samples_says_so(tab):
     assert "no samples" in show(tab, Recording()).text("#nothing")
 
 
-def test_file_cut_short_says_so(page):
-    Path("cut.html").write_bytes(Path("page.html").read_bytes()[:-40])
-    assert "cut short" in page.open("cut.html").text("#loading")
+def test_a_file_that_is_cut_anywhere_says_so(tab):
+    whole = app().read_text()
+    for mark in "--paper", 'id="tabs"', '"page/flame.js"', 'id="columns"', "main()":
+        Path("cut.html").write_text(whole[:whole.index(mark) + 30])
+        assert "cut short" in tab.open("cut.html").text("body")
+    Path("damaged.html").write_text(re.sub(r'(id="columns".*?>).{8}', r"\1", whole))
+    assert "damaged" in tab.open("damaged.html").text("body")
+    tab.errors()  # a browser may tell of what it could not parse
 
 
 def test_differential_graph_colours_what_changed_beyond_noise(tab):
