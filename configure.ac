@@ -20,6 +20,11 @@ AC_SUBST([ARFLAGS], [cr])
 AC_PROG_RANLIB
 AC_CHECK_TOOL([NM], [nm], [nm])
 
+dnl A linker may pack relocations by default, in a form that glibc before 2.36 does not load.
+saved_LDFLAGS=$LDFLAGS LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-z,nopack-relative-relocs"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([NO_RELR], ['-Wl,-z,nopack-relative-relocs'])])
+LDFLAGS=$saved_LDFLAGS
+
 AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
 	[build only the libraries and preprof-run, which need nothing but a C compiler])])
 AM_CONDITIONAL([TOOLS], [test "$enable_tools" != no])

@@ -144,10 +144,15 @@ libc_free_sources = \
 	preload/signal_safe/base/clock.h \
 	preload/signal_safe/base/fault_guard.c \
 	preload/signal_safe/base/fault_guard.h \
+	preload/signal_safe/base/link_maps.c \
+	preload/signal_safe/base/link_maps.h \
+	preload/signal_safe/base/loaded_object.h \
 	preload/signal_safe/base/loader.c \
 	preload/signal_safe/base/loader.h \
 	preload/signal_safe/base/memory.c \
 	preload/signal_safe/base/memory.h \
+	preload/signal_safe/base/rtld.c \
+	preload/signal_safe/base/rtld.h \
 	preload/signal_safe/base/sampler_stack.c \
 	preload/signal_safe/base/sampler_stack.h \
 	preload/signal_safe/base/seccomp_gate.c \
@@ -276,6 +281,10 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/libc/interpose.h \
 	preload/host/libc/own_allocations.c \
 	preload/host/libc/own_allocations.h \
+	preload/host/libc/symbols.c \
+	preload/host/libc/symbols.h \
+	preload/host/libc/withdraw.c \
+	preload/host/libc/withdraw.h \
 	preload/host/process/dlclose.c \
 	preload/host/process/exec.c \
 	preload/host/process/exec.h \
@@ -381,9 +390,21 @@ libpreprof_so_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden -ftls-mo
 libpreprof_so_LDFLAGS = -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/preload/exports.map
 libpreprof_so_LDADD =
-EXTRA_libpreprof_so_DEPENDENCIES = $(srcdir)/preload/exports.map
-$(libpreprof_so_OBJECTS): override CFLAGS += -fno-stack-protector -U_FORTIFY_SOURCE
-EXTRA_DIST += preload/exports.map
+libpreprof_so_DEPENDENCIES = $(srcdir)/preload/exports.map preload/libc_stub.so
+library_overrides = -fno-stack-protector -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE -fno-lto
+$(libpreprof_so_OBJECTS): override CFLAGS += $(library_overrides)
+EXTRA_DIST += preload/exports.map preload/imports.list preload/libc_stub.awk
+
+# See preload/imports.list. An instrumented build needs more of libc, and runs only where it is made.
+stub_libs = $(if $(filter --coverage -fprofile-% -pg,$(CFLAGS)),,-nodefaultlibs preload/libc_stub.so -lgcc)
+libpreprof.so libpreprof-heap.so: override LIBS = $(stub_libs) $(NO_RELR)
+libc_stub_part = $(AWK) -f $(srcdir)/preload/libc_stub.awk \
+	-v only_version=$(if $(filter aarch64,$(host_cpu)),GLIBC_2.17) -v part=$1 $(srcdir)/preload/imports.list
+preload/libc_stub.so: preload/imports.list preload/libc_stub.awk
+	$(AM_V_GEN)$(MKDIR_P) preload && $(call libc_stub_part,map) >preload/libc_stub.map && \
+	$(call libc_stub_part,source) | $(CC) -xc - -w -fno-builtin -fPIC -shared -nostdlib \
+		-Wl,-soname,libc.so.6,--version-script=preload/libc_stub.map -o $@
+CLEANFILES += preload/libc_stub.so preload/libc_stub.map
 
 # The second library has every object of the first. It could not depend on that one instead, since
 # the loader would then search libc before it.
@@ -422,8 +443,8 @@ libpreprof_heap_so_SOURCES = $(libc_free_heap_sources) \
 libpreprof_heap_so_CFLAGS = $(libpreprof_so_CFLAGS)
 libpreprof_heap_so_LDFLAGS = $(libpreprof_so_LDFLAGS)
 libpreprof_heap_so_LDADD = $(libpreprof_so_OBJECTS)
-libpreprof_heap_so_DEPENDENCIES = $(libpreprof_so_OBJECTS) $(srcdir)/preload/exports.map
-$(libpreprof_heap_so_OBJECTS): override CFLAGS += -fno-stack-protector -U_FORTIFY_SOURCE
+libpreprof_heap_so_DEPENDENCIES = $(libpreprof_so_OBJECTS) $(libpreprof_so_DEPENDENCIES)
+$(libpreprof_heap_so_OBJECTS): override CFLAGS += $(library_overrides)
 library_objects = $(libpreprof_so_OBJECTS) $(libpreprof_heap_so_OBJECTS)
 
 # Built as the tools are, so that the sanitizers see it.

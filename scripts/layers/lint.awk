@@ -20,7 +20,8 @@ BEGIN {
 	COMPILER_CALLS = "^(memcpy|memmove|memset|memcmp|bcmp|memchr|strlen|strcmp)$"
 	# These are still libc's, though libpreprof-heap.so interposes them.
 	ALLOCATOR_CALLS = "^(malloc|calloc|realloc|free)$"
-	LINKER_SYMBOLS = "^(__(start|stop)_pp_.*|_GLOBAL_OFFSET_TABLE_)$"
+	LINKER_SYMBOLS = "^(__(start|stop)_pp_.*|_GLOBAL_OFFSET_TABLE_|_DYNAMIC|__ehdr_start)$"
+	LOADER_SYMBOLS = "^(_dl_find_object|_rtld_global)$"
 	# The host only hands these over, to be run on the sampler thread.
 	HANDED_OVER = "^(pp_job_.*|pp_sampler_main|pp_component_.*)$"
 	SYSCALL_LIST = "preload/signal_safe/base/syscalls.def"
@@ -77,7 +78,7 @@ function check_host_use(place, from, to, name)
 
 function check_outside_use(from, name)
 {
-	if (!context_of(from) || context_of(from) > SAMPLER || name ~ LINKER_SYMBOLS || name == "_dl_find_object")
+	if (!context_of(from) || context_of(from) > SAMPLER || name ~ LINKER_SYMBOLS || name ~ LOADER_SYMBOLS)
 		return
 	complain(from, "[" context_name[context_of(from)] "] code uses " name ", from outside the library", "no-libc")
 }

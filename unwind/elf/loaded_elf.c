@@ -4,9 +4,7 @@
 
 /* Far more than any linker writes. They bound the time that garbage can take. */
 enum { MAX_HEADERS = 256, MAX_NOTES = 256, MAX_DYNAMIC_ENTRIES = 256, MAX_CHAIN_LENGTH = 256 };
-
-/* In a DT_VERSYM entry: the symbol is an old version, name@VERSION rather than name@@VERSION. */
-enum { VERSYM_HIDDEN = 0x8000 };
+enum { MAX_VERSIONS = 256 };
 
 static bool read_bytes(const struct pp_elf *elf, uint64_t avma, void *bytes_ret, size_t size)
 {
@@ -155,57 +153,101 @@ struct pp_extent pp_elf_note(const struct pp_elf *elf, const char *owner, uint32
 
 /* Dynamic symbols */
 
-/* Where the tables of the dynamic section are; 0 for one that is missing. */
-struct dynamic_tables {
-	uint64_t symbols_avma, names_avma, versions_avma, gnu_hash_avma, sysv_hash_avma;
-};
-
-static bool find_tables(const struct pp_elf *elf, struct dynamic_tables *tables)
+/* A value in `relocated` has the bias already. */
+static struct pp_elf_symbols read_dynamic(const struct pp_elf *elf, struct pp_extent dynamic,
+					  struct pp_extent relocated)
 {
-	struct pp_extent extent = pp_elf_extent(elf);
-	Elf64_Phdr dynamic;
+	struct pp_elf_symbols tables = { .elf = *elf };
 	Elf64_Dyn entry;
-	unsigned next = 0;
 
-	if (!next_header(elf, PT_DYNAMIC, &next, &dynamic))
-		return false;
-	for (unsigned i = 0; i < MAX_DYNAMIC_ENTRIES && i < dynamic.p_memsz / sizeof(entry); i++) {
-		if (!read_element(elf, elf->bias + dynamic.p_vaddr, i, &entry, sizeof(entry)) ||
+	for (unsigned i = 0; i < MAX_DYNAMIC_ENTRIES && i < dynamic.size / sizeof(entry); i++) {
+		if (!read_element(elf, dynamic.avma, i, &entry, sizeof(entry)) ||
 		    entry.d_tag == DT_NULL)
 			break;
 		/* glibc adds the bias in place if the section is writable. The vDSO's is not. */
-		bool is_relocated = entry.d_un.d_ptr - extent.avma < extent.size;
+		bool is_relocated = entry.d_un.d_ptr - relocated.avma < relocated.size;
 		uint64_t avma = entry.d_un.d_ptr + (is_relocated ? 0 : elf->bias);
 
 		if (entry.d_tag == DT_SYMTAB)
-			tables->symbols_avma = avma;
+			tables.symbols_avma = avma;
 		else if (entry.d_tag == DT_STRTAB)
-			tables->names_avma = avma;
+			tables.names_avma = avma;
 		else if (entry.d_tag == DT_VERSYM)
-			tables->versions_avma = avma;
+			tables.versions_avma = avma;
+		else if (entry.d_tag == DT_VERDEF) /* to this one it never does */
+			tables.definitions_avma = entry.d_un.d_ptr + elf->bias;
 		else if (entry.d_tag == DT_GNU_HASH)
-			tables->gnu_hash_avma = avma;
+			tables.gnu_hash_avma = avma;
 		else if (entry.d_tag == DT_HASH)
-			tables->sysv_hash_avma = avma;
+			tables.sysv_hash_avma = avma;
 	}
-	return tables->symbols_avma && tables->names_avma;
+	return tables;
 }
 
-/* Where symbol `index` lies in its table, if it is the definition of `name`; otherwise 0. */
-static uint64_t symbol_at(const struct pp_elf *elf, const struct dynamic_tables *tables,
-			  uint32_t index, const char *name)
+struct pp_elf_symbols pp_elf_symbols(const struct pp_elf *elf)
 {
+	Elf64_Phdr dynamic;
+
+	if (!next_header(elf, PT_DYNAMIC, &(unsigned){ 0 }, &dynamic))
+		return (struct pp_elf_symbols){ .elf = *elf };
+	return read_dynamic(elf, (struct pp_extent){ elf->bias + dynamic.p_vaddr, dynamic.p_memsz },
+			    pp_elf_extent(elf));
+}
+
+/* The bias of a prelinked object may be negative. */
+struct pp_elf_symbols pp_elf_symbols_at(struct pp_memory *memory, uint64_t bias,
+					uint64_t dynamic_avma)
+{
+	const struct pp_elf elf = pp_elf_from_headers(memory, bias, 0, 0);
+	uint64_t least_avma = (int64_t)bias > 0 ? bias : 0;
+
+	return read_dynamic(&elf, (struct pp_extent){ dynamic_avma, UINT64_MAX },
+			    (struct pp_extent){ least_avma, INT64_MAX - least_avma });
+}
+
+uint16_t pp_elf_symbols_version(const struct pp_elf_symbols *tables, const char *version)
+{
+	uint64_t avma = tables->definitions_avma;
+	Elf64_Verdef definition;
+	Elf64_Verdaux name;
+
+	for (unsigned i = 0; avma && i < MAX_VERSIONS; i++) {
+		if (!read_bytes(&tables->elf, avma, &definition, sizeof(definition)) ||
+		    !read_bytes(&tables->elf, avma + definition.vd_aux, &name, sizeof(name)))
+			break;
+		if (pp_memory_has_text(tables->elf.memory, tables->names_avma + name.vda_name,
+				       version))
+			return definition.vd_ndx;
+		avma = definition.vd_next ? avma + definition.vd_next : 0;
+	}
+	return 0;
+}
+
+/* A name, at the version with this index; with 0, at the default one. */
+struct wanted_symbol {
+	const char *name;
+	uint16_t version;
+};
+
+/* Where symbol `index` lies in its table, if it is the wanted definition; otherwise 0. */
+static uint64_t symbol_at(const struct pp_elf_symbols *tables, uint32_t index,
+			  struct wanted_symbol wanted)
+{
+	const struct pp_elf *elf = &tables->elf;
 	Elf64_Versym version = 0;
 	Elf64_Sym symbol;
 
 	if (!read_element(elf, tables->symbols_avma, index, &symbol, sizeof(symbol)) ||
 	    symbol.st_shndx == SHN_UNDEF || symbol.st_value == 0 ||
 	    ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
-	    !pp_memory_has_text(elf->memory, tables->names_avma + symbol.st_name, name))
+	    !pp_memory_has_text(elf->memory, tables->names_avma + symbol.st_name, wanted.name))
 		return 0;
 	if (tables->versions_avma)
 		read_element(elf, tables->versions_avma, index, &version, sizeof(version));
-	return version & VERSYM_HIDDEN ? 0 : tables->symbols_avma + index * sizeof(symbol);
+	if (wanted.version ? (version & ~PP_VERSYM_HIDDEN) != wanted.version
+			   : version & PP_VERSYM_HIDDEN)
+		return 0;
+	return tables->symbols_avma + index * sizeof(symbol);
 }
 
 /* A bucket or a link of a chain. 0, which is no symbol's index, if it cannot be read. */
@@ -221,15 +263,15 @@ static uint32_t hash_word(const struct pp_elf *elf, uint64_t array_avma, uint64_
  * `first_symbol` on. A bucket holds the first of a run of symbols. A symbol's word is its hash,
  * but for the lowest bit, which ends the run.
  */
-static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
-				 const char *name)
+static uint64_t find_by_gnu_hash(const struct pp_elf_symbols *tables, struct wanted_symbol wanted)
 {
+	const struct pp_elf *elf = &tables->elf;
 	struct {
 		uint32_t buckets, first_symbol, filter_words, filter_shift;
 	} header;
 	uint32_t hash = 5381; /* Bernstein's hash */
 
-	for (const char *at = name; *at; at++)
+	for (const char *at = wanted.name; *at; at++)
 		hash = hash * 33 + (uint8_t)*at;
 	if (!read_bytes(elf, tables->gnu_hash_avma, &header, sizeof(header)) || header.buckets == 0)
 		return 0;
@@ -240,7 +282,7 @@ static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_
 
 	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0; i++, index++) {
 		uint32_t word = hash_word(elf, hashes_avma, index - header.first_symbol);
-		uint64_t symbol = (word ^ hash) <= 1 ? symbol_at(elf, tables, index, name) : 0;
+		uint64_t symbol = (word ^ hash) <= 1 ? symbol_at(tables, index, wanted) : 0;
 
 		if (symbol || (word & 1))
 			return symbol;
@@ -249,9 +291,9 @@ static uint64_t find_by_gnu_hash(const struct pp_elf *elf, const struct dynamic_
 }
 
 /* DT_HASH has two counts, the buckets, and for each symbol the index of the next in its bucket. */
-static uint64_t find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic_tables *tables,
-				  const char *name)
+static uint64_t find_by_sysv_hash(const struct pp_elf_symbols *tables, struct wanted_symbol wanted)
 {
+	const struct pp_elf *elf = &tables->elf;
 	uint32_t buckets = hash_word(elf, tables->sysv_hash_avma, 0), hash = 0;
 	uint64_t buckets_avma = tables->sysv_hash_avma + 2 * sizeof(uint32_t);
 	uint64_t symbol = 0;
@@ -259,32 +301,43 @@ static uint64_t find_by_sysv_hash(const struct pp_elf *elf, const struct dynamic
 	if (buckets == 0)
 		return 0;
 	/* The System V ABI's hash has 28 bits. Those that leave at the top come back at bit 4. */
-	for (const char *at = name; *at; at++) {
+	for (const char *at = wanted.name; *at; at++) {
 		hash = hash * 16 + (uint8_t)*at;
 		hash = (hash ^ (hash >> 28) * 16) % (1u << 28);
 	}
 	uint32_t index = hash_word(elf, buckets_avma, hash % buckets);
 
 	for (unsigned i = 0; i < MAX_CHAIN_LENGTH && index != 0 && !symbol; i++) {
-		symbol = symbol_at(elf, tables, index, name);
+		symbol = symbol_at(tables, index, wanted);
 		index = hash_word(elf, buckets_avma, (uint64_t)buckets + index);
 	}
 	return symbol;
 }
 
-static uint64_t find_export(const struct pp_elf *elf, const struct dynamic_tables *tables,
-			    const char *name)
+static uint64_t find_export(const struct pp_elf_symbols *tables, struct wanted_symbol wanted)
 {
+	if (!tables->symbols_avma || !tables->names_avma)
+		return 0;
 	if (tables->gnu_hash_avma)
-		return find_by_gnu_hash(elf, tables, name);
-	return tables->sysv_hash_avma ? find_by_sysv_hash(elf, tables, name) : 0;
+		return find_by_gnu_hash(tables, wanted);
+	return tables->sysv_hash_avma ? find_by_sysv_hash(tables, wanted) : 0;
+}
+
+uint64_t pp_elf_symbol_entry(const struct pp_elf_symbols *tables, const char *name,
+			     const char *version)
+{
+	uint16_t index = version ? pp_elf_symbols_version(tables, version) : 0;
+	uint64_t entry_avma =
+		index ? find_export(tables, (struct wanted_symbol){ name, index }) : 0;
+
+	return entry_avma ?: find_export(tables, (struct wanted_symbol){ name, 0 });
 }
 
 uint64_t pp_elf_export_entry(const struct pp_elf *elf, const char *name)
 {
-	struct dynamic_tables tables = { 0 };
+	const struct pp_elf_symbols tables = pp_elf_symbols(elf);
 
-	return find_tables(elf, &tables) ? find_export(elf, &tables, name) : 0;
+	return pp_elf_symbol_entry(&tables, name, NULL);
 }
 
 struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name)
@@ -299,10 +352,10 @@ struct pp_extent pp_elf_export_extent(const struct pp_elf *elf, const char *name
 
 size_t pp_elf_first_export(const struct pp_elf *elf, const char *const *names, size_t count)
 {
-	struct dynamic_tables tables = { 0 };
-	size_t index = find_tables(elf, &tables) ? 0 : count;
+	const struct pp_elf_symbols tables = pp_elf_symbols(elf);
+	size_t index = 0;
 
-	while (index < count && !find_export(elf, &tables, names[index]))
+	while (index < count && !pp_elf_symbol_entry(&tables, names[index], NULL))
 		index++;
 	return index;
 }

@@ -67,4 +67,27 @@ uint64_t pp_elf_export_entry(const struct pp_elf *elf, const char *name);
  */
 size_t pp_elf_first_export(const struct pp_elf *elf, const char *const *names, size_t count);
 
+/* In a DT_VERSYM entry: the symbol is an old version, name@VERSION rather than name@@VERSION. */
+enum { PP_VERSYM_HIDDEN = 0x8000 };
+
+/* For many lookups: where the tables of the dynamic section are; 0 for one that is missing. */
+struct pp_elf_symbols {
+	struct pp_elf elf;
+	uint64_t symbols_avma, names_avma, gnu_hash_avma, sysv_hash_avma;
+	uint64_t versions_avma, definitions_avma; /* DT_VERSYM and DT_VERDEF */
+};
+
+struct pp_elf_symbols pp_elf_symbols(const struct pp_elf *elf);
+
+/* From a link_map's l_addr and l_ld. Its `elf` has no headers. */
+struct pp_elf_symbols pp_elf_symbols_at(struct pp_memory *memory, uint64_t bias,
+					uint64_t dynamic_avma);
+
+/* The index of a version that the object defines, or 0. */
+uint16_t pp_elf_symbols_version(const struct pp_elf_symbols *tables, const char *version);
+
+/* As pp_elf_export_entry, but the definition at `version`, which may be NULL, comes first. */
+uint64_t pp_elf_symbol_entry(const struct pp_elf_symbols *tables, const char *name,
+			     const char *version);
+
 #endif

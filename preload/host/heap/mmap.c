@@ -14,8 +14,6 @@ PP_INTERPOSE(mmap);
 PP_INTERPOSE(munmap);
 PP_INTERPOSE(mremap);
 
-#define REAL(name) ((__typeof__(&(name)))pp_real_address_from_libc(&real_##name))
-
 static uint64_t in_pages(size_t size)
 {
 	uint64_t page_size = getpagesize();
@@ -34,7 +32,7 @@ PP_EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int f
 	pp_heap_set_up();
 
 	uint64_t last_number = pp_anonymous_last_number();
-	void *address = REAL(mmap)(wanted, size, protection, flags, fd, offset);
+	void *address = PP_REAL(mmap)(wanted, size, protection, flags, fd, offset);
 
 	if (address == MAP_FAILED)
 		return address;
@@ -51,7 +49,7 @@ PP_ALIAS(mmap64, mmap);
 PP_EXPORT int munmap(void *address, size_t size)
 {
 	uint64_t last_number = pp_anonymous_last_number();
-	int result = REAL(munmap)(address, size);
+	int result = PP_REAL(munmap)(address, size);
 
 	if (result == 0)
 		pp_heap_note_unmapping((uintptr_t)address, in_pages(size), last_number);
@@ -65,7 +63,7 @@ void *interposed_mremap(void *old, size_t old_size, size_t size, int flags, void
 {
 	uint64_t last_number = pp_anonymous_last_number();
 	bool is_anonymous = pp_heap_is_anonymous((uintptr_t)old);
-	void *address = REAL(mremap)(old, old_size, size, flags, wanted);
+	void *address = PP_REAL(mremap)(old, old_size, size, flags, wanted);
 
 	if (address == MAP_FAILED)
 		return address;

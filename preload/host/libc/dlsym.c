@@ -10,9 +10,11 @@
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 
+PP_INTERPOSE(dlsym);
+
 static void *find_through_handle(void *handle, const char *name)
 {
-	void *address = pp_real_dlsym()(handle, name);
+	void *address = PP_REAL(dlsym)(handle, name);
 
 	if (!address)
 		return NULL;
@@ -20,16 +22,18 @@ static void *find_through_handle(void *handle, const char *name)
 		if ((*each)->symbol_found)
 			address = (*each)->symbol_found(name, address);
 	}
+	/* It may be in a libpthread that has just been loaded. */
+	pp_real_address_named(name);
 	return pp_interposer_of(address);
 }
 
 /*
  * What RTLD_DEFAULT and RTLD_NEXT find depends on who calls, so no frame of ours may lie between.
  */
-static __attribute__((used)) pp_dlsym_fn *choose_dlsym(void *handle)
+static __attribute__((used)) __typeof__(&dlsym) choose_dlsym(void *handle)
 {
 	return handle == RTLD_DEFAULT || handle == RTLD_NEXT || !pp_is_active()
-		       ? pp_real_dlsym()
+		       ? PP_REAL(dlsym)
 		       : find_through_handle;
 }
 

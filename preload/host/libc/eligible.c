@@ -6,6 +6,7 @@
 #include "format/text.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/libc/glibc.h"
+#include "preload/host/libc/symbols.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/process.h"
@@ -31,7 +32,7 @@ bool pp_is_preloaded(void)
 /* Two copies would each take the other's signals for their own. */
 static bool is_first_copy(void)
 {
-	const struct link_map *first = map_of(dlsym(RTLD_DEFAULT, "preprof_interface"));
+	const struct link_map *first = map_of(pp_symbol_first("preprof_interface"));
 
 	/* The program itself, which is first in the list, may hold a copy of the table alone. */
 	return !first || !first->l_prev || first == map_of(&pp_process);

@@ -5,9 +5,9 @@
 #ifndef PP_PRELOAD_HOST_LIBC_GLIBC_H
 #define PP_PRELOAD_HOST_LIBC_GLIBC_H
 
-#include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,10 +19,12 @@ int __cxa_at_quick_exit(void (*handler)(void), void *object);
 #pragma weak __cxa_at_quick_exit
 #pragma weak __register_atfork
 
-#pragma weak dlvsym
 #pragma weak gnu_get_libc_version
 #pragma weak on_exit
-#pragma weak pthread_attr_getsigmask_np
-#pragma weak strerrordesc_np
+
+static inline bool pp_glibc_is_before(const char *version)
+{
+	return gnu_get_libc_version && strverscmp(gnu_get_libc_version(), version) < 0;
+}
 
 #endif

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/libc/symbols.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/sys.h"
@@ -76,7 +76,7 @@ static bool leads_to_wrapped(const struct importer *object, const Elf64_Rela *re
 		return true;
 	return version && pp_loader_find(slot_avma, &own) && value >= own.start_avma &&
 	       value < own.end_avma &&
-	       pp_interposer_of(dlvsym(RTLD_NEXT, wanted->name, version)) == wanted->wrapped;
+	       pp_interposer_of(pp_symbol_next(wanted->name, version)) == wanted->wrapped;
 }
 
 /* With text relocations, a pointer may lie in a page that is not writable. */
@@ -183,21 +183,43 @@ void pp_imports_choose(pp_target_chooser *choose)
 	dl_iterate_phdr(redirect_object, &(struct redirection){ .choose = choose });
 }
 
-bool pp_exports_replace(const struct pp_elf *elf, const char *name, const void *replacement)
+/* Write to one of an object's tables, within one page. */
+static bool patch(const struct pp_elf *elf, uint64_t avma, const void *bytes, size_t size)
 {
-	Elf64_Sym *symbol = (Elf64_Sym *)pp_elf_export_entry(elf, name);
-
-	if (!symbol || ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-		return false;
-	uint64_t avma = (uintptr_t)&symbol->st_value;
 	bool is_writable = pp_elf_segment(elf, avma, PF_W).size > 0;
 	int protection = PROT_READ | (pp_elf_segment(elf, avma, PF_X).size > 0 ? PROT_EXEC : 0);
 
 	/* A writable segment may have been made read-only since, so it is left writable. */
 	if (pp_sys(mprotect, page_of(avma), getpagesize(), protection | PROT_WRITE) < 0)
 		return false;
-	symbol->st_value = (uintptr_t)replacement - elf->bias;
+	memcpy((void *)avma, bytes, size);
 	if (!is_writable)
 		pp_sys(mprotect, page_of(avma), getpagesize(), protection);
 	return true;
+}
+
+bool pp_exports_replace(const struct pp_elf *elf, const char *name, const void *replacement)
+{
+	const Elf64_Sym *symbol = (const void *)pp_elf_export_entry(elf, name);
+	uint64_t value = (uintptr_t)replacement - elf->bias;
+
+	return symbol && ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC &&
+	       patch(elf, (uintptr_t)&symbol->st_value, &value, sizeof(value));
+}
+
+void pp_exports_hide(const struct pp_elf *elf, const char *name, const char *version)
+{
+	const struct pp_elf_symbols tables = pp_elf_symbols(elf);
+	const Elf64_Sym *symbol = (const void *)pp_elf_symbol_entry(&tables, name, NULL);
+
+	if (!symbol || !tables.versions_avma)
+		return;
+	const Elf64_Versym *place = (const Elf64_Versym *)tables.versions_avma +
+				    (symbol - (const Elf64_Sym *)tables.symbols_avma);
+	Elf64_Versym index =
+		*place > VER_NDX_GLOBAL ? *place : pp_elf_symbols_version(&tables, version);
+
+	if (index != 0)
+		patch(elf, (uintptr_t)place, &(Elf64_Versym){ index | PP_VERSYM_HIDDEN },
+		      sizeof(index));
 }

@@ -36,4 +36,10 @@ void pp_imports_choose(pp_target_chooser *choose);
  */
 bool pp_exports_replace(const struct pp_elf *elf, const char *name, const void *replacement);
 
+/*
+ * From now on only a reference that names its version finds this export. One that has no version
+ * gets `version`, which the object must define.
+ */
+void pp_exports_hide(const struct pp_elf *elf, const char *name, const char *version);
+
 #endif

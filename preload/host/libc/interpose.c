@@ -1,87 +1,91 @@
 #include "preload/host/libc/interpose.h"
 
-#include "preload/host/libc/glibc.h"
-#include "preload/signal_safe/arch/arch.h"
-#include "preload/signal_safe/base/memory.h"
-#include "unwind/elf/loaded_elf.h"
-#include "unwind/memory/target.h"
+#include <link.h>
 
-/* The linker defines these for the section. */
-extern struct pp_real_function __start_pp_real_functions[] __attribute__((visibility("hidden")));
-extern struct pp_real_function __stop_pp_real_functions[] __attribute__((visibility("hidden")));
+#include "preload/host/libc/symbols.h"
 
-/* musl has no dlvsym, so there the function is taken from the symbol table beside dlinfo. */
-static pp_dlsym_fn *libc_dlsym(void)
+/* Returns whether any is still missing. */
+static bool take_from(const struct pp_symbol_search *object)
 {
-	struct pp_memory memory = { .target = &pp_own_memory };
-	struct pp_elf libc;
-	Dl_info found;
+	bool is_any_missing = false;
 
-	if (dlvsym)
-		return dlvsym(RTLD_NEXT, "dlsym", PP_FIRST_LIBC_VERSION);
-	dladdr(dlinfo, &found);
-	pp_elf_open(&memory, (uintptr_t)found.dli_fbase, &libc);
-	return (pp_dlsym_fn *)pp_elf_export(&libc, "dlsym");
+	PP_FOR_EACH_REAL(each)
+	{
+		void *address = each->address ?: pp_symbols_find(object, each->name, each->version);
+
+		atomic_store_explicit(&each->address, address, memory_order_release);
+		is_any_missing |= !address;
+	}
+	return is_any_missing;
 }
 
-pp_dlsym_fn *pp_real_dlsym(void)
+static void find_all_once(void)
 {
-	static pp_dlsym_fn *_Atomic next;
+	static atomic_bool is_done;
+	struct pp_symbol_search search;
 
-	if (!next)
-		next = libc_dlsym()(RTLD_NEXT, "dlsym");
-	return next;
+	if (is_done)
+		return;
+	for (pp_symbols_begin(&search); pp_symbols_advance(&search) && take_from(&search);)
+		continue;
+	is_done = true;
+}
+
+/*
+ * Called once by dl_iterate_phdr, which holds the loader's lock. The object's other functions are
+ * taken too, since the first call of one may come where that lock cannot be had.
+ */
+static int find_late(struct dl_phdr_info *info __attribute__((unused)),
+		     size_t size __attribute__((unused)), void *context)
+{
+	struct pp_real_function *function = context;
+	struct pp_symbol_search search;
+
+	for (pp_symbols_begin(&search); !function->address && pp_symbols_advance(&search);) {
+		/* Only glibc's own, which stay loaded. A plugin may have any name, and may go. */
+		if (pp_symbols_are_glibcs(&search) &&
+		    pp_symbols_find(&search, function->name, function->version))
+			take_from(&search);
+	}
+	return 1;
+}
+
+static long fail(void)
+{
+	errno = ENOSYS;
+	return -1;
+}
+
+bool pp_real_is_found(const struct pp_real_function *function)
+{
+	if (!function->address)
+		find_all_once();
+	return function->address;
 }
 
 void *pp_real_address(struct pp_real_function *function)
 {
-	void *address = function->address;
-
-	if (address)
-		return address;
-	address = pp_real_dlsym()(RTLD_NEXT, function->name);
-	/* Before glibc 2.36 that finds the oldest version, and not the default one. */
-	if (function->version && dlvsym &&
-	    (function->is_obsolete
-		     ? !address
-		     : address == dlvsym(RTLD_NEXT, function->name, PP_FIRST_LIBC_VERSION)))
-		address = dlvsym(RTLD_NEXT, function->name, function->version);
-	function->address = address;
-	return address;
-}
-
-void *pp_real_address_from_libc(struct pp_real_function *function)
-{
-	if (!function->address)
-		function->address = libc_dlsym()(RTLD_NEXT, function->name);
-	return function->address;
+	if (!pp_real_is_found(function))
+		dl_iterate_phdr(find_late, function);
+	return function->address ?: (void *)fail;
 }
 
 void *pp_real_address_named(const char *name)
 {
-	for (struct pp_real_function *each = __start_pp_real_functions;
-	     each < __stop_pp_real_functions; each++) {
-		if (!each->version && __builtin_strcmp(each->name, name) == 0)
-			return pp_real_address_from_libc(each);
+	PP_FOR_EACH_REAL(each)
+	{
+		if (each->ours && __builtin_strcmp(each->name, name) == 0)
+			return pp_real_address(each) == each->address ? each->address : NULL;
 	}
 	return NULL;
 }
 
 void *pp_interposer_of(void *address)
 {
-	for (struct pp_real_function *each = __start_pp_real_functions;
-	     each < __stop_pp_real_functions; each++) {
-		if (each->address == address)
+	PP_FOR_EACH_REAL(each)
+	{
+		if (each->address == address && each->ours)
 			return each->ours;
 	}
 	return address;
-}
-
-void pp_real_resolve_all(void)
-{
-	for (struct pp_real_function *each = __start_pp_real_functions;
-	     each < __stop_pp_real_functions; each++) {
-		if (!each->is_obsolete)
-			pp_real_address(each);
-	}
 }

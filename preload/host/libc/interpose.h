@@ -1,7 +1,10 @@
 /*
  * Interposing: the library exports a function under libc's name, and calls the real one, which is
  * the next in the loader's search order. preload/exports.map has those that have versions.
- * Context: the program's threads.
+ *
+ * A process may lack the real one: its glibc is too old for it, or has it in libpthread, libdl or
+ * librt. The library does not load those, since a program acts differently once it has libpthread.
+ * If the program loads one later, the function is found then. Context: the program's threads.
  */
 #ifndef PP_PRELOAD_HOST_LIBC_INTERPOSE_H
 #define PP_PRELOAD_HOST_LIBC_INTERPOSE_H
@@ -12,51 +15,65 @@
 
 struct pp_real_function {
 	const char *name, *version;
-	void *ours;
+	void *ours; /* NULL if it is only called */
 	void *_Atomic address;
-	bool is_obsolete;
 };
 
 /* At file scope, once for each function. PP_REAL(name) can then be called like `name`. */
 #define PP_INTERPOSE(name) PP_INTERPOSE_VERSION(name, NULL)
 
-/* For a function whose first version in libc behaves differently from today's `version`. */
-#define PP_INTERPOSE_VERSION(name, version) PP_INTERPOSE_(name, version, false)
+/* The real one is that at `version`, in an object that has it. */
+#define PP_INTERPOSE_VERSION(name, version) PP_REAL_FUNCTION(name, #name, version, name)
+
+/* For a function that is not interposed, and that libc.so.6 of glibc 2.17 lacks. */
+#define PP_IMPORT(name) PP_REAL_FUNCTION(name, #name, NULL, NULL)
 
 /*
- * For one that libc keeps at `version` for old programs alone. It is looked up at its first call,
- * since dlsym does not find it, and calls malloc to say so.
+ * Export `wrapper`, which is declared like `name`, as an older version of that. PP_REAL(wrapper) is
+ * libc's function at that version, if it has the version.
  */
-#define PP_INTERPOSE_OBSOLETE(name, version) PP_INTERPOSE_(name, version, true)
+#define PP_INTERPOSE_OLD(wrapper, name, version)                                                   \
+	PP_EXPORT __typeof__(name) wrapper;                                                        \
+	__asm__(".symver " #wrapper ", " #name "@" version);                                       \
+	PP_REAL_FUNCTION(wrapper, #name, version, wrapper)
 
-#define PP_INTERPOSE_(name, version, is_obsolete)                                                  \
-	static struct pp_real_function real_##name                                                 \
-		__attribute__((section("pp_real_functions"), used, aligned(8))) = {                \
-			#name, version, (void *)(name), NULL, is_obsolete                          \
-		}
+#define PP_REAL_FUNCTION(id, name, version, ours)                                                  \
+	static struct pp_real_function real_##id                                                   \
+		__attribute__((section("pp_real_functions"), used,                                 \
+			       aligned(8))) = { name, version, (void *)(ours), NULL }
 
+/* The linker defines these for the section. */
+extern struct pp_real_function __start_pp_real_functions[] __attribute__((visibility("hidden")));
+extern struct pp_real_function __stop_pp_real_functions[] __attribute__((visibility("hidden")));
+
+#define PP_FOR_EACH_REAL(each)                                                                     \
+	for (struct pp_real_function *each = __start_pp_real_functions;                            \
+	     (each) < __stop_pp_real_functions; (each)++)
+
+/* If the process lacks the function, this is one that fails with -1 and ENOSYS. */
 #define PP_REAL(name) ((__typeof__(&(name)))pp_real_address(&real_##name))
+
+/* Whether the function has been found so far. It takes no lock. */
+#define PP_HAS_REAL(name) pp_real_is_found(&real_##name)
+
+/* The same, but it looks in the objects that have been loaded since. */
+#define PP_FIND_REAL(name) (pp_real_address(&real_##name) == real_##name.address)
 
 /* Export an interposed function under another of libc's names for it. */
 #define PP_ALIAS(alias, name)                                                                      \
 	__asm__(".globl " #alias "\n.type " #alias ", @function\n.set " #alias ", " #name)
 
+/*
+ * All are looked up at the first call for any, which comes before the program has a second thread.
+ * From then on this is safe in a signal handler or a vfork child, for one that has been found.
+ */
 void *pp_real_address(struct pp_real_function *function);
+bool pp_real_is_found(const struct pp_real_function *function);
 
-/* The same by libc's own dlsym, since another library's may call malloc. It has no version. */
-void *pp_real_address_from_libc(struct pp_real_function *function);
-
-/* The same for the function of this name; NULL if the library does not interpose it. */
+/* The same for the function of this name; NULL if the library or the process does not have it. */
 void *pp_real_address_named(const char *name);
-
-/* dlsym is interposed too, and so cannot be found as the others are. */
-typedef void *pp_dlsym_fn(void *handle, const char *name);
-pp_dlsym_fn *pp_real_dlsym(void);
 
 /* Our function that wraps the one at `address`; or `address`, if there is none. */
 void *pp_interposer_of(void *address);
-
-/* Look them all up now, since dlsym is not safe in a signal handler or a vfork child. */
-void pp_real_resolve_all(void);
 
 #endif

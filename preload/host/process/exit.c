@@ -9,13 +9,16 @@
 #include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/sampler.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
 PP_INTERPOSE(_exit);
-PP_INTERPOSE(quick_exit);
+PP_INTERPOSE_VERSION(quick_exit, "GLIBC_2.24");
+/* This one runs the destructors of thread-local objects. */
+PP_INTERPOSE_OLD(pp_old_quick_exit, quick_exit, PP_EARLY_LIBC_VERSION("GLIBC_2.10"));
 
 static int quick_code;
 
@@ -56,6 +59,13 @@ PP_EXPORT void quick_exit(int code)
 {
 	quick_code = code;
 	PP_REAL(quick_exit)(code);
+	__builtin_unreachable();
+}
+
+void pp_old_quick_exit(int code)
+{
+	quick_code = code;
+	PP_REAL(pp_old_quick_exit)(code);
 	__builtin_unreachable();
 }
 

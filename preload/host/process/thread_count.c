@@ -64,13 +64,13 @@ static bool may_count_sampler(unsigned mode, uint64_t size, uint64_t links)
 	PP_INTERPOSE(fstatat##suffix);                                                             \
 	DEFINE_STAT(fstatat##suffix, (int fd, const char *path, struct type *status, int flags),   \
 		    (fd, path, status, flags), fd, path)                                           \
-	PP_INTERPOSE_OBSOLETE(__xstat##suffix, PP_FIRST_LIBC_VERSION);                             \
+	PP_INTERPOSE_VERSION(__xstat##suffix, PP_FIRST_LIBC_VERSION);                              \
 	DEFINE_STAT(__xstat##suffix, (int version, const char *path, struct type *status),         \
 		    (version, path, status), AT_FDCWD, path)                                       \
-	PP_INTERPOSE_OBSOLETE(__fxstat##suffix, PP_FIRST_LIBC_VERSION);                            \
+	PP_INTERPOSE_VERSION(__fxstat##suffix, PP_FIRST_LIBC_VERSION);                             \
 	DEFINE_STAT(__fxstat##suffix, (int version, int fd, struct type *status),                  \
 		    (version, fd, status), fd, NULL)                                               \
-	PP_INTERPOSE_OBSOLETE(__fxstatat##suffix, PP_EARLY_LIBC_VERSION("GLIBC_2.4"));             \
+	PP_INTERPOSE_VERSION(__fxstatat##suffix, PP_EARLY_LIBC_VERSION("GLIBC_2.4"));              \
 	DEFINE_STAT(__fxstatat##suffix,                                                            \
 		    (int version, int fd, const char *path, struct type *status, int flags),       \
 		    (version, fd, path, status, flags), fd, path)

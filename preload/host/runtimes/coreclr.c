@@ -10,6 +10,7 @@
 #include "format/jit/code_tail.h"
 #include "format/text.h"
 #include "preload/host/libc/imports.h"
+#include "preload/host/libc/interpose.h"
 #include "preload/host/runtimes/clr_knobs.h"
 #include "preload/host/runtimes/eventpipe_setup.h"
 #include "preload/host/runtimes/versions.h"
@@ -138,6 +139,8 @@ static void *symbol_found(const char *name, void *address)
 	return address == real_initialize ? (void *)initialize : address;
 }
 
+PP_IMPORT(pthread_setname_np);
+
 /*
  * A program of one file has no call that could be wrapped. Its runtime makes the finalizer's thread
  * after it has read our knobs, and before it runs any managed code.
@@ -146,7 +149,7 @@ static int name_thread(pthread_t thread, const char *name)
 {
 	if (strcmp(name, ".NET Finalizer") == 0)
 		pp_knobs_take_back();
-	return pthread_setname_np(thread, name);
+	return PP_REAL(pthread_setname_np)(thread, name);
 }
 
 static void started(void)

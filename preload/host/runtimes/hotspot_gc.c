@@ -4,6 +4,7 @@
  * one that -Xlog:gc prints. No interface gives it, but the VM thread has it while it runs a pause.
  */
 #include "preload/host/runtimes/hotspot_gc.h"
+#include "preload/host/libc/interpose.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -41,6 +42,8 @@ static bool is_vm_thread(const struct vm_named_thread *fields)
 	       memcmp(name, wanted, sizeof(name)) == 0;
 }
 
+PP_IMPORT(pthread_getspecific);
+
 /* HotSpot keeps the current Thread under a pthread key. The fields are known by the name. */
 static const struct vm_named_thread *find_vm_thread(void)
 {
@@ -48,7 +51,7 @@ static const struct vm_named_thread *find_vm_thread(void)
 	struct vm_named_thread fields;
 
 	for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
-		uint64_t start_avma = (uintptr_t)pthread_getspecific(key);
+		uint64_t start_avma = (uintptr_t)PP_REAL(pthread_getspecific)(key);
 
 		for (uint64_t avma = start_avma;
 		     start_avma && avma < start_avma + LARGEST_THREAD &&

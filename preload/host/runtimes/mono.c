@@ -8,6 +8,7 @@
 
 #include "format/code_tables/code_table.h"
 #include "format/text.h"
+#include "preload/host/libc/interpose.h"
 #include "preload/host/libc/own_allocations.h"
 #include "preload/host/requests/code.h"
 #include "preload/signal_safe/base/clock.h"
@@ -277,6 +278,9 @@ static void gc_event(void *profiler, int event, uint32_t generation, int is_seri
 	}
 }
 
+PP_IMPORT(dlerror);
+PP_IMPORT(dlopen);
+
 /* False if one is missing, as before Mono 5.6. */
 static bool find_functions(void *library)
 {
@@ -305,7 +309,7 @@ static void ask(void *library)
 	if (!pp_runtime_is_wanted(PP_RUNTIME_MONO) || atomic_exchange(&has_asked, true))
 		return;
 	if (!find_functions(library)) {
-		dlerror();
+		PP_REAL(dlerror)();
 		pp_note("This Mono lacks a part of the profiler API that preprof knows, so it was "
 			"left alone and its methods have no names",
 			0);
@@ -330,7 +334,7 @@ static void *symbol_found(const char *name, void *address)
 	if ((pp_after(name, "mono_jit_init") || strcmp(name, "mono_main") == 0) &&
 	    pp_loader_find((uintptr_t)address, &object)) {
 		// The handle is kept, so that the functions that it gave stay loaded.
-		void *library = dlopen(object.name, RTLD_LAZY | RTLD_NOLOAD);
+		void *library = PP_REAL(dlopen)(object.name, RTLD_LAZY | RTLD_NOLOAD);
 
 		if (library)
 			ask(library);
@@ -342,7 +346,7 @@ extern char mono_jit_init __attribute__((weak));
 
 static void started(void)
 {
-	if (&mono_jit_init)
+	if (&mono_jit_init && PP_HAS_REAL(dlopen))
 		ask(RTLD_DEFAULT);
 }
 

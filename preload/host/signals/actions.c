@@ -4,10 +4,9 @@
 #include <gnu/libc-version.h>
 #include <signal.h>
 
-#include "preload/host/libc/glibc.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/libc/symbols.h"
 #include "preload/signal_safe/base/fault_guard.h"
-#include "preload/signal_safe/base/loader.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/handler/handler.h"
 #include "preload/signal_safe/handler/stand_in.h"
@@ -244,11 +243,7 @@ void pp_actions_exec_failed(void)
  */
 static void start(void)
 {
-	struct pp_loaded_object next, libc;
-
-	holds_default_faults = pp_loader_find((uintptr_t)PP_REAL(sigaction), &next) &&
-			       pp_loader_find((uintptr_t)gnu_get_libc_version(), &libc) &&
-			       next.map == libc.map;
+	holds_default_faults = pp_is_in_glibc(PP_REAL(sigaction));
 	is_taken = pp_faults_are_caught = true;
 	pp_actions_take_signal(SIGURG);
 	set_again(SIGSEGV);

@@ -145,9 +145,16 @@ long pp_masks_call(int how, const uint64_t *set, uint64_t *old_ret)
 	return error == 0 ? 0 : -1;
 }
 
+static int change_without_libpthread(int how, const sigset_t *set, sigset_t *old_ret)
+{
+	return PP_REAL(sigprocmask)(how, set, old_ret) == 0 ? 0 : errno;
+}
+
 PP_EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old_ret)
 {
-	int result = pthread_sigmask(how, set, old_ret);
+	int result = PP_HAS_REAL(pthread_sigmask)
+			     ? pthread_sigmask(how, set, old_ret)
+			     : change(change_without_libpthread, how, set, old_ret);
 
 	if (result != 0)
 		errno = result;

@@ -7,6 +7,7 @@
 #include "preload/host/libc/interpose.h"
 #include "preload/host/requests/sampler.h"
 #include "preload/sampler/main/jobs.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
@@ -14,6 +15,8 @@
 #include "preload/signal_safe/state/wake.h"
 
 PP_INTERPOSE_VERSION(pthread_kill, "GLIBC_2.34");
+/* This one fails for a thread that has ended. */
+PP_INTERPOSE_OLD(pp_old_pthread_kill, pthread_kill, PP_FIRST_LIBC_VERSION);
 PP_INTERPOSE(tgkill);
 PP_INTERPOSE(raise);
 PP_INTERPOSE(kill);
@@ -37,19 +40,30 @@ static void owe(struct pp_thread *thread)
 
 static struct pp_thread *thread_with(pthread_t id)
 {
-	PP_FOR_EACH_THREAD(thread) {
+	PP_FOR_EACH_THREAD(thread)
+	{
 		if (thread->pthread == id && pp_thread_is_live(thread))
 			return thread;
 	}
 	return NULL;
 }
 
-PP_EXPORT int pthread_kill(pthread_t id, int number)
+static int send_to_thread(__typeof__(&pthread_kill) real, pthread_t id, int number)
 {
 	if (number == pp_signal)
 		owe(thread_with(id));
 	write_before(number);
-	return PP_REAL(pthread_kill)(id, number);
+	return real(id, number);
+}
+
+PP_EXPORT int pthread_kill(pthread_t id, int number)
+{
+	return send_to_thread(PP_REAL(pthread_kill), id, number);
+}
+
+int pp_old_pthread_kill(pthread_t id, int number)
+{
+	return send_to_thread(PP_REAL(pp_old_pthread_kill), id, number);
 }
 
 PP_EXPORT int raise(int number)

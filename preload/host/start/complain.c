@@ -2,12 +2,12 @@
 
 #include <linux/limits.h>
 #include <signal.h>
+#include <string.h>
 
 #include "format/text.h"
 #include "preload/blocking/files.h"
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/env.h"
-#include "preload/host/libc/glibc.h"
 #include "preload/signal_safe/pure/mask.h"
 
 /* Text from the environment must not steer a terminal, or make a second line. */
@@ -45,10 +45,9 @@ void pp_complain_of_setting(const char *variable, const char *expected, const ch
 void pp_complain_of_path(const char *path, long error)
 {
 	char line[PATH_MAX + 200];
-	const char *cause = error == -PP_EFOREIGN ? PP_EFOREIGN_TEXT : strerrordesc_np((int)-error);
+	const char *cause = error == -PP_EFOREIGN ? PP_EFOREIGN_TEXT : strerror((int)-error);
 
 	pp_format(line, sizeof(line),
-		  "preprof: cannot record to %s: %s; the program runs unprofiled", path,
-		  cause ? cause : "unknown error");
+		  "preprof: cannot record to %s: %s; the program runs unprofiled", path, cause);
 	say(line);
 }

@@ -4,6 +4,7 @@
 #include "preload/host/libc/eligible.h"
 #include "preload/host/libc/interpose.h"
 #include "preload/host/libc/own_allocations.h"
+#include "preload/host/libc/withdraw.h"
 #include "preload/host/requests/sampler.h"
 #include "preload/host/sandbox/inherited.h"
 #include "preload/host/sandbox/trial.h"
@@ -65,7 +66,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	pp_process.has_begun = true;
 	if (!pp_is_preloaded())
 		return;
-	pp_real_resolve_all();
+	pp_withdraw_missing_functions();
 	pp_clock_use_vdso(getauxval(AT_SYSINFO_EHDR));
 
 	enum pp_trial_result filters =

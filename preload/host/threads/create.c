@@ -14,7 +14,17 @@
 #include "preload/signal_safe/state/thread.h"
 
 PP_INTERPOSE(pthread_create);
-PP_INTERPOSE(thrd_create);
+PP_INTERPOSE_VERSION(thrd_create, "GLIBC_2.28");
+PP_IMPORT(pthread_attr_getsigmask_np);
+PP_IMPORT(pthread_attr_getstacksize);
+
+static bool has_own_mask(const pthread_attr_t *attributes)
+{
+	sigset_t mask;
+
+	return attributes && PP_HAS_REAL(pthread_attr_getsigmask_np) &&
+	       PP_REAL(pthread_attr_getsigmask_np)(attributes, &mask) == 0;
+}
 
 /* The block for a new thread, or NULL if it is to be left alone. */
 static struct pp_thread *prepare(const pthread_attr_t *attributes, void *routine, void *argument)
@@ -24,19 +34,17 @@ static struct pp_thread *prepare(const pthread_attr_t *attributes, void *routine
 	bool is_wanted = pp_is_active() || (!pp_process.has_begun && pp_process_may_start());
 	struct pp_thread *thread = is_wanted ? pp_lifetime_claim() : NULL;
 	pthread_attr_t defaults;
-	sigset_t mask;
 
 	if (!thread)
 		return NULL;
 	if (!attributes)
 		pthread_attr_init(&defaults);
-	pthread_attr_getstacksize(attributes ? attributes : &defaults,
-				  &thread->creation.stack_size);
+	PP_REAL(pthread_attr_getstacksize)
+	(attributes ? attributes : &defaults, &thread->creation.stack_size);
 	thread->creation.routine = routine;
 	thread->creation.argument = argument;
 	thread->creation.inherits_signal_blocked =
-		(!attributes || pthread_attr_getsigmask_np(attributes, &mask) != 0) &&
-		pp_masks_host_blocks_ours();
+		!has_own_mask(attributes) && pp_masks_host_blocks_ours();
 	thread->shortfall_ns = pp_plan_shortfall_ns(routine);
 	return thread;
 }

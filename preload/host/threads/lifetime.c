@@ -8,6 +8,7 @@
 #include "preload/blocking/mailbox.h"
 #include "preload/blocking/sys.h"
 #include "preload/blocking/thread_pool.h"
+#include "preload/host/libc/interpose.h"
 #include "preload/host/requests/sampler.h"
 #include "preload/host/signals/altstack.h"
 #include "preload/host/signals/masks.h"
@@ -25,6 +26,10 @@
 
 /* How much of a stack's stated size is not counted on: its top holds libc's thread data. */
 enum { STACK_MARGIN = 8 << 10, SMALLEST_STACK = 16 << 10, LARGEST_MAIN_STACK = 1 << 30 };
+
+PP_IMPORT(pthread_key_create);
+PP_IMPORT(pthread_once);
+PP_IMPORT(pthread_setspecific);
 
 /* The destructor of this key is how a thread's end is seen. */
 static pthread_key_t exit_key;
@@ -70,7 +75,7 @@ static void on_thread_exit(void *value)
 	struct pp_thread *thread = pp_self;
 
 	if (thread && (++thread->creation.exit_rounds >= PTHREAD_DESTRUCTOR_ITERATIONS ||
-		       pthread_setspecific(exit_key, value) != 0))
+		       PP_REAL(pthread_setspecific)(exit_key, value) != 0))
 		leave(thread);
 }
 
@@ -96,9 +101,19 @@ void pp_lifetime_exit_directly(int code)
 	pp_wake_for_flush();
 }
 
+static void watch_for_exit(struct pp_thread *thread)
+{
+	thread->pthread = pthread_self();
+	if (has_exit_key)
+		PP_REAL(pthread_setspecific)(exit_key, thread);
+}
+
+/* The first thread has been entered already if the program has only now loaded libpthread. */
 static void make_exit_key(void)
 {
-	has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+	has_exit_key = PP_REAL(pthread_key_create)(&exit_key, on_thread_exit) == 0;
+	if (pp_self)
+		watch_for_exit(pp_self);
 }
 
 /* A library's constructor may start threads before ours has run. */
@@ -106,7 +121,10 @@ struct pp_thread *pp_lifetime_claim(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, make_exit_key);
+	/* Without libpthread there is one thread, and it ends with the process. */
+	if (!PP_FIND_REAL(pthread_once))
+		return pp_thread_claim();
+	PP_REAL(pthread_once)(&once, make_exit_key);
 	return has_exit_key ? pp_thread_claim() : NULL;
 }
 
@@ -124,7 +142,8 @@ static void supersede_adopted(uint32_t tid)
 	atomic_thread_fence(memory_order_seq_cst);
 	if (pp_threads.adopted == 0)
 		return;
-	PP_FOR_EACH_THREAD(other) {
+	PP_FOR_EACH_THREAD(other)
+	{
 		if (other->is_adopted && other->tid == tid) {
 			other->state |= PP_THREAD_ENDING | PP_THREAD_SUPERSEDED;
 			pp_timer_stop(other);
@@ -141,8 +160,7 @@ static void enter(struct pp_thread *thread, uint64_t stack_end_avma, uint64_t st
 	supersede_adopted(thread->tid);
 	thread->stack_end_avma = stack_end_avma;
 	thread->stack_start_avma = stack_end_avma - (stack_size - PP_MIN(stack_size, STACK_MARGIN));
-	thread->pthread = pthread_self();
-	pthread_setspecific(exit_key, thread);
+	watch_for_exit(thread);
 	pp_self = thread;
 	pp_masks_begin_emulation(thread->creation.inherits_signal_blocked);
 	pp_timer_begin_thread(thread);

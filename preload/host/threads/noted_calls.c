@@ -1,11 +1,11 @@
 #include "preload/host/threads/noted_calls.h"
 
-#include <dlfcn.h>
 #include <sys/prctl.h>
 
 #include "preload/blocking/sys.h"
 #include "preload/host/libc/imports.h"
 #include "preload/host/libc/interpose.h"
+#include "preload/host/libc/symbols.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
@@ -45,11 +45,9 @@ static inline long call_noted(any_fn *function, void *const *frame, const long *
 /* A function that the program or an earlier library defines is left alone. */
 static void wrap(const char *name, any_fn **wrapped_ret, any_fn *wrapper)
 {
-	void *next = pp_real_dlsym()(RTLD_NEXT, name);
-	void *first = next ? pp_real_dlsym()(RTLD_DEFAULT, name) : NULL;
+	void *next = pp_symbol_next(name, NULL);
+	void *first = next ? pp_symbol_first(name) : NULL;
 
-	if (!next)
-		dlerror();
 	if (!next || first != pp_interposer_of(next))
 		return;
 	*wrapped_ret = first;

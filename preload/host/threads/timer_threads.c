@@ -11,7 +11,9 @@
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/state/process.h"
 
-PP_INTERPOSE_VERSION(timer_create, PP_EARLY_LIBC_VERSION("GLIBC_2.3.3"));
+PP_INTERPOSE_VERSION(timer_create, "GLIBC_2.34");
+/* The same function, as librt had it. */
+PP_INTERPOSE_OLD(pp_old_timer_create, timer_create, PP_EARLY_LIBC_VERSION("GLIBC_2.3.3"));
 
 typedef void notify_fn(union sigval value);
 
@@ -57,19 +59,12 @@ static int create(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
 	return PP_REAL(timer_create)(clock, &wrapped, timer_ret);
 }
 
-/* It has two versions that behave alike, and the linker would merge them at one address. */
-PP_EXPORT int pp_timer_create_of_librt(clockid_t clock, struct sigevent *event, timer_t *timer_ret);
-__asm__(".symver pp_timer_create_of_librt, timer_create@" PP_EARLY_LIBC_VERSION("GLIBC_2.3.3"));
-
-int pp_timer_create_of_librt(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
+PP_EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
 {
 	return create(clock, event, timer_ret);
 }
 
-PP_EXPORT int pp_timer_create_of_libc(clockid_t clock, struct sigevent *event, timer_t *timer_ret);
-__asm__(".symver pp_timer_create_of_libc, timer_create@@GLIBC_2.34");
-
-int pp_timer_create_of_libc(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
+int pp_old_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer_ret)
 {
 	return create(clock, event, timer_ret);
 }

@@ -1,31 +1,50 @@
 #include "preload/signal_safe/base/loader.h"
 
-#include <dlfcn.h>
 #include <link.h>
 
-/* A musl program in a profiled tree loads the library too, and would die of a missing symbol. */
-#pragma weak _dl_find_object
+#include "preload/signal_safe/base/link_maps.h"
+
+/* glibc's struct dl_find_object on 64-bit CPUs. Headers before 2.35 lack it. */
+struct found_object {
+	uint64_t flags, start_avma, end_avma;
+	const struct link_map *map;
+	uint64_t eh_frame_hdr_avma, reserved[7];
+};
+
+int ask_glibc(uint64_t avma, struct found_object *found_ret) __asm__("_dl_find_object")
+	__attribute__((weak));
 
 static struct pp_loaded_object program;
 
-bool pp_loader_find(uint64_t avma, struct pp_loaded_object *object_ret)
+static inline bool find(uint64_t avma, bool is_guarded, struct pp_loaded_object *object_ret)
 {
-	struct dl_find_object found;
+	struct found_object found;
 
-	if (!_dl_find_object || _dl_find_object((void *)avma, &found) != 0)
+	if (__builtin_expect(!ask_glibc, false))
+		return pp_link_maps_find(avma, is_guarded, object_ret);
+	if (ask_glibc(avma, &found) != 0)
 		return false;
-	const struct link_map *map = found.dlfo_link_map;
+	const struct link_map *map = found.map;
 
 	*object_ret = (struct pp_loaded_object){
-		.start_avma =
-			map == program.map ? program.start_avma : (uintptr_t)found.dlfo_map_start,
-		.end_avma = map == program.map ? program.end_avma : (uintptr_t)found.dlfo_map_end,
+		.start_avma = map == program.map ? program.start_avma : found.start_avma,
+		.end_avma = map == program.map ? program.end_avma : found.end_avma,
 		.bias = map->l_addr,
-		.eh_frame_hdr_avma = (uintptr_t)found.dlfo_eh_frame,
+		.eh_frame_hdr_avma = found.eh_frame_hdr_avma,
 		.name = map->l_name,
 		.map = map,
 	};
 	return true;
+}
+
+bool pp_loader_find(uint64_t avma, struct pp_loaded_object *object_ret)
+{
+	return find(avma, false, object_ret);
+}
+
+bool pp_loader_find_guarded(uint64_t avma, struct pp_loaded_object *object_ret)
+{
+	return find(avma, true, object_ret);
 }
 
 void pp_loader_set_program(uint64_t start_avma, uint64_t end_avma)

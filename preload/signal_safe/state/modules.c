@@ -238,7 +238,8 @@ static bool find_object(void *context __attribute__((unused)), uint64_t avma,
 {
 	struct pp_loaded_object object;
 
-	if (!pp_loader_find(avma, &object) || (table.may_be_stale && !is_still_mapped(&object))) {
+	if (!pp_loader_find_guarded(avma, &object) ||
+	    (table.may_be_stale && !is_still_mapped(&object))) {
 		atomic_store_explicit(&unknown_avma, avma, memory_order_relaxed);
 		return false;
 	}
