@@ -9,8 +9,7 @@ static bool take_from(const struct pp_symbol_search *object)
 {
 	bool is_any_missing = false;
 
-	PP_FOR_EACH_REAL(each)
-	{
+	PP_FOR_EACH_REAL(each) {
 		void *address = each->address ?: pp_symbols_find(object, each->name, each->version);
 
 		atomic_store_explicit(&each->address, address, memory_order_release);
@@ -72,8 +71,7 @@ void *pp_real_address(struct pp_real_function *function)
 
 void *pp_real_address_named(const char *name)
 {
-	PP_FOR_EACH_REAL(each)
-	{
+	PP_FOR_EACH_REAL(each) {
 		if (each->ours && __builtin_strcmp(each->name, name) == 0)
 			return pp_real_address(each) == each->address ? each->address : NULL;
 	}
@@ -82,8 +80,7 @@ void *pp_real_address_named(const char *name)
 
 void *pp_interposer_of(void *address)
 {
-	PP_FOR_EACH_REAL(each)
-	{
+	PP_FOR_EACH_REAL(each) {
 		if (each->address == address && each->ours)
 			return each->ours;
 	}

@@ -15,8 +15,7 @@ static void *unbind_if_missing(const char *name __attribute__((unused)),
 	if ((uintptr_t)target < (uintptr_t)&__ehdr_start ||
 	    (uintptr_t)target >= (uintptr_t)_DYNAMIC)
 		return target;
-	PP_FOR_EACH_REAL(each)
-	{
+	PP_FOR_EACH_REAL(each) {
 		if (each->ours == target && !each->address)
 			return NULL;
 	}
@@ -29,8 +28,7 @@ void pp_withdraw_missing_functions(void)
 	struct pp_elf own;
 	bool is_any_missing = false;
 
-	PP_FOR_EACH_REAL(each)
-	{
+	PP_FOR_EACH_REAL(each) {
 		if (pp_real_is_found(each) || !each->ours)
 			continue;
 		is_any_missing =

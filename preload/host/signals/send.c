@@ -40,8 +40,7 @@ static void owe(struct pp_thread *thread)
 
 static struct pp_thread *thread_with(pthread_t id)
 {
-	PP_FOR_EACH_THREAD(thread)
-	{
+	PP_FOR_EACH_THREAD(thread) {
 		if (thread->pthread == id && pp_thread_is_live(thread))
 			return thread;
 	}

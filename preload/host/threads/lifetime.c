@@ -142,8 +142,7 @@ static void supersede_adopted(uint32_t tid)
 	atomic_thread_fence(memory_order_seq_cst);
 	if (pp_threads.adopted == 0)
 		return;
-	PP_FOR_EACH_THREAD(other)
-	{
+	PP_FOR_EACH_THREAD(other) {
 		if (other->is_adopted && other->tid == tid) {
 			other->state |= PP_THREAD_ENDING | PP_THREAD_SUPERSEDED;
 			pp_timer_stop(other);
