@@ -52,6 +52,7 @@ dist_man_MANS = \
 	man/preprof.3
 if TOOLS
 dist_man_MANS += \
+	man/preprof-annotate.1 \
 	man/preprof-archive.1 \
 	man/preprof-collect.1 \
 	man/preprof-diff.1 \

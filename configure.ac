@@ -30,7 +30,7 @@ AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
 AM_CONDITIONAL([TOOLS], [test "$enable_tools" != no])
 AS_IF([test "$enable_tools" != no], [
 	PKG_CHECK_MODULES([TOOLS],
-		[glib-2.0 >= 2.72 gio-unix-2.0 libarchive libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
+		[glib-2.0 >= 2.72 gio-unix-2.0 capstone libarchive libdw libelf jansson libprotobuf-c zlib libdeflate libzstd], [],
 		[AC_MSG_ERROR([$TOOLS_PKG_ERRORS
 On Debian, scripts/packages installs all that the build needs. --disable-tools needs none of it.])])
 	PKG_CHECK_MODULES([CURSES], [ncursesw], [], [AC_MSG_ERROR([ncursesw is missing (Debian: libncurses-dev)])])

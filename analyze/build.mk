@@ -22,6 +22,14 @@ libtools_a_SOURCES += \
 	analyze/base/temp_dir.h \
 	analyze/base/units.c \
 	analyze/base/units.h \
+	analyze/code/code_names.c \
+	analyze/code/code_names.h \
+	analyze/code/disassembly.c \
+	analyze/code/disassembly.h \
+	analyze/code/listing.c \
+	analyze/code/listing.h \
+	analyze/code/x86_length.c \
+	analyze/code/x86_length.h \
 	analyze/diff/alignment.c \
 	analyze/diff/alignment.h \
 	analyze/diff/comparison.c \
@@ -154,6 +162,8 @@ libtools_a_SOURCES += \
 	analyze/passes/symbol_cache.h \
 	analyze/runtimes/async_names.c \
 	analyze/runtimes/async_names.h \
+	analyze/runtimes/code_scopes.c \
+	analyze/runtimes/code_scopes.h \
 	analyze/runtimes/dotnet_event.h \
 	analyze/runtimes/dotnet_gc.c \
 	analyze/runtimes/dotnet_gc.h \
@@ -190,6 +200,8 @@ libtools_a_SOURCES += \
 	analyze/stats/call_tree.h \
 	analyze/stats/dump.c \
 	analyze/stats/dump.h \
+	analyze/stats/function_search.c \
+	analyze/stats/function_search.h \
 	analyze/stats/gc_stats.c \
 	analyze/stats/gc_stats.h \
 	analyze/stats/health.c \

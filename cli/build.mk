@@ -46,6 +46,7 @@ preprof_SOURCES = $(environment_sources) \
 	cli/base/run_folder.h \
 	cli/base/unix_socket.c \
 	cli/base/unix_socket.h \
+	cli/commands/annotate.c \
 	cli/commands/archive.c \
 	cli/commands/collect.c \
 	cli/commands/commands.def \

@@ -34,10 +34,18 @@ libtools_a_SOURCES += \
 	output/html/page_tree.h \
 	output/html/profile_page.c \
 	output/html/profile_page.h \
-	output/html/source_access.c \
-	output/html/source_access.h \
-	output/html/source_lines.c \
-	output/html/source_lines.h \
+	output/source/excerpt.c \
+	output/source/excerpt.h \
+	output/source/source_access.c \
+	output/source/source_access.h \
+	output/source/source_files.c \
+	output/source/source_files.h \
+	output/views/annotated.c \
+	output/views/annotated.h \
+	output/views/annotated_json.c \
+	output/views/annotated_json.h \
+	output/views/annotated_text.c \
+	output/views/annotated_text.h \
 	output/views/asker_lines.c \
 	output/views/asker_lines.h \
 	output/views/diff_json.c \

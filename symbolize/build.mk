@@ -5,6 +5,8 @@ libtools_a_SOURCES += \
 	symbolize/branches.h \
 	symbolize/calls.c \
 	symbolize/calls.h \
+	symbolize/code_bounds.c \
+	symbolize/code_bounds.h \
 	symbolize/copies.c \
 	symbolize/copies.h \
 	symbolize/debug_info.c \

@@ -102,7 +102,8 @@ static void scan_frames(struct pp_elf_file *file)
 	}
 }
 
-static bool find_without_table(struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret)
+static bool find_without_table(struct pp_elf_file *file, uint64_t svma,
+			       struct pp_svma_range *range_ret)
 {
 	if (!file->has_scanned_fdes)
 		scan_frames(file);
@@ -110,17 +111,17 @@ static bool find_without_table(struct pp_elf_file *file, uint64_t svma, uint64_t
 	const struct pp_svma_range *found = pp_ranges_find(&file->fdes, svma);
 
 	if (found)
-		*start_ret = found->start;
+		*range_ret = *found;
 	return found != NULL;
 }
 
-bool pp_function_start(struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret)
+bool pp_function_range(struct pp_elf_file *file, uint64_t svma, struct pp_svma_range *range_ret)
 {
 	struct fde_search_table table = find_table(file);
 	size_t low = 0, high = table.count;
 
 	if (table.count == 0)
-		return find_without_table(file, svma, start_ret);
+		return find_without_table(file, svma, range_ret);
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		struct pp_cursor row = row_at(&table, middle);
@@ -136,9 +137,8 @@ bool pp_function_start(struct pp_elf_file *file, uint64_t svma, uint64_t *start_
 	struct pp_cursor row = row_at(&table, low - 1);
 	uint64_t start_svma = read_offset(&row, table.base_svma);
 	uint64_t fde_svma = read_offset(&row, table.base_svma);
+	uint64_t size = function_size(file, fde_svma, start_svma);
 
-	if (svma - start_svma >= function_size(file, fde_svma, start_svma))
-		return false;
-	*start_ret = start_svma;
-	return true;
+	*range_ret = (struct pp_svma_range){ .start = start_svma, .end = start_svma + size };
+	return svma - start_svma < size;
 }

@@ -8,7 +8,7 @@
 
 #include "symbolize/elf_file.h"
 
-/* The first address of the FDE that covers `svma`. False if there is none. */
-bool pp_function_start(struct pp_elf_file *file, uint64_t svma, uint64_t *start_ret);
+/* The addresses of the FDE that covers `svma`. False if there is none. */
+bool pp_function_range(struct pp_elf_file *file, uint64_t svma, struct pp_svma_range *range_ret);
 
 #endif

@@ -84,3 +84,19 @@ bool pp_go_symbols_lookup(const struct pp_go_symbols *symbols, uint64_t svma, GA
 	g_array_prepend_val(frames, frame);
 	return true;
 }
+
+bool pp_go_symbols_range(const struct pp_go_symbols *symbols, uint64_t svma,
+			 struct pp_svma_range *range_ret)
+{
+	struct pp_go_function function;
+	struct pp_go_value offset;
+	uint64_t end_svma = svma;
+
+	if (!pp_go_function_at(&symbols->table, svma, &function))
+		return false;
+	while (pp_go_sp_offset(&symbols->table, &function, end_svma, &offset) &&
+	       offset.end_svma > end_svma)
+		end_svma = offset.end_svma;
+	*range_ret = (struct pp_svma_range){ .start = function.start_svma, .end = end_svma };
+	return end_svma > svma;
+}

@@ -19,4 +19,8 @@ struct pp_go_symbols *pp_go_symbols_open(const struct pp_elf_file *file, GString
  */
 bool pp_go_symbols_lookup(const struct pp_go_symbols *symbols, uint64_t svma, GArray *frames);
 
+/* The addresses of the Go function at `svma`, without the padding after it. False if none is. */
+bool pp_go_symbols_range(const struct pp_go_symbols *symbols, uint64_t svma,
+			 struct pp_svma_range *range_ret);
+
 #endif

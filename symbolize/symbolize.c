@@ -6,6 +6,7 @@
 #include "format/files/binary_keys.h"
 #include "symbolize/binary.h"
 #include "symbolize/calls.h"
+#include "symbolize/code_bounds.h"
 #include "symbolize/eh_frame_hdr.h"
 #include "symbolize/folding.h"
 #include "symbolize/names.h"
@@ -199,8 +200,9 @@ static const char *name_of_bare_symbol(struct pp_binary *binary, const char *sym
  */
 static void name_by_position(struct pp_binary *binary, uint64_t svma, struct pp_source_frame *frame)
 {
-	uint64_t start_svma = svma;
-	bool has_start = binary->file && pp_function_start(binary->file, svma, &start_svma);
+	struct pp_svma_range range;
+	bool has_start = binary->file && pp_function_range(binary->file, svma, &range);
+	uint64_t start_svma = has_start ? range.start : svma;
 	const char *label = pp_symtab_label(binary->symtab, svma, has_start ? &start_svma : NULL);
 
 	/*
@@ -290,6 +292,28 @@ void pp_call_path_find(struct pp_code_place caller, struct pp_code_place callee,
 	pp_binary_load(caller.binary);
 	pp_binary_load(callee.binary);
 	pp_follow_call(caller, callee, path_ret);
+}
+
+bool pp_binary_code(struct pp_binary *binary, uint64_t svma, struct pp_native_code *code_ret)
+{
+	const struct pp_source_frame *frames;
+
+	pp_binary_lookup(binary, svma, &frames);
+	if (!pp_code_bounds_find(binary, svma, code_ret))
+		return false;
+	const char *name = frames->function, *suffix = pp_code_clone_suffix(binary, svma);
+
+	code_ret->name = strstr(name, suffix)
+				 ? name
+				 : pp_symbolizer_intern(binary->symbolizer, "%s%s", name, suffix);
+	return true;
+}
+
+const char *pp_binary_slot_name(struct pp_binary *binary, uint64_t svma)
+{
+	pp_binary_load(binary);
+	return binary->plt ? name_of_bare_symbol(binary, pp_plt_slot_target(binary->plt, svma))
+			   : NULL;
 }
 
 bool pp_binary_segment(struct pp_binary *binary, uint64_t svma, struct pp_segment *segment_ret)

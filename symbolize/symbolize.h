@@ -186,6 +186,20 @@ struct pp_call_path {
 void pp_call_path_find(struct pp_code_place caller, struct pp_code_place callee,
 		       struct pp_call_path *path_ret);
 
+struct pp_native_code {
+	const char *name; /* as that of a frame, but with a suffix such as `.cold` */
+	uint16_t machine; /* ELF's e_machine */
+	uint64_t start_svma;
+	struct pp_bytes bytes;
+	bool is_one_function; /* or else its bounds are not known, and there is other code too */
+};
+
+/* The machine code of the function, or part of one, at `svma`. False if no file has it. */
+bool pp_binary_code(struct pp_binary *binary, uint64_t svma, struct pp_native_code *code_ret);
+
+/* The function whose address the loader puts into the GOT slot at `svma`, or NULL. */
+const char *pp_binary_slot_name(struct pp_binary *binary, uint64_t svma);
+
 struct pp_segment {
 	const char *path; /* where the file was found */
 	uint64_t svma, size, file_offset;

@@ -185,6 +185,12 @@ uint64_t pp_symtab_start(struct pp_symtab *symtab, uint64_t svma)
 	return range ? range->start : 0;
 }
 
+const struct pp_svma_range *pp_symtab_function_before(struct pp_symtab *symtab, uint64_t svma)
+{
+	return pp_ranges_find(&symtab->functions, svma)
+		       ?: pp_ranges_before(&symtab->functions, svma);
+}
+
 static const struct pp_svma_range *next_alias(const struct pp_svma_range *range)
 {
 	const struct pp_svma_range *outer = pp_range_outer(range, range->start);

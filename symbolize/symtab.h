@@ -21,6 +21,9 @@ const char *pp_symtab_function(struct pp_symtab *symtab, uint64_t svma);
 /* Where that function starts, or 0. */
 uint64_t pp_symtab_start(struct pp_symtab *symtab, uint64_t svma);
 
+/* The range of that function, or else of the last one that starts before `svma`; or NULL. */
+const struct pp_svma_range *pp_symtab_function_before(struct pp_symtab *symtab, uint64_t svma);
+
 struct pp_symbol {
 	const char *name;
 	bool is_weak, is_exported, is_versioned;

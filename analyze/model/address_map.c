@@ -149,20 +149,31 @@ const void *pp_address_map_find(const struct pp_address_map *map, uint64_t avma,
 	return next && next->is_late ? next : NULL;
 }
 
-uint32_t pp_code_find_line(const struct pp_code *code, uint64_t avma, const char **file_ret)
+struct pp_line_reader pp_line_reader_begin(const struct pp_code *code)
 {
-	struct pp_cursor rows = pp_cursor_over(code->lines.data, code->lines.size);
-	uint32_t line = 0;
+	return (struct pp_line_reader){ .file = "",
+					.rows = pp_cursor_over(code->lines.data, code->lines.size),
+					.start_avma = code->span.start_avma };
+}
 
-	*file_ret = "";
-	while (rows.left > 0) {
+void pp_line_reader_seek(struct pp_line_reader *reader, uint64_t avma)
+{
+	for (struct pp_cursor rows = reader->rows; rows.left > 0; reader->rows = rows) {
 		uint64_t row_offset = pp_cursor_uleb(&rows), row_line = pp_cursor_uleb(&rows);
 		struct pp_bytes file = pp_cursor_string(&rows);
 
-		if (rows.failed || row_offset > avma - code->span.start_avma)
+		if (rows.failed || row_offset > avma - reader->start_avma)
 			break;
-		line = row_line;
-		*file_ret = file.data;
+		reader->line = row_line;
+		reader->file = file.data;
 	}
-	return line;
+}
+
+uint32_t pp_code_find_line(const struct pp_code *code, uint64_t avma, const char **file_ret)
+{
+	struct pp_line_reader reader = pp_line_reader_begin(code);
+
+	pp_line_reader_seek(&reader, avma);
+	*file_ret = reader.file;
+	return reader.line;
 }

@@ -28,4 +28,17 @@ const void *pp_address_map_find(const struct pp_address_map *map, uint64_t avma,
 /* The line at `avma` by the code's own table, and its file; 0 and "" if there is none. */
 uint32_t pp_code_find_line(const struct pp_code *code, uint64_t avma, const char **file_ret);
 
+/* The same for many addresses, which must not fall from one to the next. */
+struct pp_line_reader {
+	const char *file;
+	uint32_t line;
+
+	/* Private. */
+	struct pp_cursor rows;
+	uint64_t start_avma;
+};
+
+struct pp_line_reader pp_line_reader_begin(const struct pp_code *code);
+void pp_line_reader_seek(struct pp_line_reader *reader, uint64_t avma);
+
 #endif

@@ -43,6 +43,7 @@ struct pp_code {
 	struct pp_bytes bytes, lines, unwind, inlines;
 	uint32_t runtime; /* enum pp_runtime_id */
 	uint32_t flags;	  /* PP_CODE_* */
+	bool has_moved;	  /* its bytes are as they were at an earlier address */
 };
 
 /* A thread id that comes again after its end is another thread. */

@@ -93,6 +93,7 @@ static void move_code(struct image_replay *replay, const struct pp_record *recor
 	struct pp_code code = *old;
 	uint64_t size = record->code.size;
 
+	code.has_moved = true;
 	if (old->flags & PP_CODE_IS_BYTECODE)
 		old->span.until_ns = PP_FOREVER;
 	code.span = span_of(record->code.new_avma,

@@ -43,7 +43,7 @@ static gboolean equal_frames(const void *one_key, const void *other_key)
 	const struct pp_frame *one = one_key, *other = other_key;
 
 	return one->address == other->address && one->function == other->function &&
-	       one->file == other->file && one->line == other->line &&
+	       one->code == other->code && one->file == other->file && one->line == other->line &&
 	       one->is_inlined == other->is_inlined && one->is_stitched == other->is_stitched &&
 	       one->is_tail_caller == other->is_tail_caller && one->is_folded == other->is_folded;
 }

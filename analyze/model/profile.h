@@ -56,6 +56,7 @@ struct pp_profile_module {
 	struct pp_binary *binary; /* NULL for JIT code */
 	struct pp_symbols_status symbols;
 	uint64_t start_svma, end_svma; /* its range, in the addresses of the file */
+	uint64_t built_ns;	       /* when its file was last written, or 0 */
 	bool is_jit, is_preprof;
 };
 
@@ -92,8 +93,9 @@ static inline bool pp_function_is_label(const struct pp_function *function)
 }
 
 struct pp_frame {
-	uint64_t address; /* in the module's file if native, else in the process; or 0 */
-	const char *file; /* from pp_profile_intern; or "" */
+	uint64_t address;	    /* in the module's file if native, else in the process; or 0 */
+	const char *file;	    /* from pp_profile_intern; or "" */
+	const struct pp_code *code; /* the JIT code that has the address, or NULL */
 	uint32_t function;
 	uint32_t line;	     /* or 0 */
 	bool is_inlined;     /* into the frame before it, which has the same address */

@@ -82,6 +82,7 @@ static uint32_t native_module(struct sample_namer *namer, const struct pp_mappin
 			.binary = binary,
 			.start_svma = mapping->span.start_avma - mapping->bias,
 			.end_svma = mapping->span.end_avma - mapping->bias,
+			.built_ns = mapping->file.size ? mapping->file.time_ns : 0,
 			.is_preprof = mapping->is_preprof,
 		};
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/model/address_map.h"
+#include "analyze/runtimes/code_scopes.h"
 #include "analyze/runtimes/line_tables.h"
 #include "analyze/runtimes/state_rules.h"
 
@@ -102,81 +103,44 @@ static void add_frame(struct pp_jit_namer *namer, struct pp_frame frame, GArray 
 	g_array_append_val(frames, index);
 }
 
-struct inline_scope {
-	uint64_t method, line;
-};
-
-/*
- * Parse the `inlines` blob of a code record. `texts` gets each method's name and file in turn, and
- * `scopes` the methods at `offset`, outermost first. False if there are none.
- */
-static bool find_scopes(struct pp_bytes table, uint64_t offset, GPtrArray *texts, GArray *scopes)
-{
-	struct pp_cursor cursor = pp_cursor_over(table.data, table.size);
-
-	for (uint64_t left = 2 * pp_cursor_uleb(&cursor); left > 0 && !cursor.failed; left--)
-		g_ptr_array_add(texts, (void *)pp_cursor_string(&cursor).data);
-	for (uint64_t end = 0; end <= offset && !cursor.failed;) {
-		end += pp_cursor_uleb(&cursor);
-		uint64_t kept = pp_cursor_uleb(&cursor);
-
-		g_array_set_size(scopes, MIN(kept, scopes->len));
-		for (uint64_t left = pp_cursor_uleb(&cursor); left > 0 && !cursor.failed; left--) {
-			struct inline_scope scope = { .method = pp_cursor_uleb(&cursor) };
-
-			scope.line = pp_cursor_uleb(&cursor);
-			if (scope.method >= texts->len / 2 || scopes->len == PP_STACK_MAX_FRAMES)
-				return false;
-			g_array_append_val(scopes, scope);
-		}
-	}
-	return !cursor.failed && scopes->len > 0;
-}
-
 void pp_jit_inlined_methods(const struct pp_code *code, uint64_t avma, GPtrArray *spellings)
 {
-	g_autoptr(GPtrArray) texts = g_ptr_array_new();
-	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct inline_scope));
+	g_auto(pp_scope_reader) reader = pp_scope_reader_begin(code);
+	const GArray *scopes = pp_scope_reader_seek(&reader, avma);
 
-	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
-		return;
 	for (size_t i = 1; i < scopes->len; i++)
-		g_ptr_array_add(
-			spellings,
-			texts->pdata[2 * g_array_index(scopes, struct inline_scope, i).method]);
+		g_ptr_array_add(spellings,
+				(void *)g_array_index(scopes, struct pp_code_scope, i).spelling);
 }
 
 static bool name_scopes(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
 			GArray *frames)
 {
-	g_autoptr(GPtrArray) texts = g_ptr_array_new();
-	g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(struct inline_scope));
+	g_auto(pp_scope_reader) reader = pp_scope_reader_begin(code);
+	const GArray *scopes = pp_scope_reader_seek(&reader, avma);
 
-	if (!find_scopes(code->inlines, avma - code->span.start_avma, texts, scopes))
-		return false;
 	for (size_t i = 0; i < scopes->len; i++) {
-		const struct inline_scope *scope = &g_array_index(scopes, struct inline_scope, i);
-		const char *file = texts->pdata[2 * scope->method + 1];
+		const struct pp_code_scope *scope = &g_array_index(scopes, struct pp_code_scope, i);
 		struct pp_frame frame = {
 			.address = avma,
-			.file = file,
-			.function =
-				add_function(namer, code, texts->pdata[2 * scope->method], file),
+			.file = scope->file,
+			.code = code,
+			.function = add_function(namer, code, scope->spelling, scope->file),
 			.line = scope->line,
 			.is_inlined = i > 0,
 		};
 
-		if (!*file)
+		if (!*frame.file)
 			frame.file = pp_profile_function(namer->profile, frame.function)->file;
 		add_frame(namer, frame, frames);
 	}
-	return true;
+	return scopes->len > 0;
 }
 
 void pp_jit_namer_name(struct pp_jit_namer *namer, const struct pp_code *code, uint64_t avma,
 		       GArray *frames)
 {
-	struct pp_frame frame = { .address = avma, .file = "" };
+	struct pp_frame frame = { .address = avma, .file = "", .code = code };
 	void *function;
 
 	if (code->inlines.size > 0 && name_scopes(namer, code, avma, frames))

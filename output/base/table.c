@@ -10,7 +10,8 @@ struct table_column {
 
 struct pp_table {
 	GArray *columns;
-	GPtrArray *cells; /* clean text; the first row has the titles */
+	GPtrArray *cells;     /* clean text; the first row has the titles */
+	GHashTable *stressed; /* the numbers of rows */
 	bool has_titles;
 	char **droppable;
 };
@@ -21,6 +22,7 @@ struct pp_table *pp_table_create(void)
 
 	table->columns = g_array_new(false, false, sizeof(struct table_column));
 	table->cells = g_ptr_array_new_with_free_func(g_free);
+	table->stressed = g_hash_table_new(NULL, NULL);
 	return table;
 }
 
@@ -28,6 +30,7 @@ void pp_table_destroy(struct pp_table *table)
 {
 	g_array_unref(table->columns);
 	g_ptr_array_unref(table->cells);
+	g_hash_table_unref(table->stressed);
 	g_strfreev(table->droppable);
 	g_free(table);
 }
@@ -64,6 +67,12 @@ void pp_table_cellf(struct pp_table *table, const char *format, ...)
 
 	va_end(arguments);
 	pp_table_cell(table, text);
+}
+
+void pp_table_stress_row(struct pp_table *table)
+{
+	g_hash_table_add(table->stressed,
+			 GUINT_TO_POINTER((table->cells->len - 1) / table->columns->len));
 }
 
 static bool can_narrow(struct table_column column)
@@ -182,14 +191,19 @@ void pp_table_print(const struct pp_table *table, const struct pp_terminal *term
 
 	for (size_t first = table->has_titles ? 0 : count; first < table->cells->len;
 	     first += count) {
-		bool is_marked = first == 0 && terminal->is_styled;
+		bool is_stressed =
+			g_hash_table_contains(table->stressed, GSIZE_TO_POINTER(first / count));
 
 		g_string_truncate(line, 0);
 		for (size_t i = 0; i < count && first + i < table->cells->len; i++)
 			if (!columns[i].is_left_out)
 				append_cell(line, table->cells->pdata[first + i], columns[i]);
-		fprintf(terminal->out, is_marked ? "\033[2m%s\033[0m\n" : "%s\n",
-			g_strchomp(line->str));
+		g_strchomp(line->str);
+		if (terminal->is_styled && (first == 0 || is_stressed))
+			fprintf(terminal->out, "\033[%dm%s\033[0m\n", is_stressed ? 1 : 2,
+				line->str);
+		else
+			fprintf(terminal->out, "%s\n", line->str);
 	}
 	if (missing->len > 0)
 		pp_print_wrapped(terminal, "", "A wider terminal, or a pipe, also gets: %s.",

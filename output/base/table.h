@@ -31,6 +31,9 @@ void pp_table_set_droppable(struct pp_table *table, const char *titles);
 void pp_table_cell(struct pp_table *table, const char *text);
 void pp_table_cellf(struct pp_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Make the row of the last cell stand out in a terminal. */
+void pp_table_stress_row(struct pp_table *table);
+
 void pp_table_print(const struct pp_table *table, const struct pp_terminal *terminal);
 
 #endif

@@ -3,7 +3,7 @@
 #include "analyze/stats/totals.h"
 #include "format/hash.h"
 #include "output/base/string_table.h"
-#include "output/html/source_lines.h"
+#include "output/source/source_files.h"
 
 /* A line's text is shown if its code has one part in this many of a profile's weight. */
 enum { SOURCE_SHARE = 5000 };
@@ -11,7 +11,7 @@ enum { SOURCE_SHARE = 5000 };
 /* Profiles number their functions differently, so these know them by their texts. */
 struct merged_tree {
 	struct pp_page *page;
-	struct pp_source_lines
+	struct pp_source_files
 		*sources; /* of the profile that is being added; NULL to quote none */
 	struct pp_string_table function_keys, location_keys;
 	GArray *locations; /* struct pp_page_location, from number 1 on */
@@ -108,7 +108,7 @@ static uint32_t add_function(struct merged_tree *tree, const struct pp_profile *
 }
 
 static uint32_t add_location(struct merged_tree *tree, struct pp_page_location location,
-			     bool is_hot)
+			     const struct pp_frame *frame, bool is_hot)
 {
 	g_autofree char *key = g_strdup_printf("%u %u %u %s", location.function, location.kind,
 					       location.line, location.file);
@@ -116,9 +116,9 @@ static uint32_t add_location(struct merged_tree *tree, struct pp_page_location l
 
 	if (number > tree->locations->len)
 		g_array_append_val(tree->locations, location);
-	if (is_hot && tree->sources)
+	if (is_hot && tree->sources && frame->line)
 		g_array_index(tree->locations, struct pp_page_location, number - 1).source =
-			pp_source_line(tree->sources, location.file, location.line);
+			pp_source_line(pp_source_file_of(tree->sources, frame), frame->line) ?: "";
 	return number;
 }
 
@@ -149,7 +149,7 @@ static uint32_t *add_locations(struct merged_tree *tree, const struct pp_profile
 				.source = "",
 			};
 
-			added[key] = add_location(tree, location,
+			added[key] = add_location(tree, location, frame,
 						  costs[key].total.weight >=
 							  totals[0].weight / SOURCE_SHARE);
 		}
@@ -195,9 +195,10 @@ GPtrArray *pp_page_add_stacks(struct pp_page *page, const struct pp_profile *pro
 			      bool quotes_source)
 {
 	g_autoptr(GPtrArray) sources =
-		g_ptr_array_new_with_free_func((GDestroyNotify)pp_source_lines_destroy);
+		g_ptr_array_new_with_free_func((GDestroyNotify)pp_source_files_destroy);
 	g_autoptr(GArray) locations = g_array_new(false, false, sizeof(struct pp_page_location));
 	struct merged_tree tree = { .page = page, .locations = locations };
+	const struct pp_source_options options = { 0 };
 	GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
 
 	pp_string_table_init(&tree.function_keys);
@@ -206,8 +207,8 @@ GPtrArray *pp_page_add_stacks(struct pp_page *page, const struct pp_profile *pro
 	for (size_t i = 0; i < count; i++) {
 		// Which files may be read depends on whose samples name them.
 		if (quotes_source)
-			g_ptr_array_add(sources,
-					tree.sources = pp_source_lines_create(&profiles[i]));
+			g_ptr_array_add(sources, tree.sources = pp_source_files_create(&profiles[i],
+										       &options));
 		g_ptr_array_add(all, merge_stacks(&tree, &profiles[i]));
 	}
 	write_locations(&tree);

@@ -1,45 +1,7 @@
 /* One function: the paths that lead to it, and what it calls. */
-#include <string.h>
-
+#include "analyze/stats/function_search.h"
 #include "output/views/rows.h"
 #include "output/views/tree.h"
-
-enum name_match { NO_MATCH, CONTAINS, ENDS_WITH, EQUAL };
-
-/* "parse" ends `json::parse(char const*)` and `Json.parse`, but `sparse` only contains it. */
-static enum name_match compare_name(const char *name, const char *wanted)
-{
-	size_t length = strlen(wanted);
-
-	if (g_str_equal(name, wanted))
-		return EQUAL;
-	for (const char *at = name; length > 0 && (at = strstr(at, wanted)); at++)
-		if ((at == name || strchr(":. /", at[-1])) && strchr("(< ", at[length]))
-			return ENDS_WITH;
-	return strcasestr(name, wanted) ? CONTAINS : NO_MATCH;
-}
-
-/*
- * By function: whether it has samples, and its name is among the best matches for the wanted one.
- */
-static bool *choose(const struct pp_view_request *request)
-{
-	const struct pp_profile *profile = request->profile;
-	g_autofree char *wanted = g_strstrip(g_strdup(request->function));
-	g_autofree uint8_t *matches = g_new0(uint8_t, profile->functions->len);
-	g_autofree bool *has_samples = pp_functions_with_samples(profile);
-	bool *is_chosen = g_new(bool, profile->functions->len);
-	uint8_t best = CONTAINS;
-
-	for (size_t i = 0; i < profile->functions->len; i++) {
-		if (has_samples[i])
-			matches[i] = compare_name(pp_profile_function(profile, i)->name, wanted);
-		best = MAX(best, matches[i]);
-	}
-	for (size_t i = 0; i < profile->functions->len; i++)
-		is_chosen[i] = matches[i] == best;
-	return is_chosen;
-}
 
 /* The name of the chosen functions; NULL if there are none, or their names differ. */
 static const char *common_name(const struct pp_profile *profile, const bool *is_chosen)
@@ -64,7 +26,7 @@ static GArray *rank_by_total(const struct pp_view_request *request, const struct
 	return pp_rank_costs(&order, costs, request->profile->functions->len);
 }
 
-/* The names of the heaviest few of the chosen functions, or "". */
+/* The names of the heaviest few of the chosen functions. */
 static char *list_chosen(const struct pp_view_request *request, const bool *is_chosen)
 {
 	enum { MAX_OTHERS = 4 };
@@ -90,20 +52,14 @@ static char *list_chosen(const struct pp_view_request *request, const bool *is_c
 
 static bool check_callers(const struct pp_view_request *request, GError **error)
 {
-	g_autofree bool *is_chosen = choose(request);
+	g_autofree bool *is_chosen = pp_functions_named(request->profile, request->function, error);
 
-	if (common_name(request->profile, is_chosen))
-		return true;
+	if (!is_chosen || common_name(request->profile, is_chosen))
+		return is_chosen != NULL;
 	g_autofree char *list = list_chosen(request, is_chosen);
 
-	if (*list)
-		g_set_error(error, PP_READ_ERROR, 0, "'%s' could be %s; name one of them",
-			    request->function, list);
-	else
-		g_set_error(
-			error, PP_READ_ERROR, 0,
-			"no sample has a function like '%s'; `preprof report --limit 0` lists them",
-			request->function);
+	g_set_error(error, PP_READ_ERROR, 0, "'%s' could be %s; name one of them",
+		    request->function, list);
 	return false;
 }
 
@@ -127,7 +83,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(call_relatives, relatives_clear)
 static struct call_relatives find_relatives(const struct pp_view_request *request)
 {
 	const struct pp_profile *profile = request->profile;
-	g_autofree bool *is_chosen = choose(request);
+	g_autofree bool *is_chosen = pp_functions_named(profile, request->function, NULL);
 	struct pp_call_tree *callers =
 		pp_call_tree_of_callers(profile, is_chosen, request->min_percent);
 	struct pp_cost *callees = pp_callee_costs(profile, is_chosen);

@@ -1,4 +1,4 @@
-#include "output/html/source_access.h"
+#include "output/source/source_access.h"
 
 #include <grp.h>
 #include <pwd.h>

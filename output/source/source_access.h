@@ -1,9 +1,9 @@
 /*
- * Whose rights a page may use when it quotes source. A recorded process can name any file as the
+ * Whose rights may be used when source is quoted. A recorded process can name any file as the
  * source of its code, and root often reads the recordings of others.
  */
-#ifndef PP_OUTPUT_HTML_SOURCE_ACCESS_H
-#define PP_OUTPUT_HTML_SOURCE_ACCESS_H
+#ifndef PP_OUTPUT_SOURCE_SOURCE_ACCESS_H
+#define PP_OUTPUT_SOURCE_SOURCE_ACCESS_H
 
 #include "analyze/model/profile.h"
 
