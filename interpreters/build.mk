@@ -32,6 +32,7 @@ freestanding_sources += \
 	interpreters/cpython/objects.h \
 	interpreters/cpython/tasks.c \
 	interpreters/cpython/tasks.h \
+	interpreters/hotspot/arch.h \
 	interpreters/hotspot/code.c \
 	interpreters/hotspot/code.h \
 	interpreters/hotspot/frames.c \
@@ -44,11 +45,12 @@ freestanding_sources += \
 	interpreters/hotspot/methods.h \
 	interpreters/hotspot/step.c \
 	interpreters/hotspot/step.h \
+	interpreters/hotspot/stepping.c \
+	interpreters/hotspot/stepping.h \
 	interpreters/hotspot/tables.c \
 	interpreters/hotspot/tables.h \
 	interpreters/hotspot/threads.c \
 	interpreters/hotspot/threads.h \
-	interpreters/hotspot/x86_64.h \
 	interpreters/interpreters.c \
 	interpreters/interpreters.h \
 	interpreters/perl.c \
@@ -63,6 +65,12 @@ freestanding_sources += \
 	interpreters/ruby/layout.h \
 	interpreters/ruby/objects.c \
 	interpreters/ruby/objects.h
+
+if X86_64
+freestanding_sources += interpreters/hotspot/x86_64.c interpreters/hotspot/x86_64.h
+else
+freestanding_sources += interpreters/hotspot/aarch64.c interpreters/hotspot/aarch64.h
+endif
 
 check_PROGRAMS += \
 	tests/unit/interpreters/test_hotspot \

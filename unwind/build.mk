@@ -37,6 +37,7 @@ freestanding_sources += \
 	unwind/memory/target.h \
 	unwind/memory/view.h \
 	unwind/model/cfi_opcodes.h \
+	unwind/model/dry_state.h \
 	unwind/model/frame_state.h \
 	unwind/model/instruction.h \
 	unwind/model/rule_kind.h \

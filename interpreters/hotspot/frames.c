@@ -1,11 +1,11 @@
 #include "interpreters/hotspot/frames.h"
 
 #include "interpreters/base/weave.h"
+#include "interpreters/hotspot/arch.h"
 #include "interpreters/hotspot/code.h"
 #include "interpreters/hotspot/frozen.h"
 #include "interpreters/hotspot/methods.h"
 #include "interpreters/hotspot/threads.h"
-#include "interpreters/hotspot/x86_64.h"
 
 enum { WORD = sizeof(uint64_t) };
 
@@ -111,7 +111,7 @@ static uint64_t pointer_at(const struct java_reading *reading, const struct java
 static void follow_record(const struct java_reading *reading, struct java_frame *frame,
 			  uint64_t avma)
 {
-	frame->pc = word_at(reading, avma + PP_RECORD_RETURN_OFFSET);
+	frame->pc = pp_code_address(word_at(reading, avma + PP_RECORD_RETURN_OFFSET));
 	frame->fp = pointer_at(reading, frame, avma, avma);
 }
 

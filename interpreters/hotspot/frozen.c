@@ -1,8 +1,8 @@
 #include "interpreters/hotspot/frozen.h"
 
+#include "interpreters/hotspot/arch.h"
 #include "interpreters/hotspot/methods.h"
 #include "interpreters/hotspot/tables.h"
-#include "interpreters/hotspot/x86_64.h"
 
 /* An object begins with its mark word, and its class is in that or follows it. */
 enum { KLASS_OFFSET = 8, COMPACT_KLASS_SHIFT = 42, FORWARDED = 3 };

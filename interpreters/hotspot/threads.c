@@ -73,7 +73,8 @@ struct pp_hotspot_anchor pp_hotspot_anchor_above(const struct pp_hotspot_reading
 
 	if (!thread || anchor.sp < sp)
 		return (struct pp_hotspot_anchor){ 0 };
-	/* Most callers leave the pc out, since their call pushes it. */
-	anchor.pc = anchor.pc ?: pp_hotspot_word(reading, anchor.sp - sizeof(uint64_t));
+	/* A caller may leave the pc out, if it is the word under its sp. */
+	anchor.pc = pp_code_address(
+		anchor.pc ?: pp_hotspot_word(reading, anchor.sp - sizeof(uint64_t)));
 	return anchor;
 }

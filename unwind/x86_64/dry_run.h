@@ -11,23 +11,13 @@
 #define PP_UNWIND_X86_64_DRY_RUN_H
 
 #include "unwind/memory/code_reader.h"
+#include "unwind/model/dry_state.h"
 #include "unwind/model/instruction.h"
 #include "unwind/x86_64/regs.h"
 
-enum { PP_DRY_RUN_STORES = 48 };
-
 struct pp_dry_run {
 	struct pp_regs regs; /* the pc is that of the next instruction */
-
-	/* Private. */
-	struct pp_memory *memory;
-	uint8_t branch_turns[32]; /* a hashed set of the branches to take when they are next met */
-	unsigned store_count;
-	struct pp_dry_store {
-		uint64_t avma : 63;
-		uint64_t is_known : 1;
-		uint64_t value;
-	} stores[PP_DRY_RUN_STORES];
+	struct pp_dry_state state;
 };
 
 void pp_dry_run_begin(struct pp_dry_run *run, struct pp_memory *memory, const struct pp_regs *regs);

@@ -2,7 +2,7 @@
 #include "preload/host/runtimes/hotspot_transitions.h"
 
 #include "format/common.h"
-#include "unwind/arch.h"
+#include "interpreters/hotspot/arch.h"
 
 static void suspect(const struct pp_elf *jvm, uint64_t avma, struct pp_transition_suspects *found)
 {
@@ -23,17 +23,13 @@ static void suspect(const struct pp_elf *jvm, uint64_t avma, struct pp_transitio
 
 struct pp_transition_suspects pp_transitions_suspect(const struct pp_elf *jvm)
 {
-	const struct pp_code_reader code = { .memory = jvm->memory };
 	struct pp_extent function = pp_elf_export_extent(jvm, "JVM_VirtualThreadStart");
 	struct pp_transition_suspects found = { 0 };
-	struct pp_instruction instruction;
+	uint64_t avmas[256];
+	size_t count = pp_hotspot_list_variables(jvm->memory, function, avmas, PP_COUNT_OF(avmas));
 
-	for (uint64_t pc = function.avma;
-	     pc < function.avma + function.size && pp_code_decode_fully(&code, pc, &instruction);
-	     pc += instruction.length) {
-		if (instruction.memory_base == PP_REG_PC)
-			suspect(jvm, pc + instruction.length + instruction.amount, &found);
-	}
+	for (size_t i = 0; i < count; i++)
+		suspect(jvm, avmas[i], &found);
 	return found;
 }
 
