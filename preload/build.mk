@@ -241,6 +241,7 @@ libc_free_sources += \
 	preload/signal_safe/arch/aarch64/entry.c \
 	preload/signal_safe/arch/aarch64/first_argument.c \
 	preload/signal_safe/arch/aarch64/first_argument.h \
+	preload/signal_safe/arch/aarch64/go_entry.c \
 	preload/signal_safe/arch/aarch64/frame.c \
 	preload/signal_safe/arch/aarch64/inline.h
 # libgcc's atomics ask libc what the CPU has.

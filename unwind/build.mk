@@ -41,6 +41,7 @@ freestanding_sources += \
 	unwind/model/frame_state.h \
 	unwind/model/instruction.h \
 	unwind/model/rule_kind.h \
+	unwind/model/traced_return.h \
 	unwind/step/code_rule.c \
 	unwind/step/code_rule.h \
 	unwind/step/code_step.c \

@@ -11,9 +11,17 @@ enum {
 	THREAD = 28,
 };
 
+enum { STEP = PP_INSTRUCTION_MAX_BYTES };
+
+/* ldr REG, [BASE, #OFFSET] */
+static uint32_t load_word(unsigned reg, unsigned base, uint16_t offset)
+{
+	return 0xf9400000 | offset / 8 << 10 | base << 5 | reg;
+}
+
 static uint32_t code_at(const struct pp_hotspot_reading *reading, uint64_t avma)
 {
-	return pp_hotspot_number(reading, avma, PP_A64_BYTES);
+	return pp_hotspot_number(reading, avma, STEP);
 }
 
 enum pp_step pp_hotspot_leave_frameless(const struct pp_stepping *stepping, struct pp_dry_run *run,
@@ -31,8 +39,8 @@ static bool jumps_to_osr_entry(const struct pp_stepping *stepping, uint64_t pc, 
 {
 	const struct pp_hotspot_reading *reading = &stepping->reading;
 
-	return code_at(reading, pc - PP_A64_BYTES) ==
-	       pp_a64_load(reg, OSR_METHOD, reading->jvm->layout.nmethod.osr_entry_point);
+	return code_at(reading, pc - STEP) ==
+	       load_word(reg, OSR_METHOD, reading->jvm->layout.nmethod.osr_entry_point);
 }
 
 /* The interpreter calls parts of itself, as for the arguments of a native method. */
@@ -124,7 +132,7 @@ struct pp_extent pp_hotspot_osr_prologue(const struct pp_hotspot_reading *readin
 	for (unsigned i = 0;
 	     i < MAX_INSTRUCTIONS && !(has_saved && has_lowered) && pp_dry_run_step(&run, &at);
 	     i++) {
-		has_saved |= at.effect == PP_DOES_PUSH;
+		has_saved |= at.effect == PP_DOES_STORE && at.second_reg == PP_REG_LR;
 		has_lowered |= at.reg == PP_REG_SP;
 	}
 	return (struct pp_extent){ entry, run.regs.value[PP_REG_PC] - entry };
@@ -175,7 +183,7 @@ static bool pops_throwing_pc(const struct pp_hotspot_reading *reading, uint64_t 
 	enum { REACH = 8 };
 
 	for (uint64_t i = 1; i <= REACH; i++) {
-		if (code_at(reading, jump_avma - i * PP_A64_BYTES) == 0xa8c10ffd)
+		if (code_at(reading, jump_avma - i * STEP) == 0xa8c10ffd)
 			return true;
 	}
 	return false;
@@ -213,35 +221,36 @@ enum pp_step pp_hotspot_step_in_stub(const struct pp_stepping *stepping)
 /* ldr x8, [x28, #OFFSET]; mov sp, x8 */
 uint16_t pp_hotspot_loaded_sp_offset(uint64_t code)
 {
-	uint16_t offset = pp_a64_bits(code, 10, 12) * sizeof(uint64_t);
+	uint16_t offset = (code >> 10 & 0xfff) * sizeof(uint64_t);
 
-	return (uint32_t)code == pp_a64_load(8, THREAD, offset) && code >> 32 == 0x9100011f ? offset
-											    : 0;
+	return (uint32_t)code == load_word(8, THREAD, offset) && code >> 32 == 0x9100011f ? offset
+											  : 0;
 }
 
 /* adrp gives a page. The variable is at an offset in that, or else the GOT's pointer to it is. */
 PP_RARE size_t pp_hotspot_list_variables(struct pp_memory *memory, struct pp_extent function,
 					 uint64_t *avmas_ret, size_t capacity)
 {
-	uint64_t values[32] = { 0 };
+	const uint32_t ldrb_mask = 0xffc00000, ldrb = 0x39400000;
+	const struct pp_code_reader code = { .memory = memory };
+	uint64_t values[PP_REG_COUNT + 1] = { 0 };
+	struct pp_instruction at;
 	size_t count = 0;
-	uint32_t word;
 
 	for (uint64_t pc = function.avma;
-	     pp_extent_holds(function, pc) && count < capacity &&
-	     pp_memory_copy(memory, pc, &word, sizeof(word)) == sizeof(word);
-	     pc += sizeof(word)) {
-		uint64_t *result = &values[pp_a64_bits(word, 0, 5)];
-		uint64_t base = values[pp_a64_bits(word, 5, 5)], offset = pp_a64_bits(word, 10, 12);
+	     pp_extent_holds(function, pc) && count < capacity && pp_code_decode(&code, pc, &at);
+	     pc += STEP) {
+		uint64_t address = values[at.base] ? values[at.base] + at.amount : 0;
 
-		if ((word & 0x9f000000) == 0x90000000) /* adrp */
-			*result = pp_a64_pc_relative(word, pc);
-		else if ((word & 0xffc00000) == 0x91000000) /* add */
-			*result = base ? base + offset : 0;
-		else if ((word & 0xffc00000) == 0xf9400000) /* ldr */
-			*result = base ? pp_word_at(memory, base + offset * sizeof(base)) : 0;
-		else if ((word & 0xffc00000) == 0x39400000 && base) /* ldrb */
-			avmas_ret[count++] = base + offset;
+		if (address && (pp_code_word(&code, pc) & ldrb_mask) == ldrb)
+			avmas_ret[count++] = address;
+		if (at.effect == PP_DOES_CONSTANT)
+			values[at.reg] = at.destination_avma;
+		else if (at.effect == PP_DOES_LOAD && address)
+			values[at.reg] = pp_word_at(memory, address);
+		else if (at.effect != PP_DOES_STORE)
+			values[at.reg] = at.effect == PP_DOES_SET ? address : 0;
+		values[PP_REG_COUNT] = 0;
 	}
 	return count;
 }

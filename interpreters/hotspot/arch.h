@@ -38,8 +38,7 @@ static inline int pp_hotspot_bcp_slot(const struct pp_hotspot *jvm)
 /* The frame of Continuation.enterSpecial: a ContinuationEntry at its sp, and a frame record. */
 enum { PP_HOTSPOT_ENTRY_PARENT = 8, PP_HOTSPOT_ENTRY_CONT = 16, PP_HOTSPOT_ENTRY_FRAME_BYTES = 80 };
 
-/* The run has come to where the code has no frame, as at a return. Otherwise as pp_stepping_leave.
- */
+/* As pp_stepping_leave, where the run has come to code that has no frame, such as a return. */
 enum pp_step pp_hotspot_leave_frameless(const struct pp_stepping *stepping, struct pp_dry_run *run,
 					unsigned sp_register);
 

@@ -34,11 +34,12 @@ static PP_RARE void take_fp_from_anchor(const struct pp_stepping *stepping)
 
 /*
  * A compiled caller counts from the sender sp, and has no use for its fp. So it is given the sender
- * sp in place of that, and a later walk checks that slot as it would a saved fp.
+ * sp in place of that, and a later walk checks that slot as it would a saved fp, if it can.
  */
 static enum pp_step step_interpreted_frame(const struct pp_stepping *stepping)
 {
 	struct pp_unwind_frame *frame = stepping->frame, *caller = stepping->caller;
+	struct pp_rule rule = pp_rule_by_frame_record();
 	enum pp_step step = pp_stepping_out_of_java(
 		stepping, pp_stepping_apply(stepping, true, PP_RECORD_BYTES));
 
@@ -48,7 +49,9 @@ static enum pp_step step_interpreted_frame(const struct pp_stepping *stepping)
 	    pp_blob_at(&stepping->reading, caller->avma).kind != PP_BLOB_METHOD)
 		return step;
 	caller->flags |= IS_EXTENDED;
-	frame->fp_slot = (PP_RECORD_BYTES - PP_HOTSPOT_SENDER_SP_SLOT) / sizeof(uint64_t);
+	if (!pp_rule_save_fp(&rule, PP_HOTSPOT_SENDER_SP_SLOT - PP_RECORD_BYTES))
+		frame->flags |= PP_FRAME_NOT_REUSABLE;
+	frame->fp_slot = rule.fp_slot;
 	caller->fp = pp_hotspot_word(&stepping->reading, frame->fp + PP_HOTSPOT_SENDER_SP_SLOT);
 	if (!stepping->lacks_sender_sp)
 		return step;
@@ -127,6 +130,15 @@ static enum pp_step step_in_own_stub(const struct pp_stepping *stepping, uint64_
 	return step_checked_compiled_frame(stepping, sp);
 }
 
+static bool restores_fp(const struct pp_instruction *instruction)
+{
+	if (PP_HAS_LINK_REGISTER)
+		return instruction->effect == PP_DOES_LOAD && instruction->reg == PP_REG_FP &&
+		       instruction->second_reg == PP_REG_RETURN;
+	return instruction->effect == PP_DOES_LEAVE ||
+	       (instruction->effect == PP_DOES_POP && instruction->reg == PP_REG_FP);
+}
+
 /*
  * Past the prologue, sp goes above its place of rest only in an epilogue, which soon leaves the
  * method. A call of generated code may never return, and be followed by anything; but it shows that
@@ -158,9 +170,7 @@ static enum pp_step step_in_body(const struct pp_stepping *stepping, struct pp_d
 			instruction.effect == PP_DOES_CALL &&
 			pp_hotspot_is_code(stepping->reading.jvm, instruction.destination_avma) &&
 			instruction.destination == PP_DESTINATION_DIRECT;
-		has_popped_fp |=
-			instruction.effect == PP_DOES_LEAVE ||
-			(instruction.effect == PP_DOES_POP && instruction.reg == PP_REG_FP);
+		has_popped_fp |= restores_fp(&instruction);
 		if (sp == run->regs.value[PP_REG_SP])
 			continue;
 		sp = run->regs.value[PP_REG_SP];

@@ -1,9 +1,9 @@
 /*
  * A dry run: following a thread's next instructions on a copy of its registers, to see where they
  * will put the return address and the stack pointer. Unlike emulator.h it has real values, so it
- * can follow code that keeps those in other registers for a while. It knows moves, pushes, pops and
- * simple sums; what any other instruction writes becomes unknown. Calls are taken to return and to
- * change nothing.
+ * can follow code that keeps those in other registers for a while. It knows moves, loads, stores
+ * and simple sums; what any other instruction writes becomes unknown. Calls are taken to return and
+ * to change nothing but lr and x0.
  *
  * Context: async-signal-safe. The target is only read, and its code may be garbage.
  */
@@ -12,22 +12,13 @@
 
 #include "unwind/aarch64/regs.h"
 #include "unwind/memory/code_reader.h"
+#include "unwind/model/dry_state.h"
 #include "unwind/model/instruction.h"
 
-enum { PP_DRY_RUN_STORES = 48 };
-
 struct pp_dry_run {
-	struct pp_regs regs; /* the pc is that of the next instruction */
-
-	/* Private. */
-	struct pp_memory *memory;
-	uint8_t branch_turns[32]; /* a hashed set of the branches to take when they are next met */
-	unsigned store_count;
-	struct pp_dry_store {
-		uint64_t avma : 63;
-		uint64_t is_known : 1;
-		uint64_t value;
-	} stores[PP_DRY_RUN_STORES];
+	struct pp_regs regs;	    /* the pc is that of the next instruction */
+	struct pp_code_reader code; /* all of memory, unless the caller narrows it */
+	struct pp_dry_state state;
 };
 
 void pp_dry_run_begin(struct pp_dry_run *run, struct pp_memory *memory, const struct pp_regs *regs);

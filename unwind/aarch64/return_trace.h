@@ -1,8 +1,7 @@
 /*
  * Finding the return address of interrupted code that keeps frame pointers, at an instruction where
- * it has no frame of its own. Code that drops or adds arguments on the stack carries its return
- * address through registers, so no rule says where that is. The code ahead is run on the thread's
- * true registers instead, until it returns, jumps away or builds a frame.
+ * it has no frame of its own. Whether lr is current or stale shows only in the code ahead, so a dry
+ * run follows that until it returns, jumps away, or builds or drops a frame.
  *
  * Async-signal-safe, with about 2 KB of stack. Code, registers and stack may be garbage.
  */
@@ -11,23 +10,7 @@
 
 #include "unwind/aarch64/regs.h"
 #include "unwind/memory/code_reader.h"
-
-enum pp_trace_finding {
-	PP_TRACED_NOTHING,
-	PP_TRACED_OWN_FRAME, /* fp points at the code's own frame record */
-
-	/* With the rest, fp is the caller's, and they say how the trace ended. */
-
-	PP_TRACED_RETURN,
-	PP_TRACED_PROLOGUE,
-	PP_TRACED_JUMP, /* an indirect one, which may also be a `switch` */
-};
-
-struct pp_traced_return {
-	enum pp_trace_finding finding;
-	uint64_t address;   /* or 0 */
-	uint64_t slot_avma; /* where it will lie, but for changes of sp by unknown amounts */
-};
+#include "unwind/model/traced_return.h"
 
 /* With `passes_prologue` it goes on to a return, for a routine that builds its caller's frame. */
 struct pp_traced_return pp_trace_return(const struct pp_code_reader *code,

@@ -36,6 +36,7 @@ static const struct {
 	{ "clone", CLONE },
 	{ "systemstack", SYSTEM_STACK },
 	{ "morestack", MORE_STACK },
+	{ "morestack_noctxt", MORE_STACK },
 	{ "asmcgocall", CALL_TO_C },
 	{ "asyncPreempt", INJECTED },
 	{ "sigpanic", INJECTED },
@@ -49,6 +50,12 @@ static const struct {
 /* Offsets in the runtime's structures, which have held since Go 1.9. */
 enum { G_STACK_LOW = 0, G_STACK_HIGH = 8, G_M = 48, G_SAVED_SP = 56, G_SAVED_PC = 64, G_SELF = 72 };
 enum { M_G0 = 0 };
+
+/* The saved link register. Go 1.25 dropped the field before it, which is 0 in older releases. */
+enum { G_SAVED_LINK = 88, G_OLD_SAVED_LINK = 96 };
+
+/* With a link register: the room for that under an injected call, and at the top of g0's stack. */
+enum { LINK_ROOM = PP_HAS_LINK_REGISTER ? 16 : 0 };
 
 /* The field for the running goroutine moves from release to release, within these offsets. */
 enum { M_FIRST_CURRENT = 0xa8, M_LAST_CURRENT = 0xe0 };
@@ -135,7 +142,8 @@ static enum pp_rule_kind kind_of(const struct go_place *place, bool is_exact)
 		return PP_RULE_ROOT;
 	if (place->role == INJECTED || place->role == SIGNAL_RETURN ||
 	    (place->role == CLONE && is_exact) ||
-	    (place->role == VFORK && place->shape.rule.cfa_offset == 0))
+	    (PP_HAS_LINK_REGISTER ? place->role == MORE_STACK || place->shape.may_wait
+				  : place->role == VFORK && place->shape.rule.cfa_offset == 0))
 		return PP_RULE_GO;
 	if (!place->shape.has_left_stack)
 		return PP_RULE_SP;
@@ -193,19 +201,22 @@ static bool arrive(struct crossing *crossing, uint64_t pc, uint64_t sp, uint64_t
 	*crossing->caller_ret = (struct pp_unwind_frame){
 		.avma = pc - 1, .sp = sp, .fp = fp, .flags = fp ? PP_FRAME_FP_KNOWN : 0
 	};
-	return sp >> PP_ADDRESS_BITS == 0 && sp != crossing->frame->sp;
+	return sp >> PP_ADDRESS_BITS == 0 &&
+	       (sp != crossing->frame->sp || pc == pp_unwind_frame_link(crossing->frame));
 }
 
 static bool try_cfa(struct crossing *crossing, uint64_t cfa)
 {
 	const struct pp_unwind_frame *frame = crossing->frame;
 	uint32_t fp_slot = crossing->place->shape.rule.fp_slot;
-	uint64_t pc = load(crossing, pp_saved_return_avma(cfa, fp_slot));
+	uint64_t pc = pp_slot_has_return(fp_slot)
+			      ? load(crossing, pp_saved_return_avma(cfa, fp_slot))
+			      : pp_unwind_frame_link(frame);
 	uint64_t fp = frame->flags & PP_FRAME_FP_KNOWN ? frame->fp : 0;
 
 	if (!follows_call_of(crossing, pc, &crossing->place->function))
 		return false;
-	if (fp_slot != PP_FP_UNCHANGED)
+	if (pp_slot_has_fp(fp_slot))
 		fp = load(crossing, pp_saved_fp_avma(cfa, fp_slot));
 	return arrive(crossing, pc, cfa, fp);
 }
@@ -226,7 +237,8 @@ static uint64_t find_goroutine(struct crossing *crossing)
 	uint64_t m = load(crossing, running + G_M), g0 = load(crossing, m + M_G0);
 
 	/* Assembly and C code may have something else in that register. */
-	if (load(crossing, g0 + G_SAVED_SP) != crossing->frame->sp || load(crossing, g0 + G_M) != m)
+	if (load(crossing, g0 + G_SAVED_SP) - crossing->frame->sp > LINK_ROOM ||
+	    load(crossing, g0 + G_M) != m)
 		return 0;
 	for (uint64_t offset = M_FIRST_CURRENT; offset <= M_LAST_CURRENT; offset += sizeof(m)) {
 		uint64_t g = load(crossing, m + offset);
@@ -252,18 +264,19 @@ static uint64_t saved_sp(struct crossing *crossing, uint64_t g)
  */
 static bool try_cgo_words(struct crossing *crossing)
 {
-	uint64_t avma = crossing->frame->sp + pp_go_cgo_words_offset(&crossing->place->shape);
-	uint64_t depth = load(crossing, avma), g = load(crossing, avma + sizeof(depth));
+	const struct pp_go_frame *shape = &crossing->place->shape;
+	uint64_t depth = load(crossing, crossing->frame->sp + pp_go_cgo_depth_offset(shape));
+	uint64_t g = load(crossing, crossing->frame->sp + pp_go_cgo_g_offset(shape));
 	uint64_t high = load(crossing, g + G_STACK_HIGH);
 
 	return g == 0 ? try_sp(crossing, depth) : high != 0 && try_sp(crossing, high - depth);
 }
 
 /*
- * Before Go 1.21, the functions that leave the stack make no frame and keep fp, which so points at
- * a caller's record. That caller's return address is as far under it as the table says of the code
- * to which it leads. An old one, of another function that had its record there, is told by who was
- * called. Returns the next such place from `*size` bytes under fp on, or 0.
+ * On x86-64 before Go 1.21, the functions that leave the stack make no frame and keep fp, which so
+ * points at a caller's record. That caller's return address is as far under it as the table says of
+ * the code to which it leads. An old one, of another function that had its record there, is told by
+ * who was called. Returns the next such place from `*size` bytes under fp on, or 0.
  */
 static uint64_t next_call_under_record(struct crossing *crossing, int32_t *size)
 {
@@ -273,7 +286,8 @@ static uint64_t next_call_under_record(struct crossing *crossing, int32_t *size)
 	struct pp_go_function caller;
 	struct pp_go_value offset;
 
-	while (outer_pc && (*size += sizeof(fp)) <= MAX_CALLER_FRAME_BYTES) {
+	while (!PP_HAS_LINK_REGISTER && outer_pc &&
+	       (*size += sizeof(fp)) <= MAX_CALLER_FRAME_BYTES) {
 		uint64_t pc = load(crossing, fp - *size);
 
 		if (find_function(table, pc - 1, &caller) &&
@@ -284,6 +298,15 @@ static uint64_t next_call_under_record(struct crossing *crossing, int32_t *size)
 			return fp - *size;
 	}
 	return 0;
+}
+
+static bool try_own_record(struct crossing *crossing)
+{
+	uint64_t fp = crossing->frame->fp;
+	uint64_t cfa = fp - pp_saved_fp_avma(0, crossing->place->shape.rule.fp_slot);
+
+	/* On x86-64 up to Go 1.15, the callers of the vDSO keep their sp in fp. */
+	return try_cfa(crossing, cfa) || (!PP_HAS_LINK_REGISTER && try_sp(crossing, fp));
 }
 
 static bool try_callers_record(struct crossing *crossing)
@@ -308,16 +331,42 @@ static bool follows_stack_check(const struct crossing *crossing, uint64_t pc,
 		follows_call_of(crossing, pc, &crossing->place->function));
 }
 
+/* A function that has called morestack has not saved its link register. */
+static bool arrive_at_stack_check(struct crossing *crossing, uint64_t pc, uint64_t sp,
+				  uint64_t link)
+{
+	struct pp_go_function caller;
+
+	if (sp == 0 || !follows_stack_check(crossing, pc, &caller) || !arrive(crossing, pc, sp, 0))
+		return false;
+	pp_unwind_frame_set_link(crossing->caller_ret, link);
+	return true;
+}
+
+static uint64_t saved_link(struct crossing *crossing, uint64_t g)
+{
+	return PP_HAS_LINK_REGISTER
+		       ? load(crossing, g + G_SAVED_LINK) ?: load(crossing, g + G_OLD_SAVED_LINK)
+		       : 0;
+}
+
 /* morestack is called before its caller has a frame, and notes that caller's sp and pc. */
 static bool try_stack_check(struct crossing *crossing)
 {
+	const struct pp_unwind_frame *frame = crossing->frame;
+	uint64_t link;
+
+	if (!crossing->place->shape.has_left_stack)
+		return frame == crossing->walker->new_frames &&
+		       pp_regs_get(crossing->walker->first_regs, PP_GO_REG_CALLERS_LINK, &link) &&
+		       arrive_at_stack_check(crossing, pp_unwind_frame_link(frame), frame->sp,
+					     link);
 	uint64_t g = find_goroutine(crossing), sp = saved_sp(crossing, g);
 	uint64_t pc = load(crossing, g + G_SAVED_PC);
 	struct pp_go_function caller;
 
 	if (g != 0)
-		return sp != 0 && follows_stack_check(crossing, pc, &caller) &&
-		       arrive(crossing, pc, sp, 0);
+		return arrive_at_stack_check(crossing, pc, sp, saved_link(crossing, g));
 	for (int32_t size = 0; (sp = next_call_under_record(crossing, &size));) {
 		pc = load(crossing, sp - sizeof(pc));
 		if (follows_stack_check(crossing, pc, &caller) &&
@@ -341,6 +390,42 @@ static bool is_preempting(const struct crossing *crossing)
 		pp_go_function_is(&callee, "runtime.preemptPark"));
 }
 
+/*
+ * The kernel does not tell a blocked thread's link register. But the caller's return address is at
+ * sp, and the call before that names the caller, in which the call of this function is looked for.
+ * If there are several, the end of its prologue stands for them.
+ */
+static bool try_calling_function(struct crossing *crossing)
+{
+	enum { MAX_INSTRUCTIONS = 1 << 14 };
+	const struct go_place *place = crossing->place;
+	uint64_t sp = crossing->frame->sp, outer_pc = load(crossing, sp);
+	uint64_t bias = place->table.image.bias;
+	struct pp_go_function caller;
+	struct pp_code_reader code;
+	struct pp_instruction at;
+
+	if (!pp_may_be_code(outer_pc) ||
+	    !pp_space_open_code(&crossing->walker->space, outer_pc - 1, &code) ||
+	    !pp_code_call_before(&code, outer_pc, &at) || at.destination != PP_DESTINATION_DIRECT ||
+	    !find_function(&place->table, at.destination_avma, &caller))
+		return false;
+	uint64_t pc = bias + caller.start_svma, prologue_end = 0, found = 0;
+
+	for (unsigned i = 0;
+	     i < MAX_INSTRUCTIONS && pc - bias < caller.end_svma && pp_code_decode(&code, pc, &at);
+	     i++) {
+		pc += at.length;
+		if (at.effect == PP_DOES_SET && at.reg == PP_REG_FP)
+			prologue_end = prologue_end ?: pc;
+		if (at.effect == PP_DOES_CALL &&
+		    at.destination_avma == bias + place->function.start_svma)
+			found = found ? prologue_end : pc;
+	}
+	*crossing->caller_ret = (struct pp_unwind_frame){ .avma = found - 1, .sp = sp };
+	return found != 0;
+}
+
 static bool cross(struct crossing *crossing)
 {
 	const struct go_place *place = crossing->place;
@@ -349,17 +434,19 @@ static bool cross(struct crossing *crossing)
 
 	if (place->role == MORE_STACK)
 		return try_stack_check(crossing);
+	if (place->shape.may_wait && !place->shape.has_left_stack)
+		return pp_unwind_frame_link(frame) ? try_sp(crossing, frame->sp)
+						   : try_calling_function(crossing);
 	/* Around the call, those words may be an earlier call's. */
 	if (place->role == CALL_TO_C && !is_exact)
 		return try_cgo_words(crossing);
-	if (place->role == SYSTEM_STACK &&
+	if ((place->role == SYSTEM_STACK || (PP_HAS_LINK_REGISTER && place->role == CALL_TO_C)) &&
 	    try_sp(crossing, saved_sp(crossing, find_goroutine(crossing))))
 		return true;
 	if (!place->shape.has_record && try_callers_record(crossing))
 		return true;
-	/* Up to Go 1.15, the callers of the vDSO keep their sp in fp. */
 	if (place->shape.has_record && (frame->flags & PP_FRAME_FP_KNOWN) &&
-	    (try_cfa(crossing, frame->fp + PP_RECORD_BYTES) || try_sp(crossing, frame->fp)))
+	    try_own_record(crossing))
 		return true;
 	/* It may be back, or on a path that never left. */
 	return is_exact && !crossing->lacks_memory && try_sp(crossing, frame->sp);
@@ -390,6 +477,15 @@ static bool leave_vfork(struct crossing *crossing)
 	return true;
 }
 
+/* The link register is the parent's in both. */
+static bool is_child(const struct crossing *crossing)
+{
+	uint64_t result;
+
+	return PP_HAS_LINK_REGISTER &&
+	       pp_regs_get(crossing->walker->first_regs, PP_REG_RESULT, &result) && result == 0;
+}
+
 PP_RARE enum pp_step pp_go_step(struct pp_walker *walker, struct pp_unwind_frame *frame,
 				struct pp_unwind_frame *caller_ret)
 {
@@ -409,6 +505,9 @@ PP_RARE enum pp_step pp_go_step(struct pp_walker *walker, struct pp_unwind_frame
 			return PP_STEP_STOPPED;
 		caller_ret->avma++;
 		caller_ret->flags |= PP_FRAME_EXACT_PC;
+		if (PP_HAS_LINK_REGISTER)
+			pp_unwind_frame_set_link(caller_ret, load(&crossing, caller_ret->sp));
+		caller_ret->sp += LINK_ROOM;
 		return PP_STEP_MADE;
 	case SIGNAL_RETURN:
 		frame->avma = pp_unwind_frame_pc(frame);
@@ -416,11 +515,12 @@ PP_RARE enum pp_step pp_go_step(struct pp_walker *walker, struct pp_unwind_frame
 		is_made = leave_signal_frame(&crossing);
 		break;
 	case VFORK:
-		is_made = leave_vfork(&crossing);
+		is_made = PP_HAS_LINK_REGISTER ? cross(&crossing) : leave_vfork(&crossing);
 		break;
 	case CLONE:
 		/* Both threads run the instructions after the system call. */
-		if (place.shape.has_left_stack || !try_sp(&crossing, frame->sp))
+		if (place.shape.has_left_stack || is_child(&crossing) ||
+		    !try_sp(&crossing, frame->sp))
 			return pp_walker_stop(walker, PP_STOP_ROOT);
 		return PP_STEP_MADE;
 	default:

@@ -10,24 +10,8 @@
 #define PP_UNWIND_X86_64_RETURN_TRACE_H
 
 #include "unwind/memory/code_reader.h"
+#include "unwind/model/traced_return.h"
 #include "unwind/x86_64/regs.h"
-
-enum pp_trace_finding {
-	PP_TRACED_NOTHING,
-	PP_TRACED_OWN_FRAME, /* fp points at the code's own frame record */
-
-	/* With the rest, fp is the caller's, and they say how the trace ended. */
-
-	PP_TRACED_RETURN,
-	PP_TRACED_PROLOGUE,
-	PP_TRACED_JUMP, /* an indirect one, which may also be a `switch` */
-};
-
-struct pp_traced_return {
-	enum pp_trace_finding finding;
-	uint64_t address;   /* or 0 */
-	uint64_t slot_avma; /* where it will lie, but for changes of sp by unknown amounts */
-};
 
 /* With `passes_prologue` it goes on to a return, for a routine that builds its caller's frame. */
 struct pp_traced_return pp_trace_return(const struct pp_code_reader *code,

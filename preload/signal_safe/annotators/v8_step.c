@@ -55,6 +55,9 @@ static enum pp_step step_from_entry(struct pp_walker *walker, struct pp_unwind_f
 {
 	uint64_t address;
 
+	if (PP_HAS_LINK_REGISTER)
+		return return_to(walker, frame, pp_unwind_frame_link(frame), frame->sp, 0,
+				 caller_ret);
 	return pp_walker_load(walker, frame->sp, &address)
 		       ? return_to(walker, frame, address, frame->sp + sizeof(address), 0,
 				   caller_ret)
@@ -62,8 +65,8 @@ static enum pp_step step_from_entry(struct pp_walker *walker, struct pp_unwind_f
 }
 
 /*
- * Baseline code begins with a call of a routine that builds its frame for it. Until that is done
- * neither has one, and the frame that stands for the function gets PP_FRAME_RUNTIME_NOTE.
+ * On x86-64, baseline code begins with a call of a routine that builds its frame for it. Until that
+ * is done neither has one, and the frame that stands for the function gets PP_FRAME_RUNTIME_NOTE.
  */
 static enum pp_step step_from_interrupted(struct pp_walker *walker, struct pp_unwind_frame *frame,
 					  const struct pp_jit_range *jit,
@@ -82,7 +85,8 @@ static enum pp_step step_from_interrupted(struct pp_walker *walker, struct pp_un
 	// Only built-in functions leave by indirect jumps.
 	if (jit && traced.finding == PP_TRACED_JUMP)
 		return PP_STEP_DECLINED;
-	if (traced.finding == PP_TRACED_PROLOGUE && is_in_baseline_prologue(&code, frame->avma))
+	if (!PP_HAS_LINK_REGISTER && traced.finding == PP_TRACED_PROLOGUE &&
+	    is_in_baseline_prologue(&code, frame->avma))
 		return return_to(walker, frame,
 				 pp_trace_return(&code, walker->first_regs, true).address,
 				 traced.slot_avma, PP_FRAME_RUNTIME_NOTE, caller_ret);
@@ -92,25 +96,39 @@ static enum pp_step step_from_interrupted(struct pp_walker *walker, struct pp_un
 
 /*
  * The deoptimizer's entry takes the optimized frame off the stack, which leaves fp under sp. Then
- * it pushes its Deoptimizer, aligns the stack, pushes the old sp, and calls C++. Among the fields
- * of that object are the caller's sp, fp and return address, in this order.
+ * it pushes its Deoptimizer and calls C++. This gives that object's slot, and the sp before it.
  */
+static bool find_deoptimizer(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			     uint64_t *slot_ret, uint64_t *top_ret)
+{
+	/* arm64 pushes it with padding. x86-64 then aligns the stack, and pushes the old sp. */
+	if (PP_HAS_LINK_REGISTER) {
+		*slot_ret = frame->sp;
+		*top_ret = frame->sp + PP_STACK_ALIGNMENT;
+		return true;
+	}
+	if (!pp_walker_load(walker, frame->sp, slot_ret))
+		return false;
+	*top_ret = *slot_ret + sizeof(uint64_t);
+	return frame->fp < *slot_ret && *slot_ret - frame->sp - 1 < PP_STACK_ALIGNMENT;
+}
+
+/* Among the fields of that object are the caller's sp, fp and return address, in this order. */
 static enum pp_step step_from_deoptimizer(struct pp_walker *walker, struct pp_unwind_frame *frame,
 					  struct pp_unwind_frame *caller_ret)
 {
 	enum { SEARCHED_WORDS = 48 };
-	uint64_t old_sp, object, words[SEARCHED_WORDS];
+	uint64_t slot, top, object, words[SEARCHED_WORDS];
 	struct pp_code_reader code;
 
-	if (!open_code(walker, frame, &code) || !pp_walker_load(walker, frame->sp, &old_sp) ||
-	    frame->fp >= old_sp || old_sp - frame->sp - 1 >= PP_STACK_ALIGNMENT ||
-	    !pp_walker_load(walker, old_sp, &object))
+	if (!open_code(walker, frame, &code) || !find_deoptimizer(walker, frame, &slot, &top) ||
+	    !pp_walker_load(walker, slot, &object))
 		return PP_STEP_DECLINED;
 	size_t count = pp_memory_copy(&walker->space.memory, object, words, sizeof(words)) /
 		       sizeof(*words);
 
 	for (const uint64_t *at = words; at + 3 <= words + count; at++) {
-		if (at[0] == old_sp + sizeof(object) && at[1] >= at[0] && pp_may_be_code(at[2]) &&
+		if (at[0] - top < PP_STACK_ALIGNMENT && at[1] >= at[0] && pp_may_be_code(at[2]) &&
 		    pp_is_return_address(walker, at[2])) {
 			frame->flags |= PP_FRAME_NO_TABLE | PP_FRAME_NOT_REUSABLE;
 			*caller_ret = (struct pp_unwind_frame){ .avma = at[2] - 1,
@@ -148,7 +166,7 @@ static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame
 	// V8's generated code has a frame at each call, though baseline code shows no prologue.
 	if (is_registered)
 		return step_by_record(walker, frame, caller_ret);
-	return frame->fp < frame->sp + PP_STACK_ALIGNMENT
+	return frame->fp < frame->sp + (PP_HAS_LINK_REGISTER ? 0 : PP_STACK_ALIGNMENT)
 		       ? step_from_deoptimizer(walker, frame, caller_ret)
 		       : PP_STEP_DECLINED;
 }

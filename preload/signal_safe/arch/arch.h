@@ -64,14 +64,14 @@ long pp_arch_go_call_directly(const struct pp_go_call *call);
 
 struct pp_code_patch {
 	uint64_t avma;
-	uint8_t size, bytes[15];
+	uint8_t size, bytes[16];
 };
 
 /* What diverts runtime.exit, given its code and padding in place. False if it is not as known. */
 bool pp_arch_go_divert_exit(struct pp_bytes exit, struct pp_code_patch *patch_ret);
 
 /*
- * What diverts the call by which a Go function makes execve, by way of that padding; to be applied
+ * What diverts the call by which a Go function makes execve, by way of runtime.exit; to be applied
  * in order. Returns the address that is called now, or 0 if it cannot be done.
  */
 uint64_t pp_arch_go_divert_exec(struct pp_bytes caller, struct pp_bytes exit,
