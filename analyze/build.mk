@@ -229,6 +229,7 @@ check_PROGRAMS += \
 	tests/unit/analyze/test_analyze \
 	tests/unit/analyze/test_async_names \
 	tests/unit/analyze/test_cpu \
+	tests/unit/analyze/test_disassembly \
 	tests/unit/analyze/test_dotnet_11 \
 	tests/unit/analyze/test_dotnet_tasks \
 	tests/unit/analyze/test_gc_stats \

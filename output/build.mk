@@ -24,12 +24,16 @@ libtools_a_SOURCES += \
 	output/html/diff_page.h \
 	output/html/page.c \
 	output/html/page.h \
+	output/html/page_code.c \
+	output/html/page_code.h \
 	output/html/page_events.c \
 	output/html/page_events.h \
 	output/html/page_files.c \
 	output/html/page_files.h \
 	output/html/page_heap.c \
 	output/html/page_heap.h \
+	output/html/page_source.c \
+	output/html/page_source.h \
 	output/html/page_tree.c \
 	output/html/page_tree.h \
 	output/html/profile_page.c \
@@ -66,6 +70,8 @@ libtools_a_SOURCES += \
 	output/views/health_notes.h \
 	output/views/heap_notes.c \
 	output/views/heap_notes.h \
+	output/views/instruction_words.c \
+	output/views/instruction_words.h \
 	output/views/jit_view.c \
 	output/views/jit_view.h \
 	output/views/left_out_note.c \
@@ -108,6 +114,7 @@ output/export/pprof.$(OBJEXT): output/export/pprof.pb-c.h
 page_files = \
 	output/page/body.html \
 	output/page/guard.html \
+	output/page/code.css \
 	output/page/layout.css \
 	output/page/theme.css \
 	output/page/boxes.js \
@@ -118,8 +125,10 @@ page_files = \
 	output/page/functions.js \
 	output/page/health.js \
 	output/page/heap.js \
+	output/page/instructions.js \
 	output/page/labels.js \
 	output/page/lanes.js \
+	output/page/listing.js \
 	output/page/model.js \
 	output/page/names.js \
 	output/page/profile.js \
@@ -127,6 +136,7 @@ page_files = \
 	output/page/runtime.js \
 	output/page/samples.js \
 	output/page/shell.js \
+	output/page/source.js \
 	output/page/state.js \
 	output/page/table.js \
 	output/page/timeline.js \

@@ -17,7 +17,7 @@ static void add_tree(struct pp_page *page, const struct pp_comparison *compariso
 
 	for (size_t key = 0; key < matches->len; key++) {
 		const struct pp_match *match = &g_array_index(matches, struct pp_match, key);
-		struct pp_page_location location = { .file = "", .source = "" };
+		struct pp_page_location location = { .file = "" };
 
 		location.function = pp_page_add_function(page, match->name, match->module);
 		locations[key] = pp_page_add_location(page, &location);

@@ -22,7 +22,7 @@ struct pp_page {
 		struct pp_page_column *name, *module;
 	} function;
 	struct {
-		struct pp_page_column *function, *kind, *file, *line, *source;
+		struct pp_page_column *function, *kind, *file, *line, *source, *instruction;
 	} location;
 };
 
@@ -44,7 +44,7 @@ struct pp_page *pp_page_create(const char *script, const char *title,
 			       const struct pp_sample_kind *kind)
 {
 	struct pp_page *page = g_new0(struct pp_page, 1);
-	const struct pp_page_location root = { .kind = PP_PAGE_MARKER, .file = "", .source = "" };
+	const struct pp_page_location root = { .kind = PP_PAGE_MARKER, .file = "" };
 
 	page->script = script;
 	page->unit = kind->unit;
@@ -61,6 +61,7 @@ struct pp_page *pp_page_create(const char *script, const char *title,
 	page->location.file = pp_page_add_column(page, "location_file");
 	page->location.line = pp_page_add_column(page, "location_line");
 	page->location.source = pp_page_add_column(page, "location_source");
+	page->location.instruction = pp_page_add_column(page, "location_instruction");
 	pp_page_add_function(page, "all", "");
 	pp_page_add_location(page, &root);
 	return page;
@@ -149,7 +150,8 @@ uint32_t pp_page_add_location(struct pp_page *page, const struct pp_page_locatio
 	pp_page_put(page->location.kind, location->kind);
 	put_text(page, page->location.file, location->file);
 	pp_page_put(page->location.line, location->line);
-	put_text(page, page->location.source, location->source);
+	pp_page_put(page->location.source, location->source);
+	pp_page_put(page->location.instruction, location->instruction);
 	return page->location.function->length - 1;
 }
 

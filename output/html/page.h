@@ -52,12 +52,13 @@ struct pp_page_column *pp_page_add_weights(struct pp_page *page, const char *ste
 
 void pp_page_put(struct pp_page_column *column, uint64_t value);
 
-/* A place in a function, with the text of its line or "". */
+/* A place in a function. */
 struct pp_page_location {
 	uint32_t function;
 	enum pp_page_kind kind;
-	const char *file, *source;
+	const char *file;
 	uint32_t line;
+	uint32_t source, instruction; /* numbers of page_source.h and page_code.h, or 0 */
 };
 
 /* Each returns the next number, from 1 on. Number 0 is the root's. */

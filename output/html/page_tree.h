@@ -4,13 +4,14 @@
 
 #include "analyze/model/profile.h"
 #include "output/html/page.h"
+#include "output/source/source_files.h"
 
 /*
- * Add the functions, locations and tree of `count` profiles of one recording. With `quotes_source`,
- * lines that are hot in any of them have their text. Returns, for each profile, an array of
- * uint32_t with the page's node for each stack that a sample uses.
+ * Add the functions, locations and tree of `count` profiles of one recording; and unless `quoting`
+ * is NULL, the source and the instructions that are hot in any of them. Returns, for each profile,
+ * an array of uint32_t with the page's node for each stack that a sample uses.
  */
 GPtrArray *pp_page_add_stacks(struct pp_page *page, const struct pp_profile *profiles, size_t count,
-			      bool quotes_source);
+			      const struct pp_source_options *quoting);
 
 #endif

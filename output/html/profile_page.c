@@ -242,10 +242,10 @@ static void add_health(struct pp_page *page, const struct pp_profile *profile,
 }
 
 static void add_weights(struct pp_page *page, const struct page_contents *contents,
-			bool quotes_source)
+			const struct pp_source_options *quoting)
 {
-	g_autoptr(GPtrArray) nodes = pp_page_add_stacks(page, shown_at(contents, 0),
-							contents->profiles->len, quotes_source);
+	g_autoptr(GPtrArray) nodes =
+		pp_page_add_stacks(page, shown_at(contents, 0), contents->profiles->len, quoting);
 
 	for (size_t i = 0; i < contents->profiles->len; i++) {
 		if (shown_at(contents, i)->measure->is_of_heap)
@@ -261,7 +261,8 @@ static void clear_shown(void *profile)
 	g_array_unref(((struct pp_profile *)profile)->samples);
 }
 
-void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source, FILE *out)
+void pp_profile_write_page(const struct pp_profile *profile,
+			   const struct pp_source_options *quoting, FILE *out)
 {
 	g_autoptr(pp_page) page =
 		pp_page_create("profile.js", pp_profile_title(profile), &profile->kind);
@@ -276,7 +277,7 @@ void pp_profile_write_page(const struct pp_profile *profile, bool quotes_source,
 	add_health(page, profile, &contents);
 	add_processes(page, profile);
 	add_threads(page, &contents);
-	add_weights(page, &contents, quotes_source);
+	add_weights(page, &contents, quoting);
 	pp_page_add_events(page, shown_at(&contents, 0));
 	pp_page_add_resident(page, profile);
 	pp_page_write(page, out);

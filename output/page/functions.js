@@ -1,6 +1,9 @@
-/* The table of functions, and beside it the callers, callees and hot lines of the chosen one. */
-import { byId, fill, make, span } from "page/dom.js";
+/* The table of functions, and beside it the source, callers, callees and instructions of the chosen one. */
+import { byId, fill, make } from "page/dom.js";
+import { Instructions } from "page/instructions.js";
+import { revealHeaviest } from "page/listing.js";
 import { escapePattern, searchMatches } from "page/shell.js";
+import { sourceSection } from "page/source.js";
 import * as state from "page/state.js";
 import { shareColumn, Table } from "page/table.js";
 import { percent, UNITS } from "page/units.js";
@@ -10,11 +13,6 @@ import { percent, UNITS } from "page/units.js";
 /** @import { Weights } from "page/tree.js" */
 /** @typedef {{key: number, self: number, total: number}} Cost */
 
-/** @param {string} path */
-function lastPart(path) {
-  return path.slice(path.lastIndexOf("/") + 1);
-}
-
 export class Functions {
   #whole = 0;
 
@@ -22,6 +20,7 @@ export class Functions {
   constructor(model) {
     const { names, modules } = model.tree;
     this.model = model;
+    this.instructions = new Instructions(model);
     /** @type {Column<Cost>} */
     this.nameColumn = { title: "Function", type: "name", value: ({ key }) => names[key] };
     this.table = new Table([
@@ -88,14 +87,17 @@ export class Functions {
       (functions[parent[node]] === id ? functions[node] : -1));
     const share = (/** @type {number} */ weight) => `${this.model.format(weight)} (${percent(weight, this.#whole)})`;
     const find = () => state.set({ view: "", zoom: "", search: exactly(tree.names[id]) });
+    const scale = { format: this.model.format, chosen: total, whole: this.#whole };
     fill(panel,
       make("h2", { className: "name" }, tree.names[id]),
       make("p", { className: "faint" },
         [tree.modules[id], `self ${share(self)}`, `total ${share(total)}`].filter(Boolean).join("  ·  ")),
       make("button", { className: "control", onclick: find }, "Find in the flame graph"),
+      sourceSection(this.model, weights, id, scale),
       this.#neighbours("callers", "Called by", callers, total),
       this.#neighbours("callees", "Calls", callees, total),
-      this.#lines(weights, chosen));
+      this.instructions.section(weights, id, scale));
+    revealHeaviest(panel);
     if (hadFocus) panel.focus();
   });
 
@@ -111,38 +113,6 @@ export class Functions {
     const table = new Table([shares, { ...this.nameColumn, title }],
       { sort, onChoose: ({ key }) => this.choose(key) });
     return make("section", { id }, table.show(costs).element);
-  }
-
-  /**
-   * @param {Weights} weights
-   * @param {Cost} chosen
-   */
-  #lines(weights, chosen) {
-    const { tree, source, format } = this.model;
-    const { file, line } = tree.locations;
-    // One line is several locations if its function is inlined in some places and called in others.
-    /** @type {Map<string, number>} */
-    const byPlace = new Map();
-    const canonical = new Int32Array(line.length).fill(-1);
-    const costs = tree.sumBy(weights, line.length, (node) => {
-      const location = tree.location[node];
-      if (tree.function[node] !== chosen.key || line[location] === 0) return -1;
-      if (canonical[location] < 0) {
-        const place = `${line[location]} ${file[location]}`;
-        byPlace.set(place, (canonical[location] = byPlace.get(place) ?? location));
-      }
-      return canonical[location];
-    });
-    if (costs.length === 0)
-      return make("p", { id: "lines", className: "faint" }, "No source lines: this code has no line table.");
-    const place = (/** @type {Cost} */ { key }) => make("span", { title: file[key] },
-      span("faint", `${lastPart(file[key])}:${line[key]} `), make("code", {}, source(key)));
-    const table = new Table([
-      shareColumn("Total", (/** @type {Cost} */ row) => row.total, () => chosen.total, format),
-      { title: "Self", type: "number", value: (row) => row.self, show: (row) => format(row.self) },
-      { title: "Line", type: "name", value: ({ key }) => line[key], show: place },
-    ], { sort: "Total" });
-    return make("section", { id: "lines" }, table.show(costs).element);
   }
 }
 

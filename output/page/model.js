@@ -7,7 +7,9 @@ import { formatValue } from "page/units.js";
 
 /** @import { Columns, Document, SampleKind } from "page/data.js" */
 /** @import { Health } from "page/health.js" */
+/** @import { Block } from "page/instructions.js" */
 /** @import { Range } from "page/samples.js" */
+/** @import { Source } from "page/source.js" */
 
 /**
  * Times are nanoseconds from the start of the recording. `process` is an index, as is a thread.
@@ -35,6 +37,8 @@ import { formatValue } from "page/units.js";
  * @property {RuntimeEvent[]} pauses
  * @property {RuntimeEvent[]} observed  when processes that report collections were recorded
  * @property {Compilation[]} compilations
+ * @property {Source[]} sources
+ * @property {Block[]} code
  * @property {Health} health
  *
  * @typedef {Document & ProfileFields} ProfileDocument
@@ -94,8 +98,6 @@ export class Model {
     this.resident = residentSeries(columns, data.processes.length);
     /** A weight in words. */
     this.format = (/** @type {number} */ weight) => formatValue(this.measure().kind.unit, weight);
-    /** The text of each location's source line, if the page has it. */
-    this.source = (/** @type {number} */ location) => data.strings[columns.location_source[location]];
   }
 
   measure() {

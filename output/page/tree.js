@@ -22,7 +22,12 @@ export class Tree {
     const text = (/** @type {string} */ name) => Array.from(columns[name], (id) => strings[id]);
     this.names = text("function_name");
     this.modules = text("function_module");
-    this.locations = { file: text("location_file"), line: columns.location_line };
+    this.locations = {
+      file: text("location_file"),
+      line: columns.location_line,
+      source: columns.location_source,
+      instruction: columns.location_instruction,
+    };
     this.location = columns.node_location;
     this.size = this.location.length;
     this.parent = new Uint32Array(this.size);

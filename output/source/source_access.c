@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -100,15 +101,35 @@ static bool can_read(uint32_t uid, const char *resolved)
 	return true;
 }
 
+static bool all_can_read(const GArray *users, const char *resolved)
+{
+	for (size_t i = 0; i < users->len; i++)
+		if (!can_read(g_array_index(users, uint32_t, i), resolved))
+			return false;
+	return true;
+}
+
+bool pp_source_access_allows_binary(const struct pp_profile *profile, const char *path)
+{
+	const GPtrArray *images = profile->recording->images;
+	char resolved[PATH_MAX];
+
+	if (!realpath(path, resolved) || !all_can_read(profile->recording->owners, resolved))
+		return false;
+	for (size_t i = 0; i < images->len; i++)
+		if (can_read(((const struct pp_image *)images->pdata[i])->uid, resolved))
+			return true;
+	return false;
+}
+
 bool pp_source_access_allows(const struct pp_source_access *access, const char *named,
 			     const char *resolved)
 {
 	GHashTableIter users;
 	void *uid, *files;
 
-	for (size_t i = 0; i < access->owners->len; i++)
-		if (!can_read(g_array_index(access->owners, uint32_t, i), resolved))
-			return false;
+	if (!all_can_read(access->owners, resolved))
+		return false;
 	g_hash_table_iter_init(&users, access->files);
 	while (g_hash_table_iter_next(&users, &uid, &files))
 		if (g_hash_table_contains(files, named) &&

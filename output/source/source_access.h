@@ -20,4 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pp_source_access, pp_source_access_destroy)
 bool pp_source_access_allows(const struct pp_source_access *access, const char *named,
 			     const char *resolved);
 
+/* Likewise whether a binary's code may be shown: all owners, and the user of some process, can read
+ * it. */
+bool pp_source_access_allows_binary(const struct pp_profile *profile, const char *path);
+
 #endif

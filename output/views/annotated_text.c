@@ -2,8 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analyze/base/path_ends.h"
-#include "analyze/stats/function_search.h"
+#include "output/views/instruction_words.h"
 #include "output/views/rows.h"
 
 /* A row stands out with one part in STRESSED_SHARE of its function's weight. */
@@ -139,37 +138,15 @@ static void print_files(const struct annotated_printer *printer,
 		pp_print_wrapped(printer->terminal, "Note      ", "Its lines are not known.");
 }
 
-static char *block_name(const struct pp_listing *listing)
-{
-	GString *name = g_string_new(listing->is_inlined ? "inlined into " : "of ");
-
-	g_string_append(name, listing->name);
-	if (listing->end > listing->start)
-		g_string_append_printf(name, " at 0x%" PRIx64, listing->start);
-	if (listing->pid)
-		g_string_append_printf(name, " in process %u", listing->pid);
-	return g_string_free(name, false);
-}
-
 static void instruction_cells(struct pp_table *table, const struct pp_listed_instruction *listed)
 {
-	const struct pp_code_origin *inlined = &listed->inlined;
-	g_autoptr(GString) text = g_string_new(listed->decoded.text);
+	g_autofree char *text = pp_instruction_text(listed);
+	g_autofree char *comment = pp_instruction_comment(listed);
 
-	if (listed->target)
-		g_string_append_printf(text, " <%s>", listed->target);
-	if (inlined->function) {
-		g_autofree char *name = pp_function_last_name(inlined->function);
-
-		g_string_append_printf(text, "%*s; %s", (int)(40 - MIN(text->len, 38)), "", name);
-	}
-	if (inlined->line)
-		g_string_append_printf(text, ", %s:%u", pp_path_end(inlined->file, 1),
-				       inlined->line);
 	pp_table_cellf(table, listed->origin.line ? "%u" : "", listed->origin.line);
 	pp_table_cellf(table, "%s%" PRIx64, listed->decoded.is_jumped_to ? "> " : "",
 		       listed->decoded.address);
-	pp_table_cell(table, text->str);
+	pp_table_cellf(table, *comment ? "%-38s  ; %s" : "%s", text, comment);
 }
 
 static void print_block(const struct annotated_printer *printer,
@@ -177,7 +154,7 @@ static void print_block(const struct annotated_printer *printer,
 {
 	const struct pp_listing *listing = block->listing;
 	g_autoptr(pp_table) table = cost_table(printer->view);
-	g_autofree char *name = block_name(listing);
+	g_autofree char *name = pp_listing_title(listing);
 	g_autofree char *subject = g_strconcat("Instructions ", name, NULL);
 	bool has_rows = false;
 
@@ -219,7 +196,7 @@ static void print_blocks(const struct annotated_printer *printer, const GArray *
 	for (size_t i = 0; i < blocks->len; i++) {
 		const struct pp_annotated_block *block =
 			&g_array_index(blocks, struct pp_annotated_block, i);
-		g_autofree char *name = block_name(block->listing);
+		g_autofree char *name = pp_listing_title(block->listing);
 
 		if (block->costs || block->listing->problem) {
 			print_block(printer, block);

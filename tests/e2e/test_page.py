@@ -254,12 +254,12 @@ def test_hot_lines_of_a_real_program(tab):
 
     def hottest_line(*options):
         harness.preprof("export", "-o", "page.html", *options)
-        return tab.open("page.html", "view=functions&search=^spin$").column("#lines", 3)[0]
+        return tab.open("page.html", "view=functions&search=^spin$").text("#lines .heaviest code")
 
-    assert re.fullmatch(r"phases.c:\d+ .*// the hot line", hottest_line())
-    assert re.fullmatch(r"phases.c:\d+ ", hottest_line("--no-source"))
+    assert hottest_line().endswith("// the hot line")
+    assert hottest_line("--no-source") == "" and tab.texts("#lines .heaviest")
     source.write_text("\n" + source.read_text())
-    assert re.fullmatch(r"phases.c:\d+ ", hottest_line())  # its lines have moved
+    assert hottest_line() == "" and "is newer than the code that ran" in tab.text("#lines")
     tab.press("1")
     assert tab.texts("#legend .key") == ["native", "inlined"]
 

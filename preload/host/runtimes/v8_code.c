@@ -173,6 +173,15 @@ static struct pp_v8_source source_of(const struct v8_code_event *event)
 					});
 }
 
+/* V8 marks such a name, as in "JS:*add": with `*` for TurboFan, and `+` for Maglev. */
+static bool is_optimized(const struct v8_code_event *event)
+{
+	const char *name = event->name.data, *colon = memchr(name, ':', event->name.size);
+
+	return event->code_type != BYTE_CODE && colon && colon + 1 < name + event->name.size &&
+	       (colon[1] == '*' || colon[1] == '+');
+}
+
 static void describe_load(const struct v8_code_event *event, struct pp_record *record)
 {
 	PP_OWN_ALLOCATIONS;
@@ -183,6 +192,10 @@ static void describe_load(const struct v8_code_event *event, struct pp_record *r
 	record->code.name = name.size > 0 ? name : event->name;
 	record->code.lines = pp_code_table_bytes(&source.lines);
 	record->code.inlines = pp_code_table_bytes(&source.inlines);
+	// For `preprof annotate`. The other tiers make far more code, in which little time is
+	// spent.
+	if (is_optimized(event))
+		record->code.bytes = (struct pp_bytes){ (const void *)event->avma, event->size };
 	pp_code_describe(record);
 	pp_v8_source_free(&source);
 	errno = old_errno;
