@@ -13,6 +13,13 @@ libtools_a_SOURCES += \
 	output/export/archive.h \
 	output/export/exporter.h \
 	output/export/exporters.def \
+	output/export/firefox.c \
+	output/export/firefox_markers.c \
+	output/export/firefox_markers.h \
+	output/export/firefox_samples.c \
+	output/export/firefox_samples.h \
+	output/export/firefox_tables.c \
+	output/export/firefox_tables.h \
 	output/export/folded.c \
 	output/export/html.c \
 	output/export/perf.c \

@@ -160,6 +160,12 @@ _Static_assert(G_N_ELEMENTS(pp_state_rules) <= 8 * sizeof(pp_rule_set), "widen p
 
 const char pp_system_libraries[] = "libc.so*|libpthread.so*|ld-linux*|*vdso*";
 
+const char pp_collector_functions[] =
+	"gc_collect_main*|collect_with_callback*|_PyGC_Collect*|zend_gc_collect_cycles|gc_start|"
+	"gc_continue|gc_marks_continue|gc_sweep_continue|v8::internal::Heap::CollectGarbage*|"
+	"???::GCHeap::GarbageCollectGeneration*|runtime.gcBgMarkWorker*|runtime.gcAssistAlloc|"
+	"runtime.bgsweep";
+
 bool pp_patterns_match(const char *patterns, const char *name)
 {
 	while (patterns && *patterns) {

@@ -76,6 +76,9 @@ bool pp_is_interpreter_file(const struct pp_state_rule *rule, const char *file_n
 /* The libraries that may lie between a runtime and the kernel. */
 extern const char pp_system_libraries[];
 
+/* The functions, of any runtime, under which a thread collects garbage. */
+extern const char pp_collector_functions[];
+
 /* Whether `name` matches one of the `patterns`, which may be NULL. */
 bool pp_patterns_match(const char *patterns, const char *name);
 

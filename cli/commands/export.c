@@ -150,6 +150,7 @@ const struct pp_command pp_command_export = {
 		"  preprof export -o app.html                  a page with a flame graph\n"
 		"  preprof export --format folded > app.folded a line for each stack\n"
 		"  preprof export --format pprof -o app.pb.gz  for pprof\n"
+		"  preprof export -o app.firefox.json          for Firefox Profiler and Perfetto\n"
 		"  preprof export --format perf -o app-perf    for perf inject and perf report\n",
 	.run = run_export,
 };

@@ -38,6 +38,12 @@ void pp_json_set_weight(json_t *object, const char *stem, enum pp_unit unit, uin
 			  pp_exported_value(unit, weight));
 }
 
+void pp_json_write(json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	json_decref(value);
+}
+
 void pp_json_print(json_t *value, FILE *out)
 {
 	json_dumpf(value, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));

@@ -27,6 +27,9 @@ struct pp_short_text pp_json_weight_key(const char *stem, enum pp_unit unit);
 /* Set that key to the weight, as pp_exported_value gives it. */
 void pp_json_set_weight(json_t *object, const char *stem, enum pp_unit unit, uint64_t weight);
 
+/* Write `value` of any type with no spaces, as a part of a larger text, and release it. */
+void pp_json_write(json_t *value, FILE *out);
+
 /* Print `value`, indented and with a final newline, and release it. */
 void pp_json_print(json_t *value, FILE *out);
 

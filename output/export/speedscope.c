@@ -6,12 +6,6 @@
 #include "output/base/json.h"
 #include "output/export/exporter.h"
 
-static void write_json(json_t *value, FILE *out)
-{
-	json_dumpf(value, out, JSON_COMPACT | JSON_ENCODE_ANY);
-	json_decref(value);
-}
-
 /* Write the functions that samples use, and return the place of each in that list. */
 static uint32_t *write_frames(const struct pp_profile *profile, FILE *out)
 {
@@ -35,7 +29,7 @@ static uint32_t *write_frames(const struct pp_profile *profile, FILE *out)
 		indexes[i] = json_array_size(frames);
 		json_array_append_new(frames, frame);
 	}
-	write_json(frames, out);
+	pp_json_write(frames, out);
 	return indexes;
 }
 
@@ -92,7 +86,7 @@ static bool write_speedscope(const struct pp_profile *profile, FILE *out,
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
 	      "\"exporter\":\"" PACKAGE_STRING "\",\"name\":",
 	      out);
-	write_json(pp_json_text(pp_profile_title(profile)), out);
+	pp_json_write(pp_json_text(pp_profile_title(profile)), out);
 	fputs(",\n\"shared\":{\"frames\":", out);
 	g_autofree uint32_t *indexes = write_frames(profile, out);
 
@@ -113,12 +107,12 @@ static bool write_speedscope(const struct pp_profile *profile, FILE *out,
 			"%s\n{\"type\":\"sampled\",\"unit\":\"%s\",\"startValue\":0,"
 			"\"endValue\":%" PRIu64 ",\"name\":",
 			written++ ? "," : "", unit_name(profile->kind.unit), totals[i].all.weight);
-		write_json(thread_title(profile, i), out);
+		pp_json_write(thread_title(profile, i), out);
 		fputs(",\"samples\":[", out);
 		json_t *weights = write_stacks(profile, threads->pdata[i], indexes, out);
 
 		fputs("],\n\"weights\":", out);
-		write_json(weights, out);
+		pp_json_write(weights, out);
 		fputc('}', out);
 	}
 	fprintf(out, "],\n\"activeProfileIndex\":%zu}\n", busiest);

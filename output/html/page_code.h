@@ -1,13 +1,11 @@
-/* The instructions that a page shows, of its heaviest functions. See output/page/instructions.js.
- */
+/* The instructions of the heaviest functions, for output/page/instructions.js. */
 #ifndef PP_OUTPUT_HTML_PAGE_CODE_H
 #define PP_OUTPUT_HTML_PAGE_CODE_H
 
 #include "analyze/model/profile.h"
 #include "output/base/json.h"
 
-/* What the page's document has under "code". Rows are numbered through all its blocks, from 1 on.
- */
+/* The document's "code". Rows are numbered through all its blocks, from 1 on. */
 struct pp_page_code {
 	json_t *blocks;
 	uint32_t rows;

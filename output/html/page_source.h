@@ -1,5 +1,4 @@
-/* The source that a page quotes: the hot lines among their neighbours. See output/page/source.js.
- */
+/* The hot source lines among their neighbours, for output/page/source.js. */
 #ifndef PP_OUTPUT_HTML_PAGE_SOURCE_H
 #define PP_OUTPUT_HTML_PAGE_SOURCE_H
 

@@ -4,8 +4,7 @@
 
 #include "analyze/code/listing.h"
 
-/* What follows the word "Instructions": "of parse.cold at 0x1160", "inlined into main at 0x1040".
- */
+/* What follows the word "Instructions": "of parse at 0x1160", "inlined into main at 0x1040". */
 char *pp_listing_title(const struct pp_listing *listing);
 
 /* "call    0x1030 <memcpy@plt>" */
