@@ -135,6 +135,8 @@ libtools_a_SOURCES += \
 	analyze/passes/frame_choice.h \
 	analyze/passes/identity.c \
 	analyze/passes/identity.h \
+	analyze/passes/libc_frames.c \
+	analyze/passes/libc_frames.h \
 	analyze/passes/locks.c \
 	analyze/passes/locks.h \
 	analyze/passes/measures.c \

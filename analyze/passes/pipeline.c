@@ -4,6 +4,7 @@
 #include "analyze/passes/filter.h"
 #include "analyze/passes/frame_choice.h"
 #include "analyze/passes/identity.h"
+#include "analyze/passes/libc_frames.h"
 #include "analyze/passes/locks.h"
 #include "analyze/passes/measures.h"
 #include "analyze/passes/naming.h"
@@ -49,6 +50,7 @@ static bool run_passes(struct pp_profile *profile, GError **error)
 
 	pp_name_samples(profile, options);
 	pp_locks_find(profile);
+	pp_mark_libc_frames(profile);
 	pp_mark_runtime_frames(profile);
 	pp_advise_on_runtimes(profile);
 	if (profile->kind.is_time)

@@ -158,7 +158,10 @@ const struct pp_state_rule pp_state_rules[] = {
 const size_t pp_state_rule_count = G_N_ELEMENTS(pp_state_rules);
 _Static_assert(G_N_ELEMENTS(pp_state_rules) <= 8 * sizeof(pp_rule_set), "widen pp_rule_set");
 
-const char pp_system_libraries[] = "libc.so*|libpthread.so*|ld-linux*|*vdso*";
+/* Before glibc 2.34 each is a link to a file such as libc-2.17.so. */
+const char pp_system_libraries[] =
+	"libc.so*|libpthread.so*|librt.so*|libdl.so*|ld-linux*|*vdso*|"
+	"libc-2.*.so|libpthread-2.*.so|librt-2.*.so|libdl-2.*.so|ld-2.*.so";
 
 const char pp_collector_functions[] =
 	"gc_collect_main*|collect_with_callback*|_PyGC_Collect*|zend_gc_collect_cycles|gc_start|"
