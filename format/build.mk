@@ -33,6 +33,7 @@ freestanding_sources += \
 	format/go/pclntab.c \
 	format/go/pclntab.h \
 	format/hash.h \
+	format/newer_linux.h \
 	format/jit/code_tail.c \
 	format/jit/code_tail.h \
 	format/jit/jit_clock.c \

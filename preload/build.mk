@@ -368,6 +368,8 @@ libpreprof_so_SOURCES = $(freestanding_sources) $(libc_free_sources) $(table_sou
 	preload/host/start/components.def \
 	preload/host/start/image.c \
 	preload/host/start/image.h \
+	preload/host/start/kernel.c \
+	preload/host/start/kernel.h \
 	preload/host/start/objects.c \
 	preload/host/start/origin.c \
 	preload/host/start/paths.c \
@@ -457,6 +459,7 @@ check_PROGRAMS += \
 	tests/unit/preload/test_heap_log \
 	tests/unit/preload/test_jit_list \
 	tests/unit/preload/test_late_sinks \
+	tests/unit/preload/test_link_maps \
 	tests/unit/preload/test_mask \
 	tests/unit/preload/test_poisson \
 	tests/unit/preload/test_preemption \

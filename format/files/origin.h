@@ -5,7 +5,9 @@
 #ifndef PP_FORMAT_FILES_ORIGIN_H
 #define PP_FORMAT_FILES_ORIGIN_H
 
-#include <linux/stat.h>
+#include <stdint.h>
+
+#include "format/newer_linux.h"
 
 /* The value of PREPROF_RUN under which a process is left alone. */
 #define PP_NO_RUN "none"
@@ -25,10 +27,14 @@ struct pp_file_place {
 
 static inline struct pp_file_place pp_file_place_of(const struct statx *status)
 {
+	enum { MOUNT_ID_OFFSET = 0x90 }; /* of stx_mnt_id, which older headers lack */
+	uint64_t mount;
+
+	__builtin_memcpy(&mount, (const char *)status + MOUNT_ID_OFFSET, sizeof(mount));
 	return (struct pp_file_place){
 		(unsigned long)status->stx_dev_major << 32 | status->stx_dev_minor,
 		status->stx_ino,
-		status->stx_mnt_id,
+		mount,
 	};
 }
 

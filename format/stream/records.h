@@ -177,7 +177,8 @@ enum pp_counter {
 	PP_COUNT_IN_STEP_THREADS, /* threads on the timer that the ticks met unevenly */
 	PP_COUNT_IN_STEP_NS,	  /* their CPU time while that was so */
 	PP_COUNT_LOST_HEAP_SAMPLES,
-	PP_COUNT_LOST_HEAP_BYTES, /* about how many bytes they stood for */
+	PP_COUNT_LOST_HEAP_BYTES,     /* about how many bytes they stood for */
+	PP_COUNT_STACKLESS_SYSTEM_NS, /* system time, on a kernel where timers are on user time */
 	PP_COUNTERS,
 };
 

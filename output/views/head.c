@@ -247,6 +247,7 @@ static void set_counters(json_t *head, const uint64_t *counters)
 	pp_json_set_count(head, "timer_fallbacks", counters[PP_COUNT_TIMER_FALLBACKS]);
 	pp_json_set_count(head, "in_step_threads", counters[PP_COUNT_IN_STEP_THREADS]);
 	pp_json_set_us(head, "in_step_cpu_us", counters[PP_COUNT_IN_STEP_NS]);
+	pp_json_set_us(head, "stackless_system_us", counters[PP_COUNT_STACKLESS_SYSTEM_NS]);
 	pp_json_set_count(head, "unsampled_threads", counters[PP_COUNT_UNSAMPLED_THREADS]);
 	set_amount(head, "throttled", PP_UNIT_NANOSECONDS,
 		   (struct pp_amount){ counters[PP_COUNT_THROTTLES],

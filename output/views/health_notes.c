@@ -232,6 +232,18 @@ static void describe_in_step(struct pp_health_notes *notes, const struct pp_heal
 						       : "Record with --engine perf.");
 }
 
+static void describe_stackless_system_time(struct pp_health_notes *notes,
+					   const struct pp_health *health)
+{
+	uint64_t system_ns = health->counters[PP_COUNT_STACKLESS_SYSTEM_NS];
+
+	if (system_ns > health->cpu_ns / 100)
+		SAY(notes,
+		    "%s of system time is shown as [not sampled], since on this kernel a sample "
+		    "there could interrupt the call. Linux 5.9 gives it a stack, or 5.16 on arm64.",
+		    pp_format_duration(system_ns).text);
+}
+
 static void describe_sampling(struct pp_health_notes *notes, const struct pp_health *health,
 			      const struct pp_profile *profile)
 {
@@ -263,6 +275,7 @@ static void describe_sampling(struct pp_health_notes *notes, const struct pp_hea
 		    "gets a wrong share.",
 		    pp_plural(fallbacks, "thread was", "threads were").text);
 	describe_in_step(notes, health);
+	describe_stackless_system_time(notes, health);
 	if (counters[PP_COUNT_THROTTLES] || counters[PP_COUNT_THROTTLED_NS])
 		SAY(notes, "The cgroup's CPU limit throttled the program %s, for %s in all.",
 		    pp_plural(counters[PP_COUNT_THROTTLES], "time", "times").text,

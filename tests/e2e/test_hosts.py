@@ -4,6 +4,7 @@
                             sample taken in that function has such a stack
     never: REGEX            no folded stack matches
     cut: FUNCTION           it has samples whose stacks are marked as cut
+    complete: yes           the recording of each process has an ending
     note: REGEX             `preprof report` says so
     status: N   mode: wall   user: root   build: FLAGS   before: COMMAND   launch: COMMAND   cpu: x86_64
 
@@ -12,6 +13,7 @@ Where the point is that time adds up, the comment sets windows, and the host get
     time: REGEX LOW HIGH    milliseconds in the folded stacks that match; `running` and `blocked` take that state alone
 
 An emulated machine cannot keep those, so there the stacks only have to be present, or absent if HIGH is 0.
+PREPROF_TEST_UNTIMED does the same on any machine.
 """
 import os
 import re
@@ -22,6 +24,7 @@ import pytest
 import harness
 
 HOSTS = sorted((harness.ROOT / "tests/hosts").glob("[!.]*.c*"))
+KEEPS_TIME = not harness.IS_EMULATED and "PREPROF_TEST_UNTIMED" not in os.environ
 WINDOWS = {"time": [], "running": ["--state=running"], "blocked": ["--state=blocked"]}
 
 
@@ -33,9 +36,9 @@ def has_windows(source):
     return any(header(source, kind) for kind in WINDOWS)
 
 
-def build(source, c_compiler="cc", has_timer=True):
+def build(source, c_compiler="cc", counts_ticks=False):
     # host.h tells why a program that shares the machine counts ticks for a CPU timer.
-    flags = [*harness.FLAGS, "-DCOUNT_TICKS"] if has_timer and not has_windows(source) else harness.FLAGS
+    flags = [*harness.FLAGS, "-DCOUNT_TICKS"] if counts_ticks else harness.FLAGS
     env = dict(os.environ, FLAGS=" ".join(flags), SOURCE=str(source), ORIGIN="$ORIGIN")
     compiler = "c++" if source.suffix == ".cc" else c_compiler
     compile_host = f"{compiler} $FLAGS $SOURCE {' '.join(header(source, 'build'))} -o host"
@@ -71,7 +74,7 @@ def assert_stacks(source, stacks):
 
 def marks_of(source):
     marks = [getattr(pytest.mark, cpu) for cpu in header(source, "cpu")]
-    return [*marks, pytest.mark.alone] if has_windows(source) else marks
+    return [*marks, pytest.mark.alone] if has_windows(source) and KEEPS_TIME else marks
 
 
 @pytest.mark.parametrize("engine", ["auto", "timer"])
@@ -86,11 +89,11 @@ def test_host_is_unharmed_with_every_allocation_sampled(name):
     check_host(harness.ROOT / f"tests/hosts/{name}.c", f"LD_PRELOAD={harness.HEAP_LIBRARY}", "PREPROF_HEAP_INTERVAL=1")
 
 
-def check_host(source, *settings):
+def check_host(source, *settings, keeps_time=KEEPS_TIME):
     root = bool(header(source, "user"))
     if root and not harness.IS_ROOT:
         pytest.skip("this host needs root")
-    build(source)
+    build(source, counts_ticks=not has_windows(source) or not keeps_time)
     assert run_host(source, "env", *settings, f"PREPROF_MODE={mode_of(source)}", root=root) == ""
 
     assert has_windows(source) or header(source, "sampled")
@@ -98,12 +101,13 @@ def check_host(source, *settings):
     assert_stacks(source, stacks)
     for function in header(source, "cut"):
         assert f"[truncated];{function}" in stacks
+    assert not header(source, "complete") or harness.info(root=root)["complete"]
     for pattern in header(source, "note"):
         assert re.search(pattern, harness.notes(root=root))
     for kind, filters in WINDOWS.items():
         for pattern, low, high in (line.rsplit(" ", 2) for line in header(source, kind)):
             time_ms = harness.time_ms(harness.folded(*filters, root=root) if filters else stacks, pattern)
-            if harness.IS_EMULATED and float(high) > 0:
+            if not keeps_time and float(high) > 0:
                 assert time_ms > 0 or float(low) == 0, f"{kind} of {pattern}"
             else:
                 assert float(low) <= round(time_ms, 3) <= float(high), f"{kind} of {pattern}"
@@ -111,7 +115,7 @@ def check_host(source, *settings):
 
 def record_from_outside(name, way, c_compiler="cc"):
     source = harness.ROOT / "tests/hosts" / name
-    build(source, c_compiler, has_timer=False)
+    build(source, c_compiler)
     under = [harness.build("tests/programs/tree/deny.c", "-DALLOWS_PTRACE", output="deny")] if way == "stops" else []
     run_host(source, *under, harness.PREPROF, "record", "--outside", "--mode", mode_of(source), "--")
     return source

@@ -70,6 +70,7 @@ def keys_of(value):
 def test_every_view_names_its_unit_and_counts_each_block():
     save_phases()
     times = {"duration_us", "lost_us", "in_step_cpu_us", "throttled_us", "cpu_us", "unprofiled_cpu_us", "unseen_cpu_us",
+             "stackless_system_us",
              "sampler_cpu_us", "start_us", "wall_us", "peak_at_us"}
     for view in VIEWS:
         found = data("--measure", "allocated", *view, "run")

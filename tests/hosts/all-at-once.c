@@ -2,6 +2,7 @@
  * sampled: main;afterwards
  */
 #include "host.h"
+#include "old_libc.h"
 #include <sys/time.h>
 static char *program;
 static void on_alarm(int number)

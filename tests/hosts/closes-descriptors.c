@@ -2,13 +2,14 @@
  * sampled: main;after_closing
  */
 #include "host.h"
+#include "old_libc.h"
 FRAME void after_closing(void)
 {
 	BURN(600);
 }
 int main(void)
 {
-	closefrom(3);
+	close_from(3);
 	TIMES(40)
 		REQUIRE(memfd_create("mine", 0) == turn_ + 3);
 	after_closing();

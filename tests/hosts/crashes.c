@@ -2,6 +2,7 @@
  * sampled: main;afterwards
  */
 #include "host.h"
+#include "old_libc.h"
 #include <sys/resource.h>
 #include <sys/syscall.h>
 static int *volatile nowhere;

@@ -1,4 +1,5 @@
 /* Every way to make a process leads to a profiled one.
+ * complete: yes
  * sampled: finish;by_fork
  * sampled: finish;by_bare_fork
  * sampled: finish;by_fork_call
@@ -12,6 +13,7 @@
  * sampled: main;by_fexecve
  */
 #include "host.h"
+#include "old_libc.h"
 #include <sched.h>
 #include <spawn.h>
 #include <sys/syscall.h>

@@ -28,6 +28,9 @@ __attribute__((constructor)) static void begin(void)
 #include <sched.h>
 #include <semaphore.h>
 #include <threads.h>
+/* They came with glibc 2.28. */
+#pragma weak thrd_create
+#pragma weak thrd_join
 extern pthread_t early;
 static sem_t done;
 static pthread_key_t key;
@@ -75,8 +78,11 @@ int main(void)
 	void *result;
 	sem_init(&done, 0, 0);
 	pthread_key_create(&key, in_destructor);
-	REQUIRE(thrd_create(&c11, by_c11, NULL) == thrd_success &&
-		thrd_join(c11, &code) == thrd_success && code == 7);
+	if (thrd_create)
+		REQUIRE(thrd_create(&c11, by_c11, NULL) == thrd_success &&
+			thrd_join(c11, &code) == thrd_success && code == 7);
+	else
+		pthread_join(start((void *)by_c11), NULL);
 	REQUIRE(timer_create(CLOCK_MONOTONIC,
 			     &(struct sigevent){ .sigev_notify = SIGEV_THREAD,
 						 .sigev_notify_function = by_timer },

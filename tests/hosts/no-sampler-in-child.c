@@ -2,6 +2,7 @@
  * sampled: main;work
  */
 #include "host.h"
+#include "old_libc.h"
 #include "filter.h"
 #include <preprof.h>
 #include <stddef.h>
@@ -29,7 +30,7 @@ int main(void)
 {
 	static const char code[16];
 	work();
-	closefrom(3);
+	close_from(3);
 	forbid_threads();
 	TIMES(20) {
 		preprof_code_load(

@@ -2,6 +2,7 @@
  * sampled: main;work
  */
 #include "host.h"
+#include "old_libc.h"
 FRAME void *work(void *none)
 {
 	BURN(300);

@@ -2,6 +2,7 @@
  * sampled: main;afterwards
  */
 #include "host.h"
+#include "old_libc.h"
 #include <dirent.h>
 #include <sys/stat.h>
 static _Atomic int answers;

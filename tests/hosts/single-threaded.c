@@ -3,6 +3,7 @@
  */
 #include "host.h"
 #include <sys/single_threaded.h>
+#pragma weak __libc_single_threaded
 FRAME void alone(void)
 {
 	errno = EDOM;
@@ -12,6 +13,7 @@ FRAME void alone(void)
 int main(void)
 {
 	alone();
-	REQUIRE(__libc_single_threaded);
+	/* It came with glibc 2.32. */
+	REQUIRE(!&__libc_single_threaded || __libc_single_threaded);
 	return 0;
 }

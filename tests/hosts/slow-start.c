@@ -4,11 +4,12 @@
  * time: . 300 560
  */
 #include "host.h"
+#include <sys/syscall.h>
 static volatile int is_armed;
 /* The profiler's first call on a new thread. */
 pthread_t pthread_self(void)
 {
-	if (is_armed && gettid() != getpid()) {
+	if (is_armed && unseen_call(SYS_gettid, 0, 0, 0, 0) != getpid()) {
 		is_armed = 0;
 		BURN(200);
 	}

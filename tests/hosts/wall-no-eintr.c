@@ -1,5 +1,6 @@
 /* Wall mode sees every waiting thread with its callers, and interrupts none.
  * mode: wall
+ * never: syscall_cancel
  * time: sleeper;.*sleep 680 960
  * time: poller;.*poll 680 960
  * running: worker 680 920

@@ -3,7 +3,6 @@
  * without libc's functions for them. Context: the program's threads.
  */
 #include <fcntl.h>
-#include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -223,7 +222,10 @@ static long change_rights(long number, const long *a)
 /* A child on another stack, or on this one, could not return through a frame of ours. */
 static bool is_plain_fork(long number, const long *a, unsigned long *flags_ret)
 {
-	const struct clone_args *arguments = (const void *)a[0];
+	/* How struct clone_args begins. */
+	const struct {
+		uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack;
+	} *arguments = (const void *)a[0];
 
 	if (number == SYS_clone3 && !pp_is_readable(a[0]))
 		return false;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "format/newer_linux.h"
 #include "preload/blocking/heap/anonymous.h"
 #include "preload/host/heap/sampling.h"
 #include "preload/host/heap/setup.h"

@@ -17,6 +17,9 @@
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/thread.h"
 
+/* Headers before glibc 2.34 lack it. */
+int execveat(int folder, const char *path, char *const argv[], char *const envp[], int flags);
+
 PP_INTERPOSE(execve);
 PP_INTERPOSE(execvpe);
 PP_INTERPOSE(execveat);

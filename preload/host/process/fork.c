@@ -19,12 +19,16 @@
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
+/* Headers before glibc 2.34 lack it. */
+pid_t _Fork(void);
+
 PP_INTERPOSE(fork);
 PP_INTERPOSE(_Fork);
 PP_INTERPOSE(clone);
 PP_INTERPOSE(daemon);
 
 static __thread bool is_in_daemon;
+__thread bool pp_fork_is_for_exec;
 
 static void reset_components(bool is_recorded)
 {
@@ -36,7 +40,7 @@ static void reset_components(bool is_recorded)
 
 static void start_in_child(void)
 {
-	if (!pp_process_parent_was_active()) {
+	if (pp_fork_is_for_exec || !pp_process_parent_was_active()) {
 		reset_components(false);
 		return;
 	}

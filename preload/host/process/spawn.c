@@ -1,11 +1,13 @@
 /*
- * posix_spawn, interposed. Its child runs inside libc until it has called exec, so the parent does
- * for it what exec.c would. Context: the program's threads.
+ * posix_spawn and popen, interposed. The child runs inside libc until it has called exec, so the
+ * parent does for it what exec.c would. Context: the program's threads.
  */
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdio.h>
 
 #include "preload/host/libc/interpose.h"
+#include "preload/host/process/fork.h"
 #include "preload/host/process/launch.h"
 #include "preload/host/sandbox/keep_out.h"
 #include "preload/host/sandbox/step_aside.h"
@@ -21,6 +23,8 @@ PP_INTERPOSE_VERSION(posix_spawnp, SPAWN_VERSION);
 __asm__(".symver posix_spawn, posix_spawn@@@" SPAWN_VERSION);
 __asm__(".symver posix_spawnp, posix_spawnp@@@" SPAWN_VERSION);
 
+PP_INTERPOSE(popen);
+
 static int spawn(__typeof__(&posix_spawn) real, pid_t *pid_ret, const char *path,
 		 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
 		 char *const *argv, char *const *envp)
@@ -30,13 +34,15 @@ static int spawn(__typeof__(&posix_spawn) real, pid_t *pid_ret, const char *path
 	char *room[pp_keep_out_size(envp)];
 	pid_t pid = 0;
 	char *const *environment = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
+
+	pp_fork_is_for_exec = true;
 	int result = real(&pid, path, actions, attributes, argv, environment);
 
 	if (pp_step_aside_for_task(result)) {
 		result = real(&pid, path, actions, attributes, argv, environment);
 		pp_step_back();
 	}
-
+	pp_fork_is_for_exec = false;
 	if (is_blocked)
 		pp_masks_resume_emulation();
 	if (result != 0)
@@ -69,4 +75,13 @@ PP_EXPORT int posix_spawnp(pid_t *pid_ret, const char *file,
 			   char *const envp[])
 {
 	return spawn(PP_REAL(posix_spawnp), pid_ret, file, actions, attributes, argv, envp);
+}
+
+PP_EXPORT FILE *popen(const char *command, const char *mode)
+{
+	pp_fork_is_for_exec = true;
+	FILE *stream = PP_REAL(popen)(command, mode);
+
+	pp_fork_is_for_exec = false;
+	return stream;
 }

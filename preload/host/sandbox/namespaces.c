@@ -4,6 +4,7 @@
  * Context: the program's threads.
  */
 #include <sched.h>
+#include <unistd.h>
 
 #include "preload/blocking/lock.h"
 #include "preload/blocking/mailbox.h"

@@ -14,6 +14,9 @@
 #include "preload/signal_safe/state/thread_table.h"
 #include "preload/signal_safe/state/wake.h"
 
+/* Headers before glibc 2.30 lack it. */
+int tgkill(pid_t pid, pid_t tid, int number);
+
 PP_INTERPOSE_VERSION(pthread_kill, "GLIBC_2.34");
 /* This one fails for a thread that has ended. */
 PP_INTERPOSE_OLD(pp_old_pthread_kill, pthread_kill, PP_FIRST_LIBC_VERSION);

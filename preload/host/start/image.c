@@ -11,6 +11,7 @@
 #include "preload/host/libc/arena.h"
 #include "preload/host/libc/env.h"
 #include "preload/host/start/complain.h"
+#include "preload/host/start/kernel.h"
 #include "preload/host/start/paths.h"
 #include "preload/host/start/run.h"
 #include "preload/signal_safe/base/clock.h"
@@ -95,6 +96,7 @@ bool pp_image_describe(int argc, char **argv)
 	/* The coarse clock advances once a tick. */
 	pp_sys(clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
 	pp_process.tick_ns = tick.tv_nsec;
+	pp_process.times_user_only = !pp_kernel_defers_timers();
 	pp_process.stack_top_avma = (uintptr_t)argv;
 	/* An earlier constructor may have put a copy in its place. */
 	if (argc > 0 && (uintptr_t)argv[0] > (uintptr_t)argv)

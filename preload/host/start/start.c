@@ -10,6 +10,7 @@
 #include "preload/host/sandbox/trial.h"
 #include "preload/host/start/complain.h"
 #include "preload/host/start/image.h"
+#include "preload/host/start/kernel.h"
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/process.h"
@@ -35,6 +36,10 @@ static const char *reason_to_stay_out(enum pp_trial_result filters)
 	if (pp_process.tick_ns < PP_MS_NS / 2)
 		return "this process was not sampled, since on this kernel, as under gVisor, a "
 		       "timer would interrupt its system calls";
+	if (pp_process.times_user_only && pp_kernel_has_tickless_cpus())
+		return "this process was not sampled, since on this kernel, with nohz_full, a "
+		       "timer "
+		       "would interrupt its system calls";
 	return NULL;
 }
 

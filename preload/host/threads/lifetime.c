@@ -14,6 +14,7 @@
 #include "preload/host/signals/masks.h"
 #include "preload/sampler/main/jobs.h"
 #include "preload/signal_safe/base/clock.h"
+#include "preload/signal_safe/capture/capture.h"
 #include "preload/signal_safe/pure/weight.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/own_waits.h"
@@ -41,6 +42,7 @@ static void leave(struct pp_thread *thread)
 
 	pp_self = NULL;
 	pp_timer_stop(thread);
+	pp_capture_system_time(thread);
 	/* It is running on the block's alternate stack. The sampler frees that once it is gone. */
 	if (!pp_altstack_remove(thread)) {
 		thread->state |= PP_THREAD_TRACKED;

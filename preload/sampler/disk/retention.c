@@ -46,6 +46,14 @@ static bool is_gone(uint32_t pid)
 	return pp_sys(kill, pid, 0) == -ESRCH;
 }
 
+/* Before Linux 5.8 the question can be asked only for the real user. */
+static bool may_write_to(long folder)
+{
+	long result = pp_sys(faccessat2, folder, ".", W_OK, AT_EACCESS);
+
+	return (result == -ENOSYS ? pp_sys(faccessat, folder, ".", W_OK) : result) != -EACCES;
+}
+
 void pp_retention_remove_old(void)
 {
 	const struct pp_file_calls *files = &pp_library_file_calls;
@@ -59,8 +67,7 @@ void pp_retention_remove_old(void)
 	if (run < 0)
 		return;
 	/* Who may not write to the run has dropped root, and has only a folder in there. */
-	bool is_ours = pp_sys(fstat, run, &status) == 0 &&
-		       pp_sys(faccessat2, run, ".", W_OK, AT_EACCESS) != -EACCES;
+	bool is_ours = pp_sys(fstat, run, &status) == 0 && may_write_to(run);
 	long output = is_ours ? open_file(run, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -EACCES;
 	long own = output < 0 ? pp_run_folder_open_own(NULL) : -1;
 

@@ -198,6 +198,23 @@ void pp_engine_update(struct pp_thread *thread, uint64_t now_ns)
 	pp_perf_event_vary(thread);
 }
 
+/* A thread that stays in the kernel gets no signal from a timer on user time. */
+static void write_system_time(struct pp_thread *thread, uint64_t now_ns)
+{
+	if (!pp_process.times_user_only || !pp_thread_is_live(thread) ||
+	    pp_clock_ns(pp_thread_ticked_clock(thread->tid)) == 0 || !pp_thread_track(thread))
+		return;
+	uint64_t system_ns = pp_timer_take_system_ns(thread);
+
+	if (system_ns == 0)
+		return;
+	pp_log_name(thread, now_ns);
+	pp_log_sample(thread, &(struct pp_stream_sample){ .time_ns = now_ns,
+							  .weight = system_ns,
+							  .flags = PP_SAMPLE_IN_KERNEL,
+							  .stop = PP_STOP_UNSEEN });
+}
+
 void pp_engine_find_missed(uint64_t now_ns)
 {
 	static uint32_t slot;
@@ -209,6 +226,8 @@ void pp_engine_find_missed(uint64_t now_ns)
 		if (!pp_is_on_timer(thread) || !pp_thread_is_live(thread) ||
 		    !pp_timer_is_long_gap(thread, silence_ns(thread, now_ns)))
 			continue;
+		write_system_time(thread, now_ns);
+
 		uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));
 
 		if (missed_ns > 0 && pp_thread_track(thread))
@@ -218,6 +237,8 @@ void pp_engine_find_missed(uint64_t now_ns)
 
 void pp_engine_write_missed(struct pp_thread *thread, uint64_t end_ns)
 {
+	write_system_time(thread, end_ns);
+
 	uint64_t missed_ns = pp_timer_missed_ns(thread, cpu_ns_of(thread));
 
 	if ((missed_ns == 0 && thread->capture.carried_ns == 0) || !pp_thread_track(thread))

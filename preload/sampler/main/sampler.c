@@ -1,10 +1,13 @@
 #include "preload/sampler/main/sampler.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "format/text.h"
+#include "preload/blocking/files.h"
 #include "preload/blocking/mailbox.h"
 #include "preload/blocking/sys.h"
 #include "preload/sampler/main/round.h"
@@ -61,10 +64,35 @@ static bool sleep_until(uint64_t due_ns)
 	return result > 0 || (has_work && duration_ns >= PP_FLUSH_INTERVAL_NS);
 }
 
-/* clone has copied the host's table, which would keep the host's pipes open. */
+static void close_listed(const char *name, void *folder)
+{
+	long fd = (long)pp_take_number(&name, 10);
+
+	if (fd != *(const long *)folder)
+		pp_sys(close, fd);
+}
+
+/* Returns false if /proc does not list them. */
+static bool close_those_in_proc(void)
+{
+	/* The table may be full. */
+	pp_sys(close, 0);
+
+	long folder = pp_sys(openat, AT_FDCWD, "/proc/thread-self/fd",
+			     O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool is_done = folder >= 0 && pp_list_folder((int)folder, close_listed, &folder) >= 0;
+
+	pp_sys(close, folder);
+	return is_done;
+}
+
+/*
+ * clone has copied the host's table, which would keep the host's pipes open. close_range came with
+ * Linux 5.9.
+ */
 static void close_descriptors(void)
 {
-	if (pp_sys(close_range, 0, UINT32_MAX, 0) == 0)
+	if (pp_sys(close_range, 0, UINT32_MAX, 0) == 0 || close_those_in_proc())
 		return;
 	for (uint64_t fd = 0, limit = pp_limit(RLIMIT_NOFILE); fd < limit && fd < 1 << 16; fd++)
 		pp_sys(close, fd);

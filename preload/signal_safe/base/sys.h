@@ -5,8 +5,7 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_SYS_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_SYS_H
 
-#include <sys/syscall.h>
-
+#include "format/newer_linux.h"
 #include "preload/signal_safe/base/seccomp_gate.h"
 
 enum pp_syscall_class { PP_SYSCALL_SIGNAL_SAFE, PP_SYSCALL_BLOCKING };

@@ -10,6 +10,7 @@
 #include "preload/signal_safe/state/modules.h"
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/sample_buffer.h"
+#include "preload/signal_safe/state/timer.h"
 #include "unwind/hot.h"
 #include "unwind/memory/target.h"
 #include "unwind/unwinder.h"
@@ -198,6 +199,14 @@ PP_HOT void pp_capture(struct pp_thread *thread, const struct pp_origin *origin,
 	}
 	atomic_signal_fence(memory_order_seq_cst);
 	state->is_busy = false;
+}
+
+PP_RARE void pp_capture_system_time(struct pp_thread *thread)
+{
+	uint64_t system_ns = thread->capture.is_busy ? 0 : pp_timer_take_system_ns(thread);
+
+	if (system_ns > 0)
+		pp_capture(thread, NULL, system_ns, PP_SAMPLE_IN_KERNEL);
 }
 
 void pp_capture_cpu_wait(struct pp_thread *thread, const struct pp_origin *origin, uint64_t wait_ns)

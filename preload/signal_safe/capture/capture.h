@@ -39,4 +39,7 @@ void pp_capture_cpu_wait(struct pp_thread *thread, const struct pp_origin *origi
 void pp_capture_stack(struct pp_thread *thread, const struct pp_origin *origin,
 		      struct pp_stream_sample *sample_ret);
 
+/* On the thread itself: store what pp_timer_take_system_ns gives. */
+void pp_capture_system_time(struct pp_thread *thread);
+
 #endif

@@ -78,6 +78,10 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 		context->uc_stack = pp_thread_altstack(thread);
 		thread->needs_altstack = false;
 	}
+	if (__builtin_expect(pp_process.times_user_only, false) &&
+	    (info->si_code == SI_TIMER || thread->trigger == PP_TRIGGER_NEW_PERF))
+		pp_capture_system_time(thread);
+
 	uint64_t wait_ns =
 		pp_plan.is_wall ? pp_own_waits_look(thread, info->si_code == SI_TIMER) : 0;
 	struct pp_weight weight = weigh(thread, info);

@@ -21,6 +21,7 @@ struct pp_process {
 	const char *socket_folder;   /* TMPDIR, which the abstract socket is named after */
 	uint64_t start_ns;
 	uint64_t tick_ns;	 /* the period of the kernel's scheduler tick */
+	bool times_user_only;	 /* timers must not fire in the kernel; see timer.h */
 	uint64_t stack_top_avma; /* above the first thread's frames */
 	uint64_t title_avma;	 /* where the kernel put the first argument; 0 if unknown */
 	uint64_t vdso_avma;

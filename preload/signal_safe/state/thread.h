@@ -137,6 +137,7 @@ struct pp_thread {
 	uint32_t tid, slot;
 	uint64_t interpreter_hint; /* see struct pp_reader_thread */
 	uint64_t start_ns, end_ns, end_cpu_ns;
+	_Atomic uint64_t taken_system_ns; /* see pp_timer_take_system_ns */
 	char end_name[PP_THREAD_NAME_SIZE];
 	char whole_name[PP_WHOLE_NAME_SIZE]; /* see thread_name.h */
 	_Atomic uint32_t whole_name_changes;

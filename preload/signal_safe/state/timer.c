@@ -5,6 +5,7 @@
 #include "preload/signal_safe/base/clock.h"
 #include "preload/signal_safe/base/sys.h"
 #include "preload/signal_safe/state/component.h"
+#include "preload/signal_safe/state/counters.h"
 #include "preload/signal_safe/state/host_signals.h"
 #include "preload/signal_safe/state/plan.h"
 #include "preload/signal_safe/state/process.h"
@@ -33,6 +34,29 @@ static uint64_t first_expiry_ns(const struct pp_thread *thread)
 	return random % thread->period_ns / pp_process.tick_ns * pp_process.tick_ns + 1;
 }
 
+/* As the ticks count it. A tick between the two readings makes it low for this once. */
+static uint64_t system_time_ns(const struct pp_thread *thread)
+{
+	uint64_t ticked_ns = pp_clock_ns(pp_thread_ticked_clock(thread->tid));
+	uint64_t user_ns = pp_clock_ns(pp_thread_user_clock(thread->tid));
+
+	return ticked_ns - PP_MIN(user_ns, ticked_ns);
+}
+
+uint64_t pp_timer_take_system_ns(struct pp_thread *thread)
+{
+	if (!pp_process.times_user_only || thread->trigger == PP_TRIGGER_NONE)
+		return 0;
+	uint64_t taken_ns = thread->taken_system_ns, system_ns = system_time_ns(thread);
+
+	if (system_ns <= taken_ns ||
+	    !atomic_compare_exchange_strong(&thread->taken_system_ns, &taken_ns, system_ns))
+		return 0;
+	thread->account.weighed_ns += system_ns - taken_ns;
+	pp_counter_add(PP_COUNT_STACKLESS_SYSTEM_NS, system_ns - taken_ns);
+	return system_ns - taken_ns;
+}
+
 bool pp_timer_start(struct pp_thread *thread, uint64_t cpu_ns, int64_t max_timers)
 {
 	struct sigevent event = {
@@ -41,10 +65,12 @@ bool pp_timer_start(struct pp_thread *thread, uint64_t cpu_ns, int64_t max_timer
 		.sigev_notify = SIGEV_THREAD_ID,
 		._sigev_un._tid = thread->tid,
 	};
-	int id;
+	int id, clock = pp_process.times_user_only ? pp_thread_user_clock(thread->tid)
+						   : pp_thread_clock(thread->tid);
 
-	if (timer_count++ >= max_timers ||
-	    pp_sys(timer_create, pp_thread_clock(thread->tid), &event, &id) < 0) {
+	if (pp_process.times_user_only)
+		thread->taken_system_ns = cpu_ns > 0 ? system_time_ns(thread) : 0;
+	if (timer_count++ >= max_timers || pp_sys(timer_create, clock, &event, &id) < 0) {
 		timer_count--;
 		return false;
 	}

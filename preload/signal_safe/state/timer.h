@@ -2,6 +2,10 @@
  * The POSIX timer on a thread's CPU clock. It cannot fire while the thread is blocked; for a signal
  * that is raised just before that, see handler/restart.h. Async-signal-safe; for the thread itself
  * and for the sampler.
+ *
+ * An older kernel raises the signal in the tick's interrupt, which may land in a system call. There
+ * the timer is on user time (pp_process.times_user_only), which only a tick in user code advances.
+ * System time then has no stack, and is counted apart.
  */
 #ifndef PP_PRELOAD_SIGNAL_SAFE_STATE_TIMER_H
 #define PP_PRELOAD_SIGNAL_SAFE_STATE_TIMER_H
@@ -59,6 +63,12 @@ void pp_timer_begin_thread(struct pp_thread *thread);
 
 /* On a thread that ends, with its timer stopped: add to the shortfall. */
 void pp_timer_end_thread(struct pp_thread *thread, uint64_t cpu_ns);
+
+/*
+ * With pp_process.times_user_only, the thread's system time since the last call; else 0. It counts
+ * as weighed, and the caller writes it as a sample with no stack.
+ */
+uint64_t pp_timer_take_system_ns(struct pp_thread *thread);
 
 /* pp_weight_is_long_gap, for this thread. */
 bool pp_timer_is_long_gap(const struct pp_thread *thread, uint64_t gap_ns);

@@ -12,6 +12,8 @@
 #define PP_AUDIT_ARCH AUDIT_ARCH_AARCH64
 
 #define PP_VDSO_CLOCK "__kernel_clock_gettime"
+/* Linux 5.16, from which this CPU has CONFIG_POSIX_CPU_TIMERS_TASK_WORK. */
+#define PP_KERNEL_THAT_DEFERS_TIMERS (5 << 16 | 16)
 #define PP_FIRST_LIBC_VERSION "GLIBC_2.17"
 #define PP_EARLY_LIBC_VERSION(version) PP_FIRST_LIBC_VERSION
 

@@ -11,6 +11,8 @@
 #define PP_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 #define PP_VDSO_CLOCK "__vdso_clock_gettime"
+/* Linux 5.9, from which this CPU has CONFIG_POSIX_CPU_TIMERS_TASK_WORK. */
+#define PP_KERNEL_THAT_DEFERS_TIMERS (5 << 16 | 9)
 #define PP_FIRST_LIBC_VERSION "GLIBC_2.2.5"
 /* The version in libc of a function whose version on x86-64 is older than GLIBC_2.17. */
 #define PP_EARLY_LIBC_VERSION(version) version

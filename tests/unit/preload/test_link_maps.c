@@ -1,0 +1,82 @@
+/* The search of the loader's lists, against glibc's own _dl_find_object. */
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+
+#include "preload/signal_safe/base/link_maps.h"
+#include "tests/unit/support/testing.h"
+
+static void assert_same_at(uint64_t avma, bool is_guarded)
+{
+	struct dl_find_object wanted;
+	struct pp_loaded_object found;
+	bool is_there = _dl_find_object((void *)avma, &wanted) == 0;
+
+	ck_assert_int_eq(pp_link_maps_find(avma, is_guarded, &found), is_there);
+	if (!is_there)
+		return;
+	ck_assert_ptr_eq(found.map, wanted.dlfo_link_map);
+	ck_assert_uint_eq(found.eh_frame_hdr_avma, (uintptr_t)wanted.dlfo_eh_frame);
+	ck_assert_uint_eq(found.bias, found.map->l_addr);
+	ck_assert_ptr_eq(found.name, found.map->l_name);
+	/* Of the program, glibc may give one segment. */
+	ck_assert(found.start_avma <= (uintptr_t)wanted.dlfo_map_start &&
+		  found.end_avma >= (uintptr_t)wanted.dlfo_map_end);
+}
+
+static uint64_t place_in(void *handle)
+{
+	struct link_map *map;
+
+	ck_assert(handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0);
+	return (uintptr_t)map->l_ld;
+}
+
+/* Twice, since the second answer is one that was kept. */
+static void assert_same_for_all(const uint64_t *avmas, size_t count, bool is_guarded)
+{
+	for (size_t i = 0; i < 2 * count; i++)
+		assert_same_at(avmas[i % count], is_guarded);
+}
+
+START_TEST(finds_each_object_that_came_with_the_program_and_nothing_else)
+{
+	const uint64_t elsewhere[] = { 0, UINT64_MAX, (uintptr_t)__builtin_frame_address(0),
+				       (uintptr_t)mmap(NULL, 1, PROT_READ,
+						       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) };
+
+	assert_same_for_all(elsewhere, PP_COUNT_OF(elsewhere), _i);
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+		assert_same_for_all(&(uint64_t){ (uintptr_t)map->l_ld }, 1, _i);
+}
+END_TEST
+
+START_TEST(follows_loads_and_unloads_in_any_namespace)
+{
+	static const char *const names[] = { "libanl.so.1", "libBrokenLocale.so.1",
+					     "libutil.so.1" };
+	void *handles[2 * PP_COUNT_OF(names)] = { 0 };
+	uint64_t avmas[PP_COUNT_OF(handles)] = { 0 };
+
+	for (uint64_t step = 1; step < 200; step++) {
+		size_t i = pp_random_from(step * step) % PP_COUNT_OF(handles);
+
+		if (handles[i]) {
+			dlclose(handles[i]);
+			handles[i] = NULL;
+		} else {
+			handles[i] =
+				dlmopen(i == 1 ? LM_ID_NEWLM : LM_ID_BASE, names[i / 2], RTLD_NOW);
+			avmas[i] = place_in(handles[i]);
+		}
+		assert_same_for_all(avmas, PP_COUNT_OF(avmas), _i);
+	}
+}
+END_TEST
+
+void pp_test_add(TCase *tests)
+{
+	tcase_add_loop_test(tests, finds_each_object_that_came_with_the_program_and_nothing_else, 0,
+			    2);
+	tcase_add_loop_test(tests, follows_loads_and_unloads_in_any_namespace, 0, 2);
+}
