@@ -40,8 +40,12 @@ freestanding_sources += \
 	unwind/model/dry_state.h \
 	unwind/model/frame_state.h \
 	unwind/model/instruction.h \
+	unwind/model/path_search.c \
+	unwind/model/path_search.h \
 	unwind/model/rule_kind.h \
 	unwind/model/traced_return.h \
+	unwind/step/call_graph.c \
+	unwind/step/call_graph.h \
 	unwind/step/code_rule.c \
 	unwind/step/code_rule.h \
 	unwind/step/code_step.c \
@@ -50,12 +54,18 @@ freestanding_sources += \
 	unwind/step/fp_search.h \
 	unwind/step/go_step.c \
 	unwind/step/go_step.h \
+	unwind/step/link_search.c \
+	unwind/step/link_search.h \
 	unwind/step/return_address.c \
 	unwind/step/return_address.h \
+	unwind/step/sp_search.c \
+	unwind/step/sp_search.h \
 	unwind/step/step.c \
 	unwind/step/step.h \
 	unwind/step/table_step.c \
 	unwind/step/table_step.h \
+	unwind/step/trial_walk.c \
+	unwind/step/trial_walk.h \
 	unwind/step/walker.h \
 	unwind/unwinder.c \
 	unwind/unwinder.h
@@ -91,6 +101,8 @@ freestanding_sources += \
 	unwind/aarch64/decode.h \
 	unwind/aarch64/dry_run.c \
 	unwind/aarch64/dry_run.h \
+	unwind/aarch64/emulated_frame.c \
+	unwind/aarch64/emulated_frame.h \
 	unwind/aarch64/emulator.c \
 	unwind/aarch64/emulator.h \
 	unwind/aarch64/frame.h \

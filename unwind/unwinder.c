@@ -6,6 +6,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/step/fp_search.h"
+#include "unwind/step/link_search.h"
 #include "unwind/step/step.h"
 
 enum {
@@ -201,6 +202,9 @@ static inline uint32_t follow(struct pp_walker *walker, struct walk_state *state
 			step = pp_step(walker, rule, frame, frame + 1);
 			frame->flags |= PP_FRAME_NOT_REUSABLE;
 		}
+		if (PP_HAS_LINK_REGISTER && step == PP_STEP_NEEDS_LINK &&
+		    pp_link_search(walker, frame, frame + 1))
+			step = PP_STEP_MADE;
 		if (step != PP_STEP_MADE) {
 			/* The interrupted frame is kept wherever it is. */
 			count += step != PP_STEP_NOT_CODE || count == 0;

@@ -53,7 +53,8 @@ uint64_t pp_walk_fp(const struct pp_walk *walk, uint32_t index);
  * `target` that is given to one unwinder must describe the same process.
  *
  * If `regs` lack the frame pointer and a rule needs it, it is taken from a frame that saved it or
- * else searched for, and accepted only with proof.
+ * else searched for, and accepted only with proof. So is the caller of a leaf, if they lack the
+ * link register.
  */
 void pp_unwind(struct pp_unwinder *unwinder, const struct pp_target *target,
 	       const struct pp_regs *regs, struct pp_walk *walk);

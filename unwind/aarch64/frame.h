@@ -88,11 +88,6 @@ static inline uint64_t pp_unwind_frame_link(const struct pp_unwind_frame *frame)
 	return pp_code_address(frame->lr);
 }
 
-static inline void pp_unwind_frame_set_link(struct pp_unwind_frame *frame, uint64_t pc)
-{
-	frame->lr = pc;
-}
-
 /* Where the frame will go on running. */
 static inline uint64_t pp_unwind_frame_pc(const struct pp_unwind_frame *frame)
 {
@@ -145,9 +140,9 @@ static inline enum pp_step pp_rule_apply(struct pp_rule rule, bool from_fp,
 		*stop_ret = PP_STOP_BAD_RULE;
 		return PP_STEP_NEEDS_FP;
 	}
-	if (is_in_lr && pc == 0) {
+	if (is_in_lr && !(frame->flags & PP_FRAME_EXACT_PC)) {
 		*stop_ret = PP_STOP_BAD_RULE;
-		return frame->flags & PP_FRAME_EXACT_PC ? PP_STEP_NEEDS_LINK : PP_STEP_STOPPED;
+		return PP_STEP_STOPPED;
 	}
 	/* Only a function that has its return address in lr can do without a frame. */
 	if (cfa < frame->sp || (cfa == frame->sp && !is_in_lr)) {
@@ -160,8 +155,10 @@ static inline enum pp_step pp_rule_apply(struct pp_rule rule, bool from_fp,
 		*stop_ret = PP_STOP_OFF_STACK;
 		return PP_STEP_STOPPED;
 	}
+	bool lacks_link = is_in_lr && pc == 0;
+
 	pc = pp_code_address(pc);
-	if (!pp_may_be_code(pc)) {
+	if (!pp_may_be_code(pc) && !lacks_link) {
 		*stop_ret = PP_STOP_NO_RULE;
 		return PP_STEP_STOPPED;
 	}
@@ -182,7 +179,10 @@ static inline enum pp_step pp_rule_apply(struct pp_rule rule, bool from_fp,
 	frame->flags |= (from_fp ? PP_FRAME_USES_FP : 0) | (is_in_lr ? PP_FRAME_NOT_REUSABLE : 0);
 	*caller_ret =
 		(struct pp_unwind_frame){ pc - 1, cfa, pp_data_address(fp), caller_flags, 0, 0 };
-	return PP_STEP_MADE;
+	if (!lacks_link)
+		return PP_STEP_MADE;
+	*stop_ret = PP_STOP_BAD_RULE;
+	return PP_STEP_NEEDS_LINK;
 }
 
 #endif

@@ -187,6 +187,20 @@ static __attribute__((noinline)) bool run(struct cfi_machine *machine,
 	return !machine->program.failed;
 }
 
+/*
+ * The table of glibc's _dl_runtime_resolve for arm64 leaves out the 16 bytes that the PLT has
+ * pushed, and so has the return address above its CFA.
+ */
+static void mend_lazy_binding(const struct pp_fde *fde, struct pp_cfi_row *row)
+{
+	if (PP_HAS_LINK_REGISTER && !fde->is_signal_frame &&
+	    row->how[PP_REG_RETURN] == PP_CFI_AT_OFFSET && row->operand[PP_REG_RETURN] == 8 &&
+	    row->how[PP_REG_SP] == PP_CFI_SAME) {
+		row->how[PP_REG_SP] = PP_CFI_IS_OFFSET;
+		row->operand[PP_REG_SP] = 16;
+	}
+}
+
 bool pp_cfi_row(const struct pp_fde *fde, uint64_t avma, struct pp_cfi_row *row_ret)
 {
 	struct cfi_machine machine;
@@ -199,7 +213,10 @@ bool pp_cfi_row(const struct pp_fde *fde, uint64_t avma, struct pp_cfi_row *row_
 	if (!run(&machine, &fde->initial_program, avma))
 		return false;
 	machine.initial = *row_ret;
-	return run(&machine, &fde->program, avma) && row_ret->cfa_register != PP_CFA_UNSET;
+	if (!run(&machine, &fde->program, avma))
+		return false;
+	mend_lazy_binding(fde, row_ret);
+	return row_ret->cfa_register != PP_CFA_UNSET;
 }
 
 static bool evaluate(const struct pp_fde *fde, int32_t place, struct pp_evaluation *evaluation,

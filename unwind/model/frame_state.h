@@ -42,7 +42,7 @@ enum pp_step {
 	PP_STEP_NEEDS_FP,   /* stopped, but would go on if the frame's fp were known */
 	PP_STEP_NOT_CODE,   /* stopped, and the frame's own address is not in code: leave it out */
 	PP_STEP_DECLINED,   /* only from a pp_runtime_step_fn: the frame is not the runtime's */
-	PP_STEP_NEEDS_LINK, /* stopped, but would go on if the frame's link register were known */
+	PP_STEP_NEEDS_LINK, /* stopped for want of lr; the caller is given, but for its address */
 };
 
 #endif

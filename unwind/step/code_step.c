@@ -1,7 +1,9 @@
 #include "unwind/step/code_step.h"
 
+#include "unwind/step/call_graph.h"
 #include "unwind/step/code_rule.h"
 #include "unwind/step/return_address.h"
+#include "unwind/step/sp_search.h"
 
 /* Step by `rule`, if that leads to a credible caller. Otherwise `frame` stays as it was. */
 static enum pp_step attempt(struct pp_walker *walker, struct pp_rule rule,
@@ -9,9 +11,13 @@ static enum pp_step attempt(struct pp_walker *walker, struct pp_rule rule,
 {
 	bool from_fp = rule.kind == PP_RULE_CODE_FP;
 	struct pp_unwind_frame stepped = *frame;
-	enum pp_step step = pp_rule_apply(rule, from_fp, &walker->space.memory, &stepped,
-					  caller_ret, &walker->stop);
+	enum pp_step step = !from_fp && pp_needs_sp_search(rule, frame)
+				    ? pp_step_by_sp_search(walker, rule, &stepped, caller_ret)
+				    : pp_rule_apply(rule, from_fp, &walker->space.memory, &stepped,
+						    caller_ret, &walker->stop);
 
+	if (step == PP_STEP_NEEDS_LINK)
+		frame->flags = stepped.flags | PP_FRAME_NO_TABLE;
 	if (step != PP_STEP_MADE)
 		return step;
 	if (from_fp && (frame->fp < frame->sp || frame->fp % sizeof(uint64_t) != 0))
@@ -24,7 +30,8 @@ static enum pp_step attempt(struct pp_walker *walker, struct pp_rule rule,
 	*frame = stepped;
 	/* Even a step from sp depends on fp, which pp_code_step looks at to choose among rules. */
 	frame->flags |= PP_FRAME_NO_TABLE | PP_FRAME_USES_FP;
-	caller_ret->flags |= from_fp ? PP_FRAME_SP_INEXACT : 0;
+	if (from_fp || (!PP_RECORD_ENDS_FRAME && rule.kind == PP_RULE_TAIL_CALL))
+		caller_ret->flags |= PP_FRAME_SP_INEXACT;
 	return PP_STEP_MADE;
 }
 
@@ -56,8 +63,9 @@ static bool prefers_record(struct pp_walker *walker, struct pp_rule rule,
 {
 	const uint32_t both = PP_FRAME_SP_INEXACT | PP_FRAME_FP_KNOWN;
 
-	return (frame->flags & both) == both && rule.kind == PP_RULE_CODE_SP &&
-	       pp_rule_has_record(rule) && frame->fp > pp_rule_record_avma(rule, frame->sp) &&
+	return PP_RECORD_ENDS_FRAME && (frame->flags & both) == both &&
+	       rule.kind == PP_RULE_CODE_SP && pp_rule_has_record(rule) &&
+	       frame->fp > pp_rule_record_avma(rule, frame->sp) &&
 	       !holds_callers_fp(walker, rule, frame);
 }
 
@@ -93,6 +101,74 @@ static enum pp_step step_past_osr(struct pp_walker *walker, struct pp_unwind_fra
 	return attempt(walker, rule, &old, caller_ret);
 }
 
+/*
+ * Assembly may have a table that says nothing, and make calls all the same. Then its lr is left
+ * from the latest of those, and the walk has just taken that for a caller: the same function.
+ */
+static bool is_stale_link(struct pp_walker *walker, const struct pp_unwind_frame *frame)
+{
+	struct pp_fde fde;
+
+	return PP_HAS_LINK_REGISTER && walker->new_frames && frame > walker->new_frames &&
+	       pp_unwind_frame_link(frame - 1) == pp_unwind_frame_pc(frame) &&
+	       !pp_slot_has_return(frame[-1].fp_slot) && !(frame[-1].flags & PP_FRAME_NO_TABLE) &&
+	       pp_space_find_fde(&walker->space, frame[-1].avma, &fde) &&
+	       pp_fde_covers(&fde, frame->avma) == PP_FDE_FOUND;
+}
+
+/*
+ * In an interrupted leaf, fp points at the caller's record, and a step by that would skip the
+ * caller. A function with a record of its own has its return address in lr too, until it makes a
+ * call; from then on lr points into the function itself.
+ */
+static bool may_be_leaf(struct pp_walker *walker, const struct pp_unwind_frame *frame)
+{
+	enum { LONG_FUNCTION_BYTES = 1 << 16 };
+	struct pp_function_bounds function = { frame->avma - LONG_FUNCTION_BYTES,
+					       frame->avma + LONG_FUNCTION_BYTES };
+	uint64_t link = pp_unwind_frame_link(frame), saved;
+	struct pp_instruction call;
+	struct pp_code_reader code;
+
+	if (link == 0 || !pp_may_be_code(link) ||
+	    (pp_walker_load(walker, frame->fp + PP_RECORD_RETURN_OFFSET, &saved) &&
+	     pp_code_address(saved) == link) ||
+	    !pp_space_open_code(&walker->space, link - 1, &code) ||
+	    !pp_code_call_before(&code, link, &call))
+		return false;
+	if (pp_space_find_function(&walker->space, frame->avma, &function))
+		return !pp_bounds_hold(&function, link - 1);
+	/*
+	 * Some function starts where that call went. If that is between the two, they are in two.
+	 */
+	return !pp_bounds_hold(&function, link) ||
+	       (call.destination == PP_DESTINATION_DIRECT &&
+		(call.destination_avma <= frame->avma) != (call.destination_avma < link)) ||
+	       pp_call_leads_to(&walker->space, link, frame->avma) == PP_CALL_YES;
+}
+
+/* Nothing is known of such a leaf's frame. So lr counts only if its call is seen to lead there. */
+static enum pp_step step_by_link(struct pp_walker *walker, struct pp_unwind_frame *frame,
+				 struct pp_unwind_frame *caller_ret)
+{
+	if (pp_call_leads_to(&walker->space, pp_unwind_frame_link(frame), frame->avma) !=
+	    PP_CALL_YES)
+		return PP_STEP_STOPPED;
+	return attempt(walker, pp_rule_at_entry(PP_RULE_TAIL_CALL), frame, caller_ret);
+}
+
+/* The last resort, after `rule` has failed. */
+static enum pp_step step_by_fp(struct pp_walker *walker, struct pp_rule rule,
+			       struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
+{
+	if (walker->method == PP_UNWIND_DWARF ||
+	    (rule.kind != PP_RULE_UNKNOWN && !pp_slot_has_return(rule.fp_slot)))
+		return PP_STEP_STOPPED;
+	return may_be_leaf(walker, frame)
+		       ? step_by_link(walker, frame, caller_ret)
+		       : attempt(walker, pp_rule_by_frame_record(), frame, caller_ret);
+}
+
 enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule,
 			  struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
 {
@@ -100,24 +176,28 @@ enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule,
 		frame->flags |= PP_FRAME_NOT_REUSABLE;
 		return pp_walker_stop(walker, PP_STOP_ROOT);
 	}
+	if (is_stale_link(walker, frame)) {
+		walker->stop = PP_STOP_BAD_RULE;
+		return PP_STEP_NOT_CODE;
+	}
 	if (rule.kind == PP_RULE_FP_INVALID)
 		return pp_walker_stop(walker, PP_STOP_NO_RULE);
 	if (rule.kind == PP_RULE_OSR)
 		return step_past_osr(walker, frame, caller_ret);
-	if (rule.kind == PP_RULE_FRAME_RECORD && (frame->flags & PP_FRAME_FP_KNOWN) &&
+	if (rule.kind == PP_RULE_FRAME_RECORD && !pp_needs_sp_search(rule, frame) &&
+	    (frame->flags & PP_FRAME_FP_KNOWN) &&
 	    frame->fp != pp_rule_record_avma(rule, frame->sp) &&
 	    !holds_callers_fp(walker, rule, frame))
 		rule.kind = PP_RULE_UNKNOWN;
 	if (prefers_record(walker, rule, frame) &&
 	    attempt(walker, pp_rule_by_frame_record(), frame, caller_ret) == PP_STEP_MADE)
 		return PP_STEP_MADE;
-	if (rule.kind != PP_RULE_UNKNOWN &&
-	    attempt(walker, rule, frame, caller_ret) == PP_STEP_MADE)
-		return PP_STEP_MADE;
-	enum pp_step step = walker->method == PP_UNWIND_DWARF
-				    ? PP_STEP_STOPPED
-				    : attempt(walker, pp_rule_by_frame_record(), frame, caller_ret);
+	enum pp_step step = rule.kind == PP_RULE_UNKNOWN ? PP_STEP_STOPPED
+							 : attempt(walker, rule, frame, caller_ret);
 
+	if (step == PP_STEP_MADE || step == PP_STEP_NEEDS_LINK)
+		return step;
+	step = step_by_fp(walker, rule, frame, caller_ret);
 	walker->stop = PP_STOP_NO_RULE;
 	return step;
 }

@@ -1,5 +1,15 @@
 #include "unwind/step/return_address.h"
 
+bool pp_is_known_code(struct pp_walker *walker, uint64_t pc)
+{
+	struct pp_indexed_object object;
+	struct pp_jit_range jit;
+
+	return pp_may_be_code(pc) && pc >> PP_ADDRESS_BITS == 0 &&
+	       (pp_space_find_object(&walker->space, pc, &object) ||
+		pp_jit_ranges_find(walker->space.jit, pc, &jit));
+}
+
 bool pp_follows_call(struct pp_walker *walker, uint64_t pc)
 {
 	struct pp_rule_cache *rules = &walker->space.caches->rules;
@@ -8,6 +18,8 @@ bool pp_follows_call(struct pp_walker *walker, uint64_t pc)
 	struct pp_code_reader code;
 	uint64_t word;
 
+	if (pc % PP_INSTRUCTION_ALIGNMENT != 0)
+		return false;
 	if (pp_rule_cache_get(rules, pc - 1, salt).kind != PP_RULE_NONE)
 		return true;
 	if (!pp_space_open_code(&walker->space, pc - 1, &code))

@@ -4,6 +4,9 @@
 
 #include "unwind/step/walker.h"
 
+/* Does `pc` lie in an object or in registered JIT code? */
+bool pp_is_known_code(struct pp_walker *walker, uint64_t pc);
+
 /* Is `pc` just after a call, or one of the return addresses that signals and makecontext set up? */
 bool pp_follows_call(struct pp_walker *walker, uint64_t pc);
 

@@ -14,6 +14,21 @@ static inline void cache_rule(const struct pp_walker *walker, const struct pp_un
 				  pp_salt_for_frame(walker->salt, frame), rule);
 }
 
+/*
+ * A table that says nothing has the return address in the link register. That cannot be so during a
+ * call, and is not so in a few known pieces of assembly. Then the code is read instead.
+ */
+static inline bool is_untrue(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			     struct pp_rule rule)
+{
+	struct pp_code_reader code;
+
+	return !pp_slot_has_return(rule.fp_slot) && rule.kind == PP_RULE_SP &&
+	       (!(frame->flags & PP_FRAME_EXACT_PC) ||
+		(pp_space_open_code(&walker->space, frame->avma, &code) &&
+		 pp_assembly_belies_table(&code, frame->avma)));
+}
+
 PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker,
 					 const struct pp_unwind_frame *frame)
 {
@@ -29,6 +44,8 @@ PP_HOT struct pp_rule pp_step_quick_rule(struct pp_walker *walker,
 	struct pp_rule rule = pp_quick_rule(&found.index, &caches->hints, frame->avma,
 					    frame->flags & PP_FRAME_EXACT_PC);
 
+	if (is_untrue(walker, frame, rule))
+		return (struct pp_rule){ 0 };
 	cache_rule(walker, frame, rule);
 	return rule;
 }
@@ -47,9 +64,14 @@ static PP_RARE struct pp_rule rule_without_table(struct pp_walker *walker,
 {
 	const struct pp_target *target = walker->space.memory.target;
 	struct pp_rule rule = pp_code_rule_in_object(walker, object, frame);
-	/* Every process has these few places with no table. */
+	/*
+	 * Every process has these few places with no table; on arm64 also signal frames and the
+	 * PLT.
+	 */
 	bool is_usual = rule.kind == PP_RULE_ROOT || rule.kind == PP_RULE_CONTEXT_START ||
-			rule.kind == PP_RULE_CLONE;
+			rule.kind == PP_RULE_CLONE ||
+			(PP_HAS_LINK_REGISTER && rule.kind == PP_RULE_CFI_ROW) ||
+			(!pp_slot_has_return(rule.fp_slot) && rule.kind == PP_RULE_CODE_SP);
 
 	/* With no rule at all, the object's headers may be what is missing. */
 	if (target->lacks_table && object->file_tables.size == 0 && !is_usual &&
@@ -89,7 +111,11 @@ static struct pp_rule rule_in_object(struct pp_walker *walker,
 	 */
 	if (pp_unwind_frame_pc(frame) == fde.end_avma && pp_code_is_context_start(walker, frame))
 		return (struct pp_rule){ .kind = PP_RULE_CONTEXT_START };
-	return pp_table_rule(&fde, frame->avma);
+	struct pp_rule rule = pp_table_rule(&fde, frame->avma);
+
+	return is_untrue(walker, frame, rule)
+		       ? pp_code_rule_in_object(walker, &found->object, frame)
+		       : rule;
 }
 
 static struct pp_rule find_rule(struct pp_walker *walker, const struct pp_unwind_frame *frame)

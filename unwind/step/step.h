@@ -5,6 +5,7 @@
 #ifndef PP_UNWIND_STEP_STEP_H
 #define PP_UNWIND_STEP_STEP_H
 
+#include "unwind/step/sp_search.h"
 #include "unwind/step/walker.h"
 
 /* The cached rule for a frame in an object, or one of kind PP_RULE_NONE. */
@@ -26,6 +27,8 @@ static inline enum pp_step pp_step_by_offset(struct pp_walker *walker, struct pp
 					     struct pp_unwind_frame *frame,
 					     struct pp_unwind_frame *caller_ret)
 {
+	if (pp_needs_sp_search(rule, frame) && rule.kind == PP_RULE_SP)
+		return pp_step_by_sp_search(walker, rule, frame, caller_ret);
 	return pp_rule_apply(rule, rule.kind == PP_RULE_FP, &walker->space.memory, frame,
 			     caller_ret, &walker->stop);
 }

@@ -26,9 +26,29 @@ struct pp_rule pp_table_rule(const struct pp_fde *fde, uint64_t avma)
 	return rule;
 }
 
-/* Add the frame's own pc, sp and fp to `regs`, and turn them into its caller's registers. */
+/* Mend `regs` where the frame's sp is only a lower bound, or lr is yet to be moved. */
+static void fit_to_row(const struct pp_fde *fde, const struct pp_cfi_row *row,
+		       const struct pp_unwind_frame *frame, uint64_t cfa, struct pp_regs *regs)
+{
+	uint64_t link = pp_unwind_frame_link(frame);
+
+	if (!PP_RECORD_ENDS_FRAME && (frame->flags & PP_FRAME_SP_INEXACT)) {
+		if (cfa != 0 && row->cfa_register == PP_REG_SP)
+			regs->value[PP_REG_SP] = cfa - row->cfa_offset;
+		else
+			regs->known &= ~(UINT64_C(1) << PP_REG_SP);
+	}
+	/* A return column is for all of a function, even before it has been given the address. */
+	if (link != 0 && !fde->is_signal_frame && pp_fde_covers(fde, link) != PP_FDE_FOUND)
+		pp_regs_set(regs, fde->return_column, link);
+}
+
+/*
+ * Add the frame's own pc, sp and fp to `regs`, and turn them into its caller's registers. `cfa` is
+ * 0 unless the step has been made before.
+ */
 static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_frame *frame,
-			      struct pp_regs *regs, bool *is_signal_frame_ret)
+			      uint64_t cfa, struct pp_regs *regs, bool *is_signal_frame_ret)
 {
 	struct pp_code_reader code;
 	struct pp_cfi_row row;
@@ -51,8 +71,18 @@ static PP_RARE bool apply_row(struct pp_walker *walker, const struct pp_unwind_f
 		return false;
 	if (!pp_cfi_row(&fde, frame->avma, &row))
 		return false;
+	fit_to_row(&fde, &row, frame, cfa, regs);
 	*is_signal_frame_ret = fde.is_signal_frame;
 	return pp_cfi_apply(&fde, &row, &walker->space.memory, regs, &walker->stop);
+}
+
+/*
+ * A function that has no frame at all, such as a PLT entry, has changed no callee-saved register.
+ */
+static bool is_frameless(const struct pp_unwind_frame *frame)
+{
+	return !pp_slot_has_return(frame->fp_slot) && (frame->flags & PP_FRAME_EXACT_PC) &&
+	       frame[1].sp == frame->sp;
 }
 
 PP_RARE void pp_carry_registers(struct pp_walker *walker, const struct pp_unwind_frame *frame)
@@ -64,8 +94,11 @@ PP_RARE void pp_carry_registers(struct pp_walker *walker, const struct pp_unwind
 		walker->regs = *walker->first_regs;
 	}
 	for (; walker->regs_frame < frame; walker->regs_frame++) {
-		if ((walker->regs_frame->flags & PP_FRAME_NO_TABLE) ||
-		    !apply_row(walker, walker->regs_frame, &walker->regs, &is_signal_frame))
+		const struct pp_unwind_frame *inner = walker->regs_frame;
+
+		if (inner->flags & PP_FRAME_NO_TABLE)
+			walker->regs.known &= is_frameless(inner) ? PP_REGS_CARRIED : 0;
+		else if (!apply_row(walker, inner, inner[1].sp, &walker->regs, &is_signal_frame))
 			walker->regs.known = 0;
 	}
 }
@@ -75,13 +108,13 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 {
 	struct pp_regs regs = { 0 };
 	bool is_signal_frame = false;
-	bool is_made = apply_row(walker, frame, &regs, &is_signal_frame);
+	bool is_made = apply_row(walker, frame, 0, &regs, &is_signal_frame);
 
 	/* If pc, sp and fp were not enough, try again with the other registers. */
 	if (walker->new_frames && !(is_made && pp_regs_has(&regs, PP_REG_FP))) {
 		pp_carry_registers(walker, frame);
 		regs = walker->regs;
-		is_made = apply_row(walker, frame, &regs, &is_signal_frame);
+		is_made = apply_row(walker, frame, 0, &regs, &is_signal_frame);
 	}
 	if (!is_made)
 		return walker->stop == PP_STOP_BAD_RULE && !(frame->flags & PP_FRAME_FP_KNOWN)
@@ -102,6 +135,11 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 	if (!pp_may_be_code(pc))
 		return pp_walker_stop(walker, PP_STOP_NO_RULE);
 	*caller_ret = pp_unwind_frame_at(pc - !is_signal_frame, is_signal_frame, &regs);
+	/* The byte before arm64's signal trampoline belongs to no function. */
+	if (PP_HAS_LINK_REGISTER && is_signal_frame) {
+		frame->avma = pp_unwind_frame_pc(frame);
+		frame->flags |= PP_FRAME_EXACT_PC;
+	}
 	frame->flags |= PP_FRAME_NOT_REUSABLE;
 	return PP_STEP_MADE;
 }

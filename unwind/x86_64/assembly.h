@@ -11,6 +11,14 @@
 /* Is `avma` in _start, in the loader's _dlstart, or in the new thread's part of __clone? */
 bool pp_assembly_is_root(const struct pp_code_reader *code, uint64_t avma);
 
+/* Only a table that leaves the return address in a link register is ever doubted. */
+static inline bool pp_assembly_belies_table(const struct pp_code_reader *code
+					    __attribute__((unused)),
+					    uint64_t pc __attribute__((unused)))
+{
+	return false;
+}
+
 /* Is `pc` where no rule can give the caller: in the signal trampoline, or in vfork? */
 bool pp_assembly_needs_step(const struct pp_code_reader *code, uint64_t pc);
 

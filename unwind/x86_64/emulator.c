@@ -5,11 +5,11 @@
  */
 #include "unwind/x86_64/emulator.h"
 
-#include "format/hash.h"
+#include "unwind/model/path_search.h"
 #include "unwind/x86_64/decode.h"
 #include "unwind/x86_64/regs.h"
 
-enum { MAX_PENDING = 12, SEEN_BITS = 1024, FROM_START_BUDGET = 4096, MAX_OFFSET = 1 << 30 };
+enum { FROM_START_BUDGET = 4096, MAX_OFFSET = 1 << 30 };
 
 /* For the search for a function's start. */
 enum { MAX_FUNCTION_BYTES = 8192, STRETCH_BYTES = 256, RUN_UP_BYTES = 64, PROLOGUE_BUDGET = 200 };
@@ -32,15 +32,10 @@ struct emulated_path {
 	uint64_t call_end_avma[2];
 };
 
-/* A depth-first search that goes through each branch and jump once. */
 struct emulator {
 	const struct pp_code_reader *code;
-	struct emulated_path path;
-	unsigned budget; /* of instructions */
-	unsigned pending_count;
-	bool is_exhausted;			   /* no path is left */
-	struct emulated_path pending[MAX_PENDING]; /* the other sides of branches */
-	uint8_t seen[SEEN_BITS / 8];		   /* a hashed set of the jumps that were met */
+	struct pp_path_search search;
+	struct emulated_path path, pending[PP_MAX_PENDING_PATHS];
 };
 
 static bool same(struct symbolic_value a, struct symbolic_value b)
@@ -140,77 +135,23 @@ static void begin(struct emulator *emulator, const struct pp_code_reader *code, 
 {
 	emulator->code = code;
 	emulator->path = (struct emulated_path){ .pc = pc, .sp = { 0, SP }, .fp = { 0, FP } };
-	emulator->budget = budget;
-	emulator->pending_count = 0;
-	emulator->is_exhausted = false;
-	__builtin_memset(emulator->seen, 0, sizeof(emulator->seen));
-}
-
-/* Give up this path for the latest that was deferred. If there is none, the search is over. */
-static void backtrack(struct emulator *emulator)
-{
-	emulator->is_exhausted = emulator->pending_count == 0;
-	if (emulator->is_exhausted)
-		emulator->budget = 0;
-	else
-		emulator->path = emulator->pending[--emulator->pending_count];
+	pp_path_search_begin(&emulator->search, &emulator->path, emulator->pending,
+			     sizeof(emulator->path), budget);
 }
 
 /* Decode and execute one instruction, all but its change to the flow of control. */
 static bool next(struct emulator *emulator, struct pp_instruction *instruction_ret)
 {
-	while (emulator->budget > 0) {
-		emulator->budget--;
+	while (emulator->search.budget > 0) {
+		emulator->search.budget--;
 		if (pp_code_decode(emulator->code, emulator->path.pc, instruction_ret)) {
 			emulator->path.pc += instruction_ret->length;
 			execute(&emulator->path, instruction_ret);
 			return true;
 		}
-		backtrack(emulator);
+		pp_path_search_backtrack(&emulator->search);
 	}
 	return false;
-}
-
-static bool is_new(struct emulator *emulator, uint64_t avma)
-{
-	unsigned bit = (avma * PP_GOLDEN_RATIO >> 32) % SEEN_BITS;
-	bool was_seen = emulator->seen[bit / 8] >> bit % 8 & 1;
-
-	emulator->seen[bit / 8] |= 1 << bit % 8;
-	return !was_seen;
-}
-
-/* Keep the present state for a later path from `pc`. If there is no room, the oldest is dropped. */
-static void defer(struct emulator *emulator, uint64_t pc)
-{
-	if (emulator->pending_count == MAX_PENDING)
-		__builtin_memmove(emulator->pending, emulator->pending + 1,
-				  --emulator->pending_count * sizeof(*emulator->pending));
-	emulator->pending[emulator->pending_count] = emulator->path;
-	emulator->pending[emulator->pending_count++].pc = pc;
-}
-
-/* Follow the flow of control. Branches are taken first if they lead forward, up to `goal`. */
-static void follow(struct emulator *emulator, const struct pp_instruction *instruction,
-		   uint64_t goal)
-{
-	uint64_t pc = emulator->path.pc, target = instruction->destination_avma;
-	enum pp_effect effect = instruction->effect;
-
-	if (effect == PP_DOES_RETURN || effect == PP_DOES_TRAP) {
-		backtrack(emulator);
-	} else if (effect == PP_DOES_JUMP || effect == PP_DOES_BRANCH) {
-		bool is_taken = effect == PP_DOES_JUMP || (target > pc && target <= goal);
-
-		if (instruction->destination != PP_DESTINATION_DIRECT || !is_new(emulator, pc)) {
-			backtrack(emulator);
-			return;
-		}
-		if (effect == PP_DOES_BRANCH)
-			defer(emulator, is_taken ? pc : target);
-		if (is_taken)
-			emulator->path.pc = target;
-	}
 }
 
 /* The rule if the return address is at `place` and the caller's fp is `fp`. */
@@ -309,7 +250,7 @@ static bool calls_and_returns(struct emulator *emulator, uint64_t pc, unsigned b
 		if (instruction.effect == PP_DOES_RETURN &&
 		    same(emulator->path.sp, (struct symbolic_value){ 0, SP }))
 			return true;
-		follow(emulator, &instruction, 0);
+		pp_path_search_follow(&emulator->search, &instruction, 0);
 	}
 	return false;
 }
@@ -327,7 +268,7 @@ struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t 
 		pass_call(&emulator.path);
 	while (next(&emulator, &instruction)) {
 		if (has_left_function(&emulator, &instruction)) {
-			backtrack(&emulator);
+			pp_path_search_backtrack(&emulator.search);
 			continue;
 		}
 		struct pp_rule rule = rule_after(&emulator.path, &instruction);
@@ -347,10 +288,10 @@ struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t 
 		     (rule.kind == PP_RULE_FP_INVALID &&
 		      (!emulator.path.passed_call || instruction.effect == PP_DOES_SET))))
 			best = rule;
-		follow(&emulator, &instruction, 0);
+		pp_path_search_follow(&emulator.search, &instruction, 0);
 	}
 	/* In a long function, an indirect jump is more likely a `switch`. */
-	if (best.kind == PP_RULE_TAIL_CALL && !emulator.is_exhausted)
+	if (best.kind == PP_RULE_TAIL_CALL && !emulator.search.is_exhausted)
 		best = (struct pp_rule){ .kind = PP_RULE_UNKNOWN };
 	return suspect_call && calls_and_returns(&emulator, suspect_call, budget) ? unaligned
 										  : best;
@@ -401,11 +342,12 @@ bool pp_emulate_from_start(const struct pp_code_reader *code,
 	begin(&emulator, code, function->start_avma, FROM_START_BUDGET);
 	while (path->pc != pc && next(&emulator, &instruction)) {
 		is_only_path &= instruction.effect != PP_DOES_BRANCH && path->fp.base != SP;
-		follow(&emulator, &instruction, pc);
-		while (emulator.budget > 0 && path->pc != pc && !pp_bounds_hold(function, path->pc))
-			backtrack(&emulator);
+		pp_path_search_follow(&emulator.search, &instruction, pc);
+		while (emulator.search.budget > 0 && path->pc != pc &&
+		       !pp_bounds_hold(function, path->pc))
+			pp_path_search_backtrack(&emulator.search);
 	}
-	if (emulator.budget == 0)
+	if (emulator.search.budget == 0)
 		return false;
 	*layout_ret = (struct pp_frame_layout){
 		.rule = rule_from_start(path),
@@ -456,7 +398,7 @@ static bool has_prologue(const struct pp_code_reader *code, uint64_t avma)
 			return is_aligned_from_entry(path);
 		if (instruction.effect == PP_DOES_RETURN && has_frame)
 			return path->sp.offset == 0;
-		follow(&emulator, &instruction, 0);
+		pp_path_search_follow(&emulator.search, &instruction, 0);
 	}
 	return false;
 }
