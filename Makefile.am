@@ -99,13 +99,22 @@ libtesting_a_SOURCES = \
 	tests/unit/support/made_v8.c \
 	tests/unit/support/made_v8.h \
 	tests/unit/support/main.c \
+	tests/unit/support/stepper.h \
 	tests/unit/support/stopped_child.c \
 	tests/unit/support/stopped_child.h \
+	tests/unit/support/system_library.c \
+	tests/unit/support/system_library.h \
 	tests/unit/support/testing.h \
 	tests/unit/support/trace_writer.c \
 	tests/unit/support/trace_writer.h \
 	tests/unit/support/woven_stack.c \
 	tests/unit/support/woven_stack.h
+if X86_64
+libtesting_a_SOURCES += tests/unit/support/x86_64/stepper.c
+endif
+if AARCH64
+libtesting_a_SOURCES += tests/unit/support/aarch64/stepper.c
+endif
 check_PROGRAMS =
 
 # Each folder lists its own sources and unit tests.

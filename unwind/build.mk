@@ -127,7 +127,19 @@ check_PROGRAMS += \
 	tests/unit/unwind/test_unwind_decoders \
 	tests/unit/unwind/test_unwind_go \
 	tests/unit/unwind/test_unwind_live \
-	tests/unit/unwind/test_unwind_made \
 	tests/unit/unwind/test_unwind_remote \
-	tests/unit/unwind/test_unwind_stepped \
 	tests/unit/unwind/test_unwind_system
+
+if X86_64
+check_PROGRAMS += \
+	tests/unit/unwind/x86_64/test_decode \
+	tests/unit/unwind/x86_64/test_unwind_made \
+	tests/unit/unwind/x86_64/test_unwind_stepped
+endif
+
+if AARCH64
+check_PROGRAMS += \
+	tests/unit/unwind/aarch64/test_decode \
+	tests/unit/unwind/aarch64/test_emulator \
+	tests/unit/unwind/aarch64/test_unwind_made
+endif

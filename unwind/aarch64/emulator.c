@@ -115,6 +115,9 @@ static struct pp_rule rule_at_exit(const struct pp_emulated_frame *frame, unsign
 
 	if (rule.kind != PP_RULE_NONE)
 		return rule;
+	/* Assembly that keeps its return address in another register has made no record. */
+	if (reg != PP_REG_LR && pp_value_is(frame->fp, PP_VALUE_FP, 0))
+		return (struct pp_rule){ .kind = PP_RULE_FP_INVALID };
 	/* sp has moved by an unknown amount, as in code that drops its arguments. */
 	if (pp_value_is(frame->fp, PP_VALUE_WORD_AT_FP, 0) &&
 	    pp_value_is(pc, PP_VALUE_WORD_AT_FP, 8))
@@ -223,8 +226,10 @@ struct pp_rule pp_emulate_to_return(const struct pp_code_reader *code, uint64_t 
 	}
 	if (by_prologue.kind != PP_RULE_NONE)
 		return by_prologue;
+	if (by_jump.kind == PP_RULE_FP_INVALID && code->is_in_object)
+		return by_jump;
 	/* Code that makes calls, or of which some was not seen, may well have its lr elsewhere. */
-	if (by_jump.kind != PP_RULE_NONE && emulator.search.is_exhausted &&
+	if (by_jump.kind == PP_RULE_TAIL_CALL && emulator.search.is_exhausted &&
 	    (!has_call || pp_slot_has_return(by_jump.fp_slot)))
 		return by_jump;
 	return (struct pp_rule){ .kind = PP_RULE_UNKNOWN };

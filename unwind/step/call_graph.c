@@ -32,6 +32,7 @@ static bool guess_function(struct pp_address_space *space, uint64_t avma,
 			   struct pp_function_bounds *function_ret)
 {
 	uint64_t pc = avma, furthest = 0;
+	bool has_ended_once = false;
 	struct pp_instruction at;
 	struct pp_code_reader code;
 
@@ -41,8 +42,13 @@ static bool guess_function(struct pp_address_space *space, uint64_t avma,
 		pc += at.length;
 		if (at.effect == PP_DOES_BRANCH && at.destination_avma > furthest)
 			furthest = at.destination_avma;
-		if (furthest < pc && (at.effect == PP_DOES_RETURN || at.effect == PP_DOES_JUMP ||
-				      at.effect == PP_DOES_TRAP)) {
+		bool ends = at.effect == PP_DOES_RETURN || at.effect == PP_DOES_JUMP ||
+			    at.effect == PP_DOES_TRAP ||
+			    /* Calls that never return are put last. */
+			    (at.effect == PP_DOES_CALL && has_ended_once);
+
+		has_ended_once |= ends;
+		if (ends && furthest < pc) {
 			*function_ret = (struct pp_function_bounds){ avma, pc };
 			return true;
 		}
@@ -66,12 +72,11 @@ static void add_function(struct pp_address_space *space, struct pp_callee_set *c
 
 	if (holds(callees, avma))
 		return;
-	if (callees->count < PP_MAX_TAIL_CALLEES &&
-	    (pp_space_find_function(space, avma, function) ||
-	     guess_function(space, avma, function)))
-		callees->count++;
-	else
-		callees->is_partial = true;
+	bool has_room = callees->count < PP_MAX_TAIL_CALLEES;
+	bool is_sure = has_room && pp_space_find_function(space, avma, function);
+
+	callees->is_partial |= !is_sure;
+	callees->count += is_sure || (has_room && guess_function(space, avma, function));
 }
 
 static void add_destination(struct pp_address_space *space, struct pp_callee_set *callees,

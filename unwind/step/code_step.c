@@ -144,7 +144,8 @@ static bool may_be_leaf(struct pp_walker *walker, const struct pp_unwind_frame *
 	return !pp_bounds_hold(&function, link) ||
 	       (call.destination == PP_DESTINATION_DIRECT &&
 		(call.destination_avma <= frame->avma) != (call.destination_avma < link)) ||
-	       pp_call_leads_to(&walker->space, link, frame->avma) == PP_CALL_YES;
+	       (pp_call_leads_to(&walker->space, link, frame->avma) == PP_CALL_YES &&
+		pp_call_leads_to(&walker->space, link, link - 1) != PP_CALL_YES);
 }
 
 /* Nothing is known of such a leaf's frame. So lr counts only if its call is seen to lead there. */

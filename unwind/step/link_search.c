@@ -13,6 +13,7 @@
 #include "unwind/step/call_graph.h"
 #include "unwind/step/return_address.h"
 #include "unwind/step/step.h"
+#include "unwind/step/table_step.h"
 #include "unwind/step/trial_walk.h"
 
 enum {
@@ -68,11 +69,15 @@ static uint64_t end_of_prologue(const struct link_search *search,
 				const struct pp_function_bounds *function)
 {
 	struct pp_unwind_frame outer;
+	struct pp_fde fde;
+	bool has_table = pp_space_find_fde(&search->walker->space, function->start_avma, &fde);
 
+	/* Until lr is saved, a table has no rule for a frame that is in a call. */
 	for (uint64_t pc = function->start_avma + PP_INSTRUCTION_ALIGNMENT;
 	     pc < function->end_avma && pc - function->start_avma < MAX_PROLOGUE_BYTES;
 	     pc += PP_INSTRUCTION_ALIGNMENT) {
-		if (fits_slot(search, function, pc, &outer) && outer.sp == search->outer.sp &&
+		if ((!has_table || pp_slot_has_return(pp_table_rule(&fde, pc - 1).fp_slot)) &&
+		    fits_slot(search, function, pc, &outer) && outer.sp == search->outer.sp &&
 		    outer.fp == search->outer.fp)
 			return pc;
 	}
@@ -84,6 +89,7 @@ static uint64_t find_call(struct link_search *search, const struct pp_function_b
 {
 	struct pp_address_space *space = &search->walker->space;
 	uint64_t pc = function->start_avma, found = 0;
+	bool has_other = false; /* call that may lead to the leaf */
 	struct pp_unwind_frame outer;
 	struct pp_instruction at;
 	struct pp_code_reader code;
@@ -91,18 +97,20 @@ static uint64_t find_call(struct link_search *search, const struct pp_function_b
 	if (!pp_space_open_code(space, pc, &code))
 		return 0;
 	for (unsigned i = 0; pc < function->end_avma; i++) {
-		if (i == PP_MAX_SWEPT_INSTRUCTIONS || !pp_code_decode(&code, pc, &at))
-			return found ? end_of_prologue(search, function) : 0;
+		if (i == PP_MAX_SWEPT_INSTRUCTIONS || !pp_code_decode(&code, pc, &at)) {
+			has_other = true;
+			break;
+		}
 		pc += at.length;
+		has_other |= at.effect == PP_DOES_CALL && at.destination == PP_DESTINATION_UNKNOWN;
 		if (at.effect != PP_DOES_CALL || !fits_slot(search, function, pc, &outer) ||
 		    pp_call_leads_to(space, pc, search->leaf_avma) != PP_CALL_YES)
 			continue;
-		if (found)
-			return end_of_prologue(search, function);
+		has_other |= found != 0;
 		found = pc;
 		search->outer = outer;
 	}
-	return found;
+	return found && has_other ? end_of_prologue(search, function) : found;
 }
 
 /*

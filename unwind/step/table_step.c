@@ -103,6 +103,13 @@ PP_RARE void pp_carry_registers(struct pp_walker *walker, const struct pp_unwind
 	}
 }
 
+/* A function that calls only a leaf can keep its return address in another register. */
+static bool is_under_leaf(const struct pp_walker *walker, const struct pp_unwind_frame *frame)
+{
+	return PP_HAS_LINK_REGISTER && walker->new_frames && frame > walker->new_frames &&
+	       (frame[-1].flags & PP_FRAME_EXACT_PC);
+}
+
 PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_frame *frame,
 				   struct pp_unwind_frame *caller_ret)
 {
@@ -127,7 +134,8 @@ PP_RARE enum pp_step pp_table_step(struct pp_walker *walker, struct pp_unwind_fr
 	 * out of an interrupted frame: longjmp and swapcontext change stacks, and vfork has popped
 	 * its return address. Even then the caller must differ from the frame.
 	 */
-	if ((sp <= frame->sp && !is_signal_frame && !(frame->flags & PP_FRAME_EXACT_PC)) ||
+	if ((sp <= frame->sp && !is_signal_frame && !(frame->flags & PP_FRAME_EXACT_PC) &&
+	     !(sp == frame->sp && is_under_leaf(walker, frame))) ||
 	    (sp == frame->sp && pc == pp_unwind_frame_pc(frame)))
 		return pp_walker_stop(walker, PP_STOP_NO_ADVANCE);
 	if (sp >> PP_ADDRESS_BITS)

@@ -1,16 +1,17 @@
 #include "tests/unit/support/live_stack.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sanitizer/asan_interface.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-enum { RED_ZONE_BYTES = 128, VIEW_BYTES = 512, TRAP_FLAG = 0x100, MAX_CALLS = 256 };
+#include "tests/unit/support/stepper.h"
+
+enum { RED_ZONE_BYTES = 128, VIEW_BYTES = 512 };
 
 struct pp_unwinder pp_live_unwinder;
 
@@ -33,10 +34,12 @@ static bool find_object(void *context, uint64_t avma, struct pp_object *object_r
 static bool view(void *context, uint64_t avma, struct pp_view *view_ret)
 {
 	static __thread unsigned char bytes[VIEW_BYTES];
-	struct iovec to = { bytes, sizeof(bytes) }, from = { (void *)avma, sizeof(bytes) };
-	ssize_t size = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+	/* qemu-user has no process_vm_readv. */
+	int fd = open("/proc/self/mem", O_RDONLY);
+	ssize_t size = pread(fd, bytes, sizeof(bytes), (off_t)avma);
 
 	(void)context;
+	close(fd);
 	*view_ret = (struct pp_view){ bytes, avma, size };
 	return size >= 8;
 }
@@ -89,92 +92,81 @@ __attribute__((noinline)) void pp_live_unwind(struct pp_target *target, struct p
 	pp_unwind(&pp_live_unwinder, target, &regs, walk);
 }
 
-/* The true stack is kept by watching sp, with no help from the unwinder. */
 static struct {
 	struct pp_target target;
 	struct pp_walk *walk;
 	struct pp_stepped result;
-	uint64_t function, last_pc, last_sp;
+	enum pp_live_handicap handicap;
 	uint32_t outer_depth; /* of the stack under the first call */
-	unsigned depth;
-	struct {
-		uint64_t slot, return_avma;
-	} calls[MAX_CALLS];
 } run;
 
-__attribute__((no_sanitize("address"))) static void track_calls(uint64_t pc, uint64_t sp)
+/* All that is known of a blocked leaf's caller may be its function. */
+static bool is_same_function(uint64_t avma, uint64_t other_avma)
 {
-	uint64_t top = *(uint64_t *)sp;
+	struct pp_address_space space = { { .target = &run.target },
+					  &pp_live_unwinder.caches,
+					  &pp_live_unwinder.jit };
+	struct pp_function_bounds function;
+	struct pp_instruction call;
+	struct pp_code_reader code;
 
-	while (run.depth > 0 && run.calls[run.depth - 1].slot < sp)
-		run.depth--;
-	if (sp == run.last_sp - 8 && top - run.last_pc - 1 < 15 && top != pc &&
-	    (run.depth > 0 || pc == run.function) && run.depth < MAX_CALLS) {
-		run.calls[run.depth].slot = sp;
-		run.calls[run.depth++].return_avma = top;
-	}
-	run.last_pc = pc;
-	run.last_sp = sp;
+	return pp_space_find_function(&space, avma, &function) &&
+	       pp_bounds_hold(&function, other_avma) && pp_space_open_code(&space, avma, &code) &&
+	       !pp_code_call_before(&code, avma + 1, &call);
 }
 
-static bool is_true(const struct pp_walk *walk, uint64_t pc)
+static bool is_true(const struct pp_walk *walk, uint64_t pc, const struct pp_true_stack *calls)
 {
 	const uint64_t *frame = &walk->frames[walk->depth - 1];
 
-	for (unsigned i = 1; i <= run.depth && i < walk->depth; i++) {
-		if (*(frame - i) + 1 != run.calls[run.depth - i].return_avma)
+	for (unsigned i = 1; i <= calls->depth && i < walk->depth; i++) {
+		uint64_t want = calls->return_avma[calls->depth - i] - 1;
+
+		if (*(frame - i) != want && !(i == 1 && run.handicap == PP_LIVE_AS_IF_BLOCKED &&
+					      is_same_function(*(frame - i), want)))
 			return false;
 	}
 	if (walk->stop == PP_STOP_ROOT && run.outer_depth == 0)
-		run.outer_depth = walk->depth - run.depth;
+		run.outer_depth = walk->depth - calls->depth;
 	return *frame == pc &&
-	       (walk->stop != PP_STOP_ROOT || walk->depth == run.outer_depth + run.depth);
+	       (walk->stop != PP_STOP_ROOT || walk->depth == run.outer_depth + calls->depth);
 }
 
-static void on_step(int number, siginfo_t *info, void *context)
+static void walk_at_step(const struct pp_regs *all_regs, const struct pp_true_stack *calls)
 {
 	struct pp_stepped *result = &run.result;
-	struct pp_regs regs;
-
-	(void)number, (void)info;
-	pp_regs_from_context(&regs, context);
+	struct pp_regs regs = *all_regs;
 	uint64_t pc = regs.value[PP_REG_PC];
 
-	track_calls(pc, regs.value[PP_REG_SP]);
-	if (run.depth == 0) {
-		if (result->steps > 0)
-			((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-		return;
-	}
+	if (run.handicap == PP_LIVE_AS_IF_BLOCKED)
+		pp_regs_from_wait(&regs, regs.value[PP_REG_SP], pc);
 	pp_live_set_stack(&run.target, regs.value[PP_REG_SP]);
 	pp_unwind(&pp_live_unwinder, &run.target, &regs, run.walk);
 	result->steps++;
 	result->reused += run.walk->shared > 0;
-	if (!is_true(run.walk, pc) && result->wrong++ == 0)
+	if (!is_true(run.walk, pc, calls) && result->wrong++ == 0)
 		result->first_wrong_pc = pc;
 	if (run.walk->stop != PP_STOP_ROOT && result->cut++ == 0)
 		result->first_cut_pc = pc;
 }
 
-static void start_stepping(int number, siginfo_t *info, void *context)
+static bool find_object_without_tables(void *context, uint64_t avma, struct pp_object *object_ret)
 {
-	(void)number, (void)info;
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
+	bool is_found = find_object(context, avma, object_ret);
+
+	object_ret->eh_frame_hdr_avma = 0;
+	return is_found;
 }
 
-struct pp_stepped pp_live_single_step(enum pp_unwind_method method, void (*function)(void))
+struct pp_stepped pp_live_single_step(enum pp_live_handicap handicap, void (*function)(void))
 {
-	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
-
 	memset(&run, 0, sizeof(run));
-	run.target = pp_live_target(method);
+	run.handicap = handicap;
+	run.target = pp_live_target(PP_UNWIND_AUTO);
+	if (handicap == PP_LIVE_WITHOUT_TABLES)
+		run.target.find_object = find_object_without_tables;
 	run.walk = pp_live_walk_create();
-	run.function = (uint64_t)function;
-	sigaction(SIGTRAP, &action, NULL);
-	action.sa_sigaction = start_stepping;
-	sigaction(SIGUSR2, &action, NULL);
-	raise(SIGUSR2);
-	function();
+	pp_step_through(function, walk_at_step);
 	free(run.walk);
 	return run.result;
 }

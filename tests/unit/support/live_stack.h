@@ -28,7 +28,13 @@ struct pp_stepped {
 	uint64_t first_cut_pc, first_wrong_pc;
 };
 
+enum pp_live_handicap {
+	PP_LIVE_NO_HANDICAP,
+	PP_LIVE_WITHOUT_TABLES,
+	PP_LIVE_AS_IF_BLOCKED, /* only sp and pc are known */
+};
+
 /* Run `function` one instruction at a time, and walk at each. */
-struct pp_stepped pp_live_single_step(enum pp_unwind_method method, void (*function)(void));
+struct pp_stepped pp_live_single_step(enum pp_live_handicap handicap, void (*function)(void));
 
 #endif

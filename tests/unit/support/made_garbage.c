@@ -24,7 +24,8 @@ static uint64_t take_word(struct pp_cursor *input)
 	case 4:
 		return PP_MADE_CODE + offset;
 	default: /* after the call that follows a short prologue */
-		return PP_MADE_CODE + offset / PP_MADE_FUNCTION_BYTES * PP_MADE_FUNCTION_BYTES + 6;
+		return PP_MADE_CODE + offset / PP_MADE_FUNCTION_BYTES * PP_MADE_FUNCTION_BYTES +
+		       (PP_HAS_LINK_REGISTER ? 12 : 6);
 	}
 }
 
@@ -112,14 +113,52 @@ uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size)
 		if (i == 0 || (choice & 0x80)) {
 			uint64_t sp = choice & 0x40 ? take_word(&input) : PP_MADE_STACK;
 
-			pp_regs_from_wait(&regs, sp, take_word(&input));
+			pp_regs_from_wait(&regs, sp,
+					  take_word(&input) & -(uint64_t)PP_INSTRUCTION_ALIGNMENT);
+			if (PP_HAS_LINK_REGISTER)
+				regs.value[PP_REG_RETURN] = take_word(&input);
 			regs.value[PP_REG_FP] = take_word(&input);
-			regs.known |= choice & 0x20 ? 0 : (1u << PP_REG_COUNT) - 1;
+			regs.known |= choice & 0x20 ? 0 : PP_REGS_ALL;
 		}
 		check_walk(process, &regs, walk, fresh);
 		deepest = MAX(deepest, walk->depth);
 	}
 	return deepest;
+}
+
+static void append_part(GByteArray *input, struct pp_bytes part)
+{
+	if (part.data)
+		g_byte_array_append(input, part.data, part.size);
+}
+
+unsigned pp_made_walk_mutations(const struct pp_made_function *functions, unsigned count,
+				unsigned seed)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	unsigned deep = 0;
+
+	for (unsigned round = 0; round < 2000; round++) {
+		g_autoptr(GByteArray) input = g_byte_array_new();
+
+		g_byte_array_append(input, (guint8[]){ round, g_rand_int(random) }, 2);
+		for (unsigned n = 0; n < 4; n++) {
+			const struct pp_made_function *function =
+				&functions[g_rand_int(random) % count];
+			guint8 shape = !function->cfi.data << 7 | function->is_signal_frame << 6 |
+				       function->cfi.size;
+
+			g_byte_array_append(input, (guint8[]){ shape, function->code.size }, 2);
+			append_part(input, function->code);
+			append_part(input, function->cfi);
+		}
+		for (unsigned i = round % 4; i > 0; i--)
+			input->data[g_rand_int(random) % input->len] = g_rand_int(random);
+		while (input->len < 400)
+			g_byte_array_append(input, (guint8[]){ g_rand_int(random) }, 1);
+		deep += pp_made_walk_garbage(input->data, input->len) > 2;
+	}
+	return deep;
 }
 
 /* The views are small, so that most structures straddle two. */

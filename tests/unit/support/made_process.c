@@ -5,7 +5,17 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PAGE_BYTES = 0x1000, HDR_BYTES = 12, ROW_BYTES = 8 };
+/* What a CIE has after its augmentation string, and a byte that makes traps. */
+#ifdef __x86_64__
+#define CIE_END "\1\x78\x10\1\x1b\x0c\7\x08\x90\1"
+enum { TRAP = 0xcc };
+#else
+#define CIE_END "\4\x78\x1e\1\x1b\x0c\x1f\0\0\0"
+enum { TRAP = 0 };
+#endif
+
+/* No machine has larger pages. */
+enum { PAGE_BYTES = 0x10000, HDR_BYTES = 12, ROW_BYTES = 8 };
 
 static uint8_t *code_of(const struct pp_made_process *process)
 {
@@ -54,8 +64,8 @@ static void put_u32(GByteArray *bytes, uint32_t value)
 /* A CIE and an FDE, as compilers write them but for the address. Returns the FDE's offset. */
 static uint32_t put_entries(GByteArray *frames, const struct pp_made_function *function)
 {
-	static const char plain[] = "\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0";
-	static const char signal[] = "\0\0\0\0\1zRS\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1";
+	static const char plain[] = "\0\0\0\0\1zR\0" CIE_END "\0";
+	static const char signal[] = "\0\0\0\0\1zRS\0" CIE_END;
 	uint32_t cie = frames->len, size = sizeof(plain);
 
 	put_u32(frames, size);
@@ -131,7 +141,7 @@ void pp_made_load(struct pp_made_process *process, const struct pp_made_function
 		.generation = process->target.generation + 1,
 		.method = method,
 	};
-	memset(code_of(process), 0xcc, process->code_size); /* int3 */
+	memset(code_of(process), TRAP, process->code_size);
 	for (uint64_t n = 0; n < PP_MADE_MAX_FUNCTIONS; n++) {
 		pp_jit_ranges_remove(&process->unwinder.jit,
 				     PP_MADE_JIT + n * PP_MADE_FUNCTION_BYTES);

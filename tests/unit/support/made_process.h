@@ -55,6 +55,13 @@ void pp_made_unwind(struct pp_made_process *process, const struct pp_regs *regs,
 uint32_t pp_made_walk_garbage(const uint8_t *data, size_t size);
 
 /*
+ * Do that with some of `functions`, with a few bytes changed, over random stacks. Returns how many
+ * of 2,000 rounds got further than two frames.
+ */
+unsigned pp_made_walk_mutations(const struct pp_made_function *functions, unsigned count,
+				unsigned seed);
+
+/*
  * Take any bytes for an ELF object at PP_MADE_OBJECT, and ask all there is to ask of it. Aborts if
  * an answer breaks its contract. Returns how many things were found: the header, an extent, a
  * segment, notes of "GNU" and "Go", and the symbols "first" and "second".

@@ -51,6 +51,7 @@ static uint64_t evaluate(struct pp_bytes program)
 	uint64_t value;
 
 	pp_regs_from_wait(&regs, 0x1000, 0x2000);
+	pp_regs_set(&regs, 7, 0x1000);
 	return pp_expression_evaluate(&evaluation, pp_cursor_over(program.data, program.size), NULL,
 				      &value)
 		       ? value
@@ -84,8 +85,8 @@ static const struct {
 	struct pp_bytes program;
 	uint64_t offset;
 	int32_t cfa_offset; /* 0 if the program is damaged */
-	uint8_t fp_how;
-	int32_t fp_operand;
+	uint8_t how;	    /* of register 6 */
+	int32_t operand;
 } rows[] = {
 	{ PP_BYTES("\x04\x00\x00\x01\x00\x0e\x20"), 0xffff, 8, PP_CFI_SAME, 0 },
 	{ PP_BYTES("\x04\x00\x00\x01\x00\x0e\x20"), 0x10000, 32, PP_CFI_SAME, 0 },
@@ -101,7 +102,7 @@ static const struct {
 	{ PP_BYTES("\x0a\x0a\x0a\x0a\x0a\x0a\x0a\x0a\x0a"), 0, 0, 0, 0 },
 	{ PP_BYTES("\x0e\x80"), 0, 0, 0, 0 },
 	{ PP_BYTES("\x0e\x80\x80\x80\x80\x10"), 0, 0, 0, 0 },
-	{ PP_BYTES("\x0d\x20"), 0, 0, 0, 0 },
+	{ PP_BYTES("\x0d\x30"), 0, 0, 0, 0 },
 	{ PP_BYTES("\x0f\x09\x30"), 0, 0, 0, 0 },
 };
 
@@ -112,8 +113,8 @@ START_TEST(rare_and_damaged_programs_give_what_dwarf_says)
 		bool is_read = row_of(rows[i].program, rows[i].offset, &row);
 
 		ck_assert_msg(is_read ? row.cfa_offset == rows[i].cfa_offset &&
-						row.how[PP_REG_FP] == rows[i].fp_how &&
-						row.operand[PP_REG_FP] == rows[i].fp_operand
+						row.how[6] == rows[i].how &&
+						row.operand[6] == rows[i].operand
 				      : rows[i].cfa_offset == 0,
 			      "row %zu", i);
 	}

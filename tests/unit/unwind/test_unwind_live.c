@@ -146,7 +146,8 @@ static void use_libc(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	qsort(words, 4, sizeof(*words), compare);
 	snprintf(text, sizeof(text), "%s %f", words[0], strtod("1.5", NULL));
-	STAY();
+	if (sscanf(text, "%1s", words[1]) != 1)
+		abort();
 }
 
 /* Constructors and destructors run through _init, _fini and crtstuff, which have no tables. */
@@ -165,8 +166,11 @@ FRAME void take(volatile char *a, volatile char *b)
 	*a = *b;
 }
 
-FRAME __attribute__((force_align_arg_pointer)) void realigned(int size, long b, long c, long d,
-							      long e, long f, long on_stack)
+#ifdef __x86_64__
+__attribute__((force_align_arg_pointer))
+#endif
+FRAME void
+realigned(int size, long b, long c, long d, long e, long f, long on_stack)
 {
 	volatile char aligned[64] __attribute__((aligned(64))), sized[size];
 
@@ -184,15 +188,39 @@ static void use_odd_frames(void)
 	STAY();
 }
 
+static void (*const workloads[])(void) = { use_libc, use_odd_frames, load_and_unload };
+
+static const char *place_of(uint64_t pc)
+{
+	static char text[200];
+	Dl_info info = { .dli_fname = "" };
+
+	dladdr((void *)pc, &info);
+	snprintf(text, sizeof(text), "%s+%#lx", info.dli_fname, pc - (uint64_t)info.dli_fbase);
+	return text;
+}
+
 START_TEST(the_stack_is_right_at_every_instruction)
 {
-	void (*const workloads[])(void) = { use_libc, use_odd_frames, load_and_unload };
-	struct pp_stepped run = pp_live_single_step(PP_UNWIND_AUTO, workloads[_i]);
+	struct pp_stepped run = pp_live_single_step(PP_LIVE_NO_HANDICAP, workloads[_i]);
 
 	ck_assert_uint_gt(run.steps, 1000);
-	ck_assert_msg(run.wrong == 0, "%u wrong, first at %#lx", run.wrong, run.first_wrong_pc);
-	ck_assert_msg(run.cut == 0, "%u cut, first at %#lx", run.cut, run.first_cut_pc);
+	ck_assert_msg(run.wrong == 0, "%u wrong, first at %s", run.wrong,
+		      place_of(run.first_wrong_pc));
+	ck_assert_msg(run.cut == 0, "%u cut, first at %s", run.cut, place_of(run.first_cut_pc));
 	ck_assert_uint_ge(run.reused, run.steps - 1);
+}
+END_TEST
+
+START_TEST(with_less_to_go_by_a_stack_may_be_cut_but_is_never_false)
+{
+	struct pp_stepped run = pp_live_single_step(
+		_i % 2 ? PP_LIVE_AS_IF_BLOCKED : PP_LIVE_WITHOUT_TABLES, workloads[_i / 2]);
+
+	ck_assert_msg(run.wrong == 0, "%u wrong, first at %s", run.wrong,
+		      place_of(run.first_wrong_pc));
+	ck_assert_msg(run.cut < run.steps / 10, "%u of %u cut, first at %s", run.cut, run.steps,
+		      place_of(run.first_cut_pc));
 }
 END_TEST
 
@@ -210,4 +238,8 @@ void pp_test_add(TCase *tests)
 	tcase_add_test(tests, a_thread_starts_at_clone);
 	tcase_add_test(tests, a_coroutine_starts_at_makecontext);
 	tcase_add_loop_test(tests, the_stack_is_right_at_every_instruction, 0, 3);
+	/* On x86-64, test_unwind_stepped.c and the hand-made stacks do this. */
+	if (PP_HAS_LINK_REGISTER)
+		tcase_add_loop_test(tests, with_less_to_go_by_a_stack_may_be_cut_but_is_never_false,
+				    0, 6);
 }

@@ -317,39 +317,9 @@ START_TEST(signal_frames_that_lead_to_each_other_end_the_walk)
 }
 END_TEST
 
-static void append_part(GByteArray *input, struct pp_bytes part)
-{
-	if (part.data)
-		g_byte_array_append(input, part.data, part.size);
-}
-
-/* The functions above, with a few bytes changed, over random stacks. */
 START_TEST(no_garbage_breaks_a_walk)
 {
-	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-	unsigned deep = 0;
-
-	for (unsigned round = 0; round < 2000; round++) {
-		g_autoptr(GByteArray) input = g_byte_array_new();
-
-		g_byte_array_append(input, (guint8[]){ round, g_rand_int(random) }, 2);
-		for (unsigned n = 0; n < 4; n++) {
-			const struct pp_made_function *function =
-				&functions[g_rand_int(random) % G_N_ELEMENTS(functions)];
-			guint8 shape = !function->cfi.data << 7 | function->is_signal_frame << 6 |
-				       function->cfi.size;
-
-			g_byte_array_append(input, (guint8[]){ shape, function->code.size }, 2);
-			append_part(input, function->code);
-			append_part(input, function->cfi);
-		}
-		for (unsigned i = round % 4; i > 0; i--)
-			input->data[g_rand_int(random) % input->len] = g_rand_int(random);
-		while (input->len < 400)
-			g_byte_array_append(input, (guint8[]){ g_rand_int(random) }, 1);
-		deep += pp_made_walk_garbage(input->data, input->len) > 2;
-	}
-	ck_assert_uint_gt(deep, 20);
+	ck_assert_uint_gt(pp_made_walk_mutations(functions, G_N_ELEMENTS(functions), _i), 20);
 }
 END_TEST
 
