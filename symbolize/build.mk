@@ -1,12 +1,12 @@
 libtools_a_SOURCES += \
 	symbolize/binary.c \
 	symbolize/binary.h \
-	symbolize/branches.c \
-	symbolize/branches.h \
 	symbolize/calls.c \
 	symbolize/calls.h \
+	symbolize/code_aarch64.c \
 	symbolize/code_bounds.c \
 	symbolize/code_bounds.h \
+	symbolize/code_x86_64.c \
 	symbolize/copies.c \
 	symbolize/copies.h \
 	symbolize/debug_info.c \
@@ -43,6 +43,8 @@ libtools_a_SOURCES += \
 	symbolize/identity.h \
 	symbolize/locate.c \
 	symbolize/locate.h \
+	symbolize/machine_code.c \
+	symbolize/machine_code.h \
 	symbolize/mini_debug_info.c \
 	symbolize/mini_debug_info.h \
 	symbolize/names.c \
@@ -63,6 +65,7 @@ libtools_a_SOURCES += \
 	symbolize/variables.h
 
 check_PROGRAMS += \
+	tests/unit/symbolize/test_aarch64_files \
 	tests/unit/symbolize/test_calls \
 	tests/unit/symbolize/test_symbol_files \
 	tests/unit/symbolize/test_symbol_names \

@@ -5,8 +5,8 @@
  */
 #include "symbolize/calls.h"
 
-#include "symbolize/branches.h"
 #include "symbolize/folding.h"
+#include "symbolize/machine_code.h"
 
 /* How many functions are looked into to learn where one tail call leads. */
 enum { MAX_SEARCHED = 32 };
@@ -86,8 +86,8 @@ static struct destination decode(const struct path_search *search, struct pp_bin
 				 uint64_t end_svma, bool is_jump)
 {
 	struct pp_branch readings[PP_MAX_BRANCH_READINGS];
-	size_t count =
-		binary->file ? pp_branches_before(binary->file, end_svma, is_jump, readings) : 0;
+	const struct pp_machine_code *code = pp_machine_code_of(binary->file);
+	size_t count = code ? code->branches_before(binary->file, end_svma, is_jump, readings) : 0;
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t svma = readings[i].svma;
@@ -104,7 +104,9 @@ static struct destination decode(const struct path_search *search, struct pp_bin
 
 static uint64_t end_of_jump(const struct pp_binary *binary, const struct pp_call_site *site)
 {
-	return site->is_start && binary->file ? pp_jump_end(binary->file, site->svma) : site->svma;
+	const struct pp_machine_code *code = pp_machine_code_of(binary->file);
+
+	return site->is_start && code ? code->jump_end(binary->file, site->svma) : site->svma;
 }
 
 static struct destination destination_of(const struct path_search *search, struct pp_binary *binary,

@@ -8,49 +8,23 @@
 #include <string.h>
 
 #include "symbolize/dynamic.h"
+#include "symbolize/machine_code.h"
 
 struct got_relocation {
-	const char *symbol;	/* NULL for R_X86_64_IRELATIVE */
+	const char *symbol;	/* NULL for an ifunc's IRELATIVE */
 	uint64_t resolver_svma; /* for that type, the address of the ifunc resolver */
 };
 
 struct pp_plt {
 	struct pp_elf_file *file;
+	const struct pp_machine_code *code;
 	struct pp_symtab *symtab;
-	struct pp_ranges sections; /* the value is the size of a stub */
+	struct pp_ranges sections; /* the value is its stub_alignment */
 	GArray *relocations;	   /* NULL until a stub is asked for */
 	/* Indexes into `relocations`, by the GOT slot's address and by the index in .rela.plt. */
 	struct pp_ranges by_slot;
 	struct pp_ranges by_number;
 };
-
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define BND_PREFIX "\xf2"
-#define MOVE_TO_R11 "\x41\xbb"	     /* mov $imm32, %r11d, which mold's stubs start with */
-#define JUMP_THROUGH_SLOT "\xff\x25" /* jmp *disp32(%rip) */
-#define PUSH "\x68"		     /* push $imm32 */
-
-static bool skip(struct pp_cursor *code, const char *opcode)
-{
-	size_t size = strlen(opcode);
-
-	if (code->left < size || memcmp(code->at, opcode, size) != 0)
-		return false;
-	pp_cursor_take(code, size);
-	return true;
-}
-
-/*
- * Several linkers leave sh_entsize zero or wrong. Stubs have 16 bytes, except that those of
- * .plt.got, or of a section that says so, have 8 if they do not start with endbr64.
- */
-static uint32_t stub_size(const struct pp_elf_file *file, const GElf_Shdr *header, const char *name)
-{
-	struct pp_cursor code = pp_elf_at(file, header->sh_addr);
-	bool may_be_short = !strcmp(name, ".plt.got") || header->sh_entsize == 8;
-
-	return may_be_short && !skip(&code, ENDBR64) ? 8 : 16;
-}
 
 struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab)
 {
@@ -60,9 +34,13 @@ struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab)
 
 	plt->file = file;
 	plt->symtab = symtab;
+	plt->code = pp_machine_code_of(file);
+	if (!plt->code)
+		return plt;
 	/* With no sections a stub may be anywhere, but nothing else jumps through a JUMP_SLOT. */
 	if (!file->has_sections)
-		pp_ranges_add(&plt->sections, 0, UINT64_MAX, 16);
+		pp_ranges_add(&plt->sections, 0, UINT64_MAX,
+			      plt->code->stub_alignment(file, NULL, NULL));
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		const char *name =
 			gelf_getshdr(section, &header) ? pp_elf_section_name(file, &header) : "";
@@ -70,7 +48,7 @@ struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab)
 		if (g_strv_contains(names, name))
 			pp_ranges_add(&plt->sections, header.sh_addr,
 				      header.sh_addr + header.sh_size,
-				      stub_size(file, &header, name));
+				      plt->code->stub_alignment(file, &header, name));
 	}
 	return plt;
 }
@@ -94,9 +72,9 @@ static void read_relocations(struct pp_plt *plt, Elf_Data *entries, Elf_Data *sy
 		uint64_t type = GELF_R_TYPE(entry.r_info);
 		struct got_relocation relocation = { 0 };
 
-		if (type == R_X86_64_IRELATIVE)
+		if (type == plt->code->ifunc)
 			relocation.resolver_svma = entry.r_addend;
-		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+		else if ((type == plt->code->jump_slot || type == plt->code->global_data) &&
 			 gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol))
 			relocation.symbol = pp_elf_string(names, symbol.st_name);
 		else
@@ -135,29 +113,6 @@ static void index_relocations(struct pp_plt *plt)
 	}
 }
 
-static const struct pp_svma_range *decode_stub(struct pp_plt *plt, uint64_t stub_svma)
-{
-	struct pp_cursor code = pp_elf_at(plt->file, stub_svma);
-	size_t size_before = code.left;
-
-	skip(&code, ENDBR64);
-	/*
-	 * With indirect branch tracking (IBT) the jump through the GOT is in .plt.sec. The stub in
-	 * .plt only pushes the relocation's index, for lazy binding.
-	 */
-	if (skip(&code, PUSH))
-		return pp_ranges_find(&plt->by_number, pp_cursor_u32(&code));
-	if (skip(&code, MOVE_TO_R11))
-		pp_cursor_u32(&code);
-	skip(&code, BND_PREFIX);
-	if (!skip(&code, JUMP_THROUGH_SLOT))
-		return NULL;
-
-	int32_t distance = (int32_t)pp_cursor_u32(&code);
-
-	return pp_ranges_find(&plt->by_slot, stub_svma + (size_before - code.left) + distance);
-}
-
 static const char *target_of(struct pp_plt *plt, const struct pp_svma_range *found)
 {
 	if (!found)
@@ -177,11 +132,21 @@ const char *pp_plt_target(struct pp_plt *plt, uint64_t svma)
 		return NULL;
 	if (!plt->relocations)
 		index_relocations(plt);
-	return target_of(plt, decode_stub(plt, svma - (svma - section->start) % section->value));
+
+	struct pp_stub stub =
+		plt->code->stub_at(plt->file, svma - (svma - section->start) % section->value);
+
+	if (stub.kind == PP_STUB_NONE)
+		return NULL;
+	return target_of(
+		plt, pp_ranges_find(stub.kind == PP_STUB_BY_SLOT ? &plt->by_slot : &plt->by_number,
+				    stub.key));
 }
 
 const char *pp_plt_slot_target(struct pp_plt *plt, uint64_t svma)
 {
+	if (!plt->code)
+		return NULL;
 	if (!plt->relocations)
 		index_relocations(plt);
 	return target_of(plt, pp_ranges_find(&plt->by_slot, svma));

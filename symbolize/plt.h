@@ -1,4 +1,4 @@
-/* Names for the stubs of an x86-64 PLT (procedure linkage table), from ld, gold, lld or mold. */
+/* Names for the stubs of a PLT (procedure linkage table), from ld, gold, lld or mold. */
 #ifndef PP_SYMBOLIZE_PLT_H
 #define PP_SYMBOLIZE_PLT_H
 

@@ -25,7 +25,8 @@ static bool is_from_distribution(const char *path)
 
 static bool is_from_glibc(const char *name)
 {
-	return g_regex_match_simple("^(lib(c|m|mvec|resolv)|ld-linux-x86-64)\\.so", name, 0, 0);
+	return g_regex_match_simple("^(lib(c|m|mvec|resolv)|ld-linux-(x86-64|aarch64))\\.so", name,
+				    0, 0);
 }
 
 static const char *advice_for_package(const struct pp_binary *binary)

@@ -62,6 +62,13 @@ static bool may_be_code(const GElf_Sym *entry)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
+/* On arm64, $x marks where instructions start and $d where data does. A dot and more may follow. */
+static bool is_mapping_symbol(const char *name)
+{
+	return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') &&
+	       (name[2] == 0 || name[2] == '.');
+}
+
 /* `versions` is NULL, or has an entry for each symbol. */
 static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Data *entries,
 		      struct pp_bytes names, Elf_Data *versions, bool dynamic)
@@ -74,7 +81,7 @@ static void add_table(struct pp_symtab *symtab, struct pp_elf_file *file, Elf_Da
 
 		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
 			source = name;
-		if (!name || !*name)
+		if (!name || !*name || is_mapping_symbol(name))
 			continue;
 		symtab->has_ada |= g_str_has_prefix(name, "__gnat_");
 

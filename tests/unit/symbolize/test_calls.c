@@ -3,6 +3,8 @@
 #include "tests/unit/support/testing.h"
 
 #define CALLS " $F -foptimize-sibling-calls -ffunction-sections \"$S/calls.c\" "
+#define ARM64 "aarch64-linux-gnu-gcc"
+#define RUN_BY_QEMU "; echo qemu-aarch64 >runner"
 #define FOLDING "-fuse-ld=lld -Wl,--icf=all "
 
 static const struct {
@@ -13,6 +15,9 @@ static const struct {
 	{ "ld.gold", "gcc" CALLS "-fuse-ld=gold -Wl,--icf=all" },
 	{ "clang", "clang" CALLS FOLDING "-gdwarf-5" },
 	{ "clang", "clang" CALLS FOLDING "-gdwarf-4 -Os" },
+	{ "qemu-aarch64", ARM64 CALLS "-static -fuse-ld=gold -Wl,--icf=all" RUN_BY_QEMU },
+	{ "qemu-aarch64",
+	  "clang --target=aarch64-linux-gnu" CALLS FOLDING "-static -Os" RUN_BY_QEMU },
 };
 
 /* The name of a case, the function that it ends in, and the frames that follow main. */
@@ -68,7 +73,7 @@ START_TEST(a_path_goes_as_far_as_there_is_no_doubt)
 
 	pp_built_run(builds[_i].commands);
 
-	const char *output = pp_built_run("./program");
+	const char *output = pp_built_run("touch runner; $(cat runner) ./program");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
 		check_case(pp_built_binary(symbolizer), output, cases[i]);
