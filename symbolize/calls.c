@@ -86,7 +86,7 @@ static struct destination decode(const struct path_search *search, struct pp_bin
 				 uint64_t end_svma, bool is_jump)
 {
 	struct pp_branch readings[PP_MAX_BRANCH_READINGS];
-	const struct pp_machine_code *code = pp_machine_code_of(binary->file);
+	const struct pp_code_decoder *code = pp_code_decoder_of(binary->file);
 	size_t count = code ? code->branches_before(binary->file, end_svma, is_jump, readings) : 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -104,7 +104,7 @@ static struct destination decode(const struct path_search *search, struct pp_bin
 
 static uint64_t end_of_jump(const struct pp_binary *binary, const struct pp_call_site *site)
 {
-	const struct pp_machine_code *code = pp_machine_code_of(binary->file);
+	const struct pp_code_decoder *code = pp_code_decoder_of(binary->file);
 
 	return site->is_start && code ? code->jump_end(binary->file, site->svma) : site->svma;
 }

@@ -7,7 +7,7 @@ enum { INSTRUCTION_BYTES = 4, MAX_STUB_BYTES = 24 };
 #define NOP 0xd503201f
 
 /* An opcode under a mask, and the field that has a signed distance in instructions. */
-static const struct branch_form {
+static const struct jump_or_call {
 	uint32_t opcode, mask;
 	uint8_t low_bit, bits;
 	bool is_jump;
@@ -38,7 +38,7 @@ static size_t branches_before(const struct pp_elf_file *file, uint64_t end_svma,
 	uint64_t svma = end_svma - INSTRUCTION_BYTES;
 	uint32_t word = word_at(file, svma);
 
-	for (const struct branch_form *form = forms; form < forms + G_N_ELEMENTS(forms); form++) {
+	for (const struct jump_or_call *form = forms; form < forms + G_N_ELEMENTS(forms); form++) {
 		if (form->is_jump == is_jump && (word & form->mask) == form->opcode) {
 			uint64_t distance = signed_field(word, form->low_bit, form->bits);
 
@@ -85,7 +85,7 @@ static struct pp_stub stub_at(const struct pp_elf_file *file, uint64_t svma)
 	return (struct pp_stub){ PP_STUB_NONE, 0 };
 }
 
-const struct pp_machine_code pp_aarch64_code = {
+const struct pp_code_decoder pp_aarch64_code = {
 	.jump_slot = R_AARCH64_JUMP_SLOT,
 	.global_data = R_AARCH64_GLOB_DAT,
 	.ifunc = R_AARCH64_IRELATIVE,

@@ -110,7 +110,7 @@ static struct pp_stub stub_at(const struct pp_elf_file *file, uint64_t svma)
 	return (struct pp_stub){ PP_STUB_BY_SLOT, svma + (size_before - code.left) + distance };
 }
 
-const struct pp_machine_code pp_x86_64_code = {
+const struct pp_code_decoder pp_x86_64_code = {
 	.jump_slot = R_X86_64_JUMP_SLOT,
 	.global_data = R_X86_64_GLOB_DAT,
 	.ifunc = R_X86_64_IRELATIVE,

@@ -1,6 +1,6 @@
 #include "symbolize/machine_code.h"
 
-const struct pp_machine_code *pp_machine_code_of(const struct pp_elf_file *file)
+const struct pp_code_decoder *pp_code_decoder_of(const struct pp_elf_file *file)
 {
 	GElf_Ehdr header;
 

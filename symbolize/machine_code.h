@@ -21,7 +21,7 @@ struct pp_stub {
 	uint64_t key;
 };
 
-struct pp_machine_code {
+struct pp_code_decoder {
 	uint32_t jump_slot, global_data, ifunc; /* the types of relocation that fill a GOT slot */
 
 	/*
@@ -44,9 +44,9 @@ struct pp_machine_code {
 	struct pp_stub (*stub_at)(const struct pp_elf_file *file, uint64_t svma);
 };
 
-extern const struct pp_machine_code pp_x86_64_code, pp_aarch64_code;
+extern const struct pp_code_decoder pp_x86_64_code, pp_aarch64_code;
 
 /* NULL if `file` is, or if it is for some other CPU. */
-const struct pp_machine_code *pp_machine_code_of(const struct pp_elf_file *file);
+const struct pp_code_decoder *pp_code_decoder_of(const struct pp_elf_file *file);
 
 #endif

@@ -17,7 +17,7 @@ struct got_relocation {
 
 struct pp_plt {
 	struct pp_elf_file *file;
-	const struct pp_machine_code *code;
+	const struct pp_code_decoder *code;
 	struct pp_symtab *symtab;
 	struct pp_ranges sections; /* the value is its stub_alignment */
 	GArray *relocations;	   /* NULL until a stub is asked for */
@@ -34,7 +34,7 @@ struct pp_plt *pp_plt_create(struct pp_elf_file *file, struct pp_symtab *symtab)
 
 	plt->file = file;
 	plt->symtab = symtab;
-	plt->code = pp_machine_code_of(file);
+	plt->code = pp_code_decoder_of(file);
 	if (!plt->code)
 		return plt;
 	/* With no sections a stub may be anywhere, but nothing else jumps through a JUMP_SLOT. */

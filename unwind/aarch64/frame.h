@@ -32,7 +32,7 @@ struct pp_unwind_frame {
 	uint64_t sp, fp;
 	uint32_t flags;	  /* enum pp_frame_flag */
 	uint32_t fp_slot; /* that of the rule that led to its caller */
-	/* 0 if unknown. Only an interrupted frame has it, since a call overwrites it. */
+	/* 0 if unknown. A call overwrites it, so as a rule only an interrupted frame has it. */
 	uint64_t lr;
 };
 
@@ -88,6 +88,11 @@ static inline uint64_t pp_unwind_frame_link(const struct pp_unwind_frame *frame)
 	return pp_code_address(frame->lr);
 }
 
+static inline void pp_unwind_frame_set_link(struct pp_unwind_frame *frame, uint64_t pc)
+{
+	frame->lr = pc;
+}
+
 /* Where the frame will go on running. */
 static inline uint64_t pp_unwind_frame_pc(const struct pp_unwind_frame *frame)
 {
@@ -140,7 +145,7 @@ static inline enum pp_step pp_rule_apply(struct pp_rule rule, bool from_fp,
 		*stop_ret = PP_STOP_BAD_RULE;
 		return PP_STEP_NEEDS_FP;
 	}
-	if (is_in_lr && !(frame->flags & PP_FRAME_EXACT_PC)) {
+	if (is_in_lr && pc == 0 && !(frame->flags & PP_FRAME_EXACT_PC)) {
 		*stop_ret = PP_STOP_BAD_RULE;
 		return PP_STEP_STOPPED;
 	}

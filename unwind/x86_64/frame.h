@@ -61,6 +61,11 @@ static inline uint64_t pp_unwind_frame_link(const struct pp_unwind_frame *frame
 	return 0;
 }
 
+static inline void pp_unwind_frame_set_link(struct pp_unwind_frame *frame __attribute__((unused)),
+					    uint64_t pc __attribute__((unused)))
+{
+}
+
 /* Where the frame will go on running. */
 static inline uint64_t pp_unwind_frame_pc(const struct pp_unwind_frame *frame)
 {

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "outside/stop/arch.h"
+#include "outside/arch/arch.h"
 #include "outside/stop/procfs.h"
 #include "tests/unit/support/built.h"
 #include "tests/unit/support/testing.h"
