@@ -337,8 +337,9 @@ char *pp_source_problem(const struct pp_source_file *file)
 				      "its text is the same, give --trust-source",
 		[PP_SOURCE_TOO_SHORT] = "is not the file that the code was made from: it has too "
 					"few lines",
-		[PP_SOURCE_REFUSED] = "is not quoted: only a file is that has a source file's "
-				      "name, at most 16 MB, and that the recorded user can read",
+		[PP_SOURCE_REFUSED] =
+			"is not quoted: it must have a source file's "
+			"name, be at most 16 MB, and be readable by the recorded user",
 	};
 
 	return problems[file->state] ? g_strdup_printf("%s %s.", file->path, problems[file->state])

@@ -83,32 +83,14 @@ static void add_context(const struct pp_annotate_request *request, uint32_t func
 	}
 }
 
-static void add_files(const struct pp_annotate_request *request,
-		      struct pp_annotated_function *annotated)
+static struct pp_annotated_function *function_at(const GArray *functions, size_t index)
 {
-	const struct pp_profile *profile = request->view.profile;
-	size_t count = profile->frames->len;
-	g_autofree uint32_t *keys = pp_line_keys(profile);
+	return &g_array_index(functions, struct pp_annotated_function, index);
+}
 
-	for (size_t i = 0; i < count; i++)
-		if (pp_profile_frame(profile, i)->line == 0)
-			keys[i] = pp_profile_frame(profile, i)->function == annotated->function
-					  ? count
-					  : PP_NONE;
-	g_autofree struct pp_cost *costs = pp_totals_by_key(profile, NULL, keys, count + 1);
-
-	annotated->no_line = costs[count];
-	for (size_t i = 0; i < count; i++) {
-		const struct pp_frame *frame = pp_profile_frame(profile, i);
-		struct pp_annotated_line line = { frame->line, costs[i] };
-
-		if (frame->function != annotated->function || costs[i].total.samples == 0)
-			continue;
-		struct pp_annotated_file *file = file_of(request, annotated->files, frame);
-
-		g_array_append_val(file->lines, line);
-		file->weight += line.cost.total.weight;
-	}
+static void finish_files(const struct pp_annotate_request *request,
+			 struct pp_annotated_function *annotated)
+{
 	g_array_sort(annotated->files, compare_files);
 	for (size_t i = 0; i < annotated->files->len; i++) {
 		struct pp_annotated_file *file =
@@ -118,6 +100,42 @@ static void add_files(const struct pp_annotate_request *request,
 		if (file->source->lines)
 			add_context(request, annotated->function, file);
 	}
+}
+
+/* For the first `count` functions. */
+static void add_files(const struct pp_annotate_request *request, GArray *functions, size_t count)
+{
+	const struct pp_profile *profile = request->view.profile;
+	size_t frames = profile->frames->len;
+	g_autofree uint32_t *keys = pp_line_keys(profile);
+	g_autofree struct pp_annotated_function **by_function =
+		g_new0(struct pp_annotated_function *, profile->functions->len);
+
+	for (size_t i = 0; i < frames; i++)
+		if (pp_profile_frame(profile, i)->line == 0)
+			keys[i] = frames + pp_profile_frame(profile, i)->function;
+	g_autofree struct pp_cost *costs =
+		pp_totals_by_key(profile, NULL, keys, frames + profile->functions->len);
+
+	for (size_t i = 0; i < count; i++) {
+		by_function[function_at(functions, i)->function] = function_at(functions, i);
+		function_at(functions, i)->no_line =
+			costs[frames + function_at(functions, i)->function];
+	}
+	for (size_t i = 0; i < frames; i++) {
+		const struct pp_frame *frame = pp_profile_frame(profile, i);
+		struct pp_annotated_line line = { frame->line, costs[i] };
+
+		if (!by_function[frame->function] || costs[i].total.samples == 0)
+			continue;
+		struct pp_annotated_file *file =
+			file_of(request, by_function[frame->function]->files, frame);
+
+		g_array_append_val(file->lines, line);
+		file->weight += line.cost.total.weight;
+	}
+	for (size_t i = 0; i < count; i++)
+		finish_files(request, function_at(functions, i));
 }
 
 /*
@@ -148,77 +166,83 @@ static struct pp_cost *cost_code(const struct pp_profile *profile, const GPtrArr
 	return pp_totals_by_key(profile, NULL, keys, count + 1);
 }
 
-static void add_blocks(const struct pp_annotate_request *request,
-		       struct pp_annotated_function *annotated)
+static GPtrArray *list_function(const struct pp_annotate_request *request, uint32_t function)
 {
-	GPtrArray *listings = pp_lister_find(request->lister, annotated->function);
-	size_t shown = request->is_whole ? listings->len : MIN(listings->len, MAX_BLOCKS);
+	GPtrArray *listings = pp_lister_find(request->lister, function);
 
-	annotated->listings = listings;
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < listings->len && (request->is_whole || i < MAX_BLOCKS); i++) {
 		pp_listing_decode(request->lister, listings->pdata[i]);
 		pp_listing_choose(request->lister, listings->pdata[i],
 				  request->is_whole ? SIZE_MAX : MAX_WHOLE_INSTRUCTIONS);
 	}
-	g_autofree struct pp_cost *by_block = cost_code(request->view.profile, listings, false);
-	g_autofree struct pp_cost *by_instruction =
-		cost_code(request->view.profile, listings, true);
+	return listings;
+}
 
-	for (size_t i = 0, first = 0; i < listings->len; i++) {
-		struct pp_annotated_block block = { listings->pdata[i], by_block[i], NULL };
-		size_t count = block.listing->instructions->len;
+/* For the first `count` functions. */
+static void add_blocks(const struct pp_annotate_request *request, GArray *functions, size_t count)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
-		block.costs = g_memdup2(by_instruction + first, count * sizeof(*block.costs));
-		g_array_append_val(annotated->blocks, block);
-		first += count;
+	for (size_t i = 0; i < count; i++) {
+		struct pp_annotated_function *annotated = function_at(functions, i);
+
+		annotated->listings = list_function(request, annotated->function);
+		g_ptr_array_extend(all, annotated->listings, NULL, NULL);
+	}
+	g_autofree struct pp_cost *by_block = cost_code(request->view.profile, all, false);
+	g_autofree struct pp_cost *by_instruction = cost_code(request->view.profile, all, true);
+
+	for (size_t i = 0, owner = 0, first = 0; i < all->len; i++) {
+		struct pp_annotated_block block = { all->pdata[i], by_block[i], NULL };
+		size_t length = block.listing->instructions->len;
+
+		while (function_at(functions, owner)->function != block.listing->function)
+			owner++;
+		block.costs = g_memdup2(by_instruction + first, length * sizeof(*block.costs));
+		g_array_append_val(function_at(functions, owner)->blocks, block);
+		first += length;
 	}
 }
 
-static void clear_file(void *file)
+static void clear_function(void *pointer)
 {
-	g_array_unref(((struct pp_annotated_file *)file)->lines);
-}
+	struct pp_annotated_function *annotated = pointer;
 
-static void clear_block(void *block)
-{
-	g_free(((struct pp_annotated_block *)block)->costs);
-}
-
-struct pp_annotated_function pp_annotate_function(const struct pp_annotate_request *request,
-						  uint32_t function)
-{
-	struct pp_annotated_function annotated = {
-		.function = function,
-		.files = g_array_new(false, false, sizeof(struct pp_annotated_file)),
-		.blocks = g_array_new(false, false, sizeof(struct pp_annotated_block)),
-	};
-
-	g_array_set_clear_func(annotated.files, clear_file);
-	g_array_set_clear_func(annotated.blocks, clear_block);
-	if (request->sources)
-		add_files(request, &annotated);
-	if (request->lister)
-		add_blocks(request, &annotated);
-	return annotated;
-}
-
-void pp_annotated_function_clear(struct pp_annotated_function *annotated)
-{
+	for (size_t i = 0; i < annotated->files->len; i++)
+		g_array_unref(g_array_index(annotated->files, struct pp_annotated_file, i).lines);
+	for (size_t i = 0; i < annotated->blocks->len; i++)
+		g_free(g_array_index(annotated->blocks, struct pp_annotated_block, i).costs);
 	g_array_unref(annotated->files);
 	g_array_unref(annotated->blocks);
 	g_clear_pointer(&annotated->listings, g_ptr_array_unref);
 }
 
-GArray *pp_annotate_ranks(const struct pp_annotate_request *request, const struct pp_cost *costs)
+GArray *pp_annotate(const struct pp_annotate_request *request)
 {
-	GArray *ranks = g_array_new(false, false, sizeof(struct pp_rank));
+	const struct pp_profile *profile = request->view.profile;
+	const struct pp_view_request order = { .by_total = true };
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autoptr(GArray) ranks = pp_rank_costs(&order, costs, profile->functions->len);
+	GArray *functions = g_array_new(false, true, sizeof(struct pp_annotated_function));
 
-	for (size_t i = 0; i < request->view.profile->functions->len; i++) {
-		struct pp_rank rank = { i, costs[i].total.weight, costs[i].self.weight };
+	g_array_set_clear_func(functions, clear_function);
+	for (size_t i = 0; i < ranks->len; i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
 
-		if (request->is_chosen[i])
-			g_array_append_val(ranks, rank);
+		if (!request->is_chosen[function])
+			continue;
+		struct pp_annotated_function annotated = {
+			.function = function,
+			.cost = costs[function],
+			.files = g_array_new(false, false, sizeof(struct pp_annotated_file)),
+			.blocks = g_array_new(false, false, sizeof(struct pp_annotated_block)),
+		};
+
+		g_array_append_val(functions, annotated);
 	}
-	pp_ranks_sort(ranks);
-	return ranks;
+	if (request->sources)
+		add_files(request, functions, MIN(functions->len, request->view.limit));
+	if (request->lister)
+		add_blocks(request, functions, MIN(functions->len, request->view.limit));
+	return functions;
 }

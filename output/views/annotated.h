@@ -34,21 +34,20 @@ struct pp_annotated_block {
 		*costs; /* by instruction; NULL if the listing has a problem or is left out */
 };
 
-typedef struct pp_annotated_function {
+/* Its costs are those of `preprof report`: self is where the function is the leaf. */
+struct pp_annotated_function {
 	uint32_t function;
+	struct pp_cost cost;
 	GArray *files;		/* struct pp_annotated_file, heaviest first */
 	struct pp_cost no_line; /* of the frames that have none */
 	GArray *blocks;		/* struct pp_annotated_block, heaviest first */
 	GPtrArray *listings;	/* private */
-} pp_annotated_function;
+};
 
-/* Its costs are those of `preprof report`: self is where the function is the leaf. */
-struct pp_annotated_function pp_annotate_function(const struct pp_annotate_request *request,
-						  uint32_t function);
-void pp_annotated_function_clear(struct pp_annotated_function *annotated);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pp_annotated_function, pp_annotated_function_clear)
-
-/* The struct pp_rank of the chosen functions, by total. `costs` are those of all functions. */
-GArray *pp_annotate_ranks(const struct pp_annotate_request *request, const struct pp_cost *costs);
+/*
+ * A struct pp_annotated_function for each chosen function, by total. Those beyond the request's
+ * limit have only their cost. Use g_array_unref.
+ */
+GArray *pp_annotate(const struct pp_annotate_request *request);
 
 #endif

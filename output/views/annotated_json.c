@@ -91,35 +91,31 @@ static json_t *block_json(const struct pp_annotated_block *block, enum pp_unit u
 	return object;
 }
 
-static json_t *function_json(const struct pp_annotate_request *request, uint32_t function,
-			     struct pp_cost cost)
+static json_t *function_json(const struct pp_profile *profile,
+			     const struct pp_annotated_function *annotated)
 {
-	enum pp_unit unit = request->view.profile->kind.unit;
-	g_auto(pp_annotated_function) annotated = pp_annotate_function(request, function);
-	const struct pp_annotated_file *file = (const void *)annotated.files->data;
-	const struct pp_annotated_block *block = (const void *)annotated.blocks->data;
-	json_t *object = pp_function_json(request->view.profile, function);
+	enum pp_unit unit = profile->kind.unit;
+	const struct pp_annotated_file *file = (const void *)annotated->files->data;
+	const struct pp_annotated_block *block = (const void *)annotated->blocks->data;
+	json_t *object = pp_function_json(profile, annotated->function);
 
-	pp_json_set_cost(object, unit, cost);
+	pp_json_set_cost(object, unit, annotated->cost);
 	json_t *files = pp_json_add_array(object, "files");
 	json_t *blocks = pp_json_add_array(object, "code");
 
-	for (size_t i = 0; i < annotated.files->len; i++)
+	for (size_t i = 0; i < annotated->files->len; i++)
 		json_array_append_new(files, file_json(&file[i], unit));
-	for (size_t i = 0; i < annotated.blocks->len; i++)
+	for (size_t i = 0; i < annotated->blocks->len; i++)
 		json_array_append_new(blocks, block_json(&block[i], unit));
 	return object;
 }
 
 void pp_annotated_add_json(const struct pp_annotate_request *request, json_t *report)
 {
-	g_autofree struct pp_cost *costs = pp_totals_by_function(request->view.profile, NULL);
-	g_autoptr(GArray) ranks = pp_annotate_ranks(request, costs);
-	json_t *functions = pp_json_add_array(report, "functions");
+	g_autoptr(GArray) functions = pp_annotate(request);
+	const struct pp_annotated_function *all = (const void *)functions->data;
+	json_t *list = pp_json_add_array(report, "functions");
 
-	for (size_t i = 0; i < MIN(ranks->len, request->view.limit); i++) {
-		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
-
-		json_array_append_new(functions, function_json(request, function, costs[function]));
-	}
+	for (size_t i = 0; i < MIN(functions->len, request->view.limit); i++)
+		json_array_append_new(list, function_json(request->view.profile, &all[i]));
 }

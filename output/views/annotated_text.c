@@ -212,47 +212,40 @@ static void print_blocks(const struct annotated_printer *printer, const GArray *
 	print_left_out(printer, left_out, "block of instructions is", "blocks of instructions are");
 }
 
-static void print_function(const struct pp_annotate_request *request,
-			   const struct annotated_printer *printer, uint32_t function)
+static void print_function(const struct pp_view_request *view, const struct pp_terminal *terminal,
+			   const struct pp_annotated_function *annotated)
 {
-	const struct pp_profile *profile = request->view.profile;
-	const char *module = pp_function_module(profile, function);
-	g_auto(pp_annotated_function) annotated = pp_annotate_function(request, function);
-	g_autofree char *subject = g_strconcat(pp_profile_function(profile, function)->name,
-					       *module ? " in " : "", module, NULL);
+	const struct annotated_printer printer = { view, terminal, annotated->cost };
+	const char *name = pp_profile_function(view->profile, annotated->function)->name;
+	const char *module = pp_function_module(view->profile, annotated->function);
+	g_autofree char *subject = g_strconcat(name, *module ? " in " : "", module, NULL);
 
-	print_title(printer, subject, printer->cost);
-	print_files(printer, &annotated);
-	print_blocks(printer, annotated.blocks);
+	print_title(&printer, subject, annotated->cost);
+	print_files(&printer, annotated);
+	print_blocks(&printer, annotated->blocks);
 }
 
 void pp_annotated_print(const struct pp_annotate_request *request,
 			const struct pp_terminal *terminal)
 {
 	const struct pp_view_request *view = &request->view;
-	g_autofree struct pp_cost *costs = pp_totals_by_function(view->profile, NULL);
-	g_autoptr(GArray) ranks = pp_annotate_ranks(request, costs);
+	g_autoptr(GArray) functions = pp_annotate(request);
+	const struct pp_annotated_function *all = (const void *)functions->data;
 	g_autoptr(pp_table) others = cost_table(view);
 
-	pp_table_column(others, "function", PP_COLUMN_TEXT);
-	for (size_t i = 0; i < ranks->len; i++) {
-		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
-
-		if (i < view->limit) {
-			print_function(
-				request,
-				&(struct annotated_printer){ view, terminal, costs[function] },
-				function);
-		} else if (i - view->limit < MAX_OTHERS) {
-			pp_weight_cells(others, view, costs[function].self.weight);
-			pp_weight_cells(others, view, costs[function].total.weight);
-			pp_table_cell(others, pp_profile_function(view->profile, function)->name);
-		}
-	}
-	if (ranks->len <= view->limit)
+	for (size_t i = 0; i < MIN(functions->len, view->limit); i++)
+		print_function(view, terminal, &all[i]);
+	if (functions->len <= view->limit)
 		return;
+	pp_table_column(others, "function", PP_COLUMN_TEXT);
+	for (size_t i = view->limit; i < MIN(functions->len, view->limit + MAX_OTHERS); i++) {
+		pp_weight_cells(others, view, all[i].cost.self.weight);
+		pp_weight_cells(others, view, all[i].cost.total.weight);
+		pp_table_cell(others, pp_profile_function(view->profile, all[i].function)->name);
+	}
 	pp_print_heading(terminal, "Other functions that match");
 	pp_table_print(others, terminal);
-	pp_print_wrapped(terminal, "", "%s left out; name one, or give --limit 0.",
-			 pp_plural(ranks->len - view->limit, "function is", "functions are").text);
+	pp_print_wrapped(
+		terminal, "", "%s left out; name one, or give --limit 0.",
+		pp_plural(functions->len - view->limit, "function is", "functions are").text);
 }

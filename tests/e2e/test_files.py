@@ -299,11 +299,11 @@ def test_dotnets_own_trace_keeps_no_secret():
 
 @needs_root
 def test_the_page_quotes_only_what_the_recorded_user_could_read(folder):
-    def is_quoted(*inputs):
+    def is_quoted(*inputs, text=b"the hot line"):
         page = preprof("export", "-f", "html", "-o", "-", *inputs, root=True).stdout
         packed = re.findall(r">([A-Za-z0-9+/=\s]{40,})</script>", page)
         assert packed
-        return any(b"the hot line" in zlib.decompress(base64.b64decode(text)) for text in packed)
+        return any(text in zlib.decompress(base64.b64decode(part)) for part in packed)
 
     Path("sources").mkdir()
     source = Path(shutil.copy(harness.ROOT / "tests/programs/views/phases.c", "sources")).resolve()
@@ -321,6 +321,13 @@ def test_the_page_quotes_only_what_the_recorded_user_could_read(folder):
         closed.chmod(0o700)
         assert is_quoted("roots") and not any(map(is_quoted, users))
         closed.chmod(before)
+
+    assert "the hot line" in preprof("annotate", "spin", "dropped", root=True).stdout
+    source.chmod(0o700)
+    assert "the hot line" not in preprof("annotate", "spin", "dropped", root=True).stdout
+    assert is_quoted("dropped", text=b"of first at 0x")
+    program.chmod(0o711)
+    assert is_quoted("roots", text=b"of first at 0x") and not is_quoted("dropped", text=b"of first at 0x")
 
     source.symlink_to(source.rename(folder / "shadow"))
     assert not is_quoted("roots")
