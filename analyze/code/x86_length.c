@@ -53,6 +53,13 @@ static void take_operand(struct pp_cursor *in)
 	pp_cursor_take(in, mod == 1 ? 1 : mod == 2 || base == 5 ? 4 : 0);
 }
 
+static bool has_immediate(unsigned map, uint8_t opcode)
+{
+	static const uint8_t of_0f[] = { 0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6 };
+
+	return map == MAP_0F3A || (map == MAP_0F && memchr(of_0f, opcode, sizeof(of_0f)));
+}
+
 size_t pp_x86_length(struct pp_bytes code)
 {
 	size_t size = code.size < MAX_LENGTH ? code.size : MAX_LENGTH;
@@ -61,8 +68,7 @@ size_t pp_x86_length(struct pp_bytes code)
 	uint8_t opcode = pp_cursor_u8(&in);
 
 	take_operand(&in);
-	if (map == MAP_0F3A ||
-	    (map == MAP_0F && memchr("\x70\x71\x72\x73\xc2\xc4\xc5\xc6", opcode, 8)))
+	if (has_immediate(map, opcode))
 		pp_cursor_u8(&in);
 	return map == NO_MAP || in.failed ? 0 : size - in.left;
 }

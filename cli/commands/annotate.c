@@ -34,23 +34,6 @@ static bool parse(struct annotate_options *given, struct pp_load_options *option
 	return pp_reading_parse_measured(&pp_command_annotate, entries, options, argc, argv);
 }
 
-static void print(const struct pp_annotate_request *request, bool as_json)
-{
-	const struct pp_view_request *view = &request->view;
-
-	if (as_json) {
-		json_t *report = pp_head_json(view->profile, view->health);
-
-		pp_annotated_add_json(request, report);
-		pp_json_print(report, stdout);
-		return;
-	}
-	struct pp_terminal terminal = pp_terminal_of(stdout);
-
-	pp_print_head(view->profile, view->health, &terminal);
-	pp_annotated_print(request, &terminal);
-}
-
 static int annotate(const struct annotate_options *given, const char *function, char *const *inputs,
 		    const struct pp_load_options *options)
 {
@@ -75,7 +58,14 @@ static int annotate(const struct annotate_options *given, const char *function, 
 		.is_whole = given->is_whole || given->as_json,
 	};
 
-	print(&request, given->as_json);
+	if (given->as_json) {
+		pp_annotated_print_json(&request, stdout);
+	} else {
+		struct pp_terminal terminal = pp_terminal_of(stdout);
+
+		pp_print_head(profile, health, &terminal);
+		pp_annotated_print(&request, &terminal);
+	}
 	return PP_EXIT_OK;
 }
 

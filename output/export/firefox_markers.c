@@ -9,7 +9,7 @@ static const struct marker_type {
 } types[] = {
 	[PP_MARKER_COLLECTION] = { "GC",
 				   "{marker.data.kind} {marker.data.reason}",
-				   "timeline-memory",
+				   "timeline-overview",
 				   PP_FIREFOX_GC,
 				   { { "number", "Number", "integer" },
 				     { "generation", "Generation", "integer" },

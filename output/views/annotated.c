@@ -217,7 +217,7 @@ static void clear_function(void *pointer)
 	g_clear_pointer(&annotated->listings, g_ptr_array_unref);
 }
 
-GArray *pp_annotate(const struct pp_annotate_request *request)
+GArray *pp_annotate_functions(const struct pp_annotate_request *request)
 {
 	const struct pp_profile *profile = request->view.profile;
 	const struct pp_view_request order = { .by_total = true };

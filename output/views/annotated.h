@@ -48,6 +48,6 @@ struct pp_annotated_function {
  * A struct pp_annotated_function for each chosen function, by total. Those beyond the request's
  * limit have only their cost. Use g_array_unref.
  */
-GArray *pp_annotate(const struct pp_annotate_request *request);
+GArray *pp_annotate_functions(const struct pp_annotate_request *request);
 
 #endif

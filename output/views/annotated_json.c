@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "output/views/head.h"
 #include "output/views/rows.h"
 
 static void set_known_text(json_t *object, const char *key, const char *text)
@@ -23,7 +24,21 @@ static void set_place(json_t *object, const struct pp_code_origin *origin)
 			    origin->line ? json_integer(origin->line) : json_null());
 }
 
-static json_t *file_json(const struct pp_annotated_file *file, enum pp_unit unit)
+/* Begin an object with the members of `start`, which is released, and then an array. */
+static void open_array(json_t *start, const char *key, FILE *out)
+{
+	fputc('{', out);
+	json_dumpf(start, out, JSON_COMPACT | JSON_EMBED | JSON_REAL_PRECISION(15));
+	json_decref(start);
+	fprintf(out, ",\"%s\":[", key);
+}
+
+static void begin_entry(size_t index, FILE *out)
+{
+	fputs(index > 0 ? ",\n" : "\n", out);
+}
+
+static void write_file(const struct pp_annotated_file *file, enum pp_unit unit, FILE *out)
 {
 	g_autofree char *problem = pp_source_problem(file->source);
 	json_t *object = json_object();
@@ -31,8 +46,7 @@ static json_t *file_json(const struct pp_annotated_file *file, enum pp_unit unit
 	pp_json_set_text(object, "file", file->name);
 	set_known_text(object, "path", file->source->lines ? file->source->path : NULL);
 	set_known_text(object, "problem", problem);
-	json_t *lines = pp_json_add_array(object, "lines");
-
+	open_array(object, "lines", out);
 	for (size_t i = 0; i < file->lines->len; i++) {
 		const struct pp_annotated_line *line =
 			&g_array_index(file->lines, struct pp_annotated_line, i);
@@ -41,9 +55,10 @@ static json_t *file_json(const struct pp_annotated_file *file, enum pp_unit unit
 		pp_json_set_count(row, "line", line->number);
 		set_known_text(row, "text", pp_source_line(file->source, line->number));
 		pp_json_set_cost(row, unit, line->cost);
-		json_array_append_new(lines, row);
+		begin_entry(i, out);
+		pp_json_write(row, out);
 	}
-	return object;
+	fputs("]}", out);
 }
 
 static json_t *instruction_json(const struct pp_listed_instruction *listed)
@@ -67,7 +82,7 @@ static json_t *instruction_json(const struct pp_listed_instruction *listed)
 	return row;
 }
 
-static json_t *block_json(const struct pp_annotated_block *block, enum pp_unit unit)
+static void write_block(const struct pp_annotated_block *block, enum pp_unit unit, FILE *out)
 {
 	const struct pp_listing *listing = block->listing;
 	json_t *object = json_object();
@@ -78,44 +93,51 @@ static json_t *block_json(const struct pp_annotated_block *block, enum pp_unit u
 	json_object_set_new(object, "inlined", json_boolean(listing->is_inlined));
 	set_known_text(object, "problem", listing->problem);
 	pp_json_set_cost(object, unit, block->cost);
-	json_t *rows = pp_json_add_array(object, "instructions");
-
-	for (size_t i = 0; i < listing->instructions->len; i++) {
+	open_array(object, "instructions", out);
+	for (size_t i = 0, written = 0; i < listing->instructions->len; i++) {
 		if (!pp_listing_at(listing, i)->is_shown)
 			continue;
 		json_t *row = instruction_json(pp_listing_at(listing, i));
 
 		pp_json_set_cost(row, unit, block->costs[i]);
-		json_array_append_new(rows, row);
+		begin_entry(written++, out);
+		pp_json_write(row, out);
 	}
-	return object;
+	fputs("]}", out);
 }
 
-static json_t *function_json(const struct pp_profile *profile,
-			     const struct pp_annotated_function *annotated)
+static void write_function(const struct pp_profile *profile,
+			   const struct pp_annotated_function *annotated, FILE *out)
 {
 	enum pp_unit unit = profile->kind.unit;
-	const struct pp_annotated_file *file = (const void *)annotated->files->data;
-	const struct pp_annotated_block *block = (const void *)annotated->blocks->data;
 	json_t *object = pp_function_json(profile, annotated->function);
 
 	pp_json_set_cost(object, unit, annotated->cost);
-	json_t *files = pp_json_add_array(object, "files");
-	json_t *blocks = pp_json_add_array(object, "code");
-
-	for (size_t i = 0; i < annotated->files->len; i++)
-		json_array_append_new(files, file_json(&file[i], unit));
-	for (size_t i = 0; i < annotated->blocks->len; i++)
-		json_array_append_new(blocks, block_json(&block[i], unit));
-	return object;
+	open_array(object, "files", out);
+	for (size_t i = 0; i < annotated->files->len; i++) {
+		begin_entry(i, out);
+		write_file(&g_array_index(annotated->files, struct pp_annotated_file, i), unit,
+			   out);
+	}
+	fputs("],\"code\":[", out);
+	for (size_t i = 0; i < annotated->blocks->len; i++) {
+		begin_entry(i, out);
+		write_block(&g_array_index(annotated->blocks, struct pp_annotated_block, i), unit,
+			    out);
+	}
+	fputs("]}", out);
 }
 
-void pp_annotated_add_json(const struct pp_annotate_request *request, json_t *report)
+void pp_annotated_print_json(const struct pp_annotate_request *request, FILE *out)
 {
-	g_autoptr(GArray) functions = pp_annotate(request);
-	const struct pp_annotated_function *all = (const void *)functions->data;
-	json_t *list = pp_json_add_array(report, "functions");
+	const struct pp_view_request *view = &request->view;
+	g_autoptr(GArray) functions = pp_annotate_functions(request);
 
-	for (size_t i = 0; i < MIN(functions->len, request->view.limit); i++)
-		json_array_append_new(list, function_json(request->view.profile, &all[i]));
+	open_array(pp_head_json(view->profile, view->health), "functions", out);
+	for (size_t i = 0; i < MIN(functions->len, view->limit); i++) {
+		begin_entry(i, out);
+		write_function(view->profile,
+			       &g_array_index(functions, struct pp_annotated_function, i), out);
+	}
+	fputs("]}\n", out);
 }

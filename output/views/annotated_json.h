@@ -4,7 +4,7 @@
 
 #include "output/views/annotated.h"
 
-/* Add the array "functions" to `report`. */
-void pp_annotated_add_json(const struct pp_annotate_request *request, json_t *report);
+/* It is streamed, an instruction to a line, since there can be millions. */
+void pp_annotated_print_json(const struct pp_annotate_request *request, FILE *out);
 
 #endif

@@ -45,8 +45,10 @@ static void cost_cells(const struct annotated_printer *printer, struct pp_table 
 /* "1.20 s (40.0%)" */
 static struct pp_short_text format_weight(const struct pp_view_request *view, uint64_t weight)
 {
-	struct pp_short_text text;
+	struct pp_short_text text = { "none" };
 
+	if (weight == 0)
+		return text;
 	g_snprintf(text.text, sizeof(text.text), "%s (%s)",
 		   pp_format_value(view->profile->kind.unit, weight).text,
 		   pp_format_percent(weight, view->health->split.all.weight).text);
@@ -143,7 +145,8 @@ static void instruction_cells(struct pp_table *table, const struct pp_listed_ins
 	g_autofree char *text = pp_instruction_text(listed);
 	g_autofree char *comment = pp_instruction_comment(listed);
 
-	pp_table_cellf(table, listed->origin.line ? "%u" : "", listed->origin.line);
+	// With no digits asked for, the line 0 is left empty.
+	pp_table_cellf(table, "%.0u", listed->origin.line);
 	pp_table_cellf(table, "%s%" PRIx64, listed->decoded.is_jumped_to ? "> " : "",
 		       listed->decoded.address);
 	pp_table_cellf(table, *comment ? "%-38s  ; %s" : "%s", text, comment);
@@ -229,7 +232,7 @@ void pp_annotated_print(const struct pp_annotate_request *request,
 			const struct pp_terminal *terminal)
 {
 	const struct pp_view_request *view = &request->view;
-	g_autoptr(GArray) functions = pp_annotate(request);
+	g_autoptr(GArray) functions = pp_annotate_functions(request);
 	const struct pp_annotated_function *all = (const void *)functions->data;
 	g_autoptr(pp_table) others = cost_table(view);
 

@@ -10,10 +10,10 @@ int before;
 
 int work(int n)
 {
-	int sum = 0;
-	while (n-- > 0) // a line that is long enough to be cut, if anything were to cut it, before THE END
-		sum += helper(n);
-	return sum;
+\tint sum = 0;
+\twhile (n-- > 0) // a line that is long enough to be cut, if anything were to cut it, before THE END
+\t\tsum += helper(n);
+\treturn sum;
 }
 
 int after;

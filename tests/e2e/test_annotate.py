@@ -90,7 +90,8 @@ def test_names_as_users_give_them():
             ("_ZN4json5parseEPKc.cold", ["json::parse"]), ("Set::operator<(Set const&)", ["Set::operator<"]),
             ("Vec::push", ["Vec<Vec<char> >::push", "Vec<int>::push"]), ("Vec<int>::push(int)", ["Vec<int>::push"])]:
         assert [row["function"] for row in figures("annotate", wanted, "run")["functions"]] == expected
-    assert re.findall(r"(?m)^(f\d) in |  (f\d)$", text_of("f", "run")) == [("f4", ""), ("f3", ""), ("f2", ""), ("", "f1")]
+    text = text_of("f", "run")
+    assert re.findall(r"(?m)^(f\d) in ", text) == ["f4", "f3", "f2"] and "  f1\n1 function is left out" in text
     assert "no sample has a function like 'absent'" in preprof("annotate", "absent", "run", status=1).stderr
     for words in [], ["f", "-n", "-1"], ["f", "--no-source", "--no-instructions"], ["f", "--source", "absent"]:
         preprof("annotate", *words, status=2)

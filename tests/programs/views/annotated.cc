@@ -22,7 +22,7 @@ template <class Number> __attribute__((noipa)) Number area(Number side, unsigned
 	churn(times);
 	return side * side;
 }
-}
+} // namespace shapes
 
 static __attribute__((noipa, cold)) void complain()
 {
