@@ -95,6 +95,7 @@ static const struct pp_code_origin *parse_spelling(struct pp_code_namer *namer, 
 	origin = g_new0(struct pp_code_origin, 1);
 	origin->function = g_string_chunk_insert_const(namer->strings, steady ?: name.function);
 	origin->file = g_string_chunk_insert_const(namer->strings, name.file);
+	origin->definition = (struct pp_definition){ NULL, name.line, name.column };
 	g_hash_table_insert(namer->jit_names, (void *)spelling, origin);
 	return origin;
 }

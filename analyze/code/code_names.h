@@ -10,7 +10,7 @@ struct pp_code_origin {
 	const char *function; /* its plain name */
 	const char *file;
 	uint32_t line;
-	struct pp_definition definition; /* of a native function */
+	struct pp_definition definition; /* only its line and column are set for JIT code */
 };
 
 typedef struct pp_code_namer pp_code_namer;

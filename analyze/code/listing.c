@@ -115,12 +115,45 @@ static bool find_block(const struct pp_profile *profile, const struct pp_frame *
 	return true;
 }
 
-static struct pp_listing *listing_create(struct pp_lister *lister, const struct pp_listing *block)
+static bool is_origin_in(const struct pp_code_origin *origin, const struct pp_function *function)
+{
+	return g_str_equal(origin->function, function->plain_name) &&
+	       origin->definition.line == function->definition.line &&
+	       origin->definition.column == function->definition.column;
+}
+
+/* Of the origins of an instruction, how many lead to `function`, itself included; or 0. */
+static size_t depth_of(const struct pp_function *function, const GArray *origins)
+{
+	for (size_t depth = origins->len; depth > 0; depth--) {
+		const struct pp_code_origin *origin =
+			&g_array_index(origins, struct pp_code_origin, depth - 1);
+
+		if (is_origin_in(origin, function))
+			return depth;
+	}
+	return 0;
+}
+
+/* The frame cannot tell: it loses its mark if a filter leaves out the function around it. */
+static bool is_in_other_function(struct pp_lister *lister, const struct pp_listing *block,
+				 const struct pp_frame *frame)
+{
+	const struct pp_function *function = pp_profile_function(lister->profile, frame->function);
+
+	pp_code_namer_begin(lister->namer, block->binary, block->code);
+	const GArray *origins = pp_code_namer_origins(lister->namer, frame->address);
+
+	return depth_of(function, origins) > 1 && !is_origin_in((void *)origins->data, function);
+}
+
+static struct pp_listing *listing_create(struct pp_lister *lister, const struct pp_listing *block,
+					 const struct pp_frame *frame)
 {
 	struct pp_listing *listing = g_memdup2(block, sizeof(*block));
 
 	listing->machine_code.address = listing->start;
-	listing->is_inlined = true;
+	listing->is_inlined = is_in_other_function(lister, block, frame);
 	listing->frames = g_array_new(false, false, sizeof(uint32_t));
 	listing->instructions = g_array_new(false, true, sizeof(struct pp_listed_instruction));
 	if (listing->code)
@@ -151,10 +184,9 @@ GPtrArray *pp_lister_find(struct pp_lister *lister, uint32_t function)
 		struct pp_listing *listing = g_hash_table_lookup(known, &block);
 
 		if (!listing) {
-			g_ptr_array_add(listings, listing = listing_create(lister, &block));
+			g_ptr_array_add(listings, listing = listing_create(lister, &block, frame));
 			g_hash_table_add(known, listing);
 		}
-		listing->is_inlined &= frame->is_inlined;
 		listing->weight += lister->costs[i].total.weight;
 		g_array_append_val(listing->frames, i);
 	}
@@ -241,14 +273,6 @@ static void show_hot_places(struct pp_listing *listing, const uint64_t *weights)
 	}
 }
 
-static bool is_origin_in(const struct pp_code_origin *origin, const struct pp_function *function)
-{
-	return g_str_equal(origin->function, function->plain_name) &&
-	       (function->kind != PP_FUNCTION_NATIVE ||
-		(origin->definition.line == function->definition.line &&
-		 origin->definition.column == function->definition.column));
-}
-
 static void describe(struct pp_lister *lister, const struct pp_listing *listing,
 		     struct pp_listed_instruction *instruction, bool has_samples)
 {
@@ -257,10 +281,8 @@ static void describe(struct pp_lister *lister, const struct pp_listing *listing,
 	const struct pp_decoded_instruction *decoded = &instruction->decoded;
 	const GArray *found = pp_code_namer_origins(lister->namer, decoded->address);
 	const struct pp_code_origin *origins = (const void *)found->data;
-	size_t depth = found->len;
+	size_t depth = depth_of(function, found);
 
-	while (depth > 0 && !is_origin_in(&origins[depth - 1], function))
-		depth--;
 	if (depth == 0 && !has_samples && (listing->is_inlined || listing->has_other_code)) {
 		instruction->is_shown = false;
 		return;

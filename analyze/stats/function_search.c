@@ -28,11 +28,13 @@ static char *without_template_arguments(const char *name)
 char *pp_function_last_name(const char *name)
 {
 	g_autofree char *bare = without_template_arguments(name);
-	const char *start = bare + strlen(bare);
+	// An anonymous function's name ends in its file, and Rust numbers its closures after a "#".
+	const char *end = strstr(bare, " (") ?: bare + strlen(bare), *start = end;
+	const char *separators = g_str_has_suffix(bare, "}") ? ":" : ":.#/\\";
 
-	while (start > bare && !strchr(":.#/\\ ", start[-1]))
+	while (start > bare && !strchr(separators, start[-1]))
 		start--;
-	return g_strdup(start);
+	return g_strndup(start, end - start);
 }
 
 /* "parse" ends `json::parse` and `Json.parse`, and is a part of `parse<int>::run`. */

@@ -150,6 +150,7 @@ def test_other_measures():
     assert function["self_bytes"] == function["code"][0]["self_bytes"] == 300
 
 
+@pytest.mark.x86_64  # gcc makes cold parts only there
 def test_a_native_program():
     source = Path(shutil.copy(harness.ROOT / "tests/programs/views/annotated.cc", ".")).resolve()
     program = harness.build(source, "-freorder-blocks-and-partition")
@@ -171,12 +172,13 @@ def test_a_native_program():
     assert {(block["name"], block["inlined"]) for block in churn["code"]} == {
         ("shapes::area<int>", True), ("shapes::area<double>", True)}
     assert {row["line"] for block in churn["code"] for row in block["instructions"]} <= {7, 8, 9, 10, 11}
+    assert annotated("churn", "--hide", "area")["code"] == churn["code"]
     assert "; churn, annotated.cc:" in text_of("area<int>")
     cold = annotated("check")["code"][0]
     assert cold["name"] == "check.cold" and "complain" in [row["target"] for row in cold["instructions"]]
     assert "<clock@plt>" in text_of("main", "--all")
 
-    # Without its symbols, and then without its file.
+    # Stripped, and then only in an archive.
     preprof("archive", "-o", "all.tar")
     subprocess.run(["strip", program], check=True)
     harness.preloaded(program)

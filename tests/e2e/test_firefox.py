@@ -150,7 +150,7 @@ def test_firefox_profiler_agrees_with_report():
     with firefox_profiler() as ask:
         functions = {row["name"]: row for row in ask("thread", "functions")["functions"]}
     for row in figures("report")["functions"]:
-        if row["module"] == "program":
+        if row["function"] in ("main", "first", "second", "spin"):
             shown = functions[row["function"]]
             assert [shown["selfSamples"], shown["totalSamples"]] == pytest.approx(
                 [row["self_us"] / 1000, row["total_us"] / 1000], abs=1e-3)
