@@ -75,10 +75,8 @@ static inline struct pp_unwind_frame pp_unwind_frame_first(uint64_t pc, const st
 {
 	struct pp_unwind_frame frame = pp_unwind_frame_at(pc, true, regs);
 
-	if (regs->is_lr_at_sp && pp_memory_stack_word(memory, frame.sp, &frame.lr)) {
-		frame.sp += sizeof(frame.lr);
-		frame.flags |= PP_FRAME_SP_INEXACT;
-	}
+	if (regs->bytes_to_caller > 0 && pp_memory_stack_word(memory, frame.sp, &frame.lr))
+		frame.sp += regs->bytes_to_caller;
 	return frame;
 }
 

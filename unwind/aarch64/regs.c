@@ -36,7 +36,7 @@ PP_HOT void pp_regs_from_context(struct pp_regs *regs, const ucontext_t *context
 	regs->value[PP_REG_PC] = saved->pc;
 	regs->known = PP_REGS_ALL;
 	regs->vector_words = vector_words(saved);
-	regs->is_lr_at_sp = false;
+	regs->bytes_to_caller = 0;
 }
 
 void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc)
@@ -46,11 +46,12 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc)
 	pp_regs_set(regs, PP_REG_PC, pc);
 }
 
-void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t caller_fp, uint64_t pc)
+void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t end_avma,
+			uint64_t caller_fp, uint64_t pc)
 {
 	pp_regs_from_wait(regs, frame_avma + sizeof(caller_fp), pc);
 	pp_regs_set(regs, PP_REG_FP, caller_fp);
-	regs->is_lr_at_sp = true;
+	regs->bytes_to_caller = end_avma - regs->value[PP_REG_SP];
 }
 
 void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments)

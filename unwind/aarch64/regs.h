@@ -36,9 +36,9 @@ enum { PP_RUBY_REG_EC = 20, PP_RUBY_REG_CFP = 19, PP_RUBY_ARG_EC = 0, PP_RUBY_AR
 
 struct pp_regs {
 	uint64_t value[PP_REG_COUNT];
-	uint64_t known;	       /* a bit for each register */
-	uint16_t vector_words; /* PP_REG_VG, or 0 if that is unknown */
-	bool is_lr_at_sp;      /* see pp_regs_from_frame */
+	uint64_t known;		  /* a bit for each register */
+	uint16_t vector_words;	  /* PP_REG_VG, or 0 if that is unknown */
+	uint32_t bytes_to_caller; /* from sp, after pp_regs_from_frame; else 0 */
 };
 
 /* False if there is no such register, or its value is unknown. */
@@ -72,11 +72,12 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc);
 
 /*
  * The registers with which a function at `pc` would be entered, had it been called in place of the
- * one whose frame record lies at `frame_avma` and holds `caller_fp`. A record does not tell where
- * its frame ends. So sp is left pointing at the record's return address, and the walk finds the
- * caller's sp from the caller's own record.
+ * one whose frame record lies at `frame_avma` and holds `caller_fp`, and whose frame
+ * ends at `end_avma`. sp is left pointing at the return address in the record, and the walk takes
+ * it from there.
  */
-void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t caller_fp, uint64_t pc);
+void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t end_avma,
+			uint64_t caller_fp, uint64_t pc);
 
 /*
  * Add the registers that hold a system call's six `arguments`, which that file has too. x0 is left

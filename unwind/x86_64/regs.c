@@ -22,7 +22,8 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc)
 	};
 }
 
-void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t caller_fp, uint64_t pc)
+void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma,
+			uint64_t end_avma __attribute__((unused)), uint64_t caller_fp, uint64_t pc)
 {
 	pp_regs_from_wait(regs, frame_avma + sizeof(caller_fp), pc);
 	pp_regs_set(regs, PP_REG_FP, caller_fp);

@@ -66,9 +66,11 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc);
 
 /*
  * The registers with which a function at `pc` would be entered, had it been called in place of the
- * one whose frame record lies at `frame_avma` and holds `caller_fp`.
+ * one whose frame record lies at `frame_avma` and holds `caller_fp`, and whose frame ends at
+ * `end_avma`.
  */
-void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t caller_fp, uint64_t pc);
+void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t end_avma,
+			uint64_t caller_fp, uint64_t pc);
 
 /*
  * Add the registers that hold a system call's six `arguments`, which that file has too. vfork

@@ -22,7 +22,7 @@ static uint64_t in_pages(size_t size)
 	return (size + page_size - 1) & -page_size;
 }
 
-static void note(void *address, size_t size, void *const *frame)
+static void note(void *address, size_t size, struct pp_own_frame frame)
 {
 	pp_heap_note_mapping((uintptr_t)address, in_pages(size), pp_heap_choose(in_pages(size)),
 			     frame);
@@ -39,7 +39,7 @@ PP_EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int f
 		return address;
 	if ((flags & MAP_ANONYMOUS) && protection != PROT_NONE &&
 	    !pp_heap_is_in_allocator((uintptr_t)__builtin_return_address(0)))
-		note(address, size, __builtin_frame_address(0));
+		note(address, size, PP_OWN_FRAME);
 	else
 		pp_heap_note_unmapping((uintptr_t)address, in_pages(size), last_number);
 	return address;
@@ -71,7 +71,7 @@ void *interposed_mremap(void *old, size_t old_size, size_t size, int flags, void
 	if (!(flags & MREMAP_DONTUNMAP))
 		pp_heap_note_unmapping((uintptr_t)old, in_pages(old_size), last_number);
 	if (is_anonymous)
-		note(address, size, __builtin_frame_address(0));
+		note(address, size, PP_OWN_FRAME);
 	else
 		pp_heap_note_unmapping((uintptr_t)address, in_pages(size), last_number);
 	return address;

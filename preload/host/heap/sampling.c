@@ -84,7 +84,7 @@ static void restore_signals(uint64_t mask)
 	pp_changes_wait_for_sampler();
 }
 
-static void take_sample(uint64_t avma, uint64_t size, bool is_mapping, void *const *frame)
+static void take_sample(uint64_t avma, uint64_t size, bool is_mapping, struct pp_own_frame frame)
 {
 	static const uint64_t all_but_faults = ~PP_FAULT_SIGNALS;
 	struct pp_heap_sample sample = { .change.event = { .action = PP_HEAP_ALLOCATED,
@@ -105,7 +105,7 @@ static void take_sample(uint64_t avma, uint64_t size, bool is_mapping, void *con
 	restore_signals(mask);
 }
 
-void pp_heap_note_block(uint64_t avma, uint64_t size, void *const *frame)
+void pp_heap_note_block(uint64_t avma, uint64_t size, struct pp_own_frame frame)
 {
 	take_sample(avma, size, false, frame);
 }
@@ -130,7 +130,7 @@ void pp_heap_note_frees(uint64_t avma, uint64_t size)
 	restore_signals(mask);
 }
 
-void pp_heap_note_mapping(uint64_t avma, uint64_t size, bool is_chosen, void *const *frame)
+void pp_heap_note_mapping(uint64_t avma, uint64_t size, bool is_chosen, struct pp_own_frame frame)
 {
 	if (is_chosen) {
 		take_sample(avma, size, true, frame);

@@ -9,6 +9,7 @@
 #define PP_PRELOAD_HOST_HEAP_SAMPLING_H
 
 #include "format/common.h"
+#include "preload/host/libc/interpose.h"
 
 extern __thread uint64_t pp_heap_bytes_left __attribute__((visibility("hidden")));
 
@@ -31,8 +32,8 @@ void pp_heap_begin_sampling(bool is_sampled);
 
 bool pp_heap_is_recorded(void);
 
-/* `frame` is the wrapper's frame record, whose return address is in the program's code. */
-void pp_heap_note_block(uint64_t avma, uint64_t size, void *const *frame);
+/* `frame` is the wrapper's, whose return address is in the program's code. */
+void pp_heap_note_block(uint64_t avma, uint64_t size, struct pp_own_frame frame);
 
 /*
  * Before the block is freed; or afterwards, when another thread may have its address again, with
@@ -44,7 +45,7 @@ void pp_heap_note_free(uint64_t avma, uint64_t last_block);
 void pp_heap_note_frees(uint64_t avma, uint64_t size);
 
 /* For each anonymous mapping, in whole pages. */
-void pp_heap_note_mapping(uint64_t avma, uint64_t size, bool is_chosen, void *const *frame);
+void pp_heap_note_mapping(uint64_t avma, uint64_t size, bool is_chosen, struct pp_own_frame frame);
 
 /* Afterwards, with what pp_anonymous_last_number gave before. */
 void pp_heap_note_unmapping(uint64_t avma, uint64_t size, uint64_t last_number);

@@ -75,7 +75,8 @@ static struct pp_thread *take_spare(uint32_t tid)
 	return spare;
 }
 
-void pp_heap_walk_begin(struct pp_heap_sample *sample, void *const *frame, bool are_faults_blocked)
+void pp_heap_walk_begin(struct pp_heap_sample *sample, struct pp_own_frame frame,
+			bool are_faults_blocked)
 {
 	struct pp_queued_change *change = &sample->change;
 	struct pp_origin origin = { .are_faults_blocked = are_faults_blocked };
@@ -89,7 +90,8 @@ void pp_heap_walk_begin(struct pp_heap_sample *sample, void *const *frame, bool 
 	struct pp_thread *thread = change->thread ?: take_spare(change->event.tid);
 
 	/* Any function of ours will do for the first frame, which is left out. */
-	pp_regs_from_frame(&origin.regs, (uintptr_t)frame, (uintptr_t)frame[0], (uintptr_t)walk);
+	pp_regs_from_frame(&origin.regs, (uintptr_t)frame.record, (uintptr_t)frame.end,
+			   (uintptr_t)frame.record[0], (uintptr_t)walk);
 	if (thread && pp_thread_map_buffers(thread)) {
 		thread->has_heap_samples = true;
 		walk_on_altstack(thread, &origin, &stack);

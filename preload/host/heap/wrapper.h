@@ -46,7 +46,7 @@ static inline uint64_t pp_stored_block(uint64_t result, uint64_t place)
 		if (old_avma != 0 && (avma != 0 || bytes == 0))                                    \
 			pp_heap_note_free(old_avma, last_block);                                   \
 		if (is_chosen && avma != 0)                                                        \
-			pp_heap_note_block(avma, bytes, __builtin_frame_address(0));               \
+			pp_heap_note_block(avma, bytes, PP_OWN_FRAME);                             \
 		return result;                                                                     \
 	}                                                                                          \
 	linkage uint64_t wrap_##name(PP_WORDS)                                                     \

@@ -59,6 +59,14 @@ extern struct pp_real_function __stop_pp_real_functions[] __attribute__((visibil
 /* The same, but it looks in the objects that have been loaded since. */
 #define PP_FIND_REAL(name) (pp_real_address(&real_##name) == real_##name.address)
 
+/* The frame of a wrapper, from which its caller's stack can be walked. */
+struct pp_own_frame {
+	void *const *record; /* the caller's frame pointer, and the return address */
+	const void *end;     /* the caller's sp */
+};
+
+#define PP_OWN_FRAME ((struct pp_own_frame){ __builtin_frame_address(0), __builtin_dwarf_cfa() })
+
 /* Export an interposed function under another of libc's names for it. */
 #define PP_ALIAS(alias, name)                                                                      \
 	__asm__(".globl " #alias "\n.type " #alias ", @function\n.set " #alias ", " #name)

@@ -13,16 +13,17 @@
 
 typedef long any_fn(long a, long b, long c, long d, long e, long f);
 
-/* `frame` is the wrapper's frame record, whose return address is in the host's code. */
-static inline long call_noted(any_fn *function, void *const *frame, const long *a)
+/* `frame` is the wrapper's, whose return address is in the host's code. */
+static inline long call_noted(any_fn *function, struct pp_own_frame frame, const long *a)
 {
 	struct pp_thread *thread = pp_self;
 
 	if (thread) {
 		thread->noted_call.function_avma = (uintptr_t)function;
-		thread->noted_call.caller_fp = (uintptr_t)frame[0];
-		thread->noted_call.return_avma = (uintptr_t)frame[1];
-		atomic_store_explicit(&thread->noted_call.frame_avma, (uintptr_t)frame,
+		thread->noted_call.caller_fp = (uintptr_t)frame.record[0];
+		thread->noted_call.return_avma = (uintptr_t)frame.record[1];
+		thread->noted_call.end_avma = (uintptr_t)frame.end;
+		atomic_store_explicit(&thread->noted_call.frame_avma, (uintptr_t)frame.record,
 				      memory_order_release);
 	}
 	long result = function(a[0], a[1], a[2], a[3], a[4], a[5]);
@@ -36,7 +37,7 @@ static inline long call_noted(any_fn *function, void *const *frame, const long *
 	static any_fn *wrapped_##name;                                                             \
 	static long noted_##name(long a, long b, long c, long d, long e, long f)                   \
 	{                                                                                          \
-		return call_noted(wrapped_##name, __builtin_frame_address(0),                      \
+		return call_noted(wrapped_##name, PP_OWN_FRAME,                                    \
 				  (const long[]){ a, b, c, d, e, f });                             \
 	}
 #include "preload/host/threads/noted_calls.def"

@@ -171,7 +171,7 @@ static void unwind_noted_call(struct pp_probe *probe, struct pp_thread *thread,
 
 	if (frame_avma == 0)
 		return;
-	pp_regs_from_frame(&regs, frame_avma, call->caller_fp, call->function_avma);
+	pp_regs_from_frame(&regs, frame_avma, call->end_avma, call->caller_fp, call->function_avma);
 	unwind((struct blocked_thread){ probe, thread, &regs, call->return_avma, sample });
 }
 

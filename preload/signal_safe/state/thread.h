@@ -100,6 +100,7 @@ struct pp_noted_call {
 	_Atomic uint64_t
 		frame_avma; /* a frame record that leads to its caller; 0 if there is none */
 	uint64_t caller_fp, return_avma; /* what that record holds for as long as it is live */
+	uint64_t end_avma;		 /* of that frame */
 	uint64_t function_avma;
 };
 
