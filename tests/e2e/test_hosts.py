@@ -25,6 +25,9 @@ import harness
 
 HOSTS = sorted((harness.ROOT / "tests/hosts").glob("[!.]*.c*"))
 KEEPS_TIME = not harness.IS_EMULATED and "PREPROF_TEST_UNTIMED" not in os.environ
+# Those that depend most on the CPU.
+EMULATED = {"chains-handlers", "crashes", "handlers-as-set", "keeps-eintr", "keeps-waiting", "ring-no-eintr",
+            "seccomp-kills", "signed-returns", "vector-state"}
 WINDOWS = {"time": [], "running": ["--state=running"], "blocked": ["--state=blocked"]}
 
 
@@ -72,13 +75,16 @@ def assert_stacks(source, stacks):
         assert [stack for stack in stacks if re.search(pattern, stack)] == []
 
 
-def marks_of(source):
+def marks_of(source, engine):
     marks = [getattr(pytest.mark, cpu) for cpu in header(source, "cpu")]
+    if source.stem in EMULATED and engine == "auto":
+        marks.append(pytest.mark.emulated)
     return [*marks, pytest.mark.alone] if has_windows(source) and KEEPS_TIME else marks
 
 
-@pytest.mark.parametrize("engine", ["auto", "timer"])
-@pytest.mark.parametrize("source", [pytest.param(source, id=source.stem, marks=marks_of(source)) for source in HOSTS])
+@pytest.mark.parametrize(("source", "engine"), [
+    pytest.param(source, engine, id=f"{source.stem}-{engine}", marks=marks_of(source, engine))
+    for source in HOSTS for engine in ["auto", "timer"]])
 def test_host_is_unharmed_and_profiled(source, engine):
     check_host(source, f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}")
 

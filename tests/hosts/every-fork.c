@@ -3,7 +3,7 @@
  * sampled: finish;by_fork
  * sampled: finish;by_bare_fork
  * sampled: finish;by_fork_call
- * sampled: clone;by_clone
+ * sampled: (clone|thread_start);by_clone
  * sampled: main;by_daemon
  * sampled: fork_here;finish;by_thread
  * sampled: main;by_vfork

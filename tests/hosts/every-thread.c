@@ -4,7 +4,7 @@
  * sampled: start_thread;before_main
  * sampled: start_thread;by_c11
  * sampled: timer_sigev_thread;(.*;)?by_timer
- * sampled: clone;by_clone
+ * sampled: (clone|thread_start);by_clone
  * sampled: cancelled;(.*;)?on_cancel
  * sampled: start_thread;.*;in_destructor
  */

@@ -31,8 +31,10 @@ int main(void)
 	REQUIRE(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
 	/* Only what is locked refuses this. */
 	REQUIRE(madvise(page_of(&ready), 1, MADV_DONTNEED) == -1);
-	/* The libraries of an old glibc have gaps of 2 MB, which count as locked. */
-	size_t rest = strverscmp(gnu_get_libc_version(), "2.34") < 0 ? 128 << 10 : 3 << 20;
+	/* The libraries of an old glibc have gaps of 2 MB, which count as locked; arm64 has larger stacks. */
+	size_t rest = strverscmp(gnu_get_libc_version(), "2.34") < 0 ? 128 << 10
+		      : least > 64 << 10			     ? 1 << 20
+								     : 3 << 20;
 	REQUIRE(mmap(NULL, rest, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 	afterwards();
 	return 0;

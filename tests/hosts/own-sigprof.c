@@ -19,6 +19,8 @@ int main(void)
 	signal(SIGPROF, on_tick);
 	setitimer(ITIMER_PROF, &every_50_ms, NULL);
 	ticking();
-	REQUIRE(ticks >= 7 && ticks <= 16);
+	/* The timer goes by the ticks in all threads: MAKE_PROCESS_CPUCLOCK(0, CPUCLOCK_PROF). */
+	int count = ticks;
+	REQUIRE(count >= 7 && count <= clock_ms((clockid_t)(~0U << 3)) / 50 + 1);
 	return 0;
 }

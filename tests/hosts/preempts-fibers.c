@@ -15,15 +15,20 @@ static void preempt(int number)
 }
 FRAME void second(void)
 {
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
 	for (;;)
 		__asm__ volatile("");
 }
 int main(void)
 {
 	static char stack[256 << 10];
-	setrlimit(RLIMIT_CPU, &(struct rlimit){ 3, 3 }); /* ends a hang */
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ 30, 30 }); /* ends a hang */
 	getcontext(&fibers[1]);
 	fibers[1].uc_stack = (stack_t){ stack, 0, sizeof stack };
+	/* swapcontext sets the mask before it has switched. */
+	sigaddset(&fibers[1].uc_sigmask, SIGALRM);
 	makecontext(&fibers[1], second, 0);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = preempt, .sa_flags = SA_ONSTACK },
 		  NULL);

@@ -1,6 +1,6 @@
 /* A child made by clone has 4 KB of stack, above a guard page.
  * build: -Wl,-z,now
- * sampled: clone;in_child
+ * sampled: (clone|thread_start);in_child
  */
 #include "host.h"
 #include <sched.h>
