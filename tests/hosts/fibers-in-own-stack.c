@@ -1,5 +1,5 @@
 /* Fibers whose stacks, each with a guard page, are cut from the thread's own stack.
- * sampled: __start_context;fiber
+ * sampled: __start_?context;fiber
  */
 #include "host.h"
 #include <ucontext.h>

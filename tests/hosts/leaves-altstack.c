@@ -1,6 +1,6 @@
 /* A handler leaves its alternate stack for a while and comes back, as .NET's does for a null reference.
- * sampled: __start_context;from_small
- * sampled: __start_context;from_large
+ * sampled: __start_?context;from_small
+ * sampled: __start_?context;from_large
  */
 #include "host.h"
 #include <ucontext.h>

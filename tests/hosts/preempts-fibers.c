@@ -1,5 +1,5 @@
 /* Preemptive fibers: swapcontext from a timer's handler that has SA_ONSTACK, with no alternate stack set.
- * sampled: __start_context;second
+ * sampled: __start_?context;second
  */
 #include "host.h"
 #include <sys/resource.h>

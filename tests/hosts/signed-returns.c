@@ -2,7 +2,7 @@
  * cpu: aarch64
  * build: -mbranch-protection=pac-ret+leaf+bti
  * sampled: main;with_key_b;.*;on_signal;leaf
- * sampled: __start_context;fiber
+ * sampled: __start_?context;fiber
  */
 #include "host.h"
 #include <ucontext.h>

@@ -1,6 +1,6 @@
 /* A fiber's stack and an alternate stack have tags in their top bytes, and so has the address of a fatal fault.
  * cpu: aarch64
- * sampled: __start_context;fiber
+ * sampled: __start_?context;fiber
  * sampled: main;.*;on_signal
  */
 #include "host.h"

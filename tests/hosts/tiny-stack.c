@@ -1,6 +1,6 @@
 /* A coroutine with 2 KB of stack above a guard page has no room for a signal frame.
  * build: -Wl,-z,now
- * sampled: __start_context;coroutine
+ * sampled: __start_?context;coroutine
  */
 #include "host.h"
 #include <ucontext.h>
