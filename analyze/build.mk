@@ -212,6 +212,8 @@ libtools_a_SOURCES += \
 	analyze/stats/jit_stats.h \
 	analyze/stats/lock_stats.c \
 	analyze/stats/lock_stats.h \
+	analyze/stats/managed_share.c \
+	analyze/stats/managed_share.h \
 	analyze/stats/totals.c \
 	analyze/stats/totals.h \
 	analyze/stats/waits.c \

@@ -125,6 +125,7 @@ page_files = \
 	output/page/layout.css \
 	output/page/theme.css \
 	output/page/boxes.js \
+	output/page/choice.js \
 	output/page/data.js \
 	output/page/diff.js \
 	output/page/dom.js \
@@ -138,6 +139,7 @@ page_files = \
 	output/page/listing.js \
 	output/page/model.js \
 	output/page/names.js \
+	output/page/patterns.js \
 	output/page/profile.js \
 	output/page/range.js \
 	output/page/runtime.js \

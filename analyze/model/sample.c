@@ -16,6 +16,13 @@ const char *pp_activity_name(enum pp_activity activity)
 	return names[activity];
 }
 
+const char *pp_cpu_mode_name(enum pp_cpu_mode mode)
+{
+	static const char *const names[] = { "user", "kernel", "user_or_kernel" };
+
+	return names[mode];
+}
+
 /*
  * A merge sort that does not move what is already in place. Samples come nearly in order, and then
  * it takes linear time and touches little of `spare`, where g_array_sort would copy them all.

@@ -69,9 +69,33 @@ static inline bool pp_sample_is_managed(const struct pp_sample *sample)
 
 enum { PP_ACTIVITIES = PP_ACTIVITY_UNKNOWN + 1 };
 
+/* Where a running thread's CPU time was spent. */
+enum pp_cpu_mode {
+	PP_IN_USER,
+	PP_IN_KERNEL,
+	PP_IN_EITHER,
+	PP_CPU_MODES,
+	PP_OFF_CPU = PP_CPU_MODES
+};
+
+/* It is PP_IN_EITHER where the sample cannot tell, as none of the timer's could in old files. */
+static inline enum pp_cpu_mode pp_sample_cpu_mode(const struct pp_sample *sample)
+{
+	if (sample->activity != PP_RUNNING)
+		return PP_OFF_CPU;
+	if (sample->flags & PP_SAMPLE_IN_KERNEL)
+		return PP_IN_KERNEL;
+	// On the perf engine the event takes all the other samples, and it sees only user code.
+	if ((sample->flags & PP_SAMPLE_IN_USER) ||
+	    ((sample->flags & PP_SAMPLE_FROM_PERF) && sample->stop != PP_STOP_UNSEEN))
+		return PP_IN_USER;
+	return PP_IN_EITHER;
+}
+
 /* The words that --state and the exports use: "managed", "blocked" and so on. */
 const char *pp_state_name(enum pp_state state);
 const char *pp_activity_name(enum pp_activity activity);
+const char *pp_cpu_mode_name(enum pp_cpu_mode mode);
 
 /* Put an array of samples in time order, keeping the order of those with equal times. */
 void pp_samples_sort(GArray *samples);

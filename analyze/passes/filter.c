@@ -12,6 +12,7 @@ struct pp_filter {
 	GHashTable *pids;
 	GPtrArray *commands, *focus, *ignore; /* GRegex */
 	unsigned states, activities;	      /* a bit for each that is wanted; 0 for all */
+	unsigned cpu_modes; /* likewise; they are parts of an activity, and so add to those */
 	bool by_process, by_thread;
 };
 
@@ -64,10 +65,15 @@ static bool parse_state(struct pp_filter *filter, const char *word, GError **err
 			filter->activities |= 1U << activity;
 			return true;
 		}
-	return REFUSE(
-		error,
-		"--state: '%s' is not managed, external, trapped, running, runnable or blocked",
-		word);
+	for (unsigned mode = 0; mode < PP_IN_EITHER; mode++)
+		if (g_ascii_strcasecmp(word, pp_cpu_mode_name(mode)) == 0) {
+			filter->cpu_modes |= 1U << mode;
+			return true;
+		}
+	return REFUSE(error,
+		      "--state: '%s' is not managed, external, trapped, running, runnable, "
+		      "blocked, user or kernel",
+		      word);
 }
 
 static bool parse_group(struct pp_filter *filter, const char *word, GError **error)
@@ -247,10 +253,10 @@ bool pp_filter_keeps_name(const struct pp_filter *filter, const char *name)
 
 enum { FOCUSED = 1, IGNORED = 2 };
 
-static uint8_t match_name(const struct pp_filter *filter, const char *name)
+static uint8_t match_name(const GPtrArray *focus, const GPtrArray *ignore, const char *name)
 {
-	return (filter->focus->len == 0 || matches(filter->focus, name) ? FOCUSED : 0) |
-	       (matches(filter->ignore, name) ? IGNORED : 0);
+	return (focus->len == 0 || matches(focus, name) ? FOCUSED : 0) |
+	       (matches(ignore, name) ? IGNORED : 0);
 }
 
 /* For each stack, which kinds of pattern any of its functions matches. NULL without patterns. */
@@ -258,15 +264,17 @@ static uint8_t *match_stacks(const struct pp_filter *filter, const struct pp_pro
 {
 	if (filter->focus->len == 0 && filter->ignore->len == 0)
 		return NULL;
+	g_autoptr(GPtrArray) focus = pp_regexes_for_functions(filter->focus, profile);
+	g_autoptr(GPtrArray) ignore = pp_regexes_for_functions(filter->ignore, profile);
 	g_autofree uint8_t *by_function = g_new(uint8_t, profile->functions->len);
 	uint8_t *by_stack = g_new0(uint8_t, profile->stacks.count);
 
 	for (size_t i = 0; i < profile->functions->len; i++) {
 		const struct pp_function *function = pp_profile_function(profile, i);
 
-		by_function[i] = match_name(filter, function->name);
+		by_function[i] = match_name(focus, ignore, function->name);
 		if (function->plain_name != function->name)
-			by_function[i] |= match_name(filter, function->plain_name);
+			by_function[i] |= match_name(focus, ignore, function->plain_name);
 	}
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		by_stack[stack] = by_stack[pp_stacks_parent(&profile->stacks, stack)] |
@@ -292,7 +300,9 @@ static bool wants_sample(const struct pp_filter *filter, const uint8_t *matched,
 			 const struct pp_sample *sample)
 {
 	return (!filter->states || (filter->states & 1U << sample->state)) &&
-	       (!filter->activities || (filter->activities & 1U << sample->activity)) &&
+	       (!(filter->activities | filter->cpu_modes) ||
+		(filter->activities & 1U << sample->activity) ||
+		(filter->cpu_modes & 1U << pp_sample_cpu_mode(sample))) &&
 	       (!matched || matched[sample->stack] == FOCUSED);
 }
 
@@ -306,6 +316,25 @@ bool *pp_filter_test_samples(const struct pp_filter *filter, const struct pp_pro
 	return is_wanted;
 }
 
+static void warn_of_untold_time(const struct pp_filter *filter, struct pp_profile *profile)
+{
+	uint64_t running_ns = 0, untold_ns = 0;
+
+	if (!filter->cpu_modes || (filter->activities & 1U << PP_RUNNING))
+		return;
+	for (size_t i = 0; i < profile->samples->len; i++) {
+		const struct pp_sample *sample = pp_profile_sample(profile, i);
+
+		running_ns += sample->activity == PP_RUNNING ? sample->weight : 0;
+		untold_ns += pp_sample_cpu_mode(sample) == PP_IN_EITHER ? sample->weight : 0;
+	}
+	if (untold_ns > 0)
+		pp_recording_warn(profile->recording,
+				  "--state leaves out %s of the CPU time, of which the recording "
+				  "does not say whether it was user or kernel time",
+				  pp_format_percent(untold_ns, running_ns).text);
+}
+
 static void drop_samples(const struct pp_filter *filter, struct pp_profile *profile)
 {
 	g_autofree uint8_t *matched = match_stacks(filter, profile);
@@ -313,6 +342,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 		(filter->given->from || filter->given->to) && !profile->measure->is_of_heap;
 	size_t count = 0;
 
+	warn_of_untold_time(filter, profile);
 	if (has_range && profile->kind.is_time)
 		pp_samples_lay_out(profile->samples, profile->threads->len);
 	for (size_t i = 0; i < profile->samples->len; i++) {
@@ -329,7 +359,7 @@ static void drop_samples(const struct pp_filter *filter, struct pp_profile *prof
 			profile->measure->is_of_heap
 				? "the heap's samples"
 				: pp_plural(profile->samples->len, "sample", "samples").text,
-			profile->mode == PP_MODE_CPU && filter->activities &&
+			profile->mode == PP_MODE_CPU && filter->activities && !filter->cpu_modes &&
 					!(filter->activities & 1U << PP_RUNNING)
 				? "; waits are recorded only with --mode wall"
 				: "");

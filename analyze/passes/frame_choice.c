@@ -27,7 +27,8 @@ static void choose_functions(struct pp_profile *profile)
 {
 	const struct pp_filters *given = &profile->options.filters;
 	g_autoptr(GPtrArray) modules = pp_regexes_parse("", given->only_modules, NULL);
-	g_autoptr(GPtrArray) hidden = pp_regexes_parse("", given->hide, NULL);
+	g_autoptr(GPtrArray) typed = pp_regexes_parse("", given->hide, NULL);
+	g_autoptr(GPtrArray) hidden = pp_regexes_for_functions(typed, profile);
 	g_autofree bool *used_modules = g_new0(bool, modules->len + 1);
 	g_autofree bool *used_hidden = g_new0(bool, hidden->len + 1);
 	g_autofree bool *has_samples = pp_functions_with_samples(profile);

@@ -4,8 +4,18 @@
 
 #include "analyze/model/profile.h"
 
-/* `values` may be NULL. A bad pattern gives NULL, and an error in the domain G_OPTION_ERROR. */
+/*
+ * `values` may be NULL. Those that make sense only as names, such as "operator[]" and "operator|",
+ * are taken as they stand. A bad one gives NULL, and an error in the domain G_OPTION_ERROR.
+ */
 GPtrArray *pp_regexes_parse(const char *option, char *const *values, GError **error);
+
+/*
+ * A copy in which each pattern that is part of the name of one of the profile's functions stands
+ * for that text alone, so "operator()" finds no other operator. output/page/patterns.js does the
+ * same.
+ */
+GPtrArray *pp_regexes_for_functions(const GPtrArray *regexes, const struct pp_profile *profile);
 
 /*
  * Whether any matches. A name that is pasted whole matches too, whatever its brackets and stars

@@ -85,12 +85,14 @@ void pp_gc_tallies_init(struct pp_gc_tallies *tallies)
 	*tallies = (struct pp_gc_tallies){ 0 };
 	each_tally(tallies, pp_tally_init);
 	tallies->texts = g_string_chunk_new(4096);
+	tallies->untimed_log = g_array_new(false, false, sizeof(struct pp_untimed_collections));
 }
 
 void pp_gc_tallies_clear(struct pp_gc_tallies *tallies)
 {
 	each_tally(tallies, pp_tally_clear);
 	g_string_chunk_free(tallies->texts);
+	g_array_unref(tallies->untimed_log);
 }
 
 void pp_gc_tallies_sort(struct pp_gc_tallies *tallies)

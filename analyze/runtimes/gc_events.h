@@ -41,6 +41,12 @@ struct pp_gc_pause {
 	uint64_t cycle; /* as struct pp_pause_record has it */
 };
 
+/* Collections that no sample landed in, and the time of the sample that counted them. */
+struct pp_untimed_collections {
+	uint32_t process, generation;
+	uint64_t time_ns, count;
+};
+
 /* The details that are only counted, by name. Each is empty unless its events were recorded. */
 struct pp_gc_tallies {
 	struct pp_tally allocated; /* by type: samples and the bytes that they stand for */
@@ -50,6 +56,7 @@ struct pp_gc_tallies {
 	struct pp_tally waits;	   /* allocations held up by a background collection, by reason */
 	/* By generation: collections that are only counted, since no sample landed in them. */
 	int64_t untimed[PP_GENERATIONS];
+	GArray *untimed_log; /* struct pp_untimed_collections: what those add up */
 	GStringChunk *texts; /* holds the collections' reasons */
 };
 

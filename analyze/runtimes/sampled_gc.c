@@ -57,8 +57,7 @@ static void add_observation(struct sampled_log *log, const struct pp_record *rec
 {
 	const struct pp_collector_record *seen = &record->collector;
 	struct pp_collection *open = &log->open[seen->id % MAX_COLLECTORS];
-	bool is_selected = pp_event_selection_has_time(
-		log->selection, pp_image_time_of_day(log->selection->image, record->time_ns));
+	uint64_t time_ns = pp_image_time_of_day(log->selection->image, record->time_ns);
 	int64_t finished[PP_GENERATIONS], total = 0;
 
 	for (size_t i = 0; i < PP_GENERATIONS; i++) {
@@ -69,8 +68,14 @@ static void add_observation(struct sampled_log *log, const struct pp_record *rec
 	if (open->number && (total > 0 || !seen->generation))
 		close_collection(log, open, finished);
 	for (size_t i = 0; i < PP_GENERATIONS; i++) {
+		struct pp_untimed_collections untimed = { log->selection->process, i, time_ns,
+							  finished[i] };
+
 		log->count += finished[i];
-		log->tallies->untimed[i] += is_selected ? finished[i] : 0;
+		if (finished[i] == 0 || !pp_event_selection_has_time(log->selection, time_ns))
+			continue;
+		log->tallies->untimed[i] += finished[i];
+		g_array_append_val(log->tallies->untimed_log, untimed);
 	}
 	if (seen->generation)
 		extend_collection(log, open, record);

@@ -6,6 +6,8 @@ void pp_split_add(struct pp_split *split, const struct pp_sample *sample)
 
 	pp_amount_add(&split->all, amount);
 	pp_amount_add(&split->activity[sample->activity], amount);
+	if (sample->activity == PP_RUNNING)
+		pp_amount_add(&split->cpu_mode[pp_sample_cpu_mode(sample)], amount);
 	if (sample->state != PP_NO_STATE)
 		pp_amount_add(pp_sample_is_managed(sample) ? &split->managed : &split->external,
 			      amount);

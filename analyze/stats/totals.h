@@ -26,6 +26,7 @@ struct pp_split {
 	struct pp_amount external, trapped;
 	struct pp_amount stitched, unstitched;
 	struct pp_amount activity[PP_ACTIVITIES];
+	struct pp_amount cpu_mode[PP_CPU_MODES]; /* they add up to the running ones */
 };
 
 void pp_split_add(struct pp_split *split, const struct pp_sample *sample);

@@ -40,7 +40,8 @@ enum {
 	PP_SAMPLE_HAS_SYSCALL = 8,
 	PP_SAMPLE_BY_FRAME_POINTER = 16, /* at least one step had no unwind table */
 	PP_SAMPLE_UNTIMED_WAIT = 32,	 /* a futex wait with no timeout */
-	PP_SAMPLE_FILE_FLAGS = 63,	 /* all of the above: readers ignore any other */
+	PP_SAMPLE_IN_USER = 64,	    /* known to be user time, which PP_SAMPLE_FROM_PERF may imply */
+	PP_SAMPLE_FILE_FLAGS = 127, /* all of the above: readers ignore any other */
 };
 
 /*

@@ -27,6 +27,7 @@ struct perf_export {
 	struct pp_perf_target *target;
 	struct perf_export_process *processes;
 	struct perf_export_thread *threads;
+	struct pp_perf_kept kept; /* of the sample that is being written */
 };
 
 /* The sample that a filtered, and perhaps clipped, one came from. Call it in order of time. */
@@ -43,6 +44,28 @@ static const struct pp_sample *raw_sample(struct perf_export_thread *thread, uin
 	}
 }
 
+/* NULL unless frames are left out. Inlined native functions are perf's own to show or not. */
+static const struct pp_perf_kept *find_kept(const struct perf_export *job, uint32_t stack)
+{
+	const struct pp_profile *profile = job->profile;
+
+	if (!pp_filters_leave_frames_out(&profile->options.filters))
+		return NULL;
+	g_hash_table_remove_all(job->kept.svmas);
+	g_hash_table_remove_all(job->kept.plain_names);
+	for (; stack != PP_EMPTY_STACK; stack = pp_stacks_parent(&profile->stacks, stack)) {
+		const struct pp_function *function = pp_profile_leaf_function(profile, stack);
+
+		if (function->kind == PP_FUNCTION_NATIVE)
+			g_hash_table_add(
+				job->kept.svmas,
+				GSIZE_TO_POINTER(pp_profile_leaf(profile, stack)->address));
+		else
+			g_hash_table_add(job->kept.plain_names, (void *)function->plain_name);
+	}
+	return &job->kept;
+}
+
 static void write_sample(const struct perf_export *job, const struct pp_sample *sample,
 			 GArray *chain)
 {
@@ -53,8 +76,9 @@ static void write_sample(const struct perf_export *job, const struct pp_sample *
 	struct pp_perf_id id = { owner->pid + process->id_offset, known->tid + process->id_offset,
 				 sample->time_ns - job->target->clock_offset_ns };
 	uint64_t time_ns = sample->time_ns - known->image->clock_offset_ns;
-	uint64_t avma = pp_perf_process_chain(process->addresses, known->image,
-					      raw_sample(thread, time_ns), time_ns, chain);
+	uint64_t avma =
+		pp_perf_process_chain(process->addresses, known->image, raw_sample(thread, time_ns),
+				      time_ns, find_kept(job, sample->stack), chain);
 
 	if (!thread->is_named) {
 		g_autofree char *name = pp_text_clean(*known->name ? known->name : owner->name);
@@ -136,7 +160,9 @@ static bool write_perf(const struct pp_profile *profile, const char *folder,
 	g_autofree char *path = g_build_filename(folder, "perf.data", NULL);
 	struct pp_perf_target target = { .symbolizer = profile->symbolizer,
 					 .final_folder = final_folder };
-	struct perf_export job = { profile, &target, processes, threads };
+	g_autoptr(GHashTable) svmas = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	struct perf_export job = { profile, &target, processes, threads, { svmas, names } };
 
 	if (!profile->kind.is_time) {
 		g_set_error(error, PP_READ_ERROR, 0,

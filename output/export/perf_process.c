@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/model/address_map.h"
+#include "analyze/runtimes/generated_names.h"
 #include "analyze/runtimes/jit_frames.h"
 #include "analyze/runtimes/jit_names.h"
 #include "analyze/store/places.h"
@@ -13,7 +14,7 @@
 #include "output/base/text.h"
 
 /* Addresses at which no program has anything. */
-enum { TRUNCATED_AVMA = 0x1000, JITDUMP_AVMA = 0x2000 };
+enum { TRUNCATED_AVMA = 0x1000, JITDUMP_AVMA = 0x2000, LEFT_OUT_AVMA = 0x3000 };
 #define FIRST_INLINED_AVMA (UINT64_C(1) << PP_FRAME_KIND_SHIFT)
 
 /*
@@ -26,12 +27,15 @@ enum { MAX_MISSING_CODE_SIZE = 4 << 20 };
 struct perf_address {
 	uint64_t until_ns;
 	uint32_t first_inlined, inlined_count;
+	uint64_t svma;	  /* of native code */
+	const char *name; /* of JIT code, as a profile has it; else NULL */
 };
 
 struct pp_perf_process {
 	const struct pp_perf_target *target;
 	uint32_t pid;
 	uint64_t code_count, last_ns;
+	bool has_left_out; /* perf has been told of that label */
 	GByteArray *jitdump;
 	/*
 	 * A jitdump cannot describe inlining, so each inlined method becomes a function of its own,
@@ -39,6 +43,8 @@ struct pp_perf_process {
 	 */
 	GHashTable *inlined_methods; /* their addresses, by spelling */
 	GArray *inlined;	     /* those addresses; each perf_address has a range of them */
+	GPtrArray *inlined_names;    /* beside those */
+	GStringChunk *names;
 
 	/* Of the current image. */
 	const struct pp_image *image;
@@ -55,6 +61,8 @@ struct pp_perf_process *pp_perf_process_create(const struct pp_perf_target *targ
 		.jitdump = g_byte_array_new(),
 		.inlined_methods = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.inlined = g_array_new(false, false, sizeof(uint64_t)),
+		.inlined_names = g_ptr_array_new(),
+		.names = g_string_chunk_new(4096),
 		.written_code = g_hash_table_new(NULL, NULL),
 		.written_segments = g_hash_table_new(NULL, NULL),
 	};
@@ -76,6 +84,8 @@ void pp_perf_process_destroy(struct pp_perf_process *process)
 	g_byte_array_unref(process->jitdump);
 	g_hash_table_unref(process->inlined_methods);
 	g_array_unref(process->inlined);
+	g_ptr_array_unref(process->inlined_names);
+	g_string_chunk_free(process->names);
 	g_hash_table_unref(process->written_code);
 	g_hash_table_unref(process->written_segments);
 	g_free(process);
@@ -150,6 +160,15 @@ static void write_code(struct pp_perf_process *process, const struct pp_code *co
 	pp_jitdump_write_load(&writer, &load, ++process->code_count);
 }
 
+static char *plain_name(struct pp_perf_process *process, enum pp_runtime_id runtime,
+			const char *spelling)
+{
+	g_auto(pp_jit_name) name = pp_jit_name_parse(runtime, spelling);
+	g_autofree char *plain = pp_name_without_run_numbers(name.function);
+
+	return g_string_chunk_insert_const(process->names, plain ?: name.function);
+}
+
 /* Add a frame for a function that has no code of its own. */
 static void add_codeless(struct pp_perf_process *process, enum pp_runtime_id runtime,
 			 const char *spelling, uint64_t time_ns)
@@ -169,6 +188,7 @@ static void add_codeless(struct pp_perf_process *process, enum pp_runtime_id run
 			   time_ns);
 	}
 	g_array_append_val(process->inlined, own_avma);
+	g_ptr_array_add(process->inlined_names, plain_name(process, runtime, spelling));
 }
 
 static void write_inlined(struct pp_perf_process *process, const struct pp_code *code,
@@ -232,18 +252,28 @@ static struct perf_address describe_address(struct pp_perf_process *process, uin
 		if (g_hash_table_add(process->written_code, (void *)code))
 			write_code(process, code, MIN(code->span.from_ns, time_ns - 1));
 		write_inlined(process, code, avma, time_ns - 1);
+		known.name = plain_name(process, code->runtime, code->name);
 	} else if (mapping) {
+		known.svma = avma - mapping->bias;
 		write_segment(process, mapping, avma, MIN(mapping->span.from_ns, time_ns - 1));
 	} else {
 		// perf knows of no unloading, and would go on with the name of what was here.
 		map_label(process, time_ns - 1, avma, "[unknown]");
+		known.name = "[unknown]";
 	}
 	known.inlined_count = process->inlined->len - known.first_inlined;
 	return known;
 }
 
+static bool stays(const struct pp_perf_kept *kept, const char *name, uint64_t svma)
+{
+	return !kept || (name ? g_hash_table_contains(kept->plain_names, name)
+			      : g_hash_table_contains(kept->svmas, GSIZE_TO_POINTER(svma)));
+}
+
 uint64_t pp_perf_process_chain(struct pp_perf_process *process, const struct pp_image *image,
-			       const struct pp_sample *sample, uint64_t time_ns, GArray *chain)
+			       const struct pp_sample *sample, uint64_t time_ns,
+			       const struct pp_perf_kept *kept, GArray *chain)
 {
 	const struct pp_stacks *stacks = &image->stacks;
 	uint32_t stack = sample->stack;
@@ -264,13 +294,24 @@ uint64_t pp_perf_process_chain(struct pp_perf_process *process, const struct pp_
 			*known = describe_address(process, avma, time_ns);
 		if (chain->len + known->inlined_count >= PP_STACK_MAX_FRAMES)
 			break;
-		leaf_avma = is_address && leaf_avma == TRUNCATED_AVMA ? avma : leaf_avma;
-		for (uint32_t i = 0; i < known->inlined_count; i++)
-			g_array_append_val(chain, g_array_index(process->inlined, uint64_t,
-								known->first_inlined + i));
-		if (is_address)
-			g_array_append_val(chain, avma);
+		for (uint32_t i = known->first_inlined;
+		     i < known->first_inlined + known->inlined_count; i++)
+			if (stays(kept, process->inlined_names->pdata[i], 0))
+				g_array_append_val(chain,
+						   g_array_index(process->inlined, uint64_t, i));
+		if (!is_address || !stays(kept, known->name, known->svma))
+			continue;
+		leaf_avma = leaf_avma == TRUNCATED_AVMA ? avma : leaf_avma;
+		g_array_append_val(chain, avma);
 	}
+	if (kept && chain->len == 0 && sample->stack != PP_EMPTY_STACK) {
+		if (!process->has_left_out)
+			map_label(process, time_ns - 1, LEFT_OUT_AVMA, PP_LEFT_OUT_LABEL);
+		process->has_left_out = true;
+		g_array_append_vals(chain, &(uint64_t){ LEFT_OUT_AVMA }, 1);
+	}
+	if (kept && chain->len > 0)
+		leaf_avma = g_array_index(chain, uint64_t, 0);
 	if (sample->stop != PP_STOP_ROOT || stack != PP_EMPTY_STACK || chain->len == 0)
 		g_array_append_vals(chain, &(uint64_t){ TRUNCATED_AVMA }, 1);
 	return leaf_avma;

@@ -24,12 +24,19 @@ struct pp_perf_process;
 struct pp_perf_process *pp_perf_process_create(const struct pp_perf_target *target, uint32_t pid);
 void pp_perf_process_destroy(struct pp_perf_process *process);
 
+/* What is left of a sample's frames: its native addresses, and its other functions. */
+struct pp_perf_kept {
+	GHashTable *svmas, *plain_names;
+};
+
 /*
  * Replace `chain`, of uint64_t, by the addresses of a raw sample, innermost first, and return the
- * sample's own address. Times are on the image's clock, and must not go back.
+ * sample's own address. Times are on the image's clock, and must not go back. `kept` is NULL
+ * for the whole stack.
  */
 uint64_t pp_perf_process_chain(struct pp_perf_process *process, const struct pp_image *image,
-			       const struct pp_sample *sample, uint64_t time_ns, GArray *chain);
+			       const struct pp_sample *sample, uint64_t time_ns,
+			       const struct pp_perf_kept *kept, GArray *chain);
 
 /* Write the process's jitdump into `folder`, if it has any code. */
 bool pp_perf_process_write(struct pp_perf_process *process, const char *folder, GError **error);

@@ -5,7 +5,6 @@
 #include "output/html/page.h"
 #include "output/views/diff_json.h"
 #include "output/views/diff_text.h"
-#include "output/views/left_out_note.h"
 
 static void add_tree(struct pp_page *page, const struct pp_comparison *comparison)
 {
@@ -19,7 +18,9 @@ static void add_tree(struct pp_page *page, const struct pp_comparison *compariso
 		const struct pp_match *match = &g_array_index(matches, struct pp_match, key);
 		struct pp_page_location location = { .file = "" };
 
-		location.function = pp_page_add_function(page, match->name, match->module);
+		location.function = pp_page_add_function(
+			page,
+			&(struct pp_page_function){ .name = match->name, .module = match->module });
 		locations[key] = pp_page_add_location(page, &location);
 	}
 	g_autofree uint32_t *nodes = pp_page_add_tree(page, tree, locations);
@@ -45,16 +46,12 @@ static void add_summary(struct pp_page *page, const struct pp_comparison *compar
 	g_autofree char *change = pp_diff_describe_change(unit, &comparison->all);
 	g_autofree char *caption =
 		g_strconcat("noise in the whole ", pp_unit_words(unit)->quantity, NULL);
-	g_autofree char *left_out =
-		pp_describe_left_out(pp_comparison_run(comparison, PP_AFTER), false);
 
 	pp_page_add_fact(page, "before %s", before);
 	pp_page_add_fact(page, "after %s", after);
 	pp_page_add_fact(page, "%s", change);
-	if (left_out) {
+	if (pp_filters_leave_frames_out(&pp_comparison_run(comparison, PP_AFTER)->options.filters))
 		pp_page_add_fact(page, "frames left out");
-		pp_page_add_note(page, left_out);
-	}
 	pp_page_add_figure(page, "samples before",
 			   pp_format_count(comparison->samples[PP_BEFORE]).text);
 	pp_page_add_figure(page, "samples after",
@@ -73,10 +70,13 @@ void pp_diff_write_page(const struct pp_comparison *comparison, const GPtrArray 
 					 : g_strconcat(before, " \u2192 ", after, NULL);
 	g_autoptr(pp_page) page = pp_page_create("diff.js", title, &comparison->kind);
 	g_autoptr(json_t) json = pp_diff_json(comparison, warnings);
+	const json_t *notes = json_object_get(json, "notes");
 
 	add_summary(page, comparison);
 	for (size_t i = 0; i < warnings->len; i++)
 		pp_page_add_warning(page, warnings->pdata[i]);
+	for (size_t i = 0; i < json_array_size(notes); i++)
+		pp_page_add_note(page, json_string_value(json_array_get(notes, i)));
 	add_tree(page, comparison);
 	pp_page_set(page, "functions", json_incref(json_object_get(json, "functions")));
 	pp_page_set(page, "noise",

@@ -19,10 +19,11 @@ struct pp_page {
 	struct pp_string_table strings;
 	GPtrArray *columns;
 	struct {
-		struct pp_page_column *name, *module;
+		struct pp_page_column *name, *module, *plain_name, *module_path, *traits;
 	} function;
 	struct {
-		struct pp_page_column *function, *kind, *file, *line, *source, *instruction;
+		struct pp_page_column *function, *kind, *file, *line, *source, *instruction,
+			*inlined;
 	} location;
 };
 
@@ -56,13 +57,19 @@ struct pp_page *pp_page_create(const char *script, const char *title,
 	page->columns = g_ptr_array_new_with_free_func(free_column);
 	page->function.name = pp_page_add_column(page, "function_name");
 	page->function.module = pp_page_add_column(page, "function_module");
+	page->function.plain_name = pp_page_add_column(page, "function_plain_name");
+	page->function.module_path = pp_page_add_column(page, "function_module_path");
+	page->function.traits = pp_page_add_column(page, "function_traits");
+	page->location.inlined = pp_page_add_column(page, "location_inlined");
 	page->location.function = pp_page_add_column(page, "location_function");
 	page->location.kind = pp_page_add_column(page, "location_kind");
 	page->location.file = pp_page_add_column(page, "location_file");
 	page->location.line = pp_page_add_column(page, "location_line");
 	page->location.source = pp_page_add_column(page, "location_source");
 	page->location.instruction = pp_page_add_column(page, "location_instruction");
-	pp_page_add_function(page, "all", "");
+	pp_page_add_function(page, &(struct pp_page_function){ .name = "all",
+							       .module = "",
+							       .traits = PP_PAGE_IS_LABEL });
 	pp_page_add_location(page, &root);
 	return page;
 }
@@ -137,10 +144,13 @@ static void put_text(struct pp_page *page, struct pp_page_column *column, const 
 	pp_page_put(column, pp_string_table_add(&page->strings, text));
 }
 
-uint32_t pp_page_add_function(struct pp_page *page, const char *name, const char *module)
+uint32_t pp_page_add_function(struct pp_page *page, const struct pp_page_function *function)
 {
-	put_text(page, page->function.name, name);
-	put_text(page, page->function.module, module);
+	put_text(page, page->function.name, function->name);
+	put_text(page, page->function.module, function->module);
+	put_text(page, page->function.plain_name, function->plain_name ?: "");
+	put_text(page, page->function.module_path, function->module_path ?: "");
+	pp_page_put(page->function.traits, function->traits);
 	return page->function.name->length - 1;
 }
 
@@ -148,6 +158,7 @@ uint32_t pp_page_add_location(struct pp_page *page, const struct pp_page_locatio
 {
 	pp_page_put(page->location.function, location->function);
 	pp_page_put(page->location.kind, location->kind);
+	pp_page_put(page->location.inlined, location->is_inlined);
 	put_text(page, page->location.file, location->file);
 	pp_page_put(page->location.line, location->line);
 	pp_page_put(page->location.source, location->source);

@@ -59,10 +59,20 @@ struct pp_page_location {
 	const char *file;
 	uint32_t line;
 	uint32_t source, instruction; /* numbers of page_source.h and page_code.h, or 0 */
+	bool is_inlined;	      /* whatever its kind */
+};
+
+/* What the switches of choice.js go by. */
+enum pp_page_trait { PP_PAGE_IS_LABEL = 1, PP_PAGE_IS_MANAGED = 2 };
+
+struct pp_page_function {
+	const char *name, *module;
+	const char *plain_name, *module_path; /* may be NULL, on a page without the switches */
+	unsigned traits;
 };
 
 /* Each returns the next number, from 1 on. Number 0 is the root's. */
-uint32_t pp_page_add_function(struct pp_page *page, const char *name, const char *module);
+uint32_t pp_page_add_function(struct pp_page *page, const struct pp_page_function *function);
 uint32_t pp_page_add_location(struct pp_page *page, const struct pp_page_location *location);
 
 /*

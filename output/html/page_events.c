@@ -42,11 +42,31 @@ static json_t *compilation_json(const struct pp_profile *profile, const struct p
 {
 	json_t *event = event_json(profile, jit->process, jit->start_ns, jit->compile_ns);
 
+	pp_json_set_count(event, "tid", jit->tid);
 	pp_json_set_text(event, "name", jit->name);
 	pp_json_set_text(event, "tier", jit->tier);
 	pp_json_set_known(event, "il_bytes", jit->il_bytes);
 	pp_json_set_known(event, "native_bytes", jit->native_bytes);
 	return event;
+}
+
+/* There can be some for each sample, so they go in columns. */
+static void add_untimed(struct pp_page *page, const struct pp_profile *profile, const GArray *log)
+{
+	struct pp_page_column *processes = pp_page_add_column(page, "untimed_process");
+	struct pp_page_column *generations = pp_page_add_column(page, "untimed_generation");
+	struct pp_page_column *times = pp_page_add_column(page, "untimed_at_ns");
+	struct pp_page_column *counts = pp_page_add_column(page, "untimed_count");
+
+	for (size_t i = 0; i < log->len; i++) {
+		const struct pp_untimed_collections *untimed =
+			&g_array_index(log, struct pp_untimed_collections, i);
+
+		pp_page_put(processes, untimed->process);
+		pp_page_put(generations, untimed->generation);
+		pp_page_put(times, pp_page_time(profile, untimed->time_ns));
+		pp_page_put(counts, untimed->count);
+	}
 }
 
 void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
@@ -74,6 +94,7 @@ void pp_page_add_events(struct pp_page *page, const struct pp_profile *profile)
 	pp_page_set(page, "collections", collections);
 	pp_page_set(page, "pauses", pauses);
 	pp_page_set(page, "compilations", compilations);
+	add_untimed(page, profile, gc->tallies.untimed_log);
 	if (gc->untimed > 0)
 		pp_page_add_figure(page, "collections that no sample landed in",
 				   pp_format_count(gc->untimed).text);

@@ -15,6 +15,7 @@ struct pp_page_sources {
 	json_t *files; /* the page's */
 	struct pp_string_table keys;
 	size_t lines;
+	size_t problems[PP_SOURCE_REFUSED + 1], unnamed_problems; /* files, by their state */
 };
 
 struct pp_page_sources *pp_page_sources_create(struct pp_page *page)
@@ -34,16 +35,33 @@ void pp_page_sources_destroy(struct pp_page_sources *sources)
 	g_free(sources);
 }
 
+/* Health names a few files for each kind of problem, those with the hottest lines. */
+static void note_problem(struct pp_page_sources *sources, const struct pp_source_file *file,
+			 const char *problem)
+{
+	enum { MAX_NAMED = 3 };
+
+	// A relative path is of a distribution's library or a runtime's, which nobody expects to
+	// see.
+	if (!problem || !g_path_is_absolute(file->path))
+		return;
+	if (++sources->problems[file->state] <= MAX_NAMED)
+		pp_page_add_note(sources->page, problem);
+	else
+		sources->unnamed_problems++;
+}
+
 static uint32_t add_file(struct pp_page_sources *sources, const struct pp_source_file *file)
 {
 	g_autofree char *key = g_strdup_printf("%u %s", file->state, file->path);
 	g_autofree char *problem = pp_source_problem(file);
 	uint32_t number = pp_string_table_add(&sources->keys, key);
 
-	if (number > json_array_size(sources->files))
-		json_array_append_new(
-			sources->files,
-			json_pack("{so s{}}", "problem", pp_json_text(problem ?: ""), "lines"));
+	if (number <= json_array_size(sources->files))
+		return number;
+	note_problem(sources, file, problem);
+	json_array_append_new(sources->files, json_pack("{so s{}}", "problem",
+							pp_json_text(problem ?: ""), "lines"));
 	return number;
 }
 
@@ -132,6 +150,12 @@ uint32_t *pp_page_sources_add(struct pp_page_sources *sources, const struct pp_p
 
 void pp_page_sources_finish(struct pp_page_sources *sources)
 {
+	g_autofree char *rest = g_strdup_printf(
+		"Likewise %s.",
+		pp_plural(sources->unnamed_problems, "more source file", "more source files").text);
+
+	if (sources->unnamed_problems > 0)
+		pp_page_add_note(sources->page, rest);
 	if (sources->lines > 0)
 		pp_page_add_figure(sources->page, "source lines quoted here",
 				   pp_format_count(sources->lines).text);

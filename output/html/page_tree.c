@@ -41,10 +41,9 @@ static struct pp_amount *totals_under(const struct pp_profile *profile)
 }
 
 static uint32_t add_function(struct merged_tree *tree, const struct pp_profile *profile,
-			     uint32_t index)
+			     const struct pp_function *function)
 {
 	static const struct pp_profile_module none = { .path = "", .name = "", .build_id = "" };
-	const struct pp_function *function = pp_profile_function(profile, index);
 	const struct pp_profile_module *module =
 		function->module == PP_NONE ? &none : pp_profile_module(profile, function->module);
 	g_autofree char *key =
@@ -52,18 +51,26 @@ static uint32_t add_function(struct merged_tree *tree, const struct pp_profile *
 				module->build_id, module->path, function->name);
 	size_t known = tree->function_keys.texts->len;
 	uint32_t number = pp_string_table_add(&tree->function_keys, key);
+	const struct pp_page_function shown = {
+		.name = function->name,
+		.module = module->name,
+		.plain_name = function->plain_name,
+		.module_path = module->path,
+		.traits = (pp_function_is_label(function) ? PP_PAGE_IS_LABEL : 0) |
+			  (function->is_managed ? PP_PAGE_IS_MANAGED : 0),
+	};
 
 	if (number == known)
-		pp_page_add_function(tree->page, function->name, module->name);
+		pp_page_add_function(tree->page, &shown);
 	return number;
 }
 
 /* Frames that differ only in an address that the page does not list are one location. */
 static uint32_t add_location(struct merged_tree *tree, const struct pp_page_location *location)
 {
-	g_autofree char *key = g_strdup_printf("%u %u %u %u %u %s", location->function,
-					       location->kind, location->line, location->source,
-					       location->instruction, location->file);
+	g_autofree char *key = g_strdup_printf(
+		"%u %d %u %u %u %u %s", location->function, location->is_inlined, location->kind,
+		location->line, location->source, location->instruction, location->file);
 	size_t known = tree->location_keys.texts->len;
 	uint32_t number = pp_string_table_add(&tree->location_keys, key);
 
@@ -92,12 +99,14 @@ static uint32_t *add_locations(struct merged_tree *tree, const struct pp_profile
 		if (!is_used[i])
 			continue;
 		if (!functions[frame->function])
-			functions[frame->function] = add_function(tree, profile, frame->function);
+			functions[frame->function] = add_function(
+				tree, profile, pp_profile_function(profile, frame->function));
 		const struct pp_page_location location = {
 			.function = functions[frame->function],
 			.kind = kind_of(profile, frame),
 			.file = frame->file,
 			.line = frame->line,
+			.is_inlined = frame->is_inlined,
 			.source = sources ? sources[i] : 0,
 			.instruction = instructions ? instructions[i] : 0,
 		};
@@ -124,6 +133,19 @@ static uint32_t *merge_stacks(struct merged_tree *tree, const struct pp_profile 
 	return nodes;
 }
 
+/* The label at which the page's switches end a stack that has no frame left. */
+static void add_left_out(struct merged_tree *tree, const struct pp_profile *profile)
+{
+	const struct pp_function label = { .name = PP_LEFT_OUT_LABEL,
+					   .module = PP_NONE,
+					   .kind = PP_FUNCTION_SYNTHETIC };
+	const struct pp_page_location location = { .function = add_function(tree, profile, &label),
+						   .kind = PP_PAGE_MARKER,
+						   .file = "" };
+
+	pp_page_set(tree->page, "left_out_location", json_integer(add_location(tree, &location)));
+}
+
 GPtrArray *pp_page_add_stacks(struct pp_page *page, const struct pp_profile *profiles, size_t count,
 			      const struct pp_source_options *quoting)
 {
@@ -138,6 +160,7 @@ GPtrArray *pp_page_add_stacks(struct pp_page *page, const struct pp_profile *pro
 	pp_stacks_init(&tree.stacks);
 	for (size_t i = 0; i < count; i++)
 		g_ptr_array_add(all, merge_stacks(&tree, &profiles[i]));
+	add_left_out(&tree, profiles);
 	pp_page_sources_finish(sources);
 	pp_page_set(page, "code", tree.code.blocks);
 	g_autofree uint32_t *places = pp_page_add_tree(page, &tree.stacks, NULL);

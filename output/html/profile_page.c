@@ -3,6 +3,7 @@
 #include "analyze/base/units.h"
 #include "analyze/passes/measures.h"
 #include "analyze/passes/pipeline.h"
+#include "analyze/stats/managed_share.h"
 #include "output/html/page_events.h"
 #include "output/html/page_heap.h"
 #include "output/html/page_tree.h"
@@ -19,7 +20,7 @@ struct page_contents {
 };
 
 /* In the order of STATES in samples.js. */
-enum lane_state { RUNNING, MANAGED, TRAPPED, RUNNABLE, BLOCKED, UNKNOWN };
+enum lane_state { RUNNING, MANAGED, KERNEL, TRAPPED, RUNNABLE, BLOCKED, UNKNOWN };
 
 static enum lane_state lane_state_of(const struct pp_sample *sample)
 {
@@ -29,15 +30,17 @@ static enum lane_state lane_state_of(const struct pp_sample *sample)
 		return RUNNABLE;
 	if (sample->activity == PP_BLOCKED)
 		return BLOCKED;
+	if (pp_sample_cpu_mode(sample) == PP_IN_KERNEL)
+		return KERNEL;
 	if (sample->state == PP_MANAGED)
 		return MANAGED;
 	return sample->activity == PP_RUNNING ? RUNNING : UNKNOWN;
 }
 
-/* In wall mode samples overlap, which would give a thread more time than a selection has. */
+/* Samples can overlap, which would give a thread more time than a range has. */
 static GArray *lay_out(const struct pp_profile *profile)
 {
-	if (!pp_profile_is_wall_time(profile))
+	if (!profile->kind.is_time)
 		return g_array_ref(profile->samples);
 	GArray *samples = g_array_copy(profile->samples);
 
@@ -122,6 +125,7 @@ static void add_samples(struct pp_page *page, const struct pp_profile *profile,
 		add_column(page, profile, "weight", pp_unit_words(profile->kind.unit)->suffix);
 	struct pp_page_column *stacks = add_column(page, profile, "node", NULL);
 	struct pp_page_column *states = add_column(page, profile, "state", NULL);
+	struct pp_page_column *cpu_modes = add_column(page, profile, "cpu_mode", NULL);
 
 	for (size_t thread = 0; thread < threads->len; thread++) {
 		const GPtrArray *samples = threads->pdata[thread];
@@ -137,6 +141,8 @@ static void add_samples(struct pp_page *page, const struct pp_profile *profile,
 			pp_page_put(weights, sample->weight);
 			pp_page_put(stacks, nodes[sample->stack]);
 			pp_page_put(states, lane_state_of(sample));
+			pp_page_put(cpu_modes, profile->kind.is_time ? pp_sample_cpu_mode(sample)
+								     : PP_OFF_CPU);
 			last_us = end_us;
 		}
 	}
@@ -275,6 +281,7 @@ void pp_profile_write_page(const struct pp_profile *profile,
 	add_measures(page, &contents, profile);
 	add_heading(page, shown_at(&contents, 0), contents.heap);
 	add_health(page, profile, &contents);
+	pp_page_set(page, "is_mostly_managed", json_boolean(pp_profile_is_mostly_managed(profile)));
 	add_processes(page, profile);
 	add_threads(page, &contents);
 	add_weights(page, &contents, quoting);

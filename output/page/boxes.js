@@ -9,9 +9,8 @@ import { KINDS } from "page/tree.js";
 
 /**
  * @typedef {object} Box
- * @property {number} frame its function and kind as one number, which tells siblings apart
- * @property {number} function
- * @property {number} kind
+ * @property {number} function which tells siblings apart
+ * @property {number} kind that which has most of its weight, as a function may be both inlined and called
  * @property {Box | null} parent
  * @property {number} depth
  * @property {number[]} sums one for each quantity of the weights
@@ -28,14 +27,6 @@ import { KINDS } from "page/tree.js";
 const NARROWEST_PX = 1.5;
 const MAX_MATCHES = 2000;
 
-/**
- * @param {Tree} tree
- * @param {number} node
- */
-function frameOf(tree, node) {
-  return tree.function[node] * KINDS.length + tree.kind[node];
-}
-
 export class Boxes {
   /**
    * @param {Tree} tree
@@ -48,7 +39,7 @@ export class Boxes {
     this.quantities = inverted ? weights.self : weights.total;
     /** @type {Box} */
     this.root = {
-      frame: -1, function: 0, kind: KINDS.indexOf("marker"), parent: null, depth: 0,
+      function: 0, kind: KINDS.indexOf("marker"), parent: null, depth: 0,
       sums: weights.total.map((total) => total[0]), members: [0, 0], children: null,
     };
   }
@@ -76,6 +67,14 @@ export class Boxes {
     }
   }
 
+  /** @param {Box} box */
+  #mainKind({ members, kind }) {
+    if (members.length === 2) return kind;
+    const weights = KINDS.map(() => 0);
+    for (let i = 0; i < members.length; i += 2) weights[this.tree.kind[members[i]]] += this.quantities[0][members[i + 1]];
+    return weights.indexOf(Math.max(...weights));
+  }
+
   /**
    * By name, so that a function keeps its place as the selection changes; inverted, widest first.
    * @param {Box} box
@@ -84,22 +83,22 @@ export class Boxes {
     if (box.children) return box.children;
     const { tree, quantities } = this;
     /** @type {Map<number, Box>} */
-    const byFrame = new Map();
+    const byFunction = new Map();
     this.#eachBelow(box, (node, weighed) => {
-      const frame = frameOf(tree, node);
-      let child = byFrame.get(frame);
+      let child = byFunction.get(tree.function[node]);
       if (!child) {
         child = {
-          frame, function: tree.function[node], kind: tree.kind[node], parent: box,
+          function: tree.function[node], kind: tree.kind[node], parent: box,
           depth: box.depth + 1, sums: quantities.map(() => 0), members: [], children: null,
         };
-        byFrame.set(frame, child);
+        byFunction.set(child.function, child);
       }
       child.members.push(node, weighed);
       for (let i = 0; i < quantities.length; i++) child.sums[i] += quantities[i][weighed];
     });
+    for (const child of byFunction.values()) child.kind = this.#mainKind(child);
     box.members = [];
-    box.children = [...byFrame.values()].sort(this.inverted
+    box.children = [...byFunction.values()].sort(this.inverted
       ? (a, b) => b.sums[0] - a.sums[0]
       : (a, b) => (tree.names[a.function] < tree.names[b.function] ? -1 : 1));
     return box.children;
@@ -107,12 +106,12 @@ export class Boxes {
 
   /**
    * The box at the end of `path`, or as far along it as there is one.
-   * @param {number[]} path
+   * @param {number[]} path of functions
    */
   find(path) {
     let box = this.root;
-    for (const frame of path) {
-      const child = this.childrenOf(box).find((candidate) => candidate.frame === frame);
+    for (const id of path) {
+      const child = this.childrenOf(box).find((candidate) => candidate.function === id);
       if (!child) break;
       box = child;
     }
@@ -129,7 +128,7 @@ export class Boxes {
     const nodes = tree.matchingNodes(matches).filter((node) => weight[node] > 0).sort((a, b) => weight[b] - weight[a]);
     const boxes = nodes.slice(0, MAX_MATCHES).map((last) => {
       const path = [];
-      for (let node = last; node > 0; node = tree.parent[node]) path.push(frameOf(tree, node));
+      for (let node = last; node > 0; node = tree.parent[node]) path.push(tree.function[node]);
       return this.find(path.reverse());
     });
     return [...new Set(boxes)].sort((a, b) => b.sums[0] - a.sums[0]);

@@ -3,7 +3,8 @@ import { unpack, weightColumn } from "page/data.js";
 import { byId, color, fill, make, span, swatch } from "page/dom.js";
 import { Flame } from "page/flame.js";
 import { healthView } from "page/health.js";
-import { escapePattern, searchMatches, searchPattern, start } from "page/shell.js";
+import { escapePattern } from "page/patterns.js";
+import { searchMatches, start } from "page/shell.js";
 import * as state from "page/state.js";
 import { Table } from "page/table.js";
 import { Tree } from "page/tree.js";
@@ -118,9 +119,10 @@ function functionView({ functions: rows, kind: { unit } }) {
     onChoose: ({ function: name }) => state.set({ view: "", zoom: "", search: `^${escapePattern(name)}$` }),
   });
   fill(byId("view-functions"), table.element);
-  const show = state.memoize((/** @type {RegExp | null} */ pattern, /** @type {string} */ sort) =>
-    table.show(rows.filter((row) => !pattern || pattern.test(row.function)), sort));
-  return { id: "functions", title: "Functions", render: () => show(searchPattern(), state.get("sort")) };
+  const names = rows.map((row) => row.function);
+  const show = state.memoize((/** @type {boolean[] | null} */ matches, /** @type {string} */ sort) =>
+    table.show(rows.filter((_, i) => !matches || matches[i]), sort));
+  return { id: "functions", title: "Functions", render: () => show(searchMatches(names), state.get("sort")) };
 }
 
 export async function main() {

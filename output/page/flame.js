@@ -191,5 +191,5 @@ export class Flame {
 
 /** @param {Box} box */
 function zoomTo(box) {
-  state.set({ zoom: state.fromNumbers(lineage(box).slice(1).map(({ frame }) => frame)) });
+  state.set({ zoom: state.fromNumbers(lineage(box).slice(1).map((above) => above.function)) });
 }

@@ -2,7 +2,8 @@
 import { byId, fill, make } from "page/dom.js";
 import { Instructions } from "page/instructions.js";
 import { revealHeaviest } from "page/listing.js";
-import { escapePattern, searchMatches } from "page/shell.js";
+import { escapePattern } from "page/patterns.js";
+import { searchMatches } from "page/shell.js";
 import { sourceSection } from "page/source.js";
 import * as state from "page/state.js";
 import { shareColumn, Table } from "page/table.js";
@@ -79,12 +80,8 @@ export class Functions {
     fill(panel);
     if (!chosen) return;
     const { tree } = this.model;
-    const { parent, function: functions } = tree;
     const { key: id, self, total } = chosen;
-    const callers = tree.sumBy(weights, tree.names.length, (node) =>
-      (functions[node] === id && parent[node] > 0 ? functions[parent[node]] : -1));
-    const callees = tree.sumBy(weights, tree.names.length, (node) =>
-      (functions[parent[node]] === id ? functions[node] : -1));
+    const [callers, callees] = tree.relatives(weights, id);
     const share = (/** @type {number} */ weight) => `${this.model.format(weight)} (${percent(weight, this.#whole)})`;
     const find = () => state.set({ view: "", zoom: "", search: exactly(tree.names[id]) });
     const scale = { format: this.model.format, chosen: total, whole: this.#whole };

@@ -143,7 +143,7 @@ export class Heap {
     const isWanted = site_thread.map((thread, site) =>
       Number(thread > 0 && isChosen[site_source[site]] && (threads.size === 0 || threads.has(thread - 1))));
     const allocated = measure === "allocations" ? columns.row_count : columns.row_bytes;
-    const self = new Float64Array(tree.size);
+    const self = new Float64Array(tree.recordedSize);
     let count = 0;
     for (let row = this.firstRow[isHeld ? 0 : first]; row < this.firstRow[last]; row++) {
       if (!isWanted[row_site[row]]) continue;
@@ -152,6 +152,6 @@ export class Heap {
       count += isHeld ? columns.row_held_count[row] + own * columns.row_shared_count[row] : columns.row_samples[row];
     }
     const peakTime = measure === "peak" && last > 0 ? Math.max(this.time[last - 1], from, this.start) : null;
-    return { ...tree.weigh([self]), count, peakTime };
+    return { ...tree.weigh([self]), count, peakTime, byCpuMode: [0, 0, 0] };
   }
 }

@@ -37,7 +37,7 @@ export function threadLane({ samples, tree }, thread) {
       if (sample < 0) return [];
       const { id, label } = STATES[samples.state[sample]];
       const lines = [swatch(id, `${label}, ${duration(samples.weight[sample])}`)];
-      for (let node = samples.node[sample]; node > 0 && lines.length <= TIP_LINES; node = tree.parent[node])
+      for (let node = tree.nodeOf(samples.node[sample]); node > 0 && lines.length <= TIP_LINES; node = tree.parent[node])
         lines.push(span("name clipped", tree.names[tree.function[node]]));
       return lines;
     },

@@ -1,4 +1,5 @@
 /* A recorded profile, and the part of it that the user has selected. */
+import { FrameChoice } from "page/choice.js";
 import { Heap, residentSeries } from "page/heap.js";
 import { Samples, STATES } from "page/samples.js";
 import * as state from "page/state.js";
@@ -21,7 +22,7 @@ import { formatValue } from "page/units.js";
  * @typedef {RuntimeEvent & {number: number | null, generation: number | null, type: string,
  *   reason: string, pause_ns: number | null, suspend_ns: number | null,
  *   heap_after_bytes: number | null, promoted_bytes: number | null, is_estimated?: boolean}} Collection
- * @typedef {RuntimeEvent & {name: string, tier: string, il_bytes: number | null,
+ * @typedef {RuntimeEvent & {tid: number, name: string, tier: string, il_bytes: number | null,
  *   native_bytes: number | null}} Compilation
  *
  * `words` follow an amount, as in "12 MB allocated".
@@ -40,6 +41,8 @@ import { formatValue } from "page/units.js";
  * @property {Source[]} sources
  * @property {Block[]} code
  * @property {Health} health
+ * @property {boolean} is_mostly_managed
+ * @property {number} left_out_location
  *
  * @typedef {Document & ProfileFields} ProfileDocument
  */
@@ -90,6 +93,12 @@ export class Model {
   constructor(data, columns) {
     this.data = data;
     this.tree = new Tree(data.strings, columns);
+    this.choice = new FrameChoice(data, columns, this.tree);
+    /** Collections that no sample landed in, with the time at which they were counted. */
+    this.untimed = Array.from(columns.untimed_count, (count, i) => ({
+      process: columns.untimed_process[i], generation: columns.untimed_generation[i],
+      start_ns: columns.untimed_at_ns[i], duration_ns: null, count,
+    }));
     this.byMeasure = new Map(data.measures.filter(({ is_of_heap }) => !is_of_heap)
       .map((measure) => [measure.name, new Samples(columns, measure)]));
     /** Those that the lanes show. */
@@ -110,7 +119,7 @@ export class Model {
     return new Set(state.getNumbers("threads").filter((thread) => thread < this.data.threads.length));
   }
 
-  #select = state.memoize((/** @type {string} */ key) => {
+  #select = state.memoize((/** @type {string} */ key, /** @type {object} */ frames) => {
     const chosen = this.chosenThreads();
     const threads = chosen.size > 0 ? [...chosen] : [...this.data.threads.keys()];
     const processes = new Set(threads.map((thread) => this.data.threads[thread].process));
@@ -118,17 +127,23 @@ export class Model {
     const [from, to] = range ?? [-Infinity, Infinity];
     const touches = (/** @type {RuntimeEvent} */ event) =>
       (chosen.size === 0 || processes.has(event.process)) && overlaps(event, from, to);
+    const partly = new Set(this.data.threads.filter((_, id) => chosen.size > 0 && !chosen.has(id)).map(({ process }) => process));
+    const tids = new Set([...chosen].map((id) => `${this.data.threads[id].process} ${this.data.threads[id].tid}`));
+    /** A process that is chosen whole has its threads without samples too. */
+    const hasThread = (/** @type {{process: number, tid: number}} */ { process, tid }) =>
+      !partly.has(process) || tids.has(`${process} ${tid}`);
     const span = range ?? this.data.range;
     const { name, kind, is_of_heap: isOfHeap } = this.measure();
     const isLeftOut = STATES.map(({ id }) => kind.is_time && leftOutStates().includes(id));
     const weights = isOfHeap && this.heap ? this.heap.weigh(this.tree, name, chosen, [from, to])
       : (this.byMeasure.get(name) ?? this.samples).weigh(this.tree, threads, [from, to], isLeftOut);
-    return { key, touches, span, weights };
+    return { key, frames, touches, hasThread, span, weights };
   });
 
   /** The same object for as long as the selection stays the same. */
   selection() {
-    return this.#select(`${state.get("range")} ${state.get("threads")} ${state.get("without")} ${this.measure().name}`);
+    return this.#select(`${state.get("range")} ${state.get("threads")} ${state.get("without")} ${this.measure().name}`,
+      this.choice.apply());
   }
 }
 

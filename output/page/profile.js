@@ -6,7 +6,7 @@ import { Functions } from "page/functions.js";
 import { healthView } from "page/health.js";
 import { Model } from "page/model.js";
 import { collectionView, compilationView } from "page/runtime.js";
-import { OFF_CPU_PART, STATES, TRAPPED_PART } from "page/samples.js";
+import { CPU_MODES, KERNEL_PART, OFF_CPU_PART, STATES, TRAPPED_PART } from "page/samples.js";
 import { searchMatches, start } from "page/shell.js";
 import * as state from "page/state.js";
 import { Timeline } from "page/timeline.js";
@@ -47,7 +47,7 @@ function makeBrush(tree) {
     const [one, other] = ends[box.kind];
     const mix = 10 * Math.round(5 * hashFraction(tree.modules[box.function]))
       + 10 * Math.round(5 * hashFraction(tree.names[box.function]));
-    const [time, offTime = 0, trappedTime = 0] = box.sums;
+    const [time, , offTime = 0, trappedTime = 0] = box.sums;
     /** @type {[string, number][]} */
     const parts = [[`color-mix(in srgb, ${one} ${mix}%, ${other})`, time - offTime - trappedTime],
       [trapped, trappedTime], [offCpu, offTime]];
@@ -74,6 +74,7 @@ function describe(box, boxes, format) {
   const lines = [
     `${format(weight)}, ${percent(weight, boxes.root.sums[0])}`,
     !boxes.inverted && own >= 1 && `self ${format(own)}`,
+    box.sums[KERNEL_PART] > 0 && `${percent(box.sums[KERNEL_PART], weight)} of it in the kernel`,
     box.sums[OFF_CPU_PART] > 0 && `${percent(box.sums[OFF_CPU_PART], weight)} of it off the CPU`,
     box.sums[TRAPPED_PART] > 0 && `${percent(box.sums[TRAPPED_PART], weight)} of it trapped`,
     [KIND_LABELS[KINDS[box.kind]], boxes.tree.modules[box.function]].filter(Boolean).join(", "),
@@ -119,6 +120,17 @@ function describeSelection(model) {
   return `${amount}${peakTime === null ? "" : `, after ${duration(peakTime)},`} in ${counted(count, "sample")}`;
 }
 
+/**
+ * The shares of the CPU time, if the recording tells them.
+ * @param {number[]} byCpuMode
+ */
+function describeCpuModes(byCpuMode) {
+  const [user, kernel, untold] = byCpuMode;
+  if (user + kernel === 0) return "";
+  return CPU_MODES.slice(0, untold > 0 ? 3 : 2)
+    .map((name, mode) => `${name} ${percent(byCpuMode[mode], user + kernel + untold)}`).join(", ");
+}
+
 export async function main() {
   const { document, columns } = await unpack();
   const model = new Model(/** @type {ProfileDocument} */ (document), columns);
@@ -137,11 +149,12 @@ export async function main() {
   const matches = () => searchMatches(tree.names);
   const showMeasure = offerMeasures(model);
   showLegend(model);
+  model.choice.addControls();
 
   start(data, [
     { id: "flame", title: "Flame graph", render: () => flame.render(weights(), matches()) },
     { id: "functions", title: "Functions", render: () => functions.render(weights(), matches()) },
-    ...(data.collections.length > 0 ? [collectionView(model)] : []),
+    ...(data.collections.length + model.untimed.length > 0 ? [collectionView(model)] : []),
     ...(data.compilations.length > 0 ? [compilationView(model)] : []),
     healthView(data.health),
   ], () => {
@@ -150,6 +163,8 @@ export async function main() {
     const matched = found && tree.matchedWeight(total, found);
     timeline.render();
     showMeasure();
+    model.choice.render(weights());
+    byId("cpu-modes").textContent = describeCpuModes(weights().byCpuMode);
     byId("selected").textContent = describeSelection(model);
     byId("matched").textContent =
       matched === null ? "" : `${percent(matched, total[0])} matched (${format(matched)})`;

@@ -4,7 +4,7 @@
  */
 import { byId, cards, fill } from "page/dom.js";
 import { fromRange, overlaps, rangeOf } from "page/model.js";
-import { searchPattern } from "page/shell.js";
+import { searchMatches } from "page/shell.js";
 import * as state from "page/state.js";
 import { Table } from "page/table.js";
 import { bytes, count, duration, moment, percent } from "page/units.js";
@@ -47,7 +47,7 @@ function whenAndWhere({ data }, rows) {
  */
 function sumOf(values, format) {
   const known = values.filter((value) => value !== null);
-  return known.length > 0 ? format(known.reduce((a, b) => a + b)) : "–";
+  return known.length > 0 || values.length === 0 ? format(known.reduce((a, b) => a + b, 0)) : "–";
 }
 
 /**
@@ -61,27 +61,60 @@ function partOf(event, { span: [from, to] }) {
 }
 
 /**
- * @param {Collection[]} rows
+ * A row for each pause that is no one collection's: several began in it, or none was under way.
+ * @param {Collection[]} collections by start, as are the pauses
  * @param {RuntimeEvent[]} pauses
- * @param {RuntimeEvent[]} observed
+ * @returns {Collection[]}
+ */
+function pauseRows(collections, pauses) {
+  /** @type {Map<number, number>} by process, the latest end of those that have begun */
+  const busyUntil = new Map();
+  let next = 0;
+  return pauses.flatMap((pause) => {
+    const [start, end] = rangeOf(pause);
+    for (; collections[next]?.start_ns < start; next++) {
+      const { process, start_ns, duration_ns } = collections[next];
+      busyUntil.set(process, Math.max(busyUntil.get(process) ?? 0, start_ns + (duration_ns ?? 0)));
+    }
+    const numbers = [];
+    for (let i = next; collections[i]?.start_ns <= end; i++)
+      if (collections[i].process === pause.process) numbers.push(collections[i].number);
+    if (numbers.length === 1 || (numbers.length === 0 && (busyUntil.get(pause.process) ?? -1) >= start)) return [];
+    return [{
+      ...pause, number: null, generation: null, type: "pause", pause_ns: pause.duration_ns, suspend_ns: null,
+      heap_after_bytes: null, promoted_bytes: null,
+      reason: numbers.length > 0 ? `shared by collections ${numbers.join(" and ")}` : "of no known collection",
+    }];
+  });
+}
+
+/**
+ * @param {Model} model
  * @param {Selected} selected
  * @returns {[string, string][]}
  */
-function collectionFigures(rows, pauses, observed, selected) {
+function collectionFigures(model, selected) {
+  const rows = model.data.collections.filter(selected.touches);
+  const pauses = model.data.pauses.filter(selected.touches);
+  const observed = model.data.observed.filter(selected.touches);
+  const untimed = model.untimed.filter(selected.touches);
+  const counts = [...rows.map(({ generation }) => ({ generation, count: 1 })), ...untimed];
+  const countOf = (/** @type {{count: number}[]} */ some) => count(some.reduce((sum, one) => sum + one.count, 0));
   const lengths = pauses.map((pause) => pause.duration_ns ?? 0).sort((a, b) => a - b);
   const rank = (/** @type {number} */ part) =>
     (lengths.length > 0 ? duration(lengths[Math.ceil(part * lengths.length) - 1]) : "–");
   const timeIn = (/** @type {RuntimeEvent[]} */ events) =>
     events.reduce((sum, event) => sum + (partOf(event, selected) ?? 0), 0);
   const paused = timeIn(pauses);
-  const generations = [...new Set(rows.map((row) => row.generation))].filter((one) => one !== null).sort();
+  const generations = [...new Set(counts.map((row) => row.generation))].filter((one) => one !== null).sort((a, b) => a - b);
   const heap = rows.reduce((most, row) => Math.max(most, row.heap_after_bytes ?? -1), -1);
   // Samples miss most short collections, so those that they land in have no typical length.
-  const isEstimated = rows.some((row) => row.is_estimated);
+  const isEstimated = untimed.length > 0 || rows.some((row) => row.is_estimated);
   return [
-    [isEstimated ? "collections that a sample landed in" : "collections", count(rows.length)],
+    ["collections", countOf(counts)],
     ...generations.map((one) => /** @type {[string, string]} */ (
-      [`of generation ${one}`, count(rows.filter((row) => row.generation === one).length)])),
+      [`of generation ${one}`, countOf(counts.filter((row) => row.generation === one))])),
+    ...(isEstimated ? [/** @type {[string, string]} */ (["that a sample landed in", count(rows.length)])] : []),
     [isEstimated ? "paused, estimated" : "paused", duration(paused)],
     ["of the time", percent(paused, timeIn(observed))],
     ["median pause", isEstimated ? "–" : rank(0.5)], ["99th percentile", isEstimated ? "–" : rank(0.99)],
@@ -95,7 +128,8 @@ function collectionFigures(rows, pauses, observed, selected) {
  * @returns {View}
  */
 export function collectionView(model) {
-  const { collections, pauses, observed, range } = model.data;
+  const { collections, pauses, range } = model.data;
+  const allRows = [...collections, ...pauseRows(collections, pauses)];
   /** Select the collection, and show it with some time on either side. */
   const visit = (/** @type {Collection} */ row) => {
     const own = pauses.filter((pause) => pause.process === row.process && overlaps(pause, ...rangeOf(row)));
@@ -119,9 +153,7 @@ export function collectionView(model) {
     quantity("Number", (row) => row.number, String),
   ], { sort: "Pause", onChoose: visit });
   const show = state.memoize((/** @type {Selected} */ selected) => {
-    const rows = collections.filter(selected.touches);
-    const figures = collectionFigures(rows, pauses.filter(selected.touches), observed.filter(selected.touches), selected);
-    fill(byId("view-gc"), cards(figures), table.show(rows).element);
+    fill(byId("view-gc"), cards(collectionFigures(model, selected)), table.show(allRows.filter(selected.touches)).element);
   });
   return { id: "gc", title: "GC", render: () => show(model.selection()) };
 }
@@ -132,6 +164,7 @@ export function collectionView(model) {
  */
 export function compilationView(model) {
   const { compilations } = model.data;
+  const names = compilations.map(({ name }) => name);
   /** @type {Table<Compilation>} */
   const table = new Table([
     quantity("Compile time", (row) => row.duration_ns, duration),
@@ -141,8 +174,8 @@ export function compilationView(model) {
     quantity("Bytecode", (row) => row.il_bytes, bytes),
     ...whenAndWhere(model, compilations),
   ], { sort: compilations.some((row) => row.duration_ns) ? "Compile time" : "Machine code" });
-  const show = state.memoize((/** @type {Selected} */ selected, /** @type {RegExp | null} */ pattern) => {
-    const rows = compilations.filter((row) => selected.touches(row) && (!pattern || pattern.test(row.name)));
+  const show = state.memoize((/** @type {Selected} */ selected, /** @type {boolean[] | null} */ matches) => {
+    const rows = compilations.filter((row, i) => selected.touches(row) && selected.hasThread(row) && (!matches || matches[i]));
     fill(byId("view-jit"), cards([
       ["methods compiled", count(rows.length)],
       ["compile time", sumOf(rows.map((row) => partOf(row, selected)), duration)],
@@ -150,5 +183,5 @@ export function compilationView(model) {
       ["machine code", sumOf(rows.map((row) => row.native_bytes), bytes)],
     ]), table.show(rows).element);
   });
-  return { id: "jit", title: "JIT", render: () => show(model.selection(), searchPattern()) };
+  return { id: "jit", title: "JIT", render: () => show(model.selection(), searchMatches(names)) };
 }

@@ -9,6 +9,7 @@ import { weightColumn } from "page/data.js";
 export const STATES = [
   { id: "running", label: "running" },
   { id: "managed", label: "running managed code" },
+  { id: "kernel", label: "running in the kernel" },
   { id: "trapped", label: "trapped by the runtime" },
   { id: "runnable", label: "waiting for a CPU" },
   { id: "blocked", label: "blocked" },
@@ -16,8 +17,12 @@ export const STATES = [
 ];
 const TRAPPED = STATES.findIndex(({ id }) => id === "trapped");
 
-/** The places of two parts of the time among the quantities that `weigh` gives. */
-export const [OFF_CPU_PART, TRAPPED_PART] = [1, 2];
+/** In the order of enum pp_cpu_mode. A sample that is off the CPU has the number after them. */
+export const CPU_MODES = ["user", "kernel", "not known"];
+const IN_KERNEL = CPU_MODES.indexOf("kernel");
+
+/** The places of parts of the time among the quantities of `weigh`, which ends with the last that any sample has. */
+export const [KERNEL_PART, OFF_CPU_PART, TRAPPED_PART] = [1, 2, 3];
 
 /** @typedef {[from: number, to: number]} Range nanoseconds from the start of the recording */
 
@@ -30,11 +35,13 @@ export class Samples {
     this.kind = kind;
     this.node = columns[`${name}_node`];
     this.state = columns[`${name}_state`];
+    this.cpuMode = columns[`${name}_cpu_mode`];
     this.weight = weightColumn(columns, `${name}_weight`, kind.unit);
     /** The time of each sample. If the kind is an interval, it stands for the `weight` before that. */
     this.end = columns[`${name}_step_us`];
     /** Where each thread's samples begin, and one more for the end. */
     this.first = [0];
+    this.hasKernel = this.cpuMode.includes(IN_KERNEL);
     this.hasState = STATES.map(() => false);
 
     const { end, state, hasState } = this;
@@ -56,9 +63,11 @@ export class Samples {
    * @param {boolean[]} isLeftOut by state
    */
   weigh(tree, threads, [from, to], isLeftOut) {
-    const { node, state, weight, end, hasState, kind: { is_interval: isInterval } } = this;
+    const { node, state, cpuMode, weight, end, hasState, kind: { is_interval: isInterval } } = this;
     const hasParts = hasState.some((found, index) => found && index >= TRAPPED);
-    const self = Array.from({ length: hasParts ? 3 : 1 }, () => new Float64Array(tree.size));
+    const lastPart = hasParts ? TRAPPED_PART : this.hasKernel ? KERNEL_PART : 0;
+    const self = Array.from({ length: lastPart + 1 }, () => new Float64Array(tree.recordedSize));
+    const byCpuMode = new Float64Array(CPU_MODES.length + 1);
     const partOf = STATES.map(({ id }) =>
       (id === "trapped" ? TRAPPED_PART : id === "runnable" || id === "blocked" ? OFF_CPU_PART : 0));
     const all = self[0];
@@ -71,10 +80,12 @@ export class Samples {
         const inside = isInterval ? Math.min(end[i], to) - Math.max(start, from) : weight[i];
         count++;
         all[node[i]] += inside;
+        byCpuMode[cpuMode[i]] += inside;
+        if (cpuMode[i] === IN_KERNEL) self[KERNEL_PART][node[i]] += inside;
         if (hasParts && partOf[state[i]]) self[partOf[state[i]]][node[i]] += inside;
       }
     }
-    return { ...tree.weigh(self), count, peakTime: null };
+    return { ...tree.weigh(self), count, peakTime: null, byCpuMode: [...byCpuMode.subarray(0, CPU_MODES.length)] };
   }
 
   /**

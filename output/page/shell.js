@@ -1,6 +1,7 @@
 /* What both pages have around their views: the heading, tabs, search, theme and shortcuts. */
 import { arrowThrough, byId, fill, make, onKey, span } from "page/dom.js";
 import { learnNames } from "page/names.js";
+import { searchFor } from "page/patterns.js";
 import * as state from "page/state.js";
 
 /** @import { Document } from "page/data.js" */
@@ -17,41 +18,21 @@ import * as state from "page/state.js";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 
-/** @param {string} text */
-export function escapePattern(text) {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-}
+/** @type {WeakMap<string[], (text: string) => boolean[] | null>} by the list that is searched */
+const searches = new WeakMap();
 
 /**
- * The search as a pattern, which ignores case unless it has a capital. What is not a regular
- * expression, such as `operator[` or `c++`, is looked for as it stands.
- */
-const compile = state.memoize((/** @type {string} */ text) => {
-  const typed = text.trim();
-  const flags = /[A-Z]/.test(typed.replace(/\\./g, "")) ? "" : "i";
-  if (!typed) return null;
-  const literal = escapePattern(typed);
-  try {
-    // A name that is pasted whole, brackets and all, finds itself too.
-    return new RegExp(`${new RegExp(typed).source}|${literal}`, flags);
-  } catch {
-    return new RegExp(literal, flags);
-  }
-});
-
-export function searchPattern() {
-  return compile(state.get("search"));
-}
-
-const matchAll = state.memoize((/** @type {string[]} */ names, /** @type {RegExp | null} */ pattern) =>
-  pattern && names.map((name) => pattern.test(name)));
-
-/**
- * Which of `names` the search finds, or null if there is no search.
+ * Which of `names` the search finds, or null if there is no search. While the search stays the
+ * same, so does the result for one list.
  * @param {string[]} names
  */
 export function searchMatches(names) {
-  return matchAll(names, searchPattern());
+  const search = searches.get(names) ?? state.memoize((/** @type {string} */ text) => {
+    const pattern = searchFor(text, names);
+    return pattern && names.map((name) => pattern.test(name));
+  });
+  searches.set(names, search);
+  return search(state.get("search"));
 }
 
 export function theme() {

@@ -1,6 +1,8 @@
 /*
  * The call tree. Nodes are in preorder, so the subtree of node n is the nodes from n up to end[n],
  * and every question is one loop over flat arrays. Node 0 is the root, and is no function.
+ *
+ * Leaving frames out replaces the arrays, so they are good only together with the latest weights.
  */
 
 /** @import { Columns } from "page/data.js" */
@@ -13,7 +15,28 @@ export const KINDS = ["native", "inlined", "jit", "stitched", "marker", "inferre
  * @typedef {{self: Float64Array[], total: Float64Array[]}} Weights
  */
 
+/**
+ * Which frames to leave out. The arrays are by location, and `label` is that of "[left out]".
+ * @typedef {{isLeftOut: ArrayLike<number>, isLabel: ArrayLike<number>, label: number}} Choice
+ */
+
+/** What has become of a recorded node: it is there, or counts for a caller, or for the label. */
+const [KEPT, MOVED, BARE] = [0, 1, 2];
+
 export class Tree {
+  /** @type {{nodes: Uint32Array, fates: Uint8Array} | null} by recorded node, if any is left out */
+  #mapping = null;
+  #recorded;
+  #columns;
+  size = 0;
+  /** @type {ArrayLike<number>} */
+  location = [];
+  /** @type {ArrayLike<number>} */
+  parent = [];
+  end = new Uint32Array();
+  function = new Uint32Array();
+  kind = new Uint8Array();
+
   /**
    * @param {string[]} strings
    * @param {Columns} columns
@@ -28,36 +51,90 @@ export class Tree {
       source: columns.location_source,
       instruction: columns.location_instruction,
     };
-    this.location = columns.node_location;
-    this.size = this.location.length;
-    this.parent = new Uint32Array(this.size);
-    this.end = new Uint32Array(this.size);
-    this.function = new Uint32Array(this.size);
-    this.kind = new Uint8Array(this.size);
+    this.#columns = columns;
+    this.#recorded = {
+      location: columns.node_location,
+      parent: columns.node_parent_distance.map((distance, node) => node - distance),
+    };
+    /** Samples refer to the nodes as they were recorded, of which there are so many. */
+    this.recordedSize = columns.node_location.length;
+    this.#setNodes(this.#recorded);
+  }
 
-    const { parent, end, location, kind, function: functions } = this;
-    const { node_parent_distance: distance, location_function, location_kind } = columns;
-    for (let node = this.size - 1; node >= 0; node--) {
-      parent[node] = node - distance[node];
+  /** @param {{location: ArrayLike<number>, parent: ArrayLike<number>}} nodes */
+  #setNodes({ location, parent }) {
+    const { location_function, location_kind } = this.#columns;
+    const size = location.length;
+    const [end, functions, kind] = [new Uint32Array(size), new Uint32Array(size), new Uint8Array(size)];
+    for (let node = size - 1; node >= 0; node--) {
       end[node] ||= node + 1;
       end[parent[node]] ||= end[node];
       functions[node] = location_function[location[node]];
       kind[node] = location_kind[location[node]];
     }
+    Object.assign(this, { size, location, parent, end, function: functions, kind });
   }
 
   /**
-   * @param {Float64Array[]} self
-   * @returns {Weights}
+   * Make this the recorded tree less some frames, or with null, all of it. Siblings that become
+   * alike are not merged, since no question needs that.
+   * @param {Choice | null} choice
    */
-  weigh(self) {
+  leaveOut(choice) {
+    if (!choice) {
+      if (this.#mapping) this.#setNodes(this.#recorded);
+      this.#mapping = null;
+      return;
+    }
+    const { recordedSize } = this;
+    const old = this.#recorded;
+    const [location, parent, nodes, callers] = Array.from({ length: 4 }, () => new Uint32Array(recordedSize));
+    const [fates, hasCode] = [new Uint8Array(recordedSize), new Uint8Array(recordedSize)];
+    let size = 1;
+    for (let node = 1; node < recordedSize; node++) {
+      const [place, above] = [old.location[node], old.parent[node]];
+      const fate = !choice.isLeftOut[place] ? KEPT : hasCode[above] ? MOVED : BARE;
+      fates[node] = fate;
+      hasCode[node] = hasCode[above] | Number(fate === KEPT && !choice.isLabel[place]);
+      nodes[node] = fate === MOVED ? callers[above] : size;
+      callers[node] = fate === KEPT ? size : callers[above];
+      if (fate === MOVED) continue;
+      location[size] = fate === KEPT ? place : choice.label;
+      parent[size++] = callers[above];
+    }
+    this.#mapping = { nodes, fates };
+    this.#setNodes({ location: location.subarray(0, size), parent: parent.subarray(0, size) });
+  }
+
+  /**
+   * The node for which a sample counts.
+   * @param {number} recorded
+   */
+  nodeOf(recorded) {
+    return this.#mapping?.nodes[recorded] ?? recorded;
+  }
+
+  /**
+   * With how much weight has `moved` to callers because frames are left out, and how much is `bare` of any.
+   * @param {Float64Array[]} recorded quantities by recorded node
+   * @returns {Weights & {moved: number, bare: number}}
+   */
+  weigh(recorded) {
     const { parent } = this;
+    const mapping = this.#mapping;
+    const byFate = [0, 0, 0];
+    const self = !mapping ? recorded : recorded.map((values) => {
+      const sums = new Float64Array(this.size);
+      for (let node = 0; node < values.length; node++) sums[mapping.nodes[node]] += values[node];
+      return sums;
+    });
+    mapping?.fates.forEach((fate, node) => { byFate[fate] += recorded[0][node]; });
     const total = self.map((values) => {
       const sums = values.slice();
       for (let node = sums.length - 1; node > 0; node--) sums[parent[node]] += sums[node];
       return sums;
     });
-    return { self, total };
+    return { self, total, moved: byFate[MOVED], bare: byFate[BARE] };
   }
 
   /**
@@ -82,6 +159,28 @@ export class Tree {
     }
     const keys = [...total.keys()].filter((key) => total[key] > 0);
     return keys.map((key) => ({ key, self: self[key], total: total[key] }));
+  }
+
+  /**
+   * Who calls a function and what it calls, as `report --callers` has them. A recursive stack counts
+   * once: for the caller of its outermost frame there, and for the callee of its innermost.
+   * @param {Weights} weights
+   * @param {number} id
+   */
+  relatives({ self: [self], total: [total] }, id) {
+    const { parent, end, size, function: functions } = this;
+    const [callers, callees] = [new Float64Array(this.names.length), new Float64Array(this.names.length)];
+    const calleeOf = new Uint32Array(size);
+    for (let top = functions.indexOf(id); top > 0; top = functions.indexOf(id, end[top])) {
+      if (parent[top] > 0) callers[functions[parent[top]]] += total[top];
+      for (let node = top + 1; node < end[top]; node++) {
+        if (functions[node] === id) continue;
+        calleeOf[node] = calleeOf[parent[node]] || functions[node];
+        callees[calleeOf[node]] += self[node];
+      }
+    }
+    return [callers, callees].map((sums) =>
+      [...sums.keys()].filter((key) => sums[key] > 0).map((key) => ({ key, self: 0, total: sums[key] })));
   }
 
   /**

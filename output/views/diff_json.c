@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "output/views/left_out_note.h"
+#include "output/views/diff_warnings.h"
 
 /* pp_json_set_weight, for a mean or a change, which may have a fraction and a sign. */
 static void set_weight(json_t *object, const char *stem, enum pp_unit unit, double weight)
@@ -53,8 +53,7 @@ static json_t *side_json(const struct pp_comparison *comparison, enum pp_side si
 json_t *pp_diff_json(const struct pp_comparison *comparison, const GPtrArray *warnings)
 {
 	json_t *functions = json_array(), *sentences = json_array(), *notes = json_array();
-	g_autofree char *left_out =
-		pp_describe_left_out(pp_comparison_run(comparison, PP_AFTER), false);
+	g_autoptr(GPtrArray) remarks = pp_diff_notes(comparison);
 
 	for (size_t i = 0; i < comparison->functions->len; i++) {
 		const struct pp_function_change *function =
@@ -69,8 +68,8 @@ json_t *pp_diff_json(const struct pp_comparison *comparison, const GPtrArray *wa
 	}
 	for (size_t i = 0; i < warnings->len; i++)
 		json_array_append_new(sentences, pp_json_text(warnings->pdata[i]));
-	if (left_out)
-		json_array_append_new(notes, pp_json_text(left_out));
+	for (size_t i = 0; i < remarks->len; i++)
+		json_array_append_new(notes, pp_json_text(remarks->pdata[i]));
 	return json_pack("{ss so so sb so so so so}", "kind", comparison->kind.name, "before",
 			 side_json(comparison, PP_BEFORE), "after", side_json(comparison, PP_AFTER),
 			 "normalized", comparison->is_normalized, "total",

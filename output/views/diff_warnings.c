@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/base/units.h"
 #include "output/views/health_notes.h"
 
 static const char *const side_names[PP_SIDES] = { "before", "after" };
@@ -17,17 +18,24 @@ G_GNUC_PRINTF(2, 3) static void warn(GPtrArray *warnings, const char *format, ..
 		g_ptr_array_add(warnings, g_steal_pointer(&sentence));
 }
 
+/* What the sentences call a run. */
+static char *name_run(const struct pp_comparison *comparison, size_t run)
+{
+	enum pp_side side = pp_comparison_side(comparison, run);
+	size_t number = 1 + run - (side == PP_AFTER ? comparison->runs[PP_BEFORE] : 0);
+
+	return comparison->runs[side] == 1
+		       ? g_strdup_printf("The run %s", side_names[side])
+		       : g_strdup_printf("Run %zu %s", number, side_names[side]);
+}
+
 static void check_run(GPtrArray *warnings, const struct pp_comparison *comparison, size_t run)
 {
 	const struct pp_profile *profile = comparison->profiles->pdata[run];
 	g_autoptr(pp_health) health = pp_health_create(profile);
 	g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
-	enum pp_side side = pp_comparison_side(comparison, run);
-	size_t number = 1 + run - (side == PP_AFTER ? comparison->runs[PP_BEFORE] : 0);
 	bool is_one_run = pp_comparison_run(comparison, PP_AFTER)->is_derived;
-	g_autofree char *name = comparison->runs[side] == 1
-					? g_strdup_printf("The run %s", side_names[side])
-					: g_strdup_printf("Run %zu %s", number, side_names[side]);
+	g_autofree char *name = name_run(comparison, run);
 
 	if (profile->kind.is_time &&
 	    profile->mode != pp_comparison_run(comparison, PP_BEFORE)->mode)
@@ -51,6 +59,27 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 	}
 }
 
+/* Addresses differ from build to build, so the code of a library that has no names is one row. */
+static void check_merged_code(GPtrArray *warnings, const struct pp_comparison *comparison)
+{
+	enum { LEAST_PERCENT = 20 };
+
+	for (size_t i = 0; i < comparison->functions->len; i++) {
+		const struct pp_function_change *row =
+			&g_array_index(comparison->functions, struct pp_function_change, i);
+		double percent = MAX(pp_comparison_share(comparison, &row->self, PP_BEFORE),
+				     pp_comparison_share(comparison, &row->self, PP_AFTER));
+
+		if (row->match.is_library && percent >= LEAST_PERCENT)
+			warn(warnings,
+			     "%s, with up to %.1f%% of the %s, is all the code of %s that has no "
+			     "names, so changes within it cannot be seen. Name the folders of "
+			     "unstripped builds or of debug files with --symbols.",
+			     row->match.name, percent,
+			     pp_unit_words(comparison->kind.unit)->quantity, row->match.module);
+	}
+}
+
 GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison)
 {
 	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
@@ -65,5 +94,22 @@ GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison)
 		     "Only some runs have the symbols of %s, so it is compared as a whole. Keep "
 		     "each build, and name its folder with --symbols.",
 		     (const char *)library->data);
+	check_merged_code(warnings, comparison);
 	return warnings;
+}
+
+GPtrArray *pp_diff_notes(const struct pp_comparison *comparison)
+{
+	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+
+	for (size_t run = 0; run < comparison->profiles->len; run++) {
+		const struct pp_profile *profile = comparison->profiles->pdata[run];
+		g_autoptr(pp_health) health = pp_health_create(profile);
+		g_autoptr(pp_health_notes) notes = pp_health_notes_create(profile, health);
+		g_autofree char *name = name_run(comparison, run);
+
+		for (size_t i = notes->serious; i < notes->sentences->len; i++)
+			warn(sentences, "%s: %s", name, (const char *)notes->sentences->pdata[i]);
+	}
+	return sentences;
 }

@@ -7,4 +7,7 @@
 /* A new array of sentences. */
 GPtrArray *pp_diff_warnings(const struct pp_comparison *comparison);
 
+/* Likewise: what a report of each run would note, such as cut stacks and missing symbols. */
+GPtrArray *pp_diff_notes(const struct pp_comparison *comparison);
+
 #endif

@@ -33,6 +33,24 @@ static void append_share(GString *text, const char *name, struct pp_amount part,
 			       pp_format_percent(part.weight, split->all.weight).text);
 }
 
+static void print_cpu_modes(const struct pp_split *split, const struct pp_terminal *terminal)
+{
+	const struct pp_amount *modes = split->cpu_mode;
+	uint64_t running_ns = split->activity[PP_RUNNING].weight;
+	g_autofree char *untold = g_strdup_printf(
+		", not known %s", pp_format_percent(modes[PP_IN_EITHER].weight, running_ns).text);
+
+	if (running_ns == 0)
+		return;
+	if (modes[PP_IN_EITHER].weight == running_ns)
+		pp_print_wrapped(terminal, "CPU time  ", "user or kernel: not recorded");
+	else
+		pp_print_wrapped(terminal, "CPU time  ", "user %s, kernel %s%s",
+				 pp_format_percent(modes[PP_IN_USER].weight, running_ns).text,
+				 pp_format_percent(modes[PP_IN_KERNEL].weight, running_ns).text,
+				 modes[PP_IN_EITHER].weight > 0 ? untold : "");
+}
+
 static void print_splits(const struct pp_profile *profile, const struct pp_split *split,
 			 const struct pp_terminal *terminal)
 {
@@ -47,6 +65,7 @@ static void print_splits(const struct pp_profile *profile, const struct pp_split
 					     split);
 		pp_print_wrapped(terminal, "Threads   ", "%s", activities->str);
 	}
+	print_cpu_modes(split, terminal);
 	if (split->managed.samples > 0) {
 		append_share(states, "external", split->external, split);
 		append_share(states, "managed", split->managed, split);
@@ -236,6 +255,8 @@ void pp_json_set_split(json_t *object, const struct pp_sample_kind *kind,
 	set_amount(object, "unstitched", kind->unit, split->unstitched);
 	for (unsigned i = 0; kind->is_time && i < PP_ACTIVITIES; i++)
 		set_amount(object, pp_activity_name(i), kind->unit, split->activity[i]);
+	for (unsigned i = 0; kind->is_time && i < PP_CPU_MODES; i++)
+		set_amount(object, pp_cpu_mode_name(i), kind->unit, split->cpu_mode[i]);
 }
 
 static void set_counters(json_t *head, const uint64_t *counters)

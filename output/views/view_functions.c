@@ -1,5 +1,6 @@
 /* Self and total weight by function; in wall mode also how the time was spent, and the waits. */
 #include "analyze/model/cpu.h"
+#include "analyze/stats/managed_share.h"
 #include "analyze/stats/waits.h"
 #include "output/views/asker_lines.h"
 #include "output/views/rows.h"
@@ -32,6 +33,16 @@ static bool is_external(const struct pp_sample *sample)
 static bool is_trapped(const struct pp_sample *sample)
 {
 	return sample->state == PP_TRAPPED;
+}
+
+static bool is_in_user(const struct pp_sample *sample)
+{
+	return pp_sample_cpu_mode(sample) == PP_IN_USER;
+}
+
+static bool is_in_kernel(const struct pp_sample *sample)
+{
+	return pp_sample_cpu_mode(sample) == PP_IN_KERNEL;
 }
 
 /* Set one member of each function's split to its total of the samples that `test` accepts. */
@@ -108,17 +119,15 @@ static void add_cost_cells(struct pp_table *table, const struct pp_view_request 
 	pp_state_cells(table, request, split);
 }
 
-static void print_functions(const struct pp_view_request *request,
-			    const struct pp_terminal *terminal)
+static void print_table(const struct pp_view_request *request, const char *title,
+			const struct pp_cost *costs, const struct pp_split *splits,
+			const struct pp_terminal *terminal)
 {
 	const struct pp_profile *profile = request->profile;
-	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
-	g_autofree struct pp_split *splits = split_totals(request, costs);
 	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
 	g_autoptr(pp_table) table = pp_table_create();
 	bool is_wall = pp_profile_is_wall_time(profile);
 
-	pp_print_asker_lines(request, terminal);
 	if (is_wall) {
 		pp_table_column(table, "self", PP_COLUMN_NUMBER);
 		pp_table_column(table, "total", PP_COLUMN_NUMBER);
@@ -138,11 +147,42 @@ static void print_functions(const struct pp_view_request *request,
 		pp_table_cell(table, pp_function_module(profile, function));
 		pp_table_cell(table, pp_profile_function(profile, function)->name);
 	}
-	pp_print_rows(request, terminal,
-		      is_wall || request->health->split.managed.samples > 0
-			      ? "Functions, with their total time split"
-			      : "Functions",
-		      table, ranks->len);
+	pp_print_rows(request, terminal, title, table, ranks->len);
+}
+
+static void print_managed(const struct pp_view_request *request, const struct pp_cost *all,
+			  const struct pp_split *splits, const struct pp_terminal *terminal)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_amount *own = pp_totals_by_managed_caller(profile);
+	g_autofree struct pp_cost *costs = g_new0(struct pp_cost, profile->functions->len);
+	uint64_t unmanaged_ns = own[profile->functions->len].weight;
+
+	for (size_t i = 0; i < profile->functions->len; i++)
+		if (pp_profile_function(profile, i)->is_managed)
+			costs[i] = (struct pp_cost){ own[i], all[i].total };
+	print_table(request, "Managed functions; self includes the native code that they call",
+		    costs, splits, terminal);
+	pp_print_wrapped(
+		terminal, "",
+		"%s of the time is under none of them. --only-managed gives any view like this.",
+		pp_format_percent(unmanaged_ns, request->health->split.all.weight).text);
+}
+
+static void print_functions(const struct pp_view_request *request,
+			    const struct pp_terminal *terminal)
+{
+	const struct pp_profile *profile = request->profile;
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autofree struct pp_split *splits = split_totals(request, costs);
+	bool is_split =
+		pp_profile_is_wall_time(profile) || request->health->split.managed.samples > 0;
+
+	pp_print_asker_lines(request, terminal);
+	if (pp_profile_is_mostly_managed(profile))
+		print_managed(request, costs, splits, terminal);
+	print_table(request, is_split ? "Functions, with their total time split" : "Functions",
+		    costs, splits, terminal);
 	if (profile->kind.is_time)
 		print_waits(request, terminal);
 }
@@ -174,6 +214,8 @@ static void add_waits(const struct pp_view_request *request, json_t *report)
 static void set_time_split(json_t *row, const struct pp_profile *profile,
 			   const struct pp_split *split)
 {
+	pp_json_set_us(row, "user_us", split->cpu_mode[PP_IN_USER].weight);
+	pp_json_set_us(row, "kernel_us", split->cpu_mode[PP_IN_KERNEL].weight);
 	pp_json_set_us(row, "managed_us", split->managed.weight);
 	pp_json_set_us(row, "external_us", split->external.weight);
 	pp_json_set_us(row, "trapped_us", split->trapped.weight);
@@ -185,11 +227,18 @@ static void set_time_split(json_t *row, const struct pp_profile *profile,
 static void add_functions(const struct pp_view_request *request, json_t *report)
 {
 	const struct pp_profile *profile = request->profile;
+	const struct pp_amount *cpu_modes = request->health->split.cpu_mode;
 	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
 	g_autofree struct pp_split *splits = split_totals(request, costs);
 	g_autoptr(GArray) ranks = pp_rank_costs(request, costs, profile->functions->len);
 	json_t *rows = pp_json_add_array(report, "functions");
 
+	if (profile->kind.is_time && cpu_modes[PP_IN_USER].samples > 0)
+		split_off(profile, splits, is_in_user,
+			  offsetof(struct pp_split, cpu_mode[PP_IN_USER]));
+	if (profile->kind.is_time && cpu_modes[PP_IN_KERNEL].samples > 0)
+		split_off(profile, splits, is_in_kernel,
+			  offsetof(struct pp_split, cpu_mode[PP_IN_KERNEL]));
 	for (size_t i = 0; i < MIN(ranks->len, request->limit); i++) {
 		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
 		json_t *row = pp_function_json(profile, function);

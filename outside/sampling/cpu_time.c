@@ -167,7 +167,8 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 
 	bool is_in_kernel = was_in_kernel(thread, stopped);
 	struct pp_stream_sample sample = { .stop = PP_STOP_UNSEEN,
-					   .flags = is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0 };
+					   .flags = is_in_kernel ? PP_SAMPLE_IN_KERNEL
+								 : PP_SAMPLE_IN_USER };
 
 	pp_cpu_time_read(thread, clocks);
 	if (is_fair_place(thread, stopped, before))

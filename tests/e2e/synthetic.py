@@ -8,7 +8,7 @@ from pathlib import Path
 # From the headers in format/stream/.
 SAMPLE, PROCESS, SETTINGS, END, THREAD, COUNT, CODE_LOAD = 1, 5, 6, 7, 10, 12, 32
 SAMPLE_END, PROGRESS, MODULE, NOTE, CHILD, CHILD_EXIT, EXEC = 3, 4, 8, 13, 14, 15, 16
-FROM_PERF, OPEN, HAS_SYSCALL = 1, 4, 8
+FROM_PERF, IN_KERNEL, OPEN, HAS_SYSCALL, IN_USER = 1, 2, 4, 8, 64
 COLLECTOR, PAUSE, COLLECTION, COMPILATION = 44, 49, 50, 51
 RUNNING, RUNNABLE, BLOCKED = range(3)
 TRAPPED_MARK, STOP_NO_RULE = 3, 4
@@ -67,6 +67,22 @@ class Recording:
             self.add(CODE_LOAD, self.start_ms, [self.addresses[name], 16, self.runtime], [name])
         return self.addresses[name]
 
+    def library(self, path, *names):
+        """Have these names stand for native code, in a file that is not there. Readers call it by its address."""
+        start = (5 + len(self.addresses)) << 20
+        self.add(MODULE, self.start_ms, [start, start + (1 << 20), start], [path])
+        self.addresses.update({name: start + 16 * place for place, name in enumerate(names, 1)})
+        return self
+
+    def inline(self, name, *functions):
+        """Have `name` stand for a place in the first function, into which the others are inlined in turn."""
+        texts = b"".join(function.encode() + b"\0/src/app.c\0" for function in functions)
+        scopes = [16, 0, len(functions), *(number for i in range(len(functions)) for number in (i, 10 + i))]
+        self.addresses[name] = 0x10000 + 16 * len(self.addresses)
+        self.add(CODE_LOAD, self.start_ms, [self.addresses[name], 16, self.runtime],
+                 [functions[0], "", "", "", uleb(len(functions)) + texts + b"".join(map(uleb, scopes))])
+        return self
+
     def sample(self, stack, ms=1, thread="main", activity=RUNNING, mark=0, stop=0, flags=0, syscall=None):
         """`stack` is a list of names from the outermost, or those joined by semicolons."""
         if thread not in self.tids:
@@ -100,8 +116,9 @@ class Recording:
         since_ns = self.time_ns(ms - 1 if since_ms is None else since_ms)
         self.add(COLLECTOR, ms, [6, 0, since_ns, *finished, 0 if generation is None else generation + 1, MS])
 
-    def compile(self, start_ms, ms, name):
-        self.add(COMPILATION, start_ms + ms, [1, self.time_ns(start_ms), self.pid, 1, 11, 101], [name, "lib", "fast"])
+    def compile(self, start_ms, ms, name, thread=None):
+        self.add(COMPILATION, start_ms + ms, [1, self.time_ns(start_ms), self.tids.get(thread, self.pid), 1, 11, 101],
+                 [name, "lib", "fast"])
 
     def save(self, folder, ending=(0, 0)):
         """Write it into `folder`, which is then a run. Returns that."""

@@ -260,6 +260,7 @@ def test_hot_lines_of_a_real_program(tab):
     assert hottest_line("--no-source") == "" and tab.texts("#lines .heaviest")
     source.write_text("\n" + source.read_text())
     assert hottest_line() == "" and "is newer than the code that ran" in tab.text("#lines")
+    assert str(source) in tab.find("#view-health").get_attribute("textContent")
     tab.press("1")
     assert tab.texts("#legend .key") == ["native", "inlined"]
 

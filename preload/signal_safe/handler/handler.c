@@ -24,8 +24,20 @@
 #include "unwind/hot.h"
 #include "unwind/unwinder.h"
 
+static inline void read_tick_clocks(struct pp_sample_signal *signal, const ucontext_t *context)
+{
+	signal->user_ns = pp_clock_ns(pp_thread_user_clock(0));
+	if (!pp_weight_needs_ticks(signal))
+		return;
+	signal->ticked_ns = pp_clock_ns(pp_thread_ticked_clock(0));
+	signal->register_flags = pp_context_ends_call(context, pp_is_readable) ? PP_SAMPLE_IN_KERNEL
+				 : pp_context_may_end_fault(context)	       ? 0
+									       : PP_SAMPLE_IN_USER;
+}
+
 /* Read what pp_weigh needs, and keep what it returns. */
-static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *info)
+static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *info,
+				     const ucontext_t *context)
 {
 	uint8_t trigger = atomic_load_explicit(&thread->trigger, memory_order_acquire);
 	bool is_from_timer = info->si_code == SI_TIMER;
@@ -42,8 +54,10 @@ static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *
 	if (pp_weight_needs_clocks(trigger, is_from_timer)) {
 		signal.user_ns = pp_clock_ns(pp_thread_user_clock(0));
 		signal.cpu_ns = pp_clock_ns(pp_thread_clock(0));
-	} else if (trigger == PP_TRIGGER_NEW_TIMER && thread->shortfall_ns) {
-		signal.shortfall_ns = *thread->shortfall_ns;
+	} else if (is_from_timer && trigger != PP_TRIGGER_NONE) {
+		read_tick_clocks(&signal, context);
+		if (trigger == PP_TRIGGER_NEW_TIMER && thread->shortfall_ns)
+			signal.shortfall_ns = *thread->shortfall_ns;
 	}
 	struct pp_weight weight = pp_weigh(&thread->account, &signal);
 
@@ -84,7 +98,7 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 
 	uint64_t wait_ns =
 		pp_plan.is_wall ? pp_own_waits_look(thread, info->si_code == SI_TIMER) : 0;
-	struct pp_weight weight = weigh(thread, info);
+	struct pp_weight weight = weigh(thread, info, context);
 	struct pp_origin origin;
 
 	if (thread->is_asked_to_probe)
@@ -99,6 +113,8 @@ static inline void sample_thread(struct pp_thread *thread, const siginfo_t *info
 
 	bool is_seen = !was_delayed(context, weight.ns, thread->period_ns);
 
+	if (!is_seen)
+		weight.flags &= ~(PP_SAMPLE_IN_USER | PP_SAMPLE_IN_KERNEL);
 	if (wait_ns > 0 && is_seen)
 		pp_capture_cpu_wait(thread, &origin, wait_ns);
 	if (weight.ns > 0)

@@ -47,7 +47,7 @@ static inline void weigh_system_time(struct pp_weight *weight,
 	if (is_in_kernel || system_ns > UNPLACED_TICKS * signal->tick_ns + signal->period_ns)
 		weight->ns = system_ns;
 	weight->flags |= signal->is_in_step && !is_in_kernel ? PP_WEIGHT_UNPLACED : 0;
-	weight->flags |= is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0;
+	weight->flags |= is_in_kernel || weight->ns > 0 ? PP_SAMPLE_IN_KERNEL : 0;
 	weight->account.user_ns = signal->user_ns;
 	weight->account.weighed_ns += weight->ns;
 }
@@ -84,6 +84,29 @@ static inline void weigh_first(struct pp_weight *weight, const struct pp_sample_
 	weight->account.weighed_ns += own_ns - weight->account.advance_ns;
 }
 
+/*
+ * Whether the tick that raised the timer's signal landed in user code or in the kernel. The kernel
+ * adds each tick to one of the two times, so it was of the kind that has moved since the last
+ * signal. If both have, the registers decide.
+ */
+static inline void place_tick(struct pp_weight *weight, const struct pp_sample_signal *signal)
+{
+	bool has_user = signal->user_ns != weight->account.user_ns, has_system = !has_user;
+
+	if (pp_weight_needs_ticks(signal)) {
+		uint64_t system_ns = signal->ticked_ns - PP_MIN(signal->user_ns, signal->ticked_ns);
+
+		if (signal->ticked_ns == 0)
+			return;
+		has_system = system_ns != weight->account.system_ns;
+		weight->account.system_ns = system_ns;
+	}
+	weight->account.user_ns = signal->user_ns;
+	weight->flags = has_user == has_system ? signal->register_flags
+			: has_user	       ? PP_SAMPLE_IN_USER
+					       : PP_SAMPLE_IN_KERNEL;
+}
+
 PP_HOT struct pp_weight pp_weigh(const struct pp_cpu_account *account,
 				 const struct pp_sample_signal *signal)
 {
@@ -97,7 +120,9 @@ PP_HOT struct pp_weight pp_weigh(const struct pp_cpu_account *account,
 			weigh_user_time(&weight, signal);
 	} else if (signal->trigger == PP_TRIGGER_NEW_PERF) {
 		/* All that has passed since the timer's last sample. */
-		weight.flags = PP_SAMPLE_FROM_PERF;
+		bool is_in_kernel = signal->is_from_timer && signal->user_ns == account->user_ns;
+
+		weight.flags = PP_SAMPLE_FROM_PERF | (is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0);
 		weight.trigger = PP_TRIGGER_PERF;
 		weight.ns = take_unweighed_ns(&weight.account, signal);
 		weight.account.user_ns = signal->user_ns;
@@ -105,9 +130,11 @@ PP_HOT struct pp_weight pp_weigh(const struct pp_cpu_account *account,
 	} else if (signal->trigger == PP_TRIGGER_TIMER && signal->is_from_timer) {
 		weight.ns = signal->period_ns * (1 + (uint64_t)signal->overruns);
 		weight.account.weighed_ns += weight.ns;
+		place_tick(&weight, signal);
 	} else if (signal->trigger == PP_TRIGGER_NEW_TIMER && signal->is_from_timer) {
 		weight.trigger = PP_TRIGGER_TIMER;
 		weigh_first(&weight, signal);
+		place_tick(&weight, signal);
 	}
 	return weight;
 }

@@ -24,6 +24,7 @@ struct pp_cpu_account {
 	uint64_t weighed_ns; /* the reading of its CPU clock that the weights so far add up to */
 	uint64_t excess_ns;  /* what they came to beyond the clock; it comes off later samples */
 	uint64_t user_ns;    /* its user time at the latest tick */
+	uint64_t system_ns;  /* its system time when that was last read */
 	uint64_t advance_ns; /* what its first sample weighed beyond the time that had passed */
 };
 
@@ -44,7 +45,14 @@ struct pp_sample_signal {
 	 * If pp_weight_needs_clocks: the thread's CPU clock, and its user time as the kernel's
 	 * ticks count it (CPUCLOCK_VIRT). Either is 0 if it cannot be read.
 	 */
-	uint64_t cpu_ns, user_ns;
+	uint64_t cpu_ns, user_ns; /* `user_ns` is read for each signal of the timer */
+	/*
+	 * If pp_weight_needs_ticks: its user and system time together as the ticks count them
+	 * (CPUCLOCK_PROF), or 0; and PP_SAMPLE_IN_KERNEL or PP_SAMPLE_IN_USER if its registers show
+	 * where the signal was raised.
+	 */
+	uint64_t ticked_ns;
+	uint16_t register_flags;
 };
 
 /* A flag that no sample keeps: the time was not spent on the present stack. */
@@ -52,7 +60,7 @@ enum { PP_WEIGHT_UNPLACED = 0x8000 };
 
 struct pp_weight {
 	uint64_t ns;		       /* 0 if the signal calls for no sample */
-	uint16_t flags;		       /* PP_SAMPLE_FROM_PERF, PP_SAMPLE_IN_KERNEL, or the above */
+	uint16_t flags;		       /* PP_SAMPLE_*, or the above */
 	enum pp_trigger trigger;       /* from now on */
 	int64_t shortfall_taken_ns;    /* the part of `ns` that came from the shortfall */
 	struct pp_cpu_account account; /* from now on */
@@ -62,6 +70,16 @@ struct pp_weight {
 static inline bool pp_weight_needs_clocks(enum pp_trigger trigger, bool is_from_timer)
 {
 	return trigger == PP_TRIGGER_NEW_PERF || (trigger == PP_TRIGGER_PERF && is_from_timer);
+}
+
+/*
+ * On the timer, user time alone tells where a tick landed if the previous tick gave a signal too.
+ * Not so for the first signal, at a rate below the tick's, or if that clock may be unreadable.
+ */
+static inline bool pp_weight_needs_ticks(const struct pp_sample_signal *signal)
+{
+	return signal->trigger == PP_TRIGGER_NEW_TIMER || signal->user_ns == 0 ||
+	       signal->period_ns > signal->tick_ns + signal->tick_ns / 16;
 }
 
 struct pp_weight pp_weigh(const struct pp_cpu_account *account,

@@ -52,6 +52,44 @@ static const struct {
 	{ { 0 },
 	  { PP_TRIGGER_NEW_TIMER, true, .shortfall_ns = -9000 },
 	  { 2000, 0, PP_TRIGGER_TIMER, -2000, { .advance_ns = 4000 } } },
+	// The timer's tick was of the kind of time that has moved.
+	{ { .user_ns = 8000 },
+	  { PP_TRIGGER_TIMER, true, .user_ns = 12000 },
+	  { 1000,
+	    PP_SAMPLE_IN_USER,
+	    PP_TRIGGER_TIMER,
+	    0,
+	    { .weighed_ns = 1000, .user_ns = 12000 } } },
+	{ { .user_ns = 8000 },
+	  { PP_TRIGGER_TIMER, true, .user_ns = 8000 },
+	  { 1000,
+	    PP_SAMPLE_IN_KERNEL,
+	    PP_TRIGGER_TIMER,
+	    0,
+	    { .weighed_ns = 1000, .user_ns = 8000 } } },
+	// Over several ticks that holds if only one kind has. Otherwise the registers may tell.
+	{ { .user_ns = 8000, .system_ns = 4000 },
+	  { PP_TRIGGER_TIMER, true, .period_ns = 10000, .user_ns = 16000, .ticked_ns = 20000 },
+	  { 10000,
+	    PP_SAMPLE_IN_USER,
+	    PP_TRIGGER_TIMER,
+	    0,
+	    { .weighed_ns = 10000, .user_ns = 16000, .system_ns = 4000 } } },
+	{ { 0 },
+	  { PP_TRIGGER_TIMER, true, .period_ns = 10000, .user_ns = 4000, .ticked_ns = 12000,
+	    .register_flags = PP_SAMPLE_IN_KERNEL },
+	  { 10000,
+	    PP_SAMPLE_IN_KERNEL,
+	    PP_TRIGGER_TIMER,
+	    0,
+	    { .weighed_ns = 10000, .user_ns = 4000, .system_ns = 8000 } } },
+	{ { 0 },
+	  { PP_TRIGGER_TIMER, true, .period_ns = 10000, .user_ns = 4000, .ticked_ns = 12000 },
+	  { 10000,
+	    0,
+	    PP_TRIGGER_TIMER,
+	    0,
+	    { .weighed_ns = 10000, .user_ns = 4000, .system_ns = 8000 } } },
 	// The first sample on perf covers the time since the timer's last.
 	{ { .weighed_ns = 12000 },
 	  { PP_TRIGGER_NEW_PERF, false, .cpu_ns = 13500, .user_ns = 8000 },
@@ -79,7 +117,7 @@ static const struct {
 	  { 0, PERF, PP_TRIGGER_PERF, 0, { .user_ns = 1 } } },
 	{ { 0 },
 	  { PP_TRIGGER_PERF, true, .cpu_ns = 33501, .user_ns = 1 },
-	  { 33001, PERF, PP_TRIGGER_PERF, 0, { .weighed_ns = 33001, .user_ns = 1 } } },
+	  { 33001, KERNEL, PP_TRIGGER_PERF, 0, { .weighed_ns = 33001, .user_ns = 1 } } },
 	// Weights that are more than two periods ahead of the clock become excess.
 	{ { .weighed_ns = 12000 },
 	  { PP_TRIGGER_PERF, true, .cpu_ns = 10000, .user_ns = 1 },
@@ -113,7 +151,7 @@ START_TEST(a_signal_gets_its_weight)
 	ck_assert_int_eq(got.shortfall_taken_ns, want->shortfall_taken_ns);
 	ck_assert_mem_eq(&got.account, &want->account, sizeof(got.account));
 	if (!pp_weight_needs_clocks(signal.trigger, signal.is_from_timer))
-		ck_assert_uint_eq(signal.cpu_ns + signal.user_ns, 0);
+		ck_assert_uint_eq(signal.cpu_ns + (signal.is_from_timer ? 0 : signal.user_ns), 0);
 }
 END_TEST
 

@@ -138,6 +138,17 @@ static inline bool pp_context_has_returned(const ucontext_t *context, long resul
 	       pp_arch_is_svc(pp_context_pc(context) - PP_SYSCALL_INSTRUCTION_SIZE, is_readable);
 }
 
+static inline bool pp_context_ends_call(const ucontext_t *context, pp_address_test *is_readable)
+{
+	return pp_arch_is_svc(pp_context_pc(context) - PP_SYSCALL_INSTRUCTION_SIZE, is_readable);
+}
+
+/* A fault that the kernel has dealt with leaves no trace in the context. */
+static inline bool pp_context_may_end_fault(const ucontext_t *context __attribute__((unused)))
+{
+	return true;
+}
+
 /*
  * To restart a call, the kernel puts the first argument back in x0 and moves pc back onto svc. That
  * is just how a thread looks that has yet to make the call. Few other values of x8 are this low.

@@ -146,6 +146,23 @@ static inline bool pp_context_has_returned(const ucontext_t *context, long resul
 	return regs[REG_RAX] == result && regs[REG_RCX] == regs[REG_RIP];
 }
 
+/* The same for any result. */
+static inline bool pp_context_ends_call(const ucontext_t *context, pp_address_test *is_readable)
+{
+	return pp_context_has_returned(context, context->uc_mcontext.gregs[REG_RAX], is_readable);
+}
+
+/*
+ * Whether the signal may have come as the kernel finished with a page fault. The CPU sets the
+ * resume flag for a fault, but also when it interrupts a string instruction.
+ */
+static inline bool pp_context_may_end_fault(const ucontext_t *context)
+{
+	enum { RESUME_FLAG = 1 << 16 };
+
+	return context->uc_mcontext.gregs[REG_EFL] & RESUME_FLAG;
+}
+
 /*
  * The number of the system call that the kernel is about to restart, or -1. To restart one, the
  * kernel puts the number back in rax and moves rip back onto the instruction.
