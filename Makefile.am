@@ -74,6 +74,7 @@ pkgconfig_DATA = preprof.pc
 
 check_LIBRARIES = libtesting.a
 libtesting_a_SOURCES = \
+	tests/unit/support/assembled.h \
 	tests/unit/support/built.c \
 	tests/unit/support/built.h \
 	tests/unit/support/live_stack.c \

@@ -68,11 +68,12 @@ freestanding_sources += \
 
 if X86_64
 freestanding_sources += interpreters/hotspot/x86_64.c interpreters/hotspot/x86_64.h
+check_PROGRAMS += tests/unit/interpreters/x86_64/test_hotspot
 else
 freestanding_sources += interpreters/hotspot/aarch64.c interpreters/hotspot/aarch64.h
+check_PROGRAMS += tests/unit/interpreters/aarch64/test_hotspot
 endif
 
 check_PROGRAMS += \
-	tests/unit/interpreters/test_hotspot \
 	tests/unit/interpreters/test_interpreters \
 	tests/unit/interpreters/test_script_readers

@@ -118,14 +118,18 @@ freestanding_sources += \
 	unwind/aarch64/rule.h
 endif
 
+if X86_64
+check_PROGRAMS += tests/unit/unwind/x86_64/test_return_trace tests/unit/unwind/x86_64/test_unwind_go
+else
+check_PROGRAMS += tests/unit/unwind/aarch64/test_return_trace tests/unit/unwind/aarch64/test_unwind_go
+endif
+
 check_PROGRAMS += \
 	tests/unit/unwind/test_file_tables \
 	tests/unit/unwind/test_jit_ranges \
 	tests/unit/unwind/test_loaded_elf \
 	tests/unit/unwind/test_range_map \
-	tests/unit/unwind/test_return_trace \
 	tests/unit/unwind/test_unwind_decoders \
-	tests/unit/unwind/test_unwind_go \
 	tests/unit/unwind/test_unwind_live \
 	tests/unit/unwind/test_unwind_remote \
 	tests/unit/unwind/test_unwind_system

@@ -41,6 +41,11 @@ def need(program):
     return shutil.which(program, path=SEARCH_PATH) or missing(program)
 
 
+def need_compiler(program):
+    """The same for one that runs on the host where the machine is emulated."""
+    return shutil.which(program) if IS_EMULATED else need(program)
+
+
 def cache(root=False):
     """Where preprof keeps binaries. A test has its own for each user, outside its working directory."""
     return Path(CACHES or os.getcwd()) / (".roots-cache" if root else ".cache")

@@ -45,7 +45,7 @@ def build(tmp_path_factory):
     """Gives a copy of the program with these flags, which is built once."""
     @functools.cache
     def build_once(flags, cgo):
-        go = os.environ.get("PREPROF_TEST_GO") or need("go")
+        go = os.environ.get("PREPROF_TEST_GO") or harness.need_compiler("go")
         output = tmp_path_factory.mktemp("go") / "scenes"
         settings = {"CC": "gcc", "CGO_ENABLED": str(int(cgo)), "GOTOOLCHAIN": "local", "GOPROXY": "off",
                     "GOFLAGS": "", "GOROOT": Path(go).resolve().parents[1]}
@@ -74,6 +74,17 @@ def test_stacks_are_whole_across_each_change_of_stack(build, scene):
     assert_callers(stacks, *{**CALLERS, **CALLERS_WITH_C}[scene])
     if scene == "grow":
         assert time_ms(stacks, r"main\.descend;runtime\.morestack;runtime\.newstack;runtime\.copystack") > 0
+
+
+@pytest.mark.emulated
+@pytest.mark.aarch64
+def test_on_arm64_stacks_are_whole_and_an_exec_and_an_exit_are_seen(build):
+    preloaded(build(), *["systemstack", "callback"] * 4, "exec", status=7, env={"PREPROF_RATE": 250})
+    stacks = folded()
+    assert time_ms(stacks, "^" + CALLERS_WITH_C["callback"][1] + "main.calledBack") > 0
+    assert time_ms(stacks, "^" + CALLERS["systemstack"][1]) > 0
+    facts = info()
+    assert facts["complete"] and [row["exit_status"] for row in facts["processes"]] == [7]
 
 
 def test_a_build_with_no_symbols_or_sections_has_names_lines_and_inlined_frames(build):

@@ -40,7 +40,7 @@ def command(runtime, name="Chain"):
         return dotnet.build(PROGRAMS / f"{name}.cs")
     if runtime in ("mono", "java"):
         suffix, compiler = (".cs", "mcs") if runtime == "mono" else (".java", "javac")
-        for file, contents in compiled(PROGRAMS / (name + suffix), need(compiler)).items():
+        for file, contents in compiled(PROGRAMS / (name + suffix), harness.need_compiler(compiler)).items():
             Path(file).write_bytes(contents)
         return [need(runtime), f"{name}.exe" if runtime == "mono" else name]
     return [need("node"), shutil.copy(PROGRAMS / "chain.js", ".")]
