@@ -118,12 +118,6 @@ freestanding_sources += \
 	unwind/aarch64/rule.h
 endif
 
-if X86_64
-check_PROGRAMS += tests/unit/unwind/x86_64/test_return_trace tests/unit/unwind/x86_64/test_unwind_go
-else
-check_PROGRAMS += tests/unit/unwind/aarch64/test_return_trace tests/unit/unwind/aarch64/test_unwind_go
-endif
-
 check_PROGRAMS += \
 	tests/unit/unwind/test_file_tables \
 	tests/unit/unwind/test_jit_ranges \
@@ -137,6 +131,8 @@ check_PROGRAMS += \
 if X86_64
 check_PROGRAMS += \
 	tests/unit/unwind/x86_64/test_decode \
+	tests/unit/unwind/x86_64/test_return_trace \
+	tests/unit/unwind/x86_64/test_unwind_go \
 	tests/unit/unwind/x86_64/test_unwind_made \
 	tests/unit/unwind/x86_64/test_unwind_stepped
 endif
@@ -145,5 +141,7 @@ if AARCH64
 check_PROGRAMS += \
 	tests/unit/unwind/aarch64/test_decode \
 	tests/unit/unwind/aarch64/test_emulator \
+	tests/unit/unwind/aarch64/test_return_trace \
+	tests/unit/unwind/aarch64/test_unwind_go \
 	tests/unit/unwind/aarch64/test_unwind_made
 endif

@@ -103,9 +103,14 @@ static bool find_deoptimizer(struct pp_walker *walker, const struct pp_unwind_fr
 {
 	/* arm64 pushes it with padding. x86-64 then aligns the stack, and pushes the old sp. */
 	if (PP_HAS_LINK_REGISTER) {
+		enum { STACK_REACH = 1 << 20 };
+		uint64_t word;
+
+		/* An ordinary record at sp begins with a pointer into the stack. */
 		*slot_ret = frame->sp;
 		*top_ret = frame->sp + PP_STACK_ALIGNMENT;
-		return true;
+		return pp_walker_load(walker, frame->sp, &word) && word != 0 &&
+		       word - frame->sp > STACK_REACH;
 	}
 	if (!pp_walker_load(walker, frame->sp, slot_ret))
 		return false;
@@ -128,7 +133,8 @@ static enum pp_step step_from_deoptimizer(struct pp_walker *walker, struct pp_un
 		       sizeof(*words);
 
 	for (const uint64_t *at = words; at + 3 <= words + count; at++) {
-		if (at[0] - top < PP_STACK_ALIGNMENT && at[1] >= at[0] && pp_may_be_code(at[2]) &&
+		if (at[0] - top <= (PP_HAS_LINK_REGISTER ? PP_STACK_ALIGNMENT : 0) &&
+		    at[1] >= at[0] && pp_may_be_code(at[2]) &&
 		    pp_is_return_address(walker, at[2])) {
 			frame->flags |= PP_FRAME_NO_TABLE | PP_FRAME_NOT_REUSABLE;
 			*caller_ret = (struct pp_unwind_frame){ .avma = at[2] - 1,
@@ -139,7 +145,9 @@ static enum pp_step step_from_deoptimizer(struct pp_walker *walker, struct pp_un
 			return PP_STEP_MADE;
 		}
 	}
-	return pp_walker_stop(walker, PP_STOP_NO_RULE);
+	return PP_HAS_LINK_REGISTER && frame->fp >= frame->sp
+		       ? PP_STEP_DECLINED
+		       : pp_walker_stop(walker, PP_STOP_NO_RULE);
 }
 
 static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame,
@@ -166,7 +174,7 @@ static enum pp_step step(struct pp_walker *walker, struct pp_unwind_frame *frame
 	// V8's generated code has a frame at each call, though baseline code shows no prologue.
 	if (is_registered)
 		return step_by_record(walker, frame, caller_ret);
-	return frame->fp < frame->sp + (PP_HAS_LINK_REGISTER ? 0 : PP_STACK_ALIGNMENT)
+	return frame->fp < frame->sp + PP_STACK_ALIGNMENT
 		       ? step_from_deoptimizer(walker, frame, caller_ret)
 		       : PP_STEP_DECLINED;
 }
