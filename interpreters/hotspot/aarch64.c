@@ -208,6 +208,9 @@ enum pp_step pp_hotspot_step_in_stub(const struct pp_stepping *stepping)
 			 instruction.amount == 0 && stepping->blob.kind != PP_BLOB_DEOPTIMIZER)
 			return pp_stepping_leave_by_record(stepping, &run,
 							   run.regs.value[PP_REG_FP], PP_REG_SP);
+		else if (instruction.effect == PP_DOES_LOAD && instruction.reg == PP_REG_FP &&
+			 instruction.second_reg == THROWING_PC)
+			return pp_stepping_leave_by_register(stepping, &run, THROWING_PC);
 		else if (pp_jumps_indirectly(&instruction))
 			return leave_by_jump(stepping, &run,
 					     pops_throwing_pc(&stepping->reading, pc));

@@ -40,7 +40,16 @@ static bool is_movk(uint32_t word)
 	return (word & 0xff800000) == 0xf2800000;
 }
 
-/* The decoder leaves these to us: HotSpot builds addresses with one, and pushes with the other. */
+/* Of `orr REG, xzr, #MASK` with a mask that does not repeat: a rotated run of ones. */
+static uint64_t moved_mask(uint32_t word)
+{
+	uint64_t ones = UINT64_MAX >> (63 - (word >> 10 & 63));
+	unsigned rotation = word >> 16 & 63;
+
+	return ones >> rotation | ones << (-rotation & 63);
+}
+
+/* The decoder leaves these to us. HotSpot builds constants with two, and pushes with the third. */
 static void clobber(struct pp_dry_run *run, const struct pp_instruction *at, uint32_t word)
 {
 	struct pp_dry_value value = get(run, at->reg);
@@ -49,6 +58,8 @@ static void clobber(struct pp_dry_run *run, const struct pp_instruction *at, uin
 	if (is_movk(word)) {
 		value.value &= ~(UINT64_C(0xffff) << shift);
 		value.value |= (uint64_t)(word >> 5 & 0xffff) << shift;
+	} else if ((word & 0xffc003e0) == 0xb24003e0) {
+		value = (struct pp_dry_value){ moved_mask(word), true };
 	} else if ((word & 0xbfa00000) == 0x0c800000) { /* st1 {...}, [BASE], REGISTER */
 		value = sum(value, get(run, word >> 16 & 31), 1);
 	} else {

@@ -21,7 +21,7 @@ PP_ASSEMBLE(large_method, "stp x29, x30, [sp, -16]!; sub sp, sp, 32; nop; bl .;"
 			  "add sp, sp, 32; ldp x29, x30, [sp], 16;"
 			  "mov x8, 0x440; movk x8, 1, lsl 16; br x8");
 
-PP_ASSEMBLE(adapter, "stp x29, x30, [sp, -16]!; mov x29, sp; mov x8, -32; sub sp, sp, 32;"
+PP_ASSEMBLE(adapter, "stp x29, x30, [sp, -16]!; mov x29, sp; orr x8, xzr, -32; sub sp, sp, 32;"
 		     "st1 {v4.1d-v7.1d}, [sp], x8; blr x9; ld1 {v4.1d-v7.1d}, [sp], 32;"
 		     "mov sp, x29; ldp x29, x30, [sp], 16;"
 		     "mov x19, sp; sub sp, sp, 32; str x1, [sp, 8]; ldr x8, [x12, 56]; br x8");
