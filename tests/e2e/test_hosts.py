@@ -39,9 +39,9 @@ def has_windows(source):
     return any(header(source, kind) for kind in WINDOWS)
 
 
-def build(source, c_compiler="cc", counts_ticks=False):
+def build(source, c_compiler="cc", has_timer=True):
     # host.h tells why a program that shares the machine counts ticks for a CPU timer.
-    flags = [*harness.FLAGS, "-DCOUNT_TICKS"] if counts_ticks else harness.FLAGS
+    flags = [*harness.FLAGS, "-DCOUNT_TICKS"] if has_timer and not has_windows(source) else harness.FLAGS
     env = dict(os.environ, FLAGS=" ".join(flags), SOURCE=str(source), ORIGIN="$ORIGIN")
     compiler = "c++" if source.suffix == ".cc" else c_compiler
     compile_host = f"{compiler} $FLAGS $SOURCE {' '.join(header(source, 'build'))} -o host"
@@ -79,7 +79,7 @@ def marks_of(source, engine):
     marks = [getattr(pytest.mark, cpu) for cpu in header(source, "cpu")]
     if source.stem in EMULATED and engine == "auto":
         marks.append(pytest.mark.emulated)
-    return [*marks, pytest.mark.alone] if has_windows(source) and KEEPS_TIME else marks
+    return [*marks, pytest.mark.alone] if has_windows(source) else marks
 
 
 @pytest.mark.parametrize(("source", "engine"), [
@@ -95,11 +95,11 @@ def test_host_is_unharmed_with_every_allocation_sampled(name):
     check_host(harness.ROOT / f"tests/hosts/{name}.c", f"LD_PRELOAD={harness.HEAP_LIBRARY}", "PREPROF_HEAP_INTERVAL=1")
 
 
-def check_host(source, *settings, keeps_time=KEEPS_TIME):
+def check_host(source, *settings):
     root = bool(header(source, "user"))
     if root and not harness.IS_ROOT:
         pytest.skip("this host needs root")
-    build(source, counts_ticks=not has_windows(source) or not keeps_time)
+    build(source)
     assert run_host(source, "env", *settings, f"PREPROF_MODE={mode_of(source)}", root=root) == ""
 
     assert has_windows(source) or header(source, "sampled")
@@ -113,7 +113,7 @@ def check_host(source, *settings, keeps_time=KEEPS_TIME):
     for kind, filters in WINDOWS.items():
         for pattern, low, high in (line.rsplit(" ", 2) for line in header(source, kind)):
             time_ms = harness.time_ms(harness.folded(*filters, root=root) if filters else stacks, pattern)
-            if not keeps_time and float(high) > 0:
+            if not KEEPS_TIME and float(high) > 0:
                 assert time_ms > 0 or float(low) == 0, f"{kind} of {pattern}"
             else:
                 assert float(low) <= round(time_ms, 3) <= float(high), f"{kind} of {pattern}"
@@ -121,7 +121,7 @@ def check_host(source, *settings, keeps_time=KEEPS_TIME):
 
 def record_from_outside(name, way, c_compiler="cc"):
     source = harness.ROOT / "tests/hosts" / name
-    build(source, c_compiler)
+    build(source, c_compiler, has_timer=False)
     under = [harness.build("tests/programs/tree/deny.c", "-DALLOWS_PTRACE", output="deny")] if way == "stops" else []
     run_host(source, *under, harness.PREPROF, "record", "--outside", "--mode", mode_of(source), "--")
     return source

@@ -19,10 +19,10 @@ def test_the_library_needs_nothing_that_glibc_2_17_lacks(library):
     assert [name for name in re.findall(r" U (\S+)", imports) if "@GLIBC_" not in name] == []
 
 
-@pytest.mark.parametrize("name", ["closes-stdout", "drops-privileges", "exec-chain"])
+@pytest.mark.parametrize("name", ["closes-stdout", "drops-privileges", "every-fork"])
 def test_hosts_do_without_the_system_calls_that_linux_4_18_lacks(name):
     without = build(f"{PROGRAMS}/no_new_calls.c", output="without")
-    test_hosts.check_host(ROOT / f"tests/hosts/{name}.c", without, "env", f"LD_PRELOAD={LIBRARY}", keeps_time=False)
+    test_hosts.check_host(ROOT / f"tests/hosts/{name}.c", without, "env", f"LD_PRELOAD={LIBRARY}")
 
 
 @pytest.mark.parametrize("engine", ["timer", "perf"])

@@ -41,6 +41,8 @@ int main(int count, char **words)
 	if (count > 1) {
 		REQUIRE(is_blocked() == (words[1][0] == 'b'));
 		REQUIRE((signal(SIGURG, SIG_DFL) == SIG_IGN) == (words[1][1] == 'i'));
+		/* Before glibc 2.32 sigisemptyset reads more than sigpending writes. */
+		sigemptyset(&all);
 		return sigpending(&all) != 0 || !sigisemptyset(&all);
 	}
 	expect(words[0], "--");

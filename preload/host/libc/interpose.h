@@ -28,6 +28,7 @@ struct pp_real_function {
 /* For a function that is not interposed, and that libc.so.6 of glibc 2.17 lacks. */
 #define PP_IMPORT(name) PP_REAL_FUNCTION(name, #name, NULL, NULL)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names that are declared
 /*
  * Export `wrapper`, which is declared like `name`, as an older version of that. PP_REAL(wrapper) is
  * libc's function at that version, if it has the version.
@@ -49,6 +50,7 @@ extern struct pp_real_function __stop_pp_real_functions[] __attribute__((visibil
 #define PP_FOR_EACH_REAL(each)                                                                     \
 	for (struct pp_real_function *each = __start_pp_real_functions;                            \
 	     (each) < __stop_pp_real_functions; (each)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* If the process lacks the function, this is one that fails with -1 and ENOSYS. */
 #define PP_REAL(name) ((__typeof__(&(name)))pp_real_address(&real_##name))

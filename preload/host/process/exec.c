@@ -17,8 +17,9 @@
 #include "preload/signal_safe/state/record_queue.h"
 #include "preload/signal_safe/state/thread.h"
 
-/* Headers before glibc 2.34 lack it. */
+#if !__GLIBC_PREREQ(2, 34)
 int execveat(int folder, const char *path, char *const argv[], char *const envp[], int flags);
+#endif
 
 PP_INTERPOSE(execve);
 PP_INTERPOSE(execvpe);

@@ -19,8 +19,9 @@
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/record_queue.h"
 
-/* Headers before glibc 2.34 lack it. */
+#if !__GLIBC_PREREQ(2, 34)
 pid_t _Fork(void);
+#endif
 
 PP_INTERPOSE(fork);
 PP_INTERPOSE(_Fork);

@@ -14,8 +14,9 @@
 #include "preload/signal_safe/state/thread_table.h"
 #include "preload/signal_safe/state/wake.h"
 
-/* Headers before glibc 2.30 lack it. */
+#if !__GLIBC_PREREQ(2, 30)
 int tgkill(pid_t pid, pid_t tid, int number);
+#endif
 
 PP_INTERPOSE_VERSION(pthread_kill, "GLIBC_2.34");
 /* This one fails for a thread that has ended. */

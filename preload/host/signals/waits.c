@@ -11,9 +11,10 @@
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
 		const sigset_t *mask, size_t size);
 
-/* Headers before glibc 2.35 lack it. */
+#if !__GLIBC_PREREQ(2, 35)
 int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct timespec *timeout,
 		 const sigset_t *mask);
+#endif
 
 struct pp_wait pp_wait_begin(const sigset_t *mask)
 {

@@ -13,8 +13,9 @@
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/thread.h"
 
-/* Headers before glibc 2.32 lack it. */
+#if !__GLIBC_PREREQ(2, 32)
 int pthread_attr_getsigmask_np(const pthread_attr_t *attributes, sigset_t *mask_ret);
+#endif
 
 PP_INTERPOSE(pthread_create);
 PP_INTERPOSE_VERSION(thrd_create, "GLIBC_2.28");

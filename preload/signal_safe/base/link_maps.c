@@ -50,6 +50,14 @@ static bool is_readable(struct reader *reader, uint64_t avma)
 	return true;
 }
 
+/* The bytes may be changing, or may have been freed. */
+static __attribute__((no_sanitize("address"))) void
+copy_in_place(unsigned char *to, const volatile unsigned char *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		to[i] = from[i];
+}
+
 /* `size` is less than a page. Where a seccomp filter refuses the copy, the check has to do. */
 static bool read_bytes(struct reader *reader, uint64_t avma, void *bytes_ret, size_t size)
 {
@@ -67,7 +75,7 @@ static bool read_bytes(struct reader *reader, uint64_t avma, void *bytes_ret, si
 	if (reader->way == CHECKED &&
 	    !(is_readable(reader, avma) && is_readable(reader, avma + size - 1)))
 		return false;
-	__builtin_memcpy(bytes_ret, (const void *)avma, size);
+	copy_in_place(bytes_ret, (const void *)avma, size);
 	return true;
 }
 
