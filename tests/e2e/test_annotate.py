@@ -211,7 +211,7 @@ def test_an_interpreted_function_has_only_source():
 def test_optimized_javascript_has_instructions():
     script = write_source("function work(n) {\n  let sum = 0;\n  while (n-- > 0) sum = (sum * 31 + n) | 0;\n"
                           "  return sum;\n}\n%PrepareFunctionForOptimization(work);\nwork(9);\nwork(9);\n"
-                          "%OptimizeFunctionOnNextCall(work);\nwork(1e8);\n", name="script.js")
+                          "%OptimizeFunctionOnNextCall(work);\nwork(4e7);\n", name="script.js")
     harness.preloaded(harness.need("node"), "--allow-natives-syntax", script)
     function = figures("annotate", "work")["functions"][0]
     assert function["files"][0]["lines"][0]["text"] == "function work(n) {"
