@@ -12,6 +12,10 @@ import { percent } from "page/units.js";
  * @typedef {{format: (weight: number) => string, chosen: number, whole: number}} Scale
  */
 
+const MAX_HANG = 14;
+/** How far below the top of its listing the heaviest row is put. A low panel shows only the top. */
+const REVEALED_AT_PX = 100;
+
 /**
  * @param {number | undefined} weight
  * @param {Scale} scale
@@ -24,6 +28,17 @@ function weightCell(weight, scale) {
 }
 
 /**
+ * The rest of a line that wraps is indented further than its start, as far as there is room.
+ * @param {Child[]} text
+ */
+function textCell(text) {
+  const code = make("code", {}, ...text);
+  const indentation = Math.max(code.textContent?.search(/[^ ]/) ?? 0, 0);
+  code.style.setProperty("--hang", `${Math.min(indentation + 2, MAX_HANG)}ch`);
+  return make("td", {}, code);
+}
+
+/**
  * @param {string[]} titles of the rows' cells, and then of their text
  * @param {ListingRow[]} rows
  * @param {Scale} scale
@@ -33,7 +48,7 @@ export function listing(titles, rows, scale) {
   const body = make("tbody");
   for (const [index, { cost, cells, text, followsGap }] of rows.entries()) {
     const row = make("tr", {}, weightCell(cost?.total, scale), weightCell(cost?.self, scale),
-      ...cells.map((cell) => make("td", { className: "faint" }, cell)), make("td", {}, make("code", {}, ...text)));
+      ...cells.map((cell) => make("td", { className: "faint" }, cell)), textCell(text));
     row.classList.toggle("heaviest", cost?.total === heaviest);
     row.classList.toggle("after-gap", followsGap && index > 0);
     body.append(row);
@@ -49,6 +64,6 @@ export function listing(titles, rows, scale) {
 export function revealHeaviest(panel) {
   for (const box of panel.querySelectorAll(".listing")) {
     const row = box.querySelector(".heaviest");
-    if (row) box.scrollTop += row.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
+    if (row) box.scrollTop += row.getBoundingClientRect().top - box.getBoundingClientRect().top - REVEALED_AT_PX;
   }
 }
