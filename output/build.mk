@@ -126,10 +126,12 @@ page_files = \
 	output/page/theme.css \
 	output/page/boxes.js \
 	output/page/choice.js \
+	output/page/commands.js \
 	output/page/data.js \
 	output/page/diff.js \
 	output/page/dom.js \
 	output/page/flame.js \
+	output/page/focus.js \
 	output/page/functions.js \
 	output/page/health.js \
 	output/page/heap.js \
@@ -137,11 +139,13 @@ page_files = \
 	output/page/labels.js \
 	output/page/lanes.js \
 	output/page/listing.js \
+	output/page/matches.js \
 	output/page/model.js \
 	output/page/names.js \
 	output/page/patterns.js \
 	output/page/profile.js \
 	output/page/range.js \
+	output/page/roster.js \
 	output/page/runtime.js \
 	output/page/samples.js \
 	output/page/shell.js \

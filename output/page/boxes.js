@@ -20,12 +20,11 @@ import { KINDS } from "page/tree.js";
  */
 
 /**
- * A place in a row, in pixels. One without a box stands for several that are too narrow to draw.
- * @typedef {{box: Box | null, x: number, width: number}} Cell
+ * A place in a row, in pixels. One without a box stands for those that are too `narrow` to draw.
+ * @typedef {{box: Box | null, x: number, width: number, narrow?: Box[]}} Cell
  */
 
 const NARROWEST_PX = 1.5;
-const MAX_MATCHES = 2000;
 
 export class Boxes {
   /**
@@ -119,22 +118,6 @@ export class Boxes {
   }
 
   /**
-   * The outermost boxes whose functions match, widest first. Of a very long list, only its start.
-   * @param {boolean[]} matches by function
-   */
-  matching(matches) {
-    if (this.inverted) return this.childrenOf(this.root).filter((box) => matches[box.function]);
-    const { tree, quantities: [weight] } = this;
-    const nodes = tree.matchingNodes(matches).filter((node) => weight[node] > 0).sort((a, b) => weight[b] - weight[a]);
-    const boxes = nodes.slice(0, MAX_MATCHES).map((last) => {
-      const path = [];
-      for (let node = last; node > 0; node = tree.parent[node]) path.push(tree.function[node]);
-      return this.find(path.reverse());
-    });
-    return [...new Set(boxes)].sort((a, b) => b.sums[0] - a.sums[0]);
-  }
-
-  /**
    * The rows of the graph when `zoomed` is `width` pixels wide.
    * @param {Box} zoomed
    * @param {number} width
@@ -163,17 +146,17 @@ export class Boxes {
  * @param {Cell[]} row
  */
 function place(siblings, x, scale, row) {
-  let narrow = 0;
+  const narrow = [];
   for (const box of siblings) {
     const width = box.sums[0] * scale;
     if (width < NARROWEST_PX) {
-      narrow += width;
+      narrow.push(box);
       continue;
     }
     row.push({ box, x, width });
     x += width;
   }
-  if (narrow > 0) row.push({ box: null, x, width: narrow });
+  if (narrow.length > 0) row.push({ box: null, x, width: narrow.reduce((sum, box) => sum + box.sums[0], 0) * scale, narrow });
 }
 
 /**

@@ -3,6 +3,7 @@ import { unpack, weightColumn } from "page/data.js";
 import { byId, color, fill, make, span, swatch } from "page/dom.js";
 import { Flame } from "page/flame.js";
 import { healthView } from "page/health.js";
+import { findInGraph } from "page/matches.js";
 import { escapePattern } from "page/patterns.js";
 import { searchMatches, start } from "page/shell.js";
 import * as state from "page/state.js";
@@ -116,7 +117,7 @@ function functionView({ functions: rows, kind: { unit } }) {
   ], {
     sort: "Self change",
     onSort: (sort) => state.set({ sort }, "sort"),
-    onChoose: ({ function: name }) => state.set({ view: "", zoom: "", search: `^${escapePattern(name)}$` }),
+    onChoose: ({ function: name }) => findInGraph(name),
   });
   fill(byId("view-functions"), table.element);
   const names = rows.map((row) => row.function);

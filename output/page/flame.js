@@ -1,7 +1,8 @@
 /* The flame graph: drawing the rows that are in view, and moving about by pointer and keyboard. */
 import { Boxes, lineage } from "page/boxes.js";
 import { blankCanvas, byId, color, fill, make, onKey, showTip, span } from "page/dom.js";
-import { fit } from "page/labels.js";
+import { brief, fit, rulerFor } from "page/labels.js";
+import { Matches, onStep, WIDEST_MATCH } from "page/matches.js";
 import * as state from "page/state.js";
 
 /** @import { Box, Cell } from "page/boxes.js" */
@@ -21,6 +22,11 @@ import * as state from "page/state.js";
 const ROW_PX = 18;
 const TEXT_PAD_PX = 4;
 const CALLERS_SHOWN = 5;
+/** The least width of a match. */
+const MARK_PX = 3;
+const TIP_LETTERS = 400;
+/** Of the footer, for the name. */
+const NAME_PART = 0.6;
 
 export class Flame {
   #scroller = byId("flame");
@@ -28,7 +34,7 @@ export class Flame {
   #extent = make("div", {}, this.#canvas);
   /** @type {Cell[][]} */
   #rows = [];
-  /** @type {boolean[] | null} */
+  /** @type {Matches | null} */
   #matches = null;
   /** @type {{boxes: Boxes, zoomed: Box, cursor: Box} | null} */
   #shown = null;
@@ -45,6 +51,8 @@ export class Flame {
     this.rowsFor = state.memoize(
       (/** @type {Boxes} */ boxes, /** @type {Box} */ zoomed, /** @type {number} */ width) =>
         boxes.layOut(zoomed, width));
+    this.matchesFor = state.memoize((/** @type {Boxes} */ boxes, /** @type {boolean[] | null} */ byFunction) =>
+      byFunction && new Matches(boxes, byFunction));
 
     fill(this.#scroller, this.#extent);
     for (const type of ["scroll", "focus", "blur"])
@@ -59,27 +67,51 @@ export class Flame {
       if (box) zoomTo(box);
     });
     byId("unzoom").onclick = () => state.set({ zoom: "" });
-    byId("search").addEventListener("keydown", (event) =>
-      onKey(event, { Enter: () => this.#visitMatch(event.shiftKey ? -1 : 1) }));
+    onStep((step) => this.#visitMatch(step));
     byId("open").onclick = () => this.#open();
   }
 
   /**
    * @param {Weights} weights
-   * @param {boolean[] | null} matches by function, if there is a search
+   * @param {boolean[] | null} byFunction what matches, if there is a search
    */
-  render(weights, matches) {
+  render(weights, byFunction) {
     const boxes = this.boxesFor(weights, Boolean(state.get("inverted")));
-    const zoomed = boxes.find(state.getNumbers("zoom"));
+    const matches = this.matchesFor(boxes, byFunction);
+    const match = state.get("zoom") === WIDEST_MATCH ? matches?.boxes.at(0) : undefined;
+    const zoomed = match ?? boxes.find(state.getNumbers("zoom"));
+    const isNewSearch = matches !== this.#matches;
     const moved = zoomed !== this.#shown?.zoomed;
     const isFirst = !this.#shown;
     if (moved) this.#shown = { boxes, zoomed, cursor: zoomed };
     this.#matches = matches;
     byId("unzoom").hidden = zoomed === boxes.root;
     byId("nothing").hidden = boxes.root.sums[0] > 0;
+    byId("steps").hidden = !matches?.boxes.length;
+    byId("step").textContent = matches?.describe(zoomed) ?? "";
     this.#draw();
     if (moved) this.#moveCursor(zoomed);
-    if (isFirst) this.#scrollToZoomed(zoomed);
+    if (isFirst || (moved && match)) this.#scrollToDepth(zoomed.depth);
+    if (isNewSearch) this.#revealMatch();
+  }
+
+  /**
+   * Whether a cell is a match, or has one among or below the boxes that it stands for.
+   * @param {Cell} cell
+   */
+  #isMarked({ box, narrow = [] }) {
+    const matches = this.#matches;
+    return Boolean(matches && (box ? box.parent && matches.byFunction[box.function] : narrow.some((one) => matches.holders.has(one))));
+  }
+
+  /** Scroll to the widest match, unless it or one nearly as wide is in view. */
+  #revealMatch() {
+    const { scrollTop, clientHeight } = this.#scroller;
+    const widths = this.#rows.map((row) =>
+      row.reduce((most, cell) => (this.#isMarked(cell) ? Math.max(most, cell.box ? cell.width : 1) : most), 0));
+    const widest = widths.reduce((a, b) => Math.max(a, b), 0);
+    const inView = widths.slice(Math.ceil(scrollTop / ROW_PX), Math.floor((scrollTop + clientHeight) / ROW_PX));
+    if (widest > 0 && !inView.some((width) => width > widest / 4)) this.#scrollToDepth(widths.indexOf(widest));
   }
 
   #draw() {
@@ -98,13 +130,18 @@ export class Flame {
     const last = Math.min(Math.ceil((top + height) / ROW_PX), this.#rows.length);
     for (let depth = Math.max(Math.floor(top / ROW_PX), 0); depth < last; depth++) {
       const y = depth * ROW_PX - top;
-      for (const { box, x, width: full } of this.#rows[depth]) {
+      for (const cell of this.#rows[depth]) {
+        const { box, x, width: full } = cell;
         const inner = full > 3 ? full - 1 : full * 0.8;
-        const matched = box?.parent && this.#matches?.[box.function];
+        const matched = this.#isMarked(cell);
         context.globalAlpha = depth < zoomed.depth || (this.#matches && !matched) ? 0.45 : 1;
-        context.fillStyle = matched ? match : narrow;
-        if (box && !matched) brush(context, box, x, y, inner, ROW_PX - 1);
-        else context.fillRect(x, y, inner, ROW_PX - 1);
+        context.fillStyle = narrow;
+        if (!box) context.fillRect(x, y, inner, ROW_PX - 1);
+        else if (!matched) brush(context, box, x, y, inner, ROW_PX - 1);
+        context.fillStyle = match;
+        // It grows to the left, where no later box is drawn over it.
+        const mark = Math.max(box ? inner : 0, MARK_PX);
+        if (matched) context.fillRect(Math.max(Math.min(x + inner - mark, x), 0), y, mark, ROW_PX - 1);
         if (!box) continue;
         context.globalAlpha = Math.max(context.globalAlpha, 0.75);
         context.fillStyle = context.strokeStyle = ink;
@@ -127,10 +164,11 @@ export class Flame {
     const cell = this.#cellAt(event);
     this.#canvas.style.cursor = cell?.box ? "pointer" : "";
     if (!cell?.box || !this.#shown) {
-      showTip(event, cell ? ["Functions too narrow to draw. Zoom in on the box above."] : null);
+      showTip(event, cell ? ["Functions too narrow to draw. Zoom in on the box above.",
+        this.#isMarked(cell) && "The search finds one here or below."] : null);
       return;
     }
-    const name = span("name", this.tree.names[cell.box.function]);
+    const name = span("name", brief(this.tree.names[cell.box.function], TIP_LETTERS));
     showTip(event, [name, ...this.style.describe(cell.box, this.#shown.boxes)]);
   }
 
@@ -139,7 +177,9 @@ export class Flame {
     if (!box || !this.#shown) return;
     this.#shown.cursor = box;
     const details = this.style.describe(box, this.#shown.boxes).join("  ·  ");
-    fill(byId("cursor"), span("name", this.tree.names[box.function]), span("faint", details));
+    const name = make("span", { className: "name", title: this.tree.names[box.function] });
+    fill(byId("cursor"), name, span("faint clipped", details));
+    name.textContent = fit(rulerFor(name), name.title, NAME_PART * this.#scroller.clientWidth);
     byId("open").hidden = !box.parent;
     const lowest = (box.depth + 2) * ROW_PX - this.#scroller.clientHeight;
     this.#scroller.scrollTop = Math.min(Math.max(this.#scroller.scrollTop, lowest), box.depth * ROW_PX);
@@ -148,17 +188,15 @@ export class Flame {
   /** @param {1 | -1} step */
   #visitMatch(step) {
     if (!this.#shown || !this.#matches || this.#scroller.clientWidth === 0) return;
-    const found = this.#shown.boxes.matching(this.#matches);
-    const at = found.indexOf(this.#shown.zoomed);
-    const next = found.at(at < 0 ? 0 : (at + step) % found.length);
+    const next = this.#matches.after(this.#shown.zoomed, step);
     if (!next) return;
-    zoomTo(next);
-    this.#scrollToZoomed(next);
+    zoomTo(next, "step");
+    this.#scrollToDepth(next.depth);
   }
 
-  /** @param {Box} zoomed */
-  #scrollToZoomed(zoomed) {
-    this.#scroller.scrollTop = (zoomed.depth - CALLERS_SHOWN) * ROW_PX;
+  /** @param {number} depth */
+  #scrollToDepth(depth) {
+    this.#scroller.scrollTop = (depth - CALLERS_SHOWN) * ROW_PX;
   }
 
   #open() {
@@ -189,7 +227,10 @@ export class Flame {
   }
 }
 
-/** @param {Box} box */
-function zoomTo(box) {
-  state.set({ zoom: state.fromNumbers(lineage(box).slice(1).map((above) => above.function)) });
+/**
+ * @param {Box} box
+ * @param {string} [action] for the history
+ */
+function zoomTo(box, action) {
+  state.set({ zoom: state.fromNumbers(lineage(box).slice(1).map((above) => above.function)) }, action);
 }

@@ -2,7 +2,7 @@
 import { byId, fill, make } from "page/dom.js";
 import { Instructions } from "page/instructions.js";
 import { revealHeaviest } from "page/listing.js";
-import { escapePattern } from "page/patterns.js";
+import { findInGraph } from "page/matches.js";
 import { searchMatches } from "page/shell.js";
 import { sourceSection } from "page/source.js";
 import * as state from "page/state.js";
@@ -83,13 +83,12 @@ export class Functions {
     const { key: id, self, total } = chosen;
     const [callers, callees] = tree.relatives(weights, id);
     const share = (/** @type {number} */ weight) => `${this.model.format(weight)} (${percent(weight, this.#whole)})`;
-    const find = () => state.set({ view: "", zoom: "", search: exactly(tree.names[id]) });
     const scale = { format: this.model.format, chosen: total, whole: this.#whole };
     fill(panel,
       make("h2", { className: "name" }, tree.names[id]),
       make("p", { className: "faint" },
         [tree.modules[id], `self ${share(self)}`, `total ${share(total)}`].filter(Boolean).join("  ·  ")),
-      make("button", { className: "control", onclick: find }, "Find in the flame graph"),
+      make("button", { id: "find", className: "control", onclick: () => findInGraph(tree.names[id]) }, "Find in the flame graph"),
       sourceSection(this.model, weights, id, scale),
       this.#neighbours("callers", "Called by", callers, total),
       this.#neighbours("callees", "Calls", callees, total),
@@ -111,9 +110,4 @@ export class Functions {
       { sort, onChoose: ({ key }) => this.choose(key) });
     return make("section", { id }, table.show(costs).element);
   }
-}
-
-/** @param {string} name */
-function exactly(name) {
-  return `^${escapePattern(name)}$`;
 }

@@ -1,5 +1,6 @@
 /* What each row of the timeline draws, and what it says of the moment under the pointer. */
 import { span, swatch } from "page/dom.js";
+import { brief } from "page/labels.js";
 import { overlaps, rangeOf } from "page/model.js";
 import { spread, STATES } from "page/samples.js";
 import { bytes, counted, duration } from "page/units.js";
@@ -16,9 +17,10 @@ import { bytes, counted, duration } from "page/units.js";
  * @property {(range: Range, width: number) => [color: string, heights: Float32Array]} [line]
  *   drawn over the layers; a lane that has one is tall
  * @property {(time: number, slack: number) => Child[]} describe
+ * @property {(time: number, slack: number) => Range | null} [pick] what a click selects
  */
 
-const TIP_LINES = 6;
+const [TIP_LINES, TIP_LETTERS] = [6, 80];
 /** Of a lane, at a pixel that an event touches, however briefly. */
 const MIN_HEIGHT = 0.3;
 
@@ -38,7 +40,7 @@ export function threadLane({ samples, tree }, thread) {
       const { id, label } = STATES[samples.state[sample]];
       const lines = [swatch(id, `${label}, ${duration(samples.weight[sample])}`)];
       for (let node = tree.nodeOf(samples.node[sample]); node > 0 && lines.length <= TIP_LINES; node = tree.parent[node])
-        lines.push(span("name clipped", tree.names[tree.function[node]]));
+        lines.push(span("name clipped", brief(tree.names[tree.function[node]], TIP_LETTERS)));
       return lines;
     },
   };
@@ -67,6 +69,17 @@ function near(events, time, slack) {
   return found.sort((a, b) => (b.duration_ns ?? 0) - (a.duration_ns ?? 0));
 }
 
+/**
+ * The range of the event at `time`, or else of the longest within `slack` of it.
+ * @param {RuntimeEvent[]} events
+ * @param {number} time
+ * @param {number} slack
+ */
+function pickFrom(events, time, slack) {
+  const [event] = [...near(events, time, 0), ...near(events, time, slack)];
+  return event?.duration_ns ? rangeOf(event) : null;
+}
+
 /** @param {Collection} collection */
 function describeCollection({ number, generation, type, reason, heap_after_bytes: heap }) {
   const parts = [`${type} collection ${number ?? ""}`.trim(), generation !== null && `generation ${generation}`,
@@ -89,6 +102,7 @@ export function collectionLane(collections, pauses) {
         swatch("gc-pause", `paused for ${duration(duration_ns ?? 0)}`)),
       ...near(collections, time, slack).slice(0, TIP_LINES).map(describeCollection),
     ],
+    pick: (time, slack) => pickFrom(pauses, time, slack) ?? pickFrom(background, time, slack),
   };
 }
 
@@ -102,8 +116,9 @@ export function compilationLane(compilations) {
     describe(time, slack) {
       const found = near(compilations, time, slack);
       return [found.length > 0 && swatch("jit-work", `${counted(found.length, "method")} compiled`),
-        ...found.slice(0, TIP_LINES).map(({ name }) => span("name clipped", name))];
+        ...found.slice(0, TIP_LINES).map(({ name }) => span("name clipped", brief(name, TIP_LETTERS)))];
     },
+    pick: (time, slack) => pickFrom(compilations, time, slack),
   };
 }
 

@@ -6,22 +6,28 @@ import { duration, moment } from "page/units.js";
 
 /** @import { Range } from "page/samples.js" */
 
-const CLICK_PX = 3;
+const CLICK_PX = 4;
 const TICK_PX = 80;
 /** If the other views take longer than this to follow a drag, they wait for its end. */
 const FOLLOW_MS = 40;
 
 export class RangePicker {
   #axis = byId("axis");
+  #wasDrag = false;
   isDragging = false;
 
-  /** @param {Range} whole */
-  constructor(whole) {
+  /**
+   * @param {Range} whole
+   * @param {(click: PointerEvent) => Range | null} pick what a click on a lane selects
+   */
+  constructor(whole, pick) {
     this.whole = whole;
-    byId("timeline").addEventListener("pointerdown", (event) => {
-      if (event.button === 0 && event.target instanceof Element && event.target.closest(".track"))
-        this.#drag(event);
-    });
+    this.pick = pick;
+    byId("rows").addEventListener("pointerdown", (event) => event.button === 0 && this.#drag(event));
+    // A drag that ends on the heading on which it began must not choose that process as well.
+    byId("rows").addEventListener("click", (event) => {
+      if (this.#wasDrag && event.detail > 0) event.stopPropagation();
+    }, { capture: true });
     byId("timeline").addEventListener("keydown", (event) => this.#press(event));
     byId("magnify").onclick = magnify;
     byId("whole").onclick = () => state.set({ window: "" });
@@ -65,7 +71,7 @@ export class RangePicker {
   /** @param {Range | null} range */
   #shade(range) {
     byId("shade").hidden = !range;
-    byId("range").textContent = "";
+    byId("range").textContent = "Drag to select a range";
     if (!range) return;
     const [from, to] = range;
     byId("shade").style.setProperty("--from", this.#place(from));
@@ -83,7 +89,7 @@ export class RangePicker {
     /** @type {(event: PointerEvent) => Range | null} */
     const rangeTo = ({ clientX }) => {
       const time = this.timeAt(clientX);
-      const isClick = Math.abs(clientX - down.clientX) < CLICK_PX;
+      const isClick = Math.abs(clientX - down.clientX) < CLICK_PX || time === anchor;
       return isClick ? null : [Math.min(anchor, time), Math.max(anchor, time)];
     };
     const finish = (/** @type {string} */ range) => {
@@ -100,8 +106,11 @@ export class RangePicker {
       follows &&= performance.now() - start < FOLLOW_MS;
     }, { signal });
     addEventListener("pointerup", (event) => {
-      const range = rangeTo(event);
-      finish(range ? fromRange(range) : "");
+      const dragged = rangeTo(event);
+      const range = dragged ?? this.pick(down);
+      const isOnLane = down.target instanceof Element && down.target.closest(".track");
+      this.#wasDrag = dragged !== null;
+      finish(range ? fromRange(range) : isOnLane ? "" : before);
     }, { signal });
     addEventListener("pointercancel", () => finish(before), { signal });
   }

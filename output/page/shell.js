@@ -1,5 +1,6 @@
 /* What both pages have around their views: the heading, tabs, search, theme and shortcuts. */
 import { arrowThrough, byId, fill, make, onKey, span } from "page/dom.js";
+import { focusView, keepingFocus } from "page/focus.js";
 import { learnNames } from "page/names.js";
 import { searchFor } from "page/patterns.js";
 import * as state from "page/state.js";
@@ -42,6 +43,11 @@ export function theme() {
 }
 
 /** @param {View[]} views */
+function frontOf(views) {
+  return views.find(({ id }) => id === state.get("view")) ?? views[0];
+}
+
+/** @param {View[]} views */
 function addControls(views) {
   const help = /** @type {HTMLDialogElement} */ (byId("help"));
   const invert = () => state.set({ inverted: state.get("inverted") ? "" : "1", zoom: "" });
@@ -52,13 +58,16 @@ function addControls(views) {
   prefersDark.onchange = () => state.preview({});
   searchBox.oninput = () => state.set({ search: searchBox.value }, "type");
   searchBox.onkeydown = (event) => onKey(event, {
-    Escape: () => (searchBox.value ? state.set({ search: "" }) : searchBox.blur()),
+    Escape: () => (searchBox.value ? state.set({ search: "" }) : focusView(byId(`view-${frontOf(views).id}`))),
   });
 
   /** @type {state.Key[]} */
   const undoOrder = ["zoom", "search", "range", "threads", "without", "window"];
   const shortcuts = {
-    ...Object.fromEntries(views.map(({ id }, i) => [i + 1, () => state.set({ view: i ? id : "" })])),
+    ...Object.fromEntries(views.map(({ id }, i) => [i + 1, () => {
+      state.set({ view: i ? id : "" });
+      focusView(byId(`view-${id}`));
+    }])),
     "/": () => { searchBox.focus(); searchBox.select(); },
     "?": () => help.showModal(),
     i: invert,
@@ -89,8 +98,9 @@ export function start(data, views, renderCommon) {
 
   byId("loading").hidden = true;
   byId("page").hidden = false;
-  state.watch(() => {
-    const front = views.find(({ id }) => id === state.get("view")) ?? views[0];
+  for (const { id } of views) byId(`view-${id}`).tabIndex = -1;
+  state.watch(() => keepingFocus(byId(`view-${frontOf(views).id}`), () => {
+    const front = frontOf(views);
     document.documentElement.dataset.theme = theme();
     byId("page").dataset.view = front.id;
     byId("tip").hidden = true;
@@ -103,6 +113,6 @@ export function start(data, views, renderCommon) {
     });
     renderCommon();
     front.render();
-  });
+  }));
   requestAnimationFrame(() => setTimeout(() => performance.mark("preprof-drawn")));
 }

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {"view" | "search" | "zoom" | "inverted" | "range" | "window" | "threads" | "function"
- *   | "without" | "measure" | "sort" | "width" | "theme" | "managed" | "inlined" | "module" | "hide"} Key
+ *   | "without" | "measure" | "sort" | "order" | "width" | "theme" | "managed" | "inlined" | "module" | "hide"} Key
  * @typedef {Partial<Record<Key, string>>} Changes an empty value is the default
  */
 

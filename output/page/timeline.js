@@ -1,12 +1,13 @@
 /* The timeline's rows: a lane for each thread under its process, painted when it comes into view. */
-import { arrowThrough, blankCanvas, byId, color, fill, make, showTip, span, swatch } from "page/dom.js";
+import { blankCanvas, byId, color, fill, make, showTip, span, swatch } from "page/dom.js";
 import { collectionLane, compilationLane, memoryLane, threadLane } from "page/lanes.js";
 import { leftOutStates } from "page/model.js";
 import { RangePicker } from "page/range.js";
+import { Roster } from "page/roster.js";
 import { STATES } from "page/samples.js";
 import { theme } from "page/shell.js";
 import * as state from "page/state.js";
-import { bytes, duration, moment } from "page/units.js";
+import { bytes, moment } from "page/units.js";
 
 /** @import { Lane } from "page/lanes.js" */
 /** @import { Model } from "page/model.js" */
@@ -15,6 +16,8 @@ import { bytes, duration, moment } from "page/units.js";
 const LANE_PX = 16;
 const TALL_LANE_PX = 44;
 const LINE_PX = 1.5;
+/** How far a click may miss a pause. */
+const REACH_PX = 3;
 
 /**
  * @template {{process: number}} Item
@@ -48,8 +51,6 @@ export class Timeline {
   #lanes = new Map();
   /** @type {Map<Element, string>} the tracks in view, and the width, theme and window of their last paint */
   #inView = new Map();
-  /** @type {{button: HTMLElement, threads: number[]}[]} */
-  #choosers = [];
   #observer = new IntersectionObserver((entries) => {
     for (const { target, isIntersecting } of entries) {
       if (isIntersecting) this.#inView.set(target, "");
@@ -63,10 +64,9 @@ export class Timeline {
     const { data, samples } = model;
     const states = STATES.filter((_, i) => samples.hasState[i]);
     this.model = model;
-    this.picker = new RangePicker(data.range);
-    this.#addRows();
-    this.#choosers[0]?.button.setAttribute("tabindex", "0");
-    arrowThrough(byId("lanes"), "button", ["ArrowUp", "ArrowDown"]);
+    /** @type {RangePicker} */
+    this.picker = new RangePicker(data.range, (event) => this.#eventAt(event));
+    this.roster = this.#makeRoster();
     fill(byId("states"),
       ...states.map(({ id, label }) => (states.length > 1 ? stateSwitch(id, label) : swatch(id, label))),
       data.collections.length > 0 && swatch("gc-pause", "GC pause"),
@@ -80,75 +80,38 @@ export class Timeline {
     new ResizeObserver(() => this.render()).observe(byId("axis"));
   }
 
-  #addRows() {
+  #makeRoster() {
     const { model } = this;
-    const { processes } = model.data;
-    const threads = byProcess(model.data.threads.map((thread, id) => ({ ...thread, id })), processes.length);
-    const collections = byProcess(model.data.collections, processes.length);
-    const pauses = byProcess(model.data.pauses, processes.length);
-    const compilations = byProcess(model.data.compilations, processes.length);
-    const heaps = model.heap?.series(processes.length);
-    processes.forEach(({ pid, name: program, command }, i) => {
-      if (threads[i].length + collections[i].length + compilations[i].length === 0) return;
-      const heading = this.#chooser(threads[i].map(({ id }) => id), program || "process", String(pid));
-      heading.title = command;
-      heading.append(span("command faint clipped", command.replace(/^(?:'[^']*'|\S)+ ?/, "")));
-      byId("lanes").append(make("div", { className: "process" }, heading));
+    const { length } = model.data.processes;
+    const collections = byProcess(model.data.collections, length);
+    const pauses = byProcess(model.data.pauses, length);
+    const compilations = byProcess(model.data.compilations, length);
+    const heaps = model.heap?.series(length);
+    const label = (/** @type {string} */ name, amount = "") => span("label faint", span("cell", span("who", name), span("busy", amount)));
+    return new Roster(model, (i) => {
       const memory = memoryLane(heaps?.[i] ?? { times: [], sizes: [] }, model.resident[i]);
-      if (memory.most > 0) this.#addLane(span("label faint", "Memory", span("", `to ${bytes(memory.most)}`)), memory);
-      if (collections[i].length > 0) this.#addLane(span("label faint", "GC"), collectionLane(collections[i], pauses[i]));
-      if (compilations[i].length > 0) this.#addLane(span("label faint", "JIT"), compilationLane(compilations[i]));
-      for (const { id, tid, name, running_ns } of threads[i].sort((a, b) => b.running_ns - a.running_ns)) {
-        const button = this.#chooser([id], name || "thread", String(tid));
-        button.title = `${name}: thread ${tid}${model.samples.kind.is_time ? `, ${duration(running_ns)} on a CPU` : ""}`;
-        this.#addLane(button, threadLane(model, id));
-      }
-    });
-  }
-
-  /**
-   * A button that chooses `threads` alone, or with Ctrl, Shift or Command, adds or removes them.
-   * @param {number[]} threads
-   * @param {string} name
-   * @param {string} number
-   */
-  #chooser(threads, name, number) {
-    const button = make("button", { className: "label", tabIndex: -1, title: name },
-      span("clipped", name), span("faint", number));
-    button.onclick = ({ ctrlKey, shiftKey, metaKey, detail: clicks }) => {
-      const chosen = this.model.chosenThreads();
-      const isOn = threads.every((thread) => chosen.has(thread));
-      const adds = ctrlKey || shiftKey || metaKey || clicks === 0; // by keyboard, too
-      const turnsOff = isOn && (adds || chosen.size === threads.length);
-      if (!adds) chosen.clear();
-      for (const thread of threads) chosen[turnsOff ? "delete" : "add"](thread);
-      state.set({ threads: state.fromNumbers(chosen) });
-    };
-    this.#choosers.push({ button, threads });
-    return button;
+      return [
+        memory.most > 0 && this.#row(label("Memory", `to ${bytes(memory.most)}`), memory),
+        collections[i].length + pauses[i].length > 0 && this.#row(label("GC"), collectionLane(collections[i], pauses[i])),
+        compilations[i].length > 0 && this.#row(label("JIT"), compilationLane(compilations[i])),
+      ].filter((row) => row !== false);
+    }, (thread, button) => this.#row(button, threadLane(model, thread)));
   }
 
   /**
    * @param {HTMLElement} label
    * @param {Lane} lane
    */
-  #addLane(label, lane) {
+  #row(label, lane) {
     const track = make("div", { className: "track" });
-    byId("lanes").append(make("div", { className: lane.line ? "lane tall" : "lane" }, label, track));
     this.#lanes.set(track, lane);
     this.#observer.observe(track);
+    return make("div", { className: lane.line ? "lane tall" : "lane" }, label, track);
   }
-
-  #markChosen = state.memoize((/** @type {string} */ key) => {
-    const chosen = this.model.chosenThreads();
-    byId("lanes").classList.toggle("choosing", key !== "" && chosen.size > 0);
-    for (const { button, threads } of this.#choosers)
-      button.ariaPressed = String(threads.length > 0 && threads.every((thread) => chosen.has(thread)));
-  });
 
   render() {
     this.picker.render();
-    this.#markChosen(state.get("threads"));
+    this.roster.render();
     byId("everything").hidden = !state.get("range") && !state.get("threads") && !state.get("without");
     for (const box of byId("states").querySelectorAll("input")) box.checked = !leftOutStates().includes(box.name);
     this.#paint();
@@ -165,17 +128,34 @@ export class Timeline {
     }
   }
 
+  /**
+   * The lane under the pointer, the time there, and the time that a pixel stands for.
+   * @param {PointerEvent} event
+   */
+  #placeOf({ target, clientX }) {
+    const [from, to] = this.picker.window();
+    const lane = target instanceof Element ? this.#lanes.get(target) : undefined;
+    return { lane, time: this.picker.timeAt(clientX), pixel: (to - from) / byId("axis").clientWidth };
+  }
+
+  /**
+   * The range that a click would select.
+   * @param {PointerEvent} event
+   */
+  #eventAt(event) {
+    const { lane, time, pixel } = this.#placeOf(event);
+    return lane?.pick?.(time, REACH_PX * pixel) ?? null;
+  }
+
   /** @param {PointerEvent} event */
   #hover(event) {
-    const lane = event.target instanceof Element && this.#lanes.get(event.target);
+    const { lane, time, pixel } = this.#placeOf(event);
     if (!lane || this.picker.isDragging) {
       showTip(event, null);
       return;
     }
-    const time = this.picker.timeAt(event.clientX);
-    const [from, to] = this.picker.window();
-    const pixel = (to - from) / byId("axis").clientWidth;
-    showTip(event, [span("faint", moment(time, pixel)), ...lane.describe(time, pixel)]);
+    byId("lanes").classList.toggle("picking", this.#eventAt(event) !== null);
+    showTip(event, [span("faint", moment(time, pixel)), ...lane.describe(time, lane.pick ? REACH_PX * pixel : pixel)]);
   }
 }
 

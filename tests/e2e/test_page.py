@@ -158,7 +158,7 @@ def test_states_and_runtime_events_are_shown_and_narrowed(tab):
     page = show(tab, recording)
     assert {"JIT", "trapped", "off CPU"} <= set(page.texts("#legend .key"))
     assert [page.box_color(0.3, 2), page.box_color(0.9, 2)] == [page.color("off-cpu"), page.color("trapped-frame")]
-    assert page.texts(".lane .label")[1:3] == ["GC", "JIT"]
+    assert page.texts("#lanes .lane .who")[:2] == ["GC", "JIT"]
     page.wait(lambda: len(page.texts(".track canvas")) == 3)
     assert page.pixel("#lanes > :nth-child(2) canvas", 0.9, 8) == page.color("gc-pause")
     assert [page.pixel("#lanes > :last-child canvas", x, 8) for x in (0.5, 0.9)] == [
@@ -178,7 +178,7 @@ def test_states_and_runtime_events_are_shown_and_narrowed(tab):
 
 def test_threads_are_grouped_by_process(tab):
     page = show(tab, Recording("first").run("a", 10), Recording("second").run("b", 20).run("c", 5, thread="other"))
-    assert page.texts("#lanes .label > :first-child") == ["first", "main", "second", "main", "other"]
+    assert page.texts("#lanes .who") == ["second", "main", "other", "first", "main"]
     label(page, "second").click()
     assert page.text("#selected") == "25.0 ms in 25 samples"
 
@@ -204,7 +204,7 @@ def test_hostile_names_stay_text(tab):
         assert page.box_tip(0.5, 3)[0] == "bad\ufffdbyte"
         for view in views:
             page.find(f"#tab-{view}").click()
-            assert HOSTILE in page.texts("td")
+            assert any(HOSTILE in row.values() for row in page.rows(f"#view-{view} .table"))
         assert page.script("return document.images.length") == 0
         assert page.driver.title.endswith("preprof")
 
@@ -318,7 +318,7 @@ def assert_agrees_with_report(page, fragment, *words):
 def test_the_heaps_measures_agree_with_the_command_line(tab):
     pids = list(random_family(1, interval=2000)[-1][1])
     page = show(tab)
-    page.find('#lanes .process:nth-child(n+2) button').click()
+    page.click(f'#lanes button[title*="process {pids[1]}"]')
     child = page.fragment().lstrip("#")
     page.find('#lanes button[title^="helper"]').click()
     helper = page.fragment().lstrip("#")
