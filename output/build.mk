@@ -143,6 +143,7 @@ page_files = \
 	output/page/model.js \
 	output/page/names.js \
 	output/page/patterns.js \
+	output/page/places.js \
 	output/page/profile.js \
 	output/page/range.js \
 	output/page/roster.js \

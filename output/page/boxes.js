@@ -45,7 +45,7 @@ export class Boxes {
 
   /**
    * Call `visit` with each member of the row under `box`.
-   * @param {Box} box
+   * @param {Pick<Box, "members" | "depth">} box
    * @param {(node: number, weighed: number) => void} visit
    */
   #eachBelow({ members, depth }, visit) {
@@ -101,6 +101,21 @@ export class Boxes {
       ? (a, b) => b.sums[0] - a.sums[0]
       : (a, b) => (tree.names[a.function] < tree.names[b.function] ? -1 : 1));
     return box.children;
+  }
+
+  /**
+   * The nodes that a box merges, each with its weight. They are found again, since boxes do not keep them.
+   * @param {Box} box
+   * @returns {[node: number, weight: number][]}
+   */
+  nodesOf(box) {
+    let members = [0, 0];
+    for (const { function: id, depth } of lineage(box).slice(1)) {
+      const above = { members, depth: depth - 1 };
+      members = [];
+      this.#eachBelow(above, (node, weighed) => this.tree.function[node] === id && members.push(node, weighed));
+    }
+    return Array.from({ length: members.length / 2 }, (_, i) => [members[2 * i], this.quantities[0][members[2 * i + 1]]]);
   }
 
   /**

@@ -1,8 +1,10 @@
 /* The table of functions, and beside it the source, callers, callees and instructions of the chosen one. */
 import { byId, fill, make } from "page/dom.js";
 import { Instructions } from "page/instructions.js";
+import { brief } from "page/labels.js";
 import { revealHeaviest } from "page/listing.js";
 import { findInGraph } from "page/matches.js";
+import { heaviestPlace } from "page/places.js";
 import { searchMatches } from "page/shell.js";
 import { sourceSection } from "page/source.js";
 import * as state from "page/state.js";
@@ -13,6 +15,18 @@ import { percent, UNITS } from "page/units.js";
 /** @import { Column } from "page/table.js" */
 /** @import { Weights } from "page/tree.js" */
 /** @typedef {{key: number, self: number, total: number}} Cost */
+
+const HEADING_LETTERS = 110;
+
+/**
+ * A long name is shortened, and can be unfolded.
+ * @param {string} name
+ */
+function heading(name) {
+  const short = brief(name, HEADING_LETTERS);
+  return [make("h2", { className: "name" }, short),
+    short !== name && make("details", {}, make("summary", { className: "faint" }, "The whole name"), name)];
+}
 
 export class Functions {
   #whole = 0;
@@ -69,9 +83,17 @@ export class Functions {
     const costs = this.#costs(weights);
     const listed = this.#list(costs, matches, state.get("sort"));
     const [wanted] = state.getNumbers("function");
-    const chosen = listed.find(({ key }) => key === wanted) ?? this.table.top();
+    const chosen = listed.find(({ key }) => key === wanted) ?? this.table.first(({ key }) => !this.#isLabel(key)) ?? listed[0];
     this.table.mark((row) => row === chosen);
     this.#detail(weights, chosen);
+  }
+
+  /**
+   * Such as `[truncated]`, of which the panel has little to say.
+   * @param {number} id
+   */
+  #isLabel(id) {
+    return this.model.tree.modules[id] === "" && this.model.tree.names[id].startsWith("[");
   }
 
   #detail = state.memoize((/** @type {Weights} */ weights, /** @type {Cost | undefined} */ chosen) => {
@@ -85,28 +107,49 @@ export class Functions {
     const share = (/** @type {number} */ weight) => `${this.model.format(weight)} (${percent(weight, this.#whole)})`;
     const scale = { format: this.model.format, chosen: total, whole: this.#whole };
     fill(panel,
-      make("h2", { className: "name" }, tree.names[id]),
+      ...heading(tree.names[id]),
       make("p", { className: "faint" },
         [tree.modules[id], `self ${share(self)}`, `total ${share(total)}`].filter(Boolean).join("  ·  ")),
       make("button", { id: "find", className: "control", onclick: () => findInGraph(tree.names[id]) }, "Find in the flame graph"),
       sourceSection(this.model, weights, id, scale),
-      this.#neighbours("callers", "Called by", callers, total),
-      this.#neighbours("callees", "Calls", callees, total),
+      this.#neighbours("callers", "Called by", callers, total, [this.#callSites(weights, id)]),
+      this.#neighbours("callees", "Calls", callees, total, []),
       this.instructions.section(weights, id, scale));
     revealHeaviest(panel);
     if (hadFocus) panel.focus();
   });
 
   /**
+   * A column with the line from which each caller mostly calls a function.
+   * @param {Weights} weights
+   * @param {number} id
+   * @returns {Column<Cost>}
+   */
+  #callSites({ total: [total] }, id) {
+    const { tree } = this.model;
+    /** @type {Map<number, [node: number, weight: number][]>} */
+    const byCaller = new Map();
+    // As for the callers' weights, a recursive stack counts for its outermost call.
+    for (let node = tree.function.indexOf(id); node > 0; node = tree.function.indexOf(id, tree.end[node])) {
+      const above = tree.parent[node];
+      const calls = byCaller.get(tree.function[above]) ?? [];
+      byCaller.set(tree.function[above], calls);
+      calls.push([above, total[node]]);
+    }
+    return { title: "Mostly at", type: "word", value: ({ key }) => heaviestPlace(this.model, byCaller.get(key) ?? [])?.label ?? "" };
+  }
+
+  /**
    * @param {string} id
    * @param {string} title
    * @param {Cost[]} costs
    * @param {number} whole
+   * @param {Column<Cost>[]} more
    */
-  #neighbours(id, title, costs, whole) {
+  #neighbours(id, title, costs, whole, more) {
     const sort = UNITS[this.model.measure().kind.unit].title;
     const shares = shareColumn(sort, (/** @type {Cost} */ row) => row.total, () => whole, this.model.format);
-    const table = new Table([shares, { ...this.nameColumn, title }],
+    const table = new Table([shares, { ...this.nameColumn, title }, ...more],
       { sort, onChoose: ({ key }) => this.choose(key) });
     return make("section", { id }, table.show(costs).element);
   }

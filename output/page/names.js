@@ -32,11 +32,11 @@ const parsedNames = new Map();
 const formsByName = new Map();
 
 /**
- * Say which names the page has. Other texts among them do no harm.
+ * Tell of names that the page has, before any is shown. Other texts among them do no harm.
  * @param {string[]} names
  */
 export function learnNames(names) {
-  unsorted = [...names];
+  unsorted = unsorted.concat(names);
 }
 
 /** @returns {Part} */
@@ -210,7 +210,7 @@ function workOutForms(name) {
     spellScopes(scopes, -1, ofClass), spellScopes(scopes, -1, last)];
   const outerArguments = scopes.slice(0, last).flatMap(({ lists }) => lists.flat());
   const least = spell(scopes[last], -1, true);
-  return [...forms.map((form) => form + remark), forms[forms.length - 1], essence(outerArguments) + least];
+  return [...forms.map((form) => form + remark), forms[forms.length - 1], essence(outerArguments) + least, `…${least}`];
 }
 
 /**

@@ -5,6 +5,7 @@ import { Flame } from "page/flame.js";
 import { Functions } from "page/functions.js";
 import { healthView } from "page/health.js";
 import { Model } from "page/model.js";
+import { heaviestPlace } from "page/places.js";
 import { collectionView, compilationView } from "page/runtime.js";
 import { CPU_MODES, KERNEL_PART, OFF_CPU_PART, STATES, TRAPPED_PART } from "page/samples.js";
 import { searchMatches, start } from "page/shell.js";
@@ -23,6 +24,7 @@ const KIND_LABELS = {
   native: "native", inlined: "inlined", jit: "JIT", stitched: "stitched", inferred: "tail call or folded",
 };
 const STRIPE_PX = 3;
+const QUOTED_LETTERS = 160;
 
 /**
  * A number from 0 to 1 that is always the same for one text.
@@ -63,17 +65,27 @@ function makeBrush(tree) {
   };
 }
 
+/** The heaviest source line of a box. */
+const describeLine = state.memoize((/** @type {Box} */ box, /** @type {Boxes} */ boxes, /** @type {Model} */ model) => {
+  const place = heaviestPlace(model, boxes.nodesOf(box));
+  if (!place) return "";
+  const text = place.text.slice(0, QUOTED_LETTERS);
+  return `${percent(place.weight, box.sums[0])} of it at ${place.label}${text && `: ${text}`}`;
+});
+
 /**
  * @param {Box} box
  * @param {Boxes} boxes
- * @param {(weight: number) => string} format
+ * @param {Model} model
  */
-function describe(box, boxes, format) {
+function describe(box, boxes, model) {
+  const { format } = model;
   const [weight] = box.sums;
   const own = boxes.childrenOf(box).reduce((left, child) => left - child.sums[0], weight);
   const lines = [
     `${format(weight)}, ${percent(weight, boxes.root.sums[0])}`,
     !boxes.inverted && own >= 1 && `self ${format(own)}`,
+    describeLine(box, boxes, model),
     box.sums[KERNEL_PART] > 0 && `${percent(box.sums[KERNEL_PART], weight)} of it in the kernel`,
     box.sums[OFF_CPU_PART] > 0 && `${percent(box.sums[OFF_CPU_PART], weight)} of it off the CPU`,
     box.sums[TRAPPED_PART] > 0 && `${percent(box.sums[TRAPPED_PART], weight)} of it trapped`,
@@ -139,7 +151,7 @@ export async function main() {
   const functions = new Functions(model);
   const flame = new Flame(tree, {
     paint: () => makeBrush(tree),
-    describe: (box, boxes) => describe(box, boxes, format),
+    describe: (box, boxes) => describe(box, boxes, model),
     open(box) {
       functions.choose(box.function);
       byId("detail").focus();

@@ -71,6 +71,7 @@ export class RangePicker {
   /** @param {Range | null} range */
   #shade(range) {
     byId("shade").hidden = !range;
+    byId("range").classList.toggle("hint", !range);
     byId("range").textContent = "Drag to select a range";
     if (!range) return;
     const [from, to] = range;

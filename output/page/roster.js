@@ -1,6 +1,7 @@
 /* The processes and threads at the timeline's left: their names and order, finding and choosing them. */
 import { tellingArguments } from "page/commands.js";
 import { arrowThrough, byId, fill, make, span } from "page/dom.js";
+import { rulerFor } from "page/labels.js";
 import { searchMatches } from "page/shell.js";
 import * as state from "page/state.js";
 import { counted, formatValue, percent } from "page/units.js";
@@ -15,7 +16,7 @@ import { counted, formatValue, percent } from "page/units.js";
  * @property {number[]} threads
  * @property {number} busy its time on a CPU
  * @property {string} caption names it when it is chosen
- * @property {string[]} texts by which the search finds it
+ * @property {string[]} texts by which the search finds it, its name first
  * @property {boolean} [isFound]
  *
  * @typedef {Entry & {members: Entry[]}} Group
@@ -57,6 +58,9 @@ export class Roster {
     });
     this.#entries = this.#groups.flatMap((group) => [group, ...group.members]);
     this.#texts = this.#entries.flatMap(({ texts }) => texts);
+    const ruler = rulerFor(byId("rows"));
+    const longest = this.#entries.reduce((most, { texts: [name] }) => Math.max(most, ruler.measureText(name).width), 0);
+    byId("recording").style.setProperty("--longest-name", `${Math.ceil(longest)}px`);
     arrowThrough(byId("lanes"), "button", ["ArrowUp", "ArrowDown"]);
     byId("busy").hidden = this.allBusy === 0 || !model.samples.kind.is_time;
     byId("order").hidden = this.#entries.length <= 2;
@@ -73,7 +77,7 @@ export class Roster {
    * @param {number} number
    */
   #chooser(threads, title, busy, name, number) {
-    const [who, id] = [span("who clipped", name), span("id faint", String(number))];
+    const [who, id] = [span("who clipped", name), span("id faint clipped", String(number))];
     const { unit, is_time: isTime } = this.model.samples.kind;
     const amount = this.allBusy > 0 ? formatValue(unit, busy) : "";
     const button = make("button", { className: "label", tabIndex: -1 }, span("cell", who, " ", id, " ", span("busy", amount)));

@@ -4,6 +4,7 @@
  */
 import { byId, cards, fill } from "page/dom.js";
 import { fromRange, overlaps, rangeOf } from "page/model.js";
+import { learnNames } from "page/names.js";
 import { searchMatches } from "page/shell.js";
 import * as state from "page/state.js";
 import { Table } from "page/table.js";
@@ -164,6 +165,7 @@ export function collectionView(model) {
  */
 export function compilationView(model) {
   const { compilations } = model.data;
+  learnNames([...new Set(compilations.map(({ name }) => name))]);
   const names = compilations.map(({ name }) => name);
   /** @type {Table<Compilation>} */
   const table = new Table([

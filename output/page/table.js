@@ -85,9 +85,12 @@ export class Table {
     return this;
   }
 
-  /** The first row in the present order. */
-  top() {
-    return this.#rows.at(0);
+  /**
+   * In the present order.
+   * @param {(row: Row) => boolean} isWanted
+   */
+  first(isWanted) {
+    return this.#rows.find(isWanted);
   }
 
   /**

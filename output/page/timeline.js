@@ -46,6 +46,14 @@ function stateSwitch(id, label) {
   return make("label", { className: "key", title: "Count this time, or leave it out" }, box, label);
 }
 
+/**
+ * @param {string} name
+ * @param {string} amount
+ */
+function caption(name, amount) {
+  return span("cell", span("who", name), " ", span("busy", amount));
+}
+
 export class Timeline {
   /** @type {Map<Element, Lane>} by its track */
   #lanes = new Map();
@@ -87,15 +95,27 @@ export class Timeline {
     const pauses = byProcess(model.data.pauses, length);
     const compilations = byProcess(model.data.compilations, length);
     const heaps = model.heap?.series(length);
-    const label = (/** @type {string} */ name, amount = "") => span("label faint", span("cell", span("who", name), span("busy", amount)));
+    const label = (/** @type {string} */ name) => span("label faint", caption(name, ""));
     return new Roster(model, (i) => {
       const memory = memoryLane(heaps?.[i] ?? { times: [], sizes: [] }, model.resident[i]);
       return [
-        memory.most > 0 && this.#row(label("Memory", `to ${bytes(memory.most)}`), memory),
+        memory.most > 0 && this.#row(this.#memoryLabel(memory.most), memory),
         collections[i].length + pauses[i].length > 0 && this.#row(label("GC"), collectionLane(collections[i], pauses[i])),
         compilations[i].length > 0 && this.#row(label("JIT"), compilationLane(compilations[i])),
       ].filter((row) => row !== false);
     }, (thread, button) => this.#row(button, threadLane(model, thread)));
+  }
+
+  /**
+   * If the heap was sampled, it leads to what was not freed.
+   * @param {number} most
+   */
+  #memoryLabel(most) {
+    const { heap, data } = this.model;
+    const words = caption("Memory", `to ${bytes(most)}`);
+    if (!heap) return span("label faint", words);
+    const onclick = () => state.set({ measure: data.measure === "live" ? "" : "live", zoom: "" });
+    return make("button", { className: "label memory", tabIndex: -1, title: "Show what was not freed", onclick }, words);
   }
 
   /**

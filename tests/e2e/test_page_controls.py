@@ -1,9 +1,15 @@
 """Finding things on the page, and its pointer, keyboard and history."""
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 from selenium.webdriver.common.keys import Keys
 
+import harness
 from synthetic import Recording
 from tabs import shared
+from test_measures import save_phases
 from test_page import app, export
 
 SLOW = "unit_15.c"
@@ -17,7 +23,7 @@ def build():
     compilers = [Recording(f"/usr/lib/gcc/cc1 {options} src/engine/modules/unit_{number:02}.c -O2",
                            pid=2000 + 10 * number, start_ms=10 * (number - 1))
                  .run("main;parse", 400 if number == 15 else 10) for number in range(1, 31)]
-    compilers[-1].run("main;write", 5, thread="writer")
+    compilers[-1].run("main;write", 5, thread="writer of output")
     compilers[14].collect(300, 40, generation=0)
     return export(*compilers)
 
@@ -41,7 +47,7 @@ def headings(page):
 def test_the_busiest_process_is_first_with_its_time_and_its_file(tab):
     page = tab.open(build())
     assert headings(page)[0] == ["400 ms", f"…/{SLOW} …"]
-    assert page.script("return [...document.querySelectorAll('.process:first-child span')]"
+    assert page.script("return [...document.querySelectorAll('.process:first-child span, .who')]"
                        ".every((part) => part.scrollWidth <= part.clientWidth)")
     page.click(".process button")
     assert page.text("#chosen") == f"process cc1 2150 …/{SLOW} …"
@@ -58,9 +64,9 @@ def test_search_finds_processes_and_threads(tab):
     page.click("#choose-found")
     assert (page.text("#chosen"), page.text("#selected")) == ("10 processes", "100 ms in 100 samples")
     page.press("/", "writer")
-    assert page.text("#lanes > :nth-child(2) .found .who") == "writer"
+    assert page.text("#lanes > :nth-child(2) .found .who") == "writer of output"
     page.click("#choose-found")
-    assert page.text("#chosen") == "thread writer 2301 of cc1"
+    assert page.text("#chosen") == "thread writer of output 2301 of cc1"
 
 
 @pytest.mark.every_width
@@ -150,3 +156,25 @@ def test_back_undoes_one_action(tab):
     searched = page.fragment()
     page.press(Keys.ENTER)
     assert [page.back().fragment() for _ in range(3)] == [searched, zoomed, ""]
+
+
+@shared
+def phases():
+    source = Path(shutil.copy(harness.ROOT / "tests/programs/views/phases.c", ".")).resolve()
+    harness.preloaded(harness.build(source), 100, 100)
+    harness.preprof("export", "-o", "page.html")
+    return Path("page.html").resolve(), source.read_text().splitlines()
+
+
+def test_a_box_and_a_caller_name_their_lines(tab):
+    path, lines = phases()
+    page = tab.open(path, "search=^first$&zoom=match")
+    number, text = re.search(r"of it at phases.c:(\d+): (\S+)", page.text("#cursor")).groups()
+    assert text == lines[int(number) - 1].strip() == "spin(ms);"
+    [caller] = page.click("#open").rows("#callers")
+    assert lines[int(caller["Mostly at"].removeprefix("phases.c:")) - 1].strip().startswith("first(")
+
+
+def test_the_memory_lane_leads_to_what_was_not_freed(tab):
+    save_phases()
+    assert tab.open(export()).click(".memory").text("#selected") == "600 B not freed in 2 samples"

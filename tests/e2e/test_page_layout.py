@@ -1,4 +1,5 @@
 """What the page can show must be legible in a window of any width."""
+import re
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,10 @@ def test_names_follow_the_width_of_the_window(tab):
     narrow = legible_names(tab.resize(600), "#view-jit")
     assert_told_apart(narrow)
     assert sum(map(len, narrow.values())) < sum(map(len, wide.values()))
+
+
+def test_a_box_and_a_heading_keep_what_tells_their_name_apart(tab):
+    page = tab.open(templates()[0], "search=Hashed&zoom=match")
+    assert re.search("Hashed.*lookup$", page.text("#cursor .name"))
+    assert "Hashed" in page.click("#open").text("#detail h2")
+    assert page.text("#detail details").endswith(next(name for name in TELLING if "Hashed" in name))
