@@ -472,5 +472,5 @@ check_PROGRAMS += \
 	tests/unit/preload/test_weight \
 	tests/unit/preload/test_would_wait
 if AARCH64
-check_PROGRAMS += tests/unit/preload/test_first_argument
+check_PROGRAMS += tests/unit/preload/aarch64/test_first_argument
 endif
