@@ -110,6 +110,13 @@ void pp_cpu_time_look(struct pp_outside_thread *thread, bool is_running, uint64_
 		write_unplaced(thread, now_ns);
 }
 
+/* Whether it has waited for a CPU for longer than our own round can explain. */
+static bool was_crowded_out(const struct pp_outside_thread *thread, struct pp_task_clocks before)
+{
+	return pp_excess(thread->clocks.delay_ns, before.delay_ns) >
+	       pp_monotonic_ns() - thread->asked_round_ns;
+}
+
 /*
  * A thread that waits for a CPU looks like one that runs. It stops where it was woken, or where one
  * that it woke preempted it, and that is not where it spends its time. It stands at a random place
@@ -125,9 +132,7 @@ static bool is_fair_place(const struct pp_outside_thread *thread, const struct p
 		return true;
 	if (stopped->was_waiting || pp_call_is_wait(stopped->syscall))
 		return is_overdue(thread) && !pp_is_sampled_by_stops(thread, thread->asked_ns);
-	return is_overdue(thread) || pp_may_be_missed(thread) ||
-	       pp_excess(thread->clocks.delay_ns, before.delay_ns) <=
-		       pp_monotonic_ns() - thread->asked_round_ns;
+	return is_overdue(thread) || pp_may_be_missed(thread) || !was_crowded_out(thread, before);
 }
 
 /* How much a stop stands for; 0 if it is of no use. */
@@ -173,6 +178,9 @@ void pp_cpu_time_take_stop(struct pp_outside_thread *thread, const struct pp_sto
 	pp_cpu_time_read(thread, clocks);
 	if (is_fair_place(thread, stopped, before))
 		sample.weight = weigh_stop(thread, is_in_kernel, thread->asked_ns);
+	/* The scheduler mostly preempts in system calls, so that place tells nothing. */
+	if (pp_is_sampled_by_stops(thread, thread->asked_ns) && was_crowded_out(thread, before))
+		sample.flags = 0;
 	if (sample.weight > 0)
 		pp_stack_of_stopped(thread, stopped, &sample);
 	sample.time_ns = pp_monotonic_ns();

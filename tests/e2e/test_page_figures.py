@@ -17,8 +17,8 @@ from tabs import shared
 SERVER, WORKER, SCRIPT = 1000, 2000, 3000
 INDEX = "std::map<int, std::vector<long> >::operator[]"
 STACKS = ["start;main;parse", "start;main;loop", "start;main;loop;copy", "start;main;print;peek", "start;poll",
-          "start;main;print;copy;walk;walk", "start;main;walk;print;walk", "start;main;operator|", "start;main;operator+",
-          f"start;main;{INDEX}", "start;main;unknown"]
+          "start;main;print;copy;walk;walk", "start;main;walk;print;walk", "start;main;operator|",
+          "start;main;operator+", f"start;main;{INDEX}", "start;main;unknown"]
 SCALES = {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6, "B": 1, "kB": 1e3, "MB": 1e6, "%": 1, "": 1}
 
 
@@ -107,7 +107,8 @@ def bars(page, table, title):
         "const table = document.querySelector(arguments[0]);"
         "const at = [...table.querySelectorAll('th')].findIndex((heading) => heading.textContent === arguments[1]);"
         "return [...table.querySelectorAll('tbody tr')].map((row) => [row.querySelector('.name').title,"
-        "  [...row.cells[at].querySelector('.bar').children].map((part) => part.textContent).join('|')])", table, title)}
+        "  [...row.cells[at].querySelector('.bar').children].map((part) => part.textContent).join('|')])",
+        table, title)}
 
 
 def with_share(weights, whole):
@@ -118,7 +119,8 @@ def threads_of(page, *ids):
     """The part of the address that chooses these threads or processes, by their ids."""
     page.go("")
     page.script("for (const [selector, id] of arguments[0]) [...document.querySelectorAll(selector)]"
-                "  .find((button) => new RegExp(`(^|\\\\D)${id}(\\\\D|$)`).test(button.innerText || button.textContent))"
+                "  .find((button) => new RegExp(`(^|\\\\D)${id}(\\\\D|$)`)"
+                "    .test(button.innerText || button.textContent))"
                 "  .dispatchEvent(new MouseEvent('click', {ctrlKey: true, bubbles: true}))", ids)
     return re.search(r"threads=[\d.]+", page.fragment())[0]
 
@@ -174,7 +176,8 @@ def first_row(page):
     """The boxes under the root, from the left: the name, the amount and the share that the keyboard reaches."""
     return [(name, amount_and_share(re.match(r"(.*?), ([\d.]+%)", details).expand(r"\1|\2")))
             for name, details in page.script(
-                "const press = (key) => document.getElementById('flame').dispatchEvent(new KeyboardEvent('keydown', {key}));"
+                "const press = (key) => document.getElementById('flame')"
+                "  .dispatchEvent(new KeyboardEvent('keydown', {key}));"
                 "const read = () => [document.querySelector('#cursor .name'), document.querySelector('#cursor .faint')]"
                 "  .map((part) => part.title || part.textContent);"
                 "const boxes = [];"
@@ -201,7 +204,8 @@ def test_time_is_that_of_report(tab, name):
 
     page.go(f"inverted=1&{fragment}")
     boxes = first_row(page)
-    assert dict(boxes) == with_share({row["function"]: row["self_us"] for row in report["functions"] if row["self_us"]}, whole)
+    assert dict(boxes) == with_share(
+        {row["function"]: row["self_us"] for row in report["functions"] if row["self_us"]}, whole)
     assert len(boxes) == len(dict(boxes))
     assert [box[1][0].value for box in boxes] == sorted((box[1][0].value for box in boxes), reverse=True)
 
@@ -210,7 +214,8 @@ def test_time_is_that_of_report(tab, name):
 def test_the_heap_follows_the_switches(tab, measure):
     page = tab.open(page_of(save_heap))
     for fragment, words in [("managed=1&inlined=0", ["--only-managed", "--no-inline"]),
-                            ("managed=0&hide=main&range=20700.80700", ["--hide", "main", "--from", "20.7ms", "--to", "80.7ms"])]:
+                            ("managed=0&hide=main&range=20700.80700",
+                             ["--hide", "main", "--from", "20.7ms", "--to", "80.7ms"])]:
         check_table(page, f"measure={measure}&{fragment}", answer(save_heap, "report", "--measure", measure, *words),
                     "count" if measure == "allocations" else "bytes")
 
@@ -232,7 +237,8 @@ def test_collections_and_compilations_are_those_of_gc_and_jit(tab):
             "paused, estimated" if summary["estimated"] else "paused": microseconds(summary["pause_ms"]),
             "of the time": summary["paused_percent"], "median pause": microseconds(summary["pause_p50_ms"]),
             "99th percentile": microseconds(summary["pause_p99_ms"]),
-            "longest pause": microseconds(summary["max_pause_ms"]), "largest heap after": summary["max_heap_bytes"]}, words
+            "longest pause": microseconds(summary["max_pause_ms"]),
+            "largest heap after": summary["max_heap_bytes"]}, words
         rows = page.rows("#view-gc")
         assert Shown(rows[0]["Pause"]) == microseconds(summary["max_pause_ms"])
         assert [Shown(row["Pause"]) for row in rows if row["Type"] != "pause"] == sorted(
@@ -279,7 +285,8 @@ def test_the_switches_start_on_managed_code_and_are_worked_by_hand(tab):
     assert page.text("#left-out").startswith("No function to hide matches.") and "view=functions" in page.fragment()
     page.find("#only-module").send_keys("libc\n")
     assert {name[0] for name in page.column("#functions", "Function")} == {"l", "["}
-    assert "parse" in page.back().column("#functions", "Function") and not page.find("#only-module").get_property("value")
+    assert "parse" in page.back().column("#functions", "Function")
+    assert not page.find("#only-module").get_property("value")
 
 
 def test_the_diff_of_stripped_builds_warns_of_its_one_row(tab):
@@ -288,5 +295,6 @@ def test_the_diff_of_stripped_builds_warns_of_its_one_row(tab):
         made.run("a;b", ms).run("a", 50, stop=synthetic.STOP_NO_RULE).save(folder)
     found = json.loads(harness.preprof("diff", "--json", "-o", "diff.html", "before", "after").stdout)
     page = tab.open("diff.html", "view=health")
-    assert page.texts(".warnings li") == found["warnings"] and "changes within it cannot be seen" in page.text(".warnings")
+    assert page.texts(".warnings li") == found["warnings"]
+    assert "changes within it cannot be seen" in page.text(".warnings")
     assert page.texts(".notes li") == found["notes"] and "50 stacks are cut" in page.text(".notes")

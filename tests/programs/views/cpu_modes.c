@@ -1,5 +1,4 @@
-/* Works in user code and in the kernel by turns, and prints getrusage's percentage for the kernel.
- */
+/* Works in user code and in the kernel by turns, and prints the kernel's share by getrusage. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
