@@ -2,31 +2,33 @@
  * The CPU. Code outside a CPU's own folder includes this header and none of that folder's.
  * Everything behind it is async-signal-safe, and may use memory/ and model/.
  *
- * A second CPU gets a folder like x86_64/ and a branch below, and supplies the same names:
+ * Each CPU has a folder and a branch below, and supplies the same names:
  *
- * 1. Registers (regs.h). struct pp_regs, by DWARF number; PP_REG_SP, _FP, _PC, _RETURN, _RESULT,
- *    _COUNT and PP_REGS_PRESERVED; pp_regs_has, _get and _set; pp_regs_from_context, _from_wait
- *    and _add_arguments.
- * 2. The rule (rule.h). struct pp_rule, with `kind` and `cfa_offset`; the rules at a function's
- *    entry and for a frame record; pp_rule_save_fp and _save_return, which say which rows of a
- *    table a rule can express; pp_rule_pack and _unpack, to PP_RULE_BITS bits. The cache keeps an
- *    address's tag in the rest of a word, so each bit more halves the addresses that it serves.
- * 3. The frame (frame.h). struct pp_unwind_frame, with `avma`, `sp`, `fp`, `flags` and `fp_slot`;
- *    the step, pp_rule_apply; where a frame has its return address and its caller's fp; the
- *    layout and alignment of a frame record; PP_ADDRESS_BITS.
- *    If calls leave the return address in a link register, the frame has to carry that, and the
- *    step has to accept a leaf whose CFA is its sp and flag it PP_FRAME_NOT_REUSABLE. If return
- *    addresses are signed, pp_code_address strips the signature.
- * 4. The CFI that compilers write (plain_cfi.h): their CIEs, and the expression for the PLT. This
- *    is only for speed. With a pp_cie_is_plain that says no, every row goes to the full evaluator.
- * 5. Instructions (decode.h, patterns.h). A decoder for struct pp_instruction, the search for the
- *    call before a return address, and the bytes of each enum pp_code_pattern.
- * 6. Code without tables (emulator.h, return_trace.h, musl.h). To begin with it can answer
- *    PP_RULE_UNKNOWN and false, which leaves frame pointers. Only HotSpot needs dry_run.h.
+ * 1. Registers (regs.h). struct pp_regs, by DWARF number; PP_REG_SP, _FP, _PC, _RETURN, _RESULT and
+ *    _COUNT; PP_REGS_ALL, _PRESERVED and _CARRIED; pp_regs_has, _get and _set;
+ *    pp_regs_from_context, _from_wait, _from_frame and _add_arguments.
+ * 2. The rule (rule.h). PP_HAS_LINK_REGISTER. struct pp_rule, with `kind`, `cfa_offset` and an
+ *    `fp_slot`, which says whether and where fp and the return address are saved; the rules at a
+ *    function's entry and for a frame record; pp_rule_save_ and _restore_fp and _return, which say
+ *    which rows of a table a rule can express; pp_rule_pack and _unpack, to PP_RULE_BITS bits. The
+ *    cache keeps an address's tag in the rest of a word, so each bit more halves the addresses that
+ *    it serves.
+ * 3. The frame (frame.h). struct pp_unwind_frame, with `avma`, `sp`, `fp`, `flags`, `fp_slot` and
+ *    any link register; the step, pp_rule_apply, which flags a step by the link register
+ *    PP_FRAME_NOT_REUSABLE; where a frame has its return address and its caller's fp; the layout of
+ *    a frame record, and PP_RECORD_ENDS_FRAME; the alignments; PP_ADDRESS_BITS; and
+ *    pp_code_address, which strips a return address of its signature.
+ * 4. The CFI that compilers write (plain_cfi.h): their CIEs, instructions that change no rule, and
+ *    the expression for the PLT. This is only for speed. With a pp_cie_is_plain that says no, every
+ *    row goes to the full evaluator.
+ * 5. Instructions (decode.h, patterns.h). A decoder for struct pp_instruction, the call before a
+ *    return address, PLT entries, and the bytes of each enum pp_code_pattern.
+ * 6. Code without tables (emulator.h, return_trace.h), and assembly whose table is missing or
+ *    untrue (assembly.h). Only language runtimes need dry_run.h.
  * 7. Go (go_frame.h). Its prologue, its registers, and how its assembly changes stacks.
  *
- * The CPU must be 64-bit and little-endian, and its stack must grow down. In tests/unit/unwind,
- * the tests against libdw and backtrace() need little change; the hand-made code is x86-64's.
+ * The CPU must be 64-bit and little-endian, and its stack must grow down. Each has a folder of
+ * tests in tests/unit/unwind, and in tests/unit/support a way to step through a function.
  */
 #ifndef PP_UNWIND_ARCH_H
 #define PP_UNWIND_ARCH_H

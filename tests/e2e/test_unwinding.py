@@ -15,7 +15,7 @@ def workload(name):
     """The command and its input."""
     if name == "cc1plus":
         path = subprocess.check_output([need("g++"), "-print-prog-name=cc1plus"], text=True).strip()
-        return [path, "-quiet", "-imultiarch", "x86_64-linux-gnu", "-D_GNU_SOURCE", "-o", "/dev/null"], "work.cc"
+        return [path, "-quiet", "-imultiarch", f"{harness.CPU}-linux-gnu", "-D_GNU_SOURCE", "-o", "/dev/null"], "work.cc"
     return [need(name)], "work.sql" if name == "sqlite3" else "work.py"
 
 
@@ -44,6 +44,23 @@ def test_blocked_stacks_are_complete_or_else_marked(compiler, flags):
     whole = r"\w+;start_thread;call_(?:(?!recursive)(\w+);\1|recursive(?:;recursive){3})"
     cut = r"\[truncated\];(?:by_pointer|recursive)"
     assert [stack for stack in stacks if not re.fullmatch(rf"(?:{whole}|{cut});\w*poll", stack)] == []
+
+
+@pytest.mark.emulated
+def test_ordinary_waits_have_whole_stacks():
+    preloaded(build("tests/programs/unwind/waits.c"), env={"PREPROF_MODE": "wall"})
+    stacks = folded("--state=blocked")
+    for name in "sleep", "poll", "read", "epoll", "condition", "mutex", "semaphore", "futex":
+        assert time_ms(stacks, rf"^\w+;start_thread;run;in_{name};\w") > 0, name
+    assert time_ms(stacks, r"^\w+;start_thread;futex_at_once;syscall$") > 0
+    assert [stack for stack in stacks if re.search(r";start_thread;(?!run;in_|futex_at_once;).*syscall$", stack)] == []
+
+
+@pytest.mark.emulated
+def test_signed_return_addresses_and_signal_frames_are_crossed():
+    flags = ["-mbranch-protection=pac-ret+leaf+b-key"] if harness.CPU == "aarch64" else []
+    preloaded(build("tests/programs/unwind/in_handler.c", *flags))
+    assert harness.share(folded("--focus", "^in_handler$"), r"^_start;.*;main;send_signal;.*kill;[^;]+;handle;in_handler") == 100
 
 
 @pytest.mark.parametrize("flags", [

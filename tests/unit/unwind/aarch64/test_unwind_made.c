@@ -217,13 +217,13 @@ END_TEST
 
 START_TEST(a_walk_can_begin_at_a_frame_record)
 {
-	static const struct made_case made = { .stack = { WORD(6), IN(FRAMED), 0, STALE, 0, 0, 0,
+	static const struct made_case made = { .stack = { JUNK, IN(LONE), STALE, 0, 0, 0,
 							  TO_ROOT } };
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 	struct pp_regs regs;
 	struct pp_made_process *process = make(&made, true, &regs);
 
-	pp_regs_from_frame(&regs, WORD(0), WORD(6), AT(LEAF, 0));
+	pp_regs_from_frame(&regs, WORD(0), WORD(6), JUNK, AT(LEAF, 0));
 	pp_made_unwind(process, &regs, walk);
 	ck_assert(walk->stop == PP_STOP_ROOT && walk->depth == 3);
 	ck_assert_uint_eq(walk->frames[0] + 1, TO_ROOT);
