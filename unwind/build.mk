@@ -108,6 +108,8 @@ freestanding_sources += \
 	unwind/aarch64/frame.h \
 	unwind/aarch64/go_frame.c \
 	unwind/aarch64/go_frame.h \
+	unwind/aarch64/lazy_binding.c \
+	unwind/aarch64/lazy_binding.h \
 	unwind/aarch64/patterns.c \
 	unwind/aarch64/patterns.h \
 	unwind/aarch64/plain_cfi.h \

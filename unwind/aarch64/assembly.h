@@ -6,7 +6,6 @@
 #define PP_UNWIND_AARCH64_ASSEMBLY_H
 
 #include "unwind/aarch64/regs.h"
-#include "unwind/aarch64/rule.h"
 #include "unwind/memory/code_reader.h"
 
 /* Is `avma` in musl's _start or _dlstart, or in the new thread's part of its __clone? */
@@ -18,12 +17,6 @@ bool pp_assembly_is_root(const struct pp_code_reader *code, uint64_t avma);
  * just after clone in the new thread.
  */
 bool pp_assembly_belies_table(const struct pp_code_reader *code, uint64_t pc);
-
-/*
- * The rule on the way from a PLT entry into the loader. The head of the PLT pushes a frame, and
- * jumps. False anywhere else.
- */
-bool pp_lazy_binding_rule(const struct pp_code_reader *code, uint64_t pc, struct pp_rule *rule_ret);
 
 /*
  * Is `pc` where no rule can give the caller: in the signal trampoline? That of the vDSO has no

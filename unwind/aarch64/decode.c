@@ -3,7 +3,7 @@
 
 #include "unwind/aarch64/regs.h"
 
-enum { NO_REG = PP_REG_COUNT, IP0 = 16, IP1 = 17 };
+enum { NO_REG = PP_REG_COUNT };
 
 /* bti; adrp; ldr; add; autia1716; br */
 enum { MAX_STUB_INSTRUCTIONS = 6 };
@@ -432,16 +432,15 @@ bool pp_code_call_before(const struct pp_code_reader *code, uint64_t avma,
 	       call_ret->effect == PP_DOES_CALL;
 }
 
-/* The ABI leaves two registers to the code that linkers put between a call and its callee. */
 bool pp_code_is_stub(const struct pp_code_reader *code, uint64_t avma,
 		     struct pp_instruction *jump_ret)
 {
 	for (unsigned i = 0; i < MAX_STUB_INSTRUCTIONS && pp_code_decode(code, avma, jump_ret);
 	     i++, avma += jump_ret->length) {
 		if (jump_ret->effect == PP_DOES_JUMP)
-			return jump_ret->base == IP0 || jump_ret->base == IP1;
+			return jump_ret->base == PP_REG_IP0 || jump_ret->base == PP_REG_IP1;
 		if (jump_ret->effect != PP_DOES_OTHER && jump_ret->effect != PP_DOES_LANDING_PAD &&
-		    jump_ret->reg != IP0 && jump_ret->reg != IP1)
+		    jump_ret->reg != PP_REG_IP0 && jump_ret->reg != PP_REG_IP1)
 			break;
 	}
 	return false;

@@ -6,9 +6,9 @@
  */
 #include "unwind/aarch64/emulator.h"
 
-#include "unwind/aarch64/assembly.h"
 #include "unwind/aarch64/decode.h"
 #include "unwind/aarch64/emulated_frame.h"
+#include "unwind/aarch64/lazy_binding.h"
 #include "unwind/aarch64/regs.h"
 #include "unwind/model/path_search.h"
 
@@ -16,8 +16,6 @@ enum { FROM_START_BUDGET = 4096, INSTRUCTION_BYTES = 4 };
 
 /* For the search for a function's start. */
 enum { MAX_FUNCTION_BYTES = 16384, MAX_PROLOGUE_INSTRUCTIONS = 24 };
-
-enum { IP0 = 16, IP1 = 17 };
 
 /* The state along one path through the code. */
 struct emulated_path {
@@ -143,7 +141,8 @@ static struct pp_rule rule_at_jump(const struct pp_emulated_frame *frame,
 	if (jump->base == PP_REG_LR || jump->destination != PP_DESTINATION_UNKNOWN ||
 	    pp_rule_has_record(rule))
 		return rule;
-	return jump->base == IP0 || jump->base == IP1 ? tentative(rule) : (struct pp_rule){ 0 };
+	return jump->base == PP_REG_IP0 || jump->base == PP_REG_IP1 ? tentative(rule)
+								    : (struct pp_rule){ 0 };
 }
 
 /* How far an instruction lowers sp. */

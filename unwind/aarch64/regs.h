@@ -9,6 +9,8 @@
 /* The ABI numbers them x0 to x30, sp and pc. A signal's context and ptrace have that order too. */
 enum {
 	PP_REG_RESULT = 0, /* x0: what a system call returns */
+	PP_REG_IP0 = 16, /* this and the next are left to the code between a call and its callee */
+	PP_REG_IP1 = 17,
 	PP_REG_FP = 29,
 	PP_REG_LR = 30, /* the link register, in which a call leaves its return address */
 	PP_REG_SP = 31,
