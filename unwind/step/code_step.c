@@ -198,6 +198,8 @@ enum pp_step pp_code_step(struct pp_walker *walker, struct pp_rule rule,
 
 	if (step == PP_STEP_MADE || step == PP_STEP_NEEDS_LINK)
 		return step;
+	if (PP_HAS_LINK_REGISTER && pp_is_first_frame(walker, rule, frame))
+		return pp_walker_stop(walker, PP_STOP_ROOT);
 	step = step_by_fp(walker, rule, frame, caller_ret);
 	walker->stop = PP_STOP_NO_RULE;
 	return step;

@@ -47,6 +47,31 @@ bool pp_is_return_address(struct pp_walker *walker, uint64_t pc)
 	       (pp_jit_ranges_find(walker->space.jit, pc - 1, &jit) && pc < jit.end_avma);
 }
 
+/* The kernel starts a process with sp at argc. Pointers to text further up follow, and a NULL. */
+static bool has_arguments(struct pp_walker *walker, uint64_t avma)
+{
+	enum { MAX_ARGUMENTS = 1 << 20, MAX_DISTANCE = 1 << 24 };
+	uint64_t count, first, last, end;
+
+	return pp_walker_load(walker, avma, &count) && count - 1 < MAX_ARGUMENTS &&
+	       pp_walker_load(walker, avma + 8, &first) && first - avma < MAX_DISTANCE &&
+	       pp_walker_load(walker, avma + 8 * count, &last) && last - avma < MAX_DISTANCE &&
+	       pp_walker_load(walker, avma + 8 * count + 8, &end) && end == 0;
+}
+
+PP_RARE bool pp_is_first_frame(struct pp_walker *walker, struct pp_rule rule,
+			       const struct pp_unwind_frame *frame)
+{
+	bool from_fp = rule.kind == PP_RULE_FP || rule.kind == PP_RULE_CODE_FP;
+	uint64_t cfa = (from_fp ? frame->fp : frame->sp) + rule.cfa_offset, saved;
+
+	/* A loader that is run as a command drops its own argument, and then aligns sp. */
+	return pp_slot_has_return(rule.fp_slot) &&
+	       pp_walker_load(walker, pp_saved_return_avma(cfa, rule.fp_slot), &saved) &&
+	       pp_code_address(saved) == 0 &&
+	       (has_arguments(walker, cfa) || has_arguments(walker, cfa + 8));
+}
+
 bool pp_find_return_to_object(struct pp_walker *walker, const struct pp_unwind_frame *frame,
 			      uint64_t max_bytes, uint64_t *slot_ret, uint64_t *pc_ret)
 {

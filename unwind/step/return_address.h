@@ -17,6 +17,13 @@ bool pp_follows_call(struct pp_walker *walker, uint64_t pc);
 bool pp_is_return_address(struct pp_walker *walker, uint64_t pc);
 
 /*
+ * Is this the first frame of the process, by a rule that has led nowhere? With a link register,
+ * _start may clear that and jump, as musl's does, and so leave no frame of its own.
+ */
+bool pp_is_first_frame(struct pp_walker *walker, struct pp_rule rule,
+		       const struct pp_unwind_frame *frame);
+
+/*
  * The first address in an ELF object that follows a call, of those in the aligned slots up to
  * `max_bytes` above the frame's sp. It may be stale: the caller has to know why it is not.
  */

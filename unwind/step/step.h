@@ -5,6 +5,7 @@
 #ifndef PP_UNWIND_STEP_STEP_H
 #define PP_UNWIND_STEP_STEP_H
 
+#include "unwind/step/return_address.h"
 #include "unwind/step/sp_search.h"
 #include "unwind/step/walker.h"
 
@@ -29,8 +30,13 @@ static inline enum pp_step pp_step_by_offset(struct pp_walker *walker, struct pp
 {
 	if (pp_needs_sp_search(rule, frame) && rule.kind == PP_RULE_SP)
 		return pp_step_by_sp_search(walker, rule, frame, caller_ret);
-	return pp_rule_apply(rule, rule.kind == PP_RULE_FP, &walker->space.memory, frame,
-			     caller_ret, &walker->stop);
+	enum pp_step step = pp_rule_apply(rule, rule.kind == PP_RULE_FP, &walker->space.memory,
+					  frame, caller_ret, &walker->stop);
+
+	if (PP_HAS_LINK_REGISTER && step == PP_STEP_STOPPED &&
+	    pp_is_first_frame(walker, rule, frame))
+		walker->stop = PP_STOP_ROOT;
+	return step;
 }
 
 /*
