@@ -219,15 +219,18 @@ START_TEST(a_leaf_that_is_met_again_takes_its_caller_from_lr_again)
 }
 END_TEST
 
+/* If the end of the record's frame is not known, the caller needs a record too. */
 START_TEST(a_walk_can_begin_at_a_frame_record)
 {
-	static const struct made_case made = { .stack = { JUNK, IN(LONE), STALE, 0, 0, 0,
-							  TO_ROOT } };
+	static const struct made_case made[] = {
+		{ .stack = { WORD(6), IN(FRAMED), 0, STALE, 0, 0, 0, TO_ROOT } },
+		{ .stack = { JUNK, IN(LONE), STALE, 0, 0, 0, TO_ROOT } },
+	};
 	g_autofree struct pp_walk *walk = g_malloc0(pp_walk_size());
 	struct pp_regs regs;
-	struct pp_made_process *process = make(&made, true, &regs);
+	struct pp_made_process *process = make(&made[_i], true, &regs);
 
-	pp_regs_from_frame(&regs, WORD(0), WORD(6), JUNK, AT(LEAF, 0));
+	pp_regs_from_frame(&regs, WORD(0), _i ? WORD(6) : WORD(0), made[_i].stack[0], AT(LEAF, 0));
 	pp_made_unwind(process, &regs, walk);
 	ck_assert(walk->stop == PP_STOP_ROOT && walk->depth == 3);
 	ck_assert_uint_eq(walk->frames[0] + 1, TO_ROOT);
@@ -268,7 +271,7 @@ void pp_test_add(TCase *tests)
 	tcase_add_loop_test(tests, a_walk_keeps_true_frames_and_says_why_it_stopped, 0,
 			    G_N_ELEMENTS(cases));
 	tcase_add_test(tests, a_leaf_that_is_met_again_takes_its_caller_from_lr_again);
-	tcase_add_test(tests, a_walk_can_begin_at_a_frame_record);
+	tcase_add_loop_test(tests, a_walk_can_begin_at_a_frame_record, 0, 2);
 	tcase_add_test(tests, a_rule_comes_out_of_the_cache_as_it_went_in);
 	tcase_add_loop_test(tests, no_garbage_breaks_a_walk, 0, 2);
 }
