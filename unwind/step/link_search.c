@@ -10,6 +10,7 @@
  */
 #include "unwind/step/link_search.h"
 
+#include "unwind/elf/loaded_elf.h"
 #include "unwind/step/call_graph.h"
 #include "unwind/step/return_address.h"
 #include "unwind/step/step.h"
@@ -27,6 +28,7 @@ enum {
 struct link_search {
 	struct pp_walker *walker;
 	uint64_t leaf_avma;
+	bool is_leaf_syscall;
 	struct pp_unwind_frame caller; /* all but its address */
 	uint64_t slot;		       /* that is being tried */
 	struct pp_unwind_frame outer;  /* the frame that the slot leads to, once a caller fits it */
@@ -84,6 +86,32 @@ static uint64_t end_of_prologue(const struct link_search *search,
 	return 0;
 }
 
+/* Is `avma` in the function that its object exports as `syscall`? */
+static bool is_syscall(struct pp_address_space *space, uint64_t avma)
+{
+	struct pp_function_bounds function;
+	struct pp_indexed_object found;
+	struct pp_elf elf;
+
+	return pp_space_find_function(space, avma, &function) &&
+	       pp_space_find_object(space, avma, &found) &&
+	       pp_elf_open(&space->memory, found.object.image.base_avma, &elf) &&
+	       pp_elf_export(&elf, "syscall") == function.start_avma;
+}
+
+/* The library interposes on that function, and goes on to libc's by a jump through a register. */
+static bool calls_leaf(const struct link_search *search, uint64_t pc)
+{
+	struct pp_address_space *space = &search->walker->space;
+	enum pp_call_match match = pp_call_leads_to(space, pc, search->leaf_avma);
+	struct pp_callee_set callees;
+
+	if (match != PP_CALL_PERHAPS || !search->is_leaf_syscall)
+		return match == PP_CALL_YES;
+	pp_callees_of_call(space, pc, &callees);
+	return callees.count > 0 && is_syscall(space, callees.function[0].start_avma);
+}
+
 /* Where the leaf returns to, if `function` is its caller. Otherwise 0. */
 static uint64_t find_call(struct link_search *search, const struct pp_function_bounds *function)
 {
@@ -104,7 +132,7 @@ static uint64_t find_call(struct link_search *search, const struct pp_function_b
 		pc += at.length;
 		has_other |= at.effect == PP_DOES_CALL && at.destination == PP_DESTINATION_UNKNOWN;
 		if (at.effect != PP_DOES_CALL || !fits_slot(search, function, pc, &outer) ||
-		    pp_call_leads_to(space, pc, search->leaf_avma) != PP_CALL_YES)
+		    !calls_leaf(search, pc))
 			continue;
 		has_other |= found != 0;
 		found = pc;
@@ -195,6 +223,7 @@ PP_RARE bool pp_link_search(struct pp_walker *walker, const struct pp_unwind_fra
 	const struct pp_unwind_frame *new_frames = walker->new_frames;
 	struct link_search search = { .walker = walker,
 				      .leaf_avma = leaf->avma,
+				      .is_leaf_syscall = is_syscall(&walker->space, leaf->avma),
 				      .caller = *caller };
 	enum pp_stop stop = walker->stop;
 

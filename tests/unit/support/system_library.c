@@ -48,21 +48,28 @@ void pp_library_open(unsigned which)
 	ck_assert_msg(pp_library_open_named(names[which]), "%s", dlerror());
 }
 
-/* Under an emulator objdump is the host's, which needs a copy of the file, and its CPU's name. */
-static char *listing_of(const char *path)
+char *pp_library_copy(const char *path)
 {
-	g_autofree char *bytes = NULL, *copy = NULL;
-	struct utsname system;
-	char *listing = NULL;
+	g_autofree char *bytes = NULL;
+	char *copy = NULL;
 	size_t size;
-
-	uname(&system);
-	g_autofree char *name = g_strconcat(system.machine, "-linux-gnu-objdump", NULL);
-	g_autofree char *objdump = g_find_program_in_path(name);
 
 	close(g_file_open_tmp("preprof-test-XXXXXX", &copy, NULL));
 	ck_assert(g_file_get_contents(path, &bytes, &size, NULL));
 	ck_assert(g_file_set_contents_full(copy, bytes, (gssize)size, 0, 0600, NULL));
+	return copy;
+}
+
+/* Under an emulator objdump is the host's, and goes by the CPU's name. */
+static char *listing_of(const char *path)
+{
+	g_autofree char *copy = pp_library_copy(path);
+	struct utsname system;
+	char *listing = NULL;
+
+	uname(&system);
+	g_autofree char *name = g_strconcat(system.machine, "-linux-gnu-objdump", NULL);
+	g_autofree char *objdump = g_find_program_in_path(name);
 	const char *command[] = { objdump ?: "objdump", "-d", "-j", ".text",
 				  "--insn-width=16",	copy, NULL };
 

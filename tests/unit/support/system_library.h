@@ -31,6 +31,9 @@ void pp_library_open(unsigned which);
 /* The same for any other. False if it is not installed. */
 bool pp_library_open_named(const char *name);
 
+/* A temporary copy, which the host's tools can read under an emulator. The caller unlinks it. */
+char *pp_library_copy(const char *path);
+
 /* The FDE in that row of the library's index. */
 struct pp_fde pp_library_function(uint64_t row);
 

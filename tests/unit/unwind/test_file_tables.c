@@ -4,18 +4,27 @@
 #include "tests/unit/support/testing.h"
 #include "unwind/step/table_step.h"
 
+/* Under an emulator, plain gcc is the host's. */
+#ifdef __aarch64__
+#define GCC "aarch64-linux-gnu-gcc"
+#define CLANG "clang --target=aarch64-linux-gnu"
+#else
+#define GCC "gcc"
+#define CLANG "clang"
+#endif
+
 #define MARKS " $F \"$S/marks.c\" "
 #define ONLY_DEBUG_FRAME "-fno-asynchronous-unwind-tables -fno-unwind-tables "
 
 static const struct {
 	const char *needs, *commands;
 } builds[] = {
-	{ "gcc", "gcc" MARKS ONLY_DEBUG_FRAME },
-	{ "gcc", "gcc" MARKS "-Wl,--no-eh-frame-hdr" },
-	{ "gcc", "gcc" MARKS ONLY_DEBUG_FRAME "-no-pie -Wl,--no-eh-frame-hdr" },
-	{ "gcc", "gcc" MARKS ONLY_DEBUG_FRAME "-fno-dwarf2-cfi-asm -gdwarf64" },
-	{ "gcc", "gcc" MARKS "-static" },
-	{ "clang", "clang" MARKS ONLY_DEBUG_FRAME "-gdwarf64" },
+	{ GCC, GCC MARKS ONLY_DEBUG_FRAME },
+	{ GCC, GCC MARKS "-Wl,--no-eh-frame-hdr" },
+	{ GCC, GCC MARKS ONLY_DEBUG_FRAME "-no-pie -Wl,--no-eh-frame-hdr" },
+	{ GCC, GCC MARKS ONLY_DEBUG_FRAME "-fno-dwarf2-cfi-asm -gdwarf64" },
+	{ GCC, GCC MARKS "-static" },
+	{ "clang", CLANG MARKS ONLY_DEBUG_FRAME "-gdwarf64" },
 };
 
 static struct pp_bytes read_file(const char *path)
@@ -58,7 +67,7 @@ END_TEST
 
 START_TEST(an_ordinary_file_has_nothing_to_add)
 {
-	pp_built_run("gcc" MARKS);
+	pp_built_run(GCC MARKS);
 
 	struct pp_bytes file = read_file("program");
 

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "tests/unit/support/made_process.h"
+#include "tests/unit/support/system_library.h"
 #include "tests/unit/support/testing.h"
 #include "unwind/elf/loaded_elf.h"
 #include "unwind/elf/object_image.h"
@@ -25,11 +25,13 @@ static bool view_page(void *context, uint64_t avma, struct pp_view *view_ret)
 {
 	static uint64_t words[PAGE_BYTES / 8];
 	uint64_t start = avma / PAGE_BYTES * PAGE_BYTES;
-	struct iovec to = { words, PAGE_BYTES }, from = { (void *)start, PAGE_BYTES };
+	int fd = open("/proc/self/mem", O_RDONLY); /* qemu-user has no process_vm_readv */
+	ssize_t size = pread(fd, words, PAGE_BYTES, (off_t)start);
 
 	(void)context;
 	views++;
-	if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) != PAGE_BYTES)
+	close(fd);
+	if (size != PAGE_BYTES)
 		return false;
 	if (hidden_tag_avma - start < PAGE_BYTES)
 		words[(hidden_tag_avma - start) / 8] = DT_DEBUG;
@@ -72,7 +74,8 @@ static void hide_gnu_hash(void)
 START_TEST(every_export_of_libc_is_where_dlsym_has_it)
 {
 	open_loaded("libc.so.6");
-	const char *command[] = { "readelf", "--dyn-syms", "--wide", loaded.map->l_name, NULL };
+	g_autofree char *copy = pp_library_copy(loaded.map->l_name);
+	const char *command[] = { "readelf", "--dyn-syms", "--wide", copy, NULL };
 	g_autofree char *listing = NULL;
 	unsigned count = 0;
 
@@ -80,6 +83,7 @@ START_TEST(every_export_of_libc_is_where_dlsym_has_it)
 		hide_gnu_hash();
 	ck_assert(g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
 			       &listing, NULL, NULL, NULL));
+	unlink(copy);
 	for (char *rest = listing, *line; (line = strsep(&rest, "\n"));) {
 		char *version = strstr(line, "@@");
 
@@ -104,12 +108,14 @@ START_TEST(the_vdso_has_its_clock_and_its_section_headers)
 {
 	open_loaded("linux-vdso.so.1");
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	void *clock = dlsym(loaded.handle, "__vdso_clock_gettime");
+	const char *name = dlsym(loaded.handle, "__vdso_clock_gettime") ? "__vdso_clock_gettime"
+									: "__kernel_clock_gettime";
+	void *clock = dlsym(loaded.handle, name);
 
 	if (_i == 1)
 		hide_gnu_hash();
 	ck_assert_ptr_nonnull(clock);
-	ck_assert_uint_eq(pp_elf_export(&loaded.elf, "__vdso_clock_gettime"), (uint64_t)clock);
+	ck_assert_uint_eq(pp_elf_export(&loaded.elf, name), (uint64_t)clock);
 	ck_assert_uint_eq(loaded.elf.file_size,
 			  header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize);
 	ck_assert_uint_gt(loaded.elf.file_size, pp_elf_extent(&loaded.elf).size);
@@ -341,8 +347,14 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
-	tcase_add_loop_test(tests, every_export_of_libc_is_where_dlsym_has_it, 0, 2);
-	tcase_add_loop_test(tests, the_vdso_has_its_clock_and_its_section_headers, 0, 2);
+	/* On arm64, libc and the vDSO have one kind of hash table each. */
+	const int kinds = PP_HAS_LINK_REGISTER ? 1 : 2;
+
+	tcase_add_loop_test(tests, every_export_of_libc_is_where_dlsym_has_it, 0, kinds);
+	/* qemu-user has no vDSO. */
+	if (getauxval(AT_SYSINFO_EHDR))
+		tcase_add_loop_test(tests, the_vdso_has_its_clock_and_its_section_headers, 0,
+				    kinds);
 	tcase_add_test(tests, the_build_id_of_libc_is_that_of_its_file_and_takes_one_view);
 	tcase_add_test(tests, every_object_extends_as_far_as_the_loader_says);
 	tcase_add_loop_test(tests, a_made_object_gives_what_was_put_in, 0, 4);

@@ -7,10 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/unit/support/stepper.h"
 #include "tests/unit/support/testing.h"
 #include "unwind/memory/range_map.h"
 
-enum { SPACE = 2000, MAX_RANGES = 512, MAX_PAYLOAD = 200, TRAP_FLAG = 0x100 };
+enum { SPACE = 2000, MAX_RANGES = 512, MAX_PAYLOAD = 200 };
 
 /* The map, and the first memory that it is given. So a test can save and restore all of it. */
 static struct {
@@ -269,19 +270,17 @@ END_TEST
 static struct {
 	struct range_model before, after;
 	GRand *random;
-	volatile bool is_on;
+	struct range_change change;
 	unsigned instants, mended, wrong;
 } stepping;
 
 /* Do as a child would that was forked at this instruction, and then undo it. */
-static void on_step(int number, siginfo_t *info, void *context)
+static void on_step(const struct pp_regs *regs, const struct pp_true_stack *calls)
 {
 	static __typeof__(world) saved;
 	static struct range_model model;
-	greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
 
-	(void)number, (void)info;
-	*flags = stepping.is_on ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+	(void)regs, (void)calls;
 	saved = world;
 	stepping.instants++;
 	stepping.mended += map->is_changing;
@@ -291,24 +290,23 @@ static void on_step(int number, siginfo_t *info, void *context)
 	world = saved;
 }
 
+static void make_change(void)
+{
+	change_map(&stepping.change);
+}
+
 START_TEST(a_fork_at_any_instruction_sees_the_map_before_or_after_the_change)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(GRand) childs_random = g_rand_new_with_seed(2);
-	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
 
-	sigaction(SIGTRAP, &action, NULL);
 	stepping.random = childs_random;
 	ck_assert(survives_changes(random, &stepping.after, 150));
 	for (unsigned i = 0; i < 40; i++) {
-		struct range_change change = random_change(random, &stepping.after);
-
+		stepping.change = random_change(random, &stepping.after);
 		stepping.before = stepping.after;
-		change_model(&stepping.after, &change);
-		stepping.is_on = true;
-		raise(SIGTRAP);
-		change_map(&change);
-		stepping.is_on = false;
+		change_model(&stepping.after, &stepping.change);
+		pp_step_through(make_change, on_step);
 	}
 	ck_assert_msg(stepping.wrong == 0, "%u of %u", stepping.wrong, stepping.instants);
 	ck_assert_uint_gt(stepping.mended, 1000);

@@ -4,11 +4,11 @@
  */
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,7 +27,8 @@ static struct {
 } * report;
 
 static pid_t child;
-static uint8_t *copies; /* the free part of the room for images */
+static int childs_memory; /* qemu-user has no process_vm_readv */
+static uint8_t *copies;	  /* the free part of the room for images */
 
 static int report_and_stop(const void *key, const void *element)
 {
@@ -53,8 +54,7 @@ static _Noreturn void run_child(void)
 
 static size_t read_child(uint64_t avma, void *bytes_ret, size_t size)
 {
-	struct iovec to = { bytes_ret, size }, from = { (void *)avma, size };
-	ssize_t done = process_vm_readv(child, &to, 1, &from, 1, 0);
+	ssize_t done = pread(childs_memory, bytes_ret, size, (off_t)avma);
 
 	return done < 0 ? 0 : done;
 }
@@ -114,10 +114,15 @@ static void start_child(void)
 	if (child == 0)
 		run_child();
 	ck_assert(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+
+	g_autofree char *path = g_strdup_printf("/proc/%d/mem", child);
+
+	childs_memory = open(path, O_RDONLY);
 }
 
 static void end_child(void)
 {
+	close(childs_memory);
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 }
