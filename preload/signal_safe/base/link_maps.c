@@ -25,7 +25,7 @@ struct answer {
 static struct {
 	_Atomic enum { UNASKED, USABLE, UNUSABLE } state;
 	struct pp_rtld rtld;
-	struct pp_loaded_object program;
+	struct pp_loaded_object program, loader;
 	uint32_t permanent_count; /* the first of `objects` */
 	_Atomic uint32_t count, next_gap;
 	_Atomic uint16_t hints[HINTS]; /* by a hash of the page: where to look first */
@@ -97,6 +97,8 @@ static bool read_map(struct reader *reader, const void *map, struct pp_link_map 
 						 .name = head_ret->name, .map = map };
 	if (head_ret->real != map || !holds(object_ret, head_ret->dynamic_avma))
 		object_ret->start_avma = object_ret->end_avma = 0;
+	else if (map == known.loader.map)
+		object_ret->end_avma = known.loader.end_avma;
 	return true;
 }
 
@@ -326,6 +328,21 @@ static bool is_in_program(uint64_t avma)
 	return false;
 }
 
+/*
+ * The kernel maps the loader too, and other objects come to lie in the gap before its data, which
+ * may have 2 MB. So it is taken to end with its code and its unwind tables.
+ */
+static void end_before_data(struct pp_loaded_object *loader)
+{
+	const Elf64_Ehdr *file = (const void *)loader->start_avma;
+	const Elf64_Phdr *headers = (const void *)(loader->start_avma + file->e_phoff);
+
+	for (const Elf64_Phdr *each = headers; each < headers + file->e_phnum; each++) {
+		if (each->p_type == PT_LOAD && !(each->p_flags & PF_W))
+			loader->end_avma = loader->bias + each->p_vaddr + each->p_memsz;
+	}
+}
+
 /* The objects up to the loader itself in the first list came with the program. */
 static bool set_up(void)
 {
@@ -340,9 +357,12 @@ static bool set_up(void)
 		known.program.end_avma = 0;
 	uint32_t count = 0;
 
-	while (head.next && count < MAX_OBJECTS &&
-	       !holds(&object, (uintptr_t)known.rtld.namespaces)) {
+	while (head.next && count < MAX_OBJECTS && !known.loader.map) {
 		read_map(&reader, head.next, &head, &object);
+		if (holds(&object, (uintptr_t)known.rtld.namespaces)) {
+			end_before_data(&object);
+			known.loader = object;
+		}
 		keep(&known.objects[count++], &object, 0);
 	}
 	known.count = known.permanent_count = count;

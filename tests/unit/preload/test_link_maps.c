@@ -46,8 +46,21 @@ START_TEST(finds_each_object_that_came_with_the_program_and_nothing_else)
 						       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) };
 
 	assert_same_for_all(elsewhere, PP_COUNT_OF(elsewhere), _i);
-	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
-		assert_same_for_all(&(uint64_t){ (uintptr_t)map->l_ld }, 1, _i);
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+		if (map->l_addr != _r_debug.r_ldbase)
+			assert_same_for_all(&(uint64_t){ (uintptr_t)map->l_ld }, 1, _i);
+	}
+}
+END_TEST
+
+START_TEST(the_loader_ends_before_the_gap_in_which_other_objects_may_lie)
+{
+	struct pp_loaded_object loader;
+
+	ck_assert(pp_link_maps_find(_r_debug.r_brk, false, &loader));
+	ck_assert_uint_eq(loader.bias, _r_debug.r_ldbase);
+	ck_assert_uint_lt(loader.eh_frame_hdr_avma, loader.end_avma);
+	ck_assert_uint_le(loader.end_avma, (uintptr_t)loader.map->l_ld);
 }
 END_TEST
 
@@ -78,5 +91,6 @@ void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, finds_each_object_that_came_with_the_program_and_nothing_else, 0,
 			    2);
+	tcase_add_test(tests, the_loader_ends_before_the_gap_in_which_other_objects_may_lie);
 	tcase_add_loop_test(tests, follows_loads_and_unloads_in_any_namespace, 0, 2);
 }
