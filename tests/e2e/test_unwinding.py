@@ -15,7 +15,8 @@ def workload(name):
     """The command and its input."""
     if name == "cc1plus":
         path = subprocess.check_output([need("g++"), "-print-prog-name=cc1plus"], text=True).strip()
-        return [path, "-quiet", "-imultiarch", f"{harness.CPU}-linux-gnu", "-D_GNU_SOURCE", "-o", "/dev/null"], "work.cc"
+        system = f"{harness.CPU}-linux-gnu"
+        return [path, "-quiet", "-imultiarch", system, "-D_GNU_SOURCE", "-o", "/dev/null"], "work.cc"
     return [need(name)], "work.sql" if name == "sqlite3" else "work.py"
 
 
@@ -60,7 +61,8 @@ def test_ordinary_waits_have_whole_stacks():
 def test_signed_return_addresses_and_signal_frames_are_crossed():
     flags = ["-mbranch-protection=pac-ret+leaf+b-key"] if harness.CPU == "aarch64" else []
     preloaded(build("tests/programs/unwind/in_handler.c", *flags))
-    assert harness.share(folded("--focus", "^in_handler$"), r"^_start;.*;main;send_signal;.*kill;[^;]+;handle;in_handler") == 100
+    stacks = folded("--focus", "^in_handler$")
+    assert harness.share(stacks, r"^_start;.*;main;send_signal;.*kill;[^;]+;handle;in_handler") == 100
 
 
 @pytest.mark.parametrize("flags", [

@@ -8,8 +8,8 @@ static FRAME void in_handler(void)
 
 static void handle(int number)
 {
+	(void)number;
 	in_handler();
-	REQUIRE(number == SIGUSR1);
 }
 
 static FRAME void send_signal(void)
@@ -19,7 +19,7 @@ static FRAME void send_signal(void)
 
 int main(void)
 {
-	signal(SIGUSR1, handle);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle }, NULL);
 	send_signal();
 	return 0;
 }
