@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from selenium.webdriver.common.keys import Keys
 
 import harness
 import synthetic
@@ -281,9 +282,9 @@ def test_the_switches_start_on_managed_code_and_are_worked_by_hand(tab):
     assert not any("libc" in name for name in page.column("#functions", "Function"))
     page.find("#only-managed").click()
     assert page.text("#left-out") == "" and "libc.so.6+0x20" in page.column("#functions", "Function")
-    page.find("#hide").send_keys("print1\n")  # its letters are shortcuts elsewhere
+    page.find("#hide").send_keys("print1", Keys.ENTER)  # its letters are shortcuts elsewhere
     assert page.text("#left-out").startswith("No function to hide matches.") and "view=functions" in page.fragment()
-    page.find("#only-module").send_keys("libc\n")
+    page.find("#only-module").send_keys("libc", Keys.ENTER)
     assert {name[0] for name in page.column("#functions", "Function")} == {"l", "["}
     assert "parse" in page.back().column("#functions", "Function")
     assert not page.find("#only-module").get_property("value")
