@@ -11,7 +11,7 @@ from harness import figures, folded, notes, preprof
 from synthetic import Recording
 from test_exports import pprof
 from test_measures import save_phases, weights
-from test_perf import exported, inject, script
+from test_perf import exported, script
 from test_report import VIEWS, report, rows
 
 START, COPY, POLL = "libc.so.6+0x10", "libc.so.6+0x20", "libc.so.6+0x30"
@@ -81,7 +81,7 @@ def test_exports_leave_frames_out():
     assert "next" in traces and not re.search(r"next \(inline|parse$|libc\S*\+", traces, re.M)
     shown = json.loads(preprof("export", "--format", "speedscope", "-o", "-", *words).stdout)["shared"]["frames"]
     assert {frame["name"] for frame in shown} == {"main", "next", "peek", "print", "[left out]", "[truncated]"}
-    assert script(inject(exported(*words))) == {
+    assert script(exported(*words)) == {
         "main;next;peek": 50, "main;print": 25, "[unknown]": 15, "[truncated];[unknown]": 10}
 
 
