@@ -76,7 +76,6 @@ def test_stacks_are_whole_across_each_change_of_stack(build, scene):
         assert time_ms(stacks, r"main\.descend;runtime\.morestack;runtime\.newstack;runtime\.copystack") > 0
 
 
-@pytest.mark.emulated
 @pytest.mark.aarch64
 def test_on_arm64_stacks_are_whole_and_an_exec_and_an_exit_are_seen(build):
     preloaded(build(), *["systemstack", "callback"] * 4, "exec", status=7, env={"PREPROF_RATE": 250})
