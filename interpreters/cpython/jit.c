@@ -7,12 +7,12 @@
  */
 #include "interpreters/cpython/jit.h"
 
+#include "interpreters/arch/arch.h"
 #include "interpreters/cpython/layout.h"
 #include "unwind/step/return_address.h"
 #include "unwind/step/step.h"
 
-/* The trampoline's frame has a return address, six saved registers and padding. */
-enum { MAX_FRAMES_BYTES = 256, TRAMPOLINE_FRAME_BYTES = 64 };
+enum { MAX_FRAMES_BYTES = 256 };
 
 /* The call is in the evaluator's cold part, which has no symbol, but the same frame. */
 static bool is_in_evaluator(struct pp_interpreter *interpreter, struct pp_walker *walker,
@@ -36,8 +36,8 @@ static bool is_of_trampoline(struct pp_walker *walker, const struct pp_unwind_fr
 {
 	uint64_t word;
 
-	return slot - frame->sp >= TRAMPOLINE_FRAME_BYTES &&
-	       pp_walker_load(walker, slot - TRAMPOLINE_FRAME_BYTES, &word) &&
+	return slot >= frame->sp + PP_CPYTHON_TRAMPOLINE_BYTES &&
+	       pp_walker_load(walker, slot - PP_CPYTHON_TRAMPOLINE_BYTES, &word) &&
 	       pp_follows_call(walker, word);
 }
 
@@ -49,7 +49,7 @@ enum pp_step pp_cpython_step(struct pp_interpreter *interpreter, struct pp_walke
 	struct pp_indexed_object object;
 	struct pp_jit_range announced;
 
-	if (python->layout.minor != 13 ||
+	if (python->layout.minor != 13 || PP_CPYTHON_TRAMPOLINE_BYTES == 0 ||
 	    pp_space_find_object(&walker->space, frame->avma, &object) ||
 	    pp_jit_ranges_find(walker->space.jit, frame->avma, &announced))
 		return PP_STEP_DECLINED;

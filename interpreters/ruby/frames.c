@@ -5,6 +5,7 @@
  */
 #include "interpreters/ruby/frames.h"
 
+#include "interpreters/arch/arch.h"
 #include "interpreters/base/chain.h"
 #include "interpreters/base/own_state.h"
 #include "interpreters/ruby/iseq.h"
@@ -242,7 +243,7 @@ static bool calls_jit_code(struct pp_interpreter *interpreter, uint64_t return_a
 	if (return_avma - ruby->evaluator.avma < ruby->evaluator.size ||
 	    return_avma - ruby->core.avma < ruby->core.size)
 		return true;
-	return ruby->layout.version < 33 && frame_size <= 3 * sizeof(uint64_t) &&
+	return ruby->layout.version < 33 && frame_size <= PP_RUBY_JIT_SAVED_BYTES &&
 	       return_avma - interpreter->object.avma < interpreter->object.size;
 }
 
@@ -274,16 +275,34 @@ static bool is_foreign_code(struct pp_walker *walker, const struct pp_unwind_fra
 		 holds_context(walker, PP_RUBY_ARG_EC, PP_RUBY_ARG_CFP));
 }
 
-/* JIT code has only saved registers in its frame, so the first return address above is its own. */
+/*
+ * Without a record, JIT code has only saved registers in its frame, so the first return address
+ * above is its own. With one, the frame also has gaps that hold stale ones.
+ */
+static bool find_return(struct pp_walker *walker, const struct pp_unwind_frame *frame,
+			uint64_t *slot_ret, uint64_t *pc_ret)
+{
+	enum { MAX_FRAME_BYTES = 248 };
+
+	if (!PP_RUBY_JIT_HAS_RECORD)
+		return pp_find_return_to_object(walker, frame, MAX_FRAME_BYTES, slot_ret, pc_ret);
+	*slot_ret = frame->fp + PP_RECORD_RETURN_OFFSET;
+	if (!(frame->flags & PP_FRAME_FP_KNOWN) ||
+	    *slot_ret < frame->sp + PP_RUBY_JIT_SAVED_BYTES ||
+	    *slot_ret > frame->sp + MAX_FRAME_BYTES || !pp_walker_load(walker, *slot_ret, pc_ret))
+		return false;
+	*pc_ret = pp_code_address(*pc_ret);
+	return true;
+}
+
 enum pp_step pp_ruby_step(struct pp_interpreter *interpreter, struct pp_walker *walker,
 			  struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
 {
-	enum { MAX_FRAME_BYTES = 248 };
 	struct pp_indexed_object object;
 	uint64_t slot, word;
 
 	if (pp_space_find_object(&walker->space, frame->avma, &object) ||
-	    !pp_find_return_to_object(walker, frame, MAX_FRAME_BYTES, &slot, &word) ||
+	    !find_return(walker, frame, &slot, &word) ||
 	    !calls_jit_code(interpreter, word, slot - frame->sp) || is_foreign_code(walker, frame))
 		return PP_STEP_DECLINED;
 	bool has_record = frame->fp == slot - PP_RECORD_RETURN_OFFSET;

@@ -1,5 +1,7 @@
 #include "interpreters/ruby/objects.h"
 
+#include <sys/types.h>
+
 enum { T_CLASS = 2, T_MODULE = 3, T_STRING = 5, T_ARRAY = 7, T_IMEMO = 0x1a, T_MOVED = 0x1e };
 enum { T_MASK = 0x1f, MOVED_DESTINATION = 16 };
 enum { STRING_NOEMBED = 1 << 13, ARRAY_EMBED = 1 << 13 };
@@ -143,7 +145,7 @@ static uint64_t variable_in_table(const struct pp_ruby_heap *heap, uint64_t clas
 static uint64_t variable_in_shape(const struct pp_ruby_heap *heap, uint64_t class,
 				  struct ruby_variable variable)
 {
-	enum { VM_SHAPE_LIST = 376, CLASS_IV_PTR = 32 };
+	enum { VM_SHAPE_LIST = 296 + 2 * sizeof(pthread_mutex_t), CLASS_IV_PTR = 32 };
 	enum { EDGE_NAME = 8, NEXT_IV_INDEX = 16, TYPE_AND_PARENT = 24, SHAPE_SIZE = 32 };
 	uint64_t shapes = word_at(heap, word_at(heap, heap->ruby->vm_avma) + VM_SHAPE_LIST);
 	uint32_t number = word_at(heap, class) >> 32;

@@ -10,6 +10,7 @@ import pytest
 import harness
 import live
 from live import states
+from test_outside import until_reading
 
 CROWD = "tests/programs/top/crowd.c"
 
@@ -82,7 +83,7 @@ def test_python_frames_are_among_the_native_ones():
 def test_the_library_gives_the_names_that_cannot_be_had_from_outside():
     shutil.copy(harness.ROOT / "tests/programs/top/app.js", ".")
     with live.ready(harness.need("node"), "app.js", env=live.paused()) as process:
-        harness.until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "), "the read")
+        until_reading(process)
         text = dump(process)
     assert re.search(r"\n    awaitOrders  at \S*app.js:4\n", text) and "does not name" not in text
 

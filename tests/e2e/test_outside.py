@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import live
-from harness import ROOT, build, figures, folded, info, need, notes, preprof, share, time_ms, until
+from harness import CPU, PREPROF, ROOT, build, figures, folded, info, need, notes, preprof, run, share, time_ms, until
 
 SCENES = "tests/programs/outside/scenes.c"
-EPOLL_WAIT = "232 "
+# How /proc begins the line of a thread in these calls.
+EPOLL_WAIT, READ_OF_INPUT = {"x86_64": ("232 ", "0 0x0 "), "aarch64": ("22 ", "63 0x0 ")}[CPU]
 ways = pytest.mark.parametrize("engine", ["auto", "timer"], ids=["perf", "stops"])
 
 
@@ -42,7 +43,7 @@ def until_in_call(process, start):
 
 def until_reading(process):
     """Until one of its threads is blocked in a read of its standard input."""
-    until_in_call(process, "0 0x0 ")
+    until_in_call(process, READ_OF_INPUT)
 
 
 def without_ptrace():
@@ -68,6 +69,21 @@ def test_system_time_has_its_stack_and_the_weights_add_up(engine):
     stacks = folded()
     assert time_ms(stacks, r";main;in_kernel;\w*read") > 0
     assert 370 < sum(stacks.values()) + info()["lost_us"] / 1000 < 430
+
+
+@ways
+def test_the_command_does_without_what_came_after_linux_4_18(engine):
+    old = ["setarch", "--uname-2.6",
+           build("tests/programs/tree/deny.c", "-DALLOWS_PERF", "-DALLOWS_PTRACE", "-DAS_LINUX_4_18", output="old")]
+    with scenes() as process:
+        with recorded(process, "--engine", engine, under=old):
+            live.order(process, "kernel 200")
+        until_reading(process)
+        assert "blocked in read" in run(*old, PREPROF, "dump", "-p", process.pid).stdout
+    assert time_ms(folded(), r"^_start;.*;main;in_kernel") > 0
+    run(*old, PREPROF, "record", "-o", "tree", "--engine", engine, "--", "sh", "-c", "env -i ./program; :",
+        input="kernel 300\n")
+    assert time_ms(folded("tree"), r"^_start;.*;main;in_kernel") > 0
 
 
 def test_with_perf_events_alone_what_is_missing_is_shown():

@@ -10,6 +10,7 @@ import pytest
 import dotnet
 import harness
 import live
+from test_outside import until_reading
 
 JIT = "tests/programs/runtimes/foreign_jit.c"
 
@@ -87,7 +88,7 @@ def test_node_has_names_with_its_flag_and_else_is_told_of_it(flags):
     shutil.copy(harness.ROOT / "tests/programs/top/app.js", ".")
     with live.ready(harness.need("node"), *flags, "--interpreted-frames-native-stack", "app.js") as process:
         with removing_map(process.pid):
-            harness.until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "), "the read")
+            until_reading(process)
             text = dump(process)
     assert ("awaitOrders" in text, "Start it with --perf-basic-prof" in text) == (bool(flags), not flags)
 

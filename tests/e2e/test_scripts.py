@@ -173,14 +173,19 @@ def test_the_code_of_a_regular_expression_gets_no_stale_callers(one):
     assert share(stacks, r"zend_call_function;(.*;)?\[PHP JIT code\]") <= 5
 
 
-# push rbp; mov rbp, rsp; sub rsp, SIZE; 1: dec rdi; jnz 1b; leave; ret. Earlier calls have left its frame dirty.
-FOREIGN_CODE = """require "fiddle"
+# It keeps a frame record, takes `size` bytes more of the stack, and counts its argument down. Earlier calls have left that room dirty.
+MACHINE_CODE = {
+    "x86_64": '["554889e54881ec", size, "48ffcf75fbc9c3"].pack("H*VH*")',
+    "aarch64": "[0xa9bf7bfd, 0x910003fd, 0xd10003ff | size << 10, 0xf1000400, 0x54ffffe1, 0x910003bf, 0xa8c17bfd,"
+               " 0xd65f03c0].pack('V*')",
+}
+FOREIGN_CODE = f"""require "fiddle"
 WORD = Fiddle::TYPE_LONG
 MMAP = Fiddle::Function.new(Fiddle.dlopen(nil)["mmap"], [WORD] * 6, Fiddle::TYPE_VOIDP)
-def dirty(depth) = depth > 0 && [depth - 1].each { |less| dirty(less) }
+def dirty(depth) = depth > 0 && [depth - 1].each {{ |less| dirty(less) }}
 def run(function) = (dirty(20); function.call(30_000_000))
 16.step(1600, 48) do |size|
-  code = ["554889e54881ec", size, "48ffcf75fbc9c3"].pack("H*VH*")
+  code = {MACHINE_CODE[harness.CPU]}
   page = MMAP.call(0, 4096, 7, 0x22, -1, 0)
   page[0, code.size] = code
   run(Fiddle::Function.new(page, [WORD], WORD))

@@ -10,4 +10,10 @@ enum {
 	PP_MUSL_TID_OFFSET = 32,
 };
 
+/* The code of CPython 3.13's JIT gets no steps of its own. */
+enum { PP_CPYTHON_TRAMPOLINE_BYTES = 0 };
+
+/* Ruby's JIT code pushes a frame record, and then three registers of which each takes 16 bytes. */
+enum { PP_RUBY_JIT_SAVED_BYTES = 56, PP_RUBY_JIT_HAS_RECORD = 1 };
+
 #endif

@@ -68,18 +68,22 @@ static bool ask_ptrace_for_argument(struct pp_tracee *tracee)
 	return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
-/* /proc has it while the call has a number. Recent kernels answer that by copying x0 over it. */
+/* /proc has it while the call has a number. Recent kernels copy x0 over it as it gets one. */
 static bool ask_proc_for_argument(struct pp_tracee *tracee)
 {
-	if (!set_number(tracee->tid, (int)tracee->user.regs[NUMBER_REG]))
+	bool is_forgotten = tracee->call != PP_CALL_KNOWN;
+
+	if (is_forgotten && !set_number(tracee->tid, (int)tracee->user.regs[NUMBER_REG]))
 		return false;
 
 	g_autofree char *line = pp_proc_read_of(tracee->tid, "syscall", NULL);
 	const struct pp_blocked_call call = pp_blocked_call_parse(line ?: "-1");
 
-	set_number(tracee->tid, -1);
+	if (is_forgotten)
+		set_number(tracee->tid, -1);
 	tracee->first_argument = call.arguments[0];
-	return call.sp == tracee->user.sp && call.arguments[0] != tracee->user.regs[0];
+	return call.is_in_call && call.sp == tracee->user.sp &&
+	       !(is_forgotten && call.arguments[0] == tracee->user.regs[0]);
 }
 
 /* A call that has failed for another reason, or has moved nothing, is never made again. */
@@ -103,9 +107,8 @@ static void find_call(struct pp_tracee *tracee)
 	if (tracee->call == PP_CALL_REWOUND)
 		tracee->first_argument = tracee->user.regs[0];
 	else if (tracee->call != PP_CALL_NONE && may_be_made_again(tracee) &&
-		 !ask_ptrace_for_argument(tracee) &&
-		 (tracee->call == PP_CALL_KNOWN || !ask_proc_for_argument(tracee)))
-		tracee->call = tracee->call == PP_CALL_KNOWN ? PP_CALL_KNOWN : PP_CALL_NONE;
+		 !ask_ptrace_for_argument(tracee) && !ask_proc_for_argument(tracee))
+		tracee->call = PP_CALL_NONE;
 }
 
 bool pp_tracee_load(struct pp_tracee *tracee, pid_t tid)

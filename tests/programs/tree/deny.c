@@ -1,4 +1,7 @@
-/* Runs its arguments with ptrace and perf events denied, but for ALLOWS_PTRACE or ALLOWS_PERF. */
+/*
+ * Runs its arguments with ptrace and perf events denied, but for ALLOWS_PTRACE or ALLOWS_PERF. With
+ * AS_LINUX_4_18, the calls that came later are unknown.
+ */
 #include "host.h"
 
 #include <linux/filter.h>
@@ -13,6 +16,10 @@ int main(int argc, char **argv)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+#ifdef AS_LINUX_4_18
+		BPF_JUMP(BPF_JMP | BPF_JGE, SYS_pidfd_send_signal, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | ENOSYS),
+#endif
 #ifndef ALLOWS_PERF
 		DENY(SYS_perf_event_open),
 #endif

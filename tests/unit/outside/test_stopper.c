@@ -95,8 +95,10 @@ static void spin(int fills)
 #if defined(__x86_64__)
 		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
 #else
-		while (size > 0)
-			((volatile char *)at)[--size] = 0;
+		__asm__ volatile("1: strb wzr, [%0], #1; subs %1, %1, #1; b.gt 1b"
+				 : "+r"(at), "+r"(size)
+				 :
+				 : "cc", "memory");
 #endif
 	}
 }
