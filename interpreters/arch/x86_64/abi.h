@@ -10,8 +10,7 @@ enum {
 	PP_MUSL_TID_OFFSET = 48,
 };
 
-/* The frame of the trampoline of CPython 3.13's JIT: a return address, six registers and padding.
- */
+/* The trampoline of CPython 3.13's JIT has a return address, six registers and padding. */
 enum { PP_CPYTHON_TRAMPOLINE_BYTES = 64 };
 
 /* Ruby's JIT code saves three registers. Below its return address may be a frame record. */
