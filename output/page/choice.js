@@ -101,7 +101,10 @@ export class FrameChoice {
       };
       box.onkeydown = (event) => {
         event.stopPropagation(); // letters are no shortcuts here
-        onKey(event, { Escape: () => (box.value ? change({ [key]: (box.value = "") }) : box.blur()) });
+        onKey(event, {
+          Enter: () => change({ [key]: box.value.trim() }), // Firefox does not always send "change" for it
+          Escape: () => (box.value ? change({ [key]: (box.value = "") }) : box.blur()),
+        });
       };
     }
     byId("frames").hidden = false;
