@@ -29,6 +29,12 @@ def test_a_version_1_archive_has_its_names_and_its_runs():
     assert (compared["before"]["runs"], compared["total"]["before_us"]) == (3, 200_000)
 
 
+def test_a_recording_from_arm64_reads_on_any_cpu():
+    run = shutil.copytree(ROOT / "tests/recordings/version-1-aarch64", "run")
+    assert {"machine": "aarch64", "samples": 165, "truncated": 8, "lost": 0}.items() <= info(run).items()
+    assert time_ms(folded(run), "main::weigh") > 4000
+
+
 def test_the_views_of_a_program_with_debug_information():
     preloaded(build(SOURCE), env={"PREPROF_MODE": "wall"})
     assert info()["machine"] == platform.machine().replace("_", "-")
