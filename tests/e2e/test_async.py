@@ -57,7 +57,7 @@ def test_only_the_scheduler_is_replaced():
         "root;nested;run_child;dispatch;child",
         "root;parent",
         "root;innermost",
-        "(.truncated.;)?root;fiber(;__start_context)?",
+        "(.truncated.;)?root;fiber(;__start_?context)?",
         "root;helper;_start;.*;main;shapes",
         "root;ticks;(tick;){254}.more tasks.;tick",
         "_start;.*;shapes;dispatch;run_no_task;dispatch",

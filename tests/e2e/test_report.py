@@ -71,7 +71,7 @@ def waiting_on(machine, ms=10):
 
 
 @pytest.mark.parametrize("machine, name, call", [
-    (0, "x86-64", "poll"), (EM_X86_64, "x86-64", "poll"), (EM_AARCH64, "aarch64", "syscall 7"),
+    (0, "x86-64", "poll"), (EM_X86_64, "x86-64", "poll"), (EM_AARCH64, "aarch64", "fsetxattr"),
     (EM_RISCV, "machine 243", "syscall 7")])
 def test_the_recording_says_which_machine_it_is_from(machine, name, call):
     waiting_on(machine).save("run")
@@ -84,7 +84,7 @@ def test_merged_machines_keep_their_own_system_calls():
     waiting_on(EM_X86_64, ms=20).save("run")
     found = data(waiting_on(EM_AARCH64).save("run"))
     assert found["machine"] is None
-    assert [(wait["syscall"], wait["weight_us"]) for wait in found["waits"]] == [("poll", 20000), ("syscall 7", 10000)]
+    assert [(wait["syscall"], wait["weight_us"]) for wait in found["waits"]] == [("poll", 20000), ("fsetxattr", 10000)]
 
 
 def test_wall_mode_splits_time_and_names_the_system_call():
