@@ -3,13 +3,11 @@
 #include <glib.h>
 
 static const char *const x86_64_syscalls[] = {
-#include "analyze/model/syscalls_common.def"
 #include "analyze/model/syscalls_x86_64.def"
 };
 
 static const char *const aarch64_syscalls[] = {
 #include "analyze/model/syscalls_aarch64.def"
-#include "analyze/model/syscalls_common.def"
 };
 
 static const struct cpu_description {

@@ -173,7 +173,8 @@ def test_the_code_of_a_regular_expression_gets_no_stale_callers(one):
     assert share(stacks, r"zend_call_function;(.*;)?\[PHP JIT code\]") <= 5
 
 
-# It keeps a frame record, takes `size` bytes more of the stack, and counts its argument down. Earlier calls have left that room dirty.
+# It keeps a frame record, takes `size` bytes more of the stack, and counts its argument down. Earlier calls have left
+# that room dirty.
 MACHINE_CODE = {
     "x86_64": '["554889e54881ec", size, "48ffcf75fbc9c3"].pack("H*VH*")',
     "aarch64": "[0xa9bf7bfd, 0x910003fd, 0xd10003ff | size << 10, 0xf1000400, 0x54ffffe1, 0x910003bf, 0xa8c17bfd,"
