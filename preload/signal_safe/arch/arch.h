@@ -32,6 +32,11 @@ struct pp_kernel_action {
 #include "preload/signal_safe/arch/x86_64/inline.h"
 #elif defined(__aarch64__)
 #include "preload/signal_safe/arch/aarch64/inline.h"
+
+/* These are inline on x86-64. clang has no __builtin_setjmp for this CPU. */
+__attribute__((returns_twice)) int pp_arch_set_landing(void **landing);
+_Noreturn void pp_arch_land(void **landing);
+bool pp_context_has_keys(const ucontext_t *context);
 #else
 #error "preprof does not know this CPU"
 #endif

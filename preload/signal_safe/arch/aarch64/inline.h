@@ -79,10 +79,6 @@ static inline bool pp_arch_is_pointer(uint32_t type)
 		".set .Lentry, .Lentry + 1\n.endr\n"                                               \
 		".cfi_endproc\n.size " #name ", . - " #name)
 
-/* clang has no __builtin_setjmp for this CPU. */
-__attribute__((returns_twice)) int pp_arch_set_landing(void **landing);
-_Noreturn void pp_arch_land(void **landing);
-
 static inline long pp_arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
@@ -95,8 +91,6 @@ static inline long pp_arch_syscall(long number, long a, long b, long c, long d, 
 			 : "memory");
 	return x0;
 }
-
-bool pp_context_has_keys(const ucontext_t *context);
 
 /* POR_EL0, of the permission overlay extension, has four bits for each of Linux's eight keys. */
 enum { PP_ALL_KEYS_OPEN = 0x77777777 };
