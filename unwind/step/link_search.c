@@ -12,6 +12,7 @@
 
 #include "unwind/elf/loaded_elf.h"
 #include "unwind/step/call_graph.h"
+#include "unwind/step/fp_search.h"
 #include "unwind/step/return_address.h"
 #include "unwind/step/step.h"
 #include "unwind/step/table_step.h"
@@ -142,6 +143,23 @@ static uint64_t find_call(struct link_search *search, const struct pp_function_b
 }
 
 /*
+ * Where no frame so far has saved fp, it is still in the register, which the kernel keeps too. A
+ * frame that counts from it, as start_thread does, then needs a search of its own.
+ */
+static struct pp_trial_walk walk_from_outer(const struct link_search *search,
+					    const struct pp_function_bounds *function)
+{
+	struct pp_trial_walk trial = pp_trial_walk(search->walker, function, search->outer);
+
+	if (!trial.needs_fp || !pp_fp_search(search->walker, &trial.last))
+		return trial;
+	struct pp_trial_walk rest = pp_trial_walk(search->walker, function, trial.last);
+
+	rest.depth += trial.depth;
+	return rest;
+}
+
+/*
  * Count those of `callees` that may be the caller, if a walk from theirs has under `max_depth`
  * steps.
  */
@@ -153,8 +171,7 @@ static void try_callees(struct link_search *search, const struct pp_callee_set *
 
 		if (pc == 0)
 			continue;
-		struct pp_trial_walk trial =
-			pp_trial_walk(search->walker, &callees->function[i], search->outer);
+		struct pp_trial_walk trial = walk_from_outer(search, &callees->function[i]);
 
 		if (trial.is_consistent && trial.depth < max_depth) {
 			search->found_count++;

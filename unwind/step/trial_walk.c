@@ -28,6 +28,8 @@ struct pp_trial_walk pp_trial_walk(struct pp_walker *walker,
 		if ((outcome = pp_trial_step(walker, &frame)) != PP_STEP_MADE) {
 			trial.is_consistent =
 				outcome == PP_STEP_STOPPED && walker->stop == PP_STOP_ROOT;
+			trial.needs_fp = outcome == PP_STEP_NEEDS_FP;
+			trial.last = frame;
 			break;
 		}
 		if (trial.depth < CHECKED_FRAMES && !(frame.flags & PP_FRAME_EXACT_PC) &&

@@ -13,6 +13,8 @@ enum pp_step pp_trial_step(struct pp_walker *walker, struct pp_unwind_frame *fra
 struct pp_trial_walk {
 	bool is_consistent; /* it reached the root, and no call on the way contradicts it */
 	bool is_recursive;  /* it came to `function` */
+	bool needs_fp;	    /* it stopped at `last`, whose fp is not known */
+	struct pp_unwind_frame last;
 	unsigned depth;
 	uint64_t root_sp;
 };
