@@ -53,7 +53,9 @@ def test_ordinary_waits_have_whole_stacks():
     stacks = folded("--state=blocked")
     for name in "sleep", "poll", "read", "epoll", "condition", "mutex", "semaphore", "futex":
         assert time_ms(stacks, rf"^\w+;start_thread;run;in_{name};\w") > 0, name
-    assert time_ms(stacks, r"^\w+;start_thread;futex_at_once;syscall$") > 0
+    # docs/unwinding.md tells why this one is cut on arm64.
+    at_once = r"\[truncated\]" if harness.CPU == "aarch64" else r"\w+;start_thread;futex_at_once"
+    assert time_ms(stacks, rf"^{at_once};syscall$") > 0
     assert [stack for stack in stacks if re.search(r";start_thread;(?!run;in_|futex_at_once;).*syscall$", stack)] == []
 
 
