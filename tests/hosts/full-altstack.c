@@ -11,7 +11,8 @@ FRAME void on_signal(int number)
 }
 int main(void)
 {
-	stack_t stack = guarded_stack(getauxval(AT_MINSIGSTKSZ) + 1024);
+	/* Before Linux 5.14, x86-64 does not tell the size of a frame. */
+	stack_t stack = guarded_stack((getauxval(AT_MINSIGSTKSZ) ?: MINSIGSTKSZ) + 1024);
 	REQUIRE(sigaltstack(&stack, NULL) == 0);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK },
 		  NULL);
