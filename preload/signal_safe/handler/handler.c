@@ -24,15 +24,14 @@
 #include "unwind/hot.h"
 #include "unwind/unwinder.h"
 
-static inline void read_tick_clocks(struct pp_sample_signal *signal, const ucontext_t *context)
+/* Where the tick that raised the timer's signal seems to have landed, or 0. */
+static inline uint16_t register_flags_of(const ucontext_t *context)
 {
-	signal->user_ns = pp_clock_ns(pp_thread_user_clock(0));
-	if (!pp_weight_needs_ticks(signal))
-		return;
-	signal->ticked_ns = pp_clock_ns(pp_thread_ticked_clock(0));
-	signal->register_flags = pp_context_ends_call(context, pp_is_readable) ? PP_SAMPLE_IN_KERNEL
-				 : pp_context_may_end_fault(context)	       ? 0
-									       : PP_SAMPLE_IN_USER;
+	if (pp_process.times_user_only)
+		return PP_SAMPLE_IN_USER;
+	if (pp_context_ends_call(context, pp_is_readable))
+		return PP_SAMPLE_IN_KERNEL;
+	return pp_context_may_end_fault(context) ? 0 : PP_SAMPLE_IN_USER;
 }
 
 /* Read what pp_weigh needs, and keep what it returns. */
@@ -49,13 +48,15 @@ static inline struct pp_weight weigh(struct pp_thread *thread, const siginfo_t *
 		.period_ns = thread->period_ns,
 		.perf_weight_ns = thread->perf_weight_ns,
 		.tick_ns = pp_process.tick_ns,
+		.register_flags = is_from_timer ? register_flags_of(context) : 0,
 	};
 
 	if (pp_weight_needs_clocks(trigger, is_from_timer)) {
 		signal.user_ns = pp_clock_ns(pp_thread_user_clock(0));
 		signal.cpu_ns = pp_clock_ns(pp_thread_clock(0));
-	} else if (is_from_timer && trigger != PP_TRIGGER_NONE) {
-		read_tick_clocks(&signal, context);
+	} else if (pp_weight_needs_ticks(&thread->account, &signal)) {
+		signal.user_ns = pp_clock_ns(pp_thread_user_clock(0));
+		signal.ticked_ns = pp_clock_ns(pp_thread_ticked_clock(0));
 		if (trigger == PP_TRIGGER_NEW_TIMER && thread->shortfall_ns)
 			signal.shortfall_ns = *thread->shortfall_ns;
 	}

@@ -1,6 +1,5 @@
 #include "preload/signal_safe/pure/weight.h"
 
-#include "format/stream/stream.h"
 #include "unwind/hot.h"
 
 enum {
@@ -14,6 +13,8 @@ enum {
 	SHORTFALL_FACTOR = 16,
 	SHORT_THREAD_TICKS = 3,
 	LONG_GAP_TICKS = 10,
+	/* After system time that the registers did not show, so many signals read the clocks. */
+	DOUBTED_SIGNALS = 32,
 };
 
 /*
@@ -85,26 +86,46 @@ static inline void weigh_first(struct pp_weight *weight, const struct pp_sample_
 }
 
 /*
- * Whether the tick that raised the timer's signal landed in user code or in the kernel. The kernel
- * adds each tick to one of the two times, so it was of the kind that has moved since the last
- * signal. If both have, the registers decide.
+ * The kernel adds each tick to the user time or to the system time, so this one was of the kind
+ * that has moved since they were last read. If both have, the registers decide. Failing those, it
+ * is still known where every tick gives a signal: the unchecked ones account for the user time.
  */
+static PP_RARE uint16_t place_by_clocks(struct pp_cpu_account *account,
+					const struct pp_sample_signal *signal)
+{
+	uint64_t system_ns = signal->ticked_ns - PP_MIN(signal->user_ns, signal->ticked_ns);
+	uint64_t added_ns = system_ns - PP_MIN(system_ns, account->system_ns);
+	uint64_t shown_ns =
+		signal->register_flags == PP_SAMPLE_IN_USER ? 0 : 3 * signal->tick_ns / 2;
+	bool has_user = signal->user_ns != account->user_ns, has_system = added_ns > 0;
+	uint16_t flags = signal->register_flags;
+
+	if (signal->ticked_ns == 0)
+		return flags;
+	if (has_user != has_system)
+		flags = has_user ? PP_SAMPLE_IN_USER : PP_SAMPLE_IN_KERNEL;
+	else if (flags == 0 && signal->trigger == PP_TRIGGER_TIMER &&
+		 signal->period_ns <= signal->tick_ns + signal->tick_ns / 16)
+		flags = account->unchecked > 0 ? PP_SAMPLE_IN_KERNEL : PP_SAMPLE_IN_USER;
+	if (added_ns > shown_ns && signal->trigger == PP_TRIGGER_TIMER)
+		account->doubted = DOUBTED_SIGNALS;
+	else if (account->doubted > 0)
+		account->doubted--;
+	account->user_ns = signal->user_ns;
+	account->system_ns = system_ns;
+	account->unchecked = 0;
+	return flags;
+}
+
+/* Whether the tick that raised the timer's signal landed in user code or in the kernel. */
 static inline void place_tick(struct pp_weight *weight, const struct pp_sample_signal *signal)
 {
-	bool has_user = signal->user_ns != weight->account.user_ns, has_system = !has_user;
-
-	if (pp_weight_needs_ticks(signal)) {
-		uint64_t system_ns = signal->ticked_ns - PP_MIN(signal->user_ns, signal->ticked_ns);
-
-		if (signal->ticked_ns == 0)
-			return;
-		has_system = system_ns != weight->account.system_ns;
-		weight->account.system_ns = system_ns;
+	if (pp_weight_needs_ticks(&weight->account, signal)) {
+		weight->flags = place_by_clocks(&weight->account, signal);
+	} else {
+		weight->flags = PP_SAMPLE_IN_USER;
+		weight->account.unchecked++;
 	}
-	weight->account.user_ns = signal->user_ns;
-	weight->flags = has_user == has_system ? signal->register_flags
-			: has_user	       ? PP_SAMPLE_IN_USER
-					       : PP_SAMPLE_IN_KERNEL;
 }
 
 PP_HOT struct pp_weight pp_weigh(const struct pp_cpu_account *account,
@@ -120,7 +141,8 @@ PP_HOT struct pp_weight pp_weigh(const struct pp_cpu_account *account,
 			weigh_user_time(&weight, signal);
 	} else if (signal->trigger == PP_TRIGGER_NEW_PERF) {
 		/* All that has passed since the timer's last sample. */
-		bool is_in_kernel = signal->is_from_timer && signal->user_ns == account->user_ns;
+		bool is_in_kernel = signal->register_flags == PP_SAMPLE_IN_KERNEL ||
+				    (signal->is_from_timer && signal->user_ns == account->user_ns);
 
 		weight.flags = PP_SAMPLE_FROM_PERF | (is_in_kernel ? PP_SAMPLE_IN_KERNEL : 0);
 		weight.trigger = PP_TRIGGER_PERF;

@@ -9,6 +9,7 @@
 #define PP_PRELOAD_SIGNAL_SAFE_PURE_WEIGHT_H
 
 #include "format/common.h"
+#include "format/stream/stream.h"
 
 /* What signals a thread. A NEW trigger has not yet given a sample. */
 enum pp_trigger {
@@ -23,9 +24,11 @@ enum pp_trigger {
 struct pp_cpu_account {
 	uint64_t weighed_ns; /* the reading of its CPU clock that the weights so far add up to */
 	uint64_t excess_ns;  /* what they came to beyond the clock; it comes off later samples */
-	uint64_t user_ns;    /* its user time at the latest tick */
-	uint64_t system_ns;  /* its system time when that was last read */
+	uint64_t user_ns;    /* its user time when that was last read */
+	uint64_t system_ns;  /* its system time, likewise */
 	uint64_t advance_ns; /* what its first sample weighed beyond the time that had passed */
+	uint32_t unchecked;  /* the timer's signals since then, which the registers alone placed */
+	uint32_t doubted;    /* for how many more signals the registers are not enough */
 };
 
 /* One signal, and how the thread is being sampled. */
@@ -45,13 +48,13 @@ struct pp_sample_signal {
 	 * If pp_weight_needs_clocks: the thread's CPU clock, and its user time as the kernel's
 	 * ticks count it (CPUCLOCK_VIRT). Either is 0 if it cannot be read.
 	 */
-	uint64_t cpu_ns, user_ns; /* `user_ns` is read for each signal of the timer */
+	uint64_t cpu_ns, user_ns;
 	/*
-	 * If pp_weight_needs_ticks: its user and system time together as the ticks count them
-	 * (CPUCLOCK_PROF), or 0; and PP_SAMPLE_IN_KERNEL or PP_SAMPLE_IN_USER if its registers show
-	 * where the signal was raised.
+	 * If pp_weight_needs_ticks: `user_ns`, and its user and system time together as the ticks
+	 * count them (CPUCLOCK_PROF), or 0.
 	 */
 	uint64_t ticked_ns;
+	/* For the timer: PP_SAMPLE_IN_KERNEL or PP_SAMPLE_IN_USER, if the registers suggest one. */
 	uint16_t register_flags;
 };
 
@@ -73,13 +76,19 @@ static inline bool pp_weight_needs_clocks(enum pp_trigger trigger, bool is_from_
 }
 
 /*
- * On the timer, user time alone tells where a tick landed if the previous tick gave a signal too.
- * Not so for the first signal, at a rate below the tick's, or if that clock may be unreadable.
+ * Most ticks land in user code, and the registers show it. They look the same after the kernel has
+ * delivered a signal or served an interrupt, so every so often the clocks check them.
  */
-static inline bool pp_weight_needs_ticks(const struct pp_sample_signal *signal)
+static inline bool pp_weight_needs_ticks(const struct pp_cpu_account *account,
+					 const struct pp_sample_signal *signal)
 {
-	return signal->trigger == PP_TRIGGER_NEW_TIMER || signal->user_ns == 0 ||
-	       signal->period_ns > signal->tick_ns + signal->tick_ns / 16;
+	enum { MOST_UNCHECKED = 24 };
+
+	return signal->is_from_timer &&
+	       (signal->trigger == PP_TRIGGER_NEW_TIMER ||
+		(signal->trigger == PP_TRIGGER_TIMER &&
+		 (signal->register_flags != PP_SAMPLE_IN_USER || account->doubted > 0 ||
+		  account->unchecked >= MOST_UNCHECKED)));
 }
 
 struct pp_weight pp_weigh(const struct pp_cpu_account *account,

@@ -52,44 +52,6 @@ static const struct {
 	{ { 0 },
 	  { PP_TRIGGER_NEW_TIMER, true, .shortfall_ns = -9000 },
 	  { 2000, 0, PP_TRIGGER_TIMER, -2000, { .advance_ns = 4000 } } },
-	// The timer's tick was of the kind of time that has moved.
-	{ { .user_ns = 8000 },
-	  { PP_TRIGGER_TIMER, true, .user_ns = 12000 },
-	  { 1000,
-	    PP_SAMPLE_IN_USER,
-	    PP_TRIGGER_TIMER,
-	    0,
-	    { .weighed_ns = 1000, .user_ns = 12000 } } },
-	{ { .user_ns = 8000 },
-	  { PP_TRIGGER_TIMER, true, .user_ns = 8000 },
-	  { 1000,
-	    PP_SAMPLE_IN_KERNEL,
-	    PP_TRIGGER_TIMER,
-	    0,
-	    { .weighed_ns = 1000, .user_ns = 8000 } } },
-	// Over several ticks that holds if only one kind has. Otherwise the registers may tell.
-	{ { .user_ns = 8000, .system_ns = 4000 },
-	  { PP_TRIGGER_TIMER, true, .period_ns = 10000, .user_ns = 16000, .ticked_ns = 20000 },
-	  { 10000,
-	    PP_SAMPLE_IN_USER,
-	    PP_TRIGGER_TIMER,
-	    0,
-	    { .weighed_ns = 10000, .user_ns = 16000, .system_ns = 4000 } } },
-	{ { 0 },
-	  { PP_TRIGGER_TIMER, true, .period_ns = 10000, .user_ns = 4000, .ticked_ns = 12000,
-	    .register_flags = PP_SAMPLE_IN_KERNEL },
-	  { 10000,
-	    PP_SAMPLE_IN_KERNEL,
-	    PP_TRIGGER_TIMER,
-	    0,
-	    { .weighed_ns = 10000, .user_ns = 4000, .system_ns = 8000 } } },
-	{ { 0 },
-	  { PP_TRIGGER_TIMER, true, .period_ns = 10000, .user_ns = 4000, .ticked_ns = 12000 },
-	  { 10000,
-	    0,
-	    PP_TRIGGER_TIMER,
-	    0,
-	    { .weighed_ns = 10000, .user_ns = 4000, .system_ns = 8000 } } },
 	// The first sample on perf covers the time since the timer's last.
 	{ { .weighed_ns = 12000 },
 	  { PP_TRIGGER_NEW_PERF, false, .cpu_ns = 13500, .user_ns = 8000 },
@@ -234,6 +196,100 @@ START_TEST(user_and_system_time_add_up_on_perf)
 }
 END_TEST
 
+enum { SHOWS_USER = PP_SAMPLE_IN_USER, SHOWS_CALL = PP_SAMPLE_IN_KERNEL, SHOWS_NOTHING = 0 };
+
+/* Each begins with 8 ms of user time and 4 ms of system time. */
+static const struct {
+	uint32_t unchecked, doubted;
+	uint64_t period_ns, user_ns, system_ns;
+	uint16_t register_flags, want_flags;
+	uint32_t want_doubted;
+} ticks[] = {
+	// The tick was of the kind of time that has moved, whatever the registers suggest.
+	{ 0, 0, PERIOD, 12000, 4000, SHOWS_NOTHING, PP_SAMPLE_IN_USER, 0 },
+	{ 0, 0, PERIOD, 8000, 8000, SHOWS_NOTHING, PP_SAMPLE_IN_KERNEL, 0 },
+	{ 0, 5, PERIOD, 12000, 4000, SHOWS_CALL, PP_SAMPLE_IN_USER, 4 },
+	{ 0, 5, PERIOD, 8000, 8000, SHOWS_USER, PP_SAMPLE_IN_KERNEL, 32 },
+	{ 0, 0, 10000, 16000, 4000, SHOWS_NOTHING, PP_SAMPLE_IN_USER, 0 },
+	// After unchecked ticks both have moved: a page fault, and system time that did not show.
+	{ 3, 0, PERIOD, 20000, 8000, SHOWS_NOTHING, PP_SAMPLE_IN_KERNEL, 0 },
+	{ 24, 0, PERIOD, 104000, 8000, SHOWS_USER, PP_SAMPLE_IN_USER, 32 },
+	{ 3, 0, PERIOD, 16000, 12000, SHOWS_CALL, PP_SAMPLE_IN_KERNEL, 32 },
+	// Below the tick's rate only the registers can tell then.
+	{ 0, 0, 10000, 12000, 8000, SHOWS_CALL, PP_SAMPLE_IN_KERNEL, 0 },
+	{ 3, 0, 10000, 40000, 8000, SHOWS_NOTHING, 0, 0 },
+};
+
+START_TEST(the_clocks_tell_where_a_tick_landed)
+{
+	const struct pp_cpu_account account = { .user_ns = 8000,
+						.system_ns = 4000,
+						.unchecked = ticks[_i].unchecked,
+						.doubted = ticks[_i].doubted };
+	const struct pp_sample_signal signal = {
+		.trigger = PP_TRIGGER_TIMER,
+		.is_from_timer = true,
+		.period_ns = ticks[_i].period_ns,
+		.tick_ns = TICK,
+		.user_ns = ticks[_i].user_ns,
+		.ticked_ns = ticks[_i].user_ns + ticks[_i].system_ns,
+		.register_flags = ticks[_i].register_flags,
+	};
+	struct pp_weight weight = pp_weigh(&account, &signal);
+
+	ck_assert(pp_weight_needs_ticks(&account, &signal));
+	ck_assert_uint_eq(weight.flags, ticks[_i].want_flags);
+	ck_assert_uint_eq(weight.account.doubted, ticks[_i].want_doubted);
+	ck_assert_uint_eq(weight.account.unchecked, 0);
+	ck_assert_uint_eq(weight.account.user_ns, ticks[_i].user_ns);
+	ck_assert_uint_eq(weight.account.system_ns, ticks[_i].system_ns);
+}
+END_TEST
+
+/* Percentages of the ticks: in calls, in page faults, in string copies, in the kernel unseen. */
+static const struct {
+	int calls, faults, copies, unseen;
+	int most_checked, most_misplaced;
+} mixes[] = {
+	{ 0, 0, 0, 0, 5, 0 },  { 5, 5, 5, 0, 17, 0 },	{ 0, 0, 0, 1, 35, 1 },
+	{ 0, 0, 0, 5, 85, 2 }, { 0, 0, 0, 50, 100, 1 }, { 20, 20, 20, 20, 100, 1 },
+};
+
+START_TEST(few_ticks_need_the_clocks_and_few_are_misplaced)
+{
+	enum { COUNT = 100000 };
+	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+	struct pp_weight weight = { .trigger = PP_TRIGGER_NEW_TIMER };
+	uint64_t spent_ns[2] = { 0 };
+	int checked = 0, misplaced = 0;
+
+	for (int i = 0; i < COUNT; i++) {
+		int draw = g_rand_int_range(random, 0, 100);
+		bool is_call = (draw -= mixes[_i].calls) < 0;
+		bool is_shown = (draw -= mixes[_i].faults) < 0;
+		bool is_copy = !is_shown && draw < mixes[_i].copies;
+		bool is_in_kernel =
+			is_shown || (!is_copy && draw < mixes[_i].copies + mixes[_i].unseen);
+		struct pp_sample_signal signal = { weight.trigger, true, .period_ns = TICK,
+						   .tick_ns = TICK, .register_flags = SHOWS_USER };
+
+		if (is_shown || is_copy)
+			signal.register_flags = is_call ? SHOWS_CALL : SHOWS_NOTHING;
+		spent_ns[is_in_kernel] += TICK;
+		if (pp_weight_needs_ticks(&weight.account, &signal)) {
+			signal.user_ns = spent_ns[0];
+			signal.ticked_ns = spent_ns[0] + spent_ns[1];
+			checked++;
+		}
+		weight = pp_weigh(&weight.account, &signal);
+		misplaced +=
+			weight.flags != (is_in_kernel ? PP_SAMPLE_IN_KERNEL : PP_SAMPLE_IN_USER);
+	}
+	ck_assert_int_le(checked, mixes[_i].most_checked * COUNT / 100);
+	ck_assert_int_le(misplaced, mixes[_i].most_misplaced * COUNT / 100);
+}
+END_TEST
+
 START_TEST(a_gap_is_long_after_ten_ticks_and_a_period)
 {
 	ck_assert(!pp_weight_is_long_gap(41000, PERIOD, TICK));
@@ -267,5 +323,8 @@ void pp_test_add(TCase *tests)
 			    G_N_ELEMENTS(endings));
 	tcase_add_loop_test(tests, short_threads_add_up_though_ticks_miss_them, 0, 3);
 	tcase_add_loop_test(tests, user_and_system_time_add_up_on_perf, 0, 3);
+	tcase_add_loop_test(tests, the_clocks_tell_where_a_tick_landed, 0, G_N_ELEMENTS(ticks));
+	tcase_add_loop_test(tests, few_ticks_need_the_clocks_and_few_are_misplaced, 0,
+			    G_N_ELEMENTS(mixes));
 	tcase_add_test(tests, a_gap_is_long_after_ten_ticks_and_a_period);
 }
