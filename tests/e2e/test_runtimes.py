@@ -130,6 +130,17 @@ def test_a_map_that_the_user_asks_for_is_read_and_kept(runtime, setting):
     assert share(under(folded(), "native_spin"), CHAINS[runtime]) >= 90
 
 
+@pytest.mark.node
+def test_v8s_own_map_does_not_describe_bytecode_again():
+    """It has no lines, and in node 18 no columns, so each function would be there twice."""
+    node, script = command("node")
+    preloaded(node, "--perf-basic-prof", script, 50)
+    (kept,) = shared_files()
+    kept.unlink()
+    (recording,) = Path("preprof.data").rglob("*.preprof")
+    assert recording.read_bytes().count(b":~outer ") == 1
+
+
 def test_a_program_that_loads_mono_with_dlopen_gets_names():
     command("mono")
     done = preloaded(harness.build(PROGRAMS / "embeds.c"), "mono", "libmonosgen-2.0.so.1", 200)

@@ -1,6 +1,7 @@
 #include "preload/sampler/runtimes/code_file.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <time.h>
 
 #include "format/text.h"
@@ -106,11 +107,26 @@ static void give_up(struct pp_code_file *file, const char *trouble, long error)
 	pp_code_file_close(file);
 }
 
+/* V8 spells it as in "JS:~name". */
+static bool is_v8_bytecode(struct pp_bytes name)
+{
+	const char *colon = memchr(name.data, ':', name.size);
+
+	return colon && colon + 1 < (const char *)name.data + name.size && colon[1] == '~';
+}
+
+/* No address shows that bytecode is known, and V8's callback has said more of it. */
+static bool is_repeated(const struct pp_code_file *file, const struct pp_record *record)
+{
+	if (file->runtime == PP_RUNTIME_NODE && pp_runtimes.describes_itself &&
+	    is_v8_bytecode(record->code.name))
+		return true;
+	return file->may_repeat && pp_jit_code_is_known(record);
+}
+
 static void put_code(void *context, const struct pp_record *record)
 {
-	const struct pp_code_file *file = context;
-
-	if (file->may_repeat && pp_jit_code_is_known(record))
+	if (is_repeated(context, record))
 		return;
 	pp_jit_code_try_register(record);
 	pp_sinks_put(record);
