@@ -20,6 +20,9 @@ MAIN = r"runtime\.goexit;runtime\.main;main\.main;(main\.[^;]*;)?main\.repeat;"
 GO = r"runtime\.goexit;(main\.[^;]*;)?"
 CALL_TO_C = r"runtime\.cgocall;runtime\.asmcgocall;"
 CALLBACK = r"calledBack;crosscall2;(_cgoexp[^;]*;)?(runtime\.(cgocallback[^;]*|call\d+);)+([^;]*_cgoexp[^;]*;)+"
+# Go notes the stack that makes a thread or gets a sampled block, and reads the clock for its collector.
+RUNTIME_CALLS = (r"(?!\[truncated\]).*;runtime\.((mcommoninit|mProf_Malloc);runtime\.callers;runtime\.systemstack|"
+                 r"gcMarkTermination);")
 
 # For each scene: a function that it spends its time under, and all that is above that function.
 CALLERS = {
@@ -57,9 +60,10 @@ def build(tmp_path_factory):
 
 
 def assert_callers(stacks, function, callers):
-    """Some stack has the function, and each that has it is whole and has these callers."""
+    """Some stack has the function. Each that has it is whole and has these callers, or is the runtime's own call."""
     above = {";".join([*frames[:frames.index(function)], ""])
              for frames in (stack.split(";") for stack in stacks) if function in frames}
+    above = {stack for stack in above if not re.fullmatch(RUNTIME_CALLS, stack)}
     assert above and not [stack for stack in above if not re.fullmatch(callers, stack)]
 
 
