@@ -186,6 +186,7 @@ libc_free_sources = \
 	preload/signal_safe/pure/preemption.h \
 	preload/signal_safe/pure/task_status.c \
 	preload/signal_safe/pure/task_status.h \
+	preload/signal_safe/pure/tick_phases.h \
 	preload/signal_safe/pure/weight.c \
 	preload/signal_safe/pure/weight.h \
 	preload/signal_safe/state/component.c \

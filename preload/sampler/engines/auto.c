@@ -96,8 +96,7 @@ bool pp_auto_review(struct pp_thread *thread)
 		return engine->has_perf;
 	survey_if_needed(thread, &stretch);
 
-	struct pp_engine_verdict verdict =
-		pp_choose(&engine->choice, &stretch, log->phases, PP_COUNT_OF(log->phases));
+	struct pp_engine_verdict verdict = pp_choose(&engine->choice, &stretch, &log->phases);
 
 	verdict.wants_perf |= was_missed;
 	verdict.is_spared &= !was_missed;

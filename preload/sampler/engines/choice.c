@@ -71,13 +71,13 @@ static void halve(uint16_t *counts, size_t length)
 		counts[i] /= 2;
 }
 
-static bool are_phases_uneven(uint16_t *phases, size_t count)
+static bool are_phases_uneven(struct pp_tick_phases *phases)
 {
 	uint64_t samples;
-	bool is_uneven = are_uneven(phases, count, &samples);
+	bool is_uneven = are_uneven(phases->counts, PP_TICK_PHASES, &samples);
 
 	if (samples > RECENT_SAMPLES)
-		halve(phases, count);
+		halve(phases->counts, PP_TICK_PHASES);
 	return is_uneven;
 }
 
@@ -143,7 +143,7 @@ static bool tally_ticks(struct pp_choice *choice, const struct pp_stretch *stret
 }
 
 struct pp_engine_verdict pp_choose(struct pp_choice *choice, const struct pp_stretch *stretch,
-				   uint16_t *phases, size_t phase_count)
+				   struct pp_tick_phases *phases)
 {
 	struct pp_engine_verdict verdict = { .wants_perf = true, .holds_ns = CHOICE_SPAN_NS };
 	bool is_fast =
@@ -157,8 +157,8 @@ struct pp_engine_verdict pp_choose(struct pp_choice *choice, const struct pp_str
 	} else if (!is_fast) {
 		verdict.wants_perf = false;
 	} else if (!runs_briefly(choice, stretch)) {
-		memset(phases, 0, phase_count * sizeof(*phases));
-	} else if (stretch->was_on_perf && are_phases_uneven(phases, phase_count)) {
+		memset(phases->counts, 0, sizeof(phases->counts));
+	} else if (stretch->was_on_perf && are_phases_uneven(phases)) {
 		verdict.is_in_step = true;
 	} else {
 		verdict.wants_perf = is_on_trial(choice, stretch);

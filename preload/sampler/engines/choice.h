@@ -17,6 +17,7 @@
 #define PP_PRELOAD_SAMPLER_ENGINES_CHOICE_H
 
 #include "format/common.h"
+#include "preload/signal_safe/pure/tick_phases.h"
 
 /* What a thread has used, in all or over a stretch. */
 struct pp_usage {
@@ -56,10 +57,8 @@ struct pp_engine_verdict {
 /* Take in a survey: for each part of a tick, the percentage of it that the thread was on a CPU. */
 void pp_choice_add_survey(struct pp_choice *choice, const uint32_t busy_percent[PP_TICK_PARTS]);
 
-/*
- * `phases` counts the event's samples by the part of a tick in which they came, and is aged here.
- */
+/* `phases` is aged here. */
 struct pp_engine_verdict pp_choose(struct pp_choice *choice, const struct pp_stretch *stretch,
-				   uint16_t *phases, size_t phase_count);
+				   struct pp_tick_phases *phases);
 
 #endif

@@ -103,8 +103,8 @@ static void write_drained(struct pp_thread *thread, const struct pp_stream_sampl
 	if (!(sample->flags & PP_SAMPLE_FROM_PERF) && sample->stop != PP_STOP_UNSEEN)
 		log->timer_gap_ns = PP_MAX(log->timer_gap_ns, sample->weight);
 	if ((sample->flags & (PP_SAMPLE_FROM_PERF | PP_SAMPLE_IN_KERNEL)) == PP_SAMPLE_FROM_PERF)
-		log->phases[sample->time_ns % pp_process.tick_ns * PP_COUNT_OF(log->phases) /
-			    pp_process.tick_ns]++;
+		pp_tick_phases_add(&log->phases, sample->time_ns, sample->weight,
+				   pp_process.tick_ns);
 }
 
 bool pp_log_drain(struct pp_thread *thread)

@@ -7,6 +7,7 @@
 #include "format/wall/account.h"
 #include "preload/sampler/record/sink.h"
 #include "preload/sampler/record/sink_set.h"
+#include "preload/signal_safe/pure/tick_phases.h"
 #include "preload/signal_safe/state/thread.h"
 
 struct pp_thread_log {
@@ -18,7 +19,7 @@ struct pp_thread_log {
 	uint64_t sampled_ns;   /* when it took the latest */
 	uint64_t timer_gap_ns; /* the heaviest from its timer, since the engine last asked */
 	uint64_t placed_ns;    /* its waits for a CPU, since wall mode last asked */
-	uint16_t phases[16];   /* those from its perf event, by the part of a tick they came in */
+	struct pp_tick_phases phases;
 
 	/* The sinks that have its THREAD record, its latest stack, and its open sample. */
 	pp_sink_set_t known_to, latest_in, open_in;

@@ -4,7 +4,7 @@
 #include "preload/sampler/engines/choice.h"
 #include "tests/unit/support/testing.h"
 
-enum { PHASES = 16, STRETCH_MS = 50, LIFE_MS = 20000 };
+enum { STRETCH_MS = 50, LIFE_MS = 20000 };
 
 struct behaviour {
 	uint64_t rate_hz, tick_ms;
@@ -16,7 +16,7 @@ struct behaviour {
 
 struct thread {
 	struct pp_choice choice;
-	uint16_t phases[PHASES];
+	struct pp_tick_phases phases;
 	bool has_perf;
 	uint64_t perf_ms, misjudged_ms;
 };
@@ -36,12 +36,12 @@ static void run(struct thread *thread, const struct behaviour *how, uint64_t ms)
 		uint64_t samples = thread->has_perf ? how->rate_hz * STRETCH_MS / 1000 : 0;
 
 		for (uint64_t i = 0; i < samples; i++)
-			thread->phases[100 * i < how->job_percent * samples
-					       ? i % 2
-					       : (passed_ms + i) % PHASES]++;
+			thread->phases.counts[100 * i < how->job_percent * samples
+						      ? i % 2
+						      : (passed_ms + i) % PP_TICK_PHASES]++;
 
 		struct pp_engine_verdict verdict =
-			pp_choose(&thread->choice, &stretch, thread->phases, PHASES);
+			pp_choose(&thread->choice, &stretch, &thread->phases);
 
 		thread->perf_ms += thread->has_perf ? STRETCH_MS : 0;
 		thread->misjudged_ms += verdict.misjudged_ns / PP_MS_NS;
@@ -106,6 +106,24 @@ START_TEST(the_choice_follows_a_job_that_comes_and_goes)
 }
 END_TEST
 
+/* A period of a quarter of a tick meets four phases only, for as long as the thread runs on. */
+START_TEST(only_samples_after_a_pause_can_show_a_job_in_step)
+{
+	const uint64_t period_ns = 1003000, tick_ns = 4 * PP_MS_NS;
+	const struct pp_stretch stretch = {
+		{ 130 * PP_MS_NS, 130 * PP_MS_NS, 6000 }, true, period_ns, tick_ns
+	};
+	struct thread thread = { 0 };
+	bool has_pauses = _i;
+
+	for (uint64_t i = 1; i <= 50; i++)
+		pp_tick_phases_add(&thread.phases, i * (has_pauses ? tick_ns : period_ns),
+				   period_ns, tick_ns);
+	ck_assert_int_eq(pp_choose(&thread.choice, &stretch, &thread.phases).is_in_step,
+			 has_pauses);
+}
+END_TEST
+
 static const struct {
 	uint32_t rest_percent, job_percent;
 	unsigned step; /* by how many parts the job moves from one survey to the next */
@@ -135,6 +153,7 @@ END_TEST
 
 void pp_test_add(TCase *tests)
 {
+	tcase_add_loop_test(tests, only_samples_after_a_pause_can_show_a_job_in_step, 0, 2);
 	tcase_add_loop_test(tests, surveys_show_a_job_that_leaves_the_count_of_ticks_as_it_was, 0,
 			    G_N_ELEMENTS(surveys));
 	tcase_add_loop_test(tests, a_thread_gets_an_event_where_it_is_cheap_or_needed, 0,
