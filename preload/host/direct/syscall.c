@@ -186,18 +186,31 @@ static long wait_through_samples(long number, const long *a)
 	return result;
 }
 
+static long call_execve(const struct pp_launch *launch, const void *arguments)
+{
+	const long *a = arguments;
+
+	return PP_REAL(syscall)(SYS_execve, a[0], a[1], launch->envp, a[3], a[4], a[5]);
+}
+
+static long call_execveat(const struct pp_launch *launch, const void *arguments)
+{
+	const long *a = arguments;
+
+	return PP_REAL(syscall)(SYS_execveat, a[0], a[1], a[2], launch->envp, a[4], a[5]);
+}
+
 static long exec_directly(long number, const long *a)
 {
 	const long *from_path = number == SYS_execve ? a : a + 1;
-	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){
+	struct pp_launch launch = {
 		.folder = number == SYS_execve ? AT_FDCWD : (int)a[0],
 		.file = (const char *)from_path[0],
 		.argv = (char *const *)from_path[1],
 		.envp = (char *const *)from_path[2],
-	});
+	};
 
-	call(number, a);
-	return pp_exec_failed(exec);
+	return pp_exec(&launch, number == SYS_execve ? call_execve : call_execveat, a);
 }
 
 static long make_process(long number, const long *a, unsigned long flags)

@@ -28,14 +28,22 @@ PP_INTERPOSE(fexecve);
 PP_INTERPOSE(execv);
 PP_INTERPOSE(execvp);
 
-static long pid_of(struct pp_exec exec)
+/* What was done for an exec, so that it can be undone. */
+struct exec_preparation {
+	bool is_noted; /* an EXEC record was queued */
+	bool is_own;   /* by this process and not a vfork child, so the sampler is held */
+	bool is_blocked, is_ignored; /* our signal now really is */
+};
+
+static long pid_of(struct exec_preparation exec)
 {
 	return exec.is_own ? pp_process.pid : pp_sys(getpid);
 }
 
-struct pp_exec pp_exec_begin(const struct pp_launch *launch)
+static struct exec_preparation prepare(const struct pp_launch *launch)
 {
-	struct pp_exec exec = { .is_noted = pp_is_active(), .is_own = pp_is_own_process() };
+	struct exec_preparation exec = { .is_noted = pp_is_active(),
+					 .is_own = pp_is_own_process() };
 
 	if (exec.is_noted)
 		pp_launch_note(launch, pid_of(exec), 0);
@@ -46,7 +54,8 @@ struct pp_exec pp_exec_begin(const struct pp_launch *launch)
 	return exec;
 }
 
-int pp_exec_failed(struct pp_exec exec)
+/* Keeps errno. */
+static void undo(struct exec_preparation exec)
 {
 	if (exec.is_ignored)
 		pp_actions_exec_failed();
@@ -57,12 +66,32 @@ int pp_exec_failed(struct pp_exec exec)
 						  .child.pid = pid_of(exec) });
 	if (exec.is_own)
 		pp_sampler_call((struct pp_job){ .run = pp_job_exec_failed });
-	return -1;
+}
+
+long pp_exec(struct pp_launch *launch, pp_exec_call *call, const void *context)
+{
+	char *const *given = launch->envp;
+	char *room[pp_keep_out_size(given)];
+
+	launch->envp = pp_keep_out_environment(given, room, PP_COUNT_OF(room));
+
+	const struct exec_preparation exec = prepare(launch);
+	long result = call(launch, context);
+
+	undo(exec);
+	launch->envp = given;
+	return result;
+}
+
+static long call_execve(const struct pp_launch *launch, const void *none __attribute__((unused)))
+{
+	return (launch->searches_path ? PP_REAL(execvpe)
+				      : PP_REAL(execve))(launch->file, launch->argv, launch->envp);
 }
 
 PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-	char *room[pp_keep_out_size(envp)];
+	struct pp_launch launch = { .folder = AT_FDCWD, .file = path, .argv = argv, .envp = envp };
 	/*
 	 * Shells search their path by trying each folder, so a call that must fail is passed on at
 	 * once.
@@ -71,53 +100,42 @@ PP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 
 	if (found == -ENOENT || found == -EFAULT)
 		return PP_REAL(execve)(path, argv, envp);
-
-	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
-	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){
-		.folder = AT_FDCWD, .file = path, .argv = argv, .envp = envp });
-
-	PP_REAL(execve)(path, argv, envp);
-	return pp_exec_failed(exec);
+	return (int)pp_exec(&launch, call_execve, NULL);
 }
 
 PP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	char *room[pp_keep_out_size(envp)];
+	struct pp_launch launch = {
+		.folder = AT_FDCWD, .file = file, .searches_path = true, .argv = argv, .envp = envp
+	};
 
-	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
-	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){ .folder = AT_FDCWD,
-								 .file = file,
-								 .searches_path = true,
-								 .argv = argv,
-								 .envp = envp });
+	return (int)pp_exec(&launch, call_execve, NULL);
+}
 
-	PP_REAL(execvpe)(file, argv, envp);
-	return pp_exec_failed(exec);
+static long call_execveat(const struct pp_launch *launch, const void *flags)
+{
+	return PP_REAL(execveat)(launch->folder, launch->file, launch->argv, launch->envp,
+				 *(const int *)flags);
 }
 
 PP_EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[],
 		       int flags)
 {
-	char *room[pp_keep_out_size(envp)];
+	struct pp_launch launch = { .folder = folder, .file = path, .argv = argv, .envp = envp };
 
-	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
-	struct pp_exec exec = pp_exec_begin(
-		&(struct pp_launch){ .folder = folder, .file = path, .argv = argv, .envp = envp });
+	return (int)pp_exec(&launch, call_execveat, &flags);
+}
 
-	PP_REAL(execveat)(folder, path, argv, envp, flags);
-	return pp_exec_failed(exec);
+static long call_fexecve(const struct pp_launch *launch, const void *none __attribute__((unused)))
+{
+	return PP_REAL(fexecve)(launch->folder, launch->argv, launch->envp);
 }
 
 PP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	char *room[pp_keep_out_size(envp)];
+	struct pp_launch launch = { .folder = fd, .file = "", .argv = argv, .envp = envp };
 
-	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
-	struct pp_exec exec = pp_exec_begin(
-		&(struct pp_launch){ .folder = fd, .file = "", .argv = argv, .envp = envp });
-
-	PP_REAL(fexecve)(fd, argv, envp);
-	return pp_exec_failed(exec);
+	return (int)pp_exec(&launch, call_fexecve, NULL);
 }
 
 PP_EXPORT int execv(const char *path, char *const argv[])

@@ -8,16 +8,10 @@
 
 #include "preload/host/process/launch.h"
 
-/* What was done for an exec, so that it can be undone. */
-struct pp_exec {
-	bool is_noted; /* an EXEC record was queued */
-	bool is_own;   /* by this process and not a vfork child, so the sampler is held */
-	bool is_blocked, is_ignored; /* our signal now really is */
-};
+/* Makes the real call, with `launch->envp`, which may differ from what the host gave. */
+typedef long pp_exec_call(const struct pp_launch *launch, const void *context);
 
-struct pp_exec pp_exec_begin(const struct pp_launch *launch);
-
-/* Keeps errno, and returns -1. */
-int pp_exec_failed(struct pp_exec exec);
+/* Returns only if the call fails: with its result, and its errno. */
+long pp_exec(struct pp_launch *launch, pp_exec_call *call, const void *context);
 
 #endif

@@ -16,7 +16,6 @@
 #include "preload/host/libc/env.h"
 #include "preload/host/process/exec.h"
 #include "preload/host/requests/sampler.h"
-#include "preload/host/sandbox/keep_out.h"
 #include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/state/component.h"
 #include "preload/signal_safe/state/modules.h"
@@ -43,18 +42,11 @@ static char *find_entry(char *const *envp, const char *name)
 }
 
 /* Not through libc, where another interposer might see a call that it would not have. */
-static long exec_noted(const char *path, char *const *argv, char *const *envp)
+static long call_execve(const struct pp_launch *launch, const void *none __attribute__((unused)))
 {
-	char *room[pp_keep_out_size(envp)];
-
-	envp = pp_keep_out_environment(envp, room, PP_COUNT_OF(room));
-	struct pp_exec exec = pp_exec_begin(&(struct pp_launch){
-		.folder = AT_FDCWD, .file = path, .argv = argv, .envp = envp });
-	long result = pp_arch_go_call_directly(&(struct pp_go_call){
-		.number = SYS_execve, .arguments = { (long)path, (long)argv, (long)envp } });
-
-	pp_exec_failed(exec);
-	return -result;
+	return pp_arch_go_call_directly(&(struct pp_go_call){
+		.number = SYS_execve,
+		.arguments = { (long)launch->file, (long)launch->argv, (long)launch->envp } });
 }
 
 static long run_exec(const struct pp_go_call *call)
@@ -82,7 +74,10 @@ static long run_exec(const struct pp_go_call *call)
 		count += whole[count] && !find_entry(envp, run_variables[i]);
 	}
 	whole[count] = NULL;
-	return exec_noted(path, argv, whole);
+
+	struct pp_launch launch = { .folder = AT_FDCWD, .file = path, .argv = argv, .envp = whole };
+
+	return -pp_exec(&launch, call_execve, NULL);
 }
 
 static long run(const long *arguments)
