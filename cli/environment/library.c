@@ -67,7 +67,8 @@ static bool make_own_folder(const char *path)
 {
 	struct stat status;
 
-	if (mkdir(path, 0755) != 0 && errno != EEXIST)
+	/* Whatever the umask, a child that has become another user must get through it. */
+	if (mkdir(path, 0755) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
 		return false;
 	/* glibc exports lstat only from 2.33 on. */
 	return syscall(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, ROOT, build, folded, need, preprof, run, share
+from harness import IS_ROOT, PREFIX, ROOT, build, folded, need, preprof, run, share
 
 BUILD = Path(os.environ.get("PREPROF_TEST_BUILD", ROOT / "build"))
 STARTERS = [["preprof", "record"], ["preprof-run"]]
@@ -48,6 +48,20 @@ def test_the_build_tree_needs_no_install(starter):
 def test_an_installed_tree_can_be_moved_anywhere(folder, starter, name):
     shutil.copytree(PREFIX, name)
     assert_records(folder / name / "bin", starter)
+
+
+def test_the_link_for_an_odd_path_is_open_to_other_users_whatever_the_umask(folder):
+    if not IS_ROOT:
+        pytest.skip("only root can be a user who has no folder of links yet")
+    shutil.copytree(PREFIX, "my tools")
+    user = next(uid for uid in range(50000 + os.getpid() % 10000, 65000) if not Path(f"/tmp/preprof-links-{uid}").exists())
+    try:
+        link = run("setpriv", f"--reuid={user}", folder / "my tools/bin/preprof-run", "printenv", "LD_PRELOAD",
+                   root=True, umask=0o077).stdout.strip()
+        assert link.startswith(f"/tmp/preprof-links-{user}/")
+        run("test", "-r", link)
+    finally:
+        shutil.rmtree(f"/tmp/preprof-links-{user}", ignore_errors=True)
 
 
 @both_starters
