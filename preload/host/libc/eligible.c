@@ -16,7 +16,7 @@ static const struct link_map *map_of(const void *address)
 {
 	struct pp_loaded_object object;
 
-	return pp_loader_find((uintptr_t)address, &object) ? object.map : NULL;
+	return pp_loader_find_at_start((uintptr_t)address, &object) ? object.map : NULL;
 }
 
 bool pp_is_preloaded(void)

@@ -62,18 +62,23 @@ bool pp_real_is_found(const struct pp_real_function *function)
 	return function->address;
 }
 
-void *pp_real_address(struct pp_real_function *function)
+void *pp_real_find(struct pp_real_function *function)
 {
 	if (!pp_real_is_found(function))
 		dl_iterate_phdr(find_late, function);
-	return function->address ?: (void *)fail;
+	return function->address;
+}
+
+void *pp_real_address(struct pp_real_function *function)
+{
+	return pp_real_find(function) ?: (void *)fail;
 }
 
 void *pp_real_address_named(const char *name)
 {
 	PP_FOR_EACH_REAL(each) {
 		if (each->ours && __builtin_strcmp(each->name, name) == 0)
-			return pp_real_address(each) == each->address ? each->address : NULL;
+			return pp_real_find(each);
 	}
 	return NULL;
 }

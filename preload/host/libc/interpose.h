@@ -59,7 +59,7 @@ extern struct pp_real_function __stop_pp_real_functions[] __attribute__((visibil
 #define PP_HAS_REAL(name) pp_real_is_found(&real_##name)
 
 /* The same, but it looks in the objects that have been loaded since. */
-#define PP_FIND_REAL(name) (pp_real_address(&real_##name) == real_##name.address)
+#define PP_FIND_REAL(name) (pp_real_find(&real_##name) != NULL)
 
 /* The frame of a wrapper, from which its caller's stack can be walked. */
 struct pp_own_frame {
@@ -80,7 +80,10 @@ struct pp_own_frame {
 void *pp_real_address(struct pp_real_function *function);
 bool pp_real_is_found(const struct pp_real_function *function);
 
-/* The same for the function of this name; NULL if the library or the process does not have it. */
+/* As pp_real_address, but NULL if the process does not have it. */
+void *pp_real_find(struct pp_real_function *function);
+
+/* The same for the function of this name; NULL too if the library does not interpose it. */
 void *pp_real_address_named(const char *name);
 
 /* Our function that wraps the one at `address`; or `address`, if there is none. */

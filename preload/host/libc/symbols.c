@@ -21,7 +21,7 @@ static const struct link_map *own_map(void)
 		if (map->l_ld == _DYNAMIC)
 			return map;
 	}
-	return pp_loader_find((uintptr_t)_DYNAMIC, &own) ? own.map : NULL;
+	return pp_loader_find_at_start((uintptr_t)_DYNAMIC, &own) ? own.map : NULL;
 }
 
 struct pp_memory pp_memory_in_place(void)

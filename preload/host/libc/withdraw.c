@@ -6,18 +6,45 @@
 #include "preload/host/libc/interpose.h"
 #include "preload/host/libc/symbols.h"
 #include "preload/signal_safe/arch/arch.h"
+#include "preload/signal_safe/base/loader.h"
+
+#pragma weak _r_debug
 
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 
-static void *unbind_if_missing(const char *name __attribute__((unused)),
-			       uint64_t slot_avma __attribute__((unused)), void *target)
+/* Then its object came with the program. Some that did are listed after the loader. */
+static bool is_before_loader(uint64_t avma)
+{
+	struct pp_loaded_object object, loader;
+
+	if (!pp_loader_find_at_start(avma, &object) ||
+	    !pp_loader_find_at_start(_r_debug.r_brk, &loader))
+		return false;
+	const struct link_map *map = object.map;
+
+	while (map && map != loader.map)
+		map = map->l_next;
+	return map;
+}
+
+/*
+ * An earlier constructor may have loaded an object that needs the function, and has brought it
+ * along: in libpthread, as some modules of NSS do, or as a substitute of its own.
+ */
+static void *target_in_late_object(struct pp_real_function *function)
+{
+	return pp_real_find(function) ? function->ours : pp_symbol_next(function->name, NULL);
+}
+
+static void *unbind_if_missing(const char *name __attribute__((unused)), uint64_t slot_avma,
+			       void *target)
 {
 	if ((uintptr_t)target < (uintptr_t)&__ehdr_start ||
 	    (uintptr_t)target >= (uintptr_t)_DYNAMIC)
 		return target;
 	PP_FOR_EACH_REAL(each) {
 		if (each->ours == target && !each->address)
-			return NULL;
+			return is_before_loader(slot_avma) ? NULL : target_in_late_object(each);
 	}
 	return target;
 }

@@ -1,6 +1,5 @@
 #include "preload/signal_safe/base/link_maps.h"
 
-#include <elf.h>
 #include <sys/uio.h>
 
 #include "preload/signal_safe/base/memory.h"
@@ -36,7 +35,7 @@ static struct {
 /* Reading the loader's memory */
 
 struct reader {
-	enum { IN_PLACE, CHECKED, BY_COPY } way;
+	enum pp_read_way way;
 	uint64_t readable_page, tid;
 };
 
@@ -61,7 +60,7 @@ copy_in_place(unsigned char *to, const volatile unsigned char *from, size_t size
 /* `size` is less than a page. Where a seccomp filter refuses the copy, the check has to do. */
 static bool read_bytes(struct reader *reader, uint64_t avma, void *bytes_ret, size_t size)
 {
-	if (reader->way == BY_COPY) {
+	if (reader->way == PP_READ_BY_COPY) {
 		const struct iovec to = { bytes_ret, size }, from = { (void *)avma, size };
 
 		reader->tid = reader->tid ?: (uint64_t)pp_sys(gettid);
@@ -70,9 +69,9 @@ static bool read_bytes(struct reader *reader, uint64_t avma, void *bytes_ret, si
 
 		if (result >= 0 || result == -EFAULT)
 			return result == (long)size;
-		reader->way = CHECKED;
+		reader->way = PP_READ_CHECKED;
 	}
-	if (reader->way == CHECKED &&
+	if (reader->way == PP_READ_CHECKED &&
 	    !(is_readable(reader, avma) && is_readable(reader, avma + size - 1)))
 		return false;
 	copy_in_place(bytes_ret, (const void *)avma, size);
@@ -117,24 +116,30 @@ static bool is_listed(struct reader *reader, const void *map, const struct pp_li
 	return false;
 }
 
-/* Sets eh_frame_hdr_avma. False if the object is unmapped already. */
-static bool read_headers(struct reader *reader, struct pp_loaded_object *object)
+/*
+ * Sets eh_frame_hdr_avma. False if the object is unmapped already. The ELF header cannot say where
+ * the program headers are: patchelf moves them, and they need not be in any segment.
+ */
+static bool read_headers(struct reader *reader, uint64_t dynamic_avma,
+			 struct pp_loaded_object *object)
 {
-	Elf64_Ehdr file;
+	struct pp_link_headers headers;
 	Elf64_Phdr header;
+	bool are_its_own = false;
 
-	if (!read_bytes(reader, object->start_avma, &file, sizeof(file)))
+	if (!read_bytes(reader, (uintptr_t)object->map + known.rtld.headers_offset, &headers,
+			sizeof(headers)))
 		return false;
-	if (__builtin_memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_phnum > MAX_HEADERS)
-		return false;
-	for (unsigned i = 0; i < file.e_phnum; i++) {
-		if (!read_bytes(reader, object->start_avma + file.e_phoff + i * sizeof(header),
-				&header, sizeof(header)))
+	for (unsigned i = 0; i < headers.count && i < MAX_HEADERS; i++) {
+		if (!read_bytes(reader, (uintptr_t)headers.first + i * sizeof(header), &header,
+				sizeof(header)))
 			return false;
 		if (header.p_type == PT_GNU_EH_FRAME)
 			object->eh_frame_hdr_avma = object->bias + header.p_vaddr;
+		else if (header.p_type == PT_DYNAMIC)
+			are_its_own = object->bias + header.p_vaddr == dynamic_avma;
 	}
-	return true;
+	return are_its_own;
 }
 
 /* Whether `map`, which may be anything, is that of a loaded object that holds `avma`. */
@@ -144,7 +149,7 @@ static bool describe(struct reader *reader, const void *map, uint64_t avma,
 	struct pp_link_map head;
 
 	return read_map(reader, map, &head, object_ret) && holds(object_ret, avma) &&
-	       is_listed(reader, map, &head) && read_headers(reader, object_ret);
+	       is_listed(reader, map, &head) && read_headers(reader, head.dynamic_avma, object_ret);
 }
 
 /* Keeping answers */
@@ -228,7 +233,7 @@ static bool try_object(struct reader *reader, uint32_t index, uint64_t avma, uin
 	struct answer *answer = &known.objects[index];
 
 	if (index < known.permanent_count) {
-		reader = &(struct reader){ IN_PLACE, 0, 0 };
+		reader = &(struct reader){ PP_READ_IN_PLACE, 0, 0 };
 		generation = FOR_GOOD;
 		if (recall(answer, avma, generation, object_ret))
 			return true;
@@ -283,7 +288,8 @@ static void search_lists(struct reader *reader, struct search *search, uint32_t 
 		for (; map && search->count < most_steps; map = head.next) {
 			bool is_permanent = search->count < known.permanent_count;
 
-			if (!read_map(is_permanent ? &(struct reader){ IN_PLACE, 0, 0 } : reader,
+			if (!read_map(is_permanent ? &(struct reader){ PP_READ_IN_PLACE, 0, 0 }
+						   : reader,
 				      map, &head, &object))
 				break;
 			consider(search, &object);
@@ -312,15 +318,21 @@ static bool find_by_search(struct reader *reader, uint64_t avma,
 	return false;
 }
 
+/* For an object that is never unloaded. */
+static const struct pp_link_headers *headers_of(const struct pp_loaded_object *object)
+{
+	return (const void *)((const char *)object->map + known.rtld.headers_offset);
+}
+
 /* The kernel maps the program, and leaves the gaps between its segments free for anything. */
 static bool is_in_program(uint64_t avma)
 {
 	if (!holds(&known.program, avma))
 		return false;
-	const Elf64_Ehdr *file = (const void *)known.program.start_avma;
-	const Elf64_Phdr *headers = (const void *)(known.program.start_avma + file->e_phoff);
+	const struct pp_link_headers *headers = headers_of(&known.program);
 
-	for (const Elf64_Phdr *each = headers; each < headers + file->e_phnum; each++) {
+	for (const Elf64_Phdr *each = headers->first; each < headers->first + headers->count;
+	     each++) {
 		if (each->p_type == PT_LOAD &&
 		    avma - (known.program.bias + each->p_vaddr) < each->p_memsz)
 			return true;
@@ -334,10 +346,10 @@ static bool is_in_program(uint64_t avma)
  */
 static void end_before_data(struct pp_loaded_object *loader)
 {
-	const Elf64_Ehdr *file = (const void *)loader->start_avma;
-	const Elf64_Phdr *headers = (const void *)(loader->start_avma + file->e_phoff);
+	const struct pp_link_headers *headers = headers_of(loader);
 
-	for (const Elf64_Phdr *each = headers; each < headers + file->e_phnum; each++) {
+	for (const Elf64_Phdr *each = headers->first; each < headers->first + headers->count;
+	     each++) {
 		if (each->p_type == PT_LOAD && !(each->p_flags & PF_W))
 			loader->end_avma = loader->bias + each->p_vaddr + each->p_memsz;
 	}
@@ -346,14 +358,15 @@ static void end_before_data(struct pp_loaded_object *loader)
 /* The objects up to the loader itself in the first list came with the program. */
 static bool set_up(void)
 {
-	struct reader reader = { IN_PLACE, 0, 0 };
+	struct reader reader = { PP_READ_IN_PLACE, 0, 0 };
 	struct pp_loaded_object object = { 0 };
 	struct pp_link_map head;
 
 	if (!pp_rtld_find(&known.rtld) ||
 	    !read_map(&reader, pp_rtld_namespace(&known.rtld, 0)->first, &head, &known.program))
 		return false;
-	if (known.program.start_avma == 0 || !read_headers(&reader, &known.program))
+	if (known.program.start_avma == 0 ||
+	    !read_headers(&reader, head.dynamic_avma, &known.program))
 		known.program.end_avma = 0;
 	uint32_t count = 0;
 
@@ -369,7 +382,7 @@ static bool set_up(void)
 	return true;
 }
 
-bool pp_link_maps_find(uint64_t avma, bool is_guarded, struct pp_loaded_object *object_ret)
+bool pp_link_maps_find(uint64_t avma, enum pp_read_way way, struct pp_loaded_object *object_ret)
 {
 	if (known.state == UNASKED)
 		known.state = set_up() ? USABLE : UNUSABLE;
@@ -380,7 +393,7 @@ bool pp_link_maps_find(uint64_t avma, bool is_guarded, struct pp_loaded_object *
 		return true;
 	}
 	_Atomic uint16_t *hint = &known.hints[pp_random_from(avma / PP_LEAST_PAGE_BYTES) % HINTS];
-	struct reader reader = { is_guarded ? CHECKED : BY_COPY, 0, 0 };
+	struct reader reader = { way, 0, 0 };
 	uint64_t generation = generation_now();
 	uint32_t index = GET(*hint), count = known.count;
 

@@ -11,10 +11,17 @@
 
 #include "preload/signal_safe/base/loaded_object.h"
 
+/* How the link_maps of the other objects are read. */
+enum pp_read_way {
+	PP_READ_IN_PLACE, /* with no system call; the search must not meet an unload */
+	PP_READ_CHECKED,  /* in place, after a test of each page; for use under a fault guard */
+	PP_READ_BY_COPY,  /* by the kernel */
+};
+
 /*
- * False if no object holds the address, or the loader is not glibc's. Under a fault guard the lists
- * are read in place, and the call may be left at any read. Otherwise the kernel copies them.
+ * False if no object holds the address, or the loader is not glibc's. Under a fault guard the call
+ * may be left at any read.
  */
-bool pp_link_maps_find(uint64_t avma, bool is_guarded, struct pp_loaded_object *object_ret);
+bool pp_link_maps_find(uint64_t avma, enum pp_read_way way, struct pp_loaded_object *object_ret);
 
 #endif

@@ -16,12 +16,12 @@ int ask_glibc(uint64_t avma, struct found_object *found_ret) __asm__("_dl_find_o
 
 static struct pp_loaded_object program;
 
-static inline bool find(uint64_t avma, bool is_guarded, struct pp_loaded_object *object_ret)
+static inline bool find(uint64_t avma, enum pp_read_way way, struct pp_loaded_object *object_ret)
 {
 	struct found_object found;
 
 	if (__builtin_expect(!ask_glibc, false))
-		return pp_link_maps_find(avma, is_guarded, object_ret);
+		return pp_link_maps_find(avma, way, object_ret);
 	if (ask_glibc(avma, &found) != 0)
 		return false;
 	const struct link_map *map = found.map;
@@ -39,12 +39,17 @@ static inline bool find(uint64_t avma, bool is_guarded, struct pp_loaded_object 
 
 bool pp_loader_find(uint64_t avma, struct pp_loaded_object *object_ret)
 {
-	return find(avma, false, object_ret);
+	return find(avma, PP_READ_BY_COPY, object_ret);
 }
 
 bool pp_loader_find_guarded(uint64_t avma, struct pp_loaded_object *object_ret)
 {
-	return find(avma, true, object_ret);
+	return find(avma, PP_READ_CHECKED, object_ret);
+}
+
+bool pp_loader_find_at_start(uint64_t avma, struct pp_loaded_object *object_ret)
+{
+	return find(avma, PP_READ_IN_PLACE, object_ret);
 }
 
 void pp_loader_set_program(uint64_t start_avma, uint64_t end_avma)

@@ -58,13 +58,21 @@ static const struct pp_link_map *own_map(const struct pp_rtld *rtld)
 	return NULL;
 }
 
-static bool find_range(struct pp_rtld *rtld)
+/* Our own link_map has values that are known. In it the headers come before the range. */
+static bool find_fields(struct pp_rtld *rtld)
 {
-	const uint64_t *words = (const void *)own_map(rtld);
+	const struct pp_link_map *map = own_map(rtld);
+	const uint64_t *words = (const void *)map;
 
-	for (size_t i = sizeof(struct pp_link_map) / sizeof(*words); words && i < MOST_LINK_MAP;
-	     i++) {
-		if (words[i] == (uintptr_t)&__ehdr_start && words[i + 1] > (uintptr_t)_DYNAMIC) {
+	rtld->headers_offset = 0;
+	for (size_t i = sizeof(*map) / sizeof(*words); map && i < MOST_LINK_MAP; i++) {
+		if (!rtld->headers_offset) {
+			if (words[i] == map->bias + __ehdr_start.e_entry &&
+			    (uint16_t)words[i + 1] == __ehdr_start.e_phnum)
+				rtld->headers_offset = i * sizeof(*words) -
+						       offsetof(struct pp_link_headers, entry_avma);
+		} else if (words[i] == (uintptr_t)&__ehdr_start &&
+			   words[i + 1] > (uintptr_t)_DYNAMIC) {
 			rtld->range_offset = i * sizeof(*words);
 			return true;
 		}
@@ -75,5 +83,5 @@ static bool find_range(struct pp_rtld *rtld)
 bool pp_rtld_find(struct pp_rtld *rtld_ret)
 {
 	return _rtld_global && find_namespaces(rtld_ret) && find_loads(rtld_ret) &&
-	       find_range(rtld_ret);
+	       find_fields(rtld_ret);
 }

@@ -5,6 +5,8 @@
 #ifndef PP_PRELOAD_SIGNAL_SAFE_BASE_RTLD_H
 #define PP_PRELOAD_SIGNAL_SAFE_BASE_RTLD_H
 
+#include <elf.h>
+
 #include "format/common.h"
 
 /* How a struct link_map begins: the public fields, and l_real. */
@@ -14,6 +16,13 @@ struct pp_link_map {
 	uint64_t dynamic_avma;
 	const struct pp_link_map *next, *previous;
 	const struct pp_link_map *real; /* itself, but for the loader's proxy in a namespace */
+};
+
+/* l_phdr, l_entry and l_phnum, which lie further on in it. */
+struct pp_link_headers {
+	const Elf64_Phdr *first;
+	uint64_t entry_avma;
+	uint16_t count;
 };
 
 /* How a struct link_namespaces begins. The first object of the first one is the program. */
@@ -27,6 +36,7 @@ struct pp_rtld {
 	size_t namespace_size;
 	const _Atomic uint64_t *namespace_count; /* _dl_nns */
 	const _Atomic uint64_t *loads;		 /* _dl_load_adds */
+	size_t headers_offset;			 /* of struct pp_link_headers in a link_map */
 	size_t range_offset;			 /* of l_map_start and l_map_end in a link_map */
 };
 

@@ -3,8 +3,8 @@
  *
  *	siginfo | ucontext, which ends in 4 KB of records | more records | frame record
  *
- * A record is a part of the CPU's state. Those that do not fit in the 4 KB, such as long SVE
- *vectors and SME's matrix, are found through the pointer in a struct extra_context.
+ * A record is a part of the CPU's state. Those that do not fit in the 4 KB, such as long
+ * SVE vectors and SME's matrix, are found through the pointer in a struct extra_context.
  */
 #include <string.h>
 
