@@ -54,7 +54,8 @@ def test_the_link_for_an_odd_path_is_open_to_other_users_whatever_the_umask(fold
     if not IS_ROOT:
         pytest.skip("only root can be a user who has no folder of links yet")
     shutil.copytree(PREFIX, "my tools")
-    user = next(uid for uid in range(50000 + os.getpid() % 10000, 65000) if not Path(f"/tmp/preprof-links-{uid}").exists())
+    users = range(50000 + os.getpid() % 10000, 65000)
+    user = next(uid for uid in users if not Path(f"/tmp/preprof-links-{uid}").exists())
     try:
         link = run("setpriv", f"--reuid={user}", folder / "my tools/bin/preprof-run", "printenv", "LD_PRELOAD",
                    root=True, umask=0o077).stdout.strip()
