@@ -7,6 +7,7 @@
     complete: yes           the recording of each process has an ending
     note: REGEX             `preprof report` says so
     status: N   mode: wall   user: root   build: FLAGS   before: COMMAND   launch: COMMAND   cpu: x86_64
+    linux: 5.11             it is about a feature of that kernel, and is left out on an older one
 
 Where the point is that time adds up, the comment sets windows, and the host gets the machine to itself:
 
@@ -75,6 +76,13 @@ def assert_stacks(source, stacks):
         assert [stack for stack in stacks if re.search(pattern, stack)] == []
 
 
+def can_run(source):
+    def numbers(release):
+        return [int(number) for number in re.findall(r"\d+", release)[:2]]
+
+    return all(numbers(os.uname().release) >= numbers(least) for least in header(source, "linux"))
+
+
 def marks_of(source, engine):
     marks = [getattr(pytest.mark, cpu) for cpu in header(source, "cpu")]
     if source.stem in EMULATED and engine == "auto":
@@ -84,7 +92,7 @@ def marks_of(source, engine):
 
 @pytest.mark.parametrize(("source", "engine"), [
     pytest.param(source, engine, id=f"{source.stem}-{engine}", marks=marks_of(source, engine))
-    for source in HOSTS for engine in ["auto", "timer"]])
+    for source in HOSTS if can_run(source) for engine in ["auto", "timer"]])
 def test_host_is_unharmed_and_profiled(source, engine):
     check_host(source, f"LD_PRELOAD={harness.LIBRARY}", f"PREPROF_ENGINE={engine}")
 

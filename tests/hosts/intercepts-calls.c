@@ -1,5 +1,6 @@
 /* The host has its own system calls raise SIGSYS, as Wine does, and handles that on an alternate stack.
  * cpu: x86_64
+ * linux: 5.11
  * sampled: main;before
  * note: intercepts its own system calls
  */

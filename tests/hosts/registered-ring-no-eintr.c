@@ -1,4 +1,5 @@
 /* Waits on a registered io_uring, made through syscall(), are not interrupted.
+ * linux: 5.18
  * sampled: main;afterwards
  */
 #include "host.h"
