@@ -135,23 +135,36 @@ static uint64_t silence_ns(struct pp_thread *thread, uint64_t now_ns)
 	return now_ns - PP_MIN(now_ns, since_ns);
 }
 
-/* A thread with no trigger gets one, if it can, as soon as it uses the CPU. */
-static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool is_urgent)
+static void write_unsampled(struct pp_thread *thread, uint64_t now_ns, uint64_t weight_ns)
+{
+	struct pp_thread_engine *engine = pp_thread_engine(thread);
+
+	pp_log_unseen(thread, PP_RUNNING, thread->state & PP_THREAD_ENDED ? thread->end_ns : now_ns,
+		      weight_ns);
+	pp_thread_log(thread)->sampled_ns = now_ns;
+	pp_counter_add(PP_COUNT_UNSAMPLED_THREADS, !engine->was_counted_unsampled);
+	engine->was_counted_unsampled = true;
+}
+
+/*
+ * A thread with no trigger gets one, if it can, as soon as it uses the CPU. For one that has held
+ * the signal pending any use will do, since the return from a handler unblocks it unseen.
+ */
+static void poll_unsampled(struct pp_thread *thread, uint64_t now_ns, bool was_blocked)
 {
 	struct pp_thread_engine *engine = pp_thread_engine(thread);
 	bool is_ending = thread->state & PP_THREAD_ENDING;
 	uint64_t cpu_ns = cpu_ns_of(thread);
 
-	if (cpu_ns <= engine->polled_cpu_ns + (is_ending || is_urgent ? 0 : PP_MS_NS))
+	engine->holds_signal |= was_blocked;
+	if (cpu_ns > engine->polled_cpu_ns + (is_ending || engine->holds_signal ? 0 : PP_MS_NS))
+		write_unsampled(thread, now_ns, cpu_ns - engine->polled_cpu_ns);
+	else if (!was_blocked || cpu_ns == 0)
 		return;
-	pp_log_unseen(thread, PP_RUNNING, thread->state & PP_THREAD_ENDED ? thread->end_ns : now_ns,
-		      cpu_ns - engine->polled_cpu_ns);
 	engine->polled_cpu_ns = cpu_ns;
-	pp_thread_log(thread)->sampled_ns = now_ns;
-	pp_counter_add(PP_COUNT_UNSAMPLED_THREADS, !engine->was_counted_unsampled);
-	engine->was_counted_unsampled = true;
 	if (!is_ending)
 		start(thread, cpu_ns, true);
+	engine->holds_signal &= thread->is_signal_blocked;
 }
 
 static void follow_plan(struct pp_thread *thread)

@@ -15,6 +15,7 @@ struct pp_thread_engine {
 	uint64_t choose_at_ns;	  /* when `auto` next chooses its engine; 0 before the first time */
 	struct pp_usage reviewed; /* what it had used by the last choice */
 	struct pp_choice choice;
+	bool holds_signal; /* one of the host's was left pending, and it has had no trigger since */
 };
 
 PP_DEFINE_THREAD_PART(struct pp_thread_engine, pp_thread_engine, engines_part)
