@@ -7,6 +7,20 @@
 #include "preload/signal_safe/state/process.h"
 #include "preload/signal_safe/state/timer.h"
 
+/*
+ * A thread has one instance pending at most, so a sample that has come up since the handler began
+ * would take the place of the host's. If it is another of the host's, that is held too.
+ */
+static void drop_pending_sample(const struct pp_thread *thread, int number, ucontext_t *context)
+{
+	const uint64_t ours = pp_signal_bit(number);
+	siginfo_t pending;
+
+	if (pp_sys(rt_sigtimedwait, &ours, &pending, &(struct timespec){ 0 }, 8) == number &&
+	    !pp_is_sampling_signal(thread, &pending))
+		pp_deliver_later(number, &pending, context);
+}
+
 void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *context,
 		       struct pp_delivery *delivery)
 {
@@ -25,6 +39,7 @@ void pp_forward_signal(struct pp_thread *thread, siginfo_t *info, ucontext_t *co
 	thread->is_signal_blocked = thread->was_signal_blocked = true;
 	thread->host.was_paid_early = false;
 	pp_timer_stop(thread);
+	drop_pending_sample(thread, info->si_signo, context);
 	pp_deliver_later(info->si_signo, info, context);
 }
 
