@@ -23,6 +23,7 @@ EXTRA_DIST = \
 	scripts/check-real-programs \
 	scripts/check-versions \
 	scripts/completion.bash \
+	scripts/debian-mirror \
 	scripts/demo \
 	scripts/fuzz \
 	scripts/lint \
@@ -219,4 +220,4 @@ lint-flags:
 
 # For scripts/fuzz: the program fuzz-NAME is tests/fuzz/NAME.c with libFuzzer.
 fuzz-%: $(srcdir)/tests/fuzz/%.c libtesting.a libpreload.a libtools.a
-	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(TOOLS_LIBS)
+	$(AM_V_CCLD)$(COMPILE) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(TOOLS_LIBS)
