@@ -42,6 +42,8 @@ libtools_a_SOURCES += \
 	analyze/diff/matching.h \
 	analyze/diff/noise.c \
 	analyze/diff/noise.h \
+	analyze/diff/twins.c \
+	analyze/diff/twins.h \
 	analyze/heap/askers.c \
 	analyze/heap/askers.h \
 	analyze/heap/heap_measures.c \

@@ -51,6 +51,8 @@ libtools_a_SOURCES += \
 	output/source/source_access.h \
 	output/source/source_files.c \
 	output/source/source_files.h \
+	output/source/source_match.c \
+	output/source/source_match.h \
 	output/views/annotated.c \
 	output/views/annotated.h \
 	output/views/annotated_json.c \
@@ -164,3 +166,5 @@ output/html/page_files.def: Makefile
 output/html/page_files.$(OBJEXT): output/html/page_files.def $(page_files)
 EXTRA_DIST += $(page_files) output/page/eslint.config.mjs output/page/tsconfig.json \
 	output/page/package.json output/page/package-lock.json
+
+check_PROGRAMS += tests/unit/output/test_source_text

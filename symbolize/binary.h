@@ -29,7 +29,9 @@ struct pp_binary {
 	struct pp_elf_file *file, *debug_file, *dwz_file;
 	struct pp_elf_file *mini_debug_info;
 	struct pp_plt *plt;
-	struct pp_variables *variables; /* once one has been asked for */
+	struct pp_variables *variables;	  /* once one has been asked for */
+	struct pp_source_survey *sources; /* likewise */
+	GHashTable *functions_by_size;	  /* likewise */
 	struct pp_go_symbols *go;
 	bool has_other_code;	  /* a lookup was for code that is not Go's */
 	GHashTable *folded_names; /* what pp_folded_name has found, by the function's start */

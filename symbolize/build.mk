@@ -41,6 +41,8 @@ libtools_a_SOURCES += \
 	symbolize/go_symbols.h \
 	symbolize/identity.c \
 	symbolize/identity.h \
+	symbolize/line_header.c \
+	symbolize/line_header.h \
 	symbolize/locate.c \
 	symbolize/locate.h \
 	symbolize/machine_code.c \
@@ -55,6 +57,8 @@ libtools_a_SOURCES += \
 	symbolize/plt.h \
 	symbolize/ranges.c \
 	symbolize/ranges.h \
+	symbolize/source_survey.c \
+	symbolize/source_survey.h \
 	symbolize/status.c \
 	symbolize/status.h \
 	symbolize/symbolize.c \
@@ -67,6 +71,7 @@ libtools_a_SOURCES += \
 check_PROGRAMS += \
 	tests/unit/symbolize/test_aarch64_files \
 	tests/unit/symbolize/test_calls \
+	tests/unit/symbolize/test_line_header \
 	tests/unit/symbolize/test_symbol_files \
 	tests/unit/symbolize/test_symbol_names \
 	tests/unit/symbolize/test_symbolize

@@ -30,12 +30,28 @@ static bool find_gap(struct pp_binary *binary, uint64_t svma, const struct pp_sv
 	return svma - range->start <= MAX_REACH;
 }
 
+static bool has_code(const struct pp_elf_file *file)
+{
+	return file && file->has_code && !file->is_partial;
+}
+
+/* It has no bytes if the file lacks some. */
+static struct pp_native_code code_in(const struct pp_elf_file *file, const GElf_Ehdr *header,
+				     struct pp_svma_range range)
+{
+	struct pp_cursor rest = pp_elf_at(file, range.start);
+
+	return (struct pp_native_code){ .machine = header->e_machine,
+					.start_svma = range.start,
+					.bytes = pp_cursor_take(&rest, range.end - range.start),
+					.is_one_function = true };
+}
+
 bool pp_code_bounds_find(struct pp_binary *binary, uint64_t svma, struct pp_native_code *code)
 {
 	struct pp_elf_file *file = binary->file;
-	const struct pp_svma_range *section = file && file->has_code && !file->is_partial
-						      ? pp_ranges_find(&file->code, svma)
-						      : NULL;
+	const struct pp_svma_range *section =
+		has_code(file) ? pp_ranges_find(&file->code, svma) : NULL;
 	struct pp_svma_range range;
 	GElf_Ehdr header;
 
@@ -45,16 +61,34 @@ bool pp_code_bounds_find(struct pp_binary *binary, uint64_t svma, struct pp_nati
 
 	if (!is_bounded && !find_gap(binary, svma, section, &range))
 		return false;
-	struct pp_cursor rest = pp_elf_at(file, range.start);
+	*code = code_in(file, &header, range);
+	// One FDE covers all the stubs of a PLT.
+	code->is_one_function = is_bounded && !(binary->plt && pp_plt_target(binary->plt, svma));
+	return code->bytes.size > 0;
+}
 
-	*code = (struct pp_native_code){
-		.machine = header.e_machine,
-		.start_svma = range.start,
-		.bytes = pp_cursor_take(&rest, range.end - range.start),
-		// One FDE covers all the stubs of a PLT.
-		.is_one_function = is_bounded && !(binary->plt && pp_plt_target(binary->plt, svma)),
-	};
-	return !rest.failed;
+GHashTable *pp_code_by_size(struct pp_elf_file *file)
+{
+	GHashTable *by_size =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	GElf_Ehdr header;
+
+	if (!has_code(file) || !gelf_getehdr(file->elf, &header))
+		return by_size;
+	g_autoptr(GArray) ranges = pp_function_ranges(file);
+
+	for (size_t i = 0; i < ranges->len; i++) {
+		struct pp_native_code code =
+			code_in(file, &header, g_array_index(ranges, struct pp_svma_range, i));
+		void *size = GSIZE_TO_POINTER(code.bytes.size);
+		GArray *same = g_hash_table_lookup(by_size, size);
+
+		if (!same)
+			g_hash_table_insert(by_size, size,
+					    same = g_array_new(false, false, sizeof(code)));
+		g_array_append_val(same, code);
+	}
+	return by_size;
 }
 
 const char *pp_code_clone_suffix(struct pp_binary *binary, uint64_t svma)

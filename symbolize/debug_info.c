@@ -310,16 +310,11 @@ static struct pp_die_function *find_function(struct pp_debug_info *info,
 static void set_location(struct pp_debug_info *info, struct compilation_unit *unit,
 			 const char *file, uint32_t line, struct pp_source_frame *frame)
 {
-	const char *folder = string_attribute(&unit->die, DW_AT_comp_dir);
-	g_autofree char *absolute = NULL;
-
 	if (!file)
 		return;
-	if (g_path_is_absolute(file))
-		absolute = g_canonicalize_filename(file, "/");
-	else if (folder && g_path_is_absolute(folder))
-		absolute = g_canonicalize_filename(file, folder);
-	frame->file = g_string_chunk_insert_const(info->strings, absolute ?: file);
+	g_autofree char *path = pp_source_path(&unit->die, file);
+
+	frame->file = g_string_chunk_insert_const(info->strings, path);
 	frame->line = line;
 }
 
@@ -385,6 +380,17 @@ bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *fra
 	if (function && (!outer->function || pp_die_name_beats_symbol(&function->die)))
 		outer->function = pp_die_name(info->names, &function->die) ?: outer->function;
 	return function != NULL;
+}
+
+void pp_debug_info_survey(struct pp_debug_info *info, uint64_t svma,
+			  struct pp_source_survey *survey)
+{
+	struct compilation_unit *unit = find_unit(info, svma);
+	struct pp_die_function *function = unit ? find_function(info, unit, svma) : NULL;
+
+	if (unit)
+		pp_source_survey_add(survey, &unit->die, &unit->tree,
+				     function ? &function->die : NULL);
 }
 
 static struct pp_die_function *function_at(struct pp_debug_info *info, uint64_t svma)

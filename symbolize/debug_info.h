@@ -7,7 +7,7 @@
 
 #include "symbolize/die_calls.h"
 #include "symbolize/elf_file.h"
-#include "symbolize/symbolize.h"
+#include "symbolize/source_survey.h"
 
 struct pp_debug_info;
 
@@ -40,6 +40,10 @@ bool pp_debug_info_set_dwz(struct pp_debug_info *info, struct pp_elf_file *file)
  * outermost first, and fill in the files and lines. False if no function is described there.
  */
 bool pp_debug_info_lookup(struct pp_debug_info *info, uint64_t svma, GArray *frames);
+
+/* Add the unit and the function at `svma` to the survey. */
+void pp_debug_info_survey(struct pp_debug_info *info, uint64_t svma,
+			  struct pp_source_survey *survey);
 
 /* The name that DWARF gives to the out-of-line function at `svma`, or NULL. */
 const char *pp_debug_info_function(struct pp_debug_info *info, uint64_t svma);

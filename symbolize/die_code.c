@@ -32,7 +32,7 @@ void pp_die_function_clear(void *pointer)
 	pp_ranges_clear(&function->calls_by_svma);
 }
 
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+Dwarf_Word pp_die_number(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
@@ -47,10 +47,10 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
  */
 static bool is_inlined_own_part(struct pp_die_names *names, Dwarf_Die *call, Dwarf_Die *caller)
 {
-	Dwarf_Word column = number_attribute(call, DW_AT_call_column);
+	Dwarf_Word column = pp_die_number(call, DW_AT_call_column);
 
-	return column != 0 && column == number_attribute(call, DW_AT_decl_column) &&
-	       number_attribute(call, DW_AT_call_line) == number_attribute(call, DW_AT_decl_line) &&
+	return column != 0 && column == pp_die_number(call, DW_AT_decl_column) &&
+	       pp_die_number(call, DW_AT_call_line) == pp_die_number(call, DW_AT_decl_line) &&
 	       g_strcmp0(pp_die_name(names, call), pp_die_name(names, caller)) == 0;
 }
 

@@ -27,6 +27,9 @@ struct pp_die_function {
 /* Whether a DIE with this tag holds a part of its function's code. */
 bool pp_die_is_block(int tag);
 
+/* The value of an attribute of the DIE, or of one that it refers to for its declaration; or 0. */
+Dwarf_Word pp_die_number(Dwarf_Die *die, unsigned name);
+
 /* Release what a struct pp_die_function holds. For g_array_set_clear_func. */
 void pp_die_function_clear(void *pointer);
 

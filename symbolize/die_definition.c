@@ -7,16 +7,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "symbolize/die_code.h"
 #include "symbolize/names.h"
-
-static uint32_t number_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number
-											  : 0;
-}
 
 static const char *last_part(const char *path)
 {
@@ -64,8 +56,8 @@ struct pp_definition pp_die_definition(struct pp_die_names *names, Dwarf_Die *fu
 			 pp_die_scope(names, function, &scope) && !dwarf_diename(&scope);
 	Dwarf_Die *place = is_lambda ? &scope : function;
 	struct pp_definition definition = {
-		.line = number_of(place, DW_AT_decl_line),
-		.column = is_lambda ? number_of(place, DW_AT_decl_column) : 0,
+		.line = pp_die_number(place, DW_AT_decl_line),
+		.column = is_lambda ? pp_die_number(place, DW_AT_decl_column) : 0,
 	};
 
 	if (definition.line && !is_external)

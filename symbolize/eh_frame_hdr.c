@@ -71,6 +71,18 @@ static uint64_t function_size(const struct pp_elf_file *file, uint64_t fde_svma,
 	return 0;
 }
 
+static struct pp_svma_range range_at(const struct pp_elf_file *file,
+				     const struct fde_search_table *table, size_t index)
+{
+	struct pp_cursor row = row_at(table, index);
+	uint64_t start_svma = read_offset(&row, table->base_svma);
+	uint64_t fde_svma = read_offset(&row, table->base_svma);
+
+	return (struct pp_svma_range){
+		.start = start_svma, .end = start_svma + function_size(file, fde_svma, start_svma)
+	};
+}
+
 /*
  * Index .eh_frame itself. Compilers write pc_begin in 4 bytes, relative to the field. An FDE in
  * another encoding gives, read so, no range of code, and is left out.
@@ -133,12 +145,24 @@ bool pp_function_range(struct pp_elf_file *file, uint64_t svma, struct pp_svma_r
 	}
 	if (low == 0)
 		return false;
+	*range_ret = range_at(file, &table, low - 1);
+	return svma - range_ret->start < range_ret->end - range_ret->start;
+}
 
-	struct pp_cursor row = row_at(&table, low - 1);
-	uint64_t start_svma = read_offset(&row, table.base_svma);
-	uint64_t fde_svma = read_offset(&row, table.base_svma);
-	uint64_t size = function_size(file, fde_svma, start_svma);
+GArray *pp_function_ranges(struct pp_elf_file *file)
+{
+	struct fde_search_table table = find_table(file);
 
-	*range_ret = (struct pp_svma_range){ .start = start_svma, .end = start_svma + size };
-	return svma - start_svma < size;
+	if (table.count == 0 && !file->has_scanned_fdes)
+		scan_frames(file);
+	if (file->fdes.all)
+		return g_array_copy(file->fdes.all);
+	GArray *ranges = g_array_new(false, false, sizeof(struct pp_svma_range));
+
+	for (size_t i = 0; i < table.count; i++) {
+		struct pp_svma_range range = range_at(file, &table, i);
+
+		g_array_append_val(ranges, range);
+	}
+	return ranges;
 }

@@ -11,4 +11,7 @@
 /* The addresses of the FDE that covers `svma`. False if there is none. */
 bool pp_function_range(struct pp_elf_file *file, uint64_t svma, struct pp_svma_range *range_ret);
 
+/* The struct pp_svma_range of every FDE. Use g_array_unref. */
+GArray *pp_function_ranges(struct pp_elf_file *file);
+
 #endif

@@ -19,6 +19,8 @@ static void binary_destroy(void *pointer)
 	struct pp_binary *binary = pointer;
 
 	g_clear_pointer(&binary->variables, pp_variables_destroy);
+	g_clear_pointer(&binary->sources, pp_source_survey_destroy);
+	g_clear_pointer(&binary->functions_by_size, g_hash_table_unref);
 	g_clear_pointer(&binary->debug_info, pp_debug_info_close);
 	g_clear_pointer(&binary->plt, pp_plt_destroy);
 	g_free(binary->go);
@@ -261,6 +263,21 @@ size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 	return frames->len;
 }
 
+void pp_binary_survey_source(struct pp_binary *binary, uint64_t svma)
+{
+	pp_binary_load(binary);
+	if (!binary->debug_info)
+		return;
+	if (!binary->sources)
+		binary->sources = pp_source_survey_create();
+	pp_debug_info_survey(binary->debug_info, svma, binary->sources);
+}
+
+const struct pp_source_facts *pp_binary_source_facts(struct pp_binary *binary, const char *file)
+{
+	return binary->sources ? pp_source_survey_find(binary->sources, file) : NULL;
+}
+
 const char *pp_binary_lock_variable(struct pp_binary *binary, uint64_t svma)
 {
 	pp_binary_load(binary);
@@ -307,6 +324,14 @@ bool pp_binary_code(struct pp_binary *binary, uint64_t svma, struct pp_native_co
 				 ? name
 				 : pp_symbolizer_intern(binary->symbolizer, "%s%s", name, suffix);
 	return true;
+}
+
+const GArray *pp_binary_functions_of_size(struct pp_binary *binary, uint64_t size)
+{
+	pp_binary_load(binary);
+	if (!binary->functions_by_size)
+		binary->functions_by_size = pp_code_by_size(binary->file);
+	return g_hash_table_lookup(binary->functions_by_size, GSIZE_TO_POINTER(size));
 }
 
 const char *pp_binary_slot_name(struct pp_binary *binary, uint64_t svma)

@@ -148,6 +148,26 @@ const char *pp_binary_build_id(const struct pp_binary *binary);
 size_t pp_binary_lookup(struct pp_binary *binary, uint64_t svma,
 			const struct pp_source_frame **frames_ret);
 
+enum { PP_MD5_SIZE = 16 };
+
+/* A place in a source file where a name is declared, or a statement or an operator begins. */
+struct pp_source_mark {
+	uint32_t line, column; /* the column counts bytes from 1, and is 0 if it is not known */
+	const char *name;      /* as DWARF has it, or NULL */
+};
+
+/* What a binary says of the text of one of its source files. */
+struct pp_source_facts {
+	GPtrArray *checksums; /* its MD5, from each unit that has one: clang's do, gcc's do not */
+	GHashTable *marks;    /* a set of struct pp_source_mark */
+};
+
+/* Gather the facts of the files from which the function at `svma` was made. */
+void pp_binary_survey_source(struct pp_binary *binary, uint64_t svma);
+
+/* Those gathered so far for a frame's file, or NULL. */
+const struct pp_source_facts *pp_binary_source_facts(struct pp_binary *binary, const char *file);
+
 /*
  * The global or static variable that is the lock at `svma`, or NULL. For a lock inside a larger
  * one it is `server.queues[2].lock`, or without DWARF `server+0x90`.
@@ -196,6 +216,12 @@ struct pp_native_code {
 
 /* The machine code of the function, or part of one, at `svma`. False if no file has it. */
 bool pp_binary_code(struct pp_binary *binary, uint64_t svma, struct pp_native_code *code_ret);
+
+/*
+ * A struct pp_native_code, with no name, for each function to which the unwind tables give this
+ * size; or NULL. The array lasts as long as the binary.
+ */
+const GArray *pp_binary_functions_of_size(struct pp_binary *binary, uint64_t size);
 
 /* The function whose address the loader puts into the GOT slot at `svma`, or NULL. */
 const char *pp_binary_slot_name(struct pp_binary *binary, uint64_t svma);

@@ -9,6 +9,7 @@ struct pp_libraries {
 
 	/* Private. */
 	GHashTable *by_module;
+	GHashTable *builds; /* by library: its different struct pp_binary, the last run's last */
 	GStringChunk *texts;
 };
 
@@ -22,5 +23,12 @@ void pp_libraries_destroy(struct pp_libraries *libraries);
  */
 const char *pp_library_of(const struct pp_libraries *libraries, const struct pp_profile *profile,
 			  const struct pp_function *function);
+
+/*
+ * For a function that has no name, what the last build of its library calls it: "app+0x1170". NULL
+ * unless analyze/diff/twins.h finds it in every build. Free with g_free.
+ */
+char *pp_library_twin_name(const struct pp_libraries *libraries, const struct pp_profile *profile,
+			   const struct pp_function *function);
 
 #endif

@@ -41,9 +41,14 @@ static struct function_sighting sight(struct pp_matching *matching, uint32_t run
 		.run = run,
 		.function = index,
 	};
+	bool is_whole = g_hash_table_contains(matching->libraries->partly_named, library);
+	char *twin = function->is_unnamed && library && !is_whole
+			     ? pp_library_twin_name(matching->libraries, profile, function)
+			     : NULL;
 
-	if (library && (function->is_unnamed ||
-			g_hash_table_contains(matching->libraries->partly_named, library))) {
+	if (twin) {
+		seen.match.name = seen.stem = intern_and_free(matching, twin);
+	} else if (library && (function->is_unnamed || is_whole)) {
 		seen.match.is_library = true;
 		seen.match.name = seen.stem = intern_and_free(
 			matching, g_strdup_printf(*library == '[' ? "%s" : "[%s]", library));
@@ -290,10 +295,15 @@ void pp_matching_destroy(struct pp_matching *matching)
 	g_free(matching);
 }
 
+const uint32_t *pp_matching_function_keys(const struct pp_matching *matching, size_t run)
+{
+	return matching->keys->pdata[run];
+}
+
 uint32_t *pp_matching_keys(const struct pp_matching *matching, size_t run)
 {
 	const struct pp_profile *profile = matching->profiles->pdata[run];
-	const uint32_t *by_function = matching->keys->pdata[run];
+	const uint32_t *by_function = pp_matching_function_keys(matching, run);
 	uint32_t *keys = g_new(uint32_t, profile->frames->len);
 
 	for (size_t i = 0; i < profile->frames->len; i++)

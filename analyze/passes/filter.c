@@ -91,6 +91,9 @@ static bool are_patterns(const char *option, char *const *values, GError **error
 {
 	g_autoptr(GPtrArray) regexes = pp_regexes_parse(option, values, error);
 
+	// As a shell variable that is not set leaves it.
+	if (values && g_strv_contains((const char *const *)values, ""))
+		return regexes && REFUSE(error, "%s: the pattern is empty", option);
 	return regexes != NULL;
 }
 

@@ -94,6 +94,28 @@ static enum name_match match_all(const struct pp_profile *profile, const bool *h
 	return best;
 }
 
+/* As `report --lines` names a line: the end of a file's path, a colon and a number. */
+static enum name_match match_line(const struct pp_profile *profile, const bool *has_samples,
+				  const char *wanted, uint8_t *matches)
+{
+	const char *colon = strrchr(wanted, ':');
+	enum name_match best = NO_MATCH;
+	uint64_t line;
+
+	if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &line, NULL))
+		return NO_MATCH;
+	g_autofree char *file = g_strndup(wanted, colon - wanted);
+
+	for (size_t i = 0; i < profile->frames->len; i++) {
+		const struct pp_frame *frame = pp_profile_frame(profile, i);
+
+		if (frame->line == line && has_samples[frame->function] &&
+		    find_in_name(frame->file, file) == ENDS_WITH)
+			best = matches[frame->function] = EQUAL;
+	}
+	return best;
+}
+
 bool *pp_functions_named(const struct pp_profile *profile, const char *wanted, GError **error)
 {
 	g_autofree char *typed = g_strstrip(g_strdup(wanted));
@@ -107,11 +129,12 @@ bool *pp_functions_named(const struct pp_profile *profile, const char *wanted, G
 
 	for (size_t i = 0; i < G_N_ELEMENTS(readings) && best == NO_MATCH; i++)
 		best = match_all(profile, has_samples, readings[i], matches);
+	best = best ?: match_line(profile, has_samples, typed, matches);
 	if (best == NO_MATCH) {
-		g_set_error(
-			error, PP_READ_ERROR, 0,
-			"no sample has a function like '%s'; `preprof report --limit 0` lists them",
-			wanted);
+		g_set_error(error, PP_READ_ERROR, 0,
+			    "no sample has a function like '%s'%s; `preprof report --limit 0` "
+			    "lists them",
+			    wanted, profile->left_out.kept_stacks ? " that is not left out" : "");
 		return NULL;
 	}
 	bool *is_chosen = g_new(bool, profile->functions->len);

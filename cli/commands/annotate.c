@@ -1,4 +1,5 @@
 /* `preprof annotate`: a function's source and instructions, with the weight of each. */
+#include "analyze/input/inputs.h"
 #include "analyze/stats/function_search.h"
 #include "cli/base/reading.h"
 #include "cli/commands/commands.h"
@@ -81,6 +82,9 @@ static int run_annotate(int argc, char **argv)
 		return PP_EXIT_USAGE;
 	if (argc < 2)
 		return pp_fail_usage("name a function; `preprof report` lists them");
+	if (argc == 2 && g_file_test(argv[1], G_FILE_TEST_EXISTS) &&
+	    !g_file_test(PP_DEFAULT_INPUT, G_FILE_TEST_EXISTS))
+		return pp_fail_usage("name a function before '%s'", argv[1]);
 	if (given.limit != UNSET && given.limit < 0)
 		return pp_fail_usage("--limit: %d is not a number of functions", given.limit);
 	if (given.no_source && given.no_instructions)

@@ -45,7 +45,11 @@ static void note_problem(struct pp_page_sources *sources, const struct pp_source
 	// see.
 	if (!problem || !g_path_is_absolute(file->path))
 		return;
-	if (++sources->problems[file->state] <= MAX_NAMED)
+	size_t count = ++sources->problems[file->state];
+
+	if (file->state == PP_SOURCE_UNVERIFIED)
+		return;
+	if (count <= MAX_NAMED)
 		pp_page_add_note(sources->page, problem);
 	else
 		sources->unnamed_problems++;
@@ -53,7 +57,8 @@ static void note_problem(struct pp_page_sources *sources, const struct pp_source
 
 static uint32_t add_file(struct pp_page_sources *sources, const struct pp_source_file *file)
 {
-	g_autofree char *key = g_strdup_printf("%u %s", file->state, file->path);
+	g_autofree char *key =
+		g_strdup_printf("%u %u %s", file->state, file->misfit_line, file->path);
 	g_autofree char *problem = pp_source_problem(file);
 	uint32_t number = pp_string_table_add(&sources->keys, key);
 
@@ -153,9 +158,15 @@ void pp_page_sources_finish(struct pp_page_sources *sources)
 	g_autofree char *rest = g_strdup_printf(
 		"Likewise %s.",
 		pp_plural(sources->unnamed_problems, "more source file", "more source files").text);
+	size_t unverified = sources->problems[PP_SOURCE_UNVERIFIED];
+	g_autofree char *doubt = g_strdup_printf(
+		"%s quoted but not verified: nothing shows a change, but the code has no checksum.",
+		pp_plural(unverified, "source file is", "source files are").text);
 
 	if (sources->unnamed_problems > 0)
 		pp_page_add_note(sources->page, rest);
+	if (unverified > 0)
+		pp_page_add_note(sources->page, doubt);
 	if (sources->lines > 0)
 		pp_page_add_figure(sources->page, "source lines quoted here",
 				   pp_format_count(sources->lines).text);

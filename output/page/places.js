@@ -4,7 +4,7 @@
 
 /**
  * `label` is like "parse.c:18". `text` is empty unless the page quotes the line.
- * @typedef {{label: string, text: string, weight: number}} Place
+ * @typedef {{label: string, text: string, isVerified: boolean, weight: number}} Place
  */
 
 /**
@@ -23,8 +23,10 @@ export function heaviestPlace({ tree, data }, weighed) {
   for (const [location, weight] of byLocation) {
     if (line[location] === 0 || weight === 0) continue;
     const path = `${file[location]}:${line[location]}`;
-    const text = data.sources[source[location] - 1]?.lines[line[location]]?.trim() ?? "";
-    const place = places.get(path) ?? { label: path.slice(path.lastIndexOf("/") + 1), text, weight: 0 };
+    const quoted = data.sources[source[location] - 1];
+    const text = quoted?.lines[line[location]]?.trim() ?? "";
+    const label = path.slice(path.lastIndexOf("/") + 1);
+    const place = places.get(path) ?? { label, text, isVerified: !quoted?.problem, weight: 0 };
     place.weight += weight;
     places.set(path, place);
   }

@@ -69,8 +69,8 @@ function makeBrush(tree) {
 const describeLine = state.memoize((/** @type {Box} */ box, /** @type {Boxes} */ boxes, /** @type {Model} */ model) => {
   const place = heaviestPlace(model, boxes.nodesOf(box));
   if (!place) return "";
-  const text = place.text.slice(0, QUOTED_LETTERS);
-  return `${percent(place.weight, box.sums[0])} of it at ${place.label}${text && `: ${text}`}`;
+  const quote = `${place.isVerified ? "" : " (unverified)"}: ${place.text.slice(0, QUOTED_LETTERS)}`;
+  return `${percent(place.weight, box.sums[0])} of it at ${place.label}${place.text && quote}`;
 });
 
 /**

@@ -1,6 +1,7 @@
 #include "output/source/excerpt.h"
 
 #include "analyze/stats/function_search.h"
+#include "output/source/source_match.h"
 
 struct pp_line_range pp_source_context(const struct pp_source_file *file,
 				       struct pp_line_range range)
@@ -25,20 +26,6 @@ static size_t indentation(const struct pp_source_file *file, uint32_t line)
 	return !text[spaces] || text[spaces] == '#' || is_label ? SIZE_MAX : spaces;
 }
 
-static bool is_word_character(char character)
-{
-	return g_ascii_isalnum(character) || character == '_';
-}
-
-static bool has_word(const char *text, const char *word)
-{
-	for (const char *at = text; *word && (at = strstr(at, word)); at++)
-		if ((at == text || !is_word_character(at[-1])) &&
-		    !is_word_character(at[strlen(word)]))
-			return true;
-	return false;
-}
-
 /* The nearest line with the function's name, of those under which `inside` is nested; or 0. */
 static uint32_t find_heading(const struct pp_source_file *file, const struct pp_function *function,
 			     uint32_t inside)
@@ -52,7 +39,7 @@ static uint32_t find_heading(const struct pp_source_file *file, const struct pp_
 		bool is_call = line == inside && depth > 0 && !g_str_has_suffix(text, "{");
 
 		if (line == function->definition.line ||
-		    (depth < least && !is_call && has_word(text, name)))
+		    (depth < least && !is_call && pp_source_has_word(text, pp_text_bytes(name))))
 			return line;
 		// A brace or a parenthesis that begins a line belongs to a heading above it.
 		if (depth < least && !strchr("{)", text[strspn(text, " \t")]))

@@ -8,21 +8,24 @@
 #include "format/hash.h"
 #include "output/base/text.h"
 #include "output/source/source_access.h"
+#include "output/source/source_match.h"
 
-enum { MAX_FILE_SIZE = 16 << 20, MAX_LINE_SIZE = 1000 };
+enum { MAX_FILE_SIZE = 16 << 20 };
 
 /* A file as one module names it. Two builds may have been made from two versions of it. */
 struct named_source {
 	const char *name;
 	uint32_t module;
 	uint32_t last_line; /* that any frame has */
-	bool is_script;
+	bool is_script;	    /* the program itself read it */
+	bool is_javascript;
 	struct pp_source_file file; /* its path is NULL until it has been sought */
 };
 
 struct source_text {
 	GPtrArray *lines;
 	unsigned tab_width;
+	uint8_t md5[PP_MD5_SIZE];
 };
 
 struct pp_source_files {
@@ -31,6 +34,8 @@ struct pp_source_files {
 	struct pp_source_access *access;
 	uint64_t began_ns;	    /* when the first program did */
 	const char *working_folder; /* that all the interpreters began in, or NULL */
+	bool ran_here;		    /* all the programs did on this host */
+	bool *is_surveyed;	    /* by module */
 	GHashTable *named;	    /* struct named_source */
 	GHashTable *texts;	    /* struct source_text, by path */
 	GStringChunk *strings;
@@ -57,7 +62,8 @@ static struct named_source *named_by(struct pp_source_files *sources, const stru
 	struct named_source *named = g_hash_table_lookup(sources->named, &key);
 
 	if (!named) {
-		key.is_script = pp_interpreted_language(function->runtime) != NULL;
+		key.is_javascript = function->runtime == PP_RUNTIME_NODE;
+		key.is_script = key.is_javascript || pp_interpreted_language(function->runtime);
 		g_hash_table_add(sources->named, named = g_memdup2(&key, sizeof(key)));
 	}
 	return named;
@@ -69,6 +75,13 @@ static void survey_programs(struct pp_source_files *sources)
 	bool is_agreed = true;
 
 	sources->began_ns = profile->origin_ns;
+	sources->ran_here = true;
+	for (size_t i = 0; i < profile->processes->len; i++) {
+		const struct pp_profile_process *process = pp_profile_process(profile, i);
+
+		sources->ran_here &= process->images->len == 0 ||
+				     g_str_equal(process->host_name, g_get_host_name());
+	}
 	for (size_t i = 0; i < profile->threads->len; i++) {
 		const struct pp_image *image = pp_profile_thread(profile, i)->image;
 
@@ -97,6 +110,7 @@ struct pp_source_files *pp_source_files_create(const struct pp_profile *profile,
 		.profile = profile,
 		.options = options,
 		.access = pp_source_access_create(profile),
+		.is_surveyed = g_new0(bool, profile->modules->len),
 		.named = g_hash_table_new_full(hash_named, equal_named, g_free, NULL),
 		.texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_text),
 		.strings = g_string_chunk_new(1 << 16),
@@ -115,6 +129,7 @@ struct pp_source_files *pp_source_files_create(const struct pp_profile *profile,
 void pp_source_files_destroy(struct pp_source_files *sources)
 {
 	pp_source_access_destroy(sources->access);
+	g_free(sources->is_surveyed);
 	g_hash_table_unref(sources->named);
 	g_hash_table_unref(sources->texts);
 	g_string_chunk_free(sources->strings);
@@ -184,12 +199,14 @@ static bool is_named_as_source(const char *path)
 {
 	// An absolute path with the extension of some language, or a header of the C++ library.
 	static const char names[] = "^/.*(\\.("
-				    "[ch](c|h|pp|xx|\\+\\+)?|tcc|inl|inc|ipp|cuh?|s|asm|"
+				    "[ch](c|h|pp|xx|\\+\\+)?|tcc|inl|inc|ipp|cppm|cuh?|s|asm|"
 				    "rs|go|zig|d|nim|swift|mm?|f(or|\\d\\d)?|ad[abs]|pas|ml|hs|"
-				    "cs|fs|vb|java|kt|scala|pyx?|[cm]?js|ts|lua|y|l|rb|php|p[lm]"
+				    "cs|fs|vb|java|kt|scala|pyx?|[cm]?[jt]sx?|lua|y|l|rb|php|p[lm]"
 				    ")|/include/c\\+\\+/[^.]*(\\.\\d+)*/\\w+)$";
 
-	return g_regex_match_simple(names, path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	return g_regex_match_simple(
+		names, path,
+		G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
 /* All is judged by the file that was opened, since a link on the way can change at any time. */
@@ -206,21 +223,10 @@ static bool may_read(const struct pp_source_files *sources, const char *name, co
 	       pp_source_access_allows(sources->access, name, resolved);
 }
 
-static bool is_newer_than_code(const struct pp_source_files *sources, uint32_t module,
-			       const struct stat *status)
-{
-	uint64_t built_ns =
-		module == PP_NONE ? 0 : pp_profile_module(sources->profile, module)->built_ns;
-	uint64_t changed_ns =
-		status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
-
-	return changed_ns > (built_ns ?: sources->began_ns);
-}
-
 static void add_line(struct pp_source_files *sources, GPtrArray *lines, GString *line)
 {
-	if (line->len > MAX_LINE_SIZE)
-		g_string_append(g_string_truncate(line, MAX_LINE_SIZE), "...");
+	if (line->len > PP_SOURCE_MAX_LINE_SIZE)
+		g_string_append(g_string_truncate(line, PP_SOURCE_MAX_LINE_SIZE), "...");
 	g_ptr_array_add(lines, g_string_chunk_insert(sources->strings, g_strchomp(line->str)));
 	g_string_truncate(line, 0);
 }
@@ -231,7 +237,8 @@ static struct source_text split_lines(struct pp_source_files *sources, const cha
 	// For the compilers of all but these languages, a carriage return alone ends a line too.
 	bool return_ends = !pp_patterns_match("*.go|*.rs|*.rb|*.p[lm]", path);
 	// Where some lines are indented by spaces, the tabs of the others stand for eight.
-	struct source_text text = { g_ptr_array_new(), strstr(contents, "\n    ") ? 8 : 4 };
+	struct source_text text = { .lines = g_ptr_array_new(),
+				    .tab_width = strstr(contents, "\n    ") ? 8 : 4 };
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	for (size_t i = g_str_has_prefix(contents, "\xef\xbb\xbf") ? 3 : 0; i < size; i++) {
@@ -259,10 +266,107 @@ static const struct source_text *text_of(struct pp_source_files *sources, const 
 	if (known || !g_file_get_contents(opened, &contents, &size, NULL))
 		return known;
 	struct source_text text = split_lines(sources, path, contents, size);
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
 
+	g_checksum_update(checksum, (const guchar *)contents, size);
+	g_checksum_get_digest(checksum, text.md5, &(gsize){ sizeof(text.md5) });
 	known = g_memdup2(&text, sizeof(text));
 	g_hash_table_insert(sources->texts, (void *)path, known);
 	return known;
+}
+
+/* NULL if the binary says nothing of the file, or there is no binary. */
+static const struct pp_source_facts *facts_of(struct pp_source_files *sources,
+					      const struct named_source *named)
+{
+	const struct pp_profile *profile = sources->profile;
+	struct pp_binary *binary =
+		named->module == PP_NONE ? NULL : pp_profile_module(profile, named->module)->binary;
+
+	if (!binary)
+		return NULL;
+	for (size_t i = 0; !sources->is_surveyed[named->module] && i < profile->frames->len; i++) {
+		const struct pp_frame *frame = pp_profile_frame(profile, i);
+
+		if (frame->line &&
+		    pp_profile_function(profile, frame->function)->module == named->module)
+			pp_binary_survey_source(binary, frame->address);
+	}
+	sources->is_surveyed[named->module] = true;
+	return pp_binary_source_facts(binary, named->name);
+}
+
+/*
+ * A loader may give V8 translated text under the name of its source, as those for TypeScript do.
+ * The places at which V8 has the functions begin tell of that.
+ */
+static uint32_t find_misfit_in_javascript(const struct pp_profile *profile,
+					  const struct named_source *named, const GPtrArray *lines)
+{
+	g_autoptr(GHashTable) marks = g_hash_table_new_full(NULL, NULL, g_free, NULL);
+
+	for (size_t i = 0; i < profile->functions->len; i++) {
+		const struct pp_function *function = pp_profile_function(profile, i);
+		struct pp_source_mark mark = { function->definition.line,
+					       function->definition.column, function->plain_name };
+
+		// A script's own code is said to begin on line 1. Columns count UTF-16 units.
+		if (function->definition.file != named->name || mark.line <= 1)
+			continue;
+		if (mark.line <= lines->len && !g_str_is_ascii(lines->pdata[mark.line - 1]))
+			mark.column = 0;
+		g_hash_table_add(marks, g_memdup2(&mark, sizeof(mark)));
+	}
+	return pp_source_find_misfit(&(struct pp_source_facts){ .marks = marks }, lines);
+}
+
+static bool is_after(struct timespec time, uint64_t moment_ns)
+{
+	return time.tv_sec >= 0 && time.tv_sec * UINT64_C(1000000000) + time.tv_nsec > moment_ns;
+}
+
+/*
+ * Whether it is the very file that the program read. Unlike the time of its text, that of its inode
+ * cannot be set back, and tells of a copy or a renaming too. A link may have led elsewhere then.
+ */
+static bool is_untouched_script(const struct pp_source_files *sources,
+				const struct named_source *named, const char *opened,
+				const struct stat *status)
+{
+	if (!named->is_script || !sources->ran_here || is_after(status->st_ctim, sources->began_ns))
+		return false;
+	g_autofree char *resolved = g_file_read_link(opened, NULL);
+	g_autofree char *own = g_canonicalize_filename(named->name, sources->working_folder ?: "/");
+
+	return g_strcmp0(resolved, own) == 0;
+}
+
+/*
+ * Only a checksum settles it. The time of a binary may be that of a copy made after an edit, so a
+ * file that is older is held against the debug information as well.
+ */
+static enum pp_source_state judge(struct pp_source_files *sources, struct named_source *named,
+				  const struct source_text *text, const struct stat *status)
+{
+	const struct pp_source_facts *facts = facts_of(sources, named);
+	uint64_t built_ns = named->module == PP_NONE
+				    ? 0
+				    : pp_profile_module(sources->profile, named->module)->built_ns;
+
+	if (text->lines->len < named->last_line)
+		return PP_SOURCE_TOO_SHORT;
+	if (facts && facts->checksums->len > 0)
+		return pp_source_checksums_match(facts, text->md5) ? PP_SOURCE_VERIFIED
+								   : PP_SOURCE_OTHER_CHECKSUM;
+	if (facts)
+		named->file.misfit_line = pp_source_find_misfit(facts, text->lines);
+	else if (named->is_javascript)
+		named->file.misfit_line =
+			find_misfit_in_javascript(sources->profile, named, text->lines);
+	if (named->file.misfit_line)
+		return PP_SOURCE_MISFIT;
+	return is_after(status->st_mtim, built_ns ?: sources->began_ns) ? PP_SOURCE_NEWER
+									: PP_SOURCE_UNVERIFIED;
 }
 
 static enum pp_source_state read_source(struct pp_source_files *sources, struct named_source *named,
@@ -270,22 +374,22 @@ static enum pp_source_state read_source(struct pp_source_files *sources, struct 
 {
 	g_autofree char *opened = g_strdup_printf("/proc/self/fd/%d", fd);
 	struct stat status;
-
-	if (!may_read(sources, named->name, opened, &status))
-		return PP_SOURCE_REFUSED;
-	bool is_newer = is_newer_than_code(sources, named->module, &status);
-
-	if (is_newer && !sources->options->is_trusted)
-		return PP_SOURCE_CHANGED;
-	const struct source_text *text = text_of(sources, named->file.path, opened);
+	const struct source_text *text = may_read(sources, named->name, opened, &status)
+						 ? text_of(sources, named->file.path, opened)
+						 : NULL;
 
 	if (!text)
 		return PP_SOURCE_REFUSED;
-	if (text->lines->len < named->last_line)
-		return PP_SOURCE_TOO_SHORT;
-	named->file.lines = text->lines;
-	named->file.tab_width = text->tab_width;
-	return is_newer ? PP_SOURCE_TRUSTED : PP_SOURCE_QUOTED;
+	enum pp_source_state state = judge(sources, named, text, &status);
+
+	if (state == PP_SOURCE_UNVERIFIED && is_untouched_script(sources, named, opened, &status))
+		state = PP_SOURCE_VERIFIED;
+	if (state <=
+	    (sources->options->is_trusted ? PP_SOURCE_OTHER_CHECKSUM : PP_SOURCE_UNVERIFIED)) {
+		named->file.lines = text->lines;
+		named->file.tab_width = text->tab_width;
+	}
+	return state;
 }
 
 const struct pp_source_file *pp_source_file_of(struct pp_source_files *sources,
@@ -329,19 +433,32 @@ char *pp_source_line_shown(const struct pp_source_file *file, uint32_t line)
 
 char *pp_source_problem(const struct pp_source_file *file)
 {
-	static const char *const problems[] = {
-		[PP_SOURCE_TRUSTED] =
-			"is newer than the code that ran, so its lines may have moved",
-		[PP_SOURCE_MISSING] = "was not found; --source names a folder that has it",
-		[PP_SOURCE_CHANGED] = "is newer than the code that ran, so it is not quoted; if "
-				      "its text is the same, give --trust-source",
+	g_autofree char *misfit =
+		g_strdup_printf("does not fit the code that ran: line %u is not as the code has it",
+				file->misfit_line);
+	const char *const problems[] = {
+		[PP_SOURCE_UNVERIFIED] = "is not verified: nothing shows that it has changed, but "
+					 "the code has no checksum of it",
+		[PP_SOURCE_NEWER] = "is newer than the code that ran",
+		[PP_SOURCE_MISFIT] = misfit,
+		[PP_SOURCE_OTHER_CHECKSUM] = "is not the file that the code was made from: its "
+					     "checksum differs",
 		[PP_SOURCE_TOO_SHORT] = "is not the file that the code was made from: it has too "
 					"few lines",
+		[PP_SOURCE_MISSING] = "was not found; --source names a folder that has it",
 		[PP_SOURCE_REFUSED] =
 			"is not quoted: it must have a source file's "
 			"name, be at most 16 MB, and be readable by the recorded user",
 	};
+	const char *outcome = "";
 
-	return problems[file->state] ? g_strdup_printf("%s %s.", file->path, problems[file->state])
-				     : NULL;
+	if (file->state == PP_SOURCE_MISSING && pp_patterns_match("node:*|<*>", file->path))
+		return g_strdup_printf("%s is no file: the runtime had its text in memory.",
+				       file->path);
+	if (file->state >= PP_SOURCE_NEWER && file->state <= PP_SOURCE_OTHER_CHECKSUM)
+		outcome = file->lines ? " These lines may be wrong."
+				      : " --trust-source quotes it all the same.";
+	return problems[file->state]
+		       ? g_strdup_printf("%s %s.%s", file->path, problems[file->state], outcome)
+		       : NULL;
 }

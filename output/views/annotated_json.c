@@ -45,6 +45,8 @@ static void write_file(const struct pp_annotated_file *file, enum pp_unit unit, 
 
 	pp_json_set_text(object, "file", file->name);
 	set_known_text(object, "path", file->source->lines ? file->source->path : NULL);
+	json_object_set_new(object, "verified",
+			    json_boolean(file->source->state == PP_SOURCE_VERIFIED));
 	set_known_text(object, "problem", problem);
 	open_array(object, "lines", out);
 	for (size_t i = 0; i < file->lines->len; i++) {

@@ -4,6 +4,7 @@
 
 #include "analyze/base/units.h"
 #include "output/views/health_notes.h"
+#include "output/views/rows.h"
 
 static const char *const side_names[PP_SIDES] = { "before", "after" };
 
@@ -59,7 +60,37 @@ static void check_run(GPtrArray *warnings, const struct pp_comparison *compariso
 	}
 }
 
-/* Addresses differ from build to build, so the code of a library that has no names is one row. */
+/* Append a sentence with one run's heaviest functions among those that a row merges. */
+static void name_merged_code(GString *text, const struct pp_comparison *comparison,
+			     const struct pp_match *merged, size_t run)
+{
+	enum { MAX_NAMED = 3 };
+	const struct pp_profile *profile = comparison->profiles->pdata[run];
+	const struct pp_match *matches = (const void *)comparison->matching->matches->data;
+	const uint32_t *keys = pp_matching_function_keys(comparison->matching, run);
+	g_autofree struct pp_cost *costs = pp_totals_by_function(profile, NULL);
+	g_autoptr(GArray) ranks =
+		pp_rank_costs(&(struct pp_view_request){ 0 }, costs, profile->functions->len);
+	g_autofree char *name = name_run(comparison, run);
+	size_t count = 0;
+
+	for (size_t i = 0; i < ranks->len && count < MAX_NAMED; i++) {
+		uint32_t function = g_array_index(ranks, struct pp_rank, i).index;
+
+		if (costs[function].self.weight == 0 ||
+		    matches[keys[function]].name != merged->name)
+			continue;
+		if (count++ == 0)
+			g_string_append_printf(text, " %s has there", name);
+		g_string_append_printf(
+			text, "%s %s (%s)", count > 1 ? "," : "",
+			pp_profile_function(profile, function)->name,
+			pp_format_value(comparison->kind.unit, costs[function].self.weight).text);
+	}
+	g_string_append(text, count > 0 ? "." : "");
+}
+
+/* The code of a library that has no names, and that was not found in each build, is one row. */
 static void check_merged_code(GPtrArray *warnings, const struct pp_comparison *comparison)
 {
 	enum { LEAST_PERCENT = 20 };
@@ -70,13 +101,19 @@ static void check_merged_code(GPtrArray *warnings, const struct pp_comparison *c
 		double percent = MAX(pp_comparison_share(comparison, &row->self, PP_BEFORE),
 				     pp_comparison_share(comparison, &row->self, PP_AFTER));
 
-		if (row->match.is_library && percent >= LEAST_PERCENT)
-			warn(warnings,
-			     "%s, with up to %.1f%% of the %s, is all the code of %s that has no "
-			     "names, so changes within it cannot be seen. Name the folders of "
-			     "unstripped builds or of debug files with --symbols.",
-			     row->match.name, percent,
-			     pp_unit_words(comparison->kind.unit)->quantity, row->match.module);
+		if (!row->match.is_library || percent < LEAST_PERCENT)
+			continue;
+		g_autoptr(GString) heaviest = g_string_new(NULL);
+
+		name_merged_code(heaviest, comparison, &row->match, 0);
+		name_merged_code(heaviest, comparison, &row->match, comparison->runs[PP_BEFORE]);
+		warn(warnings,
+		     "%s, with up to %.1f%% of the %s, is all the code of %s that could not be "
+		     "matched by name or by its instructions, so changes within it cannot be "
+		     "seen.%s "
+		     "Name the folders of unstripped builds or of debug files with --symbols.",
+		     row->match.name, percent, pp_unit_words(comparison->kind.unit)->quantity,
+		     row->match.module, heaviest->str);
 	}
 }
 

@@ -3,14 +3,13 @@ import os
 import re
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 import harness
 from harness import figures, preprof
-from synthetic import EM_AARCH64, EM_RISCV, EM_X86_64, Recording
+from synthetic import EM_AARCH64, EM_RISCV, EM_X86_64, NODE, Recording
 from synthetic_code import CODE, SOURCE, load, work, write_source
 from synthetic_heap import HeapFile
 
@@ -56,6 +55,8 @@ def test_lines_and_instructions_have_their_time(machine, mnemonics):
     assert re.search(r"(?m)^40.0% +40.0 ms +40.0% +40.0 ms +6 +while .* THE END$", text)
     assert re.search(r"(?m)^ +- +- +30.0% +30.0 ms +7 +4000\w+ +(call|bl) .*<helper>$", text)
     assert re.search(r"(?m) 6 +> 4000\w+ +(dec|subs) ", text)
+    assert annotated("work.c:7", "run") == function and "not left out" in preprof(
+        "annotate", "work", "--hide", "work", "run", status=1).stderr
     assert "THE END" not in text_of("--no-source", "work", "run")
     assert "<helper>" not in text_of("--no-instructions", "work", "run")
 
@@ -93,7 +94,8 @@ def test_names_as_users_give_them():
     text = text_of("f", "run")
     assert re.findall(r"(?m)^(f\d) in ", text) == ["f4", "f3", "f2"] and "  f1\n1 function is left out" in text
     assert "no sample has a function like 'absent'" in preprof("annotate", "absent", "run", status=1).stderr
-    for words in [], ["f", "-n", "-1"], ["f", "--no-source", "--no-instructions"], ["f", "--source", "absent"]:
+    for words in [[], ["run"], ["f", "--hide", ""], ["f", "-n", "-1"], ["f", "--no-source", "--no-instructions"],
+                  ["f", "--source", "absent"]]:
         preprof("annotate", *words, status=2)
 
 
@@ -132,7 +134,7 @@ def test_source_that_has_moved_or_changed():
     os.utime("new/lib/work.c")
     assert not quoted("work", "--source", "new", "run")
     assert quoted("work", "--source", "new", "--trust-source", "run") == whole
-    assert "lines may have moved" in text_of("work", "--source", "new", "--trust-source", "run")
+    assert "These lines may be wrong" in text_of("work", "--source", "new", "--trust-source", "run")
     write_source("int work(int n);\n", name="new/lib/work.c")
     assert not quoted("work", "--source", "new", "--trust-source", "run")
 
@@ -190,14 +192,47 @@ def test_a_native_program():
     assert annotated("check", "all.tar")["code"][0] == cold
 
 
-def test_source_that_changed_between_the_build_and_the_run_is_not_quoted():
-    source = Path(shutil.copy(harness.ROOT / "tests/programs/views/phases.c", ".")).resolve()
-    program = harness.build(source)
-    source.write_text("\n" + source.read_text())
-    os.utime(program, (time.time() - 20, time.time() - 20))
-    os.utime(source, (time.time() - 10, time.time() - 10))
-    harness.preloaded(program, 50, 50)
-    assert not quoted("spin") and "is newer than the code that ran" in text_of("spin")
+def run_phases(compiler, *flags):
+    """Record a build of a copy of phases.c. Returns that copy, whose time is before the binary's."""
+    source = write_source((harness.ROOT / "tests/programs/views/phases.c").read_text(), name="phases.c")
+    subprocess.run([harness.need(compiler), "-O2", *flags, source.name, "-o", "program"], check=True)
+    harness.preloaded("./program", 60, 0)
+    return source
+
+
+def verdict(*words):
+    """Whether the source of `spin` is quoted and is verified, and what is said of it."""
+    file, = annotated("spin", "--no-instructions", *words)["files"]
+    return file["lines"][0]["text"] is not None, file["verified"], (file["problem"] or "").partition(".c ")[2]
+
+
+def test_a_checksum_settles_whether_source_is_the_same():
+    source = run_phases("clang", "-gdwarf-5")
+    source.touch()
+    assert verdict() == (True, True, "")
+    write_source(source.read_text().replace("200000", "300000"), name=source)
+    assert verdict() == (False, False, "is not the file that the code was made from: its checksum differs. "
+                                       "--trust-source quotes it all the same.")
+    assert verdict("--trust-source")[:2] == (True, False)
+
+
+@pytest.mark.parametrize("words", ["gcc -g", "gcc -g -gsplit-dwarf", "gcc -g -flto", "gcc -g -gno-column-info",
+                                   "clang -gdwarf-4"])
+def test_without_a_checksum_source_must_fit_the_debug_information(words):
+    """Each edit is older than the binary, as it is when that was installed afterwards."""
+    source = run_phases(*words.split())
+    text = source.read_text()
+    assert verdict() == (True, False, "is not verified: nothing shows that it has changed, but the code has no "
+                                      "checksum of it.")
+    edits = ["\n" + text, text.replace("#include <stdlib.h>\n", ""), re.sub("(?m)^$", "// filled", "\n\n" + text),
+             text.replace("{\n\tfor (clock_t", "{\n\t// a comment\n\tfor (clock_t")]
+    if "no-column" not in words:
+        edits.append(text.replace("for (clock_t end = clock() + ms", "for (long end = ms"))
+    for edited in edits:
+        write_source(edited, name=source)
+        assert re.match(r"\(False, False, 'does not fit the code that ran: line \d+ ", str(verdict())), edited
+    source.write_text(text)
+    assert verdict()[:2] == (False, False) and "is newer than the code that ran" in verdict()[2]
 
 
 def test_an_interpreted_function_has_only_source():
@@ -205,6 +240,9 @@ def test_an_interpreted_function_has_only_source():
             "    while time.process_time() < end:\n        sum(range(1000))\n\n\nwork()\n")
     harness.preloaded("/usr/bin/python3", write_source(text, name="script.py"))
     assert quoted("work") == text.splitlines()[3:7] and annotated("work")["code"] == []
+    assert annotated("work")["files"][0]["verified"]
+    write_source(text, name="script.py")  # with its old time, as `cp -p` leaves it
+    assert not annotated("work")["files"][0]["verified"] and "is not verified" in text_of("work")
 
 
 @pytest.mark.node
@@ -218,3 +256,12 @@ def test_optimized_javascript_has_instructions():
     instructions = function["code"][0]["instructions"]
     assert any(row["text"].startswith("ret") for row in instructions)
     assert not any(row["text"].startswith(".") for row in instructions if row["self_samples"])
+
+
+def test_javascript_that_a_loader_has_translated_is_not_quoted():
+    source = write_source("// types\n\nfunction work(n: number) {\n  return n;\n}\n", name="app.ts")
+    for folder, place in ("same", "3:14"), ("translated", "2:14"):
+        recording = Recording(runtime=NODE)
+        load(recording, f"JS:*work {source}:{place}", [("c3", 4)], source)
+        recording.run([f"JS:*work {source}:{place}@0"], 5).save(folder)
+    assert quoted("work", "same") and not quoted("work", "translated")

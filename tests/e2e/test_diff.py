@@ -260,15 +260,44 @@ def test_functions_match_across_builds():
         assert not functions[name]["total"]["within_noise"]
 
 
-@pytest.mark.parametrize("strip_both", [True, False])
-def test_stripped_code_is_compared_by_library(strip_both):
-    old = recorded("old", "-O1", times=(50, 50), strip=strip_both)
-    result = diff(old, recorded("new", times=(200, 200), strip=True))
+def test_code_whose_symbols_only_one_side_has_is_compared_by_library():
+    result = diff(recorded("old", "-O1", times=(50, 50)), recorded("new", times=(200, 200), strip=True))
     own = {name: row["self"] for name, row in result["functions"].items()
            if row["module"] in ("old", "new") and not name.endswith("@plt")}
     assert list(own) == ["[new]"]
     assert own["[new]"]["change_us"] == pytest.approx(300_000, abs=50_000)
-    assert any("symbols of new" in warning for warning in result["warnings"]) != strip_both
+    assert any("symbols of new" in warning for warning in result["warnings"])
+
+
+def stripped_run(name, source, **times):
+    """Made-up samples in a stripped build of `source`. Returns what readers call each function."""
+    Path(f"{name}.c").write_text(f"volatile int sink; int main(void) {{ return 0; }}\n{source}")
+    program = harness.build(Path(f"{name}.c").resolve(), "-fno-ipa-icf", "-Wl,--build-id=none", output=name)
+    starts = {words[2]: int(words[0], 16) for words in map(str.split, subprocess.check_output(
+        ["nm", "--defined-only", program], text=True).splitlines())}
+    subprocess.run(["strip", program], check=True)
+    made = Recording()
+    made.add(synthetic.MODULE, 0, [5 << 20, 6 << 20, 5 << 20], [program])
+    for function, ms in times.items():
+        made.addresses[function] = (5 << 20) + starts[function]
+        made.run(function, ms)
+    made.save(f"{name}.data")
+    return {function: f"{name}+{starts[function]:#x}" for function in times}
+
+
+def test_stripped_functions_are_matched_by_their_instructions():
+    same = "void moved(int n) { while (n--) sink += n * 1000; } void one(void) { sink = 100; }"
+    old = stripped_run("old", f"{same} void edited(int n) {{ sink ^= n; }}", moved=100, edited=200, one=10)
+    new = stripped_run("new", f"void edited(int n) {{ sink /= n; }} void look_alike(void) {{ sink = 200; }} {same}",
+                       moved=400, edited=250, look_alike=30)
+    result = diff("old.data", "new.data")
+    assert {name: row["self"]["change_us"] for name, row in result["functions"].items()} == {
+        new["moved"]: 300_000, "[new]": 70_000}
+    assert (f"before has there {old['edited']} (200 ms), {old['one']} (10.0 ms). The run after has there "
+            f"{new['edited']} (250 ms), {new['look_alike']} (30.0 ms).") in " ".join(result["warnings"])
+
+    ranges = diff("--before", "..400ms", "--after", "400ms..", "new.data")
+    assert set(ranges["functions"]) == set(new.values()) and not ranges["warnings"]
 
 
 @pytest.mark.parametrize("flags, overloads", [(["-g"], 2), (["-g", "-gz", "-gdwarf-4"], 2), (["-g0"], 1)])

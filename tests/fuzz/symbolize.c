@@ -11,8 +11,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pp_binary *binary = pp_symbolizer_binary(symbolizer, &module, 0);
 	const struct pp_source_frame *frames;
 
-	for (uint64_t svma = 0; svma < 0x2000; svma += 13)
+	for (uint64_t svma = 0; svma < 0x2000; svma += 13) {
 		pp_binary_lookup(binary, svma, &frames);
+		pp_binary_survey_source(binary, svma);
+		pp_binary_code(binary, svma, &(struct pp_native_code){ 0 });
+	}
+	pp_binary_functions_of_size(binary, 1);
 	for (uint64_t svma = 0; svma < 0x800; svma++) {
 		struct pp_call_path path;
 
