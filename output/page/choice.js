@@ -32,6 +32,24 @@ export class FrameChoice {
     this.hasManaged = columns.function_traits.some((traits) => traits & MANAGED);
   }
 
+  /**
+   * Whether a function stands for no code, as `[truncated]` does.
+   * @param {number} id
+   */
+  isLabel(id) {
+    return Boolean(this.columns.function_traits[id] & LABEL);
+  }
+
+  /**
+   * What to say of a label in place of its source.
+   * @param {number} id
+   */
+  explain(id) {
+    return id === this.columns.location_function[this.data.left_out_location]
+      ? "Every frame of these stacks is left out, by the switches above or by the options of the export."
+      : "This is a label, and no function.";
+  }
+
   /** The page of a program that is mostly managed opens with this on. */
   #onlyManaged() {
     return this.hasManaged && (state.get("managed") ? state.get("managed") === "1" : this.data.is_mostly_managed);
@@ -60,7 +78,7 @@ export class FrameChoice {
     const { names } = this.tree;
     const pattern = patternFor(text, (literal) => names.some((name) => literal.test(name)));
     return names.map((name, id) =>
-      !(this.columns.function_traits[id] & LABEL) && (pattern.test(name) || pattern.test(this.plainNames[id])));
+      !this.isLabel(id) && (pattern.test(name) || pattern.test(this.plainNames[id])));
   }
 
   #apply = state.memoize((/** @type {boolean} */ onlyManaged, /** @type {boolean} */ noInline,

@@ -83,17 +83,11 @@ export class Functions {
     const costs = this.#costs(weights);
     const listed = this.#list(costs, matches, state.get("sort"));
     const [wanted] = state.getNumbers("function");
-    const chosen = listed.find(({ key }) => key === wanted) ?? this.table.first(({ key }) => !this.#isLabel(key)) ?? listed[0];
+    // Of a label such as `[truncated]` the panel has little to say.
+    const chosen = listed.find(({ key }) => key === wanted) ?? this.table.first(({ key }) => !this.model.choice.isLabel(key))
+      ?? listed[0];
     this.table.mark((row) => row === chosen);
     this.#detail(weights, chosen);
-  }
-
-  /**
-   * Such as `[truncated]`, of which the panel has little to say.
-   * @param {number} id
-   */
-  #isLabel(id) {
-    return this.model.tree.modules[id] === "" && this.model.tree.names[id].startsWith("[");
   }
 
   #detail = state.memoize((/** @type {Weights} */ weights, /** @type {Cost | undefined} */ chosen) => {
@@ -111,7 +105,8 @@ export class Functions {
       make("p", { className: "faint" },
         [tree.modules[id], `self ${share(self)}`, `total ${share(total)}`].filter(Boolean).join("  ·  ")),
       make("button", { id: "find", className: "control", onclick: () => findInGraph(tree.names[id]) }, "Find in the flame graph"),
-      sourceSection(this.model, weights, id, scale),
+      this.model.choice.isLabel(id) ? make("p", { id: "lines", className: "faint" }, this.model.choice.explain(id))
+        : sourceSection(this.model, weights, id, scale),
       this.#neighbours("callers", "Called by", callers, total, [this.#callSites(weights, id)]),
       this.#neighbours("callees", "Calls", callees, total, []),
       this.instructions.section(weights, id, scale));

@@ -75,7 +75,7 @@ export function searchFor(typed, names) {
   /** @type {(pattern: Pattern, name: string) => boolean} */
   const finds = (pattern, name) => pattern.test(name) || (name.includes("<") && pattern.test(withoutTypeArguments(name)));
   // Forms are slow to work out, so only those are tried that can have the text.
-  const words = (/[…<(]/.test(text) && text.match(/\w+/g)) || [];
+  const words = (/[…<([]/.test(text) && text.match(/\w+/g)) || [];
   const labelled = new Set(words.length === 0 ? [] : names.filter((name) =>
     !name.includes(text) && hasWords(name, words) && formsOf(name).some((form) => form.includes(text))));
   const pattern = patternFor(text, (literal) => labelled.size > 0 || names.some((name) => finds(literal, name)), flags);

@@ -13,11 +13,22 @@ from selenium.webdriver.support.wait import WebDriverWait
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1300,900",
          "--no-proxy-server", "--host-resolver-rules=MAP * ^NOTFOUND"]
+# One process serves all the pages, and keeps none that was left. Either browser would otherwise also refuse to
+# change the address more than 200 times in ten seconds.
+QUICK_FLAGS = ["--disable-site-isolation-trials", "--disable-extensions", "--disable-software-rasterizer",
+               "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,"
+               "ProactivelySwapBrowsingInstance,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
+               "--disable-ipc-flooding-protection"]
+QUICK_PREFERENCES = {"fission.autostart": False, "fission.bfcacheInParent": False, "places.history.enabled": False,
+                     "dom.ipc.processPrelaunch.enabled": False, "browser.sessionhistory.max_total_viewers": 0,
+                     "browser.newtab.preload": False, "browser.chrome.site_icons": False, "layout.frame_rate": 60,
+                     "browser.translations.enable": False, "reader.parse-on-load.enabled": False,
+                     "browser.pagethumbnails.capturing_disabled": True, "ui.prefersReducedMotion": 1,
+                     "dom.navigation.locationChangeRateLimit.count": 0, "dom.navigation.navigationRateLimit.count": 0}
 PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "network.trr.mode": 5,
                "network.connectivity-service.enabled": False,
                "services.settings.server": "data:,#remote-settings-dummy/v1",
-               "dom.ipc.processPrelaunch.enabled": False, "browser.sessionhistory.max_total_viewers": 0,
-               "general.smoothScroll": False, "layout.frame_rate": 120}
+               "general.smoothScroll": False}
 HEIGHT_PX = 800  # of the page
 ROW_PX = 18  # of the flame graph
 
@@ -32,7 +43,8 @@ def chromium(binary, driver_binary, *flags):
         # Over a socket, the driver would probe for a route to the internet.
         options.add_argument("--remote-debugging-pipe")
         # As root it does not start with its sandbox.
-        for flag in [*FLAGS, *flags, f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
+        for flag in [*FLAGS, *QUICK_FLAGS, *flags, f"--user-data-dir={profile}",
+                     *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
             options.add_argument(flag)
         with webdriver.Chrome(service=webdriver.chrome.service.Service(driver_binary), options=options) as driver:
             yield Chromium(driver)
@@ -44,7 +56,7 @@ def firefox(binary, driver_binary):
     options = webdriver.FirefoxOptions()
     options.binary_location = binary
     options.add_argument("--headless")
-    for name, value in PREFERENCES.items():
+    for name, value in {**PREFERENCES, **QUICK_PREFERENCES}.items():
         options.set_preference(name, value)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         # Only a privileged script can read the console.
@@ -58,7 +70,7 @@ def firefox(binary, driver_binary):
 class Browser:
     def __init__(self, driver):
         self.driver = driver
-        self.width = self.pointer = None
+        self.width = self.pointer = self.visited = None
         self.loads = itertools.count()
 
     def resize(self, width):
@@ -72,20 +84,32 @@ class Browser:
 
     def open(self, path, fragment=""):
         """Load a page afresh, and wait until it is shown or says that it cannot be."""
-        query = f"?{next(self.loads)}"
-        self.driver.get(f"{Path(path).resolve().as_uri()}{query}#{fragment}")
-        # Firefox does not wait for the load if the fragment is that of the page before.
-        self.wait(lambda: self.driver.execute_async_script(
-            "const [query, done] = arguments;"
+        loads = next(self.loads)
+        # Firefox's driver does not wait for a load if the page before has the same fragment.
+        if fragment and loads:
+            self.script("history.replaceState(null, '', '#-')")
+        self.driver.get(f"{Path(path).resolve().as_uri()}?{loads}{fragment and '#'}{fragment}")
+        self.driver.execute_async_script(
             "const isOver = () => performance.getEntriesByName('preprof-drawn').length"
             "  || document.getElementById('loading')?.innerText.includes('cannot');"
-            "const look = () => (isOver() ? done(true) : setTimeout(look, 4));"
-            "location.search === query ? look() : done(false)", query))
+            "const look = () => (isOver() ? arguments[0]() : setTimeout(look, 4));"
+            "look()")
+        self.visited = None
+        return self
+
+    def visit(self, path, fragment=""):
+        """Like `open`, for a file that does not change. Tests share one load, so they may not count on the history,
+        on where Tab and the graph's cursor start, or on how far a list is scrolled."""
+        if self.visited == path:
+            self.script("document.activeElement.blur()")
+            return self.go(fragment)
+        self.open(path, fragment).visited = path
         return self
 
     def go(self, fragment):
         """Follow a link within the page, which is much quicker than loading it again."""
-        self.script("location.hash = arguments[0]; dispatchEvent(new Event('hashchange'))", fragment)
+        # Setting location.hash would send the event too, at some later time.
+        self.script("history.pushState(null, '', `#${arguments[0]}`); dispatchEvent(new Event('hashchange'))", fragment)
         return self
 
     def back(self):
@@ -115,13 +139,14 @@ class Browser:
     def text(self, selector):
         return "".join(self.texts(selector))
 
-    def rows(self, table):
-        """The rows that a table has drawn, each by the columns' titles. A name is given whole, even if it is cut."""
+    def rows(self, table, titles=True):
+        """The rows that a table has drawn, each by the columns' titles. A cell gives its `title`, as a whole name."""
         return [dict(row) for row in self.script(
             "const table = document.querySelector(arguments[0]);"
-            "const titles = [...table.querySelectorAll('th')].map((heading) => heading.textContent);"
+            "const headings = [...table.querySelectorAll('th')].map((heading) => heading.textContent);"
             "return [...table.querySelectorAll('tbody tr')].map((row) =>"
-            "  [...row.cells].map((cell, i) => [titles[i], cell.title || cell.textContent]))", table)]
+            "  [...row.cells].map((cell, i) => [headings[i], arguments[1] && cell.title || cell.textContent]))",
+            table, titles)]
 
     def column(self, table, which):
         """The texts of a column, by its title or by its number from 1."""

@@ -11,6 +11,7 @@ from harness import figures, folded, notes, preprof
 from synthetic import Recording
 from test_exports import pprof
 from test_measures import save_phases, weights
+from test_outside import until_reading
 from test_perf import exported, script
 from test_report import VIEWS, report, rows
 
@@ -119,7 +120,7 @@ def test_locks_name_the_callers_that_stay():
 def test_dump_and_top_leave_frames_out():
     program = harness.build("tests/programs/views/idle.c")
     with subprocess.Popen(harness.command_line([program]), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        child.stdout.readline()
+        until_reading(child)
         words = ["-p", child.pid, "--only-module", "^program$", "--hide", "_start", "--hide", "nothing"]
         dump = figures("dump", *words)
         assert [frame["function"] for frame in dump["threads"][0]["frames"]] == ["wait_for_input", "main"]

@@ -38,7 +38,7 @@ def app():
 
 @pytest.fixture
 def page(tab):
-    return tab.open(shutil.copy(app(), "page.html"))
+    return tab.visit(app())
 
 
 def label(page, name):
@@ -48,7 +48,7 @@ def label(page, name):
 @pytest.mark.every_width
 def test_boxes_are_as_wide_as_their_time(page):
     assert page.text("#title") == "app --serve"
-    assert page.text("#selected") == "2.00 s in 2,000 samples"
+    assert page.text("#selected") == "2.00 s in 2,000 samples" and not page.texts("#measure")
     assert page.box_tip(0.19, 2)[:2] == ["parse", "400 ms, 20.0%"]
     assert page.box_tip(0.21, 2)[:3] == ["render", "600 ms, 30.0%", "self 100 ms"]
     assert page.box_tip(0.44, 3)[0] == "copy"
@@ -60,23 +60,21 @@ def test_zoom_fills_the_width_and_is_kept_in_the_url(page):
     assert page.box_tip(0.9, 3)[:2] == ["lex", "300 ms, 15.0%"]
     zoomed = page.fragment()
     assert page.back().box_tip(0.9, 3)[0] == "walk"
-    page.open("page.html", zoomed)
+    page.go(zoomed)
     assert page.box_tip(0.9, 3)[0] == "lex"
     page.find("#unzoom").click()
     assert page.box_tip(0.9, 3)[0] == "walk"
 
 
-@pytest.mark.parametrize("typed, matched", [
-    ("^(lex|copy)$", "45.0% matched (900 ms)"),
-    ("parse|lex", "20.0% matched (400 ms)"),  # a stack counts once
-    ("Parse", "0.0% matched (0)"),
-    ("operator[", "0.0% matched (0)"),
-])
-def test_search_gives_the_matched_share(page, typed, matched):
-    page.press("/", typed)
-    assert page.text("#matched") == matched
-    assert (page.box_color(0.1, 3) == page.color("match")) == ("lex" in typed)
-    assert page.open("page.html", page.fragment()).text("#matched") == matched
+def test_search_gives_the_matched_share(page):
+    for typed, matched in [("Parse", "0.0% matched (0)"), ("operator[", "0.0% matched (0)"),
+                           ("parse|lex", "20.0% matched (400 ms)"),  # a stack counts once
+                           ("^(lex|copy)$", "45.0% matched (900 ms)")]:
+        page.visit(app()).press("/", typed)
+        assert page.text("#matched") == matched
+        assert (page.box_color(0.1, 3) == page.color("match")) == ("lex" in typed)
+        link = page.fragment()
+        assert page.go("").go(link).text("#matched") == matched
 
 
 def test_enter_visits_the_matches_from_the_widest(page):
@@ -101,7 +99,8 @@ def test_range_and_threads_narrow_the_other_views(page):
     label(page, "main").click()
     page.find("#tab-functions").click()
     assert sorted(page.column("#functions", 3)) == ["copy", "main", "render"]
-    page.open("page.html", page.fragment())
+    link = page.fragment()
+    page.go("").go(link)
     assert float(page.text("#selected").split()[0]) == pytest.approx(300, abs=3)
     page.find("#everything").click()
     assert page.text("#selected") == "2.00 s in 2,000 samples"
@@ -121,7 +120,9 @@ def test_table_sorts_and_shows_callers_and_callees(page):
     assert page.column("#functions", 3) == ["copy", "lex", "main", "parse", "render", "walk", "worker"]
 
 
-def test_keyboard_reaches_the_timeline_and_the_graph(page):
+def test_keyboard_reaches_the_timeline_and_the_graph(tab):
+    page = tab.open(app())
+
     def tab_to(selector):
         for _ in range(15):
             page.press(Keys.TAB)
@@ -142,7 +143,7 @@ def test_keyboard_reaches_the_timeline_and_the_graph(page):
 
 
 def test_dark_theme_repaints_the_graph(page):
-    page.open("page.html", "theme=light")
+    page.go("theme=light")
     light = page.box_color(0.1, 2)
     page.press("t")
     assert page.fragment() == "theme=dark"
@@ -167,12 +168,12 @@ def test_states_and_runtime_events_are_shown_and_narrowed(tab):
     assert (page.text("#selected"), page.box_tip(0.3, 2)[0]) == ("400 ms in 201 samples", "work")
     page.find("#tab-gc").click()
     assert page.figures().items() >= {"collections": "2", "paused": "210 ms", "of the time": "21.0%"}.items()
-    page.open("page.html", "view=gc&range=300000.900000")
+    page.go("view=gc&range=300000.900000")
     assert page.figures().items() >= {"collections": "1", "paused": "100 ms", "of the time": "16.7%"}.items()
     assert page.text("#selected") == "600 ms in 2 samples"  # long samples are cut at the edges
-    page.open("page.html", "view=jit")
+    page.go("view=jit")
     assert page.figures().items() >= {"methods compiled": "1", "compile time": "5.00 ms"}.items()
-    page.open("page.html", "view=jit&range=22000.900000")
+    page.go("view=jit&range=22000.900000")
     assert page.figures().items() >= {"methods compiled": "1", "compile time": "3.00 ms"}.items()
 
 
@@ -209,8 +210,23 @@ def test_hostile_names_stay_text(tab):
         assert page.driver.title.endswith("preprof")
 
 
-def test_mangled_link_shows_the_whole_profile(page):
-    page.open("page.html", "zoom=99999.x&range=9.3&threads=77&view=none&function=-1&sort=%ff&window=1")
+def test_a_link_opens_on_what_was_chosen(page):
+    page.drag("#lanes .track", 0.1, 0.8)
+    label(page, "main").click()
+    page.at_box(0.1, 2).click().perform()
+    page.press("/", "^(lex|copy)$")
+
+    def shown():
+        return page.texts("#selected, #chosen, #matched, #cursor .name")
+
+    before = shown()
+    assert len(before) == 4 and all(before) and before[3] == "parse"
+    page.open(app(), page.fragment())
+    assert shown() == before
+
+
+def test_mangled_link_shows_the_whole_profile(tab):
+    page = tab.open(app(), "zoom=99999.x&range=9.3&threads=77&view=none&function=-1&sort=%ff&window=1")
     assert page.text("#selected") == "2.00 s in 2,000 samples"
     assert page.box_tip(0.1, 2)[0] == "parse"
 
@@ -248,18 +264,28 @@ def test_differential_graph_colours_what_changed_beyond_noise(tab):
     assert page.column("#view-functions", 1)[:3] == ["+200 ms", "−200 ms", "~ +150 ms"]
 
 
-def test_hot_lines_of_a_real_program(tab):
+@shared
+def phases():
+    """A real program's source file and its lines, and its page: as usual, with --no-source, and after an edit."""
     source = Path(shutil.copy(harness.ROOT / "tests/programs/views/phases.c", ".")).resolve()
+    text = source.read_text()
     harness.preloaded(harness.build(source), 100, 100)
+    harness.preprof("export", "-o", "usual.html")
+    harness.preprof("export", "-o", "bare.html", "--no-source")
+    source.write_text("\n" + text)
+    harness.preprof("export", "-o", "edited.html")
+    return source, text.splitlines()
 
-    def hottest_line(*options):
-        harness.preprof("export", "-o", "page.html", *options)
-        return tab.open("page.html", "view=functions&search=^spin$").text("#lines .heaviest code")
 
-    assert hottest_line().endswith("// the hot line")
-    assert hottest_line("--no-source") == "" and tab.texts("#lines .heaviest")
-    source.write_text("\n" + source.read_text())
-    assert hottest_line() == "" and "is newer than the code that ran" in tab.text("#lines")
+def test_hot_lines_of_a_real_program(tab):
+    source, _ = phases()
+
+    def hottest_line(name):
+        return tab.open(source.with_name(name), "view=functions&search=^spin$").text("#lines .heaviest code")
+
+    assert hottest_line("usual.html").endswith("// the hot line") and "is not verified" in tab.text("#lines")
+    assert hottest_line("bare.html") == "" and tab.texts("#lines .heaviest")
+    assert hottest_line("edited.html") == "" and "does not fit the code that ran" in tab.text("#lines")
     assert str(source) in tab.find("#view-health").get_attribute("textContent")
     tab.press("1")
     assert tab.texts("#legend .key") == ["native", "inlined"]
@@ -267,10 +293,6 @@ def test_hot_lines_of_a_real_program(tab):
 
 def choose_measure(page, name):
     Select(page.find("#measure")).select_by_value(name)
-
-
-def test_a_recording_of_time_alone_offers_no_measure(page):
-    assert not page.find("#measure").is_displayed()
 
 
 def test_the_measure_is_a_choice_that_the_other_views_follow(tab):
@@ -350,18 +372,3 @@ def test_a_long_history_is_thinned_and_keeps_its_totals_and_its_peak(tab):
     assert len(long_history().read_text().partition('id="document"')[2]) < 150_000
     assert "followed only to the nearest 25.0 ms" in page.find("#view-health").get_attribute("textContent")
     assert_agrees_with_report(page, "")
-
-
-@shared
-def contention():
-    harness.preprof("record", "--mode", "wall", "--", harness.build("tests/programs/locks/scenes.c"), "kinds")
-    harness.preprof("export", "-o", "page.html")
-    return Path("page.html").resolve(), harness.figures("report", "--measure", "contention")
-
-
-def test_contention_is_a_measure_too(tab):
-    path, report = contention()
-    page = tab.open(path, "view=functions&measure=contention")
-    assert [option.text for option in Select(page.find("#measure")).options] == ["time", "contention"]
-    assert page.text("#selected").endswith(f" of waiting for locks in {report['samples']:,} samples")
-    assert "nap" in page.column("#functions", 3)

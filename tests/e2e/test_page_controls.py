@@ -1,16 +1,13 @@
 """Finding things on the page, and its pointer, keyboard and history."""
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-import harness
 from synthetic import Recording
 from tabs import shared
 from test_measures import save_phases
-from test_page import app, export
+from test_page import app, export, phases
 
 SLOW = "unit_15.c"
 DEEP = [f"level_{depth}" for depth in range(70)]
@@ -85,11 +82,10 @@ def test_a_click_selects_a_pause_and_a_drag_may_start_on_a_heading(tab):
 
 def shows_a_match(page):
     return page.settle().script(
-        "const canvas = document.querySelector('#flame canvas'), wanted = String([...arguments[0], 255]);"
+        "const canvas = document.querySelector('#flame canvas');"
         "const {data} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);"
-        "for (let i = 0; i < data.length; i += 4)"
-        "  if (data[i] === arguments[0][0] && String(data.subarray(i, i + 4)) === wanted) return true;"
-        "return false", page.color("match"))
+        "return new Uint32Array(data.buffer).includes(arguments[0])",
+        int.from_bytes(bytes([*page.color("match"), 255]), "little"))
 
 
 @pytest.mark.every_width
@@ -158,18 +154,10 @@ def test_back_undoes_one_action(tab):
     assert [page.back().fragment() for _ in range(3)] == [searched, zoomed, ""]
 
 
-@shared
-def phases():
-    source = Path(shutil.copy(harness.ROOT / "tests/programs/views/phases.c", ".")).resolve()
-    harness.preloaded(harness.build(source), 100, 100)
-    harness.preprof("export", "-o", "page.html")
-    return Path("page.html").resolve(), source.read_text().splitlines()
-
-
 def test_a_box_and_a_caller_name_their_lines(tab):
-    path, lines = phases()
-    page = tab.open(path, "search=^first$&zoom=match")
-    number, text = re.search(r"of it at phases.c:(\d+): (\S+)", page.text("#cursor")).groups()
+    source, lines = phases()
+    page = tab.open(source.with_name("usual.html"), "search=^first$&zoom=match")
+    number, text = re.search(r"of it at phases.c:(\d+) \(unverified\): (\S+)", page.text("#cursor")).groups()
     assert text == lines[int(number) - 1].strip() == "spin(ms);"
     [caller] = page.click("#open").rows("#callers")
     assert lines[int(caller["Mostly at"].removeprefix("phases.c:")) - 1].strip().startswith("first(")

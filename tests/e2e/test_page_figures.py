@@ -11,7 +11,8 @@ from selenium.webdriver.common.keys import Keys
 
 import harness
 import synthetic
-from synthetic import BLOCKED, COLLECTION, IN_KERNEL, IN_USER, PAUSE, RUNNABLE, RUNNING, Recording
+from synthetic import BLOCKED, COLLECTION, EM_X86_64, IN_KERNEL, IN_USER, PAUSE, RUNNABLE, RUNNING, Recording
+from synthetic_code import CODE, load, write_source
 from synthetic_heap import HeapFile
 from tabs import shared
 
@@ -19,13 +20,15 @@ SERVER, WORKER, SCRIPT = 1000, 2000, 3000
 INDEX = "std::map<int, std::vector<long> >::operator[]"
 STACKS = ["start;main;parse", "start;main;loop", "start;main;loop;copy", "start;main;print;peek", "start;poll",
           "start;main;print;copy;walk;walk", "start;main;walk;print;walk", "start;main;operator|",
-          "start;main;operator+", f"start;main;{INDEX}", "start;main;unknown"]
+          "start;main;operator+", f"start;main;{INDEX}", "start;main;unknown", "start;main;work@1",
+          "start;main;work@2+;copy", "start;main;work@2+;walk;work@2+;work@3", "start;work@4"]
 SCALES = {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6, "B": 1, "kB": 1e3, "MB": 1e6, "%": 1, "": 1}
 
 
 def fill(made, chance, threads, ms):
     made.library("/no/lib/libc.so.6", "start", "copy", "poll").inline("loop", "parse", "peek")
     made.addresses["unknown"] = 1 << 40
+    load(made, "work", CODE[EM_X86_64], write_source(), ms=made.start_ms)
     for thread in threads:
         while made.clocks.get(thread, 0) < made.start_ms + ms:
             activity = chance.choice([RUNNING] * 4 + [RUNNABLE, BLOCKED])
@@ -68,6 +71,11 @@ def save_heap():
     made.end(120)
 
 
+def save_locks():
+    program = harness.build("tests/programs/locks/scenes.c")
+    harness.preprof("record", "--mode", "wall", "-o", "run", "--", program, "kinds")
+
+
 @shared
 def page_of(save):
     save()
@@ -89,6 +97,8 @@ class Shown:
         digits, unit = re.fullmatch(r"<?([\d,.]+|–) ?(\D*)", text).groups()
         self.value = None if digits == "–" else float(digits.replace(",", "")) * SCALES[unit]
         self.margin = 0.5001 * SCALES[unit] / 10 ** len(digits.partition(".")[2]) * (2 if "<" in text else 1)
+        # The command line has rounded to microseconds. That moves a share of 100 ms or more by at most 0.001.
+        self.margin += 0.001 if unit == "%" else 0.5 * unit.endswith("s")
 
     def __eq__(self, value):
         return value is None if self.value is None else value is not None and abs(self.value - value) <= self.margin
@@ -173,6 +183,26 @@ def check_table(page, fragment, report, unit):
     assert re.findall(r"[\d.]+%", page.text("#left-out")) == re.findall(r"[\d.]+%", note)
 
 
+def check_panel(page, fragment, annotated, unit):
+    """The lines and the instructions of one function."""
+    function, = annotated["functions"]
+    page.go(f"view=functions&search=^{function['function']}$&{fragment}")
+
+    def shown(section, column):
+        return {row[column].lstrip("› "): [Shown(row["Total"]), Shown(row["Self"] or "0")]
+                for row in page.rows(section, titles=False) if row["Total"]}
+
+    def costs(rows, key):
+        return {key(row): [row[f"total_{unit}"], row[f"self_{unit}"]] for row in rows if row[f"total_{unit}"]}
+
+    (file,), (block,) = function["files"], function["code"]
+    assert shown("#lines", "Line") == costs(file["lines"], lambda row: str(row["line"]))
+    assert shown("#instructions", "Address") == costs(block["instructions"], lambda row: row["address"][2:])
+    texts = {row["Line"]: row[""].strip() for row in page.rows("#lines", titles=False)}
+    assert all(texts[str(row["line"])] == row["text"].strip() for row in file["lines"] if row[f"total_{unit}"])
+    assert page.texts("#lines > p") == [file["problem"]]
+
+
 def first_row(page):
     """The boxes under the root, from the left: the name, the amount and the share that the keyboard reaches."""
     return [(name, amount_and_share(re.match(r"(.*?), ([\d.]+%)", details).expand(r"\1|\2")))
@@ -188,7 +218,7 @@ def first_row(page):
 
 @pytest.mark.parametrize("name", [*SELECTIONS, *STACK_CHOICES])
 def test_time_is_that_of_report(tab, name):
-    page = tab if page_of(save_run).as_uri() in tab.driver.current_url else tab.open(page_of(save_run))
+    page = tab.visit(page_of(save_run))
     chosen, rest, words = {**SELECTIONS, **STACK_CHOICES}[name]
     fragment, report = address(page, chosen, rest), answer(save_run, "report", *words)
     whole = report["weight_us"]
@@ -203,6 +233,9 @@ def test_time_is_that_of_report(tab, name):
         assert bars(page, table, "Time") == with_share({row["function"]: row["total_us"] for row in rows},
                                                        around["callers"][0]["total_us"])
 
+    if any(row["function"] == "work" for row in report["functions"]):
+        check_panel(page, fragment, answer(save_run, "annotate", "work", *words), "us")
+
     page.go(f"inverted=1&{fragment}")
     boxes = first_row(page)
     assert dict(boxes) == with_share(
@@ -213,12 +246,28 @@ def test_time_is_that_of_report(tab, name):
 
 @pytest.mark.parametrize("measure", ["allocated", "allocations", "live", "peak"])
 def test_the_heap_follows_the_switches(tab, measure):
-    page = tab.open(page_of(save_heap))
+    page, unit = tab.visit(page_of(save_heap)), "count" if measure == "allocations" else "bytes"
     for fragment, words in [("managed=1&inlined=0", ["--only-managed", "--no-inline"]),
                             ("managed=0&hide=main&range=20700.80700",
                              ["--hide", "main", "--from", "20.7ms", "--to", "80.7ms"])]:
-        check_table(page, f"measure={measure}&{fragment}", answer(save_heap, "report", "--measure", measure, *words),
-                    "count" if measure == "allocations" else "bytes")
+        fragment, words = f"measure={measure}&{fragment}", ["--measure", measure, *words]
+        check_table(page, fragment, answer(save_heap, "report", *words), unit)
+        check_panel(page, fragment, answer(save_heap, "annotate", "work", *words), unit)
+
+
+def test_contention_is_that_of_report(tab):
+    page = tab.open(page_of(save_locks), "measure=contention")
+    assert page.script("return [...document.getElementById('measure').options].map((one) => one.text)") == [
+        "time", "contention"]
+    assert "of waiting for locks" in page.text("#selected")
+    info = answer(save_locks, "info")
+    pid, middle_ms = info["processes"][0]["pid"], info["duration_us"] // 2000
+    for chosen, rest, words in [
+            ([], "", []), ([], f"range=1000.{middle_ms}000", ["--from", "1ms", "--to", f"{middle_ms}ms"]),
+            ([thread(pid)], "hide=^(nap|work)$", ["--thread", pid, "--hide", "^(nap|work)$"])]:
+        fragment, words = f"measure=contention&{address(page, chosen, rest)}", ["--measure", "contention", *words]
+        check_table(page, fragment, answer(save_locks, "report", *words), "us")
+    check_panel(page, "measure=contention", answer(save_locks, "annotate", "kinds", "--measure", "contention"), "us")
 
 
 def microseconds(ms):
@@ -226,7 +275,7 @@ def microseconds(ms):
 
 
 def test_collections_and_compilations_are_those_of_gc_and_jit(tab):
-    page = tab.open(page_of(save_run))
+    page = tab.visit(page_of(save_run))
     for chosen, rest, words in SELECTIONS.values():
         fragment, gc = address(page, chosen, rest), answer(save_run, "gc", *words)
         summary = gc["summary"]
@@ -257,7 +306,7 @@ def test_collections_and_compilations_are_those_of_gc_and_jit(tab):
 
 
 def test_the_search_matches_what_focus_keeps(tab):
-    page, whole = tab.open(page_of(save_run)), answer(save_run, "report")["weight_us"]
+    page, whole = tab.visit(page_of(save_run)), answer(save_run, "report")["weight_us"]
     for typed, pattern in [("operator|", r"operator\|"), ("std::map::operator[]", "^std::map"), (INDEX, "^std::map"),
                            ("…map<…>::operator[]", "^std::map"), ("walk|peek", "walk|peek"), ("operator&|", "^$"),
                            ("operator+", r"operator\+")]:
@@ -268,8 +317,9 @@ def test_the_search_matches_what_focus_keeps(tab):
 
 
 def test_health_is_that_of_info(tab):
-    page, info = tab.open(page_of(save_run), "view=health"), answer(save_run, "info")
-    assert [Shown(page.figures()[caption]) for caption in
+    page, info = tab.visit(page_of(save_run), "view=health"), answer(save_run, "info")
+    figures = page.figures()
+    assert [Shown(figures[caption]) for caption in
             ("samples", "samples lost", "of the time in cut stacks", "processes", "threads")] == [
         info["samples"], info["lost"], 100 * info["truncated_us"] / info["weight_us"], len(info["processes"]),
         info["sampled_threads"]]
@@ -288,11 +338,14 @@ def test_the_switches_start_on_managed_code_and_are_worked_by_hand(tab):
     assert {name[0] for name in page.column("#functions", "Function")} == {"l", "["}
     assert "parse" in page.back().column("#functions", "Function")
     assert not page.find("#only-module").get_property("value")
+    assert page.go("view=functions&module=none").text("#lines").startswith("Every frame of these stacks is left out")
+    page.go("view=functions&hide=^(?!peek$)")
+    assert (page.column("#functions", "Function")[0], page.text("#detail h2")) == ("[left out]", "peek")
 
 
 def test_the_diff_of_stripped_builds_warns_of_its_one_row(tab):
     for folder, ms in ("before", 100), ("after", 300):
-        made = Recording().library(harness.need("true"), "a", "b")
+        made = Recording().library("/no/app", "a", "b")
         made.run("a;b", ms).run("a", 50, stop=synthetic.STOP_NO_RULE).save(folder)
     found = json.loads(harness.preprof("diff", "--json", "-o", "diff.html", "before", "after").stdout)
     page = tab.open("diff.html", "view=health")

@@ -1,4 +1,6 @@
 """What the page can show must be legible in a window of any width."""
+import json
+import random
 import re
 from pathlib import Path
 
@@ -79,3 +81,30 @@ def test_a_box_and_a_heading_keep_what_tells_their_name_apart(tab):
     assert re.search("Hashed.*lookup$", page.text("#cursor .name"))
     assert "Hashed" in page.click("#open").text("#detail h2")
     assert page.text("#detail details").endswith(next(name for name in TELLING if "Hashed" in name))
+
+
+def test_any_name_is_found_by_each_of_its_shorter_forms(tab):
+    chance = random.Random(1)
+    words = ["a", "Node", "std", "::", ".", "/", "<", ">", "(", ")", "[]", ", ", " ", "operator<", "operator()",
+             "|", "*"]
+
+    def nested(depth):
+        arguments = ", ".join(nested(depth - 1) for _ in range(chance.randrange(depth + 1)))
+        return "::".join(chance.sample(words[:3], 2)) + (arguments and f"<{arguments}>")
+
+    names = [f"{nested(3)}::get" for _ in range(40)]
+    names += ["".join(chance.choices(words, k=chance.randrange(1, 14))) + "f" for _ in range(200)]
+    # The page's modules, with a script that uses them in place of the page's own.
+    modules = re.search(r'(?s)<script type="importmap">.*?</script>', templates()[0].read_text())[0]
+    Path("names.html").write_text(f"""<!doctype html><meta charset="utf-8">{modules}<script type="module">
+        import {{ formsOf, learnNames }} from "page/names.js";
+        import {{ searchFor }} from "page/patterns.js";
+        const names = {json.dumps(names)};
+        try {{
+          learnNames(names);
+          document.body.textContent = JSON.stringify(names.flatMap((name) =>
+            formsOf(name).filter((form) => !searchFor(form, names)?.test(name)).map((form) => [name, form])));
+        }} finally {{
+          performance.mark("preprof-drawn");
+        }}</script><body>""")
+    assert json.loads(tab.open("names.html").script("return document.body.textContent")) == []
