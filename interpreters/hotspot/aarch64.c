@@ -73,40 +73,28 @@ static enum pp_step keep_frame(struct pp_stepping *stepping, const struct pp_dry
 	return PP_STEP_DECLINED;
 }
 
-enum pp_step pp_hotspot_step_in_interpreter(struct pp_stepping *stepping)
+bool pp_hotspot_judge_interpreter(struct pp_stepping *stepping, struct pp_dry_run *run,
+				  const struct pp_instruction *instruction, uint64_t avma,
+				  enum pp_step *step_ret)
 {
-	const struct pp_regs regs = pp_stepping_registers(stepping);
-	struct pp_instruction instruction;
-	struct pp_dry_run run;
+	unsigned reg = pp_jump_register(instruction);
+	bool leaves =
+		(instruction->effect == PP_DOES_RETURN && !returns_within_frame(stepping, run)) ||
+		(pp_jumps_indirectly(instruction) && reg != PP_REG_COUNT &&
+		 (reg == HANDLER || jumps_to_osr_entry(stepping, avma, reg)));
 
-	pp_dry_run_begin(&run, stepping->reading.memory, &regs);
-	for (unsigned i = 0; i < PP_INTERPRETER_BUDGET; i++) {
-		uint64_t pc = run.regs.value[PP_REG_PC];
-
-		if (!pp_dry_run_step(&run, &instruction) ||
-		    pp_stepping_has_left_blob(stepping, &run)) {
-			pp_dry_run_retry(&run, &regs);
-			continue;
-		}
-		unsigned reg = pp_jump_register(&instruction);
-
-		/* A method's record is amid the slots that it makes room for at once. */
-		if (pp_builds_frame(&instruction) && instruction.amount > 0)
-			return pp_stepping_leave_by_record(
-				stepping, &run, run.regs.value[PP_REG_FP],
-				pp_hotspot_sender_sp_register(stepping->reading.jvm));
-		if (instruction.effect == PP_DOES_RETURN && !returns_within_frame(stepping, &run))
-			return pp_hotspot_leave_frameless(stepping, &run, PP_REG_SP);
-		if (!pp_jumps_indirectly(&instruction) && instruction.memory_base != PP_REG_FP)
-			continue;
-		if (reg == HANDLER ||
-		    (reg != PP_REG_COUNT && jumps_to_osr_entry(stepping, pc, reg)))
-			return pp_hotspot_leave_frameless(stepping, &run, PP_REG_SP);
-		if (pp_stepping_jumps_to_caller(stepping, &run, &instruction))
-			return pp_stepping_leave_by_register(stepping, &run, reg);
-		return keep_frame(stepping, &run);
-	}
-	return PP_STEP_DECLINED;
+	/* A method's record is amid the slots that it makes room for at once. */
+	if (pp_builds_frame(instruction) && instruction->amount > 0)
+		*step_ret = pp_hotspot_leave_to_sender(stepping, run);
+	else if (leaves)
+		*step_ret = pp_hotspot_leave_frameless(stepping, run, PP_REG_SP);
+	else if (!pp_jumps_indirectly(instruction) && instruction->memory_base != PP_REG_FP)
+		return false;
+	else if (pp_stepping_jumps_to_caller(stepping, run, instruction))
+		*step_ret = pp_stepping_leave_by_register(stepping, run, reg);
+	else
+		*step_ret = keep_frame(stepping, run);
+	return true;
 }
 
 /* The call may have gone through a trampoline, which is among the stubs too. */

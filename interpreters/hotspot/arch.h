@@ -38,15 +38,26 @@ static inline int pp_hotspot_bcp_slot(const struct pp_hotspot *jvm)
 /* The frame of Continuation.enterSpecial: a ContinuationEntry at its sp, and a frame record. */
 enum { PP_HOTSPOT_ENTRY_PARENT = 8, PP_HOTSPOT_ENTRY_CONT = 16, PP_HOTSPOT_ENTRY_FRAME_BYTES = 80 };
 
+/* The run has come to where the interpreter points fp at a new frame's record. */
+static inline enum pp_step pp_hotspot_leave_to_sender(const struct pp_stepping *stepping,
+						      struct pp_dry_run *run)
+{
+	return pp_stepping_leave_by_record(stepping, run, run->regs.value[PP_REG_FP],
+					   pp_hotspot_sender_sp_register(stepping->reading.jvm));
+}
+
 /* As pp_stepping_leave, where the run has come to code that has no frame, such as a return. */
 enum pp_step pp_hotspot_leave_frameless(const struct pp_stepping *stepping, struct pp_dry_run *run,
 					unsigned sp_register);
 
 /*
- * Before a method's frame is built and after it is gone, fp is its caller's, and is not used. This
- * makes the step from there. If the frame is there, it declines, with the frame's fp at the record.
+ * A dry run through the interpreter has just passed `instruction`, at `avma`. False if that tells
+ * nothing of the frame. Otherwise `*step_ret` is the step out of a method whose frame is not there;
+ * or PP_STEP_DECLINED if it is, with the frame's fp at the record.
  */
-enum pp_step pp_hotspot_step_in_interpreter(struct pp_stepping *stepping);
+bool pp_hotspot_judge_interpreter(struct pp_stepping *stepping, struct pp_dry_run *run,
+				  const struct pp_instruction *instruction, uint64_t avma,
+				  enum pp_step *step_ret);
 
 /* Run until the stub begins with a frame record, returns, or passes the call on to other code. */
 enum pp_step pp_hotspot_step_in_stub(const struct pp_stepping *stepping);

@@ -252,6 +252,31 @@ static enum pp_step step_to_carrier(const struct pp_stepping *stepping)
 		       : pp_stepping_give_up(stepping);
 }
 
+/*
+ * Before a method's frame is built and after it is gone, fp is its caller's, and is not used. This
+ * makes the step from there, and declines if the frame is there.
+ */
+static __attribute__((noinline)) enum pp_step step_in_interpreter(struct pp_stepping *stepping)
+{
+	const struct pp_regs regs = pp_stepping_registers(stepping);
+	struct pp_instruction instruction;
+	struct pp_dry_run run;
+	enum pp_step step;
+
+	stepping->lacks_sender_sp = stepping->frame->sp >= stepping->frame->fp;
+	pp_dry_run_begin(&run, stepping->reading.memory, &regs);
+	for (unsigned i = 0; i < PP_INTERPRETER_BUDGET; i++) {
+		uint64_t avma = run.regs.value[PP_REG_PC];
+
+		if (!pp_dry_run_step(&run, &instruction) ||
+		    pp_stepping_has_left_blob(stepping, &run))
+			pp_dry_run_retry(&run, &regs);
+		else if (pp_hotspot_judge_interpreter(stepping, &run, &instruction, avma, &step))
+			return step;
+	}
+	return PP_STEP_DECLINED;
+}
+
 enum pp_step pp_hotspot_step(struct pp_interpreter *interpreter, struct pp_walker *walker,
 			     struct pp_unwind_frame *frame, struct pp_unwind_frame *caller_ret)
 {
@@ -278,8 +303,7 @@ enum pp_step pp_hotspot_step(struct pp_interpreter *interpreter, struct pp_walke
 	case PP_BLOB_INTERPRETER:
 		if (!(frame->flags & PP_FRAME_FP_KNOWN))
 			take_fp_from_anchor(&stepping);
-		step = has_called_java ? PP_STEP_DECLINED
-				       : pp_hotspot_step_in_interpreter(&stepping);
+		step = has_called_java ? PP_STEP_DECLINED : step_in_interpreter(&stepping);
 		return step == PP_STEP_DECLINED ? step_interpreted_frame(&stepping) : step;
 	case PP_BLOB_METHOD:
 		if (!has_called_java)

@@ -26,36 +26,26 @@ static bool jumps_to_osr_entry(const struct pp_stepping *stepping,
 	       instruction->amount == stepping->reading.jvm->layout.nmethod.osr_entry_point;
 }
 
-enum pp_step pp_hotspot_step_in_interpreter(struct pp_stepping *stepping)
+bool pp_hotspot_judge_interpreter(struct pp_stepping *stepping, struct pp_dry_run *run,
+				  const struct pp_instruction *instruction,
+				  uint64_t avma __attribute__((unused)), enum pp_step *step_ret)
 {
-	const struct pp_regs regs = pp_stepping_registers(stepping);
-	struct pp_instruction instruction;
-	struct pp_dry_run run;
+	unsigned reg = pp_jump_register(instruction);
 
-	pp_dry_run_begin(&run, stepping->reading.memory, &regs);
-	for (unsigned i = 0; i < PP_INTERPRETER_BUDGET; i++) {
-		if (!pp_dry_run_step(&run, &instruction) ||
-		    pp_stepping_has_left_blob(stepping, &run)) {
-			pp_dry_run_retry(&run, &regs);
-			continue;
-		}
-		if (pp_builds_frame(&instruction))
-			return pp_stepping_leave_by_record(
-				stepping, &run, run.regs.value[PP_REG_FP],
-				pp_hotspot_sender_sp_register(stepping->reading.jvm));
-		if (pp_jump_register(&instruction) == HANDLER)
-			return pp_stepping_leave_by_register(stepping, &run, THROWING_PC);
-		if (pp_stepping_jumps_to_caller(stepping, &run, &instruction))
-			return pp_stepping_leave_by_register(stepping, &run,
-							     pp_jump_register(&instruction));
-		if (jumps_to_osr_entry(stepping, &instruction))
-			return pp_hotspot_leave_frameless(stepping, &run, PP_REG_SP);
-		if (instruction.memory_base == PP_REG_FP || pp_jumps_indirectly(&instruction) ||
-		    instruction.effect == PP_DOES_LEAVE || instruction.effect == PP_DOES_RETURN)
-			break;
-	}
-	stepping->lacks_sender_sp = stepping->frame->sp >= stepping->frame->fp;
-	return PP_STEP_DECLINED;
+	if (pp_builds_frame(instruction))
+		*step_ret = pp_hotspot_leave_to_sender(stepping, run);
+	else if (reg == HANDLER)
+		*step_ret = pp_stepping_leave_by_register(stepping, run, THROWING_PC);
+	else if (pp_stepping_jumps_to_caller(stepping, run, instruction))
+		*step_ret = pp_stepping_leave_by_register(stepping, run, reg);
+	else if (jumps_to_osr_entry(stepping, instruction))
+		*step_ret = pp_hotspot_leave_frameless(stepping, run, PP_REG_SP);
+	else if (instruction->memory_base == PP_REG_FP || pp_jumps_indirectly(instruction) ||
+		 instruction->effect == PP_DOES_LEAVE || instruction->effect == PP_DOES_RETURN)
+		*step_ret = PP_STEP_DECLINED;
+	else
+		return false;
+	return true;
 }
 
 /* The stub is `mov rbx, METHOD; jmp ADAPTER`. */
