@@ -35,8 +35,8 @@ def test_stripped_programs_give_complete_stacks_whose_weights_add_up(name):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", ["-O0 -fno-omit-frame-pointer", "-O2 -fno-omit-frame-pointer", "-O2"])
 def test_blocked_stacks_are_complete_or_else_marked(compiler, flags):
-    subprocess.run([need(compiler), *harness.FLAGS, *flags.split(), harness.ROOT / "tests/programs/unwind/blocked.c",
-                    "-o", "blocked"], check=True)
+    subprocess.run([harness.need_compiler(compiler), *harness.FLAGS, *flags.split(),
+                    harness.ROOT / "tests/programs/unwind/blocked.c", "-o", "blocked"], check=True)
     preloaded("./blocked", env={"PREPROF_MODE": "wall"})
     stacks = {stack: ms for stack, ms in folded().items() if re.search(r";\w*poll$", stack)}
     for name in "fixed", "huge", "growing", "aligned", "aligned_growing", "switching":
@@ -53,10 +53,10 @@ def test_ordinary_waits_have_whole_stacks():
     stacks = folded("--state=blocked")
     for name in "sleep", "poll", "read", "epoll", "condition", "mutex", "semaphore", "futex":
         assert time_ms(stacks, rf"^\w+;start_thread;run;in_{name};\w") > 0, name
-    # docs/unwinding.md tells why this one is cut on arm64.
-    at_once = r"\[truncated\]" if harness.CPU == "aarch64" else r"\w+;start_thread;futex_at_once"
-    assert time_ms(stacks, rf"^{at_once};syscall$") > 0
-    assert [stack for stack in stacks if re.search(r";start_thread;(?!run;in_|futex_at_once;).*syscall$", stack)] == []
+    assert time_ms(stacks, r"^\w+;start_thread;futex_at_once;syscall$") > 0
+    callers = "run;in_futex|futex_at_once|look_alike;futex_by_pointer"
+    true = rf"(\w+;start_thread;({callers})|\[truncated\]);syscall"
+    assert [stack for stack in stacks if stack.endswith(";syscall") and not re.fullmatch(true, stack)] == []
 
 
 @pytest.mark.emulated

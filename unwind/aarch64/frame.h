@@ -75,10 +75,8 @@ static inline struct pp_unwind_frame pp_unwind_frame_first(uint64_t pc, const st
 {
 	struct pp_unwind_frame frame = pp_unwind_frame_at(pc, true, regs);
 
-	if (regs->bytes_to_caller > 0 && pp_memory_stack_word(memory, frame.sp, &frame.lr)) {
+	if (regs->bytes_to_caller > 0 && pp_memory_stack_word(memory, frame.sp, &frame.lr))
 		frame.sp += regs->bytes_to_caller;
-		frame.flags |= regs->is_caller_further ? PP_FRAME_SP_INEXACT : 0;
-	}
 	return frame;
 }
 

@@ -51,9 +51,7 @@ void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t end_
 {
 	pp_regs_from_wait(regs, frame_avma + sizeof(caller_fp), pc);
 	pp_regs_set(regs, PP_REG_FP, caller_fp);
-	regs->is_caller_further = end_avma <= frame_avma;
-	regs->bytes_to_caller =
-		regs->is_caller_further ? sizeof(pc) : end_avma - regs->value[PP_REG_SP];
+	regs->bytes_to_caller = end_avma - regs->value[PP_REG_SP];
 }
 
 void pp_regs_add_arguments(struct pp_regs *regs, const uint64_t *arguments)

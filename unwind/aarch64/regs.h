@@ -41,7 +41,6 @@ struct pp_regs {
 	uint64_t known;		  /* a bit for each register */
 	uint16_t vector_words;	  /* PP_REG_VG, or 0 if that is unknown */
 	uint32_t bytes_to_caller; /* from sp, after pp_regs_from_frame; else 0 */
-	bool is_caller_further;	  /* those bytes are only a lower bound */
 };
 
 /* False if there is no such register, or its value is unknown. */
@@ -77,8 +76,7 @@ void pp_regs_from_wait(struct pp_regs *regs, uint64_t sp, uint64_t pc);
  * The registers with which a function at `pc` would be entered, had it been called in place of the
  * one whose frame record lies at `frame_avma` and holds `caller_fp`, and whose frame
  * ends at `end_avma`. sp is left pointing at the return address in the record, and the walk takes
- * it from there. clang's __builtin_dwarf_cfa gives the record itself: such an end counts as
- * unknown.
+ * it from there.
  */
 void pp_regs_from_frame(struct pp_regs *regs, uint64_t frame_avma, uint64_t end_avma,
 			uint64_t caller_fp, uint64_t pc);

@@ -68,7 +68,7 @@ static bool fp_from_stack(struct pp_walker *walker, const struct pp_function_bou
 			continue;
 		if (++trials > MAX_TRIALS)
 			return false;
-		struct pp_trial_walk trial = pp_trial_walk(walker, function, caller);
+		struct pp_trial_walk trial = pp_trial_walk(walker, function, caller, NULL);
 
 		if (!trial.is_consistent)
 			continue;

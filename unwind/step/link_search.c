@@ -4,13 +4,13 @@
  * leaf, if its rule at that call puts its own return address just where that one lies, and if the
  * walk from there reaches the root.
  *
- *	       | the caller's caller  |  3. The call before that address leads to the caller,
- *	       | return address       |  2. whose frame, from the leaf's CFA up, has it in this
- *slot, CFA    | the caller's locals  |  1. and which calls the leaf. sp --> | the leaf's, if any |
+ *	        | the caller's caller |  3. The call before that address leads to the caller,
+ *	slot -> | return address      |  2. whose rule puts it in this slot,
+ *	CFA --> | the caller's locals |  1. and which calls the leaf.
+ *	sp ---> | the leaf's, if any  |
  */
 #include "unwind/step/link_search.h"
 
-#include "unwind/elf/loaded_elf.h"
 #include "unwind/step/call_graph.h"
 #include "unwind/step/fp_search.h"
 #include "unwind/step/return_address.h"
@@ -21,6 +21,8 @@
 enum {
 	MAX_FRAME_BYTES = 1 << 17,
 	MAX_RETURN_ADDRESSES = 32,
+	MAX_INDIRECT_CALLS =
+		4, /* among those; all but the last are stale, in the caller's locals */
 	MAX_PROLOGUE_BYTES = 256,
 	START_UP_FRAMES = 4, /* between main or a thread's function and the root */
 	START_UP_BYTES = 4096,
@@ -29,7 +31,6 @@ enum {
 struct link_search {
 	struct pp_walker *walker;
 	uint64_t leaf_avma;
-	bool is_leaf_syscall;
 	struct pp_unwind_frame caller; /* all but its address */
 	uint64_t slot;		       /* that is being tried */
 	struct pp_unwind_frame outer;  /* the frame that the slot leads to, once a caller fits it */
@@ -87,32 +88,6 @@ static uint64_t end_of_prologue(const struct link_search *search,
 	return 0;
 }
 
-/* Is `avma` in the function that its object exports as `syscall`? */
-static bool is_syscall(struct pp_address_space *space, uint64_t avma)
-{
-	struct pp_function_bounds function;
-	struct pp_indexed_object found;
-	struct pp_elf elf;
-
-	return pp_space_find_function(space, avma, &function) &&
-	       pp_space_find_object(space, avma, &found) &&
-	       pp_elf_open(&space->memory, found.object.image.base_avma, &elf) &&
-	       pp_elf_export(&elf, "syscall") == function.start_avma;
-}
-
-/* The library interposes on that function, and goes on to libc's by a jump through a register. */
-static bool calls_leaf(const struct link_search *search, uint64_t pc)
-{
-	struct pp_address_space *space = &search->walker->space;
-	enum pp_call_match match = pp_call_leads_to(space, pc, search->leaf_avma);
-	struct pp_callee_set callees;
-
-	if (match != PP_CALL_PERHAPS || !search->is_leaf_syscall)
-		return match == PP_CALL_YES;
-	pp_callees_of_call(space, pc, &callees);
-	return callees.count > 0 && is_syscall(space, callees.function[0].start_avma);
-}
-
 /* Where the leaf returns to, if `function` is its caller. Otherwise 0. */
 static uint64_t find_call(struct link_search *search, const struct pp_function_bounds *function)
 {
@@ -133,7 +108,7 @@ static uint64_t find_call(struct link_search *search, const struct pp_function_b
 		pc += at.length;
 		has_other |= at.effect == PP_DOES_CALL && at.destination == PP_DESTINATION_UNKNOWN;
 		if (at.effect != PP_DOES_CALL || !fits_slot(search, function, pc, &outer) ||
-		    !calls_leaf(search, pc))
+		    pp_call_leads_to(space, pc, search->leaf_avma) != PP_CALL_YES)
 			continue;
 		has_other |= found != 0;
 		found = pc;
@@ -143,37 +118,24 @@ static uint64_t find_call(struct link_search *search, const struct pp_function_b
 }
 
 /*
- * Where no frame so far has saved fp, it is still in the register, which the kernel keeps too. A
- * frame that counts from it, as start_thread does, then needs a search of its own.
- */
-static struct pp_trial_walk walk_from_outer(const struct link_search *search,
-					    const struct pp_function_bounds *function)
-{
-	struct pp_trial_walk trial = pp_trial_walk(search->walker, function, search->outer);
-
-	if (!trial.needs_fp || !pp_fp_search(search->walker, &trial.last))
-		return trial;
-	struct pp_trial_walk rest = pp_trial_walk(search->walker, function, trial.last);
-
-	rest.depth += trial.depth;
-	return rest;
-}
-
-/*
- * Count those of `callees` that may be the caller, if a walk from theirs has under `max_depth`
- * steps.
+ * Count those of `callees` that may be the caller. If they are only start functions, no call names
+ * them: then nothing but libc's start-up code may lie further out.
  */
 static void try_callees(struct link_search *search, const struct pp_callee_set *callees,
-			unsigned max_depth)
+			bool are_start_functions)
 {
 	for (unsigned i = 0; i < callees->count; i++) {
 		uint64_t pc = find_call(search, &callees->function[i]);
 
 		if (pc == 0)
 			continue;
-		struct pp_trial_walk trial = walk_from_outer(search, &callees->function[i]);
+		/* Until a frame has saved fp, it is in the register, which the kernel keeps too. */
+		struct pp_trial_walk trial = pp_trial_walk(search->walker, &callees->function[i],
+							   search->outer, pp_fp_search);
 
-		if (trial.is_consistent && trial.depth < max_depth) {
+		if (trial.is_consistent &&
+		    (!are_start_functions ||
+		     (trial.depth < START_UP_FRAMES && !trial.is_recursive))) {
 			search->found_count++;
 			search->found_pc = pc;
 		}
@@ -204,16 +166,15 @@ static void try_start_functions(struct link_search *search)
 		if (is_function(space, word))
 			pp_callees_add(space, &callees, word);
 	}
-	try_callees(search, &callees, START_UP_FRAMES);
+	try_callees(search, &callees, true);
 }
 
 /* Slots above the first that yields a caller belong to frames further out. */
 static void search_stack(struct link_search *search)
 {
 	struct pp_walker *walker = search->walker;
-	bool has_tried_start = false;
+	unsigned tried = 0, indirect_calls = 0;
 	struct pp_callee_set callees;
-	unsigned tried = 0;
 	uint64_t word;
 
 	for (search->slot = search->caller.sp;
@@ -226,11 +187,9 @@ static void search_stack(struct link_search *search)
 			continue;
 		tried++;
 		pp_callees_of_call(&walker->space, pc, &callees);
-		try_callees(search, &callees, PP_UNWIND_MAX_FRAMES);
-		if (callees.count == 0 && !has_tried_start) {
-			has_tried_start = true;
+		try_callees(search, &callees, false);
+		if (callees.count == 0 && indirect_calls++ < MAX_INDIRECT_CALLS)
 			try_start_functions(search);
-		}
 	}
 }
 
@@ -240,7 +199,6 @@ PP_RARE bool pp_link_search(struct pp_walker *walker, const struct pp_unwind_fra
 	const struct pp_unwind_frame *new_frames = walker->new_frames;
 	struct link_search search = { .walker = walker,
 				      .leaf_avma = leaf->avma,
-				      .is_leaf_syscall = is_syscall(&walker->space, leaf->avma),
 				      .caller = *caller };
 	enum pp_stop stop = walker->stop;
 

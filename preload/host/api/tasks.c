@@ -1,6 +1,7 @@
 #include "preload/host/api/tasks.h"
 
 #include "preload/signal_safe/annotators/tasks.h"
+#include "preload/signal_safe/arch/arch.h"
 #include "preload/signal_safe/state/task_stack.h"
 #include "preload/signal_safe/state/task_table.h"
 #include "preload/signal_safe/state/thread.h"
@@ -24,7 +25,7 @@ void pp_api_task_resume(preprof_task task)
 	resumption->level = level;
 	atomic_signal_fence(memory_order_release);
 	resumption->task = task;
-	resumption->sp = (uintptr_t)__builtin_dwarf_cfa();
+	resumption->sp = (uintptr_t)PP_CALLER_SP;
 	resumption->call_avma = (uintptr_t)__builtin_return_address(0) - 1;
 	__atomic_store_n(&thread->tasks.depth, level, __ATOMIC_RELEASE);
 }

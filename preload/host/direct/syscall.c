@@ -319,6 +319,12 @@ static __attribute__((noinline)) bool intercept(long number, const long *a, long
 	}
 }
 
+/* The caller of a thread that waits in libc's function may have to be proved from the code. */
+__attribute__((used)) void *_Atomic pp_next_syscall;
+__attribute__((visibility("hidden"))) long pp_jump_to_next_syscall(long number, long a, long b,
+								   long c, long d, long e, long f);
+PP_DEFINE_JUMP(pp_jump_to_next_syscall, pp_next_syscall);
+
 /* With fixed parameters, the usual call is a tail call and leaves no frame of ours. */
 PP_EXPORT long interposed_syscall(long number, long a, long b, long c, long d, long e,
 				  long f) __asm__("syscall");
@@ -330,7 +336,9 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
 		if (intercept(number, (const long[]){ a, b, c, d, e, f }, &result))
 			return result;
 	}
-	return PP_REAL(syscall)(number, a, b, c, d, e, f);
+	if (!pp_next_syscall)
+		pp_next_syscall = (void *)PP_REAL(syscall);
+	return pp_jump_to_next_syscall(number, a, b, c, d, e, f);
 }
 
 PP_EXPORT int interposed_prctl(int option, long b, long c, long d, long e) __asm__("prctl");

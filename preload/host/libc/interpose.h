@@ -10,6 +10,7 @@
 #define PP_PRELOAD_HOST_LIBC_INTERPOSE_H
 
 #include "format/common.h"
+#include "preload/signal_safe/arch/arch.h"
 
 #define PP_EXPORT __attribute__((visibility("default")))
 
@@ -67,7 +68,7 @@ struct pp_own_frame {
 	const void *end;     /* the caller's sp */
 };
 
-#define PP_OWN_FRAME ((struct pp_own_frame){ __builtin_frame_address(0), __builtin_dwarf_cfa() })
+#define PP_OWN_FRAME ((struct pp_own_frame){ __builtin_frame_address(0), PP_CALLER_SP })
 
 /* Export an interposed function under another of libc's names for it. */
 #define PP_ALIAS(alias, name)                                                                      \

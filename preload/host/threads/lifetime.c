@@ -103,11 +103,15 @@ void pp_lifetime_exit_directly(int code)
 	pp_wake_for_flush();
 }
 
+/*
+ * The key's value only has to be set. It is the thread's function, which libc would have had in the
+ * thread's descriptor, were that not wrapped: unwind/step/link_search.c looks for it there.
+ */
 static void watch_for_exit(struct pp_thread *thread)
 {
 	thread->pthread = pthread_self();
 	if (has_exit_key)
-		PP_REAL(pthread_setspecific)(exit_key, thread);
+		PP_REAL(pthread_setspecific)(exit_key, (void *)thread->creation.routine ?: thread);
 }
 
 /* The first thread has been entered already if the program has only now loaded libpthread. */

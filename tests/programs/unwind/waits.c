@@ -55,16 +55,33 @@ static void *futex_at_once(void *unused)
 	return unused;
 }
 
+static FRAME void futex_by_pointer(void)
+{
+	syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+/* It makes the same call from a frame of the same size, but it is not the one that waits. */
+static void *look_alike(void *unused)
+{
+	static void (*volatile pointer)(void) = futex_by_pointer;
+
+	pthread_barrier_wait(&started);
+	pointer();
+	syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL);
+	return NULL;
+}
+
 int main(void)
 {
 	pthread_t thread;
 
 	REQUIRE(pipe(ends) == 0 && sem_init(&semaphore, 0, 0) == 0 &&
 		pthread_mutex_lock(&held) == 0);
-	pthread_barrier_init(&started, NULL, WAIT_COUNT + 2);
+	pthread_barrier_init(&started, NULL, WAIT_COUNT + 3);
 	for (long turn = 0; turn < WAIT_COUNT; turn++)
 		REQUIRE(pthread_create(&thread, NULL, run, (void *)turn) == 0);
 	REQUIRE(pthread_create(&thread, NULL, futex_at_once, NULL) == 0);
+	REQUIRE(pthread_create(&thread, NULL, look_alike, NULL) == 0);
 	pthread_barrier_wait(&started);
 	return poll(NULL, 0, 1000);
 }

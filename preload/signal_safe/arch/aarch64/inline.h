@@ -49,6 +49,19 @@ static inline bool pp_arch_is_pointer(uint32_t type)
 #define PP_PACIASP "hint 25\n.cfi_negate_ra_state\n"
 #define PP_AUTIASP "hint 29\n.cfi_negate_ra_state\n"
 
+/* clang's __builtin_dwarf_cfa gives the frame record, which need not end the frame. */
+#ifdef __clang__
+#define PP_CALLER_SP __builtin_sponentry()
+#else
+#define PP_CALLER_SP __builtin_dwarf_cfa()
+#endif
+
+#define PP_DEFINE_JUMP(name, slot)                                                                 \
+	__asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.hidden " #name "\n.type " #name \
+		", @function\n" #name ":\n"                                                        \
+		".cfi_startproc\nadrp x16, " #slot "\nldr x17, [x16, :lo12:" #slot "]\nbr x17\n"   \
+		".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
 #define PP_DEFINE_FORWARDER(name, choose)                                                          \
 	__asm__(".text\n.balign 4\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"     \
 		".cfi_startproc\n" PP_BTI_C PP_PACIASP "stp x29, x30, [sp, -32]!\n"                \

@@ -44,6 +44,19 @@ static inline bool pp_arch_is_pointer(uint32_t type)
 	return type == R_X86_64_64;
 }
 
+/* The sp that the caller of the running function has once that returns. */
+#define PP_CALLER_SP __builtin_dwarf_cfa()
+
+/*
+ * Defines the function `name`, which jumps to the address in the variable `slot`. It is like an
+ * entry of a PLT, so the unwinder can tell from the code where a call of it has led.
+ */
+#define PP_DEFINE_JUMP(name, slot)                                                                 \
+	__asm__(".pushsection .text\n.globl " #name "\n.hidden " #name "\n.type " #name            \
+		", @function\n" #name ":\n"                                                        \
+		".cfi_startproc\njmp *" #slot "(%rip)\n"                                           \
+		".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
 /*
  * Defines the exported function `name`, of up to two arguments, which asks `choose` for a function
  * and jumps to that. So the function sees the return address of name's caller, at any -O level.

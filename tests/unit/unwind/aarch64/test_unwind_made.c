@@ -219,7 +219,7 @@ START_TEST(a_leaf_that_is_met_again_takes_its_caller_from_lr_again)
 }
 END_TEST
 
-/* If the end of the record's frame is not known, the caller needs a record too. */
+/* The record is at the bottom of its frame. The caller has one too, or has none. */
 START_TEST(a_walk_can_begin_at_a_frame_record)
 {
 	static const struct made_case made[] = {
@@ -230,7 +230,7 @@ START_TEST(a_walk_can_begin_at_a_frame_record)
 	struct pp_regs regs;
 	struct pp_made_process *process = make(&made[_i], true, &regs);
 
-	pp_regs_from_frame(&regs, WORD(0), _i ? WORD(6) : WORD(0), made[_i].stack[0], AT(LEAF, 0));
+	pp_regs_from_frame(&regs, WORD(0), WORD(6), made[_i].stack[0], AT(LEAF, 0));
 	pp_made_unwind(process, &regs, walk);
 	ck_assert(walk->stop == PP_STOP_ROOT && walk->depth == 3);
 	ck_assert_uint_eq(walk->frames[0] + 1, TO_ROOT);
