@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, ROOT, build, figures, folded, info, need, preloaded, preprof, run, share, time_ms
+from harness import PREFIX, ROOT, build, figures, folded, info, need_compiler, preloaded, preprof, run, share, time_ms
 
 CODE = "tests/programs/api/code.c"
 STRICT = f"-Wall -Wextra -Werror -pedantic -Wshadow -Wconversion -Wcast-qual -Wundef -I{PREFIX}/include".split()
@@ -26,7 +26,8 @@ def test_the_header_needs_no_library(command, finds_it):
     Path("use.c").write_text("#include <preprof.h>\n"
                              "int main(void) { preprof_pause(); return preprof_is_present() + (preprof_now() > 0); }\n")
     compiler, *flags = command.split()
-    assert subprocess.run([need(compiler), *flags, *STRICT, "use.c", "-o", "use"], capture_output=True).stderr == b""
+    words = [need_compiler(compiler), *flags, *STRICT, "use.c", "-o", "use"]
+    assert subprocess.run(words, capture_output=True).stderr == b""
     run("./use", status=0)
     preloaded("./use", status=2 if finds_it else 0)
 

@@ -7,7 +7,7 @@ import pytest
 import harness
 from harness import children_cpu_s, folded, preloaded, preprof, share, time_ms
 
-SLOT = "100000000 8"
+SLOT = "100000000 20"
 
 
 @pytest.fixture

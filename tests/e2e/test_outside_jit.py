@@ -76,6 +76,7 @@ def test_each_piece_of_a_rotated_recording_has_the_names():
     assert pieces and all(";compiled;" in stack or stack.startswith("[truncated]") for stack in stacks)
 
 
+@pytest.mark.x86_64  # no other CPU has a call through memory
 def test_code_that_calls_through_a_cell_of_data_is_crossed_before_it_is_described():
     harness.preprof("record", "--outside", "--", harness.build("tests/programs/top/cell_call.c"))
     stacks = [stack for stack in harness.folded() if stack.endswith(";spin")]

@@ -198,7 +198,7 @@ def test_a_static_program_is_sampled_from_outside(flag):
 
 
 def test_the_loader_as_a_program_is_not_static():
-    assert "unprofiled" not in run(*RECORD, "/lib64/ld-linux-x86-64.so.2", build(BUSY)).stderr
+    assert "unprofiled" not in run(*RECORD, "/usr/bin/ld.so", build(BUSY)).stderr
     assert share(folded(), ";main;spin") > 90
 
 

@@ -3,9 +3,14 @@
 
 #include <preprof.h>
 
+#ifdef __aarch64__
+/* 1: subs x0, x0, 1; b.ne 1b; ret */
+static const unsigned loop[] = { 0xf1000400, 0x54ffffe1, 0xd65f03c0 };
+#else
 /* push rbp; mov rbp, rsp; 1: dec rdi; jnz 1b; pop rbp; ret */
 static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 				      0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+#endif
 static char *page;
 
 static void load(const char *name, int offset)
@@ -23,6 +28,7 @@ static void move(int from, int to)
 
 static void run(int offset)
 {
+	__builtin___clear_cache(page + offset, page + offset + sizeof(loop));
 	FOR_CPU_MS(60)
 		((void (*)(long))(page + offset))(1000000);
 }

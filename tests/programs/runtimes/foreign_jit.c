@@ -9,6 +9,7 @@
  *	fork               go on in a child, and wait for it
  *	rename=FILE        put that file in the place of the map
  */
+#include <elf.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,11 +22,18 @@
 
 typedef void function(long argument, void (*callee)(long));
 
-enum { SLOT_SIZE = 16, SLOTS = 1 << 20 };
+enum { SLOT_SIZE = 32, SLOTS = 1 << 20 };
 #define ARENA ((uint8_t *)0x100000000)
 
+#ifdef __aarch64__
+enum { MACHINE = EM_AARCH64 };
+/* stp x29, x30, [sp, -16]!; mov x29, sp; blr x1; ldp x29, x30, [sp], 16; ret */
+static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0020, 0xa8c17bfd, 0xd65f03c0 };
+#else
+enum { MACHINE = EM_X86_64 };
 /* push rbp; mov rbp, rsp; call rsi; pop rbp; ret */
 static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
+#endif
 static FILE *map, *dump;
 
 static uint64_t clock_ns(clockid_t clock)
@@ -46,7 +54,7 @@ __attribute__((noinline)) static void spin(long ns)
 
 static void open_dump(const char *folder)
 {
-	uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 62, 0, getpid() };
+	uint32_t header[10] = { 0x4a695444, 1, sizeof(header), MACHINE, 0, getpid() };
 	char path[4096];
 
 	snprintf(path, sizeof(path), "%s/jit-%d.dump", folder, getpid());
@@ -61,6 +69,7 @@ static function *emit(long slot, const char *name)
 {
 	uint8_t *at = memcpy(ARENA + slot * SLOT_SIZE, code, sizeof(code));
 
+	__builtin___clear_cache((char *)at, (char *)at + sizeof(code));
 	if (map && name)
 		fprintf(map, "%p %zx %s\r\n", at, sizeof(code), name);
 	if (dump && name) {

@@ -24,12 +24,20 @@ FRAME void has_returned()
 int main()
 {
 	alignas(16) static void (*stack[1 << 13])();
-	void (**top)() = std::end(stack) - 1;
 
 	fiber([](fiber &&back) {
 		on_boost();
 		return std::move(back);
 	}).resume();
+#ifdef __aarch64__
+	__asm__ volatile("mov sp, %0; mov x29, 0; mov x30, %2; br %1"
+			 :
+			 : "r"(std::end(stack)), "r"(on_own_stack), "r"(has_returned)
+			 : "x30", "memory");
+#else
+	void (**top)() = std::end(stack) - 1;
+
 	*top = has_returned;
 	__asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(on_own_stack) : "memory");
+#endif
 }
