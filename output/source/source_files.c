@@ -34,7 +34,7 @@ struct pp_source_files {
 	struct pp_source_access *access;
 	uint64_t began_ns;	    /* when the first program did */
 	const char *working_folder; /* that all the interpreters began in, or NULL */
-	bool ran_here;		    /* all the programs did on this host */
+	bool is_start_known;	    /* they ran on this host, and read nothing before `began_ns` */
 	bool *is_surveyed;	    /* by module */
 	GHashTable *named;	    /* struct named_source */
 	GHashTable *texts;	    /* struct source_text, by path */
@@ -72,27 +72,29 @@ static struct named_source *named_by(struct pp_source_files *sources, const stru
 static void survey_programs(struct pp_source_files *sources)
 {
 	const struct pp_profile *profile = sources->profile;
+	const struct pp_image *first = NULL;
 	bool is_agreed = true;
 
 	sources->began_ns = profile->origin_ns;
-	sources->ran_here = true;
-	for (size_t i = 0; i < profile->processes->len; i++) {
-		const struct pp_profile_process *process = pp_profile_process(profile, i);
-
-		sources->ran_here &= process->images->len == 0 ||
-				     g_str_equal(process->host_name, g_get_host_name());
-	}
+	sources->is_start_known = true;
 	for (size_t i = 0; i < profile->threads->len; i++) {
-		const struct pp_image *image = pp_profile_thread(profile, i)->image;
+		const struct pp_profile_thread *thread = pp_profile_thread(profile, i);
+		const struct pp_image *image = thread->image;
+		uint64_t start_ns = pp_image_time_of_day(image, image->start_ns);
 
-		sources->began_ns =
-			MIN(sources->began_ns, pp_image_time_of_day(image, image->start_ns));
-		if (!pp_profile_thread(profile, i)->is_selected ||
-		    g_hash_table_size(image->functions) == 0)
+		first = !first || start_ns < sources->began_ns ? image : first;
+		sources->began_ns = MIN(sources->began_ns, start_ns);
+		// From outside, an image begins when it is attached to.
+		sources->is_start_known &=
+			image->engine != PP_ENGINE_OUTSIDE &&
+			g_str_equal(pp_profile_process(profile, thread->process)->host_name,
+				    g_get_host_name());
+		if (!thread->is_selected || g_hash_table_size(image->functions) == 0)
 			continue;
 		is_agreed &= g_str_equal(sources->working_folder ?: image->folder, image->folder);
 		sources->working_folder = is_agreed ? image->folder : NULL;
 	}
+	sources->is_start_known &= first && !first->is_fork;
 }
 
 static void free_text(void *text)
@@ -325,6 +327,21 @@ static bool is_after(struct timespec time, uint64_t moment_ns)
 	return time.tv_sec >= 0 && time.tv_sec * UINT64_C(1000000000) + time.tv_nsec > moment_ns;
 }
 
+/* A new entry gives a folder both of its times, and a renaming only that of its inode. */
+static bool was_folder_renamed(const char *file, uint64_t since_ns)
+{
+	g_autofree char *path = g_strdup(file);
+	struct stat status;
+
+	for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+		*slash = '\0';
+		if (stat(path, &status) != 0 ||
+		    (is_after(status.st_ctim, since_ns) && !is_after(status.st_mtim, since_ns)))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Whether it is the very file that the program read. Unlike the time of its text, that of its inode
  * cannot be set back, and tells of a copy or a renaming too. A link may have led elsewhere then.
@@ -333,12 +350,13 @@ static bool is_untouched_script(const struct pp_source_files *sources,
 				const struct named_source *named, const char *opened,
 				const struct stat *status)
 {
-	if (!named->is_script || !sources->ran_here || is_after(status->st_ctim, sources->began_ns))
+	if (!named->is_script || !sources->is_start_known ||
+	    is_after(status->st_ctim, sources->began_ns))
 		return false;
 	g_autofree char *resolved = g_file_read_link(opened, NULL);
 	g_autofree char *own = g_canonicalize_filename(named->name, sources->working_folder ?: "/");
 
-	return g_strcmp0(resolved, own) == 0;
+	return g_strcmp0(resolved, own) == 0 && !was_folder_renamed(own, sources->began_ns);
 }
 
 /*

@@ -238,11 +238,15 @@ def test_without_a_checksum_source_must_fit_the_debug_information(words):
 def test_an_interpreted_function_has_only_source():
     text = ("import time\n\n\ndef work():\n    end = time.process_time() + 0.15\n"
             "    while time.process_time() < end:\n        sum(range(1000))\n\n\nwork()\n")
-    harness.preloaded("/usr/bin/python3", write_source(text, name="script.py"))
+    write_source(text, name="next/script.py")
+    harness.preloaded("/usr/bin/python3", write_source(text, name="app/script.py"))
     assert quoted("work") == text.splitlines()[3:7] and annotated("work")["code"] == []
     assert annotated("work")["files"][0]["verified"]
-    write_source(text, name="script.py")  # with its old time, as `cp -p` leaves it
-    assert not annotated("work")["files"][0]["verified"] and "is not verified" in text_of("work")
+    Path("app").rename("old")
+    Path("next").rename("app")
+    assert not annotated("work")["files"][0]["verified"]
+    write_source(text, name="app/copy.py").rename("app/script.py")  # with its old time, as rsync leaves it
+    assert "is not verified" in text_of("work")
 
 
 @pytest.mark.node

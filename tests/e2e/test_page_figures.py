@@ -183,8 +183,8 @@ def check_table(page, fragment, report, unit):
     assert re.findall(r"[\d.]+%", page.text("#left-out")) == re.findall(r"[\d.]+%", note)
 
 
-def check_panel(page, fragment, annotated, unit):
-    """The lines and the instructions of one function."""
+def check_panel(page, fragment, annotated, unit, is_whole=True):
+    """The lines of one function; and unless the page may have left light ones out, their texts and the instructions."""
     function, = annotated["functions"]
     page.go(f"view=functions&search=^{function['function']}$&{fragment}")
 
@@ -193,10 +193,13 @@ def check_panel(page, fragment, annotated, unit):
                 for row in page.rows(section, titles=False) if row["Total"]}
 
     def costs(rows, key):
-        return {key(row): [row[f"total_{unit}"], row[f"self_{unit}"]] for row in rows if row[f"total_{unit}"]}
+        return {key(row): [row[f"total_{unit}"], row[f"self_{unit}"]] for row in rows if row["total_samples"]}
 
-    (file,), (block,) = function["files"], function["code"]
+    file, = function["files"]
     assert shown("#lines", "Line") == costs(file["lines"], lambda row: str(row["line"]))
+    if not is_whole:
+        return
+    block, = function["code"]
     assert shown("#instructions", "Address") == costs(block["instructions"], lambda row: row["address"][2:])
     texts = {row["Line"]: row[""].strip() for row in page.rows("#lines", titles=False)}
     assert all(texts[str(row["line"])] == row["text"].strip() for row in file["lines"] if row[f"total_{unit}"])
@@ -261,13 +264,21 @@ def test_contention_is_that_of_report(tab):
         "time", "contention"]
     assert "of waiting for locks" in page.text("#selected")
     info = answer(save_locks, "info")
-    pid, middle_ms = info["processes"][0]["pid"], info["duration_us"] // 2000
-    for chosen, rest, words in [
-            ([], "", []), ([], f"range=1000.{middle_ms}000", ["--from", "1ms", "--to", f"{middle_ms}ms"]),
-            ([thread(pid)], "hide=^(nap|work)$", ["--thread", pid, "--hide", "^(nap|work)$"])]:
-        fragment, words = f"measure=contention&{address(page, chosen, rest)}", ["--measure", "contention", *words]
-        check_table(page, fragment, answer(save_locks, "report", *words), "us")
-    check_panel(page, "measure=contention", answer(save_locks, "annotate", "kinds", "--measure", "contention"), "us")
+    pid, half_ms = info["processes"][0]["pid"], info["duration_us"] // 2000
+
+    def report(*words):
+        return answer(save_locks, "report", "--measure", "contention", *words)
+
+    def between(start_ms):
+        return (f"range={start_ms}000.{start_ms + half_ms}000",
+                ["--from", f"{start_ms}ms", "--to", f"{start_ms + half_ms}ms"])
+
+    heavier_half = max(between(1), between(half_ms), key=lambda half: report(*half[1])["weight_us"])
+    for chosen, rest, words in [([], "", []), ([], *heavier_half),
+                                ([thread(pid)], "hide=^(nap|work)$", ["--thread", pid, "--hide", "^(nap|work)$"])]:
+        check_table(page, f"measure=contention&{address(page, chosen, rest)}", report(*words), "us")
+    check_panel(page, "measure=contention", answer(save_locks, "annotate", "kinds", "--measure", "contention"), "us",
+                is_whole=False)
 
 
 def microseconds(ms):
