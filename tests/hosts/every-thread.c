@@ -11,8 +11,11 @@
 #include "host.h"
 #ifdef EARLY
 pthread_t early;
+_Atomic int has_main_begun;
 FRAME void *before_main(void *none)
 {
+	while (!has_main_begun)
+		BURN(1);
 	BURN(200);
 	return none;
 }
@@ -32,6 +35,7 @@ __attribute__((constructor)) static void begin(void)
 #pragma weak thrd_create
 #pragma weak thrd_join
 extern pthread_t early;
+extern _Atomic int has_main_begun;
 static sem_t done;
 static pthread_key_t key;
 static char stack[1 << 16];
@@ -76,6 +80,7 @@ int main(void)
 	timer_t timer;
 	int code;
 	void *result;
+	has_main_begun = 1;
 	sem_init(&done, 0, 0);
 	pthread_key_create(&key, in_destructor);
 	if (thrd_create)

@@ -18,6 +18,13 @@ FRAME void afterwards(void)
 {
 	BURN(100);
 }
+/* The sampler gives the thread its timer back, which can take long on a slow machine. */
+static void await_timer(void)
+{
+	char byte;
+	for (int fd = open("/proc/self/timers", O_RDONLY); pread(fd, &byte, 1, 0) == 0;)
+		usleep(10000);
+}
 int main(void)
 {
 	struct sigaction action = { .sa_handler = on_user };
@@ -26,7 +33,7 @@ int main(void)
 	signal(SIGURG, on_urgent);
 	raise(SIGUSR1);
 	REQUIRE(!came_inside && calls == 1);
-	usleep(200000);
+	await_timer();
 	afterwards();
 	return 0;
 }
