@@ -8,6 +8,7 @@
     note: REGEX             `preprof report` says so
     status: N   mode: wall   user: root   build: FLAGS   before: COMMAND   launch: COMMAND   cpu: x86_64
     linux: 5.11             it is about a feature of that kernel, and is left out on an older one
+    emulated: no            it needs a real machine's speed
 
 Where the point is that time adds up, the comment sets windows, and the host gets the machine to itself:
 
@@ -80,6 +81,8 @@ def can_run(source):
     def numbers(release):
         return [int(number) for number in re.findall(r"\d+", release)[:2]]
 
+    if harness.IS_EMULATED and header(source, "emulated"):
+        return False
     return all(numbers(os.uname().release) >= numbers(least) for least in header(source, "linux"))
 
 

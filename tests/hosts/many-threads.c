@@ -1,5 +1,6 @@
 /* 5,000 threads at once under low limits. The host still gets its descriptors, timers and signals.
  * launch: prlimit --nofile=64 --sigpending=2000
+ * emulated: no
  * time: busy 500 900
  * time: busy|not.sampled 740 1400
  */

@@ -178,13 +178,16 @@ static void follow_plan(struct pp_thread *thread)
 		start(thread, cpu_ns, false);
 }
 
-/* When the timers have run out an idle thread gives its own up, and past the budget any does. */
+/*
+ * Once the timers have run out, idle threads give theirs up until half are free again for those
+ * that get busy. Past the budget any thread does.
+ */
 static bool should_yield_timer(struct pp_thread *thread, uint64_t now_ns)
 {
 	bool is_idle = silence_ns(thread, now_ns) > PP_SECOND_NS / 4;
 
 	return is_short_of_timers && thread->timer_id >= 0 &&
-	       pp_timer_count() + is_idle > pp_timer_budget();
+	       pp_timer_count() > (is_idle ? pp_timer_budget() / 2 : pp_timer_budget());
 }
 
 static void check_trigger(struct pp_thread *thread, uint64_t now_ns)
