@@ -37,7 +37,7 @@ def test_stripped_programs_give_complete_stacks_whose_weights_add_up(name):
 def test_blocked_stacks_are_complete_or_else_marked(compiler, flags):
     subprocess.run([harness.need_compiler(compiler), *harness.FLAGS, *flags.split(),
                     harness.ROOT / "tests/programs/unwind/blocked.c", "-o", "blocked"], check=True)
-    preloaded("./blocked", env={"PREPROF_MODE": "wall"})
+    preloaded("./blocked", 2000 if harness.IS_EMULATED else 400, env={"PREPROF_MODE": "wall"})
     stacks = {stack: ms for stack, ms in folded().items() if re.search(r";\w*poll$", stack)}
     for name in "fixed", "huge", "growing", "aligned", "aligned_growing", "switching":
         assert time_ms(stacks, rf"^\w+;start_thread;call_{name};{name};\w*poll$") > 300, name

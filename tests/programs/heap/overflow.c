@@ -1,6 +1,8 @@
 /* Runs out of stack while it frees, and while it maps, and goes on, as some runtimes do. */
 #include "host.h"
 
+#include <alloca.h>
+#include <limits.h>
 #include <setjmp.h>
 
 enum { STACK_SIZE = 32 << 10, BLOCKS = STACK_SIZE / 16 };
@@ -31,10 +33,11 @@ FRAME void descend(void (*step)(int), volatile int depth)
 	REQUIRE(depth < 0);
 }
 
-static void *overflow(void *none)
+static void *overflow(void *excess)
 {
 	static char handler_stack[64 << 10];
 
+	__asm__ volatile("" : : "r"(alloca((size_t)excess)) : "memory");
 	sigaltstack(&(stack_t){ .ss_sp = handler_stack, .ss_size = sizeof(handler_stack) }, NULL);
 	if (!sigsetjmp(recovery, 1))
 		descend(free_one, 0);
@@ -42,11 +45,13 @@ static void *overflow(void *none)
 		descend(map_one, 0);
 	free(malloc(1));
 	map_one(0);
-	return none;
+	return NULL;
 }
 
 int main(void)
 {
+	/* On arm64 the least stack is larger. The thread uses up the excess first. */
+	size_t size = PTHREAD_STACK_MIN > STACK_SIZE ? PTHREAD_STACK_MIN : STACK_SIZE;
 	pthread_attr_t small;
 	pthread_t thread;
 
@@ -55,7 +60,7 @@ int main(void)
 	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = recover, .sa_flags = SA_ONSTACK },
 		  NULL);
 	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, STACK_SIZE);
-	REQUIRE(pthread_create(&thread, &small, overflow, NULL) == 0);
+	REQUIRE(pthread_attr_setstacksize(&small, size) == 0);
+	REQUIRE(pthread_create(&thread, &small, overflow, (void *)(size - STACK_SIZE)) == 0);
 	return pthread_join(thread, NULL);
 }

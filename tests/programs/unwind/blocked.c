@@ -7,11 +7,12 @@
 #include "host.h"
 
 #define STAY() __asm__ volatile("" ::: "memory")
-#define WAIT() REQUIRE(poll(NULL, 0, 400) == 0)
+#define WAIT() REQUIRE(poll(NULL, 0, wait_ms) == 0)
 #define GROW(size) __asm__ volatile("" : : "r"(alloca(size)) : "memory")
 #define NAMED __attribute__((noinline, used))
 
 static volatile int size = 700, choice = 3;
+static int wait_ms;
 
 NAMED void earlier(int depth)
 {
@@ -130,8 +131,10 @@ CALLER(aligned_growing, aligned_growing())
 CALLER(switching, switching())
 CALLER(recursive, recursive(2))
 
-int main(void)
+int main(int argc, char **argv)
 {
+	wait_ms = atoi(argv[argc - 1]);
+
 	pthread_t threads[] = { start(call_fixed),     start(call_huge),
 				start(call_growing),   start(call_by_pointer),
 				start(call_aligned),   start(call_aligned_growing),
