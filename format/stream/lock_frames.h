@@ -24,7 +24,7 @@ enum pp_lock_shape {
 };
 
 struct pp_lock_place {
-	uint64_t avma;	      /* where the lock begins; below 2^47 */
+	uint64_t avma;	      /* where the lock begins; a multiple of 4, below 2^48 */
 	uint8_t shape;	      /* enum pp_lock_shape */
 	uint8_t futex_offset; /* of the word that is waited on: a multiple of 4, below 128 */
 };
@@ -45,22 +45,26 @@ struct pp_lock_holder {
 	bool is_confirmed; /* in a snapshot: it was still so after all threads had been read */
 };
 
-enum { PP_LOCK_ADDRESS_BITS = 47 };
+/* A frame has the tag from PP_LOCK_TAG_SHIFT on, so an address's highest bit goes in its lowest. */
+enum { PP_LOCK_ADDRESS_BITS = 48, PP_LOCK_TAG_SHIFT = 47 };
 
 /* `kind` is PP_ANNOTATION_LOCK_WAIT or PP_ANNOTATION_LOCK_HELD. */
 static inline uint64_t pp_lock_frame(enum pp_annotation_kind kind, struct pp_lock_place place)
 {
 	uint64_t tag = place.shape << 5 | place.futex_offset / 4;
+	uint64_t low = place.avma % (UINT64_C(1) << PP_LOCK_TAG_SHIFT);
 
-	return pp_annotation_make(kind, tag << PP_LOCK_ADDRESS_BITS | place.avma);
+	return pp_annotation_make(kind,
+				  tag << PP_LOCK_TAG_SHIFT | low | place.avma >> PP_LOCK_TAG_SHIFT);
 }
 
 static inline struct pp_lock_place pp_lock_frame_place(uint64_t frame)
 {
-	unsigned tag = pp_annotation_value(frame) >> PP_LOCK_ADDRESS_BITS;
+	unsigned tag = pp_annotation_value(frame) >> PP_LOCK_TAG_SHIFT;
+	uint64_t low = frame % (UINT64_C(1) << PP_LOCK_TAG_SHIFT) & ~UINT64_C(1);
 
-	return (struct pp_lock_place){ frame & ((UINT64_C(1) << PP_LOCK_ADDRESS_BITS) - 1),
-				       tag >> 5, (tag & 31) * 4 };
+	return (struct pp_lock_place){ (frame & 1) << PP_LOCK_TAG_SHIFT | low, tag >> 5,
+				       (tag & 31) * 4 };
 }
 
 static inline uint64_t pp_holder_frame(struct pp_lock_holder holder)

@@ -200,10 +200,27 @@ START_TEST(garbage_names_only_live_threads_and_keeps_the_futex_address)
 }
 END_TEST
 
+/* Programs on arm64 have all of their memory above 2^47. */
+START_TEST(a_lock_is_known_at_any_address_of_48_bits)
+{
+	static const uint64_t avmas[] = { 0x7ffffffffff8, 0x800000000000, 0xaaaaaaac0018,
+					  0xfffffffffff8 };
+	uint64_t frames[PP_LOCK_WAIT_FRAMES];
+	struct pp_lock_wait wait = wait_on(avmas[_i], WAIT, 2);
+
+	ck_assert_uint_gt(pp_lock_wait_frames(&wait, frames), 0);
+	struct pp_lock_place place = pp_lock_frame_place(frames[0]);
+
+	ck_assert_uint_eq(place.avma, avmas[_i]);
+	ck_assert(place.shape == PP_SHAPE_CONTENDED_WORD && place.futex_offset == 0);
+}
+END_TEST
+
 void pp_test_add(TCase *tests)
 {
 	tcase_add_loop_test(tests, each_layout_gives_its_lock_and_holder, 0, G_N_ELEMENTS(locks));
 	tcase_add_loop_test(tests, the_interpreter_lock_is_found_with_any_glibc_and_python, 0, 20);
+	tcase_add_loop_test(tests, a_lock_is_known_at_any_address_of_48_bits, 0, 4);
 	tcase_add_test(tests, a_change_of_owner_is_told_once);
 	tcase_add_test(tests, the_threads_of_this_glibc_are_known);
 	tcase_add_test(tests, a_join_has_its_thread_and_a_semaphore_has_nothing);
