@@ -132,9 +132,10 @@ static void note_reapers(struct pp_descendants *tree, pid_t pid)
 /* Without randomization, any two runs of a program have their stacks in one place, at the top. */
 static bool is_drawn_at_random(pid_t pid, uint64_t stack_avma)
 {
-	const uint64_t top_avma = UINT64_C(1) << 47, room = 8 << 20;
+	/* The size of the address space depends on the CPU and on the kernel. */
+	const uint64_t top_avma = UINT64_C(1) << MIN(g_bit_storage(stack_avma), 63), room = 8 << 20;
 
-	if (stack_avma < top_avma - room)
+	if (stack_avma <= UINT32_MAX || stack_avma < top_avma - room)
 		return stack_avma > UINT32_MAX;
 	g_autofree char *path = g_strdup_printf("/proc/%d/personality", pid);
 	g_autofree char *own = NULL, *all = NULL;
