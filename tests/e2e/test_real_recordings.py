@@ -31,7 +31,7 @@ def test_a_version_1_archive_has_its_names_and_its_runs():
 
 def test_a_recording_from_arm64_reads_on_any_cpu():
     run = shutil.copytree(ROOT / "tests/recordings/version-1-aarch64", "run")
-    assert {"machine": "aarch64", "samples": 165, "truncated": 8, "lost": 0}.items() <= info(run).items()
+    assert {"machine": "aarch64", "samples": 298, "truncated": 0, "lost": 0}.items() <= info(run).items()
     assert time_ms(folded(run), "main::weigh") > 4000
 
 
