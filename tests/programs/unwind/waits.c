@@ -61,7 +61,7 @@ static FRAME void futex_by_pointer(void)
 }
 
 /* It makes the same call from a frame of the same size, but it is not the one that waits. */
-static void *look_alike(void *unused)
+static void *look_alike(void *none __attribute__((unused)))
 {
 	static void (*volatile pointer)(void) = futex_by_pointer;
 
