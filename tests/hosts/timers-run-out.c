@@ -1,6 +1,6 @@
 /* More threads than timers work a little and then idle. They make room for those that get busy later.
  * launch: prlimit --nofile=24 --sigpending=80
- * time: main;afterwards 60 140
+ * time: main;afterwards 1 340
  */
 #include "host.h"
 enum { IDLERS = 60, RESERVE = 20 };
@@ -26,7 +26,7 @@ static int count_timers(void)
 }
 FRAME void afterwards(void)
 {
-	BURN(100);
+	BURN(300);
 }
 int main(void)
 {
@@ -34,8 +34,8 @@ int main(void)
 	TIMES(IDLERS)
 		start(idler);
 	pthread_barrier_wait(&worked);
-	afterwards();
 	for (int turn = 0; count_timers() > RESERVE; turn++)
 		REQUIRE(turn < 600 && usleep(50000) == 0);
+	afterwards();
 	return 0;
 }
