@@ -33,6 +33,25 @@ struct holder_candidates {
 	unsigned live_count;
 };
 
+static uint64_t overlap_ns(const struct pp_profile_thread *thread, const struct pp_waiting *wait)
+{
+	return MIN(thread->end_ns, wait->end_ns) - MAX(thread->start_ns, wait->start_ns);
+}
+
+/* A thread is in two images of its process if that was also sampled from outside for a time. */
+static void add_live(const struct pp_profile *profile, uint32_t index,
+		     const struct pp_waiting *wait, struct holder_candidates *found)
+{
+	const struct pp_profile_thread *thread = pp_profile_thread(profile, index);
+	const struct pp_profile_thread *other =
+		found->live == PP_NONE ? NULL : pp_profile_thread(profile, found->live);
+	bool is_same = other && other->process == thread->process && other->image != thread->image;
+
+	found->live_count += !is_same;
+	if (!is_same || overlap_ns(thread, wait) > overlap_ns(other, wait))
+		found->live = index;
+}
+
 static struct holder_candidates find_candidates(const struct pp_holder_threads *threads,
 						uint32_t tid, bool is_shared,
 						const struct pp_waiting *wait)
@@ -50,12 +69,10 @@ static struct holder_candidates find_candidates(const struct pp_holder_threads *
 
 		if (!may_hold || thread->start_ns > wait->end_ns)
 			continue;
-		if (thread->end_ns >= wait->start_ns) {
-			found.live = at - 1;
-			found.live_count++;
-		} else if (found.ended == PP_NONE) {
+		if (thread->end_ns >= wait->start_ns)
+			add_live(threads->profile, at - 1, wait, &found);
+		else if (found.ended == PP_NONE)
 			found.ended = at - 1;
-		}
 	}
 	return found;
 }
