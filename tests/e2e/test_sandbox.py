@@ -116,7 +116,7 @@ def test_an_unread_filter_that_kills_for_any_one_call_harms_no_program(folder):
     sampled = set()
     for name in set(CALLS) - {"clone"}:
         launch = [program, call_number(name), "env"]
-        if run(*launch, program, status=None).returncode != 0:
+        if run(*launch, program, 1, status=None).returncode != 0:
             continue
         done = run(*launch, f"LD_PRELOAD={LIBRARY}", f"PREPROF_OUTPUT={name}", "PREPROF_ROTATE=100ms", "sh", "-c",
                    f"exec {program}", status=None)

@@ -1,10 +1,13 @@
-/* launch CALL [PROGRAM...]: runs the program under a filter that kills for that system call; or works. */
+/*
+ *	launch CALL PROGRAM...	runs the program under a filter that kills for that system call
+ *	launch [MILLISECONDS]	works
+ */
 #include "../../hosts/host.h"
 #include "../../hosts/filter.h"
 
-FRAME void work(void)
+FRAME void work(int ms)
 {
-	BURN(120);
+	BURN(ms);
 }
 
 int main(int argc, char **argv)
@@ -14,6 +17,6 @@ int main(int argc, char **argv)
 		execvp(argv[2], argv + 2);
 		return 1;
 	}
-	work();
+	work(argc > 1 ? atoi(argv[1]) : 120);
 	return 0;
 }
