@@ -135,8 +135,10 @@ static bool is_drawn_at_random(pid_t pid, uint64_t stack_avma)
 	/* The size of the address space depends on the CPU and on the kernel. */
 	const uint64_t top_avma = UINT64_C(1) << MIN(g_bit_storage(stack_avma), 63), room = 8 << 20;
 
-	if (stack_avma <= UINT32_MAX || stack_avma < top_avma - room)
-		return stack_avma > UINT32_MAX;
+	if (stack_avma <= UINT32_MAX)
+		return false;
+	if (stack_avma < top_avma - room)
+		return true;
 	g_autofree char *path = g_strdup_printf("/proc/%d/personality", pid);
 	g_autofree char *own = NULL, *all = NULL;
 

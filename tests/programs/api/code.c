@@ -1,16 +1,9 @@
 /* Describes JIT code in the way that its argument names. */
+#include "countdown.h"
 #include "host.h"
 
 #include <preprof.h>
 
-#ifdef __aarch64__
-/* again: subs x0, x0, 1; b.ne again; ret */
-static const unsigned countdown[] = { 0xf1000400, 0x54ffffe1, 0xd65f03c0 };
-#else
-/* push rbp; mov rbp, rsp; again: dec rdi; jnz again; pop rbp; ret */
-static const unsigned char countdown[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
-					   0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
-#endif
 enum { SIZE = sizeof(countdown), SLOT = 16 };
 
 static char *place(size_t count)

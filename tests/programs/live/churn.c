@@ -1,34 +1,27 @@
 /* A JIT whose code comes, moves and goes, on orders from stdin. It answers each with a line. */
+#include "../api/countdown.h"
 #include "host.h"
 
 #include <preprof.h>
 
-#ifdef __aarch64__
-/* 1: subs x0, x0, 1; b.ne 1b; ret */
-static const unsigned loop[] = { 0xf1000400, 0x54ffffe1, 0xd65f03c0 };
-#else
-/* push rbp; mov rbp, rsp; 1: dec rdi; jnz 1b; pop rbp; ret */
-static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
-				      0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
-#endif
 static char *page;
 
 static void load(const char *name, int offset)
 {
-	memcpy(page + offset, loop, sizeof(loop));
+	memcpy(page + offset, countdown, sizeof(countdown));
 	preprof_code_load(&(struct preprof_code){
-		.name = name, .address = page + offset, .size = sizeof(loop) });
+		.name = name, .address = page + offset, .size = sizeof(countdown) });
 }
 
 static void move(int from, int to)
 {
-	memcpy(page + to, loop, sizeof(loop));
+	memcpy(page + to, countdown, sizeof(countdown));
 	preprof_code_move(page + from, page + to);
 }
 
 static void run(int offset)
 {
-	__builtin___clear_cache(page + offset, page + offset + sizeof(loop));
+	__builtin___clear_cache(page + offset, page + offset + sizeof(countdown));
 	FOR_CPU_MS(60)
 		((void (*)(long))(page + offset))(1000000);
 }
